@@ -49,6 +49,12 @@ SAVED_AGAIN = {
     "group names above the header": ",Figures,\n" + CLEAN,
     "comments": "# one\n# two, three\n" + CLEAN.replace("\nBergen", "\n# west\nBergen"),
     "units": HEADER + "\n,(thousands),km2\n" + BODY,
+    "long names": HEADER + "\nName,How many live there?,Land in km2\nx,n_people,n_area\n" + BODY,
+    "spaces, under a title": "The three largest cities\n\n" + CLEAN.replace(",", " "),
+    "spaces and single quotes": "'city' 'people' 'area'\n" + BODY.replace(",", " "),
+    "a pivot table's total": CLEAN + "Grand Total,347.7,771.6\n",
+    "a total and a mean": CLEAN + "\nTotal,1043,\nAverage,347.67,771.6\n",
+    "an end mark": CLEAN + "EOF\n",
     "a source": CLEAN + "\nSource: a census, 2020\nFigures may change.\n",
     "a padded note": CLEAN + "* estimated,,\n",
     "a row count": CLEAN + "(3 rows)\n",
@@ -70,7 +76,7 @@ def test_what_was_skipped_is_noted_and_a_clean_file_has_no_notes(saved):
     assert open_table(saved("Cities\n\n" + CLEAN + "Total,1043,\n\nSource: us\n")).notes == (
         "Skipped 1 row of titles or comments above the table.",
         "Skipped 1 row of notes below the table.",
-        "Skipped a row of totals below the table.",
+        "Skipped 1 row of totals below the table.",
     )
 
 
@@ -99,6 +105,14 @@ def test_what_was_skipped_is_noted_and_a_clean_file_has_no_notes(saved):
         ("Label,text,\n" * 15 + "x,y,z\n" + "1,2,3\n" * 30, "x y z", 30),
         ("a,b\nc\nd,e,f,g\nh,i\nj,k,l\n", "a b column_3 column_4", 4),
         ("firm,sales\nShell,5\nEni,4\nTotal,3\n", "firm sales", 3),
+        ("a\tb\ng1\t1.5\t2\ng2\t2.5\t2\n", "column_1 a b", 2),
+        ("x y\n3 5 6\n10 7 8\n", "column_1 x y", 2),
+        ("My list\n\nemail\na@b.com\nc@d.com\n", "email", 2),
+        ("size\n\n1\n2\n", "size", 2),
+        ("Who is at the door?,Al\nWhat did he want here?,Tea\n", "column_1 column_2", 2),
+        ("k,a,b\nx,<5,12 kg\ny,1,2\nz,3,4\n", "k a b", 3),
+        ("k,n\na,1\nb,2\nMean,9\n", "k n", 3),
+        ("k,a,b,c\nx,1,2,3\ny,4,5,6\n,,,\n1,Figures may yet be revised.,,\n", "k a b c", 2),
         ("flag,a,b\nok,T,T\nslow,T,\nfailed,,\n", "flag a b", 3),
     ],
 )
@@ -106,6 +120,20 @@ def test_the_header_and_the_data_are_told_apart(saved, content, names, rows):
     table = ground.read(saved(content))
 
     assert (table.column_names, table.num_rows) == (names.split(), rows)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("name       pay\nAnn Lee    52\nCy         48\nDi de Poe  59\n", "fixed-width"),
+        ("Rain by the month\nin mm\nat noon\nof 1999\n" * 2 + "1 2.5 3\n" * 9, "where the table"),
+    ],
+)
+def test_columns_that_cannot_be_told_apart_are_refused_rather_than_read_as_one(
+    saved, content, cause
+):
+    with pytest.raises(Unreadable, match=cause):
+        ground.read(saved(content))
 
 
 def test_ragged_rows_lose_no_cell(saved):

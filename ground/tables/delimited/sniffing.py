@@ -3,11 +3,21 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 
+from ground.model.errors import Unreadable
 from ground.model.layout import Layout
 from ground.tables.delimited.dialect import NO_DELIMITER, Dialect
 from ground.tables.grid import Row, is_blank, is_comment
-from ground.tables.grid.cells import VALUES, column, column_kind, has_comments, kind_of, usual_width
+from ground.tables.grid.cells import (
+    VALUES,
+    Kind,
+    column,
+    column_kinds,
+    has_comments,
+    kind_of,
+    usual_width,
+)
 
 DELIMITERS = ",\t;|"
 # These are common within cells, so each must split every row alike to be believed.
@@ -16,6 +26,9 @@ RARE_DELIMITERS = "\x01~^: "
 SEPARATOR_LINE = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*(?:\r\n?|\n)', re.I)
 # What is left in a cell when the row was split at the wrong marks.
 UNTIDY = re.compile(r"""[\t;|]|,(?! )|^ *["']|["']$""")
+GAP = re.compile(r"\S(?: {2,}|\t)\S")
+ALIGNED = 0.8  # the share of lines with a gap in them, from which a file is no single column
+KIND_ROWS = 200
 TIDINESS_CELLS = 400
 # A dialect must score more than this to beat reading each line as one cell.
 ONE_COLUMN = 0.4
@@ -28,7 +41,10 @@ TITLE_WEIGHT = 0.3  # titles and notes are lone cells at either end, and say lit
 
 
 def find_dialect(text: bytes, pinned: Layout) -> Dialect:
-    """The dialect of a file that begins with the whole lines `text`. What is pinned is kept."""
+    """The dialect of a file that begins with the whole lines `text`. What is pinned is kept.
+
+    Raises Unreadable for fixed-width text, and the like.
+    """
     if not pinned.delimiter and (named := SEPARATOR_LINE.match(text)):
         pinned, text = replace(pinned, delimiter=named[1].decode()), text[named.end() :]
     if pinned.skip:
@@ -43,20 +59,39 @@ def find_dialect(text: bytes, pinned: Layout) -> Dialect:
     best = max(dialects, key=scores.__getitem__, default=None)
     if best and (pinned.delimiter or scores[best] > ONE_COLUMN or not _table_rows(best, text)):
         return best
-    quote = '"' if pinned.quote is None else pinned.quote
-    for delimiter in RARE_DELIMITERS:
-        dialect = Dialect(delimiter, quote, padded=delimiter == " ")
-        if delimiter != quote and delimiter.encode() in text and _splits_evenly(dialect, text):
-            return dialect
-    return Dialect(NO_DELIMITER, quote)
+    rare = (
+        dialect
+        for delimiter in RARE_DELIMITERS
+        if delimiter.encode() in text
+        for dialect in _variants(text, delimiter, pinned.quote)
+        if _splits_evenly(dialect, text)
+    )
+    return next(rare, None) or _one_column(text, pinned)
+
+
+def hints_at_other_quotes(text: bytes) -> bool:
+    """Whether a quote is escaped in an unusual way, which a file's first lines may not show."""
+    return b"''" in text or b'\\"' in text
+
+
+def _one_column(text: bytes, pinned: Layout) -> Dialect:
+    """Raises Unreadable if the lines plainly hold several columns that nothing separates."""
+    dialect = Dialect(NO_DELIMITER, '"' if pinned.quote is None else pinned.quote)
+    lines = column(_table_rows(dialect, text), 0)
+    if len(lines) > 2 and sum(map(bool, map(GAP.search, lines))) >= ALIGNED * len(lines):
+        raise Unreadable(
+            "its columns are lined up with spaces, and fixed-width text is not read. "
+            "Save it with a delimiter, or pin one in the source's layout"
+        )
+    return dialect
 
 
 def _variants(text: bytes, delimiter: str, pinned_quote: str | None) -> Iterator[Dialect]:
-    """The dialects with this delimiter that the text gives some reason to try, plainest first."""
+    """The dialects with this delimiter that the text gives some reason to try, likeliest first."""
     quotes = ['"'] if pinned_quote is None else [pinned_quote]
     if pinned_quote is None:
         if b"'" in text and _has_single_quotes(text, delimiter.encode()):
-            quotes.append("'")
+            quotes.insert(b'"' in text, "'")
         if Dialect(delimiter).open_quote(text, 0, len(text)) is not None:
             quotes.append("")
     spaced = delimiter.encode() + b" "
@@ -125,13 +160,27 @@ def _splits_numbers(dialect: Dialect, rows: Sequence[Row]) -> bool:
 
 
 def _splits_evenly(dialect: Dialect, text: bytes) -> bool:
+    """Raises Unreadable for figures between spaces, among words that may or may not name them."""
     rows = [row[:-1] if row[-1] == "" else row for row in _table_rows(dialect, text)]
-    if len(rows) < 2 or {len(row) for row in rows[1:]} != {len(rows[-1])} or len(rows[-1]) < 2:
+    runs = [list(run) for _, run in groupby(rows, key=len)]
+    even = max(reversed(runs), key=len, default=[])
+    if len(rows) < 2 or (width := len(even[-1])) < 2:
         return False
-    if len(rows[0]) not in (len(rows[-1]), max(2, len(rows[-1]) - 1)):
-        return False
+    lacks_corner = even == rows[1:] and len(rows[0]) == max(2, width - 1)
+    is_all_even = lacks_corner or even == rows
     if dialect.delimiter not in ": ":
+        return is_all_even
+    if kind_of(dialect.delimiter.join(even[-1])) in VALUES:  # such as 10:30, or 1 200
+        return False
+    values = sum(kind in VALUES for kind in column_kinds(even[1:][-KIND_ROWS:] or even))
+    if is_all_even:
+        return values > 0
+    # Titles and notes fall apart at their spaces, so only columns of figures can outweigh them.
+    if dialect.delimiter != " " or values * 2 <= width or len(even) * 2 <= len(rows):
+        return False
+    if even[0] is rows[0] or all(kind_of(cell) is Kind.TEXT for cell in even[0]):
         return True
-    is_one_value = kind_of(dialect.delimiter.join(rows[-1])) in VALUES
-    kinds = (column_kind(column(rows[1:], index)) for index in range(len(rows[-1])))
-    return not is_one_value and any(kind in VALUES for kind in kinds)
+    raise Unreadable(
+        "spaces seem to separate its columns, but it is unclear where the table begins. "
+        "Pin the delimiter and the rows to skip in the source's layout"
+    )

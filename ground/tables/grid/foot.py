@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from ground.model.layout import Layout
 from ground.tables.grid.cells import (
@@ -22,24 +23,30 @@ from ground.tables.grid.cells import (
 )
 
 LONGEST_FOOTER = 60
+ROUNDING = 0.01  # how far a printed total may be from the true one
 # What no row of data begins with, however many cells the rest of it is split into.
 LABEL = re.compile(
     r"(?:data )?(?:sources?|(?:foot)?notes?)\s*:|©|copyright |```"
-    r"|\(?\d[\d,]* (?:rows?|records?)(?: affected| selected| returned| exported)?\)?\.?$",
+    r"|\(?\d[\d,]* (?:rows?|records?)(?: affected| selected| returned| exported)?\)?\.?$"
+    r"|\d+ rows? in set",
     re.I,
 )
 # What marks a row as a note, if it also has far fewer cells than the table.
 REMARKS = (
-    re.compile(r"[*#†]|//|--|==|\[\d|\(\w\) "),
+    re.compile(r"[*#†]|//|\+?--|==|\[\d|\(\w\) "),
     re.compile(r"[^:]{1,40}: "),
     re.compile(r"(?:\S+ ){3,}\S+[.!]$"),
     re.compile(
         r"(?:sources?|notes?|generated|exported|printed|created|downloaded|last updated|end of"
-        r"|page \d|total (?:rows|records)|row ?count|confidential)\b",
+        r"|page \d|total (?:rows|records)|row ?count|confidential|eof|trailer)\b",
         re.I,
     ),
 )
-TOTAL = re.compile(r"(?:grand )?totals?:?|sum|summe|gesamt|totale|totaal", re.I)
+TOTAL = re.compile(r"(?:totals?|sum|summe|gesamt|totale|totaal):?", re.I)
+AVERAGE = re.compile(r"(?:average|avg|mean):?", re.I)
+# A pivot table ends in this, whether the row holds sums, means or counts.
+GRAND_TOTAL = re.compile(r"grand totals?:?", re.I)
+SUMMARIES = (TOTAL, AVERAGE, GRAND_TOTAL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,19 +66,15 @@ def find_foot(rows: Sequence[Row], pinned: Layout) -> Foot:
     notes = []
     if below := [row for row in rows[end:last] if not is_blank(row)]:
         notes.append(f"Skipped {describe(below)} of notes below the table.")
-    if pinned.footer is None and ends_in_total(rows[:end]):
-        notes.append("Skipped a row of totals below the table.")
-        end -= 1
+    if pinned.footer is None and (count := _summary_rows(rows[:end])):
+        notes.append(f"Skipped {describe(rows[end - count : end])} of totals below the table.")
+        end = _last_filled(rows, end - count)
     return Foot(end, tuple(notes))
 
 
 def is_plain_end(rows: Sequence[Row], width: int) -> bool:
     """Whether the last row is so clearly data that `find_foot` need not look."""
-    return (
-        bool(rows)
-        and not _is_slight(rows[-1], width)
-        and not any(map(TOTAL.fullmatch, map(str.strip, rows[-1])))
-    )
+    return bool(rows) and not _is_slight(rows[-1], width) and not _has_summary_label(rows[-1])
 
 
 def _last_filled(rows: Sequence[Row], end: int) -> int:
@@ -92,7 +95,10 @@ def _footer_start(rows: Sequence[Row]) -> int:
 def _is_note(rows: Sequence[Row], index: int, width: int) -> bool:
     """Whether a slight row is out of keeping with the rows above it."""
     row = rows[index]
-    text = next((cell.strip() for cell in row if cell.strip()), "")
+    set_apart = is_blank(rows[index - 1])
+    text, *rest = [cell.strip() for cell in row if cell.strip()] or [""]
+    if set_apart and text.isdecimal() and rest:  # a footnote's number, in a cell of its own
+        text = rest[0]
     if kind_of(text) is not Kind.TEXT:
         return False
     recent = rows[max(0, index - LONGEST_FOOTER) : index]
@@ -104,7 +110,6 @@ def _is_note(rows: Sequence[Row], index: int, width: int) -> bool:
         remark.match(text) and sum(map(bool, map(remark.match, labels))) * 5 <= len(labels)
         for remark in REMARKS
     )
-    set_apart = is_blank(rows[index - 1])
     if sum(_is_slight(other, width) for other in body) * 5 > len(body):
         return is_remark and set_apart
     out_of_place = column_kind(labels) in VALUES and text == row[0].strip() and " " in text
@@ -120,25 +125,50 @@ def _is_slight(row: Row, width: int) -> bool:
     cells = filled(row) - sum(
         cell.startswith(" ") for cell in row[1 : extent(row)] if len(row) != width
     )
-    return cells <= 1 or (cells == extent(row) == 2 and width > 4)
+    return cells <= 1 or (cells == extent(row) == 2 and width > 3)
 
 
-def ends_in_total(rows: Sequence[Row]) -> bool:
-    """Whether the last row holds sums of those above, under the word Total or on their own."""
-    if len(rows) < 3:
+def _has_summary_label(row: Row) -> bool:
+    return any(label.fullmatch(cell.strip()) for cell in row for label in SUMMARIES)
+
+
+def _summary_rows(rows: Sequence[Row]) -> int:
+    """How many of the last rows sum up the rest."""
+    labelled = sum(1 for _ in takewhile(_has_summary_label, rows[: -len(SUMMARIES) - 1 : -1]))
+    for count in range(max(labelled, 1), 0, -1):
+        body = rows[:-count]
+        if len(body) > 1 and all(_sums_up(row, body) for row in rows[-count:]):
+            return count
+    return 0
+
+
+def _sums_up(row: Row, body: Sequence[Row]) -> bool:
+    """Whether `row` holds the sums or means of `body`, under a word that says so, or bare sums."""
+    labels = [cell.strip() for cell in row if kind_of(cell) is Kind.TEXT]
+    if not labels:
+        is_bare = not row[0].strip() and filled(row) * 2 < len(row)
+        return is_bare and any(
+            sum(map(bool, numbers)) > 2 and math.isclose(figure, sum(numbers))
+            for figure, numbers in _figures(row, body)
+        )
+    if len(labels) > 1 or not _has_summary_label(row) or any(labels[0] in each for each in body):
         return False
-    *body, last = rows
-    labels = [cell.strip() for cell in last if kind_of(cell) is Kind.TEXT]
-    is_labelled = len(labels) == 1 and TOTAL.fullmatch(labels[0]) is not None
-    is_bare = not labels and not last[0].strip() and filled(last) * 2 < len(last)
-    if not (is_bare or (is_labelled and not any(labels[0] in row for row in body))):
-        return False
-    for index, total in enumerate(map(as_number, last)):
-        numbers = [n for n in map(as_number, column(body, index)) if n] if total else []
-        if total and len(numbers) > (1 if is_labelled else 2):
-            added = sum(numbers)
-            # `rows` may be only the end of a long table, and then the true sum is larger.
-            is_more = is_labelled and len(body) > LONGEST_FOOTER and abs(total) > abs(added)
-            if is_more or math.isclose(total, added, rel_tol=0.01 if is_labelled else 1e-9):
-                return True
-    return False
+    if GRAND_TOTAL.fullmatch(labels[0]):
+        return True
+    # `body` may be only the end of a long table, and then the true sum is larger.
+    is_cut = len(body) > LONGEST_FOOTER
+    is_mean = AVERAGE.fullmatch(labels[0]) is not None
+    return any(
+        math.isclose(figure * (len(numbers) if is_mean else 1), sum(numbers), rel_tol=ROUNDING)
+        or (is_cut and not is_mean and abs(figure) > abs(sum(numbers)))
+        for figure, numbers in _figures(row, body)
+    )
+
+
+def _figures(row: Row, body: Sequence[Row]) -> Iterator[tuple[float, list[float]]]:
+    """Each number in `row`, with the numbers above it if several of them are not zero."""
+    for index, figure in enumerate(map(as_number, row)):
+        cells = map(as_number, column(body, index)) if figure else ()
+        numbers = [number for number in cells if number is not None]
+        if figure and sum(map(bool, numbers)) > 1:
+            yield figure, numbers

@@ -5,12 +5,13 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise, takewhile
 
 from ground.model.errors import Unreadable
 from ground.model.layout import Layout
 from ground.tables.grid.cells import (
     VALUES,
+    Kind,
     Row,
     column,
     column_kinds,
@@ -23,10 +24,12 @@ from ground.tables.grid.cells import (
     kind_of,
     usual_width,
 )
-from ground.tables.grid.header import header_evidence, is_units
+from ground.tables.grid.header import header_evidence, is_subheader
 
 BODY_ROWS = 50  # how many rows below a row are weighed against it
 PREAMBLE_ROWS = 300  # how far down a better header is looked for
+SUBHEADER_ROWS = 3
+TITLE_ROWS = 6  # above a single column
 RULE = re.compile(r"[ :+]*[-=]{3}[-=+: ]*")
 DATE_NAME = re.compile(r"date|day|time|(?:ed|[ _]at|[ _]on)$", re.I)
 SERIAL_DATE = re.compile(r"[34]\d{4}(?:[.,]\d+)?")  # 1982 to 2036, as a spreadsheet counts days
@@ -64,12 +67,12 @@ def find_head(rows: Sequence[Row], pinned: Layout) -> Head:
         return Head(first, (), tuple(notes), top.has_comments)
 
     header, start = rows[first][: extent(rows[first])], first + 1
-    if pinned.skip is None and start < len(rows) and is_units(rows[start], top.below(start)):
-        notes.append("Skipped a row of units below the header.")
-        start += 1
-    elif start < len(rows) and RULE.fullmatch("".join(rows[start])):
+    if start < len(rows) and RULE.fullmatch("".join(rows[start])):
         notes.append("Skipped a ruled line below the header.")
         start += 1
+    elif pinned.skip is None and (more := top.subheaders(start)):
+        notes.append(f"Skipped {describe(more)} of units or longer names below the header.")
+        start += len(more)
     if _lacks_corner(rows[first], top.below(first)):
         notes.append("The header is one name short: the first column holds row names.")
         header = ["", *header]
@@ -99,6 +102,12 @@ class _Top:
     def evidence(self, index: int) -> int:
         return header_evidence(self.rows[index], self.below(index))
 
+    def subheaders(self, start: int) -> list[Row]:
+        """The rows from `start` on that carry on the header above them."""
+        places = range(start, min(start + SUBHEADER_ROWS, len(self.rows)))
+        found = takewhile(lambda index: is_subheader(self.rows[index], self.below(index)), places)
+        return [self.rows[index] for index in found]
+
     def first_row(self) -> int:
         """The index of the table's first row, be it the header or data."""
         split = [index for index in self.plain if filled(self.rows[index]) > 1]
@@ -121,12 +130,19 @@ class _Top:
     def _is_title(self, index: int) -> bool:
         """Whether a row has too little in it to begin the table."""
         row = self.rows[index]
-        if self.width == 1 or (filled(row) > 1 and filled(row) * 2 > self.filled):
+        if self.width == 1:
+            return self._stands_above_header(index)
+        if filled(row) > 1 and filled(row) * 2 > self.filled:
             return False
         if len(row) == self.width == extent(row) == 2:  # a header with an empty corner
             return False
         is_sparse_data = len(row) == self.width and any(kind_of(cell) in VALUES for cell in row)
         return not (is_sparse_data and self.evidence(index) < 0)
+
+    def _stands_above_header(self, index: int) -> bool:
+        """In a single column, only a blank row and a clear header below it mark a title."""
+        gap = next((n for n, other in pairwise(self.plain[:TITLE_ROWS]) if other > n + 1), -1)
+        return index <= gap and self.evidence(self.plain[bisect_right(self.plain, gap)]) > 0
 
     def _outranks(self, index: int, first: int) -> bool:
         """Whether the row at `index` is the header, which makes `first` part of a preamble."""
@@ -175,7 +191,12 @@ def _lacks_corner(header: Row, body: Sequence[Row]) -> bool:
     if len(body) < 2 or any(len(row) != len(header) + 1 or not row[-1].strip() for row in body):
         return False
     labels = [row[0] for row in body]
-    return labels == [str(number) for number in range(1, len(body) + 1)]
+    if len(set(labels)) < len(labels):
+        return False
+    if all(map(str.isdecimal, labels)):  # row numbers, of which a filter may have left gaps
+        return labels == sorted(labels, key=lambda label: (len(label), label))
+    first, *others = column_kinds(body)
+    return first is Kind.TEXT and len(others) > 1 and Kind.TEXT not in others
 
 
 def _serial_date_notes(header: Row, body: Sequence[Row]) -> list[str]:

@@ -21,7 +21,9 @@ YEARS = range(1800, 2101)
 # `address1`, `2. Age` and `Sales 2020` are names, although they hold a number.
 NAME = re.compile(r"\D*(?:\d\d?|(?:19|20)\d\d)?\D*")
 ADDRESS = re.compile(r"://|\w@\w+\.\w|^/\w+/|^\S+\.[a-z]{3,4}$")
+FIGURE = re.compile(r"\W*\d+(?:[.,]\d|[^/\d]|$)")  # begins as a value does, such as <5 or 12 kg
 DIGIT = re.compile(r"\d")
+SENTENCE = re.compile(r"\s*(?:\S+ ){4,}\S")
 UNIT = re.compile(r"[(\[].*[)\]]|-|[^\s\d]{1,5}[23]?(?:/\S{1,4})?")
 
 
@@ -47,6 +49,8 @@ def header_evidence(row: Row, body: Sequence[Row]) -> int:
         else:
             votes.append(_text_vote(cell, below))
     names = votes.count(1)
+    if not names and _is_prose(row, body):
+        return -1
     if values and _is_axis(row, values, body, named=names > 0):
         return names + len(values)
     if not values and sum(vote < 0 for vote in votes) * 3 < filled(row):
@@ -66,6 +70,16 @@ def _text_vote(cell: str, below: Sequence[str]) -> int:
                 return -1
             return 0 if mark.search(cell) else 1
     return -1 if _leads_alphabet(cell, below) else 0
+
+
+def _is_prose(row: Row, body: Sequence[Row]) -> bool:
+    """Whether a cell is a sentence, as most of those below it are."""
+    for index, cell in enumerate(row):
+        if SENTENCE.match(cell):
+            below = column(body, index)
+            if sum(map(bool, map(SENTENCE.match, below))) > MARKED * len(below):
+                return True
+    return False
 
 
 def _leads_alphabet(cell: str, below: Sequence[str]) -> bool:
@@ -110,20 +124,20 @@ def _is_even(numbers: Sequence[float]) -> bool:
     return len({round(after - before, 9) for before, after in pairwise(numbers)}) == 1
 
 
-def is_units(row: Row, body: Sequence[Row]) -> bool:
-    """Whether `row`, just below a header, gives the units of the numbers in `body`."""
+def is_subheader(row: Row, body: Sequence[Row]) -> bool:
+    """Whether `row`, just below a header, says more of the columns: their units, or long names."""
     cells = {index: cell.strip() for index, cell in enumerate(row) if cell.strip()}
-    if not cells or any(kind_of(cell) in VALUES for cell in cells.values()):
+    if len(row) < 2 or not cells or any(kind_of(cell) in VALUES for cell in cells.values()):
+        return False
+    # A unit is not seen again; a word for "missing" or "trace" is.
+    if any(cell in column(body, index) for index, cell in cells.items()):
         return False
     kinds = [column_kind(column(body, index)) for index in range(len(row))]
-    units = [cell for index, cell in cells.items() if kinds[index] is Kind.NUMBER]
+    words = [cell for index, cell in cells.items() if kinds[index] is Kind.NUMBER]
     others = [cell for index, cell in cells.items() if kinds[index] is not Kind.NUMBER]
-    return (
-        len(units) * 2 > kinds.count(Kind.NUMBER)
-        and all(cell == "-" or kind_of(cell) is Kind.TEXT for cell in units)
-        and all(map(UNIT.fullmatch, units))
-        and all(cell[0] in "([-" for cell in others)
-        and len(row) > 1
-        # A unit is not seen again; a word for "missing" or "trace" is.
-        and not any(cell in column(body, index) for index, cell in cells.items())
-    )
+    if len(words) * 2 <= kinds.count(Kind.NUMBER):
+        return False
+    if not all(word == "-" or kind_of(word) is Kind.TEXT for word in words):
+        return False
+    is_units = all(map(UNIT.fullmatch, words)) and all(cell[0] in "([-" for cell in others)
+    return is_units or (len(set(words)) > 1 and not any(map(FIGURE.match, words)))
