@@ -15,6 +15,7 @@ from ground.model.recipe import StepLineage
 from ground.tables import Source, Table, open_table
 from ground.tables.threads import map_ahead
 from ground.wrangling.algebra.conversion import only
+from ground.wrangling.algebra.room import UNLIMITED, limited_to, need
 from ground.wrangling.algebra.selection import reduces_rows
 from ground.wrangling.algebra.syntax import Call, walk
 from ground.wrangling.querying import open_nested
@@ -25,7 +26,7 @@ from ground.wrangling.steps.base import Rows
 Numbered = tuple[int, Step]
 
 # Steps copy what they change, and Fold multiplies it: smaller batches keep that within the cache.
-BATCH_ROWS = 1 << 15
+BATCH_ROWS, BATCH_BYTES = 1 << 15, 1 << 24
 
 
 def open_source(recipe: Recipe, source: Source, part: str | None = None) -> Table:
@@ -52,8 +53,9 @@ def source_rows(table: Table, name: str, limit: int | None = None) -> Iterator[R
     start = 0
     for batch in table.batches():
         batch = batch if limit is None else batch[: limit - start]
-        for offset in range(0, len(batch), BATCH_ROWS):
-            cells = _blanks_as_null(batch[offset : offset + BATCH_ROWS], table.untyped)
+        step = min(BATCH_ROWS, 1 + len(batch) * BATCH_BYTES // max(batch.nbytes, 1))
+        for offset in range(0, len(batch), step):
+            cells = _blanks_as_null(batch[offset : offset + step], table.untyped)
             yield Rows(cells, np.arange(start, start + len(cells)), name, table.layout)
             start += len(cells)
         if start == limit:
@@ -68,30 +70,38 @@ def _blanks_as_null(batch: pa.RecordBatch, untyped: frozenset[str]) -> pa.Record
     return pa.record_batch(columns, batch.schema.names)
 
 
-def transform(steps: Sequence[Step], stream: Iterator[Rows]) -> Iterator[Rows]:
+def transform(
+    steps: Sequence[Step], stream: Iterator[Rows], room: float = UNLIMITED
+) -> Iterator[Rows]:
     """Run the steps over a stream that has at least one batch. So has the result.
 
-    Raises Invalid with the number of the step at fault.
+    Raises Invalid with the number of a step that is at fault, or needs over `room` bytes at once.
     """
     for apart, group in groupby(enumerate(steps, 1), lambda pair: pair[1].batch_by_batch):
         if apart:
-            stream = map_ahead(partial(_apply, list(group)), stream)
+            stream = map_ahead(partial(_apply, list(group), room), stream)
             continue
         for number, step in group:
-            stream = _over(number, step, stream)
+            stream = _over(number, step, room, stream)
     return stream
 
 
-def _apply(steps: Iterable[Numbered], rows: Rows) -> Rows:
+def _apply(steps: Iterable[Numbered], room: float, rows: Rows) -> Rows:
     for number, step in steps:
-        with at_step(number, step.verb):
+        with at_step(number, step.verb), limited_to(room):
             rows = step.apply(_entering(rows))
+            need(rows.size)
     return rows
 
 
-def _over(number: int, step: Step, stream: Iterator[Rows]) -> Iterator[Rows]:
-    with at_step(number, step.verb):
-        yield from step.over(map(_entering, stream))
+def _over(number: int, step: Step, room: float, stream: Iterator[Rows]) -> Iterator[Rows]:
+    results = step.over(map(_entering, stream))
+    while True:
+        with at_step(number, step.verb), limited_to(room):
+            if (rows := next(results, None)) is None:
+                return
+            need(rows.size)
+        yield rows
 
 
 def _entering(rows: Rows) -> Rows:

@@ -92,19 +92,24 @@ def write_delimited(
 
     With `guard`, text that a spreadsheet would take for a formula gets an apostrophe before it.
     """
-    batches = iter(batches)
-    first = next(batches)
-    header = pa.record_batch([[name] for name in first.schema.names], first.schema.names)
     guarded = 0
-    for lines, count in map_ahead(
-        partial(_lines, delimiter, guard), chain([header, first], batches)
-    ):
-        file.write(text_buffers(lines)[1].data)
+    for lines, count in delimited(batches, delimiter, guard=guard):
+        file.write(lines)
         guarded += count
     return guarded
 
 
-def _lines(delimiter: str, guard: bool, batch: pa.RecordBatch) -> tuple[pa.Array, int]:
+def delimited(
+    batches: Iterable[pa.RecordBatch], delimiter: str = ",", *, guard: bool = True
+) -> Iterator[tuple[memoryview, int]]:
+    """The header and then each batch as lines, with the number of cells guarded in them."""
+    batches = iter(batches)
+    first = next(batches)
+    header = pa.record_batch([[name] for name in first.schema.names], first.schema.names)
+    return map_ahead(partial(_lines, delimiter, guard), chain([header, first], batches))
+
+
+def _lines(delimiter: str, guard: bool, batch: pa.RecordBatch) -> tuple[memoryview, int]:
     cells, guarded = [], 0
     for column in batch.columns:
         text = to_text(column)
@@ -117,7 +122,8 @@ def _lines(delimiter: str, guard: bool, batch: pa.RecordBatch) -> tuple[pa.Array
     # A lone empty cell is quoted, or its row would be a blank line, which readers skip.
     empty = pc.JoinOptions("replace", '""' if len(cells) == 1 else "")
     cells[-1] = pc.binary_join_element_wise(cells[-1], "\n", "", options=empty)
-    return pc.binary_join_element_wise(*cells, delimiter, options=empty), guarded
+    lines = pc.binary_join_element_wise(*cells, delimiter, options=empty)
+    return text_buffers(lines)[1].data, guarded
 
 
 def _guard(text: pa.Array) -> tuple[pa.Array, int]:

@@ -1,6 +1,5 @@
 """A recipe's result as a spreadsheet shows it: a stretch at a time, sorted, with faults marked."""
 
-import io
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,19 +15,21 @@ from ground.model.errors import LimitExceeded
 from ground.model.recipe import Misfit
 from ground.structure import audit
 from ground.tables import Table
+from ground.tables.limits import MEGABYTE
 from ground.tables.nested.values import to_text
-from ground.wrangling.algebra.conversion import only
+from ground.wrangling.algebra.conversion import PLAIN_NUMBER, only
+from ground.wrangling.algebra.room import limited_to
 from ground.wrangling.engine import name_of, source_rows, transform
-from ground.wrangling.export import write_delimited
+from ground.wrangling.export import delimited
 from ground.wrangling.recipe import Recipe
 from ground.wrangling.running import PREVIEW_ROWS, SHOWN_MISFITS, as_written
 from ground.wrangling.steps.base import NO_ORIGIN, Rows, gather
 
+ROOM = 128 * MEGABYTE  # for one step, or for a sort. Any reader can ask a server for these.
 MAX_SORTED_ROWS = 100_000  # a sort holds every row up to the last that it shows
 LONGEST_CELL = 2000
 FURTHER = 10  # where a recipe drops most rows, each try reads this many times more
 
-_NUMBER = r"^-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 # Such a value is wrong wherever it stands. The other kinds depend on the rest of the row.
 _OF_THE_VALUE = {"structure", "notation", "invalid", "placeholder", "misspelling", "characters"}
 
@@ -42,6 +43,7 @@ class Order:
     among: int
 
 
+@limited_to(ROOM)
 def grid(
     recipe: Recipe,
     table: Table,
@@ -61,7 +63,9 @@ def grid(
     wanted = max(order.among if order else PREVIEW_ROWS, start + limit + 1)
     while True:
         reading = _Reading(recipe, table, name, wanted)
-        shown = _sorted(reading, order, start, limit) if order else _cut(reading, start, limit)
+        shown = (
+            _sorted(reading, order, start, limit) if order else gather(_cut(reading, start, limit))
+        )
         if reading.whole or reading.made > start + limit:
             break
         wanted *= FURTHER
@@ -95,15 +99,8 @@ def starting_small(table: Table) -> Table:
 
 def as_csv(recipe: Recipe, table: Table, name: str) -> Iterator[bytes]:
     """The whole result in pieces, with every formula guarded. The steps are checked first."""
-    results = transform(recipe.steps, source_rows(table, name_of(name)))
-    header = None
-    for rows in results:
-        text = io.BytesIO()
-        write_delimited([rows.cells], text)
-        if header is None:
-            write_delimited([rows.cells[:0]], alone := io.BytesIO())
-            yield (header := alone.getvalue())
-        yield text.getvalue().removeprefix(header)
+    results = transform(recipe.steps, source_rows(table, name_of(name)), ROOM)
+    return (bytes(lines) for lines, _ in delimited(rows.cells for rows in results))
 
 
 class _Reading:
@@ -121,15 +118,16 @@ class _Reading:
         return self.read < self._limit
 
     def __iter__(self) -> Iterator[Rows]:
-        for rows in transform(self._steps, map(self._counted, self._source)):
+        for rows in transform(self._steps, map(self._counted, self._source), ROOM):
             for found in rows.misfits:
                 self.misfit_count += len(found)
                 room = SHOWN_MISFITS - len(self.misfits)
                 self.misfits += (Misfit(**each) for each in found[:room].to_pylist())
+            rows = replace(rows, misfits=())
             if self.made < PREVIEW_ROWS:
-                self.head.append(_slice(rows, 0, PREVIEW_ROWS - self.made))
+                self.head = [gather([*self.head, _slice(rows, 0, PREVIEW_ROWS - self.made)])]
             self.made += len(rows.cells)
-            yield replace(rows, misfits=())
+            yield rows
 
     def _counted(self, rows: Rows) -> Rows:
         self.read += len(rows.cells)
@@ -140,24 +138,22 @@ def _slice(rows: Rows, start: int, end: int) -> Rows:
     return rows.take(np.arange(max(start, 0), min(max(end, 0), len(rows.cells))))
 
 
-def _cut(stream: Iterable[Rows], start: int, limit: int) -> Rows:
-    kept = []
+def _cut(stream: Iterable[Rows], start: int, limit: int) -> Iterator[Rows]:
     for rows in stream:
-        kept.append(_slice(rows, start, start + limit))
+        yield _slice(rows, start, start + limit)
         start -= len(rows.cells)
-    return gather(iter(kept))
 
 
 def _sorted(stream: Iterable[Rows], order: Order, start: int, limit: int) -> Rows:
     best: list[Rows] = []
     for rows in stream:
-        best = [_first(gather(iter([*best, rows])), order, start + limit)]
+        best = [_first(gather([*best, rows]), order, start + limit)]
     return _slice(best[0], start, start + limit)
 
 
 def _first(rows: Rows, order: Order, count: int) -> Rows:
     text = to_text(rows[order.column])
-    numbers = only(text, pc.match_substring_regex(text, _NUMBER)).cast(pa.float64())
+    numbers = only(text, pc.match_substring_regex(text, PLAIN_NUMBER)).cast(pa.float64())
     way = "descending" if order.descending else "ascending"
     keys = pa.table({"number": numbers, "text": text})
     return rows.take(np.asarray(pc.sort_indices(keys, [("number", way), ("text", way)])[:count]))
@@ -191,9 +187,9 @@ def _audited(shown: Rows, head: list[Rows]) -> Marks:
     """The rows are judged beside the table's first, since a screenful is too few to learn from."""
     if not len(shown.cells):
         return
-    first = gather(iter(head))
+    first = gather(head)
     others = first.take(np.flatnonzero(~np.isin(first.origins, shown.origins)))
-    for found in audit(as_written(gather(iter([shown, others])))):
+    for found in audit(as_written(gather([shown, others]))):
         if found.row and found.row <= len(shown.cells):
             yield found.row - 1, Mark(found.column, found.reason)
 

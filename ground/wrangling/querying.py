@@ -11,8 +11,8 @@ from ground.tables.nested import Document
 from ground.tables.nested.values import holds_mixed, to_text
 from ground.wrangling.algebra.evaluation import no_such
 from ground.wrangling.algebra.parser import parse_query
-from ground.wrangling.algebra.selection import needs_all_rows, select
-from ground.wrangling.algebra.syntax import Expression, Name, Query, columns_read, walk
+from ground.wrangling.algebra.selection import columns_needed, needs_all_rows, select
+from ground.wrangling.algebra.syntax import Expression, columns_read
 
 
 def query(text: str, /, **sources: Source) -> pa.Table:
@@ -27,9 +27,9 @@ def query(text: str, /, **sources: Source) -> pa.Table:
     parsed, name = parse_query(text), source_name(text)
     if name not in sources:
         raise no_such("source", name, list(sources))
-    innermost = parsed.levels()[0]
-    table = open_nested(sources[name], innermost.expressions())
-    rows = read(_only_needed(table, innermost)).replace_schema_metadata()
+    table = open_nested(sources[name], parsed.levels()[0].expressions())
+    needed = pa.schema(map(table.schema.field, columns_needed(parsed, table.schema.names)))
+    rows = read(replace(table, schema=needed)).replace_schema_metadata()
     batches = [whole(rows)] if needs_all_rows(parsed) or not len(rows) else rows.to_batches()
     return pa.Table.from_batches(unmixed(select(parsed, b, table.layout)[0]) for b in batches)
 
@@ -63,14 +63,3 @@ def open_nested(source: Source, expressions: Sequence[Expression]) -> Table:
 
 def _columns_read(expressions: Sequence[Expression], table: Table) -> set[str]:
     return {name for node in expressions for name in columns_read(node, table.schema.names)}
-
-
-def _only_needed(table: Table, query: Query) -> Table:
-    """Leave the other columns unread, unless an error is coming that should list them."""
-    names = table.schema.names
-    leaves = (node for e in query.expressions() for node in walk(e) if isinstance(node, Name))
-    everything = any(output.expression is None for output in query.outputs)
-    if everything or any(leaf.name not in names for leaf in leaves):
-        return table
-    needed = _columns_read(query.expressions(), table) or {names[0]}
-    return replace(table, schema=pa.schema(field for field in table.schema if field.name in needed))

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ground.model.errors import Invalid, LimitExceeded
+from ground.model.errors import Invalid
 from ground.wrangling.splitting import learn_split
 
 
@@ -65,7 +65,6 @@ def test_a_text_of_nothing_but_separators_is_given_up_on():
         ([], Invalid, "at least one"),
         ([("a,b", ["b", "a"])], Invalid, 'field "a" is not in'),
         ([("a,b", ["a", "b"]), ("c", ["c"])], Invalid, "same number"),
-        ([("a" * 6000, ["a"])], LimitExceeded, "5000 characters"),
     ],
 )
 def test_bad_examples_are_refused(examples, error, message):

@@ -15,8 +15,11 @@ from numpy.typing import NDArray
 from ground.model.errors import Invalid
 from ground.tables.nested.values import Indices, inflate, is_collection, members, to_text
 from ground.wrangling.algebra.conversion import of_one_type, scatter
+from ground.wrangling.algebra.room import CELL_BYTES, need, need_taken
 
 Mask = NDArray[np.bool_]
+
+ITEM_BYTES = 4 * CELL_BYTES  # an inflated item has a key, and its parent in two forms
 
 
 @dataclass(slots=True, eq=False)
@@ -65,10 +68,11 @@ class Values:
         """These values repeated for the members of a dimension that lies within theirs."""
         if inner is self.dimension:
             return self.array
-        if self.dimension.parent is None:
-            return self.array.take(np.zeros(inner.size, np.int64))
-        assert inner.parent is not None
-        return self.within(inner.parent).take(inner.parents)
+        owners = inner.parents
+        for between in inner.lineage()[1 : -len(self.dimension.lineage())]:
+            owners = between.parents[owners]
+        need_taken([self.array], owners)
+        return self.array.take(owners)
 
 
 def auto_join(values: Sequence[Values]) -> tuple[list[pa.Array], Dimension]:
@@ -80,7 +84,11 @@ def auto_join(values: Sequence[Values]) -> tuple[list[pa.Array], Dimension]:
             "Reduce one of them, or ask for every combination by inflating one after the other: "
             "SELECT a, INFLATE(b) FROM (SELECT INFLATE(a) AS a, b FROM data)."
         )
-    return [each.within(inner) for each in values], inner
+    arrays, size = [], 0
+    for each in values:
+        arrays.append(each.within(inner))
+        need(size := size + arrays[-1].nbytes)
+    return arrays, inner
 
 
 def inflated(values: Values) -> Values:
@@ -89,6 +97,7 @@ def inflated(values: Values) -> Values:
     Where there is no item, an undefined one stands in, so that the rest of the row is not lost.
     """
     collections = _collections(values.array)
+    need(ITEM_BYTES * len(collections.values))
     found = inflate(collections)
     lengths = np.bincount(found.parents, minlength=len(collections))
     parents = np.repeat(np.arange(len(lengths)), np.maximum(lengths, 1))

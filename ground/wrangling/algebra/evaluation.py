@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from difflib import get_close_matches
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,7 @@ from ground.tables.nested.values import field, inflate, members
 from ground.wrangling.algebra import operators
 from ground.wrangling.algebra.conversion import scatter
 from ground.wrangling.algebra.dimensions import (
+    ITEM_BYTES,
     Dimension,
     Mask,
     Values,
@@ -22,6 +24,7 @@ from ground.wrangling.algebra.dimensions import (
 )
 from ground.wrangling.algebra.functions import COMPARISONS, Function, find_function
 from ground.wrangling.algebra.reductions import REDUCTIONS, reduce
+from ground.wrangling.algebra.room import need
 from ground.wrangling.algebra.syntax import (
     Call,
     Expression,
@@ -64,8 +67,14 @@ class Scope:
         self.rows = Dimension(len(batch), self._whole, np.zeros(len(batch), np.int64))
         # The same INFLATE, written twice, is one dimension; a grouping key has one value a group.
         self._known: dict[Expression, Values] = {}
+        # The bytes of the operands and results that are waiting, and of the items in `_known`.
+        self._waiting = self._inflated = 0
         self.failures: dict[str, Mask] = {}
         """By column, the rows where an operation could not use a value that was there."""
+
+    @cached_property
+    def names(self) -> list[str]:
+        return list(self.batch.schema.names)
 
     def group_by(self, keys: Sequence[Expression]) -> Dimension:
         """Put groups between the innermost of `keys` and the whole, for reductions to stop at."""
@@ -96,15 +105,20 @@ class Scope:
 
     def evaluate(self, node: Expression) -> Values:
         """Raises Invalid for a name that no row can have, or an operation that cannot be done."""
-        if node in self._known:
-            return self._known[node]
-        if (name := flat_name(node)) in self.batch.schema.names:
+        waiting = self._waiting
+        values = self._known.get(node) or self._work_out(node)
+        self._waiting = waiting + values.array.nbytes
+        need(self._waiting + self._inflated)
+        return values
+
+    def _work_out(self, node: Expression) -> Values:
+        if (name := flat_name(node)) is not None and self.batch.schema.get_field_index(name) >= 0:
             return Values(self.batch.column(name), self.rows)
         match node:
             case Literal(value):
                 return Values(pa.array([value]), self._whole)
             case Name(name):
-                raise no_such("column", name, self.batch.schema.names)
+                raise no_such("column", name, self.names)
             case Member():
                 return self._member(node)
         try:
@@ -113,9 +127,8 @@ class Scope:
             raise Invalid(f"{node.function} cannot be worked out: {error}.") from error
 
     def _member(self, node: Member) -> Values:
-        names = self.batch.schema.names
-        if (name := flat_name(node)) and not columns_read(node, names):
-            raise no_such("column", name, names)
+        if (name := flat_name(node)) and not columns_read(node, self.names):
+            raise no_such("column", name, self.names)
         outer = self.evaluate(node.of)
         if isinstance(node.key, int):
             return Values(_item(outer.array, node.key), outer.dimension)
@@ -131,7 +144,9 @@ class Scope:
         if name in REDUCTIONS:
             return self._reduce(node)
         if name == "INFLATE":
-            return self._known.setdefault(node, inflated(self._only_argument(node)))
+            items = self._known[node] = inflated(self._only_argument(node))
+            self._inflated += items.array.nbytes + ITEM_BYTES * len(items.array)
+            return items
         if name == "KEY":
             dimension = self._only_argument(node).dimension
             if dimension.keys is None:
@@ -185,7 +200,7 @@ class Scope:
             return
         present = np.logical_and.reduce([np.asarray(array.is_valid()) for array in given])
         for argument, outcome in zip(arguments, outcomes, strict=True):
-            for name in columns_read(argument, self.batch.schema.names)[:1]:
+            for name in columns_read(argument, self.names)[:1]:
                 failed = present & np.asarray(outcome.is_null())
                 self.failures[name] = self.failures.get(name, failed) | failed
 

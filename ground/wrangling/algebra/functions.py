@@ -24,6 +24,7 @@ from ground.wrangling.algebra.conversion import (
     by_distinct,
     finite,
 )
+from ground.wrangling.algebra.room import need
 
 ENTRY_POINTS = "ground.functions"
 WIDEST_PAD = 1000
@@ -54,12 +55,16 @@ def _substring(text: pa.Array, start: int, length: int | None = None) -> pa.Arra
 
 
 def _replace(text: pa.Array, old: str, new: str) -> pa.Array:
-    return pc.replace_substring(text, old, new) if old else text
+    if not old:
+        return text
+    need(len(new) * (pc.sum(pc.count_substring(text, old)).as_py() or 0))
+    return pc.replace_substring(text, old, new)
 
 
 def _pad(text: pa.Array, width: int, padding: str = " ") -> pa.Array:
     if not 0 <= width <= WIDEST_PAD:
         raise Invalid(f"PAD takes a width from 0 to {WIDEST_PAD}.")
+    need(width * len(text))
     return pc.utf8_lpad(text, width, padding)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from decimal import Decimal
 from functools import lru_cache
+from itertools import chain, islice
 from typing import TypeVar
 
 from ground.model.errors import LimitExceeded
@@ -23,6 +24,7 @@ from ground.wrangling.algebra.tokens import Tokens
 Parsed = TypeVar("Parsed")
 
 MAX_DEPTH = 100
+MAX_NODES = 100_000
 LARGEST_INTEGER = 2**63 - 1
 
 # How tightly each operator binds.
@@ -44,13 +46,19 @@ _RESERVED = {"SELECT", "FROM", "WHERE", "AS", "AND", "OR", "WHEN", "THEN", "ELSE
 @lru_cache(maxsize=1024)
 def parse_expression(text: str) -> Expression:
     """Raises Invalid, naming the place, or LimitExceeded."""
-    return _parse(text, _Parser.expression)
+    expression = _parse(text, _Parser.expression)
+    _check_size([expression])
+    return expression
 
 
 @lru_cache(maxsize=64)
 def parse_query(text: str) -> Query:
     """Raises Invalid, naming the place, or LimitExceeded."""
-    return _parse(text, _Parser.query)
+    query = _parse(text, _Parser.query)
+    if len(levels := query.levels()) > MAX_DEPTH:
+        raise _too_deep()
+    _check_size([expression for level in levels for expression in level.expressions()])
+    return query
 
 
 def _parse(text: str, rule: Callable[["_Parser"], Parsed]) -> Parsed:
@@ -69,8 +77,17 @@ def _too_deep() -> LimitExceeded:
     return LimitExceeded(f"An expression may nest up to {MAX_DEPTH} operations deep.")
 
 
-def _depth(node: Expression) -> int:
-    return 1 + max(map(_depth, children(node)), default=0)
+def _check_size(level: list[Expression]) -> None:
+    """IN and BETWEEN repeat their left side, so a short text can stand for a vast tree."""
+    left = MAX_NODES
+    for _ in range(MAX_DEPTH + 1):
+        if (left := left - len(level)) < 0:
+            raise LimitExceeded(
+                f"An expression may have up to {MAX_NODES:,} operations and values."
+            )
+        level = list(islice(chain.from_iterable(map(children, level)), left + 1))
+    if level:
+        raise _too_deep()
 
 
 class _Parser:
@@ -115,8 +132,6 @@ class _Parser:
         left = self._operand()
         while _BINDING.get(self._tokens.next.spelling.upper(), 0) > tighter_than:
             left = self._operation(left)
-        if not tighter_than and _depth(left) > MAX_DEPTH:
-            raise _too_deep()
         return left
 
     def _operation(self, left: Expression) -> Expression:

@@ -9,6 +9,7 @@ import re2
 
 from ground.model.errors import Invalid
 from ground.wrangling.algebra.conversion import by_distinct, only
+from ground.wrangling.algebra.room import is_limited, need
 
 
 @lru_cache(maxsize=256)
@@ -34,7 +35,16 @@ def matches(text: pa.Array, pattern: str) -> pa.Array:
 def replace(text: pa.Array, pattern: str, replacement: str) -> pa.Array:
     """Replace every match. In the replacement, `\\1` is the first group."""
     compiled(pattern)
+    if is_limited():
+        need(_most_replaced(text, pattern, replacement))
     return by_distinct(lambda some: pc.replace_substring_regex(some, pattern, replacement), text)
+
+
+def _most_replaced(text: pa.Array, pattern: str, replacement: str) -> int:
+    """The most bytes that replacing can add: no group is longer than the text that it is in."""
+    marked = pc.replace_substring_regex(text, pattern, r"\0.")
+    size, longer = (pc.sum(pc.binary_length(each)).as_py() or 0 for each in (text, marked))
+    return (longer - size) * len(replacement) + size * replacement.count("\\")
 
 
 def extract(text: pa.Array, pattern: str) -> pa.Array:

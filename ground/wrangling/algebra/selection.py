@@ -1,6 +1,7 @@
 """One SELECT over one batch of rows."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,15 @@ from ground.wrangling.algebra.conversion import as_boolean
 from ground.wrangling.algebra.dimensions import Values, auto_join, group_numbers
 from ground.wrangling.algebra.evaluation import Scope, inflations
 from ground.wrangling.algebra.reductions import sort_keys, sort_order
-from ground.wrangling.algebra.syntax import Call, Expression, Literal, Name, Query, walk
+from ground.wrangling.algebra.syntax import (
+    Call,
+    Expression,
+    Literal,
+    Name,
+    Query,
+    columns_read,
+    walk,
+)
 
 
 def reduces_rows(node: Expression) -> bool:
@@ -28,6 +37,19 @@ def needs_all_rows(query: Query) -> bool:
         or any(map(reduces_rows, query.expressions()))
         or (isinstance(query.source, Query) and needs_all_rows(query.source))
     )
+
+
+def columns_needed(query: Query, names: list[str]) -> list[str]:
+    """The columns that a query reads; all of them if an error is coming that should list them."""
+    innermost = query.levels()[0]
+    keys = [_resolve(key, innermost, names) for key in innermost.group_by]
+    keys += [_resolve(each.expression, innermost, []) for each in innermost.order_by]
+    expressions = replace(innermost, group_by=tuple(keys), order_by=()).expressions()
+    bare = {node.name for each in expressions for node in walk(each) if isinstance(node, Name)}
+    if any(output.expression is None for output in innermost.outputs) or bare.difference(names):
+        return names
+    read = {name for each in expressions for name in columns_read(each, names)}
+    return [name for name in names if name in read] or names[:1]
 
 
 def select(query: Query, batch: pa.RecordBatch, layout: Layout) -> tuple[pa.RecordBatch, Indices]:
@@ -94,7 +116,7 @@ def _resolve(node: Expression, query: Query, columns: list[str]) -> Expression:
 def _outputs(query: Query, scope: Scope) -> Iterator[tuple[str, Values]]:
     for output in query.outputs:
         if output.expression is None:
-            yield from ((name, scope.evaluate(Name(name))) for name in scope.batch.schema.names)
+            yield from ((name, scope.evaluate(Name(name))) for name in scope.names)
             continue
         values = scope.evaluate(output.expression)
         if not output.spread:

@@ -10,11 +10,13 @@ import pyarrow.compute as pc
 from ground.model.errors import Invalid
 from ground.model.layout import UNPINNED
 from ground.wrangling.algebra.conversion import INSTANT, LOCAL_TIME, as_time, by_distinct, only
+from ground.wrangling.algebra.room import need
 
 # In microseconds, the years 1 to 9999, beyond which Python has no dates.
 EARLIEST, LATEST = -62_135_596_800e6, 253_402_300_799e6
 # Arrow reads 30 February as 1 or 2 March, so a day up to this one needs a second look.
 LAST_OVERFLOW_DAY = 3
+WIDEST_DIRECTIVE = 24  # of strftime: %c
 
 _SOME_TIME = datetime(2001, 2, 3, tzinfo=UTC)
 
@@ -56,5 +58,6 @@ def _strptime(text: str, spelling: str) -> datetime | None:
 
 
 def format_time(times: pa.Array, spelling: str) -> pa.Array:
+    need(len(times) * (len(spelling) + WIDEST_DIRECTIVE * spelling.count("%")))
     seconds = pc.floor_temporal(times, unit="second").cast(pa.timestamp("s", times.type.tz))
     return by_distinct(partial(pc.strftime, format=spelling), seconds)

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
-from ground.model.errors import Invalid
+from ground.model.errors import Invalid, LimitExceeded
 from ground.wrangling.splitting.characters import (
     classes,
     has_alphanumeric,
@@ -15,18 +17,20 @@ from ground.wrangling.splitting.characters import (
 # choose among the placements: agree with the other examples, keep tokens whole, share gaps evenly.
 UNLIKE_OTHERS, BREAKS_TOKEN, NO_GAP, UNEVEN = 4.0, 3.0, 1.0, 0.001
 ROUNDS = 3
+# Of placing each field after the one before it, in all the examples: about a second's work a round.
+MAX_WAYS = 500_000
 
 Span = tuple[int, int]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Marked:
     """An example's text, with the span of each field."""
 
     text: str
     fields: tuple[Span, ...]
 
-    @property
+    @cached_property
     def gaps(self) -> list[Span]:
         """The spans around the fields: one before each, and one after the last."""
         edges = [0, *(edge for span in self.fields for edge in span), len(self.text)]
@@ -40,37 +44,60 @@ class Marked:
 
 
 def align(examples: Sequence[tuple[str, Sequence[str]]]) -> list[Marked]:
-    """Place the fields so that the examples' gaps agree. Raises Invalid if they have no place."""
-    marked = [_place(text, fields, []) for text, fields in examples]
+    """Place the fields so that the examples' gaps agree.
+
+    Raises Invalid if they have no place, and LimitExceeded if they have too many.
+    """
+    choices = [(text, _possible_spans(text, fields)) for text, fields in examples]
+    ways = sum(len(a) * len(b) for _, spans in choices for a, b in pairwise(spans))
+    if ways > MAX_WAYS:
+        raise LimitExceeded(
+            f"The fields could lie in their texts in {ways:,} ways, and the limit is {MAX_WAYS:,}. "
+            "Give fewer examples, or ones with fewer empty or repeated fields."
+        )
+    marked = [_place(*choice, []) for choice in choices]
     # Examples with empty fields are the least sure of their gaps, so they give way first.
     order = sorted(range(len(examples)), key=lambda index: all(examples[index][1]))
     for index in order * ROUNDS:
-        marked[index] = _place(*examples[index], marked[:index] + marked[index + 1 :])
+        if any(len(spans) > 1 for spans in choices[index][1]):
+            marked[index] = _place(*choices[index], marked[:index] + marked[index + 1 :])
     return marked
 
 
-def _place(text: str, fields: Sequence[str], others: Sequence[Marked]) -> Marked:
-    shape = classes(text)
-    best: dict[int, tuple[float, tuple[Span, ...]]] = {0: (0.0, ())}  # by where the last field ends
-    for index, field in enumerate([*fields, None]):
-        known = {other.gap(index) for other in others}
-        inner = 0 < index < len(fields)
-        placed = {}
-        for start in [len(text)] if field is None else occurrences(text, field):
-            end = start + len(field or "")
-            broken = BREAKS_TOKEN * (inside_token(shape, start) + inside_token(shape, end))
-            options = [
-                (cost + broken + _gap_cost(text[last:start], known, inner), (*spans, (start, end)))
-                for last, (cost, spans) in best.items()
-                if last <= start
-            ]
-            if options:
-                placed[end] = min(options)
-        if not placed:
+def _possible_spans(text: str, fields: Sequence[str]) -> list[list[Span]]:
+    """For each field, where it occurs with room for the others on both sides."""
+    earliest, end = [], 0
+    for field in fields:
+        if (start := text.find(field, end)) < 0:
             raise Invalid(
                 f'The field "{field}" is not in the example "{text}", after the fields before it. '
                 "Give each field as the text spells it, in order."
             )
+        earliest.append(start)
+        end = start + len(field)
+    spans, end = [], len(text)
+    for field, first in zip(fields[::-1], earliest[::-1], strict=True):
+        starts = [first + at for at in occurrences(text[first:end], field)]
+        spans.append([(start, start + len(field)) for start in starts])
+        end = starts[-1]
+    return spans[::-1]
+
+
+def _place(text: str, choices: Sequence[list[Span]], others: Sequence[Marked]) -> Marked:
+    shape = classes(text)
+    best: dict[int, tuple[float, tuple[Span, ...]]] = {0: (0.0, ())}  # by where the last field ends
+    for index, possible in enumerate([*choices, [(len(text), len(text))]]):
+        known = {other.gap(index) for other in others}
+        inner = 0 < index < len(choices)
+        placed = {}
+        for start, end in possible:
+            cost, spans = min(
+                (cost + _gap_cost(text[last:start], known, inner), spans)
+                for last, (cost, spans) in best.items()
+                if last <= start
+            )
+            broken = BREAKS_TOKEN * (inside_token(shape, start) + inside_token(shape, end))
+            placed[end] = cost + broken, (*spans, (start, end))
         best = placed
     return Marked(text, best[len(text)][1][:-1])
 

@@ -75,5 +75,5 @@ def _check(examples: Sequence[tuple[str, Sequence[str]]]) -> None:
     if len(examples) > MAX_EXAMPLES or counts[0] > MAX_FIELDS or longest > MAX_EXAMPLE_LENGTH:
         raise LimitExceeded(
             f"A split is learned from up to {MAX_EXAMPLES} examples, each of up to "
-            f"{MAX_FIELDS} fields and {MAX_EXAMPLE_LENGTH} characters."
+            f"{MAX_FIELDS} fields and {MAX_EXAMPLE_LENGTH:,} characters."
         )

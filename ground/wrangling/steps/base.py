@@ -1,6 +1,6 @@
 """What every step is, and the rows that flow between steps."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -15,6 +15,7 @@ from ground.tables.nested.values import Indices, to_text
 from ground.tables.types.spelling import NULLS
 from ground.wrangling.algebra.dimensions import Mask
 from ground.wrangling.algebra.evaluation import Scope, no_such
+from ground.wrangling.algebra.room import need, need_taken
 from ground.wrangling.algebra.selection import reduces_rows
 from ground.wrangling.algebra.syntax import Expression
 
@@ -44,6 +45,11 @@ class Rows:
     def names(self) -> list[str]:
         return list(self.cells.schema.names)
 
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return int(sum(batch.nbytes for batch in (self.cells, *self.misfits)))
+
     def __getitem__(self, name: str) -> pa.Array:
         """Raises Invalid if there is no such column."""
         if self.cells.schema.get_field_index(name) < 0:
@@ -51,6 +57,8 @@ class Rows:
         return self.cells.column(name)
 
     def take(self, positions: Indices) -> "Rows":
+        if len(positions) > len(self.cells):
+            need_taken(self.cells.columns, positions)
         return replace(self, cells=self.cells.take(positions), origins=self.origins[positions])
 
     def swap(self, old: Sequence[str], new: Mapping[str, pa.Array]) -> "Rows":
@@ -60,15 +68,28 @@ class Rows:
         """
         for name in old:
             self[name]
-        if clash := (set(self.names) - set(old)) & new.keys():
+        gone = set(old)
+        if clash := (set(self.names) - gone) & new.keys():
             raise Invalid(f'There is already a column "{min(clash)}". Choose another name.')
         columns: dict[str, pa.Array] = {}
         for name, cells in zip(self.names, self.cells.columns, strict=True):
-            columns.update(new if name in old else {name: cells})
+            if name not in gone:
+                columns[name] = cells
+            elif not new.keys() <= columns.keys():
+                columns.update(new)
         columns.update(new)
         if not columns:
             raise Invalid("It would leave no columns.")
         return replace(self, cells=pa.record_batch(columns))
+
+    def change(self, names: Sequence[str], how: "Change") -> "Rows":
+        """Give columns new values. `how` sees none of the others' until all are done."""
+        rows, changed, size = self, {}, 0
+        for name in names:
+            changed[name], rows = how(rows, name)
+            need(size := size + changed[name].nbytes)
+        columns = dict(zip(self.names, self.cells.columns, strict=True)) | changed
+        return replace(rows, cells=pa.record_batch(columns))
 
     def flag(self, column: str, failed: Mask) -> "Rows":
         """Record that the current step could not use these values. A word for null is no fault."""
@@ -95,9 +116,16 @@ class Rows:
         return values, rows
 
 
-def gather(stream: Iterator[Rows]) -> Rows:
+Change = Callable[[Rows, str], tuple[pa.Array, Rows]]
+"""From some rows and a column's name to its new values, and those rows with any misfits flagged."""
+
+
+def gather(stream: Iterable[Rows]) -> Rows:
     """All the rows of a stream as one batch."""
-    parts = list(stream)
+    parts, size = [], 0
+    for rows in stream:
+        need(size := size + rows.size)
+        parts.append(rows)
     return replace(
         parts[0],
         cells=pa.concat_batches([part.cells for part in parts]),

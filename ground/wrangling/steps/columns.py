@@ -10,6 +10,7 @@ from ground.model.errors import Invalid
 from ground.tables.nested.values import to_text
 from ground.wrangling.algebra.conversion import as_boolean, only
 from ground.wrangling.algebra.parser import parse_expression
+from ground.wrangling.algebra.room import need
 from ground.wrangling.algebra.syntax import Expression, Literal, columns_read
 from ground.wrangling.steps.base import Rows, Sources, Step, distinct
 
@@ -83,6 +84,7 @@ class Merge(Step, frozen=True):
 
     def apply(self, rows: Rows) -> Rows:
         distinct(self.columns, "columns", least=2)
+        need(len(self.glue) * len(self.columns) * len(rows.cells))
         merged = reduce(self._join, (to_text(rows[column]) for column in self.columns))
         return rows.swap(self.columns, {self.into: merged})
 

@@ -1,5 +1,6 @@
 """The algebra as steps."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import ClassVar
 
@@ -10,9 +11,9 @@ from ground.tables.nested.values import is_collection, members
 from ground.wrangling.algebra import syntax
 from ground.wrangling.algebra.evaluation import Scope
 from ground.wrangling.algebra.parser import parse_query
-from ground.wrangling.algebra.selection import needs_all_rows, select
+from ground.wrangling.algebra.selection import columns_needed, needs_all_rows, select
 from ground.wrangling.algebra.syntax import Expression, Name, call
-from ground.wrangling.steps.base import NO_ORIGIN, Rows, Sources, Step, distinct
+from ground.wrangling.steps.base import NO_ORIGIN, Rows, Sources, Step, distinct, gather
 
 
 class Inflate(Step, frozen=True):
@@ -64,6 +65,13 @@ class Query(Step, frozen=True):
     def apply(self, rows: Rows) -> Rows:
         cells, positions = select(parse_query(self.text), rows.cells, rows.layout)
         return replace(rows, cells=cells, origins=np.append(rows.origins, NO_ORIGIN)[positions])
+
+    def over(self, stream: Iterator[Rows]) -> Iterator[Rows]:
+        yield self.apply(gather(map(self._narrowed, stream)))
+
+    def _narrowed(self, rows: Rows) -> Rows:
+        needed = columns_needed(parse_query(self.text), rows.names)
+        return replace(rows, cells=rows.cells.select(needed))
 
     def sources(self, before: list[str], after: list[str]) -> Sources:
         return {name: self._trace([name], self._levels(), before) for name in after}

@@ -12,6 +12,7 @@ from ground.tables.nested.values import Indices, to_text
 from ground.wrangling.algebra.conversion import as_boolean, scatter
 from ground.wrangling.algebra.dimensions import group_numbers, interleave
 from ground.wrangling.algebra.parser import parse_expression
+from ground.wrangling.algebra.room import CELL_BYTES, need
 from ground.wrangling.algebra.syntax import Expression, columns_read
 from ground.wrangling.steps.base import NO_ORIGIN, Rows, Sources, Step, distinct
 
@@ -52,6 +53,7 @@ class Fold(Step, frozen=True):
         folded = {self.into: interleave([rows[column] for column in self.columns])}
         if self.names is not None:
             distinct((self.names, self.into), "names and into", least=2)
+            need(size * sum(map(len, self.columns)))
             names = pa.array(self.columns).take(np.tile(np.arange(width), size))
             folded = {self.names: names, **folded}
         # The folded columns give way before the rest are repeated, or they would be repeated too.
@@ -90,6 +92,7 @@ class Unfold(Step, frozen=True):
                 f"It would make {len(heads):,} columns of {len(firsts):,} rows. The limits are "
                 f"{COLUMNS:,} columns and {MAX_UNFOLDED_CELLS:,} cells."
             )
+        need(CELL_BYTES * len(heads) * len(firsts))
         by_column = np.split(np.argsort(columns), np.cumsum(np.bincount(columns))[:-1])
         unfolded = {
             name: scatter(values.take(own), targets[own], len(firsts))

@@ -12,6 +12,7 @@ from ground.model.errors import Invalid
 from ground.tables.nested.values import to_text
 from ground.wrangling.algebra.conversion import only
 from ground.wrangling.algebra.patterns import compiled
+from ground.wrangling.algebra.room import CELL_BYTES, need
 from ground.wrangling.splitting import learn_split
 from ground.wrangling.steps.base import Rows, Sources, Step, distinct
 
@@ -36,6 +37,7 @@ class Split(Step, frozen=True):
         if sum(map(bool, (self.at, self.pattern, self.positions, self.examples))) != 1:
             raise Invalid('Give one of "at", "pattern", "positions" and "examples".')
         text = to_text(rows[self.column])
+        need(CELL_BYTES * len(self.into) * len(text))
         fields = self._at_positions(text) if self.positions else self._fields(text)
         rows = rows.flag(self.column, np.asarray(pc.and_(text.is_valid(), fields[0].is_null())))
         filled = (only(field, pc.not_equal(field, "")) for field in fields)

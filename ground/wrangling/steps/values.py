@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal as OneOf
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -11,6 +12,7 @@ from ground.tables.nested.values import to_text
 from ground.wrangling.algebra import operators
 from ground.wrangling.algebra.conversion import forgiving
 from ground.wrangling.algebra.parser import parse_expression
+from ground.wrangling.algebra.room import need, need_taken
 from ground.wrangling.algebra.syntax import Expression, Literal, Name, call, columns_read, rewrite
 from ground.wrangling.steps.base import Rows, Sources, Step, distinct
 
@@ -46,16 +48,13 @@ class Format(Step, frozen=True):
         return rewrite(self.expressions()[0], meanings.get)
 
     def apply(self, rows: Rows) -> Rows:
-        formatted = {}
-        for column in self.columns:
-            old, flagged_before = rows[column], len(rows.misfits)
-            new, rows = rows.compute(self._of(column, rows.table_name))
-            if new.type == old.type == pa.string() and len(rows.misfits) > flagged_before:
-                new = pc.coalesce(new, old)
-            formatted[column] = new
-        for column, new in formatted.items():
-            rows = rows.swap([column], {column: new})
-        return rows
+        return rows.change(self.columns, self._formatted)
+
+    def _formatted(self, rows: Rows, column: str) -> tuple[pa.Array, Rows]:
+        old = rows[column]
+        new, flagged = rows.compute(self._of(column, rows.table_name))
+        keeps_text = flagged is not rows and new.type == old.type == pa.string()
+        return pc.coalesce(new, old) if keeps_text else new, flagged
 
     def sources(self, before: list[str], after: list[str]) -> Sources:
         return {name: tuple(columns_read(self._of(name, ""), before)) for name in self.columns}
@@ -71,13 +70,13 @@ class Cast(Step, frozen=True):
     def apply(self, rows: Rows) -> Rows:
         if self.format is not None and self.to not in ("date", "timestamp"):
             raise Invalid('"format" is for dates and timestamps.')
-        for column in self.columns:
-            value: Expression = Name(column)
-            if self.format is not None:
-                value = call("PARSE_TIME", value, Literal(self.format))
-            typed, rows = rows.compute(call(f"TO_{self.to.upper()}", value))
-            rows = rows.swap([column], {column: typed})
-        return rows
+        return rows.change(self.columns, self._typed)
+
+    def _typed(self, rows: Rows, column: str) -> tuple[pa.Array, Rows]:
+        value: Expression = Name(column)
+        if self.format is not None:
+            value = call("PARSE_TIME", value, Literal(self.format))
+        return rows.compute(call(f"TO_{self.to.upper()}", value))
 
     def sources(self, before: list[str], after: list[str]) -> Sources:
         return {name: (name,) for name in self.columns}
@@ -94,6 +93,7 @@ class Replace(Step, frozen=True):
         old = pa.array(self.values, pa.string())
         new = pa.array([value or None for value in self.values.values()], pa.string())
         found = pc.index_in(to_text(cells), old)
+        need_taken([new], np.asarray(found.drop_null()))
         replaced = operators.choose(found.is_valid(), _like(cells, new).take(found), cells)
         return rows.swap([self.column], {self.column: replaced})
 
@@ -112,25 +112,32 @@ class Fill(Step, frozen=True):
     def batch_by_batch(self) -> bool:
         return not self.down
 
-    def apply(self, rows: Rows) -> Rows:
-        if self.value is None or self.down:
+    def expressions(self) -> list[Expression]:
+        if (self.value is None) != self.down:
             raise Invalid('Give either "value" or "down = true".')
-        for column in self.columns:
-            filler = pa.repeat(_like(rows[column], pa.array([self.value]))[0], len(rows.cells))
-            rows = rows.swap([column], {column: operators.default(rows[column], filler)})
-        return rows
+        return []
+
+    def apply(self, rows: Rows) -> Rows:
+        return rows.change(self.columns, self._filled)
+
+    def _filled(self, rows: Rows, column: str) -> tuple[pa.Array, Rows]:
+        filler = _like(rows[column], pa.array([self.value]))
+        need(filler.nbytes * len(rows.cells))
+        return operators.default(rows[column], pa.repeat(filler[0], len(rows.cells))), rows
 
     def over(self, stream: Iterator[Rows]) -> Iterator[Rows]:
         above: dict[str, pa.Array] = {}
-        for rows in stream:
-            if self.value is not None:
-                raise Invalid('Give either "value" or "down = true".')
-            for column in self.columns:
-                last = above.get(column, pa.nulls(1, rows[column].type))
-                filled = pc.fill_null_forward(pa.concat_arrays([last, rows[column]]))
-                above[column] = filled[-1:]
-                rows = rows.swap([column], {column: filled[1:]})
-            yield rows
+
+        def filled_down(rows: Rows, column: str) -> tuple[pa.Array, Rows]:
+            cells = pa.concat_arrays(
+                [above.get(column, pa.nulls(1, rows[column].type)), rows[column]]
+            )
+            latest = np.maximum.accumulate(np.arange(len(cells)) * np.asarray(cells.is_valid()))
+            need_taken([cells], latest)
+            above[column] = cells.take(latest[-1:])
+            return cells.take(latest[1:]), rows
+
+        return (rows.change(self.columns, filled_down) for rows in stream)
 
     def sources(self, before: list[str], after: list[str]) -> Sources:
         return {name: (name,) for name in self.columns}
