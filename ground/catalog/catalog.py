@@ -5,21 +5,24 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
+from ground.catalog import browsing
 from ground.catalog import datasets as _datasets
+from ground.catalog import rows as _rows
 from ground.catalog.blame import blaming
 from ground.catalog.blame import impact as _impact
 from ground.catalog.blame import why as _why
-from ground.catalog.browsing import Browsing
-from ground.catalog.events.operations import Events
+from ground.catalog.events import aliasing, receiving
+from ground.catalog.events import runs as _runs
 from ground.catalog.governance.operations import Governance
 from ground.catalog.ingest.registering import Registering
 from ground.catalog.metamodel import comparing, items, traversal, writing
 from ground.catalog.operation import Operation, Upload
-from ground.catalog.pipelines.operations import Pipelines
-from ground.catalog.quality.operations import Quality
+from ground.catalog.pipelines import cells, workflows
+from ground.catalog.quality import discrepancies as _discrepancies
+from ground.catalog.quality import rules as _rules
 from ground.catalog.recipes.operations import Recipes
 from ground.catalog.relations.operations import Relations
-from ground.catalog.search import indexing, ranking
+from ground.catalog.search import facets, indexing, ranking
 from ground.catalog.series import Figures
 from ground.catalog.tracing import lineage as _lineage
 from ground.catalog.upkeep import tokens as _tokens
@@ -27,23 +30,50 @@ from ground.catalog.upkeep import transfer, verifying
 from ground.model.errors import Unavailable
 
 
-class Catalog(
-    Registering, Quality, Figures, Relations, Pipelines, Events, Recipes, Governance, Browsing
-):
-    """What `ground.connect` returns. It may be shared between threads."""
+class Catalog(Registering, Figures, Relations, Recipes, Governance):
+    """What `ground.connect` returns. It may be shared between threads.
+
+    Each base adds an area in which some work is done on the caller's machine, such as reading
+    a file. All other operations are listed here.
+    """
 
     search = ranking.search
+    faceted_search = facets.faceted_search
     datasets = _datasets.datasets
-    history = _datasets.history
+    rows = _rows.rows
     annotate = _datasets.annotate
+    recent = browsing.recent
+    last_crawl_runs = browsing.last_crawl_runs
+
+    history = _datasets.history
     diff = comparing.diff
     diff_catalog = comparing.diff_catalog
     changes = comparing.changes
+
+    discrepancies = _discrepancies.discrepancies
+    discrepancy = browsing.discrepancy
+    attention = browsing.attention
+    rules = _rules.rules
+    accept = _rules.accept
+    reopen = _rules.reopen
+    pin = _rules.pin
+    unpin = _rules.unpin
+
     lineage = _lineage.lineage
     blame = blaming.blame
     causes = blaming.causes
     why = _why.why
     impact = _impact.impact
+    workflow = workflows.workflow
+    record_cell = cells.record_cell
+
+    record_event = receiving.record_event
+    record_events = receiving.record_events
+    runs = _runs.runs
+    alias = aliasing.alias
+    unalias = aliasing.unalias
+    aliases = aliasing.aliases
+    unresolved = aliasing.unresolved
 
     create_item = writing.create_item
     add_version = writing.add_version

@@ -20,6 +20,7 @@ TYPES = ("dataset", "script")
 ANALYSES = Space("analyses", Analysis)  # by the version in which the data arrived
 CODE = Space("code", Code)  # likewise
 SKETCHES = Space("sketches", TableSketch)  # by item, since only the newest data keeps one
+USES = Space("usage_totals", int)  # by dataset: how often it has been used
 
 HISTORY_BATCH = 50
 

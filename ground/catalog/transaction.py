@@ -26,6 +26,7 @@ class Transaction:
     def __init__(self, store: GraphStore, author: str) -> None:
         self.store = store
         self.author = author
+        self.interim = False  # see Commit
         # New ids start with this, and so with the time, so that each index grows at one place.
         self.id = f"{int(time.time()):08x}{os.urandom(5).hex()}"
         self._ids = map(f"{self.id}%02x".__mod__, count())
@@ -166,5 +167,12 @@ class Transaction:
         ]
         moves = {id: Move(self._items[id].heads, after) for id, after in heads.items()}
         return Change(
-            self.author, items, self._drafts, moves, self._records, self._expected, self._touched
+            self.author,
+            items,
+            self._drafts,
+            moves,
+            self._records,
+            self._expected,
+            self._touched,
+            interim=self.interim,
         )

@@ -91,7 +91,8 @@ class Version(Draft):
 class Commit:
     """An entry of the change log. Numbers rise by one, and times strictly.
 
-    `items` holds every item that it created, versioned or analysed again.
+    `items` holds every item that it created, versioned or analysed again. An `interim` one is a
+    batch of a crawl that has yet to end.
     """
 
     number: int
@@ -100,6 +101,7 @@ class Commit:
     items: tuple[str, ...]
     created: tuple[str, ...]
     versions: tuple[str, ...]
+    interim: bool = False
 
 
 class Move(NamedTuple):
@@ -126,6 +128,7 @@ class Change:
     expected: Mapping[RecordKey, bytes | None] = field(default_factory=dict)
     touched: Sequence[str] = ()
     time: datetime | None = None
+    interim: bool = False
 
     @property
     def logged(self) -> bool:
@@ -138,7 +141,7 @@ class Change:
         created = tuple([item.id for item in self.items])
         items = tuple(dict.fromkeys([*created, *self.moves, *self.touched]))
         versions = tuple([draft.id for draft in self.drafts])
-        return Commit(last_number + 1, time, self.author, items, created, versions)
+        return Commit(last_number + 1, time, self.author, items, created, versions, self.interim)
 
     def bodies(self, commit: Commit) -> list[bytes]:
         """Each draft as the JSON of its Version. Splicing spares building every one again."""

@@ -11,6 +11,7 @@ T = TypeVar("T")
 
 MAX_LIMIT = 100_000
 Limit = Annotated[int, Meta(ge=1, le=MAX_LIMIT)]
+Few = Annotated[int, Meta(ge=1, le=100)]
 Depth = Annotated[int, Meta(ge=1, le=MAX_LIMIT)]
 
 

@@ -6,6 +6,10 @@ from typing import Literal
 Field = Literal["title", "column", "name_words", "column_words", "words"]
 Comparison = Literal["=", "<", "<=", ">", ">="]
 
+MAX_EDITS = 2
+LONGEST_SLIPPED = 32  # letters in a term that has `edits`
+MAX_POPULARITY = 99
+
 
 @dataclass(frozen=True, slots=True)
 class Hit:
@@ -23,7 +27,7 @@ class Document:
     """An item as it is indexed, with its text already cut into terms.
 
     `tags` has a pair for each tag, or for each element of a list. `postings` are the hash lists
-    of a table's sketch, by slot.
+    of a table's sketch, by slot. The higher its `popularity`, the sooner it is found.
     """
 
     hit: Hit
@@ -31,6 +35,12 @@ class Document:
     terms: dict[Field, tuple[str, ...]]
     tags: tuple[tuple[str, str | int | float | None], ...] = ()
     postings: tuple[bytes, ...] = ()
+    popularity: int = 0
+
+    @property
+    def place(self) -> str:
+        """Text that sorts as hits do: the most popular first, then by name, then by id."""
+        return f"{MAX_POPULARITY - self.popularity:02}{self.hit.name}\x01{self.hit.id}"
 
 
 @dataclass(frozen=True, slots=True)

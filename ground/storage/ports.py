@@ -109,7 +109,7 @@ class Index(Protocol):
         """
 
     def search(self, query: Query, limit: int) -> list[Hit]:
-        """The first matches in order of name, then of id."""
+        """The first matches, in order of `Document.place`."""
 
     def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[tuple[str, int, int]]]:
         """For each list of hashes, the item, slot and shared count of those that share most."""

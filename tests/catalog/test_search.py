@@ -1,9 +1,11 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from ground.catalog.ingest import recording, sources
+from ground.catalog.search import facets, indexing, ranking
 from ground.model.dataset import Declared
-from ground.model.errors import Invalid
+from ground.model.errors import Invalid, LimitExceeded
 
 
 def declare(catalog, name, *columns, **words):
@@ -125,3 +127,61 @@ def test_a_rebuilt_index_answers_as_the_incremental_one_did(catalog, shop):
     before = answers()
     assert catalog.reindex() == 3
     assert answers() == before
+
+
+def test_a_source_is_searched_even_where_others_fill_the_count(embedded, monkeypatch):
+    monkeypatch.setattr(facets, "COUNTED_HITS", 2)
+    for name in ("a/one", "a/two", "a/three", "z/four"):
+        declare(embedded, name, "x")
+
+    every, narrowed = (embedded.faceted_search("x", source=source) for source in (None, "z"))
+
+    assert (every.total, every.partial) == (2, True)
+    assert ([hit.name for hit in narrowed.hits], narrowed.partial) == (["z/four"], False)
+
+
+@pytest.fixture
+def unfinished(embedded, lake, monkeypatch):
+    """A crawl that has committed a batch, and has not ended."""
+    monkeypatch.setattr(indexing, "READERS_PATIENCE", timedelta(days=1))
+    monkeypatch.setattr(recording, "keep_up", lambda _: None)
+    (lake / "orders.csv").write_text("id\n1\n")
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(sources, "pair_crawl", lambda *_: 1 / 0)
+        embedded.crawl(lake)
+
+
+def test_a_search_waits_for_a_write_that_has_returned_and_not_for_a_crawl(embedded, unfinished):
+    assert found(embedded, "orders") == []
+
+    declare(embedded, "orders_by_day", "x")
+
+    assert "orders_by_day" in found(embedded, "orders")
+
+
+def test_what_a_killed_crawl_stored_is_soon_found(embedded, unfinished, monkeypatch):
+    monkeypatch.setattr(indexing, "READERS_PATIENCE", timedelta())
+
+    assert found(embedded, "orders") == ["lake/orders.csv"]
+
+
+@pytest.mark.parametrize(
+    ("most", "asked"),
+    [
+        (ranking.MAX_WORDS, lambda count: {"text": "word " * count}),
+        (ranking.MAX_TEXT, lambda count: {"text": "w" * count}),
+        (ranking.MAX_WORDS, lambda count: {"tags": ["rows>1"] * count}),
+    ],
+)
+def test_a_search_past_a_limit_is_refused(embedded, most, asked):
+    assert embedded.search(**asked(most)) == []
+    with pytest.raises(LimitExceeded, match=f"{most:,}"):
+        embedded.search(**asked(most + 1))
+
+
+def test_a_page_has_a_limit(embedded):
+    assert embedded.search(limit=100_000) == list(embedded.faceted_search(limit=100).hits) == []
+    with pytest.raises(Invalid, match="100000"):
+        embedded.search(limit=100_001)
+    with pytest.raises(Invalid, match="100"):
+        embedded.faceted_search(limit=101)

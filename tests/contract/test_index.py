@@ -2,8 +2,10 @@
 
 import random
 from array import array
+from dataclasses import replace
 
 import pytest
+from rapidfuzz.distance import OSA
 
 from ground.model.search import Condition, Document, Hit, Query, Term
 
@@ -46,6 +48,26 @@ def test_hits_come_by_name_and_then_by_id(index):
 
     assert found(index) == "eacbd"
     assert found(index, limit=2) == "ea"
+
+
+def test_the_more_popular_come_first(index):
+    levels = {"a": 0, "b": 9, "c": 10, "d": 9}
+    ranked = [replace(document(id, "word"), popularity=level) for id, level in levels.items()]
+    index.update(ranked, [], 1, True)
+
+    assert found(index) == found(index, Term("words", "word")) == "cbda"
+    assert found(index, Term("words", "w", prefix=True), limit=2) == "cb"
+
+
+def test_slips_are_found_wherever_they_are_in_a_word(index):
+    draw = random.Random(0)
+    words = sorted({"".join(draw.choices("abc", k=draw.randint(2, 10))) for _ in range(600)})
+    index.update([document(word, word) for word in words], [], 1, True)
+
+    for word in draw.sample([word for word in words if len(word) > 3], 40):
+        for edits in (1, 2):
+            near = [other for other in words if OSA.distance(word, other) <= edits]
+            assert found(index, Term("words", word, edits=edits), limit=999) == "".join(near)
 
 
 def test_tags_compare_text_with_text_and_numbers_with_numbers(index):

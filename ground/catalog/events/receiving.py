@@ -14,6 +14,7 @@ from ground.catalog.events.pairing import pair_run
 from ground.catalog.events.reports import Report, report_of
 from ground.catalog.events.runs import record_run
 from ground.catalog.operation import operation
+from ground.catalog.search.indexing import keep_up
 from ground.catalog.tracing.linking import link_scripts
 from ground.catalog.transaction import Transaction
 from ground.model.codec import convert
@@ -42,6 +43,7 @@ def record_events(ctx: Context, events: list[Any]) -> Receipt:
             except (Invalid, LimitExceeded) as error:
                 refusals.append(Refusal(index, str(error)))
         refusals += _store_some(ctx, reports)
+        keep_up(ctx)
     summary = Summary(len(events), len(events) - len(refusals), len(refusals))
     in_order = tuple(sorted(refusals, key=lambda refusal: refusal.index))
     return Receipt("partial_success" if refusals else "success", summary, in_order)

@@ -1,9 +1,9 @@
-"""Usage, rolled up as it arrives. No event is kept, logged or indexed, so no other read slows."""
+"""Usage, rolled up as it arrives. No event is kept, so no other read slows."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from heapq import nsmallest
 from typing import Literal
@@ -11,9 +11,11 @@ from typing import Literal
 from xxhash import xxh3_64_hexdigest
 
 from ground.catalog.context import Context
+from ground.catalog.entries import USES
 from ground.catalog.names import candidates, resolve
 from ground.catalog.operation import operation
 from ground.catalog.records import Space
+from ground.catalog.search.indexing import keep_up, popularity
 from ground.catalog.transaction import Transaction
 from ground.model.credentials import without_secrets
 from ground.model.dataset import OWNER
@@ -25,7 +27,6 @@ from ground.storage.ports import GraphStore
 Facet = Literal["user", "script", "query"]
 Place = tuple[str, Facet, str, tuple[str, ...]]  # a dataset, and a tally's facet, name and mentions
 
-MOST_POPULAR = 100  # datasets that a search puts first among its equals
 LONGEST_QUERY = 2000
 ASKED = 3
 
@@ -39,8 +40,6 @@ class _Kept:
 
 
 TALLIES = Space("usage", _Kept)  # by dataset, facet and the hash of the name
-TOTALS = Space("usage_totals", int)  # by dataset
-POPULAR = Space("popular", tuple[str, ...])  # one record: ids, the most used first
 
 
 @operation("POST /usage", "writer", body="uses")
@@ -56,6 +55,7 @@ def record_usage(ctx: Context, uses: list[Use], dialect: str | None = None) -> C
         counts.update(places)
         lasts |= {place: max(time, lasts.get(place, time)) for place in places}
     ctx.unrestricted().write(lambda tx: _roll_up(tx, counts, lasts))
+    keep_up(ctx, lag=timedelta())
     return Counted(counted, len(uses) - counted)
 
 
@@ -71,7 +71,7 @@ def usage(ctx: Context, name: str, limit: Limit = 10) -> Usage:
     users, head = most("user"), ctx.store.latest([id]).get(id)
     owners = [str(head.tags[OWNER])] if head and OWNER in head.tags else []
     ask = tuple(dict.fromkeys([*owners, *(user.name for user in users)]))[:ASKED]
-    return Usage(TOTALS.get(ctx.store, id) or 0, users, most("script"), most("query"), ask)
+    return Usage(USES.get(ctx.store, id) or 0, users, most("script"), most("query"), ask)
 
 
 def _placer(store: GraphStore, dialect: str | None) -> Callable[[Use], Iterator[Place]]:
@@ -120,13 +120,13 @@ def _roll_up(tx: Transaction, counts: Counter[Place], lasts: dict[Place, datetim
         old = kept.tally if kept else Tally(name, 0, lasts[place])
         tally = Tally(name, old.count + count, max(old.last, lasts[place]))
         tx.put(TALLIES, keys[place], _Kept(tally, mentions))
-    _rank(tx, totals)
+    _add_up(tx, totals)
 
 
-def _rank(tx: Transaction, added: Counter[str]) -> None:
-    ids = {*added, *(tx.get(POPULAR, "") or ())}
-    tx.load_records(TOTALS, ids)
-    totals = {id: (tx.get(TOTALS, id) or 0) + added[id] for id in ids}
-    for id in added:
-        tx.put(TOTALS, id, totals[id])
-    tx.put(POPULAR, "", tuple(nsmallest(MOST_POPULAR, ids, key=lambda id: (-totals[id], id))))
+def _add_up(tx: Transaction, added: Counter[str]) -> None:
+    tx.load_records(USES, added)
+    for id, count in added.items():
+        before = tx.get(USES, id) or 0
+        tx.put(USES, id, before + count)
+        if popularity(before + count) != popularity(before):
+            tx.touch(id)

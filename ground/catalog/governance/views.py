@@ -5,6 +5,7 @@ Operations are given these in place of the real ones, so none of them has a rule
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from datetime import datetime
 from typing import NoReturn, TypeVar
 
@@ -73,7 +74,7 @@ class StoreView:
             lists = commit.items, commit.created, commit.versions
             items, created, versions = (tuple(i for i in ids if i not in hidden) for ids in lists)
             author = commit.author if items else ""
-            return Commit(commit.number, commit.time, author, items, created, versions)
+            return replace(commit, author=author, items=items, created=created, versions=versions)
 
         return list(map(shown, commits))
 

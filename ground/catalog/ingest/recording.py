@@ -23,6 +23,7 @@ from ground.catalog.names import ALIASES, NAMES, give_name
 from ground.catalog.operation import operation
 from ground.catalog.quality.findings import drop_findings, keep_analysis
 from ground.catalog.records import Space
+from ground.catalog.search.indexing import keep_up
 from ground.catalog.tracing.linking import queue_for_linking
 from ground.catalog.transaction import Transaction
 from ground.model import dataset as tag
@@ -52,11 +53,14 @@ class Arrival:
 @operation("POST /readings", "writer", body="readings")
 def record(ctx: Context, readings: list[Reading]) -> list[list[Outcome]]:
     """Store what workers read, in one commit. A late or repeated reading changes nothing."""
-    return ctx.upkeep(lambda tx: record_readings(tx, readings))
+    outcomes = ctx.upkeep(lambda tx: record_readings(tx, readings))
+    keep_up(ctx)
+    return outcomes
 
 
 def record_readings(tx: Transaction, readings: list[Reading]) -> list[list[Outcome]]:
     """What became of each reading's datasets and scripts."""
+    tx.interim = True
     tasks = [reading.task for reading in readings]
     uris = [task.observation.uri for task in tasks]
     tx.load_records(SEEN, uris)

@@ -1,9 +1,11 @@
 """Keeping the index level with the change log."""
 
 from collections.abc import Collection, Iterable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 
 from ground.catalog.context import Context
-from ground.catalog.entries import SKETCHES
+from ground.catalog.entries import SKETCHES, TYPES, USES
 from ground.catalog.operation import operation
 from ground.catalog.search.terms import comparable, joined, words
 from ground.model.dataset import COLUMN_COMMENTS, COLUMNS, NAME, ON_COLUMNS, description_of
@@ -11,10 +13,13 @@ from ground.model.graph import Commit, Item, Version
 from ground.model.names import stem
 from ground.model.search import Document, Hit
 from ground.model.sketch import TableSketch
-from ground.storage.ports import GraphStore, Index
+from ground.storage.ports import GraphStore, Index, IndexDown
 
 ITEMS_AT_ONCE = 500  # bounds the sketches in memory
 SHOWN_DESCRIPTION = 200
+SOURCE = "ground.source"  # a tag that only the index has
+WRITERS_LAG = timedelta(seconds=2)  # a long write indexes this much of its work at a time
+READERS_PATIENCE = timedelta(seconds=10)  # a crawl that has left its work this long was cut off
 
 
 def catch_up(store: GraphStore, index: Index) -> Index:
@@ -29,6 +34,35 @@ def catch_up(store: GraphStore, index: Index) -> Index:
     return index
 
 
+def searchable(ctx: Context) -> Index:
+    """The caller's index, with every write that has returned. A running crawl is not waited for."""
+    whole = ctx.unrestricted()
+    commits = whole.store.log(whole.index.position(), ITEMS_AT_ONCE)
+    crawling = len(commits) < ITEMS_AT_ONCE and all(commit.interim for commit in commits)
+    if not crawling or _older(commits, READERS_PATIENCE):
+        catch_up(whole.store, whole.index)
+    return ctx.index
+
+
+def keep_up(ctx: Context, lag: timedelta = WRITERS_LAG) -> None:
+    """For a long write, so that no search is left to pay for it. It never fails the write."""
+    whole = ctx.unrestricted()
+    with suppress(IndexDown):
+        if _older(whole.store.log(whole.index.position(), 1), lag):
+            catch_up(whole.store, whole.index)
+
+
+def popularity(uses: int) -> int:
+    """It rises as the uses double, so a dataset is indexed again ever more seldom."""
+    return uses.bit_length()
+
+
+def source_of(hit: Hit) -> str | None:
+    """The first part of a dataset's or a script's name, if it has several."""
+    source, slash, _ = hit.name.partition("/")
+    return source if slash and hit.kind in TYPES else None
+
+
 @operation("POST /index/rebuild", "admin")
 def reindex(ctx: Context) -> int:
     """Build the index afresh, while the old one goes on answering. Returns its size."""
@@ -41,12 +75,18 @@ def documents(store: GraphStore, ids: Collection[str]) -> dict[str, Document]:
     """The documents of those items that should have one."""
     items = {id: item for id, item in store.items(ids).items() if not item.is_own}
     versions = store.latest(items)
-    sketches = SKETCHES.many(store, [id for id, item in items.items() if item.type == "dataset"])
+    datasets = [id for id, item in items.items() if item.type == "dataset"]
+    sketches, uses = SKETCHES.many(store, datasets), USES.many(store, datasets)
     return {
-        id: _document(items[id], version, sketches.get(id))
+        id: _document(items[id], version, sketches.get(id), uses.get(id, 0))
         for id, version in versions.items()
         if not version.removed
     }
+
+
+def _older(commits: list[Commit], age: timedelta) -> bool:
+    """Whether the first is. After a clock has stepped back, nothing is known to be young."""
+    return bool(commits) and not timedelta() <= datetime.now(UTC) - commits[0].time < age
 
 
 def _some(commits: list[Commit]) -> list[Commit]:
@@ -59,7 +99,7 @@ def _some(commits: list[Commit]) -> list[Commit]:
     return commits
 
 
-def _document(item: Item, version: Version, sketch: TableSketch | None) -> Document:
+def _document(item: Item, version: Version, sketch: TableSketch | None, uses: int) -> Document:
     name: str = version.tags.get(NAME, item.key)
     columns: list[str] = version.tags.get(COLUMNS, [])
     description = description_of(version)
@@ -79,8 +119,9 @@ def _document(item: Item, version: Version, sketch: TableSketch | None) -> Docum
     ]
     prose += [str(said) for key, said in version.tags.items() if key.startswith(ON_COLUMNS)]
     shown = description and description[:SHOWN_DESCRIPTION]
+    hit = Hit(item.id, name, item.type or item.kind, shown, tuple(columns))
     return Document(
-        Hit(item.id, name, item.type or item.kind, shown, tuple(columns)),
+        hit,
         version.id,
         terms={
             "title": titles,
@@ -89,8 +130,9 @@ def _document(item: Item, version: Version, sketch: TableSketch | None) -> Docum
             "column_words": column_words,
             "words": name_words + column_words + _words(prose) + _joined(dict(tags)),
         },
-        tags=tuple(tags),
+        tags=(*tags, (SOURCE, source_of(hit))),
         postings=sketch.postings(name) if sketch else (),
+        popularity=popularity(uses),
     )
 
 

@@ -1,28 +1,39 @@
 """Search, as a series of ever looser questions to the index."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cache
+from functools import lru_cache
 from typing import Any, cast
 
 from ground.catalog.context import Context
-from ground.catalog.governance.usage import POPULAR
 from ground.catalog.metamodel.items import locate
 from ground.catalog.operation import operation
-from ground.catalog.search.indexing import catch_up
+from ground.catalog.search.indexing import searchable
 from ground.catalog.search.terms import comparable, joined, words
 from ground.catalog.tracing.lineage import reachable
 from ground.model.errors import Invalid, LimitExceeded
 from ground.model.lineage import Direction
 from ground.model.page import Limit, Page, position, window
-from ground.model.search import Comparison, Condition, Field, Hit, Query, Term
+from ground.model.search import (
+    LONGEST_SLIPPED,
+    MAX_EDITS,
+    Comparison,
+    Condition,
+    Field,
+    Hit,
+    Query,
+    Term,
+)
 from ground.storage.ports import Index
 
 MAX_WORDS = 32
+MAX_TEXT = 4000
 FIELDS: tuple[Field, ...] = ("name_words", "column_words", "words")
+
+Match = tuple[Hit, tuple[Term, ...]]  # with the terms that found it
 
 _CONDITION = re.compile(r"([^<>=]+?)\s*(?:(<=|>=|=|<|>)\s*(.*))?", re.DOTALL)
 _NUMBER = re.compile(r"-?\d{1,18}|(-?\d*\.?\d+(e[-+]?\d{1,2})?)", re.IGNORECASE)
@@ -44,42 +55,45 @@ def search(
     An exact name comes first, then an exact column, whole words, beginnings, and typing slips.
     Each of `tags` is a condition, such as "gold", "tier=gold" or "accuracy>=0.9".
     """
-    if len(words(text)) > MAX_WORDS or len(tags or ()) > MAX_WORDS:
-        raise LimitExceeded(f"A search may have at most {MAX_WORDS} words, and as many tags.")
+    scope = scope_of(tags or (), kind)
+    ids = _in_lineage(ctx, {"downstream": downstream_of, "upstream": upstream_of})
+    matches = best_matches(ctx, text, replace(scope, ids=ids), position(cursor) + limit + 1)
+    page = window(matches, limit, cursor)
+    return Page(map(shown, page), page.next)
+
+
+def scope_of(tags: Sequence[str], kind: str | None) -> Query:
+    """A query with no terms yet. Raises Invalid or LimitExceeded."""
+    if len(tags) > MAX_WORDS:
+        raise LimitExceeded(f"A search may have at most {MAX_WORDS} tags.")
+    return Query(conditions=tuple(map(_condition, tags)), kind=kind)
+
+
+def best_matches(ctx: Context, text: str, scope: Query, count: int) -> list[Match]:
+    """The first `count` in a scope, best first. Raises LimitExceeded for a long text."""
+    if len(text) > MAX_TEXT or len(words(text)) > MAX_WORDS:
+        raise LimitExceeded(
+            f"A search may have at most {MAX_WORDS} words, in {MAX_TEXT:,} characters."
+        )
     if text.strip() and not words(text):
-        return Page()
-    index = catch_up(ctx.store, ctx.index)
-    scope = Query(
-        conditions=tuple(map(_condition, tags or ())),
-        kind=kind,
-        ids=_in_lineage(ctx, {"downstream": downstream_of, "upstream": upstream_of}),
-    )
-    wanted = position(cursor) + limit + 1
-    popular = cache(lambda: POPULAR.get(ctx.unrestricted().store, "") or ())
-    hits: dict[str, Hit] = {}
+        return []
+    index = searchable(ctx)
+    matches: dict[str, Match] = {}
     for terms in _questions(index, text):
-        found = _most_used_first(index, replace(scope, terms=terms), wanted + len(hits), popular)
-        for hit in sorted(found, key=lambda hit: not _spelled_so(hit, text)):
-            hits.setdefault(hit.id, replace(hit, columns=_matching(hit.columns, terms)))
-        if len(hits) >= wanted:
+        found = index.search(replace(scope, terms=terms), count)
+        for hit in sorted(found, key=lambda hit: not f"/{hit.name}".endswith(f"/{text}")):
+            matches.setdefault(hit.id, (hit, terms))
+        if len(matches) >= count:
             break
-    return window(list(hits.values()), limit, cursor)
+    return list(matches.values())[:count]
 
 
-def _most_used_first(
-    index: Index, query: Query, limit: int, popular: Callable[[], tuple[str, ...]]
-) -> list[Hit]:
-    """The first matches by name, after any of the most used datasets that match."""
-    found = index.search(query, limit)
-    if len(found) < 2 or not (ids := popular()):
-        return found
-    if len(found) == limit:
-        among = ids if query.ids is None else tuple(set(ids).intersection(query.ids))
-        found += index.search(replace(query, ids=among), len(ids))
-    ranks = {id: rank for rank, id in enumerate(ids)}
-    return sorted({hit.id: hit for hit in found}.values(), key=lambda h: ranks.get(h.id, len(ids)))[
-        :limit
-    ]
+def shown(match: Match) -> Hit:
+    """A hit with only the columns that have every term or, failing that, any."""
+    hit, terms = match
+    counts = {column: _terms_in(column, terms) for column in hit.columns}
+    most = max(counts.values(), default=0)
+    return replace(hit, columns=tuple(c for c, count in counts.items() if count == most > 0))
 
 
 def _questions(index: Index, text: str) -> Iterator[tuple[Term, ...]]:
@@ -106,21 +120,15 @@ def _known(index: Index, word: str) -> bool:
 
 def _slips(word: str) -> int:
     """How many typing slips a word can have and still be recognised."""
-    return 0 if len(word) < 4 or word.isdigit() else 1 if len(word) < 8 else 2
+    if word.isdigit() or not 4 <= len(word) <= LONGEST_SLIPPED:
+        return 0
+    return 1 if len(word) < 8 else MAX_EDITS
 
 
-def _spelled_so(hit: Hit, text: str) -> bool:
-    return f"/{hit.name}".endswith(f"/{text}")
-
-
-def _matching(columns: tuple[str, ...], terms: tuple[Term, ...]) -> tuple[str, ...]:
-    """The columns that have every term or, failing that, any."""
-    counts = {
-        column: sum(any(_fits(t, word) for word in (*words(column), joined(column))) for t in terms)
-        for column in columns
-    }
-    most = max(counts.values(), default=0)
-    return tuple(column for column, count in counts.items() if count == most > 0)
+@lru_cache(maxsize=1024)  # the hits of one search share many of their columns
+def _terms_in(column: str, terms: tuple[Term, ...]) -> int:
+    spellings = *words(column), joined(column)
+    return sum(any(_fits(term, word) for word in spellings) for term in terms)
 
 
 def _fits(term: Term, word: str) -> bool:

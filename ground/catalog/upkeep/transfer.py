@@ -37,6 +37,7 @@ class CommitLine(_Line, frozen=True, tag="commit"):
     items: tuple[str, ...]
     created: list[Item]
     versions: list[Draft]
+    interim: bool = False
 
 
 class RecordLine(_Line, frozen=True, tag="record"):
@@ -99,7 +100,9 @@ def _commit_line(store: GraphStore, commit: Commit) -> CommitLine:
     items, versions = store.items(commit.created), store.versions(commit.versions)
     created = [replace(items[id], heads=()) for id in commit.created]
     drafts = [Draft(*(getattr(versions[id], f) for f in _DRAFT_FIELDS)) for id in commit.versions]
-    return CommitLine(commit.number, commit.time, commit.author, commit.items, created, drafts)
+    return CommitLine(
+        commit.number, commit.time, commit.author, commit.items, created, drafts, commit.interim
+    )
 
 
 def _changes(store: GraphStore, lines: Iterable[bytes]) -> Iterator[Change]:
@@ -163,4 +166,5 @@ class _Replay:
             {id: Move(was, heads[id]) for id, was in before.items() if id not in new},
             touched=line.items,
             time=line.time.astimezone(UTC),
+            interim=line.interim,
         )

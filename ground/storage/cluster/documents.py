@@ -26,7 +26,7 @@ MAPPING = {
     "_source": {"excludes": ["terms", "tags", "tag_keys"]},
     "properties": {
         "id": _SORTED,
-        "name": _SORTED,
+        "place": _SORTED,
         "kind": _FOUND,
         "version": _KEPT,
         "hit": _KEPT,
@@ -56,7 +56,7 @@ def item_source(document: Document) -> Json:
     hit = document.hit
     return {
         "id": hit.id,
-        "name": hit.name,
+        "place": document.place,
         "kind": hit.kind,
         "version": document.version,
         "hit": encode(hit).decode(),

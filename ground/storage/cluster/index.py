@@ -22,7 +22,7 @@ from ground.storage.cluster.elastic import Elastic, Write
 from ground.storage.cluster.overlaps import Overlaps
 from ground.storage.cluster.servers import ElasticsearchServer
 
-LAYOUT = 1  # raise it when documents or the mapping change, and the index is built again
+LAYOUT = 2  # raise it when documents or the mapping change, and the index is built again
 PROGRESS = "progress"  # the document whose version is the index's position
 WRITER = "-writer"  # ends the name of a build's own alias
 
@@ -61,7 +61,7 @@ class ElasticsearchIndex:
             self._elastic.write(build + WRITER, [Write(PROGRESS, PROGRESS, position, {})])
 
     def search(self, query: Query, limit: int) -> list[Hit]:
-        found = self._elastic.scan(self._alias, matching(query), ["name", "id"], ["hit"], limit)
+        found = self._elastic.scan(self._alias, matching(query), ["place"], ["hit"], limit)
         return [decode(hit["_source"]["hit"], Hit) for hit in islice(found, limit)]
 
     def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[tuple[str, int, int]]]:

@@ -1,0 +1,95 @@
+"""The table of documents, numbered so that the order of numbers is the order of hits.
+
+FTS5 gives matches by number, and stops when it has enough. So a search for a word that every
+document has costs no more than one for a rare word. The price is that a newcomer needs a number
+between those of its neighbours, and that a crowded stretch must now and then be spread out.
+"""
+
+import sqlite3
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ground.storage.embedded.database import as_array
+
+BITS = 62
+GROWTH = 1.4  # a stretch of 2**n numbers is crowded with GROWTH**n rows: a billion, for all of them
+PREFIXES = "2 3 4 5 6 7 8"  # a longer beginning is found by merging the terms that have it
+
+SCHEMA = (
+    """CREATE TABLE documents (
+        number INTEGER PRIMARY KEY, place TEXT NOT NULL UNIQUE, id TEXT NOT NULL UNIQUE,
+        version TEXT NOT NULL, sketched INTEGER NOT NULL, hit BLOB NOT NULL,
+        tokens TEXT NOT NULL)""",
+    f"""CREATE VIRTUAL TABLE terms USING fts5(
+        tokens, content='', columnsize=0, detail=none, tokenize=ascii, prefix='{PREFIXES}')""",
+)
+
+BELOW = "SELECT number FROM documents WHERE place < ? ORDER BY place DESC LIMIT 1"
+ABOVE = "SELECT number, place FROM documents WHERE place > ? ORDER BY place LIMIT 1"
+COUNT = "SELECT count(*) FROM documents WHERE number >= ? AND number < ?"
+IN_STRETCH = "SELECT * FROM documents WHERE number >= ? AND number < ?"
+WITH_IDS = "SELECT * FROM documents WHERE id IN (SELECT value FROM json_each(?)) ORDER BY number"
+INSERT = "INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?)"
+INSERT_TERMS = "INSERT INTO terms (rowid, tokens) VALUES (?, ?)"
+DELETE = "DELETE FROM documents WHERE number = ?"
+DELETE_TERMS = "INSERT INTO terms (terms, rowid, tokens) VALUES ('delete', ?, ?)"
+
+
+class Row(NamedTuple):
+    """A document as it is stored. Rows sort by `place`."""
+
+    place: str
+    id: str
+    version: str
+    sketched: bool
+    hit: bytes
+    tokens: str
+
+
+def insert(db: sqlite3.Connection, rows: Iterable[Row]) -> None:
+    """Add rows, a run at a time: those that fall between the same two neighbours."""
+    waiting = sorted(rows)
+    while waiting:
+        first = waiting[0].place
+        (below,) = db.execute(BELOW, (first,)).fetchone() or (-1,)
+        above, bound = db.execute(ABOVE, (first,)).fetchone() or (2**BITS, None)
+        count = len(waiting) if bound is None else bisect_left(waiting, (bound,))
+        run, waiting = waiting[:count], waiting[count:]
+        # One row halves the gap. A long run leaves most of it, since a crawl's next will follow it.
+        if step := (above - below) // (count * count.bit_length() + 1):
+            _put(db, run, below + step, step)
+        else:
+            _spread(db, run, max(below, 0))
+
+
+def delete(db: sqlite3.Connection, ids: Iterable[str]) -> list[Row]:
+    """Returns the rows that there were."""
+    return _take(db, WITH_IDS, as_array(ids))
+
+
+def _spread(db: sqlite3.Connection, run: Sequence[Row], near: int) -> None:
+    """Number afresh the smallest stretch around `near` that has room for a run.
+
+    Wider stretches must be sparser, which keeps the moves to O(log n) a row, on average.
+    """
+    for bits in range(1, BITS + 1):
+        start = near >> bits << bits
+        (count,) = db.execute(COUNT, (start, start + 2**bits)).fetchone()
+        if count + len(run) <= GROWTH**bits:
+            break
+    rows = sorted([*run, *_take(db, IN_STRETCH, start, start + 2**bits)])
+    _put(db, rows, start, 2**bits // len(rows))
+
+
+def _put(db: sqlite3.Connection, rows: Sequence[Row], start: int, step: int) -> None:
+    numbered = [(start + at * step, row) for at, row in enumerate(rows)]
+    db.executemany(INSERT, [(number, *row) for number, row in numbered])
+    db.executemany(INSERT_TERMS, [(number, row.tokens) for number, row in numbered])
+
+
+def _take(db: sqlite3.Connection, query: str, *parameters: object) -> list[Row]:
+    rows = {number: Row(*rest) for number, *rest in db.execute(query, parameters)}
+    db.executemany(DELETE, [(number,) for number in rows])
+    db.executemany(DELETE_TERMS, [(number, row.tokens) for number, row in rows.items()])
+    return list(rows.values())

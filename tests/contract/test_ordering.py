@@ -1,0 +1,36 @@
+"""The embedded index keeps its order, however its documents arrive."""
+
+import random
+
+import pytest
+
+from ground.model.search import Document, Hit, Query, Term
+from ground.storage.embedded import ordering
+from ground.storage.embedded.index import SqliteIndex
+
+NAMES = [f"{n:03}" for n in range(300)]
+ARRIVALS = {
+    "rising": NAMES,
+    "falling": NAMES[::-1],
+    "closing in": [name for pair in zip(NAMES, NAMES[:149:-1], strict=False) for name in pair],
+    "at random, and again": random.Random(0).choices(NAMES, k=600),
+}
+
+
+@pytest.mark.parametrize("at_once", [1, 7])
+@pytest.mark.parametrize("arrival", ARRIVALS)
+def test_hits_stay_in_order_as_crowded_numbers_are_spread(tmp_path, monkeypatch, arrival, at_once):
+    monkeypatch.setattr(ordering, "BITS", 18)
+    index, names = SqliteIndex(tmp_path), ARRIVALS[arrival]
+
+    for start in range(0, len(names), at_once):
+        some = set(names[start : start + at_once])
+        documents = [Document(Hit(n, n, "dataset"), "1", {"words": ("all", n)}) for n in some]
+        index.update(documents, [], start + 1, True)
+
+    def found(*terms):
+        return [hit.name for hit in index.search(Query(terms), 999)]
+
+    assert found() == found(Term("words", "all")) == sorted(set(names))
+    assert found(Term("words", "1", prefix=True)) == sorted({n for n in names if n[0] == "1"})
+    index.close()
