@@ -1,14 +1,20 @@
 """The cluster: its crawl against the embedded one, and lineage among ten times the edges.
 
-It starts servers of its own. Most of its few minutes go into writing a million edges.
+`python -m benchmarks.cluster [crawl | lineage]`. It starts servers of its own, and keeps their data
+beside the other inputs. The first run writes a million edges, and can be stopped and resumed.
 """
 
+import os
+import signal
+import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import median
+from unittest.mock import patch
 
 import ground
 from benchmarks import inputs
@@ -17,35 +23,68 @@ from ground.catalog.catalog import Catalog
 from ground.catalog.local import LocalConnection
 from ground.catalog.tracing.edges import Pick, edge_key, put_edge
 from ground.catalog.transaction import Transaction
+from ground.storage.ports import GraphStore
 from tests.cluster.servers import Cluster, eventually, worker_process
 
 CRAWL_TARGET, LINEAGE_TARGET = 5, 1.5
-RUNS = 3  # the median leaves out the first, in which the servers compile their code
-EDGE_COUNTS = 100_000, 1_000_000
+SHARING_SECONDS = 2  # for workers that have joined to share out the partitions
+FEW_EDGES, MANY_EDGES = 100_000, 1_000_000
 DEPTH, WIDTH, FAN_IN = 10, 25, 3  # an answer of some 500 edges
-FAMILY_EDGES = DEPTH * WIDTH * FAN_IN
-FAMILIES_AT_ONCE = 8
-QUERIES = 300
+FAMILIES_A_COMMIT = 8
+EDGES_A_COMMIT = FAMILIES_A_COMMIT * DEPTH * WIDTH * FAN_IN
+QUERIES = 100
+# deploy/cluster favours a quick start. Java's full compiler nearly halves a long load.
+FULL_COMPILER = {"_JAVA_OPTIONS": "-XX:TieredStopAtLevel=4"}
 
 
-def crawl_embedded(lake: Path) -> float:
-    with tempfile.TemporaryDirectory() as home, ground.connect(home) as catalog:
-        return seconds(partial(catalog.crawl, lake))
+@contextmanager
+def running(name: str, *options: str) -> Iterator[Cluster]:
+    """The cluster that is kept under this name. It is taken down however the benchmark ends."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with Cluster(inputs.made(name, Path.mkdir)).running(*options) as cluster:
+        yield cluster
 
 
-def crawl_cluster(cluster: Cluster, lake: Path, workers: int) -> float:
-    with ExitStack() as stack:
-        location = stack.enter_context(cluster.catalog(cluster.folder))
-        catalog = stack.enter_context(ground.connect(location))
+@contextmanager
+def staffed(cluster: Cluster, workers: int) -> Iterator[Path]:
+    """The settings of an empty catalog, whose workers are ready."""
+    with cluster.catalog(cluster.folder) as location, ExitStack() as stack:
         for number in range(workers):
             stack.enter_context(worker_process(location, cluster.folder / f"worker{number}.log"))
-        eventually(lambda: catalog.queue_status().workers == workers)
-        time.sleep(2)  # for the workers to share out the partitions
+        with ground.connect(location) as catalog:
+            eventually(lambda: catalog.queue_status().workers == workers)
+        time.sleep(SHARING_SECONDS)
+        yield location
+
+
+def time_crawl(location: str | Path, lake: Path) -> float:
+    with ground.connect(location) as catalog:
         return seconds(partial(catalog.crawl, lake))
+
+
+def compare_crawls() -> None:
+    lake = inputs.lake()
+
+    def embedded() -> float:
+        with tempfile.TemporaryDirectory() as home:
+            return time_crawl(home, lake)
+
+    def clustered(workers: int) -> float:
+        with staffed(cluster, workers) as location:
+            return time_crawl(location, lake)
+
+    alone = median(embedded() for _ in range(3))
+    with running("cluster") as cluster:
+        clustered(2)  # in which the servers compile their code
+        for workers in (1, 2):
+            taken = clustered(workers)
+            detail = f"cluster {taken:.3g} s, embedded {alone:.3g} s"
+            name = f"lake, {workers} of 2 workers: cluster / embedded"
+            report(name, taken / alone, at_most=CRAWL_TARGET, detail=detail)
 
 
 def add_family(tx: Transaction, family: int) -> None:
-    """Layers of tables, each made from three in the layer above. The last one is the family's."""
+    """Layers of tables, each made from three in the layer above."""
     above: list[Pick] = []
     for layer in range(DEPTH + 1):
         nodes = [tx.create("node", f"{family}/{layer}/{n}", "table") for n in range(WIDTH)]
@@ -61,57 +100,56 @@ def add_family(tx: Transaction, family: int) -> None:
         above = picks
 
 
-def grow(catalog: Catalog, families: range) -> None:
+def store_of(catalog: Catalog) -> GraphStore:
     assert isinstance(catalog.connection, LocalConnection)
-    store = catalog.connection.store
-    for start in families[::FAMILIES_AT_ONCE]:
-        tx = Transaction(store, "benchmark")
-        for family in range(start, min(start + FAMILIES_AT_ONCE, families.stop)):
-            add_family(tx, family)
-        store.commit(filter(None, [tx.change()]))
+    return catalog.connection.store
 
 
-def time_lineage(catalog: Catalog, families: int) -> float:
-    keys = [f"{n * families // QUERIES}/{DEPTH}/0" for n in range(QUERIES)]
-    ids = [catalog.item(key).id for key in keys]
-    return median(seconds(partial(catalog.lineage, id, depth=DEPTH)) for id in ids)
+@contextmanager
+def graph(edges: int) -> Iterator[Catalog]:
+    """The catalog that is kept for this many edges. Lineage needs no server but Neo4j."""
+    with (
+        running(f"cluster-{edges}-edges", "--only", "neo4j") as cluster,
+        ground.connect(cluster.folder / "ground.toml") as catalog,
+    ):
+        yield catalog
 
 
-def compare_crawls(cluster: Cluster) -> None:
-    lake = inputs.lake()
-    embedded = median(crawl_embedded(lake) for _ in range(RUNS))
-    for workers in (1, 2):
-        taken = median(crawl_cluster(cluster, lake, workers) for _ in range(RUNS))
-        detail = f"cluster {taken:.3g} s, embedded {embedded:.3g} s"
-        name = f"lake, {workers} of 2 workers: cluster / embedded"
-        report(name, taken / embedded, at_most=CRAWL_TARGET, detail=detail)
+def build(edges: int) -> None:
+    """Write whichever of the edges an earlier run has not."""
+    with patch.dict(os.environ, FULL_COMPILER), graph(edges) as catalog:
+        store = store_of(catalog)
+        while (done := store.last_commit()) * EDGES_A_COMMIT < edges:
+            print(f"{done * EDGES_A_COMMIT:,} of {edges:,} edges", end="\r", file=sys.stderr)
+            tx = Transaction(store, "benchmark")
+            for family in range(FAMILIES_A_COMMIT):
+                add_family(tx, done * FAMILIES_A_COMMIT + family)
+            store.commit(filter(None, [tx.change()]))
 
 
-def compare_lineage(cluster: Cluster) -> None:
-    times, made = [], 0
-    with cluster.catalog(cluster.folder) as location, ground.connect(location) as catalog:
-        for edges in EDGE_COUNTS:
-            families = range(made, made := edges // FAMILY_EDGES + 1)
-            rate = len(families) * FAMILY_EDGES / seconds(partial(grow, catalog, families))
-            report(f"thousands of edges written a second, to {edges:,}", rate / 1000)
-            times.append(time_lineage(catalog, made))
-    few, many = times
-    detail = f"{1000 * many:.3g} ms, {1000 * few:.3g} ms"
-    report(
-        "depth-10 lineage: 1M edges / 100,000", many / few, at_most=LINEAGE_TARGET, detail=detail
-    )
+def time_lineage(catalog: Catalog, query: int) -> float:
+    """The queries are spread evenly over the families."""
+    families = store_of(catalog).last_commit() * FAMILIES_A_COMMIT
+    id = catalog.item(f"{query * families // QUERIES}/{DEPTH}/0").id
+    return seconds(partial(catalog.lineage, id, depth=DEPTH))
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        cluster = Cluster(Path(folder))
-        cluster.up()
-        try:
-            compare_crawls(cluster)
-            compare_lineage(cluster)
-        finally:
-            cluster.down()
+def compare_lineage() -> None:
+    for edges in (FEW_EDGES, MANY_EDGES):
+        inputs.made(f"cluster-{edges}-edges.built", lambda mark, n=edges: (build(n), mark.touch()))
+    with graph(FEW_EDGES) as small, graph(MANY_EDGES) as large:
+        for name in ("first asked", "asked again"):
+            pairs = [(time_lineage(small, n), time_lineage(large, n)) for n in range(QUERIES)]
+            few, many = map(median, zip(*pairs, strict=True))
+            report(
+                f"depth-10 lineage, {name}: 1M edges / 100,000",
+                many / few,
+                at_most=LINEAGE_TARGET,
+                detail=f"{1000 * many:.3g} ms, {1000 * few:.3g} ms",
+            )
 
 
 if __name__ == "__main__":
-    main()
+    comparisons = {"crawl": compare_crawls, "lineage": compare_lineage}
+    for name in sys.argv[1:] or comparisons:
+        comparisons[name]()

@@ -6,6 +6,7 @@ import os
 import secrets
 import shlex
 import shutil
+import signal
 import socket
 import sys
 from collections.abc import Sequence
@@ -35,6 +36,7 @@ def main() -> None:
     given = parser.parse_args()
     folder = given.folder.resolve()
     os.umask(0o077)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `up` undoes itself
 
     if not (folder / PLAN).exists():
         if given.command == "down":

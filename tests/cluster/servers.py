@@ -47,6 +47,14 @@ class Cluster:
         self._run("down", *options)
 
     @contextmanager
+    def running(self, *options):
+        try:
+            self.up(*options)
+            yield self
+        finally:
+            self.down(*options)
+
+    @contextmanager
     def without(self, server):
         self.down("--only", server)
         try:
@@ -86,14 +94,12 @@ def started(config, temporary):
         pytest.skip("The cluster's tests run with GROUND_TEST_CLUSTER=1, as in `make test`.")
     if missing := [name for name in PROGRAMS if not shutil.which(name)]:
         pytest.skip(f"The cluster needs {' and '.join(missing)}: {INSTALL}")
-    keep = ASKED == "keep"
-    cluster = Cluster(config.cache.mkdir("cluster") if keep else temporary)
-    cluster.up()
-    try:
+    if ASKED == "keep":
+        (cluster := Cluster(config.cache.mkdir("cluster"))).up()
         yield cluster
-    finally:
-        if not keep:
-            cluster.down()
+    else:
+        with Cluster(temporary).running() as cluster:
+            yield cluster
 
 
 def amend(path, **sections):
