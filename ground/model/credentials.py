@@ -2,6 +2,7 @@
 
 import re
 
+from ground.model.flow import Language
 from ground.model.names import without_credentials
 
 MASK = "***"
@@ -52,6 +53,11 @@ def without_secrets(text: str) -> str:
     text = _without_passwords(text)
     text = _ADDRESS.sub(NO_ADDRESS, text) if "@" in text else text
     return _CARD.sub(lambda m: NO_CARD if _passes_luhn(m[0]) else m[0], text)
+
+
+def code_without_secrets(code: str, language: Language = "sql") -> str:
+    """The same for code, which still parses."""
+    return without_secrets(code)
 
 
 def holds_secret(value: str) -> bool:

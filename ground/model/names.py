@@ -24,11 +24,12 @@ _LANGUAGES: dict[str, Language] = {
     ".recipe": "recipe",
 }
 _SEPARATORS = re.compile(r"[/.:#]+")
-_USER = re.compile(r"://[^/\s]*@")
+# A password may hold a slash. What follows a colon is one, unless it is a port.
+_USER = re.compile(r"""://(?:[\w.%+@-]*:(?!\d*[/?;])[^\s'"]{0,200}|[^/\s]*)@""")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _EXTENSIONS = re.compile(
     r"(\.(csv|tsv|psv|txt|parquet|pq|orc|arrow|feather|avro|json|jsonl|ndjson|xlsx?"
-    r"|sql|py|ipynb|recipe|recipe|gz|bz2|xz|zst|lz4|zip))+(?=#|$)",
+    r"|sql|py|ipynb|recipe|gz|bz2|xz|zst|lz4|zip))+(?=#|$)",
     re.IGNORECASE,
 )
 
@@ -55,7 +56,7 @@ def canonical_uri(location: str) -> str:
     if location.startswith(FILE) or "://" not in location:
         return FILE + Path(location.removeprefix(FILE)).expanduser().resolve().as_posix()
     try:
-        url = urlsplit(location)
+        url = urlsplit(without_credentials(location))
     except ValueError as error:
         raise Invalid(f"That is not a URL: {error}.") from None
     host = url.netloc.rpartition("@")[2].lower()
