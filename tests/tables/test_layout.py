@@ -49,6 +49,7 @@ SAVED_AGAIN = {
     "group names above the header": ",Figures,\n" + CLEAN,
     "comments": "# one\n# two, three\n" + CLEAN.replace("\nBergen", "\n# west\nBergen"),
     "units": HEADER + "\n,(thousands),km2\n" + BODY,
+    "one unit": HEADER + "\n,,km2\n" + BODY,
     "long names": HEADER + "\nName,How many live there?,Land in km2\nx,n_people,n_area\n" + BODY,
     "spaces, under a title": "The three largest cities\n\n" + CLEAN.replace(",", " "),
     "spaces and single quotes": "'city' 'people' 'area'\n" + BODY.replace(",", " "),

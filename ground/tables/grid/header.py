@@ -135,9 +135,9 @@ def is_subheader(row: Row, body: Sequence[Row]) -> bool:
     kinds = [column_kind(column(body, index)) for index in range(len(row))]
     words = [cell for index, cell in cells.items() if kinds[index] is Kind.NUMBER]
     others = [cell for index, cell in cells.items() if kinds[index] is not Kind.NUMBER]
-    if len(words) * 2 <= kinds.count(Kind.NUMBER):
+    if not words or not all(word == "-" or kind_of(word) is Kind.TEXT for word in words):
         return False
-    if not all(word == "-" or kind_of(word) is Kind.TEXT for word in words):
-        return False
-    is_units = all(map(UNIT.fullmatch, words)) and all(cell[0] in "([-" for cell in others)
-    return is_units or (len(set(words)) > 1 and not any(map(FIGURE.match, words)))
+    if all(map(UNIT.fullmatch, words)) and all(cell[0] in "([-" for cell in others):
+        return True
+    names_most = len(words) * 2 > kinds.count(Kind.NUMBER)
+    return names_most and len(set(words)) > 1 and not any(map(FIGURE.match, words))
