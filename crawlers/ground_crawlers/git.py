@@ -132,7 +132,7 @@ class _Reading:
         name, _, email = _line(commit.author, commit).partition("<")
         by = Authorship(
             commit.id.decode(),
-            name.strip() or email.strip(">") or "unknown",
+            (name.strip() or email.strip(">")).partition("@")[0] or "unknown",  # never an address
             datetime.fromtimestamp(commit.commit_time, UTC),
         )
         scripts = (self._script(uri, c, commit.commit_time, last[uri] is c) for uri, c in changes)

@@ -94,6 +94,17 @@ def test_descriptions_tests_columns_and_exposures_arrive(remote, artifacts):
     assert sources(remote, "board")[:2] == ["city/main/report", "city/main/totals"]
 
 
+def test_a_secret_in_a_description_is_masked(embedded, artifacts):
+    def change(nodes):
+        nodes["model.cabs.totals"]["description"] = "From postgresql://me:hunter2@db/city"
+
+    edit(artifacts / "manifest.json", change)
+    embedded.crawl(artifacts)
+
+    for entry in (embedded.dataset("main/totals"), embedded.script("models/totals.sql")):
+        assert "hunter2" not in entry.description
+
+
 def test_a_second_crawl_changes_nothing(embedded, project):
     embedded.crawl(project)
     before = embedded.history("main/totals")

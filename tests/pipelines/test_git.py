@@ -145,3 +145,11 @@ def test_a_damaged_repository_is_reported_and_its_files_are_cataloged(embedded, 
 
     assert report.added == ["lake/job.sql"]
     assert "git history" in report.failed[0].cause
+
+
+def test_an_author_whose_name_is_an_address_is_kept_without_it(embedded, repo):
+    commit = repo.commit({"job.sql": FIRST}, "ann@home.example")
+
+    embedded.crawl(repo.folder)
+
+    assert commits(embedded, "job.sql") == [(commit, "ann")]

@@ -15,6 +15,7 @@ from ground.catalog.records import Space
 from ground.catalog.tracing.linking import queue_for_linking
 from ground.catalog.transaction import Transaction
 from ground.model import dataset as tag
+from ground.model.credentials import without_secrets
 from ground.model.names import FILE, Named, checked, within
 from ground.model.observation import Outcome, Source
 from ground.model.places import table_uri
@@ -82,8 +83,8 @@ class _Recording:
     def _relation(self, relation: Relation) -> tuple[str, Outcome]:
         name, uri = self._place(relation)
         tags = {
-            tag.DOCUMENTED: relation.description,
-            "dbt.columns": list(relation.notes) or None,
+            tag.DOCUMENTED: _masked(relation.description),
+            "dbt.columns": list(map(without_secrets, relation.notes)) or None,
             "dbt.tests": list(relation.tests) or None,
         }
         schema = {
@@ -94,10 +95,10 @@ class _Recording:
 
     def _exposure(self, exposure: Exposure) -> tuple[str, Outcome]:
         tags = {
-            tag.DOCUMENTED: exposure.description,
+            tag.DOCUMENTED: _masked(exposure.description),
             "dbt.exposure": exposure.type,
-            "dbt.owner": exposure.owner,
-            "dbt.url": exposure.url,
+            "dbt.owner": _masked(exposure.owner),
+            "dbt.url": _masked(exposure.url),
             **self._bindings(exposure.inputs, None, {}),
         }
         return self._describe(self._member_name(f"exposures/{exposure.name}"), None, tags, {})
@@ -154,11 +155,8 @@ class _Recording:
         id = identify(tx, "script", name, uri)
         release(tx, self.source, uri)
         head = tx.latest(id) if id else None
-        tags = {
-            tag.NAME: name,
-            tag.DOCUMENTED: model.description,
-            **self._bindings(model.inputs, model.output, model.spellings),
-        }
+        described = {tag.NAME: name, tag.DOCUMENTED: _masked(model.description)}
+        tags = described | self._bindings(model.inputs, model.output, model.spellings)
         same_file = head and not head.removed and head.tags.get(WRITTEN_AS) == model.written_as
         # A run of a few models leaves the others uncompiled, which does not change them.
         if (
@@ -166,8 +164,7 @@ class _Recording:
             and same_file
             and (head.tags.get(tag.DIGEST) == content.digest or not model.compiled)
         ):
-            kept = tags if model.compiled else {tag.NAME: name, tag.DOCUMENTED: model.description}
-            if revise(tx, head, kept) is head:
+            if revise(tx, head, tags if model.compiled else described) is head:
                 return head.item, Outcome(name, "unchanged")
             give_name(tx, Named(head.item, name, "script"))
             queue_for_linking(tx, self.source.name, head.item)
@@ -178,6 +175,10 @@ class _Recording:
             tags |= {COMMIT: by.commit, AUTHOR: by.author}
         arrival = Arrival(content, name, uri, self.source.name, as_time(model.modified), tags)
         return record_content(tx, id, arrival)
+
+
+def _masked(words: str | None) -> str | None:
+    return words and without_secrets(words)
 
 
 def _database(source: str, relation: Relation) -> str:

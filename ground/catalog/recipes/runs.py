@@ -11,7 +11,7 @@ from ground.catalog.operation import operation
 from ground.catalog.records import Space
 from ground.catalog.tracing.edges import Pick, drop_edge, put_edge
 from ground.catalog.transaction import Transaction
-from ground.model.credentials import without_secrets
+from ground.model.credentials import code_without_secrets
 from ground.model.dataset import content_version
 from ground.model.errors import NotFound
 from ground.model.flow import STAR
@@ -48,7 +48,10 @@ def record_recipe_run(ctx: Context, run: RecordedRun) -> RecordedRun:
         recipe=_settled(ctx, run.recipe, "script"),
         source=_settled(ctx, run.source, "dataset"),
         output=_settled(ctx, run.output, "dataset"),
-        steps=tuple(replace(step, summary=without_secrets(step.summary)) for step in run.steps),
+        steps=tuple(
+            replace(step, summary=code_without_secrets(step.summary, "recipe"))
+            for step in run.steps
+        ),
     )
     code = CODE.get(ctx.store, run.recipe.version or "")
     if code is None or run.output.version is None:

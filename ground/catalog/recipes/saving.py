@@ -6,7 +6,7 @@ from ground.catalog.context import Context
 from ground.catalog.datasets import script
 from ground.catalog.ingest.registering import register_script
 from ground.catalog.operation import operation
-from ground.model.credentials import NO_ADDRESS, NO_CARD, without_secrets
+from ground.model.credentials import NO_ADDRESS, NO_CARD, code_without_secrets
 from ground.model.dataset import Script
 from ground.model.errors import Invalid
 
@@ -20,7 +20,7 @@ def save_recipe(ctx: Context, name: str, text: str, description: str | None = No
     from ground.wrangling import Recipe
 
     Recipe.parse(text)
-    if without_secrets(text) != text:
+    if code_without_secrets(text, "recipe") != text:
         raise Invalid(
             "This recipe spells out an e-mail address, a card number or a secret, which the "
             "catalog does not keep. Run it from a file."
