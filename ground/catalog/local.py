@@ -1,7 +1,9 @@
 """A catalog whose operations run in this process."""
 
 import getpass
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,7 +23,7 @@ R = TypeVar("R")
 STORE_FILE = "catalog.db"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class LocalConnection:
     """Implements Connection. Whoever can open the stores themselves is an admin."""
 
@@ -29,7 +31,12 @@ class LocalConnection:
     index: Index
     queue: Queue
     settings: Settings
-    broker: Broker | None = None  # a cluster's
+    open_broker: Callable[[], Broker] | None = None
+
+    @cached_property
+    def broker(self) -> Broker | None:
+        """A cluster's."""
+        return self.open_broker() if self.open_broker else None
 
     def context(self, caller: Caller) -> Context:
         """What a caller may see of the catalog, for the length of one request."""
@@ -43,8 +50,8 @@ class LocalConnection:
         return operation.run(self.own_context(), arguments, key)
 
     def close(self) -> None:
-        if self.broker:
-            self.broker.close()
+        if broker := vars(self).get("broker"):  # only if it was ever opened
+            broker.close()
         self.queue.close()
         self.index.close()
         self.store.close()
@@ -69,8 +76,8 @@ def _cluster(path: Path) -> LocalConnection:
     from ground.storage.cluster import open_cluster
 
     settings = Settings.load(path)
-    store, index, broker = open_cluster(settings)
-    return LocalConnection(store, index, PoolQueue(), settings, broker)
+    store, index, open_broker = open_cluster(settings)
+    return LocalConnection(store, index, PoolQueue(), settings, open_broker)
 
 
 def _user() -> str:

@@ -10,6 +10,7 @@ import click
 
 from ground.model.errors import GroundError
 from ground.model.times import parse_time
+from ground_api.cli.loading import quickly
 from ground_api.cli.text import safe
 
 if TYPE_CHECKING:
@@ -87,12 +88,13 @@ def catalog(*, existing: bool = False) -> "Catalog":
 
     With `existing`, a mistyped folder is an error, and does not become a new, empty catalog.
     """
-    from ground.connection import connect, require_catalog
-
     given = options()
-    if existing:
-        require_catalog(given.location)
-    opened = click.get_current_context().with_resource(connect(given.location, given.token))
+    with quickly():
+        from ground.connection import connect, require_catalog
+
+        if existing:
+            require_catalog(given.location)
+        opened = click.get_current_context().with_resource(connect(given.location, given.token))
     return opened.once(given.key) if given.key else opened
 
 

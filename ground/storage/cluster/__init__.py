@@ -1,20 +1,32 @@
 """The adapters for a cluster: Neo4j, Elasticsearch and Kafka. Each connects when first used."""
 
+from collections.abc import Callable
+from functools import partial
+
 from ground.model.errors import needs_extra
 from ground.model.settings import Settings
 from ground.storage.cluster.servers import ElasticsearchServer, KafkaServer, Neo4jServer
 from ground.storage.ports import Broker, GraphStore, Index
 
 
-def open_cluster(settings: Settings) -> tuple[GraphStore, Index, Broker]:
-    """Raises Invalid for a fault in the settings, and MissingExtra without the drivers."""
+def open_cluster(settings: Settings) -> tuple[GraphStore, Index, Callable[[], Broker]]:
+    """The broker is left for whoever needs it, since no read does, and its driver loads slowly.
+
+    Raises Invalid for a fault in the settings, and MissingExtra without the drivers.
+    """
     with needs_extra("cluster"):
-        from ground.storage.cluster.broker import KafkaBroker
         from ground.storage.cluster.graph import Neo4jStore
         from ground.storage.cluster.index import ElasticsearchIndex
 
     return (
         Neo4jStore(Neo4jServer.of(settings)),
         ElasticsearchIndex.connect(ElasticsearchServer.of(settings)),
-        KafkaBroker(KafkaServer.of(settings)),
+        partial(_open_broker, KafkaServer.of(settings)),
     )
+
+
+def _open_broker(server: KafkaServer) -> Broker:
+    with needs_extra("cluster"):
+        from ground.storage.cluster.broker import KafkaBroker
+
+    return KafkaBroker(server)

@@ -1,0 +1,171 @@
+"""Reads over REST among 100,000 datasets and a million edges, against a tenth of that.
+
+`python -m benchmarks.scale` builds both catalogs once, in some minutes, and keeps them.
+`python -m benchmarks.scale SETTINGS.toml` fills an empty cluster, to a tenth of those sizes.
+"""
+
+import os
+import random
+import shutil
+import subprocess
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from http.client import HTTPConnection
+from pathlib import Path
+from statistics import quantiles
+from tempfile import TemporaryDirectory
+from urllib.parse import quote, urlencode
+
+import ground
+from benchmarks import inputs, warehouse
+from benchmarks.timing import report, seconds
+from tests.blame.pipelines import FAULTS, Pipeline
+from tests.servers import GROUND, serving
+
+FEW, MANY = 10_000, 100_000
+WARM_UP, ROUNDS = 30, 400
+GROWTH_TARGET, HEALTH_TARGET, CRAWL_TARGET = 1.5, 50, 3
+ROUTES = ("search", "facets", "dataset", "history", "lineage", "blame")
+
+Times = dict[str, list[float]]
+
+
+class Reader:
+    """One client of one server, which never asks twice for the same dataset if it can help it."""
+
+    def __init__(self, http: HTTPConnection, token: str, size: int, flags: list[str]) -> None:
+        self._http, self._size, self._flags = http, size, flags
+        self._headers = {"Authorization": f"Bearer {token}"}
+        self._draw = random.Random(0)
+
+    def round(self, times: Times) -> None:
+        """Ask for one of everything."""
+        for name, path in self._paths():
+            taken = seconds(lambda path=path: self._get(path))
+            for key in {name, name.partition(":")[0]}:
+                times[key].append(taken)
+
+    def _paths(self) -> Iterator[tuple[str, str]]:
+        draw = self._draw
+        table = warehouse.table(draw.randrange(self._size))
+        searches = self._searches(table)
+        for kind, query in searches.items():
+            yield f"search: {kind}", f"/search?{urlencode(query)}"
+        yield "facets", f"/search/facets?{urlencode(draw.choice(list(searches.values())))}"
+        dataset = f"/datasets/{quote(table.name, safe='')}"
+        yield "dataset", dataset
+        yield "history", f"{dataset}/versions"
+        yield "lineage", f"{dataset}/lineage?depth=2"
+        yield "blame", f"/discrepancies/{draw.choice(self._flags)}/blame"
+        yield "health", "/health"
+
+    def _searches(self, table: warehouse.Table) -> dict[str, dict[str, str]]:
+        source, layer, own = table.name.split("/")
+        entity, coined, grain, _ = own.split("_")
+        texts = {
+            "a name": own,
+            "a rare word": coined,
+            "a word in a tenth": source,
+            "a word in all": self._draw.choice(["id", "created"]),
+            "a beginning": entity[: self._draw.randint(1, len(entity) - 1)],
+            "several words": f"{layer} {entity} {grain}",
+            "a slip in a common word": self._slipped(entity),
+            "a slip in a rare word": f"{entity} {self._slipped(coined)}",
+        }
+        tagged = {"q": entity, "tags": f"owner={table.written['owner']}", "kind": "dataset"}
+        return {kind: {"q": text} for kind, text in texts.items()} | {"a word and a tag": tagged}
+
+    def _slipped(self, word: str) -> str:
+        at = self._draw.randrange(len(word) - 1)
+        return word[:at] + word[at + 1] + word[at] + word[at + 2 :]
+
+    def _get(self, path: str) -> None:
+        self._http.request("GET", f"/api/v1{path}", headers=self._headers)
+        reply = self._http.getresponse()
+        body = reply.read()
+        assert reply.status == 200, (path, body)
+
+
+def fill(location: Path, numbers: range) -> None:
+    """Add made-up tables and, before the first, real pipelines with a fault each."""
+    with ground.connect(location) as catalog, TemporaryDirectory() as folder:
+        for seed, fault in enumerate(() if numbers.start else FAULTS):
+            Pipeline(Path(folder, f"pipeline{seed}"), fault, seed).play(catalog)
+        warehouse.grow(catalog, numbers)
+
+
+@contextmanager
+def reading(location: Path, size: int) -> Iterator[Reader]:
+    with ground.connect(location) as catalog:
+        token = catalog.create_token(f"reader{size}", "reader").token
+        flags = [flag.id for cause in catalog.causes() for flag in cause.effects]
+        catalog.search()
+    with serving(location) as url, closing(HTTPConnection(url.removeprefix("http://"))) as http:
+        yield Reader(http, token, size, flags)
+
+
+def at_rest(*readers: Reader) -> list[Times]:
+    """The readers take turns, so that all meet the same machine."""
+    times: list[Times] = [defaultdict(list) for _ in readers]
+    for round in range(WARM_UP + ROUNDS):
+        for reader, own in zip(readers, times, strict=True):
+            reader.round(own if round >= WARM_UP else defaultdict(list))
+    return times
+
+
+def during_crawl(reader: Reader, location: Path) -> Times:
+    times: Times = defaultdict(list)
+    command = [*GROUND, "--catalog", location, "crawl", inputs.lake()]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as crawl:
+        while crawl.poll() is None:
+            reader.round(times)
+    assert crawl.returncode == 0
+    return times
+
+
+def embedded() -> tuple[Times, Times, Times]:
+    def grown(path: Path) -> None:
+        shutil.copytree(small, path)
+        fill(path, range(FEW, MANY))
+
+    small = inputs.made(f"catalog-{FEW}", lambda path: fill(path, range(FEW)))
+    large = inputs.made(f"catalog-{MANY}", grown)
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(TemporaryDirectory(dir=large.parent)))
+        small, large = (shutil.copytree(kept, scratch / kept.name) for kept in (small, large))
+        os.sync()
+        readers = [stack.enter_context(reading(*one)) for one in ((small, FEW), (large, MANY))]
+        few, many = at_rest(*readers)
+        return few, many, during_crawl(readers[1], large)
+
+
+def clustered(settings: Path) -> tuple[Times, Times, Times]:
+    fill(settings, range(FEW // 10))
+    with reading(settings, FEW // 10) as reader:
+        _, few = at_rest(reader, reader)  # twice, for the servers to compile their code
+    fill(settings, range(FEW // 10, MANY // 10))
+    with reading(settings, MANY // 10) as reader:
+        return few, *at_rest(reader), during_crawl(reader, settings)
+
+
+def main(settings: Path | None) -> None:
+    few, many, crawling = (
+        {name: 1000 * quantiles(taken, n=20)[-1] for name, taken in times.items()}
+        for times in (clustered(settings) if settings else embedded())
+    )
+
+    def compare(name: str, ours: float, theirs: float, target: float | None) -> None:
+        report(name, ours / theirs, at_most=target, detail=f"{ours:.3g} ms, {theirs:.3g} ms")
+
+    for route in ROUTES:
+        compare(f"{route}, p95: ten times the size", many[route], few[route], GROWTH_TARGET)
+        compare(f"{route}, p95: against health", many[route], many["health"], HEALTH_TARGET)
+        compare(f"{route}, p95: during a crawl", crawling[route], many[route], CRAWL_TARGET)
+    for kind in sorted(name for name in many if ":" in name):
+        compare(f"{kind}, ten times the size", many[kind], few[kind], None)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).absolute() if len(sys.argv) > 1 else None)

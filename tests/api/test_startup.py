@@ -1,0 +1,45 @@
+"""A command loads only what it needs, which is what keeps it quick to start."""
+
+import subprocess
+import sys
+
+HEAVY = {
+    "aiohttp",
+    "flask",
+    "kafka",
+    "loky",
+    "marshmallow",
+    "numpy",
+    "pandas",
+    "pyarrow",
+    "rich",
+    "sqlglot",
+}
+CLIENTS = {"elasticsearch", "httpx", "neo4j"}
+LISTING = """
+import sys
+from ground_api.cli import main
+main(sys.argv[1:], standalone_mode=False)
+print(*sys.modules)
+"""
+
+
+def loaded(*words):
+    output = subprocess.check_output([sys.executable, "-c", LISTING, *map(str, words)], text=True)
+    return set(output.splitlines()[-1].split())
+
+
+def test_help_loads_no_catalog():
+    assert not loaded("--help") & {*HEAVY, *CLIENTS, "ground.catalog", "msgspec", "sqlite3"}
+
+
+def test_a_search_loads_only_the_client_that_it_uses(embedded, remote, tmp_path):
+    embedded.register_script("orders.sql", "SELECT 1")
+    at_url = "--catalog", remote.url, "--token", remote.token
+
+    assert not loaded("--catalog", tmp_path / "catalog", "search", "orders") & (HEAVY | CLIENTS)
+    assert loaded(*at_url, "search", "orders") & (HEAVY | CLIENTS) == {"httpx"}
+
+
+def test_a_search_of_a_cluster_loads_no_queue_and_no_table_library(cluster):
+    assert not loaded("--catalog", cluster, "search", "orders") & HEAVY
