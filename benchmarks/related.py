@@ -94,7 +94,9 @@ def beside_lsh_ensemble(folder: Path) -> None:
         Sketched(str(at), "", sketch(pa.table({"": values}))) for at, values in enumerate(sets)
     ]
     postings = Postings(folder)
-    ours = seconds(lambda: postings.update({t.id: t.sketch.postings(t.name) for t in tables}))
+    ours = seconds(
+        lambda: postings.update({t.id: (t.id, t.sketch.postings(t.name)) for t in tables})
+    )
     columns = [table.columns[0] for table in tables]
     probes = [
         columns[query].sketch.hashes[: HASHES_PROBED * HASH_BYTES] + larger_than(columns[query])

@@ -1,7 +1,7 @@
 """A sample of whole rows, which tells what columns alone cannot: which values occur together."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -24,7 +24,7 @@ _NULL = np.zeros(1, np.uint64)
 
 
 def sample_rows(
-    counts: TableCounts, columns: Sequence[ColumnSketch], lexicons: Sequence[Lexicon | None]
+    counts: TableCounts, columns: Sequence[ColumnSketch], lexicons: Mapping[int, Lexicon]
 ) -> RowSample:
     """All the rows of a small table, else those that lead in the most varied column's hashes.
 
@@ -46,7 +46,7 @@ def sample_rows(
     # Like columns are hashed in one call, since the calls are most of the cost.
     alike = defaultdict(list)
     for place, (column, kind) in enumerate(zip(columns, table.schema.types, strict=True)):
-        alike[None if lexicons[place] else (column.data_type, kind)].append(place)
+        alike[None if place in lexicons else (column.data_type, kind)].append(place)
     cells = np.empty((len(columns), table.num_rows), np.uint32)
     for places in alike.values():
         cells[places] = _hash_cells(table, places, lexicons).reshape(len(places), -1)
@@ -59,11 +59,9 @@ def _variety(column: ColumnSketch) -> float:
     return column.distinct / (REAL_HANDICAP if column.kind == "real" else 1)
 
 
-def _hash_cells(
-    table: pa.Table, places: Sequence[int], lexicons: Sequence[Lexicon | None]
-) -> Cells:
+def _hash_cells(table: pa.Table, places: Sequence[int], lexicons: Mapping[int, Lexicon]) -> Cells:
     cells = pa.concat_arrays([chunk for place in places for chunk in table.column(place).chunks])
-    known = [lexicon for place in places if (lexicon := lexicons[place])]
+    known = [lexicons[place] for place in places if place in lexicons]
     if not known:
         cells = countable(cells)
         known = [_lexicon_of(cells)]

@@ -10,10 +10,10 @@ import numpy as np
 from ground.model.sketch import ColumnSketch, TableSketch
 from ground.model.words import alias_label, header_words, table_words
 from ground.profiling.buffers import Floats, Hashes, Integers
+from ground.related.condensing import LEVELS
 from ground.related.headers import SHORTENED, Style, name_similarity, names_a_key, style_of, subject
 from ground.related.provenance import Provenance
 from ground.related.rows import Cells
-from ground.related.sketching import LEVELS
 
 Extent = tuple[float, float]
 

@@ -3,25 +3,26 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ground.model.discrepancy import ColumnStructure, Findings, Trace
-from ground.model.sketch import HASH_BYTES, QUANTILES, ColumnSketch, Kind, TableSketch
+from ground.model.sketch import HASH_BYTES, ColumnSketch, Kind, TableSketch
 from ground.model.words import hash_terms, header_labels, header_words, skeleton, stems
-from ground.profiling import ColumnCounts, Counts, TableCounts, as_text, hash_text
-from ground.profiling.buffers import Floats, Hashes, Integers
+from ground.profiling import ColumnCounts, Counts, TableCounts, as_text
+from ground.related.condensing import Condensed, condense
 from ground.related.rows import Lexicon, sample_rows
-from ground.related.values import Hashed, clipped, hash_values
+from ground.related.values import hash_values
 
 # Enough to place a column inside one a hundred times its size.
 KEPT = 4096
 CONTENDERS = 2 * KEPT  # which leaves room for values with several spellings
 # Nobody joins on a measurement, and row numbers are known from their range.
 FEW_KEPT = 64
-LEVELS = np.linspace(0, 1, QUANTILES)
+COLUMNS_AT_ONCE = 64  # which bounds memory in a very wide table
 SHAPES_KEPT = 3
 WORDS_KEPT, WORDS_FROM_VALUES, WORDS_FROM_LETTERS = 24, 32, 200
 # Hashing this many different sentences would cost more than all the rest, and they are no key.
@@ -34,21 +35,18 @@ def sketch_table(counts: TableCounts, findings: Findings) -> TableSketch:
     flagged: Counter[str | None] = Counter()
     for group in findings.groups:
         flagged[group.column] += group.count
-    columns = []
-    lexicons: list[Lexicon | None] = []
-    for column, kind in zip(counts.columns, counts.sample.schema.types, strict=True):
-        if not column.distinct_count:
-            columns.append(_empty(column))
-            lexicons.append(None)
-            continue
-        part = _contenders(column, counts)
-        hashed = hash_values(part.values)
-        columns.append(_sketch_column(column, part, hashed, findings, flagged[column.name]))
-        spelled_in_full = kind == pa.string() and column.distinct_count <= len(part) <= CONTENDERS
-        lexicons.append((part.text, hashed.hashes) if spelled_in_full else None)
-    headers = sorted(skeleton(header_words(column.name)) for column in columns)
+    columns = [None if column.distinct_count else _empty(column) for column in counts.columns]
+    lexicons: dict[int, Lexicon] = {}
+    as_read = counts.sample.schema.types
+    for place, part, condensed in _condensed(counts):
+        column = counts.columns[place]
+        columns[place] = _sketch_column(column, part, condensed, findings, flagged[column.name])
+        if as_read[place] == pa.string() and column.distinct_count <= len(part) <= CONTENDERS:
+            lexicons[place] = part.text, condensed.hashed.hashes
+    sketches = tuple(filter(None, columns))
+    headers = sorted(skeleton(header_words(column.name)) for column in sketches)
     prints = hash_terms([f"cells:{counts.digest}", f"headers:{headers}"])
-    return TableSketch(counts.rows, tuple(columns), sample_rows(counts, columns, lexicons), prints)
+    return TableSketch(counts.rows, sketches, sample_rows(counts, sketches, lexicons), prints)
 
 
 def partial_term(kind: Kind) -> str:
@@ -67,47 +65,51 @@ def _empty(column: ColumnCounts) -> ColumnSketch:
     )
 
 
+def _condensed(table: TableCounts) -> Iterator[tuple[int, Counts, Condensed]]:
+    """The place of each column that has values, and its contenders before and after."""
+    filled = [place for place, column in enumerate(table.columns) if column.distinct_count]
+    for start in range(0, len(filled), COLUMNS_AT_ONCE):
+        places = filled[start : start + COLUMNS_AT_ONCE]
+        parts = [_contenders(table.columns[place], table) for place in places]
+        yield from zip(places, parts, condense(parts), strict=True)
+
+
 def _sketch_column(
-    column: ColumnCounts, part: Counts, hashed: Hashed, findings: Findings, flagged: int
+    column: ColumnCounts, part: Counts, values: Condensed, findings: Findings, flagged: int
 ) -> ColumnSketch:
-    name, kind = column.name, hashed.kind
-    order = hashed.hashes.argsort()
-    firsts = _first_of_each(hashed.hashes[order])
-    quantiles = _quantiles(hashed.numbers, part.counts)
+    name, kind, quantiles = column.name, values.hashed.kind, values.quantiles.tolist()
     numbers_rows = kind == "integer" and _numbers_rows(column, quantiles)
     room = FEW_KEPT if kind == "real" or numbers_rows else KEPT
-    complete = column.distinct_count <= KEPT and len(firsts) <= room
-    kept = order[firsts[:room]]
-    counts = np.add.reduceat(part.counts[order], firsts)[:room]
-    spellings = _spellings(part.text, kind, order, firsts)[:room] if hashed.respelled else b""
+    found = len(values.hashes)
+    complete = column.distinct_count <= KEPT and found <= room
+    repeats = found < len(part) or column.distinct_count + column.null_count < column.total
     domain, shapes, text = None, b"", []
     if kind == "text":
         structure = findings.structures.get(name)
-        domain, shapes = (
-            structure.domain if structure else None,
-            _shapes(structure, findings.traces.get(name)),
-        )
-        text = part.text.take(kept[:WORDS_FROM_VALUES]).to_pylist()
-    traits = hash_terms(_traits(kind, quantiles.tolist(), domain, complete))
+        domain = structure.domain if structure else None
+        shapes = _shapes(structure, findings.traces.get(name))
+        text = part.text.take(values.places[:WORDS_FROM_VALUES]).to_pylist()
     return ColumnSketch(
         name=name,
         data_type=column.data_type,
         kind=kind,
-        distinct=len(kept) if complete else column.distinct_count,
+        distinct=found if complete else column.distinct_count,
         nulls=column.null_count,
-        hashes=hashed.hashes[kept].tobytes(),
+        hashes=values.hashes[:room].tobytes(),
         complete=complete,
-        counts=counts.astype(np.uint32).tobytes() if counts.max() > 1 else b"",
-        spellings=spellings,
-        quantiles=quantiles.tobytes(),
+        counts=values.counts[:room].tobytes() if repeats else b"",
+        spellings=values.spellings[:room].tobytes() if values.hashed.respelled else b"",
+        quantiles=values.quantiles.tobytes(),
         length=sum(map(len, text)) / max(1, len(text)),
         words=_common_words(text),
-        labels=header_labels(name) + traits + shapes[:HASH_BYTES],
+        labels=header_labels(name)
+        + _traits(kind, _size(quantiles), domain, complete)
+        + shapes[:HASH_BYTES],
         shapes=shapes,
         domain=domain,
         flagged=flagged,
         numbers_rows=numbers_rows,
-        variants=column.distinct_count - len(kept) if complete else 0,
+        variants=column.distinct_count - found if complete else 0,
     )
 
 
@@ -119,9 +121,9 @@ def _contenders(column: ColumnCounts, table: TableCounts) -> Counts:
         )
         if (pc.mean(pc.count_substring(values, " ")).as_py() or 0) >= PROSE_SPACES:
             return _smallest(Counts(values, counts.to_numpy()))
+    if len(column.loaders) == 1:
+        return _smallest(next(column.parts()))
     few = column.map_parts(_smallest)
-    if len(few) == 1:
-        return few[0]
     values = pa.concat_arrays([part.values for part in few])
     return _smallest(Counts(values, np.concatenate([part.counts for part in few])))
 
@@ -138,41 +140,13 @@ def _smallest(part: Counts) -> Counts:
     return Counts(part.values.take(places), part.counts[places])
 
 
-def _numbers_rows(column: ColumnCounts, quantiles: Floats) -> bool:
+def _numbers_rows(column: ColumnCounts, quantiles: Sequence[float]) -> bool:
     return bool(
         column.distinct_count == column.total
         and (column.name == "_row" or not header_words(column.name))
         and quantiles[0] in (0, 1)
         and quantiles[-1] - quantiles[0] + 1 == column.total
     )
-
-
-def _first_of_each(ordered: Hashes) -> Integers:
-    first = np.ones(len(ordered), bool)
-    first[1:] = ordered[1:] != ordered[:-1]
-    return first.nonzero()[0]
-
-
-def _spellings(text: pa.Array, kind: Kind, order: Integers, firsts: Integers) -> bytes:
-    """A hash of each value's spellings, or 0 for a word in lower case without padding."""
-    text = clipped(text)
-    marks = hash_text(text) % 255 + 1
-    if kind == "text":
-        plain = pc.equal(text, pc.utf8_lower(pc.utf8_trim_whitespace(text)))
-        marks[plain.to_numpy(zero_copy_only=False)] = 0
-    return bytes(np.add.reduceat(marks[order], firsts).astype(np.uint8))
-
-
-def _quantiles(numbers: Floats | None, counts: Integers) -> Floats:
-    if numbers is None:
-        return np.zeros(0)
-    order = numbers.argsort()
-    if not (math.isfinite(numbers[order[0]]) and math.isfinite(numbers[order[-1]])):
-        order = order[np.isfinite(numbers[order])]
-        if not len(order):
-            return np.zeros(0)
-    below = counts[order].cumsum()
-    return np.asarray(numbers[order[below.searchsorted(LEVELS * below[-1])]])
 
 
 def _common_words(text: Sequence[str]) -> bytes:
@@ -188,14 +162,19 @@ def _shapes(structure: ColumnStructure | None, trace: Trace | None) -> bytes:
     return hash_terms(map(shape_term, shapes + forms))
 
 
-def _traits(
-    kind: Kind, quantiles: Sequence[float], domain: str | None, complete: bool
-) -> Iterator[str]:
+def _size(quantiles: Sequence[float]) -> str:
+    """The powers of two that are nearest to the median and to the greatest number."""
+    if not quantiles:
+        return ""
+    return f"{math.frexp(quantiles[len(quantiles) // 2])[1]}:{math.frexp(quantiles[-1])[1]}"
+
+
+@lru_cache(maxsize=1 << 12)
+def _traits(kind: Kind, size: str, domain: str | None, complete: bool) -> bytes:
     """What lets the index find a like column that shares neither a header nor a value."""
-    if not complete:
-        yield partial_term(kind)
-    if domain:
-        yield f"domain:{domain}"
-    if quantiles:
-        middle, greatest = quantiles[len(quantiles) // 2], quantiles[-1]
-        yield f"size:{kind}:{math.frexp(middle)[1]}:{math.frexp(greatest)[1]}"
+    terms = (
+        not complete and partial_term(kind),
+        domain and f"domain:{domain}",
+        size and f"size:{kind}:{size}",
+    )
+    return hash_terms(term for term in terms if term)

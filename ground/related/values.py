@@ -3,12 +3,15 @@
 Catalogs store these hashes, so they never change: a test pins them.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from ground.model.sketch import Kind
 from ground.profiling import as_text, hash_text
@@ -30,11 +33,11 @@ _PARSERS: dict[str, Callable[[pa.Array], pa.Array]] = {
     r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d[\d:.+Z-]*)?$": lambda text: infer_type(text).values,
 }
 _TYPED_TEXT = pc.MatchSubstringOptions("|".join(_PARSERS))
+_COMMON_NUMBERS = pa.int64(), pa.float64()
 _STARTS_A_NUMBER = np.isin(np.arange(256), list(b"0123456789-."))
 
 
-@dataclass(frozen=True, slots=True)
-class Hashed:
+class Hashed(NamedTuple):
     """`numbers` is aligned with `hashes` unless the kind is text; a moment is in seconds."""
 
     kind: Kind
@@ -59,6 +62,25 @@ def hash_values(values: pa.Array) -> Hashed:
     return _hash_strings(values if kind == pa.string() else as_text(values))
 
 
+def hash_columns(columns: Sequence[pa.Array]) -> list[Hashed]:
+    """`hash_values` of each array, none empty. Those of one type of number share a call."""
+    hashed, alike = {}, defaultdict(list)
+    for at, values in enumerate(columns):
+        if values.type in _COMMON_NUMBERS:
+            alike[values.type].append(at)
+        else:
+            hashed[at] = hash_values(values)
+    for places in alike.values():
+        kind, hashes, numbers, _ = hash_values(pa.concat_arrays([columns[at] for at in places]))
+        assert numbers is not None
+        starts = [0, *accumulate(len(columns[at]) for at in places)]
+        whole = np.logical_and.reduceat(_is_whole(numbers), starts[:-1]).tolist()
+        for at, integers, start, end in zip(places, whole, starts, starts[1:], strict=False):
+            own = slice(start, end)
+            hashed[at] = Hashed("integer" if integers else kind, hashes[own], numbers[own])
+    return [hashed[at] for at in range(len(columns))]
+
+
 def clipped(text: pa.Array) -> pa.Array:
     """Text cut to the length that counts."""
     offsets, data = text_buffers(text)
@@ -67,8 +89,12 @@ def clipped(text: pa.Array) -> pa.Array:
     return pc.utf8_slice_codeunits(text, 0, MAX_CHARACTERS)
 
 
+def _is_whole(numbers: Floats) -> NDArray[np.bool_]:
+    return np.asarray((np.rint(numbers) == numbers) & (np.abs(numbers) < 2.0**63))
+
+
 def _hash_floats(numbers: Floats) -> Hashed:
-    whole = (np.rint(numbers) == numbers) & (np.abs(numbers) < 2.0**63)
+    whole = _is_whole(numbers)
     integers = np.where(whole, numbers, 0).astype(np.int64)
     words = np.where(whole, integers.view(np.uint64) + INTEGER, numbers.view(np.uint64) + REAL)
     return Hashed("integer" if whole.all() else "real", mix(words), numbers)

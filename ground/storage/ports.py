@@ -112,7 +112,10 @@ class Index(Protocol):
         """The first matches, in order of `Document.place`."""
 
     def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[tuple[str, int, int]]]:
-        """For each list of hashes, the item, slot and shared count of those that share most."""
+        """For each list of hashes, the item, slot and shared count of those that share most.
+
+        A tie goes by the items' names.
+        """
 
     def indexed(self) -> Iterator[tuple[str, str]]:
         """The id and version of every document."""

@@ -116,6 +116,14 @@ def test_a_changed_or_removed_item_leaves_no_stale_list(index):
     assert index.overlaps([hashes([1, 2]), hashes([])], 9) == [[("a", 1, 1)], []]
 
 
+@pytest.mark.parametrize("queries", [1, 100])
+def test_lists_that_share_equally_come_in_order_of_name(index, queries):
+    for position, (id, name) in enumerate(zip("abcd", "éz_y", strict=True), 1):
+        index.update([document(id, name=name, lists=[[1]])], [], position, True)
+
+    assert index.overlaps([hashes([1])] * queries, 2) == [[("c", 0, 1), ("d", 0, 1)]] * queries
+
+
 @pytest.mark.parametrize(("queries", "size"), [(3, 40), (200, 40), (2, 3000)])
 def test_overlaps_are_exact_however_many_and_long_the_queries(index, queries, size):
     draw = random.Random(size)

@@ -34,6 +34,7 @@ MAPPING = {
         "tags": _FOUND,
         "tag_keys": _FOUND,
         "item": _SORTED,
+        "item_name": _SORTED,
         "slot": {"type": "integer"},
         "position": {"type": "long"},
         "hashes": {  # so that a match scores the number of hashes shared
@@ -71,6 +72,7 @@ def list_sources(document: Document, position: int) -> Iterator[Json]:
         if hashes:
             yield {
                 "item": document.hit.id,
+                "item_name": document.hit.name,
                 "slot": slot,
                 "position": position,
                 "hashes": hashes_text(hashes),

@@ -1,6 +1,5 @@
 """Finding the lists that share most hashes with others, by whichever way is cheaper."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ground.storage.cluster.documents import LISTS, Json, hashes_text, one_of
@@ -53,16 +52,15 @@ class Overlaps:
                 if "error" in answer or answer["_shards"]["failed"]:
                     raise self._elastic.down(answer.get("error", "a shard did not answer"))
                 ranks = (hit["sort"] for hit in answer.get("hits", {}).get("hits", ()))
-                yield [(item, slot, round(shared)) for shared, item, slot in ranks]
+                yield [(item, slot, round(shared)) for shared, _, item, slot in ranks]
 
     def _count_here(self, among: Json, queries: Sequence[bytes], limit: int) -> list[list[Overlap]]:
-        from ground.storage.embedded.postings import Segment, overlaps_in
+        from ground.storage.segment import Segment, overlaps_in
 
-        entries: dict[bytes, list[bytes]] = defaultdict(list)
-        order = ["item", "slot"]
-        for hit in self._elastic.scan(self._alias, among, order, ["hashes"], FETCHED_AT_ONCE):
-            item, slot = hit["sort"]
-            slots = entries[item.encode()]
+        entries: dict[str, tuple[str, list[bytes]]] = {}
+        for hit in self._elastic.scan(self._alias, among, _ORDER, ["hashes"], FETCHED_AT_ONCE):
+            name, item, slot = hit["sort"]
+            _, slots = entries.setdefault(item, (name, []))
             slots += [b""] * (slot - len(slots))
             slots.append(bytes.fromhex(hit["_source"]["hashes"]))
         if not entries:
@@ -70,13 +68,14 @@ class Overlaps:
         return overlaps_in([(Segment.build(entries), [])], queries, limit)
 
 
+_ORDER = ["item_name", "item", "slot"]
 _WANTED = ("error.root_cause", "_shards.failed", "hits.hits.sort")
 
 
 def _search(hashes: list[str], limit: int) -> Json:
     return {
         "query": {"match": {"hashes": " ".join(hashes)}},
-        "sort": ["_score", "item", "slot"],
+        "sort": ["_score", *_ORDER],
         "size": limit,
         "stored_fields": "_none_",
         "track_total_hits": False,

@@ -60,11 +60,10 @@ class SqliteIndex:
                 db.execute(ADVANCE, (position,))
             sketched = _delete(db, [*gone, *(document.hit.id for document in documents)])
             _insert(db, documents)
-            postings: dict[str, Sequence[bytes]] = dict.fromkeys(sketched, ())
-            postings |= {d.hit.id: d.postings for d in documents if d.postings}
-            if postings:  # before the position is committed, so that a kill only repeats work
+            entries = {d.hit.id: (d.hit.name, d.postings) for d in documents if d.postings}
+            if entries or sketched:  # before the position is committed: a kill only repeats work
                 with _disk(build.folder):
-                    build.postings.update(postings)
+                    build.postings.update(entries, gone=sketched)
 
     def search(self, query: Query, limit: int) -> list[Hit]:
         db = self._current().db

@@ -1,103 +1,28 @@
-"""An inverted index from 64-bit hashes to the lists that hold them, as sorted arrays on disk.
+"""The lists of hashes of an embedded index, as segments on disk.
 
 An update writes an immutable segment, then replaces a manifest that names the live segments and
 the items retired from each. Readers map segments into memory and take no lock.
 """
 
-import mmap
 import os
 import uuid
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, BinaryIO, Self
+from typing import BinaryIO
 
 import msgspec
-import numpy as np
-from numpy.typing import NDArray
 
-Overlap = tuple[str, int, int]  # item, slot, shared hashes
-Found = tuple[NDArray[np.bytes_], NDArray[np.int64], NDArray[np.int64]]  # the same, as columns
+from ground.storage.segment import Entry, Overlap, Segment, overlaps_in
+
 Manifest = dict[str, list[int]]  # from a segment's file to the places of its retired items
 
-HASH = np.dtype("<u8")
 MANIFEST = "manifest.json"
 # Eight segments of a size become one: each hash is rewritten few times, and few files are read.
 FAN_IN = 8
 # A segment with this many hashes is merged no further, which bounds the memory of a merge.
 FULL = FAN_IN**7 // 2
-
-
-@dataclass(frozen=True, slots=True)
-class Segment:
-    """Lists are numbered in order of item, then slot."""
-
-    hashes: NDArray[np.uint64]  # sorted
-    starts: NDArray[np.int64]  # the number of each item's first list, then the count of lists
-    lists: NDArray[np.int32]  # the list that holds each hash
-    items: NDArray[np.bytes_]  # sorted
-
-    @classmethod
-    def build(cls, entries: Mapping[bytes, Sequence[bytes]]) -> Self:
-        items = sorted(entries)
-        slots = [slot for item in items for slot in entries[item]]
-        hashes = np.frombuffer(b"".join(slots), HASH)
-        sizes = [len(slot) // HASH.itemsize for slot in slots]
-        lists = np.repeat(np.arange(len(slots), dtype=np.int32), sizes)
-        starts = np.cumsum([0, *(len(entries[item]) for item in items)])
-        order = hashes.argsort()
-        return cls(hashes[order], starts, lists[order], np.array(items))
-
-    @classmethod
-    def open(cls, path: Path) -> Self:
-        with path.open("rb") as file:
-            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            return cls(*(_next_array(file, mapped) for _ in fields(cls)))
-
-    def save(self, path: Path) -> None:
-        with _durable(path) as file:
-            for field in fields(self):
-                np.save(file, getattr(self, field.name), allow_pickle=False)
-
-    def places(self, items: Sequence[bytes]) -> list[int]:
-        """Where those of `items` that are here stand."""
-        wanted = np.array(items, np.bytes_)
-        places = self.items.searchsorted(wanted).clip(max=len(self.items) - 1)
-        return [int(place) for place in places[self.items[places] == wanted]]
-
-    def entries(self, retired: Sequence[int]) -> dict[bytes, list[bytes]]:
-        """What `build` was given, less the retired items."""
-        ends = np.bincount(self.lists, minlength=self.starts[-1]).cumsum()
-        slots = np.split(self.hashes[self.lists.argsort()], ends[:-1])
-        return {
-            self.items[at]: [
-                slot.tobytes() for slot in slots[self.starts[at] : self.starts[at + 1]]
-            ]
-            for at in set(range(len(self.items))).difference(retired)
-        }
-
-    def overlaps(
-        self, query: NDArray[np.uint64], retired: Sequence[int], limit: int
-    ) -> Found | None:
-        """The `limit` live lists that share most with `query`, in no order."""
-        first, last = self.hashes.searchsorted(query), self.hashes.searchsorted(query, "right")
-        held = first < last
-        if not held.any():
-            return None
-        runs = zip(first[held].tolist(), last[held].tolist(), strict=True)
-        counts = np.bincount(np.concatenate([self.lists[start:end] for start, end in runs]))
-        lists = (counts > 0).nonzero()[0]
-        if retired:
-            lists = lists[~np.isin(self._owners(lists), retired)]
-        if len(lists) > limit:
-            lists = lists[(lists - counts[lists] * len(counts)).argpartition(limit)[:limit]]
-        owners = self._owners(lists)
-        return self.items[owners], lists - self.starts[owners], counts[lists]
-
-    def _owners(self, lists: NDArray[np.int64]) -> NDArray[np.int64]:
-        return self.starts.searchsorted(lists, "right") - 1
 
 
 class Postings:
@@ -110,26 +35,24 @@ class Postings:
         self._folder = folder
         self._opened: dict[str, Segment] = {}
 
-    def update(self, entries: Mapping[str, Sequence[bytes]]) -> None:
-        """Replace each item's lists, all at once or not at all. No lists removes the item."""
-        if not entries:
-            return
+    def update(self, entries: Mapping[str, Entry], gone: Collection[str] = ()) -> None:
+        """Remove some items and put others in place, all at once or not at all."""
         self._folder.mkdir(parents=True, exist_ok=True)
-        changed = {item.encode(): slots for item, slots in entries.items()}
         manifest, segments = self._snapshot()
         for name, segment in segments.items():
-            manifest[name] = sorted({*manifest[name], *segment.places(list(changed))})
-        live = {item: slots for item, slots in changed.items() if slots}
+            manifest[name] = sorted({*manifest[name], *segment.places([*entries, *gone])})
+        live = dict(entries)
         for name in _due_for_merging(manifest, segments):
             live |= segments[name].entries(manifest.pop(name))
         if live:
             name = f"{uuid.uuid4().hex}.segment"
-            Segment.build(live).save(self._folder / name)
+            with _durable(self._folder / name) as file:
+                Segment.build(live).save(file)
             manifest[name] = []
         self._publish(manifest)
 
     def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[Overlap]]:
-        """For each query, the `limit` lists that share most hashes with it, by item on a tie."""
+        """For each query, the `limit` lists that share most hashes with it, by name on a tie."""
         manifest, segments = self._snapshot()
         return overlaps_in([(segments[name], manifest[name]) for name in segments], queries, limit)
 
@@ -164,27 +87,6 @@ class Postings:
                     path.unlink()
 
 
-def overlaps_in(
-    segments: Sequence[tuple[Segment, Sequence[int]]], queries: Sequence[bytes], limit: int
-) -> list[list[Overlap]]:
-    """The best overlaps of each query over some segments, each with its retired items."""
-    answers = []
-    for query in queries:
-        hashes = np.unique(np.frombuffer(query, HASH))
-        found = [segment.overlaps(hashes, retired, limit) for segment, retired in segments]
-        answers.append(_best([*filter(None, found)], limit))
-    return answers
-
-
-def _best(found: Sequence[Found], limit: int) -> list[Overlap]:
-    if not found:
-        return []
-    items, slots, shared = map(np.concatenate, zip(*found, strict=True))
-    best = np.lexsort((slots, items, -shared))[:limit]
-    names = map(bytes.decode, items[best].tolist())
-    return list(zip(names, slots[best].tolist(), shared[best].tolist(), strict=True))
-
-
 def _due_for_merging(manifest: Manifest, segments: Mapping[str, Segment]) -> list[str]:
     """The smallest tier of segments that has filled up, or else those that are half retired."""
     tiers = defaultdict(list)
@@ -196,15 +98,6 @@ def _due_for_merging(manifest: Manifest, segments: Mapping[str, Segment]) -> lis
             return names
     worn = [name for name in segments if 2 * len(manifest[name]) >= len(segments[name].items)]
     return worn[:FAN_IN]
-
-
-def _next_array(file: BinaryIO, mapped: mmap.mmap) -> NDArray[Any]:
-    """A view of the array that `np.save` wrote at the file's position, which moves past it."""
-    np.lib.format.read_magic(file)
-    (length,), _, dtype = np.lib.format.read_array_header_1_0(file)
-    array = np.frombuffer(mapped, dtype, length, file.tell())
-    file.seek(array.nbytes, os.SEEK_CUR)
-    return array
 
 
 @contextmanager
