@@ -15,6 +15,8 @@ from ground_api.rest.monitoring import monitored
 THREADS = 8  # in each worker; requests mostly wait on a store
 MAX_WORKERS = 8
 GRACE_SECONDS = 30
+# Longer than clients and proxies keep an idle connection, so that none is closed as it is used.
+KEEP_ALIVE_SECONDS = 75
 
 
 class Server(BaseApplication):  # type: ignore[misc]
@@ -36,6 +38,7 @@ class Server(BaseApplication):  # type: ignore[misc]
             "worker_class": "gthread",
             "threads": THREADS,
             "graceful_timeout": GRACE_SECONDS,
+            "keepalive": KEEP_ALIVE_SECONDS,
             "limit_request_line": 8190,
             "loglevel": "warning",
             "control_socket_disable": True,

@@ -5,9 +5,11 @@ import threading
 import uuid
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any, Literal, TypeVar
 
 from ground.catalog.context import Context
+from ground.catalog.ingest.handover import patiently
 from ground.catalog.operation import Operation, operation
 from ground.catalog.records import Space
 from ground.catalog.transaction import Transaction
@@ -86,7 +88,8 @@ def crawl_run(ctx: Context, id: str) -> CrawlRun:
 
 
 def _judged(run: CrawlRun) -> CrawlRun:
-    if run.state == "running" and datetime.now(UTC) - run.updated > SILENCE:
+    # A heartbeat from the future is as dead as an old one: the clock has stepped back since.
+    if run.state == "running" and abs(datetime.now(UTC) - run.updated) > SILENCE:
         return replace(run, state="failed", error="Its process stopped. Start it again.")
     return run
 
@@ -102,9 +105,13 @@ class _Runner:
     def __call__(self) -> None:
         crawling = threading.Thread(target=self._crawl, daemon=True)
         crawling.start()
-        while crawling.is_alive():
+        ended = False
+        while not ended:
             crawling.join(HEARTBEAT.total_seconds())
-            self._ctx.upkeep(self._save)
+            ended = not crawling.is_alive()  # before the save, during which it may end
+            patiently(
+                partial(self._ctx.upkeep, self._save), lambda waited: waited < SILENCE.seconds
+            )
 
     def _save(self, tx: Transaction) -> None:
         tx.put(RUNS, self._run.id, replace(self._run, updated=datetime.now(UTC)))
