@@ -10,7 +10,7 @@ from xxhash import xxh3_128_hexdigest
 from ground.catalog.ingest.analysis import analyse
 from ground.catalog.ingest.crawler import Crawler, Found
 from ground.model.codec import encode
-from ground.model.credentials import without_secrets
+from ground.model.credentials import code_without_secrets, without_secrets
 from ground.model.dataset import PRIMARY_KEY, Declared
 from ground.model.errors import GroundError, Invalid, LimitExceeded, Unreadable
 from ground.model.names import checked
@@ -146,5 +146,5 @@ def script_content(code: Code) -> Content:
     """A script as it is stored. Its lineage waits until the tables that it names are known."""
     if len(code.text) > MAX_SCRIPT_CHARACTERS:
         raise LimitExceeded(f"A script may have at most {MAX_SCRIPT_CHARACTERS:,} characters.")
-    code = replace(code, text=without_secrets(code.text))
+    code = replace(code, text=code_without_secrets(code.text, code.language))
     return Content("script", xxh3_128_hexdigest(encode(code)), code=code)

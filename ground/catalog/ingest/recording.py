@@ -84,7 +84,7 @@ def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[s
         tx.touch(id)
     else:
         kept = {**head.tags, COMMIT: None, AUTHOR: None} if head else {}
-        tags = {**kept, **tags, **_content_tags(arrival)}
+        tags = {**kept, **tags, **_content_tags(content, arrival.modified)}
         version = tx.add(id, {key: value for key, value in tags.items() if value is not None})
 
     give_name(tx, Named(id, arrival.name, content.type), new=new)
@@ -120,13 +120,12 @@ def record_removal(tx: Transaction, id: str, source: str = "") -> list[Outcome]:
     return [Outcome(name, "removed")]
 
 
-def _content_tags(arrival: Arrival) -> dict[str, Any]:
-    content = arrival.content
+def _content_tags(content: Content, modified: datetime | None) -> dict[str, Any]:
     return {
         tag.DIGEST: content.digest,
         tag.COLUMNS: list(content.columns) or None,
         tag.DATA_TYPES: list(content.data_types) or None,
-        tag.MODIFIED: arrival.modified,
+        tag.MODIFIED: modified,
         tag.CONTENT: None,
     }
 
