@@ -1,18 +1,14 @@
-"""Reads for a person who is looking around: what is new, and what is wrong."""
+"""Reads for a person who is looking around: what has happened lately."""
 
 from collections.abc import Iterator
-from heapq import nlargest
 from itertools import islice
 
 from ground.catalog.context import Context
 from ground.catalog.ingest.runs import RECENT, CrawlRun, crawl_run
 from ground.catalog.operation import operation
-from ground.catalog.quality.discrepancies import find_flag, flags_of
-from ground.catalog.quality.reviews import FLAGGED
-from ground.model.browsing import Trouble, Update
+from ground.model.browsing import Update
 from ground.model.changes import State
-from ground.model.dataset import NAME, Flag
-from ground.model.findings import group_key
+from ground.model.dataset import NAME
 from ground.model.graph import Version
 from ground.model.page import Few, Page
 
@@ -23,24 +19,6 @@ RECENT_COMMITS = 200  # as far back as "lately" goes
 def recent(ctx: Context, limit: Few = 10) -> Page[Update]:
     """The items that were last added, changed or removed, newest first."""
     return Page(islice(_updates(ctx), limit))
-
-
-@operation("GET /attention")
-def attention(ctx: Context, limit: Few = 10) -> Page[Trouble]:
-    """The datasets whose discrepancies are the most certain."""
-    ids = [id for id, _ in nlargest(limit, FLAGGED.scan(ctx.store), key=lambda pair: pair[1])]
-    versions = ctx.store.latest(ids)
-    flagged = filter(None, (flags_of(ctx.store, versions[id]) for id in ids if id in versions))
-    return Page(
-        Trouble(flags[0].dataset, sum({group_key(f): f.count for f in flags}.values()), flags[0])
-        for flags in flagged
-    )
-
-
-@operation("GET /discrepancies/{discrepancy_id}")
-def discrepancy(ctx: Context, discrepancy_id: str) -> Flag:
-    """One discrepancy, of any version, whether or not it has been accepted."""
-    return find_flag(ctx.store, discrepancy_id)[1]
 
 
 @operation("GET /crawl-runs")

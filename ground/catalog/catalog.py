@@ -51,8 +51,8 @@ class Catalog(Registering, Figures, Relations, Recipes, Governance):
     changes = comparing.changes
 
     discrepancies = _discrepancies.discrepancies
-    discrepancy = browsing.discrepancy
-    attention = browsing.attention
+    discrepancy = _discrepancies.discrepancy
+    attention = _discrepancies.attention
     rules = _rules.rules
     accept = _rules.accept
     reopen = _rules.reopen

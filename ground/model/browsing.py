@@ -24,7 +24,7 @@ class Update:
 
 @dataclass(frozen=True, slots=True)
 class Trouble:
-    """A dataset with `count` discrepancies, and the worst of them."""
+    """A dataset with `count` discrepancies, and the worst of them, or of those that are new."""
 
     name: str
     count: int

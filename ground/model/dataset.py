@@ -122,10 +122,13 @@ class Script(Entry):
 class Flag(Discrepancy):
     """A discrepancy in the catalog: in one version of one dataset.
 
-    `count` is the true number of those that share its column, kind and cause.
+    `count` is the true number of those that share its column, kind and cause: its group.
+    Every version from `since` on has had that group. It is `new` if this one broke with the last.
     """
 
     id: str
     dataset: str
     version: str
     count: int = 1
+    since: str = ""
+    new: bool = False

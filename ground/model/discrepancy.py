@@ -120,10 +120,19 @@ class Trace:
 
 
 @dataclass(frozen=True, slots=True)
+class Standing:
+    """A group in an earlier version: its `count` there, and the version `since` which it stood."""
+
+    since: str
+    count: int
+
+
+@dataclass(frozen=True, slots=True)
 class Findings:
     """An audit in bounded form: every group and a few examples of each, worst first.
 
     `categories` counts the rows of each value, for the text columns that have only a few.
+    `standing` has the groups of the version before, if there was one.
     """
 
     structures: dict[str, ColumnStructure] = field(default_factory=dict)
@@ -131,6 +140,7 @@ class Findings:
     examples: tuple[Discrepancy, ...] = ()
     traces: dict[str, Trace] = field(default_factory=dict)
     categories: dict[str, dict[str, int]] = field(default_factory=dict)
+    standing: dict[str, Standing] | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,8 @@ from ground.model.discrepancy import Findings, Kind
 
 # The link is inferred, and a key may lag behind the tables that refer to it.
 REFERENCE_CONFIDENCE = 0.75
+# A key that many rows miss is more likely a list of only some, such as members among customers.
+PARTIAL_KEY_CONFIDENCE = 0.3
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -64,6 +66,7 @@ class Reference:
     column: str
     target: Place
     key: str
+    confidence: float = REFERENCE_CONFIDENCE
 
 
 def reference_cause(dataset: str, key: str) -> str:

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 import pytest
 from pyarrow import csv
 
-from tests.structure.orders import changed, orders
+from tests.structure.orders import changed, orders, with_cells
 
 
 def causes(catalog, name, kind="drift"):
@@ -116,3 +116,38 @@ def test_a_late_delivery_is_flagged_though_nothing_changed_and_until_it_comes(
 
     assert not catalog.crawl(lake).flagged
     assert not catalog.discrepancies()
+
+
+def test_a_group_is_new_once_and_then_stands_until_it_surges(catalog, lake, deliver):
+    def placeholders(seed, count):
+        deliver(
+            "orders.csv", with_cells(orders(seed), "amount", dict.fromkeys(range(1, count), -999))
+        )
+        catalog.crawl(lake)
+        return next((f for f in catalog.discrepancies() if f.kind == "placeholder"), None)
+
+    assert placeholders(0, 0) is None
+    first, second, surge = placeholders(1, 3), placeholders(2, 6), placeholders(3, 40)
+
+    assert (first.new, first.since) == (True, first.version)
+    assert (second.new, second.since) == (False, first.version)
+    assert (surge.new, surge.since) == (True, surge.version)
+
+
+def test_a_crawl_tells_of_what_is_newly_wrong_and_not_of_the_rest(cli, lake, deliver):
+    def crawl(seed, channel):
+        rows = with_cells(orders(seed), "amount", dict.fromkeys(range(1, 31), -999))
+        deliver("orders.csv", with_cells(rows, "channel", {3: channel}))
+        return cli("crawl", lake)
+
+    assert 'What looks wrong:\n  lake/orders.csv.amount "-999" and 29 more' in crawl(0, "web")
+    assert "Nothing is newly wrong. Older discrepancies remain in 1 table." in crawl(1, "web")
+    assert 'What is newly wrong:\n  lake/orders.csv.channel "Web":' in crawl(2, "Web")
+
+
+def test_the_column_that_folding_adds_is_no_drift(embedded, lake, deliver):
+    for day in (1, 2):
+        deliver(f"orders_2026-01-0{day}.csv", orders(day))
+        embedded.crawl(lake)
+
+    assert ("date", "added") not in causes(embedded, "orders.csv")

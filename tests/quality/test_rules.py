@@ -169,3 +169,14 @@ def test_tables_that_merely_share_names_do_not_bind_each_other(embedded, lake, d
 
     assert [link.kind for link in embedded.links("visits.csv")] == ["foreign_key"]
     assert not embedded.discrepancies()
+
+
+@pytest.mark.parametrize(("known", "confidence"), [(198, 0.75), (170, 0.3)])
+def test_a_key_that_many_rows_miss_is_taken_for_a_partial_list(
+    embedded, lake, deliver, known, confidence
+):
+    deliver("customers.csv", customers(known))
+    deliver("purchases.csv", purchases(200))
+    embedded.crawl(lake)
+
+    assert {one.confidence for one in embedded.discrepancies("purchases.csv")} == {confidence}

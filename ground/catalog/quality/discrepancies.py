@@ -2,6 +2,7 @@
 
 from dataclasses import fields
 from datetime import datetime
+from itertools import islice
 
 from xxhash import xxh3_64_hexdigest
 
@@ -10,14 +11,17 @@ from ground.catalog.entries import ANALYSES
 from ground.catalog.metamodel.items import version_at
 from ground.catalog.names import BY_NAME, resolve
 from ground.catalog.operation import operation
-from ground.catalog.quality.reviews import FLAGGED, RULES, unaccepted
+from ground.catalog.quality.novelty import is_new, since
+from ground.catalog.quality.reviews import FLAGGED, RULES, unaccepted, urgency
+from ground.catalog.quality.waiting import source_of
+from ground.model.browsing import Trouble
 from ground.model.codec import encode
 from ground.model.dataset import NAME, Flag, content_version
 from ground.model.discrepancy import Discrepancy, Findings
 from ground.model.errors import NotFound
-from ground.model.findings import group_key, severity
+from ground.model.findings import group_key, group_of, severity
 from ground.model.graph import Version
-from ground.model.page import Limit, Page, window
+from ground.model.page import Few, Limit, Page, window
 from ground.storage.ports import GraphStore
 
 _FIELDS = [field.name for field in fields(Discrepancy)]
@@ -48,6 +52,28 @@ def discrepancies(
     return window(flags, limit, cursor)
 
 
+@operation("GET /discrepancies/{discrepancy_id}")
+def discrepancy(ctx: Context, discrepancy_id: str) -> Flag:
+    """One discrepancy, of any version, whether or not it has been accepted."""
+    return find_flag(ctx.store, discrepancy_id)[1]
+
+
+@operation("GET /attention")
+def attention(ctx: Context, limit: Few = 10, source: str | None = None) -> Page[Trouble]:
+    """The datasets that look wrong: first those with new discrepancies, then the most certain."""
+    ranked = sorted(FLAGGED.scan(ctx.store), key=lambda pair: -pair[1])
+    heads = (head for id, _ in ranked for head in ctx.store.latest([id]).values())
+    chosen = (head for head in heads if source in (None, source_of(head.tags[NAME])))
+    flagged = filter(None, (flags_of(ctx.store, head) for head in chosen))
+    return Page(map(_trouble, islice(flagged, limit)))
+
+
+def _trouble(flags: list[Flag]) -> Trouble:
+    worst = max(flags, key=lambda flag: urgency(flag.new, flag.confidence))
+    counts = {group_key(flag): flag.count for flag in flags}
+    return Trouble(worst.dataset, sum(counts.values()), worst)
+
+
 def flags_of(store: GraphStore, version: Version) -> list[Flag]:
     """The discrepancies that are kept for a version of a dataset, less those accepted."""
     findings, rules = _findings(store, version), RULES.get(store, version.item)
@@ -56,11 +82,17 @@ def flags_of(store: GraphStore, version: Version) -> list[Flag]:
 
 def find_flag(store: GraphStore, id: str) -> tuple[Version, Flag]:
     """A discrepancy, accepted or not, and the version that it is in. Raises NotFound."""
-    for version in store.versions([id.partition("-")[0]]).values():
+    if version := version_of(store, id):
         for flag in _flags(version, _findings(store, version)):
             if flag.id == id:
                 return version, flag
     raise NotFound(f'No discrepancy has the id "{id}". List the discrepancies to see their ids.')
+
+
+def version_of(store: GraphStore, id: str) -> Version | None:
+    """The version that a discrepancy's id starts with."""
+    version = id.partition("-")[0]
+    return store.versions([version]).get(version)
 
 
 def _findings(store: GraphStore, version: Version) -> Findings:
@@ -70,17 +102,21 @@ def _findings(store: GraphStore, version: Version) -> Findings:
 
 def _flags(version: Version, findings: Findings) -> list[Flag]:
     content = content_version(version)
-    counts = {group_key(group): group.count for group in findings.groups}
-    return [
-        Flag(
+    groups = {group_key(group): group for group in findings.groups}
+
+    def flag(found: Discrepancy) -> Flag:
+        group = groups.get(group_key(found)) or group_of(found)
+        return Flag(
             **{name: getattr(found, name) for name in _FIELDS},
             id=f"{content}-{_place(found)}",
             dataset=version.tags[NAME],
             version=content,
-            count=counts.get(group_key(found), 1),
+            count=group.count,
+            since=since(findings, group) or content,
+            new=is_new(findings, group),
         )
-        for found in findings.examples
-    ]
+
+    return [flag(found) for found in findings.examples]
 
 
 def _place(found: Discrepancy) -> str:

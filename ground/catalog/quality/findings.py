@@ -12,7 +12,7 @@ from ground.catalog.quality.reviews import FLAGGED, RULES, amend, mark, of_kind
 from ground.catalog.quality.waiting import NOTICED, UNINSPECTED, UNJUDGED, notice, waiting_key
 from ground.catalog.transaction import Transaction
 from ground.model.dataset import content_version
-from ground.model.findings import amended, as_findings
+from ground.model.findings import as_findings
 from ground.model.graph import Draft
 from ground.model.observation import Analysis
 
@@ -31,8 +31,7 @@ def keep_analysis(
     rules = None
     if before:
         rules = tx.get(RULES, version.item)
-        drift = history.judge_arrival(tx, version, analysis, rules)
-        analysis = replace(analysis, findings=amended(analysis.findings, of_kind(), drift))
+        analysis = replace(analysis, findings=history.judge_arrival(tx, version, analysis, rules))
         tx.delete(NOTICED, waiting_key(version))
     if rules and rules.pins:
         tx.put(UNINSPECTED, waiting_key(version), ())

@@ -1,19 +1,20 @@
 """Judging a dataset's newest content against its earlier content, and against the clock."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import islice, takewhile
 
 from ground.catalog.entries import ANALYSES, content_history, modified
-from ground.catalog.quality.reviews import unaccepted
+from ground.catalog.quality.novelty import standing
+from ground.catalog.quality.reviews import of_kind, unaccepted
 from ground.catalog.quality.waiting import source_of
 from ground.catalog.records import Space
 from ground.catalog.transaction import Transaction
 from ground.model.dataset import NAME, URI, content_version
 from ground.model.discrepancy import Discrepancy, Findings
-from ground.model.findings import as_findings
-from ground.model.graph import Draft, Version
+from ground.model.findings import amended, as_findings
+from ground.model.graph import Draft
 from ground.model.observation import Analysis
 from ground.model.review import Rules
 from ground.storage.ports import GraphStore
@@ -37,7 +38,10 @@ DUE = Space("due", Due)  # by source, then deadline: a crawl reads only those th
 def judge_arrival(
     tx: Transaction, version: Draft, analysis: Analysis, rules: Rules | None
 ) -> Findings:
-    """The drift in a dataset's newest content. Also notes when the next is due."""
+    """The findings of a dataset's newest content, in the light of its earlier content.
+
+    Also notes when the next is due.
+    """
     content = content_version(version)
     stored = list(islice(content_history(tx.store, version.item), REMEMBERED + 1))[::-1]
     earlier = [one for one in stored if one.id != content][-REMEMBERED:]
@@ -45,7 +49,18 @@ def judge_arrival(
     if not stored or stored[-1].id != content:
         arrivals.append(modified(version) or datetime.now(UTC))
     _expect(tx, version, arrivals)
-    return _drift(tx.store, earlier, analysis, rules)
+
+    analyses = ANALYSES.many(tx.store, [one.id for one in earlier])
+    past = {one.id: analyses[one.id] for one in earlier if one.id in analyses}
+    if not past:
+        return analysis.findings
+    drift = _drift(past, analysis, rules)
+    if earlier[-1].tags.get(URI) != version.tags.get(URI):
+        # A file that folds with its first sibling gains the columns of their paths.
+        drift = [one for one in drift if one.cause != "added"]
+    last = next(reversed(past))
+    findings = amended(analysis.findings, of_kind(), as_findings(drift))
+    return replace(findings, standing=standing(past[last].findings, last))
 
 
 def overdue(store: GraphStore, source: str) -> list[tuple[str, Due]]:
@@ -54,17 +69,12 @@ def overdue(store: GraphStore, source: str) -> list[tuple[str, Due]]:
 
 
 def _drift(
-    store: GraphStore, earlier: Sequence[Version], analysis: Analysis, rules: Rules | None
-) -> Findings:
+    past: Mapping[str, Analysis], analysis: Analysis, rules: Rules | None
+) -> Sequence[Discrepancy]:
     from ground.structure.drift import drift
 
-    stored = ANALYSES.many(store, [version.id for version in earlier])
-    past = [
-        replace(old, findings=unaccepted(old.findings, rules, version.id))
-        for version in earlier
-        if (old := stored.get(version.id))
-    ]
-    return as_findings(drift(past, analysis))
+    seen = [replace(old, findings=unaccepted(old.findings, rules, id)) for id, old in past.items()]
+    return drift(seen, analysis)
 
 
 def _expect(tx: Transaction, version: Draft, arrivals: Sequence[datetime]) -> None:

@@ -64,7 +64,7 @@ def _inspection(
     store: GraphStore, heads: Mapping[str, Draft], id: str, doubts: Sequence[Doubt]
 ) -> Inspection:
     references = tuple(
-        Reference(doubt.column, _place(store, heads[doubt.target]), doubt.key)
+        Reference(doubt.column, _place(store, heads[doubt.target]), doubt.key, doubt.confidence)
         for doubt in doubts
         if doubt.target in heads
     )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ground.model.errors import LimitExceeded, NotFound
-from ground.model.review import REFERENCE_CONFIDENCE, Reference, reference_cause, reference_reason
+from ground.model.review import Reference, reference_cause, reference_reason
 from ground.profiling import Counts, count_table
 from ground.related.values import hash_values
 from ground.structure.domains.base import Mask
@@ -34,6 +34,6 @@ def referring(reference: Reference, target: Table) -> Rule:
     cause = reference_cause(reference.target.dataset, key)
     return Rule(
         reference.column,
-        Cause("reference", cause, reference_reason(name, key), REFERENCE_CONFIDENCE),
+        Cause("reference", cause, reference_reason(name, key), reference.confidence),
         is_missing,
     )

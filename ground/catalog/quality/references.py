@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from ground.catalog.entries import ANALYSES, SKETCHES
@@ -15,15 +16,16 @@ from ground.model.discrepancy import ColumnStructure, Discrepancy, Findings
 from ground.model.findings import group_of
 from ground.model.graph import Draft
 from ground.model.match import StrongLink
-from ground.model.review import REFERENCE_CONFIDENCE, reference_cause, reference_reason
+from ground.model.review import PARTIAL_KEY_CONFIDENCE, reference_cause, reference_reason
 from ground.model.sketch import ColumnSketch
 
 # A list of names or public codes binds a column only if at most this share of rows miss it.
 MAX_MISSING_NAMES = 0.01
+PARTIAL_KEY = 0.05  # a key that more of the rows miss was not meant to hold them all
 PUBLIC_CODES = ("CountryCode", "CurrencyCode")
-SHORT_CODE = 2
-DERIVED_STEPS = 6
-SAME_LIST = 0.9
+SHORT_CODE = 2  # characters: codes this short, such as states, coincide in unrelated tables
+DERIVED_STEPS = 6  # how far downstream a key is recognised as made from its own column
+SAME_LIST = 0.9  # a column without repeats that has this share of a key's values is its peer
 
 
 def doubt_references(tx: Transaction, arrived: Collection[str]) -> None:
@@ -54,11 +56,13 @@ def _judge(tx: Transaction, head: Draft, doubts: Sequence[Doubt]) -> None:
     groups, examples, unproven = [], [], []
     for doubt in doubts:
         target = tx.latest(doubt.target)
-        if target is None or (rows := _orphans(tx, head, doubt, target)) is None:
+        if target is None or (orphans := _orphans(tx, head, doubt, target)) is None:
             continue
-        unproven.append(doubt)
+        rows, judged = orphans
+        partial = rows > PARTIAL_KEY * judged
+        unproven.append(replace(doubt, confidence=PARTIAL_KEY_CONFIDENCE) if partial else doubt)
         if rows:
-            examples.append(_unplaced(doubt, target.tags[NAME]))
+            examples.append(_unplaced(unproven[-1], target.tags[NAME]))
             groups.append(group_of(examples[-1], rows))
     found = Findings(groups=tuple(groups), examples=tuple(examples))
     notice(tx, head, amend(tx, head, of_kind("reference"), found))
@@ -71,8 +75,8 @@ def _sketch(tx: Transaction, head: Draft, name: str) -> ColumnSketch | None:
     return next((one for one in sketch.columns if one.name == name), None) if sketch else None
 
 
-def _orphans(tx: Transaction, head: Draft, doubt: Doubt, target: Draft) -> int | None:
-    """The rows known to lack their key, or None if there is nothing to look for."""
+def _orphans(tx: Transaction, head: Draft, doubt: Doubt, target: Draft) -> tuple[int, int] | None:
+    """The rows known to lack their key and those judged. None if there is nothing to seek."""
     column, key = _sketch(tx, head, doubt.column), _sketch(tx, target, doubt.key)
     if column is None or key is None or key.kind == "moment":
         return None
@@ -86,7 +90,7 @@ def _orphans(tx: Transaction, head: Draft, doubt: Doubt, target: Draft) -> int |
     if analysis is None or analysis.profile.rows_seen < analysis.profile.rows:
         return None
     binding = _is_own_code(column, key, analysis.findings.structures[key.name])
-    return rows if binding or rows <= MAX_MISSING_NAMES * judged else None
+    return (rows, judged) if binding or rows <= MAX_MISSING_NAMES * judged else None
 
 
 def _is_own_code(column: ColumnSketch, key: ColumnSketch, structure: ColumnStructure) -> bool:
@@ -120,5 +124,5 @@ def _unplaced(doubt: Doubt, target: str) -> Discrepancy:
         kind="reference",
         cause=reference_cause(doubt.target, doubt.key),
         reason=reference_reason(target, doubt.key),
-        confidence=REFERENCE_CONFIDENCE,
+        confidence=doubt.confidence,
     )

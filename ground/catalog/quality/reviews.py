@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ground.catalog.entries import ANALYSES
+from ground.catalog.quality.novelty import is_new
 from ground.catalog.records import Space
 from ground.catalog.transaction import Transaction
 from ground.model.dataset import content_version
@@ -12,7 +13,7 @@ from ground.model.findings import amended, group_key, worst_first
 from ground.model.graph import Draft
 from ground.model.review import Acceptance, Rules
 
-FLAGGED = Space("flagged", float)  # the worst confidence in each present dataset that has any
+FLAGGED = Space("flagged", float)  # the greatest `urgency` in each present dataset that has any
 RULES = Space("rules", Rules)  # by item
 
 
@@ -35,11 +36,17 @@ def unaccepted(findings: Findings, rules: Rules | None, version: str) -> Finding
     return replace(findings, groups=worst_first(groups), examples=tuple(examples))
 
 
+def urgency(new: bool, confidence: float) -> float:
+    """Whatever has just gone wrong comes before all that was wrong already."""
+    return new + confidence
+
+
 def mark(tx: Transaction, head: Draft, findings: Findings, rules: Rules | None) -> int:
     """List a dataset among those that look wrong, or unlist it. Returns its count."""
     groups = unaccepted(findings, rules, content_version(head)).groups
     if groups and not head.removed:
-        tx.put(FLAGGED, head.item, max(group.confidence for group in groups))
+        most = max(urgency(is_new(findings, group), group.confidence) for group in groups)
+        tx.put(FLAGGED, head.item, most)
     else:
         tx.delete(FLAGGED, head.item)
     return sum(group.count for group in groups)

@@ -8,7 +8,8 @@ from ground.catalog.context import Context
 from ground.catalog.entries import ANALYSES
 from ground.catalog.names import resolve
 from ground.catalog.operation import operation
-from ground.catalog.quality.discrepancies import find_flag
+from ground.catalog.quality.discrepancies import find_flag, version_of
+from ground.catalog.quality.novelty import EVENTS
 from ground.catalog.quality.reviews import RULES, mark
 from ground.catalog.transaction import Transaction
 from ground.model.dataset import content_version
@@ -17,8 +18,6 @@ from ground.model.errors import Invalid, NotFound
 from ground.model.review import Acceptance, Expectation, Rules
 
 MAX_PATTERN = 10_000
-
-_EVENTS = ("drift", "late")
 
 
 @operation("GET /datasets/{name}/rules")
@@ -34,7 +33,7 @@ def accept(ctx: Context, id: str, group: bool = False) -> Rules:
     Accepting drift or lateness makes that one change normal, and leaves the check on.
     """
     version, flag = find_flag(ctx.store, id)
-    once = flag.kind in _EVENTS and not group
+    once = flag.kind in EVENTS and not group
     acceptance = Acceptance(
         id=id,
         column=flag.column,
@@ -53,10 +52,10 @@ def accept(ctx: Context, id: str, group: bool = False) -> Rules:
 @operation("POST /discrepancies/{id}/reopen", "writer")
 def reopen(ctx: Context, id: str) -> Rules:
     """Undo the acceptance of a discrepancy."""
-    for version in ctx.store.versions([id.partition("-")[0]]).values():
-        if any(one.id == id for one in (RULES.get(ctx.store, version.item) or Rules()).accepted):
-            return _change(ctx, version.item, lambda old: replace(old, accepted=_without(old, id)))
-    raise NotFound(f'No accepted discrepancy has the id "{id}". A dataset\'s rules list them.')
+    version = version_of(ctx.store, id)
+    if version is None or id not in {one.id for one in rules(ctx, version.item).accepted}:
+        raise NotFound(f'No accepted discrepancy has the id "{id}". A dataset\'s rules list them.')
+    return _change(ctx, version.item, lambda old: replace(old, accepted=_without(old, id)))
 
 
 @operation("POST /datasets/{name}/pin", "writer")

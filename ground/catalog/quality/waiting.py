@@ -6,6 +6,7 @@ from ground.catalog.records import Space
 from ground.catalog.transaction import Transaction
 from ground.model.dataset import NAME
 from ground.model.graph import Draft
+from ground.model.review import REFERENCE_CONFIDENCE
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +16,7 @@ class Doubt:
     column: str
     target: str
     key: str
+    confidence: float = REFERENCE_CONFIDENCE
 
 
 UNJUDGED = Space("unjudged", bool)  # by item: what has arrived, and may refer or be referred to

@@ -11,8 +11,10 @@ from ground_api.cli.text import bold, cell, clipped, counted, dim, more, safe, t
 
 if TYPE_CHECKING:
     from ground.model.blame import Blame, Cause, Impact, Suspect
+    from ground.model.dataset import Flag
 
 WIDTH = 96
+NEW = click.style("new", fg="yellow")
 
 
 def _paragraph(text: str, indent: str = "") -> list[str]:
@@ -54,16 +56,24 @@ def blame(discrepancy_id: str) -> "Blame":
     return catalog().blame(discrepancy_id)
 
 
+def flag_line(flag: "Flag") -> str:
+    """A discrepancy, and the size of its group."""
+    place = safe(".".join(filter(None, (flag.dataset, flag.column))))
+    if flag.value is not None and flag.row:
+        others = f" and {flag.count - 1:,} more" if flag.count > 1 else ""
+        place += f' "{clipped(flag.value, 30)}"{others}'
+    elif flag.row or flag.count > 1:
+        place += f", {counted(flag.count, 'row')}"
+    return f"{place}: {safe(flag.reason)}"
+
+
 def cause_lines(causes: list["Cause"]) -> Iterator[str]:
     """Each fault once, with the groups of discrepancies that it accounts for."""
     for cause in causes:
         tables = len({flag.dataset for flag in cause.effects})
-        yield _verdict(cause.blame) + dim(f"  (seen in {counted(tables, 'table')})" * (tables > 1))
-        for flag in cause.effects:
-            place = ".".join(filter(None, (flag.dataset, flag.column)))
-            value = f' "{clipped(flag.value, 30)}"' if flag.value is not None and flag.row else ""
-            others = f" and {flag.count - 1:,} more" if flag.count > 1 else ""
-            yield f"  {dim(flag.id)}  {safe(place)}{value}{others}: {safe(flag.reason)}"
+        reach = dim(f"  (seen in {tables:,} tables)") if tables > 1 else ""
+        yield _verdict(cause.blame) + reach + (f"  {NEW}" if cause.effects[0].new else "")
+        yield from (f"  {dim(flag.id)}  {flag_line(flag)}" for flag in cause.effects)
     yield from more(causes)
     if causes:
         yield f"\nNext: {suggest('blame', causes[0].effects[-1].id)}"

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ground.model.errors import GroundError
+from ground_api.cli.commands.blame import flag_line
 from ground_api.cli.shell import catalog, main, options, prints, suggest, tag_option
 from ground_api.cli.text import bold, counted, dim, safe, table
 
@@ -44,9 +45,24 @@ def summary(report: "Report") -> Iterator[str]:
     for failure in report.failed:
         yield f"  {click.style('failed', fg='red')}  {safe(failure)}"
     if report.flagged:
-        yield f"\nSomething looks wrong in {counted(len(report.flagged), 'table')}:"
-        for name in sorted(report.flagged, key=lambda name: -report.flagged[name])[:SHOWN]:
-            yield f"  {safe(name)}: {counted(report.flagged[name], 'discrepancy', 'discrepancies')}"
+        yield from _troubles(report)
+
+
+def _troubles(report: "Report") -> Iterator[str]:
+    """The worst of each table. After the first crawl, only what has newly gone wrong."""
+    worst = [trouble.worst for trouble in catalog().attention(SHOWN, report.source)]
+    added = set(report.added)
+    shown = [f for f in worst if f.dataset in added or (f.new and f.dataset in report.flagged)]
+    if shown:
+        yield (
+            "\nWhat looks wrong:" if added.issuperset(report.flagged) else "\nWhat is newly wrong:"
+        )
+        yield from (f"  {flag_line(flag)}" for flag in shown)
+    others = len(report.flagged.keys() - {flag.dataset for flag in shown})
+    if shown and others:
+        yield dim(f"  {counted(others, 'more table has', 'more tables have')} discrepancies.")
+    elif others:
+        yield f"\nNothing is newly wrong. Older discrepancies remain in {counted(others, 'table')}."
 
 
 def _report(report: "Report") -> Iterator[str]:
@@ -54,7 +70,7 @@ def _report(report: "Report") -> Iterator[str]:
     if names := [*report.flagged, *report.changed, *report.added]:
         yield "\nNext:"
         if report.flagged:
-            yield f"  {suggest('discrepancies')}"
+            yield f"  {suggest('causes')}"
         if report.changed:
             yield f"  {suggest('diff', report.changed[0])}"
         yield f"  {suggest('show', names[0])}"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
-from ground_api.cli.commands.blame import cause_lines
+from ground_api.cli.commands.blame import NEW, cause_lines
 from ground_api.cli.commands.profiling import layout_option, part_option
 from ground_api.cli.shell import as_of_option, catalog, main, prints, suggest
 from ground_api.cli.text import bold, clipped, counted, dim, more, safe, table
@@ -30,7 +30,8 @@ def _group(
     first = examples[0]
     noun = "cell" if first.column else "row"
     size = f"{counted(count, noun)}, " if first.row or count > 1 else ""
-    yield f"{bold(place)}  {dim(f'{first.kind}, {size}{first.confidence:.0%} sure')}"
+    new = f"  {NEW}" if getattr(first, "new", False) else ""
+    yield f"{bold(place)}  {dim(f'{first.kind}, {size}{first.confidence:.0%} sure')}{new}"
     yield f"  {safe(first.reason)}"
     for found in examples[:shown]:
         if example := _example(found):
