@@ -8,6 +8,7 @@ from typing import Any, Self
 from ground.catalog import browsing
 from ground.catalog import datasets as _datasets
 from ground.catalog import rows as _rows
+from ground.catalog import series as _series
 from ground.catalog.blame import blaming
 from ground.catalog.blame import impact as _impact
 from ground.catalog.blame import why as _why
@@ -23,14 +24,13 @@ from ground.catalog.quality import rules as _rules
 from ground.catalog.recipes.operations import Recipes
 from ground.catalog.relations.operations import Relations
 from ground.catalog.search import facets, indexing, ranking
-from ground.catalog.series import Figures
 from ground.catalog.tracing import lineage as _lineage
 from ground.catalog.upkeep import tokens as _tokens
 from ground.catalog.upkeep import transfer, verifying
 from ground.model.errors import Unavailable
 
 
-class Catalog(Registering, Figures, Relations, Recipes, Governance):
+class Catalog(Registering, Relations, Recipes, Governance):
     """What `ground.connect` returns. It may be shared between threads.
 
     Each base adds an area in which some work is done on the caller's machine, such as reading
@@ -46,6 +46,7 @@ class Catalog(Registering, Figures, Relations, Recipes, Governance):
     last_crawl_runs = browsing.last_crawl_runs
 
     history = _datasets.history
+    series = _series.series
     diff = comparing.diff
     diff_catalog = comparing.diff_catalog
     changes = comparing.changes

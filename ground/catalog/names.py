@@ -10,6 +10,7 @@ from ground.model.errors import Ambiguous, NotFound
 from ground.model.names import (
     FILE,
     JOB,
+    PART,
     Named,
     canonical_uri,
     closest,
@@ -31,9 +32,11 @@ SHOWN_CANDIDATES = 8
 def resolve(store: GraphStore, text: str, type: str | None = None) -> Named:
     """Find an item by its id, name, URI, path, alias, or any unique end of its name.
 
+    A file that is no table itself, such as a workbook, stands for its parts.
     Raises NotFound, or Ambiguous with the candidates.
     """
     found = candidates(store, text, type) or _exactly(store, _as_uri(text), type)
+    found = found or _parts_of(store, text, type)
     if len(found) == 1:
         return found[0]
     if not found:
@@ -55,10 +58,9 @@ def candidates(store: GraphStore, text: str, type: str | None = None) -> list[Na
     """All that `text` names equally well."""
     if exact := _exactly(store, text, type):
         return exact
-    if not (parts := segments(text)):
+    if not (start := _backwards(text)):
         return []
-    scanned = islice(SUFFIXES.scan(store, "/".join(parts) + "/"), MAX_CANDIDATES)
-    ending = {named.id: named for _, named in scanned if type in (None, named.type)}
+    ending = _ending(store, start, type)
     groups = GROUPS.many(store, ending)
     # Another name for a dataset counts for as much as its own.
     ranked = (replace(n, state="present") if n.id in groups else n for n in ending.values())
@@ -80,11 +82,13 @@ def give_name(tx: Transaction, named: Named, *, new: bool = False) -> None:
     if before == named:
         return
     if before:
-        tx.delete(SUFFIXES, _suffix_key(before))
+        for key in _suffix_keys(before):
+            tx.delete(SUFFIXES, key)
         tx.delete(BY_NAME, _listing_key(before))
     tx.put(NAMES, named.id, named)
     tx.put(BY_NAME, _listing_key(named), named)
-    tx.put(SUFFIXES, _suffix_key(named), named)
+    for key in _suffix_keys(named):
+        tx.put(SUFFIXES, key, named)
     # A mere mention must not hide the real thing once it arrives, nor a job the table it makes.
     if named.state == "present" and named.type != JOB:
         tx.put(ALIASES, named.name, named.id)
@@ -94,8 +98,30 @@ def _listing_key(named: Named) -> str:
     return f"{named.type}/{named.name}\n{named.id}"
 
 
-def _suffix_key(named: Named) -> str:
-    return "/".join([*segments(named.name), "", named.id])
+def _suffix_keys(named: Named) -> list[str]:
+    """A part of a file is also kept under the file's name, marked so that only resolve looks."""
+    file, is_part, _ = named.name.partition(PART)
+    starts = [_backwards(named.name), *([PART + _backwards(file)] if is_part else [])]
+    return [start + named.id for start in starts]
+
+
+def _backwards(name: str) -> str:
+    return "".join(f"{segment}/" for segment in segments(name))
+
+
+def _ending(store: GraphStore, start: str, type: str | None) -> dict[str, Named]:
+    scanned = islice(SUFFIXES.scan(store, start), MAX_CANDIDATES)
+    return {named.id: named for _, named in scanned if type in (None, named.type)}
+
+
+def _parts_of(store: GraphStore, text: str, type: str | None) -> list[Named]:
+    """The sheets or members of the file that `text` names, or is the path or URL of."""
+    if "://" in (uri := _as_uri(text)):
+        ids = [id for _, id in islice(ALIASES.scan(store, uri + PART), MAX_CANDIDATES)]
+        return [named for named in NAMES.many(store, ids).values() if type in (None, named.type)]
+    parts = _ending(store, PART + _backwards(text), type) if segments(text) else {}
+    files = (replace(named, name=named.name.partition(PART)[0]) for named in parts.values())
+    return [parts[file.id] for file in closest(text, files)]
 
 
 def _exactly(store: GraphStore, text: str, type: str | None) -> list[Named]:

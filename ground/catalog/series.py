@@ -9,7 +9,7 @@ from typing import Literal
 from ground.catalog.context import Context
 from ground.catalog.entries import ANALYSES
 from ground.catalog.names import resolve
-from ground.catalog.operation import Operations, operation
+from ground.catalog.operation import operation
 from ground.catalog.records import Space
 from ground.model.errors import Invalid, NotFound
 from ground.model.graph import Version
@@ -77,10 +77,6 @@ def series(
         ]
 
     return paged(fetch, limit, lambda point: point.version)
-
-
-class Figures(Operations):
-    series = series
 
 
 def _profiles(

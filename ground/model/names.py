@@ -1,7 +1,7 @@
 """How things are named, and how much of a name is enough."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
@@ -103,6 +103,16 @@ def closest(text: str, candidates: Iterable[Named]) -> list[Named]:
             rank = (get_args(State).index(named.state), fit, named.type != "dataset")
             ranked.setdefault(rank, []).append(named)
     return sorted(ranked[min(ranked)], key=lambda named: named.name) if ranked else []
+
+
+def spelled_as(column: str, known: Collection[str]) -> str | None:
+    """A column's name as its table has it: the same or else in another case, as SQL allows.
+
+    >>> spelled_as("ID", ["id", "ID"]), spelled_as("Id", ["id"]), spelled_as("key", ["id"])
+    ('ID', 'id', None)
+    """
+    alike = (name for name in known if name.casefold() == column.casefold())
+    return column if column in known else next(alike, None)
 
 
 def _fit(text: str, name: str) -> int | None:

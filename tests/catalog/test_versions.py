@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import xlsxwriter
 
 from ground.model.errors import Ambiguous, Conflict, Invalid, NotFound, Unreadable
 from tests.catalog.shop import REPORT, deliver, orders
@@ -193,6 +194,19 @@ def test_an_ambiguous_name_lists_its_candidates(embedded, shop):
 
     with pytest.raises(Ambiguous, match=r"lake/orders\.csv, lake/raw/orders\.csv"):
         embedded.dataset("orders.csv")
+
+
+def test_a_workbook_stands_for_its_one_sheet_and_lists_several(embedded, lake):
+    for name, sheets in {"regions": ["Sheet1"], "stores": ["List", "Summary"]}.items():
+        with xlsxwriter.Workbook(lake / f"{name}.xlsx") as book:
+            for sheet in sheets:
+                book.add_worksheet(sheet).write_column(0, 0, [sheet, 1, 2])
+    embedded.crawl(lake)
+
+    for name in ("regions.xlsx", "Regions", lake / "regions.xlsx"):
+        assert embedded.dataset(name).name == "lake/regions.xlsx#Sheet1"
+    with pytest.raises(Ambiguous, match=r"#List, lake/stores\.xlsx#Summary"):
+        embedded.dataset("stores.xlsx")
 
 
 def test_a_path_in_a_source_belongs_to_it_and_a_clash_is_refused(embedded, shop, tmp_path):

@@ -1,6 +1,7 @@
 import pytest
 
 import ground
+from ground.catalog.events import receiving, reports
 from ground.model.errors import Invalid, LimitExceeded, NotFound
 from tests.events.reporting import (
     arrows,
@@ -243,6 +244,36 @@ def test_in_a_batch_a_bad_event_fails_alone(embedded):
     assert (receipt.status, receipt.summary.successful) == ("partial_success", 1)
     assert [refusal.index for refusal in receipt.failed_events] == [1, 2]
     assert [found.name for found in embedded.datasets()] == ["dw:a", "dw:b"]
+
+
+def test_an_event_and_a_batch_past_their_limits_are_refused(embedded, monkeypatch):
+    monkeypatch.setattr(reports, "MAX_DATASETS", 3)
+    monkeypatch.setattr(receiving, "MAX_EVENTS", 2)
+    most = event(inputs=["a", "b"], outputs=["c"])
+
+    assert embedded.record_events([most, most]).status == "success"
+    with pytest.raises(LimitExceeded, match="at most 2 events"):
+        embedded.record_events([most] * 3)
+    with pytest.raises(LimitExceeded, match="at most 3 datasets"):
+        embedded.record_event(event(inputs=["a", "b"], outputs=["c", "d"]))
+
+
+def test_no_facet_brings_a_secret_in(embedded):
+    secret = "zqmark@example.com"
+    told = dataset(
+        "b",
+        schema=schema(secret),
+        documentation={"description": f"Ask {secret}."},
+        columnLineage=column_lineage(**{secret: [field("a", secret)]}),
+        dataQualityAssertions={"assertions": [{"assertion": secret, "success": True}]},
+    )
+    sent = event(inputs=["a"], outputs=[told], sql=f"SELECT '{secret}'")
+    sent["job"]["facets"]["documentation"] = {"description": secret}
+
+    embedded.record_event(sent)
+
+    assert arrows(embedded, "dw:b") == ["a > b"]
+    assert b"zqmark" not in b"".join(embedded.export_lines())
 
 
 def test_lineage_is_whole_after_an_export_and_an_import(embedded, tmp_path):

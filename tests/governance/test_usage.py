@@ -4,6 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from ground.catalog.governance import usage as counting
+from ground.model.errors import LimitExceeded
 from ground.model.usage import Counted, Use
 from tests.governance.acting import acting
 
@@ -54,3 +56,20 @@ def test_a_query_that_names_a_hidden_table_is_hidden(embedded):
 
     assert acting(embedded, "ann").usage("sales_a").queries
     assert not acting(embedded, "bob").usage("sales_a").queries
+
+
+def test_a_batch_has_a_limit_and_a_log_has_none(embedded, tmp_path, monkeypatch):
+    monkeypatch.setattr(counting, "MAX_USES", 2)
+    (tmp_path / "log.csv").write_text(LOG)
+    use = Use("ann", dataset="sales_a")
+
+    assert embedded.record_usage([use] * 2).counted == 2
+    with pytest.raises(LimitExceeded, match="at most 2 uses"):
+        embedded.record_usage([use] * 3)
+    assert embedded.load_usage(tmp_path / "log.csv") == Counted(counted=3, unmatched=2)
+
+
+def test_loading_usage_leaves_the_next_search_nothing_to_index(embedded):
+    embedded.record_usage([Use("ann", dataset="sales_d")])
+
+    assert embedded.connection.index.position() == embedded.connection.store.last_commit()

@@ -8,6 +8,7 @@ from typing import Literal
 
 from ground.catalog.blame.evidence import Evidence
 from ground.model.graph import Version
+from ground.model.names import spelled_as
 from ground.model.observation import Analysis
 from ground.model.profile import ColumnProfile
 
@@ -52,10 +53,9 @@ def column_of(analysis: Analysis | None, name: str | None) -> ColumnProfile | No
     """A column by its name, in any case, since SQL does not keep that."""
     if analysis is None or name is None:
         return None
-    columns = analysis.profile.columns
-    same = (column for column in columns if column.name == name)
-    alike = (column for column in columns if column.name.casefold() == name.casefold())
-    return next(same, None) or next(alike, None)
+    columns = {column.name: column for column in analysis.profile.columns}
+    spelled = spelled_as(name, columns)
+    return None if spelled is None else columns[spelled]
 
 
 def is_serial(column: ColumnProfile) -> bool:

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
-from ground.model.credentials import without_secrets
+from ground.model.credentials import code_without_secrets, without_secrets
 from ground.model.flow import STAR
 from ground.model.lineage import Link, Role
 from ground.model.openlineage import (
     Assertion,
     DatasetFacets,
+    DocumentationFacet,
     EventDataset,
     FieldLineage,
     Identifier,
@@ -23,6 +25,8 @@ _DIRECT: dict[str | None, Role] = {"IDENTITY": "copy", "AGGREGATION": "aggregate
 _SHAPING = ("CONDITIONAL", "WINDOW")  # OpenLineage calls these indirect, but they decide a value
 
 Way = tuple[Identifier, Link]  # a column's way from an input
+
+_masked = lru_cache(maxsize=1 << 14)(without_secrets)  # for names, which every event repeats
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,28 +49,40 @@ def facts_of(dataset: EventDataset) -> Facts:
     facets = dataset.facets or NO_FACETS
     every = [f for f in (dataset.output_facets, dataset.input_facets, facets) if f]
     counts = (facet for f in every for facet in (f.output_statistics, f.data_quality_metrics))
-    tests = (f.data_quality_assertions for f in every)
+    tests = next((t.assertions for f in every if (t := f.data_quality_assertions)), None)
     lifecycle = facets.lifecycle_state_change
     previous = lifecycle.previous_identifier if lifecycle else None
     renaming = ((previous, Link(STAR, STAR, "copy")),) if previous else ()
     return Facts(
         Identifier(dataset.namespace, dataset.name),
         columns=dict(_columns(facets.schema.fields if facets.schema else None)) or None,
-        description=facets.documentation.description if facets.documentation else None,
+        description=described(facets.documentation),
         symlinks=(facets.symlinks and facets.symlinks.identifiers) or (),
         ways=(*_ways(facets), *renaming),
         dropped=lifecycle.lifecycle_state_change == "DROP" if lifecycle else None,
         renamed_from=previous,
         rows=next((count.row_count for count in counts if count), None),
-        assertions=next((test.assertions for test in tests if test), None),
+        assertions=tests and tuple(map(_assertion, tests)),
     )
+
+
+def described(facet: DocumentationFacet | None) -> str | None:
+    """A dataset's or a job's description, without secrets."""
+    text = facet.description if facet else None
+    return text and without_secrets(text)
+
+
+def _assertion(test: Assertion) -> Assertion:
+    column = test.column and _masked(test.column)
+    return Assertion(without_secrets(test.assertion), test.success, column)
 
 
 def _columns(fields: Iterable[SchemaField] | None, within: str = "") -> Iterator[tuple[str, str]]:
     for field in fields or ():
-        yield within + field.name, field.type or "unknown"
+        name = within + _masked(field.name)
+        yield name, field.type or "unknown"
         if field.fields:
-            yield from _columns(field.fields, f"{within}{field.name}.")
+            yield from _columns(field.fields, f"{name}.")
 
 
 def _ways(facets: DatasetFacets) -> Iterator[Way]:
@@ -75,9 +91,9 @@ def _ways(facets: DatasetFacets) -> Iterator[Way]:
     for column, made in (lineage.fields or {}).items():
         for source in made.input_fields or ():
             for step in source.transformations or [_older_form(made)]:
-                yield _dataset(source), _link(source.field, column, step)
+                yield _dataset(source), _link(_masked(source.field), _masked(column), step)
     for source in lineage.dataset or ():
-        yield _dataset(source), Link(source.field, STAR, "indirect")
+        yield _dataset(source), Link(_masked(source.field), STAR, "indirect")
 
 
 def _older_form(made: FieldLineage) -> Transformation:
@@ -90,7 +106,7 @@ def _link(source: str, target: str, step: Transformation) -> Link:
         return Link(source, STAR, "indirect")
     role = _DIRECT.get(step.subtype, "derive")
     shown = step.description if role != "copy" else None
-    return Link(source, target, role, without_secrets(shown) if shown else "")
+    return Link(source, target, role, code_without_secrets(shown) if shown else "")
 
 
 def _dataset(field: InputField) -> Identifier:

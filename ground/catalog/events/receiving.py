@@ -1,7 +1,7 @@
 """Taking in OpenLineage events. One that comes twice, or out of order, does no harm."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from ground.catalog.aliases import members
@@ -21,6 +21,7 @@ from ground.model.codec import convert
 from ground.model.errors import Invalid, LimitExceeded
 from ground.model.openlineage import Event, Receipt, Refusal, Summary
 
+MAX_EVENTS = 100_000
 EVENTS_AT_ONCE = 50  # in one commit: enough to share the wait for the disk, and no long lock
 
 
@@ -34,6 +35,8 @@ def record_event(ctx: Context, event: Event) -> Receipt:
 @operation("POST /lineage/batch", "writer", body="events")
 def record_events(ctx: Context, events: list[Any]) -> Receipt:
     """Store a list of OpenLineage events. One that is not valid is reported, and fails alone."""
+    if len(events) > MAX_EVENTS:
+        raise LimitExceeded(f"A batch may have at most {MAX_EVENTS:,} events. Send it in parts.")
     known, refusals = homes(ctx.settings), []
     for start in range(0, len(events), EVENTS_AT_ONCE):
         reports = {}
@@ -43,7 +46,8 @@ def record_events(ctx: Context, events: list[Any]) -> Receipt:
             except (Invalid, LimitExceeded) as error:
                 refusals.append(Refusal(index, str(error)))
         refusals += _store_some(ctx, reports)
-        keep_up(ctx)
+    if len(events) > EVENTS_AT_ONCE:
+        keep_up(ctx, lag=timedelta())
     summary = Summary(len(events), len(events) - len(refusals), len(refusals))
     in_order = tuple(sorted(refusals, key=lambda refusal: refusal.index))
     return Receipt("partial_success" if refusals else "success", summary, in_order)

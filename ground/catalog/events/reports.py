@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ground.catalog.events.facets import Facts, facts_of
+from ground.catalog.events.facets import Facts, described, facts_of
 from ground.catalog.events.locations import Home, name_of, uri_of
 from ground.catalog.events.stamps import Moment
-from ground.model.credentials import without_secrets
+from ground.model.credentials import code_without_secrets, without_secrets
 from ground.model.errors import Invalid, LimitExceeded
 from ground.model.names import checked
 from ground.model.observation import Code
@@ -87,8 +87,8 @@ def report_of(event: Event, homes: Sequence[Home]) -> Report:
 
 def _job(job: EventJob) -> Job:
     sql, words = (job.facets.sql, job.facets.documentation) if job.facets else (None, None)
-    code = Code(without_secrets(sql.query), "sql", sql.dialect) if sql and sql.query else None
-    return Job(name_of(job), words.description if words else None, code)
+    code = Code(code_without_secrets(sql.query), "sql", sql.dialect) if sql and sql.query else None
+    return Job(name_of(job), described(words), code)
 
 
 def _parent(run: EventRun) -> Parent | None:

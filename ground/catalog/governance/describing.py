@@ -13,6 +13,7 @@ from ground.model import dataset as tag
 from ground.model.errors import Invalid, NotFound
 from ground.model.glossary import Edit
 from ground.model.graph import Draft
+from ground.model.names import spelled_as
 from ground.model.tags import MAX_KEY_LENGTH
 
 
@@ -66,8 +67,6 @@ def _of_column(tx: Transaction, head: Draft, one: Edit) -> dict[str, Any]:
 
 def spelled(head: Draft, column: str) -> str:
     """A column as its dataset spells it. Raises NotFound."""
-    known: list[str] = head.tags.get(tag.COLUMNS, [])
-    for name in sorted(known, key=lambda name: name != column):
-        if name.casefold() == column.casefold():
-            return name
+    if (name := spelled_as(column, head.tags.get(tag.COLUMNS, []))) is not None:
+        return name
     raise NotFound(f'{head.tags[tag.NAME]} has no column "{column}".')

@@ -1,6 +1,7 @@
 """Governance, as methods of the catalog."""
 
 import os
+from itertools import chain, islice
 
 from ground.catalog.governance import access, audit, describing, glossary, people, purging
 from ground.catalog.governance import policies as _policies
@@ -47,5 +48,7 @@ class Governance(Operations):
 
     def load_usage(self, file: str | os.PathLike[str], dialect: str | None = None) -> Counted:
         """Count the uses in a query log, a batch at a time."""
-        batches = [self.record_usage(uses, dialect) for uses in read_uses(file)]
+        uses, batches = chain.from_iterable(read_uses(file)), []
+        while some := list(islice(uses, _usage.MAX_USES)):
+            batches.append(self.record_usage(some, dialect))
         return Counted(sum(one.counted for one in batches), sum(one.unmatched for one in batches))

@@ -1,10 +1,10 @@
 """Usage, rolled up as it arrives. No event is kept, so no other read slows."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import cache
+from functools import cache, lru_cache, partial
 from heapq import nsmallest
 from typing import Literal
 
@@ -19,7 +19,7 @@ from ground.catalog.search.indexing import keep_up, popularity
 from ground.catalog.transaction import Transaction
 from ground.model.credentials import without_secrets
 from ground.model.dataset import OWNER
-from ground.model.errors import GroundError
+from ground.model.errors import GroundError, LimitExceeded
 from ground.model.page import Limit
 from ground.model.usage import Counted, Tally, Usage, Use
 from ground.storage.ports import GraphStore
@@ -27,6 +27,7 @@ from ground.storage.ports import GraphStore
 Facet = Literal["user", "script", "query"]
 Place = tuple[str, Facet, str, tuple[str, ...]]  # a dataset, and a tally's facet, name and mentions
 
+MAX_USES = 100_000  # in one commit, which holds the write lock for about a second
 LONGEST_QUERY = 2000
 ASKED = 3
 
@@ -45,16 +46,17 @@ TALLIES = Space("usage", _Kept)  # by dataset, facet and the hash of the name
 @operation("POST /usage", "writer", body="uses")
 def record_usage(ctx: Context, uses: list[Use], dialect: str | None = None) -> Counted:
     """Count queries and access events. A query's literals and comments are never stored."""
-    counts: Counter[Place] = Counter()
-    lasts: dict[Place, datetime] = {}
+    if len(uses) > MAX_USES:
+        raise LimitExceeded(f"A batch may have at most {MAX_USES:,} uses. Send it in parts.")
+    times: dict[Place, list[datetime]] = defaultdict(list)
     places_of, now, counted = _placer(ctx.store, dialect), datetime.now(UTC), 0
     for use in uses:
-        time = use.time.replace(tzinfo=use.time.tzinfo or UTC) if use.time else now
+        time = use.time or now
         places = list(places_of(use))
         counted += bool(places)
-        counts.update(places)
-        lasts |= {place: max(time, lasts.get(place, time)) for place in places}
-    ctx.unrestricted().write(lambda tx: _roll_up(tx, counts, lasts))
+        for place in places:
+            times[place].append(time if time.tzinfo else time.replace(tzinfo=UTC))
+    ctx.unrestricted().write(partial(_roll_up, times))
     keep_up(ctx, lag=timedelta())
     return Counted(counted, len(uses) - counted)
 
@@ -77,9 +79,9 @@ def usage(ctx: Context, name: str, limit: Limit = 10) -> Usage:
 def _placer(store: GraphStore, dialect: str | None) -> Callable[[Use], Iterator[Place]]:
     """From a use to the tallies that it adds to. Each name and each query is worked out once."""
     from ground.catalog.governance.literals import dialect_named, without_literals
-    from ground.lineage import sql_lineage
 
-    grammar = dialect_named(dialect)
+    stripped = cache(partial(without_literals, dialect=dialect_named(dialect)))
+    masked = cache(without_secrets)
 
     @cache
     def ids(name: str, type: str = "dataset") -> tuple[str, ...]:
@@ -88,38 +90,43 @@ def _placer(store: GraphStore, dialect: str | None) -> Callable[[Use], Iterator[
 
     @cache
     def read_by(query: str) -> tuple[str, ...]:
-        try:
-            flow = sql_lineage(query, dialect)
-        except GroundError:
-            return ()
-        return tuple(id for name in (*flow.inputs, *flow.outputs) for id in ids(name))
+        return tuple(id for name in _tables_in(query, dialect) for id in ids(name))
 
     def places(use: Use) -> Iterator[Place]:
-        query = without_literals(use.query, grammar) if use.query else ""
+        query = stripped(use.query) if use.query else ""
         used = {*(ids(use.dataset) if use.dataset else ()), *(read_by(query) if query else ())}
         for id in used:
             yield id, "user", use.user, ()
             if use.script:
-                yield id, "script", without_secrets(use.script), ids(use.script, "script")
+                yield id, "script", masked(use.script), ids(use.script, "script")
             if query:
                 yield id, "query", query[:LONGEST_QUERY], read_by(query)
 
     return places
 
 
-def _roll_up(tx: Transaction, counts: Counter[Place], lasts: dict[Place, datetime]) -> None:
-    keys = {
-        place: f"{place[0]}\n{place[1]}\n{xxh3_64_hexdigest(place[2].encode())}" for place in counts
-    }
-    tx.load_records(TALLIES, keys.values())
+@lru_cache(maxsize=10_000)  # a long log comes in many batches, each with much the same queries
+def _tables_in(query: str, dialect: str | None) -> tuple[str, ...]:
+    from ground.lineage import sql_lineage
+
+    try:
+        flow = sql_lineage(query, dialect)
+    except GroundError:
+        return ()
+    return (*flow.inputs, *flow.outputs)
+
+
+def _roll_up(times: dict[Place, list[datetime]], tx: Transaction) -> None:
+    keys = [f"{id}\n{facet}\n{xxh3_64_hexdigest(name.encode())}" for id, facet, name, _ in times]
+    tx.load_records(TALLIES, keys)
     totals: Counter[str] = Counter()
-    for place, count in counts.items():
-        id, facet, name, mentions = place
-        totals[id] += count if facet == "user" else 0
-        kept = tx.get(TALLIES, keys[place])
-        old = kept.tally if kept else Tally(name, 0, lasts[place])
-        tally = Tally(name, old.count + count, max(old.last, lasts[place]))
-        tx.put(TALLIES, keys[place], _Kept(tally, mentions))
+    for key, ((id, facet, name, mentions), when) in zip(keys, times.items(), strict=True):
+        count, last = len(when), max(when)
+        if facet == "user":
+            totals[id] += count
+        if kept := tx.get(TALLIES, key):
+            count, last = count + kept.tally.count, max(last, kept.tally.last)
+        tx.put(TALLIES, key, _Kept(Tally(name, count, last), mentions))
     _add_up(tx, totals)
 
 

@@ -32,6 +32,7 @@ from ground.model.lineage import (
     Place,
     links_from,
 )
+from ground.model.names import spelled_as
 from ground.model.page import MAX_LIMIT, Depth, Limit
 from ground.storage.ports import GraphStore
 
@@ -221,11 +222,8 @@ def _column(store: GraphStore, item: Item, name: str, column: str, at: int | Non
     """A column as its dataset spells it. Where the schema is unknown, any name will do."""
     state = store.latest([item.id], at).get(item.id)
     known: list[str] = state.tags.get(COLUMNS, []) if state else []
-    if column in known or not known:
-        return column
-    for spelled in known:
-        if spelled.casefold() == column.casefold():
-            return spelled
+    if (spelled := spelled_as(column, known or [column])) is not None:
+        return spelled
     # An event's schema may have only the columns that someone documented.
     walks = (walk(store, item, column, direction, at) for direction in get_args(Direction))
     if not is_read(state) and any(next(levels, None) for levels in walks):
