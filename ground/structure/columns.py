@@ -17,6 +17,7 @@ from ground.structure.structures import Structure
 
 NUMBER_TYPES = ("integer", "float", "decimal")
 SCALED_TYPES = (*NUMBER_TYPES, "date", "timestamp")
+MANY_CODES = 1000
 # What people type for a missing value, in lower case.
 BLANKS = pa.array(
     [
@@ -71,9 +72,19 @@ class Column:
         return assign_forms(self.text, self.forms)
 
     @cached_property
+    def is_uniform(self) -> bool:
+        """Whether every value fits the first form, and that leaves no room for a stray mark."""
+        return self.forms[0].is_strict and not self.form_of.any()
+
+    @cached_property
     def unexplained(self) -> pa.Array:
-        """The text in which anything may lurk: all but what fits a rigid first form."""
-        return self.text.filter(self.form_of != 0) if self.forms[0].is_rigid else self.text
+        """The text in which anything may lurk: all but what fits a strict first form."""
+        return self.text.filter(self.form_of != 0) if self.forms[0].is_strict else self.text
+
+    @property
+    def has_many_codes(self) -> bool:
+        """Whether it holds so many numbers or codes that one is like another by chance."""
+        return self.forms[0].is_rigid and self.whole.distinct_count > MANY_CODES
 
     @cached_property
     def numbers(self) -> Floats:

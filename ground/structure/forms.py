@@ -1,5 +1,6 @@
 """The legitimate structures of a column, found one after another until only strays are left."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,7 +9,7 @@ import pyarrow as pa
 from ground.profiling.buffers import Integers
 from ground.structure.domains import Domain
 from ground.structure.domains.base import fits
-from ground.structure.inference import infer
+from ground.structure.inference import Sample, infer
 from ground.structure.structures import ANY_TEXT, PROSE, Structure
 
 MAX_FORMS = 4
@@ -82,7 +83,7 @@ def _differ_by_an_ending(one: Structure, other: Structure) -> bool:
     return goes_on and short.is_code and outlines[1][: len(short.parts)] == outlines[0]
 
 
-def _sample(text: pa.Array, counts: Integers) -> list[str]:
+def _sample(text: pa.Array, counts: Integers) -> Sample:
     """Values from across the column, each weighed by the logarithm of its count.
 
     By count, one common value would dictate the structure. Unweighted, rare faults would.
@@ -90,4 +91,4 @@ def _sample(text: pa.Array, counts: Integers) -> list[str]:
     weights = (1 + np.log2(counts)).cumsum()
     size = min(SAMPLE_SIZE, int(weights[-1]))
     places = weights.searchsorted((np.arange(size) + 0.5) * (weights[-1] / size))
-    return list(text.take(places).to_pylist())
+    return Counter(text.take(places).to_pylist())

@@ -7,11 +7,10 @@ structure, then each value: as its components if it fits, and spelled out if it 
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-
-import pyarrow as pa
+from itertools import compress
 
 from ground.structure.domains import BASIC, Domain, Token, basic
 from ground.structure.shapes import shape_of
@@ -45,23 +44,25 @@ _CUTS = (
     (basic.IDENTIFIER,),
 )
 _FRACTION = re.compile(r"(?<![0-9.])[0-9]+\.[0-9]+(?!\.?[0-9])")
-_CASES = (basic.UPPER_WORD, basic.LOWER_WORD, basic.CAPITAL_WORD)
+
+Sample = Counter[str]
+"""Distinct values, each with its weight."""
 
 
-def infer(sample: Sequence[str], domains: Sequence[Domain]) -> Structure:
-    """The best structure for `sample`, in which a value may recur. Some values may not fit it."""
+def infer(sample: Sample, domains: Sequence[Domain]) -> Structure:
+    """The best structure for `sample`. Some values may not fit it."""
     named = [domain for domain in domains if domain not in BASIC]
     tokens = [domain for domain in named if isinstance(domain, Token)]
     others = [domain for domain in named if not isinstance(domain, Token)]
     if whole := _whole_domain(sample, [*others, *tokens]):
         return whole
-    spelled_out = _bits(basic.TEXT, sample) + _BITS_FOR_A_LENGTH * len(sample)
+    size = sample.total()
+    spelled_out = _bits(basic.TEXT, _lengths(sample)) + _BITS_FOR_A_LENGTH * size
     best, least = ANY_TEXT, spelled_out
-    components: Sequence[Sequence[str]] = []
+    components: Sequence[Sample] = []
     for cut in dict.fromkeys(cut for one in _examples(sample) for cut in _cuts(one, tokens)):
-        found = _components(cut, sample)
-        if found[0]:
-            structure, bits = _describe(cut, found, len(sample), spelled_out)
+        if found := _components(cut, sample):
+            structure, bits = _describe(cut, found, size, spelled_out)
             if bits < least:
                 best, least, components = structure, bits, found
     if best is ANY_TEXT:
@@ -70,21 +71,25 @@ def infer(sample: Sequence[str], domains: Sequence[Domain]) -> Structure:
     return Structure(tuple(_narrow(part, values, others) for part, values in pairs))
 
 
-def _examples(sample: Sequence[str]) -> list[str]:
+def _examples(sample: Sample) -> list[str]:
     """A value of each of the commonest shapes."""
-    shapes = {text: shape_of(text) for text in dict.fromkeys(sample) if len(text) <= MAX_LENGTH}
-    commonest = Counter(shapes[text] for text in sample if text in shapes).most_common(SHAPES_TRIED)
-    example_of = {shape: text for text, shape in shapes.items()}
-    return [example_of[shape] for shape, _ in commonest]
+    example_of = {}
+    shapes: Counter[str] = Counter()
+    for text, weight in sample.items():
+        if len(text) <= MAX_LENGTH:
+            shape = shape_of(text)
+            example_of[shape] = text
+            shapes[shape] += weight
+    return [example_of[shape] for shape, _ in shapes.most_common(SHAPES_TRIED)]
 
 
-def _whole_domain(sample: Sequence[str], domains: Sequence[Domain]) -> Structure | None:
-    probes = set(sample[:: len(sample) // PROBES + 1])
+def _whole_domain(sample: Sample, domains: Sequence[Domain]) -> Structure | None:
+    probes = list(sample)[:: len(sample) // PROBES + 1]
     for domain in domains:
         if (
             domain.distinctive
             and any(map(domain.match, probes))
-            and sum(map(domain.match, sample)) >= MAJORITY * len(sample)
+            and _held(domain, sample) >= MAJORITY * sample.total()
         ):
             return Structure((Part(domain if isinstance(domain, Token) else basic.TEXT, domain),))
     return None
@@ -121,19 +126,31 @@ def _cut(text: str, known: Sequence[Token]) -> tuple[Token, ...]:
     return tuple(cut)
 
 
-def _components(cut: Sequence[Token], sample: Sequence[str]) -> list[list[str]]:
-    """For each token, its part of each value that fits."""
-    if len(cut) == 1 and cut[0] in BASIC:  # the commonest case, and quicker without Arrow
-        return [list(filter(cut[0].match, sample))]
-    columns = Structure.of(*cut).components(pa.array(sample, pa.string()))
-    return [column.to_pylist() for column in columns]
+def _components(cut: Sequence[Token], sample: Sample) -> list[Sample]:
+    """For each token, its part of each value that fits. Empty if none does."""
+    components: list[Sample] = [Counter() for _ in cut]
+    for text, weight in sample.items():
+        for component, piece in zip(components, _pieces(text, cut), strict=False):
+            component[piece] = component.get(piece, 0) + weight
+    return components if components[0] else []
+
+
+def _pieces(text: str, cut: Sequence[Token]) -> list[str]:
+    """What each token takes of a value, or nothing unless they take all of it."""
+    pieces, at = [], 0
+    for token in cut:
+        if not (found := token.find(text, at)):
+            return []
+        pieces.append(found[0])
+        at = found.end()
+    return pieces if at == len(text) else []
 
 
 def _describe(
-    cut: Sequence[Token], components: Sequence[Sequence[str]], size: int, spelled_out: float
+    cut: Sequence[Token], components: Sequence[Sample], size: int, spelled_out: float
 ) -> tuple[Structure, float]:
     """The cut with its parameters, and the length of the sample's description in it."""
-    parts, fitting = [], len(components[0])
+    parts, fitting = [], components[0].total()
     bits_each, misfits = 0.0, 0
     for token, values in zip(cut, components, strict=True):
         part, bits, missed = _parameterise(token, values, alone=len(cut) == 1)
@@ -146,21 +163,22 @@ def _describe(
     return Structure(tuple(parts)), theory + fitting * bits_each + escaped
 
 
-def _parameterise(token: Token, values: Sequence[str], alone: bool) -> tuple[Part, float, int]:
+def _parameterise(token: Token, values: Sample, alone: bool) -> tuple[Part, float, int]:
     """A part for these components, the bits that they take in it, and how many do not fit."""
-    distinct = Counter(values)
-    commonest, held = distinct.most_common(1)[0]
-    enough = AGREEMENT * len(values)
-    if held >= enough and _may_be_constant(token, len(distinct), alone):
-        return Part(token, token, commonest), _BITS_A_CHARACTER * len(commonest), len(values) - held
-    bits = _bits(token, values)
+    size = values.total()
+    if _may_be_constant(token, len(values), alone):
+        [(commonest, held)] = values.most_common(1)
+        if held >= AGREEMENT * size:
+            return Part(token, token, commonest), _BITS_A_CHARACTER * len(commonest), size - held
+    lengths = _lengths(values)
+    bits = _bits(token, lengths)
     if token not in BASIC:
-        return Part(token, token), bits, len(values) - sum(map(token.match, values))
+        return Part(token, token), bits, size - _held(token, values)
     if token.unit:
-        length, held = Counter(map(len, values)).most_common(1)[0]
-        if held >= enough and _is_code(token, length, distinct):
-            return Part(token, token, length=length), bits, len(values) - held
-    return Part(token, token), bits + _BITS_FOR_A_LENGTH * len(values), 0
+        length = max(lengths, key=lengths.__getitem__)
+        if lengths[length] >= AGREEMENT * size and _is_code(token, length, values):
+            return Part(token, token, length=length), bits, size - lengths[length]
+    return Part(token, token), bits + _BITS_FOR_A_LENGTH * size, 0
 
 
 def _may_be_constant(token: Token, distinct: int, alone: bool) -> bool:
@@ -170,7 +188,7 @@ def _may_be_constant(token: Token, distinct: int, alone: bool) -> bool:
     return token is basic.PUNCTUATION or isinstance(token, basic.Letters)
 
 
-def _is_code(token: Token, length: int, values: Counter[str]) -> bool:
+def _is_code(token: Token, length: int, values: Sample) -> bool:
     if token is basic.INTEGER:
         first = min(text for text in values if len(text) == length)[0]
         return first != "-" and (length >= CODE_DIGITS or (length > 1 and first == "0"))
@@ -179,30 +197,43 @@ def _is_code(token: Token, length: int, values: Counter[str]) -> bool:
     return len(values) >= CODE_VALUES * (1 if length <= CODE_LENGTH else 3)
 
 
-def _narrow(part: Part, values: Sequence[str], lists: Sequence[Domain]) -> Part:
+def _narrow(part: Part, values: Sample, lists: Sequence[Domain]) -> Part:
     """The part in the letter case that it keeps, and in the domain that saves most bits, if any."""
     if part.constant is not None or part.token is basic.PUNCTUATION:
         return part
-    distinct = list(dict.fromkeys(values))
     if part.token is basic.WORD:
-        held = (case for case in _CASES if sum(map(case.match, values)) >= AGREEMENT * len(values))
+        held = (
+            case for case in basic.CASED_WORDS if _held(case, values) >= AGREEMENT * values.total()
+        )
         case = next(held, basic.WORD)
         part = Part(case, case, length=part.length if case.unit else None)
-    least = _bits(part.token, distinct) - _BITS_TO_NAME_A_DOMAIN
+    least = _bits(part.token, Counter(map(len, values))) - _BITS_TO_NAME_A_DOMAIN
     for domain in lists:
-        if domain.applies_to(distinct):
-            members = list(filter(domain.match, distinct))
-            if len(members) >= AGREEMENT * len(distinct):
-                bits = _bits(domain, members) * len(distinct) / len(members)
-                bits += (len(distinct) - len(members)) * _BITS_TO_NAME_A_DOMAIN
+        if domain.applies_to(values):
+            members = list(filter(domain.match, values))
+            if len(members) >= AGREEMENT * len(values):
+                bits = _bits(domain, Counter(map(len, members))) * len(values) / len(members)
+                bits += (len(values) - len(members)) * _BITS_TO_NAME_A_DOMAIN
                 if bits < least:
                     part, least = replace(part, domain=domain), bits
     return part
 
 
-def _bits(domain: Domain, values: Sequence[str]) -> float:
-    lengths = Counter(map(len, values))
-    return sum(_bits_of_one(domain, length) * count for length, count in lengths.items())
+def _held(domain: Domain, values: Sample) -> int:
+    """The weight of the values that are in a domain."""
+    return sum(compress(values.values(), map(domain.match, values)))
+
+
+def _lengths(values: Sample) -> dict[int, int]:
+    """The weight of the values of each length."""
+    lengths: dict[int, int] = {}
+    for text, weight in values.items():
+        lengths[len(text)] = lengths.get(len(text), 0) + weight
+    return lengths
+
+
+def _bits(domain: Domain, lengths: Mapping[int, int]) -> float:
+    return sum(_bits_of_one(domain, length) * weight for length, weight in lengths.items())
 
 
 @lru_cache(maxsize=4096)

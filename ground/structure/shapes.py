@@ -1,6 +1,8 @@
 """Shapes: what a catalog remembers of values without keeping them."""
 
 import re
+from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +12,10 @@ from ground.profiling.buffers import Integers, text_buffers
 # Every plain number has one of two shapes, so that a cast between number types changes none.
 _NUMBER_SHAPE = re.compile(r"(?:\+|(-))?(?:9\.?9?|\.9)(?:[aA][-+]?9)?")
 _DROPPED = 0
+# So few values take less time one by one than Arrow and numpy take to start.
+FEW_VALUES = 50
+# Values up to this long have few patterns of letters and digits, whose shapes are worth keeping.
+SHORT = 40
 
 
 def _byte_classes() -> bytes:
@@ -35,12 +41,21 @@ def shape_of(text: str) -> str:
     >>> shape_of("Gate 12-B"), shape_of("-0.25")
     ('Aa 9-A', '-9')
     """
-    classes = text.encode(errors="replace").translate(_CLASSES).replace(bytes([_DROPPED]), b"")
-    return _plain(_REPEAT.sub("", classes.decode()))
+    classes = text.encode(errors="replace").translate(_CLASSES)
+    return _shape(classes) if len(classes) > SHORT else _short_shape(classes)
+
+
+def _shape(classes: bytes) -> str:
+    return _plain(_REPEAT.sub("", classes.replace(bytes([_DROPPED]), b"").decode()))
+
+
+_short_shape = lru_cache(maxsize=4096)(_shape)
 
 
 def count_shapes(text: pa.Array, counts: Integers, limit: int) -> tuple[dict[str, int], bool]:
     """The rows of the `limit` commonest shapes of distinct values, and whether that is all."""
+    if len(text) <= min(limit, FEW_VALUES):
+        return _added(map(shape_of, text.to_pylist()), counts), True
     encoded = _collapse(text).dictionary_encode()
     rows = np.bincount(encoded.indices.to_numpy(), counts).astype(np.int64)
     shapes = encoded.dictionary
@@ -48,10 +63,14 @@ def count_shapes(text: pa.Array, counts: Integers, limit: int) -> tuple[dict[str
     if not complete:
         commonest = np.argsort(-rows, kind="stable")[:limit]
         shapes, rows = shapes.take(commonest), rows[commonest]
+    return _added(map(_plain, shapes.to_pylist()), rows), complete
+
+
+def _added(shapes: Iterable[str], counts: Integers) -> dict[str, int]:
     found: dict[str, int] = {}
-    for shape, count in zip(map(_plain, shapes.to_pylist()), rows.tolist(), strict=True):
+    for shape, count in zip(shapes, counts.tolist(), strict=True):
         found[shape] = found.get(shape, 0) + count
-    return found, complete
+    return found
 
 
 def _plain(shape: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 
 import pyarrow as pa
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 
 from ground.structure.domains import Domain, Token
 from ground.structure.domains.basic import (
+    CASED_WORDS,
     DECIMAL,
     GROUPED_NUMBER,
     IDENTIFIER,
@@ -61,7 +63,7 @@ class Part:
         return f"{self.domain.name}({self.length})" if named_by_token else self.domain.name
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Structure:
     """Shown as `'N' Integer UpperWord(2)`: constants in quotes, and lengths in brackets."""
 
@@ -71,16 +73,16 @@ class Structure:
     def of(cls, *tokens: Token) -> "Structure":
         return cls(tuple(Part(token, token) for token in tokens))
 
-    @property
+    @cached_property
     def regex(self) -> str:
         return "".join(part.regex for part in self.parts)
 
-    @property
+    @cached_property
     def variables(self) -> tuple[Part, ...]:
         """The parts that are not constants."""
         return tuple(part for part in self.parts if part.constant is None)
 
-    @property
+    @cached_property
     def is_rigid(self) -> bool:
         """Whether it is that of a number or a code, from which any departure is suspect."""
         if any(part.is_loose for part in self.parts):
@@ -92,6 +94,16 @@ class Structure:
             or not (isinstance(part.domain, Letters) or part.token is PUNCTUATION)
             for part in self.variables
         )
+
+    @property
+    def is_word(self) -> bool:
+        """Whether it is one word, in one letter case."""
+        return len(self.parts) == 1 and self.parts[0].token in CASED_WORDS
+
+    @property
+    def is_strict(self) -> bool:
+        """Whether it says what kind of character goes in each place."""
+        return self.is_rigid or self.is_word
 
     @property
     def is_number(self) -> bool:
@@ -123,6 +135,10 @@ class Structure:
         return list((found.drop_null() if found.null_count else found).flatten())
 
     def __str__(self) -> str:
+        return self._shown
+
+    @cached_property
+    def _shown(self) -> str:
         words: list[str] = []
         for variable, parts in groupby(self.parts, lambda part: part.constant is None):
             if variable:

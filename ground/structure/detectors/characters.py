@@ -20,7 +20,7 @@ _PADDING = Cause("characters", "padding", "Has outer spaces, unlike most values.
 
 
 def detect(column: Column) -> Iterator[Suspects]:
-    if column.data_type != "string" or not len(column.unexplained):
+    if column.data_type != "string" or column.is_uniform:
         return
     if not contains(column.unexplained, f"{_GARBLED}|{_ESCAPED}|{_PADDED}").any():
         return

@@ -29,6 +29,8 @@ _NO_LETTERS = Cause("characters", "letters", "Has no letters, in a column of wor
 def detect(column: Column) -> Iterator[Suspects]:
     if column.data_type != "string" or column.forms[0].is_rigid or column.rows < HABIT_VALUES:
         return
+    if column.is_uniform:
+        return
     lettered = contains(column.text, f"[{LETTER}]")
     if not lettered.all() and _expects_letters(column, lettered):
         yield from suspect(column, ~lettered & ~column.blank, _NO_LETTERS)

@@ -49,7 +49,9 @@ class _Pair:
 
 def detect(column: Column) -> Iterator[Suspects]:
     counts = column.counts
-    if column.data_type != "string" or counts.max() < DOMINANCE * counts.min():
+    if column.data_type != "string" or column.has_many_codes:
+        return
+    if counts.max() < DOMINANCE * counts.min():
         return
     order = np.argsort(-counts, kind="stable")
     order = order[~column.blank[order]]

@@ -19,7 +19,7 @@ _FAILED = Cause("invalid", "spreadsheet_error", "Is a spreadsheet's error messag
 
 
 def detect(column: Column) -> Iterator[Suspects]:
-    if column.data_type != "string" or not len(column.unexplained):
+    if column.data_type != "string" or column.is_uniform:
         return
     if not fits(column.unexplained, f"{_AS_DATE}|{_ROUNDED}|{_FORMULA_ERROR}").any():
         return

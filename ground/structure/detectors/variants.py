@@ -13,8 +13,6 @@ from ground.structure.suspects import Cause, Suspects, suspect
 
 # The usual spelling is at least this many times as common as a variant.
 DOMINANCE = 2
-# Among more codes than this, variants are left to show as a broken structure.
-MAX_CODES = 1000
 _SPACING = re.compile(rf"(?<=[{LETTER}])[-_.' ]+(?=[{LETTER}])|(?<=[{LETTER}])\.$| +")
 
 _VARIANT = Cause(
@@ -25,7 +23,7 @@ _VARIANT = Cause(
 def detect(column: Column) -> Iterator[Suspects]:
     if column.data_type != "string" or column.counts.max() < DOMINANCE:
         return
-    if column.forms[0].is_rigid and column.whole.distinct_count > MAX_CODES:
+    if column.has_many_codes or (column.is_uniform and column.forms[0].is_word):
         return
     bare = pc.replace_substring_regex(pc.utf8_lower(column.text), "[-_.' ]+", "")
     encoded = bare.dictionary_encode()

@@ -104,6 +104,7 @@ WORD = _letters("Word", LETTER, 52)
 UPPER_WORD = _letters("UpperWord", UPPER, 26)
 LOWER_WORD = _letters("LowerWord", LOWER, 26)
 CAPITAL_WORD = Letters("CapitalWord", pattern=f"[{UPPER}][{LOWER}]*", alphabet=26.5)
+CASED_WORDS = (UPPER_WORD, LOWER_WORD, CAPITAL_WORD)
 WORDS = Letters("Words", pattern=f"[{LETTER}]+(?:[-.,'\u2019&/() ]+[{LETTER}]+)*[.)]?", alphabet=56)
 IDENTIFIER = Token("Identifier", pattern="[0-9A-Za-z_]+", unit="[0-9A-Za-z_]", alphabet=63)
 GROUPED_NUMBER = Token(

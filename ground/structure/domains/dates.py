@@ -1,8 +1,8 @@
 """Dates, with a domain for each layout, so that a column that mixes two is noticed."""
 
-import calendar
 import re
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Self
 
 import numpy as np
@@ -11,14 +11,15 @@ import pyarrow as pa
 from ground.profiling.buffers import Floats, Integers
 from ground.structure.domains.base import Domain
 from ground.structure.domains.basic import Token
+from ground.tables.types.dates import MONTH_ENDING, MONTHS
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH = f"(?i:(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?)"
+_MONTH = f"(?i:(?:{'|'.join(MONTHS)}){MONTH_ENDING})"
 _FIELD = re.compile("[0-9]+|[A-Za-z]+")
 _SHORT = "[0-9]{1,2}"
 _YEAR = "[0-9]{4,5}"
 _ANY_YEAR = f"(?:{_YEAR}|[0-9]{{2}})"
 _DAYS_IN_A_CENTURY = 36_525
+_YEAR_00 = 2000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -28,7 +29,7 @@ class Date(Token):
     orders: tuple[str, ...]
 
     def match(self, text: str) -> bool:
-        return super().match(text) and any(_exists(text, order) for order in self.orders)
+        return bool(self._whole(text)) and any(_exists(text, order) for order in self.orders)
 
     def cardinality(self, length: int) -> float:
         return _DAYS_IN_A_CENTURY
@@ -48,13 +49,13 @@ class Date(Token):
 
 def _exists(text: str, order: str) -> bool:
     fields = dict(zip(order, _FIELD.findall(text), strict=True))
-    year, day = int(fields["y"]), int(fields["d"])
-    month = (
-        int(fields["m"]) if fields["m"].isdigit() else _MONTHS.index(fields["m"][:3].lower()) + 1
-    )
-    if year > 9999 or not 1 <= month <= 12:
+    month = fields["m"]
+    number = int(month) if month.isdigit() else MONTHS.index(month[:3].lower()) + 1
+    try:
+        date(int(fields["y"]) or _YEAR_00, number, int(fields["d"]))
+    except ValueError:
         return False
-    return 1 <= day <= calendar.monthrange(year, month)[1]
+    return True
 
 
 def _date(pattern: str, *orders: str) -> Date:

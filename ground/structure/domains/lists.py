@@ -1,8 +1,13 @@
 """Domains that are lists, each read from its library on first use."""
 
+import gzip
 from collections.abc import Collection
 from dataclasses import dataclass
+from importlib.resources import files
 from pathlib import Path
+
+import msgspec
+from pyarrow import csv
 
 from ground.structure.domains.base import ListDomain
 
@@ -38,9 +43,9 @@ class Vocabulary(ListDomain):
 
 
 def _english() -> Collection[str]:
-    from spellchecker import SpellChecker
-
-    return SpellChecker(language="en").word_frequency.dictionary
+    """The words of pyspellchecker, whose own loader takes five times as long."""
+    packed = (files("spellchecker") / "resources" / "en.json.gz").read_bytes()
+    return msgspec.json.decode(gzip.decompress(packed), type=dict[str, int])
 
 
 def _names() -> Collection[str]:
@@ -64,9 +69,11 @@ def _currencies() -> Collection[str]:
 
 
 def _airports() -> Collection[str]:
-    import airportsdata
-
-    return frozenset(airportsdata.load("IATA"))
+    """One column of airportsdata's table, whose own loader makes a record of every airfield."""
+    options = csv.ConvertOptions(include_columns=["iata"])
+    with (files("airportsdata") / "airports.csv").open("rb") as file:
+        codes = csv.read_csv(file, csv.ReadOptions(use_threads=False), convert_options=options)
+    return frozenset(filter(None, codes["iata"].unique().to_pylist()))
 
 
 ENGLISH_WORD = Vocabulary("EnglishWord", load=_english, lengths=range(4, 30))

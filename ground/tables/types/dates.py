@@ -11,6 +11,7 @@ from ground.model.layout import Layout
 from ground.tables.types.spelling import Convert, Rival, Spelling, extract, present, require
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTH_ENDING = "(?i:uary|ruary|ch|il|e|y|ust|tember|t|ober|ember)?"
 # As in POSIX, a two-digit year from this one on is in the 1900s.
 PIVOT_YEAR = "69"
 
@@ -18,13 +19,14 @@ PIVOT_YEAR = "69"
 _DAY, _MONTH = r"(?P<day>\d\d?)", r"(?P<month>\d\d?)"
 _YEAR, _FULL_YEAR = r"(?P<year>\d{4}|\d\d)", r"(?P<year>\d{4})"
 _NTH = f"{_DAY}(?:st|nd|rd|th)?"
-_NAME = rf"(?P<name>(?i:{'|'.join(MONTHS)}))(?i:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+_NAME = rf"(?P<name>(?i:{'|'.join(MONTHS)})){MONTH_ENDING}\.?"
 _WEEKDAY = r"(?:(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 CLOCK = (
     r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
     r" ?(?P<half>(?i:[ap]m))?"
 )
-_TIME = rf"(?:(?:T|,? +){CLOCK} ?(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?"
+_ZONE = r"Z|UTC|GMT|[-+]\d\d(?::?\d\d)?"
+_TIME = rf"(?:(?:T|,? +){CLOCK} ?(?P<zone>{_ZONE})?)?"
 
 UNMISTAKABLE = (
     rf"{_FULL_YEAR}[-/.]{_MONTH}[-/.]{_DAY}{_TIME}",
@@ -39,11 +41,7 @@ NOT_A_DATE = re.compile(r"\d\.\d+\.\d\d|\d+\.\d\.\d\d|\d+-\d+-\d\d")
 ANY_MOMENT = re.compile(
     "|".join(re.sub(r"\?P<\w+>", "?:", form) for form in (*UNMISTAKABLE, DAY_FIRST, CLOCK))
 )
-
-DATE = ("date", pa.date32())
-TIMESTAMPS = tuple(
-    ("timestamp", pa.timestamp(unit, zone)) for unit in ("us", "ns") for zone in (None, "UTC")
-)
+ZONED = re.compile(f":.*(?:{_ZONE})$")
 
 
 def date_spellings(sample: Sequence[str], layout: Layout) -> Iterator[Spelling]:
@@ -54,7 +52,9 @@ def date_spellings(sample: Sequence[str], layout: Layout) -> Iterator[Spelling]:
     if re.fullmatch(CLOCK, first):
         yield Spelling("time", _times)
         return
-    kinds = TIMESTAMPS if ":" in first else (DATE, *TIMESTAMPS)
+    zone = "UTC" if ZONED.search(first) else None
+    kinds = [] if ":" in first else [("date", pa.date32())]
+    kinds += [("timestamp", pa.timestamp(unit, zone)) for unit in ("us", "ns")]
     if ISO.fullmatch(first):
         yield from (Spelling(name, partial(_iso, kind)) for name, kind in kinds)
     for name, kind in kinds:

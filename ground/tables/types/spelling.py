@@ -15,7 +15,11 @@ NULLS = TEXT_NULLS | {
     for spelled in (word, word.upper(), word.title())
 } | {"NaT", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", ".", ".."}  # fmt: skip
 
+# From this many values, measuring them all is cheaper than hashing each to look it up.
+MANY_VALUES = 1000
+
 _NULLS = pa.array(sorted(NULLS))
+_LONGEST_NULL = max(len(word.encode()) for word in NULLS)
 _NO_TEXT = pa.scalar(None, pa.string())
 
 Convert = Callable[[pa.Array], pa.Array]
@@ -43,7 +47,9 @@ class Rival:
 
 
 def without(text: pa.Array, words: pa.Array) -> pa.Array:
-    """`text`, with null for each of `words`."""
+    """`text`, with null for each of `words`, which are among NULLS."""
+    if len(text) > MANY_VALUES and (pc.min(pc.binary_length(text)).as_py() or 0) > _LONGEST_NULL:
+        return text
     listed = pc.is_in(text, words)
     return pc.if_else(listed, _NO_TEXT, text) if listed.true_count else text
 
