@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -20,8 +21,8 @@ def test_a_crawl_says_what_it_found_what_looks_wrong_and_what_to_run(cli, shop):
 
     assert "4 added, 1 failed" in said
     assert "lake/broken.parquet: " in said
-    assert "lake/raw/orders.csv: 1 discrepancy" in said
-    assert " discrepancies\n" in said.partition("Next:")[2]
+    assert re.search(r'What looks wrong:.*orders.csv.\w+ "oops!"', said, re.DOTALL)
+    assert " causes\n" in said.partition("Next:")[2]
 
 
 def test_each_reading_command_prints_for_people_and_as_json(cli, shop):
@@ -38,7 +39,7 @@ def test_each_reading_command_prints_for_people_and_as_json(cli, shop):
         ("sources",): "file://",
         ("show", "orders"): "gold, tier=2",
         ("show", "report.sql"): "UPPER(o.code)",
-        ("history", "orders"): "new content",
+        ("history", "orders"): "new data",
         ("diff", "report.csv"): "OOPS!",
         ("diff", "--since", "1h"): "added",
         ("changes",): "--cursor",
@@ -90,7 +91,7 @@ def test_a_token_is_printed_alone_and_can_be_revoked(cli):
     assert len(cli("token", "create", "etl", "--role", "writer").split()) == 1
     assert "writer" in cli("token", "list")
     cli("token", "revoke", "etl")
-    assert cli("token", "list") == ""
+    assert cli("token", "list") == "There are none.\n"
 
 
 def test_data_cannot_steer_the_terminal(cli, lake):

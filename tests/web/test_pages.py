@@ -183,3 +183,13 @@ def test_any_item_of_the_metamodel_has_pages(shop, visitor, view):
 
     for id in (*ends, edge.id):
         assert "accuracy" in reader.get(link(reader.get(f"/item/{id}"), view)).text
+
+
+def test_why_lists_what_changed_upstream_and_a_new_fault_is_marked(shop, lake, visitor):
+    stock = lake / "stock.csv"
+    stock.write_text(stock.read_text().replace("shelf", "aisle", 1))
+    shop.crawl(lake)
+    reader = visitor("reader")
+
+    assert "aisle" in reader.get("/why/stock.csv?since=1d").text.rpartition("</form>")[2]
+    assert all(">New<" in reader.get(page).text for page in ("/", "/discrepancies/stock.csv"))

@@ -34,6 +34,9 @@ SECTIONS = {
     "Follow lineage": "lineage runs workflow unresolved alias unalias",
     "Find related tables": "related links holding",
     "Work on a file": "profile audit cat query split recipe flow griffin",
+    "Describe and follow": "describe mark edit glossary usage subscribe unsubscribe "
+    "subscriptions alerts notify",
+    "Govern": "label policy purge user groups access trail",
     "Model anything": "item changes",
     "Run it": "serve token verify reindex export import worker queue ready",
 }
@@ -79,8 +82,13 @@ def main(
 
 
 def options() -> Options:
-    given: Options = click.get_current_context().obj
-    return given
+    chosen: Options = click.get_current_context().obj
+    return chosen
+
+
+def given(name: str) -> Any:
+    """An argument or option of the command that is running."""
+    return click.get_current_context().params[name]
 
 
 def catalog(*, existing: bool = False) -> "Catalog":
@@ -88,14 +96,14 @@ def catalog(*, existing: bool = False) -> "Catalog":
 
     With `existing`, a mistyped folder is an error, and does not become a new, empty catalog.
     """
-    given = options()
+    chosen = options()
     with quickly():
         from ground.connection import connect, require_catalog
 
         if existing:
-            require_catalog(given.location)
-        opened = click.get_current_context().with_resource(connect(given.location, given.token))
-    return opened.once(given.key) if given.key else opened
+            require_catalog(chosen.location)
+        opened = click.get_current_context().with_resource(connect(chosen.location, chosen.token))
+    return opened.once(chosen.key) if chosen.key else opened
 
 
 def suggest(*words: str) -> str:
@@ -137,9 +145,10 @@ def prints(
                 from ground.remote.wire import to_json
 
                 click.echo(to_json(result))
+            elif text := "\n".join(lines(result)):
+                click.echo(text)
             else:
-                for line in lines(result):
-                    click.echo(line)
+                click.echo("There are none.", err=True)
             if failed(result):
                 raise SystemExit(1)
 
@@ -169,9 +178,9 @@ class _Tag(click.ParamType[tuple[str, Any]]):
         """A bare key is true. A value is JSON, or else a time with its zone, or else text."""
         import json
 
-        key, given, text = value.partition("=")
+        key, has_value, text = value.partition("=")
         try:
-            return key, json.loads(text, parse_constant=str) if given else True
+            return key, json.loads(text, parse_constant=str) if has_value else True
         except ValueError:
             pass
         try:
@@ -187,3 +196,11 @@ as_of_option = click.option(
     "--as-of", type=TIME, help="Answer as at this time, or this long ago (3d)."
 )
 tag_option = click.option("--tag", "tags", type=TAG, multiple=True, help="Such as gold, or tier=2.")
+description_option = click.option("--description", help="In Markdown.")
+owner_option = click.option("--owner", help="Whom to ask about it, and to alert.")
+
+
+def limit_option(default: int | None = None) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return click.option(
+        "--limit", type=int, default=default, show_default=True, help="The most to list."
+    )

@@ -6,6 +6,7 @@ from datetime import datetime
 import click
 
 WIDEST_CELL = 60
+MORE = "There are more. Raise --limit to see them."
 
 
 def safe(value: object, *, lines: bool = False) -> str:
@@ -67,9 +68,9 @@ def dim(text: str) -> str:
 
 
 def more(results: object) -> Iterator[str]:
-    """A last line for a page that others follow."""
-    if getattr(results, "next", None):
-        yield dim("There are more. Raise --limit to see them.")
+    """A last line for a page that others follow, or for an answer that is partial."""
+    if getattr(results, "next", None) or getattr(results, "partial", False):
+        yield dim(MORE)
 
 
 def unified(diff: str) -> Iterator[str]:

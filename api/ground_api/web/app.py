@@ -11,9 +11,10 @@ from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
 from werkzeug.http import HTTP_STATUS_CODES
 
+from ground.catalog.governance.signing_in import sessions
 from ground.catalog.local import LocalConnection
 from ground.model.errors import Forbidden, GroundError
-from ground_api.web import charts, sessions, visit, wording
+from ground_api.web import charts, visit, wording
 from ground_api.web.pages import (
     access,
     account,

@@ -1,5 +1,6 @@
 """Listing what looks wrong."""
 
+from collections.abc import Iterable
 from dataclasses import fields
 from datetime import datetime
 from itertools import islice
@@ -24,6 +25,8 @@ from ground.model.graph import Version
 from ground.model.page import Few, Limit, Page, window
 from ground.storage.ports import GraphStore
 
+BATCH = 200  # analyses held at once
+
 _FIELDS = [field.name for field in fields(Discrepancy)]
 
 
@@ -47,7 +50,7 @@ def discrepancies(
         else:
             ids = [named.id for _, named in BY_NAME.scan(ctx.store, "dataset/")]
         versions = [v for v in ctx.store.latest(ids, ctx.at(as_of)).values() if not v.removed]
-    flags = [flag for version in versions for flag in flags_of(ctx.store, version)]
+    flags = [flag for some in flags_by_item(ctx.store, versions).values() for flag in some]
     flags.sort(key=lambda flag: (-severity(flag.confidence, flag.count), flag.dataset))
     return window(flags, limit, cursor)
 
@@ -76,14 +79,28 @@ def _trouble(flags: list[Flag]) -> Trouble:
 
 def flags_of(store: GraphStore, version: Version) -> list[Flag]:
     """The discrepancies that are kept for a version of a dataset, less those accepted."""
-    findings, rules = _findings(store, version), RULES.get(store, version.item)
-    return _flags(version, unaccepted(findings, rules, content_version(version)))
+    return flags_by_item(store, [version])[version.item]
+
+
+def flags_by_item(store: GraphStore, versions: Iterable[Version]) -> dict[str, list[Flag]]:
+    """`flags_of` one version each of many datasets, in few reads."""
+    flags, waiting = {}, iter(versions)
+    while batch := list(islice(waiting, BATCH)):
+        analyses = ANALYSES.many(store, [content_version(version) for version in batch])
+        rules = RULES.many(store, [version.item for version in batch])
+        for version in batch:
+            content = content_version(version)
+            found = analyses[content].findings if content in analyses else Findings()
+            shown = unaccepted(found, rules.get(version.item), content)
+            flags[version.item] = _flags(version, shown)
+    return flags
 
 
 def find_flag(store: GraphStore, id: str) -> tuple[Version, Flag]:
     """A discrepancy, accepted or not, and the version that it is in. Raises NotFound."""
     if version := version_of(store, id):
-        for flag in _flags(version, _findings(store, version)):
+        analysis = ANALYSES.get(store, content_version(version))
+        for flag in _flags(version, analysis.findings) if analysis else ():
             if flag.id == id:
                 return version, flag
     raise NotFound(f'No discrepancy has the id "{id}". List the discrepancies to see their ids.')
@@ -93,11 +110,6 @@ def version_of(store: GraphStore, id: str) -> Version | None:
     """The version that a discrepancy's id starts with."""
     version = id.partition("-")[0]
     return store.versions([version]).get(version)
-
-
-def _findings(store: GraphStore, version: Version) -> Findings:
-    analysis = ANALYSES.get(store, content_version(version))
-    return analysis.findings if analysis else Findings()
 
 
 def _flags(version: Version, findings: Findings) -> list[Flag]:

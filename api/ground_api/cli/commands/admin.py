@@ -50,11 +50,19 @@ def run_server(
 
 
 @main.command()
-@click.option("--port", default=DEFAULT_PORT, type=click.IntRange(0, 65535), show_default=True)
+@click.option(
+    "--port",
+    default=DEFAULT_PORT,
+    type=click.IntRange(0, 65535),
+    show_default=True,
+    help="0 takes any free one.",
+)
 @click.option(
     "--host", default=LOOPBACK, show_default=True, help="Beyond loopback, put TLS in front."
 )
-@click.option("--workers", type=click.IntRange(1), help="[default: one for each core, up to 8]")
+@click.option(
+    "--workers", type=click.IntRange(1), help="Processes. [default: one for each core, up to 8]"
+)
 def serve(port: int, host: str, workers: int | None) -> None:
     """Serve the web app and the REST API."""
     catalog().close()  # any fault in the catalog or its settings is told before the port opens
@@ -79,7 +87,11 @@ def token() -> None:
 @token.command()
 @click.argument("name")
 @click.option(
-    "--role", type=click.Choice(["reader", "writer", "admin"]), default="reader", show_default=True
+    "--role",
+    type=click.Choice(["reader", "writer", "admin"]),
+    default="reader",
+    show_default=True,
+    help="What its holder may do.",
 )
 @click.option("--days", type=float, default=90, show_default=True, help="Until it expires.")
 @prints(lambda made: [made.token])

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground_api.cli.shell import catalog, main, prints
+from ground_api.cli.shell import catalog, limit_option, main, prints
 from ground_api.cli.text import cell, counted, dim, safe, table
 
 if TYPE_CHECKING:
     from ground.model.alerts import Digest, Sent, Subscription
 
 _name = click.argument("name", required=False)
-_column = click.option("--column")
+_column = click.option("--column", help="Only this column of it.")
 _tag = click.option("--tag", help="In place of NAME: all that has this tag, such as tier=gold.")
-_user = click.option("--user", help="[default: you]")
+_user = click.option("--user", help="The subscriber. [default: you]")
 
 
 def _subscriptions(found: list["Subscription"]) -> Iterator[str]:
@@ -59,7 +59,7 @@ def _digests(found: list["Digest"]) -> Iterator[str]:
 
 
 @main.command()
-@click.option("--limit", type=int, default=10, show_default=True)
+@limit_option(10)
 @prints(_digests)
 def alerts(limit: int) -> list["Digest"]:
     """Show your latest alerts."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground_api.cli.shell import TIME, catalog, main, prints, suggest
+from ground_api.cli.shell import TIME, catalog, limit_option, main, prints, suggest
 from ground_api.cli.text import bold, cell, clipped, counted, dim, more, safe, table, unified
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ def cause_lines(causes: list["Cause"]) -> Iterator[str]:
 
 
 @main.command()
-@click.option("--limit", type=int)
+@limit_option()
 @prints(cause_lines)
 def causes(limit: int | None) -> list["Cause"]:
     """List all that looks wrong, as faults with their effects."""
@@ -105,7 +105,7 @@ def _suspects(suspects: list["Suspect"]) -> Iterator[str]:
 @click.argument("name")
 @click.option("--column", help="The figure that looks off.")
 @click.option("--since", type=TIME, help="When it was last right. [default: 7d]")
-@click.option("--limit", default=20, show_default=True)
+@limit_option(20)
 @prints(_suspects)
 def why(**arguments: Any) -> list["Suspect"]:
     """Rank the upstream changes that could explain a figure that looks off."""
@@ -122,15 +122,14 @@ def _impact(impact: "Impact") -> Iterator[str]:
         for d in impact.dependents
     )
     yield from table(("dataset", "columns", "made by", "from this version", "stale"), rows)
-    if impact.partial:
-        yield dim("The limit cut this short. Raise --limit to see more.")
+    yield from more(impact)
 
 
 @main.command()
 @click.argument("name")
-@click.option("--column")
+@click.option("--column", help="Only what this column reaches.")
 @click.option("--version", help="A bad version of the dataset or script. [default: the newest]")
-@click.option("--limit", default=10_000, show_default=True)
+@limit_option(10_000)
 @prints(_impact)
 def impact(**arguments: Any) -> "Impact":
     """List what depends on a dataset, a column or a script, and what of it is stale."""

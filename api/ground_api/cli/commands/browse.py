@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground_api.cli.shell import as_of_option, catalog, main, prints, suggest, tag_option
+from ground_api.cli.shell import (
+    as_of_option,
+    catalog,
+    description_option,
+    limit_option,
+    main,
+    owner_option,
+    prints,
+    suggest,
+    tag_option,
+)
 from ground_api.cli.text import bold, cell, clipped, counted, dim, more, safe, table
 
 if TYPE_CHECKING:
@@ -29,9 +39,9 @@ def _hits(hits: list["Hit"]) -> Iterator[str]:
 @click.argument("words", nargs=-1)
 @click.option("--tag", "tags", multiple=True, help="A condition: gold, tier=2, or 'accuracy>=0.9'.")
 @click.option("--kind", help="Such as dataset or script.")
-@click.option("--downstream-of", metavar="NAME")
-@click.option("--upstream-of", metavar="NAME")
-@click.option("--limit", default=20, show_default=True)
+@click.option("--downstream-of", metavar="NAME", help="Only what is made from it.")
+@click.option("--upstream-of", metavar="NAME", help="Only what it is made from.")
+@limit_option(20)
 @prints(_hits)
 def search(words: tuple[str, ...], tags: tuple[str, ...], **rest: Any) -> list["Hit"]:
     """Find things by name, column, description and tag."""
@@ -47,7 +57,7 @@ def _listing(found: list["Listed"]) -> Iterator[str]:
 @main.command()
 @click.option("--scripts", is_flag=True, help="List the scripts instead.")
 @as_of_option
-@click.option("--limit", type=int)
+@limit_option()
 @prints(_listing)
 def datasets(scripts: bool, as_of: datetime | None, limit: int | None) -> list["Listed"]:
     """List the datasets."""
@@ -142,8 +152,8 @@ def show(
 
 @main.command()
 @click.argument("name")
-@click.option("--description")
-@click.option("--owner")
+@description_option
+@owner_option
 @tag_option
 @click.option("--untag", metavar="KEY", multiple=True, help="Take a tag off.")
 @prints(lambda version: [f"Recorded as version {version.id}."])

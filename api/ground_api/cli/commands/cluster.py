@@ -25,7 +25,7 @@ def _connection() -> "LocalConnection":
 
 @main.command()
 @click.option("--metrics-port", type=click.IntRange(1, 65535), help="Serve Prometheus metrics.")
-@click.option("--metrics-host", default="127.0.0.1", show_default=True)
+@click.option("--metrics-host", default="127.0.0.1", show_default=True, help="Where to serve them.")
 def worker(metrics_port: int | None, metrics_host: str) -> None:
     """Consume a cluster's queue. On SIGTERM or Ctrl-C, finish what is in hand and stop."""
     import signal

@@ -29,7 +29,9 @@ TOKEN = "demo"
     help="Where to build it.",
 )
 @click.option(
-    "--port", type=click.IntRange(0, 65535), help=f"[default: {DEFAULT_PORT}, or any free one]"
+    "--port",
+    type=click.IntRange(0, 65535),
+    help=f"To serve on. [default: {DEFAULT_PORT}, or any free one]",
 )
 @click.option("--serve/--no-serve", default=True, help="Whether to serve it afterwards.")
 def demo(folder: Path, port: int | None, serve: bool) -> None:

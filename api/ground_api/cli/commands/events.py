@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
-from ground_api.cli.shell import catalog, main, prints, suggest
+from ground_api.cli.shell import catalog, limit_option, main, prints, suggest
 from ground_api.cli.text import bold, clipped, counted, dim, more, safe, table
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def _trouble(run: "Run") -> str:
 
 @main.command()
 @click.argument("name")
-@click.option("--limit", default=20, show_default=True)
+@limit_option(20)
 @prints(_runs)
 def runs(name: str, limit: int) -> list["Run"]:
     """List the runs of a job, or those that wrote or tested a dataset."""
@@ -108,7 +108,7 @@ def _some(names: tuple[str, ...]) -> list[str]:
 
 
 @main.command()
-@click.option("--limit", default=200, show_default=True)
+@limit_option(200)
 @prints(_unresolved)
 def unresolved(limit: int) -> list["Unresolved"]:
     """List the references in scripts, manifests and events that match no crawled dataset."""

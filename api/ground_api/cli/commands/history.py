@@ -7,49 +7,39 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground_api.cli.shell import TIME, as_of_option, catalog, main, prints
+from ground_api.cli.shell import TIME, as_of_option, catalog, limit_option, main, prints
 from ground_api.cli.text import bold, cell, clipped, dim, more, safe, table, unified
 
 if TYPE_CHECKING:
     from ground.model.changes import Diff, ItemChange
     from ground.model.graph import Commit, Version
 
+SHORT_COMMIT = 10
+
 
 def version_lines(versions: list["Version"]) -> Iterator[str]:
     """A history, with parents shown only where it is not a straight line."""
+    from ground.model.project import COMMIT
+    from ground.model.revisions import what_it_did
+
     by_id = {version.id: version for version in versions}
     straight = {later.id: (earlier.id,) for later, earlier in pairwise(versions)}
-    rows = (
-        (
-            v.id,
-            v.time,
-            v.author,
-            _what(v, by_id),
-            v.parents if v.parents != straight.get(v.id) else None,
-        )
-        for v in versions
-    )
-    yield from table(("version", "time", "author", "change", "follows"), rows)
+
+    def row(version: "Version") -> tuple[object, ...]:
+        change = what_it_did(version, by_id.get(version.parents[0]) if version.parents else None)
+        commit = version.tags.get(COMMIT, "")[:SHORT_COMMIT]
+        parents = version.parents if version.parents != straight.get(version.id) else None
+        return version.id, version.time, version.author, change, commit, parents
+
+    header = ("version", "time", "author", "change", "commit", "follows")
+    yield from table(header, map(row, versions))
     yield from more(versions) if versions else ["It has no version yet."]
-
-
-def _what(version: "Version", by_id: dict[str, "Version"]) -> str:
-    from ground.model.dataset import CONTENT, DIGEST
-
-    parent = by_id.get(version.parents[0]) if version.parents else None
-    if version.removed or not version.parents:
-        return "removed" if version.removed else "first"
-    if DIGEST in version.tags and CONTENT not in version.tags:
-        return "new content"
-    before = parent.tags if parent else {}
-    keys = [k for k in {**before, **version.tags} if before.get(k) != version.tags.get(k)]
-    return clipped([key.removeprefix("ground.") for key in keys if key != CONTENT])
 
 
 @main.command()
 @click.argument("name")
 @as_of_option
-@click.option("--limit", type=int)
+@limit_option()
 @prints(version_lines)
 def history(name: str, as_of: datetime | None, limit: int | None) -> list["Version"]:
     """List the versions of a dataset, a script or any node, newest first."""
@@ -81,7 +71,7 @@ def _differences(found: "Diff | list[ItemChange]") -> Iterator[str]:
 @click.argument("before", required=False)
 @click.argument("after", required=False)
 @click.option("--since", type=TIME, help="Compare two times of the whole catalog instead.")
-@click.option("--until", type=TIME, help="[default: now]")
+@click.option("--until", type=TIME, help="The second of those times. [default: now]")
 @prints(_differences)
 def diff(
     name: str | None, since: datetime | None, until: datetime | None, **versions: Any
@@ -102,7 +92,7 @@ def _commits(commits: Any) -> Iterator[str]:
 
 @main.command()
 @click.option("--cursor", help="Where an earlier call left off.")
-@click.option("--limit", default=1000, show_default=True)
+@limit_option(1000)
 @prints(_commits)
 def changes(cursor: str | None, limit: int) -> list["Commit"]:
     """Read the change log, oldest first."""

@@ -12,7 +12,16 @@ import click
 
 from ground.model.errors import GroundError
 from ground_api.cli.commands.blame import flag_line
-from ground_api.cli.shell import catalog, main, options, prints, suggest, tag_option
+from ground_api.cli.shell import (
+    catalog,
+    description_option,
+    main,
+    options,
+    owner_option,
+    prints,
+    suggest,
+    tag_option,
+)
 from ground_api.cli.text import bold, counted, dim, safe, table
 
 if TYPE_CHECKING:
@@ -54,9 +63,7 @@ def _troubles(report: "Report") -> Iterator[str]:
     added = set(report.added)
     shown = [f for f in worst if f.dataset in added or (f.new and f.dataset in report.flagged)]
     if shown:
-        yield (
-            "\nWhat looks wrong:" if added.issuperset(report.flagged) else "\nWhat is newly wrong:"
-        )
+        yield "\nWhat is newly wrong:" if any(flag.new for flag in shown) else "\nWhat looks wrong:"
         yield from (f"  {flag_line(flag)}" for flag in shown)
     others = len(report.flagged.keys() - {flag.dataset for flag in shown})
     if shown and others:
@@ -161,9 +168,9 @@ def _registered(entry: "Dataset | Script") -> Iterator[str]:
 
 @main.command()
 @click.argument("source")
-@click.option("--name", help="[default: the name that a crawl would give it]")
-@click.option("--description")
-@click.option("--owner")
+@click.option("--name", help="Its name. [default: the one that a crawl would give it]")
+@description_option
+@owner_option
 @tag_option
 @click.option("--input", "inputs", multiple=True, help="A dataset that it is made from, or reads.")
 @click.option("--output", "outputs", multiple=True, help="A dataset that this script writes.")

@@ -7,7 +7,7 @@ import click
 
 from ground_api.cli.commands.browse import tag_list
 from ground_api.cli.commands.history import version_lines
-from ground_api.cli.shell import TAG, as_of_option, catalog, main, prints, tag_option
+from ground_api.cli.shell import TAG, as_of_option, catalog, limit_option, main, prints, tag_option
 from ground_api.cli.text import bold, cell, counted, dim, more, safe, table
 
 if TYPE_CHECKING:
@@ -17,8 +17,16 @@ if TYPE_CHECKING:
 
 KINDS = ("node", "edge", "graph", "structure", "lineage_edge", "lineage_graph")
 
-kind_option = click.option("--kind", type=click.Choice(KINDS), default="node", show_default=True)
-over_option = click.option("--over", type=click.Choice(["edge", "lineage_edge"]), default="edge")
+kind_option = click.option(
+    "--kind", type=click.Choice(KINDS), default="node", show_default=True, help="Of the item."
+)
+over_option = click.option(
+    "--over",
+    type=click.Choice(["edge", "lineage_edge"]),
+    default="edge",
+    show_default=True,
+    help="The kind of edge to follow.",
+)
 type_option = click.option("--type", help="Follow only the edges of this type.")
 WAYS = click.Choice(["out", "in", "both"])
 
@@ -65,7 +73,9 @@ def create(**arguments: Any) -> "Item":
 @click.argument("item")
 @kind_option
 @tag_option
-@click.option("--parent", "parents", multiple=True, help="[default: the head]")
+@click.option(
+    "--parent", "parents", multiple=True, help="The version that it follows. [default: the head]"
+)
 @click.option("--fork", is_flag=True, help="Allow a parent that is not a head.")
 @click.option("--structure", help="A structure, or a version of one, that the tags must obey.")
 @click.option("--reference", metavar="URI", help="Where an external item lives.")
@@ -81,9 +91,9 @@ def add(tags: Any, reference: str | None, parameters: Any, **rest: Any) -> "Vers
     from ground.model.graph import Reference
 
     asked = {key: str(value) for key, value in parameters}
-    given = {name: value for name, value in rest.items() if value != ()}
+    said = {name: value for name, value in rest.items() if value != ()}
     where = Reference(reference, asked) if reference else None
-    return catalog().add_version(tags=dict(tags), reference=where, **given)
+    return catalog().add_version(tags=dict(tags), reference=where, **said)
 
 
 @group.command()
@@ -98,11 +108,11 @@ def get(**arguments: Any) -> "Item":
 
 @group.command("list")
 @kind_option
-@click.option("--type")
+@click.option("--type", help="Only those of this type.")
 @click.option("--removed", is_flag=True, help="Include those that are removed.")
 @as_of_option
-@click.option("--limit", type=int)
-@click.option("--cursor")
+@limit_option()
+@click.option("--cursor", help="Where an earlier call left off.")
 @prints(_items)
 def list_items(**arguments: Any) -> list["Item"]:
     """List the items of a kind."""
@@ -123,7 +133,7 @@ def heads(**arguments: Any) -> list["Version"]:
 @click.argument("item")
 @kind_option
 @as_of_option
-@click.option("--limit", type=int)
+@limit_option()
 @prints(version_lines)
 def versions(**arguments: Any) -> list["Version"]:
     """List an item's whole history."""
@@ -156,7 +166,7 @@ def _neighbours(found: list["Neighbour"]) -> Iterator[str]:
 @group.command()
 @click.argument("item")
 @kind_option
-@click.option("--direction", type=WAYS, default="both", show_default=True)
+@click.option("--direction", type=WAYS, default="both", show_default=True, help="Of the edges.")
 @over_option
 @type_option
 @click.option("--version", help="Only by the edges that cover this version.")
@@ -171,19 +181,18 @@ def _closure(found: "Closure") -> Iterator[str]:
     yield from table(
         ("depth", "key", "type"), ((r.depth, r.item.key, r.item.type) for r in found.items)
     )
-    if found.partial:
-        yield dim("The limit cut this short. Raise --limit to see more.")
+    yield from more(found)
 
 
 @group.command()
 @click.argument("item")
 @kind_option
-@click.option("--direction", type=WAYS, default="out", show_default=True)
+@click.option("--direction", type=WAYS, default="out", show_default=True, help="Of the edges.")
 @over_option
 @type_option
-@click.option("--depth", type=int)
+@click.option("--depth", type=int, help="How many steps to take. [default: all]")
 @as_of_option
-@click.option("--limit", default=10_000, show_default=True)
+@limit_option(10_000)
 @prints(_closure)
 def closure(**arguments: Any) -> "Closure":
     """List all that an item reaches."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground_api.cli.shell import as_of_option, catalog, main, prints
+from ground_api.cli.shell import as_of_option, catalog, given, main, prints
 from ground_api.cli.text import bold, clipped, dim, safe
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def _how(edge: "LineageEdge") -> str:
 def _drawn(lineage: "Lineage") -> Iterable[str]:
     from ground.model.diagrams import to_dot, to_mermaid
 
-    draw = {"dot": to_dot, "mermaid": to_mermaid}.get(click.get_current_context().params["format"])
+    draw = {"dot": to_dot, "mermaid": to_mermaid}.get(given("format"))
     return [draw(lineage)] if draw else tree(lineage)
 
 
@@ -82,6 +82,7 @@ def _drawn(lineage: "Lineage") -> Iterable[str]:
     "--direction",
     type=click.Choice(["upstream", "downstream"]),
     default="upstream",
+    help="What it was made from, or what it went into.",
     show_default=True,
 )
 @click.option("--depth", type=int, help="How many steps to take. [default: all]")
@@ -89,7 +90,11 @@ def _drawn(lineage: "Lineage") -> Iterable[str]:
 @as_of_option
 @click.option("--limit", default=10_000, show_default=True, help="The most edges to give.")
 @click.option(
-    "--format", type=click.Choice(["tree", "dot", "mermaid"]), default="tree", show_default=True
+    "--format",
+    type=click.Choice(["tree", "dot", "mermaid"]),
+    default="tree",
+    show_default=True,
+    help="How to draw it.",
 )
 @prints(_drawn)
 def lineage(format: str, **arguments: Any) -> "Lineage":

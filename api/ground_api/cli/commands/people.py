@@ -26,7 +26,7 @@ def _users(found: list["User"]) -> Iterator[str]:
 
 @user.command("set")
 @click.argument("name")
-@click.option("--full-name")
+@click.option("--full-name", help="As others know them.")
 @click.option("--email", help="Where their alerts go.")
 @click.option("--groups", metavar="A,B", help="All the groups that they are in.")
 @prints(lambda one: _users([one]))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ground_api.cli.shell import catalog, main, prints
+from ground_api.cli.shell import catalog, limit_option, main, prints
 from ground_api.cli.text import counted, more, table
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ def _deeds(found: list["Deed"]) -> Iterator[str]:
 
 
 @main.command()
-@click.option("--limit", type=int, default=50, show_default=True)
+@limit_option(50)
 @prints(_deeds)
 def trail(limit: int) -> list["Deed"]:
     """Show the audit trail, newest first."""

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground_api.cli.shell import TAG, as_of_option, catalog, main, prints
-from ground_api.cli.text import bold, cell, clipped, counted, dim, more, safe, table
+from ground_api.cli.shell import TAG, as_of_option, catalog, limit_option, main, prints
+from ground_api.cli.text import MORE, bold, cell, clipped, counted, dim, more, safe, table
 
 if TYPE_CHECKING:
     from ground.catalog.series import Point
@@ -115,7 +115,7 @@ def _points(points: list["Point"]) -> Iterator[str]:
 @click.argument("figure", default="rows")
 @click.option("--column", help="Needed for every figure but rows.")
 @as_of_option
-@click.option("--limit", type=int)
+@limit_option()
 @prints(_points)
 def series(**arguments: Any) -> list["Point"]:
     """Show a figure, such as rows, null_share, avg or p50, over a dataset's versions."""
@@ -125,7 +125,9 @@ def series(**arguments: Any) -> list["Point"]:
 @main.command()
 @click.argument("source")
 @click.option("--as-text", is_flag=True, help="With --json, give cells as the file spells them.")
-@click.option("--limit", type=click.IntRange(1), help=f"[default: {SHOWN_ROWS}; all with --json]")
+@click.option(
+    "--limit", type=click.IntRange(1), help=f"Rows. [default: {SHOWN_ROWS}; all with --json]"
+)
 @part_option
 @layout_option
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list of rows.")
@@ -143,6 +145,6 @@ def cat(source: str, as_text: bool, limit: int | None, as_json: bool, **where: A
     lines = table([*map(safe, opened.schema.names)], ([*map(clipped, row)] for row in rows[:shown]))
     click.echo("\n".join(lines) or f"No rows. The columns are: {cell(opened.schema.names)}")
     if len(rows) > shown:
-        click.echo(dim("There are more. Raise --limit to see them."))
+        click.echo(dim(MORE))
     for note in opened.notes:
         click.echo(f"{dim('note')} {safe(note)}", err=True)

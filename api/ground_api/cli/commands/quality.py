@@ -9,7 +9,7 @@ import click
 
 from ground_api.cli.commands.blame import NEW, cause_lines
 from ground_api.cli.commands.profiling import layout_option, part_option
-from ground_api.cli.shell import as_of_option, catalog, main, prints, suggest
+from ground_api.cli.shell import as_of_option, catalog, given, limit_option, main, prints, suggest
 from ground_api.cli.text import bold, clipped, counted, dim, more, safe, table
 
 if TYPE_CHECKING:
@@ -51,21 +51,20 @@ def _example(found: "Discrepancy") -> str:
 
 
 def _flags(flags: list["Flag"]) -> Iterator[str]:
-    given = click.get_current_context().params
-    if not any(given[option] for option in ("name", "as_of", "every")):
-        yield from cause_lines(catalog().causes(given["limit"]))
+    if not any(map(given, ("name", "as_of", "every"))):
+        yield from cause_lines(catalog().causes(given("limit")))
         return
     groups: dict[object, list[Flag]] = {}
     for flag in flags:
         groups.setdefault((flag.dataset, flag.column, flag.kind, flag.cause), []).append(flag)
     for group in groups.values():
         place = " ".join(filter(None, (group[0].dataset, group[0].column)))
-        yield from _group(place, group[0].count, group, None if given["every"] else SHOWN)
+        yield from _group(place, group[0].count, group, None if given("every") else SHOWN)
     yield from more(flags)
     if flags:
         yield f"Next: {suggest('blame', flags[0].id)}"
         yield f"Fine? {suggest('accept', flags[0].id)}"
-    seen = catalog().dataset(given["name"], given["as_of"]) if given["name"] else None
+    seen = catalog().dataset(given("name"), given("as_of")) if given("name") else None
     if seen and seen.rows is None:
         yield "None of its rows have been seen."
     elif seen and seen.rows_seen != seen.rows:
@@ -77,7 +76,7 @@ def _flags(flags: list["Flag"]) -> Iterator[str]:
 @main.command()
 @click.argument("name", required=False)
 @as_of_option
-@click.option("--limit", type=int)
+@limit_option()
 @all_option
 @prints(_flags)
 def discrepancies(every: bool, **arguments: Any) -> list["Flag"]:
@@ -92,7 +91,7 @@ def _audit(report: "AuditReport") -> Iterator[str]:
     )
     yield from table(("column", "structure", "fits", "example"), rows)
     yield ""
-    every = click.get_current_context().params["every"]
+    every = given("every")
     examples: dict[object, list[Discrepancy]] = {}
     for found in report.results:
         examples.setdefault((found.column, found.kind, found.cause), []).append(found)
@@ -110,8 +109,8 @@ def _sample(structure: "ColumnStructure") -> str:
     return clipped(structure.forms[0].example, 30) if structure.forms else ""
 
 
-def _gates(_ctx: object, _option: object, given: tuple[str, ...]) -> list[str | float]:
-    return [_gate(word.strip()) for words in given for word in words.split(",")]
+def _gates(_ctx: object, _option: object, gates: tuple[str, ...]) -> list[str | float]:
+    return [_gate(word.strip()) for words in gates for word in words.split(",")]
 
 
 def _gate(word: str) -> str | float:
@@ -170,7 +169,7 @@ def audit(
     domains = declared_domains(Settings.load(settings)) if settings else []
     audited = structure.audit(open_table(source, **reading), domains=domains)
     found = audited.findings()
-    streamed = every or click.get_current_context().params["as_json"]
+    streamed = every or given("as_json")
     results = tuple(islice(audited, limit) if streamed else found.examples)
     failed = sum(g.count for g in found.groups if any(_fails(g, gate) for gate in fail_on))
     return AuditReport(results, found.groups, found.structures, failed)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground_api.cli.shell import catalog, main, prints
+from ground_api.cli.shell import catalog, given, limit_option, main, prints
 from ground_api.cli.text import bold, dim, safe, table
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ _SAYS = {"foreign_key": "refers to", "copy": "is a copy of", "subset": "is a sub
 
 
 def matches(found: Sequence["Match"]) -> Iterator[str]:
-    language = click.get_current_context().params["code"]
+    language = given("code")
     if not found:
         yield "No table is related closely enough."
     for match in found:
@@ -37,7 +37,7 @@ def matches(found: Sequence["Match"]) -> Iterator[str]:
     help="join, keys, union, augment, features, cleaning, contains, or one of your own.",
 )
 @click.option("--column", help="The column to join on. [default: the best for each table]")
-@click.option("--limit", default=10, show_default=True)
+@limit_option(10)
 @click.option("--code", type=click.Choice(["sql", "pandas"]), help="Print code for each match.")
 @prints(matches)
 def related(code: str | None, **arguments: Any) -> Sequence["Match"]:
@@ -54,7 +54,7 @@ def holders(found: Sequence["Holder"]) -> Iterator[str]:
 
 @main.command()
 @click.argument("value")
-@click.option("--limit", default=20, show_default=True)
+@limit_option(20)
 @prints(holders)
 def holding(value: str, limit: int) -> Sequence["Holder"]:
     """Find the columns that hold a value."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ground_api.cli.shell import catalog, main, prints
+from ground_api.cli.shell import catalog, limit_option, main, prints
 from ground_api.cli.text import cell, counted, table
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def _usage(found: "Usage") -> Iterator[str]:
 
 @usage.command()
 @click.argument("name")
-@click.option("--limit", type=int, default=10, show_default=True)
+@limit_option(10)
 @prints(_usage)
 def show(name: str, limit: int) -> "Usage":
     """Show who uses a dataset, with which scripts and queries, and whom to ask."""

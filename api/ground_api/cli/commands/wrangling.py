@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground_api.cli.shell import catalog, main, prints, suggest
+from ground_api.cli.commands.profiling import part_option
+from ground_api.cli.shell import catalog, description_option, main, prints, suggest
 from ground_api.cli.text import bold, clipped, counted, dim, safe, table
 
 if TYPE_CHECKING:
@@ -19,7 +20,6 @@ SHOWN_ROWS, SHOWN_FAULTS = 15, 5
 
 _FIELD = re.compile(r"\{([^{}]*)\}")
 
-part_option = click.option("--part", help="A sheet, an archive's member, or a nested table.")
 guard_option = click.option(
     "--guard/--no-guard",
     default=True,
@@ -156,7 +156,9 @@ def recipe() -> None:
 @recipe.command("preview")
 @click.argument("recipe")
 @click.argument("source")
-@click.option("--rows", type=click.IntRange(1), default=1000, show_default=True)
+@click.option(
+    "--rows", type=click.IntRange(1), default=1000, show_default=True, help="How many to read."
+)
 @part_option
 @prints(_preview)
 def preview_(recipe: str, source: str, rows: int, part: str | None) -> "Preview":
@@ -204,8 +206,8 @@ def _saved(saved: "Script") -> Iterator[str]:
 
 @recipe.command()
 @click.argument("file", type=Path)
-@click.option("--name", help="[default: the file's name]")
-@click.option("--description")
+@click.option("--name", help="To save it under. [default: the file's name]")
+@description_option
 @prints(_saved)
 def save(file: Path, name: str | None, description: str | None) -> "Script":
     """Keep a recipe in the catalog, as a new version if it has changed."""
@@ -284,7 +286,7 @@ def _steps(run: "RecordedRun") -> Iterator[str]:
 
 @recipe.command("trace")
 @click.argument("name")
-@click.option("--version")
+@click.option("--version", help="The id of a past version of the dataset.")
 @prints(_steps)
 def trace(name: str, version: str | None) -> "RecordedRun":
     """Show how a recipe made a dataset, by step and by column."""

@@ -2,23 +2,31 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import timedelta
 
 from flask import Blueprint, g, make_response, redirect, render_template, request, url_for
 from werkzeug import Response
 
+from ground.catalog.governance.signing_in import sessions
 from ground.catalog.governance.signing_in.identities import Identity, welcome
 from ground.catalog.governance.signing_in.ldap import Ldap
 from ground.catalog.governance.signing_in.oidc import Oidc
 from ground.model.errors import Unauthenticated
-from ground_api.web import sessions
-from ground_api.web.sessions import WebSettings
 
 COOKIE = "ground_session"
 
 _OWN_PAGE = re.compile(r"/\w[!-~]*")  # anything else could lead a browser to another site
 
 pages = Blueprint("account", __name__)
+
+
+@dataclass(frozen=True, slots=True)
+class WebSettings:
+    """The [web] section of the settings."""
+
+    session_hours: float = 12
+    secure_cookies: bool = False
 
 
 @pages.route("/sign-in", methods=["GET", "POST"])

@@ -3,8 +3,8 @@
 from flask import Blueprint, render_template
 
 from ground.catalog.series import Figure
-from ground.model import dataset as tag
 from ground.model.graph import Version
+from ground.model.revisions import what_it_did
 from ground_api.web import charts
 from ground_api.web.pages.items import subject_of
 from ground_api.web.visit import as_of, asked, catalog
@@ -42,21 +42,5 @@ def _lines(id: str, column: str | None) -> dict[Figure, charts.Line]:
 
 
 def _deed(version: Version, known: dict[str, Version]) -> str:
-    """What a version did, in a few words."""
-    if version.removed:
-        return "Removed"
-    if len(version.parents) != 1:
-        return "Merged" if version.parents else "First version"
-    parent = known.get(version.parents[0]) or catalog().version(version.parents[0])
-    old, new = parent.tags, version.tags
-    changed = {key for key in {*old, *new} if old.get(key) != new.get(key)}
-    if parent.removed:
-        return "Restored"
-    if changed & {tag.COLUMNS, tag.DATA_TYPES}:
-        return "Schema changed"
-    if tag.DIGEST in changed:
-        return "New data" if tag.COLUMNS in new else "Code edited"
-    if any(key.startswith(tag.ON_COLUMNS) for key in changed):
-        return "Column described"
-    named = {tag.NAME: "Renamed", tag.DESCRIPTION: "Description edited", tag.OWNER: "Owner changed"}
-    return next((deed for key, deed in named.items() if key in changed), "Tags changed")
+    parents = (known.get(id) or catalog().version(id) for id in version.parents)
+    return what_it_did(version, next(parents, None)).capitalize()

@@ -7,12 +7,14 @@ from werkzeug import Response
 
 from ground.model.findings import group_key
 from ground.model.lineage import Place
+from ground.model.times import parse_time
 from ground_api.web.pages.items import subject_of
 from ground_api.web.visit import as_of, asked, catalog, to
 
 CAUSES = 25
 GROUPS = 100
 AFFECTED = 100
+AGES = {"1d": "a day ago", "3d": "three days ago", "7d": "a week ago", "30d": "a month ago"}
 
 pages = Blueprint("quality", __name__)
 
@@ -44,6 +46,13 @@ def review(name: str) -> Response:
     else:
         catalog().accept(request.form["accept"], group=True)
     return redirect(to("quality.discrepancies", name), 303)
+
+
+@pages.get("/why/<path:name>")
+def why(name: str) -> str:
+    subject, since = subject_of(name), asked("since") or "7d"
+    suspects = catalog().why(subject.id, asked("column"), parse_time(since))
+    return render_template("why.html", subject=subject, suspects=suspects, since=since, ages=AGES)
 
 
 @pages.get("/blame/<id>")

@@ -14,14 +14,6 @@ from ground.model.errors import Unauthenticated
 
 
 @dataclass(frozen=True, slots=True)
-class WebSettings:
-    """The [web] section of the settings."""
-
-    session_hours: float = 12
-    secure_cookies: bool = False
-
-
-@dataclass(frozen=True, slots=True)
 class Session:
     """`sealed` is the token under a pad that only the cookie gives, and the cookie is not kept."""
 
