@@ -37,7 +37,9 @@ def cut_blocks(chunks: Iterable[bytes], dialect: Dialect) -> Iterator[tuple[byte
     """
     held = following = b""
     for chunk in chunks:
-        held = held + following if held else following
+        # Mostly the last line end also ends a record, and then the block is copied only here.
+        lines = following.rfind(b"\n") + 1 or len(following)
+        held = b"".join([held, memoryview(following)[:lines]])
         if len(chunk) >= len(following) // 2 and (end := dialect.last_record_end(held, len(held))):
             yield held[:end], False
             held = held[end:]
@@ -46,7 +48,7 @@ def cut_blocks(chunks: Iterable[bytes], dialect: Dialect) -> Iterator[tuple[byte
                 f"a row is longer than the limit of {RECORD_BYTES // MEGABYTE} MB, "
                 "or a quote in it never closes"
             )
-        following = chunk
+        held, following = held + following[lines:], chunk
     yield held + following, True
 
 
@@ -84,7 +86,7 @@ def parse_ragged(text: bytes, dialect: Dialect, width: int, has_comments: bool) 
     for row, _ in dialect.records(text):
         if is_blank(row):
             oddities[BLANK] += len(row) > 1
-        elif has_comments and is_comment(row) and filled(row) == 1 and len(row) < width:
+        elif has_comments and len(row) < width and _is_remark(row):
             oddities[COMMENT] += 1
         else:
             oddities[SHORT] += len(row) < width
@@ -117,6 +119,11 @@ def narrowed(block: Block, width: int, delimiter: str) -> Block:
     return Block(columns, block.oddities + Counter({FOLDED: overflow}))
 
 
+def _is_remark(row: Row) -> bool:
+    """A comment may hold the delimiter, but "#12,red" is a row."""
+    return is_comment(row) and (filled(row) == 1 or row[0].startswith("# "))
+
+
 def _is_filled(cells: pa.Array) -> pa.Array:
     return pc.not_equal(pc.utf8_trim_whitespace(cells), "")
 
@@ -124,7 +131,7 @@ def _is_filled(cells: pa.Array) -> pa.Array:
 def _without_blank_rows(columns: list[pa.Array]) -> Block:
     if len(columns) == 1:  # where a quoted empty cell is the only way to write a missing value
         blank = pc.utf8_is_space(columns[0])
-    elif any((pc.min(cells).as_py() or " ")[0] > " " for cells in columns[:3]):
+    elif any(map(_all_begin_with_ink, columns[:3])):
         return Block(columns)
     else:
         blank = pc.invert(reduce(pc.or_, map(_is_filled, columns)))
@@ -132,6 +139,15 @@ def _without_blank_rows(columns: list[pa.Array]) -> Block:
         return Block(columns)
     kept = pc.invert(blank)
     return Block([cells.filter(kept) for cells in columns], Counter({BLANK: blank.true_count}))
+
+
+def _all_begin_with_ink(cells: pa.Array) -> bool:
+    """Whether no cell is empty or begins with a space, at a tenth of the cost of trimming."""
+    _, ends, data = cells.buffers()
+    offsets = np.frombuffer(ends, np.int32, len(cells) + 1, cells.offset * 4)
+    if not len(cells) or not np.diff(offsets).all():
+        return False
+    return bool(np.frombuffer(data, np.uint8).take(offsets[:-1]).min() > ord(" "))
 
 
 def _count_lines(text: bytes) -> int:

@@ -14,7 +14,7 @@ from ground.tables.decoding import Text
 from ground.tables.delimited import blocks
 from ground.tables.delimited.blocks import Block
 from ground.tables.delimited.dialect import Dialect
-from ground.tables.delimited.sniffing import SEPARATOR_LINE, find_dialect
+from ground.tables.delimited.sniffing import SEPARATOR_LINE, find_dialect, hints_at_other_quotes
 from ground.tables.files import File
 from ground.tables.grid import Head, Row, find_foot, find_head, is_blank, is_plain_end
 from ground.tables.grid.cells import usual_width
@@ -110,7 +110,7 @@ def _study(text: bytes, whole: bool, pinned: Layout) -> tuple[Plan, Block, tuple
     """The plan for a file that begins with `text`, the rows in that text, and notes on its foot."""
     with suppress(Unreadable):
         plan = _plan(text, whole, GLANCE_LINES, pinned)
-        if plan.is_plain:
+        if plan.is_plain and not hints_at_other_quotes(text[:STUDY_BYTES]):
             body, notes = _body(text, whole, plan)
             if block := blocks.parse_even(body, plan.dialect, plan.width):
                 return plan, block, notes
