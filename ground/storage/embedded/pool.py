@@ -1,6 +1,8 @@
 """The queue on this machine's cores. Workers only read; the calling process commits."""
 
 import gc
+import os
+import sys
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,6 +26,7 @@ CHUNK_BYTES = 8 * TASK_BYTES  # the work that is sent to a worker at once
 MAX_WORKERS = 12  # one committing process keeps up with about this many
 COMMIT_EVERY, COMMIT_SECONDS = 128, 1.0  # few syncs, yet little is lost to an interrupt
 IDLE_SECONDS = 30
+NICENESS = 10
 WORKER_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",  # a worker has one core
     "OPENBLAS_NUM_THREADS": "1",
@@ -125,9 +128,15 @@ def _pool() -> "Executor":
     import loky
 
     pool: Executor = loky.get_reusable_executor(
-        _workers(), timeout=IDLE_SECONDS, env=WORKER_ENVIRONMENT
+        _workers(), timeout=IDLE_SECONDS, env=WORKER_ENVIRONMENT, initializer=_give_way
     )
     return pool
+
+
+def _give_way() -> None:
+    """Let whoever searches or serves on this machine go first. On an idle one it costs nothing."""
+    if sys.platform != "win32":
+        os.nice(NICENESS)
 
 
 def _workers() -> int:
