@@ -1,6 +1,6 @@
 """Counted values in no order, merged in Arrow's hash table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from ground.profiling.buffers import Integers
+from ground.profiling.spill import Spill
 
 
 class Bag(NamedTuple):
@@ -20,8 +21,29 @@ class Bag(NamedTuple):
     def weights(self) -> Integers:
         return np.ones(len(self.values), np.int64) if self.counts is None else self.counts
 
-    def filter(self, keep: np.ndarray) -> "Bag":
-        return Bag(self.values.filter(keep), None if self.counts is None else self.counts[keep])
+    @property
+    def size(self) -> int:
+        """The bytes that it takes, with a count for each value."""
+        return int(self.values.nbytes) + 8 * len(self.values)
+
+    def filter(self, keep: np.ndarray | pa.Array) -> "Bag":
+        counts = None if self.counts is None else self.counts[np.asarray(keep)]
+        return Bag(self.values.filter(keep), counts)
+
+    def stored(self, spill: Spill) -> Callable[[], "Bag"]:
+        """Set the bag aside. The result reads it back."""
+        values = spill.put_arrow(self.values)
+        counts = None if self.counts is None else spill.put_counts(self.counts)
+        return lambda: Bag(values(), counts.read() if counts else None)
+
+
+def concatenated(bags: Sequence[Bag]) -> Bag:
+    if len(bags) == 1:
+        return bags[0]
+    values = pa.concat_arrays([bag.values for bag in bags])
+    if all(bag.counts is None for bag in bags):
+        return Bag(values)
+    return Bag(values, np.concatenate([bag.weights for bag in bags]))
 
 
 def merged(known: Bag, bags: Sequence[Bag]) -> Bag:

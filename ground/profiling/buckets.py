@@ -1,15 +1,12 @@
 """Text spilled to disk in buckets, so that equal values can be merged a few buckets at a time."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
-
 import numpy as np
 import pyarrow as pa
 
 from ground.profiling.bags import Bag
-from ground.profiling.buffers import Integers, text_buffers
+from ground.profiling.buffers import text_buffers
 from ground.profiling.hashing import mix
-from ground.profiling.spill import Spill, Spilled
+from ground.profiling.spill import Spill
 
 # A part is at least one bucket, so 10 GB of distinct text in a column makes parts of 10 MB.
 BUCKET_BITS = 10
@@ -19,47 +16,29 @@ _CHECKSUM_BLOCK = 16_384  # values whose working arrays stay in the processor's 
 _MODULUS = np.uint64(2**32 - 1)
 
 
-class Buckets:
-    """Bags of binary values on disk, each arranged so that a value has one bucket in them all."""
+class Bucketed:
+    """A bag of binary values on disk, arranged so that a value has one bucket in every such bag."""
 
-    def __init__(self, spill: Spill) -> None:
-        self._spill = spill
-        self._bags: list[_SpilledBag] = []
-        self.sizes: Integers | int = 0
-        """The bytes in each bucket."""
-
-    def __len__(self) -> int:
-        return len(self._bags)
-
-    def add(self, bag: Bag) -> None:
+    def __init__(self, spill: Spill, bag: Bag) -> None:
         starts = range(0, len(bag.values), _CHECKSUM_BLOCK)
         buckets = np.concatenate([_buckets(bag.values.slice(at, _CHECKSUM_BLOCK)) for at in starts])
         order = buckets.argsort(kind="stable")
         offsets, data = text_buffers(bag.values.take(order))
-        bounds = buckets.searchsorted(np.arange(BUCKETS + 1, dtype=np.uint16), sorter=order)
-        self.sizes = self.sizes + np.diff(offsets[bounds] + bounds * ENTRY_BYTES)
-        put, put_counts = self._spill.put, self._spill.put_counts
-        counts = None if bag.counts is None else put_counts(bag.counts[order])
-        self._bags.append(_SpilledBag(put_counts(bounds), put(offsets), put(data), counts))
+        first_rows = np.append(0, np.bincount(buckets, minlength=BUCKETS).cumsum())
+        self.sizes = np.diff(offsets[first_rows] + first_rows * ENTRY_BYTES).astype(np.int32)
+        """The bytes in each bucket."""
+        self._first_rows = spill.put_counts(first_rows)
+        self._offsets, self._data = spill.put(offsets), spill.put(data)
+        self._counts = None if bag.counts is None else spill.put_counts(bag.counts[order])
 
-    def read(self, first: int, stop: int) -> Iterator[Bag]:
-        """What each bag has in this range of buckets."""
-        for bag in self._bags:
-            bounds = bag.bounds.read(first, stop + 1)
-            start, end = int(bounds[0]), int(bounds[-1])
-            offsets = bag.offsets.read(start, end + 1)
-            data = bag.data.read(int(offsets[0]), int(offsets[-1]))
-            buffers = [None, pa.py_buffer(offsets - offsets[0]), pa.py_buffer(data)]
-            values = pa.Array.from_buffers(pa.binary(), end - start, buffers)
-            yield Bag(values, bag.counts.read(start, end) if bag.counts else None)
-
-
-class _SpilledBag(NamedTuple):
-    bounds: Spilled
-    """The row at which each bucket starts."""
-    offsets: Spilled
-    data: Spilled
-    counts: Spilled | None
+    def read(self, first: int, stop: int) -> Bag:
+        """What it has in this range of buckets."""
+        start, end = self._first_rows.read(first, stop + 1)[[0, -1]].tolist()
+        offsets = self._offsets.read(start, end + 1)
+        data = self._data.read(int(offsets[0]), int(offsets[-1]))
+        buffers = [None, pa.py_buffer(offsets - offsets[0]), pa.py_buffer(data)]
+        values = pa.Array.from_buffers(pa.binary(), end - start, buffers)
+        return Bag(values, self._counts.read(start, end) if self._counts else None)
 
 
 def _buckets(values: pa.Array) -> np.ndarray:

@@ -53,6 +53,12 @@ def countable_type(kind: pa.DataType) -> pa.DataType:
     return kind if kind.id in _COUNTABLE else countable(pa.nulls(0, kind)).type
 
 
+def encoded(cells: pa.ChunkedArray) -> pa.DictionaryArray:
+    """The distinct cells, null among them, and the place of each cell in those."""
+    whole = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+    return countable(whole).dictionary_encode(null_encoding="encode")
+
+
 def as_text(cells: pa.Array) -> pa.Array:
     """Each cell as a string, spelled as `Counts.text` spells it. Nulls stay null."""
     cells = countable(cells)

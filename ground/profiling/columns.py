@@ -4,13 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from ground.profiling.bags import Bag
-from ground.profiling.buffers import Integers
 from ground.profiling.cells import countable_type
 from ground.profiling.counts import ColumnCounts, Counts, Ordered
 from ground.profiling.hashed_tally import HashedTally
@@ -19,6 +18,7 @@ from ground.profiling.sorted_tally import Run, SortedTally, run_of
 from ground.profiling.spill import Spill
 from ground.profiling.threads import in_parallel
 from ground.tables import Spelling, Table, infer_spelling, infer_type, type_name
+from ground.tables.types.spelling import Convert
 
 # The most that one column's counts take in memory. Past this, spilling is as fast as hashing.
 ROOM = 4 << 20
@@ -100,24 +100,29 @@ class HashedCounter(ColumnCounter):
         self.tally.add(chunks, room)
 
     def finish(self, total: int) -> ColumnCounts:
-        def keep(load: Callable[[], Bag]) -> _Part:
-            bag = load()
-            return self._keep(bag.values, bag.weights)
+        parts = in_parallel(self._part, self.tally.parts())
+        return self._column(type_name(self.field.type), total, parts)
 
-        return self._column(
-            type_name(self.field.type), total, in_parallel(keep, self.tally.parts())
-        )
+    def _part(self, load: Callable[[], Bag], convert: Convert = lambda cells: cells) -> _Part:
+        """Give a bag's values their type. Where the bag is on disk, so is the part."""
+        bag = load()
+        values = convert(bag.values)
+        present = values.is_valid() if values.null_count else None
+        if present is not None:
+            values, bag = values.filter(present), bag.filter(present)
+        respelled = not values.equals(bag.values)
+        facts = values.type, len(values), int(bag.weights.sum()), respelled
 
-    def _keep(self, values: pa.Array, counts: Integers, text: pa.Array | None = None) -> _Part:
-        """Hold a part's counts: on disk, if the column did not fit in memory."""
-        respelled = text is not None and not values.equals(text)
-        facts = values.type, len(counts), int(counts.sum()), respelled
+        def reload() -> Bag:
+            return load() if present is None else load().filter(present)
+
         if not self.tally.spilled:
-            held = Counts(values, counts, text)
+            held = Counts(values, bag.weights, bag.values if respelled else None)
             return _Part(lambda: held, *facts)
-        load_values, spilled_counts = self.spill.put_arrow(values), self.spill.put_counts(counts)
-        load_text = self.spill.put_arrow(text) if respelled else lambda: None
-        return _Part(lambda: Counts(load_values(), spilled_counts.read(), load_text()), *facts)
+        if respelled:
+            typed = Bag(values, bag.counts).stored(self.spill)
+            return _Part(lambda: _counts(typed(), lambda: reload().values), *facts)
+        return _Part(lambda: _counts(reload()), *facts)
 
     def _column(self, data_type: str, total: int, parts: Sequence[_Part]) -> ColumnCounts:
         kind = parts[0].kind
@@ -168,9 +173,9 @@ class UntypedCounter(HashedCounter):
     def finish(self, total: int) -> ColumnCounts:
         bags = self.tally.parts()
         if len(bags) == 1:
-            bag = bags[0]()
-            typed = infer_type(bag.values, self._table.layout)
-            data_type, note, parts = typed.data_type, typed.note, [self._typed(bag, typed.values)]
+            typed = infer_type(bags[0]().values, self._table.layout)
+            data_type, note = typed.data_type, typed.note
+            parts = [self._part(bags[0], lambda _: typed.values)]
         else:
             spelling, parts = self._type_parts(bags)
             data_type, note = spelling.data_type, spelling.note
@@ -179,8 +184,7 @@ class UntypedCounter(HashedCounter):
         return column
 
     def _type_parts(self, bags: Sequence[Callable[[], Bag]]) -> tuple[Spelling, list[_Part]]:
-        """Each part is a random share of the spellings, so the first seldom misleads."""
-        bags = [cache(bags[0]), *bags[1:]]
+        """Each part is a fair share of the spellings, so the first seldom misleads."""
         first, layout = bags[0]().values, self._table.layout
         guess = infer_spelling(lambda: [first], layout)
         if guess.note is None and guess.convert(first).null_count < len(first):
@@ -190,15 +194,8 @@ class UntypedCounter(HashedCounter):
         return spelling, self._convert(bags, spelling)
 
     def _convert(self, bags: Sequence[Callable[[], Bag]], spelling: Spelling) -> list[_Part]:
-        def convert(load: Callable[[], Bag]) -> _Part:
-            bag = load()
-            return self._typed(bag, spelling.convert(bag.values))
+        return in_parallel(partial(self._part, convert=spelling.convert), bags)
 
-        return in_parallel(convert, bags)
 
-    def _typed(self, bag: Bag, values: pa.Array) -> _Part:
-        if not values.null_count:
-            return self._keep(values, bag.weights, bag.values)
-        present = values.is_valid()
-        counts = bag.weights[present.to_numpy(zero_copy_only=False)]
-        return self._keep(values.filter(present), counts, bag.values.filter(present))
+def _counts(bag: Bag, load_text: Callable[[], pa.Array] | None = None) -> Counts:
+    return Counts(bag.values, bag.weights, load_text)

@@ -23,7 +23,7 @@ class Counts:
 
     values: pa.Array
     counts: Integers
-    _text: pa.Array | None = None
+    _text: pa.Array | Callable[[], pa.Array] | None = None
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -33,6 +33,8 @@ class Counts:
         """The values as the source spells them, or as `as_text` does if the source has types."""
         if self._text is None:
             self._text = as_text(self.values)
+        elif callable(self._text):
+            self._text = self._text()
         return self._text
 
 

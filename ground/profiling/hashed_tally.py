@@ -1,21 +1,23 @@
-"""Counting text: in a hash table while it is small, then packed into integers or on disk."""
+"""Counting text: in a hash table while it is small, then packed into integers or piled on disk."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
-from ground.profiling.bags import Bag, bag_of, empty_bag, merged
-from ground.profiling.buckets import BUCKET_BITS, BUCKETS, Buckets
+from ground.profiling.bags import Bag, bag_of, concatenated, empty_bag, merged
+from ground.profiling.buckets import BUCKET_BITS, BUCKETS, Bucketed
 from ground.profiling.cells import countable
 from ground.profiling.packing import fits, pack, unpack
+from ground.profiling.pile import Piece, Pile
 from ground.profiling.sorted_tally import SortedTally, run_of
 from ground.profiling.spill import Spill
+from ground.profiling.threads import in_parallel
 
-# Text merged at once. Arrow's hash table is three times as fast while it fits the cache.
-PART_BYTES = 2 << 20
+# Text that is loaded at once.
+PART_BYTES = 4 << 20
 # A part reads a slice of every spilled bag. Among many bags it grows, to keep slices worth a read.
 SLICE_BYTES = 16 << 10
 # Packing beats hashing once a column has this many values, if nearly all are short.
@@ -33,17 +35,17 @@ class HashedTally:
         self._kind = kind
         self._spill = spill
         self._known = empty_bag(kind)
-        self._spilled = Buckets(spill)
+        self._pile = Pile(spill)
         self._packed: SortedTally | None = None  # once there is one, it has every short value
         self._repeats = True
 
     @property
     def held_bytes(self) -> int:
-        return _size(self._known) + (self._packed.held_bytes if self._packed else 0)
+        return self._known.size + (self._packed.held_bytes if self._packed else 0)
 
     @property
     def spilled(self) -> bool:
-        return bool(self._spilled or (self._packed and self._packed.spilled))
+        return bool(self._pile.pieces or (self._packed and self._packed.spilled))
 
     def add(self, chunks: Sequence[pa.Array], room: int) -> None:
         """Count these too, and spill the counts if they take more than `room` bytes."""
@@ -56,27 +58,33 @@ class HashedTally:
         if not chunks:
             return
         if not self._repeats:
-            self._spill_bag(Bag(pa.concat_arrays(chunks)))
+            self._pile.add([Bag(_as_bytes(chunk)) for chunk in chunks])
             return
         self._known = known = merged(self._known, [bag_of(chunk) for chunk in chunks])
-        if _size(known) > room:
+        if known.size > room:
             # Where values seldom repeat, counting them before they spill is wasted work.
             self._repeats = known.weights.sum() >= 2 * len(known.values)
             self._spill_known()
 
     def parts(self) -> list[Callable[[], Bag]]:
-        """End the count. Each result works out the totals of a fair share of the values."""
+        """End the count. Each result loads the totals of a fair share of the values."""
         if not self.spilled:
-            return [partial(self._with_packed, self._known, 0, BUCKETS)]
+            whole = self._with_packed(self._known, 0, BUCKETS)
+            return [lambda: whole]
         self._spill_known()
-        sizes = np.full(BUCKETS, self._packed.total_bytes // BUCKETS if self._packed else 0)
-        sizes += self._spilled.sizes
-        part_bytes = np.clip(len(self._spilled) * SLICE_BYTES, PART_BYTES, 4 * PART_BYTES)
-        _, firsts = np.unique(sizes.cumsum() // part_bytes, return_index=True)
-        return [partial(self._merge, *span) for span in pairwise([*firsts.tolist(), BUCKETS])]
+        repeats = self._pile.sift()
+
+        def total(span: tuple[int, int]) -> Callable[[], Bag]:
+            values, counts = _merged_in_turn(bag.read(*span) for bag in repeats)
+            bag = self._with_packed(Bag(_from_bytes(values, self._kind), counts), *span)
+            return bag.stored(self._spill)
+
+        totals = in_parallel(total, self._spans(repeats))
+        shares = self._pile.shares(len(totals))
+        return [partial(self._load, *part) for part in zip(totals, shares, strict=True)]
 
     def _gains_by_packing(self) -> bool:
-        if len(self._known.values) < PACKING_VALUES or self._spilled:
+        if len(self._known.values) < PACKING_VALUES or self._pile.pieces:
             return False
         return bool(self._kind == pa.string() and fits(self._known.values).mean() > PACKING_SHARE)
 
@@ -88,25 +96,21 @@ class HashedTally:
         self._known = self._known.filter(~short)
 
     def _spill_known(self) -> None:
-        self._spill_bag(self._known)
+        self._pile.add([Bag(_as_bytes(self._known.values), self._known.counts)])
         self._known = empty_bag(self._kind)
 
-    def _spill_bag(self, bag: Bag) -> None:
-        if len(bag.values):
-            self._spilled.add(Bag(_as_bytes(bag.values), bag.counts))
+    def _spans(self, repeats: Sequence[Bucketed]) -> list[tuple[int, int]]:
+        """A range of buckets for each part."""
+        elsewhere = self._pile.size + (self._packed.total_bytes if self._packed else 0)
+        sizes = sum((bag.sizes for bag in repeats), np.full(BUCKETS, elsewhere / BUCKETS))
+        part_bytes = np.clip(len(repeats) * SLICE_BYTES, PART_BYTES, 2 * PART_BYTES)
+        _, firsts = np.unique(sizes.cumsum() // part_bytes, return_index=True)
+        return list(pairwise([*firsts.tolist(), BUCKETS]))
 
-    def _merge(self, first: int, stop: int) -> Bag:
-        known = empty_bag(pa.binary())
-        waiting: list[Bag] = []
-        waiting_bytes = 0
-        for bag in self._spilled.read(first, stop):
-            # One very common value can make a bucket far larger than its distinct values.
-            if waiting_bytes > 2 * max(PART_BYTES, _size(known)):
-                known, waiting, waiting_bytes = merged(known, waiting), [], 0
-            waiting.append(bag)
-            waiting_bytes += _size(bag)
-        values, counts = merged(known, waiting)
-        return self._with_packed(Bag(_from_bytes(values, self._kind), counts), first, stop)
+    def _load(self, totals: Callable[[], Bag], singles: Sequence[Piece]) -> Bag:
+        bags = (piece.load() for piece in singles)
+        typed = (Bag(_from_bytes(values, self._kind), counts) for values, counts in bags)
+        return concatenated([totals(), *typed])
 
     def _with_packed(self, bag: Bag, first: int, stop: int) -> Bag:
         """`bag` and the short values whose packed form falls in these buckets."""
@@ -114,8 +118,21 @@ class HashedTally:
             return bag
         low, end = ((bucket << 64 - BUCKET_BITS) - 2**63 for bucket in (first, stop))
         packed, counts = self._packed.between(low, end - 1)
-        values = pa.concat_arrays([unpack(packed), bag.values])
-        return Bag(values, np.concatenate([counts, bag.weights]))
+        return concatenated([Bag(unpack(packed), counts), bag])
+
+
+def _merged_in_turn(bags: Iterable[Bag]) -> Bag:
+    """One very common value can make the bags far larger than their distinct values."""
+    known = empty_bag(pa.binary())
+    waiting: list[Bag] = []
+    room = 2 * PART_BYTES
+    for bag in bags:
+        if room < 0:
+            known, waiting = merged(known, waiting), []
+            room = 2 * max(PART_BYTES, known.size)
+        waiting.append(bag)
+        room -= bag.size
+    return merged(known, waiting)
 
 
 def _pack_short(chunks: Sequence[pa.Array], tally: SortedTally, room: int) -> list[pa.Array]:
@@ -128,10 +145,6 @@ def _pack_short(chunks: Sequence[pa.Array], tally: SortedTally, room: int) -> li
         packed.append(pack(chunk))
     tally.add(run_of(np.concatenate(packed)), room)
     return rest
-
-
-def _size(bag: Bag) -> int:
-    return int(bag.values.get_total_buffer_size()) + 8 * len(bag.values)
 
 
 def _as_bytes(values: pa.Array) -> pa.Array:

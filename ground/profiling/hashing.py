@@ -5,15 +5,18 @@ cryptographic. A text's UTF-8 bytes are cut into little-endian words, the last o
 0 to 7 bytes, and its hash is `mix(length + sum(mix(word + place * STEP)))`.
 """
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from ground.profiling.buffers import WORD, Hashes, text_buffers, words_at
 
 STEP = np.uint64(0x9E3779B97F4A7C15)
 # Values hashed at once: their working arrays stay in the processor's cache.
 BLOCK = 16_384
-_KEEP_BYTES = np.array([(1 << 8 * kept) - 1 for kept in range(WORD)], np.uint64)
+_KEEP_BYTES = np.array([(1 << 8 * kept) - 1 for kept in range(WORD + 1)], np.uint64)
 
 
 def hash_text(text: pa.Array) -> Hashes:
@@ -33,6 +36,11 @@ def mix(words: Hashes) -> Hashes:
     return words
 
 
+def first_bytes(counts: NDArray[np.signedinteger[Any]]) -> Hashes:
+    """For each count from 0 to 8, the mask that keeps so many of a word's first bytes."""
+    return _KEEP_BYTES.take(counts)
+
+
 def _hash_block(text: pa.Array) -> Hashes:
     if not len(text):
         return np.zeros(0, np.uint64)
@@ -44,7 +52,7 @@ def _hash_block(text: pa.Array) -> Hashes:
     ends = np.cumsum(sizes)
     places = np.arange(ends[-1]) - np.repeat(ends - sizes, sizes)
     words = words_at(data)[np.repeat(starts, sizes) + places * WORD]
-    words[ends - 1] &= _KEEP_BYTES[lengths & 7]
+    words[ends - 1] &= first_bytes(lengths & 7)
     words += (places.view(np.uint64) + 1) * STEP
 
     sums = np.add.reduceat(mix(words), ends - sizes)

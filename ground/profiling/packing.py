@@ -21,8 +21,7 @@ def fits(text: pa.Array) -> np.ndarray:
 def pack(text: pa.Array) -> Integers:
     """A different integer for each string, all of which `fits`."""
     offsets, data = text_buffers(text)
-    offsets = offsets.astype(np.int64)
-    words = words_at(data)[offsets[:-1]]
+    words = words_at(data).take(offsets[:-1])
     words |= _FILL.take(offsets[1:] - offsets[:-1])
     words *= np.uint64(_SPREAD)
     return words.view(np.int64)

@@ -1,14 +1,24 @@
 """Rows drawn evenly and repeatably from a stream of unknown length."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 
 from ground.profiling.buffers import Integers
 from ground.profiling.hashing import STEP, mix
+from ground.profiling.threads import in_parallel
 
 # A table within both bounds is kept whole. A larger one keeps between half of that and all of it.
 SAMPLE_ROWS = 1 << 16
 SAMPLE_BYTES = 16 << 20
+# Each thinning copies the rows that stay, so the first is put off: most tables then need only one.
+UNSAMPLED_BYTES = 64 << 20
+
+
+class _Rows(NamedTuple):
+    batch: pa.RecordBatch
+    places: Integers
 
 
 def drawn(rows: Integers, fraction: float) -> Integers:
@@ -18,38 +28,51 @@ def drawn(rows: Integers, fraction: float) -> Integers:
 
 
 class Sampler:
-    """Keeps a fraction of the rows, and halves it whenever they outgrow the bounds."""
+    """Keeps a fraction of the rows, and halves it as often as they outgrow the bounds."""
 
     def __init__(self, schema: pa.Schema) -> None:
         self._schema = schema
         self._fraction = 1.0
         self._seen = 0
-        self._kept: list[tuple[pa.RecordBatch, Integers]] = []
+        self._kept: list[_Rows] = []
         self._rows = self._bytes = 0
 
     def add(self, batch: pa.RecordBatch) -> None:
         first, self._seen = self._seen, self._seen + batch.num_rows
-        self._keep(batch, np.arange(first, self._seen))
-        while self._rows > SAMPLE_ROWS or (self._bytes > SAMPLE_BYTES and self._rows > 1):
-            self._fraction /= 2
-            earlier, self._kept, self._rows, self._bytes = self._kept, [], 0, 0
-            while earlier:
-                self._keep(*earlier.pop(0))
+        self._keep(self._drawn_from(_Rows(batch, np.arange(first, self._seen))))
+        if self._fraction < 1 or self._bytes > UNSAMPLED_BYTES:
+            self._thin()
 
     def sample(self) -> tuple[pa.Table, Integers]:
         """The rows drawn, and where each is in the stream."""
-        sample = pa.Table.from_batches([batch for batch, _ in self._kept], self._schema)
-        places = np.concatenate([np.zeros(0, np.int64), *(rows for _, rows in self._kept)])
-        return sample.combine_chunks() if self._fraction < 1 else sample, places
+        self._thin()
+        sample = pa.Table.from_batches([rows.batch for rows in self._kept], self._schema)
+        return sample.combine_chunks() if self._fraction < 1 else sample, self._places()
 
-    def _keep(self, batch: pa.RecordBatch, rows: Integers) -> None:
+    def _thin(self) -> None:
+        while self._rows > SAMPLE_ROWS or (self._bytes > SAMPLE_BYTES and self._rows > 1):
+            places = self._places()
+            self._fraction /= 2
+            while len(places := places[drawn(places, self._fraction)]) > SAMPLE_ROWS:
+                self._fraction /= 2
+            earlier, self._kept, self._rows, self._bytes = self._kept, [], 0, 0
+            for rows in in_parallel(self._drawn_from, earlier):
+                self._keep(rows)
+
+    def _places(self) -> Integers:
+        return np.concatenate([np.zeros(0, np.int64), *(rows.places for rows in self._kept)])
+
+    def _drawn_from(self, rows: _Rows) -> _Rows:
+        batch, places = rows
         if self._fraction < 1:
-            places = drawn(rows, self._fraction)
-            batch, rows = batch.take(places), rows[places]
-        if not len(rows):
-            return
+            chosen = drawn(places, self._fraction)
+            batch, places = batch.take(chosen), places[chosen]
         if batch.schema != self._schema:  # some columns came in dictionaries
             batch = batch.cast(self._schema)
-        self._kept.append((batch, rows))
-        self._rows += len(rows)
-        self._bytes += batch.nbytes
+        return _Rows(batch, places)
+
+    def _keep(self, rows: _Rows) -> None:
+        if len(rows.places):
+            self._kept.append(rows)
+            self._rows += len(rows.places)
+            self._bytes += rows.batch.nbytes

@@ -15,6 +15,7 @@ FENCE_GAP = 512
 # Ranks merged at once: 4 MB with their counts.
 PART_RANKS = 1 << 18
 RANK_BYTES = 16  # with its count
+FEW_RUNS = 8
 
 
 class Run(NamedTuple):
@@ -35,24 +36,27 @@ class Totals(NamedTuple):
 EMPTY = Run(np.zeros(0, np.int64), np.zeros(0, np.int64))
 
 
-def run_of(ranks: Integers, counts: Integers | None = None) -> Run:
-    """Total the `counts` of equal ranks. Without counts, each is one."""
+def run_of(ranks: Integers, counts: Integers | None = None, *, few_runs: bool = False) -> Run:
+    """Total the `counts` of equal ranks. Without counts, each is one.
+
+    Where the ranks are a `few_runs` end to end, a stable sort has only to merge those.
+    """
     if not len(ranks):
         return EMPTY
     if len(ranks) > FENCE_GAP and int(ranks.max()) - int(low := ranks.min()) < 2 * len(ranks):
         totals = np.bincount(ranks - low, counts)
         present = (totals > 0).nonzero()[0]
         return Run(present + low, totals[present].astype(np.int64, copy=False))
-    if counts is None:
-        ranks = np.sort(ranks)
+    if counts is None or counts.max() == 1:
+        ranks, counts = np.sort(ranks), None
     else:
-        order = ranks.argsort()
+        order = ranks.argsort(kind="stable" if few_runs else None)
         ranks, counts = ranks.take(order), counts.take(order)
     is_last = np.ones(len(ranks), bool)
     np.not_equal(ranks[:-1], ranks[1:], out=is_last[:-1])
     lasts = is_last.nonzero()[0]
-    if counts is not None and len(lasts) == len(ranks):
-        return Run(ranks, counts)
+    if len(lasts) == len(ranks):
+        return Run(ranks, np.ones(len(ranks), np.int64) if counts is None else counts)
     totals = lasts + 1 if counts is None else counts.cumsum(out=counts).take(lasts)
     totals[1:] -= totals[:-1]
     return Run(ranks.take(lasts), totals)
@@ -62,7 +66,8 @@ def merged(runs: Sequence[Run]) -> Run:
     runs = [run for run in runs if len(run.ranks)]
     if len(runs) < 2:
         return runs[0] if runs else EMPTY
-    return run_of(*map(np.concatenate, zip(*runs, strict=True)))
+    ranks, counts = map(np.concatenate, zip(*runs, strict=True))
+    return run_of(ranks, counts, few_runs=len(runs) <= FEW_RUNS)
 
 
 class SortedTally:
@@ -88,7 +93,7 @@ class SortedTally:
     def add(self, run: Run, room: int) -> None:
         """Count these too, and spill the counts if they take more than `room` bytes."""
         self._known = merged([self._known, run])
-        if self.held_bytes > room:
+        if self._spilled or self.held_bytes > room:  # what outgrew the room once would again
             self.set_aside(self._known)
             self._known = EMPTY
 

@@ -17,6 +17,8 @@ from numpy.typing import NDArray
 from ground.model.errors import Unavailable
 from ground.profiling.buffers import Integers
 
+SLACK_BYTES = 1 << 16
+
 
 class Spill:
     """An append-only file that threads share. It has no name, so a kill leaves nothing behind."""
@@ -53,6 +55,8 @@ class Spill:
 
     def put_arrow(self, array: pa.Array) -> Callable[[], pa.Array]:
         """Set aside a flat Arrow array that has no nulls. The result reads it back."""
+        if array.get_total_buffer_size() > array.nbytes + SLACK_BYTES:
+            array = pa.concat_arrays([array])  # a slice holds all the buffers that it was cut from
         kind, length, offset = array.type, len(array), array.offset
         spilled = [self.put(np.frombuffer(each or b"", np.uint8)) for each in array.buffers()[1:]]
 

@@ -2,7 +2,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from ground.profiling import columns, counting, hashed_tally, sorted_tally
+from ground.profiling import columns, counting, hashed_tally, pile, sorted_tally
 
 
 @pytest.fixture(scope="session")
@@ -19,6 +19,8 @@ def little_memory():
         patch.setattr(hashed_tally, "PART_BYTES", 150)
         patch.setattr(hashed_tally, "PACKING_VALUES", 3)
         patch.setattr(hashed_tally, "PACKING_SHARE", 0.3)
+        patch.setattr(pile, "RANGE_PRINTS", 16)
+        patch.setattr(pile, "SIFTED_BYTES", 300)
         patch.setattr(sorted_tally, "FENCE_GAP", 2)
         patch.setattr(sorted_tally, "PART_RANKS", 8)
 

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyarrow import parquet
 
-from ground.profiling import count_table, hash_text, remembering, sampling, summarise
+from ground.profiling import count_table, hash_text, hashed_tally, remembering, sampling, summarise
+from ground.profiling.pile import fingerprints
 from ground.tables import Table, open_table
 from tests.profiling.batched import batched
 
@@ -100,6 +101,26 @@ def test_a_value_that_floods_a_spilled_column_is_counted_once(little_memory):
     with little_memory(), count_table(table) as counts:
         assert dict(pairs(counts.columns[0]))["same"] == 2000
         assert counts.columns[0].distinct_count == 101
+
+
+def test_values_with_one_fingerprint_are_still_told_apart(little_memory):
+    cells = [f"https://{n % 70:03}.example.org/the/same/long/path/each/time" for n in range(100)]
+    assert len(set(fingerprints(pa.array(cells)).tolist())) == 1
+
+    with little_memory(), count_table(batched(pa.table({"x": cells}), 5)) as counts:
+        assert sorted(pairs(counts.columns[0])) == sorted(Counter(cells).items())
+
+
+def test_each_part_of_a_huge_column_comes_from_all_over_it(little_memory):
+    cells = [f"number {n:04} of many" for n in range(400)]
+
+    with little_memory(), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(hashed_tally, "PART_BYTES", 4000)
+        with count_table(batched(pa.table({"x": cells}), 5)) as counts:
+            parts = [part.text.to_pylist() for part in counts.columns[0].parts()]
+
+    assert len(parts) > 2
+    assert all(min(part) < cells[100] and max(part) > cells[300] for part in parts[:-1])
 
 
 def test_a_spill_that_cannot_be_written_names_the_fix():

@@ -1,0 +1,27 @@
+"""Sorting integers, and finding the runs of equal ones."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ground.profiling.buffers import Integers
+
+
+def sorted_with_places(numbers: NDArray[np.integer[Any]]) -> tuple[Integers, Integers]:
+    """The numbers in stable order, and where each was. Each must leave room for a place in 63 bits.
+
+    Sorting a number with its place in the low bits is several times quicker than an argsort.
+    """
+    bits = len(numbers).bit_length()
+    both = np.left_shift(numbers, bits, dtype=np.int64)
+    both |= np.arange(len(numbers))
+    both.sort()
+    return both >> bits, both & ((1 << bits) - 1)
+
+
+def run_starts(ordered: NDArray[Any]) -> Integers:
+    """Where each run of equal numbers begins."""
+    is_first = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
+    return is_first.nonzero()[0]
