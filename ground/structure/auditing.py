@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from ground.model.discrepancy import ColumnStructure, Discrepancy, Findings, Trace
-from ground.profiling import TableCounts, count_table, remembered
+from ground.profiling import ColumnCounts, TableCounts, count_table, remembered
 from ground.structure.columns import is_link
 from ground.structure.detectors import ROW_DETECTORS, VALUE_DETECTORS
 from ground.structure.domains import Domain, installed_domains
 from ground.structure.placing import place
 from ground.structure.survey import Survey
-from ground.structure.suspects import Subject
+from ground.structure.suspects import Subject, Suspects
 from ground.structure.tally import digest
 from ground.tables import Source, Table, open_table
 
@@ -22,19 +23,22 @@ class Audit:
 
     def __init__(self, table: Table, counts: TableCounts, domains: Sequence[Domain] = ()) -> None:
         self._subject = Subject(table, counts)
-        self._surveys: dict[str, Survey] = {}
+        known = (*domains, *installed_domains())
+        self._surveys = {
+            column.name: Survey(counts, at, known) for at, column in enumerate(counts.columns)
+        }
         found = self._subject.suspects
-        for at, counted in enumerate(counts.columns):
-            survey = Survey(counts, at, (*domains, *installed_domains()))
-            self._surveys[counted.name] = survey
-            for column in survey.columns():
-                for judge_values in () if is_link(counted.name) else VALUE_DETECTORS:
-                    found.extend(judge_values(column))
+        found.extend(chain.from_iterable(counts.map_columns(self._judge_values)))
         for judge_rows in ROW_DETECTORS:
             found.extend(list(judge_rows(self._subject)))
         self.structures: dict[str, ColumnStructure] = {
             name: survey.structure() for name, survey in self._surveys.items()
         }
+
+    def _judge_values(self, counted: ColumnCounts) -> list[Suspects]:
+        detectors = () if is_link(counted.name) else VALUE_DETECTORS
+        parts = self._surveys[counted.name].columns()
+        return [suspects for part in parts for detect in detectors for suspects in detect(part)]
 
     def __iter__(self) -> Iterator[Discrepancy]:
         for placed in place(self._subject):

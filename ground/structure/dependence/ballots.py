@@ -5,7 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ground.profiling.buffers import Integers
-from ground.profiling.cells import countable
+from ground.profiling.cells import encoded
+from ground.profiling.threads import in_parallel
 from ground.structure.columns import is_blank
 from ground.structure.domains.base import Mask, mask
 from ground.structure.suspects import Subject
@@ -24,19 +25,18 @@ class Ballots:
         self.places = places
         copies = [suspects.rows for suspects in subject.suspects if suspects.column is None]
         self._copies = np.isin(places, np.concatenate(copies)) if copies else None
-        self._codes: dict[str, Integers] = {}
+        codes = in_parallel(self._encode, rows.column_names, rows=len(rows))
+        self._codes = dict(zip(rows.column_names, codes, strict=True))
 
     def __getitem__(self, name: str) -> Integers:
-        if name not in self._codes:
-            cells = countable(self.rows[name].combine_chunks())
-            encoded = cells.dictionary_encode(null_encoding="encode")
-            codes, absent = encoded.indices.to_numpy(), self._absent(name, encoded.dictionary)
-            if absent.any():
-                codes = np.where(absent[codes], ABSENT, codes)
-            if self._copies is not None:
-                codes = np.where(self._copies, ABSENT, codes)
-            self._codes[name] = codes
         return self._codes[name]
+
+    def _encode(self, name: str) -> Integers:
+        cells = encoded(self.rows[name])
+        codes, absent = cells.indices.to_numpy(), self._absent(name, cells.dictionary)
+        if absent.any():
+            codes = np.where(absent.take(codes), ABSENT, codes)
+        return np.asarray(codes if self._copies is None else np.where(self._copies, ABSENT, codes))
 
     def _absent(self, name: str, values: pa.Array) -> Mask:
         column, spelled = self._columns[name], values.type == pa.string()

@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from ground.profiling.buffers import Floats, Integers
+from ground.profiling.ordering import sorted_with_places
 from ground.structure.dependence.ballots import ABSENT, Ballots
 
 SCREENED_ROWS = 4096
@@ -37,19 +38,18 @@ def screen(
 ) -> Iterator[Dependency]:
     """Try each of `determinants`, which are among `names`, against all of `names` at once."""
     rows = _shuffled(len(ballots.rows))
-    codes = np.stack([ballots[name][rows] for name in names], axis=1)
+    codes = np.stack([ballots[name].take(rows) for name in names], axis=1)
     some = codes[: 4 * SCREENED_PAIRS]
     chance = _agreement(some[1:], some[:-1])
     for determinant in determinants:
         at = names.index(determinant)
-        order = codes[:, at].argsort(kind="stable")
-        ordered = codes[order, at]
+        ordered, order = sorted_with_places(codes[:, at])
         pairs = np.flatnonzero((ordered[1:] == ordered[:-1]) & (ordered[1:] != ABSENT))
         if len(pairs) < MIN_PAIRS:
             continue
         repeated = len(pairs) >= len(rows) * (1 - 1 / MIN_REPORTS)
         pairs = pairs[:: len(pairs) // SCREENED_PAIRS + 1]
-        agreement = _agreement(codes[order[pairs]], codes[order[pairs + 1]])
+        agreement = _agreement(codes.take(order[pairs], 0), codes.take(order[pairs + 1], 0))
         strengths = (agreement - chance) / (1.001 - chance)
         strengths[at] = 0
         follows = (strengths >= WEAK) & (chance < MAX_CHANCE)

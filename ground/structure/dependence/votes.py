@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ground.profiling.buffers import Integers
+from ground.profiling.ordering import run_starts, sorted_with_places
 from ground.structure.dependence.ballots import ABSENT
 from ground.structure.domains.base import Mask
 
@@ -29,7 +30,6 @@ class Vote:
     """The share of rows that dissent, not counting one row of each group."""
     spread: float
     """The share of rows that do not hold the commonest value of all."""
-
     clumping: float
     """By how many standard deviations dissent keeps to some groups more than faults would."""
 
@@ -38,47 +38,48 @@ class Vote:
         return self.support < self.majority
 
 
-def holds(determinant: Integers, dependent: Integers) -> bool:
-    """Whether no row dissents. Much quicker than a vote."""
-    voted = (determinant | dependent) >= 0
-    if not voted.all():
-        determinant, dependent = determinant[voted], dependent[voted]
-    some_value = np.empty(determinant.max(initial=0) + 1, dependent.dtype)
-    some_value[determinant] = dependent
-    return bool((some_value[determinant] == dependent).all())
+def error_of(determinant: Integers, dependent: Integers) -> float:
+    """The `error` that a vote would have, or 0 if there would be none."""
+    pairs = np.sort(determinant.astype(np.int64) << 32 | dependent)
+    pairs = pairs[pairs.searchsorted(0) :]  # ABSENT on either side makes a pair negative
+    starts = run_starts(pairs)
+    groups = run_starts(pairs[starts] >> 32)
+    if len(groups) == len(starts):
+        return 0.0
+    majorities = np.maximum.reduceat(np.diff(starts, append=len(pairs)), groups)
+    return (len(pairs) - int(majorities.sum())) / (len(pairs) - len(groups))
 
 
 def vote(determinant: Integers, dependent: Integers) -> Vote | None:
     """Count the votes of two columns of codes. None if no two rows share a determinant."""
     rows = np.flatnonzero((determinant != ABSENT) & (dependent != ABSENT))
-    sizes = np.bincount(determinant[rows])
-    rows = rows[sizes[determinant[rows]] > 1]
+    group = determinant.take(rows).astype(np.int64)
+    sizes = np.bincount(group)
+    shared = sizes.take(group) > 1
+    rows, group = rows[shared], group[shared]
     if not len(rows):
         return None
-    group, value = determinant[rows], dependent[rows]
-    pairs = group.astype(np.int64) * (int(value.max()) + 1) + value
-    # Sorting each pair with its place in the low bits is several times quicker than an argsort.
-    bits = len(rows).bit_length()
-    ordered = np.sort(pairs << bits | np.arange(len(rows)))
-    order = ordered & ((1 << bits) - 1)
-    starts = np.flatnonzero(np.diff(ordered >> bits, prepend=-1))
+    value = dependent.take(rows)
+    pairs = group * (int(value.max()) + 1) + value
+    ordered, order = sorted_with_places(pairs)
+    starts = run_starts(ordered)
     tallies = np.diff(starts, append=len(rows))
     support = np.empty(len(rows), np.int64)
     support[order] = np.repeat(tallies, tallies)
 
     # Of the tallies written to one group's slot, the largest is written last.
-    rising = tallies.argsort(kind="stable")
+    _, rising = sorted_with_places(tallies)
     best = np.zeros(len(sizes), np.int64)
     best[group[order[starts[rising]]]] = rising
-    won, groups = best[group], int((sizes > 1).sum())
-    first, last = rows[order[starts]][won], rows[order[starts + tallies - 1]][won]
+    won, groups = best.take(group), int((sizes > 1).sum())
+    first, last = rows[order[starts]].take(won), rows[order[starts + tallies - 1]].take(won)
     voters = sizes[sizes > 1]
     dissenters = voters - tallies[best[sizes > 1]]
     return Vote(
         rows=rows,
-        size=sizes[group],
+        size=sizes.take(group),
         support=support,
-        majority=tallies[won],
+        majority=tallies.take(won),
         winner=first,
         inner=(first < rows) & (rows < last),
         groups=groups,

@@ -13,7 +13,7 @@ from ground.profiling import ColumnCounts, as_text
 from ground.structure.columns import NUMBER_TYPES, is_identifier, is_link
 from ground.structure.dependence.ballots import Ballots
 from ground.structure.dependence.screening import MIN_PAIRS, Dependency, screen
-from ground.structure.dependence.votes import Vote, holds, vote
+from ground.structure.dependence.votes import Vote, error_of, vote
 from ground.structure.domains.base import Mask
 from ground.structure.scales import numbers_of
 from ground.structure.suspects import Cause, Subject, Suspects
@@ -53,10 +53,11 @@ def detect(subject: Subject) -> Iterator[Suspects]:
     ranked = sorted(filter(_may_determine, usable), key=lambda one: one.data_type != "string")
     if counts.rows < MIN_WITNESSES or len(usable) < 2 or not ranked:
         return
-    sample = Ballots(subject, counts.sample, counts.sample_rows)
+    names = [column.name for column in usable]
+    sample = Ballots(subject, counts.sample.select(names), counts.sample_rows)
     determinants = [column.name for column in ranked[:MAX_DETERMINANTS]]
     rivals: defaultdict[str, list[Dependency]] = defaultdict(list)
-    found = screen(sample, determinants, [column.name for column in usable])
+    found = screen(sample, determinants, names)
     for dependency in sorted(found, key=lambda one: -one.strength):
         if len(rivals[dependency.dependent]) < MAX_RIVALS:
             rivals[dependency.dependent].append(dependency)
@@ -88,7 +89,7 @@ def _holds_labels(column: ColumnCounts) -> bool:
 def _outvoted(ballots: Ballots, rivals: Sequence[Dependency]) -> Iterator[Suspects]:
     """The cells of one column that more of its determinants vote against than for."""
     name = rivals[0].dependent
-    if all(holds(ballots[one.determinant], ballots[name]) for one in rivals):
+    if not any(_may_accuse(ballots, one) for one in rivals):
         return
     against = np.zeros(len(ballots.rows), np.int64)
     accusers = []
@@ -111,6 +112,12 @@ def _outvoted(ballots: Ballots, rivals: Sequence[Dependency]) -> Iterator[Suspec
             )
             cause = Cause("dependency", one.determinant, reason, confidence)
             yield Suspects(name, cause, None, ballots.places[rows], advice)
+
+
+def _may_accuse(ballots: Ballots, dependency: Dependency) -> bool:
+    """Whether it is broken, yet seldom enough to be a rule. Much quicker than a vote."""
+    error = error_of(ballots[dependency.determinant], ballots[dependency.dependent])
+    return 0 < error <= (1 if dependency.reports else MAX_ERROR)
 
 
 def _settled(accused: Sequence[Suspects]) -> Iterator[Suspects]:

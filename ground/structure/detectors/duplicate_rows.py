@@ -1,13 +1,15 @@
 """Rows that repeat an earlier row, where chance cannot explain it."""
 
 from collections.abc import Iterable, Iterator
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
 
 from ground.profiling import as_text, hash_text
 from ground.profiling.buffers import Hashes, Integers
-from ground.profiling.hashing import mix
+from ground.profiling.cells import encoded
+from ground.profiling.hashing import STEP, mix
 from ground.structure.suspects import Cause, Subject, Suspects
 
 MIN_ROWS = 10
@@ -36,12 +38,14 @@ def detect(subject: Subject) -> Iterator[Suspects]:
     rows, alike, copies = counts.sample, 0, 0
     for seen in range(1, len(names) + 1):
         if seen in (2, len(telling), 2 * len(telling), len(names)):
-            hashes = _hashes(rows.select(names[:seen]).columns)
-            copies = len(_repeats(hashes))
+            hashes = _combined(map(_codes, rows.select(names[:seen]).columns))
+            ordered = np.sort(hashes)
+            repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+            copies = len(repeated)
             alike = copies if seen <= len(telling) else alike
             if not copies or copies < EXACTNESS * alike:
                 return
-            rows = rows.filter(np.isin(hashes, hashes[_repeats(hashes)]))
+            rows = rows.filter(np.isin(hashes, repeated))
     pairs = len(counts.sample) ** 2 / 2
     if pairs * np.prod([1 / max(1, column.distinct_count) for column in telling]) > CHANCE * copies:
         return
@@ -49,16 +53,17 @@ def detect(subject: Subject) -> Iterator[Suspects]:
     for start, batch in subject.batches(names):
         if start >= MAX_ROWS:
             break
-        held.append(_hashes(batch.columns))
+        held.append(_combined(hash_text(as_text(cells).fill_null("")) for cells in batch.columns))
     yield Suspects(None, _COPY, rows=_repeats(np.concatenate(held)))
 
 
-def _hashes(columns: Iterable[pa.Array | pa.ChunkedArray]) -> Hashes:
-    hashes = np.zeros(1, np.uint64)
-    for cells in columns:
-        whole = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-        hashes = mix(hashes + hash_text(as_text(whole).fill_null("")))
-    return hashes
+def _codes(cells: pa.ChunkedArray) -> Hashes:
+    """Equal for equal cells of this one array, and far cheaper than their hashes."""
+    return np.asarray(encoded(cells).indices.to_numpy(), np.uint64) * STEP
+
+
+def _combined(columns: Iterable[Hashes]) -> Hashes:
+    return reduce(lambda rows, cells: mix(rows + cells), columns, np.zeros(1, np.uint64))
 
 
 def _repeats(hashes: Hashes) -> Integers:

@@ -1,0 +1,18 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ground.structure.dependence.ballots import ABSENT
+from ground.structure.dependence.votes import error_of, vote
+
+codes = st.integers(ABSENT, 5)
+
+
+@given(st.lists(st.tuples(codes, codes), min_size=1))
+def test_the_quick_error_is_that_of_a_vote(rows):
+    determinant, dependent = np.array(rows, np.int32).T
+
+    result = vote(determinant, dependent)
+
+    assert error_of(determinant, dependent) == pytest.approx(result.error if result else 0)
