@@ -128,6 +128,7 @@ class Catalog(Registering, Relations, Recipes, Governance):
         return self.import_lines(Upload(os.fspath(file)))
 
     def close(self) -> None:
+        """Let go of the connection. Leaving a `with` block does this."""
         self.connection.close()
 
     def __enter__(self) -> Self:

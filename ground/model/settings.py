@@ -15,6 +15,11 @@ T = TypeVar("T")
 
 FILE_NAME = "ground.toml"
 OVERRIDE = "GROUND__"  # GROUND__NEO4J__ADDRESS overrides `address` under [neo4j]
+SECTIONS = (
+    *("sources", "analysis", "tasks", "web", "sign_in", "ldap", "oidc", "smtp", "webhooks"),
+    *("neo4j", "kafka", "elasticsearch", "worker"),
+)
+ALIKE = 0.75  # a table whose name is this near to one of ours is a slip, and not a plugin's
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +46,8 @@ class Settings:
                 for part in tables:
                     table = table.setdefault(part, {})
                 table[key] = value
+        for name in values.keys() - SECTIONS:
+            _refuse_if_misspelt(name)
         return cls(path.parent, values)
 
     def section(self, name: str, wanted: type[T]) -> T:
@@ -64,6 +71,13 @@ def secret(reference: str) -> str:
     if scheme in ("env", "file"):
         raise Invalid(f"The settings refer to the credential {reference}, which is not there.")
     raise Invalid("A credential in the settings must be a reference: env:NAME or file:PATH.")
+
+
+def _refuse_if_misspelt(name: str) -> None:
+    from difflib import get_close_matches
+
+    if meant := get_close_matches(name.lower(), SECTIONS, 1, ALIKE):
+        raise Invalid(f"The settings have a table [{name}]. Did you mean [{meant[0]}]?")
 
 
 def _refuse_unknown(given: object, parsed: object, place: str) -> None:

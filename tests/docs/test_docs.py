@@ -1,4 +1,4 @@
-"""The docs' examples run, their links lead somewhere, and they leave out no command."""
+"""The docs' examples run, and their links lead somewhere."""
 
 import os
 import re
@@ -7,10 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import click
 import pytest
-
-from ground_api.cli import main
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -21,23 +18,9 @@ def blocks(page, language):
     return "\n".join(re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE))
 
 
-def commands(group=main, words="ground"):
-    for name, command in group.commands.items():
-        if isinstance(command, click.Group):
-            yield from commands(command, f"{words} {name}")
-        else:
-            yield f"{words} {name}"
-
-
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
-
-
-def test_every_command_is_documented():
-    text = "".join(page.read_text() for page in PAGES)
-
-    assert [command for command in commands() if command not in text] == []
 
 
 def test_every_page_is_listed_in_the_readme():
@@ -46,7 +29,7 @@ def test_every_page_is_listed_in_the_readme():
     ] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, *ROOT.glob("docs/*/*.md")], ids=lambda page: page.name)
 def test_every_link_leads_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
         target = page.parent / path if path else page

@@ -55,7 +55,7 @@ def run_server(
     default=DEFAULT_PORT,
     type=click.IntRange(0, 65535),
     show_default=True,
-    help="0 takes any free one.",
+    help="With 0, any free one.",
 )
 @click.option(
     "--host", default=LOOPBACK, show_default=True, help="Beyond loopback, put TLS in front."

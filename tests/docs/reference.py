@@ -1,0 +1,150 @@
+"""Writes docs/reference from the code: `python -m tests.docs.reference`."""
+
+import inspect
+import json
+import pkgutil
+import re
+import tomllib
+from dataclasses import MISSING, fields
+from pathlib import Path
+
+import click
+from jinja2 import Environment, FileSystemLoader
+
+import ground
+from ground.catalog.catalog import Catalog
+from ground.catalog.operation import Operation
+from ground.model import errors
+from ground_api.cli import main
+from ground_api.cli.shell import SECTIONS as CHAPTERS
+
+ROOT = Path(__file__).parents[2]
+FOLDER = ROOT / "docs" / "reference"
+TEMPLATES = Path(__file__).parent / "templates"
+NOTICE = "<!-- Written by `python -m tests.docs.reference`. Edit the code, not this page. -->"
+
+# Options that mean the same wherever they occur.
+COMMON = ("--json", "--as-of", "--part", "--layout")
+SERVERS = "ground.storage.cluster.servers"
+GOVERNANCE = "ground.catalog.governance"
+# Each table of the settings, with its type and the page that explains it.
+SETTINGS = {
+    "sources.NAME": ("ground.model.sources:SourceSettings", "sources.md#named-sources"),
+    "analysis.domains.NAME": (
+        "ground.structure.settings:DomainSettings",
+        "structures.md#your-own-domains",
+    ),
+    "tasks.NAME": ("ground.model.match:Task", "related.md#your-own-tasks-and-measures"),
+    "web": ("ground_api.web.pages.account:WebSettings", "web.md#sessions"),
+    "sign_in": (f"{GOVERNANCE}.signing_in.identities:SignIn", "access.md#signing-in"),
+    "ldap": (f"{GOVERNANCE}.signing_in.ldap:Ldap", "access.md#signing-in"),
+    "oidc": (f"{GOVERNANCE}.signing_in.oidc:Oidc", "access.md#signing-in"),
+    "smtp": (f"{GOVERNANCE}.alerts.channels:Smtp", "alerts.md#delivery"),
+    "webhooks.NAME": (f"{GOVERNANCE}.alerts.channels:Webhook", "alerts.md#delivery"),
+    "neo4j": (f"{SERVERS}:Neo4jServer", "cluster.md#settings"),
+    "kafka": (f"{SERVERS}:KafkaServer", "cluster.md#settings"),
+    "elasticsearch": (f"{SERVERS}:ElasticsearchServer", "cluster.md#settings"),
+    "worker": ("ground.catalog.ingest.handover:WorkerSettings", "cluster.md#settings"),
+}
+# The operations by which a client hands over what it has read. Programs have no need of them.
+HANDOVER = """
+    analysis_settings begin_crawl finish_crawl finish_inspections followed_commit inspections
+    record record_cell record_history record_manifest record_recipe_run register_content
+    related_to_sketch
+"""
+# The names outside `ground` itself that the manual has programs import.
+IMPORTS = {
+    "ground.wrangling": "Recipe apply_recipe run_recipe preview compile_recipe register_function",
+    "ground.profiling": "run_griffin",
+    "ground.model.layout": "Layout",
+    "ground.model.writes": "NewItem NewVersion",
+    "ground.model.glossary": "Edit",
+    "ground.model.diagrams": "to_dot to_mermaid",
+    "ground.model.observation": "Observation Failure",
+    "ground.catalog.ingest.crawler": "Found",
+    "ground.tables": "open_table",
+    "ground.structure.domains": "Domain",
+    "ground.related.measures": "Measure",
+}
+
+
+def commands(command=main, words="ground"):
+    """Each command that can be run, by its words."""
+    if isinstance(command, click.Group):
+        for name, inner in command.commands.items():
+            yield from commands(inner, f"{words} {name}")
+    else:
+        yield words, command
+
+
+def usage(words, command):
+    arguments = command.collect_usage_pieces(click.Context(command))[1:]
+    return " ".join([words, *arguments]).replace("|", r"\|")
+
+
+def options(command):
+    """The help of each option, by its spelling."""
+
+    def explained(option):
+        parts = [option.help or ""]
+        if isinstance(option.type, click.Choice):
+            parts.append(f"One of {', '.join(option.type.choices)}.")
+        if option.show_default and option.default is not None:
+            parts.append(f"[default: {option.default}]")
+        return " ".join(parts)
+
+    found = (one for one in command.params if isinstance(one, click.Option))
+    return {", ".join(one.opts + one.secondary_opts): explained(one) for one in found}
+
+
+def call(name, thing):
+    """As it is called, with defaults and without types."""
+    signature = thing.signature if isinstance(thing, Operation) else inspect.signature(thing)
+    given = [one for one in signature.parameters.values() if one.name != "self"]
+    plain = inspect.Signature([one.replace(annotation=one.empty) for one in given])
+    return name + re.sub(r"=<.*?>(?=[,)])", "=...", str(plain))
+
+
+def summary(docstring):
+    return " ".join(inspect.cleandoc(docstring).partition("\n\n")[0].split()).replace("|", r"\|")
+
+
+def keys(section):
+    return fields(pkgutil.resolve_name(SETTINGS[section][0]))
+
+
+def setting(field):
+    has_default = field.default not in (MISSING, None, "", ())
+    return f"`{field.name} = {json.dumps(field.default)}`" if has_default else f"`{field.name}`"
+
+
+def pages():
+    """The text of each page, by its path."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    helps = dict(pair for _, command in commands() for pair in options(command).items())
+    classes = inspect.getmembers(errors, inspect.isclass)
+    jinja = Environment(loader=FileSystemLoader(TEMPLATES), trim_blocks=True)
+    jinja.filters.update(summary=summary, setting=setting)
+    jinja.globals.update(
+        {one.__name__: one for one in (commands, usage, options, call, keys)},
+        main=main,
+        chapters=CHAPTERS,
+        common={spelling: helps[spelling] for spelling in COMMON},
+        functions=[(name, getattr(ground, name)) for name in ground.__all__ if name.islower()],
+        methods=[pair for pair in inspect.getmembers(Catalog) if not pair[0].startswith("_")],
+        handover=HANDOVER.split(),
+        imports=IMPORTS,
+        resolve=pkgutil.resolve_name,
+        errors=[pair for pair in classes if issubclass(pair[1], errors.GroundError)],
+        settings=SETTINGS,
+        extras=project["optional-dependencies"],
+    )
+    return {
+        FOLDER / Path(name).stem: f"{jinja.get_template(name).render().strip()}\n\n{NOTICE}\n"
+        for name in jinja.list_templates()
+    }
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text)
