@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -28,6 +29,7 @@ from ground_crawlers.patterns import is_selected
 
 if TYPE_CHECKING:
     from ground.tables import Table
+    from ground.tables.files import File
 
 PORT = 9083
 ALL_PARTITIONS = -1
@@ -151,7 +153,7 @@ class HiveCrawler:
 
 def _found(table: Any, files: list[DataFile]) -> Found:
     """A table with no files, such as a view, is known by its columns alone."""
-    from ground_crawlers.files.folded import Partition, folded_table
+    from ground_crawlers.files.folded import Keeper, Partition, folded_table
 
     fields = [*table.sd.cols, *table.partitionKeys]
     content: Table | list[Declared] = [
@@ -160,30 +162,29 @@ def _found(table: Any, files: list[DataFile]) -> Found:
     ]
     names = [field.name for field in fields]
     if files:
-        content = folded_table(
-            [
-                Partition(lake.url(name), partial(_open_file, lake, name, table), values)
-                for lake, name, _, values in files
-            ]
-        )
+        keeper, partitions = Keeper(), []
+        for lake, name, _, values in files:
+            opener = partial(_open_file, replace(lake.file(name), name=lake.url(name)), table)
+            partitions.append(Partition(keeper.keep(opener(), opener), values))
+        content = folded_table(partitions)
         names = content.schema.names
     comments = {field.name: field.comment for field in fields if field.comment}
     tags = {COLUMN_COMMENTS: [comments.get(name.lower(), "") for name in names]} if comments else {}
     return Found(content, description=table.parameters.get("comment"), tags=tags)
 
 
-def _open_file(lake: Lake, name: str, table: Any) -> "Table":
+def _open_file(file: "File", table: Any) -> "Table":
     """Hive's text files have no header, so their columns take the metastore's names."""
     from ground.tables import open_table
     from ground.tables.table import with_names
 
     serde = table.sd.serdeInfo
     if "LazySimpleSerDe" not in serde.serializationLib:
-        return open_table(lake.file(name))
+        return open_table(file)
     delimiter = serde.parameters.get("field.delim", "\x01")
     skip = int(table.parameters.get("skip.header.line.count", 0))
     layout = Layout(delimiter=delimiter, quote="", skip=skip, header=False, footer=0)
-    return with_names(open_table(lake.file(name), layout=layout), [c.name for c in table.sd.cols])
+    return with_names(open_table(file, layout=layout), [c.name for c in table.sd.cols])
 
 
 def _is_delta(table: Any) -> bool:

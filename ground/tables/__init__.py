@@ -1,7 +1,7 @@
 """From a file, a URL or a dataframe to Arrow batches."""
 
 from ground.model.formats import is_table_file
-from ground.tables.opening import Source, open_table, parts, read
+from ground.tables.opening import Source, open_table, read, tables_in
 from ground.tables.table import Table
 from ground.tables.types import Spelling, Typed, infer_spelling, infer_type, type_name
 
@@ -14,7 +14,7 @@ __all__ = [
     "infer_type",
     "is_table_file",
     "open_table",
-    "parts",
     "read",
+    "tables_in",
     "type_name",
 ]

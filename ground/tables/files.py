@@ -1,17 +1,16 @@
-"""From a path, a URL or an archive's member to a stream of its unpacked bytes."""
+"""From a path or a URL to a stream of its unpacked bytes."""
 
 import bz2
 import gzip
 import io
 import lzma
 import os
-import re
 import shutil
 import tempfile
-import zipfile
-from collections.abc import Callable, Generator, Hashable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import urlsplit
@@ -42,6 +41,9 @@ EXTRAS = {
     **dict.fromkeys(("az", "abfs", "abfss"), "azure"),
     **dict.fromkeys(("http", "https"), "http"),
 }
+CHANGED = "it changed or vanished while it was being read. Try again"
+# A copy can keep a file's size and modification time, but not its inode and its change time.
+_state = attrgetter("st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,10 +56,10 @@ class File:
     open: Opener
     path: str | None = None
     """Where the same bytes are on the local disk, if they are."""
-    stamp: Hashable | None = None
-    """Differs whenever the bytes may, if the source can tell."""
     seeks: bool = False
     """Whether its stream can cheaply be read out of order."""
+    has_changed: Callable[[], bool] = lambda: False
+    """Whether it is known to be gone, or no longer the file that was first found."""
 
     @property
     def suffix(self) -> str:
@@ -66,6 +68,21 @@ class File:
     def start(self, size: int) -> bytes:
         with self.open() as stream:
             return stream.read(size)
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """As `reading`, and raise Unreadable if by the end of the block the file has changed."""
+        with reading(self.name):
+            try:
+                yield
+            except Exception:
+                self.require_unchanged()  # which is then the true cause
+                raise
+            self.require_unchanged()
+
+    def require_unchanged(self) -> None:
+        if self.has_changed():
+            raise Unreadable(_cannot_read(self.name, CHANGED))
 
 
 @contextmanager
@@ -100,11 +117,20 @@ def locate(location: str | os.PathLike[str]) -> File:
             status = path.stat()
             if not path.is_file():
                 raise Unreadable("it is not a file. To read a folder, crawl it")
-        stamp = (status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns)
-        return File(path.name, status.st_size, lambda: path.open("rb"), str(path), stamp, True)
+        return _local_file(path, status)
     with reading(location):
         system, inner = file_system(location)
         return remote_file(system, inner, system.size(inner) or 0)
+
+
+def _local_file(path: Path, found: os.stat_result) -> File:
+    def has_changed() -> bool:
+        try:
+            return _state(path.stat()) != _state(found)
+        except OSError:
+            return True
+
+    return File(path.name, found.st_size, lambda: path.open("rb"), str(path), True, has_changed)
 
 
 def file_system(url: str, options: Mapping[str, Any] | None = None) -> tuple[Any, str]:
@@ -145,7 +171,7 @@ def unpacked(file: File) -> File:
             yield from held
 
     name, size = unpacked_name(file.name), file.size * USUAL_PACKING
-    return File(name, size, lambda: as_stream(chunks()), stamp=file.stamp)
+    return File(name, size, lambda: as_stream(chunks()), has_changed=file.has_changed)
 
 
 def as_stream(chunks: Generator[bytes, None, None]) -> BinaryIO:
@@ -182,29 +208,3 @@ def seekable(file: File) -> Iterator[BinaryIO]:
             shutil.copyfileobj(stream, copy)
             copy.seek(0)
             yield copy
-
-
-def members(archive: File) -> dict[str, File]:
-    """The visible files in a zip archive, by path. Raises LimitExceeded for a bomb."""
-    with seekable(archive) as stream, zipfile.ZipFile(stream) as opened:
-        entries = opened.infolist()
-        # zipfile gives no more of a member than its entry declares.
-        check_unpacking(stream.seek(0, os.SEEK_END), sum(entry.file_size for entry in entries))
-    return {
-        entry.filename: _member(archive, entry)
-        for entry in entries
-        if not entry.is_dir() and not re.search(r"(^|/)(\.[^/]|__MACOSX/)", entry.filename)
-    }
-
-
-def _member(archive: File, entry: zipfile.ZipInfo) -> File:
-    @contextmanager
-    def open_member() -> Iterator[Any]:
-        with seekable(archive) as stream, zipfile.ZipFile(stream) as opened:
-            if entry.flag_bits & 1:
-                raise Unreadable("it is encrypted. Unpack it first")
-            with opened.open(entry) as member:
-                yield member
-
-    stamp = archive.stamp and (archive.stamp, entry.filename)
-    return File(entry.filename.rpartition("/")[2], entry.file_size, open_member, stamp=stamp)

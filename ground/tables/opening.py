@@ -1,19 +1,22 @@
 """Open any source as a Table, by its format."""
 
 import os
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, NoReturn
 
 import pyarrow as pa
 
-from ground.model.errors import NotFound, Unreadable
+from ground.model.errors import LimitExceeded, NotFound, Unreadable
 from ground.model.formats import Format, is_table_file
 from ground.model.layout import UNPINNED, Layout
 from ground.tables import columnar, workbooks
+from ground.tables.archives import members
 from ground.tables.avro import open_avro
 from ground.tables.decoding import Text
 from ground.tables.delimited import open_delimited
-from ground.tables.files import File, locate, members, reading, unpacked
+from ground.tables.files import File, locate, unpacked
 from ground.tables.formats import format_of
 from ground.tables.nested import Nested, read_json
 from ground.tables.table import Table
@@ -21,6 +24,7 @@ from ground.tables.types import infer_type
 
 # A path, a URL, a File, a Table, or an Arrow, pandas or Polars table.
 Source = Any
+Opener = Callable[[], Table]
 
 TYPED_FORMATS = {
     Format.PARQUET: columnar.open_parquet,
@@ -65,7 +69,7 @@ def _spelled(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 def open_table(
     source: Source, *, layout: Layout | None = None, part: str | None = None, nested: bool = False
 ) -> Table:
-    """Open a source, or the one of its `parts` that `part` names.
+    """Open a source, or the sheet, member or nested table of it that `part` names.
 
     Nested values are spread over flat columns and further parts, unless `nested` keeps them.
     Raises Unreadable, LimitExceeded or MissingExtra, and NotFound if there is no such part.
@@ -74,40 +78,61 @@ def open_table(
         return source
     if (file := _as_file(source)) is None:
         return _choose(_open_frame(source), part, nested)
-    with reading(file.name):
-        table = _open_file(file, layout or UNPINNED, part, nested)
+    return _opened(file, partial(_open_file, file, layout or UNPINNED, part, nested))
+
+
+def tables_in(file: File, layout: Layout = UNPINNED) -> Iterator[tuple[str, Opener]]:
+    """Each table in a workbook, an archive or any other file, by its part, for one reading of it.
+
+    The part "" is the file's own main table. This and each opener raise as `open_table` does.
+    """
+    with file.reading():
+        for part, opener in _tables_in(file, layout):
+            yield part, partial(_opened, file, opener)
+
+
+def _opened(file: File, opener: Opener) -> Table:
+    """A table whose errors name its file, and which gives no row once the file has changed."""
+    with file.reading():
+        table = opener()
     scan = table.scan
 
-    def scan_naming_the_file(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        with reading(file.name):
-            yield from scan(columns)
+    def watched_scan(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        with file.reading():
+            for batch in scan(columns):
+                file.require_unchanged()
+                yield batch
 
-    table.scan = scan_naming_the_file
+    table.scan = watched_scan
     return table
 
 
-def parts(source: Source) -> tuple[str, ...]:
-    """The tables within a workbook, an archive or nested data. Empty for a single table.
+def _tables_in(file: File, layout: Layout) -> Iterator[tuple[str, Opener]]:
+    file = unpacked(file)
+    match format_of(file):
+        case Format.WORKBOOK:
+            for sheet in workbooks.sheets(file):
+                yield sheet.name, partial(sheet.table, layout)
+        case Format.ZIP:
+            with _table_members(file) as found:
+                for path, member in found.items():
+                    yield from _tables_in_member(path, member, layout)
+        case other:
+            rows = _open_rows(file, other, layout)
+            for part in rows.parts if isinstance(rows, Nested) else ("",):
+                yield part, partial(_choose, rows, part, False)
 
-    The part "" is the source's own main table. Raises as `open_table` does.
-    """
-    if (file := _as_file(source)) is None:
-        return _parts_of(_open_frame(source))
-    with reading(file.name):
-        file = unpacked(file)
-        match format_of(file):
-            case Format.DELIMITED:
-                return ()
-            case Format.WORKBOOK:
-                return workbooks.sheet_names(file)
-            case Format.ZIP:
-                return tuple(
-                    f"{path}/{part}" if part else path
-                    for path, member in _tables_in(file).items()
-                    for part in _member_parts(member)
-                )
-            case other:
-                return _parts_of(_open_rows(file, other, UNPINNED))
+
+def _tables_in_member(path: str, member: File, layout: Layout) -> Iterator[tuple[str, Opener]]:
+    try:
+        for part, opener in tables_in(member, layout):
+            yield f"{path}/{part}" if part else path, opener
+    except (Unreadable, LimitExceeded) as error:  # so that it fails alone, when it is opened
+        yield path, partial(_refuse, error)
+
+
+def _refuse(error: Exception) -> NoReturn:
+    raise error
 
 
 def _as_file(source: Source) -> File | None:
@@ -122,8 +147,9 @@ def _open_file(file: File, layout: Layout, part: str | None, nested: bool) -> Ta
         case Format.WORKBOOK:
             return workbooks.open_sheet(file, layout, part or None)
         case Format.ZIP:
-            member, inner = _find_member(file, part)
-            return _open_file(member, layout, inner, nested)
+            with _table_members(file) as found:
+                member, inner = _find_member(found, part)
+                return _open_file(member, layout, inner, nested)
         case other:
             return _choose(_open_rows(file, other, layout), part, nested)
 
@@ -132,8 +158,7 @@ def _open_rows(file: File, kind: Format, layout: Layout) -> Table | Nested:
     if kind is Format.DELIMITED:
         return open_delimited(file, layout)
     if kind is Format.JSON:
-        stamp = file.stamp and (file.stamp, file.name, layout.encoding)
-        return read_json(Text(file, layout.encoding).open, file.name, stamp)
+        return read_json(Text(file, layout.encoding).open, file.name)
     return _nested_if_so(TYPED_FORMATS[kind](file))
 
 
@@ -143,10 +168,6 @@ def _open_frame(source: Source) -> Table | Nested:
 
 def _nested_if_so(table: Table) -> Table | Nested:
     return Nested(table) if any(map(pa.types.is_nested, table.schema.types)) else table
-
-
-def _parts_of(rows: Table | Nested) -> tuple[str, ...]:
-    return rows.parts if isinstance(rows, Nested) else ()
 
 
 def _choose(rows: Table | Nested, part: str | None, nested: bool) -> Table:
@@ -160,30 +181,22 @@ def _choose(rows: Table | Nested, part: str | None, nested: bool) -> Table:
     return table
 
 
-def _tables_in(archive: File) -> dict[str, File]:
-    tables = {
-        path: member
-        for path, member in members(archive).items()
-        if is_table_file(path) and member.suffix != ".zip"
-    }
-    if not tables:
-        raise Unreadable("it holds no table. An archive within an archive is not opened")
-    return tables
+@contextmanager
+def _table_members(archive: File) -> Iterator[dict[str, File]]:
+    with members(archive) as inside:
+        found = {
+            p: file for p, file in inside.items() if is_table_file(p) and file.suffix != ".zip"
+        }
+        if not found:
+            raise Unreadable("it holds no table. An archive within an archive is not opened")
+        yield found
 
 
-def _member_parts(member: File) -> tuple[str, ...]:
-    try:
-        return parts(member) or ("",)
-    except Unreadable:  # so that it fails alone, when it is opened
-        return ("",)
-
-
-def _find_member(archive: File, part: str | None) -> tuple[File, str]:
+def _find_member(found: dict[str, File], part: str | None) -> tuple[File, str]:
     """The member that `part` begins with, and the rest of `part`."""
-    tables = _tables_in(archive)
-    if not part and len(tables) == 1:
-        return next(iter(tables.values())), ""
-    for path, member in tables.items():
+    if not part and len(found) == 1:
+        return next(iter(found.values())), ""
+    for path, member in found.items():
         if part and f"{part}/".startswith(f"{path}/"):
             return member, part[len(path) + 1 :]
-    raise Unreadable(f"name one of its tables as the part: {', '.join(tables)}")
+    raise Unreadable(f"name one of its tables as the part: {', '.join(found)}")

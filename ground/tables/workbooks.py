@@ -1,52 +1,92 @@
 """Excel and OpenDocument workbooks. A sheet is a grid of text, searched as a CSV file is."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import chain
+from string import ascii_uppercase, digits
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from ground.model.errors import Unreadable, needs_extra
 from ground.model.layout import Layout
-from ground.tables.files import File, members, seekable
-from ground.tables.grid import Row, find_foot, find_head, is_blank
-from ground.tables.grid.cells import as_columns, column, extent
+from ground.tables.archives import members
+from ground.tables.files import File, seekable
+from ground.tables.grid import Row, find_foot, find_head
 from ground.tables.limits import MEGABYTE, check_grid
 from ground.tables.table import Table, column_names, in_memory
 from ground.tables.types.numbers import EXACT_FLOATS, decimal_mark
 
-HEAD_ROWS = 2000
+STUDIED_ROWS = 2000  # at either end
 SHEET_PATH = re.compile(r"xl/worksheets/[^/]+\.xml")
-ERROR_CELL = b' t="e"'
-FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
+FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?r="([A-Z]+\d+)"[^>]*(?<!/)>')
 
 
-def sheet_names(file: File) -> tuple[str, ...]:
-    """The visible sheets that hold anything."""
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    """The part of a sheet that is in use, as columns of text."""
+
+    name: str
+    columns: Sequence[pa.Array]
+    rows_above: int
+    has_errors: bool
+    has_fractions: bool
+
+    def table(self, pinned: Layout) -> Table:
+        """The table on the sheet. Raises Unreadable if there is none."""
+        filled = np.array([_is_filled(cells) for cells in self.columns])
+        used = filled.any(axis=0)
+        top = self._rows(0, STUDIED_ROWS)
+        head = find_head([*[()] * self.rows_above, *top], pinned)
+        start, end = head.start - self.rows_above, int(np.flatnonzero(used)[-1]) + 1
+        bottom = max(start, end - STUDIED_ROWS)
+        foot = find_foot(self._rows(bottom, end), pinned)
+        body = start + np.flatnonzero(used[start : bottom + foot.end])
+
+        # A title or a note may stand beside the table, in a column that the table does not use.
+        named = [index for index, name in enumerate(head.header) if name.strip()]
+        own = [*named, *np.flatnonzero(filled[:, body].any(axis=1))] or [0]
+        left, right = min(own), max(own) + 1
+        names = column_names(head.header[left:], right - left)
+        rows = pa.table([cells.take(body) for cells in self.columns[left:right]], names)
+
+        notes = head.notes + foot.notes
+        if self.has_errors:
+            notes += ("Error cells, such as #DIV/0!, are read as empty.",)
+        if pinned.decimal is None and not self.has_fractions:
+            pinned = replace(pinned, decimal=decimal_mark(chain.from_iterable(top[start:])))
+        return in_memory(rows, names, notes, pinned)
+
+    def _rows(self, start: int, end: int) -> list[Row]:
+        return list(zip(*(cells[start:end].to_pylist() for cells in self.columns), strict=True))
+
+
+def sheets(file: File, name: str | None = None) -> Iterator[Sheet]:
+    """The sheet of this name, or else each visible one. Raises Unreadable if all are blank."""
     with _workbook(file) as book:
-        return tuple(name for name in _visible(book) if _sheet(book, name).height)
+        if name is not None and name not in book.sheet_names:
+            raise Unreadable(f"it has no sheet {name}, only {', '.join(book.sheet_names)}")
+        names = _visible(book) if name is None else [name]
+        used = filter(None, (_load(book, each) for each in names))
+        if (first := next(used, None)) is None:
+            raise Unreadable("it is empty")
+        yield from chain([first], used)
 
 
 def open_sheet(file: File, pinned: Layout, name: str | None) -> Table:
     """The sheet of this name, or else the first visible one that is more than a list of notes."""
-    with _workbook(file) as book:
-        if name is not None and name not in book.sheet_names:
-            raise Unreadable(f"it has no sheet {name}, only {', '.join(book.sheet_names)}")
-        sheets = [_sheet(book, each) for each in (_visible(book) if name is None else [name])]
-        used = [sheet for sheet in sheets if sheet.height]
-        if not used:
-            raise Unreadable("it is empty")
-        tables = [sheet for sheet in used if sheet.width > 1] or used
-        cells = tables[0].to_python()
-    table = _from_cells(cells, pinned, tables[0].start[0])
-    if any(ERROR_CELL in text for sheet in _sheet_files(file) for text in _pieces(sheet)):
-        table.notes += ("Error cells in this workbook, such as #DIV/0!, are read as empty.",)
-    if others := ", ".join(sheet.name for sheet in tables[1:]):
-        table.notes += (f"This is the sheet {tables[0].name}. The workbook also has {others}.",)
+    used = list(sheets(file, name))
+    chosen, *others = [sheet for sheet in used if len(sheet.columns) > 1] or used
+    table = chosen.table(pinned)
+    if others:
+        names = ", ".join(sheet.name for sheet in others)
+        table.notes += (f"This is the sheet {chosen.name}. The workbook also has {names}.",)
     return table
 
 
@@ -55,43 +95,31 @@ def _workbook(file: File) -> Iterator[Any]:
     with needs_extra("excel"):
         from python_calamine import CalamineWorkbook
 
-    for sheet in _sheet_files(file):
-        _check_spread(sheet)
+    if file.start(2) == b"PK":
+        with members(file) as inside:
+            for path in filter(SHEET_PATH.fullmatch, inside):
+                _check_spread(inside[path])
     with seekable(file) as stream, CalamineWorkbook.from_filelike(stream) as book:
         yield book
-
-
-def _sheet_files(file: File) -> list[File]:
-    """The XML of each sheet of an xlsx file. Raises LimitExceeded for a bomb."""
-    inside = members(file) if file.start(2) == b"PK" else {}
-    return [sheet for path, sheet in inside.items() if SHEET_PATH.fullmatch(path)]
-
-
-def _pieces(sheet: File) -> Iterator[bytes]:
-    """A sheet's XML, in pieces that overlap by more than a tag."""
-    text = b""
-    with sheet.open() as stream:
-        while chunk := stream.read(MEGABYTE):
-            text = text[-256:] + chunk
-            yield text
 
 
 def _check_spread(sheet: File) -> None:
     """A sheet is loaded as a full grid, so one cell in its far corner could take all memory."""
     rows = columns = 0
-    for cells in filter(None, map(FILLED_CELL.findall, _pieces(sheet))):
-        letters, numbers = map(set, zip(*cells, strict=True))
-        rows = max(rows, *map(int, numbers))
-        columns = max(columns, *map(_column_number, letters))
-        check_grid(rows, columns)
+    text = b""
+    with sheet.open() as stream:
+        while chunk := stream.read(MEGABYTE):
+            text = text[-256:] + chunk  # an overlap of more than a tag
+            if cells := pa.array(FILLED_CELL.findall(text), pa.string()):
+                numbers = pc.ascii_ltrim(cells, ascii_uppercase).cast(pa.int64())
+                letters = pc.ascii_rtrim(cells, digits).unique().to_pylist()
+                rows = max(rows, pc.max(numbers).as_py())
+                columns = max(columns, *map(_column_number, letters))
+                check_grid(rows, columns)
 
 
-def _column_number(letters: bytes) -> int:
-    return reduce(lambda number, letter: number * 26 + letter - ord("A") + 1, letters, 0)
-
-
-def _sheet(book: Any, name: str) -> Any:
-    return book.get_sheet_by_name(name, load_merged_cells=False)
+def _column_number(letters: str) -> int:
+    return reduce(lambda number, letter: number * 26 + ord(letter) - ord("A") + 1, letters, 0)
 
 
 def _visible(book: Any) -> list[str]:
@@ -104,30 +132,32 @@ def _visible(book: Any) -> list[str]:
     ]
 
 
-def _from_cells(cells: list[list[Any]], pinned: Layout, rows_above: int) -> Table:
-    rows: list[Row] = [[]] * rows_above + [[*map(_spell, row)] for row in cells]
-    head = find_head(rows[:HEAD_ROWS], pinned)
-    foot = find_foot(rows[head.start :], pinned)
-    body = [row for row in rows[head.start : head.start + foot.end] if not is_blank(row)]
-    width = max(len(head.header), max(map(extent, body), default=0))
-    # A title or a note may stand left of the table, in a column that the table does not use.
-    left = next((n for n in range(width) if column([head.header, *body], n)), 0)
-    names = column_names(head.header[left:], width - left)
-    decimal = pinned.decimal
-    if decimal is None and not any(type(v) is float and v % 1 for v in chain.from_iterable(cells)):
-        decimal = decimal_mark(chain.from_iterable(body[:HEAD_ROWS]))
-    return in_memory(
-        pa.table(as_columns(body, width)[left:width], names),
-        names,
-        head.notes + foot.notes,
-        replace(pinned, decimal=decimal),
-    )
+def _load(book: Any, name: str) -> Sheet | None:
+    """None if the sheet is blank."""
+    from python_calamine import CellError
+
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+    check_grid(sheet.height, sheet.width)
+    columns, has_errors, has_fractions = [], False, False
+    for cells in zip(*sheet.to_python(preserve_errors=True), strict=True):
+        kinds = set(map(type, cells))
+        if CellError in kinds:
+            has_errors, cells = True, tuple("" if type(c) is CellError else c for c in cells)
+        # Each value is spelled once, unless TRUE is among them, which Python takes for 1.
+        spell = _spell if bool in kinds else {c: _spell(c) for c in set(cells)}.__getitem__
+        columns.append(pa.array([*map(spell, cells)], pa.string()))
+        has_fractions = has_fractions or any(type(c) is float and c % 1 for c in set(cells))
+    if not any(_is_filled(cells).any() for cells in columns):
+        return None
+    return Sheet(name, columns, sheet.start[0], has_errors, has_fractions)
 
 
-def _spell(value: object) -> str:
+def _spell(cell: object) -> str:
     """A cell as text that `infer_type` reads back to the same value."""
-    if isinstance(value, float) and value.is_integer() and abs(value) < EXACT_FLOATS:
-        return str(int(value))
-    if isinstance(value, bool):
-        return str(value).upper()
-    return str(value)
+    if type(cell) is float and cell.is_integer() and abs(cell) < EXACT_FLOATS:
+        return str(int(cell))
+    return str(cell).upper() if type(cell) is bool else str(cell)
+
+
+def _is_filled(cells: pa.Array) -> NDArray[np.bool_]:
+    return np.asarray(pc.binary_length(pc.utf8_trim_whitespace(cells))) > 0

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import sys
 from contextlib import ExitStack
 from datetime import UTC, datetime
 
@@ -10,7 +9,7 @@ import pytest
 
 import ground
 from tests.blame.stack import PAID, Stack, settings
-from tests.crawling.servers import PASSWORD, free_port, listens, postgresql, running, wait_until
+from tests.crawling.servers import PASSWORD, postgresql, s3_server
 from tests.servers import serving
 
 CENTS, FILTER, FULL_DISK = 12, 19, 26
@@ -20,15 +19,10 @@ CENTS, FILTER, FULL_DISK = 12, 19, 26
 def stack(tmp_path, monkeypatch):
     if not shutil.which("dbt"):
         pytest.skip("dbt is missing: put `dbt-postgres` and `dbt-core<1.12` in a venv on the PATH")
-    environment = {"AWS_EC2_METADATA_DISABLED": "true", "AWS_REGION": "us-east-1"}
-    for name, value in (environment | {"STACK_PASSWORD": PASSWORD}).items():
-        monkeypatch.setenv(name, value)
-    home, project, s3_port = tmp_path / "catalog", tmp_path / "sales", free_port()
-    endpoint = f"http://127.0.0.1:{s3_port}"
+    monkeypatch.setenv("STACK_PASSWORD", PASSWORD)
+    home, project = tmp_path / "catalog", tmp_path / "sales"
     with ExitStack() as servers:
-        moto = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(s3_port)]
-        s3, port = servers.enter_context(running(moto)), servers.enter_context(postgresql())
-        wait_until(lambda: listens(s3_port), s3)
+        endpoint, port = servers.enter_context(s3_server()), servers.enter_context(postgresql())
         home.mkdir()
         project.mkdir()
         (home / "ground.toml").write_text(settings(port, endpoint, project))

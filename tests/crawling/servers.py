@@ -5,6 +5,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -49,6 +50,18 @@ def running(command, stop=signal.SIGTERM, **options):
             yield server
         finally:
             server.send_signal(stop)
+
+
+@contextmanager
+def s3_server():
+    """Yields the URL of moto's server. While it runs, no client asks the cloud who it is."""
+    port = free_port()
+    command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
+    with pytest.MonkeyPatch.context() as patch, running(command) as server:
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("AWS_REGION", "us-east-1")
+        wait_until(lambda: listens(port), server)
+        yield f"http://127.0.0.1:{port}"
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
+import ground
 from ground.model.errors import NotFound
 from ground_crawlers.files.folding import fold
 
@@ -93,6 +94,8 @@ def test_what_is_not_the_lakes_own_data_is_passed_over(embedded, lake, write, tm
     (lake / "loop").symlink_to(lake)
     write({".git/a.csv": ROWS, ".a.csv": ROWS, "env/pyvenv.cfg": "", "env/lib/a.csv": ROWS})
     write({"notes.txt": "Dear all,\nthe data is late, again, sorry.\nBye\n"})
+    with ground.connect(lake / "other") as other:
+        other.register(tmp_path / "secret.csv")
     write({"export.txt": ROWS.replace(",", "|")})
 
     report = embedded.crawl(lake)

@@ -16,13 +16,13 @@ def every_dataset_is_large(monkeypatch):
 @pytest.fixture
 def opened(monkeypatch):
     """The names of the files that are parsed."""
-    names, open_table = [], opening.open_table
+    names, tables_in = [], opening.tables_in
 
-    def watched(file, **options):
+    def watched(file, layout):
         names.append(file.name)
-        return open_table(file, **options)
+        return tables_in(file, layout)
 
-    monkeypatch.setattr(opening, "open_table", watched)
+    monkeypatch.setattr(opening, "tables_in", watched)
     return names
 
 

@@ -8,23 +8,19 @@ from deltalake import write_deltalake
 from pyarrow import parquet
 
 from ground.model.errors import GroundError
-from tests.crawling.servers import free_port, listens, running, wait_until
+from tests.crawling.servers import free_port, listens, running, s3_server, wait_until
 
 ROWS = b"id,city\n1,Oslo\n2,Bergen\n"
 
 
 @pytest.fixture(scope="module")
 def endpoint():
-    port = free_port()
-    with running([sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]) as s3:
-        wait_until(lambda: listens(port), s3)
-        yield f"http://127.0.0.1:{port}"
+    with s3_server() as url:
+        yield url
 
 
 @pytest.fixture
 def s3(endpoint, monkeypatch):
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    monkeypatch.setenv("AWS_REGION", "us-east-1")
     monkeypatch.setenv("LAKE_SECRET", "hunter2")
     return s3fs.S3FileSystem(key="ann", secret="hunter2", endpoint_url=endpoint)
 

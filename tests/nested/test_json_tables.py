@@ -44,7 +44,7 @@ def small_blocks(request, monkeypatch):
 def test_each_path_is_a_column():
     nested = lines({"a": {"b": 1, "c": {"d": "x"}}}, {"a": None, "e": True})
 
-    assert nested.parts == ()
+    assert nested.parts == ("",)
     assert rows(nested) == [
         {"a.b": 1, "a.c.d": "x", "e": None},
         {"a.b": None, "a.c.d": None, "e": True},
@@ -98,7 +98,7 @@ def test_a_tree_is_one_table():
     leaf = {"name": "c", "children": []}
     nested = document({"name": "a", "children": [{"name": "b", "children": [leaf]}]})
 
-    assert nested.parts == ()
+    assert nested.parts == ("",)
     found = [(row["name"], row["_depth"], row["_parent_node"]) for row in rows(nested)]
     assert found == [("a", 0, None), ("b", 1, 1), ("c", 2, 2)]
 
@@ -236,7 +236,7 @@ def test_every_value_lands_in_exactly_one_cell(records, as_lines):
         nested = lines(*records) if as_lines else document({"records": records})
         cells = [
             value
-            for part in nested.parts or [None]
+            for part in nested.parts
             for row in rows(nested, part)
             for name, value in row.items()
             if not name.startswith(("_", "key"))

@@ -19,7 +19,8 @@ from pyarrow import feather, orc, parquet
 
 import ground
 from ground.model.errors import Invalid, LimitExceeded, Unreadable
-from ground.tables import is_table_file, open_table, parts
+from ground.tables import is_table_file, open_table, tables_in
+from ground.tables.files import locate
 
 ROWS = pa.table({"id": [1, 2], "name": ["Ada", None], "day": [date(2024, 1, 31), None]})
 CSV = b"id,name,day\n1,Ada,2024-01-31\n2,,\n"
@@ -155,7 +156,8 @@ def test_each_sheet_and_each_member_is_a_part(saved):
     book = workbook(first=SHEET, blank=[], second=[["code", "n"], ["007", 0.1 + 0.7]])
     path = saved(zipped({"a.csv": CSV, "bad.parquet": "junk", "in/b.xlsx": book}), "all.zip")
 
-    assert parts(path) == ("a.csv", "bad.parquet", "in/b.xlsx/first", "in/b.xlsx/second")
+    parts = [part for part, _ in tables_in(locate(path))]
+    assert parts == ["a.csv", "bad.parquet", "in/b.xlsx/first", "in/b.xlsx/second"]
     assert ground.read(path, part="in/b.xlsx/second").to_pylist() == [
         {"code": "007", "n": 0.1 + 0.7}
     ]

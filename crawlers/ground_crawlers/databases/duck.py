@@ -65,7 +65,7 @@ class _DuckDB:
         # A view's rows come in whatever order its threads finish.
         order = "ALL" if relation.is_view else ", ".join(map(_quoted, key))
         query = f"FROM {'.'.join(map(_quoted, relation.names))}"
-        result = self._connection.execute(f"{query} ORDER BY {order}" if order else query)
+        result = self._connection.sql(f"{query} ORDER BY {order}" if order else query)
         reader: Any = result.to_arrow_reader(BATCH_ROWS)
         with spooled(reader.schema, reader) as table:
             yield table, None

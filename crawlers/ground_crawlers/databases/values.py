@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from types import NoneType
 from typing import Any
 
 import pyarrow as pa
@@ -59,6 +60,9 @@ def _is_spelled(kind: Any) -> bool:
 
 def _column(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
     if kind == pa.string():
+        if set(map(type, values)) <= {int, NoneType}:
+            with suppress(OverflowError):
+                return pa.array(values, pa.int64()).cast(kind)
         values = [v if v is None or type(v) is str else _as_text(v) for v in values]
     elif pa.types.is_temporal(kind):
         values = [None if type(v) is str else v for v in values]  # MySQL's 0000-00-00

@@ -92,6 +92,7 @@ class FileCrawler:
         return self._open_files(observation, [*map(self._path_of, details or [observation.uri])])
 
     def _open_files(self, observation: Observation, paths: list[str]) -> Iterator[Found | Failure]:
+        from ground.tables.files import CHANGED
         from ground_crawlers.files.opening import open_file
 
         try:
@@ -101,11 +102,13 @@ class FileCrawler:
                 file, layout = self._lake.file(paths[0]), self._layout(paths[0])
                 yield from open_file(file, layout, chosen=observation.uri == self.uri)
             stats = {path: self._lake.stat(path) for path in paths}
+        except FileNotFoundError:
+            raise Unreadable(f"Cannot read it: {CHANGED}.") from None
         except OSError as error:
-            raise Unreadable(f"Cannot read it: {error.strerror or 'it is gone'}.") from None
+            raise Unreadable(without_secrets(f"Cannot read it: {error}.")) from None
         now = self._folded_stamp(stats) if observation.locator else self._stamp(*stats.popitem())
         if now != observation.stamp:
-            raise Unreadable("It changed while it was being read. Crawl again.")
+            raise Unreadable(f"Cannot read it: {CHANGED}.")
 
     def _open_folded(self, observation: Observation, paths: list[str]) -> Iterator[Found]:
         from ground_crawlers.files.opening import open_partitions

@@ -1,11 +1,10 @@
 """The files of a partitioned dataset, read as one table."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from ground.model.errors import LimitExceeded, Unreadable
 from ground.tables import Table
 from ground.tables.limits import MEGABYTE
 from ground.tables.table import BATCH_ROWS
@@ -17,10 +16,23 @@ NOTES_SHOWN = 20
 
 @dataclass(frozen=True, slots=True)
 class Partition:
-    path: str
-    open: Callable[[], Table]
+    table: Table
     values: Mapping[str, str | None]
     """What its path says of each partition column."""
+
+
+class Keeper:
+    """Bounds the memory of many open tables, each of which may hold its rows."""
+
+    def __init__(self) -> None:
+        self._size = 0
+
+    def keep(self, table: Table, reopen: Callable[[], Table]) -> Table:
+        """The table itself while there is room, and then one that is opened anew for each pass."""
+        self._size += table.size
+        if self._size <= KEPT_BYTES:
+            return table
+        return replace(table, scan=lambda columns: reopen().scan(columns))
 
 
 def folded_table(partitions: Sequence[Partition]) -> Table:
@@ -28,50 +40,26 @@ def folded_table(partitions: Sequence[Partition]) -> Table:
 
     A column whose type differs between partitions is widened or, failing that, read as text.
     """
-    kept: list[Table | None] = []
+    tables = [partition.table for partition in partitions]
     types: dict[str, set[pa.DataType]] = {}
-    untyped: set[str] = set()
-    notes: dict[str, None] = {}
-    layouts = []
-    size = 0
-    for partition in partitions:
-        table = _opened(partition)
-        size += table.size
-        kept.append(table if size <= KEPT_BYTES else None)
-        for field in table.schema:
+    for own in dict.fromkeys(table.schema for table in tables):
+        for field in own:
             types.setdefault(field.name, set()).add(field.type)
-        untyped |= table.untyped
-        notes |= dict.fromkeys(table.notes)
-        layouts.append(table.layout)
-    schema = pa.schema([(name, _widest(kinds)) for name, kinds in types.items()])
-    untyped |= {name for name, kinds in types.items() if len(kinds) > 1}
-    from_paths = [
-        key for key in dict.fromkeys(k for p in partitions for k in p.values) if key not in types
-    ]
-    schema = pa.schema([*schema, *((key, pa.string()) for key in from_paths)])
-    untyped = {field.name for field in schema if field.type == pa.string()} & {
-        *untyped,
-        *from_paths,
-    }
+    keys = dict.fromkeys(key for each in partitions for key in each.values if key not in types)
+    schema = pa.schema(
+        {name: _widest(kinds) for name, kinds in types.items()} | dict.fromkeys(keys, pa.string())
+    )
+    mixed = {name for name, kinds in types.items() if len(kinds) > 1}
+    spelled = mixed.union(keys, *(table.untyped for table in tables))
+    untyped = frozenset(name for name in spelled if schema.field(name).type == pa.string())
 
     def scan(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         wanted = pa.schema(map(schema.field, columns))
-        return _gathered(
-            batch
-            for partition, table in zip(partitions, kept, strict=True)
-            for batch in _conformed(table or _opened(partition), partition.values, wanted)
-        )
+        return _gathered(batch for each in partitions for batch in _conformed(each, wanted))
 
-    layout = next((layout for layout in layouts if layout.decimal), layouts[0])
-    return Table(schema, scan, size, frozenset(untyped), tuple(notes)[:NOTES_SHOWN], layout)
-
-
-def _opened(partition: Partition) -> Table:
-    """Partitions often share one file name, so an error gives the whole path."""
-    try:
-        return partition.open()
-    except (Unreadable, LimitExceeded) as error:
-        raise type(error)(f"In the partition {partition.path}: {error}") from None
+    notes = tuple(dict.fromkeys(note for table in tables for note in table.notes))[:NOTES_SHOWN]
+    layout = next((table.layout for table in tables if table.layout.decimal), tables[0].layout)
+    return Table(schema, scan, sum(table.size for table in tables), untyped, notes, layout)
 
 
 def _widest(kinds: set[pa.DataType]) -> pa.DataType:
@@ -82,20 +70,19 @@ def _widest(kinds: set[pa.DataType]) -> pa.DataType:
         return pa.string()
 
 
-def _conformed(
-    table: Table, values: Mapping[str, str | None], wanted: pa.Schema
-) -> Iterator[pa.RecordBatch]:
+def _conformed(partition: Partition, wanted: pa.Schema) -> Iterator[pa.RecordBatch]:
+    table, names = partition.table, wanted.names
     own = set(table.schema.names)
-    for batch in table.batches(
-        [name for name in wanted.names if name in own] or table.schema.names[:1]
-    ):
-        columns = [
-            batch[field.name]
-            if field.name in own
-            else pa.repeat(pa.scalar(values.get(field.name), pa.string()), len(batch))
-            for field in wanted
-        ]
-        yield pa.record_batch(columns, wanted.names).cast(wanted)
+    for batch in table.batches([name for name in names if name in own] or table.schema.names[:1]):
+        if batch.schema != wanted:
+            columns = [
+                batch[name]
+                if name in own
+                else pa.repeat(pa.scalar(partition.values.get(name), pa.string()), len(batch))
+                for name in names
+            ]
+            batch = pa.record_batch(columns, names).cast(wanted)
+        yield batch
 
 
 def _gathered(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

@@ -1,6 +1,7 @@
 """What a file holds, or the files of a partitioned dataset."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 
 from ground.catalog.ingest.crawler import Found
@@ -11,11 +12,11 @@ from ground.model.formats import suffix_of, unpacked_name
 from ground.model.layout import UNPINNED, Layout
 from ground.model.names import language_of
 from ground.model.observation import Code, Failure
-from ground.tables import open_table, parts
+from ground.tables import open_table, tables_in
 from ground.tables.decoding import Text
 from ground.tables.delimited import looks_delimited
-from ground.tables.files import File, reading, unpacked
-from ground_crawlers.files.folded import Partition, folded_table
+from ground.tables.files import File, unpacked
+from ground_crawlers.files.folded import Keeper, Partition, folded_table
 from ground_crawlers.files.folding import place_of
 from ground_crawlers.files.walking import MAYBE_TABLES
 
@@ -28,9 +29,9 @@ def open_file(file: File, layout: Layout, *, chosen: bool) -> Iterator[Found | F
     if language := language_of(file.name):
         yield Found(script_code(file, language))
     elif chosen or _holds_tables(file, layout):
-        for part in parts(file) or ("",):
+        for part, opener in tables_in(file, layout):
             try:
-                table = open_table(file, layout=layout, part=part)
+                table = opener()
             except GroundError as error:
                 if not part:
                     raise
@@ -41,29 +42,33 @@ def open_file(file: File, layout: Layout, *, chosen: bool) -> Iterator[Found | F
 
 def open_partitions(files: Mapping[str, tuple[File, Layout]]) -> Iterator[tuple[Found, list[str]]]:
     """Each table that the files at these paths make up, with the paths that it is in."""
-    by_part: dict[str, list[Partition]] = {}
+    if not any(file.size for file, _ in files.values()):
+        raise Unreadable("Every one of its files is empty.")
+    by_part: dict[str, dict[str, Partition]] = {}
+    keeper = Keeper()
     for path, (file, layout) in files.items():
         # Spark leaves an empty file for each partition that got no rows.
         if file.size and _holds_tables(file, layout):
-            for part in parts(file) or ("",):
-                opener = partial(open_table, file, layout=layout, part=part)
-                by_part.setdefault(part, []).append(Partition(path, opener, place_of(path).values))
-    if not any(file.size for file, _ in files.values()):
-        raise Unreadable("Every one of its files is empty.")
+            named = replace(file, name=path)  # for errors, as partitions often share a file name
+            for part, opener in tables_in(named, layout):
+                table = keeper.keep(opener(), partial(open_table, named, layout=layout, part=part))
+                by_part.setdefault(part, {})[path] = Partition(table, place_of(path).values)
     for part, partitions in by_part.items():
-        yield Found(folded_table(partitions), part or None), [each.path for each in partitions]
+        yield Found(folded_table([*partitions.values()]), part or None), list(partitions)
+    for file, _ in files.values():
+        file.require_unchanged()
 
 
 def _holds_tables(file: File, layout: Layout) -> bool:
     if layout != UNPINNED or suffix_of(unpacked_name(file.name)) not in MAYBE_TABLES:
         return True
-    with reading(file.name):
+    with file.reading():
         return looks_delimited(unpacked(file))
 
 
 def script_code(file: File, language: Language) -> Code:
     """A script as it is stored: a notebook without its outputs. Raises Unreadable."""
-    with reading(file.name):
+    with file.reading():
         if file.size > LARGEST_SCRIPT_FILE:
             raise LimitExceeded(f"a script's file may take at most {LARGEST_SCRIPT_FILE:,} bytes")
         with Text(file).open() as stream:

@@ -17,6 +17,7 @@ TOOL_FOLDERS = frozenset(
     {"__pycache__", "__MACOSX", "node_modules", "site-packages", "_temporary", "_spark_metadata"}
 )
 VIRTUAL_ENVIRONMENT, CONDA_ENVIRONMENT = "pyvenv.cfg", "conda-meta"
+CATALOG_STORE, CATALOG_INDEX = "catalog.db", "index"
 DELTA_LOG, ICEBERG_METADATA = "_delta_log", "metadata"
 ICEBERG_SUFFIXES = (".metadata.json", ".metadata.json.gz")
 
@@ -46,7 +47,7 @@ def walk(lake: Lake, skips: Callable[[str], bool] = lambda _: False) -> Listing:
                     listing.logs[folder.path] = log
             elif folder.fault:
                 listing.faults[folder.path] = folder.fault
-            elif not (VIRTUAL_ENVIRONMENT in folder.files or CONDA_ENVIRONMENT in folder.folders):
+            elif not (_is_environment(folder) or _is_catalog(lake, folder)):
                 listing.files.update(
                     {folder.path + name: stat for name, stat in folder.files.items()}
                 )
@@ -83,6 +84,19 @@ def newest_entry(log: Folder) -> tuple[str, Stat]:
 
     newest = max(log.files, key=order, default="")
     return newest, log.files.get(newest, Stat(0, None, ""))
+
+
+def _is_environment(folder: Folder) -> bool:
+    return VIRTUAL_ENVIRONMENT in folder.files or CONDA_ENVIRONMENT in folder.folders
+
+
+def _is_catalog(lake: Lake, folder: Folder) -> bool:
+    """Whether this is the folder of one of Ground's own catalogs, which holds others' evidence."""
+    if CATALOG_STORE not in folder.files or CATALOG_INDEX not in folder.folders:
+        return False
+    (index,) = lake.list([f"{folder.path}{CATALOG_INDEX}/"], is_wanted)
+    builds = lake.list([f"{index.path}{name}/" for name in index.folders], is_wanted)
+    return any(f"{CATALOG_INDEX}.db" in build.files for build in builds)
 
 
 def _table_log(lake: Lake, folder: Folder) -> Folder | None:

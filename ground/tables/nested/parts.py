@@ -72,8 +72,8 @@ class Nested:
 
     @property
     def parts(self) -> tuple[str, ...]:
-        """The tables' names, or nothing if there is only one. The main table's is empty."""
-        return tuple(self._paths) if len(self._paths) > 1 else ()
+        """The tables' names. That of a lone table is empty."""
+        return tuple(self._paths) if len(self._paths) > 1 else (MAIN,)
 
     def table(self, part: str | None = None) -> Table:
         """One flat table, by default the main one. Raises NotFound."""
