@@ -1,7 +1,7 @@
 """Where a table is, spelled one way, so that a crawl, a manifest and an event agree on it."""
 
 import re
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from ground.model.errors import Invalid
 
@@ -25,6 +25,8 @@ _DEFAULT_PORTS = {
 }
 _CASE_BLIND = {"athena", "hive", "oracle", "redshift", "snowflake", "trino"}
 _LOOPBACK = re.compile(r"^(127\.0\.0\.1|\[::1\])(?=:|$)")
+# A password may hold any character, unescaped, but digits and a slash are a port and a path.
+_PASSWORD = re.compile(r"(?P<start>[^:]+://[^:/]*):(?!\d+/)(?P<password>.*)(?P<end>@[^@]*)", re.S)
 
 
 def scheme_of(url: str) -> str:
@@ -35,6 +37,12 @@ def scheme_of(url: str) -> str:
     """
     scheme = url.lower().removeprefix("jdbc:").partition(":")[0].partition("+")[0]
     return _SCHEMES.get(scheme, scheme)
+
+
+def split_password(url: str) -> tuple[str, str | None]:
+    """A URL without its password, and the password."""
+    match = _PASSWORD.fullmatch(url)
+    return (match["start"] + match["end"], unquote(match["password"])) if match else (url, None)
 
 
 def database_uri(url: str) -> str:

@@ -1,22 +1,18 @@
 """The sources that an operator names in the settings, under [sources.NAME]."""
 
-import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 from ground.model.errors import Invalid
 from ground.model.layout import Layout
 from ground.model.names import canonical_uri, within
-from ground.model.places import database_uri, scheme_of
+from ground.model.places import database_uri, scheme_of, split_password
 from ground.model.settings import Settings, secret
 
 SECTION = "sources"
 FILE_DATABASES = frozenset({"sqlite", "duckdb"})
 SERVER_DATABASES = frozenset({"postgresql", "mysql", "mssql", "oracle"})
-# A password may hold any character, unescaped, but digits and a slash are a port and a path.
-_PASSWORD = re.compile(r"(?P<start>[^:]+://[^:/]*):(?!\d+/)(?P<password>.*)(?P<end>@[^@]*)", re.S)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,12 +72,6 @@ def source_uri(location: str) -> str:
         return canonical_uri(location.partition(":///")[2].partition("?")[0])
     url = location if scheme == "file" else split_password(location)[0]
     return database_uri(url) if scheme in (*SERVER_DATABASES, "hive") else canonical_uri(url)
-
-
-def split_password(url: str) -> tuple[str, str | None]:
-    """A URL without its password, and the password."""
-    match = _PASSWORD.fullmatch(url)
-    return (match["start"] + match["end"], unquote(match["password"])) if match else (url, None)
 
 
 def _settled(uri: str, folder: Path) -> str:

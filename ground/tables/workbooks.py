@@ -41,7 +41,7 @@ class Sheet:
     def table(self, pinned: Layout) -> Table:
         """The table on the sheet. Raises Unreadable if there is none."""
         filled = np.array([_is_filled(cells) for cells in self.columns])
-        used = filled.any(axis=0)
+        used = np.logical_or.reduce(filled)
         top = self._rows(0, STUDIED_ROWS)
         head = find_head([*[()] * self.rows_above, *top], pinned)
         start, end = head.start - self.rows_above, int(np.flatnonzero(used)[-1]) + 1

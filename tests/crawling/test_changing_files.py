@@ -61,7 +61,7 @@ def replaced_with_the_same_size_and_time(path, content):
 
 
 FAULTS = {
-    "rewritten": lambda path, content: path.write_bytes(content + content),
+    "rewritten": lambda path, content: path.write_bytes(content + b"9,9\n"),
     "replaced": replaced_with_the_same_size_and_time,
     "truncated": lambda path, content: os.truncate(path, len(content) // 2),
     "deleted": lambda path, content: path.unlink(),

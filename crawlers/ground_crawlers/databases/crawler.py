@@ -11,14 +11,13 @@ from ground.model import dataset as tag
 from ground.model.errors import NotFound, needs_extra
 from ground.model.names import FILE
 from ground.model.observation import Code, Failure, Observation
-from ground.model.places import scheme_of, table_uri
+from ground.model.places import scheme_of, split_password, table_uri
 from ground.model.settings import Settings
 from ground.model.sources import (
     FILE_DATABASES,
     SERVER_DATABASES,
     settings_for,
     source_uri,
-    split_password,
 )
 from ground_crawlers.databases.database import Database, Relation
 from ground_crawlers.drivers import reaching
