@@ -1,5 +1,6 @@
 """A table that is parsed once, however often it is read."""
 
+import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -28,7 +29,9 @@ def remembered(table: Table) -> Table:
             batches = [*batches, batch] if room >= 0 else []
             yield batch
         kept.extend(batches)
-        same.notes = table.notes
+        if owner := weakly():
+            owner.notes = table.notes
 
     same = replace(table, scan=scan)
+    weakly = weakref.ref(same)  # a cycle would hold the rows until the collector next ran
     return same

@@ -13,7 +13,7 @@ BATCH_ROWS = 1 << 16
 Scan = Callable[[Sequence[str]], Iterable[pa.RecordBatch]]
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, weakref_slot=True, eq=False)
 class Table:
     """Rows that can be streamed any number of times. It holds no file open between passes."""
 

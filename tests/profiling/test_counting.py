@@ -1,5 +1,7 @@
+import gc
 import subprocess
 import sys
+import weakref
 from collections import Counter
 
 import numpy as np
@@ -219,6 +221,15 @@ def test_a_remembered_table_is_read_once_if_it_fits(monkeypatch, room, scans):
     assert table.to_arrow() == rows
     assert pa.Table.from_batches(table.batches(["b"])) == rows.select(["b"])
     assert len(passes) == scans
+
+
+def test_remembered_rows_go_with_their_table_and_wait_for_no_collector():
+    gc.disable()
+    try:
+        table = weakref.ref(remembering.remembered(open_table(pa.table({"a": [1]}))))
+        assert table() is None
+    finally:
+        gc.enable()
 
 
 def test_a_parquet_file_counts_as_the_rows_that_it_holds(tmp_path):
