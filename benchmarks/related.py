@@ -6,6 +6,7 @@ import random
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from itertools import cycle, islice
@@ -22,6 +23,7 @@ from benchmarks.timing import race, report, seconds
 from ground.catalog.catalog import Catalog
 from ground.catalog.ingest.recording import Arrival, record_content
 from ground.catalog.local import open_local
+from ground.catalog.search.indexing import catch_up
 from ground.catalog.transaction import Transaction
 from ground.model.access import Caller
 from ground.model.discrepancy import Findings
@@ -32,6 +34,7 @@ from ground.related import sketch_table
 from ground.related.candidates import HASHES_PROBED, larger_than
 from ground.related.overlap import overlap
 from ground.related.sketched import Sketched
+from ground.related.tasks import TASKS
 from ground.storage.embedded.postings import Postings
 from ground.tables import Source, open_table
 
@@ -149,7 +152,12 @@ def variants(originals: Sequence[TableSketch]) -> Iterator[TableSketch]:
         yield replace(original, columns=columns, prints=fresh(original.prints))
 
 
-def filled(folder: Path, originals: Sequence[TableSketch], tables: int) -> Catalog:
+def small_tables() -> list[TableSketch]:
+    small = (path for path in sorted(inputs.lake().iterdir()) if path.stat().st_size < SMALL_FILE)
+    return [*map(sketch, islice(small, ORIGINALS))]
+
+
+def filled(tables: int) -> Path:
     """A catalog of sketches alone, since reading so many files would take too long."""
 
     def store(batch: list[tuple[int, TableSketch]], tx: Transaction) -> None:
@@ -157,26 +165,24 @@ def filled(folder: Path, originals: Sequence[TableSketch], tables: int) -> Catal
             content = Content("dataset", str(number), sketch=made)
             record_content(tx, None, Arrival(content, f"lake/t{number}.csv"))
 
-    connection = open_local(folder)
-    numbered = enumerate(islice(variants(originals), tables))
-    while batch := list(islice(numbered, AT_ONCE)):
-        connection.context(Caller("benchmark", "admin")).upkeep(partial(store, batch))
-    return Catalog(connection)
+    def fill(folder: Path) -> None:
+        numbered = enumerate(islice(variants(small_tables()), tables))
+        with closing(open_local(folder)) as connection:
+            ctx = connection.context(Caller("benchmark", "admin"))
+            while batch := list(islice(numbered, AT_ONCE)):
+                ctx.upkeep(partial(store, batch))
+            catch_up(ctx.store, ctx.index)
+
+    return inputs.made(f"sketches-{tables}", fill)
 
 
-def at_ten_times_the_size(folder: Path) -> None:
-    small = (path for path in sorted(inputs.lake().iterdir()) if path.stat().st_size < SMALL_FILE)
-    originals = [*map(sketch, islice(small, ORIGINALS))]
-
+def at_ten_times_the_size() -> None:
     def search(catalog: Catalog, task: str) -> None:
         for number in range(0, ORIGINALS, 40):
             catalog.related(f"lake/t{number}.csv", task)
 
-    with (
-        filled(folder / "few", originals, FEW_TABLES) as few,
-        filled(folder / "many", originals, MANY_TABLES) as many,
-    ):
-        for task in ("join", "union"):
+    with ground.connect(filled(FEW_TABLES)) as few, ground.connect(filled(MANY_TABLES)) as many:
+        for task in TASKS:
             times = race(partial(search, few, task), partial(search, many, task))
             detail = f"five queries: {times.ours:.3g} s, then {times.peer:.3g} s"
             report(
@@ -185,6 +191,6 @@ def at_ten_times_the_size(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for benchmark in (beside_lsh_ensemble, at_ten_times_the_size):
-        with tempfile.TemporaryDirectory() as scratch:
-            benchmark(Path(scratch))
+    with tempfile.TemporaryDirectory() as scratch:
+        beside_lsh_ensemble(Path(scratch))
+    at_ten_times_the_size()

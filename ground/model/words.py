@@ -12,7 +12,13 @@ from ground.model.names import PART, stem
 # A word's first letters stand for it, which stems most languages tolerably and needs no word list.
 STEM = 6
 
-_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_SMALL, _CAPITAL = "[a-zß-ÿά-ώа-џ]", "[A-ZÀ-ÞΆ-ΩЀ-Я]"  # noqa: RUF001
+_UNSPACED = "[\u3040-\u9fff\uac00-\ud7a3]"  # Japanese, Chinese and Korean
+_WORD_BREAK = re.compile(
+    f"(?<={_SMALL})(?={_CAPITAL})|(?<={_CAPITAL})(?={_CAPITAL}{_SMALL}{{2}})"
+    f"|(?<={_UNSPACED})(?=[A-Za-z])"
+)
+_IDEOGRAPH_PAIRS = re.compile("(?=([\u3040-\u9fff]{2}))")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _WORD_OR_NUMBER = re.compile(r"[^\W\d_]+|\d+")
 _STEM = re.compile(rf"([^\W\d_]{{2,{STEM}}})[^\W\d_]*")
@@ -26,8 +32,12 @@ _NO_HEADER = re.compile(
 
 
 def stems(text: str) -> list[str]:
-    """The stems of the words in running text, without case or accents."""
-    return _STEM.findall(_fold(text))
+    """The stems of the words in running text, without case or accents.
+
+    Where a script leaves no spaces, every two characters count as a word too.
+    """
+    pairs = [] if text.isascii() else _IDEOGRAPH_PAIRS.findall(text)
+    return _STEM.findall(_fold(text)) + pairs
 
 
 @lru_cache(maxsize=1 << 14)
@@ -35,7 +45,7 @@ def header_words(header: str) -> tuple[str, ...]:
     """The words and numbers of a header, in the singular. None, if the header is a stand-in."""
     if _NO_HEADER.fullmatch(header):
         return ()
-    return tuple(map(_singular, _WORD_OR_NUMBER.findall(_fold(_CAMEL_HUMP.sub(" ", header)))))
+    return tuple(map(_singular, _WORD_OR_NUMBER.findall(_fold(_WORD_BREAK.sub(" ", header)))))
 
 
 def table_words(name: str) -> tuple[str, ...]:

@@ -1,6 +1,8 @@
 """The tables worth comparing with a query, from an index that can only count shared hashes."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import Protocol
 
 from ground.model.sketch import HASH_BYTES, TABLE_SLOT
@@ -14,7 +16,9 @@ Hit = tuple[str, int, int]  # table id, slot, shared hashes
 TABLES_BY_TERMS, TABLES_BY_VALUES = 300, 40
 COLUMNS_PROBED, COLUMNS_FOUND, LEAST_FOUND_PER_COLUMN = 12, 300, 40
 HASHES_PROBED, TERMS_PROBED = 256, 1000
-ENOUGH_TABLES = 10
+ENOUGH_ALIKE = 32
+
+_BY_NAME = attrgetter("name")
 
 
 class Lake(Protocol):
@@ -27,26 +31,37 @@ class Lake(Protocol):
         """Those of the tables that are current, and that the caller may see."""
 
 
-def like_tables(query: Sketched, lake: Lake) -> list[Sketched]:
+def like_tables(query: Sketched, lake: Lake, limit: int) -> list[Sketched]:
     """Tables that share the query's words, or the values of many of its columns, by name."""
+    enough = max(ENOUGH_ALIKE, limit)
     terms = query.sketch.terms()[: TERMS_PROBED * HASH_BYTES]
-    hits = _search(query, lake, [terms], TABLES_BY_TERMS, needed=ENOUGH_TABLES)
-    ids = [table for table, slot, _ in hits if slot == TABLE_SLOT]
-    probes = [*map(_probe, _most_telling(query.columns))]
-    ids += [table for table, _, _ in _search(query, lake, probes, TABLES_BY_VALUES, needed=0)]
-    return _load(lake, ids)
+    hits = _search(query, lake, [terms], max(TABLES_BY_TERMS, limit + 1), enough)
+    hits = [hit for hit in hits if hit[1] == TABLE_SLOT]
+    telling = _most_telling([c for c in query.columns if not c.sketch.numbers_rows])
+    hits += _search(query, lake, [*map(_probe, telling)], TABLES_BY_VALUES, enough=0)
+    shared: Counter[str] = Counter()
+    for id, _, count in hits:
+        shared[id] += count
+    # The partitions of one table all score about the same, so a few stand for the rest.
+    alike = defaultdict(list)
+    for table in sorted(_load(lake, shared), key=lambda table: -shared[table.id]):
+        alike[table.headers or table.id].append(table)
+    return sorted((t for tables in alike.values() for t in tables[:enough]), key=_BY_NAME)
 
 
-def like_columns(query: Sketched, columns: Sequence[Column], lake: Lake) -> list[Column]:
+def like_columns(
+    query: Sketched, columns: Sequence[Column], lake: Lake, limit: int
+) -> list[Column]:
     """Columns that share values or labels with any of `columns`, by table name and place."""
     probes = [*map(_probe, columns)]
     # Labels are asked for alone too, or the many columns that hold 1, 2 and 3 would bury them.
     probes += [column.labels + larger_than(column) for column in columns]
-    limit = max(COLUMNS_FOUND // max(1, len(columns)), LEAST_FOUND_PER_COLUMN)
-    found = {(id, slot - 1) for id, slot, _ in _search(query, lake, probes, limit, needed=1)}
+    each = max(COLUMNS_FOUND // max(1, len(columns)), LEAST_FOUND_PER_COLUMN, 2 * limit)
+    hits = _search(query, lake, probes, each, max(ENOUGH_ALIKE, limit))
+    found = {(id, slot - 1) for id, slot, _ in hits if slot != TABLE_SLOT}
     return [
         column
-        for table in _load(lake, [id for id, place in found if place >= 0])
+        for table in _load(lake, [id for id, _ in found])
         for column in table.columns
         if column.joinable and ((table.id, column.place) in found or column.place == 0)
     ]
@@ -80,21 +95,20 @@ def _most_telling(columns: Sequence[Column]) -> list[Column]:
 
 
 def _search(
-    query: Sketched, lake: Lake, probes: Sequence[bytes], limit: int, needed: int
+    query: Sketched, lake: Lake, probes: Sequence[bytes], limit: int, enough: int
 ) -> list[Hit]:
-    """The hits in other tables, less any tie that the limit cut through.
+    """The hits in other tables.
 
-    Ids settle such a tie, and they differ from one catalog to another. It is kept only when fewer
-    than `needed` hits beat it, as among a thousand partitions of one table.
+    A tie that the limit cuts through is of what many tables have, so it only makes up `enough`.
     """
     found = []
     for answer in lake.overlaps(probes, limit):
         hits = [hit for hit in answer if hit[0] != query.id]
-        untied = [hit for hit in hits if len(answer) < limit or hit[2] > answer[-1][2]]
-        found += untied if len(untied) >= needed else hits
+        untied = sum(len(answer) < limit or shared > answer[-1][2] for _, _, shared in hits)
+        found += hits[: max(untied, enough)]
     return found
 
 
-def _load(lake: Lake, ids: Sequence[str]) -> list[Sketched]:
+def _load(lake: Lake, ids: Iterable[str]) -> list[Sketched]:
     tables = lake.tables(sorted(set(ids)))
-    return sorted((table for table in tables if table.columns), key=lambda table: table.name)
+    return sorted((table for table in tables if table.sketch.columns), key=_BY_NAME)

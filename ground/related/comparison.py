@@ -7,7 +7,7 @@ from functools import cached_property
 from ground.model.match import Task
 from ground.related.alignment import Alignment, traits_of
 from ground.related.entities import Entities
-from ground.related.joins import can_join, complete_key
+from ground.related.joins import can_join, complete_key, repeats
 from ground.related.likeness import Traits
 from ground.related.sharing import identifies_rows, shared_rows
 from ground.related.sketched import Column, Pair, Sketched
@@ -67,8 +67,7 @@ class Comparison:
     @cached_property
     def adds(self) -> list[Column]:
         """The other table's columns that the query lacks."""
-        # Two tables that are only joined hold different things, even under like headers.
-        same = self.on if self.options else self.alignment.mapped
+        same = [*self.on, *self._repeated()] if self.options else self.alignment.mapped
         taken = {theirs for _, theirs in same}
         return [column for column in self.other.columns if column.filled and column not in taken]
 
@@ -97,6 +96,12 @@ class Comparison:
         if any(column.unique for column in self.lead):
             return (self.lead,)
         return complete_key(self.lead, self.alignment.mapped)
+
+    def _repeated(self) -> list[Pair]:
+        """Joined tables hold different things even under like headers, unless their rows agree."""
+        ours = {column.name: column for column in self.query.columns}
+        namesakes = ((ours[c.name], c) for c in self.other.columns if c.name in ours)
+        return [pair for pair in namesakes if pair not in self.on and repeats(self.on, pair)]
 
 
 def _merit(pair: Pair) -> tuple[bool, bool, int]:

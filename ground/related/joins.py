@@ -6,7 +6,7 @@ from itertools import combinations
 
 from ground.model.match import Cardinality
 from ground.model.sketch import NO_LIMIT
-from ground.related.overlap import overlap
+from ground.related.overlap import ENOUGH, overlap
 from ground.related.sharing import RowCheck
 from ground.related.sketched import ROWS_PER_KEY, Column, Pair
 
@@ -51,8 +51,10 @@ def is_key(columns: Sequence[Column]) -> bool:
 
 
 def cardinality(on: Sequence[Pair]) -> Cardinality:
+    """A key may have a few duplicates, but a join is one to one only if the query's has none."""
     ours, theirs = (is_key(columns) for columns in zip(*on, strict=True))
     if theirs:
+        ours &= len(on) > 1 or on[0][0].rows_per_value == 1
         return "one-to-one" if ours else "many-to-one"
     return "one-to-many" if ours else "many-to-many"
 
@@ -73,6 +75,16 @@ def match_rate(on: Sequence[Pair]) -> tuple[float, bool]:
     if is_key([ours for ours, _ in on]):
         at_most = min(at_most, other.rows / query.rows)
     return check.share(found, at_most) if check.telling else min(at_most, math.prod(rates)), False
+
+
+def repeats(on: Sequence[Pair], pair: Pair) -> bool:
+    """Whether the sampled rows that a join pairs up all agree in these two columns as well."""
+    check = RowCheck([*on, pair])
+    known = {tuple(key): cell for *key, cell in check.theirs.T.tolist() if all(key)}
+    agree = [
+        known[key] == row[-1] for row in check.ours.T.tolist() if (key := tuple(row[:-1])) in known
+    ]
+    return len(agree) >= min(ENOUGH, pair[0].table.rows) and all(agree)
 
 
 def can_join(pair: Pair) -> bool:

@@ -16,6 +16,7 @@ from ground.related.sketched import Column
 NAMES, LINKS, COLUMNS, ROWS = 1, 10, 100, 200
 # With fewer values than this and no key, a join pairs nearly every row with every other.
 CATEGORIES = 10
+BEARABLE_GROWTH = 10  # times the rows, in a join of many to many
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +107,9 @@ def key_quality(pair: Comparison) -> float:
         return 1.0 if len(theirs) == 1 else 0.75
     if is_key(ours):
         return 0.5
-    return 0.25 if min(column.sketch.distinct for column in pair.on[0]) >= CATEGORIES else 0.0
+    if min(column.sketch.distinct for column in pair.on[0]) < CATEGORIES:
+        return 0.0
+    return 0.25 * min(1, BEARABLE_GROWTH / theirs[0].rows_per_value)
 
 
 def matched_rows(pair: Comparison) -> float:

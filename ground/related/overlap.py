@@ -68,4 +68,4 @@ def _within_range(column: Column, other: Column) -> float:
         return 0.0
     low, high = other.extent
     inside = np.mean((low <= column.quantiles) & (column.quantiles <= high))
-    return float(inside * min(1, other.sketch.distinct / (high - low + 1)))
+    return float(inside * other.density)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from ground.model.match import Join
 from ground.related.comparison import Comparison
 from ground.related.overlap import ENOUGH, overlap
-from ground.related.sketched import Pair
+from ground.related.sketched import Column, Pair
 
 NAMES_LISTED = 8
 LIKELY = 0.5
@@ -46,6 +46,8 @@ def _join_warnings(pair: Comparison, join: Join) -> Iterator[str]:
         yield f"Warning: {ours.name} alone multiplies rows, about {_times(theirs.rows_per_value)}."
     elif repeated and join.cardinality == "many-to-many":
         yield f"Warning: this multiplies rows, about {_times(repeated[0][1].rows_per_value)}."
+    elif len(pair.on) == 1 and not repeated and (extra := _duplicates(pair.on[0][1])):
+        yield f"Warning: {pair.on[0][1].name} is unique but for {extra:,} of the table's rows."
     if any(overlap(*both).checked < min(ENOUGH, len(both[0].hashes)) for both in pair.on):
         yield "Warning: the table is too large to check these few values, so the rate is a guess."
 
@@ -80,6 +82,10 @@ def _gains(pair: Comparison, measures: Mapping[str, float]) -> Iterator[str]:
         yield "It has fewer flagged values or stray spellings."
     if measures.get("provenance", 0) >= LIKELY:
         yield "The two were made in like ways, or from the same tables."
+
+
+def _duplicates(key: Column) -> int:
+    return key.filled - key.sketch.distinct
 
 
 def _share(share: float, exact: bool) -> str:

@@ -34,7 +34,7 @@ def find_related(
         Term(task.weights.get(m.name, 0), m.score, m.bound, task.at_least.get(m.name, 0))
         for m in measures
     ]
-    ranked = best_first(comparisons(query, lake, task, column), terms)
+    ranked = best_first(comparisons(query, lake, task, column, limit), terms)
     good = takewhile(lambda answer: answer[1] >= task.least_score, ranked)
     return [
         explain(pair, score, {m.name: value for m, value in zip(measures, values, strict=True)})
@@ -43,7 +43,7 @@ def find_related(
 
 
 def comparisons(
-    query: Sketched, lake: Lake, task: Task, column: str | None
+    query: Sketched, lake: Lake, task: Task, column: str | None, limit: int
 ) -> Iterator[Comparison]:
     """The query beside each candidate that the index offers, in order of name."""
     if not query.columns:
@@ -51,11 +51,11 @@ def comparisons(
     if task.finds == "tables":
         if column is not None:
             raise Invalid("This task compares whole tables. Leave the column out.")
-        pool = Pool(query, like_tables(query, lake))
+        pool = Pool(query, like_tables(query, lake, limit))
         yield from (Comparison(pool, task, table) for table in pool.tables)
         return
     ours = join_columns(query) if column is None else [_column(query, column)]
-    theirs = like_columns(query, ours, lake)
+    theirs = like_columns(query, ours, lake, limit)
     pool = Pool(query, list(dict.fromkeys(other.table for other in theirs)), theirs)
     for _, group in groupby(theirs, lambda other: other.table if column is None else other):
         options = [(one, other) for other in group for one in ours]

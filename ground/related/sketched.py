@@ -11,7 +11,17 @@ from ground.model.sketch import ColumnSketch, TableSketch
 from ground.model.words import alias_label, header_words, table_words
 from ground.profiling.buffers import Floats, Hashes, Integers
 from ground.related.condensing import LEVELS
-from ground.related.headers import SHORTENED, Style, name_similarity, names_a_key, style_of, subject
+from ground.related.headers import (
+    SHORTENED,
+    Case,
+    Style,
+    Words,
+    case_of,
+    name_similarity,
+    names_a_key,
+    style_of,
+    subject,
+)
 from ground.related.provenance import Provenance
 from ground.related.rows import Cells
 
@@ -22,6 +32,7 @@ Extent = tuple[float, float]
 ROWS_PER_KEY = 1.02
 # The row numbers of flattened JSON, which mean nothing outside their file.
 _FLATTENED = re.compile(r"_(row|parent|parent_node|depth|index\w*)")
+NAMING_COLUMNS = 2
 ALL_HASHES = np.uint64(2**64 - 1)
 
 
@@ -67,18 +78,33 @@ class Sketched:
 
     @cached_property
     def headers(self) -> frozenset[str]:
-        return frozenset(column.name for column in self.columns if column.words)
+        return frozenset(c.name for c in self.sketch.columns if header_words(c.name))
 
     @cached_property
-    def topics(self) -> frozenset[str]:
-        """The first words of its longer text headers, which tend to say what a row is."""
-        described = (c for c in self.columns if c.sketch.kind == "text" and not c.named_as_key)
-        return frozenset(column.words[0] for column in described if len(column.words) > 1)
+    def topics(self) -> tuple[Words, ...]:
+        """What its rows may be, by the headers of the first few columns that name them."""
+        names = [c for c in self.columns if c.names_rows and subject(c.words)][:NAMING_COLUMNS]
+        return tuple((word,) for column in names for word in subject(column.words))
+
+    @cached_property
+    def describes(self) -> bool:
+        """Whether it says more of its rows than numbers do, as a table of links does not."""
+        text = (c for c in self.columns if c.sketch.kind == "text" and c.sketch.distinct > 1)
+        return not all(column.identifies for column in text)
+
+    @cached_property
+    def identifier(self) -> "Column | None":
+        """The first column that looks like its own key."""
+        return next((column for column in self.columns if column.identifies), None)
 
     @cached_property
     def styles(self) -> frozenset[Style]:
-        """The ways in which its headers are written."""
-        return frozenset(filter(None, (style_of(column.name) for column in self.columns)))
+        """The ways in which its headers join their words."""
+        return frozenset(filter(None, map(style_of, self.headers)))
+
+    @cached_property
+    def cases(self) -> frozenset[Case]:
+        return frozenset(map(case_of, self.headers))
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,6 +180,17 @@ class Column:
     @cached_property
     def named_as_key(self) -> bool:
         return names_a_key(self.name)
+
+    @cached_property
+    def names_rows(self) -> bool:
+        """Whether it is text that differs in nearly every row, as names and titles do."""
+        return self.sketch.kind == "text" and 0 < self.rows_per_value < 2 and not self.named_as_key
+
+    @cached_property
+    def density(self) -> float:
+        """The share of the integers in its range that it holds."""
+        low, high = self.extent or (0, 0)
+        return min(1, self.sketch.distinct / (high - low + 1))
 
     @cached_property
     def identifies(self) -> bool:

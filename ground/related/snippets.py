@@ -26,12 +26,12 @@ def join(on: Sequence[Pair], adds: Sequence[Column]) -> Code:
     query, other = (column.table for column in on[0])
     taken = {column.name for column in query.columns}
     names = {c.name: f"{c.name}_other" if c.name in taken else c.name for c in adds}
-    forms = [_common_form(pair) for pair in on]
+    forms = [_common_form(pair)[0] for pair in on]
 
     selected = ["q.*", *(f"o.{_aliased(name, alias)}" for name, alias in names.items())]
     equalities = [
         f"{form.format('q.' + _quoted(ours.name))} = {form.format('o.' + _quoted(theirs.name))}"
-        for (ours, theirs), (form, _) in zip(on, forms, strict=True)
+        for (ours, theirs), form in zip(on, forms, strict=True)
     ]
     left, right = _table_names(query, other)
     sql = [
@@ -39,20 +39,30 @@ def join(on: Sequence[Pair], adds: Sequence[Column]) -> Code:
         f"FROM {left} AS q",
         f"LEFT JOIN {right} AS o ON {' AND '.join(equalities)}",
     ]
+    return "\n".join(sql), "\n".join([*_loading(query, other), *_merging(on, list(names))])
 
+
+def _merging(on: Sequence[Pair], adds: list[str]) -> list[str]:
+    """Keys are copied only where they must be normalised or renamed."""
+    options = "how='left', suffixes=('', '_other'), indicator=True"
+    if all(pair[0].name == pair[1].name and _common_form(pair) == _AS_IS for pair in on):
+        return [
+            f"keys = {[ours.name for ours, _ in on]!r}",
+            f"right = other[keys + {adds!r}].dropna(subset=keys)",
+            f"result = query.merge(right, on=keys, {options})",
+        ]
     keys = [f"_key{number}" for number in range(len(on))]
-    pandas = [*_loading(query, other), f"left, right = query.copy(), other[{list(names)!r}].copy()"]
-    for key, (ours, theirs), (_, form) in zip(keys, on, forms, strict=True):
-        pandas.append(f"left[{key!r}] = {form.format(f'query[{ours.name!r}]')}")
-        pandas.append(f"right[{key!r}] = {form.format(f'other[{theirs.name!r}]')}")
-    pandas += [
-        f"keys = {keys!r}",
+    lines = [f"keys = {keys!r}", f"left, right = query.copy(), other[{adds!r}].copy()"]
+    for key, pair in zip(keys, on, strict=True):
+        _, form = _common_form(pair)
+        lines.append(f"left[{key!r}] = {form.format(f'query[{pair[0].name!r}]')}")
+        lines.append(f"right[{key!r}] = {form.format(f'other[{pair[1].name!r}]')}")
+    return [
+        *lines,
         "right = right.dropna(subset=keys)",
-        "result = left.merge(",
-        "    right, on=keys, how='left', suffixes=('', '_other'), indicator=True",
-        ").drop(columns=keys)",
+        f"result = left.merge(right, on=keys, {options})",
+        "result = result.drop(columns=keys)",
     ]
-    return "\n".join(sql), "\n".join(pandas)
 
 
 def stack(query: Sketched, other: Sketched, mapped: Sequence[Pair], with_query: bool) -> Code:

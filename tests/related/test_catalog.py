@@ -11,6 +11,7 @@ import ground
 from ground.model.codec import decode, encode
 from ground.model.errors import Invalid, NotFound
 from ground.model.observation import Content
+from ground.related import candidates
 from ground.related.alignment import MAX_COLUMNS
 from ground.related.strong import MAX_COPIES
 from ground.related.tasks import TASKS
@@ -163,13 +164,25 @@ def test_a_notebook_shows_matches_as_a_table_of_plain_text(embedded):
     assert not any(tag in page for tag in ("<b>", "<i>", "<script>"))
 
 
-def test_more_equal_partitions_than_the_index_is_asked_for_are_still_found(embedded, lake):
+def test_more_equal_partitions_than_the_index_is_asked_for_come_by_name(catalog, lake, monkeypatch):
+    monkeypatch.setattr(candidates, "TABLES_BY_TERMS", 20)
     days = {f"day{n:02}": {"shop": ["north", "south"], "sold": [1, 2]} for n in range(50)}
-    embedded.crawl(save(lake, **days))
+    catalog.crawl(save(lake, **days))
 
-    assert places(embedded.related("day07", "union", limit=3)) == ["day00", "day01", "day02"]
-    assert len(embedded.related("day07", "join")) == 10
-    assert len(embedded.links("day07")) == MAX_COPIES
+    assert places(catalog.related("day07", "union", limit=3)) == ["day00", "day01", "day02"]
+    assert places(catalog.related("day07", "join", limit=2)) == ["day00.shop", "day01.shop"]
+    assert len(catalog.related("day07", "union", limit=45)) == 45
+    assert len(catalog.links("day07")) == MAX_COPIES
+
+
+def test_of_many_partitions_those_that_share_most_values_are_weighed(embedded, lake):
+    def day(n):
+        return pd.DataFrame({"ticket": [f"T{n}-{row}" for row in range(9)], "open": True})
+
+    last = candidates.ENOUGH_ALIKE + 5
+    embedded.crawl(save(lake, **{f"day{n:02}": day(n) for n in range(last + 1)}))
+
+    assert places(embedded.related(day(last)[:6], "contains")) == [f"day{last}"]
 
 
 def test_a_very_wide_table_is_aligned_to_its_last_column(embedded):

@@ -126,3 +126,63 @@ def test_null_keys_match_nothing(embedded):
 
     assert match.join.match_rate == 0.75
     assert run_pandas(match, query=query, other=other)["zone"].count() == 3
+
+
+@pytest.mark.parametrize(
+    ("buyers", "goods", "buyer", "good"),
+    [
+        (["kundennr", "ort"], ["artikelnr", "farbe"], "stammkundennr", "artikel_nr"),
+        (["id", "nome_cliente"], ["id", "produto"], "idcliente", "cod_produto"),
+        (["客户编号", "地址"], ["id", "产品名称"], "客户ID", "产品编号"),
+        (["КодКлиента", "Адрес"], ["Код", "Товар"], "Клиент", "КодТовара"),
+        (["cid", "town"], ["pid", "colour"], "cid", "pid"),
+    ],
+)
+def test_tiny_tables_with_equal_keys_are_told_apart_in_any_language(
+    embedded, lake, buyers, goods, buyer, good
+):
+    def table(headers, word):
+        return dict(zip(headers, [range(1, 5), [word + end for end in "abcd"]], strict=True))
+
+    embedded.crawl(save(lake, t1=table(buyers, "street "), t2=table(goods, "thing ")))
+    sales = pd.DataFrame({buyer: [1, 2, 2, 4, 3], good: [4, 1, 3, 3, 2]})
+
+    assert places(embedded.related(sales, "keys", buyer)) == [f"t1.{buyers[0]}"]
+    assert places(embedded.related(sales, "keys", good)) == [f"t2.{goods[0]}"]
+
+
+def test_a_key_is_its_entitys_table_and_not_a_table_of_links(embedded, lake):
+    links = {"paper_id": [1, 2, 3], "field_id": [7, 7, 9]}
+    embedded.crawl(save(lake, t1=links, t2={"paper_id": [1, 2, 3], "title": ["ab", "cd", "ef"]}))
+
+    found = embedded.related(pd.DataFrame({"paper_id": [1, 1, 2, 3]}), "keys")
+
+    assert places(found)[0] == "t2.paper_id"
+
+
+def test_a_few_duplicates_on_either_side_are_owned_up_to(embedded):
+    codes = [f"AB-{n}" for n in range(200)]
+    embedded.register(pd.DataFrame({"code": [*codes, codes[0]], "size": 1.5}), "sizes")
+
+    [match] = embedded.related(pd.DataFrame({"code": [*codes, codes[1]]}))
+
+    assert match.join.cardinality == "many-to-one"
+    assert "Warning: code is unique but for 1 of the table's rows." in match.reasons
+
+
+def test_a_join_adds_a_namesake_column_only_if_its_values_differ(embedded):
+    people = pd.DataFrame({"login": [f"user{n}" for n in range(9)], "born": range(1990, 1999)})
+    embedded.register(people.assign(score=range(9)), "people")
+
+    [match] = embedded.related(people.assign(score=range(9, 0, -1)), column="login")
+
+    assert match.adds == ("score",)
+
+
+def test_a_join_that_multiplies_rows_a_hundredfold_is_offered_only_if_asked_for(embedded):
+    towns = [f"town {n}" for n in range(20)]
+    embedded.register(pd.DataFrame({"town": towns * 100}), "visits")
+    query = pd.DataFrame({"town": towns * 2})
+
+    assert embedded.related(query) == []
+    assert "about 100 times" in embedded.related(query, column="town")[0].reasons[1]
