@@ -19,6 +19,7 @@ TYPES = ("dataset", "script")
 
 ANALYSES = Space("analyses", Analysis)  # by the version in which the data arrived
 CODE = Space("code", Code)  # likewise
+REWRITTEN = Space("rewritten", datetime)  # likewise: when the same data was last written again
 SKETCHES = Space("sketches", TableSketch)  # by item, since only the newest data keeps one
 USES = Space("usage_totals", int)  # by dataset: how often it has been used
 

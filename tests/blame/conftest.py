@@ -1,10 +1,11 @@
 import itertools
 import os
-import subprocess
+from functools import cached_property
 
 import pytest
 
 from tests.blame.pipelines import run
+from tests.pipelines.repository import Repository
 
 
 class Team:
@@ -22,23 +23,14 @@ class Team:
         for name in outputs:
             self._stamp(name)
 
-    def commit(self, author, message):
+    def commit(self, author):
         """Commit the scripts, and return the commit's id."""
-        time = f"{next(self._clock)} +0000"
-        who = {"NAME": author, "EMAIL": f"{author}@example.org", "DATE": time}
-        env = {f"GIT_{role}_{key}": who[key] for role in ("AUTHOR", "COMMITTER") for key in who}
-        env |= {"GIT_CONFIG_GLOBAL": os.devnull, "PATH": os.environ["PATH"]}
-        scripts = [path.name for path in self.lake.iterdir() if path.suffix in (".py", ".sql")]
-        for words in (
-            ["init"],
-            ["add", *scripts],
-            ["commit", "-m", message],
-            ["rev-parse", "HEAD"],
-        ):
-            done = subprocess.run(
-                ["git", *words], cwd=self.lake, env=env, capture_output=True, check=True
-            )
-        return done.stdout.decode().strip()
+        only_scripts = {".git/info/exclude": "*\n!*.py\n!*.sql\n"}
+        return self._repository.commit(only_scripts, author, next(self._clock))
+
+    @cached_property
+    def _repository(self):
+        return Repository(self.lake)
 
     def _stamp(self, name):
         time = next(self._clock)

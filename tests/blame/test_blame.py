@@ -2,6 +2,7 @@
 
 import pytest
 
+from ground.catalog.blame import blaming
 from ground.model.errors import NotFound
 
 COPY = "COPY (SELECT id, code AS reference FROM 'orders.csv') TO 'report.csv'"
@@ -241,6 +242,83 @@ def test_a_cause_must_be_as_large_as_its_effect(embedded, team, script, edited, 
     ]
 
     assert str(embedded.blame(flag.id).origin) == origin
+
+
+def test_an_edit_that_has_run_and_changed_nothing_is_not_in_the_way(embedded, team):
+    team.write("paid.sql", PAID)
+    for script, paid in (
+        (None, 400),
+        (PAID.replace("'paid')", "'paid' AND id >= 0)"), 400),
+        (None, 80),
+    ):
+        if script:
+            team.write("paid.sql", script)
+        team.write("sales.csv", sales(paid))
+        team.run("paid.sql", "paid.csv")
+        embedded.crawl(team.lake)
+
+    [flag] = [flag for flag in embedded.discrepancies("paid.csv") if flag.cause == "rows"]
+
+    assert str(embedded.blame(flag.id).origin) == "lake/sales.csv.status"
+    assert embedded.why("paid.csv")[0].name == "lake/sales.csv"
+
+
+LATEST = """COPY (SELECT id, amount FROM 'sales.csv'
+    WHERE day = (SELECT max(day) FROM 'sales.csv')) TO 'latest.csv'"""
+
+
+def test_a_table_that_grows_is_judged_by_what_it_adds(embedded, team):
+    team.write("latest.sql", LATEST)
+    text = "id,day,amount\n"
+    for day, scale in enumerate([1, 1, 1, 1, 1, 10], 1):
+        text += "".join(f"{day}{n:03},{day},{(20.5 + n % 50) * scale}\n" for n in range(200 + day))
+        team.write("sales.csv", text)
+        team.run("latest.sql", "latest.csv")
+        embedded.crawl(team.lake)
+
+    [flag] = [flag for flag in embedded.discrepancies("latest.csv") if flag.cause == "scale"]
+    blame, [first, *others] = embedded.blame(flag.id), embedded.why("sales.csv", "amount")
+
+    assert str(blame.origin) == "lake/sales.csv.amount"
+    assert "the mean in a delivery went from" in blame.reason
+    assert first.version == blame.origin.version
+    assert {other.version for other in others if other.kind == "shift"} <= {first.version}
+
+
+def test_why_puts_a_leap_that_lasts_before_one_that_was_mended(embedded, team):
+    versions = []
+    for scale in (1, 1.01, 1, 1.01, 100, 1, 30):
+        team.write("sales.csv", sales(400, scale=scale))
+        embedded.crawl(team.lake)
+        versions.append(embedded.dataset("sales.csv").version)
+
+    scores = {suspect.version: suspect.score for suspect in embedded.why("sales.csv")[::-1]}
+
+    assert max(scores, key=scores.get) == versions[-1]
+
+
+def test_a_page_of_causes_traces_only_the_newest_datasets(embedded, team, monkeypatch):
+    for name in "abc":
+        team.write(f"{name}.csv", orders(odd="oops"))
+        embedded.crawl(team.lake)
+    monkeypatch.setattr(blaming, "DATASETS_AT_ONCE", 1)
+
+    first = embedded.causes(limit=1)
+    rest = embedded.causes(limit=5, cursor=first.next)
+
+    assert [*first, *rest] == embedded.causes()
+    assert [cause.blame.origin.name[5] for cause in (*first, *rest)] == list("cba")
+
+
+def test_a_flag_that_comes_with_every_delivery_is_not_the_newest_cause(embedded, team):
+    team.write("daily.csv", orders(odd="oops"))
+    embedded.crawl(team.lake)
+    team.write("other.csv", orders(odd="oops"))
+    embedded.crawl(team.lake)
+    team.write("daily.csv", orders(200, odd="ouch"))
+    embedded.crawl(team.lake)
+
+    assert embedded.causes()[0].blame.origin.name == "lake/other.csv"
 
 
 def test_a_dropped_column_and_a_new_file_under_a_glob_are_traced(embedded, team):

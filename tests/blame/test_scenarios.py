@@ -34,14 +34,14 @@ def test_an_upgrade_that_adds_a_category_is_blamed_for_the_nulls_downstream(cata
 
     team.write("sentiment.py", SENTIMENT)
     team.write("features.py", FEATURES)
-    team.commit("analyst", "Score the posts")
+    team.commit("analyst")
     for number in range(3):
         week(number)
         catalog.crawl(team.lake)
     old = catalog.script("sentiment.py").version
     team.write("sentiment.py", UPGRADE)
     team.write("anger.sql", ANGER)
-    commit = team.commit("analyst", "Tell anger apart")
+    commit = team.commit("analyst")
     week(3)
     team.run("anger.sql", "escalations.csv")
     catalog.crawl(team.lake)
@@ -81,7 +81,7 @@ def test_a_view_that_splits_a_field_is_blamed_for_its_fall(catalog, team):
     for month, view in enumerate([VIEW, None, None, None, SPLIT]):
         if view:
             team.write("allocation.sql", view)
-            commit = team.commit("warehouse", "Report on the allocation")
+            commit = team.commit("warehouse")
         pick = random.Random(month)
         loans = (
             f"{pick.choice(['AU', 'NZ', 'GB'])},{pick.randint(1, 28)},{pick.randint(100, 900)}\n"

@@ -1,7 +1,7 @@
 """`blame` for one discrepancy, and `causes` for all of them."""
 
 from collections import defaultdict
-from functools import partial
+from functools import cache, partial
 
 from ground.catalog.blame.evidence import Evidence
 from ground.catalog.blame.explaining import explain
@@ -14,10 +14,13 @@ from ground.catalog.operation import operation
 from ground.catalog.quality.discrepancies import find_flag, flags_of
 from ground.catalog.quality.reviews import FLAGGED
 from ground.model.blame import Blame, Cause
-from ground.model.dataset import Flag
+from ground.model.dataset import NAME, Flag
 from ground.model.findings import group_key, severity
 from ground.model.graph import Version
-from ground.model.page import Limit, Page, window
+from ground.model.page import Limit, Page, position, window
+from ground.storage.ports import GraphStore
+
+DATASETS_AT_ONCE = 500  # traced and grouped together, so that a page costs no more in a large lake
 
 
 @operation("GET /discrepancies/{discrepancy_id}/blame")
@@ -29,16 +32,31 @@ def blame(ctx: Context, discrepancy_id: str) -> Blame:
 @operation("GET /causes")
 def causes(ctx: Context, limit: Limit | None = None, cursor: str | None = None) -> Page[Cause]:
     """All that looks wrong in the catalog, as faults with their effects, the newest first."""
-    evidence = Evidence(ctx.store)
+    flagged, found = _flagged(ctx.store), []
+    for start in range(0, len(flagged), DATASETS_AT_ONCE):
+        found += _causes_in(Evidence(ctx.store), flagged[start : start + DATASETS_AT_ONCE])
+        if limit and len(found) > position(cursor) + limit:
+            break
+    return window(found, limit, cursor)
+
+
+def _flagged(store: GraphStore) -> list[Version]:
+    """The newest version of each dataset that looks wrong: by crawl, then the most certain."""
+    worst, crawl_of = dict(FLAGGED.scan(store)), cache(partial(_crawl_of, store))
+    return sorted(
+        store.latest(worst).values(),
+        key=lambda version: (-crawl_of(version.commit), -worst[version.item], version.tags[NAME]),
+    )
+
+
+def _causes_in(evidence: Evidence, versions: list[Version]) -> list[Cause]:
     faults: dict[object, list[tuple[Blame, Flag]]] = defaultdict(list)
-    for version in ctx.store.latest([id for id, _ in FLAGGED.scan(ctx.store)]).values():
-        firsts = {group_key(flag): flag for flag in reversed(flags_of(ctx.store, version))}
+    for version in versions:
+        firsts = {group_key(flag): flag for flag in reversed(flags_of(evidence.store, version))}
         for flag in firsts.values():
             found = _blame(evidence, evidence.version(flag.version), flag)
             faults[_fault(found, flag)].append((found, flag))
-    return window(
-        sorted(map(_cause, faults.values()), key=partial(_newest_first, evidence)), limit, cursor
-    )
+    return sorted(map(_cause, faults.values()), key=partial(_newest_first, evidence))
 
 
 def _blame(evidence: Evidence, version: Version, flag: Flag) -> Blame:
@@ -69,11 +87,15 @@ def _cause(traced: list[tuple[Blame, Flag]]) -> Cause:
 
 def _newest_first(evidence: Evidence, cause: Cause) -> tuple[object, ...]:
     """By the crawl in which it came to light, then by how many tables it has reached."""
-    origin = cause.blame.origin
-    began = evidence.version((origin and origin.version) or cause.effects[0].version)
+    began = max(evidence.version(flag.since).commit for flag in cause.effects)
+    if (origin := cause.blame.origin) and origin.version:
+        began = min(began, evidence.version(origin.version).commit)
     tables = len({flag.dataset for flag in cause.effects})
-    crawl = crawl_end(evidence.store, began.commit) or began.commit
-    return -crawl, -tables, min(map(_worst_first, cause.effects))
+    return -_crawl_of(evidence.store, began), -tables, min(map(_worst_first, cause.effects))
+
+
+def _crawl_of(store: GraphStore, commit: int) -> int:
+    return crawl_end(store, commit) or commit
 
 
 def _worst_first(flag: Flag) -> tuple[float, str, str]:

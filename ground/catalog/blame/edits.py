@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 from ground.catalog.blame.evidence import Evidence
@@ -24,6 +24,7 @@ class Edit:
 
     It is `sure` if it changed how the column is made, or which rows there are. Otherwise it
     changed code whose effect lineage does not show. One that `only_rounds` moves no figure far.
+    One that is `tried` has run before and changed nothing, and so is never sure.
     """
 
     feed: Feed
@@ -32,6 +33,7 @@ class Edit:
     line: int | None
     sure: bool
     only_rounds: bool = False
+    tried: bool = False
 
 
 def edits(
@@ -42,7 +44,9 @@ def edits(
         old, new = ([feed for feed in feeds if feed.via == via] for feeds in (was, now))
         before = old[0].ran if old else None
         if was and before != new[0].ran and (edit := _judge(evidence, column, before, old, new)):
-            yield edit
+            script = evidence.version(new[0].ran or "")
+            tried = evidence.remade_since(was[0].made or "", script)
+            yield replace(edit, sure=False, tried=True) if tried else edit
 
 
 def _judge(

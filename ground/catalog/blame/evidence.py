@@ -1,21 +1,21 @@
 """What the catalog remembers of past versions, and of how each was made."""
 
-from itertools import islice
+from itertools import islice, takewhile
+from typing import TYPE_CHECKING
 
 from ground.catalog.blame.feeds import Feed
 from ground.catalog.blame.views import seen_through
-from ground.catalog.entries import ANALYSES, content_history
+from ground.catalog.entries import ANALYSES, REWRITTEN, content_history, modified
 from ground.catalog.metamodel.items import edges_at
 from ground.catalog.names import names_of
 from ground.catalog.tracing.lineage import Crossing, describe
 from ground.model.graph import Version
-from ground.model.lineage import (
-    FED,
-    LineageEdge,
-    Link,
-)
+from ground.model.lineage import FED, LineageEdge, Link
 from ground.model.observation import Analysis
 from ground.storage.ports import GraphStore
+
+if TYPE_CHECKING:
+    from ground.structure.drift.deliveries import Delivery
 
 HABIT = 8  # earlier versions that show what an ordinary change looks like
 
@@ -29,6 +29,7 @@ class Evidence:
         self._analyses: dict[str, Analysis | None] = {}
         self._feeds: dict[str, list[Feed]] = {}
         self._earlier: dict[str, list[Version]] = {}
+        self._appends: dict[str, list[Delivery]] = {}
         self._names: dict[str, str] = {}
 
     def version(self, id: str) -> Version:
@@ -50,6 +51,25 @@ class Evidence:
 
     def previous(self, version: Version) -> Version | None:
         return next(iter(self.earlier(version)), None)
+
+    def newest(self, item: str) -> Version | None:
+        """The last version of an item's data or text."""
+        return next(content_history(self.store, item), None)
+
+    def appends(self, version: Version) -> list["Delivery"]:
+        """What it and the versions before it each added, newest first, while they only added."""
+        from ground.structure.drift.deliveries import deliveries
+
+        if version.id not in self._appends:
+            analyses = takewhile(bool, map(self.analysis, [version, *self.earlier(version)]))
+            delivered = deliveries([one for one in analyses if one][::-1])
+            self._appends[version.id] = list(takewhile(lambda one: one.appended, delivered[::-1]))
+        return self._appends[version.id]
+
+    def remade_since(self, made: str, changed: Version) -> bool:
+        """Whether a version's data was written again, and came out the same, after a change."""
+        written, time = REWRITTEN.get(self.store, made), modified(changed)
+        return written is not None and time is not None and written >= time
 
     def feeds(self, version: Version | None) -> list[Feed]:
         """What a version was made from, in order of name."""

@@ -41,6 +41,11 @@ class Feed:
         return self._id(OTHER_SOURCE)
 
     @property
+    def made(self) -> str | None:
+        """The version of the output."""
+        return self.state.target.first if self.state.target else None
+
+    @property
     def via(self) -> str | None:
         return self._id(VIA)
 

@@ -1,10 +1,10 @@
 """How far a figure moved between two versions, beyond what it usually does."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import median
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from ground.catalog.blame.evidence import Evidence
 from ground.model.graph import Version
@@ -12,10 +12,14 @@ from ground.model.names import spelled_as
 from ground.model.observation import Analysis
 from ground.model.profile import ColumnProfile
 
+if TYPE_CHECKING:
+    from ground.structure.drift.deliveries import Delivery
+
 Figure = Literal["rows", "total", "mean", "nulls", "distinct"]
 
 NOTABLE = 0.05  # the least move that can be told from rounding and small change
 WOBBLES = 3
+ADDED_LEAP = 0.4  # the rows of one delivery vary far more than the whole that they are added to
 SERIAL_FROM = 50  # rows; in fewer, amounts are often all different too
 LEAP = 3.0  # stands for the logarithm of a move to or through zero
 _WORDS: dict[Figure, str] = {
@@ -31,7 +35,8 @@ _WORDS: dict[Figure, str] = {
 class Move:
     """`size` is the logarithm of its ratio to what was to be expected; for nulls, the difference.
 
-    `wobble` is the typical size of the moves before it.
+    `wobble` is the typical size of the moves before it. In a table that is appended to, `added`
+    is the same figure of the added rows alone, if that leapt.
     """
 
     figure: Figure
@@ -39,14 +44,20 @@ class Move:
     after: float
     size: float
     wobble: float = 0
+    added: "Move | None" = None
+
+    @property
+    def clearest(self) -> "Move":
+        return self.added or self
 
     @property
     def is_notable(self) -> bool:
-        return abs(self.size) >= max(NOTABLE, WOBBLES * self.wobble)
+        return abs(self.clearest.size) >= max(NOTABLE, WOBBLES * self.clearest.wobble)
 
     def __str__(self) -> str:
-        before, after = (_spelled(self.figure, value) for value in (self.before, self.after))
-        return f"{_WORDS[self.figure]} went from {before} to {after}"
+        shown, where = self.clearest, " in a delivery" if self.added else ""
+        before, after = (_spelled(self.figure, value) for value in (shown.before, shown.after))
+        return f"{_WORDS[self.figure]}{where} went from {before} to {after}"
 
 
 def column_of(analysis: Analysis | None, name: str | None) -> ColumnProfile | None:
@@ -70,8 +81,24 @@ def moved(
     if before is None:
         return None
     history = [after, before, *evidence.earlier(before)]
-    values = [_value(evidence.analysis(version), column, figure) for version in history]
-    now, last = values[:2]
+    move = _move(figure, [_value(evidence.analysis(one), column, figure) for one in history])
+    if move and figure in ("rows", "total", "mean") and evidence.previous(after) == before:
+        name = found.name if (found := column_of(evidence.analysis(after), column)) else ""
+        added = _move(figure, [_added(one, name, figure) for one in evidence.appends(after)])
+        if added and _stands_out(added, move):
+            return replace(move, added=added)
+    return move
+
+
+def _stands_out(added: Move, whole: Move) -> bool:
+    """A delivery whose figure changes sign is more likely a rewrite of the earlier rows."""
+    is_large = abs(added.size) > max(ADDED_LEAP, abs(whole.size))
+    return is_large and added.is_notable and added.before * added.after > 0
+
+
+def _move(figure: Figure, values: list[float | None]) -> Move | None:
+    """From a figure's values, newest first."""
+    now, last, *_ = *values, None, None
     if now is None or last is None:
         return None
     past = [(old, new) for new, old in pairwise(values[1:]) if old is not None and new is not None]
@@ -96,6 +123,14 @@ def _value(analysis: Analysis | None, name: str | None, figure: Figure) -> float
     if figure == "total" and column.avg is not None:
         return column.avg * (column.total - column.null_count)
     return column.avg
+
+
+def _added(delivery: "Delivery", name: str, figure: Figure) -> float | None:
+    if figure == "rows":
+        return delivery.rows
+    if (column := delivery.columns.get(name)) is None or column.mean is None:
+        return None
+    return column.mean * (column.present if figure == "total" else 1)
 
 
 def _step(figure: Figure, before: float, after: float) -> float:

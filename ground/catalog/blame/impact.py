@@ -7,14 +7,13 @@ from graphlib import CycleError, TopologicalSorter
 from ground.catalog.blame.evidence import Evidence
 from ground.catalog.blame.feeds import Feed
 from ground.catalog.context import Context
-from ground.catalog.entries import content_history, modified
-from ground.catalog.ingest.recording import SEEN
 from ground.catalog.metamodel.items import locate, version_at
 from ground.catalog.operation import operation
 from ground.catalog.tracing.lineage import Crossing, known_column, walk
 from ground.catalog.tracing.linking import LINKS
 from ground.model.blame import Dependent, Impact
-from ground.model.dataset import URI, content_version
+from ground.model.dataset import content_version
+from ground.model.flow import STAR
 from ground.model.graph import Item, Version
 from ground.model.lineage import FED, VIA, VIA_VERSION, Place, links_from, links_in
 from ground.model.page import Limit
@@ -48,7 +47,7 @@ def impact(
     tainted = _made_from(ctx.store, item, asked, column) if asked else set()
     dependents: dict[str, Dependent] = {}
     for id in _rebuild_order(evidence, into):
-        made = next(content_history(ctx.store, id), None)
+        made = evidence.newest(id)
         inputs = [dependents[c.edge.source] for c in into[id] if c.edge.source in dependents]
         columns = [crossing.far("downstream")[1] for crossing in into[id]]
         scripts = filter(None, (crossing.version.tags.get(VIA) for crossing in into[id]))
@@ -76,14 +75,15 @@ def overtaken(evidence: Evidence, made: Version, feed: Feed) -> list[Version]:
 
     An output that was written again and came out the same has no new version, but is not stale.
     """
-    seen = SEEN.get(evidence.store, made.tags.get(URI, ""))
     newer = []
     for id, used in ((feed.source, feed.read), (feed.via, feed.ran)):
-        newest = next(content_history(evidence.store, id), None) if id else None
-        if newest and newest.id not in (used, made.id):
-            changed = modified(newest)
-            if not (changed and seen and seen.modified and seen.modified >= changed.timestamp()):
-                newer.append(newest)
+        newest = evidence.newest(id) if id else None
+        if (
+            newest
+            and newest.id not in (used, made.id)
+            and not evidence.remade_since(made.id, newest)
+        ):
+            newer.append(newest)
     return newer
 
 
@@ -111,7 +111,7 @@ def _onward(state: Version, columns: set[str | None]) -> Iterable[str | None]:
     if None in columns or not links_in(state.tags):
         return [None]
     links = (link for c in columns if c for link in links_from(state.tags, c, "downstream"))
-    return (None if link.target == "*" else link.target for link in links if link.source != "*")
+    return (None if link.target == STAR else link.target for link in links if link.source != STAR)
 
 
 def _outputs_of(store: GraphStore, script: Item, version: str) -> set[str]:

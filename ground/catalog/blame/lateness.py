@@ -2,7 +2,7 @@
 
 from ground.catalog.blame.evidence import Evidence
 from ground.catalog.blame.feeds import Feed
-from ground.catalog.entries import content_history, modified
+from ground.catalog.entries import modified
 from ground.model.blame import Blame
 from ground.model.dataset import Flag
 from ground.model.graph import Version
@@ -41,7 +41,7 @@ def _has_stalled(evidence: Evidence, made: Version, feed: Feed) -> bool:
     before = [
         old.read for old in evidence.feeds(evidence.previous(made)) if old.source == feed.source
     ]
-    newest = next(content_history(evidence.store, feed.source), None)
+    newest = evidence.newest(feed.source)
     return newest is not None and newest.id == feed.read and feed.read not in before
 
 

@@ -144,9 +144,7 @@ class _Input:
         # More rows leave a plain column's mean alone, but move a sum or a count.
         if move.figure != "mean" or self._summed or not self._feed.has_columns:
             symptom = self._delivery.shift(None, rows, repeats.row if repeats else None)
-            yield from self._by_move(
-                None, symptom, self._diluted(rows) / move.size if move.size else 0
-            )
+            yield from self._by_move(None, symptom, self._ratio(rows, move))
 
     def _in_source(self, link: Link, column: ColumnProfile) -> Iterator[Lead]:
         delivery, nature, move = self._delivery, self._symptom.nature, self._move
@@ -158,7 +156,7 @@ class _Input:
         if move and move.figure != "rows" and move.size:
             figure: Figure = "mean" if move.figure == "total" else move.figure
             if own := delivery.moved(column.name, figure):
-                ratio = self._diluted(own) / move.size
+                ratio = self._ratio(own, move)
                 divides = figure == "mean" and link.role != "copy" and "/" in link.expression
                 # A few wild values can move a mean, and are then what to trace.
                 symptom = (
@@ -220,6 +218,14 @@ class _Input:
                 yield Lead(
                     Weight.WOULD if enough else Weight.COULD, self._feed, link, upset.symptom
                 )
+
+    def _ratio(self, own: Move, move: Move) -> float:
+        """Of an input's move to the symptom's. A leap in one delivery counts where it matches."""
+        if own.added or move.added:
+            ratio = self._diluted(own.clearest) / (move.clearest.size or math.inf)
+            if ENOUGH <= ratio <= 1 / ENOUGH:
+                return ratio
+        return self._diluted(own) / (move.size or math.inf)
 
     def _diluted(self, move: Move) -> float:
         """The size of an input's move, once it is stacked with the other parts of a union."""

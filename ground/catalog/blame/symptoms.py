@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from ground.catalog.blame.evidence import Evidence
-from ground.catalog.blame.figures import NOTABLE, Figure, Move, column_of, is_serial, moved
-from ground.catalog.entries import content_history
+from ground.catalog.blame.figures import Figure, Move, moved
 from ground.model.dataset import Flag
 from ground.model.graph import Version
 
@@ -59,7 +58,7 @@ def lost_keys(evidence: Evidence, version: Version, flag: Flag) -> Symptom | Non
     if flag.kind != "reference":
         return None
     id, _, column = flag.cause.partition(".")
-    parent = next(content_history(evidence.store, id), None)
+    parent = evidence.newest(id)
     since = evidence.previous(version)
     if parent is None or parent.commit <= (since or version).commit:
         return None
@@ -67,25 +66,6 @@ def lost_keys(evidence: Evidence, version: Version, flag: Flag) -> Symptom | Non
     if move is None or move.after >= move.before:
         return None
     return Symptom(parent, column, "figure", str(move), move=move)
-
-
-def largest_move(
-    evidence: Evidence, before: Version | None, after: Version, column: str | None
-) -> Symptom | None:
-    """The figure of a column, or of any column, that moved most, if that is notable."""
-    analysis = evidence.analysis(after)
-    if analysis is None:
-        return None
-    columns = analysis.profile.columns if column is None else [column_of(analysis, column)]
-    names = [one.name for one in columns if one and (column or not is_serial(one))]
-    figures: list[tuple[str | None, Figure]] = [(None, "rows")]
-    figures += [(name, figure) for name in names for figure in ("total", "nulls")]
-    moves = [(m, name) for name, f in figures if (m := moved(evidence, before, after, name, f))]
-    if not (moves := [(move, name) for move, name in moves if move.is_notable]):
-        return None
-    # Totals move with the rows, so a column must stand out from those to be named.
-    move, name = max(moves, key=lambda pair: abs(pair[0].size) + NOTABLE * (pair[1] is None))
-    return Symptom(after, name, "figure", str(move), move=move, before=before)
 
 
 def holds(value: str) -> str:

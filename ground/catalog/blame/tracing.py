@@ -168,7 +168,8 @@ class Tracer:
             doubt = None if made else "This is its first version, so there is none to compare."
             return Finding(symptom, edit=made, doubt=doubt)
         if edit is None:
-            return Finding(symptom, doubt="No change in its inputs or its script accounts for it.")
+            doubt = "No change in its inputs or its script accounts for it."
+            return Finding(symptom, doubt=self._unmeasured(symptom) or doubt)
         inputs = ({feed.read for feed in self._evidence.feeds(v)} for v in (good, symptom.version))
         if symptom.nature == "value" and next(inputs) != next(inputs):
             script = self._evidence.name(edit.feed.via or "")
@@ -197,6 +198,20 @@ class Tracer:
                     f"{late} was changed after this version was written, so what really ran is not "
                     "certain. Run the pipeline again, then crawl."
                 )
+        return None
+
+    def _unmeasured(self, symptom: Symptom) -> str | None:
+        """A column of text, from which a moved mean or total is worked out."""
+        evidence = self._evidence
+        if symptom.move is None or symptom.move.figure not in ("mean", "total"):
+            return None
+        for feed in evidence.feeds(symptom.version):
+            analysis = evidence.analysis(evidence.version(feed.read)) if feed.read else None
+            for link in feed.links(symptom.column):
+                column = column_of(analysis, link.source)
+                if column and column.avg is None and link.role != "indirect":
+                    place = f"{evidence.name(feed.source)}.{column.name}"
+                    return f"It is made from {place}, which is not all numbers and so has no mean."
         return None
 
     def _maker_of(self, symptom: Symptom) -> Edit | None:

@@ -9,7 +9,7 @@ from itertools import takewhile
 from ground.catalog.blame.edits import edits
 from ground.catalog.blame.evidence import Evidence
 from ground.catalog.blame.impact import overtaken
-from ground.catalog.blame.symptoms import largest_move
+from ground.catalog.blame.leaps import leaps, shifts
 from ground.catalog.blame.tracing import Finding, Tracer
 from ground.catalog.context import Context
 from ground.catalog.entries import content_history
@@ -19,6 +19,8 @@ from ground.catalog.metamodel.items import locate
 from ground.catalog.operation import operation
 from ground.catalog.tracing.lineage import known_column, walk
 from ground.model.blame import Suspect, Suspicion
+from ground.model.discrepancy import Group
+from ground.model.findings import group_key
 from ground.model.graph import Item, Version
 from ground.model.page import Limit, Page
 
@@ -65,11 +67,23 @@ def why(
         s for id in measured for s in inquiry.traced(id, column if id == item.id else None)
     ]
 
+    return Page(_ranked(suspects)[:limit])
+
+
+def _ranked(suspects: list[Suspect]) -> list[Suspect]:
+    """The best for each place. A flag that a copy of the data repeats is told once."""
     best: dict[tuple[str, str | None, str | None], Suspect] = {}
-    for suspect in sorted(suspects, key=lambda s: (-s.score, s.time, s.name, s.column or "")):
-        column_told = None if suspect.kind == "edit" else suspect.column
-        best.setdefault((suspect.name, suspect.version, column_told), suspect)
-    return Page(list(best.values())[:limit])
+    flagged_in: dict[tuple[str | None, str], str] = {}
+    for one in sorted(suspects, key=_likeliest_first):
+        is_flag = one.kind in ("discrepancy", "drift")
+        if is_flag and flagged_in.setdefault((one.column, one.reason), one.name) != one.name:
+            continue
+        best.setdefault((one.name, one.version, None if one.kind == "edit" else one.column), one)
+    return list(best.values())
+
+
+def _likeliest_first(suspect: Suspect) -> tuple[float, float, str, str]:
+    return -suspect.score, -suspect.time.timestamp(), suspect.name, suspect.column or ""
 
 
 def _upstream(ctx: Context, item: Item, column: str | None) -> dict[str, Columns]:
@@ -94,7 +108,7 @@ class _Inquiry:
         self._evidence, self._since = evidence, since
 
     def has_data(self, id: str) -> bool:
-        return self._evidence.analysis(self._newest(id)) is not None
+        return self._evidence.analysis(self._evidence.newest(id)) is not None
 
     def suspects(self, id: str, columns: Columns) -> Iterator[Suspect]:
         """What has happened to one dataset, and to the making of it."""
@@ -102,21 +116,16 @@ class _Inquiry:
             if before := self._evidence.previous(version):
                 yield from self._edits(before, version, columns)
                 yield from self._changes(before, version, columns)
-        if newest := self._newest(id):
+        for column in columns:
+            yield from self._shifts(id, column)
+        if newest := self._evidence.newest(id):
             yield from self._missed(newest)
         yield from self._failed(id)
 
     def traced(self, id: str, column: str | None) -> Iterator[Suspect]:
         """Where the largest moves of the figure itself lead."""
         evidence = self._evidence
-        moves = (largest_move(evidence, evidence.previous(v), v, column) for v in self._recent(id))
-        sized = [(abs(s.move.size), s) for s in moves if s and s.move]
-        largest = max((size for size, _ in sized), default=0)
-        # A fault and its repair move a figure alike, and the fault came first.
-        leaps = [symptom for size, symptom in reversed(sized) if size >= largest / 2]
-        newest = self._newest(id)
-        lasts = leaps and newest and largest_move(evidence, leaps[0].before, newest, column)
-        for rank, symptom in enumerate(leaps[:3]):
+        for rank, (symptom, lasts) in enumerate(leaps(evidence, self._recent(id), column)):
             if not (finding := Tracer(evidence).trace(symptom)).doubt:
                 suspect = self._found(finding)
                 effect = f" In {evidence.name(id)}, {symptom.told}."
@@ -140,7 +149,7 @@ class _Inquiry:
         for column in columns:
             for edit in edits(self._evidence, column, feeds(before), feeds(version)):
                 suspect = self._edit(edit.feed.ran, edit.before, edit.line, version)
-                likely = (edit.sure or column is None) and not edit.only_rounds
+                likely = (edit.sure or column is None) and not (edit.only_rounds or edit.tried)
                 yield suspect if likely else replace(suspect, score=UNLIKELY_EDIT)
 
     def _edit(
@@ -166,23 +175,16 @@ class _Inquiry:
                     f"Went from {change.before} to {change.after}." if change.after else "Is gone."
                 )
                 yield self._suspect("schema", version, change.name, told)
-        old, new = evidence.analysis(before), evidence.analysis(version)
-        had = (
-            {(g.column, g.kind, g.cause) for g in old.findings.groups if g.kind != "drift"}
-            if old
-            else set()
-        )
-        for group in new.findings.groups if new else ():
-            if matters(group.column) and (group.column, group.kind, group.cause) not in had:
+        for group in _fresh_groups(evidence, version):
+            if matters(group.column):
                 kind: Suspicion = "drift" if group.kind == "drift" else "discrepancy"
                 yield self._suspect(kind, version, group.column, group.reason)
-        for column in columns:
-            if shift := largest_move(evidence, before, version, column):
-                size = min(1, abs(shift.move.size)) if shift.move else 0
-                suspect = self._suspect(
-                    "shift", version, shift.column, shift.told.capitalize() + "."
-                )
-                yield replace(suspect, score=round(suspect.score * size, 3))
+
+    def _shifts(self, id: str, column: str | None) -> Iterator[Suspect]:
+        for shift, move in shifts(self._evidence, self._recent(id), column):
+            told = shift.told.capitalize() + "."
+            suspect = self._suspect("shift", shift.version, shift.column, told)
+            yield replace(suspect, score=round(suspect.score * min(1, abs(move.size)), 3))
 
     def _missed(self, made: Version) -> Iterator[Suspect]:
         """A dataset that has not been made again, though an input has changed."""
@@ -217,5 +219,18 @@ class _Inquiry:
         history = content_history(self._evidence.store, id)
         return list(takewhile(lambda version: version.time >= self._since, history))
 
-    def _newest(self, id: str) -> Version | None:
-        return next(content_history(self._evidence.store, id), None)
+
+def _fresh_groups(evidence: Evidence, version: Version) -> list[Group]:
+    """Its drift, and each group that neither the last version nor half of those before it had."""
+
+    def groups(one: Version) -> tuple[Group, ...]:
+        analysis = evidence.analysis(one)
+        return analysis.findings.groups if analysis else ()
+
+    earlier = [set(map(group_key, groups(one))) for one in evidence.earlier(version)]
+
+    def is_usual(group: Group) -> bool:
+        had = [group_key(group) in keys for keys in earlier]
+        return had[0] or 2 * sum(had) >= len(had)
+
+    return [group for group in groups(version) if group.kind == "drift" or not is_usual(group)]

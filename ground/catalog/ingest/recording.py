@@ -10,6 +10,7 @@ from ground.catalog.context import Context
 from ground.catalog.entries import (
     ANALYSES,
     CODE,
+    REWRITTEN,
     SKETCHES,
     as_time,
     identify,
@@ -82,6 +83,8 @@ def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[s
     if head and not head.removed and head.tags.get(tag.DIGEST) == content.digest:
         version = revise(tx, head, tags)
         tx.touch(id)
+        if arrival.modified:
+            tx.put(REWRITTEN, tag.content_version(head), arrival.modified)
     else:
         kept = {**head.tags, COMMIT: None, AUTHOR: None} if head else {}
         tags = {**kept, **tags, **_content_tags(content, arrival.modified)}
