@@ -63,8 +63,8 @@ class Recipe:
         if len(text) > MAX_LENGTH:
             raise LimitExceeded(f"A recipe may have up to {MAX_LENGTH:,} characters.")
         try:
-            document = tomllib.loads(text.removeprefix("\ufeff"))
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            document = tomllib.loads(text.encode().decode("utf-8-sig"))
+        except (ValueError, RecursionError) as error:
             raise Invalid(f"The recipe is not TOML: {error}.") from error
         steps = document.pop("step", [])
         if document or not isinstance(steps, list) or not all(isinstance(s, dict) for s in steps):

@@ -79,7 +79,7 @@ def _fix(group: Sequence[Discrepancy], structure: ColumnStructure | None) -> _Fi
     known = {value: better for value, better in advice.items() if better is not None}
     if known:
         shown = dict(list(known.items())[:MAX_REPLACEMENTS])
-        return f"Replace {len(shown)} value(s) with the likely right one.", Replace(column, shown)
+        return "Replace each with the likely right value.", Replace(column, shown)
     if kind == "structure" and fits:
         where = fits.replace("value", _quoted(column, '"'), 1)
         return "Set them aside, to mend apart.", Divide(column, where, (column, f"{column}_other"))

@@ -1,7 +1,9 @@
 """A value as the kind that an operation needs. What is not of that kind becomes undefined."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from datetime import date
 from functools import partial
 
 import numpy as np
@@ -11,13 +13,14 @@ import pyarrow.compute as pc
 from ground.model.layout import Layout
 from ground.tables import infer_type
 from ground.tables.nested.values import Kind, is_mixed, kind_of, members, mix, to_text
-from ground.tables.types.dates import ANY_MOMENT, DAY_FIRST
+from ground.tables.types.dates import ANY_MOMENT, DAY_FIRST, MONTH_FIRST, UNMISTAKABLE
 from ground.tables.types.numbers import FORMATTED
 
 Convert = Callable[[pa.Array], pa.Array]
 
 INSTANT = pa.timestamp("us", "UTC")
 LOCAL_TIME = pa.timestamp("us")
+LEAP_YEAR = 2000
 
 _TRUE, _FALSE = pa.array(["true", "t", "yes", "y", "1"]), pa.array(["false", "f", "no", "n", "0"])
 PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
@@ -131,7 +134,18 @@ def _read_times(layout: Layout, text: pa.Array) -> pa.Array:
     text = pc.utf8_trim_whitespace(text)
     if layout.day_first is None:
         text = only(text, pc.invert(pc.match_substring_regex(text, f"^{DAY_FIRST}$")))
-    return _read_as(LOCAL_TIME, ANY_MOMENT.fullmatch, layout, text)
+    in_numbers = (UNMISTAKABLE[0], DAY_FIRST if layout.day_first else MONTH_FIRST)
+    return _read_as(LOCAL_TIME, partial(_may_be_a_time, in_numbers), layout, text)
+
+
+def _may_be_a_time(forms: Sequence[str], value: str) -> bool:
+    """A day that does not exist is caught here, as each costs the reader milliseconds."""
+    for parts in filter(None, (re.fullmatch(form, value) for form in forms)):
+        try:
+            date(LEAP_YEAR, int(parts["month"]), int(parts["day"]))
+        except ValueError:
+            return False
+    return bool(ANY_MOMENT.fullmatch(value))
 
 
 def _read_as(

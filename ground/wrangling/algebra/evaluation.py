@@ -210,7 +210,9 @@ def _constants(node: Call, function: Function) -> list[object]:
     least = most - function.optional
     if not least <= len(node.arguments) <= most:
         count = f"{least} or {most}" if least < most else most
-        raise Invalid(f"{node.function} takes {count} argument(s), not {len(node.arguments)}.")
+        raise Invalid(
+            f"{node.function} takes {count} argument{'s' * (most > 1)}, not {len(node.arguments)}."
+        )
     constants: list[object] = []
     for argument, wanted in zip(
         node.arguments[len(function.takes) :], function.constants, strict=False

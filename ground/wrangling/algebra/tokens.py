@@ -38,7 +38,7 @@ class Tokens:
     def __init__(self, text: str) -> None:
         if len(text) > MAX_LENGTH:
             raise LimitExceeded(f"An expression may have up to {MAX_LENGTH:,} characters.")
-        self.text = text
+        self.text = text = text.encode(errors="replace").decode()  # Arrow takes no half character
         found = (Token(m.lastgroup or "", m.group(), m.start()) for m in _TOKEN.finditer(text))
         self._left = [token for token in found if token.kind != "space"]
         self._left.append(Token("end", "", len(text)))
