@@ -177,6 +177,8 @@ def join(left: Relation, right: Relation, keys: Sequence[str], step: Step) -> Re
 
 def stack_by_name(parts: Sequence[Relation]) -> Relation:
     """The rows of all `parts`, with columns matched by name."""
+    if len(parts) == 1:
+        return parts[0]
     leaders: dict[str, Field] = {}
     for column in chain.from_iterable(part.fields for part in parts):
         leaders.setdefault(column.name.lower(), column)
@@ -195,8 +197,10 @@ def stack_by_position(parts: Sequence[Relation]) -> Relation:
 
     Where a star hides the positions, the columns are taken to have the same names.
     """
-    if any(STAR in part.names for part in parts):
-        return stack_by_name(parts)
+    starred = next((at for at, part in enumerate(parts) if STAR in part.names), None)
+    if starred is not None:
+        placed = [stack_by_position(parts[:starred])] if starred else []
+        return stack_by_name([*placed, *parts[starred:]])
     fields = [
         replace(column, sources=merge(p.fields[n].sources for p in parts if n < len(p.fields)))
         for n, column in enumerate(parts[0].fields)

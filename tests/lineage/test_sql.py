@@ -143,6 +143,22 @@ def test_a_union_of_more_branches_than_the_stack_has_frames_is_followed():
     assert len(sql_lineage(f"INSERT INTO o {branches}").columns) == 1200
 
 
+def test_recursive_queries_deep_within_each_other_are_given_up_on():
+    level = "WITH RECURSIVE r AS (SELECT a, b FROM t UNION SELECT b, a FROM r WHERE a IN ("
+
+    flow = sql_lineage(f"{level * 30}SELECT 1{')) SELECT a FROM r' * 30}")
+
+    assert "too involved" in flow.unresolved[0]
+
+
+def test_a_dumps_rows_are_passed_over_and_lines_still_hold():
+    rows = ",\n".join(["(1, 'a (b)', NULL)"] * 30)
+
+    flow = sql_lineage(f"INSERT INTO o (x, y, z) VALUES {rows},\n((SELECT a FROM t), 2, 3)")
+
+    assert mapping(flow, "a", "x").line == 31
+
+
 COLUMNS = ["a", "b", "c"]
 SUMS = st.lists(st.sampled_from(COLUMNS), min_size=1, max_size=2).map(" + ".join)
 

@@ -19,9 +19,12 @@ SIGNS = {
     "databricks": r"\bLATERAL\s+VIEW\b|\bINSERT\s+OVERWRITE\b|\b(?:parquet|delta|csv|json)\.`",
     "mysql": r"`|(?m:^[ \t]*(?:#\s|DELIMITER\s))",
     "snowflake": r"\bFLATTEN\s*\(\s*INPUT\b|\b(?:FROM|INTO)\s+@|\bIDENTIFIER\s*\(|\bIFF\s*\("
-    r"|\bUSE\s+(?:DATABASE|WAREHOUSE|ROLE)\b",
+    r"|\bUSE\s+(?:DATABASE|WAREHOUSE|ROLE)\b|[\s=<>(,+*/-]@\w",  # to DuckDB, @x is abs(x)
+    "postgres": r"\b(?:PLPGSQL|RETURNS\s+SETOF|BIGSERIAL|SERIAL\s+(?:NOT|PRIMARY|UNIQUE))\b",
     "oracle": r"\bVARCHAR2\b|\bFROM\s+DUAL\b|\(\+\)",
 }
+# Comments and texts hold no marks, but for a lone word as in LANGUAGE 'plpgsql'.
+PROSE = re.compile(r"--.*|/\*(?s:.*?)(?:\*/|\Z)|('\w*')|'[^'\n]*'")
 
 # Statements need no semicolon between them, and a variable can be a table.
 TRANSACT_SQL = {"tsql", "fabric"}
@@ -53,5 +56,6 @@ def candidates(sql: str, dialect: str | None) -> tuple[str, ...]:
                 f"Give one of sqlglot's, such as {', '.join(COMMON)}."
             )
     else:
-        first = next((d for d, sign in SIGNS.items() if re.search(sign, sql, re.I)), COMMON[0])
+        code = PROSE.sub(r"\1", sql)
+        first = next((d for d, sign in SIGNS.items() if re.search(sign, code, re.I)), COMMON[0])
     return tuple(dict.fromkeys((first, *COMMON, *RARER)))

@@ -14,7 +14,6 @@ from ground.lineage.ledger import HOLE
 
 NAME = r"""(?:[\w$#@.-]|"[^"]*"|`[^`]*`|\[[^\]]*\])++"""
 STRING = r"'(?:[^'\\]|''|\\.)*+'"
-COLUMNS = r"(?:\s*\([^()]*\))?"
 QUERY = r"(?:\(\s*)*+(?:SELECT|SEL|WITH)\b"
 
 # Statements that sqlglot lacks or misreads, each as one with the same lineage that it has.
@@ -33,6 +32,8 @@ EQUIVALENTS = {
     rf"^ALTER\s+TABLE\s+({NAME})\s+EXCHANGE\s+PARTITION\b.*?\bWITH\s+TABLE\s+({NAME}).*": (
         r"INSERT INTO \1 SELECT * FROM \2"
     ),
+    # A dump's rows say nothing, and would take most of the time.
+    rf"(?<=\))(?:\s*+,\s*+\((?:{STRING}|[-+\d.,\s]|NULL|TRUE|FALSE)*+\)){{20,}}+": "",
     r"^(?:REPLACE|UPSERT)\s+INTO\b": "INSERT INTO",
     r"^DELETE\s+FROM\s+TABLE\s+(?!WHERE\b)": "DELETE FROM ",
     r"^REPLACE\s+VIEW\b": "CREATE VIEW",
@@ -44,6 +45,7 @@ EQUIVALENTS = {
 SIMPLIFICATIONS = {
     r"(?<=[\w\]])\s*[-+*/]=": " =",
     r"\bOUTPUT\s+(?:INSERTED|DELETED|\$action)\b.*?(?=\b(?:FROM|WHERE|SELECT|VALUES)\b|$)": "",
+    r"^SELECT\s+INTO\s+(?:STRICT\s+)?\w+(?:\s*,\s*\w+)*": "SELECT",
     r"\bDELETE\s+WHERE\b": f"WHEN MATCHED THEN UPDATE SET {HOLE} = 1 WHERE",
     rf"^DELETE\s+FROM\s+({NAME}\s+FROM\b)": r"DELETE \1",
     rf"^(UPDATE\s+{NAME})(\s+FROM\s.*?)(\sSET\s.*?)(\sWHERE\s.*|$)": r"\1\3\2\4",

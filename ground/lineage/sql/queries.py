@@ -100,17 +100,22 @@ def _set_operation(node: exp.Expr, scope: Scope) -> Relation:
     operations = [node]  # not recursion: a union is a tree as deep as it has branches
     while isinstance(left := operations[-1].this, exp.SetOperation) and not left.ctes:
         operations.append(left)
-    rows = query(left, scope)
+    parts = [query(left, scope)]
     for operation in reversed(operations):
         other = query(operation.expression, scope)
         if isinstance(operation, exp.Except):
-            step = Step("EXCEPT", *scope.context.lines(operation.expression))
-            rows = combine([rows, other], rows.fields).filtered(derive(other.all_sources(), step))
+            rows, step = (
+                stack_by_position(parts),
+                Step("EXCEPT", *scope.context.lines(operation.expression)),
+            )
+            parts = [
+                combine([rows, other], rows.fields).filtered(derive(other.all_sources(), step))
+            ]
         elif operation.args.get("by_name"):
-            rows = stack_by_name([rows, other])
+            parts = [stack_by_name([stack_by_position(parts), other])]
         else:
-            rows = stack_by_position([rows, other])
-    return rows
+            parts.append(other)
+    return stack_by_position(parts)
 
 
 def enter_from(node: exp.Expr, scope: Scope) -> None:
@@ -173,7 +178,7 @@ def _columns(item: exp.Expr, scope: Scope) -> Iterator[Field]:
         yield from (replace(f, sources=derive(f.sources, step)) for f in _columns(item.this, scope))
     elif isinstance(item, exp.Columns | exp.Star | exp.Column) and _is_star(item):
         line = scope.context.line(item)
-        yield from (replace(column, line=column.line or line) for column in scope.star(item).fields)
+        yield from (f if f.line else replace(f, line=line) for f in scope.star(item).fields)
     elif isinstance(item, exp.Aliases):
         yield from (scope.field(name.name, item.this) for name in item.aliases)
     elif isinstance(item, exp.QueryTransform) and item.args.get("schema"):

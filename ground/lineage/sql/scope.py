@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import count
 from typing import NamedTuple
 
 from sqlglot import Dialect, ErrorLevel, exp
@@ -21,6 +22,7 @@ PSEUDOCOLUMNS = {
     *("connect_by_isleaf", "current_schema", "current_user", "currval", "default", "nextval"),
     *("rowid", "rownum", "session_user", "sysdate", "systimestamp"),
 }
+SPARE_SCOPES = 1000  # for a statement, besides one for each of its characters
 DATE_FUNCTION = re.compile(r"(?:date|time|timestamp)_?(?:add|sub|diff|part|name|trunc)", re.I)
 DATE_PART = re.compile(r"(?:year|quarter|month|week|day|hour|minute|second)s?|yy|mm|dd", re.I)
 
@@ -33,6 +35,7 @@ class Context:
     statement: Statement
     dialect: str
     resolve: Callable[[exp.Expr, "Scope"], Relation]
+    scopes: Iterator[int] = field(default_factory=count)
 
     @cached_property
     def _generator(self) -> Generator:
@@ -89,6 +92,9 @@ class Scope:
     _influences: list[Relation] = field(default_factory=list)
 
     def inner(self, node: exp.Expr) -> "Scope":
+        # Recursive CTEs within each other are gone round more often with each level.
+        if next(self.context.scopes) > SPARE_SCOPES + len(self.context.statement.text):
+            raise RecursionError
         return Scope(self.context, node, self)
 
     def outwards(self) -> Iterator["Scope"]:

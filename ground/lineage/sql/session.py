@@ -38,7 +38,9 @@ class Session:
         check_length(len(sql))
         dialects = candidates(sql, dialect)
         rows = None
-        for statement in split(plain_sql(sql), line, dialects, self.ledger):
+        for statement in (
+            each for text in plain_sql(sql) for each in split(text, line, dialects, self.ledger)
+        ):
             if statement.nesting > MAX_NESTING:
                 problem = f"nesting is {statement.nesting:,} deep, and the limit is {MAX_NESTING}"
                 self.ledger.report(statement.line, problem)

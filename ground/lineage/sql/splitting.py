@@ -61,6 +61,7 @@ STRINGS = {
 RUNS_A_STRING = _words("AS DO IMMEDIATE EXECUTE EXEC SP_EXECUTESQL PLPGSQL")
 FIRST_WORDS = DML | DDL | OTHER_VERBS | _words("WITH BEGIN DECLARE FROM SET PIVOT")
 READS_AS_SQL = re.compile(rf"[\s(]*(?:--|/\*|<<|(?:{'|'.join(FIRST_WORDS)})\s)", re.I)
+TRIGGER_ROWS = _words("new old")
 NAME = "?"  # the word of a token that cannot be a keyword
 # The most tokens between CREATE and the kind of thing, as in MySQL's `DEFINER = a@b ... VIEW`.
 KIND_WITHIN = 20
@@ -177,7 +178,7 @@ class _Walk:
         """Judge what follows a semicolon and moves no data itself. Reports it if it is not SQL."""
         word = self.word(at)
         if word in DDL and word != "DROP" and self.kind(at):
-            self.procedural, self.variables = True, frozenset()
+            self.procedural, self.variables = True, TRIGGER_ROWS
         elif word in WITHOUT_LINEAGE:
             return False
         elif word in BLOCKS:
@@ -192,7 +193,7 @@ class _Walk:
         token, word = self.tokens[at], self.word(at)
         if token.token_type in STRINGS and self.is_run(at):
             yield from split(token.text, self.line(at), self.dialects, self.ledger, self)
-        elif word in CALLS and self.word(at + 1) not in ("AS", "ON"):
+        elif word in CALLS and self.word(at + 1) not in ("AS", "ON", "PROCEDURE", "FUNCTION"):
             ahead = range(at + 1, min(at + 4, len(self.tokens)))
             if not any(self.tokens[n].token_type in STRINGS and self.is_run(n) for n in ahead):
                 self.ledger.report(self.line(at), f"{word} runs SQL that is not in this script")
@@ -200,7 +201,9 @@ class _Walk:
             self.variables |= {token.text.lower()}
 
     def declares(self, at: int) -> bool:
-        typed = self.tokens[at + 1].token_type in Parser.TYPE_TOKENS
+        kind = self.tokens[at + 1].token_type
+        has_own_type = kind is TokenType.VAR and self.word(at - 1) in (";", "(", ",")
+        typed = kind in Parser.TYPE_TOKENS or has_own_type
         return typed or self.word(at - 1) in ("DECLARE", "FOR") or self.word(at + 1) in ("IN", ":=")
 
     def is_run(self, at: int) -> bool:

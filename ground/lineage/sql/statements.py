@@ -98,7 +98,7 @@ def _read(sources: list[exp.Expr], scope: Scope) -> Relation:
             parts.append(queries.query(source, scope))
         elif source.name.lower() not in STREAMS and (name := scope.context.name(source)):
             parts.append(scope.context.tables.read(name))
-    return parts[0] if len(parts) == 1 else stack_by_name(parts)
+    return stack_by_name(parts)
 
 
 def _copy(node: exp.Expr, scope: Scope) -> None:
