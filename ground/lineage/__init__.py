@@ -1,5 +1,8 @@
 """Lineage read from code, which is parsed and never run."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -7,12 +10,12 @@ import chardet
 
 from ground.lineage.ledger import Ledger
 from ground.lineage.limits import MAX_NOTEBOOK_CHARACTERS, check_length
+from ground.lineage.python.imports import Beside, ImportingWalk
 from ground.lineage.python.kernel import Kernel
 from ground.lineage.python.source import notebook_code
-from ground.lineage.python.walk import Walk
 from ground.lineage.sql.session import Session
 from ground.lineage.sql.tables import Schemas
-from ground.model.errors import Invalid, Unreadable
+from ground.model.errors import GroundError, Invalid, Unreadable
 from ground.model.flow import Flow, Language
 from ground.model.names import language_of
 
@@ -32,23 +35,31 @@ def sql_lineage(sql: str, dialect: str | None = None, schemas: Schemas | None = 
 
 
 def code_lineage(
-    text: str, language: Language, dialect: str | None = None, schemas: Schemas | None = None
+    text: str,
+    language: Language,
+    dialect: str | None = None,
+    schemas: Schemas | None = None,
+    *,
+    beside: Beside = lambda _: {},
+    parts: bool = False,
 ) -> Flow:
     """The lineage of a script's text. In Python, `dialect` is that of the SQL in its strings.
 
     A notebook's lines are those of its `notebook_code`, which can also be given as "python".
+    `beside` gives the modules that it may import. With `parts`, the name of a workbook or an
+    archive ends in `#` and the sheet or member, where the code takes one.
     """
     if language == "recipe":  # it names no data: each of its runs records its own lineage
         return Flow()
     code = notebook_code(text) if language == "notebook" else text.removeprefix("\ufeff")
     check_length(len(code))
     code = code.replace("\r\n", "\n").replace("\r", "\n")
-    ledger = Ledger()
+    ledger = Ledger(parts)
     session = Session(ledger, schemas, embedded=language != "sql")
     if language == "sql":
         session.run(code, dialect)
     else:
-        walk = Walk(ledger, session, dialect)
+        walk = ImportingWalk(ledger, session, dialect, beside)
         walk.run(code)
         walk.run_uncalled()
     session.tables.close()
@@ -65,11 +76,23 @@ def script_lineage(
     file = Path(path)
     if (language := language_of(file.name)) is None:
         raise Invalid(f"{file} is not a script. Give a .sql, .py or .ipynb file.")
+    beside = partial(_modules, file.parent)
+    return code_lineage(_read(file), language, dialect, schemas, beside=beside)
+
+
+def _read(file: Path) -> str:
     try:
         check_length(file.stat().st_size, MAX_NOTEBOOK_CHARACTERS)
         content = file.read_bytes()
     except OSError as error:
         raise Unreadable(f"{file} cannot be read: {error.strerror}.") from error
     encoding = chardet.detect(content, max_bytes=len(content) or 1)["encoding"]
-    text = content.decode(encoding or "utf-8", "replace")
-    return code_lineage(text, language, dialect, schemas)
+    return content.decode(encoding or "utf-8", "replace")
+
+
+def _modules(folder: Path, paths: Sequence[str]) -> dict[str, str]:
+    found = {}
+    for path in paths:
+        with suppress(GroundError):
+            found[path] = _read(folder / path)
+    return found

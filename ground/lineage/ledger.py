@@ -42,7 +42,8 @@ class Draft:
 class Ledger:
     """One for each script, shared by the analyses of its Python and of its SQL."""
 
-    def __init__(self) -> None:
+    def __init__(self, names_parts: bool = False) -> None:
+        self.names_parts = names_parts  # whether a sheet is `book.xlsx#Sheet`, or just its file
         self.inputs: set[str] = set()
         self.writes: list[Write] = []
         self._workflow: dict[Operation, None] = {}  # in order, and once however often it runs

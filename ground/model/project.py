@@ -15,6 +15,7 @@ WRITTEN_AS = "ground.written_as"  # the `text_key` of the template that its text
 # Lists of one length: a table's name as a dbt model spells it, in lower case, and its dataset.
 BOUND_NAMES = "ground.bound_names"
 BOUND_IDS = "ground.bound_ids"
+BUILT_BY = "dbt.model"  # on a table: the name of the script that builds it
 
 
 def text_key(text: str) -> str:

@@ -63,8 +63,8 @@ def edit(manifest, change):
 
 
 def sources(catalog, name, column=None):
-    """Nearest first. A view is made both by its model and by its definition in the database."""
-    return list(dict.fromkeys(str(edge.source) for edge in catalog.lineage(name, column).edges))
+    """Nearest first."""
+    return [str(edge.source) for edge in catalog.lineage(name, column).edges]
 
 
 def test_a_project_gives_column_lineage_through_ephemeral_models_and_stars(catalog, project):
@@ -92,6 +92,19 @@ def test_descriptions_tests_columns_and_exposures_arrive(remote, artifacts):
     assert remote.search("began")[0].name == totals.name
     assert remote.dataset("board").tags["dbt.exposure"] == "dashboard"
     assert sources(remote, "board")[:2] == ["city/main/report", "city/main/totals"]
+
+
+def test_a_view_comes_from_its_model_and_without_one_from_its_definition(embedded, project):
+    def makers():
+        return [edge.via.name for edge in embedded.lineage("main/report", depth=1).edges]
+
+    embedded.crawl(project)
+    assert makers() == ["cabs/models/report.sql"]
+
+    (project / "models" / "report.sql").unlink()
+    edit(project / "target" / "manifest.json", lambda nodes: nodes.pop("model.cabs.report"))
+    embedded.crawl(project)
+    assert makers() == ["cabs/city.duckdb/main/report.sql"]
 
 
 def test_a_secret_in_a_description_is_masked(embedded, artifacts):

@@ -1,5 +1,7 @@
 import json
 
+import pandas as pd
+
 TRIPS = "id,fare,tip\n1,10,1\n2,20,0\n"
 JOB = """\
 import pandas as pd
@@ -33,6 +35,38 @@ def test_a_crawl_gives_a_python_script_its_columns_and_its_workflow(catalog, lak
     ]
     assert catalog.item(workflow.id, kind="graph").type == "workflow"
     assert catalog.verify().faults == ()
+
+
+def test_a_script_follows_the_module_that_it_imports_as_that_changes(catalog, lake):
+    job = "from places import *\npd.read_csv(RAW).to_csv('paid.csv')"
+    write(lake, {"a.csv": TRIPS, "b.csv": TRIPS, "paid.csv": TRIPS, "job.py": job})
+    catalog.crawl(lake)
+
+    for raw in ("a.csv", "./b.csv"):
+        write(lake, {"places.py": f"RAW = '{raw}'"})
+        catalog.crawl(lake)
+        assert upstream(catalog, "paid.csv") == [f"lake/{raw.removeprefix('./')}"]
+
+
+def test_a_script_reads_and_writes_the_sheets_of_a_workbook(embedded, lake):
+    job = """
+pd.read_excel("in.xlsx").to_csv("first.csv")
+pd.ExcelFile("in.xlsx").parse(1).to_csv("second.csv")
+pd.read_excel("in.xlsx", sheet_name="alpha").to_excel("out.xlsx")
+"""
+    write(lake, {"job.py": job, "first.csv": TRIPS, "second.csv": TRIPS})
+    embedded.crawl(lake)
+    table = pd.read_csv(lake / "first.csv")
+    table.to_excel(lake / "out.xlsx", index=False)
+    with pd.ExcelWriter(lake / "in.xlsx") as book:
+        for sheet in ("zeta", "alpha"):
+            table.to_excel(book, sheet_name=sheet, index=False)
+
+    embedded.crawl(lake)
+
+    assert upstream(embedded, "first.csv") == ["lake/in.xlsx#zeta"]
+    assert upstream(embedded, "second.csv") == ["lake/in.xlsx#alpha"]
+    assert upstream(embedded, "out.xlsx#Sheet1", "tip") == ["lake/in.xlsx#alpha.tip"]
 
 
 def test_a_workflow_has_one_version_for_each_text(embedded, lake):

@@ -23,6 +23,7 @@ from ground.model.project import (
     AUTHOR,
     BOUND_IDS,
     BOUND_NAMES,
+    BUILT_BY,
     COMMIT,
     WRITTEN_AS,
     Exposure,
@@ -52,8 +53,9 @@ class _Recording:
 
     def outcomes(self) -> list[Outcome]:
         outcomes = []
+        built_by = {model.output: self._member_name(model.path) for model in self.manifest.models}
         for key, relation in self.manifest.relations.items():
-            self.ids[key], outcome = self._relation(relation)
+            self.ids[key], outcome = self._relation(relation, built_by.get(key))
             outcomes.append(outcome)
         own = [*map(self._model, self.manifest.models)]
         own += map(self._exposure, self.manifest.exposures)
@@ -61,8 +63,17 @@ class _Recording:
         if ids != (before := self.tx.get(MEMBERS, uri) or []):
             self.tx.put(MEMBERS, uri, ids)
         for id in sorted(set(before).difference(ids)):
+            self._disown(id)
             outcomes += record_removal(self.tx, id, self.source.name)
         return outcomes + [outcome for _, outcome in own]
+
+    def _disown(self, model: str) -> None:
+        """A view that has lost its model gets its lineage from its definition again."""
+        tags = head.tags if (head := self.tx.latest(model)) else {}
+        for table in filter(None, map(self.tx.latest, tags.get(BOUND_IDS, ()))):
+            if table.tags.get(BUILT_BY) == tags[tag.NAME]:
+                revise(self.tx, table, {BUILT_BY: None})
+                queue_for_linking(self.tx, self.source.name, table.item)
 
     def _place(self, relation: Relation) -> tuple[str, str | None]:
         """A relation's name, as a crawl of its database gives it, and its URI if that is known."""
@@ -80,12 +91,13 @@ class _Recording:
         namesake = self.warehouses.get(name.partition("/")[0])
         return f"{self.source.name}/{name}" if namesake and namesake.dbt_targets else name, None
 
-    def _relation(self, relation: Relation) -> tuple[str, Outcome]:
+    def _relation(self, relation: Relation, model: str | None) -> tuple[str, Outcome]:
         name, uri = self._place(relation)
         tags = {
             tag.DOCUMENTED: _masked(relation.description),
             "dbt.columns": list(map(without_secrets, relation.notes)) or None,
             "dbt.tests": list(relation.tests) or None,
+            **({BUILT_BY: model} if model else {}),  # another project may have it as a source
         }
         schema = {
             tag.COLUMNS: [column.name for column in relation.columns],

@@ -48,9 +48,12 @@ class Recipes(Operations):
         if "://" in location or Path(location).expanduser().exists():
             return location, part
         known = self._entries.dataset(location)
-        if known.uri is None:
-            raise Invalid(f"{known.name} is in no file. Give the path of a file that holds it.")
-        file, _, own_part = known.uri.removeprefix(FILE).partition(PART)
+        file, _, own_part = (known.uri or "").removeprefix(FILE).partition(PART)
+        if not file or ("://" not in file and not Path(file).exists()):
+            raise Invalid(
+                f"{known.name} is in no one file: it is a database's table, is folded from several "
+                "files, or has moved. Give a file, or wrangle it on its web page."
+            )
         return file, part or own_part or None
 
     def run_recipe(

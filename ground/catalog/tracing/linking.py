@@ -20,7 +20,7 @@ from ground.model.dataset import INPUTS, OUTPUTS, content_version
 from ground.model.flow import STAR
 from ground.model.graph import Draft, Version
 from ground.model.lineage import VIA_VERSION, links_in
-from ground.model.names import segments
+from ground.model.names import PART, segments
 from ground.storage.ports import GraphStore
 
 MAKERS_AT_ONCE = 50
@@ -82,7 +82,8 @@ def _makers(store: GraphStore, arrived: list[str]) -> set[str]:
     makers.update(LINKED.many(store, arrived))
     makers.update(id for id, head in store.latest(arrived).items() if _declares(head))
     if next(MENTIONS.scan(store), None):
-        last_words = {word for named in names for word in segments(named.name)[:1]}
+        wholes = {name for named in names for name in (named.name, named.name.partition(PART)[0])}
+        last_words = {word for name in wholes for word in segments(name)[:1]}
         for word in last_words | {STAR}:
             makers.update(id for _, id in MENTIONS.scan(store, f"{word}\n"))
     return makers

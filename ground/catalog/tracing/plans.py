@@ -8,12 +8,13 @@ from ground.catalog.entries import CODE
 from ground.catalog.names import NAMES
 from ground.catalog.tracing.references import References
 from ground.catalog.transaction import Transaction
-from ground.model.dataset import DIALECT, INPUTS, OUTPUTS
+from ground.model.dataset import DIALECT, INPUTS, OUTPUTS, URI
 from ground.model.errors import GroundError
 from ground.model.flow import STAR, Flow
 from ground.model.graph import Draft
 from ground.model.lineage import How, Link
 from ground.model.names import segments
+from ground.model.project import BUILT_BY
 
 Pairs = dict[tuple[str, str], tuple[How, list[Link]]]  # by the ids of source and target
 
@@ -45,6 +46,7 @@ def read_plan(tx: Transaction, head: Draft, version: str) -> Plan:
 
     flow = _flow(tx, head, version, references)
     pairs = _inferred(flow, references)
+    pairs = {pair: how for pair, how in pairs.items() if not _repeats_model(tx, head, pair[1])}
     said_in, said_out = _declared(head, INPUTS), _declared(head, OUTPUTS)
     inputs = ids([*flow.inputs, *said_in])
     outputs = ids([*flow.outputs, *said_out]) + (() if is_script else (head.item,))
@@ -60,10 +62,18 @@ def read_plan(tx: Transaction, head: Draft, version: str) -> Plan:
     words = {
         w for name in (*flow.inputs, *flow.outputs, *said_in, *said_out) for w in segments(name)
     }
+    words |= references.imported
     words.update(word for name in found for word in segments(name)[:1])
     mentions = frozenset(STAR if STAR in word else word for word in words)
     unresolved = (*flow.unresolved, *references.problems.values())
     return Plan(head, version, is_script, flow, pairs, inputs, outputs, unresolved, mentions)
+
+
+def _repeats_model(tx: Transaction, script: Draft, output: str) -> bool:
+    """Whether a script is the database's definition of a view that a dbt model builds."""
+    table = tx.latest(output)
+    tags = table.tags if table else {}
+    return BUILT_BY in tags and script.tags.get(URI) == f"{tags.get(URI)}.sql"
 
 
 def _flow(tx: Transaction, head: Draft, version: str, references: References) -> Flow:
@@ -73,7 +83,14 @@ def _flow(tx: Transaction, head: Draft, version: str, references: References) ->
 
     dialect = head.tags.get(DIALECT, code.dialect)
     try:
-        return code_lineage(code.text, code.language, dialect and str(dialect), references)
+        return code_lineage(
+            code.text,
+            code.language,
+            dialect and str(dialect),
+            references,
+            beside=references.modules,
+            parts=True,
+        )
     except GroundError as error:
         return Flow(unresolved=(str(error),))
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import product
 
+from ground.catalog.entries import CODE
 from ground.catalog.names import ALIASES, NAMES, candidates, give_name
 from ground.catalog.transaction import Transaction
-from ground.model.dataset import COLUMNS, NAME, URI
+from ground.model.dataset import COLUMNS, NAME, URI, content_version
 from ground.model.errors import Invalid
 from ground.model.graph import Draft
 from ground.model.names import (
@@ -16,7 +17,9 @@ from ground.model.names import (
     PART,
     Named,
     canonical_uri,
+    segments,
     stem,
+    within,
     without_credentials,
 )
 from ground.model.project import BOUND_IDS, BOUND_NAMES
@@ -29,7 +32,8 @@ MENTION = "mention:"  # starts the key of a dataset that is known only because c
 class References(Mapping[str, Sequence[str]]):
     """Resolves the references of one script. As a mapping, it gives the columns of a table.
 
-    `problems` gathers a sentence for each reference that fits several datasets.
+    `problems` gathers a sentence for each reference that fits several datasets, and `imported`
+    the last word in the name of each module that was looked for.
     """
 
     def __init__(self, tx: Transaction, script: Draft) -> None:
@@ -39,13 +43,14 @@ class References(Mapping[str, Sequence[str]]):
         self._bound = dict(zip(*(script.tags.get(key, ()) for key in BINDINGS), strict=True))
         self._found: dict[str, list[Named]] = {}
         self.problems: dict[str, str] = {}
+        self.imported: set[str] = set()
 
     def ids(self, reference: str) -> list[str]:
         """The datasets that a reference means. An unknown one is created, with no version."""
         found = self._datasets(reference)
         if found or reference in self.problems:
             return [named.id for named in found]
-        name = _tidy(reference)[:MAX_NAME_LENGTH]
+        name = _tidy(reference.partition(PART)[0] or reference)[:MAX_NAME_LENGTH]
         item = self._tx.find("node", MENTION + name.casefold())
         if item is None:
             item = self._tx.create("node", MENTION + name.casefold(), "dataset")
@@ -97,17 +102,57 @@ class References(Mapping[str, Sequence[str]]):
         spelling = reference.replace("\\", "/")
         if spelling.startswith("*/") and "*" not in spelling[2:]:
             spelling = spelling[2:]  # only a run would give the folder; the rest may be enough
-        at_path = self._at_path(spelling) if _is_path(spelling) else []
-        return at_path or self._named(spelling, reference)
+        file, _, part = spelling.partition(PART)
+        if not _is_path(file):
+            return self._named(spelling, reference)
+        return (
+            self._at_path(spelling)
+            or self._parts(file, part)
+            or self._at_path(file)
+            or self._named(spelling, reference)
+            or self._named(file, reference)
+        )
+
+    def _parts(self, file: str, part: str) -> list[Named]:
+        """The sheets or members of a file: all, or that at the position which `part` gives."""
+        from ground.catalog.ingest.recording import SEEN  # which imports this module
+
+        if part and not part.isdecimal():
+            return []
+        found = self._at_path(f"{file}{PART}*")
+        if not part:
+            return found
+        heads = self._tx.store.latest([named.id for named in found]).values()
+        files = SEEN.many(self._tx.store, {head.tags[URI].partition(PART)[0] for head in heads})
+        placed = {id for seen in files.values() for id in [*seen.parts.values()][int(part) :][:1]}
+        return [named for named in found if named.id in placed]
+
+    def modules(self, paths: Sequence[str]) -> dict[str, str]:
+        """The text of each script of the same source that is at one of these relative paths."""
+        self.imported.update(segments(paths[0])[:1], ["__init__"])
+        if not self._uri:
+            return {}
+        store, (folder, root) = self._tx.store, self._bases(self._uri)
+        uris = {uri: path for path in paths if within(uri := _join(folder, path), root)}
+        ids = ALIASES.many(store, uris)
+        heads = {uris[uri]: self._tx.latest(id) for uri, id in ids.items()}
+        codes = {
+            path: CODE.get(store, content_version(head))
+            for path, head in heads.items()
+            if head and not head.removed
+        }
+        return {path: code.text for path, code in codes.items() if code}
+
+    def _bases(self, uri: str) -> tuple[str, str]:
+        """The script's folder, and its source's root."""
+        return uri.rpartition("/")[0], uri.removesuffix("/" + self._name.partition("/")[2])
 
     def _at_path(self, path: str) -> list[Named]:
         """Against the script's folder, then its source's root, and never the working directory."""
         if "://" in path or path.startswith("/"):
             uris = [FILE + posixpath.normpath(path) if path.startswith("/") else _uri(path)]
         elif self._uri:
-            within_source = self._name.partition("/")[2]
-            bases = [self._uri.rpartition("/")[0], self._uri.removesuffix("/" + within_source)]
-            uris = [_join(base, path) for base in bases]
+            uris = [_join(base, path) for base in self._bases(self._uri)]
         else:
             uris = []
         return next(filter(None, map(self._at_uri, uris)), [])

@@ -14,6 +14,7 @@ from ground.lineage.python.values import (
     Value,
     either,
     flatten,
+    is_counted,
     is_known,
     items,
     opaque,
@@ -93,7 +94,7 @@ def _zip(*collections: Value) -> Value:
 
 def _enumerate(collection: Value, start: Value = 0) -> Value:
     members = items(collection)
-    if isinstance(members, Some) or not isinstance(start, int):
+    if isinstance(members, Some) or not is_counted(members) or not isinstance(start, int):
         return _zip(Some(UNKNOWN), members)
     return [[n, member] for n, member in enumerate(members, start)]
 
@@ -125,7 +126,7 @@ def _any_item(*collections: Value, **_: Value) -> Value:
 
 FUNCTIONS: dict[str, Callable[..., Value]] = {
     **dict.fromkeys(["range", "xrange", "numpy.arange", "tqdm.trange"], _range),
-    "len": lambda sized: len(sized) if isinstance(sized, list) and sized else opaque([sized]),
+    "len": lambda sized: len(sized) if is_counted(sized) and sized else opaque([sized]),
     "int": lambda value: value if isinstance(value, int) else NotImplemented,
     "zip": _zip,
     "enumerate": _enumerate,

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from ground.lineage.ledger import Ledger
+from ground.lineage.ledger import HOLE, Ledger
 from ground.lineage.python import (
     columns,
     containers,
@@ -51,6 +51,8 @@ from ground.lineage.sql.session import Session
 # What these names are when their import is out of sight, as in a cell that does not parse.
 USUAL_NAMES = {"pd": "pandas", "pl": "polars", "np": "numpy", "Path": "pathlib.Path"}
 USUAL_NAMES |= {name: name for name in ("os", "glob", "json", "spark")}
+# An unknown value with a method, which is not the built-in function of the same name.
+NAMELESS = Unknown(HOLE)
 
 
 class Expressions(ABC):
@@ -261,8 +263,10 @@ class Expressions(ABC):
         if call.name and isinstance(callee, Object):
             if callee.is_parser:
                 return settings.parser_method(call)
-            callee, call = _bound(callee.get(call.name), callee), replace(call, receiver=UNKNOWN)
+            callee, call = _bound(callee.get(call.name), callee), replace(call, receiver=NAMELESS)
         elif call.name:
+            if isinstance(callee, Unknown) and not callee.name:
+                call = replace(call, receiver=replace(callee, name=HOLE))
             callee = None
         elif isinstance(callee, Unknown):
             module, _, name = callee.name.rpartition(".")

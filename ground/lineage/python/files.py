@@ -4,6 +4,7 @@ import posixpath
 import re
 from dataclasses import dataclass, field, replace
 
+from ground.lineage.ledger import HOLE
 from ground.lineage.python import containers, frames
 from ground.lineage.python.call import Call
 from ground.lineage.python.texts import join, spelled, without_here
@@ -24,6 +25,7 @@ from ground.lineage.python.values import (
 from ground.lineage.relation import Field, Relation, stack_by_name
 from ground.lineage.sql.splitting import READS_AS_SQL
 from ground.model.flow import STAR
+from ground.model.names import PART
 
 FORMATS = (
     "csv|fwf|excel|json|ndjson|parquet|feather|ipc|orc|avro|delta|pickle|hdf|stata|sas|spss"
@@ -33,7 +35,7 @@ READS = re.compile(rf"(?:read|scan)_(?:{FORMATS}|table|pandas)|textFile|from_(?:
 WRITES = re.compile(rf"(?:to|write|sink)_(?:{FORMATS}|markdown|latex)|saveAsTextFile")
 # Functions that take a path and read it, and those that write it, with the path's position.
 READERS = {
-    *("pandas.ExcelFile", "pyarrow.csv.open_csv", "pyarrow.dataset.dataset"),
+    *("pyarrow.csv.open_csv", "pyarrow.dataset.dataset"),
     *("pyarrow.parquet.ParquetFile", "pyarrow.parquet.ParquetDataset", "deltalake.DeltaTable"),
     *("numpy.load", "numpy.loadtxt", "numpy.genfromtxt", "joblib.load", "openpyxl.load_workbook"),
     *("pyarrow.ipc.open_file", "pyarrow.ipc.open_stream", "pyarrow.orc.ORCFile"),
@@ -61,6 +63,8 @@ PATH_KEYWORDS = (
     *("filepath_or_buffer", "path_or_buf", "path", "io", "excel_writer", "source", "file", "fname"),
     *("filename", "where", "root_path", "base_dir", "input_file", "output_file", "workbook", "fp"),
 )
+# For each call that takes a sheet: the position of that argument, and its default.
+SHEETS = {"read_excel": (1, 0), "parse": (0, 0), "to_excel": (1, "Sheet1"), "write_excel": (1, 0)}
 ALTERING_OPTIONS = {
     *("converters", "dtype", "parse_dates", "dayfirst", "decimal", "thousands", "na_values"),
     *("null_values", "schema_overrides", "float_format", "date_format", "na_rep"),
@@ -89,7 +93,18 @@ def _known(paths: Value, call: Call, verb: str) -> list[str]:
             found.append(name)
         elif path is not None and not _in_memory(path):
             call.report(f"the script does not give the name of what {call.name} {verb}")
-    return found
+    return [name + part for name in found for part in _parts(call)]
+
+
+def _parts(call: Call) -> list[str]:
+    """What follows a workbook's name for each sheet that a call takes: a name or a position."""
+    if call.name not in SHEETS or not call.script.ledger.names_parts:
+        return [""]
+    position, default = SHEETS[call.name]
+    sheets = flatten(
+        call.argument(position, "sheet_name", "sheetname", "worksheet", default=default)
+    )
+    return [PART + text(sheet).replace(HOLE, STAR) for sheet in sheets]
 
 
 def _in_memory(value: Value) -> bool:
@@ -97,7 +112,7 @@ def _in_memory(value: Value) -> bool:
 
 
 def read(paths: Value, call: Call) -> Relation:
-    if isinstance(paths, Frame):  # a workbook that is already open
+    if isinstance(paths, Frame):  # a file that is already open
         return paths.rows
     parts = [call.script.session.tables.read(name) for name in _known(paths, call, "reads")]
     return stack_by_name(parts) if parts else Relation((Field(STAR, {}),))
@@ -128,8 +143,7 @@ def library_of(call: Call) -> str:
     return call.library if call.library in ("polars", "pyarrow", "duckdb") else "pandas"
 
 
-def _read_frame(call: Call) -> Frame:
-    source = call.argument(0, *PATH_KEYWORDS, default=UNKNOWN)
+def _read_frame(source: Value, call: Call) -> Frame:
     if isinstance(source, str) and source.lstrip().startswith(("{", "[", "<")):
         source = None  # the data itself
     frame = Frame(read(source, call), library_of(call))
@@ -176,6 +190,8 @@ def function(name: str, call: Call) -> Value:
     first = call.argument(0, *PATH_KEYWORDS)
     if name in OPENS:
         return _open(first, call.argument(1, "mode", default="r"), call)
+    if name == "pandas.ExcelFile":
+        return _open(first, "r", call)
     if name in OPENS_TO_WRITE:
         return _open(first, "w", call)
     if name in COPIES:
@@ -185,7 +201,7 @@ def function(name: str, call: Call) -> Value:
         write(call.argument(at, *PATH_KEYWORDS), call.argument(1 - at, "table", "data"), call)
         return None
     if name in READERS or READS.fullmatch(call.name):
-        return _read_frame(call)
+        return _read_frame(call.argument(0, *PATH_KEYWORDS, default=UNKNOWN), call)
     if name in ("csv.writer", "csv.DictWriter") and isinstance(first, File):
         return first
     if name == "csv.DictReader" and isinstance(first, File):
@@ -272,7 +288,15 @@ def _file_method(call: Call) -> Value:
     if call.name == "open" and isinstance(subject, PathText):
         return _open(subject, call.argument(0, "mode", default="r"), call)
     if call.name == "open":  # a member of an archive
-        return subject
+        member = text(call.argument(0, "name"))
+        named = call.script.ledger.names_parts and isinstance(subject.path, str)
+        return (
+            _open(subject.path + PART + member, call.argument(1, "mode"), call)
+            if named
+            else subject
+        )
+    if call.name == "parse" and isinstance(subject, File):  # a sheet of a workbook
+        return _read_frame(subject, call)
     if call.name.startswith("read") and call.name != "readlink":
         return Unknown(rows=read(subject, call))
     if call.name.startswith("write") and call.name != "writeheader":

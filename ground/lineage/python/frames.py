@@ -36,7 +36,7 @@ from ground.model.flow import STAR, Step
 KEEP_COLUMNS = """
     alias arrow cache checkpoint clone coalesce collect combine_chunks compute convert_dtypes copy
     df fetch_arrow_table fetch_df fetchall fetchdf head hint infer_objects lazy limit orderBy
-    parse persist pl read rechunk reindex repartition result sample slice sort sort_by sort_index
+    persist pl read rechunk reindex repartition result sample slice sort sort_by sort_index
     sort_values tail take to_arrow to_dataframe to_df to_dict to_dicts to_pandas to_table toPandas
 """
 CHANGE_VALUES = """

@@ -170,6 +170,15 @@ def items(value: Value) -> list[Value] | Some:
     return Some(opaque([value]))
 
 
+def is_counted(collection: Value) -> bool:
+    """Whether its length is sure. In a list, an item that is not known may stand for many."""
+    members = items(collection)
+    return isinstance(members, list) and not any(
+        isinstance(member, Unknown | Column) or (isinstance(member, str) and HOLE in member)
+        for member in members
+    )
+
+
 def flatten(value: Value, depth: int = 4) -> list[Value]:
     """The single values in nested collections, one of which may hold itself."""
     if not depth or not isinstance(value, list | Choice | Some):

@@ -24,6 +24,7 @@ from ground.lineage.python.values import (
     data_in,
     either,
     flatten,
+    is_counted,
     items,
     names,
     options,
@@ -43,6 +44,10 @@ class Exhausted(Exception):
     """The script has taken all the effort that it is allowed."""
 
 
+# Code that would fail if run can hand a model values that it has no rule for.
+FAILURES = (Exhausted, RecursionError, LookupError, TypeError, ValueError)
+
+
 @dataclass
 class Activation:
     """One call of one of the script's functions."""
@@ -58,9 +63,10 @@ class Walk(Expressions):
     def __init__(self, ledger: Ledger, session: Session, dialect: str | None) -> None:
         super().__init__(ledger, session, dialect)
         self.cell: int | None = None
+        self.most_effort = SCRIPT_EFFORT
         self._stack = [Activation(None)]
         self._doubts = 0  # how many branches that may not be taken are open
-        self._uncalled: dict[ast.AST, tuple[Function, Object | None]] = {}
+        self.uncalled: dict[ast.AST, tuple[Function, Object | None]] = {}
         self._called: set[ast.AST] = set()
         self._makes: list[str] = []
 
@@ -70,17 +76,17 @@ class Walk(Expressions):
             self.cell = cell.number
             for statement in source.parse(cell, self.ledger):
                 with self._guarded(statement.lineno):
-                    self._statement(statement)
+                    self.statement(statement)
 
     def run_uncalled(self) -> None:
         """Walk the functions that nothing in sight calls, callers first, with their defaults."""
         self.cell = None
-        leads = leads_to_files([*self._called, *self._uncalled])
-        while self._uncalled:
-            used = {node: mentions(node) for node in self._uncalled}
+        leads = leads_to_files([*self._called, *self.uncalled])
+        while self.uncalled:
+            used = {node: mentions(node) for node in self.uncalled}
             mentioned = set().union(*used.values())
             for node in sorted(used, key=lambda node: getattr(node, "name", "") in mentioned):
-                unseen = self._uncalled.pop(node, None)
+                unseen = self.uncalled.pop(node, None)
                 if unseen and used[node] & leads:
                     self._call_unseen(*unseen)
 
@@ -95,21 +101,29 @@ class Walk(Expressions):
 
     @contextmanager
     def _guarded(self, line: int) -> Iterator[None]:
-        variables, exhausted = self.variables, self.effort > SCRIPT_EFFORT
+        exhausted = self.effort > SCRIPT_EFFORT
         try:
-            yield
-        except (Exhausted, RecursionError, LookupError, TypeError, ValueError):
-            # Code that would fail if run can hand a model values that it has no rule for.
-            self.variables, self._stack, self._doubts = variables, self._stack[:1], 0
+            with self.unwinding():
+                yield
+        except FAILURES:
             if not exhausted:
                 self.ledger.report(line, "this code is too involved to follow to its end")
 
+    @contextmanager
+    def unwinding(self) -> Iterator[None]:
+        """Leave any call or branch that the block is still in when it ends."""
+        before = self.variables, list(self._stack), self._doubts
+        try:
+            yield
+        finally:
+            self.variables, self._stack, self._doubts = before
+
     def _block(self, statements: Sequence[ast.stmt]) -> bool:
         """Walk statements, and say whether the block is certain to be left before its end."""
-        return any(map(self._statement, statements))
+        return any(map(self.statement, statements))
 
-    def _statement(self, node: ast.stmt) -> bool:
-        if self.effort > SCRIPT_EFFORT:
+    def statement(self, node: ast.stmt) -> bool:
+        if self.effort > self.most_effort:
             raise Exhausted
         match node:
             case ast.Assign() | ast.AnnAssign() | ast.AugAssign() | ast.Expr() | ast.Return():
@@ -263,7 +277,7 @@ class Walk(Expressions):
         collection = Some(UNKNOWN) if isinstance(node, ast.While) else self.value(node.iter)
         if collection in ([], {}):  # it may have been filled by code that is out of sight
             collection = Some(UNKNOWN)
-        if isinstance(items(collection), Some):
+        if not is_counted(collection):
             self._forget_counters(node)
         if isinstance(node, ast.While):
             self.value(node.test)
@@ -294,23 +308,48 @@ class Walk(Expressions):
         match node:
             case ast.Import():
                 for alias in node.names:
-                    root = alias.name.partition(".")[0]
-                    module = alias.name if alias.asname else root
-                    self.variables[alias.asname or root] = Unknown(module)
-            case ast.ImportFrom(names=[ast.alias(name="*")]):
-                self.star_import = node.module or ""
+                    self._import(alias, node.lineno)
             case ast.ImportFrom():
-                for alias in node.names:
-                    name = f"{node.module or HOLE}.{alias.name}"
-                    self.variables[alias.asname or alias.name] = Unknown(name)
+                self._import_from(node)
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 self.variables[node.name] = function = Function(node, self.variables)
                 if node not in self._called:
-                    self._uncalled[node] = function, None
+                    self.uncalled[node] = function, None
             case ast.ClassDef():
                 self.variables[node.name] = self._class(node)
             case ast.Global():
                 self._stack[-1].globals.update(node.names)
+
+    def module(self, name: str, level: int, line: int) -> Value:
+        """What an import gives. `level` counts the dots before a relative name."""
+        return Unknown(f"{HOLE}.{name}" if level else name)
+
+    def _import(self, alias: ast.alias, line: int) -> None:
+        module = self.module(alias.name, 0, line)
+        root, *inner = [alias.asname] if alias.asname else alias.name.split(".")
+        if inner and isinstance(module, Unknown):
+            module = Unknown(root)
+        elif inner:
+            for name in reversed(inner):
+                module = Object({name: module}, is_class=True)
+            module.bases = tuple(v for v in [self.variables.get(root)] if isinstance(v, Object))
+        self.variables[root] = module
+
+    def _import_from(self, node: ast.ImportFrom) -> None:
+        module = self.module(node.module or "", node.level, node.lineno)
+        members = module.attributes if isinstance(module, Object) else {}
+        for alias in node.names:
+            if alias.name != "*":
+                inner = f"{node.module or ''}.{alias.name}".lstrip(".")
+                self.variables[alias.asname or alias.name] = (
+                    members[alias.name]
+                    if alias.name in members
+                    else self.module(inner, node.level, node.lineno)
+                )
+            elif members:
+                self.variables.update({k: v for k, v in members.items() if k[0] != "_"})
+            else:
+                self.star_import = node.module or ""
 
     def _class(self, node: ast.ClassDef) -> Object:
         bases = tuple(base for base in map(self.value, node.bases) if isinstance(base, Object))
@@ -321,8 +360,8 @@ class Walk(Expressions):
         for name, member in made.attributes.items():
             if isinstance(member, Function):
                 made.attributes[name] = method = Function(member.node, outer)
-                if member.node in self._uncalled:
-                    self._uncalled[member.node] = method, made
+                if member.node in self.uncalled:
+                    self.uncalled[member.node] = method, made
         return made
 
     def invoke(self, callee: Function | Object, call: Call) -> Value:
@@ -332,7 +371,7 @@ class Walk(Expressions):
         if len(self._stack) > MAX_CALL_DEPTH or any(open_.node is node for open_ in self._stack):
             return UNKNOWN
         self._called.add(node)
-        self._uncalled.pop(node, None)
+        self.uncalled.pop(node, None)
         outer, self.variables = self.variables, callee.variables.new_child()
         self._stack.append(activation := Activation(node))
         keywords = settings.declared_defaults(callee, self.value) | call.keywords
