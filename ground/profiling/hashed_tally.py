@@ -1,4 +1,4 @@
-"""Counting text: in a hash table while it is small, then packed into integers or piled on disk."""
+"""Counting text: short values packed into integers, the rest in a hash table and then on disk."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -20,8 +20,8 @@ from ground.profiling.threads import in_parallel
 PART_BYTES = 4 << 20
 # A part reads a slice of every spilled bag. Among many bags it grows, to keep slices worth a read.
 SLICE_BYTES = 16 << 10
-# Packing beats hashing once a column has this many values, if nearly all are short.
-PACKING_VALUES = 8192
+# Packing beats hashing for this many cells, if nearly all are short.
+PACKING_CELLS = 32_768
 PACKING_SHARE = 0.8
 
 
@@ -49,7 +49,7 @@ class HashedTally:
 
     def add(self, chunks: Sequence[pa.Array], room: int) -> None:
         """Count these too, and spill the counts if they take more than `room` bytes."""
-        if not self._packed and self._gains_by_packing():
+        if not self._packed and self._gains_by_packing(chunks):
             self._start_packing(room)
         if self._packed or not self._repeats:
             chunks = [countable(chunk) for chunk in chunks]  # codes no longer help
@@ -83,10 +83,10 @@ class HashedTally:
         shares = self._pile.shares(len(totals))
         return [partial(self._load, *part) for part in zip(totals, shares, strict=True)]
 
-    def _gains_by_packing(self) -> bool:
-        if len(self._known.values) < PACKING_VALUES or self._pile.pieces:
+    def _gains_by_packing(self, chunks: Sequence[pa.Array]) -> bool:
+        if sum(map(len, chunks)) < PACKING_CELLS or self._pile.pieces:
             return False
-        return bool(self._kind == pa.string() and fits(self._known.values).mean() > PACKING_SHARE)
+        return bool(chunks[0].type == pa.string() and fits(chunks[0]).mean() > PACKING_SHARE)
 
     def _start_packing(self, room: int) -> None:
         short = fits(self._known.values)
@@ -137,13 +137,10 @@ def _merged_in_turn(bags: Iterable[Bag]) -> Bag:
 
 def _pack_short(chunks: Sequence[pa.Array], tally: SortedTally, room: int) -> list[pa.Array]:
     """Count the short values in `tally`, and return the rest."""
-    packed, rest = [], []
-    for chunk in chunks:
-        if not (short := fits(chunk)).all():
-            rest.append(chunk.filter(~short))
-            chunk = chunk.filter(short)
-        packed.append(pack(chunk))
-    tally.add(run_of(np.concatenate(packed)), room)
+    text, rest = pa.concat_arrays(chunks), []
+    if not (short := fits(text)).all():
+        text, rest = text.filter(short), [text.filter(~short)]
+    tally.add(run_of(pack(text)), room)
     return rest
 
 

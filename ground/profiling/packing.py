@@ -21,8 +21,12 @@ def fits(text: pa.Array) -> np.ndarray:
 def pack(text: pa.Array) -> Integers:
     """A different integer for each string, all of which `fits`."""
     offsets, data = text_buffers(text)
-    words = words_at(data).take(offsets[:-1])
-    words |= _FILL.take(offsets[1:] - offsets[:-1])
+    lengths = offsets[1:] - offsets[:-1]
+    if len(data) and (width := lengths.max()) * len(text) == len(data):  # as codes and flags are
+        words = words_at(data)[:-1:width] | _FILL[width]
+    else:
+        words = words_at(data).take(offsets[:-1])
+        words |= _FILL.take(lengths)
     words *= np.uint64(_SPREAD)
     return words.view(np.int64)
 

@@ -17,7 +17,7 @@ def little_memory():
         patch.setattr(counting, "MIN_WAITING", 50)
         patch.setattr(counting, "MAX_WAITING", 400)
         patch.setattr(hashed_tally, "PART_BYTES", 150)
-        patch.setattr(hashed_tally, "PACKING_VALUES", 3)
+        patch.setattr(hashed_tally, "PACKING_CELLS", 12)
         patch.setattr(hashed_tally, "PACKING_SHARE", 0.3)
         patch.setattr(pile, "RANGE_PRINTS", 16)
         patch.setattr(pile, "SIFTED_BYTES", 300)

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 from ground.profiling import count_table, hash_text, hashed_tally, remembering, sampling, summarise
+from ground.profiling.packing import pack, unpack
 from ground.profiling.pile import fingerprints
 from ground.tables import Table, open_table
 from tests.profiling.batched import batched
@@ -74,6 +75,11 @@ def test_counts_are_exact_and_spilling_changes_nothing(little_memory, cells, siz
         assert spilled.digest == whole.digest
         assert figures(spilled)[0] == figures(whole)[0]
         assert figures(spilled)[1] == pytest.approx(figures(whole)[1])
+
+
+@given(st.lists(st.text("ab\0é", max_size=4)) | st.lists(st.text("ab", min_size=3, max_size=3)))
+def test_short_text_is_packed_and_unpacked_whole(texts):
+    assert unpack(pack(pa.array(texts, pa.string()))).to_pylist() == texts
 
 
 def test_spellings_of_one_number_are_one_value_across_parts(little_memory):
