@@ -1,93 +1,108 @@
-"""Finding secrets and personal data in code and in messages, and taking them out."""
+"""Finding secrets and personal data in messages, values and code, and taking them out."""
 
 import re
+from functools import cache
 
+from ground.model import telltales
 from ground.model.flow import Language
 from ground.model.names import without_credentials
 
 MASK = "***"
 NO_ADDRESS = "masked@masked.invalid"  # valid wherever the address was, even as Python's `a@b.c`
 NO_CARD = "0" * 16
+LEAD_CHARACTERS = 120  # how far before a string its name may stand
 
-_WORD = (
-    r"(?:pass(?:word|wd|phrase)|pwd|(?<=_)pass|secret|token|credentials"
-    r"|(?:secret|access|account|private|api)[_-]?key)"
-)
-_QUOTE = r"""\\?["']"""  # a notebook is JSON, and so escapes its double quotes
-_ASSIGNED = rf"(?:{_QUOTE}\]?|\s{{0,9}}:\s?str)?\s{{0,9}}(?:=[=>]?|:=?)\s{{0,9}}[rbu]?"
-_QUOTED = re.compile(
-    rf"""(?P<before>{_WORD}{_ASSIGNED}|(?:\bpassword|\bcredentials|identified\s+by)\s{{1,9}})"""
-    rf"""(?P<quote>{_QUOTE})(?:''|\\.|[^\n\\])+?(?P=quote)(?!')""",
-    re.IGNORECASE,
-)
-_IN_CONNECTION_STRING = re.compile(
-    rf"""(?<![a-z0-9])(?P<before>(?:pg)?{_WORD}=)(?!=)[^\s;&'"\\]+""", re.IGNORECASE
-)
-_CODE = re.compile(r"[A-Za-z_][\w.]*[,)(\[].*")
-_HINTS = ("pass", "pwd", "secret", "token", "credentials", "key", "identified")
-_KEY = re.compile(
-    r"(?:AKIA|ASIA)[A-Z0-9]{16}|gh[pousr]_\w{36,}|xox[abps]-[\w-]{10,}|sk_live_\w{16,}"
-    r"|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]*|ground_(?=[\w-]*[A-Z])[\w-]{43}"
-)
-_PRIVATE_KEY = re.compile(r"(?<=PRIVATE KEY-----)(?:[\w\s+/=]|\\n){40,}(?=-----END)")
-_START = r"(?:(?<=\\[nrt])|(?<![\w.+%\\-]))"
-_ADDRESS = re.compile(
-    _START + r"(?<!://)(?<!(?i:from|join) )[\w.+%-]{1,64}@(?:[\w-]{1,63}\.){1,9}[A-Za-z]{2,}\b"
-)
-_ANY_ADDRESS = re.compile(r"\w@(?:[\w-]{1,63}\.){1,9}[A-Za-z]{2}")
-_CARD = re.compile(r"[2-6](?<![\w.].)\d{3}([ -]?)(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{5})(?!\w)")
+_IN_WORDS = (*telltales.ANYWHERE, *telltales.IN_WORDS)
 
 
 def without_secrets(text: str) -> str:
-    """`text` with each password, key, e-mail address and card number masked.
+    """Words with each password, key, e-mail address and card number masked. No line is lost.
 
-    Its lines keep their numbers, and code still parses.
-
-    >>> without_secrets("COPY t FROM 's3://in/t' CREDENTIALS 'aws_secret_access_key=abc'")
-    "COPY t FROM 's3://in/t' CREDENTIALS '***'"
     >>> without_secrets("No route to jdbc:postgresql://db/shop?user=ann&password=abc")
     'No route to jdbc:postgresql://db/shop?user=ann&password=***'
-    >>> without_secrets("WHERE card = 4111111111111111 OR email = 'ann@example.com'")
-    "WHERE card = 0000000000000000 OR email = 'masked@masked.invalid'"
+    >>> without_secrets("Ask ann@example.com. The password is abc")
+    'Ask masked@masked.invalid. The password is ***'
     """
-    text = _without_passwords(text)
-    text = _ADDRESS.sub(NO_ADDRESS, text) if "@" in text else text
-    return _CARD.sub(lambda m: NO_CARD if _passes_luhn(m[0]) else m[0], text)
+    return _without_personal(_without_passwords(text, _IN_WORDS), telltales.ADDRESS)
 
 
 def code_without_secrets(code: str, language: Language = "sql") -> str:
-    """The same for code, which still parses."""
-    return without_secrets(code)
+    """The same for code, which still parses: `password = name` is no secret, unless in a comment.
+
+    >>> code_without_secrets("COPY t FROM 's3://in/t' CREDENTIALS 'aws_secret_access_key=abc'")
+    "COPY t FROM 's3://in/t' CREDENTIALS '***'"
+    >>> code_without_secrets("WHERE card = 4111111111111111 OR a.token=b.token -- pwd: abc")
+    'WHERE card = 0000000000000000 OR a.token=b.token -- pwd: ***'
+    """
+    is_sql = language == "sql"
+
+    def masked(piece: re.Match[str]) -> str:
+        if comment := piece["comment"]:
+            return without_secrets(comment)
+        quote, text = piece["quote"], piece["text"]
+        lead = piece.string[max(0, piece.start() - LEAD_CHARACTERS) : piece.start()]
+        if _is_hinted(lead) and _pattern(rf"{telltales.LEAD}\Z").search(lead):
+            return quote + _blanked(text) + quote
+        is_query = not is_sql and _pattern(telltales.QUERY).search(text)
+        return quote + (code_without_secrets if is_query else without_secrets)(text) + quote
+
+    if _is_hinted(code) or _has_address(code):
+        if is_sql:
+            code = _pattern(telltales.SECRET_ROWS).sub(_with_strings_blanked, code)
+        code = _pattern(telltales.SQL_PIECE if is_sql else telltales.PYTHON_PIECE).sub(masked, code)
+    code = _without_passwords(code, telltales.ANYWHERE)
+    return _without_personal(code, telltales.ADDRESS_IN_CODE)
 
 
 def holds_secret(value: str) -> bool:
     """Whether a value has a password, a key or a token in it."""
-    return _without_passwords(value) != value
+    return _without_passwords(value, _IN_WORDS) != value
 
 
 def holds_personal(value: str) -> bool:
     """Whether a value has an e-mail address or a card number in it."""
-    if "@" in value and _ANY_ADDRESS.search(value):
-        return True
-    return any(_passes_luhn(found[0]) for found in _CARD.finditer(value))
+    cards = _pattern(telltales.CARD).finditer(value)
+    return _has_address(value) or any(_passes_luhn(card[0]) for card in cards)
 
 
-def _without_passwords(text: str) -> str:
-    folded = text.lower()
+@cache
+def _pattern(text: str) -> re.Pattern[str]:
+    """Compiled on first use, since most commands need none."""
+    return re.compile(text, re.IGNORECASE | re.VERBOSE)
+
+
+def _is_hinted(text: str) -> bool:
+    return any(map(text.lower().__contains__, telltales.HINTS))
+
+
+def _has_address(text: str) -> bool:
+    return ("@" in text or "%40" in text) and bool(_pattern(telltales.DOMAIN).search(text))
+
+
+def _without_passwords(text: str, patterns: tuple[str, ...]) -> str:
     text = without_credentials(text) if "://" in text else text
-    if any(hint in folded for hint in _HINTS):  # many times quicker than the searches it spares
-        text = _QUOTED.sub(rf"\g<before>\g<quote>{MASK}\g<quote>", text)
-        text = _IN_CONNECTION_STRING.sub(_masked_setting, text)
-        text = _PRIVATE_KEY.sub(lambda found: re.sub(r".+", MASK, found[0]), text)
-    return _KEY.sub(MASK, text)
+    for pattern in patterns if _is_hinted(text) else ():
+        text = _pattern(pattern).sub(_with_secret_blanked, text)
+    return _pattern(telltales.KEY).sub(MASK, text)
 
 
-def _masked_setting(found: re.Match[str]) -> str:
-    """Leaves `password=name` where it is code: an argument, or a variable that is set."""
-    line = found.string[max(0, found.start() - 200) : found.start()].rpartition("\n")[2]
-    is_argument = line.rstrip().endswith(("(", ","))
-    is_code = is_argument or _CODE.fullmatch(found[0].removeprefix(found["before"]))
-    return found[0] if is_code else found["before"] + MASK
+def _without_personal(text: str, address: str) -> str:
+    text = _pattern(address).sub(NO_ADDRESS, text) if _has_address(text) else text
+    return _pattern(telltales.CARD).sub(lambda n: NO_CARD if _passes_luhn(n[0]) else n[0], text)
+
+
+def _with_secret_blanked(found: re.Match[str]) -> str:
+    start, end = (place - found.start() for place in found.span("secret"))
+    return found[0][:start] + _blanked(found["secret"]) + found[0][end:]
+
+
+def _with_strings_blanked(found: re.Match[str]) -> str:
+    return re.sub("'([^']*)'", lambda string: f"'{_blanked(string[1])}'", found[0])
+
+
+def _blanked(secret: str) -> str:
+    """Each line masked. One that ends in a backslash still runs on into the next."""
+    return re.sub(r"(?m)^.+?(?=\\\n|$)", MASK, secret)
 
 
 def _passes_luhn(number: str) -> bool:

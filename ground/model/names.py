@@ -25,7 +25,7 @@ _LANGUAGES: dict[str, Language] = {
 }
 _SEPARATORS = re.compile(r"[/.:#]+")
 # A password may hold a slash. What follows a colon is one, unless it is a port.
-_USER = re.compile(r"""://(?:[\w.%+@-]*:(?!\d*[/?;])[^\s'"]{0,200}|[^/\s]*)@""")
+_USER = re.compile(r"""://(?:[\w.%+@-]*:(?!\d*[/?;])[^\s'"@]{0,200})?[^/\s]*@""")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _EXTENSIONS = re.compile(
     r"(\.(csv|tsv|psv|txt|parquet|pq|orc|arrow|feather|avro|json|jsonl|ndjson|xlsx?"

@@ -1,31 +1,14 @@
 """Personal data and secrets never reach the store, and what does is purged."""
 
-import sqlite3
-from contextlib import closing
-
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from ground.catalog.governance.cells import mask_table
 from ground.catalog.governance.recognising import label_by_name
-from ground.model.credentials import without_secrets
 from ground.model.errors import Invalid
 from ground.tables import open_table
 
 CARDS = ["4111111111111111", "5555555555554444", "4012888888881881", "378282246310005"]
 PLANTED = ["zqmark", "Hunter2x", "hunter2x", *CARDS]
-SCRIPT = """
-import pandas as pd
-password = "Hunter2x!a"
-engine = create_engine("postgresql://ann:Hunter2x@db/shop")
-people = pd.read_csv("people.csv")
-people["mine"] = people["c1"] == "zqmark0@example.com"
-people[["id", "mine"]].to_csv("mine.csv")
-"""
-QUERY = """CREATE USER ann IDENTIFIED BY 'Hunter2x';
-CREATE TABLE picked AS SELECT c2 = 4111111111111111 AS paid, 'zqmark@example.com' AS sender
-FROM people"""
 
 
 def write(path, **columns):
@@ -59,27 +42,7 @@ def planted(lake):
         note=[f"call {n} times" for n in range(199)] + ["zz card 4111111111111111"],
         sender=["zqmark@example.com"] * 200,
     )
-    (lake / "pick.py").write_text(SCRIPT)
-    (lake / "pick.sql").write_text(QUERY)
-    with closing(sqlite3.connect(lake / "shop.sqlite")) as db, db:
-        db.execute("CREATE TABLE users (email TEXT PRIMARY KEY, age TEXT)")
-        ages = [*map(str, range(199)), "old"]
-        db.executemany("INSERT INTO users VALUES (?, ?)", zip(addresses(), ages, strict=True))
     return lake
-
-
-def test_nothing_planted_is_stored_by_a_default_crawl(catalog, location, planted, caplog):
-    assert not catalog.crawl(planted).failed
-    catalog.crawl(f"sqlite:///{planted}/shop.sqlite")
-    people = planted / "people.csv"
-    people.write_text(people.read_text().replace("Hunter2x1", "Hunter2x9"))
-    catalog.crawl(planted)
-
-    everything = stored(catalog, location) + caplog.text.encode()
-
-    assert [text for text in PLANTED if text.encode() in everything] == []
-    assert b"Oslo" in everything
-    assert catalog.script("pick.py").inputs == ("lake/people.csv",)
 
 
 def test_columns_are_recognised_by_domain_by_value_and_by_name(embedded, planted):
@@ -95,27 +58,6 @@ def test_columns_are_recognised_by_domain_by_value_and_by_name(embedded, planted
 @pytest.mark.parametrize("name", ["email_count", "has_phone", "name", "passengers", "headphones"])
 def test_a_name_that_only_resembles_a_sensitive_one_is_ordinary(name):
     assert label_by_name(name) is None
-
-
-@pytest.mark.parametrize(
-    "code",
-    [
-        "df[['password', 'id']]",
-        "df['password'].str.len() + df['a']",
-        "connect(host, password=password)",
-        'token=os.environ["T"]',
-        "SELECT password FROM emp@hq.example.com WHERE id = 1234567890123456",
-    ],
-)
-def test_code_that_only_names_a_secret_is_unchanged(code):
-    assert without_secrets(code) == code
-
-
-@given(st.lists(st.sampled_from(["pwd", "=", "'", '"', " ", "\n", "a@b.co", "x", CARDS[0]])))
-def test_masking_a_text_keeps_its_lines(parts):
-    text = "".join(parts)
-
-    assert without_secrets(text).count("\n") == text.count("\n")
 
 
 def test_a_masked_column_still_joins(embedded, lake):

@@ -7,14 +7,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ground.catalog.governance.evidence import LABELS, masking
+from ground.catalog.governance.masking import masked_names
 from ground.catalog.governance.recognising import is_sensitive, label_by_name
 from ground.model.credentials import MASK
 from ground.model.labels import Label
+from ground.model.telltales import HINTS
+from ground.profiling import as_text
 from ground.storage.ports import GraphStore
 from ground.tables import Table
+from ground.tables.table import with_names
 
 # Every sensitive value has one of these, so the few cells that do are all that Python looks at.
-HINT = r"(?i)[@=:]|\d{3}-\d\d-|\d{4}[ -]?\d{4}|pass|cred|identified|key|a[ks]ia|gh._|xox|sk_|eyj"
+HINT = "|".join(
+    [r"(?i)@|%40|\d{3}-\d\d-|\d{4}[ .-]?\d{4}|a[ks]ia|gh._|xox|sk_|eyj|ground_", *HINTS]
+)
 
 
 def mask_table(store: GraphStore, dataset: str, table: Table) -> Table:
@@ -22,6 +28,8 @@ def mask_table(store: GraphStore, dataset: str, table: Table) -> Table:
 
     A column that has come since the last crawl is judged by its name.
     """
+    if renamed := masked_names(table.schema.names):
+        table = with_names(table, [renamed.get(name, name) for name in table.schema.names])
     named = {name: label_by_name(name) for name in table.schema.names}
     labels = {name: Label(label, "recognised") for name, label in named.items() if label}
     hidden = masking(labels | (LABELS.get(store, dataset) or {}))
@@ -41,11 +49,13 @@ def _hidden(cells: pa.Array) -> pa.Array:
 
 
 def _screened(cells: pa.Array) -> pa.Array:
-    if not _is_text(cells):
+    """A sensitive cell that is not text, such as a card's number, is left empty."""
+    texts = as_text(cells)
+    suspects = texts.filter(pc.match_substring_regex(texts, HINT)).unique().to_pylist()
+    if not (sensitive := list(filter(is_sensitive, suspects))):
         return cells
-    suspects = cells.filter(pc.match_substring_regex(cells, HINT)).unique().to_pylist()
-    sensitive = pa.array(filter(is_sensitive, suspects), cells.type)
-    return pc.if_else(pc.is_in(cells, sensitive), pa.scalar(MASK, cells.type), cells)
+    stand_in = pa.scalar(MASK if _is_text(cells) else None, cells.type)
+    return pc.if_else(pc.is_in(texts, pa.array(sensitive, texts.type)), stand_in, cells)
 
 
 def _is_text(cells: pa.Array) -> bool:

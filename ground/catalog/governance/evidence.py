@@ -1,11 +1,14 @@
 """The gate that every value of the data passes on its way into the store."""
 
+import json
+import re
 import secrets
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 from ground.catalog.entries import ANALYSES, SKETCHES, content_history
-from ground.catalog.governance.masking import Mask
+from ground.catalog.governance.masking import Mask, masked_names, with_texts
 from ground.catalog.governance.recognising import (
     is_sensitive,
     label_by_name,
@@ -15,9 +18,12 @@ from ground.catalog.governance.recognising import (
 from ground.catalog.quality.reviews import RULES
 from ground.catalog.records import Space
 from ground.catalog.transaction import Transaction
-from ground.model.credentials import without_secrets
+from ground.model.codec import decode, encode
+from ground.model.credentials import code_without_secrets, without_secrets
+from ground.model.dataset import COLUMN_COMMENTS
 from ground.model.labels import ORDINARY, Label
 from ground.model.observation import Content
+from ground.model.tags import Tags
 
 LABELS = Space("labels", dict[str, Label])  # by dataset, then column. They cover all its versions.
 SALTS = Space("salts", bytes)
@@ -28,8 +34,9 @@ SALT_BYTES = 32
 def admit(tx: Transaction, id: str, content: Content, *, new: bool = False) -> Content:
     """Content as it may be stored. Any column that is now recognised gets its label."""
     if content.code:  # a caller may have read it without our reader
-        return replace(content, code=replace(content.code, text=without_secrets(content.code.text)))
-    content = _with_masked_notes(content)
+        text = code_without_secrets(content.code.text, content.code.language)
+        return replace(content, code=replace(content.code, text=text))
+    content = _with_masked_words(_with_masked_header(content))
     known = {} if new else tx.get(LABELS, id) or {}
     analysis, sketch = content.analysis, content.sketch
     shown = shown_values(analysis) if analysis else {}
@@ -85,8 +92,22 @@ def mask_history(tx: Transaction, id: str, labels: Mapping[str, str]) -> int:
     return changed
 
 
-def _with_masked_notes(content: Content) -> Content:
-    """A note may quote a line that was skipped."""
+def _with_masked_header(content: Content) -> Content:
+    """Values become names in a pivoted table, and in a row that was taken for the header."""
+    if not (renamed := masked_names(content.columns)):
+        return content
+    names = re.compile("|".join(map(re.escape, sorted(renamed, key=len, reverse=True))))
+    plain = with_texts(json.loads(encode(content)), partial(names.sub, lambda n: renamed[n[0]]))
+    return decode(encode(plain), Content)
+
+
+def _with_masked_words(content: Content) -> Content:
+    """What a source says of a table, and the notes, which may quote a line that was skipped."""
+    if content.description:
+        content = replace(content, description=without_secrets(content.description))
+    if content.tags and (comments := content.tags.get(COLUMN_COMMENTS)):
+        masked = {COLUMN_COMMENTS: list(map(without_secrets, comments))}
+        content = replace(content, tags=Tags({**content.tags, **masked}))
     if content.analysis is None or not (profile := content.analysis.profile).notes:
         return content
     profile = replace(profile, notes=tuple(map(without_secrets, profile.notes)))

@@ -3,7 +3,7 @@
 from sqlglot import Dialect, TokenType
 from sqlglot.errors import SqlglotError
 
-from ground.model.credentials import without_secrets
+from ground.model.credentials import code_without_secrets
 from ground.model.errors import Invalid
 
 _NUMBERS = (TokenType.NUMBER, TokenType.HEX_STRING, TokenType.BIT_STRING)
@@ -34,4 +34,4 @@ def without_literals(sql: str, dialect: Dialect) -> str:
             text = "'?'"
         parts.append(f" {text}" if token.start > end + 1 else text)
         end = token.end
-    return without_secrets("".join(parts).strip())
+    return code_without_secrets("".join(parts).strip())

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ground.catalog.governance.recognising import is_sensitive
 from ground.model.credentials import MASK
@@ -152,6 +152,26 @@ class Mask:
         for value, count in rows.items():
             masked[self.value(column, value)] += count
         return dict(masked)
+
+
+def masked_names(columns: Sequence[str]) -> dict[str, str]:
+    """A name for each column whose own is sensitive.
+
+    >>> masked_names(["day", "votes.ann@example.com"])
+    {'votes.ann@example.com': 'masked_2'}
+    """
+    if not is_sensitive("\n".join(columns)):
+        return {}
+    return {name: f"masked_{n}" for n, name in enumerate(columns, 1) if is_sensitive(name)}
+
+
+def with_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """Plain JSON with every text in it changed, keys too."""
+    if isinstance(value, dict):
+        return {change(key): with_texts(inner, change) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [with_texts(inner, change) for inner in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def _unquoted(text: str) -> str:

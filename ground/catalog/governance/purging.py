@@ -10,6 +10,7 @@ from ground.catalog.context import Context
 from ground.catalog.entries import SKETCHES, content_history
 from ground.catalog.governance.audit import note
 from ground.catalog.governance.evidence import LABELS, mask_history, masking
+from ground.catalog.governance.masking import with_texts
 from ground.catalog.governance.spreading import spread_labels
 from ground.catalog.ingest.sources import forget_stamp
 from ground.catalog.metamodel.comparing import log
@@ -140,11 +141,7 @@ def _redact_records(
 
 
 def _redacted(value: Any, text: str) -> Any:
-    if isinstance(value, dict):
-        return {_redacted(key, text): _redacted(inner, text) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [_redacted(inner, text) for inner in value]
-    return value.replace(text, MASK) if isinstance(value, str) else value
+    return with_texts(value, lambda each: each.replace(text, MASK))
 
 
 def _is_a_name() -> Invalid:
