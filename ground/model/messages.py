@@ -8,7 +8,7 @@ MAX_MESSAGE_BYTES = 950_000  # with its key and headers, under a broker's defaul
 
 @dataclass(frozen=True, slots=True)
 class Message:
-    """One that came down `lane`, of so many `lanes`. A lane keeps its messages in order.
+    """One that came down `lane`, of so many `lanes`. Its `place` is its number in that lane.
 
     `deliveries` counts this one too. More than one means that a worker stopped while it had it.
     """
@@ -17,6 +17,7 @@ class Message:
     value: bytes
     lane: int
     lanes: int
+    place: int
     deliveries: int
 
 

@@ -172,7 +172,7 @@ class Broker(Protocol):
         """Those not yet replayed, oldest first."""
 
     def replay(self) -> list[DeadLetter]:
-        """Queue every dead letter again, and return them."""
+        """Queue every dead letter again, and return them. One that has expired is dropped."""
 
     def announce(self, entries: Iterable[tuple[int, bytes]]) -> None:
         """Append to the feed that other programs follow, each value with a position."""

@@ -48,8 +48,23 @@ def test_the_largest_message_can_be_buried_and_replayed(broker):
         assert (letter.key, letter.cause[:4], broker.status().dead) == (key, "why ", 1)
 
         assert broker.replay() == [letter]
-        assert next_batch(subscription) == [message]
+        assert [(again.key, again.value) for again in next_batch(subscription)] == [(key, value)]
     assert broker.dead_letters() == broker.replay() == []
+
+
+def test_a_dead_letter_whose_message_has_expired_is_not_replayed(cluster, broker):
+    from ground.storage.cluster.clients import Clients
+    from ground.storage.cluster.servers import KafkaServer
+
+    clients = Clients(KafkaServer.of(Settings.load(cluster)))
+    broker.send([("key", b"old"), ("key", b"new")])
+    with broker.subscribe() as subscription:
+        old = next_batch(subscription)[0]
+    broker.bury(old, "why")
+    lane = clients.changes._replace(topic=clients.observations, partition=old.lane)
+    clients.administer(lambda admin: admin.delete_records({lane: old.place + 1}))
+
+    assert broker.replay() == broker.dead_letters() == []
 
 
 def test_the_feed_knows_how_far_it_has_come(broker):

@@ -25,9 +25,9 @@ from ground.catalog.ingest.unpacking import Unpacker
 from ground.catalog.local import LocalConnection
 from ground.model.access import Caller
 from ground.model.codec import parse
+from ground.model.credentials import without_secrets
 from ground.model.errors import GroundError, StaleHead, Unavailable
 from ground.model.messages import Message
-from ground.model.names import without_credentials
 from ground.model.observation import Reading
 from ground.storage.ports import Subscription
 
@@ -191,4 +191,4 @@ def _opened(message: Message) -> Parcel | Closing:
 
 def _cause(error: Exception) -> str:
     expected = isinstance(error, GroundError)
-    return without_credentials(str(error) if expected else f"{type(error).__name__}: {error}.")
+    return without_secrets(str(error) if expected else f"{type(error).__name__}: {error}.")

@@ -7,19 +7,28 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
+import msgspec
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.admin import OffsetSpec
 from kafka.errors import KafkaTimeoutError
 
+from ground.model.codec import decode, encode
 from ground.model.errors import Unavailable
 from ground.model.messages import DeadLetter, Message, QueueStatus
 from ground.storage.cluster.clients import CLOSE_SECONDS, Clients
 from ground.storage.cluster.servers import KafkaServer
 from ground.storage.cluster.subscription import OPTIONS, KafkaSubscription
 
-CAUSE = "cause"  # a dead letter's header
-MAX_CAUSE_BYTES = 4000
+MAX_CAUSE_CHARACTERS = 4000
 POLL_MS = 200
+
+
+class _Grave(msgspec.Struct):
+    """A dead letter says where its message is. That may hold rows, which no other topic keeps."""
+
+    partition: int
+    offset: int
+    cause: str
 
 
 class KafkaBroker:
@@ -45,8 +54,9 @@ class KafkaBroker:
             yield KafkaSubscription(clients, consumer)
 
     def bury(self, message: Message, cause: str) -> None:
-        headers = [(CAUSE, cause.encode(errors="replace")[:MAX_CAUSE_BYTES])]
-        letter = {"key": message.key.encode(), "value": message.value, "headers": headers}
+        cause = cause[:MAX_CAUSE_CHARACTERS].encode(errors="replace").decode()
+        grave = _Grave(message.lane, message.place, cause)
+        letter = {"key": message.key.encode(), "value": encode(grave)}
         self._produce(self._clients.dead_letters.topic, [letter])
 
     def dead_letters(self) -> list[DeadLetter]:
@@ -57,8 +67,9 @@ class KafkaBroker:
         letters = []
         with self._reading(self._clients.dead_letters, self._clients.replayers) as consumer:
             for record in self._to_the_end(consumer):
-                letters.append(_letter(record))
-                self.send([(letters[-1].key, record.value)])
+                if (value := self._exhumed(decode(record.value, _Grave))) is not None:
+                    letters.append(_letter(record))
+                    self.send([(letters[-1].key, value)])
             consumer.commit(timeout_ms=self._clients.timeout_ms)
         return letters
 
@@ -103,6 +114,14 @@ class KafkaBroker:
             self.close()  # an idempotent producer that has failed may never send again
             raise
 
+    def _exhumed(self, grave: _Grave) -> bytes | None:
+        """The message's value, unless it has expired."""
+        lane = TopicPartition(self._clients.observations, grave.partition)
+        with self._reading(lane) as consumer:
+            consumer.seek(lane, grave.offset)
+            record = next(self._to_the_end(consumer), None)
+        return record.value if record and record.offset == grave.offset else None
+
     @contextmanager
     def _reading(
         self, partition: TopicPartition, group: str | None = None
@@ -141,6 +160,5 @@ def _behind(admin: KafkaAdminClient, group: str, partitions: list[TopicPartition
 
 
 def _letter(record: Any) -> DeadLetter:
-    cause = dict(record.headers).get(CAUSE, b"").decode(errors="ignore")
     sent = datetime.fromtimestamp(record.timestamp / 1000, UTC)
-    return DeadLetter(record.key.decode(), cause, sent)
+    return DeadLetter(record.key.decode(), decode(record.value, _Grave).cause, sent)

@@ -93,9 +93,8 @@ class KafkaSubscription:
 
     def _message(self, record: Any, deliveries: int) -> Message:
         key = (record.key or b"").decode(errors="replace")
-        return Message(
-            key, record.value or b"", record.partition, self._clients.lanes(), deliveries
-        )
+        lanes = self._clients.lanes()
+        return Message(key, record.value or b"", record.partition, lanes, record.offset, deliveries)
 
 
 def _noted(offset: int, until: int, deliveries: int) -> OffsetAndMetadata:
