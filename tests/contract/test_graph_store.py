@@ -158,7 +158,7 @@ def test_a_clash_writes_none_of_the_changes(store, clash):
 def test_changes_may_come_lazily_read_the_store_and_fail(store):
     def changes(fail):
         yield new("a")
-        yield step("a", store.last_commit() + 1)
+        yield step("a", len(store.history("a")) + 1)
         if fail:
             raise KeyError
 

@@ -23,12 +23,16 @@ logging.getLogger("neo4j").addHandler(logging.NullHandler())  # it logs the erro
 
 @dataclass(frozen=True, slots=True)
 class Head:
-    """The end of the log, and how many snapshots have begun. `watched` if one is still open."""
+    """The end of the log, and how many snapshots have begun. `watched` if one is still open.
+
+    `littered` if an import has died, and left part of itself.
+    """
 
     number: int
     micros: int
     epoch: int
     watched: bool
+    littered: bool
 
 
 class Bolt:
@@ -78,13 +82,20 @@ class Bolt:
             return
         with self._translating():
             self._prepare()
-            with self._session() as session:  # which rolls back what was not committed
-                limit = timeout or self.server.timeout
-                self._local.transaction = session.begin_transaction(timeout=limit)
-                try:
-                    yield Head(*self.run(cypher.LOCK))
-                finally:
-                    self._local.transaction = None
+        while True:
+            with self._begun(timeout) as transaction:
+                if not (head := Head(*self.run(cypher.LOCK))).littered:
+                    yield head
+                    return
+                self.run(cypher.SWEEP)
+                transaction.commit()
+
+    @contextmanager
+    def beside(self) -> Iterator[None]:
+        """A transaction that is committed on its own, while this thread's other one waits."""
+        with self._begun(self.server.long_timeout) as transaction:
+            yield
+            transaction.commit()
 
     def await_writer(self) -> None:
         """Return once all of any commit that has begun to show can be seen."""
@@ -97,6 +108,18 @@ class Bolt:
     @property
     def _transaction(self) -> Transaction | None:
         return getattr(self._local, "transaction", None)
+
+    @contextmanager
+    def _begun(self, timeout: float | None) -> Iterator[Transaction]:
+        """A new transaction as this thread's. What it has not committed is rolled back."""
+        outer = self._transaction
+        with self._translating(), self._session() as session:
+            transaction = session.begin_transaction(timeout=timeout or self.server.timeout)
+            self._local.transaction = transaction
+            try:
+                yield transaction
+            finally:
+                self._local.transaction = outer
 
     def _session(self) -> Session:
         return self._driver.session(database=self.server.database)
@@ -112,7 +135,7 @@ class Bolt:
         """Make the schema in an empty database. Raises Conflict if its format is newer."""
         if self._prepared:
             return
-        found = self._run_alone(cypher.FORMAT, {})
+        found, filling = self._run_alone(cypher.FORMAT, {}) or (None, False)
         if found is None:
             for statement in (*cypher.SCHEMA, cypher.START_LOG):
                 self._define(statement)
@@ -123,6 +146,8 @@ class Bolt:
                 "upgrade Ground."
             )
         self._prepared = True
+        if filling:
+            self.await_writer()  # so as never to read half an import
 
     def _define(self, statement: str) -> None:
         for _ in range(SCHEMA_ATTEMPTS - 1):

@@ -16,7 +16,7 @@ SCHEMA = (
     "CREATE INDEX former_id IF NOT EXISTS FOR (n:Former) ON (n.id)",
     "CALL db.awaitIndexes()",
 )
-FORMAT = "MATCH (log:Log) RETURN log.format"
+FORMAT = "MATCH (log:Log) RETURN [log.format, EXISTS { (:Filling) }]"
 START_LOG = """MERGE (log:Log {id: 0})
     ON CREATE SET log.format = $format, log.number = 0, log.micros = 0, log.epoch = 0"""
 
@@ -25,7 +25,7 @@ START_LOG = """MERGE (log:Log {id: 0})
 # Lock before reading: Neo4j would let two writers both see the old head.
 LOCK = """MATCH (log:Log) SET log.locked = true
     RETURN [log.number, log.micros, log.epoch,
-        EXISTS { MATCH (s:Snapshot) WHERE s.expires > timestamp() }]"""
+        EXISTS { MATCH (s:Snapshot) WHERE s.expires > timestamp() }, EXISTS { (:Filling) }]"""
 
 STALE = """RETURN EXISTS {
         UNWIND $moves AS move
@@ -52,14 +52,25 @@ _LINK = """UNWIND $rows AS row
     CREATE (a)-[link:$(row[1])]->(b)"""
 LINK_ITEMS = _LINK.format("Item") + " SET link.item = row[3], link.type = row[4]"
 LINK_VERSIONS = _LINK.format("Version")
-APPEND = """MATCH (log:Log) SET log.number = $number, log.micros = $micros
-    CREATE (:Commit {number: $number, micros: $micros, body: $body})"""
+APPEND = """MATCH (log:Log) SET log.number = $rows[-1].number, log.micros = $rows[-1].micros
+    WITH log UNWIND $rows AS row CREATE (c:Commit) SET c = row"""
 
 PUT_RECORDS = "UNWIND $rows AS row MERGE (r:Record {id: row[0]}) SET r.value = row[1]"
 DELETE_RECORDS = "UNWIND $rows AS id MATCH (r:Record {id: id}) USING INDEX r:Record(id) DELETE r"
 KEEP_RECORDS = """UNWIND $ids AS id
     OPTIONAL MATCH (r:Record {id: id}) USING INDEX r:Record(id)
     MERGE (f:Former {id: id, epoch: $epoch}) ON CREATE SET f.value = r.value"""
+
+# Filling an empty catalog. `kept` has the records that were there before.
+
+BEGIN_FILLING = """OPTIONAL MATCH (r:Record) WITH collect(r.id) AS kept
+    CREATE (:Filling {id: $id, kept: kept}) RETURN kept"""
+HOLD_FILLING = "MATCH (f:Filling {id: $id}) SET f.locked = true RETURN f.swept IS NULL"
+END_FILLING = "MATCH (f:Filling) DELETE f"
+SWEEP = """MATCH (f:Filling) SET f.swept = true WITH f CALL (f) {
+        MATCH (n:Item|Version|Record) WHERE NOT n.id IN f.kept
+        WITH n LIMIT 5000 DETACH DELETE n RETURN count(*) AS gone
+    } WITH f WHERE gone = 0 DELETE f"""
 
 # Reading
 

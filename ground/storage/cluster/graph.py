@@ -2,15 +2,16 @@
 
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any
 
 from ground.model.codec import decode, decoder, encode
-from ground.model.errors import Conflict
+from ground.model.errors import Conflict, Unavailable
 from ground.model.graph import Change, Commit, End, Item, Kind, Version, heads_of
 from ground.storage.cluster import cypher
 from ground.storage.cluster.bolt import Bolt
+from ground.storage.cluster.filling import fill
 from ground.storage.cluster.records import Records
 from ground.storage.cluster.servers import Neo4jServer
 from ground.storage.cluster.writing import PLACE_BITS, Writer, first_place, micros
@@ -41,11 +42,19 @@ class Neo4jStore:
     def commit(self, changes: Iterable[Change]) -> list[Commit]:
         streamed = not isinstance(changes, Sequence)
         timeout = self._server.long_timeout if streamed else self._server.timeout
-        with self._bolt.writing(timeout) as head:
-            writer = Writer(self._bolt, head)
-            for change in changes:
-                writer.apply(change)
-        return writer.commits
+        try:
+            with self._bolt.writing(timeout) as head:
+                writer = Writer(self._bolt, head)
+                if streamed and not head.number:
+                    fill(self._bolt, writer, changes)
+                else:
+                    for change in changes:
+                        writer.apply(change)
+                return writer.finish()
+        finally:
+            if streamed:
+                with suppress(Unavailable):  # the next to take the lock sweeps up instead
+                    self._bolt.await_writer()
 
     def items(self, ids: Collection[str]) -> dict[str, Item]:
         return {item.id: item for item in self._items(self._given(cypher.ITEMS, ids))}

@@ -34,7 +34,7 @@ class Writer:
     def __init__(self, bolt: Bolt, head: Head) -> None:
         self._bolt = bolt
         self._head = head
-        self.commits: list[Commit] = []
+        self._commits: list[Commit] = []
 
     def apply(self, change: Change) -> None:
         """Raises StaleHead."""
@@ -46,7 +46,22 @@ class Writer:
         if change.logged:
             commit = change.entry(self._head.number, EPOCH + self._head.micros * MICROSECOND)
             self._write_graph(change, commit)
-            self._append(commit)
+            self._head = replace(self._head, number=commit.number, micros=micros(commit.time))
+            self._commits.append(commit)
+
+    def finish(self) -> list[Commit]:
+        """Write the log's entries, and return them."""
+        rows = [
+            {
+                "number": commit.number,
+                "micros": micros(commit.time),
+                "body": encode(commit).decode(),
+            }
+            for commit in self._commits
+        ]
+        if rows:
+            self._bolt.run(cypher.APPEND, rows=rows)
+        return self._commits
 
     def _write_graph(self, change: Change, commit: Commit) -> None:
         bodies = [body.decode() for body in change.bodies(commit)]
@@ -65,12 +80,6 @@ class Writer:
         ):
             if rows:
                 self._bolt.run(query, rows=rows)
-
-    def _append(self, commit: Commit) -> None:
-        head = self._head = replace(self._head, number=commit.number, micros=micros(commit.time))
-        body = encode(commit).decode()
-        self._bolt.run(cypher.APPEND, number=head.number, micros=head.micros, body=body)
-        self.commits.append(commit)
 
 
 def _items(change: Change, commit: Commit, bodies: list[str]) -> tuple[list[Row], list[Row]]:
