@@ -53,7 +53,8 @@ def staffed(cluster: Cluster, workers: int) -> Iterator[Path]:
             stack.enter_context(worker_process(location, cluster.folder / f"worker{number}.log"))
         with ground.connect(location) as catalog:
             eventually(lambda: catalog.queue_status().workers == workers)
-        time.sleep(SHARING_SECONDS)
+        if workers > 1:
+            time.sleep(SHARING_SECONDS)
         yield location
 
 
@@ -115,8 +116,8 @@ def graph(edges: int) -> Iterator[Catalog]:
         yield catalog
 
 
-def build(edges: int) -> None:
-    """Write whichever of the edges an earlier run has not."""
+def build(edges: int, mark: Path) -> None:
+    """Write whichever of the edges an earlier run has not, and then a mark."""
     with patch.dict(os.environ, FULL_COMPILER), graph(edges) as catalog:
         store = store_of(catalog)
         while (done := store.last_commit()) * EDGES_A_COMMIT < edges:
@@ -124,7 +125,8 @@ def build(edges: int) -> None:
             tx = Transaction(store, "benchmark")
             for family in range(FAMILIES_A_COMMIT):
                 add_family(tx, done * FAMILIES_A_COMMIT + family)
-            store.commit(filter(None, [tx.change()]))
+            store.commit([*filter(None, [tx.change()])])
+    mark.touch()
 
 
 def time_lineage(catalog: Catalog, query: int) -> float:
@@ -136,7 +138,7 @@ def time_lineage(catalog: Catalog, query: int) -> float:
 
 def compare_lineage() -> None:
     for edges in (FEW_EDGES, MANY_EDGES):
-        inputs.made(f"cluster-{edges}-edges.built", lambda mark, n=edges: (build(n), mark.touch()))
+        inputs.made(f"cluster-{edges}-edges.built", partial(build, edges))
     with graph(FEW_EDGES) as small, graph(MANY_EDGES) as large:
         for name in ("first asked", "asked again"):
             pairs = [(time_lineage(small, n), time_lineage(large, n)) for n in range(QUERIES)]
