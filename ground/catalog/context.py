@@ -12,7 +12,7 @@ from ground.catalog.transaction import Transaction
 from ground.model.access import Caller
 from ground.model.errors import Invalid, StaleHead
 from ground.model.settings import Settings
-from ground.storage.ports import GraphStore, Index
+from ground.storage.ports import Broker, GraphStore, Index
 
 T = TypeVar("T")
 
@@ -43,6 +43,7 @@ class Context:
     index: Index
     settings: Settings
     caller: Caller
+    open_broker: Callable[[], Broker | None] | None = None  # for work that a cluster's workers do
     request: Request | None = None
     whole: "Context | None" = None  # where access rules narrow this one
 

@@ -31,7 +31,8 @@ class LocalConnection:
     index: Index
     queue: Queue
     settings: Settings
-    open_broker: Callable[[], Broker] | None = None
+    open_broker: Callable[[], Broker | None] | None = None
+    caller: Caller | None = None  # in place of this process's user
 
     @cached_property
     def broker(self) -> Broker | None:
@@ -40,11 +41,12 @@ class LocalConnection:
 
     def context(self, caller: Caller) -> Context:
         """What a caller may see of the catalog, for the length of one request."""
-        return restricted(Context(self.store, self.index, self.settings, caller))
+        whole = Context(self.store, self.index, self.settings, caller, lambda: self.broker)
+        return restricted(whole)
 
     def own_context(self) -> Context:
         """That of this process's user."""
-        return self.context(Caller(_user(), "admin"))
+        return self.context(self.caller or Caller(_user(), "admin"))
 
     def call(self, operation: Operation[..., R], arguments: dict[str, Any], key: str | None) -> R:
         return operation.run(self.own_context(), arguments, key)

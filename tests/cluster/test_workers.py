@@ -11,6 +11,7 @@ import pytest
 import ground
 from ground.model.errors import Invalid, Unavailable
 from tests.cluster.servers import amend, eventually, next_batch, working
+from tests.governance.acting import acting
 
 ROWS = 40_000  # of random text, which no message can hold
 
@@ -163,6 +164,20 @@ def test_a_late_or_repeated_message_moves_nothing_back(cluster, clustered, lake)
         drained(clustered)
 
     assert (clustered.dataset("a.csv").rows, len(clustered.history("a.csv"))) == (2, 2)
+
+
+def test_a_crawl_that_a_server_is_asked_for_goes_to_the_workers(cluster, lake):
+    (lake / "a.csv").write_text("id\n1\n")
+    amend(cluster, **{"sources.lake": {"uri": str(lake)}})
+    with ground.connect(cluster) as catalog:
+        run = acting(catalog, "ann", "writer").start_crawl("lake")
+        eventually(lambda: catalog.queue_status().waiting)
+
+        with working(cluster):
+            report = eventually(lambda: catalog.crawl_run(run.id).report)
+
+        assert report.added == ["lake/a.csv"]
+        assert catalog.history("a.csv")[0].author == "ann"
 
 
 def test_a_message_that_keeps_ending_workers_is_buried_and_can_be_replayed(cluster, lake):

@@ -1,18 +1,15 @@
 """What a rule hides leaks through nothing."""
 
 import re
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from itertools import product
-from urllib.parse import quote
 
-import httpx
 import pytest
 
 from ground.catalog.upkeep.tokens import authenticate
 from ground.model.errors import Forbidden, NotFound, Unauthenticated
+from tests.events.reporting import dataset, event
 from tests.governance.acting import acting
-from tests.governance.waiting import PATIENCE_SECONDS
+from tests.governance.asking import Asker
 
 ORDERS = "id,staff_id\n" + "".join(f"{n},E{100 + n % 150}\n" for n in range(300)) + "300,E999\n"
 PAY = "staff_id,zzwage\n" + "".join(f"E{100 + n},{n}\n" for n in range(199)) + "E299,zzoops\n"
@@ -35,53 +32,40 @@ def names(found):
     return [one.name for one in found]
 
 
-@contextmanager
-def client(remote, token):
-    headers = {"Authorization": f"Bearer {token}"} if token else {}
-    with httpx.Client(base_url=remote.url, headers=headers, timeout=PATIENCE_SECONDS) as http:
-        yield http
-
-
-def walk(remote, http, subjects):
-    """Ask every route in the OpenAPI document about each subject, in every place that takes one."""
-    with client(remote, remote.token) as admin:
-        document = admin.get("/api/v1/openapi.json").json()
-    base = document.get("servers", [{"url": ""}])[0]["url"]
-    for path, methods in document["paths"].items():
-        for (method, route), subject in product(methods.items(), subjects):
-            required = [p["name"] for p in route.get("parameters", ()) if p.get("required")]
-            given = {"since": "2000-01-01T00:00:00Z", "value": "E100", "q": ""}
-            query = {k: given.get(k, subject) for k in required if f"{{{k}}}" not in path}
-            url = base + re.sub(r"\{\w+\}", quote(subject, safe=""), path)
-            body = None if method == "get" else {}
-            yield f"{method} {path}", subject, http.request(method, url, params=query, json=body)
-
-
-def test_every_route_as_nobody_as_a_reader_and_as_a_barred_user(remote, embedded, lake):
+def test_every_route_and_page_as_nobody_as_a_reader_and_as_a_barred_user(embedded, lake):
     fill(embedded, lake)
+    embedded.record_usage([{"user": "u", "query": "SELECT * FROM orders, zzpay"}])
+    read = dataset(f"{lake}/zzpay.csv", "file")
+    embedded.record_event(event(inputs=[read], outputs=["made"], job="zzjob"))
+    parent = {"job": {"namespace": "etl", "name": "zzjob"}, "run": {"runId": "1"}}
+    embedded.record_event(event(outputs=["other"], job="child", run="2", parent=parent))
     embedded.restrict("dataset", "zzpay.csv", deny=["bob"])
     pay, orders = embedded.dataset("zzpay.csv"), embedded.dataset("orders.csv")
-    flag = embedded.discrepancies("zzpay.csv")[0].id
-    subjects = [pay.id, pay.version, flag, orders.id, "report.csv", "report.sql"]
-    subjects.append(embedded.discrepancies("orders.csv")[0].id)
+    flags = [embedded.discrepancies(name)[0].id for name in ("zzpay.csv", "orders.csv")]
+    subjects = [pay.id, pay.version, *flags, orders.id, "report.csv", "report.sql", "etl:child"]
+    ann, bob = (
+        Asker(embedded, embedded.create_token(*who).token)
+        for who in (("ann", "reader"), ("bob", "writer"))
+    )
+    document = ann.document()
 
-    def told(name, role):
-        with client(remote, embedded.create_token(name, role).token) as http:
-            replies = list(walk(remote, http, subjects))
+    def told(asker):
+        replies = [*asker.pages(subjects), *asker.routes(document, subjects)]
         assert [(route, r.text) for route, _, r in replies if r.status_code >= 500] == []
         return {
             route
             for route, subject, reply in replies
-            if re.search(f"zz|{pay.id}|{pay.version}", reply.text.replace(subject, ""))
+            if re.search(
+                f"zz(?:pay|wage|oops|sal|job)|{pay.id}|{pay.version}",
+                reply.text.replace(subject, ""),
+            )
         }
 
-    with client(remote, None) as http:
-        answered = {
-            r for r, _, reply in walk(remote, http, subjects[:1]) if reply.status_code != 401
-        }
-    assert all(route.endswith("/health") for route in answered)
-    assert len(told("ann", "reader")) > 20
-    assert told("bob", "writer") == set()
+    nobody = Asker(embedded).routes(document, subjects[:1])
+    assert {route for route, _, r in nobody if r.status_code != 401} == {"get /api/v1/health"}
+    assert all("Sign in" in reply.text for _, _, reply in Asker(embedded).pages(subjects[:1]))
+    assert len(told(ann)) > 30
+    assert told(bob) == set()
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import email
 import email.policy
 import hmac
 import json
+import ssl
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -13,10 +14,12 @@ import feedparser
 import httpx
 import pytest
 from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
 
 import ground
 from ground.model.errors import NotFound
 from tests.crawling.servers import free_port
+from tests.governance.certificates import self_signed
 from tests.governance.waiting import PATIENCE_SECONDS, until
 from tests.servers import serving
 
@@ -24,7 +27,10 @@ STEPS = ["raw", "clean", "totals", "report"]
 
 
 @contextmanager
-def mail_server(port):
+def mail_server(port, certificate, key):
+    """It takes mail only over TLS, and from whoever gives the password "k"."""
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    tls.load_cert_chain(certificate, key)
     received = []
 
     class Inbox:
@@ -32,7 +38,15 @@ def mail_server(port):
             received.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
             return "250 OK"
 
-    server = Controller(Inbox(), "127.0.0.1", port, ready_timeout=PATIENCE_SECONDS)
+    server = Controller(
+        Inbox(),
+        "127.0.0.1",
+        port,
+        ready_timeout=PATIENCE_SECONDS,
+        tls_context=tls,
+        auth_required=True,
+        authenticator=lambda *given: AuthResult(success=given[-1].password == b"k"),
+    )
     server.start()
     try:
         yield received
@@ -81,9 +95,11 @@ def test_an_edit_three_steps_up_is_told_once_though_the_receivers_were_down(
 ):
     folder, smtp, http = tmp_path / "catalog", free_port(), free_port()
     folder.mkdir()
+    certificate, key = self_signed(tmp_path)
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
     monkeypatch.setenv("HOOK_KEY", "k")
     (folder / "ground.toml").write_text(
-        f'smtp = {{ host = "127.0.0.1", port = {smtp}, starttls = false }}\n'
+        f'smtp = {{ host = "127.0.0.1", port = {smtp}, user = "g", password = "env:HOOK_KEY" }}\n'
         f'webhooks.ops = {{ url = "http://127.0.0.1:{http}/ops", secret = "env:HOOK_KEY" }}\n'
         f'[webhooks.chat]\nurl = "http://127.0.0.1:{http}/chat"\n'
         'secret = "env:HOOK_KEY"\nformat = "slack"'
@@ -98,7 +114,11 @@ def test_an_edit_three_steps_up_is_told_once_though_the_receivers_were_down(
         catalog.crawl(pipeline)
         assert len(catalog.send_alerts().failed) == 3
 
-    with mail_server(smtp) as mails, receiver(http) as posts, serving(folder, workers=2) as url:
+    with (
+        mail_server(smtp, certificate, key) as mails,
+        receiver(http) as posts,
+        serving(folder, workers=2) as url,
+    ):
         until(lambda: mails and len(posts) == 2)
         reply = httpx.get(
             f"{url}/api/v1/alerts.atom", auth=("sara", token), timeout=PATIENCE_SECONDS

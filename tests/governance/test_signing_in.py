@@ -1,10 +1,12 @@
 """Signing in to the web app, against a real directory and a real provider on loopback."""
 
+import json
 import re
 import shutil
 import socket
 import subprocess
 from contextlib import contextmanager
+from dataclasses import asdict, replace
 
 import httpx
 import pytest
@@ -15,6 +17,7 @@ from ground.catalog.governance.signing_in.ldap import Ldap
 from ground.catalog.governance.signing_in.oidc import Oidc
 from ground.model.errors import Unauthenticated, Unavailable
 from tests.crawling.servers import free_port
+from tests.governance.certificates import self_signed
 from tests.governance.provider import CLIENT, SECRET, provider
 from tests.governance.waiting import until
 from tests.servers import serving
@@ -27,6 +30,8 @@ include /etc/ldap/schema/cosine.schema
 include /etc/ldap/schema/inetorgperson.schema
 modulepath /usr/lib/ldap
 moduleload back_mdb
+TLSCertificateFile {folder}/ca.pem
+TLSCertificateKeyFile {folder}/key.pem
 database mdb
 suffix "o=shop"
 directory {folder}
@@ -53,6 +58,7 @@ def directory(tmp_path_factory):
         pytest.skip("needs slapd: apt-get install slapd")
     folder, port = tmp_path_factory.mktemp("slapd"), free_port()
     (settings := folder / "slapd.conf").write_text(CONFIGURATION.format(folder=folder))
+    certificate, _ = self_signed(folder)
     subprocess.run([SLAPD, "-T", "add", "-f", settings], input=ENTRIES, text=True, check=True)
     url = f"ldap://127.0.0.1:{port}"
 
@@ -63,7 +69,7 @@ def directory(tmp_path_factory):
     with subprocess.Popen([SLAPD, "-d", "0", "-f", settings, "-h", url]) as server:
         try:
             until(listens)
-            yield url
+            yield Ldap(url, "o=shop", "o=shop", ca_file=str(certificate))
         finally:
             server.terminate()
 
@@ -85,7 +91,8 @@ def sees_the_ledger(visitor):
 
 
 def test_a_directorys_groups_give_a_role_and_access(directory, tmp_path):
-    settings = f'[ldap]\nurl = "{directory}"\nusers = "o=shop"\ngroups = "o=shop"\nstarttls = false'
+    lines = (f"ldap.{key} = {json.dumps(value)}" for key, value in asdict(directory).items())
+    settings = "\n".join(lines)
     with site(tmp_path / "catalog", settings) as (catalog, visitor):
         key = re.search(r'name="form_key" value="(\w+)"', visitor.get("/sign-in").text)[1]
         visitor.post("/sign-in", data={"form_key": key, "name": "ann", "password": "wrong"})
@@ -101,12 +108,12 @@ def test_a_directorys_groups_give_a_role_and_access(directory, tmp_path):
 @pytest.mark.parametrize(("name", "password"), [("ann", ""), ("", "x"), ("*", "x"), ("a,b=", "x")])
 def test_the_directory_lets_in_no_stranger(directory, name, password):
     with pytest.raises(Unauthenticated):
-        Ldap(directory, "o=shop", starttls=False).identify(name, password)
+        directory.identify(name, password)
 
 
-def test_by_default_no_password_is_sent_in_the_clear(directory):
+def test_no_password_is_sent_to_a_directory_whose_certificate_is_unknown(directory):
     with pytest.raises(Unavailable):
-        Ldap(directory, "o=shop").identify("ann", "open sesame")
+        replace(directory, ca_file=None).identify("ann", "open sesame")
 
 
 def test_a_provider_signs_in_only_the_browser_that_asked(tmp_path, monkeypatch):

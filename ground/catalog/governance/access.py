@@ -35,6 +35,7 @@ def restricted(ctx: Context) -> Context:
         store=StoreView(ctx.store, visibility),
         index=IndexView(ctx.index, ctx.store, visibility),
         settings=replace(ctx.settings, values={**values, "sources": sources}),
+        open_broker=None,  # workers know nothing of the rules
         whole=ctx,
     )
 

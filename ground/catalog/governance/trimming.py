@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ground.catalog.entries import ANALYSES, CODE, SKETCHES
+from ground.catalog.events.runs import ACCOUNTS
 from ground.catalog.governance.visibility import Visibility
 from ground.catalog.ingest.runs import RUNS
 from ground.catalog.ingest.sources import SOURCES
@@ -82,8 +83,17 @@ def _crawl_run(visibility: Visibility, value: bytes) -> bytes:
     return encode(replace(run, report=trimmed))
 
 
+def _job_run(visibility: Visibility, value: bytes) -> bytes:
+    """A run names the job that started it."""
+    account = decode(value, ACCOUNTS.type)
+    if account.parent and account.parent.job and visibility.hides_name(account.parent.job):
+        return encode(replace(account, parent=None))
+    return value
+
+
 _TRIMS: dict[str, Callable[[Visibility, bytes], bytes]] = {
     ANALYSES.name: _analysis,
     SOURCES.name: _sources,
     RUNS.name: _crawl_run,
+    ACCOUNTS.name: _job_run,
 }

@@ -6,22 +6,18 @@ import uuid
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import Any, Literal, TypeVar
+from typing import Literal
 
 from ground.catalog.context import Context
 from ground.catalog.ingest.handover import patiently
-from ground.catalog.operation import Operation, operation
+from ground.catalog.operation import operation
 from ground.catalog.records import Space
 from ground.catalog.transaction import Transaction
 from ground.model.errors import GroundError, NotFound
 from ground.model.observation import Report, Source
 from ground.model.page import Page
-from ground.model.settings import Settings
 from ground.model.sources import named_sources, source_uri
 from ground.storage.embedded.pool import PoolQueue
-from ground.storage.ports import Queue
-
-R = TypeVar("R")
 
 HEARTBEAT = timedelta(seconds=2)
 SILENCE = timedelta(seconds=60)  # after this long without a heartbeat, its process has died
@@ -95,12 +91,10 @@ def _judged(run: CrawlRun) -> CrawlRun:
 
 
 class _Runner:
-    """Crawls as the caller who asked, and keeps the run's record fresh. Implements Connection."""
+    """Crawls as the caller who asked, and keeps the run's record fresh."""
 
     def __init__(self, ctx: Context, run: CrawlRun) -> None:
         self._ctx, self._run = ctx, run
-        self.queue: Queue = PoolQueue()
-        self.settings: Settings = ctx.settings
 
     def __call__(self) -> None:
         crawling = threading.Thread(target=self._crawl, daemon=True)
@@ -118,9 +112,14 @@ class _Runner:
 
     def _crawl(self) -> None:
         from ground.catalog.ingest.crawling import Crawling
+        from ground.catalog.local import LocalConnection
 
+        ctx, whole = self._ctx, self._ctx.unrestricted()
+        connection = LocalConnection(
+            whole.store, whole.index, PoolQueue(), whole.settings, ctx.open_broker, ctx.caller
+        )
         try:
-            report = Crawling(self).crawl(self._run.source, progress=self._progress)
+            report = Crawling(connection).crawl(self._run.source, progress=self._progress)
         except GroundError as error:
             self._run = replace(self._run, state="failed", error=str(error))
         except Exception:
@@ -131,9 +130,3 @@ class _Runner:
 
     def _progress(self, done: int, total: int) -> None:
         self._run = replace(self._run, done=done, total=total)
-
-    def call(self, operation: Operation[..., R], arguments: dict[str, Any], key: str | None) -> R:
-        return operation.run(self._ctx, arguments, key)
-
-    def close(self) -> None:
-        self.queue.close()

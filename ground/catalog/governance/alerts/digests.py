@@ -1,9 +1,10 @@
 """Following the change log, and turning each crawl into one digest for each subscriber."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
+from functools import cache, partial
 from itertools import islice
 from uuid import uuid4
 
@@ -13,14 +14,14 @@ from ground.catalog.governance.access import restricted
 from ground.catalog.governance.alerts.audience import Audience
 from ground.catalog.governance.alerts.happenings import happenings
 from ground.catalog.metamodel.comparing import log
-from ground.catalog.quality.discrepancies import flags_of
+from ground.catalog.quality.discrepancies import flags_by_item
 from ground.catalog.records import Space
 from ground.catalog.search.indexing import catch_up
 from ground.catalog.tracing.linking import UNLINKED
 from ground.catalog.transaction import Transaction
 from ground.model.access import Caller
 from ground.model.alerts import Alert, Digest, Subscription
-from ground.model.dataset import OWNER
+from ground.model.dataset import OWNER, Flag
 from ground.model.findings import GroupKey, group_key
 from ground.model.graph import Version
 from ground.model.names import JOB
@@ -70,14 +71,15 @@ def gather(ctx: Context) -> None:
     if since == until or _is_crawling(ctx.store, until):
         return
     heads = _changed(ctx.store, since, until)
-    news = _news(ctx, heads, since)
+    flags = flags_by_item(ctx.store, list(heads.values()))
+    news = _news(ctx, _alerts(ctx, heads, flags, since))
 
     def plan(tx: Transaction) -> None:
         if (tx.get(TOLD_UP_TO, "") or 0) != since:
             return  # another process has told of these
         tx.put(TOLD_UP_TO, "", until)
-        for id, head in heads.items():
-            if groups := tuple(dict.fromkeys(map(group_key, flags_of(tx.store, head)))):
+        for id in heads:
+            if groups := tuple(dict.fromkeys(map(group_key, flags.get(id, ())))):
                 tx.put(TOLD, id, groups)
             else:
                 tx.delete(TOLD, id)
@@ -105,11 +107,12 @@ def _changed(store: GraphStore, since: int, until: int) -> dict[str, Version]:
     )
 
 
-def _news(ctx: Context, heads: dict[str, Version], since: int) -> dict[str, _News]:
+def _news(ctx: Context, alerts: Iterable[tuple[Subscription, Alert]]) -> dict[str, _News]:
     news: dict[str, _News] = defaultdict(_News)
-    for subscription, alert in _alerts(ctx, heads, since):
-        ids = {place.id for place in alert.path}
-        if len(as_subscriber(ctx, subscription.subscriber).store.items(ids)) == len(ids):
+    view_of = cache(partial(as_subscriber, ctx))
+    for subscription, alert in alerts:
+        ids, view = {place.id for place in alert.path}, view_of(subscription.subscriber)
+        if view.whole is None or len(view.store.items(ids)) == len(ids):
             theirs = news[subscription.subscriber]
             topic = alert.path[0].name, alert.kind
             theirs.alerts.setdefault(topic, alert)
@@ -119,7 +122,7 @@ def _news(ctx: Context, heads: dict[str, Version], since: int) -> dict[str, _New
 
 
 def _alerts(
-    ctx: Context, heads: dict[str, Version], since: int
+    ctx: Context, heads: dict[str, Version], flags: dict[str, list[Flag]], since: int
 ) -> Iterator[tuple[Subscription, Alert]]:
     store = ctx.store
     subscriptions = [one for _, one in SUBSCRIPTIONS.scan(store)]
@@ -127,7 +130,8 @@ def _alerts(
         return
     items, before, told = store.items(heads), store.latest(heads, since), TOLD.many(store, heads)
     for id, head in heads.items():
-        if found := list(happenings(store, before.get(id), head, told.get(id, ()))):
+        fresh = [flag for flag in flags.get(id, ()) if group_key(flag) not in told.get(id, ())]
+        if found := list(happenings(store, before.get(id), head, fresh)):
             audience = Audience(store, items[id], since, subscriptions)
             for one in found:
                 for subscription, path in audience.of(one):

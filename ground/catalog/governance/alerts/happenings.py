@@ -6,11 +6,9 @@ from itertools import islice
 
 from ground.catalog.entries import content_history, is_read
 from ground.catalog.metamodel.comparing import column_changes, text_diff
-from ground.catalog.quality.discrepancies import flags_of
 from ground.model.alerts import Happening
 from ground.model.changes import ColumnChange
-from ground.model.dataset import NAME
-from ground.model.findings import GroupKey, group_key
+from ground.model.dataset import NAME, Flag
 from ground.model.graph import Version
 from ground.storage.ports import GraphStore
 
@@ -29,9 +27,9 @@ class Happened:
 
 
 def happenings(
-    store: GraphStore, old: Version | None, new: Version, told: Collection[GroupKey]
+    store: GraphStore, old: Version | None, new: Version, fresh: Collection[Flag]
 ) -> Iterator[Happened]:
-    """`old` is the item as subscribers last heard of it, and `told` what was then wrong with it."""
+    """`old` is the item as subscribers last heard of it, and `fresh` what has gone wrong since."""
     name = new.tags.get(NAME)
     if new.removed:
         if old and not old.removed:
@@ -44,7 +42,7 @@ def happenings(
     if old and (changes := list(column_changes(old, new))):
         summary = f"{name} {_listed([_told(change) for change in changes])}."
         yield Happened("schema", summary, frozenset(change.name for change in changes))
-    if fresh := [f for f in flags_of(store, new) if group_key(f) not in told]:
+    if fresh:
         places = [f"{flag.column or 'its rows'} ({flag.kind})" for flag in fresh]
         summary = f"{name} has new discrepancies in {_listed(list(dict.fromkeys(places)))}."
         yield Happened("discrepancies", summary, frozenset(f.column for f in fresh if f.column))
