@@ -28,7 +28,7 @@ def pack(text: pa.Array) -> Integers:
         words = words_at(data).take(offsets[:-1])
         words |= _FILL.take(lengths)
     words *= np.uint64(_SPREAD)
-    return words.view(np.int64)
+    return np.asarray(words).view(np.int64)
 
 
 def unpack(packed: Integers) -> pa.Array:

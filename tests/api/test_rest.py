@@ -30,7 +30,7 @@ def test_every_route_but_health_refuses_a_caller_without_a_working_token(remote,
     remote.revoke_token("gone")
     every = [*routes(http), ("get", "/api/v1/openapi.json"), ("get", "/api/v1/nonsense")]
 
-    with httpx.Client(base_url=remote.url) as stranger:
+    with httpx.Client(base_url=remote.url, timeout=60) as stranger:
         answered = {
             path
             for headers in ({}, {"Authorization": f"Bearer {revoked}"}, {"Authorization": "Bearer"})

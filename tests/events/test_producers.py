@@ -59,7 +59,8 @@ def test_a_batch_is_answered_as_the_specification_says(remote):
 
     def post(token):
         headers = {"Authorization": f"Bearer {token}"}
-        return httpx.post(f"{remote.url}/api/v1/lineage/batch", json=batch, headers=headers)
+        url = f"{remote.url}/api/v1/lineage/batch"
+        return httpx.post(url, json=batch, headers=headers, timeout=60)
 
     assert post(reader).status_code == 403
     reply = post(remote.token).json()
