@@ -102,7 +102,7 @@ class TableSketch:
     columns: tuple[ColumnSketch, ...]
     sample: RowSample = RowSample()
     prints: bytes = b""
-    """A hash of all the cells, and one of all the headers."""
+    """A hash of all the cells, and one of all the headers. Empty if they are not known."""
 
     def __post_init__(self) -> None:
         kept, rest = divmod(len(self.sample.cells), 4 * len(self.columns) or 1)

@@ -12,7 +12,7 @@ from ground.model.names import PART, stem
 # A word's first letters stand for it, which stems most languages tolerably and needs no word list.
 STEM = 6
 
-_SMALL, _CAPITAL = "[a-zß-ÿά-ώа-џ]", "[A-ZÀ-ÞΆ-ΩЀ-Я]"  # noqa: RUF001
+_SMALL, _CAPITAL = "[a-zß-ÿά-ώа-џ]", "[A-ZÀ-ÞΆ-ΩЀ-Я]"
 _UNSPACED = "[\u3040-\u9fff\uac00-\ud7a3]"  # Japanese, Chinese and Korean
 _WORD_BREAK = re.compile(
     f"(?<={_SMALL})(?={_CAPITAL})|(?<={_CAPITAL})(?={_CAPITAL}{_SMALL}{{2}})"

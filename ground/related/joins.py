@@ -15,6 +15,8 @@ MAX_KEY_COLUMNS, MEMBERS_TRIED = 5, 8
 LEAST_INCLUSION = 0.5
 # Columns whose combinations outnumber the rows by more than this look unique in any small sample.
 DENSE_GRID = 2
+# Otherwise a sample must be large enough to hold this many twins, if every row had one.
+TWINS_MISSED = 2
 
 
 def complete_key(lead: Pair, mapped: Iterable[Pair]) -> tuple[Pair, ...]:
@@ -42,12 +44,17 @@ def is_key(columns: Sequence[Column]) -> bool:
     grid = math.prod(column.sketch.distinct for column in columns)
     if len(columns) == 1 or grid * ROWS_PER_KEY < table.rows:
         return False
-    places, sample = [column.place for column in columns], table.sketch.sample
-    # Rows that agree in the anchor are sampled together, so their duplicates would show.
-    shows_duplicates = sample.limit == NO_LIMIT or sample.anchor in places
-    rows = table.cells[places].T.tolist()
-    no_duplicates = len(rows) <= ROWS_PER_KEY * len({*map(tuple, rows)})
-    return no_duplicates and (shows_duplicates or grid <= DENSE_GRID * table.rows)
+    rows = table.cells[[column.place for column in columns]].T.tolist()
+    different = len({*map(tuple, rows)})
+    if shows_duplicates(columns) or grid <= DENSE_GRID * table.rows:
+        return len(rows) <= ROWS_PER_KEY * different
+    return len(rows) == different and len(rows) ** 2 / 2 >= TWINS_MISSED * table.rows
+
+
+def shows_duplicates(columns: Sequence[Column]) -> bool:
+    """Whether rows that agree in these columns are sampled together, as they are by the anchor."""
+    sample = columns[0].table.sketch.sample
+    return sample.limit == NO_LIMIT or any(column.place == sample.anchor for column in columns)
 
 
 def cardinality(on: Sequence[Pair]) -> Cardinality:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ground.model.match import Join
 from ground.related.comparison import Comparison
+from ground.related.joins import shows_duplicates
 from ground.related.overlap import ENOUGH, overlap
 from ground.related.sketched import Column, Pair
 
@@ -44,6 +45,8 @@ def _join_warnings(pair: Comparison, join: Join) -> Iterator[str]:
         asked = [both for both in repeated if len(pair.options) == 1 and both == pair.lead]
         ours, theirs = (asked or repeated)[0]
         yield f"Warning: {ours.name} alone multiplies rows, about {_times(theirs.rows_per_value)}."
+        if join.cardinality.endswith("to-one") and not shows_duplicates([b for _, b in pair.on]):
+            yield "Warning: only some rows were checked for duplicates of this key."
     elif repeated and join.cardinality == "many-to-many":
         yield f"Warning: this multiplies rows, about {_times(repeated[0][1].rows_per_value)}."
     elif len(pair.on) == 1 and not repeated and (extra := _duplicates(pair.on[0][1])):
@@ -90,7 +93,7 @@ def _duplicates(key: Column) -> int:
 
 def _share(share: float, exact: bool) -> str:
     shown = f"{min(share, 0.999):.1%}" if share < 1 else "100%"
-    return shown if exact else f"about {shown}"
+    return shown if exact else f"{'about' if share < 1 else 'an estimated'} {shown}"
 
 
 def _times(factor: float) -> str:

@@ -61,7 +61,10 @@ def shared_rows(pairs: Sequence[Pair]) -> float:
 
 
 def identifies_rows(pair: Pair) -> bool:
-    """Whether equal values mean the same row, as they do not for row numbers."""
+    """Whether equal values mean the same row. Any two tables may number theirs from 1."""
+    ours, theirs = pair
+    if ours.numbered and theirs.numbered and not (ours.words and ours.words == theirs.words):
+        return False
     return all(c.unique and c.joinable and not c.sketch.numbers_rows for c in pair)
 
 

@@ -33,6 +33,7 @@ ROWS_PER_KEY = 1.02
 # The row numbers of flattened JSON, which mean nothing outside their file.
 _FLATTENED = re.compile(r"_(row|parent|parent_node|depth|index\w*)")
 NAMING_COLUMNS = 2
+FAR_FROM_ONE = 100
 ALL_HASHES = np.uint64(2**64 - 1)
 
 
@@ -185,6 +186,11 @@ class Column:
     def names_rows(self) -> bool:
         """Whether it is text that differs in nearly every row, as names and titles do."""
         return self.sketch.kind == "text" and 0 < self.rows_per_value < 2 and not self.named_as_key
+
+    @property
+    def numbered(self) -> bool:
+        """Whether it holds small integers, as so many columns do."""
+        return self.extent is not None and self.extent[0] < FAR_FROM_ONE
 
     @cached_property
     def density(self) -> float:

@@ -6,7 +6,6 @@ link depends on its two tables alone, and so is the same whichever came first.
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import product
 
 from ground.model.lineage import Place
 from ground.model.match import StrongLink
@@ -19,9 +18,7 @@ from ground.related.sharing import shared_rows
 from ground.related.sketched import Column, Sketched
 
 HITS, COLUMNS_PROBED, HASHES_PROBED = 40, 8, 32
-# Integers that start below this are held by too many columns to be worth looking up.
-FAR_FROM_ONE = 100
-SURE_ODDS = 3.0
+SURE_ODDS = 3.5
 LEAST_INCLUSION = 0.7
 # A reference to a numbered key reaches at least this far up it. One to a longer key falls short.
 LEAST_REACH = 0.8
@@ -35,10 +32,8 @@ class _Linkable:
 
     def __init__(self, table: Sketched) -> None:
         self.table = table
-        self.cells, self.headers = (
-            table.sketch.prints[:HASH_BYTES],
-            table.sketch.prints[HASH_BYTES:],
-        )
+        self.cells = table.sketch.prints[:HASH_BYTES]
+        self.headers = table.sketch.prints[HASH_BYTES:]
         columns = (
             Column(table, place, sketch)
             for place, sketch in enumerate(table.sketch.columns)
@@ -46,7 +41,8 @@ class _Linkable:
         )
         self.columns = sorted(columns, key=lambda c: (not c.named_as_key, -c.sketch.distinct))
         del self.columns[COLUMNS_PROBED:]
-        self.keys = [column for column in self.columns if column.identifies and column.joinable]
+        self.keys = [column for column in self.columns if _is_key(column)]
+        self.references = [column for column in self.columns if _could_refer(column)]
 
     def probes(self) -> tuple[bytes, bytes]:
         """By cells and headers, for copies, subsets and numbered keys; by values, for the rest."""
@@ -54,7 +50,7 @@ class _Linkable:
         values = (
             column.sketch.hashes[: HASHES_PROBED * HASH_BYTES]
             for column in self.columns
-            if not _is_numbered(column)
+            if not column.numbered  # which too many columns hold
         )
         return self.cells + self.headers + b"".join(headers), b"".join(values)
 
@@ -84,12 +80,13 @@ def strong_links(
 
 
 def _links_between(one: _Linkable, other: _Linkable) -> Iterator[StrongLink]:
-    if one.cells != other.cells and one.headers != other.headers:
+    same_cells = one.cells == other.cells != b""
+    if not (same_cells or one.headers == other.headers != b""):
         yield from _foreign_keys(one, other)
         yield from _foreign_keys(other, one)
         return
     small, large = sorted((other.table, one.table), key=lambda table: table.rows)
-    if one.cells == other.cells or _is_within(small, large):
+    if same_cells or _is_within(small, large):
         ends = Place(small.id, small.name), Place(large.id, large.name)
         yield StrongLink("copy" if small.rows == large.rows else "subset", *ends)
 
@@ -121,17 +118,33 @@ def _in_range(ours: Column, theirs: Column) -> bool:
 
 
 def _foreign_keys(referring: _Linkable, keyed: _Linkable) -> Iterator[StrongLink]:
-    for key, column in product(keyed.keys, referring.columns):
-        # Two lists of countries can be joined, but neither is the other's authority.
-        if column.identifies or (column.unique and not column.named_as_key):
-            continue
-        if _is_numbered(key) and _top(column) < LEAST_REACH * key.sketch.distinct:
-            continue
-        if overlap(column, key).values < LEAST_INCLUSION:
-            continue
-        if (odds := reference_odds(column, key)) >= SURE_ODDS:
+    """Each column refers to one of a table's keys at most."""
+    for column in referring.references if keyed.keys else ():
+        odds = {key: reference_odds(column, key) for key in keyed.keys if _fills(column, key)}
+        if odds and odds[key := max(odds, key=odds.__getitem__)] >= SURE_ODDS:
             source, target = (Place(c.table.id, c.table.name, c.name) for c in (column, key))
-            yield StrongLink("foreign_key", source, target, round(chance(odds), 2))
+            yield StrongLink("foreign_key", source, target, round(chance(odds[key]), 2))
+
+
+def _fills(column: Column, key: Column) -> bool:
+    if column.sketch.kind != key.sketch.kind:
+        return False
+    if key.numbered and column.extent and column.extent[1] < LEAST_REACH * key.sketch.distinct:
+        return False
+    return overlap(column, key).values >= LEAST_INCLUSION
+
+
+def _is_key(column: Column) -> bool:
+    """Whether it is its table's own key, or a code that stands beside a numbered one."""
+    if not column.unique:
+        return False
+    is_code = column.sketch.kind == "text" and column.named_as_key
+    return (is_code or column.identifies) and column.joinable
+
+
+def _could_refer(column: Column) -> bool:
+    """Two lists of countries can be joined, but neither is the other's authority."""
+    return not column.unique or (column.named_as_key and not _is_key(column))
 
 
 def _could_link(column: ColumnSketch) -> bool:
@@ -145,11 +158,3 @@ def _names_its_key(column: Column) -> bool:
     return column.named_as_key and bool(
         subject(column.words) or column.labels != column.sketch.labels
     )
-
-
-def _is_numbered(column: Column) -> bool:
-    return column.extent is not None and column.extent[0] < FAR_FROM_ONE
-
-
-def _top(column: Column) -> float:
-    return column.extent[1] if column.extent else 0

@@ -1,5 +1,6 @@
 from array import array
 from contextlib import suppress
+from dataclasses import replace
 
 import httpx
 import pandas as pd
@@ -12,7 +13,6 @@ from ground.model.codec import decode, encode
 from ground.model.errors import Invalid, NotFound
 from ground.model.observation import Content
 from ground.related import candidates
-from ground.related.alignment import MAX_COLUMNS
 from ground.related.strong import MAX_COPIES
 from ground.related.tasks import TASKS
 from tests.related.lakes import places, save, shop, sketch
@@ -76,6 +76,14 @@ def test_links_are_the_same_whichever_table_came_first(catalog, lake, order):
         "recent.csv subset orders.csv",
     ]
     assert stated(catalog.links("backup")) == ["products.csv copy backup.csv"]
+
+
+def test_a_code_beside_a_numbered_key_is_linked_to_and_its_near_copy_is_not(embedded, lake):
+    codes = [f"pl{n:03}" for n in range(40)]
+    people = {"id": range(1, 41), "web_id": [*codes[1:], "x"], "player_id": codes}
+    embedded.crawl(save(lake, people=people, pay={"year": 2000, "player_id": codes * 2}))
+
+    assert stated(embedded.links("pay")) == ["pay.csv.player_id foreign_key people.csv.player_id"]
 
 
 def test_a_link_is_an_edge_that_keeps_its_history(embedded, lake, cli):
@@ -185,13 +193,12 @@ def test_of_many_partitions_those_that_share_most_values_are_weighed(embedded, l
     assert places(embedded.related(day(last)[:6], "contains")) == [f"day{last}"]
 
 
-def test_a_very_wide_table_is_aligned_to_its_last_column(embedded):
-    frame = pd.DataFrame({f"gene {n}": [n + 0.5, n + 0.25] for n in range(MAX_COLUMNS + 10)})
-    embedded.register(frame, "genes")
+def test_tables_whose_digests_are_not_known_are_not_copies(embedded):
+    for name, size in (("a", 1), ("b", 2)):
+        made = replace(sketch({"town": [*"abcde"], name: [size] * 5}), prints=b"")
+        embedded.register_content(name, Content("dataset", name, sketch=made))
 
-    [match] = embedded.related(frame, "union")
-
-    assert [(pair.query, pair.other) for pair in match.mapping] == [(n, n) for n in frame]
+    assert embedded.links("a") == []
 
 
 def test_a_masked_column_can_be_joined_but_not_searched_by_value(embedded):

@@ -53,6 +53,15 @@ def test_a_table_with_no_relatives_has_no_matches(family):
     ] * 3
 
 
+def test_tables_that_only_number_their_rows_alike_share_no_rows(embedded):
+    numbers = range(1, 200)
+    embedded.register(pd.DataFrame({"uid": numbers, "school": "north"}), "pupils")
+
+    query = pd.DataFrame({"kid": numbers, "weight": 3.5, "twin": False, "born": "2020-01-01"})
+
+    assert embedded.related(query, "features") == []
+
+
 def test_a_sample_finds_the_table_that_holds_all_of_it(family):
     sample = pd.read_csv(family.lake / "holdout.csv").sample(150, random_state=0)
 

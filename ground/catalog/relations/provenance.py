@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from ground.catalog.metamodel.items import edges_at
+from ground.catalog.names import names_of
 from ground.catalog.pipelines.workflows import operations_of
 from ground.model.graph import Item, Version
 from ground.model.lineage import VIA, VIA_VERSION, links_in
@@ -30,14 +31,16 @@ def provenance_of(store: GraphStore, ids: Collection[str]) -> dict[str, tuple[St
         for script in filter(None, scripts)
     }
     stars = {id: _star(edges, steps) for id, edges in into.items()}
-    return {id: tuple(stars.get(at) or (at,) for at in _upstream(id, into)) for id in ids}
+    inputs = {id: {edge.source or "" for edge, _ in edges} for id, edges in into.items()}
+    names = names_of(store, set().union(*inputs.values()))
+    by_name = {id: sorted(sources, key=names.__getitem__) for id, sources in inputs.items()}
+    return {id: tuple(stars.get(at) or (at,) for at in _upstream(id, by_name)) for id in ids}
 
 
-def _upstream(id: str, into: dict[str, Edges]) -> list[str]:
+def _upstream(id: str, inputs: dict[str, list[str]]) -> list[str]:
     reached = [id]
     for at in reached:
-        sources = dict.fromkeys(edge.source or "" for edge, _ in into.get(at, []))
-        reached += [source for source in sources if source not in reached]
+        reached += [source for source in inputs.get(at, []) if source not in reached]
         del reached[MAX_STARS:]
     return reached
 
