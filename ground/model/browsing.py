@@ -9,6 +9,8 @@ from ground.model.dataset import Flag
 from ground.model.recipe import Misfit
 from ground.model.search import Hit
 
+FacetField = Literal["kind", "source", "owner", "tag"]
+
 
 @dataclass(frozen=True, slots=True)
 class Update:
@@ -35,7 +37,7 @@ class Trouble:
 class Facet:
     """A way to narrow a search, and the number of hits that it would leave."""
 
-    field: Literal["kind", "source", "owner", "tag"]
+    field: FacetField
     value: str
     count: int
 

@@ -6,6 +6,7 @@ from typing import Literal
 Field = Literal["title", "column", "name_words", "column_words", "words"]
 Comparison = Literal["=", "<", "<=", ">", ">="]
 
+WORD_FIELDS: tuple[Field, ...] = ("name_words", "column_words", "words")
 MAX_EDITS = 2
 LONGEST_SLIPPED = 32  # letters in a term that has `edits`
 MAX_POPULARITY = 99
@@ -13,13 +14,18 @@ MAX_POPULARITY = 99
 
 @dataclass(frozen=True, slots=True)
 class Hit:
-    """An item that a search found. `columns` are those of its columns that match."""
+    """An item that a search found. `columns` are those of its columns that match.
+
+    `tags` are its labels and short texts, as a search takes them: "gold", or "tier=gold".
+    """
 
     id: str
     name: str
     kind: str
     description: str | None = None
     columns: tuple[str, ...] = ()
+    owner: str | None = None
+    tags: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +57,11 @@ class Term:
     text: str
     prefix: bool = False
     edits: int = 0
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        """Where to look. A document's `words` need not repeat those of its name and columns."""
+        return WORD_FIELDS if self.field == "words" else (self.field,)
 
 
 @dataclass(frozen=True, slots=True)

@@ -49,6 +49,15 @@ def test_an_exact_name_comes_before_columns_words_and_beginnings(catalog):
     ]
 
 
+def test_a_name_in_the_plural_comes_before_a_word_of_a_column(embedded):
+    declare(embedded, "a_sales", "store_id")
+    declare(embedded, "ref/stores.xlsx#Stores", "id", owner="ann", tags={"gold": True, "tier": "a"})
+
+    first, second = embedded.search("store")
+
+    assert (first.owner, first.tags, second.name) == ("ann", ("gold", "tier=a"), "a_sales")
+
+
 def test_a_word_that_is_there_is_not_taken_for_a_slip(embedded):
     declare(embedded, "people", "male")
     declare(embedded, "shop", "sale")

@@ -8,15 +8,27 @@ from ground.catalog.context import Context
 from ground.catalog.entries import SKETCHES, TYPES, USES
 from ground.catalog.operation import operation
 from ground.catalog.search.terms import comparable, joined, words
-from ground.model.dataset import COLUMN_COMMENTS, COLUMNS, NAME, ON_COLUMNS, description_of
+from ground.model.dataset import (
+    COLUMN_COMMENTS,
+    COLUMNS,
+    DESCRIPTION,
+    INPUTS,
+    NAME,
+    ON_COLUMNS,
+    OUTPUTS,
+    OWNER,
+    description_of,
+)
 from ground.model.graph import Commit, Item, Version
 from ground.model.names import stem
 from ground.model.search import Document, Hit
 from ground.model.sketch import TableSketch
+from ground.model.words import header_words, own_name
 from ground.storage.ports import GraphStore, Index, IndexDown
 
 ITEMS_AT_ONCE = 500  # bounds the sketches in memory
 SHOWN_DESCRIPTION = 200
+LONGEST_LABEL = 40  # a longer value is prose, which no other item will share
 SOURCE = "ground.source"  # a tag that only the index has
 WRITERS_LAG = timedelta(seconds=2)  # a long write indexes this much of its work at a time
 READERS_PATIENCE = timedelta(seconds=10)  # a crawl that has left its work this long was cut off
@@ -100,39 +112,53 @@ def _some(commits: list[Commit]) -> list[Commit]:
 
 
 def _document(item: Item, version: Version, sketch: TableSketch | None, uses: int) -> Document:
-    name: str = version.tags.get(NAME, item.key)
-    columns: list[str] = version.tags.get(COLUMNS, [])
-    description = description_of(version)
+    hit = _hit(item, version)
     tags = [
         (key, element if element is None else comparable(element))
         for key, value in version.tags.written().items()
         for element in ((value or [None]) if isinstance(value, list) else [value])
     ]
-    last = name.rpartition("/")[2]
-    titles = _joined([name, stem(name), last, stem(last), stem(last).rpartition(".")[2]])
-    name_words = _words([name]) + titles
-    column_words = _words(columns) + _joined(columns)
     prose = [
-        description or "",
+        description_of(version) or "",
         *version.tags.get(COLUMN_COMMENTS, ()),
         *(part for tag in tags for part in tag if isinstance(part, str)),
+        *(str(said) for key, said in version.tags.items() if key.startswith(ON_COLUMNS)),
     ]
-    prose += [str(said) for key, said in version.tags.items() if key.startswith(ON_COLUMNS)]
-    shown = description and description[:SHOWN_DESCRIPTION]
-    hit = Hit(item.id, name, item.type or item.kind, shown, tuple(columns))
+    name, last, own = hit.name, hit.name.rpartition("/")[2], own_name(hit.name)
+    titles = _joined([name, stem(name), last, stem(last), own, own.rpartition(".")[2]])
+    singular = header_words(own)  # so that "store" finds stores.csv by its name
     return Document(
         hit,
         version.id,
         terms={
             "title": titles,
-            "column": _joined(columns),
-            "name_words": name_words,
-            "column_words": column_words,
-            "words": name_words + column_words + _words(prose) + _joined(dict(tags)),
+            "column": _joined(hit.columns),
+            "name_words": _words([name, *singular]) + titles,
+            "column_words": _words(hit.columns) + _joined(hit.columns),
+            "words": _words(prose) + _joined(dict(tags)),
         },
         tags=(*tags, (SOURCE, source_of(hit))),
         postings=sketch.postings(name) if sketch else (),
         popularity=popularity(uses),
+    )
+
+
+def _hit(item: Item, version: Version) -> Hit:
+    description, owner = description_of(version), version.tags.get(OWNER)
+    labels = (
+        key if value is True else f"{key}={value}"
+        for key, value in version.tags.written().items()
+        if key not in (DESCRIPTION, OWNER, INPUTS, OUTPUTS)
+        and (value is True or (isinstance(value, str) and 0 < len(value) <= LONGEST_LABEL))
+    )
+    return Hit(
+        item.id,
+        version.tags.get(NAME, item.key),
+        item.type or item.kind,
+        description and description[:SHOWN_DESCRIPTION],
+        tuple(version.tags.get(COLUMNS, ())),
+        str(owner) if owner else None,
+        tuple(labels),
     )
 
 

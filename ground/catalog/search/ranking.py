@@ -20,9 +20,9 @@ from ground.model.page import Limit, Page, position, window
 from ground.model.search import (
     LONGEST_SLIPPED,
     MAX_EDITS,
+    WORD_FIELDS,
     Comparison,
     Condition,
-    Field,
     Hit,
     Query,
     Term,
@@ -31,7 +31,6 @@ from ground.storage.ports import Index
 
 MAX_WORDS = 32
 MAX_TEXT = 4000
-FIELDS: tuple[Field, ...] = ("name_words", "column_words", "words")
 
 Match = tuple[Hit, tuple[Term, ...]]  # with the terms that found it
 
@@ -78,14 +77,19 @@ def best_matches(ctx: Context, text: str, scope: Query, count: int) -> list[Matc
     if text.strip() and not words(text):
         return []
     index = searchable(ctx)
-    matches: dict[str, Match] = {}
-    for terms in _questions(index, text):
-        found = index.search(replace(scope, terms=terms), count)
-        for hit in sorted(found, key=lambda hit: not f"/{hit.name}".endswith(f"/{text}")):
-            matches.setdefault(hit.id, (hit, terms))
-        if len(matches) >= count:
-            break
-    return list(matches.values())[:count]
+
+    def answers(questions: Iterator[tuple[Term, ...]]) -> list[Match]:
+        matches: dict[str, Match] = {}
+        for terms in questions:
+            hits = index.search(replace(scope, terms=terms), count)
+            fresh = [hit for hit in hits if hit.id not in matches]
+            fresh.sort(key=lambda hit: not f"/{hit.name}".endswith(f"/{text}"))
+            matches |= {hit.id: (hit, terms) for hit in fresh}
+            if len(matches) >= count:
+                break
+        return list(matches.values())[:count]
+
+    return answers(_as_typed(text)) or answers(_with_slips(index, text))
 
 
 def shown(match: Match) -> Hit:
@@ -96,7 +100,7 @@ def shown(match: Match) -> Hit:
     return replace(hit, columns=tuple(c for c, count in counts.items() if count == most > 0))
 
 
-def _questions(index: Index, text: str) -> Iterator[tuple[Term, ...]]:
+def _as_typed(text: str) -> Iterator[tuple[Term, ...]]:
     asked = words(text)
     if not asked:
         yield ()
@@ -104,13 +108,17 @@ def _questions(index: Index, text: str) -> Iterator[tuple[Term, ...]]:
     yield (Term("title", joined(text)),)
     yield (Term("column", joined(text)),)
     for prefix in (False, True):
-        for field in FIELDS:
+        for field in WORD_FIELDS:
             yield tuple(Term(field, word, prefix) for word in asked)
-    # Only a word that nothing starts with is taken for a slip, so that "male" never finds "sale".
+
+
+def _with_slips(index: Index, text: str) -> Iterator[tuple[Term, ...]]:
+    """Only a word that nothing starts with is taken for a slip, so "male" never finds "sale"."""
+    asked = words(text)
     edits = {word: _slips(word) for word in asked if not _known(index, word)}
     if any(edits.values()):
         yield (Term("title", joined(text), edits=_slips(joined(text))),)
-        for field in FIELDS:
+        for field in WORD_FIELDS:
             yield tuple(Term(field, w, w not in edits, edits.get(w, 0)) for w in asked)
 
 

@@ -98,12 +98,12 @@ def one_of(field: str, values: list[str]) -> Json:
 
 
 def _has_term(term: Term) -> Json:
-    field = f"terms.{term.field}"
-    clauses: list[Json] = [{"prefix" if term.prefix else "term": {field: term.text}}]
+    tests: Json = {"prefix" if term.prefix else "term": term.text}
     if term.edits:
-        near = {"value": term.text, "fuzziness": term.edits, "rewrite": "constant_score"}
-        clauses.append({"fuzzy": {field: near}})
-    return _any(clauses)
+        tests["fuzzy"] = {"value": term.text, "fuzziness": term.edits, "rewrite": "constant_score"}
+    return _any(
+        [{test: {f"terms.{field}": tests[test]}} for field in term.fields for test in tests]
+    )
 
 
 def _has_tag(condition: Condition) -> Json:

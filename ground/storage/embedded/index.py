@@ -18,7 +18,7 @@ from ground.storage.embedded.database import Database
 if TYPE_CHECKING:
     from ground.storage.embedded.postings import Postings
 
-LAYOUT = 2  # raise it when documents or tables change, and the index is built again from the log
+LAYOUT = 3  # raise it when documents or tables change, and the index is built again from the log
 SCHEMA = (
     "CREATE TABLE progress AS SELECT 0 AS position",
     "CREATE TABLE tags (id TEXT NOT NULL, key TEXT NOT NULL, value NOT NULL)",

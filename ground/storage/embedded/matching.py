@@ -7,7 +7,7 @@ Only a range of a tag's values needs a table of its own.
 from collections.abc import Iterable
 from typing import get_args
 
-from xxhash import xxh3_128_hexdigest
+from xxhash import xxh3_64_hexdigest
 
 from ground.model.search import Condition, Document, Field, Query, Term
 from ground.storage.embedded.database import Database, as_array
@@ -59,15 +59,17 @@ def statement(db: Database, query: Query) -> tuple[str, list[object]]:
 def _fact(key: str | None, value: str | float | None = None) -> str:
     """The token of a tag's key, of that with a value or, with no key, of a kind."""
     whole = int(value) if isinstance(value, float) and value.is_integer() else value
-    return "x" + xxh3_128_hexdigest(ascii((key, whole)).encode())
+    return "x" + xxh3_64_hexdigest(ascii((key, whole)).encode())
 
 
 def _spelled(db: Database, term: Term) -> str:
-    def quoted(text: str) -> str:
-        return '"' + MARKS[term.field] + text.replace('"', '""') + '"'
-
-    others = near(db, term.text, term.edits) if term.edits else ()
-    return _any([quoted(term.text) + "*" * term.prefix, *map(quoted, others)])
+    others = near(db, term.text, term.edits) if term.edits else []
+    endings = dict.fromkeys(others, "") | {term.text: "*" * term.prefix}
+    return _any(
+        '"' + MARKS[field] + text.replace('"', '""') + '"' + ending
+        for field in term.fields
+        for text, ending in endings.items()
+    )
 
 
 def _any(phrases: Iterable[str]) -> str:

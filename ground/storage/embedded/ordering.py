@@ -14,7 +14,8 @@ from ground.storage.embedded.database import as_array
 
 BITS = 62
 GROWTH = 1.4  # a stretch of 2**n numbers is crowded with GROWTH**n rows: a billion, for all of them
-PREFIXES = "2 3 4 5 6 7 8"  # a longer beginning is found by merging the terms that have it
+# A beginning of any other length is found by merging all its matches, so these cover most words.
+PREFIXES = " ".join(map(str, range(2, 15)))
 
 SCHEMA = (
     """CREATE TABLE documents (

@@ -1,7 +1,8 @@
 """The terms within two typing slips of a word, found without reading them all.
 
 Each term is filed under three pieces of itself, a letter apart. One slip spoils at most one piece,
-even where it swaps two letters, so two slips leave one whole, at most two letters out of place.
+even where it swaps two letters, so two slips leave one whole. What is more, some whole piece has no
+more slips before it than pieces, which bounds how far out of place it can be.
 """
 
 import sqlite3
@@ -41,9 +42,9 @@ def near(db: Database, word: str, edits: int) -> list[str]:
     pieces = {
         label + word[start + shift : stop + shift]
         for longer in shifts
-        for label, start, stop in _pieces(len(word) + longer)[: edits + 1]
+        for before, (label, start, stop) in enumerate(_pieces(len(word) + longer))
         for shift in shifts
-        if start + shift >= 0
+        if start + shift >= 0 and abs(shift) <= before and abs(shift + longer) <= edits - before
     }
     terms = list({term for (term,) in db.rows(WITH_PIECES, as_array(pieces))})
     found = process.extract(word, terms, scorer=OSA.distance, score_cutoff=edits, limit=None)
