@@ -2,12 +2,14 @@
 
 import re
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 
 import pytest
 
 import ground
-from ground.model.errors import Conflict
+from ground.model.errors import Conflict, Invalid
+from ground_api.demo.lake import deliveries
 from tests.cluster.servers import working
 
 PAGE = Path(__file__).parents[2] / "docs" / "cluster.md"
@@ -34,25 +36,31 @@ def neo4j(cluster):
         yield bolt
 
 
-def answers(catalog):
-    """All that a user can learn of the shop, less ids and times."""
-    datasets = [catalog.dataset(name) for name in ("orders.csv", "customers.csv", "totals.csv")]
+def answers(catalog, searches=("customer", "ordrs", "tot")):
+    """All that a user can learn of a catalog's tables, less ids and times."""
+    datasets = [catalog.dataset(entry.name) for entry in catalog.datasets()]
     return (
         [(d.name, d.rows, d.rows_seen, d.columns, d.keys, d.notes) for d in datasets],
         [(f.dataset, f.row, f.column, f.value, f.reason) for f in catalog.discrepancies()],
-        [(e.source.name, e.target.name) for e in catalog.lineage("totals.csv").edges],
-        [[hit.name for hit in catalog.search(text)] for text in ("customer", "ordrs", "tot")],
-        [(match.name, match.column, match.score) for match in catalog.related("orders.csv")],
+        [(e.source.name, e.target.name) for d in datasets for e in catalog.lineage(d.id).edges],
+        [[hit.name for hit in catalog.search(text)] for text in searches],
+        [
+            (d.name, task, match.name, match.column, match.score)
+            for d, task in product(datasets, ("join", "union"))
+            for match in catalog.related(d.id, task)
+        ],
     )
 
 
-def test_a_crawl_gives_the_same_answers_on_both(embedded, cluster, shop):
-    embedded.crawl(shop)
+def test_the_demo_lake_gives_the_same_answers_on_both(embedded, cluster, lake):
     with working(cluster), ground.connect(cluster) as clustered:
-        clustered.crawl(shop)
+        for _ in deliveries(lake):
+            embedded.crawl(lake)
+            clustered.crawl(lake)
 
-        assert all(answers(embedded))
-        assert answers(clustered) == answers(embedded)
+        expected = answers(embedded, searches := ("dep delay", "tailnum", "wether"))
+        assert all(expected)
+        assert answers(clustered, searches) == expected
 
 
 def test_an_embedded_catalog_moves_to_the_cluster_whole(embedded, cluster, shop, tmp_path):
@@ -68,6 +76,33 @@ def test_an_embedded_catalog_moves_to_the_cluster_whole(embedded, cluster, shop,
         assert answers(clustered) == answers(embedded)
         assert clustered.verify().faults == ()
     assert (tmp_path / "after.jsonl").read_bytes() == (tmp_path / "before.jsonl").read_bytes()
+
+
+@pytest.mark.parametrize("dies", [False, True])
+def test_an_import_of_many_transactions_that_fails_leaves_nothing(
+    embedded, cluster, neo4j, shop, tmp_path, monkeypatch, dies
+):
+    monkeypatch.setattr("ground.storage.cluster.filling.BATCH_KILOBYTES", 1)
+    monkeypatch.setattr("ground.catalog.upkeep.transfer.RECORD_BYTES_AT_ONCE", 5000)
+    embedded.crawl(shop)
+    *lines, end = embedded.export_lines()
+    (file := tmp_path / "export.jsonl").write_bytes(b"".join(lines))
+
+    with ground.connect(cluster) as clustered, monkeypatch.context() as patch:
+        clustered.create_token("ann")
+        before = list(clustered.export_lines())
+        if dies:
+            patch.setattr(type(neo4j), "await_writer", lambda _: None)
+        with pytest.raises(Invalid, match="cut short"):
+            clustered.import_(file)
+        assert neo4j._run_alone("RETURN EXISTS { (:Item) }", {}) == dies
+
+    with ground.connect(cluster) as clustered:
+        assert not clustered.datasets()
+        assert list(clustered.export_lines()) == before
+        file.write_bytes(b"".join([*lines, end]))
+        clustered.import_(file)
+        assert answers(clustered) == answers(embedded)
 
 
 def test_the_documented_queries_answer_and_verify_notices_tampering(cluster, neo4j, shop):
