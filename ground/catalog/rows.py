@@ -11,6 +11,7 @@ from msgspec import Meta
 from ground.catalog.context import Context
 from ground.catalog.ingest.crawler import Crawler, Found, crawler_for
 from ground.catalog.ingest.recording import SEEN
+from ground.catalog.ingest.sources import ALL, SOURCES
 from ground.catalog.metamodel.items import version_at
 from ground.catalog.names import resolve
 from ground.catalog.operation import operation
@@ -19,7 +20,7 @@ from ground.model.browsing import Grid
 from ground.model.dataset import DIGEST, NAME, URI
 from ground.model.errors import Forbidden, LimitExceeded, NotFound
 from ground.model.graph import Version
-from ground.model.names import PART, within
+from ground.model.names import FILE, PART, within
 from ground.model.observation import Code, Observation
 from ground.model.sources import SourceSettings, named_sources, source_uri
 
@@ -111,9 +112,12 @@ def _source_of(ctx: Context, name: str, uri: str) -> SourceSettings:
     for source in named_sources(ctx.settings).values():
         if source.read_rows and within(uri.partition(PART)[0], source_uri(source.uri)):
             return source
+    crawled = (SOURCES.get(ctx.store, ALL) or {}).values()
+    home = next((one for one in crawled if within(uri.partition(PART)[0], one.uri)), None)
+    key, place = (home.name, home.uri.removeprefix(FILE)) if home else ("NAME", "PATH")
     raise Forbidden(
-        f"{name} is in no source whose rows this server may read. "
-        "An operator can name its source in ground.toml, under [sources.NAME]."
+        f"{name} is in no source whose rows this server may read. An operator can allow it in "
+        f'the catalog\'s ground.toml, with [sources."{key}"] and, under that, uri = "{place}".'
     )
 
 

@@ -49,7 +49,7 @@ class Transaction:
     def load_keys(self, kind: Kind, keys: Collection[str]) -> None:
         """Fetch many items in one trip, ahead of `find`."""
         if missing := [key for key in keys if (kind, key) not in self._keys]:
-            found = self.store.find(kind, missing)
+            found = self.store.find(kind, old) if (old := self._maybe_stored(missing)) else {}
             for key in missing:
                 item = found.get(key)
                 self._keys[kind, key] = item and self._items.setdefault(item.id, item)
@@ -66,7 +66,8 @@ class Transaction:
     def load_records(self, space: Space[Any], keys: Collection[str]) -> None:
         """Fetch many records in one trip, ahead of `get`."""
         if missing := [key for key in keys if (space.name, key) not in self._read]:
-            found = self.store.records(space.name, missing)
+            old = self._maybe_stored(missing)
+            found = self.store.records(space.name, old) if old else {}
             self._read |= {(space.name, key): found.get(key) for key in missing}
 
     def known(self, kind: Kind, text: str) -> Item | None:
@@ -176,3 +177,7 @@ class Transaction:
             self._touched,
             interim=self.interim,
         )
+
+    def _maybe_stored(self, keys: list[str]) -> list[str]:
+        """The store has nothing yet under a key with one of this transaction's new ids in it."""
+        return [key for key in keys if self.id not in key]

@@ -1,6 +1,7 @@
 """`blame` for one discrepancy, and `causes` for all of them."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cache, partial
 
 from ground.catalog.blame.evidence import Evidence
@@ -11,7 +12,7 @@ from ground.catalog.blame.tracing import Finding, Tracer
 from ground.catalog.context import Context
 from ground.catalog.events.pairing import crawl_end
 from ground.catalog.operation import operation
-from ground.catalog.quality.discrepancies import find_flag, flags_of
+from ground.catalog.quality.discrepancies import find_flag, flags_by_item
 from ground.catalog.quality.reviews import FLAGGED
 from ground.model.blame import Blame, Cause
 from ground.model.dataset import NAME, Flag
@@ -21,6 +22,8 @@ from ground.model.page import Limit, Page, position, window
 from ground.storage.ports import GraphStore
 
 DATASETS_AT_ONCE = 500  # traced and grouped together, so that a page costs no more in a large lake
+
+CrawlOf = Callable[[int], int]  # from a commit to the last one of its crawl
 
 
 @operation("GET /discrepancies/{discrepancy_id}/blame")
@@ -32,17 +35,20 @@ def blame(ctx: Context, discrepancy_id: str) -> Blame:
 @operation("GET /causes")
 def causes(ctx: Context, limit: Limit | None = None, cursor: str | None = None) -> Page[Cause]:
     """All that looks wrong in the catalog, as faults with their effects, the newest first."""
-    flagged, found = _flagged(ctx.store), []
+    crawl_of = cache(lambda commit: crawl_end(ctx.store, commit) or commit)
+    flagged, found = _flagged(ctx.store, crawl_of), []
     for start in range(0, len(flagged), DATASETS_AT_ONCE):
-        found += _causes_in(Evidence(ctx.store), flagged[start : start + DATASETS_AT_ONCE])
+        evidence = Evidence(ctx.store)
+        some = _causes_in(evidence, flagged[start : start + DATASETS_AT_ONCE])
+        found += sorted(some, key=partial(_newest_first, evidence, crawl_of))
         if limit and len(found) > position(cursor) + limit:
             break
     return window(found, limit, cursor)
 
 
-def _flagged(store: GraphStore) -> list[Version]:
+def _flagged(store: GraphStore, crawl_of: CrawlOf) -> list[Version]:
     """The newest version of each dataset that looks wrong: by crawl, then the most certain."""
-    worst, crawl_of = dict(FLAGGED.scan(store)), cache(partial(_crawl_of, store))
+    worst = dict(FLAGGED.scan(store))
     return sorted(
         store.latest(worst).values(),
         key=lambda version: (-crawl_of(version.commit), -worst[version.item], version.tags[NAME]),
@@ -51,12 +57,13 @@ def _flagged(store: GraphStore) -> list[Version]:
 
 def _causes_in(evidence: Evidence, versions: list[Version]) -> list[Cause]:
     faults: dict[object, list[tuple[Blame, Flag]]] = defaultdict(list)
-    for version in versions:
-        firsts = {group_key(flag): flag for flag in reversed(flags_of(evidence.store, version))}
+    evidence.load(versions)
+    for flags in flags_by_item(evidence.store, versions).values():
+        firsts = {group_key(flag): flag for flag in reversed(flags)}
         for flag in firsts.values():
             found = _blame(evidence, evidence.version(flag.version), flag)
             faults[_fault(found, flag)].append((found, flag))
-    return sorted(map(_cause, faults.values()), key=partial(_newest_first, evidence))
+    return list(map(_cause, faults.values()))
 
 
 def _blame(evidence: Evidence, version: Version, flag: Flag) -> Blame:
@@ -85,17 +92,13 @@ def _cause(traced: list[tuple[Blame, Flag]]) -> Cause:
     return Cause(traced[0][0], tuple(flag for _, flag in traced))
 
 
-def _newest_first(evidence: Evidence, cause: Cause) -> tuple[object, ...]:
+def _newest_first(evidence: Evidence, crawl_of: CrawlOf, cause: Cause) -> tuple[object, ...]:
     """By the crawl in which it came to light, then by how many tables it has reached."""
     began = max(evidence.version(flag.since).commit for flag in cause.effects)
     if (origin := cause.blame.origin) and origin.version:
         began = min(began, evidence.version(origin.version).commit)
     tables = len({flag.dataset for flag in cause.effects})
-    return -_crawl_of(evidence.store, began), -tables, min(map(_worst_first, cause.effects))
-
-
-def _crawl_of(store: GraphStore, commit: int) -> int:
-    return crawl_end(store, commit) or commit
+    return -crawl_of(began), -tables, min(map(_worst_first, cause.effects))
 
 
 def _worst_first(flag: Flag) -> tuple[float, str, str]:

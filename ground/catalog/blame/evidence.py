@@ -1,5 +1,6 @@
 """What the catalog remembers of past versions, and of how each was made."""
 
+from collections.abc import Collection
 from itertools import islice, takewhile
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from ground.catalog.entries import ANALYSES, REWRITTEN, content_history, modifie
 from ground.catalog.metamodel.items import edges_at
 from ground.catalog.names import names_of
 from ground.catalog.tracing.lineage import Crossing, describe
+from ground.model.dataset import content_version
 from ground.model.graph import Version
 from ground.model.lineage import FED, LineageEdge, Link
 from ground.model.observation import Analysis
@@ -30,7 +32,15 @@ class Evidence:
         self._feeds: dict[str, list[Feed]] = {}
         self._earlier: dict[str, list[Version]] = {}
         self._appends: dict[str, list[Delivery]] = {}
+        self._derived: dict[str, bool] = {}
         self._names: dict[str, str] = {}
+
+    def load(self, versions: Collection[Version]) -> None:
+        """Fetch, in a few trips, what blame first asks about each of many versions."""
+        ids = [content_version(version) for version in versions]
+        self._versions |= self.store.versions(ids)
+        self._analyses |= ANALYSES.many(self.store, ids)
+        self._names |= names_of(self.store, [version.item for version in versions])
 
     def version(self, id: str) -> Version:
         if id not in self._versions:
@@ -87,11 +97,13 @@ class Evidence:
 
     def is_derived(self, version: Version) -> bool:
         """Whether anything was said to make its dataset, then or now."""
-        return any(
-            edge.source != edge.target
-            for at in (version.commit, None)
-            for edge, _ in edges_at(self.store, "lineage_edge", "target", [version.item], at)
-        )
+        if version.id not in self._derived:
+            self._derived[version.id] = any(
+                edge.source != edge.target
+                for at in (None, version.commit)
+                for edge, _ in edges_at(self.store, "lineage_edge", "target", [version.item], at)
+            )
+        return self._derived[version.id]
 
     def name(self, id: str) -> str:
         if id not in self._names:

@@ -64,13 +64,13 @@ class Tracer:
     def _replayed(self, symptom: Symptom) -> Finding | None:
         """A recipe's run has worked out which of its steps made each flagged value, if any did."""
         evidence, made = self._evidence, symptom.version
-        found = replay_of(evidence.store, made.id, symptom.column, symptom.row)
-        feed = next(
-            (f for f in evidence.feeds(made) if found and f.via == found[0].recipe.id), None
-        )
-        if found is None or feed is None:
+        feeds = evidence.feeds(made)
+        found = replay_of(evidence.store, made.id, symptom.column, symptom.row) if feeds else None
+        if found is None:
             return None
         run, replay = found
+        if (feed := next((one for one in feeds if one.via == run.recipe.id), None)) is None:
+            return None
         if replay.step is not None:
             code = CODE.get(evidence.store, feed.ran or "")
             line = lines_of(code.text).get(replay.step) if code else None

@@ -1,6 +1,6 @@
 """The datasets and jobs that events name. What a crawl has read, no event changes."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -24,9 +24,22 @@ from ground.model.openlineage import Identifier
 STAMPS = Space("stamps", dict[str, str])  # by dataset or job
 
 
+def load_nodes(tx: Transaction, reports: Sequence[Report]) -> None:
+    """One trip to the store for each kind of thing, however many datasets and jobs there are."""
+    addresses = (address for report in reports for address in report.addresses.values())
+    keys = {key for address in addresses for key in (address.name, address.uri) if key}
+    jobs = {_job_key(report.job) for report in reports if report.job}
+    tx.load_records(ALIASES, keys)
+    ids = {id for key in keys if (id := tx.get(ALIASES, key))}
+    tx.load(ids)
+    tx.load_keys("node", jobs)
+    tx.load_heads()
+    tx.load_records(GROUPS, ids)
+    tx.load_records(STAMPS, ids | {job.id for key in jobs if (job := tx.find("node", key))})
+
+
 def record_datasets(tx: Transaction, report: Report) -> dict[Identifier, str]:
     """Find or make every dataset that an event names, and keep what it says of them."""
-    _load(tx, report.addresses.values())
     ids = {given: _identify(tx, address) for given, address in report.addresses.items()}
     for facts in (*report.inputs, *report.outputs, *report.alone):
         id = ids[facts.dataset]
@@ -58,7 +71,7 @@ def record_existence(tx: Transaction, id: str, exists: bool, order: str) -> None
 
 def record_job(tx: Transaction, job: Job, moment: Moment) -> Draft:
     """A job's newest version. Its SQL is kept as a script's text is, for blame to show."""
-    key = f"{JOB}:{job.name}"
+    key = _job_key(job)
     item = tx.find("node", key) or tx.create("node", key, JOB)
     head = tx.latest(item.id)
     if head is None or head.removed:
@@ -89,19 +102,12 @@ def runs_sql(version: Draft, job: Job) -> bool:
     return job.sql is not None and version.tags.get(tag.DIGEST) == _digest(job)
 
 
+def _job_key(job: Job) -> str:
+    return f"{JOB}:{job.name}"
+
+
 def _digest(job: Job) -> str:
     return xxh3_128_hexdigest(encode(job.sql))
-
-
-def _load(tx: Transaction, addresses: Iterable[Address]) -> None:
-    """One trip to the store for each kind of thing, however many datasets there are."""
-    keys = [key for address in addresses for key in (address.name, address.uri) if key]
-    tx.load_records(ALIASES, keys)
-    ids = {id for key in keys if (id := tx.get(ALIASES, key))}
-    tx.load(ids)
-    tx.load_heads()
-    tx.load_records(GROUPS, ids)
-    tx.load_records(STAMPS, ids)
 
 
 def _identify(tx: Transaction, address: Address) -> str:

@@ -9,7 +9,7 @@ from ground.catalog.context import Context
 from ground.catalog.entries import is_read
 from ground.catalog.events.flows import record_flows
 from ground.catalog.events.locations import homes
-from ground.catalog.events.nodes import record_datasets, record_existence, record_job
+from ground.catalog.events.nodes import load_nodes, record_datasets, record_existence, record_job
 from ground.catalog.events.pairing import pair_run
 from ground.catalog.events.reports import Report, report_of
 from ground.catalog.events.runs import record_run
@@ -66,8 +66,12 @@ def _store_some(ctx: Context, reports: dict[int, Report]) -> list[Refusal]:
 
 def _store(ctx: Context, reports: Sequence[Report]) -> None:
     """What follows the commit is safe to repeat, so after a crash a retry finishes it."""
-    crawled = ctx.upkeep(lambda tx: [pair for report in reports for pair in _record(tx, report)])
-    for output, started in dict.fromkeys(crawled):
+
+    def plan(tx: Transaction) -> list[tuple[str, datetime]]:
+        load_nodes(tx, reports)
+        return [pair for report in reports for pair in _record(tx, report)]
+
+    for output, started in dict.fromkeys(ctx.upkeep(plan)):
         pair_run(ctx, output, started)
     link_scripts(ctx, "")
 
