@@ -52,3 +52,7 @@ def test_discrepancies_are_grouped_accepted_and_pinned(cli, file, lake):
     assert cli("discrepancies", "orders.csv") == "Nothing looks wrong.\n"
     assert all(text in cli("rules", "orders.csv") for text in ("-999", "'AB-' Integer(5)"))
     assert "AB-" not in cli("pin", "orders.csv", "--undo")
+
+
+def test_an_empty_catalog_is_not_called_clean(cli):
+    assert "has no datasets" in cli("causes")

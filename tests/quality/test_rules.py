@@ -5,7 +5,7 @@ import pytest
 
 import ground
 from ground.catalog.operation import Upload
-from ground.model.errors import Invalid, NotFound
+from ground.model.errors import Invalid, LimitExceeded, NotFound
 from tests.structure.orders import changed, orders, with_cells
 
 
@@ -180,3 +180,24 @@ def test_a_key_that_many_rows_miss_is_taken_for_a_partial_list(
     embedded.crawl(lake)
 
     assert {one.confidence for one in embedded.discrepancies("purchases.csv")} == {confidence}
+
+
+def test_a_pinned_regex_has_a_longest(embedded, lake, deliver):
+    deliver("orders.csv", orders(0))
+    embedded.crawl(lake)
+
+    assert embedded.pin("orders.csv", "code", "a" * 10_000).pins
+    with pytest.raises(LimitExceeded, match="10,000"):
+        embedded.pin("orders.csv", "code", "a" * 10_001)
+
+
+@pytest.mark.parametrize(("most", "row"), [(200, 17), (199, None)])
+def test_values_missing_from_too_large_a_key_are_counted_and_not_placed(
+    embedded, lake, deliver, monkeypatch, most, row
+):
+    monkeypatch.setattr("ground.catalog.quality.keys.MAX_KEYS", most)
+    deliver("customers.csv", customers(200))
+    deliver("purchases.csv", with_cells(purchases(200), "customer_id", {17: 5001}))
+    embedded.crawl(lake)
+
+    assert [(one.row, one.count) for one in embedded.discrepancies("purchases.csv")] == [(row, 1)]

@@ -193,3 +193,16 @@ def test_why_lists_what_changed_upstream_and_a_new_fault_is_marked(shop, lake, v
 
     assert "aisle" in reader.get("/why/stock.csv?since=1d").text.rpartition("</form>")[2]
     assert all(">New<" in reader.get(page).text for page in ("/", "/discrepancies/stock.csv"))
+
+
+def test_a_dataset_shows_its_links_and_its_history_marks_a_leap(shop, lake, visitor):
+    stock = lake / "stock.csv"
+    (lake / "spare.csv").write_text(stock.read_text())
+    shop.crawl(lake)
+    reader = visitor("reader")
+    assert "is a copy of" in reader.get("/item/stock.csv").text
+
+    stock.write_text("\n".join(stock.read_text().splitlines()[:26]))
+    shop.crawl(lake)
+
+    assert "down 10x" in reader.get("/history/stock.csv").text

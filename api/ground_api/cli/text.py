@@ -6,6 +6,8 @@ from datetime import datetime
 import click
 
 WIDEST_CELL = 60
+LEAP = 3
+LINKS = {"foreign_key": "refers to", "copy": "is a copy of", "subset": "is a subset of"}
 MORE = "There are more. Raise --limit to see them."
 
 
@@ -34,6 +36,19 @@ def cell(value: object) -> str:
         case list() | tuple():
             return ", ".join(map(cell, value))
     return safe(value)
+
+
+def leap(before: object, after: object) -> str:
+    """How many times over a figure grew or shrank, where that should catch the eye.
+
+    >>> leap(34.2, 4243), leap(160, 40), leap(166, 167), leap(0, 5)
+    ('up 124x', 'down 4x', '', '')
+    """
+    if not (isinstance(before, int | float) and isinstance(after, int | float)):
+        return ""
+    if min(before, after) <= 0 or (times := max(after / before, before / after)) < LEAP:
+        return ""
+    return f"{'up' if after > before else 'down'} {times:,.0f}x"
 
 
 def clipped(value: object, width: int = WIDEST_CELL) -> str:

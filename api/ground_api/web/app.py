@@ -8,7 +8,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from flask import Flask, Response, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from jinja2 import StrictUndefined
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 from werkzeug.http import HTTP_STATUS_CODES
 
 from ground.catalog.governance.signing_in import sessions
@@ -109,6 +109,11 @@ def _harden(response: Response) -> Response:
 def _apologise(error: Exception) -> ResponseReturnValue:
     if isinstance(error, GroundError):
         status, message = error.status, str(error)
+    elif isinstance(error, RequestEntityTooLarge):
+        status, message = (
+            413,
+            f"This form takes up to {(request.max_content_length or 0) >> 20:,} MiB.",
+        )
     elif isinstance(error, HTTPException):
         status, message = error.code or 400, error.description or ""
     else:

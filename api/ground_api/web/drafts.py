@@ -60,7 +60,10 @@ class Draft:
         """The draft as parameters of a URL. Raises LimitExceeded if it would not fit in one."""
         packed = urlsafe_b64encode(zlib.compress(str(self.whole).encode())).decode()
         if len(packed) > LONGEST_PACKED:
-            raise LimitExceeded("This recipe is too long for the page. Go on in its file.")
+            raise LimitExceeded(
+                f"A page holds a recipe of up to {LONGEST_PACKED:,} characters, compressed. "
+                "Go on in its file."
+            )
         undone = self.done < len(self.whole.steps)
         return {
             "steps": packed if self.whole.steps else None,

@@ -11,7 +11,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
 from ground.catalog.search.terms import words
-from ground_api.cli.text import cell, counted
+from ground_api.cli.text import LINKS, cell, counted, leap
 
 LONGEST_COLOURED = 200_000  # a lexer takes about a second over this much
 
@@ -101,6 +101,8 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "markdown": markdown,
     "code_lines": code_lines,
     "counted": counted,
+    "leap": leap,
+    "link": LINKS.get,
     "grouped": "{:,}".format,
     "kind": lambda kind: KINDS.get(kind, kind.replace("_", " ").capitalize()),
     "figure": lambda figure: FIGURES.get(figure, figure.replace("_", " ")),

@@ -14,7 +14,7 @@ from ground.catalog.quality.reviews import RULES, mark
 from ground.catalog.transaction import Transaction
 from ground.model.dataset import content_version
 from ground.model.discrepancy import ColumnStructure
-from ground.model.errors import Invalid, NotFound
+from ground.model.errors import Invalid, LimitExceeded, NotFound
 from ground.model.review import Acceptance, Expectation, Rules
 
 MAX_PATTERN = 10_000
@@ -119,6 +119,6 @@ def _checked(regex: str) -> Expectation:
     from ground.structure.domains.base import check_pattern
 
     if len(regex) > MAX_PATTERN:
-        raise Invalid(f"A regex may have at most {MAX_PATTERN:,} characters.")
+        raise LimitExceeded(f"A regex may have at most {MAX_PATTERN:,} characters.")
     check_pattern(regex, "The pin")
     return Expectation(f"/{regex}/", regex)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ground_api.cli.commands.browse import unless_empty
 from ground_api.cli.shell import TIME, catalog, limit_option, main, prints, suggest
 from ground_api.cli.text import bold, cell, clipped, counted, dim, more, safe, table, unified
 
@@ -78,7 +79,7 @@ def cause_lines(causes: list["Cause"]) -> Iterator[str]:
     if causes:
         yield f"\nNext: {suggest('blame', causes[0].effects[-1].id)}"
     else:
-        yield "Nothing looks wrong."
+        yield unless_empty("Nothing looks wrong.")
 
 
 @main.command()

@@ -29,10 +29,17 @@ FIGURES = ("nulls", "distinct", "min", "max", "avg")
 COLUMN_HEADER = ("column", "type", "masked", *FIGURES, "structure", "comment")
 
 
+def unless_empty(nothing: str) -> str:
+    """A mistyped location opens a new catalog, whose silence must not pass for good news."""
+    if catalog().datasets(limit=1):
+        return nothing
+    return f"This catalog has no datasets. Try: {suggest('crawl', 'FOLDER')}"
+
+
 def _hits(hits: list["Hit"]) -> Iterator[str]:
     rows = ((h.name, h.kind, clipped(h.columns), clipped(h.description)) for h in hits)
     yield from table(("name", "kind", "matching columns", "description"), rows)
-    yield from more(hits) if hits else ["Nothing matches."]
+    yield from more(hits) if hits else [unless_empty("Nothing matches.")]
 
 
 @main.command()

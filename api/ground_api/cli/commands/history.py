@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ground_api.cli.shell import TIME, as_of_option, catalog, limit_option, main, prints
-from ground_api.cli.text import bold, cell, clipped, dim, more, safe, table, unified
+from ground_api.cli.text import bold, cell, clipped, dim, leap, more, safe, table, unified
 
 if TYPE_CHECKING:
-    from ground.model.changes import Diff, ItemChange
+    from ground.model.changes import Diff, FigureChange, ItemChange
     from ground.model.graph import Commit, Version
 
 SHORT_COMMIT = 10
@@ -46,6 +46,17 @@ def history(name: str, as_of: datetime | None, limit: int | None) -> list["Versi
     return catalog().history(name, as_of, limit)
 
 
+def _figure(change: "FigureChange") -> tuple[object, ...]:
+    before, after = change.before, change.after
+    return (
+        change.figure,
+        change.column,
+        clipped(before, 40),
+        clipped(after, 40),
+        leap(before, after),
+    )
+
+
 def _differences(found: "Diff | list[ItemChange]") -> Iterator[str]:
     if isinstance(found, list):
         yield from table(("change", "name", "kind"), ((c.state, c.name, c.kind) for c in found))
@@ -54,11 +65,17 @@ def _differences(found: "Diff | list[ItemChange]") -> Iterator[str]:
     yield f"{bold(found.name)}: {found.before or 'nothing'} → {found.after}"
     before, after = found.tags.before, found.tags.after
     rows = [
-        *(("column", c.name, c.before or "(absent)", c.after or "(absent)") for c in found.columns),
-        *((f.figure, f.column, clipped(f.before, 40), clipped(f.after, 40)) for f in found.figures),
-        *(("tag", k, clipped(before.get(k)), clipped(after.get(k))) for k in {**before, **after}),
+        *(
+            ("column", c.name, c.before or "(absent)", c.after or "(absent)", "")
+            for c in found.columns
+        ),
+        *map(_figure, found.figures),
+        *(
+            ("tag", k, clipped(before.get(k)), clipped(after.get(k)), "")
+            for k in {**before, **after}
+        ),
     ]
-    yield from table(("what", "of", "before", "after"), rows)
+    yield from table(("what", "of", "before", "after", "leap"), rows)
     yield from unified(found.text or "")
     if found.removed or not (rows or found.text):
         yield (

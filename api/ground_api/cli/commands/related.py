@@ -6,12 +6,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ground_api.cli.shell import catalog, given, limit_option, main, prints
-from ground_api.cli.text import bold, dim, safe, table
+from ground_api.cli.text import LINKS, bold, dim, safe, table
 
 if TYPE_CHECKING:
     from ground.model.match import Holder, Match, StrongLink
-
-_SAYS = {"foreign_key": "refers to", "copy": "is a copy of", "subset": "is a subset of"}
 
 
 def matches(found: Sequence["Match"]) -> Iterator[str]:
@@ -65,7 +63,7 @@ def statements(found: Sequence["StrongLink"]) -> Iterator[str]:
     if not found:
         yield "No foreign key, copy or subset is known. `ground related` finds looser matches."
     for link in found:
-        yield f"{safe(link.source)} {dim(_SAYS[link.kind])} {safe(link.target)}"
+        yield f"{safe(link.source)} {dim(LINKS[link.kind])} {safe(link.target)}"
 
 
 @main.command()

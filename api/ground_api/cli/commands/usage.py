@@ -18,7 +18,9 @@ def usage() -> None:
 
 
 def _counted(found: "Counted") -> Iterator[str]:
-    yield f"Counted {counted(found.counted, 'use')}. {found.unmatched:,} named no known dataset."
+    yield f"Counted {counted(found.counted, 'use')}."
+    if found.unmatched:
+        yield f"{counted(found.unmatched, 'row')} named no known dataset."
 
 
 @usage.command()

@@ -17,6 +17,7 @@ from ground_api.web.visit import as_of, asked, asked_number, catalog, to, writte
 from ground_api.web.wording import matches
 
 COLUMNS = 50
+LINKS = 12
 NEIGHBOURS = 100
 RUNS = 25
 
@@ -134,5 +135,6 @@ def _dataset(subject: Subject, dataset: Dataset) -> str:
         total=len(columns),
         start=start,
         size=COLUMNS,
+        links=[] if as_of() or asked("version") else catalog().links(dataset.id, LINKS),
         flagged={flag.column for flag in flags},
     )

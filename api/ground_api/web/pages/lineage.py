@@ -14,7 +14,7 @@ from ground_api.web.visit import as_of, asked, asked_number, catalog
 
 DIRECTIONS: tuple[Direction, ...] = ("upstream", "downstream")
 FAN = 10  # a box with more neighbours than this on one side leaves the rest to the table
-MAX_OPENED = 40
+MAX_OPENED = 40  # besides the first hop each way
 COLUMN_EDGES = 60
 TABLE_ROWS = 200
 HEADER = (
@@ -109,7 +109,7 @@ def _of_column(id: str, column: str) -> Picture:
 def _of_tables(id: str) -> Picture:
     picture = Picture()
     opened = [(one, way) for way in DIRECTIONS for one in [id, *request.args.getlist(way)]]
-    if len(opened) > MAX_OPENED:
+    if len(opened) > len(DIRECTIONS) + MAX_OPENED:
         raise LimitExceeded(f"A graph opens in up to {MAX_OPENED} places. Use the table for more.")
     reached: set[tuple[str, Direction]] = set()
     for one, way in opened:

@@ -1,0 +1,57 @@
+"""Each stated limit of the pages, just under and just over."""
+
+import io
+import random
+import string
+
+import pytest
+
+from ground.model.errors import LimitExceeded
+from ground.wrangling import Recipe, steps
+from ground_api.web import app
+from ground_api.web.drafts import Draft
+from ground_api.web.pages import lineage, related
+
+
+def test_a_form(visitor):
+    writer = visitor("writer")
+
+    def send(size):
+        return writer.post("/item/stock.csv", owner="ann", padding="x" * size)
+
+    assert send(app.MAX_FORM_BYTES - 200).status_code == 303
+    assert "up to 4 MiB" in send(app.MAX_FORM_BYTES).text
+
+
+def test_a_dropped_file(visitor, monkeypatch):
+    monkeypatch.setattr(related, "MAX_UPLOAD_BYTES", 1 << 20)
+    reader = visitor("reader")
+
+    def drop(size):
+        return reader.post(
+            "/related", file=(io.BytesIO(b"a,b\n" + b"1,2\n" * (size // 4)), "t.csv")
+        )
+
+    assert drop((1 << 20) - 1000).status_code == 200
+    assert "up to 1 MiB" in drop(1 << 20).text
+
+
+def test_the_openings_of_a_graph(visitor):
+    reader = visitor("reader")
+
+    def opened(count):
+        return reader.get("/lineage/stock.csv", query_string={"upstream": ["stock.csv"] * count})
+
+    assert opened(lineage.MAX_OPENED).status_code == 200
+    assert "up to 40 places" in opened(lineage.MAX_OPENED + 1).text
+
+
+def test_a_recipe_in_the_url():
+    noise = "".join(random.Random(0).choices(string.ascii_letters, k=7000))
+
+    def packed(length):
+        return Draft.of(Recipe.of(steps.Drop((noise[:length],)))).parameters()["steps"]
+
+    assert len(packed(6000)) > 5700
+    with pytest.raises(LimitExceeded, match="6,000"):
+        packed(6400)
