@@ -70,6 +70,7 @@ def test_markup_stays_text_on_every_page_and_axe_finds_no_serious_fault(page):
         f"/item/{quote(SCRIPT)}",
         f"/item/{quote(MARKUP)}",
         f"/users/{quote(ODD)}",
+        f"/why/{quote(ODD)}",
         f"/glossary?term={quote(MARKUP)}",
         "/alerts",
         "/reference",

@@ -1,6 +1,5 @@
 """The wrangler's menu: a form for each transform, and the step that a filled form stands for."""
 
-import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -16,8 +15,6 @@ if TYPE_CHECKING:
 Control = Literal["text", "code", "names", "column", "columns", "type", "check", "examples"]
 
 EXAMPLES = 3
-
-_MARKED = re.compile(r"\{([^{}]*)\}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,12 +122,7 @@ def _value(field: Field) -> Any:
         case "check":
             return bool(texts)
         case "examples":
-            return _examples(texts)
+            from ground.wrangling.marking import marked_examples
+
+            return marked_examples(texts)
     return "".join(texts)
-
-
-def _examples(texts: list[str]) -> dict[str, list[str]]:
-    marked = {_MARKED.sub(r"\1", text): found for text in texts if (found := _MARKED.findall(text))}
-    if not marked:
-        raise Invalid("Mark the fields of at least one example, as in {12}{kg}.")
-    return marked

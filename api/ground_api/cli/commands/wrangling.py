@@ -1,6 +1,5 @@
 """Querying and fixing data: `query`, `split` and `recipe`."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,8 +16,6 @@ if TYPE_CHECKING:
     from ground.wrangling import Recipe
 
 SHOWN_ROWS, SHOWN_FAULTS = 15, 5
-
-_FIELD = re.compile(r"\{([^{}]*)\}")
 
 guard_option = click.option(
     "--guard/--no-guard",
@@ -132,11 +129,11 @@ def split(
     ground split pay.csv entry -e '{Taylor, Jane}, {$52,072}' -e '{Tony Smith}, {$900}'
     """
     from ground.wrangling import Recipe, preview, steps
+    from ground.wrangling.marking import marked_examples
     from ground.wrangling.recipe import read_recipe_file
 
-    marked = {_FIELD.sub(r"\1", each): tuple(_FIELD.findall(each)) for each in examples}
-    if not (count := min(map(len, marked.values()))):
-        raise click.UsageError("Put each field of an example in braces, as in '{12}{kg}'.")
+    marked = dict(marked_examples([each]).popitem() for each in examples)  # each must be marked
+    count = min(map(len, marked.values()))
     names = into.split(",") if into else [f"{column}_{n}" for n in range(1, count + 1)]
     step = steps.Split(column, tuple(map(str.strip, names)), examples=marked)
     earlier = read_recipe_file(save).rstrip() if save and _is_here(str(save)) else ""
