@@ -130,7 +130,7 @@ def _manifest(path: Path, survey: Survey) -> Iterator[Manifest | Failure]:
     try:
         if _is_dbts(path):
             yield _Project(path).manifest()
-    except GroundError as error:
+    except (GroundError, OSError, ValueError) as error:  # a path or a time in it may be absurd
         usual = (_uri(path.parent.parent / name) for name in USUAL_FOLDERS + OWN_FOLDERS)
         survey.hidden.update(_artifacts(path), usual if _has_project(path) else ())
         yield Failure(_uri(path), str(error))

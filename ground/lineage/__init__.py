@@ -6,16 +6,15 @@ from functools import partial
 from os import PathLike
 from pathlib import Path
 
-import chardet
-
 from ground.lineage.ledger import Ledger
 from ground.lineage.limits import MAX_NOTEBOOK_CHARACTERS, check_length
-from ground.lineage.python.imports import Beside, ImportingWalk
+from ground.lineage.python.call import Beside
 from ground.lineage.python.kernel import Kernel
 from ground.lineage.python.source import notebook_code
+from ground.lineage.python.walk import Walk
 from ground.lineage.sql.session import Session
 from ground.lineage.sql.tables import Schemas
-from ground.model.errors import GroundError, Invalid, Unreadable
+from ground.model.errors import GroundError, Invalid
 from ground.model.flow import Flow, Language
 from ground.model.names import language_of
 
@@ -46,8 +45,8 @@ def code_lineage(
     """The lineage of a script's text. In Python, `dialect` is that of the SQL in its strings.
 
     A notebook's lines are those of its `notebook_code`, which can also be given as "python".
-    `beside` gives the modules that it may import. With `parts`, the name of a workbook or an
-    archive ends in `#` and the sheet or member, where the code takes one.
+    `beside` gives the modules and queries that it may load. With `parts`, the name of a workbook
+    or an archive ends in `#` and the sheet or member, where the code takes one.
     """
     if language == "recipe":  # it names no data: each of its runs records its own lineage
         return Flow()
@@ -59,7 +58,7 @@ def code_lineage(
     if language == "sql":
         session.run(code, dialect)
     else:
-        walk = ImportingWalk(ledger, session, dialect, beside)
+        walk = Walk(session, dialect, beside)
         walk.run(code)
         walk.run_uncalled()
     session.tables.close()
@@ -76,23 +75,25 @@ def script_lineage(
     file = Path(path)
     if (language := language_of(file.name)) is None:
         raise Invalid(f"{file} is not a script. Give a .sql, .py or .ipynb file.")
-    beside = partial(_modules, file.parent)
+    beside = partial(_scripts, file.parent)
     return code_lineage(_read(file), language, dialect, schemas, beside=beside)
 
 
-def _read(file: Path) -> str:
-    try:
-        check_length(file.stat().st_size, MAX_NOTEBOOK_CHARACTERS)
-        content = file.read_bytes()
-    except OSError as error:
-        raise Unreadable(f"{file} cannot be read: {error.strerror}.") from error
-    encoding = chardet.detect(content, max_bytes=len(content) or 1)["encoding"]
-    return content.decode(encoding or "utf-8", "replace")
+def _read(path: Path) -> str:
+    from ground.tables.decoding import Text
+    from ground.tables.files import locate
+
+    file = locate(path)
+    with file.reading():
+        check_length(file.size, MAX_NOTEBOOK_CHARACTERS)
+        with Text(file).open() as stream:
+            return stream.read().decode()
 
 
-def _modules(folder: Path, paths: Sequence[str]) -> dict[str, str]:
+def _scripts(folder: Path, paths: Sequence[str]) -> dict[str, str]:
     found = {}
     for path in paths:
-        with suppress(GroundError):
-            found[path] = _read(folder / path)
+        with suppress(GroundError, OSError):
+            if (folder / path).is_file():
+                found[path] = _read(folder / path)
     return found

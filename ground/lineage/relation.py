@@ -15,6 +15,7 @@ from ground.model.flow import STAR, Step
 MAX_STEPS = 32
 # The column of an origin that gives only its number of rows, as to `count(*)`.
 ROWS = ""
+AMBIGUOUS = "could be in several tables; give their schemas"
 
 
 class Origin(NamedTuple):

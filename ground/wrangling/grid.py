@@ -23,7 +23,7 @@ from ground.wrangling.engine import name_of, source_rows, transform
 from ground.wrangling.export import delimited
 from ground.wrangling.recipe import Recipe
 from ground.wrangling.running import PREVIEW_ROWS, SHOWN_MISFITS, as_written
-from ground.wrangling.steps.base import NO_ORIGIN, Rows, gather
+from ground.wrangling.steps.base import Rows, gather
 
 ROOM = 128 * MEGABYTE  # for one step, or for a sort. Any reader can ask a server for these.
 MAX_SORTED_ROWS = 100_000  # a sort holds every row up to the last that it shows
@@ -69,9 +69,7 @@ def grid(
         if reading.whole or reading.made > start + limit:
             break
         wanted *= FURTHER
-    columns = [to_text(column).to_pylist() for column in shown.cells.columns]
-    numbers = [None if at == NO_ORIGIN else at + 1 for at in shown.origins.tolist()]
-    rows = [GridRow(*row) for row in zip(numbers, zip(*columns, strict=True), strict=True)]
+    rows = list(map(GridRow, shown.numbers, shown.spelled()))
     fresh = _audited(shown, reading.head) if recipe.steps else ()
     marks = chain(_flagged(shown.names, rows, flags), _misfitting(rows, reading.misfits), fresh)
     return Grid(

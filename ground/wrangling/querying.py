@@ -9,7 +9,7 @@ from ground.model.errors import Invalid
 from ground.tables import Source, Table, open_table, read
 from ground.tables.nested import Document
 from ground.tables.nested.values import holds_mixed, to_text
-from ground.wrangling.algebra.evaluation import no_such
+from ground.wrangling.algebra.naming import no_such
 from ground.wrangling.algebra.parser import parse_query
 from ground.wrangling.algebra.selection import columns_needed, needs_all_rows, select
 from ground.wrangling.algebra.syntax import Expression, columns_read

@@ -21,7 +21,7 @@ from ground.wrangling.engine import name_of, observed_lineage, open_source, sour
 from ground.wrangling.export import replacing, write_table
 from ground.wrangling.querying import unmixed
 from ground.wrangling.recipe import Recipe
-from ground.wrangling.steps.base import NO_ORIGIN, Rows, gather
+from ground.wrangling.steps.base import Rows, gather
 
 PREVIEW_ROWS = 1000
 HEAD_BYTES = 1 << 21  # room for that many rows of 2 kB
@@ -50,11 +50,10 @@ def preview(
         result = gather(_results(recipe, _head(source), part, limit=max(rows, 0)))
     except (Invalid, NotFound):  # perhaps for want of a key that comes later
         result = gather(_results(recipe, source, part, limit=max(rows, 0)))
-    columns = [to_text(column).to_pylist() for column in result.cells.columns]
     return Preview(
         columns=tuple(result.names),
-        rows=tuple(zip(*columns, strict=True)),
-        source_rows=tuple(None if at == NO_ORIGIN else at + 1 for at in result.origins.tolist()),
+        rows=tuple(result.spelled()),
+        source_rows=tuple(result.numbers),
         misfits=tuple(Misfit(**each) for found in result.misfits for each in found.to_pylist()),
         discrepancies=tuple(audit(as_written(result))),
     )

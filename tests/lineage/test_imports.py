@@ -57,6 +57,15 @@ def test_a_function_that_is_too_involved_keeps_the_tables_and_spares_the_script(
     assert (found.pairs, found.columns) == ((("t", "o"),), ())
 
 
+@pytest.mark.parametrize("reading", ["open('q.sql').read()", "Path('q.sql').read_text()"])
+def test_a_query_is_followed_from_the_file_that_holds_it(flow, reading):
+    files = {"jobs/q.sql": "-- fares\nSELECT fare + 1 AS paid -- isn't net\nFROM trips"}
+
+    (mapping,) = flow(f"pd.read_sql({reading}, db).to_csv('o')", files).mappings
+
+    assert (mapping.source_table, mapping.expression, mapping.line) == ("trips", "fare + 1", 1)
+
+
 def test_modules_may_import_each_other(flow):
     files = {"jobs/a.py": "X = 'x'\nimport b", "jobs/b.py": "import a\nY = a.X + 'y'"}
 

@@ -1,4 +1,5 @@
 import json
+import zipfile
 
 import pandas as pd
 
@@ -137,3 +138,21 @@ def test_the_commands_print_a_flow_and_a_workflow(cli, lake):
     assert "trips.fare + trips.tip" in cli("flow", lake / "job.py")
     assert ["trips.csv.id", "paid.csv.id"] in cli("flow", lake / "job.py", "--json")["columns"]
     assert "read_csv" in cli("workflow", "job.py")
+
+
+def test_a_script_reads_the_members_of_an_archive(embedded, lake):
+    job = """
+import zipfile
+pd.read_csv("one.zip").to_csv("first.csv")
+pd.read_csv(zipfile.ZipFile("two.zip").open("b.csv")).to_csv("second.csv")
+"""
+    write(lake, {"job.py": job, "first.csv": TRIPS, "second.csv": TRIPS})
+    for name, members in (("one.zip", ["a.csv"]), ("two.zip", ["a.csv", "b.csv"])):
+        with zipfile.ZipFile(lake / name, "w") as archive:
+            for member in members:
+                archive.writestr(member, TRIPS)
+
+    embedded.crawl(lake)
+
+    assert upstream(embedded, "first.csv") == [embedded.dataset("one.zip#a.csv").name]
+    assert upstream(embedded, "second.csv") == ["lake/two.zip#b.csv"]

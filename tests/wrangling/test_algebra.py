@@ -233,7 +233,7 @@ def test_a_registered_function_can_be_called():
         ("SELECT id FROM other", 'no source "other"'),
         ("SELECT id + FROM data", "a value at character 13"),
         ("SELECT 'open FROM data", "character 8"),
-        ("SELECT UPER(city) FROM data", "Did you mean UPPER"),
+        ("SELECT UPER(city) FROM data", 'Did you mean "UPPER"'),
         ("SELECT PARSE_TIME(city, '') FROM data", "not a format"),
         ("SELECT ROUND() FROM data", "1 or 2 argument"),
         ("SELECT MATCHES(city, '(?=a)') FROM data", "RE2"),

@@ -11,6 +11,7 @@ from ground.catalog.ingest.crawler import Crawler
 from ground.catalog.operation import Operations
 from ground.catalog.pipelines.dbt import record_manifest
 from ground.catalog.pipelines.git import followed_commit, record_history
+from ground.model.errors import Conflict, Invalid, LimitExceeded
 from ground.model.names import FILE
 from ground.model.observation import Crawl, Failure, Observation, Outcome
 from ground.model.project import History, Manifest
@@ -92,7 +93,10 @@ class Projects(Operations):
                 for uri in {c.uri for commit in found.commits for c in commit.changes} & {*known}:
                     known[uri] = replace(known[uri], stamp="")
         for manifest in manifests:  # after the history, which tells who wrote each model
-            outcomes += self.record_manifest(source, manifest)
+            try:
+                outcomes += self.record_manifest(source, manifest)
+            except (Conflict, Invalid, LimitExceeded) as error:
+                outcomes.append(Outcome(source.name_of(manifest.uri), "failed", str(error)))
         rest = [f for f in listed if isinstance(f, Failure) or not survey.hides(f.uri)]
         return Followed(replace(crawl, known=known), rest, outcomes)
 

@@ -5,6 +5,7 @@ the edges from what it uses to what it makes. The script itself stands in for a 
 """
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import groupby, islice, product
 
 from ground.catalog.context import Context
@@ -25,6 +26,7 @@ WORKFLOWS = Space("workflows", str)  # from the version in which a text arrived 
 
 MAX_EDGES = 5_000  # of one workflow; the rest of a longer script is left out
 MAX_LABEL = 500
+ENDS = ("uses", "makes")
 
 
 @operation("GET /scripts/{name}/workflow")
@@ -53,8 +55,7 @@ def _operations(store: GraphStore, graph: Draft) -> Iterator[Operation]:
     for _, group in groupby((versions[id].tags for id in graph.members), lambda t: t["step"]):
         edges = list(group)
         uses, makes = (
-            tuple(dict.fromkeys(tags[end] for tags in edges if end in tags))
-            for end in ("uses", "makes")
+            tuple(dict.fromkeys(tags[end] for tags in edges if end in tags)) for end in ENDS
         )
         first = edges[0]
         yield Operation(first["operation"], first["line"], uses, makes, first.get("cell"))
@@ -67,8 +68,13 @@ def keep_workflow(tx: Transaction, script: Draft, flow: Flow) -> None:
         return
     key = f"ground.workflow:{script.item}"
     graph = tx.find("graph", key) or tx.create("graph", key, "workflow")
-    labels = islice(_labels(flow), MAX_EDGES)
-    members = tuple(_edge(tx, script.item, tags) for tags in labels)
+    labels = list(islice(_labels(flow), MAX_EDGES))
+    names = {tags[end] for tags in labels for end in ENDS if end in tags}
+    tx.load_keys("node", [f"{key}:{name}" for name in names])
+    ends = [[_node(tx, key, tags.get(end)) or script.item for end in ENDS] for tags in labels]
+    keys = [f"{key}:{tags['step']}:{':'.join(ids)}" for tags, ids in zip(labels, ends, strict=True)]
+    tx.load_keys("edge", keys)
+    members = tuple(map(partial(_edge, tx), keys, ends, labels))
     tx.put(WORKFLOWS, text, tx.add(graph.id, {"ground.script": text}, members=members).id)
 
 
@@ -86,17 +92,15 @@ def _shown(name: str) -> str:
     return "".join(filter(str.isprintable, shown))[:MAX_LABEL]
 
 
-def _edge(tx: Transaction, script: str, tags: dict[str, str | int]) -> str:
+def _edge(tx: Transaction, key: str, ends: list[str], tags: dict[str, str | int]) -> str:
     """The version of the edge that has these tags."""
-    source, target = (_node(tx, script, tags.get(end)) for end in ("uses", "makes"))
-    key = f"ground.workflow:{script}:{tags['step']}:{source}:{target}"
-    edge = tx.find("edge", key) or tx.create("edge", key, "ground.operation", source, target)
+    edge = tx.find("edge", key) or tx.create("edge", key, "ground.operation", *ends)
     head = tx.latest(edge.id)
     return (head if head and head.tags == tags else tx.add(edge.id, tags)).id
 
 
-def _node(tx: Transaction, script: str, name: str | int | None) -> str:
+def _node(tx: Transaction, workflow: str, name: str | int | None) -> str | None:
     if name is None:
-        return script
-    key = f"ground.workflow:{script}:{name}"
+        return None
+    key = f"{workflow}:{name}"
     return (tx.find("node", key) or tx.create("node", key, "ground.data")).id

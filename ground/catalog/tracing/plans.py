@@ -88,7 +88,7 @@ def _flow(tx: Transaction, head: Draft, version: str, references: References) ->
             code.language,
             dialect and str(dialect),
             references,
-            beside=references.modules,
+            beside=references.beside,
             parts=True,
         )
     except GroundError as error:

@@ -1,6 +1,7 @@
 """From a table or a path, as a script spells it, to the datasets that it means."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import product
@@ -33,7 +34,7 @@ class References(Mapping[str, Sequence[str]]):
     """Resolves the references of one script. As a mapping, it gives the columns of a table.
 
     `problems` gathers a sentence for each reference that fits several datasets, and `imported`
-    the last word in the name of each module that was looked for.
+    the last word in the name of each script that was looked for.
     """
 
     def __init__(self, tx: Transaction, script: Draft) -> None:
@@ -50,7 +51,7 @@ class References(Mapping[str, Sequence[str]]):
         found = self._datasets(reference)
         if found or reference in self.problems:
             return [named.id for named in found]
-        name = _tidy(reference.partition(PART)[0] or reference)[:MAX_NAME_LENGTH]
+        name = _tidy(_file_and_part(reference)[0])[:MAX_NAME_LENGTH]
         item = self._tx.find("node", MENTION + name.casefold())
         if item is None:
             item = self._tx.create("node", MENTION + name.casefold(), "dataset")
@@ -102,8 +103,8 @@ class References(Mapping[str, Sequence[str]]):
         spelling = reference.replace("\\", "/")
         if spelling.startswith("*/") and "*" not in spelling[2:]:
             spelling = spelling[2:]  # only a run would give the folder; the rest may be enough
-        file, _, part = spelling.partition(PART)
-        if not _is_path(file):
+        file, part = _file_and_part(spelling)
+        if not _is_path(spelling):
             return self._named(spelling, reference)
         return (
             self._at_path(spelling)
@@ -117,7 +118,7 @@ class References(Mapping[str, Sequence[str]]):
         """The sheets or members of a file: all, or that at the position which `part` gives."""
         from ground.catalog.ingest.recording import SEEN  # which imports this module
 
-        if part and not part.isdecimal():
+        if part and not re.fullmatch(r"\d{1,4}", part):
             return []
         found = self._at_path(f"{file}{PART}*")
         if not part:
@@ -127,7 +128,7 @@ class References(Mapping[str, Sequence[str]]):
         placed = {id for seen in files.values() for id in [*seen.parts.values()][int(part) :][:1]}
         return [named for named in found if named.id in placed]
 
-    def modules(self, paths: Sequence[str]) -> dict[str, str]:
+    def beside(self, paths: Sequence[str]) -> dict[str, str]:
         """The text of each script of the same source that is at one of these relative paths."""
         self.imported.update(segments(paths[0])[:1], ["__init__"])
         if not self._uri:
@@ -204,6 +205,11 @@ def _uri(url: str) -> str:
         return canonical_uri(url)
     except Invalid:
         return without_credentials(url).partition("?")[0]
+
+
+def _file_and_part(reference: str) -> tuple[str, str]:
+    file, _, part = reference.partition(PART)
+    return (file, part) if stem(file) != file else (reference, "")
 
 
 def _is_path(reference: str) -> bool:

@@ -1,7 +1,7 @@
 """One call in a script, as the models of libraries see it."""
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -11,6 +11,9 @@ from ground.lineage.relation import Sources
 from ground.lineage.sql.session import Session
 from ground.model.flow import Step
 
+Beside = Callable[[Sequence[str]], Mapping[str, str]]
+"""From paths, as seen from a script's folder, to the text of each script that is there."""
+
 
 class Script(Protocol):
     """What a model may ask of the walk that called it."""
@@ -18,6 +21,7 @@ class Script(Protocol):
     ledger: Ledger
     session: Session
     dialect: str | None
+    beside: Beside
     variables: Variables
     lines: dict[str, int]  # where each text that could be SQL is spelled
     touched: list[Sources]  # every column looked up so far

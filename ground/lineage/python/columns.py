@@ -17,7 +17,17 @@ from ground.lineage.python.values import (
     opaque,
     sources_of,
 )
-from ground.lineage.relation import ROWS, Field, Origin, Relation, Sources, Trail, extend, merge
+from ground.lineage.relation import (
+    AMBIGUOUS,
+    ROWS,
+    Field,
+    Origin,
+    Relation,
+    Sources,
+    Trail,
+    extend,
+    merge,
+)
 from ground.model.flow import STAR, Step
 
 # The table of an expression such as `pl.col("a")`, until a dataframe's method takes it.
@@ -70,7 +80,7 @@ def look_up(frame: Frame, name: str, line: int, script: Script) -> Sources:
     """The sources of a dataframe's column; none, with a report, if they cannot be told."""
     sources = frame.rows.find(name)
     if sources is None and sum(bool(star.sources) for star in frame.rows.stars(name)) > 1:
-        script.ledger.report(line, f'"{name}" could be in several tables; give their schemas')
+        script.ledger.report(line, f'"{name}" {AMBIGUOUS}')
     script.touched.append(sources or {})
     return sources or {}
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from ground.lineage.ledger import HOLE, Ledger
+from ground.lineage.ledger import HOLE
 from ground.lineage.python import (
     columns,
     containers,
@@ -19,7 +19,7 @@ from ground.lineage.python import (
     subscripts,
     texts,
 )
-from ground.lineage.python.call import Call, step_of
+from ground.lineage.python.call import Beside, Call, step_of
 from ground.lineage.python.narrowing import facts
 from ground.lineage.python.subscripts import Locator
 from ground.lineage.python.values import (
@@ -58,8 +58,9 @@ NAMELESS = Unknown(HOLE)
 class Expressions(ABC):
     """The half of the walk that evaluates. The other half, `Walk`, runs statements."""
 
-    def __init__(self, ledger: Ledger, session: Session, dialect: str | None) -> None:
-        self.ledger, self.session, self.dialect = ledger, session, dialect
+    def __init__(self, session: Session, dialect: str | None, beside: Beside) -> None:
+        self.ledger, self.session, self.dialect = session.ledger, session, dialect
+        self.beside = beside
         self.variables: Variables = ChainMap({"__name__": "__main__", "__file__": texts.SCRIPT})
         self.lines: dict[str, int] = {}
         self.touched: list[Sources] = []

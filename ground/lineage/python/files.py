@@ -1,13 +1,13 @@
-"""The calls that read and write: files, tables and SQL."""
+"""The calls that read and write files."""
 
 import posixpath
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from ground.lineage.ledger import HOLE
-from ground.lineage.python import containers, frames
+from ground.lineage.python import frames
 from ground.lineage.python.call import Call
-from ground.lineage.python.texts import join, spelled, without_here
+from ground.lineage.python.texts import bounded, join, spelled
 from ground.lineage.python.values import (
     UNKNOWN,
     Column,
@@ -23,7 +23,6 @@ from ground.lineage.python.values import (
     text,
 )
 from ground.lineage.relation import Field, Relation, stack_by_name
-from ground.lineage.sql.splitting import READS_AS_SQL
 from ground.model.flow import STAR
 from ground.model.names import PART
 
@@ -51,14 +50,12 @@ WRITERS = {
     "feather.write_dataframe": 1,
 }
 OPENS = {"open", *(f"{module}.open" for module in ("io", "codecs", "gzip", "bz2", "lzma"))}
-OPENS |= {"fsspec.open", "smart_open.open", "gzip.GzipFile", "zipfile.ZipFile"}
-OPENS |= {"bz2.BZ2File", "lzma.LZMAFile"}
-OPENS |= {"pyarrow.OSFile", "pyarrow.memory_map", "jsonlines.open", "tarfile.open"}
+OPENS |= {"fsspec.open", "smart_open.open", "jsonlines.open", "tarfile.open", "zipfile.ZipFile"}
+OPENS |= {"gzip.GzipFile", "bz2.BZ2File", "lzma.LZMAFile", "pyarrow.OSFile", "pyarrow.memory_map"}
 OPENS_TO_WRITE = {"pandas.ExcelWriter", "pyarrow.parquet.ParquetWriter", "pyarrow.csv.CSVWriter"}
 OPENS_TO_WRITE |= {"pyarrow.ipc.new_file", "pyarrow.ipc.new_stream", "pyarrow.output_stream"}
 COPIES = {f"shutil.{name}" for name in ("copy", "copy2", "copyfile", "copytree", "move")}
-# A parameter that gives the file to a function such as DuckDB's `read_csv`.
-FILE_PARAMETER = re.compile(r"(\bread_\w+\(\s*)(?:\?|\$(\d+))", re.I)
+SQL_COMMENT = re.compile(r"('[^']*')|--.*|/\*(?s:.*?)(?:\*/|\Z)")
 PATH_KEYWORDS = (
     *("filepath_or_buffer", "path_or_buf", "path", "io", "excel_writer", "source", "file", "fname"),
     *("filename", "where", "root_path", "base_dir", "input_file", "output_file", "workbook", "fp"),
@@ -69,18 +66,6 @@ ALTERING_OPTIONS = {
     *("converters", "dtype", "parse_dates", "dayfirst", "decimal", "thousands", "na_values"),
     *("null_values", "schema_overrides", "float_format", "date_format", "na_rep"),
 }
-RUNS_SQL = {"sql", "execute", "executemany", "executescript", "query", "exec_driver_sql", "run"}
-RUNS_SQL |= {"read_sql", "read_sql_query", "read_gbq", "read_database", "read_database_uri"}
-SPARK_FORMATS = {"csv", "json", "parquet", "orc", "text", "xml", "load", "save", "start"}
-SPARK_TABLES = {"table", "saveAsTable", "insertInto", "toTable"}
-
-
-@dataclass(frozen=True, eq=False)
-class Builder:
-    """Spark's `spark.read` or `frame.write`, as its options add up."""
-
-    written: Value = None
-    options: dict[str, Value] = field(default_factory=dict)
 
 
 def _known(paths: Value, call: Call, verb: str) -> list[str]:
@@ -208,57 +193,7 @@ def function(name: str, call: Call) -> Value:
         return Frame(first.rows)
     if name == "print" and isinstance(call.keywords.get("file"), File):
         write(call.keywords["file"], list(call.arguments), call)
-    return _database(call)
-
-
-def _database(call: Call) -> Value:
-    first = call.argument(0, "sql", "query", "statement", "table_name")
-    queries = flatten(first if call.name in RUNS_SQL else call.keywords.get("sql"))
-    if statements := [q for q in queries if isinstance(q, str) and READS_AS_SQL.match(q)]:
-        return [_run(statement, call) for statement in statements][-1]
-    has_tables = library_of(call) in ("spark", "duckdb")
-    names_a_table = call.name == "read_sql" and spelled(first)
-    if names_a_table or call.name == "read_sql_table" or (call.name == "table" and has_tables):
-        return Frame(_read_table(_qualified(first, call), call), library_of(call))
-    if call.name == "register" and isinstance(first, str):
-        call.script.session.tables.views[first.lower()] = relation_of(call.argument(1))
-    elif call.name in RUNS_SQL - {"query", "run"} and spelled(first) is None:
-        call.report(f"the script does not give the SQL that {call.name} runs")
     return NotImplemented
-
-
-def _qualified(table: Value, call: Call) -> Value:
-    schema = call.keywords.get("schema")
-    return f"{text(schema)}.{table}" if schema is not None and isinstance(table, str) else table
-
-
-def _read_table(table: Value, call: Call) -> Relation:
-    view = call.script.session.tables.views.get(text(table).lower())
-    return view or read(table, call)
-
-
-def _run(sql: str, call: Call) -> Value:
-    script, library = call.script, library_of(call)
-    dialect = {"duckdb": "duckdb", "spark": "databricks"}.get(library, script.dialect)
-    # DuckDB finds dataframes by the names of the variables that hold them.
-    visible = script.variables.items() if library == "duckdb" else ()
-    views = {name.lower(): value.rows for name, value in visible if isinstance(value, Frame)}
-    with script.session.tables.viewing(views):
-        whole = without_here(_with_files(sql, call.argument(1, "parameters", "params")))
-        rows = script.session.run(whole, dialect, script.lines.get(sql, call.line))
-    return Frame(rows, library) if rows else UNKNOWN
-
-
-def _with_files(sql: str, parameters: Value) -> str:
-    """SQL with the files that its parameters name written into it."""
-
-    def fill(mark: re.Match[str]) -> str:
-        position = int(mark[2]) - 1 if mark[2] else sql.count("?", 0, mark.start())
-        paths = flatten(containers.item(parameters, position))
-        quoted = ("'{}'".format(text(path).replace("'", "''")) for path in paths)
-        return f"{mark[1]}[{', '.join(quoted)}]"
-
-    return FILE_PARAMETER.sub(fill, sql) if isinstance(parameters, list) else sql
 
 
 def method(call: Call) -> Value:
@@ -267,19 +202,10 @@ def method(call: Call) -> Value:
     if isinstance(subject, File | PathText):
         return _file_method(call)
     is_module = isinstance(subject, Unknown) and f"{subject.name}.{call.name}" in WRITERS
-    return NotImplemented if is_module else _writing_method(call)
-
-
-def _writing_method(call: Call) -> Value:
-    first = call.argument(0, *PATH_KEYWORDS, "name", "table_name", "destination_table")
-    if WRITES.fullmatch(call.name) and first is not None:
-        write(first, call.receiver, call)
-    elif call.name in ("to_sql", "to_gbq", "write_database", "writeTo"):
-        write(_qualified(first, call), call.receiver, call)
-    elif call.name in ("createOrReplaceTempView", "createTempView", "registerTempTable"):
-        call.script.session.tables.views[text(first).lower()] = relation_of(call.receiver)
-    else:
+    path = call.argument(0, *PATH_KEYWORDS)
+    if is_module or path is None or not WRITES.fullmatch(call.name):
         return NotImplemented
+    write(path, subject, call)
     return UNKNOWN
 
 
@@ -298,30 +224,19 @@ def _file_method(call: Call) -> Value:
     if call.name == "parse" and isinstance(subject, File):  # a sheet of a workbook
         return _read_frame(subject, call)
     if call.name.startswith("read") and call.name != "readlink":
-        return Unknown(rows=read(subject, call))
+        rows = read(subject, call)
+        return _saved_query(getattr(subject, "path", subject), call) or Unknown(rows=rows)
     if call.name.startswith("write") and call.name != "writeheader":
         write(subject, call.argument(0), call)
         return UNKNOWN
     return NotImplemented
 
 
-def builder_method(call: Call) -> Value:
-    builder: Builder = call.receiver
-    first = call.argument(0, "path", "name", default=builder.options.get("path"))
-    if call.name in ("option", "options"):
-        given = {text(first).lower(): call.argument(1)} if call.name == "option" else call.keywords
-        return replace(builder, options=builder.options | given)
-    if call.name == "jdbc":
-        first = call.argument(1, "table")
-    elif call.name not in SPARK_FORMATS | SPARK_TABLES:
-        return builder
-    place = builder.options.get("dbtable", UNKNOWN) if first is None else first
-    if builder.written is not None:
-        folder = builder.options.get("path") if call.name in SPARK_TABLES else None
-        write([place, folder], builder.written, call)
-        return UNKNOWN
-    query = builder.options.get("query") or place
-    if isinstance(query, str) and READS_AS_SQL.match(query):
-        return _run(f"SELECT * FROM {query}" if query.startswith("(") else query, call)
-    paths = list(call.arguments) if call.name == "parquet" and call.arguments else place
-    return Frame(_read_table(place, call) if call.name == "table" else read(paths, call), "spark")
+def _saved_query(path: Value, call: Call) -> str | None:
+    """A SELECT in a file, on one line. Other SQL has its own lineage, as a script."""
+    name = spelled(path) or ""
+    if not name.endswith(".sql") or name.startswith("/") or call.name not in ("read", "read_text"):
+        return None
+    texts = call.script.beside([name])
+    query = " ".join(SQL_COMMENT.sub(r"\1", texts.get(name, "")).split("\n")).strip()
+    return bounded(query) if query.upper().startswith(("SELECT", "WITH")) else None

@@ -36,7 +36,7 @@ from ground.model.flow import STAR, Step
 KEEP_COLUMNS = """
     alias arrow cache checkpoint clone coalesce collect combine_chunks compute convert_dtypes copy
     df fetch_arrow_table fetch_df fetchall fetchdf head hint infer_objects lazy limit orderBy
-    persist pl read rechunk reindex repartition result sample slice sort sort_by sort_index
+    persist pl read rechunk repartition result sample slice sort sort_by sort_index
     sort_values tail take to_arrow to_dataframe to_df to_dict to_dicts to_pandas to_table toPandas
 """
 CHANGE_VALUES = """
@@ -163,6 +163,11 @@ def _drop(frame: Frame, call: Call) -> Relation:
     return frame.rows.without(names(call.argument(0 if by_axis else None, "columns", "labels")))
 
 
+def _reindex(frame: Frame, call: Call) -> Relation:
+    columns = call.keywords.get("columns")
+    return frame.rows if columns is None else choose(frame, [columns], call)
+
+
 def _pop(frame: Frame, call: Call) -> Column:
     name = text(call.argument(0))
     column = Column(name, look_up(frame, name, call.line, call.script), frame.rows)
@@ -261,6 +266,7 @@ METHODS: dict[str, Callable[[Frame, Call], Value]] = {
     **dict.fromkeys(["itertuples", "iter_rows", "to_batches"], lambda frame, _: Some(frame)),
     "iterrows": lambda frame, _: Some([UNKNOWN, frame]),
     "to_frame": lambda frame, call: grouping.name_values(frame, call.argument(0, "name")),
+    "reindex": _reindex,
     "select": _select,
     "pop": _pop,
 }

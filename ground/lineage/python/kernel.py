@@ -43,7 +43,7 @@ class Kernel:
         Its outputs are the files that it wrote and the dataframes that it was seen to assign.
         """
         ledger = Ledger()
-        walk = Walk(ledger, Session(ledger, None, embedded=True), None)
+        walk = Walk(Session(ledger, None, embedded=True), None, lambda _: {})
         walk.variables.update({name: _stand_in(value) for name, value in namespace.items()})
         walk.run("\n".join(self._definitions))
         start = {name: ledger.read(self._prefix + name, names) for name, names in before.items()}

@@ -2,21 +2,24 @@
 
 import re
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 
 from ground.lineage.ledger import HOLE
 from ground.lineage.python import (
     columns,
     containers,
+    databases,
     files,
     frames,
     joining,
     settings,
+    spark,
     subscripts,
     texts,
 )
 from ground.lineage.python.call import Call
-from ground.lineage.python.files import Builder
+from ground.lineage.python.spark import Builder
 from ground.lineage.python.values import (
     UNKNOWN,
     Column,
@@ -73,15 +76,16 @@ def _part(call: Call) -> Value:
 def result(call: Call) -> Value:
     """What a call returns, once anything that it reads or writes has been recorded."""
     subject = call.receiver
-    if (value := files.method(call)) is not NotImplemented:
-        return value
+    for model in (files.method, databases.method):
+        if (value := model(call)) is not NotImplemented:
+            return value
     match subject:
         case Frame():
             return frames.method(call)
         case Column():
             return columns.method(call)
         case Builder():
-            return files.builder_method(call)
+            return spark.method(call)
         case PathText():
             return texts.path_method(call)
         case str():
@@ -96,7 +100,8 @@ def result(call: Call) -> Value:
 
 
 def _function(name: str, call: Call) -> Value:
-    for model in (_standard, settings.function, files.function, _dataframes, _callbacks):
+    of_data = (files.function, databases.function, _dataframes)
+    for model in (_standard, settings.function, *of_data, _callbacks):
         if (value := model(name, call)) is not NotImplemented:
             return value
     if call.name in texts.ONLY_OF_PATHS and call.library != "glob" and "." in name:
@@ -136,6 +141,8 @@ def _dataframes(name: str, call: Call) -> Value:
         return joining.concat(call, library)
     if name.startswith("polars.Partition"):  # stands for the folder of its files
         return call.argument(0, "base_path")
+    if call.name == "train_test_split":
+        return [copy(data) for data in call.arguments for _ in ("train", "test")]
     if name == "pandas.NamedAgg":
         return [call.argument(0, "column"), call.argument(1, "aggfunc")]
     if call.library == "polars" or ".functions." in name or ".Window." in name:

@@ -3,7 +3,7 @@
 import ast
 import re
 
-# Matches every call that `files` knows.
+# Matches every call that `files`, `databases` and `spark` know.
 SOUNDS_LIKE_IO = re.compile(
     r"open|read|writ|load|save|dump|sql|execute|^(?:to|from|scan|sink|new)_|^(?:query|run|table)$"
     r"|(?:File|Table|[dD]ataset|txt|_map)$|Writer|^shutil$|^copy(?:2|file|tree)$"

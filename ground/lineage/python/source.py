@@ -16,6 +16,8 @@ from ground.model.errors import Unreadable
 CELL_MARK = "# %% cell "
 CELL = re.compile(rf"^{CELL_MARK}(\d+)\n", re.M)
 CELL_MAGIC = re.compile(r"\s*(?:%%(\w+).*|%(sql)\b)")
+# A cell of SQL in a Databricks notebook that was saved as a script.
+DATABRICKS_SQL = re.compile(r"^# MAGIC %sql\b(.*(?:\n# MAGIC.*)*)", re.M)
 MAGICS_OF_PYTHON = {"time", "timeit", "capture", "prun", "pyspark", "spark"}
 MAGICS_OF_SQL = {"sql", "sparksql", "bigquery", "duckdb", "dql"}
 # IPython's own syntax and Python 2's, each as Python that has the same lineage.
@@ -73,7 +75,7 @@ def cells(code: str) -> Iterator[Cell]:
 
 def parse(cell: Cell, ledger: Ledger) -> list[ast.stmt]:
     """A cell's statements, numbered by the lines of the whole. Reports what does not parse."""
-    code = _without_cell_magic(cell.code)
+    code = DATABRICKS_SQL.sub(_as_spark_sql, _without_cell_magic(cell.code))
     tree = _tree(code)
     if isinstance(tree, int):
         for pattern, python in RESPELLINGS.items():
@@ -89,6 +91,10 @@ def _without_cell_magic(code: str) -> str:
     if name in MAGICS_OF_SQL:
         return f"{skipped}_.sql({body!r})"
     return skipped + body if name in MAGICS_OF_PYTHON else ""
+
+
+def _as_spark_sql(cell: re.Match[str]) -> str:
+    return f"spark.sql({cell[1].replace('# MAGIC', '')!r})" + "\n" * cell[0].count("\n")
 
 
 def _tree(code: str) -> ast.Module | int:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from ground.lineage.ledger import HOLE, Ledger
-from ground.lineage.python import containers, frames, settings, source, subscripts
-from ground.lineage.python.call import Call, step_of
+from ground.lineage.python import containers, frames, parameters, settings, source, subscripts
+from ground.lineage.python.call import Beside, Call, step_of
 from ground.lineage.python.expressions import Expressions
+from ground.lineage.python.imports import Imports
 from ground.lineage.python.narrowing import Facts, facts
 from ground.lineage.python.skimming import SOUNDS_LIKE_IO, leads_to_files, mentions
 from ground.lineage.python.subscripts import Locator
@@ -27,6 +27,7 @@ from ground.lineage.python.values import (
     is_counted,
     items,
     names,
+    opaque,
     options,
 )
 from ground.lineage.sql.session import Session
@@ -44,10 +45,6 @@ class Exhausted(Exception):
     """The script has taken all the effort that it is allowed."""
 
 
-# Code that would fail if run can hand a model values that it has no rule for.
-FAILURES = (Exhausted, RecursionError, LookupError, TypeError, ValueError)
-
-
 @dataclass
 class Activation:
     """One call of one of the script's functions."""
@@ -60,10 +57,11 @@ class Activation:
 
 
 class Walk(Expressions):
-    def __init__(self, ledger: Ledger, session: Session, dialect: str | None) -> None:
-        super().__init__(ledger, session, dialect)
+    def __init__(self, session: Session, dialect: str | None, beside: Beside) -> None:
+        super().__init__(session, dialect, beside)
+        self._imports, self._globals = Imports(self), self.variables.maps[0]
         self.cell: int | None = None
-        self.most_effort = SCRIPT_EFFORT
+        self.most_effort, self._gave_up = SCRIPT_EFFORT, False
         self._stack = [Activation(None)]
         self._doubts = 0  # how many branches that may not be taken are open
         self.uncalled: dict[ast.AST, tuple[Function, Object | None]] = {}
@@ -75,7 +73,7 @@ class Walk(Expressions):
         for cell in source.cells(code):
             self.cell = cell.number
             for statement in source.parse(cell, self.ledger):
-                with self._guarded(statement.lineno):
+                with self.guarded(statement.lineno):
                     self.statement(statement)
 
     def run_uncalled(self) -> None:
@@ -92,7 +90,7 @@ class Walk(Expressions):
 
     def _call_unseen(self, function: Function, owner: Object | None) -> None:
         call = Call(self, ast.copy_location(ast.Name(""), function.node), None, "", (), {})
-        with self._guarded(function.node.lineno):
+        with self.guarded(function.node.lineno):
             if owner and "staticmethod" not in function.decorators:
                 instance = owner.instance or self.invoke(owner, call)
                 function = replace(function, bound=(instance,))
@@ -100,23 +98,17 @@ class Walk(Expressions):
                 self.invoke(function, call)
 
     @contextmanager
-    def _guarded(self, line: int) -> Iterator[None]:
-        exhausted = self.effort > SCRIPT_EFFORT
-        try:
-            with self.unwinding():
-                yield
-        except FAILURES:
-            if not exhausted:
-                self.ledger.report(line, "this code is too involved to follow to its end")
-
-    @contextmanager
-    def unwinding(self) -> Iterator[None]:
-        """Leave any call or branch that the block is still in when it ends."""
+    def guarded(self, line: int | None = None) -> Iterator[None]:
+        """Let the block fail alone, and report that at `line`, if one is given."""
         before = self.variables, list(self._stack), self._doubts
         try:
             yield
-        finally:
+        except (Exhausted, RecursionError, LookupError, TypeError, ValueError):
+            # Code that would fail if run can hand a model values that it has no rule for.
             self.variables, self._stack, self._doubts = before
+            if line and not self._gave_up:
+                self._gave_up = self.effort > SCRIPT_EFFORT
+                self.ledger.report(line, "this code is too involved to follow to its end")
 
     def _block(self, statements: Sequence[ast.stmt]) -> bool:
         """Walk statements, and say whether the block is certain to be left before its end."""
@@ -306,11 +298,8 @@ class Walk(Expressions):
 
     def _declare(self, node: ast.stmt) -> None:
         match node:
-            case ast.Import():
-                for alias in node.names:
-                    self._import(alias, node.lineno)
-            case ast.ImportFrom():
-                self._import_from(node)
+            case ast.Import() | ast.ImportFrom():
+                self._imports.run(node)
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 self.variables[node.name] = function = Function(node, self.variables)
                 if node not in self._called:
@@ -319,37 +308,6 @@ class Walk(Expressions):
                 self.variables[node.name] = self._class(node)
             case ast.Global():
                 self._stack[-1].globals.update(node.names)
-
-    def module(self, name: str, level: int, line: int) -> Value:
-        """What an import gives. `level` counts the dots before a relative name."""
-        return Unknown(f"{HOLE}.{name}" if level else name)
-
-    def _import(self, alias: ast.alias, line: int) -> None:
-        module = self.module(alias.name, 0, line)
-        root, *inner = [alias.asname] if alias.asname else alias.name.split(".")
-        if inner and isinstance(module, Unknown):
-            module = Unknown(root)
-        elif inner:
-            for name in reversed(inner):
-                module = Object({name: module}, is_class=True)
-            module.bases = tuple(v for v in [self.variables.get(root)] if isinstance(v, Object))
-        self.variables[root] = module
-
-    def _import_from(self, node: ast.ImportFrom) -> None:
-        module = self.module(node.module or "", node.level, node.lineno)
-        members = module.attributes if isinstance(module, Object) else {}
-        for alias in node.names:
-            if alias.name != "*":
-                inner = f"{node.module or ''}.{alias.name}".lstrip(".")
-                self.variables[alias.asname or alias.name] = (
-                    members[alias.name]
-                    if alias.name in members
-                    else self.module(inner, node.level, node.lineno)
-                )
-            elif members:
-                self.variables.update({k: v for k, v in members.items() if k[0] != "_"})
-            else:
-                self.star_import = node.module or ""
 
     def _class(self, node: ast.ClassDef) -> Object:
         bases = tuple(base for base in map(self.value, node.bases) if isinstance(base, Object))
@@ -367,6 +325,15 @@ class Walk(Expressions):
     def invoke(self, callee: Function | Object, call: Call) -> Value:
         if isinstance(callee, Object):
             return self._instantiate(callee, call) if callee.is_class else UNKNOWN
+        if callee.variables.maps[-1] is self._globals:
+            return self._call_function(callee, call)
+        result = UNKNOWN
+        with self._imports.visit():
+            result = self._call_function(callee, call)
+        # What could not be followed in a module may still hold the data that went in.
+        return opaque([result, *call.values], result.name) if type(result) is Unknown else result
+
+    def _call_function(self, callee: Function, call: Call) -> Value:
         node = callee.node
         if len(self._stack) > MAX_CALL_DEPTH or any(open_.node is node for open_ in self._stack):
             return UNKNOWN
@@ -375,7 +342,9 @@ class Walk(Expressions):
         outer, self.variables = self.variables, callee.variables.new_child()
         self._stack.append(activation := Activation(node))
         keywords = settings.declared_defaults(callee, self.value) | call.keywords
-        self._bind(node.args, [*callee.bound, *call.arguments], keywords)
+        given = parameters.given(node.args, [*callee.bound, *call.arguments], keywords)
+        self.given.update(given)
+        self.variables.update(parameters.defaults(node.args, given, self.value) | given)
         if isinstance(node, ast.Lambda):
             activation.returned.append(self.value(node.body))
         else:
@@ -396,24 +365,3 @@ class Walk(Expressions):
             if isinstance(finish := kind.get("__post_init__"), Function):
                 self.apply(replace(finish, bound=(instance,)), (), call.node)
         return instance
-
-    def _bind(
-        self, parameters: ast.arguments, arguments: list[Value], keywords: dict[str, Value]
-    ) -> None:
-        positional = [*parameters.posonlyargs, *parameters.args]
-        defaults = dict(zip(reversed(positional), reversed(parameters.defaults), strict=False))
-        defaults |= {
-            p: d for p, d in zip(parameters.kwonlyargs, parameters.kw_defaults, strict=True) if d
-        }
-        given = dict(zip((p.arg for p in positional), arguments, strict=False)) | keywords
-        self.given.update(given)
-        values = {}
-        for parameter in (*positional, *parameters.kwonlyargs):
-            name, default = parameter.arg, defaults.get(parameter)
-            fallback = self.value(default) if default and name not in given else Unknown(name)
-            values[name] = given.pop(name, fallback)
-        if parameters.vararg:
-            values[parameters.vararg.arg] = arguments[len(positional) :]
-        if parameters.kwarg:
-            values[parameters.kwarg.arg] = given
-        self.variables.update(values)

@@ -6,6 +6,7 @@ from sqlglot import exp
 
 from ground.lineage.relation import Field, Relation, combine, stack_by_name
 from ground.lineage.sql import queries
+from ground.lineage.sql.dialects import TRANSACT_SQL
 from ground.lineage.sql.scope import Member, Scope
 from ground.model.flow import STAR
 
@@ -136,7 +137,16 @@ def _enter_with_target(target: exp.Expr, sources: Sequence[exp.Expr], scope: Sco
     with scope.context.tables.changing(scope.context.name(table or target)):
         for item in sources if table else (target, *sources):
             queries.enter(item, scope)
-    return table or target
+    return _behind_cte(table or target, scope)
+
+
+def _behind_cte(target: exp.Expr, scope: Scope) -> exp.Expr:
+    """In Transact-SQL, a change to a CTE is made to the first table that the CTE reads."""
+    if scope.context.dialect in TRANSACT_SQL and not target.text("db"):
+        for cte in reversed(list(target.root().find_all(exp.CTE))):
+            if cte.alias.lower() == target.name.lower():
+                target = cte.find(exp.Table) or target
+    return target
 
 
 def _aliased(name: str, sources: Sequence[exp.Expr]) -> exp.Expr | None:
@@ -167,7 +177,7 @@ def merge_into(node: exp.Expr, scope: Scope) -> Relation:
     queries.enter(node.args["using"], unmatched)
     new = unmatched.row
     matched = scope.inner(node)
-    _enter_with_target(table, [], matched)
+    table = _enter_with_target(table, [], matched)
     matched.members += unmatched.members
     matched.row = combine([matched.row, new], (*matched.row.fields, *new.fields))
     matched.restrict(node.args.get("on"), "MERGE ON")

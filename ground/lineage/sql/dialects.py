@@ -10,18 +10,29 @@ from ground.model.errors import Invalid
 COMMON = ("duckdb", "postgres", "snowflake", "databricks", "bigquery", "mysql", "tsql", "oracle")
 RARER = ("redshift", "clickhouse", "teradata", "trino", "sqlite")
 
+UNIT = r"(?:YEAR|QUARTER|MONTH|WEEK|DAY|HOUR|MINUTE|SECOND|EPOCH)"
 # Marks of one dialect that another would accept and misread. The first that matches decides.
 SIGNS = {
-    "tsql": r"(?m:^[ \t]*GO[ \t\r]*$)"
-    r"|\b(?:FROM|JOIN|INTO|TABLE|UPDATE)\s+(?:\[|#\w|(?:\w+\.)?dbo\.)"
-    r"|\bDECLARE\s+@|\bSELECT\s+(?:TOP\s+[\d(]|\[\w[\w ]*\]\s*(?:,|AS\b|FROM\b))|\bNOLOCK\b",
-    "bigquery": r"`[\w-]+\.[\w-]+\.[\w*-]+`|\b(?:INT64|FLOAT64|SAFE_CAST)\b",
-    "databricks": r"\bLATERAL\s+VIEW\b|\bINSERT\s+OVERWRITE\b|\b(?:parquet|delta|csv|json)\.`",
-    "mysql": r"`|(?m:^[ \t]*(?:#\s|DELIMITER\s))",
-    "snowflake": r"\bFLATTEN\s*\(\s*INPUT\b|\b(?:FROM|INTO)\s+@|\bIDENTIFIER\s*\(|\bIFF\s*\("
-    r"|\bUSE\s+(?:DATABASE|WAREHOUSE|ROLE)\b|[\s=<>(,+*/-]@\w",  # to DuckDB, @x is abs(x)
-    "postgres": r"\b(?:PLPGSQL|RETURNS\s+SETOF|BIGSERIAL|SERIAL\s+(?:NOT|PRIMARY|UNIQUE))\b",
-    "oracle": r"\bVARCHAR2\b|\bFROM\s+DUAL\b|\(\+\)",
+    "tsql": (
+        r"(?m:^[ \t]*GO[ \t\r]*$)",
+        r"\b(?:FROM|JOIN|INTO|TABLE|UPDATE)\s+(?:\[|#\w|(?:\w+\.)?dbo\.)",
+        r"\bSELECT\s+(?:TOP\s+[\d(]|\[\w[\w ]*\]\s*(?:,|AS\b|FROM\b))",
+        r"\bDECLARE\s+@|@@(?:FETCH_STATUS|ROWCOUNT|TRANCOUNT)\b|\bNOLOCK\b",
+        r"\bDATEPART\s*\(\s*\w+\s*,|\bCONVERT\s*\(\s*N?VARCHAR\b",
+    ),
+    "bigquery": (
+        r"`[\w-]+\.[\w-]+\.[\w*-]+`|\b(?:INT64|FLOAT64|SAFE_CAST)\b",
+        rf"\b(?:DATE|DATETIME|TIMESTAMP)_(?:TRUNC|DIFF)\s*\((?!\s*')[^;]{{,100}}?,\s*{UNIT}\s*[()]",
+    ),
+    "databricks": (r"\bLATERAL\s+VIEW\b|\bINSERT\s+OVERWRITE\b|\b(?:parquet|delta|csv|json)\.`",),
+    "mysql": (r"`|(?m:^[ \t]*(?:#\s|DELIMITER\s))",),
+    "snowflake": (
+        r"\bFLATTEN\s*\(\s*INPUT\b|\b(?:IDENTIFIER|IFF)\s*\(|\bUSE\s+(?:DATABASE|WAREHOUSE|ROLE)\b",
+        rf"\bDATEADD\s*\(\s*\w+\s*,|\b(?:DATEDIFF|TIMESTAMPDIFF|DATE_PART)\s*\(\s*{UNIT}\s*,",
+        r"[\s=<>(,+*/-]@[\w~%]",  # a stage or a variable; to DuckDB, @x is abs(x)
+    ),
+    "postgres": (r"\b(?:PLPGSQL|RETURNS\s+SETOF|BIGSERIAL|SERIAL\s+(?:NOT|PRIMARY|UNIQUE))\b",),
+    "oracle": (r"\bVARCHAR2\b|\bFROM\s+DUAL\b|\(\+\)|\w%(?:ROW)?TYPE\b",),
 }
 # Comments and texts hold no marks, but for a lone word as in LANGUAGE 'plpgsql'.
 PROSE = re.compile(r"--.*|/\*(?s:.*?)(?:\*/|\Z)|('\w*')|'[^'\n]*'")
@@ -57,5 +68,6 @@ def candidates(sql: str, dialect: str | None) -> tuple[str, ...]:
             )
     else:
         code = PROSE.sub(r"\1", sql)
-        first = next((d for d, sign in SIGNS.items() if re.search(sign, code, re.I)), COMMON[0])
+        marked = (d for d, signs in SIGNS.items() if re.search("|".join(signs), code, re.I))
+        first = next(marked, COMMON[0])
     return tuple(dict.fromkeys((first, *COMMON, *RARER)))

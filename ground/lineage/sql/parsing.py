@@ -45,7 +45,7 @@ EQUIVALENTS = {
 SIMPLIFICATIONS = {
     r"(?<=[\w\]])\s*[-+*/]=": " =",
     r"\bOUTPUT\s+(?:INSERTED|DELETED|\$action)\b.*?(?=\b(?:FROM|WHERE|SELECT|VALUES)\b|$)": "",
-    r"^SELECT\s+INTO\s+(?:STRICT\s+)?\w+(?:\s*,\s*\w+)*": "SELECT",
+    r"(?:\sINTO\s+STRICT|(?<=^SELECT)\s+INTO)\s+\w+(?:\s*,\s*\w+)*": "",
     r"\bDELETE\s+WHERE\b": f"WHEN MATCHED THEN UPDATE SET {HOLE} = 1 WHERE",
     rf"^DELETE\s+FROM\s+({NAME}\s+FROM\b)": r"DELETE \1",
     rf"^(UPDATE\s+{NAME})(\s+FROM\s.*?)(\sSET\s.*?)(\sWHERE\s.*|$)": r"\1\3\2\4",

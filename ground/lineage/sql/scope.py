@@ -12,7 +12,7 @@ from sqlglot import Dialect, ErrorLevel, exp
 from sqlglot.generator import Generator
 
 from ground.lineage.ledger import HOLE
-from ground.lineage.relation import Field, Relation, Sources, combine, derive, merge
+from ground.lineage.relation import AMBIGUOUS, Field, Relation, Sources, combine, derive, merge
 from ground.lineage.sql.dialects import NO_LATERAL_ALIASES, NO_STRUCTS, QUOTES_KEEP_CASE
 from ground.lineage.sql.splitting import Statement
 from ground.lineage.sql.tables import Tables
@@ -225,7 +225,9 @@ class Scope:
 
     def _column(self, node: exp.Column) -> Sources:
         path = [part.name for part in node.parts]
-        if HOLE in path[-1] or (path[-1].lower() in PSEUDOCOLUMNS and not node.this.quoted):
+        name = path[-1].lower()
+        is_pseudo = name in PSEUDOCOLUMNS or (name == "level" and self.node.args.get("connect"))
+        if HOLE in path[-1] or (is_pseudo and not node.this.quoted):
             return {}
         return self._path(node, path)
 
@@ -250,7 +252,7 @@ class Scope:
         if (sources := member.rows.find(name)) is not None:
             return sources
         if member.rows.stars(name):
-            return self._missing(node, name, "could be in several tables; give their schemas")
+            return self._missing(node, name, AMBIGUOUS)
         return self._missing(node, name, f'is not a column of "{member.alias}"')
 
     def _unqualified(self, node: exp.Expr, name: str) -> Sources:
@@ -258,7 +260,7 @@ class Scope:
             if (sources := scope._own(name)) is not None:
                 return sources
             if scope.row.stars(name):
-                return self._missing(node, name, "could be in several tables; give their schemas")
+                return self._missing(node, name, AMBIGUOUS)
         if whole_row := self.member([name]):
             return whole_row.rows.all_sources()
         return self._missing(node, name, "is in none of the tables")

@@ -202,7 +202,7 @@ class _Walk:
 
     def declares(self, at: int) -> bool:
         kind = self.tokens[at + 1].token_type
-        has_own_type = kind is TokenType.VAR and self.word(at - 1) in (";", "(", ",")
+        has_own_type = kind is TokenType.VAR and self.word(at - 1) in (";", "(", ",", "IS", "AS")
         typed = kind in Parser.TYPE_TOKENS or has_own_type
         return typed or self.word(at - 1) in ("DECLARE", "FOR") or self.word(at + 1) in ("IN", ":=")
 

@@ -1,7 +1,6 @@
 """The value of an expression over one batch of rows."""
 
 from collections.abc import Sequence
-from difflib import get_close_matches
 from functools import cached_property
 
 import numpy as np
@@ -23,6 +22,7 @@ from ground.wrangling.algebra.dimensions import (
     inflated,
 )
 from ground.wrangling.algebra.functions import COMPARISONS, Function, find_function
+from ground.wrangling.algebra.naming import no_such
 from ground.wrangling.algebra.reductions import REDUCTIONS, reduce
 from ground.wrangling.algebra.room import need
 from ground.wrangling.algebra.syntax import (
@@ -35,17 +35,6 @@ from ground.wrangling.algebra.syntax import (
     columns_read,
     flat_name,
 )
-
-SHOWN_NAMES = 20
-
-
-def no_such(thing: str, name: str, known: Sequence[str]) -> Invalid:
-    """The error for a name that is not among `known`, with the likeliest fix."""
-    folded = {each.casefold(): each for each in known}
-    if close := get_close_matches(name.casefold(), folded, n=1):
-        return Invalid(f'There is no {thing} "{name}". Did you mean "{folded[close[0]]}"?')
-    shown = ", ".join(known[:SHOWN_NAMES]) + (", ..." if len(known) > SHOWN_NAMES else "")
-    return Invalid(f'There is no {thing} "{name}". The {thing}s are: {shown or "none"}.')
 
 
 def inflations(node: Expression) -> int | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from difflib import get_close_matches
 from functools import cache, partial
 from importlib.metadata import entry_points
 from typing import Any, get_type_hints
@@ -24,6 +23,7 @@ from ground.wrangling.algebra.conversion import (
     by_distinct,
     finite,
 )
+from ground.wrangling.algebra.naming import no_such
 from ground.wrangling.algebra.room import need
 
 ENTRY_POINTS = "ground.functions"
@@ -178,7 +178,5 @@ def find_function(name: str) -> Function:
     if name not in BUILT_IN:
         _register_installed()
     if (function := BUILT_IN.get(name) or _registered.get(name)) is None:
-        close = get_close_matches(name, [*BUILT_IN, *_registered], n=1)
-        hint = f"Did you mean {close[0]}?" if close else "docs/queries.md lists them."
-        raise Invalid(f"There is no function {name}. {hint}")
+        raise no_such("function", name, [*filter(str.isidentifier, BUILT_IN), *_registered])
     return function

@@ -14,7 +14,8 @@ from ground.model.layout import Layout
 from ground.tables.nested.values import Indices, to_text
 from ground.tables.types.spelling import NULLS
 from ground.wrangling.algebra.dimensions import Mask
-from ground.wrangling.algebra.evaluation import Scope, no_such
+from ground.wrangling.algebra.evaluation import Scope
+from ground.wrangling.algebra.naming import no_such
 from ground.wrangling.algebra.room import need, need_taken
 from ground.wrangling.algebra.selection import reduces_rows
 from ground.wrangling.algebra.syntax import Expression
@@ -49,6 +50,15 @@ class Rows:
     def size(self) -> int:
         """In bytes."""
         return int(sum(batch.nbytes for batch in (self.cells, *self.misfits)))
+
+    @property
+    def numbers(self) -> list[int | None]:
+        """Each row's number in the source, from 1; None if it combines several."""
+        return [None if at == NO_ORIGIN else at + 1 for at in self.origins.tolist()]
+
+    def spelled(self) -> list[tuple[str | None, ...]]:
+        """Each row's cells as text."""
+        return list(zip(*(to_text(cells).to_pylist() for cells in self.cells.columns), strict=True))
 
     def __getitem__(self, name: str) -> pa.Array:
         """Raises Invalid if there is no such column."""
