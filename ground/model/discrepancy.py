@@ -151,3 +151,4 @@ class AuditReport:
     groups: tuple[Group, ...]
     structures: dict[str, ColumnStructure]
     failed: int
+    notes: tuple[str, ...] = ()

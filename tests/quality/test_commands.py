@@ -56,3 +56,9 @@ def test_discrepancies_are_grouped_accepted_and_pinned(cli, file, lake):
 
 def test_an_empty_catalog_is_not_called_clean(cli):
     assert "has no datasets" in cli("causes")
+
+
+def test_audit_tells_what_was_skipped_to_find_the_table(cli, file):
+    file.write_text("Orders for March\n\n" + file.read_text())
+
+    assert cli("audit", file).startswith("note Skipped")

@@ -89,6 +89,7 @@ def _audit(report: "AuditReport") -> Iterator[str]:
         (name, clipped(one.pattern), f"{int(one.coverage * 1000) / 10:g}%", _sample(one))
         for name, one in report.structures.items()
     )
+    yield from (f"{dim('note')} {safe(note)}" for note in report.notes)
     yield from table(("column", "structure", "fits", "example"), rows)
     yield ""
     every = given("every")
@@ -167,12 +168,13 @@ def audit(
     from ground.tables import open_table
 
     domains = declared_domains(Settings.load(settings)) if settings else []
-    audited = structure.audit(open_table(source, **reading), domains=domains)
+    opened = open_table(source, **reading)
+    audited = structure.audit(opened, domains=domains)
     found = audited.findings()
     streamed = every or given("as_json")
     results = tuple(islice(audited, limit) if streamed else found.examples)
     failed = sum(g.count for g in found.groups if any(_fails(g, gate) for gate in fail_on))
-    return AuditReport(results, found.groups, found.structures, failed)
+    return AuditReport(results, found.groups, found.structures, failed, tuple(opened.notes))
 
 
 def _rules(rules: "Rules") -> Iterator[str]:
