@@ -27,7 +27,6 @@ from ground.catalog.search import facets, indexing, ranking
 from ground.catalog.tracing import lineage as _lineage
 from ground.catalog.upkeep import tokens as _tokens
 from ground.catalog.upkeep import transfer, verifying
-from ground.model.errors import Unavailable
 
 
 class Catalog(Registering, Relations, Recipes, Governance):
@@ -109,19 +108,7 @@ class Catalog(Registering, Relations, Recipes, Governance):
 
         Raises Conflict if the file holds anything but an earlier export.
         """
-        draft = Path(f"{os.fspath(file)}.partial")
-        try:
-            transfer.check_replaceable(Path(file))
-            draft.touch(mode=0o600)
-            with draft.open("wb") as out:
-                out.writelines(self.export_lines())
-                out.flush()
-                os.fsync(out.fileno())
-            draft.replace(file)
-        except OSError as error:
-            raise Unavailable(f"Cannot write {file}: {error.strerror}.") from error
-        finally:
-            draft.unlink(missing_ok=True)
+        transfer.save(self.export_lines(), Path(file))
 
     def import_(self, file: str | os.PathLike[str]) -> transfer.Imported:
         """Fill this catalog, which must be empty, from an export."""

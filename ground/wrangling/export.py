@@ -1,9 +1,6 @@
 """Writing tables: each file appears whole or not at all, and no CSV cell can be a formula."""
 
-import os
-import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -14,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ground.model.errors import Invalid, Unavailable
+from ground.drafts import replacing
+from ground.model.errors import Invalid
 from ground.profiling.buffers import text_buffers
 from ground.tables.nested.values import JSON, kind_of, to_text
 from ground.tables.threads import map_ahead
@@ -27,26 +25,6 @@ ROW_GROUP_ROWS = 1 << 17
 _FORMULA_STARTS = np.frombuffer(b"=+-@\t\r\n ", np.uint8)
 _FORMULA = r"^(?:\s*[-=+@]|[\t\r\n])"
 _HARMLESS = r"^ *(?:-+|[-+]?[$€£]?[\d.,]*\d(?:[eE][-+]?\d+)?%?) *$"
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once the block ends well. Raises Unavailable."""
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("xb") as file:
-                if path.exists():
-                    draft.chmod(path.stat().st_mode)
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise Unavailable(f"{path} cannot be written: {error.strerror or error}.") from error
 
 
 def write_table(batches: Iterable[pa.RecordBatch], path: Path, *, guard: bool = True) -> int:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from ground.drafts import replacing
 from ground.model.errors import Invalid, NotFound
 from ground.model.recipe import Misfit, Preview, RecipeRun
 from ground.structure import audit
@@ -18,7 +19,7 @@ from ground.tables.nested.json_text import LINES_SUFFIX
 from ground.tables.nested.values import JSON, to_text
 from ground.tables.table import in_memory
 from ground.wrangling.engine import name_of, observed_lineage, open_source, source_rows, transform
-from ground.wrangling.export import replacing, write_table
+from ground.wrangling.export import write_table
 from ground.wrangling.querying import unmixed
 from ground.wrangling.recipe import Recipe
 from ground.wrangling.steps.base import Rows, gather

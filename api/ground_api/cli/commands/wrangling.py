@@ -39,7 +39,7 @@ def _recipe_of(recipe: str) -> "Recipe":
 
 
 def _rewrite(path: Path, text: str) -> None:
-    from ground.wrangling.export import replacing
+    from ground.drafts import replacing
 
     with replacing(path.expanduser().resolve()) as file:
         file.write(text.encode())
