@@ -48,5 +48,5 @@ def convert(value: object, wanted: Any, *, what: str) -> Any:
     """Check a plain value against a type, and build any dataclass in it. Raises Invalid."""
     try:
         return msgspec.convert(value, wanted, dec_hook=_given)
-    except (msgspec.ValidationError, UnicodeError) as error:
+    except (msgspec.ValidationError, UnicodeError, RecursionError) as error:
         raise Invalid(f"{what} is not valid: {error}.") from None

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from functools import cache, partial
 from typing import Any
-from urllib.parse import unquote
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from flask import Flask, Response, g, request
@@ -15,14 +14,13 @@ from ground.catalog.governance.alerts.subscribing import alerts
 from ground.catalog.local import LocalConnection
 from ground.catalog.upkeep.tokens import authenticate
 from ground.model.codec import encode
-from ground.model.errors import GroundError, Invalid
+from ground.model.errors import GroundError
 from ground.remote import wire
 from ground_api.rest import feed
-from ground_api.rest.endpoint import Endpoint, endpoints
+from ground_api.rest.endpoint import Endpoint, endpoints, idempotency_key
 from ground_api.rest.monitoring import monitor
 from ground_api.web.app import with_pages
 
-MAX_KEY_LENGTH = 200
 FEED = f"{wire.PREFIX}/alerts.atom"
 OPEN_PATHS = {f"{wire.PREFIX}/health"}
 
@@ -82,9 +80,7 @@ def _token() -> str | None:
 def _answer(connection: LocalConnection, endpoint: Endpoint, /, **_: str) -> Response:
     operation = endpoint.operation
     g.caller.require(operation.route.role)  # before any body is read
-    key = unquote(request.headers.get(wire.IDEMPOTENCY_KEY, "")) or None
-    if key and len(key) > MAX_KEY_LENGTH:
-        raise Invalid(f"{wire.IDEMPOTENCY_KEY} may have at most {MAX_KEY_LENGTH} characters.")
+    key = idempotency_key(request)
     with ExitStack() as cleanup:
         arguments = endpoint.arguments(request, cleanup)
         result = operation.run(connection.context(g.caller), arguments, key)

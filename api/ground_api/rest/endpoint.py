@@ -1,31 +1,26 @@
 """One path of one operation, and how a request becomes its arguments."""
 
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path, PureWindowsPath
-from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import unquote
 
 from flask import Request
 from marshmallow import Schema, ValidationError, fields
-from werkzeug.datastructures import FileStorage, MultiDict
+from werkzeug.datastructures import MultiDict
 
 from ground.catalog.catalog import operations
 from ground.catalog.operation import Operation, Upload
-from ground.model.codec import parse
-from ground.model.errors import Invalid, LimitExceeded
+from ground.model.errors import Invalid
 from ground.model.graph import Kind
 from ground.remote import wire
 from ground.remote.schemas import Json, arguments_schema
+from ground_api.rest.bodies import FORM, parse_json, read_form, read_json
 
-MAX_JSON_BYTES = 256 << 20
-MAX_UPLOAD_BYTES = 8 << 30
-FORM = "multipart/form-data"
+MAX_KEY_LENGTH = 200
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
@@ -72,13 +67,12 @@ class Endpoint:
             self.in_query, _texts(self.in_query, request.args)
         )
         if self.in_form and (request.mimetype == FORM or not self.in_json):
-            request.max_content_length = MAX_UPLOAD_BYTES
-            files = {name: _saved(file, cleanup) for name, file in request.files.items()}
-            given |= _load(self.in_form, _texts(self.in_form, request.form) | files)
+            texts, files = read_form(request, cleanup)
+            given |= _load(self.in_form, _texts(self.in_form, texts) | files)
             if not all(isinstance(given.get(name), Upload | None) for name in self.uploads):
                 raise Invalid(f"{', '.join(self.uploads)}: Send a file, with its name.")
         elif self.in_json:
-            given |= _load(self.in_json, parse(_body(request) or b"{}", Any, what="The body"))
+            given |= _load(self.in_json, read_json(request, Any))
         if self.kind:
             given["kind"] = self.kind
         if wire.pages_to_the_end(operation):
@@ -86,7 +80,7 @@ class Endpoint:
         checked = operation.checked(given)
         if name := operation.route.body:  # large or frequent, so it is checked as it is decoded
             wanted = operation.signature.parameters[name].annotation
-            checked[name] = parse(_body(request), wanted, what="The body")
+            checked[name] = read_json(request, wanted)
         return checked
 
     @property
@@ -117,6 +111,14 @@ def endpoints() -> Iterator[Endpoint]:
                 )
 
 
+def idempotency_key(request: Request) -> str | None:
+    """Raises Invalid if it is too long."""
+    key = unquote(request.headers.get(wire.IDEMPOTENCY_KEY, ""))
+    if len(key) > MAX_KEY_LENGTH:
+        raise Invalid(f"{wire.IDEMPOTENCY_KEY} may have at most {MAX_KEY_LENGTH} characters.")
+    return key or None
+
+
 def _load(schema: Schema, given: Any) -> dict[str, Any]:
     if not given and not schema.fields:
         return {}
@@ -141,7 +143,7 @@ def _texts(schema: Schema, given: MultiDict[str, str]) -> dict[str, Any]:
 
     def value(key: str, field: fields.Field[Any] | None, text: str) -> Any:
         structured = isinstance(field, Json | fields.Dict | fields.Nested)
-        return parse(text.encode(), Any, what=key) if structured else text
+        return parse_json(text.encode(), Any, what=key) if structured else text
 
     return {
         key: [value(key, field.inner, text) for text in texts]
@@ -149,26 +151,3 @@ def _texts(schema: Schema, given: MultiDict[str, str]) -> dict[str, Any]:
         else value(key, field, texts[-1])
         for key, texts in given.lists()
     }
-
-
-def _body(request: Request) -> bytes:
-    request.max_content_length = MAX_JSON_BYTES
-    body = request.get_data()
-    if request.content_encoding != "gzip":
-        return body
-    try:
-        inflater = zlib.decompressobj(wbits=zlib.MAX_WBITS | 16)
-        body = inflater.decompress(body, MAX_JSON_BYTES)
-    except zlib.error as error:
-        raise Invalid(f"The body is not gzip: {error}.") from None
-    if inflater.unconsumed_tail:
-        raise LimitExceeded(f"A body may be at most {MAX_JSON_BYTES >> 20} MiB, decompressed.")
-    return body
-
-
-def _saved(file: FileStorage, cleanup: ExitStack) -> Upload:
-    """Under its own name, which tells its format, in a folder of its own."""
-    name = re.sub(r"[^\w.-]", "_", PureWindowsPath(file.filename or "").name, flags=re.ASCII)
-    path = Path(cleanup.enter_context(TemporaryDirectory())) / (name[-100:].lstrip(".") or "upload")
-    file.save(path)
-    return Upload(str(path))

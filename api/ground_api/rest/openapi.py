@@ -10,14 +10,15 @@ from apispec.ext.marshmallow import MarshmallowPlugin
 
 from ground.remote import wire
 from ground.remote.schemas import field_for
-from ground_api.rest.endpoint import FORM, Endpoint
+from ground_api.rest.bodies import FORM
+from ground_api.rest.endpoint import MAX_KEY_LENGTH, Endpoint
 
 JSON = "application/json"
 IDEMPOTENCY = {
     "name": wire.IDEMPOTENCY_KEY,
     "in": "header",
     "description": "A request that is repeated with the same key adds nothing.",
-    "schema": {"type": "string", "maxLength": 200},
+    "schema": {"type": "string", "maxLength": MAX_KEY_LENGTH},
 }
 HEALTH = {
     "operationId": "health",

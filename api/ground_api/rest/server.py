@@ -6,6 +6,7 @@ from pathlib import Path
 
 from flask import Flask
 from gunicorn.app.base import BaseApplication
+from gunicorn.http import Request
 
 from ground.catalog.governance.alerts.delivering import keep_sending
 from ground.catalog.local import open_local
@@ -17,6 +18,7 @@ MAX_WORKERS = 8
 GRACE_SECONDS = 30
 # Longer than clients and proxies keep an idle connection, so that none is closed as it is used.
 KEEP_ALIVE_SECONDS = 75
+SKIPPED_BYTES = 64 << 10  # the most of an unread body that gunicorn passes over
 
 
 class Server(BaseApplication):  # type: ignore[misc]
@@ -39,6 +41,7 @@ class Server(BaseApplication):  # type: ignore[misc]
             "threads": THREADS,
             "graceful_timeout": GRACE_SECONDS,
             "keepalive": KEEP_ALIVE_SECONDS,
+            "pre_request": _close_after_a_large_body,
             "limit_request_line": 8190,
             "loglevel": "warning",
             "control_socket_disable": True,
@@ -58,3 +61,10 @@ class Server(BaseApplication):  # type: ignore[misc]
         connection = open_local(self._location)
         keep_sending(connection.own_context())
         return create_app(connection)
+
+
+def _close_after_a_large_body(_worker: object, request: Request) -> None:
+    """If it were refused unread, gunicorn would drop a connection that it had promised to keep."""
+    headers = dict(request.headers)
+    if "TRANSFER-ENCODING" in headers or int(headers.get("CONTENT-LENGTH", 0)) > SKIPPED_BYTES:
+        request.force_close()

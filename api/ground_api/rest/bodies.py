@@ -1,0 +1,93 @@
+"""A request's body, as JSON or as a form with files, within the stated limits."""
+
+import re
+import zlib
+from contextlib import ExitStack
+from gzip import GzipFile
+from io import BytesIO
+from pathlib import Path, PureWindowsPath
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from flask import Request
+from werkzeug.datastructures import FileStorage, MultiDict
+from werkzeug.exceptions import RequestEntityTooLarge
+
+from ground.catalog.operation import Upload
+from ground.model.codec import parse
+from ground.model.errors import Invalid, LimitExceeded, Unavailable
+
+FORM = "multipart/form-data"
+MAX_JSON_BYTES = 256 << 20
+MAX_JSON_DEPTH = 200  # far above any real document, and far below Python's limit on recursion
+MAX_FORM_BYTES = 8 << 30
+MAX_FIELD_BYTES = 1 << 20
+MAX_FIELDS = 1000
+CHUNK_BYTES = 1 << 16
+
+_SQUARED = bytes.maketrans(b"{}", b"[]")
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+
+
+def read_json(request: Request, wanted: Any) -> Any:
+    """The body, which may be gzipped. An empty one is `{}`. Raises Invalid or LimitExceeded."""
+    is_packed = request.content_encoding == "gzip"
+    stream, body = (
+        GzipFile(None, "rb", fileobj=request.stream) if is_packed else request.stream,
+        BytesIO(),
+    )
+    try:
+        while max(request.content_length or 0, body.tell()) <= MAX_JSON_BYTES:
+            if not body.write(stream.read(CHUNK_BYTES)):
+                return parse_json(body.getvalue() or b"{}", wanted, what="The body")
+    except (OSError, EOFError, zlib.error) as error:
+        raise Invalid(f"The body cannot be read: {error}.") from None
+    raise LimitExceeded(f"A body may be at most {MAX_JSON_BYTES >> 20} MiB, decompressed.")
+
+
+def parse_json(text: bytes, wanted: Any, *, what: str) -> Any:
+    """Raises Invalid, naming `what` and the field, or LimitExceeded."""
+    if is_deeper(text, MAX_JSON_DEPTH):
+        raise LimitExceeded(f"{what} may nest lists and objects at most {MAX_JSON_DEPTH} deep.")
+    return parse(text, wanted, what=what)
+
+
+def is_deeper(json: bytes, depth: int) -> bool:
+    """Whether lists and objects nest deeper than that. The parser has no such limit of its own."""
+    marks = json.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_SQUARED, _NOT_STRUCTURE)
+    brackets = b"".join(marks.replace(b'""', b"").split(b'"')[::2])  # those outside strings
+    for _ in range(depth):
+        if b"[]" not in brackets:
+            return False
+        brackets = brackets.replace(b"[]", b"")  # the innermost level
+    return bool(brackets)
+
+
+def read_form(
+    request: Request, cleanup: ExitStack
+) -> tuple[MultiDict[str, str], dict[str, Upload]]:
+    """A form's texts, and its files, which last until `cleanup` closes.
+
+    Raises LimitExceeded, or Unavailable if there is no room for the files.
+    """
+    request.max_content_length = MAX_FORM_BYTES
+    request.max_form_memory_size, request.max_form_parts = MAX_FIELD_BYTES, MAX_FIELDS
+    try:
+        return request.form, {name: _saved(file, cleanup) for name, file in request.files.items()}
+    except RequestEntityTooLarge:
+        raise LimitExceeded(
+            f"A form may have at most {MAX_FORM_BYTES >> 30} GiB in {MAX_FIELDS:,} fields, "
+            f"and {MAX_FIELD_BYTES >> 20} MiB in any that is not a file."
+        ) from None
+    except OSError as error:
+        raise Unavailable(
+            f"The server's temporary folder cannot take the upload: {error.strerror or error}."
+        ) from error
+
+
+def _saved(file: FileStorage, cleanup: ExitStack) -> Upload:
+    """Under its own name, which tells its format, in a folder of its own."""
+    name = re.sub(r"[^\w.-]", "_", PureWindowsPath(file.filename or "").name, flags=re.ASCII)
+    path = Path(cleanup.enter_context(TemporaryDirectory())) / (name[-100:].lstrip(".") or "upload")
+    file.save(path)
+    return Upload(str(path))
