@@ -27,6 +27,10 @@ class Request:
     key: str
     digest: str
 
+    def key_for(self, caller: Caller) -> str:
+        """That of its reply. Each caller has keys of its own."""
+        return f"{caller.name}\n{self.key}"
+
 
 @dataclass(frozen=True, slots=True)
 class Reply:
@@ -62,7 +66,7 @@ class Context:
             return self.upkeep(plan)
 
         def once(tx: Transaction) -> T:
-            key = f"{self.caller.name}\n{request.key}"
+            key = request.key_for(self.caller)
             reply = tx.get(REPLIES, key)
             if reply is None:
                 reply = Reply(request.digest, plan(tx))
@@ -72,6 +76,13 @@ class Context:
             return cast(T, reply.result)
 
         return self.upkeep(once)
+
+    def earlier_result(self) -> Any:
+        """What `write` returned, if this very request was made before. Otherwise None."""
+        if self.request is None:
+            return None
+        reply = REPLIES.get(self.store, self.request.key_for(self.caller))
+        return reply.result if reply and reply.digest == self.request.digest else None
 
     def upkeep(self, plan: Callable[[Transaction], T]) -> T:
         """Like `write`, for work that does no harm if it is repeated."""

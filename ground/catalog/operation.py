@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 from functools import cached_property, wraps
-from hashlib import sha256
+from hashlib import file_digest, sha256
 from pathlib import Path
 from typing import Any, Concatenate, Generic, ParamSpec, Protocol, Self, TypeVar, overload
 
@@ -28,6 +28,10 @@ class Upload:
     """A file sent with a request. The server keeps it only while it answers."""
 
     path: str
+
+    def digest(self) -> bytes:
+        with Path(self.path).open("rb") as file:
+            return file_digest(file, sha256).digest()
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,7 +139,7 @@ class Operation(Generic[P, R]):
     def _digest(self, arguments: dict[str, Any]) -> str:
         digest = sha256(self.name.encode())
         for name, value in sorted(arguments.items()):
-            content = Path(value.path).read_bytes() if isinstance(value, Upload) else encode(value)
+            content = value.digest() if isinstance(value, Upload) else encode(value)
             digest.update(name.encode() + content)
         return digest.hexdigest()
 

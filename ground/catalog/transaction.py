@@ -74,10 +74,6 @@ class Transaction:
         """The item with this id or key, among those that were loaded or created."""
         return self._items.get(text) or self._keys.get((kind, text))
 
-    def has(self, id: str) -> bool:
-        """Whether an item that was loaded or created has this id."""
-        return id in self._items
-
     def item(self, id: str) -> Item:
         """Raises NotFound. Ask `heads` for its heads, which this transaction may have moved."""
         if id not in self._items:

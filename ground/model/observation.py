@@ -89,7 +89,8 @@ class Task:
     """An observation that crawl number `crawl` wants read.
 
     `vanished` has the URIs of things of the same size that are gone, one of which it may be.
-    `written` has any tags that a person gave with it.
+    `written` has any tags that a person gave with it. `follows` is the last crawl to have
+    recorded it when this one began.
     """
 
     source: Source
@@ -98,6 +99,7 @@ class Task:
     revision: str
     vanished: tuple[str, ...] = ()
     written: Tags | None = None
+    follows: int = 0
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from ground.catalog.ingest.crawler import Crawler, crawler_for
 from ground.catalog.ingest.dispatching import Dispatching, Progress
 from ground.catalog.ingest.reading import Reader
 from ground.catalog.ingest.runs import configured_sources, crawl_run, start_crawl
-from ground.catalog.ingest.sources import begin_crawl, remove, sources
+from ground.catalog.ingest.sources import add_source, begin_crawl, remove, sources
 from ground.catalog.pipelines.projects import Followed, Projects
 from ground.catalog.quality.inspecting import Inspecting
 from ground.model.errors import GroundError, Invalid, Unavailable
@@ -28,6 +28,7 @@ class Crawling(Dispatching, Inspecting, Projects):
     sources = sources
     remove = remove
     begin_crawl = begin_crawl
+    add_source = add_source
     configured_sources = configured_sources
     start_crawl = start_crawl
     crawl_run = crawl_run
@@ -104,6 +105,7 @@ class Crawling(Dispatching, Inspecting, Projects):
         crawl = self.begin_crawl(crawler.uri, name)
         settings = sharing(settings, crawl.analysis)
         followed = self._follow_projects(crawl, crawler)
+        self.add_source(crawler.uri, crawl.source.name)  # only now, as it may have been mistyped
         plan = _Plan(followed, crawler, revision(settings), written)
 
         job = Job(crawl.source, crawl.number, plan.tasks, plan.missing, wait)
@@ -152,6 +154,7 @@ class _Plan:
                 revision,
                 _likeliest(found, gone[found.size], unlisted),
                 written,
+                known.crawl if (known := crawl.known.get(found.uri)) else 0,
             )
             for found in stale
         ]

@@ -19,10 +19,11 @@ from ground.catalog.entries import (
     revise,
 )
 from ground.catalog.events.flows import drop_flows
-from ground.catalog.governance.evidence import admit
-from ground.catalog.names import ALIASES, NAMES, give_name
+from ground.catalog.governance.evidence import LABELS, admit
+from ground.catalog.names import ALIASES, GROUPS, NAMES, give_name
 from ground.catalog.operation import operation
 from ground.catalog.quality.findings import drop_findings, keep_analysis
+from ground.catalog.quality.reviews import RULES
 from ground.catalog.records import Space
 from ground.catalog.search.indexing import keep_up
 from ground.catalog.tracing.linking import queue_for_linking
@@ -62,10 +63,7 @@ def record(ctx: Context, readings: list[Reading]) -> list[list[Outcome]]:
 def record_readings(tx: Transaction, readings: list[Reading]) -> list[list[Outcome]]:
     """What became of each reading's datasets and scripts."""
     tx.interim = True
-    tasks = [reading.task for reading in readings]
-    uris = [task.observation.uri for task in tasks]
-    tx.load_records(SEEN, uris)
-    tx.load_records(ALIASES, [*uris, *(t.source.name_of(t.observation.uri) for t in tasks)])
+    _prefetch(tx, [reading.task for reading in readings])
     return [_record_reading(tx, reading) for reading in readings]
 
 
@@ -123,6 +121,18 @@ def record_removal(tx: Transaction, id: str, source: str = "") -> list[Outcome]:
     return [Outcome(name, "removed")]
 
 
+def _prefetch(tx: Transaction, tasks: list[Task]) -> None:
+    """A few trips to the store for all of these, in place of a few for each."""
+    uris = [task.observation.uri for task in tasks]
+    tx.load_records(SEEN, uris)
+    tx.load_records(ALIASES, [*uris, *(t.source.name_of(t.observation.uri) for t in tasks)])
+    known = [id for uri in uris if (seen := tx.get(SEEN, uri)) for id in seen.parts.values()]
+    tx.load(known)
+    tx.load_heads()
+    for space in (NAMES, LABELS, RULES, GROUPS):
+        tx.load_records(space, known)
+
+
 def _content_tags(content: Content, modified: datetime | None) -> dict[str, Any]:
     return {
         tag.DIGEST: content.digest,
@@ -142,6 +152,8 @@ def _record_reading(tx: Transaction, reading: Reading) -> list[Outcome]:
     adds = any(content.digest.startswith(ADDITION) for content in reading.contents)
     if before and (before.crawl > task.crawl or (adds and before.stamp == seen.stamp)):
         return [Outcome(task.source.name_of(seen.uri, part), "unchanged") for part in before.parts]
+    if before and _overtaken(task, before):
+        return [Outcome(name, "failed", "Another crawl has just read a later state. Crawl again.")]
     contents = _with_earlier_rows(tx, before, reading) if adds else reading.contents
     if adds and not contents:
         if before:
@@ -164,6 +176,12 @@ def _record_reading(tx: Transaction, reading: Reading) -> list[Outcome]:
         parts[part], outcome = _record_history(tx, id, history)
         outcomes.append(outcome)
     return outcomes + _settle_parts(tx, reading, parts, before.parts if before else {}, adds=adds)
+
+
+def _overtaken(task: Task, before: Seen) -> bool:
+    """Whether a crawl that began before this one has since recorded something newer than it saw."""
+    ours, theirs = task.observation.modified, before.modified
+    return task.follows < before.crawl < task.crawl and bool(ours and theirs and ours < theirs)
 
 
 def _settle_parts(

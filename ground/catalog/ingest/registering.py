@@ -41,19 +41,19 @@ def register_dataset(
     inputs: list[str] | None = None,
 ) -> Dataset:
     """Register a dataset from an uploaded file or from its schema, or version it by name."""
-    if file and schema is None:
-        from ground.tables import open_table
-
-        table = open_table(file.path)
-        content = analyse(table, ctx.settings)
-    elif schema is not None and not file:
-        content = declared_content(schema)
-    else:
-        raise Invalid("Give a dataset either a file or a schema.")
     written = _written(description, owner, tags, inputs)
-    id = register_content(ctx, name, content, written)
-    if file:
-        inspect_upload(ctx, id, table)
+    if schema is not None and not file:
+        return dataset(ctx, register_content(ctx, name, declared_content(schema), written))
+    if schema is not None or not file:
+        raise Invalid("Give a dataset either a file or a schema.")
+    from ground.tables import open_table
+
+    table = open_table(file.path)
+    if id := ctx.earlier_result():
+        settle(ctx, "")  # in case the first was cut off after its commit
+    else:
+        id = register_content(ctx, name, analyse(table, ctx.settings), written)
+    inspect_upload(ctx, id, table)
     return dataset(ctx, id)
 
 

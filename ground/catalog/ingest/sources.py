@@ -42,15 +42,34 @@ def begin_crawl(ctx: Context, uri: str, name: str | None = None) -> Crawl:
     The catalog opens nothing: the caller lists and reads, and sends readings.
     Raises Conflict if the name belongs to another source.
     """
+    source = _source_of(SOURCES.get(ctx.store, ALL) or {}, checked(uri, "uri"), name)
 
-    def plan(tx: Transaction) -> tuple[Source, int]:
+    def plan(tx: Transaction) -> int:
         number = (tx.get(COUNTERS, "crawl") or 0) + 1
         tx.put(COUNTERS, "crawl", number)
-        return _claim(tx, checked(uri, "uri"), name), number
+        return number
 
-    source, number = ctx.upkeep(plan)
+    number = ctx.upkeep(plan)
     known = {at: seen for at, seen in SEEN.scan(ctx.store, uri) if seen.parts and within(at, uri)}
     return Crawl(source, number, known, analysis_settings(ctx))
+
+
+@operation("POST /sources", "writer", status=201)
+def add_source(ctx: Context, uri: str, name: str | None = None) -> Source:
+    """Keep the source of a URI that a crawl has listed. A new one takes over any within it.
+
+    Raises Conflict if the name belongs to another source.
+    """
+
+    def plan(tx: Transaction) -> Source:
+        known = tx.get(SOURCES, ALL) or {}
+        source = _source_of(known, checked(uri, "uri"), name)
+        if source != known.get(source.name):
+            others = {key: other for key, other in known.items() if not within(other.uri, uri)}
+            tx.put(SOURCES, ALL, {**others, source.name: source})
+        return source
+
+    return ctx.upkeep(plan)
 
 
 @operation("POST /crawls/{number}/finish", "writer")
@@ -98,9 +117,8 @@ def settle(ctx: Context, source: str) -> None:
         after_crawl(ctx, source)
 
 
-def _claim(tx: Transaction, uri: str, name: str | None) -> Source:
-    """The source that `uri` is in, or a new one, which takes over any that lie within it."""
-    known = tx.get(SOURCES, ALL) or {}
+def _source_of(known: dict[str, Source], uri: str, name: str | None) -> Source:
+    """The source that `uri` is in, or a new one."""
     for source in known.values():
         if within(uri, source.uri):
             if name not in (None, source.name):
@@ -110,13 +128,11 @@ def _claim(tx: Transaction, uri: str, name: str | None) -> Source:
                 )
             return source
     source = Source(checked(name or uri.rpartition("/")[2] or "root"), uri)
-    known = {name: other for name, other in known.items() if not within(other.uri, uri)}
-    if source.name in known:
+    if source.name in known and not within(known[source.name].uri, uri):
         raise Conflict(
             f'The source {known[source.name].uri} is already named "{source.name}". '
             f"Give {uri} a name of its own."
         )
-    tx.put(SOURCES, ALL, {**known, source.name: source})
     return source
 
 

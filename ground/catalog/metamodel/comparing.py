@@ -69,7 +69,8 @@ def diff_catalog(
         was_there = old is not None and not old.removed
         if old != new and (was_there or not new.removed):
             state: State = "removed" if new.removed else "changed" if was_there else "added"
-            name, kind = new.tags.get(NAME, names[id]), items[id].type or items[id].kind
+            kind = items[id].type or items[id].kind
+            name = str(new.tags.get("name" if kind == "principal" else NAME, names[id]))
             found.append(ItemChange(id, name, kind, state, old.id if old else None, new.id))
     return window(sorted(found, key=lambda change: (change.name, change.id)), limit, cursor)
 

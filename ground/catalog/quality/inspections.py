@@ -36,7 +36,7 @@ def finish_inspections(ctx: Context, source: str, results: list[Inspected]) -> d
     def store(tx: Transaction) -> None:
         tx.load([result.dataset for result in results])
         for result in results:
-            head = tx.latest(result.dataset) if tx.has(result.dataset) else None
+            head = tx.latest(result.dataset) if tx.known("node", result.dataset) else None
             if head and NAME in head.tags and content_version(head) == result.version:
                 _store(tx, head, result)
 
