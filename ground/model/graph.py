@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 
 from ground.model.codec import encode
+from ground.model.errors import Conflict
 from ground.model.tags import RESERVED, Tags
 
 Kind = Literal["node", "edge", "graph", "structure", "lineage_edge", "lineage_graph"]
@@ -148,6 +149,16 @@ class Change:
         stamp = encode({"commit": commit.number, "time": commit.time, "author": commit.author})
         tail = b"," + stamp[1:]
         return [encode(draft)[:-1] + tail for draft in self.drafts]
+
+
+def check_format(found: int, holder: object) -> None:
+    """Raises Conflict unless this release can read the format that `holder` is in."""
+    if not 1 <= found <= FORMAT_VERSION:
+        cure = "upgrade Ground" if found > FORMAT_VERSION else "no release of Ground made it"
+        raise Conflict(
+            f"{holder} has format {found}, and this release reads up to {FORMAT_VERSION}. "
+            f"It was left untouched: {cure}."
+        )
 
 
 def advance(heads: tuple[str, ...], draft: Draft) -> tuple[str, ...]:

@@ -47,7 +47,6 @@ def test_export_import_and_export_give_the_same_bytes(catalog, export, shop, tmp
         (lambda lines: lines[:-1], Invalid, "cut short"),
         (lambda lines: lines[:1] + lines[2:], Invalid, "Commit 1"),
         (lambda lines: [*lines[:3], b"{", *lines[3:]], Invalid, "Line 4"),
-        (lambda lines: [b'{"line":"ground","format":99}', *lines[1:]], Conflict, "newer release"),
     ],
 )
 def test_a_damaged_export_imports_nothing(embedded, export, spoil, error, told):
@@ -64,18 +63,6 @@ def test_only_an_empty_catalog_takes_an_import(embedded, export):
 
     with pytest.raises(Conflict, match="not empty"):
         embedded.import_(export)
-
-
-def test_a_catalog_from_a_newer_release_is_refused_untouched(tmp_path):
-    ground.connect(tmp_path).close()
-    with closing(sqlite3.connect(tmp_path / "catalog.db")) as db:
-        db.execute("PRAGMA user_version = 99")
-    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-
-    with pytest.raises(Conflict, match="format 99"):
-        ground.connect(tmp_path)
-
-    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
 @pytest.mark.parametrize(

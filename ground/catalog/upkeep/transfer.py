@@ -9,13 +9,23 @@ from pathlib import Path
 import msgspec
 
 from ground.catalog.context import Context
-from ground.catalog.metamodel.comparing import log
 from ground.catalog.operation import Upload, operation
 from ground.catalog.records import scan_raw
 from ground.catalog.search.indexing import catch_up
+from ground.catalog.upkeep.stretches import Stretch, stretches
+from ground.drafts import replacing
 from ground.model.codec import encode, parse
 from ground.model.errors import Conflict, Invalid, Unreadable
-from ground.model.graph import FORMAT_VERSION, Change, Commit, Draft, Item, Move, advance
+from ground.model.graph import (
+    FORMAT_VERSION,
+    Change,
+    Commit,
+    Draft,
+    Item,
+    Move,
+    advance,
+    check_format,
+)
 from ground.storage.ports import GraphStore, IndexDown
 
 RECORD_BYTES_AT_ONCE = 4 << 20
@@ -64,8 +74,9 @@ def export_lines(ctx: Context) -> Iterator[bytes]:
     with store.snapshot():
         yield encode(Header(FORMAT_VERSION)) + b"\n"
         last = store.last_commit()
-        for commit in log(store, 0, last):
-            yield encode(_commit_line(store, commit)) + b"\n"
+        for stretch in stretches(store):
+            for commit in stretch.commits:
+                yield encode(_commit_line(commit, stretch)) + b"\n"
         for space in store.spaces():
             for key, value in scan_raw(store, space):
                 yield encode(RecordLine(space, key, msgspec.Raw(value))) + b"\n"
@@ -85,19 +96,21 @@ def import_lines(ctx: Context, file: Upload) -> Imported:
     return Imported(len(commits))
 
 
-def check_replaceable(path: Path) -> None:
-    """Raises Conflict unless an export may be written over what is at `path`."""
+def save(lines: Iterable[bytes], path: Path) -> None:
+    """Write an export for its owner's eyes. Raises Conflict if anything else is at `path`."""
     opening = encode(Header(FORMAT_VERSION)).partition(b",")[0]
-    if path.exists():
-        with path.open("rb") as file:
-            if file.read(len(opening)) not in (opening, b""):
-                raise Conflict(
-                    f"{path} is there already, and is not an export. Choose another name."
-                )
+    with replacing(path, mode=0o600) as draft:
+        if path.exists():
+            with path.open("rb") as file:
+                if file.read(len(opening)) not in (opening, b""):
+                    raise Conflict(
+                        f"{path} is there already, and is not an export. Choose another name."
+                    )
+        draft.writelines(lines)
 
 
-def _commit_line(store: GraphStore, commit: Commit) -> CommitLine:
-    items, versions = store.items(commit.created), store.versions(commit.versions)
+def _commit_line(commit: Commit, stretch: Stretch) -> CommitLine:
+    items, versions = stretch.items, stretch.versions
     created = [replace(items[id], heads=()) for id in commit.created]
     drafts = [Draft(*(getattr(versions[id], f) for f in _DRAFT_FIELDS)) for id in commit.versions]
     return CommitLine(
@@ -118,10 +131,8 @@ def _changes(store: GraphStore, lines: Iterable[bytes]) -> Iterator[Change]:
         if isinstance(line, Header) != (number == 1):
             raise Invalid("This is not an export of a Ground catalog.")
         match line:
-            case Header(format) if format > FORMAT_VERSION:
-                raise Conflict(
-                    f"The export has format {format}, from a newer release. Upgrade Ground."
-                )
+            case Header(format):
+                check_format(format, "The export")
             case CommitLine():
                 yield replay.change(line)
             case RecordLine(space, key, value):

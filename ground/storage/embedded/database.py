@@ -16,6 +16,8 @@ from ground.model.errors import Conflict, Unavailable
 BUSY_SECONDS = 60  # longer than any one commit, so that writers queue and never fail
 CACHE_KIB = 32 * 1024
 
+IS_EMPTY = "SELECT NOT EXISTS (SELECT * FROM sqlite_schema)"
+
 
 class _Connection(sqlite3.Connection):
     """Unlike its base, this can be referred to weakly, and so can die with its thread."""
@@ -27,21 +29,20 @@ class Database:
     def __init__(
         self, path: Path, schema: Sequence[str], version: int, sync: Literal["FULL", "NORMAL"]
     ) -> None:
-        """Open the file, or make it with `schema`. Raises Conflict if its version is newer."""
+        """Open the file or, if it is empty, make it with `schema` and mark it with `version`."""
         self.path = path
         self._sync = sync
         self._local = threading.local()
         self._connections: weakref.WeakSet[_Connection] = weakref.WeakSet()
         self._writer = threading.RLock()  # wakes a waiting thread at once, where SQLite polls
-        [(found,)] = self.rows("PRAGMA user_version")
-        if found > version:
-            self.close()
-            raise Conflict(
-                f"{path} has format {found}, and this release of Ground reads up to {version}. "
-                "It was left untouched: upgrade Ground."
-            )
-        if not found:
+        if self.rows(IS_EMPTY) == [(True,)]:
             self._create(schema, version)
+
+    @property
+    def version(self) -> int:
+        """The one that the file was marked with. Zero if it was not."""
+        [(version,)] = self.rows("PRAGMA user_version")
+        return int(version)
 
     def rows(self, sql: str, *parameters: object) -> list[Any]:
         """Run one statement."""
@@ -52,15 +53,29 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        """A transaction that holds the one write lock from its start."""
-        with self._writer, self._transaction("BEGIN IMMEDIATE") as connection:
-            yield connection
+        """A transaction that holds the one write lock from its start.
+
+        Raises Conflict within `reading`, whose end would decide whether the write is kept.
+        """
+        with self._writer, self._translating():
+            connection = self._connection()
+            if connection.in_transaction:
+                raise Conflict("A thread cannot write while it is still reading an export.")
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                yield connection
 
     @contextmanager
     def reading(self) -> Iterator[None]:
         """A block in which this thread sees one state."""
-        with self._transaction("BEGIN"):
-            yield
+        with self._translating():
+            connection = self._connection()
+            if connection.in_transaction:  # part of an outer one, which will end it
+                yield
+                return
+            with connection:
+                connection.execute("BEGIN")
+                yield
 
     def compact(self) -> None:
         """Write the file afresh and empty its log. Raises Unavailable if a long read bars that."""
@@ -76,15 +91,9 @@ class Database:
         self._local = threading.local()
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
+    def _translating(self) -> Iterator[None]:
         try:
-            connection = self._connection()
-            if connection.in_transaction:  # part of an outer one, which will end it
-                yield connection
-                return
-            with connection:
-                connection.execute(begin)
-                yield connection
+            yield
         except sqlite3.Error as error:
             raise self._unavailable(error) from error
 
@@ -107,7 +116,7 @@ class Database:
     def _create(self, schema: Sequence[str], version: int) -> None:
         self._use_write_ahead_log()
         with self.writing() as connection:
-            if connection.execute("PRAGMA user_version").fetchone() == (0,):
+            if self.rows(IS_EMPTY) == [(True,)]:
                 for statement in schema:
                     connection.execute(statement)
                 connection.execute(f"PRAGMA user_version = {version}")

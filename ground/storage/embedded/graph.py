@@ -8,8 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from ground.model.codec import decode, decoder, encode
-from ground.model.errors import StaleHead
-from ground.model.graph import FORMAT_VERSION, Change, Commit, End, Item, Kind, Version
+from ground.model.errors import Conflict, StaleHead
+from ground.model.graph import (
+    FORMAT_VERSION,
+    Change,
+    Commit,
+    End,
+    Item,
+    Kind,
+    Version,
+    check_format,
+)
 from ground.storage.embedded.database import Database, as_array
 
 SCHEMA = (
@@ -84,6 +93,11 @@ class SqliteStore:
 
     def __init__(self, path: Path) -> None:
         self._db = Database(path, SCHEMA, FORMAT_VERSION, sync="FULL")
+        try:
+            check_format(self._db.version, path)
+        except Conflict:
+            self.close()
+            raise
 
     def commit(self, changes: Iterable[Change]) -> list[Commit]:
         commits = []

@@ -1,0 +1,38 @@
+"""The change log with all that it names, fetched in a few trips to the store."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ground.catalog.metamodel.comparing import log
+from ground.model.graph import Commit, Item, Version
+from ground.storage.ports import GraphStore
+
+IDS_AT_ONCE = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Stretch:
+    """Successive commits, with their items and versions by id."""
+
+    commits: list[Commit]
+    items: dict[str, Item]
+    versions: dict[str, Version]
+
+
+def stretches(store: GraphStore) -> Iterator[Stretch]:
+    """The whole log, in order."""
+    commits: list[Commit] = []
+    size = 0
+    for commit in log(store):
+        commits.append(commit)
+        size += len(commit.items) + len(commit.versions)
+        if size >= IDS_AT_ONCE:
+            yield _fetched(store, commits)
+            commits, size = [], 0
+    yield _fetched(store, commits)
+
+
+def _fetched(store: GraphStore, commits: list[Commit]) -> Stretch:
+    items = store.items({id for commit in commits for id in commit.items})
+    versions = store.versions([id for commit in commits for id in commit.versions])
+    return Stretch(commits, items, versions)
