@@ -1,0 +1,10 @@
+import pytest
+
+from benchmarks.setups import embedded
+from tests.cluster.servers import SET_UPS
+
+
+@pytest.fixture(params=SET_UPS)
+def set_up(request):
+    """Given a folder, this yields the location of an empty catalog. A cluster has one at a time."""
+    return embedded if request.param == "embedded" else request.getfixturevalue("servers").catalog

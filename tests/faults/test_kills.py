@@ -1,0 +1,24 @@
+"""A few of the kills of `python -m benchmarks.kills`."""
+
+import pytest
+
+from benchmarks.kills import kill_often
+from benchmarks.victims import WORKS
+from ground.drafts import replacing
+from ground.model.errors import Conflict
+
+
+@pytest.mark.parametrize("kind", WORKS)
+def test_what_was_acknowledged_outlives_a_kill_and_nothing_is_half_there(kind, set_up, tmp_path):
+    assert kill_often(kind, set_up, tmp_path, kills=2) >= 2
+
+
+def test_a_file_that_is_written_again_clears_the_draft_of_an_earlier_writer(tmp_path):
+    path = tmp_path / "[out].csv"
+
+    with pytest.raises(Conflict, match="another writer"), replacing(path) as earlier:
+        earlier.write(b"earlier")
+        with replacing(path) as later:
+            later.write(b"later")
+
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {path.name: "later"}

@@ -1,0 +1,74 @@
+"""Crawls of one source that overlap add each version once, and in the order of the truth."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from benchmarks.victims import table
+from ground.catalog.ingest.crawler import crawler_for
+from ground.catalog.ingest.reading import Reader
+from ground.model.errors import NotFound
+from ground.model.observation import Task
+from ground.model.settings import Settings
+from tests.catalog.shop import fill
+
+
+def sizes(catalog, name):
+    return [catalog.dataset(name, version=version.id).rows for version in catalog.history(name)]
+
+
+def test_of_crawls_that_start_together_only_one_adds_each_dataset(catalog, lake):
+    fill(lake)
+
+    with ThreadPoolExecutor() as pool:
+        reports = list(pool.map(catalog.crawl, [lake] * 3))
+
+    added = [name for report in reports for name in report.added]
+    assert [len(catalog.history(name)) for name in added] == [1] * 4
+    assert not any(report.failed or report.changed or report.removed for report in reports)
+    assert len(catalog.lineage("report.csv").edges) == 2
+    assert catalog.verify().faults == ()
+
+
+def test_a_crawl_that_is_overtaken_undoes_nothing_of_the_later_one(catalog, lake):
+    changing, returning = lake / "changing.csv", lake / "returning.csv"
+    changing.write_text(table(10))
+    returning.write_text(table(50))
+    catalog.crawl(lake)
+    changing.write_text(table(11))
+    returning.unlink()
+
+    def once_it_has_listed(done, _total):
+        if not done:
+            changing.write_text(table(12))
+            returning.write_text(table(51))
+            catalog.crawl(lake)
+
+    assert catalog.crawl(lake, progress=once_it_has_listed).removed == []
+    assert (sizes(catalog, changing), sizes(catalog, returning)) == ([12, 10], [51, 50])
+
+
+@pytest.mark.parametrize("early", [0, 1])
+def test_an_old_reading_never_follows_a_newer_whichever_crawl_began_first(catalog, lake, early):
+    file, crawler = lake / "orders.csv", crawler_for(str(lake), Settings())
+    crawls = [catalog.begin_crawl(crawler.uri) for _ in range(2)]
+
+    def read(crawl, rows):
+        file.write_text(table(rows))
+        os.utime(file, (rows, rows))
+        [seen] = crawler.observe()
+        return Reader(crawler, Settings())(Task(crawl.source, crawl.number, seen, ""))
+
+    old, new = read(crawls[early], 10), read(crawls[1 - early], 11)
+    catalog.record([new])
+    catalog.record([old])
+
+    assert sizes(catalog, file) == [11]
+
+
+def test_a_source_that_cannot_be_listed_is_not_kept(embedded, lake):
+    with pytest.raises(NotFound):
+        embedded.crawl(lake / "mistyped")
+
+    assert embedded.sources() == []
