@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 import time
 from collections import deque
@@ -71,7 +72,7 @@ def _read_in_pool(tasks: Sequence[Task], read: Read) -> Iterator[Reading]:
         while waiting or running:
             while waiting and len(running) < window:
                 chunk = waiting.popleft()
-                running.append((chunk, _pool().submit(_read_chunk, read, chunk)))
+                running.append((chunk, _submit(_pool(), read, chunk)))
             chunk, future = running.popleft()
             try:
                 yield from decode(future.result(), list[Reading])
@@ -104,9 +105,23 @@ def _read_alone(task: Task, read: Read) -> Reading:
 
     with loky.ProcessPoolExecutor(1, env=WORKER_ENVIRONMENT) as alone:
         try:
-            return decode(alone.submit(_read_chunk, read, [task]).result(), list[Reading])[0]
+            return decode(_submit(alone, read, [task]).result(), list[Reading])[0]
         except BrokenExecutor:
             return Reading(task, failure="The process that was reading it died.")
+
+
+def _submit(pool: "Executor", read: Read, tasks: list[Task]) -> Future[bytes]:
+    """A worker that this starts inherits a block on Ctrl-C, which is for the crawl to answer."""
+    from multiprocessing import resource_tracker
+
+    if sys.platform == "win32":
+        return pool.submit(_read_chunk, read, tasks)
+    resource_tracker.ensure_running()  # starting it would lift the block
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        return pool.submit(_read_chunk, read, tasks)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _read_chunk(read: Read, tasks: Sequence[Task]) -> bytes:
