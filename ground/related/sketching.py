@@ -5,29 +5,23 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ground.model.discrepancy import ColumnStructure, Findings, Trace
 from ground.model.sketch import HASH_BYTES, ColumnSketch, Kind, TableSketch
 from ground.model.words import hash_terms, header_labels, header_words, skeleton, stems
-from ground.profiling import ColumnCounts, Counts, TableCounts, as_text
+from ground.profiling import ColumnCounts, Counts, TableCounts
 from ground.related.condensing import Condensed, condense
+from ground.related.contenders import all_contend, contenders
 from ground.related.rows import Lexicon, sample_rows
-from ground.related.values import hash_values
 
 # Enough to place a column inside one a hundred times its size.
 KEPT = 4096
-CONTENDERS = 2 * KEPT  # which leaves room for values with several spellings
 # Nobody joins on a measurement, and row numbers are known from their range.
 FEW_KEPT = 64
 COLUMNS_AT_ONCE = 64  # which bounds memory in a very wide table
 SHAPES_KEPT = 3
 WORDS_KEPT, WORDS_FROM_VALUES, WORDS_FROM_LETTERS = 24, 32, 200
-# Hashing this many different sentences would cost more than all the rest, and they are no key.
-# Such a column is sketched from the table's sample.
-PROSE_DISTINCT, PROSE_SPACES = 1_000_000, 3
 
 
 def sketch_table(counts: TableCounts, findings: Findings) -> TableSketch:
@@ -41,7 +35,7 @@ def sketch_table(counts: TableCounts, findings: Findings) -> TableSketch:
     for place, part, condensed in _condensed(counts):
         column = counts.columns[place]
         columns[place] = _sketch_column(column, part, condensed, findings, flagged[column.name])
-        if as_read[place] == pa.string() and column.distinct_count <= len(part) <= CONTENDERS:
+        if as_read[place] == pa.string() and all_contend(column):
             lexicons[place] = part.text, condensed.hashed.hashes
     sketches = tuple(filter(None, columns))
     headers = sorted(skeleton(header_words(column.name)) for column in sketches)
@@ -70,7 +64,7 @@ def _condensed(table: TableCounts) -> Iterator[tuple[int, Counts, Condensed]]:
     filled = [place for place, column in enumerate(table.columns) if column.distinct_count]
     for start in range(0, len(filled), COLUMNS_AT_ONCE):
         places = filled[start : start + COLUMNS_AT_ONCE]
-        parts = [_contenders(table.columns[place], table) for place in places]
+        parts = [contenders(table.columns[place], table) for place in places]
         yield from zip(places, parts, condense(parts), strict=True)
 
 
@@ -111,33 +105,6 @@ def _sketch_column(
         numbers_rows=numbers_rows,
         variants=column.distinct_count - found if complete else 0,
     )
-
-
-def _contenders(column: ColumnCounts, table: TableCounts) -> Counts:
-    """The values that the sketch may keep, and the extremes: a few thousand of any column."""
-    if column.data_type == "string" and column.distinct_count > PROSE_DISTINCT:
-        values, counts = (
-            as_text(table.sample[column.name].combine_chunks()).drop_null().value_counts().flatten()
-        )
-        if (pc.mean(pc.count_substring(values, " ")).as_py() or 0) >= PROSE_SPACES:
-            return _smallest(Counts(values, counts.to_numpy()))
-    if len(column.loaders) == 1:
-        return _smallest(next(column.parts()))
-    few = column.map_parts(_smallest)
-    values = pa.concat_arrays([part.values for part in few])
-    return _smallest(Counts(values, np.concatenate([part.counts for part in few])))
-
-
-def _smallest(part: Counts) -> Counts:
-    if len(part) <= CONTENDERS:
-        return part
-    hashed = hash_values(part.values)
-    chosen = hashed.hashes <= np.partition(hashed.hashes, CONTENDERS)[CONTENDERS]
-    if hashed.numbers is not None:
-        for extreme in (np.fmin, np.fmax):
-            chosen[(hashed.numbers == extreme.reduce(hashed.numbers)).argmax()] = True
-    places = chosen.nonzero()[0]
-    return Counts(part.values.take(places), part.counts[places])
 
 
 def _numbers_rows(column: ColumnCounts, quantiles: Sequence[float]) -> bool:

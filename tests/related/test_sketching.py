@@ -1,5 +1,6 @@
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from functools import partial
 
 import msgspec
 import numpy as np
@@ -8,9 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ground.model.sketch import TableSketch
+from ground.model.sketch import HASH_BYTES, TableSketch
+from ground.profiling import ColumnCounts, Counts
+from ground.related.contenders import CONTENDERS, contenders
 from ground.related.sketching import KEPT
-from ground.related.values import hash_values
+from ground.related.values import MAX_CHARACTERS, hash_values
 from tests.related.lakes import sketch
 
 
@@ -89,3 +92,19 @@ def test_a_masked_column_keeps_nothing_but_hashes_of_whole_values():
     made = sketch({"card": [4111111111111111], "name": ["Ada Byron"]}).mask({"card", "name"})
 
     assert all(c.hashes and not c.quantiles and not c.words for c in made.columns)
+
+
+def test_a_column_in_many_parts_yields_no_more_contenders_than_one_in_a_single_part():
+    parts = [pa.array([f"{n} {'x' * 300}" for n in range(at, 40_000, 40)]) for at in range(40)]
+    loaders = [partial(Counts, values, np.ones(len(values), np.int64)) for values in parts]
+
+    few = contenders(ColumnCounts("text", "string", 40_000, 0, 40_000, loaders), table=None)
+
+    assert len(few) == pytest.approx(CONTENDERS, rel=0.05)
+    assert {len(text) for text in few.values.to_pylist()} == {MAX_CHARACTERS}
+
+
+def test_long_texts_that_all_start_alike_are_sketched_as_one_value():
+    [column] = sketch({"text": ["x" * 300 + str(n) for n in range(3 * CONTENDERS)]}).columns
+
+    assert len(column.hashes) == HASH_BYTES

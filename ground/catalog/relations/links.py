@@ -7,7 +7,7 @@ from xxhash import xxh3_64_hexdigest
 
 from ground.catalog.context import Context
 from ground.catalog.metamodel.items import edges_at
-from ground.catalog.names import names_of, resolve
+from ground.catalog.names import NAMES, names_of, resolve
 from ground.catalog.operation import operation
 from ground.catalog.records import Space
 from ground.catalog.transaction import Transaction
@@ -59,14 +59,14 @@ def link_related(ctx: Context) -> None:
     """Link the tables that have been indexed since the last call, and unlink what has changed."""
     start = position = LINKED_UP_TO.get(ctx.store, LINK) or 0
     indexed = ctx.index.position()
-    changed: dict[str, None] = {}
+    changed: dict[str, str] = {}
     while position < indexed and (
         commits := ctx.store.log(position, min(TABLES_AT_ONCE, indexed - position))
     ):
-        items = ctx.store.items({id for commit in commits for id in commit.items})
-        changed |= {id: None for id, item in items.items() if item.type == "dataset"}
+        named = NAMES.many(ctx.store, {id for commit in commits for id in commit.items})
+        changed |= {id: item.name for id, item in named.items() if item.type == "dataset"}
         position = commits[-1].number
-    ids = sorted(changed)
+    ids = sorted(changed, key=changed.__getitem__)  # by name, since relatives tend to lie together
     for at in range(0, len(ids), TABLES_AT_ONCE):
         _relink(ctx, ids[at : at + TABLES_AT_ONCE])
     if position > start:
