@@ -123,7 +123,8 @@ class Flag(Discrepancy):
     """A discrepancy in the catalog: in one version of one dataset.
 
     `count` is the true number of those that share its column, kind and cause: its group.
-    Every version from `since` on has had that group. It is `new` if this one broke with the last.
+    That group has stood from the version `since` on. It is `new` if it began in this version,
+    unless that is the first.
     """
 
     id: str

@@ -132,7 +132,7 @@ class Findings:
     """An audit in bounded form: every group and a few examples of each, worst first.
 
     `categories` counts the rows of each value, for the text columns that have only a few.
-    `standing` has the groups of the version before, if there was one.
+    `standing` has the groups that earlier versions hand on. It is None in a first version.
     """
 
     structures: dict[str, ColumnStructure] = field(default_factory=dict)

@@ -118,7 +118,7 @@ def test_a_late_delivery_is_flagged_though_nothing_changed_and_until_it_comes(
     assert not catalog.discrepancies()
 
 
-def test_a_group_is_new_once_and_then_stands_until_it_surges(catalog, lake, deliver):
+def test_a_group_is_new_once_and_then_stands_over_a_gap_until_it_surges(catalog, lake, deliver):
     def placeholders(seed, count):
         deliver(
             "orders.csv", with_cells(orders(seed), "amount", dict.fromkeys(range(1, count), -999))
@@ -132,6 +132,8 @@ def test_a_group_is_new_once_and_then_stands_until_it_surges(catalog, lake, deli
     assert (first.new, first.since) == (True, first.version)
     assert (second.new, second.since) == (False, first.version)
     assert (surge.new, surge.since) == (True, surge.version)
+    assert placeholders(4, 0) is None
+    assert placeholders(5, 40).since == surge.version
 
 
 def test_a_crawl_tells_of_what_is_newly_wrong_and_not_of_the_rest(cli, lake, deliver):

@@ -58,9 +58,8 @@ def judge_arrival(
     if earlier[-1].tags.get(URI) != version.tags.get(URI):
         # A file that folds with its first sibling gains the columns of their paths.
         drift = [one for one in drift if one.cause != "added"]
-    last = next(reversed(past))
     findings = amended(analysis.findings, of_kind(), as_findings(drift))
-    return replace(findings, standing=standing(past[last].findings, last))
+    return replace(findings, standing=standing({id: old.findings for id, old in past.items()}))
 
 
 def overdue(store: GraphStore, source: str) -> list[tuple[str, Due]]:

@@ -1,5 +1,8 @@
 """Telling what went wrong in a version from what was wrong before it."""
 
+from collections import Counter
+from collections.abc import Mapping
+
 from xxhash import xxh3_64_hexdigest
 
 from ground.model.codec import encode
@@ -11,12 +14,19 @@ EVENTS = ("drift", "late")  # each is of one version, so a second is as new as t
 SURGE, SURGE_CELLS = 4, 20
 
 
-def standing(findings: Findings, version: str) -> dict[str, Standing]:
-    """What the findings of a content version hand on to the next."""
+def standing(past: Mapping[str, Findings]) -> dict[str, Standing]:
+    """What earlier content versions, oldest first, hand on to the next.
+
+    That is the groups of the last one, and any usual group that the last one happens to lack.
+    """
+    times = Counter(group_key(group) for findings in past.values() for group in findings.groups)
+    recent = list(past.items())[-2:]
     return {
         _id(group): Standing(since(findings, group) or version, group.count)
+        for version, findings in recent
         for group in findings.groups
         if group.kind not in EVENTS
+        and (version == recent[-1][0] or times[group_key(group)] > len(past) / 2)
     }
 
 
