@@ -201,3 +201,16 @@ def test_values_missing_from_too_large_a_key_are_counted_and_not_placed(
     embedded.crawl(lake)
 
     assert [(one.row, one.count) for one in embedded.discrepancies("purchases.csv")] == [(row, 1)]
+
+
+def test_a_copy_of_a_key_does_not_take_its_place(embedded, lake, deliver):
+    deliver("purchases.csv", with_cells(purchases(200), "customer_id", {17: 5001}))
+    for copy in ("a_customers", "z_customers"):
+        (lake / f"{copy}.sql").write_text(f"CREATE TABLE {copy} AS SELECT * FROM customers")
+    for name in ("customers", "a_customers", "z_customers"):
+        deliver(f"{name}.csv", customers(200))
+    embedded.crawl(lake)
+
+    [found] = embedded.discrepancies("purchases.csv")
+
+    assert found.reason.endswith("in lake/customers.csv.")

@@ -15,6 +15,7 @@ from ground.model.dataset import NAME, content_version
 from ground.model.discrepancy import ColumnStructure, Discrepancy, Findings
 from ground.model.findings import group_of
 from ground.model.graph import Draft
+from ground.model.lineage import Direction
 from ground.model.match import StrongLink
 from ground.model.review import PARTIAL_KEY_CONFIDENCE, reference_cause, reference_reason
 from ground.model.sketch import ColumnSketch
@@ -24,27 +25,41 @@ MAX_MISSING_NAMES = 0.01
 PARTIAL_KEY = 0.05  # a key that more of the rows miss was not meant to hold them all
 PUBLIC_CODES = ("CountryCode", "CurrencyCode")
 SHORT_CODE = 2  # characters: codes this short, such as states, coincide in unrelated tables
-DERIVED_STEPS = 6  # how far downstream a key is recognised as made from its own column
+DERIVED_STEPS = 6  # how far along the lineage one table is known to be made from another
 SAME_LIST = 0.9  # a column without repeats that has this share of a key's values is its peer
 
 
 def doubt_references(tx: Transaction, arrived: Collection[str]) -> None:
     """Judge again each dataset that has arrived and refers to a key, or whose key has arrived."""
     referring = {link.source.id for link in _foreign_keys(tx, arrived)}
-    best: dict[tuple[str, str], Doubt] = {}
-    for link in sorted(_foreign_keys(tx, referring), key=lambda link: link.confidence):
-        column, key = link.source.column or "", link.target.column or ""
+    keys: dict[str, dict[str, list[StrongLink]]] = defaultdict(lambda: defaultdict(list))
+    for link in _foreign_keys(tx, referring):
         if link.source.id in referring:
-            best[link.source.id, column] = Doubt(column, link.target.id, key)
-    doubts = defaultdict(list)
-    for (id, _), doubt in best.items():
-        doubts[id].append(doubt)
-    for id, some in doubts.items():
+            keys[link.source.id][link.source.column or ""].append(link)
+    for id, by_column in keys.items():
         if (head := tx.latest(id)) and not head.removed:
             # A table that was made from this one is no authority on it.
-            levels = islice(walk(tx.store, tx.item(id), None, "downstream"), DERIVED_STEPS)
-            made = {crossing.far("downstream")[0] for level in levels for crossing in level}
-            _judge(tx, head, [doubt for doubt in some if doubt.target not in made])
+            made = _kin(tx, id, "downstream")
+            best = {column: _authority(tx, links).target for column, links in by_column.items()}
+            doubts = [Doubt(column, key.id, key.column or "") for column, key in best.items()]
+            _judge(tx, head, [doubt for doubt in doubts if doubt.target not in made])
+
+
+def _authority(tx: Transaction, links: Sequence[StrongLink]) -> StrongLink:
+    """The likeliest of a column's keys, passing over any that was made from another of them."""
+    ids = {link.target.id for link in links}
+
+    def rank(link: StrongLink) -> tuple[bool, float]:
+        others = ids - {link.target.id}
+        is_copy = bool(others) and not others.isdisjoint(_kin(tx, link.target.id, "upstream"))
+        return not is_copy, link.confidence
+
+    return max(links, key=rank)
+
+
+def _kin(tx: Transaction, id: str, direction: Direction) -> set[str]:
+    levels = islice(walk(tx.store, tx.item(id), None, direction), DERIVED_STEPS)
+    return {crossing.far(direction)[0] for level in levels for crossing in level}
 
 
 def _foreign_keys(tx: Transaction, ids: Collection[str]) -> list[StrongLink]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground_api.cli.shell import TAG, as_of_option, catalog, limit_option, main, prints
+from ground_api.cli.shell import TAG, as_of_option, catalog, given, limit_option, main, prints
 from ground_api.cli.text import MORE, bold, cell, clipped, counted, dim, more, safe, table
 
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ def _points(points: list["Point"]) -> Iterator[str]:
         sampled = f"{point.rows_seen:,} of {point.rows:,}" if point.rows_seen != point.rows else ""
         return point.version, point.time, clipped(point.value), sampled
 
-    yield from table(("version", "time", "value", "rows sampled"), map(row, points))
+    yield from table(("version", "time", safe(given("figure")), "rows sampled"), map(row, points))
     yield from more(points) if points else ["No version of it has been profiled."]
 
 
