@@ -50,7 +50,7 @@ SECRET_ROWS = rf"{_NAME} \b [^()]{{0,2000}} \) \s* values \s* \( (?: '[^']*' | [
 
 # Keys and tokens that are known by their own form.
 KEY = r"""(?-i: A[KS]IA [A-Z0-9]{16} | gh[pousr]_ \w{36,} | xox[abps]- [\w-]{10,} | sk_live_ \w{16,}
-    | eyJ [\w-]{10,} \.eyJ [\w-]{10,} \. [\w-]* | ground_ (?=[\w-]*[A-Z]) [\w-]{43} )"""
+    | eyJ [\w-]{10,500} \.eyJ [\w-]{10,} \. [\w-]* | ground_ (?=[\w-]{0,42}[A-Z]) [\w-]{43} )"""
 
 DOMAIN = r"(?: @ | %40 ) (?: [\w-]{1,63} \. ){1,9} [a-z]{2,}"
 ADDRESS = rf"""(?: (?<=\\[nrt]) | (?<![\w.+%\\-]) )

@@ -189,6 +189,18 @@ def test_nothing_is_told_of_what_a_subscriber_may_not_see(embedded, pipeline):
     assert heard(embedded) == []
 
 
+@pytest.mark.parametrize("tables", [200, 201])
+def test_a_digest_has_at_most_200_alerts(embedded, tables):
+    names = [f"t{n}" for n in range(tables)]
+    embedded.subscribe(tag="gold")
+    for column in "ab":
+        embedded.alerts()
+        for name in names:
+            embedded.register_dataset(name, [{"name": column}], tags=["gold"])
+
+    assert len(embedded.alerts()[0].alerts) == 200
+
+
 def test_a_subscriber_cannot_choose_where_a_webhook_goes(embedded):
     with pytest.raises(NotFound, match="An admin adds one"):
         embedded.subscribe(tag="gold", webhook="http://127.0.0.1:1/")
