@@ -7,6 +7,7 @@ from typing import Literal
 from xxhash import xxh3_64_hexdigest
 
 from ground.model.labels import StandIn
+from ground.model.moments import Moments
 
 Kind = Literal[
     "structure",
@@ -105,11 +106,12 @@ class Group:
 
 @dataclass(frozen=True, slots=True)
 class Trace:
-    """What blame needs to know of a column after its file has been overwritten.
+    """What blame and drift need to know of a column after its file has been overwritten.
 
     `shapes` counts rows by `shape_of` their value. `flagged` maps the `value_key` of each flagged
     value to the first row where it was flagged. Absence from an incomplete one proves nothing.
-    `repeats` counts the cells of those flagged more than once.
+    `repeats` counts the cells of those flagged more than once. `zeros` counts the cells that are 0.
+    `amounts` are those of a column of numbers that some stray values keep as text.
     """
 
     shapes: dict[str, int] = field(default_factory=dict)
@@ -117,6 +119,8 @@ class Trace:
     shapes_complete: bool = True
     flagged_complete: bool = True
     repeats: dict[str, int] = field(default_factory=dict)
+    zeros: int = 0
+    amounts: Moments | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from ground.model.discrepancy import Discrepancy, Findings, Group, Trace
+from ground.model.moments import Moments
+from ground.model.profile import ColumnProfile
 
 GroupKey = tuple[str | None, str, str]
 
@@ -36,6 +38,15 @@ def group_of(found: Discrepancy, count: int = 1) -> Group:
         confidence=found.confidence,
         count=count,
     )
+
+
+def amounts_of(column: ColumnProfile, findings: Findings) -> Moments | None:
+    """Those of a column's finite numbers, even if some stray values keep it as text."""
+    if column.avg is None:
+        trace = findings.traces.get(column.name)
+        return trace.amounts if trace else None
+    count = column.total - column.null_count - column.non_finite_count
+    return Moments(count, column.avg, (column.variance or 0.0) * (count - 1))
 
 
 def as_findings(found: Sequence[Discrepancy]) -> Findings:

@@ -18,6 +18,10 @@ from ground.structure.structures import Structure
 NUMBER_TYPES = ("integer", "float", "decimal")
 SCALED_TYPES = (*NUMBER_TYPES, "date", "timestamp")
 MANY_CODES = 1000
+# A structure seen in fewer distinct values may be an accident of a few categories.
+FIRM_VALUES = 8
+# Many rare values can set the first form, though a few common ones hold nearly all the rows.
+MAIN_SHARE = 0.25
 # What people type for a missing value, in lower case.
 BLANKS = pa.array(
     [
@@ -28,6 +32,11 @@ BLANKS = pa.array(
 )
 _LINK = re.compile("_(?:row|parent|parent_id|parent_node|depth|index_?[0-9]*)")
 _IDENTIFIER = re.compile(r"(?i:(?:^|[^a-z])(?:id|key|uuid|guid|pk))$|[a-z](?:Id|ID)$")
+_CODE = re.compile("(?i)(?:code|zip|fips|sku|isbn|phone)$")
+_SIGNED = re.compile(
+    "(?i)(?:^|[^a-z])(?:lat|lon|long|lng|net|diff)$"
+    "|latitude|longitude|growth|change$|delta|balance|profit"
+)
 
 
 @dataclass(eq=False)
@@ -72,6 +81,11 @@ class Column:
         return assign_forms(self.text, self.forms)
 
     @cached_property
+    def is_rigid(self) -> bool:
+        """Whether its first form is that of numbers or codes, and is no small minority."""
+        return self.forms[0].is_rigid and self.share(self.form_of == 0) >= MAIN_SHARE
+
+    @cached_property
     def is_uniform(self) -> bool:
         """Whether every value fits the first form, and that leaves no room for a stray mark."""
         return self.forms[0].is_strict and not self.form_of.any()
@@ -85,6 +99,13 @@ class Column:
     def has_many_codes(self) -> bool:
         """Whether it holds so many numbers or codes that one is like another by chance."""
         return self.forms[0].is_rigid and self.whole.distinct_count > MANY_CODES
+
+    @cached_property
+    def holds_amounts(self) -> bool:
+        """Whether it is text that would be numbers, but for some of its values."""
+        if self.data_type != "string" or not self.forms[0].is_number:
+            return False
+        return self.is_rigid and bool((self.form_of == 0).sum() >= FIRM_VALUES)
 
     @cached_property
     def numbers(self) -> Floats:
@@ -102,8 +123,18 @@ class Column:
 
 
 def is_identifier(name: str) -> bool:
-    """Whether a column's name says that its values are labels, and not amounts."""
+    """Whether a column's name says that its values tell things apart."""
     return _IDENTIFIER.search(name) is not None or is_link(name)
+
+
+def is_label(name: str) -> bool:
+    """Whether a column's name says that its numbers name things, and are not amounts."""
+    return is_identifier(name) or _CODE.search(name) is not None
+
+
+def is_signed(name: str) -> bool:
+    """Whether a column's name says that its numbers may fall on either side of zero."""
+    return _SIGNED.search(name) is not None
 
 
 def is_link(name: str) -> bool:

@@ -15,7 +15,7 @@ NEAR = 2.5
 # A gap cuts a tail off when it multiplies the distance from the median by at least MIN_JUMP, and
 # by more the heavier the TAIL_ROWS rows below it are.
 MIN_JUMP = 2.5
-HEAVINESS_MARGIN = 5.0
+HEAVINESS_MARGIN = 3.0
 TAIL_ROWS = 30
 # Up to this share of rows may lie beyond a gap. Past FEW, the gap must be MANY_JUMP times wider.
 MOST = 0.2

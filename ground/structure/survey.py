@@ -3,14 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
-from ground.model.discrepancy import ColumnStructure, Form
+from ground.model.discrepancy import ColumnStructure, Form, Trace
+from ground.model.moments import Moments
 from ground.profiling import Counts, TableCounts, as_text
 from ground.structure.columns import NUMBER_TYPES, SCALED_TYPES, Column, is_blank
 from ground.structure.domains import Domain
+from ground.structure.domains.base import fits
 from ground.structure.domains.basic import DECIMAL, INTEGER
 from ground.structure.forms import STRAY, find_forms
 from ground.structure.scales import Scale, numbers_of
@@ -30,6 +33,8 @@ ROWS_PER_CATEGORY = 4
 PLAIN_CHECKS = 16
 
 _SEPARATED = re.compile(r"[0-9][^-+.0-9eE]")
+# A longer number may be a card's, which a mean would give away.
+_AMOUNT = r"-?[0-9]{1,12}(?:\.[0-9]+)?"
 _INTEGERS, _DECIMALS = Structure.of(INTEGER), Structure.of(DECIMAL)
 
 
@@ -50,17 +55,30 @@ class Survey:
         self.shapes: Counter[str] = Counter()
         self.shapes_complete = True
         self.categories: dict[str, int] = {}
+        self._zeros = 0
+        self._amounts: Moments | None = None
 
     def columns(self) -> Iterator[Column]:
-        """The parts that are worth examining. `structure` and `shapes` are ready after the last."""
+        """The parts that are worth examining. `structure` and `traced` are ready after the last."""
         whole = self._whole
         if not whole.distinct_count:
-            return iter(())
+            return
         if whole.data_type in SCALED_TYPES and len(whole.loaders) > 1:
             self._overview = Scale.joined(whole.map_parts(_scale))
-        if self._plain:
-            return self._numbers()
-        return self._many() if self._is_large() else self._few()
+        walk = self._numbers if self._plain else self._many if self._is_large() else self._few
+        for column in walk():
+            self._count_amounts(column)
+            yield column
+
+    def traced(self, flagged: Trace) -> Trace:
+        """The trace of the column's flagged values, with what the survey adds to it."""
+        return replace(
+            flagged,
+            shapes=dict(self.shapes),
+            shapes_complete=self.shapes_complete,
+            zeros=self._zeros,
+            amounts=self._amounts,
+        )
 
     def structure(self) -> ColumnStructure:
         rows = self._rows.total()
@@ -158,6 +176,17 @@ class Survey:
             self._rows[place] += int(counts.sum())
             if place != STRAY and self._rows[place] and place not in self._examples:
                 self._examples[place] = column.text[int(counts.argmax())].as_py()
+
+    def _count_amounts(self, column: Column) -> None:
+        if column.data_type in NUMBER_TYPES:
+            self._zeros += int(column.counts[column.numbers == 0].sum())
+        elif column.holds_amounts and (chosen := fits(column.text, _AMOUNT)).any():
+            numbers = numbers_of(column.text.filter(chosen).cast(pa.float64()))
+            counts = column.counts[chosen]
+            mean = float(np.average(numbers, weights=counts))
+            found = Moments(int(counts.sum()), mean, float((numbers - mean) ** 2 @ counts))
+            self._amounts = self._amounts.plus(found) if self._amounts else found
+            self._zeros += int(counts[numbers == 0].sum())
 
     def _count_shapes(self, part: Counts) -> None:
         shapes, complete = count_shapes(part.text, part.counts, MAX_SHAPES)

@@ -19,6 +19,8 @@ CASES = [
     (CODES, "XB-12345", "structure", None),
     (amounts(), "5o.1", "structure", None),
     (amounts(), "tbd", "placeholder", None),
+    (amounts(), "50,25", "notation", "50.25"),
+    (amounts(), "inf", "invalid", None),
     (amounts(), "-999", "placeholder", None),
     (DAYS, "9999-12-31", "placeholder", None),
     (amounts(), "5012.3", "outlier", None),
@@ -49,6 +51,13 @@ def test_one_fault_is_flagged_and_nothing_else(clean, fault, kind, advice):
     assert (found[fault].row, found[fault].kind, found[fault].suggestion) == (101, kind, advice)
 
 
+def package_size(dice):
+    """Nearly always an amount and a unit, and else whatever a buyer typed."""
+    if dice.random() < 0.96:
+        return f"{dice.randint(1, 64)} {dice.choice(['OZ', 'LB', 'CT'])}"
+    return "".join(dice.choices(["12", "PK", "/", " ", "X", "(", ")", "-"], k=6)).strip()
+
+
 @pytest.mark.parametrize(
     "cells",
     [
@@ -66,8 +75,14 @@ def test_one_fault_is_flagged_and_nothing_else(clean, fault, kind, advice):
         draw(lambda dice: " ".join(dice.sample(VOCABULARY, 6))[dice.randrange(4) : 30]),
         [f"item {number}" for number in range(1000)],
         draw(lambda dice: f"{dice.randrange(10 ** dice.randint(1, 7)):,}"),
+        [*choices("15-24K,25-34K,35-49K,50-74K,75-99K"), "250K+", "Under 15K"],
+        [*choices("9,10,11,12", 3000), *["other"] * 6],
+        draw(lambda dice: dice.choice(["", "S"]) + str(dice.randrange(10**5, 10**6))),
+        draw(lambda dice: dice.choice([*range(300, 450, 4), 31_742, 31_782, 32_004])),
+        draw(package_size, 3000),
+        [*draw(lambda dice: "M" + "".join(dice.choices("ABCDE", k=2)), 3000), *["ML4"] * 20],
     ],
-    ids=range(14),
+    ids=range(20),
 )
 def test_natural_variety_is_left_alone(cells):
     assert not flagged(cells)
@@ -101,6 +116,72 @@ def test_strays_scattered_far_from_a_compact_column_are_all_found():
     strays = draw(lambda dice: round(dice.uniform(150, 900), 2), 30)
 
     assert set(flagged([*amounts(), *strays])) == set(map(str, strays))
+
+
+def test_flipped_signs_mirror_a_column_and_a_tail_that_crosses_zero_does_not():
+    sizes = draw(lambda dice: round(dice.lognormvariate(3, 1), 2), 1000)
+    cells = [-size if row % 20 == 0 else size for row, size in enumerate(sizes)]
+
+    assert set(flagged(cells)) == {str(cell) for cell in cells if cell < 0}
+    assert not flagged([round(size - 4, 2) for size in sizes])
+
+
+def test_many_numbers_among_a_few_words_are_flagged():
+    numbers = [str(number) for number in range(100, 160)]
+
+    assert set(flagged([*choices("red,green,blue", 600), *numbers])) == set(numbers)
+
+
+def test_a_common_value_with_a_decimal_comma_is_no_misspelling():
+    found = flagged([*amounts(), *[1.89] * 30, "1,89", "1,89", "2,5"])
+
+    assert {value: (one.kind, one.suggestion) for value, one in found.items()} == {
+        "1,89": ("notation", "1.89"),
+        "2,5": ("notation", "2.5"),
+    }
+
+
+def test_a_recurring_category_with_a_mark_on_it_is_still_a_stray():
+    assert list(flagged([*choices("9,10,11,12", 3000), *["10?"] * 6])) == ["10?"]
+
+
+def sales(fuel_rows):
+    products = choices("bread,milk,eggs,rice", 1000)
+    quantities = draw(lambda dice: dice.randint(1, 6), 1000)
+    for row in fuel_rows:
+        products[row], quantities[row] = "fuel", 9000 + 13 * row
+    return {"row": range(1000), "product": products, "quantity": quantities}
+
+
+def test_far_values_that_another_column_sets_apart_are_a_kind_of_their_own():
+    assert not list(audit(table(**sales(range(0, 1000, 50)))))
+
+
+def test_far_values_are_outliers_among_others_of_their_kind_and_in_the_last_delivery():
+    scattered = sales(range(0, 1000, 50)) | {"product": choices("bread,milk", 1000)}
+
+    for columns in (scattered, sales(range(980, 1000))):
+        assert [one.kind for one in audit(table(**columns))] == ["outlier"] * 20
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("area_code", [*draw(lambda dice: dice.randint(1000, 1300)), 81_010]),
+        ("growth", [*draw(lambda dice: round(dice.expovariate(0.2), 1)), -3.5]),
+        ("postal_code", [*draw(lambda dice: dice.randint(1000, 99_999)), *CODES[:40]]),
+        (
+            "school_id",
+            [*choices("kentucky,michigan,stanford,ncstate"), "ekentucky", "yale", "rice"],
+        ),
+        (
+            "player_id",
+            [*draw(lambda dice: "".join(dice.sample("abcdefghijklmnop", 5)) + "001"), "o'nei001"],
+        ),
+    ],
+)
+def test_a_name_may_say_that_values_are_codes_or_have_a_sign(name, cells):
+    assert not list(audit(table(row=range(len(cells)), **{name: cells})))
 
 
 def shops(rows=400):
@@ -156,6 +237,13 @@ def test_both_rows_of_a_repeated_key_are_flagged():
     found = audit(table(order_id=[*range(100), 7], amount=amounts(101)))
 
     assert [(one.row, one.kind) for one in found] == [(8, "duplicate_key"), (101, "duplicate_key")]
+
+
+def test_half_of_a_key_may_repeat_as_often_as_chance_would_have_it():
+    homes = draw(lambda dice: dice.randrange(2500), 150)
+
+    assert len(set(homes)) < len(homes)
+    assert not list(audit(table(home_id=homes, shop_id=[row % 7 for row in range(150)])))
 
 
 def test_a_load_that_ran_twice_is_flagged_as_repeated_rows():

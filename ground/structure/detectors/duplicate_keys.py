@@ -9,6 +9,8 @@ from ground.structure.suspects import Cause, Suspects, suspect
 MIN_VALUES = 20
 # A key has at least this many distinct values for each row.
 UNIQUENESS = 0.95
+# Repeats are an accident within the first factor of what chance gives, and none past the second.
+BY_CHANCE, BY_DESIGN = 4, 10
 
 _REPEATED = Cause("duplicate_key", "", "Is repeated, in a column that is otherwise a key.", 0.8)
 
@@ -31,10 +33,24 @@ def _is_key(column: Column, rows: int) -> bool:
     if is_identifier(column.whole.name):
         # After the table's own key, it refers to another table and may well repeat.
         earlier = takewhile(lambda other: other is not column.whole, columns)
-        return not any(is_identifier(o.name) and o.distinct_count == o.total for o in earlier)
+        if any(is_identifier(o.name) and o.distinct_count == o.total for o in earlier):
+            return False
+        return not _is_drawn_from_a_key(column, rows)
     if column.data_type == "string":
         form = column.forms[0]
         return str(form) == "UUID" or (first and form.is_rigid)
-    span = column.scale.values[-1] - column.scale.values[0] + 1
-    repeats_by_chance = rows**2 / (2 * span)
-    return first and bool(rows - column.whole.distinct_count <= repeats_by_chance / 10)
+    return first and _repeats_over_chance(column, rows) <= 1 / BY_DESIGN
+
+
+def _is_drawn_from_a_key(column: Column, rows: int) -> bool:
+    """Beside another id, one that repeats as often as chance would have it is half of a key."""
+    names = (other.name for other in column.table.columns if other is not column.whole)
+    if column.data_type != "integer" or not any(map(is_identifier, names)):
+        return False
+    return 1 / BY_CHANCE < _repeats_over_chance(column, rows) < BY_CHANCE
+
+
+def _repeats_over_chance(column: Column, rows: int) -> float:
+    """Its repeats, over those of as many integers drawn at random from its range."""
+    span = float(column.scale.values[-1] - column.scale.values[0] + 1)
+    return (rows - column.whole.distinct_count) / (rows**2 / (2 * span))

@@ -27,7 +27,7 @@ _NO_LETTERS = Cause("characters", "letters", "Has no letters, in a column of wor
 
 
 def detect(column: Column) -> Iterator[Suspects]:
-    if column.data_type != "string" or column.forms[0].is_rigid or column.rows < HABIT_VALUES:
+    if column.data_type != "string" or column.is_rigid or column.rows < HABIT_VALUES:
         return
     if column.is_uniform:
         return

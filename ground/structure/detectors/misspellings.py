@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from ground.profiling.buffers import Integers
-from ground.structure.columns import Column
+from ground.structure.columns import Column, is_identifier
 from ground.structure.domains.lists import is_word
 from ground.structure.shapes import shape_of
 from ground.structure.suspects import Cause, Suspects, suspect
@@ -25,6 +25,8 @@ CARELESS = 0.06
 # With this share of the common values next to each other, they are codes, and so may a rare one be.
 CROWDED = 0.2
 LONG = 8
+# Among so many names, real ones differ by a letter, as Milwaukie and Milwaukee do.
+MANY_NAMES = 1000
 # Every rare value is compared with every common one, so both are bounded.
 MAX_COMMON = 300
 MAX_RARE = 3000
@@ -36,6 +38,7 @@ _WORD = re.compile(r"[^\W\d_]+")
 _DIGITS = re.compile("[0-9]+")
 
 _MISSPELT = Cause("misspelling", "value", "Looks like a misspelling of a commoner value.", 0.85)
+_PERHAPS_MISSPELT = replace(_MISSPELT, confidence=0.55)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +67,8 @@ def detect(column: Column) -> Iterator[Suspects]:
     judge = _Judge(column, pairs, rare, common)
     slips = [pair for pair in pairs if judge.is_slip(pair)]
     places = np.array([pair.place for pair in slips], np.int64)
-    yield from suspect(column, places, _MISSPELT, [pair.common for pair in slips])
+    cause = _MISSPELT if len(counts) <= MANY_NAMES or judge.careless else _PERHAPS_MISSPELT
+    yield from suspect(column, places, cause, [pair.common for pair in slips])
 
 
 def _neighbours(column: Column, rare: Integers, common: Integers) -> list[_Pair]:
@@ -90,6 +94,7 @@ class _Judge:
 
     def __init__(self, column: Column, pairs: list[_Pair], rare: Integers, common: Integers):
         usual = column.text.take(np.setdiff1d(common, [pair.place for pair in pairs])).to_pylist()
+        self._holds_ids = is_identifier(column.whole.name)
         self._shapes = {(shape_of(text), len(text)) for text in usual}
         self._words = {word for text in usual for word in _words(text)}
         edits = process.cdist(usual, usual, scorer=OSA.distance, score_cutoff=1, dtype=np.int8)
@@ -97,7 +102,7 @@ class _Judge:
         very_rare = (column.counts[rare] * STRONG_DOMINANCE <= column.counts[common[0]]).sum()
         dominated = sum(pair.dominance >= STRONG_DOMINANCE for pair in pairs)
         self._cloud = dominated >= max(2, CLOUD * very_rare)
-        self._careless = sum(pair.edits == 1 for pair in pairs) >= CARELESS * len(rare)
+        self.careless = sum(pair.edits == 1 for pair in pairs) >= CARELESS * len(rare)
 
     def is_slip(self, pair: _Pair) -> bool:
         if len(pair.common) < 2 or _DIGITS.sub("9", pair.rare) == _DIGITS.sub("9", pair.common):
@@ -106,14 +111,16 @@ class _Judge:
             return False
         if self._cloud and pair.dominance >= STRONG_DOMINANCE and pair.edits == 1:
             return True
+        if self._holds_ids:
+            return False
         lost = _words(pair.common) - _words(pair.rare)
         if max(map(len, lost), default=0) < MIN_WORD:
             return False
         if all(map(is_word, _words(pair.rare) - self._words)):
             return False
         if pair.edits > 1:
-            return self._careless and 3 * pair.edits <= sum(map(len, lost)) and _are_words(lost)
-        if self._careless:
+            return self.careless and 3 * pair.edits <= sum(map(len, lost)) and _are_words(lost)
+        if self.careless:
             return _are_words(lost) or pair.dominance >= 2 * DOMINANCE
         # Among many names, some differ by one letter. Seldom is that letter dropped or doubled.
         replaced = sorted(pair.rare) != sorted(pair.common) and len(pair.rare) == len(pair.common)

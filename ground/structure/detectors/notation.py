@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pyarrow.compute as pc
 
 from ground.profiling import as_text
 from ground.structure.columns import NUMBER_TYPES, Column
-from ground.structure.domains.base import contains
+from ground.structure.domains.base import contains, fits
 from ground.structure.domains.basic import Number
 from ground.structure.structures import Structure
 from ground.structure.suspects import Cause, Suspects, suspect
+from ground.tables.types.numbers import ONLY_COMMA
 
 # With fewer distinct values the forms are more likely labels, such as "3" and "4+".
 MIN_VALUES = 10
@@ -17,13 +19,24 @@ _UNIT = "[%$£¥₠-₿]|[A-Z]{3}"
 
 _WITH_UNIT = Cause("notation", "unit", "Has a unit, where most values are bare numbers.", 0.8)
 _WITHOUT_UNIT = Cause("notation", "bare", "Lacks the unit that most values have.", 0.7)
+_DECIMAL_COMMA = Cause("notation", "comma", "Has a decimal comma, unlike most values.", 0.9)
 
 
 def detect(column: Column) -> Iterator[Suspects]:
     if column.data_type in NUMBER_TYPES and column.spelled and not column.plain:
         yield from _units(column)
-    elif column.data_type == "string" and len(column.forms) > 1:
-        yield from _forms(column)
+    elif column.data_type == "string":
+        if column.holds_amounts:
+            yield from _commas(column)
+        if len(column.forms) > 1:
+            yield from _forms(column)
+
+
+def _commas(column: Column) -> Iterator[Suspects]:
+    """Numbers with a decimal comma, which keep a column of others from being read as numbers."""
+    chosen = fits(column.text, ONLY_COMMA.pattern) & (column.form_of != 0)
+    bare = pc.replace_substring_regex(column.text.filter(chosen), "[^-0-9,]", "")
+    yield from suspect(column, chosen, _DECIMAL_COMMA, pc.replace_substring(bare, ",", "."))
 
 
 def _units(column: Column) -> Iterator[Suspects]:
@@ -58,6 +71,8 @@ def _forms(column: Column) -> Iterator[Suspects]:
 def _is_another_notation(form: Structure, usual: Structure) -> bool:
     """The same components, with other marks between them, or with a unit on one side only."""
     if _meaning(form) != _meaning(usual) or form.regex == usual.regex:
+        return False
+    if form.is_code and not usual.is_code:
         return False
     if [part.constant for part in form.parts] == [part.constant for part in usual.parts]:
         return any(part.domain.name in ("Date", "Time", "Phone") for part in form.parts)

@@ -1,4 +1,4 @@
-"""Values that stand in for a missing one: -999, 9999-12-31, or "unknown" among numbers."""
+"""Values that stand in for a missing one: -999, 9999-12-31, inf, or "unknown" among numbers."""
 
 from collections.abc import Iterator
 
@@ -26,13 +26,17 @@ RECURRING_GAP = 0.25
 WIDE = 50
 
 _SENTINEL = Cause("placeholder", "", "Looks like a stand-in for a missing value.", 0.85)
+_INFINITE = Cause("invalid", "infinite", "Is infinite, as after a division by zero.", 0.85)
 
 
 def detect(column: Column) -> Iterator[Suspects]:
     if column.data_type == "string":
         yield from _words(column)
-    elif column.data_type in SCALED_TYPES and len(column.scale.values) >= MIN_VALUES:
-        yield from _extremes(column)
+    elif column.data_type in SCALED_TYPES:
+        if len(column.scale.values) >= MIN_VALUES:
+            yield from _extremes(column)
+        if column.data_type == "float":
+            yield from suspect(column, np.isinf(column.numbers), _INFINITE)
 
 
 def _words(column: Column) -> Iterator[Suspects]:

@@ -35,6 +35,8 @@ CARELESS_TYPOS = 8, 0.03
 CARELESS_SWAPS = 4, 0.06
 # If so many of the typos only lack a first or last letter, the values are cut from longer text.
 EXCERPTS = 4, 0.5
+# Notes of this many words are full of abbreviations, which are a slip away from each other.
+PROSE_WORDS = 10
 
 _TYPO = Cause("misspelling", "word", "Holds a misspelling of a word that others hold.", 0.75)
 _UNKNOWN = Cause(
@@ -53,7 +55,9 @@ def detect(column: Column) -> Iterator[Suspects]:
     encoded = lists.flatten().dictionary_encode()
     codes, holders = encoded.indices.to_numpy(), pc.list_parent_indices(lists).to_numpy()
     words = encoded.dictionary
-    found = _fixes(words, np.bincount(codes), np.bincount(codes, column.counts[holders]))
+    is_prose = len(codes) >= PROSE_WORDS * len(lists)
+    rows = np.bincount(codes, column.counts[holders])
+    found = _fixes(words, np.bincount(codes), rows, is_prose=is_prose)
     for fixes, cause in zip(found, (_TYPO, _UNKNOWN), strict=True):
         if fixes:
             places = np.unique(holders[mask(pc.is_in(words, pa.array(list(fixes))))[codes]])
@@ -61,7 +65,9 @@ def detect(column: Column) -> Iterator[Suspects]:
             yield from suspect(column, places, cause, mended)
 
 
-def _fixes(words: pa.Array, values: Integers, rows: Integers) -> tuple[Fixes, Fixes]:
+def _fixes(
+    words: pa.Array, values: Integers, rows: Integers, *, is_prose: bool
+) -> tuple[Fixes, Fixes]:
     """Typos of the column's own words, then of others, by how many values and rows hold each."""
     order = np.argsort(-values, kind="stable")
     order = order[pc.utf8_length(words).to_numpy()[order] >= MIN_LETTERS]
@@ -75,11 +81,9 @@ def _fixes(words: pa.Array, values: Integers, rows: Integers) -> tuple[Fixes, Fi
         return {}, {}
     once = words.take(rare[rows[rare] == 1]).to_pylist()
     unknown = [text for text in once if len(text) >= TELLING_LETTERS and not is_word(text)]
-    swapped = [_first_word(_swaps(text)) is not None for text in unknown[:MAX_COMMON]]
-    if _is_many(len(sure), len(rare), CARELESS_TYPOS) or _is_many(
-        sum(swapped), len(swapped), CARELESS_SWAPS
-    ):
-        return typos, {typo: word for typo in unknown if (word := _first_word(_slips(typo)))}
+    if _is_many(len(sure), len(rare), CARELESS_TYPOS) or _has_many_swaps(unknown):
+        others = {typo: word for typo in unknown if (word := _first_word(_slips(typo)))}
+        return sure if is_prose else typos, others
     long = {typo: word for typo, word in sure.items() if len(word) >= LONG_WORD}
     return {typo: word for typo, word in long.items() if not NAME.match(word)}, {}
 
@@ -100,6 +104,11 @@ def _is_sure(typo: str, word: str) -> bool:
     """A word with another ending is often another form of it, or another language's."""
     other_ending = typo[:-1] in (word, word[:-1]) or typo[:-2] == word[:-2]
     return len(word) >= TELLING_LETTERS and ENGLISH_WORD.match(word) and not other_ending
+
+
+def _has_many_swaps(unknown: list[str]) -> bool:
+    swapped = [_first_word(_swaps(text)) is not None for text in unknown[:MAX_COMMON]]
+    return _is_many(sum(swapped), len(swapped), CARELESS_SWAPS)
 
 
 def _is_many(count: int, among: int, bar: tuple[int, float]) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ground.model.discrepancy import Discrepancy
-from ground.structure.drift import amounts, categories, reports, schema
+from ground.structure.drift import amounts, categories, counts, reports, schema
 from ground.structure.drift.deliveries import Analysed, deliveries
 from ground.structure.drift.lateness import lateness
 
@@ -18,10 +18,10 @@ def drift(earlier: Sequence[Analysed], current: Analysed) -> list[Discrepancy]:
     if not earlier:
         return []
     *past, now = deliveries([*earlier, current])
-    found = [*schema.changes(earlier[-1], current), *amounts.row_count(past, now)]
+    found = [*schema.changes(earlier[-1], current), *counts.row_count(past, now)]
     found.extend(reports.changes(past, now))
     for name in now.columns:
         if name in past[-1].columns:
-            for check in (amounts.nulls, amounts.scale, categories.changes):
+            for check in (counts.nulls, amounts.changes, categories.changes):
                 found.extend(check(past, now, name))
     return found

@@ -1,4 +1,4 @@
-"""Drift in how many rows there are, how many are null, and how large the numbers run."""
+"""Drift in how large a column's numbers run."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -6,98 +6,78 @@ from itertools import pairwise
 from statistics import median
 
 from ground.model.discrepancy import Discrepancy
+from ground.model.moments import Moments
 from ground.structure.columns import is_identifier
+from ground.structure.drift.counts import MIN_ROWS, SETTLED, STANDARD_ERRORS, share_noise
 from ground.structure.drift.deliveries import Delivery, Figures, against, alarm, normal, span
+from ground.structure.drift.reports import has_left
 
-MIN_ROWS = 20
-# It takes this many deliveries to know how much a figure varies.
-SETTLED = 5
-# Row counts follow the day of the week.
-WEEK = 7
-# Rows may leave their past range by twice its width, within these factors. With a short history
-# they must fall by half, or rise by more than a second helping would explain.
-MIN_ROW_FACTOR, MAX_ROW_FACTOR = 1.15, 1.6
-EARLY_FALL, EARLY_RISE = 2.0, 2.5
-# The share of nulls must pass its highest by this much, or by the less if there never were any.
-NULL_JUMP = 0.12
-FIRST_NULLS = 0.03
 # A mean must be this many times beyond its past range. A spread varies more.
 SCALE_FACTOR = 3.0
 SPREAD_FACTOR = 5.0
-STANDARD_ERRORS = 5.0
+# Values were rescaled, and not joined by a few huge ones, if the spread kept this close a pace.
+PACE = 2.0
+# The share of zeros must pass its highest by this much, and by twice its past range.
+ZERO_JUMP = 0.25
+# Where more are zero, as with rainfall, it takes a settled history to know how the share varies.
+FEW_ZEROS = 0.05
 # A column of so few values, such as the month, may well be the same throughout one delivery.
 CALENDAR_VALUES = 31
 
 
-def row_count(past: Sequence[Delivery], now: Delivery) -> Iterator[Discrepancy]:
-    restarted = past[-1].appended and not now.appended
-    if restarted:
-        usual = [past[-1].total]
-    else:
-        usual = [one.rows for one in normal(past, None, "rows") if one.appended == now.appended]
-    if not usual or max(*usual, now.rows) < MIN_ROWS:
-        return
-    low, high = min(usual), max(usual)
-    fall, rise = EARLY_FALL, EARLY_RISE
-    if len(usual) >= SETTLED:
-        fall = rise = MAX_ROW_FACTOR
-    if len(usual) > WEEK:
-        fall = rise = min(max((high / max(1, low)) ** 2, MIN_ROW_FACTOR), MAX_ROW_FACTOR)
-    if restarted and len(past) >= SETTLED:
-        fall = MIN_ROW_FACTOR
-    noise = STANDARD_ERRORS / 2 * math.sqrt(high)
-    if now.rows < min(low / fall, low - noise) or now.rows > max(high * rise, high + noise):
-        verb = "Gained" if now.appended else "Has"
-        reason = f"{verb} {now.rows:,} rows, against {span(low, high, ',')} before."
-        yield alarm(None, "rows", reason, 0.8)
-
-
-def nulls(past: Sequence[Delivery], now: Delivery, name: str) -> Iterator[Discrepancy]:
-    before = [one.columns[name] for one in normal(past, name, "nulls")]
-    shares = [one.nulls / one.rows for one in before if one.rows]
-    current = now.columns[name]
-    if not shares or current.rows < MIN_ROWS:
-        return
-    share, highest = current.nulls / current.rows, max(shares)
-    jump = FIRST_NULLS if not highest and len(shares) >= SETTLED else NULL_JUMP
-    noise = STANDARD_ERRORS * math.sqrt(
-        max(highest * (1 - highest), 1 / current.rows) / current.rows
-    )
-    if share - highest > max(jump, noise):
-        reason = f"Is {share:.0%} null, against {span(min(shares), highest, '.0%')} before."
-        yield alarm(name, "nulls", reason, 0.85)
-
-
-def scale(past: Sequence[Delivery], now: Delivery, name: str) -> Iterator[Discrepancy]:
+def changes(past: Sequence[Delivery], now: Delivery, name: str) -> Iterator[Discrepancy]:
+    """At most one alarm, since a move of the mean, of the spread and to zero are one fault."""
     current = now.columns[name]
     before = [one.columns[name] for one in normal(past, name, "scale")]
-    before = [one for one in before if _is_amount(one)]
-    if not before or current.mean is None or current.present < MIN_ROWS:
+    before = [one for one in before if one.amounts and one.amounts.count >= MIN_ROWS]
+    if not before or not current.amounts or current.amounts.count < MIN_ROWS:
         return
-    if current.mean and not _varies(current) and before[-1].whole.distinct_count <= CALENDAR_VALUES:
-        return
-    means = [one.mean or 0.0 for one in before]
-    if _has_moved(means, median(one.deviation or 0.0 for one in before), current):
-        reason = f"Averages {against(current.mean, means)}."
+    if reason := _zeros(before, current):
         yield alarm(name, "scale", reason, 0.85)
         return
-    spreads = [one.deviation or 0.0 for one in before]
-    if (current.deviation or 0.0) * SPREAD_FACTOR < min(spreads) and not _is_spiky(before[-1]):
-        reason = f"Has a standard deviation of {against(current.deviation or 0.0, spreads)}."
+    usual = [one.amounts for one in before if one.amounts and _is_amount(one.amounts, one)]
+    if not usual or _is_calendar(current.amounts, before[-1]):
+        return
+    means, spreads = [one.mean for one in usual], [one.deviation for one in usual]
+    if _has_moved(usual, current.amounts, current) or _is_rescaled(usual, current.amounts):
+        yield alarm(name, "scale", f"Averages {against(current.amounts.mean, means)}.", 0.85)
+    elif current.amounts.deviation * SPREAD_FACTOR < min(spreads) and not _is_spiky(before[-1]):
+        reason = f"Has a standard deviation of {against(current.amounts.deviation, spreads)}."
         yield alarm(name, "scale", reason, 0.75)
 
 
-def _is_amount(figures: Figures) -> bool:
+def _zeros(before: Sequence[Figures], current: Figures) -> str | None:
+    """What to say if zeros have taken the place of other numbers, as when nulls are filled."""
+    if before[-1].whole.distinct_count <= CALENDAR_VALUES and not _all_vary(before):
+        return None
+    shares = [one.zeros / one.present for one in before]
+    low, high, share = min(shares), max(shares), current.zeros / current.present
+    if share < 1 and high > FEW_ZEROS and len(before) < SETTLED:
+        return None
+    jump = 0 if share == 1 else ZERO_JUMP
+    if share - high <= max(jump, 2 * (high - low), share_noise(high, current.present)):
+        return None
+    return f"Is {share:.0%} zero, against {span(low, high, '.0%')} before."
+
+
+def _all_vary(before: Sequence[Figures]) -> bool:
+    return all(one.amounts and _varies(one.amounts) for one in before)
+
+
+def _is_amount(amounts: Moments, figures: Figures) -> bool:
     """A serial number or a batch's own day moves on with every delivery, harmlessly."""
     whole = figures.whole
-    if figures.mean is None or figures.present < MIN_ROWS:
-        return False
     serial = whole.distinct_count == whole.total or is_identifier(whole.name)
-    return _varies(figures) and not (serial and whole.data_type == "integer")
+    return _varies(amounts) and not (serial and whole.data_type in ("integer", "string"))
 
 
-def _varies(figures: Figures) -> bool:
-    return (figures.deviation or 0.0) > 1e-3 * abs(figures.mean or 0.0)
+def _is_calendar(amounts: Moments, last: Figures) -> bool:
+    few = last.whole.distinct_count <= CALENDAR_VALUES
+    return few and amounts.mean != 0 and not _varies(amounts)
+
+
+def _varies(amounts: Moments) -> bool:
+    return amounts.deviation > 1e-3 * abs(amounts.mean)
 
 
 def _is_spiky(figures: Figures) -> bool:
@@ -105,17 +85,29 @@ def _is_spiky(figures: Figures) -> bool:
     return (figures.whole.kurtosis or 0.0) > figures.whole.total / 4
 
 
-def _has_moved(means: Sequence[float], deviation: float, current: Figures) -> bool:
+def _has_moved(usual: Sequence[Moments], now: Moments, figures: Figures) -> bool:
     """Whether the mean changed by a large factor, or by more than the values' own deviation."""
-    mean = current.mean or 0.0
+    means, deviation = [one.mean for one in usual], median(one.deviation for one in usual)
     step = median([0.0, *(after - before for before, after in pairwise(means))])
     low, high = min(*means, means[-1] + step), max(*means, means[-1] + step)
-    beyond = max(low - mean, mean - high)
-    error = max(deviation, current.deviation or 0.0) / math.sqrt(current.present)
-    if beyond <= STANDARD_ERRORS * error:
+    beyond = max(low - now.mean, now.mean - high)
+    if beyond <= STANDARD_ERRORS * max(deviation, now.deviation) / math.sqrt(now.count):
         return False
-    one_sign = isinstance(current.whole.min, int | float) and current.whole.min >= 0 and low > 0
-    if one_sign and not low / SCALE_FACTOR <= mean <= high * SCALE_FACTOR:
+    least = figures.whole.min
+    one_sign = isinstance(least, int | float) and least >= 0 and low > 0
+    if one_sign and not low / SCALE_FACTOR <= now.mean <= high * SCALE_FACTOR:
         return True
     deviations = 1 if len(means) >= SETTLED else SCALE_FACTOR
     return beyond > max(deviations * deviation, 2 * (high - low))
+
+
+def _is_rescaled(usual: Sequence[Moments], now: Moments) -> bool:
+    """Whether the mean and the spread both left their history, and by a like factor.
+
+    That shows a change of unit among values too few or too skewed for a standard error to.
+    """
+    means, spreads = [one.mean for one in usual], [one.deviation for one in usual]
+    if not has_left(means, now.mean) or not has_left(spreads, now.deviation):
+        return False
+    pace = now.deviation / median(spreads) * abs(median(means))
+    return pace / PACE <= abs(now.mean) <= pace * PACE

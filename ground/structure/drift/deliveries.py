@@ -1,12 +1,14 @@
 """What each version delivered: all of its rows, or those that it appended."""
 
-import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Protocol
 
 from ground.model.discrepancy import Discrepancy, Findings
+from ground.model.findings import amounts_of
+from ground.model.moments import Moments
 from ground.model.profile import ColumnProfile, Profile
 
 
@@ -27,13 +29,17 @@ class Figures:
     whole: ColumnProfile
     rows: int
     nulls: int
-    mean: float | None
-    deviation: float | None
+    zeros: int
+    amounts: Moments | None
     categories: dict[str, int] | None
 
     @property
     def present(self) -> int:
         return self.rows - self.nulls
+
+    @property
+    def mean(self) -> float | None:
+        return self.amounts.mean if self.amounts else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,14 +103,19 @@ def against(now: float, before: Sequence[float]) -> str:
 
 
 def _whole(version: Analysed) -> Delivery:
-    profile, categories = version.profile, version.findings.categories
+    profile, findings = version.profile, version.findings
     columns = {
         one.name: Figures(
-            one, one.total, one.null_count, one.avg, one.std_dev, categories.get(one.name)
+            whole=one,
+            rows=one.total,
+            nulls=one.null_count,
+            zeros=findings.traces[one.name].zeros if one.name in findings.traces else 0,
+            amounts=amounts_of(one, findings),
+            categories=findings.categories.get(one.name),
         )
         for one in profile.columns
     }
-    return Delivery(profile.rows, profile.rows, False, columns, version.findings)
+    return Delivery(profile.rows, profile.rows, False, columns, findings)
 
 
 def _appends(before: Delivery, after: Delivery) -> bool:
@@ -139,20 +150,14 @@ def _increment(before: Delivery, after: Delivery) -> Delivery:
 
 def _added(old: Figures, new: Figures) -> Figures:
     """The figures of the added rows, by subtracting the old sums from the new."""
-    present = new.present - old.present
-    mean = deviation = categories = None
-    if present and old.mean is not None and new.mean is not None:
-        mean = (new.mean * new.present - old.mean * old.present) / present
-        gap = mean - old.mean
-        squares = _squares(new) - _squares(old) - gap * gap * old.present * present / new.present
-        deviation = math.sqrt(max(0.0, squares) / max(1, present - 1))
+    categories = None
     if old.categories is not None and new.categories is not None:
-        counts = ((value, n - old.categories.get(value, 0)) for value, n in new.categories.items())
-        categories = {value: count for value, count in counts if count > 0}
+        categories = dict(Counter(new.categories) - Counter(old.categories))
     return Figures(
-        new.whole, new.rows - old.rows, new.nulls - old.nulls, mean, deviation, categories
+        whole=new.whole,
+        rows=new.rows - old.rows,
+        nulls=new.nulls - old.nulls,
+        zeros=new.zeros - old.zeros,
+        amounts=new.amounts.minus(old.amounts) if old.amounts and new.amounts else None,
+        categories=categories,
     )
-
-
-def _squares(figures: Figures) -> float:
-    return (figures.whole.variance or 0.0) * (figures.present - 1)

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from ground.model.discrepancy import Discrepancy
 from ground.structure.columns import is_identifier
-from ground.structure.drift.amounts import MIN_ROWS
+from ground.structure.drift.counts import MIN_ROWS
 from ground.structure.drift.deliveries import Delivery, against, alarm, normal
 
 # A figure is steady if this many deliveries stayed within this factor of each other.
@@ -13,16 +13,21 @@ STEADY_DELIVERIES = 3
 STEADY = 1.6
 # A steady figure must leave its range by this factor.
 FACTOR = 2.0
+# One that has swung by more than this has no usual size.
+MAX_SWING = 5.0
 # With too short a history to know that, it must leap by an order of magnitude.
 EARLY_FACTOR = 8.0
 MOSTLY_NULL = 0.5
+# A table that had this many rows is no report, but one that has lost its rows.
+SHRUNK = 2 * MIN_ROWS
 
 
 def changes(past: Sequence[Delivery], now: Delivery) -> Iterator[Discrepancy]:
-    if max(past[-1].rows, now.rows) >= MIN_ROWS:
+    if now.rows >= MIN_ROWS or past[-1].rows >= SHRUNK:
         return
     sizes = [one.rows for one in normal(past, None, "rows") if not one.appended]
-    if not now.appended and len(set(sizes)) == 1 and _has_left(sizes, now.rows):
+    is_fixed = not now.appended and len(set(sizes)) == 1 and sizes[0] < MIN_ROWS
+    if is_fixed and has_left(sizes, now.rows):
         yield alarm(None, "rows", f"Has {now.rows} rows, against {sizes[0]} before.", 0.7)
     for name in now.columns:
         yield from _nulls(past, now, name)
@@ -41,15 +46,18 @@ def _scale(past: Sequence[Delivery], now: Delivery, name: str) -> Iterator[Discr
     before = (one.columns[name].mean for one in normal(past, name, "scale"))
     means, mean = [one for one in before if one is not None], now.columns[name].mean
     counts_up = {later - earlier for earlier, later in pairwise(means)} in ({1}, {0, 1})
-    if mean is not None and _has_left(means, mean) and not (counts_up or is_identifier(name)):
-        reason = f"Averages {against(mean, means)}."
-        yield alarm(name, "scale", reason, 0.8)
+    if mean is not None and has_left(means, mean) and not (counts_up or is_identifier(name)):
+        yield alarm(name, "scale", f"Averages {against(mean, means)}.", 0.8)
 
 
-def _has_left(figures: Sequence[float], now: float) -> bool:
+def has_left(figures: Sequence[float], now: float) -> bool:
+    """Whether a figure is far outside its history: the more it has swung, the further."""
     if not figures or (len(figures) < STEADY_DELIVERIES and now * figures[0] <= 0):
         return False
-    factor = FACTOR if len(figures) >= STEADY_DELIVERIES else EARLY_FACTOR
     sign = 1 if figures[0] > 0 else -1
     low, high = min(sign * one for one in figures), max(sign * one for one in figures)
-    return 0 < high <= STEADY * low and not low / factor < sign * now < high * factor
+    if low <= 0 or high > MAX_SWING * low:
+        return False
+    least = FACTOR if len(figures) >= STEADY_DELIVERIES else EARLY_FACTOR
+    factor = least * max(1, high / low / STEADY) ** 2
+    return not low / factor < sign * now < high * factor
