@@ -6,6 +6,7 @@ import ground
 from ground.lineage import code_lineage
 from ground.lineage.limits import MAX_CHARACTERS, MAX_NOTEBOOK_CHARACTERS
 from ground.lineage.python import walk
+from ground.lineage.python.source import MAX_REPAIRS
 from ground.lineage.python.values import MAX_ITEMS
 from ground.lineage.relation import MAX_STEPS
 from ground.model.errors import LimitExceeded, Unreadable
@@ -32,6 +33,14 @@ def test_a_loop_gives_each_path_up_to_its_length():
 
     assert len(paths(MAX_ITEMS)) == MAX_ITEMS
     assert paths(MAX_ITEMS + 1) == ("a*",)
+
+
+def test_lines_that_do_not_parse_are_passed_over_up_to_a_number():
+    def flow(lines):
+        return code_lineage("x = = 1\n" * lines + "open('a')", "python")
+
+    assert flow(MAX_REPAIRS).inputs == ("a",)
+    assert f"over {MAX_REPAIRS} lines" in flow(MAX_REPAIRS + 1).unresolved[0]
 
 
 def test_a_script_is_followed_until_its_effort_is_spent(monkeypatch):

@@ -4,7 +4,7 @@ As in Juneau, the nodes are the variables, tables and files of the script, and a
 the edges from what it uses to what it makes. The script itself stands in for a missing end.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 from itertools import groupby, islice, product
 
@@ -17,7 +17,7 @@ from ground.catalog.transaction import Transaction
 from ground.model.dataset import content_version
 from ground.model.errors import NotFound
 from ground.model.flow import Flow, Operation
-from ground.model.graph import Draft
+from ground.model.graph import Draft, Version
 from ground.model.names import without_credentials
 from ground.model.workflow import Workflow
 from ground.storage.ports import GraphStore
@@ -34,24 +34,26 @@ def workflow(ctx: Context, name: str, version: str | None = None) -> Workflow:
     """A script's operations, with the variables, tables and files that each uses and makes."""
     named = resolve(ctx.store, name, "script")
     text = content_version(version_at(ctx, named.id, named.name, None, version))
-    if (graph := _graph(ctx.store, text)) is None:
+    if (graph := _graphs(ctx.store, [text]).get(text)) is None:
         raise NotFound(f"{named.name} has no workflow yet. Crawl its source again.")
-    return Workflow(graph.item, named.name, text, tuple(_operations(ctx.store, graph)))
+    operations = _operations(graph, ctx.store.versions(graph.members))
+    return Workflow(graph.item, named.name, text, tuple(operations))
 
 
-def operations_of(store: GraphStore, text: str) -> list[Operation]:
-    """The operations of the script whose text arrived in the version `text`."""
-    graph = _graph(store, text)
-    return list(_operations(store, graph)) if graph else []
+def operations_of(store: GraphStore, texts: Collection[str]) -> dict[str, list[Operation]]:
+    """The operations of some scripts, by the version in which each one's text arrived."""
+    graphs = _graphs(store, texts)
+    versions = store.versions({id for graph in graphs.values() for id in graph.members})
+    return {text: list(_operations(graph, versions)) for text, graph in graphs.items()}
 
 
-def _graph(store: GraphStore, text: str) -> Draft | None:
-    id = WORKFLOWS.get(store, text)
-    return store.versions([id])[id] if id else None
+def _graphs(store: GraphStore, texts: Collection[str]) -> dict[str, Version]:
+    ids = WORKFLOWS.many(store, texts)
+    graphs = store.versions(ids.values())
+    return {text: graphs[id] for text, id in ids.items() if id in graphs}
 
 
-def _operations(store: GraphStore, graph: Draft) -> Iterator[Operation]:
-    versions = store.versions(graph.members)
+def _operations(graph: Version, versions: Mapping[str, Version]) -> Iterator[Operation]:
     for _, group in groupby((versions[id].tags for id in graph.members), lambda t: t["step"]):
         edges = list(group)
         uses, makes = (

@@ -27,8 +27,8 @@ def provenance_of(store: GraphStore, ids: Collection[str]) -> dict[str, tuple[St
         level = {edge.source or "" for edge, _ in edges} - into.keys()
     scripts = {version.tags.get(VIA_VERSION) for edges in into.values() for _, version in edges}
     steps = {
-        script: {step for made in operations_of(store, script) for step in made.name.split(".")}
-        for script in filter(None, scripts)
+        script: {step for made in operations for step in made.name.split(".")}
+        for script, operations in operations_of(store, list(filter(None, scripts))).items()
     }
     stars = {id: _star(edges, steps) for id, edges in into.items()}
     inputs = {id: {edge.source or "" for edge, _ in edges} for id, edges in into.items()}

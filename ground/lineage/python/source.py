@@ -109,7 +109,7 @@ def _tree(code: str) -> ast.Module | int:
 def _repaired(lines: list[str], first_line: int, ledger: Ledger) -> ast.Module:
     """Leave out each line that does not parse or, if that is not enough, its whole block."""
     replaced = set()
-    for _ in range(MAX_REPAIRS):
+    for _ in range(MAX_REPAIRS + 1):
         tree = _tree("\n".join(lines))
         if not isinstance(tree, int):
             return tree
@@ -121,6 +121,7 @@ def _repaired(lines: list[str], first_line: int, ledger: Ledger) -> ast.Module:
             indent = lines[at][: len(lines[at]) - len(lines[at].lstrip())]
             lines[at] = indent + ("if _:" if lines[at].rstrip().endswith(":") else "_")
             replaced.add(at)
+    ledger.report(first_line, f"over {MAX_REPAIRS} lines do not parse, so none of this is followed")
     return ast.Module([], [])
 
 
