@@ -61,8 +61,8 @@ class Comparison:
     def shared_rows(self) -> float:
         """About how many rows both tables hold, where a key or most columns can tell."""
         mapped = list(self.alignment.mapped)
-        keyed = any(map(identifies_rows, mapped))
-        return shared_rows(mapped) if keyed or 2 * len(mapped) >= len(self.query.columns) else 0.0
+        most = len(mapped) >= min(len(self.query.columns) / 2, len(self.other.columns))
+        return shared_rows(mapped) if most or any(map(identifies_rows, mapped)) else 0.0
 
     @cached_property
     def adds(self) -> list[Column]:

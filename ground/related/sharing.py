@@ -8,12 +8,13 @@ import numpy as np
 from ground.model.sketch import NO_LIMIT
 from ground.related.overlap import ENOUGH, overlap
 from ground.related.rows import Cells
-from ground.related.sketched import Pair
+from ground.related.sketched import Column, Pair
 
 # Two rows are one if this share of their information agrees: a cleaned copy changes some cells.
 SAME_ROW = 0.7
 # A count this many standard deviations below its expectation is still put down to chance.
 LEEWAY = 2.5
+LEFT_BY_CHANCE = 0.1  # of the values of a column that was scaled
 
 
 class RowCheck:
@@ -48,6 +49,7 @@ class RowCheck:
 def shared_rows(pairs: Sequence[Pair]) -> float:
     """About how many rows two tables share, given their mapped columns."""
     pairs = [pair for pair in pairs if not all(column.sketch.numbers_rows for column in pair)]
+    pairs = [pair for pair in pairs if not _recoded(*pair)]
     if not pairs:
         return 0.0
     flipped = [(theirs, ours) for ours, theirs in pairs]
@@ -66,6 +68,17 @@ def identifies_rows(pair: Pair) -> bool:
     if ours.numbered and theirs.numbered and not (ours.words and ours.words == theirs.words):
         return False
     return all(c.unique and c.joinable and not c.sketch.numbers_rows for c in pair)
+
+
+def _recoded(ours: Column, theirs: Column) -> bool:
+    """Whether one column is the other, scaled or encoded: as many values, but not the same."""
+    one, other = ours.sketch, theirs.sketch
+    return (
+        (one.kind != other.kind or one.kind == "real")
+        and (ours.filled, one.distinct) == (theirs.filled, other.distinct)
+        and 1 < one.distinct < ours.filled
+        and overlap(ours, theirs).values < LEFT_BY_CHANCE
+    )
 
 
 def _share_by_columns(pairs: Sequence[Pair]) -> float:

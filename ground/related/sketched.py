@@ -32,8 +32,8 @@ Extent = tuple[float, float]
 ROWS_PER_KEY = 1.02
 # The row numbers of flattened JSON, which mean nothing outside their file.
 _FLATTENED = re.compile(r"_(row|parent|parent_node|depth|index\w*)")
-NAMING_COLUMNS = 2
-FAR_FROM_ONE = 100
+NAMING_COLUMNS = 2  # a table's first few names say what it is about, and later ones seldom do
+FAR_FROM_ONE = 100  # integers that start above this are rare enough to mean something
 ALL_HASHES = np.uint64(2**64 - 1)
 
 
