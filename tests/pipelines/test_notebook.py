@@ -69,6 +69,7 @@ def test_a_kernel_records_cells_dataframes_and_the_lineage_between_them(run, emb
     assert (near[0].source.version, near[0].target.version) == (read.id, totals.version)
     reached = embedded.lineage("trips.csv", "tip", "downstream").edges
     assert reached[-1].target.name.endswith("totals.csv")
+    assert embedded.lineage("totals.csv", depth=1).edges[0].source.name == totals.name
     assert changed.parents == (read.id,)
     assert embedded.verify().faults == ()
 

@@ -26,7 +26,7 @@ def record_cell(ctx: Context, run: CellRun) -> str:
 
 def _record(tx: Transaction, run: CellRun) -> str:
     cell = _keep(tx, run.name, script_content(Code(run.text, "python")))
-    references = References(tx, tx.version(cell.version or ""))
+    references = References(tx, tx.version(cell.version or ""), of_run=True)
 
     def datasets(name: str) -> list[Pick]:
         exact = identify(tx, "dataset", checked(name), None)

@@ -27,6 +27,7 @@ from ground.model.project import BOUND_IDS, BOUND_NAMES
 
 DEFAULT_SCHEMAS = ("main", "public", "dbo", "default")
 BINDINGS = BOUND_NAMES, BOUND_IDS
+IN_NOTEBOOK = f".ipynb{PART}"  # in the name of a running notebook's cell or dataframe
 MENTION = "mention:"  # starts the key of a dataset that is known only because code names it
 
 
@@ -37,11 +38,13 @@ class References(Mapping[str, Sequence[str]]):
     the last word in the name of each script that was looked for.
     """
 
-    def __init__(self, tx: Transaction, script: Draft) -> None:
+    def __init__(self, tx: Transaction, script: Draft, *, of_run: bool = False) -> None:
         self._tx = tx
         self._name: str = script.tags[NAME]
         self._uri: str | None = script.tags.get(URI)
         self._bound = dict(zip(*(script.tags.get(key, ()) for key in BINDINGS), strict=True))
+        # A cell's run gives whole paths, so what its text calls the same files is left alone.
+        self._mentions = of_run or IN_NOTEBOOK not in self._name
         self._found: dict[str, list[Named]] = {}
         self.problems: dict[str, str] = {}
         self.imported: set[str] = set()
@@ -49,7 +52,7 @@ class References(Mapping[str, Sequence[str]]):
     def ids(self, reference: str) -> list[str]:
         """The datasets that a reference means. An unknown one is created, with no version."""
         found = self._datasets(reference)
-        if found or reference in self.problems:
+        if found or reference in self.problems or not self._mentions:
             return [named.id for named in found]
         name = _tidy(_file_and_part(reference)[0])[:MAX_NAME_LENGTH]
         item = self._tx.find("node", MENTION + name.casefold())
@@ -193,7 +196,7 @@ class References(Mapping[str, Sequence[str]]):
 
 def _is_stored(named: Named) -> bool:
     """Whether a script could read this, as it cannot a mere mention or a notebook's dataframe."""
-    return named.state != "mentioned" and f".ipynb{PART}" not in named.name
+    return named.state != "mentioned" and IN_NOTEBOOK not in named.name
 
 
 def _file_stem(named: Named) -> str:

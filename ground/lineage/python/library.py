@@ -59,6 +59,8 @@ def attribute(call: Call) -> Value:
             return subscripts.attribute(call)
         case PathText():
             return texts.path_attribute(subject, name)
+        case str() if name == "value":  # of a member of an Enum
+            return subject
         case Column() | list():  # an accessor, such as `str` or `dt`
             return subject if name in ("str", "values", "loc", "iloc") else _part(call)
         case Unknown() if name in ("read", "readStream"):
@@ -115,6 +117,8 @@ def _function(name: str, call: Call) -> Value:
 def _standard(name: str, call: Call) -> Value:
     if any(isinstance(argument, Column) for argument in call.arguments) and name == "str":
         return NotImplemented
+    if name in ("locals", "globals"):
+        return dict(call.script.variables)
     name = OS_PATH.sub("os.path.", name)
     with suppress(TypeError):  # the script's arguments do not fit
         if name in texts.FUNCTIONS:

@@ -53,6 +53,7 @@ def _pieces(template: str) -> Iterator[_Piece]:
 
 
 def _render(pieces: list[_Piece], passes: bool) -> str:
+    """A loop goes round once."""
     parts: list[str] = []
     line = 1
     shown = [True]  # for each block that is open, whether its present branch is output
@@ -61,6 +62,8 @@ def _render(pieces: list[_Piece], passes: bool) -> str:
         match kind, words:
             case "block", ["set", name, "=", *value]:
                 known[name] = _value(value, known)
+            case "block", ["set", *_] if "=" in words:
+                pass  # of several names, or an attribute
             case "block", [verb, *_] if verb in CAPTURES or verb in ("if", "for"):
                 shown.append(shown[-1] and (verb == "for" or (verb == "if" and passes)))
             case "block", ["elif" | "else" as verb, *_] if len(shown) > 1:
