@@ -1,6 +1,5 @@
 """Where the table is in a delimited file or a sheet, and how its values are written."""
 
-import codecs
 from dataclasses import dataclass
 from typing import Literal
 
@@ -33,8 +32,8 @@ class Layout:
         if self.decimal not in (None, ".", ","):
             raise Invalid(f'decimal is "." or ",", not {self.decimal!r}.')
         try:
-            codecs.lookup(self.encoding or "utf-8")
-        except LookupError:
+            "a".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
             raise Invalid(f"{self.encoding!r} is not an encoding. Try utf-8 or cp1252.") from None
 
 

@@ -4,14 +4,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from ground.model.errors import Invalid
+from ground.model.errors import Invalid, Unreadable
 from ground.tables.files import File, seekable
 from ground.tables.limits import MEGABYTE, check_grid
 from ground.tables.table import BATCH_ROWS, Table, column_names
 
 BATCH_BYTES = 16 * MEGABYTE
+# ASCII is told at a tenth of the cost of UTF-8, unless the batch is a slice of far more text.
+SKIMMED_BYTES, FIRST_BEYOND_ASCII = 2 * BATCH_BYTES, 128
 CODED_CELL_BYTES = 3  # a plain cell takes four for its length alone
 
 # Yields the columns at these positions, in that order.
@@ -29,10 +32,30 @@ def typed_table(schema: pa.Schema, scan: ScanByPosition, size: int) -> Table:
         wanted = pa.schema(map(plain.field, columns))
         for batch in scan([positions[name] for name in columns]):
             for start in range(0, batch.num_rows, 2 * BATCH_ROWS):
-                arrays = batch.slice(start, 2 * BATCH_ROWS).columns
-                yield pa.record_batch([*map(_as, arrays, wanted.types)], names=columns)
+                arrays = [*map(_as, batch.slice(start, 2 * BATCH_ROWS).columns, wanted.types)]
+                for name, values in zip(columns, arrays, strict=True):
+                    _check_text(name, values)
+                yield pa.record_batch(arrays, names=columns)
 
     return Table(plain, scan_plain, size)
+
+
+def _check_text(name: str, values: pa.Array) -> None:
+    """Readers take a string column at its word, though old writers put any encoding in one."""
+    if isinstance(values, pa.DictionaryArray):
+        values = values.dictionary
+    if values.type == pa.string():
+        text = np.frombuffer(values.buffers()[2] or b"", np.uint8)
+        if len(text) <= SKIMMED_BYTES and text.max(initial=0) < FIRST_BEYOND_ASCII:
+            return
+    elif not pa.types.is_nested(values.type):
+        return
+    try:
+        values.validate(full=True)
+    except pa.ArrowInvalid:
+        raise Unreadable(
+            f"the column {name} holds text that is not UTF-8. Save it as UTF-8, or as binary"
+        ) from None
 
 
 def _plain_type(kind: pa.DataType) -> pa.DataType:

@@ -18,6 +18,7 @@ SIGNATURES = (
 )
 JSON_START = re.compile(rb'\s*(?:\[\s*)?\{\s*"[^"]*"\s*:')
 MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|\?xml|table)", re.I)
+DATABASE = re.compile(rb"SQLite format 3\0|(?s:.{8}DUCK.\0)")
 PACKED = re.compile(rb"\x1f\x8b|PK\x03\x04|\x28\xb5\x2f\xfd")
 
 
@@ -31,6 +32,8 @@ def format_of(file: File) -> Format:
         return named
     if signed := next((kind for pattern, kind in SIGNATURES if pattern.match(start)), None):
         return signed
+    if DATABASE.match(start):
+        raise Unreadable("it is a database. Crawl it, and each of its tables is a dataset")
     if MARKUP.match(start):
         raise Unreadable("it is an HTML or XML page, not a table")
     if PACKED.match(start):

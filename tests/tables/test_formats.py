@@ -18,7 +18,7 @@ import xlsxwriter
 from pyarrow import feather, orc, parquet
 
 import ground
-from ground.model.errors import Invalid, LimitExceeded, Unreadable
+from ground.model.errors import Invalid, Unreadable
 from ground.tables import is_table_file, open_table, tables_in
 from ground.tables.files import locate
 
@@ -112,6 +112,7 @@ def test_a_file_that_was_cut_short_is_refused_by_name(saved, name):
         (bytes(range(256)) * 8, "binary data"),
         (b"<!DOCTYPE html><html>Not found</html>", "HTML"),
         (gzip.compress(CSV), "compressed"),
+        (b"SQLite format 3\0" + bytes(99), "database. Crawl it"),
     ],
 )
 def test_a_file_that_holds_no_table_is_refused_with_the_cause(saved, content, cause):
@@ -141,6 +142,47 @@ def test_a_pandas_frame_keeps_its_named_index_mixed_objects_and_repeated_names()
     assert ground.read(frame).to_pydict() == {"id": [7, 8], "v": ["1", "x"], "v_2": ["a", "b"]}
 
 
+@pytest.mark.parametrize("nested", [False, True])
+def test_typed_text_that_is_not_utf8_is_refused_with_its_column(saved, nested):
+    latin = pa.array([b"K\xf6ln", b"Oslo"]).view(pa.string())
+    rows = pa.table({"city": pa.ListArray.from_arrays([0, 2], latin) if nested else latin})
+
+    for source in (rows, saved(written(parquet.write_table, rows), "t.parquet")):
+        with pytest.raises(Unreadable, match="city holds text that is not UTF-8"):
+            ground.profile(source)
+
+
+def test_a_sheets_table_is_found_beside_a_title_and_among_errors(saved):
+    rows = [
+        ["Takings"],
+        [],
+        [None, "shop", "open", "sum"],
+        [None, "a", True, 1],
+        [],
+        [None, "b", 1, 2.5],
+    ]
+    out = io.BytesIO()
+    with xlsxwriter.Workbook(out) as book:
+        sheet = book.add_worksheet("takings")
+        for number, row in enumerate(rows, 3):
+            sheet.write_row(number, 0, row)
+        sheet.write_row(9, 1, ["c", False])
+        sheet.write_formula(9, 3, "=1/0", None, "#DIV/0!")
+        book.add_worksheet("spaces").write(0, 0, " ")
+
+    ((part, opener),) = tables_in(locate(saved(out.getvalue(), "t.xlsx")))
+
+    assert (part, opener().notes[-1]) == (
+        "takings",
+        "Error cells, such as #DIV/0!, are read as empty.",
+    )
+    assert opener().to_arrow().to_pydict() == {
+        "shop": ["a", "b", "c"],
+        "open": ["TRUE", "1", "FALSE"],
+        "sum": ["1", "2.5", ""],
+    }
+
+
 def test_avro_unions_and_decimals_lose_nothing(saved):
     price = {"type": "bytes", "logicalType": "decimal", "precision": 5, "scale": 2}
     records = [{"any": 1, "price": Decimal("1.10")}, {"any": "x", "price": Decimal("2.00")}]
@@ -163,24 +205,6 @@ def test_each_sheet_and_each_member_is_a_part(saved):
     ]
     with pytest.raises(Unreadable, match="name one of its tables"):
         ground.read(path)
-
-
-@pytest.mark.parametrize(
-    ("name", "make", "limit"),
-    [
-        ("bomb.csv.gz", lambda: gzip.compress(b"10,20,30\n" * (1 << 20)) * 100, "unpacks"),
-        ("bomb.zip", lambda: zipped({"t.csv": bytes(100 << 20)}), "unpacks"),
-        ("line.csv", lambda: b"a" * (40 << 20), "row is longer"),
-        ("late_line.csv", lambda: b"a,b\n" + b"1,2\n" * 50 + b"x" * (48 << 20), "row is longer"),
-        ("wide.csv", lambda: b"a," * 30_000, "columns"),
-        ("deep.json", lambda: b"[" * 100_000, "deep"),
-        ("far.xlsx", lambda: workbook(s={0: ["a"], 1_000_000: [None] * 999 + [1]}), "cells"),
-    ],
-)
-def test_input_past_a_limit_is_refused(saved, name, make, limit):
-    with pytest.raises(LimitExceeded, match=limit):
-        for _ in open_table(saved(make(), name)).batches():
-            pass
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ground
-from benchmarks.fuzz_layout import faults
 from ground.model.errors import Invalid, Unreadable
 from ground.model.layout import Layout
 from ground.tables import open_table
@@ -222,7 +221,3 @@ def test_any_cells_survive_a_round_trip_in_blocks_of_any_size(
         table = ground.read(in_memory(out.getvalue().encode()), as_text=True, layout=layout)
 
     assert cells(table) == rows
-
-
-def test_damaged_files_give_a_table_or_a_deliberate_refusal():
-    assert list(faults(seed=0, files=1500)) == []

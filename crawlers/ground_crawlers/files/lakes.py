@@ -194,4 +194,5 @@ def _remote_stat(info: Mapping[str, Any]) -> Stat:
         next(filter(None, map(info.get, keys)), None) for keys in (VERSION_KEYS, TIME_KEYS)
     )
     modified = time.timestamp() if isinstance(time, datetime) else None
-    return Stat(size, modified, f"{size}-{version or time}" if version or time else "")
+    mark = str(version or time or "").strip('"')  # a listing may leave out an ETag's quotes
+    return Stat(size, modified, mark and f"{size}-{mark}")

@@ -71,7 +71,8 @@ def find_dialect(text: bytes, pinned: Layout) -> Dialect:
 
 def hints_at_other_quotes(text: bytes) -> bool:
     """Whether a quote is escaped in an unusual way, which a file's first lines may not show."""
-    return b"''" in text or b'\\"' in text
+    # A search for one byte is far quicker, and usually settles it.
+    return any(escape[:1] in text and escape in text for escape in (b"''", b'\\"'))
 
 
 def _one_column(text: bytes, pinned: Layout) -> Dialect:
