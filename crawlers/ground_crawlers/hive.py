@@ -164,8 +164,9 @@ def _found(table: Any, files: list[DataFile]) -> Found:
     if files:
         keeper, partitions = Keeper(), []
         for lake, name, _, values in files:
-            opener = partial(_open_file, replace(lake.file(name), name=lake.url(name)), table)
-            partitions.append(Partition(keeper.keep(opener(), opener), values))
+            path = lake.url(name)
+            opener = partial(_open_file, replace(lake.file(name), name=path), table)
+            partitions.append(Partition(path, keeper.keep(opener(), opener), values))
         content = folded_table(partitions)
         names = content.schema.names
     comments = {field.name: field.comment for field in fields if field.comment}

@@ -76,7 +76,7 @@ class Discrepancy:
     """Something that looks wrong, and where.
 
     `row` counts from 1, and is None for a whole column; `column` is None for a whole row or table.
-    `key`, such as "id=17", finds the row in a database, where rows have no order.
+    `key`, such as "id=17", or "a.csv, row 5", finds the row in a database or among partitions.
     `cause` tells apart the groups of one kind in one column, and is the same in every version.
     `suggestion` is the likely right value. `reason` may quote the data of `column`, and no other.
     """

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit, urlunsplit
 
 from ground.model.errors import Invalid
 from ground.model.flow import Language
+from ground.model.places import AZURE, scheme_of, split_password
 
 MAX_NAME_LENGTH = 2000  # within what every store can index
 FILE = "file://"
@@ -25,7 +26,9 @@ _LANGUAGES: dict[str, Language] = {
 }
 _SEPARATORS = re.compile(r"[/.:#]+")
 # A password may hold a slash. What follows a colon is one, unless it is a port.
-_USER = re.compile(r"""://(?:[\w.%+@-]*:(?!\d*[/?;])[^\s'"@]{0,200})?[^/\s]*@""")
+_USER = re.compile(
+    r"""(?P<container>(?:abfs|wasb)s?://[\w$-]+@)|://(?:[\w.%+@-]*:(?!\d*[/?;])[^\s'"@]{0,200})?[^/\s]*@"""
+)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _EXTENSIONS = re.compile(
     r"(\.(csv|tsv|psv|txt|parquet|pq|orc|arrow|feather|avro|json|jsonl|ndjson|xlsx?"
@@ -54,18 +57,21 @@ def checked(name: str, what: str = "name") -> str:
 def canonical_uri(location: str) -> str:
     """The one URI of a path or URL, without credentials. A file's is not percent-encoded."""
     if location.startswith(FILE) or "://" not in location:
-        return FILE + Path(location.removeprefix(FILE)).expanduser().resolve().as_posix()
+        try:
+            return FILE + Path(location.removeprefix(FILE)).expanduser().resolve().as_posix()
+        except (RuntimeError, ValueError) as error:  # such as ~ before an unknown user
+            raise Invalid(f"That is not a path: {str(error).rstrip('.')}.") from None
     try:
-        url = urlsplit(without_credentials(location))
+        url = urlsplit(split_password(location)[0])
     except ValueError as error:
         raise Invalid(f"That is not a URL: {error}.") from None
-    host = url.netloc.rpartition("@")[2].lower()
-    return f"{url.scheme}://{host}{urlunsplit(('', '', url.path.rstrip('/'), '', ''))}"
+    host = url.netloc if scheme_of(location) in AZURE else url.netloc.rpartition("@")[2]
+    return f"{url.scheme}://{host.lower()}{urlunsplit(('', '', url.path.rstrip('/'), '', ''))}"
 
 
 def without_credentials(text: str) -> str:
-    """`text` with the user and password taken out of every URL in it."""
-    return _USER.sub("://", text)
+    """`text` without the user and password of any URL in it. An Azure container is neither."""
+    return _USER.sub(lambda found: found["container"] or "://", text)
 
 
 def within(uri: str, scope: str) -> bool:

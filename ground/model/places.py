@@ -5,6 +5,7 @@ from urllib.parse import unquote, urlsplit
 
 from ground.model.errors import Invalid
 
+AZURE = ("abfs", "wasb", "wasbs")  # where what comes before "@" is a container, and no user
 _SCHEMES = {
     "abfss": "abfs",
     "awsathena": "athena",
@@ -26,7 +27,7 @@ _DEFAULT_PORTS = {
 _CASE_BLIND = {"athena", "hive", "oracle", "redshift", "snowflake", "trino"}
 _LOOPBACK = re.compile(r"^(127\.0\.0\.1|\[::1\])(?=:|$)")
 # A password may hold any character, unescaped, but digits and a slash are a port and a path.
-_PASSWORD = re.compile(r"(?P<start>[^:]+://[^:/]*):(?!\d+/)(?P<password>.*)(?P<end>@[^@]*)", re.S)
+_PASSWORD = re.compile(r"(?P<start>[^/]+://[^:/\[]*):(?!\d+/)(?P<password>.*)(?P<end>@[^@]*)", re.S)
 
 
 def scheme_of(url: str) -> str:
@@ -52,7 +53,7 @@ def database_uri(url: str) -> str:
     'postgresql://localhost/shop'
     """
     try:
-        parts = urlsplit("//" + url.partition("://")[2])
+        parts = urlsplit("//" + split_password(url)[0].partition("://")[2])
     except ValueError as error:
         raise Invalid(f"That is not a URL: {error}.") from None
     scheme = scheme_of(url)

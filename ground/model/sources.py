@@ -7,7 +7,7 @@ from typing import Any
 from ground.model.errors import Invalid
 from ground.model.layout import Layout
 from ground.model.names import canonical_uri, within
-from ground.model.places import database_uri, scheme_of, split_password
+from ground.model.places import database_uri, scheme_of
 from ground.model.settings import Settings, secret
 
 SECTION = "sources"
@@ -60,7 +60,7 @@ def settings_for(location: str, settings: Settings) -> SourceSettings:
 
 
 def source_uri(location: str) -> str:
-    """The canonical URI of a location, which holds no credentials.
+    """As `canonical_uri`, and one URI for all the ways to spell a database's URL.
 
     >>> source_uri("postgres://ann:p/w@DB:5432/shop"), source_uri("sqlite:////data/shop.db")
     ('postgresql://db/shop', 'file:///data/shop.db')
@@ -70,8 +70,8 @@ def source_uri(location: str) -> str:
     scheme = scheme_of(location)
     if scheme in FILE_DATABASES:
         return canonical_uri(location.partition(":///")[2].partition("?")[0])
-    url = location if scheme == "file" else split_password(location)[0]
-    return database_uri(url) if scheme in (*SERVER_DATABASES, "hive") else canonical_uri(url)
+    is_server = scheme in (*SERVER_DATABASES, "hive")
+    return database_uri(location) if is_server else canonical_uri(location)
 
 
 def _settled(uri: str, folder: Path) -> str:

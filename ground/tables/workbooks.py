@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import chain
+from itertools import chain, islice
 from string import ascii_uppercase, digits
 from typing import Any
 
@@ -24,17 +24,17 @@ from ground.tables.table import Table, column_names, in_memory
 from ground.tables.types.numbers import EXACT_FLOATS, decimal_mark
 
 STUDIED_ROWS = 2000  # at either end
+LOADED_CELLS = 200_000  # so many are Python objects at a time
 SHEET_PATH = re.compile(r"xl/worksheets/[^/]+\.xml")
 FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?r="([A-Z]+\d+)"[^>]*(?<!/)>')
 
 
 @dataclass(frozen=True, slots=True)
 class Sheet:
-    """The part of a sheet that is in use, as columns of text."""
+    """The columns of a sheet that are in use, as text, from its first row."""
 
     name: str
     columns: Sequence[pa.Array]
-    rows_above: int
     has_errors: bool
     has_fractions: bool
 
@@ -42,9 +42,9 @@ class Sheet:
         """The table on the sheet. Raises Unreadable if there is none."""
         filled = np.array([_is_filled(cells) for cells in self.columns])
         used = np.logical_or.reduce(filled)
-        top = self._rows(0, STUDIED_ROWS)
-        head = find_head([*[()] * self.rows_above, *top], pinned)
-        start, end = head.start - self.rows_above, int(np.flatnonzero(used)[-1]) + 1
+        top = self._rows(0, int(used.argmax()) + STUDIED_ROWS)
+        head = find_head(top, pinned)
+        start, end = head.start, int(np.flatnonzero(used)[-1]) + 1
         bottom = max(start, end - STUDIED_ROWS)
         foot = find_foot(self._rows(bottom, end), pinned)
         body = start + np.flatnonzero(used[start : bottom + foot.end])
@@ -99,8 +99,14 @@ def _workbook(file: File) -> Iterator[Any]:
         with members(file) as inside:
             for path in filter(SHEET_PATH.fullmatch, inside):
                 _check_spread(inside[path])
-    with seekable(file) as stream, CalamineWorkbook.from_filelike(stream) as book:
-        yield book
+    try:
+        with seekable(file) as stream, CalamineWorkbook.from_filelike(stream) as book:
+            yield book
+    except BaseException as error:
+        # A panic in Rust is no Exception, and its class cannot be imported.
+        if type(error).__name__ == "PanicException":
+            raise Unreadable(f"it is damaged ({error})") from None
+        raise
 
 
 def _check_spread(sheet: File) -> None:
@@ -138,18 +144,23 @@ def _load(book: Any, name: str) -> Sheet | None:
 
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     check_grid(sheet.height, sheet.width)
-    columns, has_errors, has_fractions = [], False, False
-    for cells in zip(*sheet.to_python(preserve_errors=True), strict=True):
-        kinds = set(map(type, cells))
-        if CellError in kinds:
-            has_errors, cells = True, tuple("" if type(c) is CellError else c for c in cells)
-        # Each value is spelled once, unless TRUE is among them, which Python takes for 1.
-        spell = _spell if bool in kinds else {c: _spell(c) for c in set(cells)}.__getitem__
-        columns.append(pa.array([*map(spell, cells)], pa.string()))
-        has_fractions = has_fractions or any(type(c) is float and c % 1 for c in set(cells))
-    if not any(_is_filled(cells).any() for cells in columns):
+    if not sheet.height:
         return None
-    return Sheet(name, columns, sheet.start[0], has_errors, has_fractions)
+    rows = sheet.iter_rows(preserve_errors=True)
+    pieces: list[list[pa.Array]] = [[] for _ in range(sheet.width)]
+    has_errors = has_fractions = False
+    while some := list(islice(rows, LOADED_CELLS // sheet.width + 1)):
+        for column, cells in zip(pieces, zip(*some, strict=True), strict=True):
+            kinds = set(map(type, cells))
+            if CellError in kinds:
+                has_errors, cells = True, tuple("" if type(c) is CellError else c for c in cells)
+            spelled = {cell: _spell(cell) for cell in set(cells)}
+            has_fractions = has_fractions or any(type(c) is float and c % 1 for c in spelled)
+            spell = _spell if bool in kinds else spelled.__getitem__  # to a dict, TRUE is 1
+            column.append(pa.array([*map(spell, cells)], pa.string()))
+    columns = [*map(pa.concat_arrays, pieces)]
+    is_blank = not any(_is_filled(cells).any() for cells in columns)
+    return None if is_blank else Sheet(name, columns, has_errors, has_fractions)
 
 
 def _spell(cell: object) -> str:

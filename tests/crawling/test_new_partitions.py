@@ -55,13 +55,15 @@ def test_a_new_partition_alone_is_read_and_the_figures_are_those_of_all(
 
     assert opened == ["sales_2026-01-03.csv"]
     added = embedded.dataset("sales")
-    assert (600, "lost in the post") in [(d.row, d.value) for d in embedded.discrepancies("sales")]
+    flagged = [(d.row, d.key, d.value) for d in embedded.discrepancies("sales")]
+    assert (600, "sales_2026-01-03.csv, row 200", "lost in the post") in flagged
     assert "read on their own" in added.notes[0]
 
     os.utime(lake / "sales_2026-01-01.csv", (0, 0))  # so that all are read again
     assert embedded.crawl(lake).unchanged == ["lake/sales.csv"]
     whole = embedded.dataset("sales")
     assert (whole.rows, whole.notes) == (added.rows, ())
+    assert "sales_2026-01-03.csv, row 200" in [d.key for d in embedded.discrepancies("sales")]
     for ours, exact in zip(added.columns, whole.columns, strict=True):
         figures = EXACT.split()[: None if exact.distinct_count < 10 else -1]
         assert [getattr(ours, name) for name in figures] == [

@@ -1,10 +1,11 @@
 """The crawler of databases."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ground.catalog.ingest.crawler import Found
 from ground.model import dataset as tag
@@ -22,6 +23,9 @@ from ground.model.sources import (
 from ground_crawlers.databases.database import Database, Relation
 from ground_crawlers.drivers import reaching
 from ground_crawlers.patterns import is_selected
+
+if TYPE_CHECKING:
+    from ground.tables import Table
 
 DATABASE = "database"  # how a locator begins
 SUFFIXES = (".db", ".sqlite", ".sqlite3", ".duckdb")
@@ -82,7 +86,9 @@ class DatabaseCrawler:
                     tag.FOREIGN_KEYS: sorted(map(str, declared.foreign_keys)),
                 }
                 stated = {key: value for key, value in tags.items() if value}
-                yield Found(table, description=declared.comment, tags=stated, rows=rows)
+                found = Found(table, description=declared.comment, tags=stated, rows=rows)
+                key = declared.primary_key
+                yield replace(found, name_rows=partial(_key_values, table, key)) if key else found
 
     def _stamp(self) -> str:
         if self._file is None:
@@ -112,6 +118,17 @@ class DatabaseCrawler:
                     from ground_crawlers.databases.alchemy import open_database
                 with open_database(self._file or url, options, self._source) as database:
                     yield database
+
+
+def _key_values(table: "Table", key: Sequence[str], rows: Set[int]) -> dict[int, str]:
+    """The primary key of each of these rows, since a database's rows have no order."""
+    values = {}
+    first = 1
+    for batch in table.batches(key):
+        for row in (row for row in rows if first <= row < first + len(batch)):
+            values[row] = ", ".join(f"{name}={batch[name][row - first]}" for name in key)
+        first += len(batch)
+    return values
 
 
 def _engine_of(path: Path) -> str | None:

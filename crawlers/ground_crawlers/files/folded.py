@@ -1,7 +1,9 @@
 """The files of a partitioned dataset, read as one table."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import pyarrow as pa
 
@@ -14,11 +16,14 @@ KEPT_BYTES = 64 * MEGABYTE
 NOTES_SHOWN = 20
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Partition:
+    path: str
     table: Table
     values: Mapping[str, str | None]
     """What its path says of each partition column."""
+    rows: int = 0
+    """Known once a pass has read it."""
 
 
 class Keeper:
@@ -62,6 +67,13 @@ def folded_table(partitions: Sequence[Partition]) -> Table:
     return Table(schema, scan, sum(table.size for table in tables), untyped, notes, layout)
 
 
+def places_of_rows(partitions: Sequence[Partition], rows: Set[int]) -> dict[int, str]:
+    """Where each of these rows of the folded table is, after a pass over it."""
+    before = [0, *accumulate(partition.rows for partition in partitions)]
+    numbers = {row: bisect_left(before, row) - 1 for row in rows}
+    return {row: f"{partitions[n].path}, row {row - before[n]:,}" for row, n in numbers.items()}
+
+
 def _widest(kinds: set[pa.DataType]) -> pa.DataType:
     try:
         schemas = [pa.schema([("", kind)]) for kind in kinds]
@@ -73,7 +85,9 @@ def _widest(kinds: set[pa.DataType]) -> pa.DataType:
 def _conformed(partition: Partition, wanted: pa.Schema) -> Iterator[pa.RecordBatch]:
     table, names = partition.table, wanted.names
     own = set(table.schema.names)
+    rows = 0
     for batch in table.batches([name for name in names if name in own] or table.schema.names[:1]):
+        rows += len(batch)
         if batch.schema != wanted:
             columns = [
                 batch[name]
@@ -83,6 +97,7 @@ def _conformed(partition: Partition, wanted: pa.Schema) -> Iterator[pa.RecordBat
             ]
             batch = pa.record_batch(columns, names).cast(wanted)
         yield batch
+    partition.rows = rows
 
 
 def _gathered(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

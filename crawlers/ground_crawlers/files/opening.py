@@ -16,7 +16,7 @@ from ground.tables import open_table, tables_in
 from ground.tables.decoding import Text
 from ground.tables.delimited import looks_delimited
 from ground.tables.files import File, unpacked
-from ground_crawlers.files.folded import Keeper, Partition, folded_table
+from ground_crawlers.files.folded import Keeper, Partition, folded_table, places_of_rows
 from ground_crawlers.files.folding import place_of
 from ground_crawlers.files.walking import MAYBE_TABLES
 
@@ -44,7 +44,7 @@ def open_partitions(files: Mapping[str, tuple[File, Layout]]) -> Iterator[tuple[
     """Each table that the files at these paths make up, with the paths that it is in."""
     if not any(file.size for file, _ in files.values()):
         raise Unreadable("Every one of its files is empty.")
-    by_part: dict[str, dict[str, Partition]] = {}
+    by_part: dict[str, list[Partition]] = {}
     keeper = Keeper()
     for path, (file, layout) in files.items():
         # Spark leaves an empty file for each partition that got no rows.
@@ -52,9 +52,10 @@ def open_partitions(files: Mapping[str, tuple[File, Layout]]) -> Iterator[tuple[
             named = replace(file, name=path)  # for errors, as partitions often share a file name
             for part, opener in tables_in(named, layout):
                 table = keeper.keep(opener(), partial(open_table, named, layout=layout, part=part))
-                by_part.setdefault(part, {})[path] = Partition(table, place_of(path).values)
+                by_part.setdefault(part, []).append(Partition(path, table, place_of(path).values))
     for part, partitions in by_part.items():
-        yield Found(folded_table([*partitions.values()]), part or None), list(partitions)
+        table, name_rows = folded_table(partitions), partial(places_of_rows, partitions)
+        yield Found(table, part or None, name_rows=name_rows), [each.path for each in partitions]
     for file, _ in files.values():
         file.require_unchanged()
 

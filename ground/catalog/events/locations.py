@@ -8,7 +8,7 @@ from itertools import groupby
 from ground.model.credentials import without_secrets
 from ground.model.names import FILE, checked, within
 from ground.model.openlineage import Identifier
-from ground.model.places import database_uri, scheme_of, table_uri
+from ground.model.places import AZURE, database_uri, scheme_of, table_uri
 from ground.model.settings import Settings
 from ground.model.sources import named_sources, source_uri
 
@@ -19,7 +19,6 @@ LEVELS = {
     **dict.fromkeys(("clickhouse", "hive", "mysql", "sqlite"), 1),
 }
 FILE_DATABASES = {".db": "sqlite", ".sqlite": "sqlite", ".sqlite3": "sqlite", ".duckdb": "duckdb"}
-AZURE = ("abfs", "wasb", "wasbs")  # where what comes before "@" is a container, and no user
 
 
 @dataclass(frozen=True, slots=True)

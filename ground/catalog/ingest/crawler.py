@@ -1,6 +1,6 @@
 """What a crawler must do. Crawlers are found through the `ground.crawlers` entry points."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any, Protocol
@@ -35,6 +35,8 @@ class Found:
     """
     modified: float | None = None
     """When this state was written, if that is not the observation's time."""
+    name_rows: Callable[[Set[int]], Mapping[int, str]] | None = None
+    """Says how a person finds each of some rows, numbered from 1, where a number would not do."""
 
 
 class Crawler(Protocol):

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from xxhash import xxh3_128_hexdigest
 
@@ -11,15 +10,12 @@ from ground.catalog.ingest.analysis import analyse
 from ground.catalog.ingest.crawler import Crawler, Found
 from ground.model.codec import encode
 from ground.model.credentials import code_without_secrets, without_secrets
-from ground.model.dataset import PRIMARY_KEY, Declared
+from ground.model.dataset import Declared
 from ground.model.errors import GroundError, Invalid, LimitExceeded, Unreadable
 from ground.model.names import checked
 from ground.model.observation import Code, Content, Failure, Observation, Reading, Task
 from ground.model.settings import Settings
 from ground.model.tags import Tags
-
-if TYPE_CHECKING:
-    from ground.tables import Table
 
 MAX_SCRIPT_CHARACTERS = 20_000_000
 
@@ -75,7 +71,7 @@ class Reader:
             content = declared_content(found.content)
         else:
             content = analyse(found.content, self.settings)
-            content = _with_row_keys(content, found.content, found.tags.get(PRIMARY_KEY, ()))
+            content = _with_row_keys(content, found)
         if found.rows is not None:
             content = _as_sample(content, found.rows)
         return replace(
@@ -115,20 +111,13 @@ def _as_sample(content: Content, rows: int) -> Content:
     )
 
 
-def _with_row_keys(content: Content, table: "Table", key: Sequence[str]) -> Content:
-    """Say of each flagged row what its primary key is, since a database's rows have no order."""
+def _with_row_keys(content: Content, found: Found) -> Content:
+    """Say of each flagged row how to find it at its source."""
     analysis = content.analysis
-    if not (key and analysis and analysis.findings.examples):
+    if not (found.name_rows and analysis and (examples := analysis.findings.examples)):
         return content
-    examples = analysis.findings.examples
-    wanted = {example.row for example in examples if example.row}
-    keys: dict[int | None, str] = {}
-    first = 1
-    for batch in table.batches(key):
-        for row in wanted.intersection(range(first, first + len(batch))):
-            keys[row] = ", ".join(f"{name}={batch[name][row - first]}" for name in key)
-        first += len(batch)
-    keyed = tuple(replace(example, key=keys.get(example.row)) for example in examples)
+    keys = found.name_rows({example.row for example in examples if example.row})
+    keyed = tuple(replace(example, key=keys.get(example.row or 0)) for example in examples)
     findings = replace(analysis.findings, examples=keyed)
     return replace(content, analysis=replace(analysis, findings=findings))
 
