@@ -22,10 +22,11 @@ import ground
 from benchmarks import inputs, warehouse
 from benchmarks.timing import report, seconds
 from tests.blame.pipelines import FAULTS, Pipeline
+from tests.cluster.servers import worker_process
 from tests.servers import GROUND, serving
 
 FEW, MANY = 10_000, 100_000
-WARM_UP, ROUNDS = 30, 400
+WARM_UP, ROUNDS = 20, 300
 GROWTH_TARGET, HEALTH_TARGET, CRAWL_TARGET = 1.5, 50, 3
 ROUTES = ("search", "facets", "dataset", "history", "lineage", "blame")
 
@@ -142,12 +143,15 @@ def embedded() -> tuple[Times, Times, Times]:
 
 
 def clustered(settings: Path) -> tuple[Times, Times, Times]:
-    fill(settings, range(FEW // 10))
-    with reading(settings, FEW // 10) as reader:
-        _, few = at_rest(reader, reader)  # twice, for the servers to compile their code
-    fill(settings, range(FEW // 10, MANY // 10))
-    with reading(settings, MANY // 10) as reader:
-        return few, *at_rest(reader), during_crawl(reader, settings)
+    with TemporaryDirectory() as logs, worker_process(settings, Path(logs, "worker.log")):
+        fill(settings, range(FEW // 10))
+        with reading(settings, FEW // 10) as reader:
+            at_rest(reader)  # for the servers to compile their code
+            [few] = at_rest(reader)
+        fill(settings, range(FEW // 10, MANY // 10))
+        with reading(settings, MANY // 10) as reader:
+            [many] = at_rest(reader)
+            return few, many, during_crawl(reader, settings)
 
 
 def main(settings: Path | None) -> None:
