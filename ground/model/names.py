@@ -26,8 +26,9 @@ _LANGUAGES: dict[str, Language] = {
 }
 _SEPARATORS = re.compile(r"[/.:#]+")
 # A password may hold a slash. What follows a colon is one, unless it is a port.
+_AZURE_CONTAINER = r"(?:(?<=abfs://|wasb://)|(?<=abfss://|wasbs://))[\w$-]+@"
 _USER = re.compile(
-    r"""(?P<container>(?:abfs|wasb)s?://[\w$-]+@)|://(?:[\w.%+@-]*:(?!\d*[/?;])[^\s'"@]{0,200})?[^/\s]*@"""
+    rf"""://(?!{_AZURE_CONTAINER})(?:[\w.%+@-]*:(?!\d*[/?;])[^\s'"@]{{0,200}})?[^/\s]*@"""
 )
 _CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _EXTENSIONS = re.compile(
@@ -71,7 +72,7 @@ def canonical_uri(location: str) -> str:
 
 def without_credentials(text: str) -> str:
     """`text` without the user and password of any URL in it. An Azure container is neither."""
-    return _USER.sub(lambda found: found["container"] or "://", text)
+    return _USER.sub("://", text)
 
 
 def within(uri: str, scope: str) -> bool:

@@ -26,8 +26,11 @@ _DEFAULT_PORTS = {
 }
 _CASE_BLIND = {"athena", "hive", "oracle", "redshift", "snowflake", "trino"}
 _LOOPBACK = re.compile(r"^(127\.0\.0\.1|\[::1\])(?=:|$)")
-# A password may hold any character, unescaped, but digits and a slash are a port and a path.
-_PASSWORD = re.compile(r"(?P<start>[^/]+://[^:/\[]*):(?!\d+/)(?P<password>.*)(?P<end>@[^@]*)", re.S)
+# A password may hold any character, unescaped, but digits before a path or options are a port.
+_PORT = r"\d+(?:/|[?;]\w+=)"
+_PASSWORD = re.compile(
+    rf"(?P<start>[^/]+://[^:/\[]*):(?!{_PORT})(?P<password>.*)(?P<end>@[^@]*)", re.S
+)
 
 
 def scheme_of(url: str) -> str:

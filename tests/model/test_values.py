@@ -48,6 +48,7 @@ def test_every_ending_of_a_name_finds_it(parts, start):
 def test_a_uri_has_one_spelling_and_no_credentials():
     assert canonical_uri("s3://key:secret@Bucket/raw/?x=1") == "s3://bucket/raw"
     assert canonical_uri("https://ann:p#w/ d@host/x.csv") == "https://host/x.csv"
+    assert canonical_uri("https://host:8080?by=ann@example.com") == "https://host:8080"
     assert canonical_uri("abfss://raw@acme.example/a") == "abfss://raw@acme.example/a"
     assert without_credentials("abfss://raw@acme/a s3://k@b") == "abfss://raw@acme/a s3://b"
     assert within("s3://bucket/raw/a.csv", "s3://bucket/raw")
