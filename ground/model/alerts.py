@@ -24,12 +24,17 @@ class Subscription:
 
 @dataclass(frozen=True, slots=True)
 class Alert:
-    """One change. `path` leads from what changed to what was subscribed to."""
+    """One change. `path` leads from what changed to what was subscribed to.
+
+    `flags` has the id of a discrepancy of each new kind. Their reasons may quote the data, and
+    so are not sent.
+    """
 
     kind: Happening
     summary: str
     path: tuple[Place, ...]
     diff: str | None = None
+    flags: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,4 +67,4 @@ class Sent:
 
 def _lines(alert: Alert) -> tuple[str | None, ...]:
     path = " -> ".join(map(str, alert.path)) if len(alert.path) > 1 else None
-    return alert.summary, path, alert.diff
+    return alert.summary, path, alert.diff, *(f"ground blame {id}" for id in alert.flags)

@@ -142,5 +142,5 @@ def test_grants_leave_a_trail(embedded, cli):
 
     actions = [deed.action for deed in embedded.audit_trail()]
 
-    assert actions == ["remove user", "create token", "restrict", "set user"]
+    assert actions == ["remove user", "revoke token", "create token", "restrict", "set user"]
     assert not embedded.users()

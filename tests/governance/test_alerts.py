@@ -150,6 +150,7 @@ def test_one_crawl_makes_one_digest_for_an_owner(catalog, pipeline):
 
     clean = [("discrepancies", "lake/clean.csv"), ("schema", "lake/clean.csv")]
     assert heard(catalog) == [[*clean, ("removal", "lake/raw.csv")]]
+    assert f"ground blame {catalog.discrepancies('clean.csv')[0].id}" in catalog.alerts()[0].text
 
 
 @pytest.mark.parametrize(("column", "told"), [("a", False), ("b", True)])

@@ -116,7 +116,7 @@ class Mask:
         """A form's constants are pieces of its values, so one that has any goes with them."""
         hidden = [form for form in structure.forms if self._hides(column, form.example or "")]
         if any(_QUOTED.search(form.pattern) for form in hidden):
-            return replace(structure, pattern=_unquoted(structure.pattern), forms=())
+            return replace(structure, pattern=structure.domain or MASK, forms=())
         forms = (replace(f, example=None) if f in hidden else f for f in structure.forms)
         return replace(structure, forms=tuple(forms))
 

@@ -1,6 +1,8 @@
 """Users and groups. A user is a node of Ground's own, which only an admin can change."""
 
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from ground.catalog.context import Context
@@ -9,6 +11,7 @@ from ground.catalog.governance.audit import note
 from ground.catalog.metamodel.items import scan
 from ground.catalog.operation import operation
 from ground.catalog.transaction import Transaction
+from ground.catalog.upkeep.tokens import revoke_token
 from ground.model.access import GROUP, User, UserGroup
 from ground.model.errors import Invalid, NotFound
 from ground.model.graph import Draft
@@ -47,7 +50,10 @@ def set_user(
 
 @operation("DELETE /users/{name}", "admin")
 def remove_user(ctx: Context, name: str) -> str:
-    """Take a user out of the list, and out of every group. Returns the name."""
+    """Revoke a user's tokens, and take them out of the list and every group. Returns the name."""
+    if name in users_named(ctx.store, [name]):
+        with suppress(NotFound):  # first, or leaving a group that is barred would grant access
+            revoke_token(replace(ctx, request=None), name)
 
     def plan(tx: Transaction) -> None:
         item = tx.find("node", _key(name))

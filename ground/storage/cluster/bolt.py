@@ -10,8 +10,8 @@ from typing import Any
 from neo4j import GraphDatabase, NotificationMinimumSeverity, Query, Result, Session, Transaction
 from neo4j.exceptions import ConstraintError, DriverError, Neo4jError
 
-from ground.model.errors import Conflict, LimitExceeded, StaleHead, Unavailable
-from ground.model.graph import FORMAT_VERSION
+from ground.model.errors import LimitExceeded, StaleHead, Unavailable
+from ground.model.graph import FORMAT_VERSION, check_format
 from ground.storage.cluster import cypher
 from ground.storage.cluster.servers import CONNECT_SECONDS, Neo4jServer
 
@@ -132,19 +132,15 @@ class Bolt:
             return _value(session.run(query, parameters))
 
     def _prepare(self) -> None:
-        """Make the schema in an empty database. Raises Conflict if its format is newer."""
+        """Make the schema in an empty database. Raises Conflict for an unknown format."""
         if self._prepared:
             return
         found, filling = self._run_alone(cypher.FORMAT, {}) or (None, False)
         if found is None:
             for statement in (*cypher.SCHEMA, cypher.START_LOG):
                 self._define(statement)
-        elif found > FORMAT_VERSION:
-            raise Conflict(
-                f"The catalog in Neo4j at {self.server.address} has format {found}, and this "
-                f"release of Ground reads up to {FORMAT_VERSION}. It was left untouched: "
-                "upgrade Ground."
-            )
+        else:
+            check_format(found, f"The catalog in Neo4j at {self.server.address}")
         self._prepared = True
         if filling:
             self.await_writer()  # so as never to read half an import

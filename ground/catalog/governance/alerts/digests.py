@@ -135,7 +135,7 @@ def _alerts(
             audience = Audience(store, items[id], since, subscriptions)
             for one in found:
                 for subscription, path in audience.of(one):
-                    yield subscription, Alert(one.kind, one.summary, path, one.diff)
+                    yield subscription, Alert(one.kind, one.summary, path, one.diff, one.flags)
 
 
 def _has_owners(ctx: Context) -> bool:

@@ -24,6 +24,7 @@ class Happened:
     summary: str
     columns: frozenset[str] = frozenset()
     diff: str | None = None
+    flags: tuple[str, ...] = ()
 
 
 def happenings(
@@ -43,9 +44,12 @@ def happenings(
         summary = f"{name} {_listed([_told(change) for change in changes])}."
         yield Happened("schema", summary, frozenset(change.name for change in changes))
     if fresh:
-        places = [f"{flag.column or 'its rows'} ({flag.kind})" for flag in fresh]
-        summary = f"{name} has new discrepancies in {_listed(list(dict.fromkeys(places)))}."
-        yield Happened("discrepancies", summary, frozenset(f.column for f in fresh if f.column))
+        worst: dict[str, str] = {}
+        for flag in fresh:
+            worst.setdefault(f"{flag.column or 'its rows'} ({flag.kind})", flag.id)
+        summary = f"{name} has new discrepancies in {_listed(list(worst))}."
+        columns = frozenset(flag.column for flag in fresh if flag.column)
+        yield Happened("discrepancies", summary, columns, flags=tuple(worst.values())[:SHOWN])
 
 
 def _told(change: ColumnChange) -> str:
