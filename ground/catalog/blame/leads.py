@@ -220,8 +220,11 @@ class _Input:
                 )
 
     def _ratio(self, own: Move, move: Move) -> float:
-        """Of an input's move to the symptom's. A leap in one delivery counts where it matches."""
-        if own.added or move.added:
+        """Of an input's move to the symptom's. A leap in one delivery counts where it matches.
+
+        Duplicates do not come of a delivery's size, however well that matches.
+        """
+        if (own.added or move.added) and self._symptom.nature != "duplicates":
             ratio = self._diluted(own.clearest) / (move.clearest.size or math.inf)
             if ENOUGH <= ratio <= 1 / ENOUGH:
                 return ratio

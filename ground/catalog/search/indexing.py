@@ -1,6 +1,6 @@
 """Keeping the index level with the change log."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
@@ -26,6 +26,7 @@ from ground.model.sketch import TableSketch
 from ground.model.words import header_words, own_name
 from ground.storage.ports import GraphStore, Index, IndexDown
 
+COMMITS_AT_ONCE = 200
 ITEMS_AT_ONCE = 500  # bounds the sketches in memory
 SHOWN_DESCRIPTION = 200
 LONGEST_LABEL = 40  # a longer value is prose, which no other item will share
@@ -36,21 +37,20 @@ READERS_PATIENCE = timedelta(seconds=10)  # a crawl that has left its work this 
 
 def catch_up(store: GraphStore, index: Index) -> Index:
     """Index all that has been committed. Whoever reads the index calls this first."""
-    while commits := _some(store.log(index.position(), ITEMS_AT_ONCE)):
-        ids = list(dict.fromkeys(id for commit in commits for id in commit.items))
-        for start in range(0, len(ids), ITEMS_AT_ONCE):
-            some = ids[start : start + ITEMS_AT_ONCE]
-            found = documents(store, some)
-            last = start + ITEMS_AT_ONCE >= len(ids)
-            index.update(list(found.values()), set(some) - set(found), commits[-1].number, last)
+    while commits := store.log(index.position(), COMMITS_AT_ONCE):
+        for ids, position in _batches(commits):
+            for start in range(0, len(ids), ITEMS_AT_ONCE):
+                items = _indexable(store, ids[start : start + ITEMS_AT_ONCE])
+                found, last = _documents(store, items), start + ITEMS_AT_ONCE >= len(ids)
+                index.update(list(found.values()), items.keys() - found.keys(), position, last)
     return index
 
 
 def searchable(ctx: Context) -> Index:
     """The caller's index, with every write that has returned. A running crawl is not waited for."""
     whole = ctx.unrestricted()
-    commits = whole.store.log(whole.index.position(), ITEMS_AT_ONCE)
-    crawling = len(commits) < ITEMS_AT_ONCE and all(commit.interim for commit in commits)
+    commits = whole.store.log(whole.index.position(), COMMITS_AT_ONCE)
+    crawling = len(commits) < COMMITS_AT_ONCE and all(commit.interim for commit in commits)
     if not crawling or _older(commits, READERS_PATIENCE):
         catch_up(whole.store, whole.index)
     return ctx.index
@@ -85,7 +85,14 @@ def reindex(ctx: Context) -> int:
 
 def documents(store: GraphStore, ids: Collection[str]) -> dict[str, Document]:
     """The documents of those items that should have one."""
-    items = {id: item for id, item in store.items(ids).items() if not item.is_own}
+    return _documents(store, _indexable(store, ids))
+
+
+def _indexable(store: GraphStore, ids: Collection[str]) -> dict[str, Item]:
+    return {id: item for id, item in store.items(ids).items() if not item.is_own}
+
+
+def _documents(store: GraphStore, items: dict[str, Item]) -> dict[str, Document]:
     versions = store.latest(items)
     datasets = [id for id, item in items.items() if item.type == "dataset"]
     sketches, uses = SKETCHES.many(store, datasets), USES.many(store, datasets)
@@ -101,14 +108,14 @@ def _older(commits: list[Commit], age: timedelta) -> bool:
     return bool(commits) and not timedelta() <= datetime.now(UTC) - commits[0].time < age
 
 
-def _some(commits: list[Commit]) -> list[Commit]:
-    """The first few, up to about one batch of items."""
-    items = 0
-    for count, commit in enumerate(commits, 1):
-        items += len(commit.items)
-        if items >= ITEMS_AT_ONCE:
-            return commits[:count]
-    return commits
+def _batches(commits: list[Commit]) -> Iterator[tuple[list[str], int]]:
+    """The items of a few commits at a time, and the number of the last of those."""
+    ids: dict[str, None] = {}
+    for commit in commits:
+        ids |= dict.fromkeys(commit.items)
+        if len(ids) >= ITEMS_AT_ONCE or commit is commits[-1]:
+            yield list(ids), commit.number
+            ids = {}
 
 
 def _document(item: Item, version: Version, sketch: TableSketch | None, uses: int) -> Document:
