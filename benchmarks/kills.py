@@ -19,11 +19,10 @@ from ground.catalog.local import open_local
 KILLS = 200
 WORKER_KILLS = 0.2  # how often a cluster's worker is killed too, for which Kafka waits 10 seconds
 STRETCH = 1.1  # each kill widens the span of the next, until some work ends before its kill
-WARM = ["benchmarks.victims", "ground.wrangling", "ground.related", "ground.lineage", "neo4j"]
 
 # Victims are forked from one process, which has paid for the imports and has no thread or driver.
 forks = multiprocessing.get_context("forkserver")
-forks.set_forkserver_preload([*WARM, "ground.storage.cluster.clients", "elasticsearch"])
+forks.set_forkserver_preload(["benchmarks.setups", "benchmarks.victims", "benchmarks.warm"])
 
 
 def kill_often(

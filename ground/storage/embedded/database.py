@@ -114,12 +114,16 @@ class Database:
         return connection
 
     def _create(self, schema: Sequence[str], version: int) -> None:
+        self.rows("PRAGMA synchronous = OFF")  # there is nothing to lose yet, and syncs are slow
         self._use_write_ahead_log()
         with self.writing() as connection:
             if self.rows(IS_EMPTY) == [(True,)]:
                 for statement in schema:
                     connection.execute(statement)
                 connection.execute(f"PRAGMA user_version = {version}")
+        self.rows(f"PRAGMA synchronous = {self._sync}")
+        if self._sync == "FULL":  # a log is ignored unless the file itself has reached the disk
+            self.rows("PRAGMA wal_checkpoint")
 
     def _use_write_ahead_log(self) -> None:
         """SQLite refuses this switch at once, without waiting, while another process makes it."""
