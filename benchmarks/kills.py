@@ -15,6 +15,7 @@ from benchmarks import setups
 from benchmarks.victims import WORKS, Work
 from ground.catalog.ingest.worker import Worker
 from ground.catalog.local import open_local
+from tests.cluster.servers import eventually
 
 KILLS = 200
 WORKER_KILLS = 0.2  # how often a cluster's worker is killed too, for which Kafka waits 10 seconds
@@ -55,6 +56,8 @@ def kill_often(
                 workers.close()
                 workers.enter_context(_worker(location))
             with ground.connect(location) as catalog:
+                if has_worker:  # what a killed crawl had sent is still recorded
+                    eventually(lambda: not catalog.queue_status().waiting)
                 work.check(catalog, steps)
                 assert not (faults := catalog.verify().faults), faults
             acknowledged += steps

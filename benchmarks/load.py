@@ -22,6 +22,7 @@ from ground.catalog.catalog import Catalog
 from ground.catalog.operation import Upload
 from ground.model.errors import GroundError, NotFound, Unavailable
 from ground.model.writes import NewItem, NewVersion
+from tests.cluster.servers import worker_process
 from tests.events.reporting import event
 from tests.servers import serving
 
@@ -165,7 +166,10 @@ def run(
                 result.seconds[action.__name__].append(time.monotonic() - began)
 
     with ExitStack() as stack:
+        if location.is_file():
+            stack.enter_context(worker_process(location, folder / "worker.log"))
         url = stack.enter_context(serving(location, workers=2))
+        stack.enter_context(ground.connect(url, token)).crawl("lake")
         pool = stack.enter_context(ThreadPoolExecutor(clients + 1))
         stack.callback(done.set)
         pool.submit(_watch_memory, result.megabytes, done)
@@ -176,7 +180,7 @@ def run(
 
 
 def _prepare(location: Path, lake: Path, draw: random.Random) -> str:
-    """Make and crawl a small lake, name it in the settings, and return a writer's token."""
+    """Make a small lake, name it in the settings, and return a writer's token."""
     lake.mkdir()
     for number in range(TABLES):
         write_table(lake / f"orders_{number}.csv", draw)
@@ -189,10 +193,6 @@ def _prepare(location: Path, lake: Path, draw: random.Random) -> str:
         token = catalog.create_token("load", "writer").token
     with (location / "ground.toml" if location.is_dir() else location).open("a") as settings:
         settings.write(f'\n[sources.lake]\nuri = "{lake}"\n')
-    with ground.connect(location) as catalog:
-        run = catalog.start_crawl("lake")  # as the server crawls, with no need of a worker
-        while catalog.crawl_run(run.id).state == "running":
-            time.sleep(0.1)
     return token
 
 

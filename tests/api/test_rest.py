@@ -8,6 +8,7 @@ import pytest
 
 import ground
 from ground.catalog.catalog import operations
+from ground.catalog.operation import Upload
 from ground.model.errors import Ambiguous, Forbidden, NotFound, Unauthenticated, Unavailable
 from ground.model.writes import NewItem
 from tests.catalog.shop import deliver, fill, orders
@@ -121,6 +122,14 @@ def test_a_dataset_is_registered_from_an_upload_or_a_schema_and_versioned_by_nam
     [found] = http.get("/datasets", params={"name": "orders"}).json()["results"]
     assert found["id"] == first.json()["id"] == second.json()["id"]
     assert len(http.get(f"/datasets/{found['id']}/versions").json()["results"]) == 2
+
+
+def test_an_upload_that_is_repeated_under_a_key_is_not_analysed_again(embedded, lake, monkeypatch):
+    file = Upload(str(fill(lake) / "report.csv"))
+    first = embedded.once("key").register_dataset("report", file=file)
+    monkeypatch.delattr("ground.catalog.ingest.registering.analyse")
+
+    assert embedded.once("key").register_dataset("report", file=file) == first
 
 
 def test_a_stale_parent_is_a_conflict_unless_it_forks(http):

@@ -2,6 +2,7 @@ import pytest
 
 from benchmarks.setups import embedded
 from tests.cluster.servers import SET_UPS
+from tests.profiling.conftest import little_memory  # noqa: F401
 
 
 @pytest.fixture(params=SET_UPS)

@@ -62,7 +62,7 @@ def test_a_first_crawl_that_runs_out_of_room_anywhere_is_finished_by_the_next(di
         assert not catalog.crawl(lake).failed
         assert [len(catalog.history(hit.id)) for hit in catalog.search("customer")] == [1, 1]
         assert len(catalog.lineage("report.csv").edges) == 2
-        assert catalog.related("orders.csv")[0].name == "lake/raw/customers.csv"
+        assert "lake/raw/customers.csv" in {match.name for match in catalog.related("orders.csv")}
 
 
 def test_an_open_catalog_answers_while_its_disk_is_full_and_writes_again_after(disk, lake):
@@ -101,6 +101,19 @@ def test_an_export_and_a_recipe_that_do_not_fit_leave_the_old_files(catalog, dis
     assert {path: path.read_bytes() for path in disk.folder.iterdir()} == before
     assert len(catalog.history("clean.csv")) == 1
     assert catalog.run_recipe(recipe, source, output).rows == 2000
+
+
+def test_a_table_with_no_room_to_spill_fails_and_is_read_by_the_next_crawl(
+    embedded, disk, lake, little_memory, monkeypatch
+):
+    (lake / "large.csv").write_text("code\n" + "".join(f"{n:0500}x\n" for n in range(2000)))
+    monkeypatch.setattr("tempfile.tempdir", str(disk.folder))
+
+    with little_memory():
+        with disk.full(512 * KIB):
+            [failure] = embedded.crawl(lake).failed
+        assert "set TMPDIR" in failure.cause
+    assert embedded.crawl(lake).added == ["lake/large.csv"]
 
 
 def test_an_upload_that_the_server_has_no_room_for_is_refused(

@@ -5,6 +5,7 @@ import zlib
 from contextlib import ExitStack
 from gzip import GzipFile
 from io import BytesIO
+from itertools import accumulate
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -25,7 +26,7 @@ MAX_FIELD_BYTES = 1 << 20
 MAX_FIELDS = 1000
 CHUNK_BYTES = 1 << 16
 
-_SQUARED = bytes.maketrans(b"{}", b"[]")
+_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # down a level, and up, as signed bytes
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 
 
@@ -54,13 +55,9 @@ def parse_json(text: bytes, wanted: Any, *, what: str) -> Any:
 
 def is_deeper(json: bytes, depth: int) -> bool:
     """Whether lists and objects nest deeper than that. The parser has no such limit of its own."""
-    marks = json.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_SQUARED, _NOT_STRUCTURE)
-    brackets = b"".join(marks.replace(b'""', b"").split(b'"')[::2])  # those outside strings
-    for _ in range(depth):
-        if b"[]" not in brackets:
-            return False
-        brackets = brackets.replace(b"[]", b"")  # the innermost level
-    return bool(brackets)
+    marks = json.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_STEPS, _NOT_STRUCTURE)
+    steps = b"".join(marks.replace(b'""', b"").split(b'"')[::2])  # those outside strings
+    return depth + 1 in accumulate(memoryview(steps).cast("b"))
 
 
 def read_form(
