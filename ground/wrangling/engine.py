@@ -15,7 +15,7 @@ from ground.model.recipe import StepLineage
 from ground.tables import Source, Table, open_table
 from ground.tables.threads import map_ahead
 from ground.wrangling.algebra.conversion import only
-from ground.wrangling.algebra.room import UNLIMITED, limited_to, need
+from ground.wrangling.algebra.room import UNLIMITED, Room, limited_to, need
 from ground.wrangling.algebra.selection import reduces_rows
 from ground.wrangling.algebra.syntax import Call, walk
 from ground.wrangling.querying import open_nested
@@ -71,11 +71,11 @@ def _blanks_as_null(batch: pa.RecordBatch, untyped: frozenset[str]) -> pa.Record
 
 
 def transform(
-    steps: Sequence[Step], stream: Iterator[Rows], room: float = UNLIMITED
+    steps: Sequence[Step], stream: Iterator[Rows], room: Room = UNLIMITED
 ) -> Iterator[Rows]:
     """Run the steps over a stream that has at least one batch. So has the result.
 
-    Raises Invalid with the number of a step that is at fault, or needs over `room` bytes at once.
+    Raises Invalid with the number of a step that is at fault, or that overruns `room`.
     """
     for apart, group in groupby(enumerate(steps, 1), lambda pair: pair[1].batch_by_batch):
         if apart:
@@ -86,15 +86,16 @@ def transform(
     return stream
 
 
-def _apply(steps: Iterable[Numbered], room: float, rows: Rows) -> Rows:
-    for number, step in steps:
-        with at_step(number, step.verb), limited_to(room):
-            rows = step.apply(_entering(rows))
-            need(rows.size)
+def _apply(steps: Iterable[Numbered], room: Room, rows: Rows) -> Rows:
+    with limited_to(room):
+        for number, step in steps:
+            with at_step(number, step.verb):
+                rows = step.apply(_entering(rows))
+                need(rows.size)
     return rows
 
 
-def _over(number: int, step: Step, room: float, stream: Iterator[Rows]) -> Iterator[Rows]:
+def _over(number: int, step: Step, room: Room, stream: Iterator[Rows]) -> Iterator[Rows]:
     results = step.over(map(_entering, stream))
     while True:
         with at_step(number, step.verb), limited_to(room):

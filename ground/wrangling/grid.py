@@ -18,14 +18,14 @@ from ground.tables import Table
 from ground.tables.limits import MEGABYTE
 from ground.tables.nested.values import to_text
 from ground.wrangling.algebra.conversion import PLAIN_NUMBER, only
-from ground.wrangling.algebra.room import limited_to
+from ground.wrangling.algebra.room import Room, limited_to
 from ground.wrangling.engine import name_of, source_rows, transform
 from ground.wrangling.export import delimited
 from ground.wrangling.recipe import Recipe
 from ground.wrangling.running import PREVIEW_ROWS, SHOWN_MISFITS, as_written
 from ground.wrangling.steps.base import Rows, gather
 
-ROOM = 128 * MEGABYTE  # for one step, or for a sort. Any reader can ask a server for these.
+ROOM = Room(128 * MEGABYTE, seconds=60)  # any reader can have a server run steps
 MAX_SORTED_ROWS = 100_000  # a sort holds every row up to the last that it shows
 LONGEST_CELL = 2000
 FURTHER = 10  # where a recipe drops most rows, each try reads this many times more
@@ -43,7 +43,7 @@ class Order:
     among: int
 
 
-@limited_to(ROOM)
+@limited_to(Room(ROOM.size))  # a sort may read a table of any length
 def grid(
     recipe: Recipe,
     table: Table,

@@ -8,6 +8,7 @@ from ground.model.errors import Invalid, LimitExceeded
 from ground.tables import open_table
 from ground.wrangling import Recipe, apply_recipe, recipe, steps
 from ground.wrangling.algebra import parser, tokens
+from ground.wrangling.algebra.room import Room
 from ground.wrangling.engine import source_rows, transform
 from ground.wrangling.grid import MAX_SORTED_ROWS, ROOM, Order, as_csv, grid
 from ground.wrangling.splitting import splitter
@@ -20,7 +21,7 @@ TABLE = pa.table(
 
 
 def run_within(room, *some, table=TABLE):
-    results = transform(some, source_rows(open_table(table), "t"), room)
+    results = transform(some, source_rows(open_table(table), "t"), Room(room))
     return sum(len(rows.cells) for rows in results)
 
 
@@ -54,6 +55,13 @@ def test_a_step_that_multiplies_its_input_is_refused_where_there_is_no_room(hung
         run_within(1 << 20, *hungry)
 
 
+def test_a_step_is_refused_once_its_time_is_up():
+    source = source_rows(open_table(TABLE), "t")
+
+    with pytest.raises(Invalid, match=r"Step 1 .* seconds on one batch"):
+        list(transform([steps.Copy("n", "z")], source, Room(seconds=-1)))
+
+
 def test_a_grouping_needs_room_only_for_the_columns_that_it_names():
     wide = TABLE.append_column("text", pa.array([LONG] * 1000))
     grouping = steps.Query("SELECT word, COUNT(*) AS count GROUP BY word ORDER BY count")
@@ -68,11 +76,11 @@ def test_the_grid_and_its_download_have_the_servers_room():
         return Recipe.of(steps.Add("z", f"REPLACE(word, '0', '{'x' * (size // 2000)}') = ''"))
 
     table = open_table(TABLE)
-    assert grid(padded(ROOM - 200_000), table, "t", 0, 1).rows
+    assert grid(padded(ROOM.size - 200_000), table, "t", 0, 1).rows
     with pytest.raises(Invalid, match="128 MB"):
-        grid(padded(ROOM + 2000), table, "t", 0, 1)
+        grid(padded(ROOM.size + 2000), table, "t", 0, 1)
     with pytest.raises(Invalid, match="128 MB"):
-        list(as_csv(padded(ROOM + 2000), table, "t"))
+        list(as_csv(padded(ROOM.size + 2000), table, "t"))
 
 
 def _unfolded(width):

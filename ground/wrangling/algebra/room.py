@@ -1,12 +1,14 @@
-"""A limit on the memory that a step may fill, for recipes that run on a server.
+"""Limits on the memory and the time that steps may take, for recipes that run on a server.
 
 Work that could multiply its input asks for room first, so a refusal comes before the memory goes.
 """
 
 import math
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,34 +18,49 @@ from ground.model.errors import LimitExceeded
 from ground.tables.limits import MEGABYTE
 from ground.tables.nested.values import Indices, to_text
 
-UNLIMITED = math.inf
 CELL_BYTES = 8  # what any cell takes besides its text
 
-_room = ContextVar("room", default=UNLIMITED)
+
+class Room(NamedTuple):
+    """The bytes that some work may hold at once, and the seconds of CPU time that it may take."""
+
+    size: float = math.inf
+    seconds: float = math.inf
+
+
+UNLIMITED = Room()
+
+_present = ContextVar("room", default=(UNLIMITED, 0.0))  # with the time at which it was given
 
 
 @contextmanager
-def limited_to(size: float) -> Iterator[None]:
-    """Let the block's work, on this thread, hold up to `size` bytes at once."""
-    outer = _room.set(size)
+def limited_to(room: Room) -> Iterator[None]:
+    """Hold the block's work on this thread to `room`."""
+    outer = _present.set((room, time.thread_time()))
     try:
         yield
     finally:
-        _room.reset(outer)
+        _present.reset(outer)
 
 
 def is_limited() -> bool:
     """Whether a size that is costly to work out is wanted at all."""
-    return _room.get() < UNLIMITED
+    return _present.get()[0] != UNLIMITED
 
 
-def need(size: float) -> None:
-    """Raise LimitExceeded unless there is room for so many bytes."""
-    if size > (room := _room.get()):
-        raise LimitExceeded(
-            f"It would hold more than {room / MEGABYTE:,.0f} MB at once, which is the server's "
-            "limit. Select fewer rows or columns first, or use `ground recipe run`, which has none."
-        )
+def need(size: float = 0) -> None:
+    """Raise LimitExceeded unless there is room for so many bytes, and time to go on."""
+    room, start = _present.get()
+    if size > room.size:
+        excess = f"hold more than {room.size / MEGABYTE:,.0f} MB at once"
+    elif is_limited() and time.thread_time() - start > room.seconds:
+        excess = f"take more than {room.seconds:g} seconds on one batch of rows"
+    else:
+        return
+    raise LimitExceeded(
+        f"It would {excess}, which is the server's limit. Select fewer rows or columns first, "
+        "or use `ground recipe run`, which has none."
+    )
 
 
 def need_taken(columns: Sequence[pa.Array], positions: Indices) -> None:

@@ -1,6 +1,6 @@
 """The step that parts one column into several."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from itertools import islice, pairwise
 
@@ -58,7 +58,7 @@ class Split(Step, frozen=True):
         if self.at:
             lists = pc.split_pattern(distinct_text.dictionary, self.at, max_splits=count - 1)
         else:
-            split = map(self._splitter(), distinct_text.dictionary.to_pylist())
+            split = map(self._splitter(), _in_time(distinct_text.dictionary.to_pylist()))
             lists = pa.array(split, pa.list_(pa.string()))
         lists = only(lists, pc.equal(pc.list_value_length(lists), count))
         return [pc.list_element(lists, at).take(distinct_text.indices) for at in range(count)]
@@ -70,6 +70,13 @@ class Split(Step, frozen=True):
         if any(len(fields) != len(self.into) for fields in self.examples.values()):
             raise Invalid(f'Each example needs {len(self.into)} fields, one for each of "into".')
         return _learned(tuple((text, tuple(fields)) for text, fields in self.examples.items()))
+
+
+def _in_time(values: list[str]) -> Iterator[str]:
+    """A value that is hard to split by example can take a second."""
+    for value in values:
+        need()
+        yield value
 
 
 def _split_at_pattern(pattern: str, cuts: int, text: str) -> list[str]:
