@@ -56,7 +56,7 @@ def like_columns(
     probes = [*map(_probe, columns)]
     # Labels are asked for alone too, or the many columns that hold 1, 2 and 3 would bury them.
     probes += [column.labels + larger_than(column) for column in columns]
-    each = max(COLUMNS_FOUND // max(1, len(columns)), LEAST_FOUND_PER_COLUMN, 2 * limit)
+    each = max(COLUMNS_FOUND // max(1, len(columns)), LEAST_FOUND_PER_COLUMN, limit + 1)
     hits = _search(query, lake, probes, each, max(ENOUGH_ALIKE, limit))
     found = {(id, slot - 1) for id, slot, _ in hits if slot != TABLE_SLOT}
     return [

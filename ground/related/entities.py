@@ -1,10 +1,12 @@
 """Which key each column refers to, when several could hold its values."""
 
+import heapq
 import math
 from collections.abc import Iterable
 from functools import cache
 
-from ground.related.headers import subject
+from ground.model.sketch import Kind
+from ground.related.headers import Words, subject
 from ground.related.references import NEVER, chance, peer_odds, reference_odds
 from ground.related.sketched import Column
 
@@ -25,7 +27,7 @@ class Entities:
     def __init__(self, columns: Iterable[Column]) -> None:
         self._keys = [column for column in columns if column.unique]
         self._odds = cache(reference_odds)
-        self._rivals = cache(self._find_rivals)
+        self._nearest = cache(self._find_nearest)
         self._best_odds = cache(self._find_best_odds)
         self._homes = cache(self._find_homes)
 
@@ -55,17 +57,20 @@ class Entities:
         direct = chance(self._odds(other, column)), _chance(peers, self._best_odds(column))
         return max(self.refers(column, other), *direct, *via)
 
-    def _find_rivals(self, column: Column) -> list[Column]:
-        """The keys most worth weighing: those named like the column, then the nearest in size."""
-        words, size = set(subject(column.words)), math.log1p(column.sketch.distinct)
+    def _rivals(self, column: Column) -> list[Column]:
+        nearest = self._nearest(column.sketch.kind, subject(column.words), column.sketch.distinct)
+        return [key for key in nearest if key is not column][:RIVALS]
+
+    def _find_nearest(self, kind: Kind, words: Words, distinct: int) -> list[Column]:
+        """The keys most worth weighing: those named like a column, then the nearest in size."""
+        wanted, size = set(words), math.log1p(distinct)
 
         def distance(key: Column) -> tuple[bool, float]:
-            named = words and not words.isdisjoint(key.words + key.table.words)
-            return not named, abs(math.log1p(key.sketch.distinct) - size)
+            unnamed = wanted.isdisjoint(key.words + key.table.words)
+            return unnamed, abs(math.log1p(key.sketch.distinct) - size)
 
-        kind = column.sketch.kind
-        keys = (key for key in self._keys if key.sketch.kind == kind and key is not column)
-        return sorted(keys, key=distance)[:RIVALS]
+        keys = (key for key in self._keys if key.sketch.kind == kind)
+        return heapq.nsmallest(RIVALS + 1, keys, key=distance)
 
     def _find_best_odds(self, column: Column) -> float:
         keys = (key for key in self._rivals(column) if key.table is not column.table)
