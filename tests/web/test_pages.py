@@ -206,3 +206,13 @@ def test_a_dataset_shows_its_links_and_its_history_marks_a_leap(shop, lake, visi
     shop.crawl(lake)
 
     assert "down 10x" in reader.get("/history/stock.csv").text
+
+
+def test_a_script_and_a_table_that_it_only_names_break_no_page(shop, lake, visitor):
+    (lake / "job.sql").write_text("CREATE TABLE ghost AS SELECT id FROM stock")
+    shop.crawl(lake)
+    reader = visitor("reader")
+
+    for name in ("job.sql", "ghost"):
+        for view in ("item", "why", "history", "lineage", "discrepancies", "related", "rows"):
+            assert reader.get(f"/{view}/{name}").status_code < 500, (view, name)
