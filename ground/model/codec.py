@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast, get_args, get_origin
 
 import msgspec
 
@@ -49,4 +49,6 @@ def convert(value: object, wanted: Any, *, what: str) -> Any:
     try:
         return msgspec.convert(value, wanted, dec_hook=_given)
     except (msgspec.ValidationError, UnicodeError, RecursionError) as error:
-        raise Invalid(f"{what} is not valid: {error}.") from None
+        literals = [each for each in (wanted, *get_args(wanted)) if get_origin(each) is Literal]
+        choices = f" It is one of: {', '.join(get_args(literals[0]))}." if literals else ""
+        raise Invalid(f"{what} is not valid: {error}.{choices}") from None

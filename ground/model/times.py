@@ -1,10 +1,12 @@
-"""Times as people give them."""
+"""Times as people give them, and as stores keep them."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from ground.model.errors import Invalid
 
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
 
 
 def parse_time(text: str) -> datetime:
@@ -17,3 +19,12 @@ def parse_time(text: str) -> datetime:
         raise Invalid(
             f"{text!r} is not a time, such as 2026-03-01, 2026-03-01T14:30 or 3d."
         ) from None
+
+
+def to_micros(time: datetime) -> int:
+    """Microseconds since 1970, exactly."""
+    return (time - _EPOCH) // _MICROSECOND
+
+
+def from_micros(micros: int) -> datetime:
+    return _EPOCH + micros * _MICROSECOND

@@ -51,6 +51,11 @@ def test_the_longest_keys_and_the_largest_integers_are_kept(catalog):
         catalog.items(limit=MAX_LIMIT + 1)
 
 
+def test_a_word_that_is_not_among_the_choices_is_answered_with_them(embedded):
+    with pytest.raises(Invalid, match="one of: out, in, both"):
+        embedded.neighbours("model", direction="up")
+
+
 def test_the_size_of_a_batch(embedded):
     versions = [NewVersion("model")] * MAX_BATCH
 

@@ -14,6 +14,7 @@ from ground.model.access import Caller
 from ground.model.errors import Unavailable
 from ground.model.graph import Item, Reference
 from ground.model.names import FILE, canonical_uri, within
+from ground.model.sources import named_sources
 
 OBSERVED = "ground.observed"  # when this state was first seen
 PRESENT = "ground.present"
@@ -32,7 +33,7 @@ def observed(ctx: Context, item: Item) -> Item:
     Only a reference within a source in the settings is followed.
     Raises Unavailable if that source cannot be reached.
     """
-    roots = _configured(ctx)
+    roots = [canonical_uri(source.uri) for source in named_sources(ctx.settings).values()]
     head = ctx.store.latest([item.id]).get(item.id) if roots else None
     if head is None or head.removed or head.reference is None:
         return item
@@ -48,12 +49,6 @@ def observed(ctx: Context, item: Item) -> Item:
         return tx.heads(item.id)
 
     return replace(item, heads=replace(ctx, caller=Caller("ground", "writer")).upkeep(plan))
-
-
-def _configured(ctx: Context) -> list[str]:
-    sources = ctx.settings.values.get("sources", {}).values()
-    places = [source["uri"] for source in sources if "uri" in source]
-    return [canonical_uri(p if "://" in p else str(ctx.settings.folder / p)) for p in places]
 
 
 def _settled(uri: str) -> str:

@@ -9,12 +9,13 @@ from typing import Any
 from ground.model.codec import decode, decoder, encode
 from ground.model.errors import Conflict, Unavailable
 from ground.model.graph import Change, Commit, End, Item, Kind, Version, heads_of
+from ground.model.times import to_micros
 from ground.storage.cluster import cypher
 from ground.storage.cluster.bolt import Bolt
 from ground.storage.cluster.filling import fill
 from ground.storage.cluster.records import Records
 from ground.storage.cluster.servers import Neo4jServer
-from ground.storage.cluster.writing import PLACE_BITS, Writer, first_place, micros
+from ground.storage.cluster.writing import PLACE_BITS, Writer, first_place
 
 NO_BOUND = 2**63 - 1
 NO_LIMIT = 2**31 - 1
@@ -108,7 +109,7 @@ class Neo4jStore:
         return [decode(body, Commit) for body in bodies]
 
     def last_commit(self, time: datetime | None = None) -> int:
-        found = self._bolt.run(cypher.LAST_COMMIT, micros=micros(time) if time else NO_BOUND)
+        found = self._bolt.run(cypher.LAST_COMMIT, micros=to_micros(time) if time else NO_BOUND)
         return self._at(found or 0)
 
     def records(self, space: str, keys: Collection[str]) -> dict[str, bytes]:

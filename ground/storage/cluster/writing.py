@@ -2,26 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from ground.model.codec import encode
 from ground.model.dataset import NAME
 from ground.model.errors import StaleHead
 from ground.model.graph import Change, Commit, Draft
+from ground.model.times import from_micros, to_micros
 from ground.storage.cluster import cypher
 from ground.storage.cluster.bolt import Bolt, Head
 from ground.storage.cluster.records import record_id, write_records
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-MICROSECOND = timedelta(microseconds=1)
 PLACE_BITS = 28  # a version's place is its commit's number, then its own number in that commit
 
 Row = dict[str, Any]
-
-
-def micros(time: datetime) -> int:
-    return (time - EPOCH) // MICROSECOND
 
 
 def first_place(commit: int) -> int:
@@ -44,9 +38,9 @@ class Writer:
             raise StaleHead("Another writer changed what this one had read.")
         write_records(self._bolt, self._head, change.records)
         if change.logged:
-            commit = change.entry(self._head.number, EPOCH + self._head.micros * MICROSECOND)
+            commit = change.entry(self._head.number, from_micros(self._head.micros))
             self._write_graph(change, commit)
-            self._head = replace(self._head, number=commit.number, micros=micros(commit.time))
+            self._head = replace(self._head, number=commit.number, micros=to_micros(commit.time))
             self._commits.append(commit)
 
     def finish(self) -> list[Commit]:
@@ -54,7 +48,7 @@ class Writer:
         rows = [
             {
                 "number": commit.number,
-                "micros": micros(commit.time),
+                "micros": to_micros(commit.time),
                 "body": encode(commit).decode(),
             }
             for commit in self._commits

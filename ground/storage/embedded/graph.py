@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from ground.model.graph import (
     Version,
     check_format,
 )
+from ground.model.times import from_micros, to_micros
 from ground.storage.embedded.database import Database, as_array
 
 SCHEMA = (
@@ -82,8 +83,6 @@ SPACES = "SELECT DISTINCT space FROM records ORDER BY space"
 
 NO_BOUND = 2**63 - 1
 LAST_CHARACTER = chr(0x10FFFF)
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-MICROSECOND = timedelta(microseconds=1)
 
 _version = decoder(Version)
 
@@ -149,7 +148,7 @@ class SqliteStore:
         return [decode(body, Commit) for (body,) in self._db.rows(LOG, after, limit)]
 
     def last_commit(self, time: datetime | None = None) -> int:
-        return self._last_entry(NO_BOUND if time is None else _micros(time))[0]
+        return self._last_entry(NO_BOUND if time is None else to_micros(time))[0]
 
     def records(self, space: str, keys: Collection[str]) -> dict[str, bytes]:
         return dict(self._db.rows(RECORDS, space, as_array(keys)))
@@ -182,7 +181,7 @@ class SqliteStore:
 
     def _last_entry(self, by_micros: int) -> tuple[int, datetime]:
         [(number, micros)] = self._db.rows(LAST_ENTRY, by_micros) or [(0, 0)]
-        return number, EPOCH + micros * MICROSECOND
+        return number, from_micros(micros)
 
 
 def _write_records(db: sqlite3.Connection, change: Change) -> None:
@@ -211,15 +210,11 @@ def _write_graph(db: sqlite3.Connection, change: Change, commit: Commit) -> None
         db.executemany(INSERT_VERSION, versions)
     except sqlite3.IntegrityError as error:
         raise StaleHead("Another writer took the same key first.") from error
-    db.execute(INSERT_COMMIT, (commit.number, _micros(commit.time), encode(commit)))
+    db.execute(INSERT_COMMIT, (commit.number, to_micros(commit.time), encode(commit)))
 
 
 def _item(id: str, kind: Kind, key: str, type: Any, source: Any, target: Any, heads: str) -> Item:
     return Item(id, kind, key, type, source, target, tuple(heads.split()))
-
-
-def _micros(time: datetime) -> int:
-    return (time - EPOCH) // MICROSECOND
 
 
 def _bound(value: int | None) -> int:
