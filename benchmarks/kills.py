@@ -116,14 +116,16 @@ def _work(location: Path) -> None:
 def main() -> None:
     parser = setups.parser(__doc__)
     parser.add_argument("--kills", type=int, default=KILLS)
+    kinds = {kind.__name__.lower(): kind for kind in WORKS}
+    parser.add_argument("--only", nargs="+", choices=kinds, default=list(kinds))
     options = parser.parse_args()
     each = options.kills // len(WORKS)
-    for kind in WORKS:
+    for name in options.only:
         with setups.chosen(options) as (set_up, folder):
             done = kill_often(
-                kind, set_up, folder, each, seed=options.seed, worker_kills=WORKER_KILLS
+                kinds[name], set_up, folder, each, seed=options.seed, worker_kills=WORKER_KILLS
             )
-        print(f"{kind.__name__:8} {each} kills, {done} writes acknowledged, no fault", flush=True)
+        print(f"{name:8} {each} kills, {done} writes acknowledged, no fault", flush=True)
 
 
 if __name__ == "__main__":

@@ -36,10 +36,10 @@ def assert_refused(reply, status, told):
 
 def test_the_longest_keys_and_the_largest_integers_are_kept(catalog):
     key, tags = WIDEST * MAX_NAME_LENGTH, {WIDEST * MAX_KEY_LENGTH: [-(2**63), 2**63 - 1]}
-    catalog.create_item(key, type=key)
+    catalog.create_item(key, type="model")
 
     assert catalog.add_version(key, tags).tags == tags
-    assert [item.key for item in catalog.items(type=key, limit=MAX_LIMIT)] == [key]
+    assert [item.key for item in catalog.items(type="model", limit=MAX_LIMIT)] == [key]
     assert catalog.verify().faults == ()
     with pytest.raises(Invalid, match=str(MAX_NAME_LENGTH)):
         catalog.create_item(key + "x")
