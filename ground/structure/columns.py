@@ -32,7 +32,10 @@ BLANKS = pa.array(
 )
 _LINK = re.compile("_(?:row|parent|parent_id|parent_node|depth|index_?[0-9]*)")
 _IDENTIFIER = re.compile(r"(?i:(?:^|[^a-z])(?:id|key|uuid|guid|pk))$|[a-z](?:Id|ID)$")
-_CODE = re.compile("(?i)(?:code|zip|fips|sku|isbn|phone)$")
+_CODE = re.compile(
+    "(?i)(?:code|zip|fips|sku|isbn|phone)$"
+    "|(?:^|[.])(?:account|branch|customer|product|shop|station|store|user)$"
+)
 _SIGNED = re.compile(
     "(?i)(?:^|[^a-z])(?:lat|lon|long|lng|net|diff)$"
     "|latitude|longitude|growth|change$|delta|balance|profit"

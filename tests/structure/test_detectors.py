@@ -168,6 +168,7 @@ def test_far_values_are_outliers_among_others_of_their_kind_and_in_the_last_deli
     ("name", "cells"),
     [
         ("area_code", [*draw(lambda dice: dice.randint(1000, 1300)), 81_010]),
+        ("ship.store", [*draw(lambda dice: dice.randint(280, 450)), 31_862]),
         ("growth", [*draw(lambda dice: round(dice.expovariate(0.2), 1)), -3.5]),
         ("postal_code", [*draw(lambda dice: dice.randint(1000, 99_999)), *CODES[:40]]),
         (

@@ -145,3 +145,17 @@ def test_a_report_that_always_swings_is_left_alone():
     history = [analysed(report(day, revenue)) for day, revenue in enumerate((90, 700, 200))]
 
     assert not causes(history, report(3, 2000))
+
+
+def test_an_odd_day_does_not_hide_a_far_odder_one():
+    history = [analysed(report(day, one)) for day, one in enumerate((1500, 2200, 1000, 1700, 400))]
+
+    assert causes(history, report(5, 240_000)) == [("revenue", "scale")]
+
+
+@pytest.mark.parametrize(("rarest", "found"), [(2, []), (20, [("size", "new_category")])])
+def test_a_rare_new_category_is_no_news_beside_others_as_rare(rarest, found):
+    sizes = ["small", "large"] * 80 + ["huge"] * rarest
+    history = [analysed(pa.table({"size": sizes}))]
+
+    assert causes(history, pa.table({"size": [*sizes[3:], *["tiny"] * 3]})) == found

@@ -9,10 +9,12 @@ from ground.structure.drift.deliveries import Delivery, alarm, normal
 # A column that brought new values in more than this share of deliveries has no fixed set.
 MAX_NOVELTY = 1 / 3
 # A new value up to RARER times as common as the rarest known one may just not have shown up yet,
-# until this many deliveries in a row have brought nothing new.
+# until this many deliveries in a row have brought nothing new, or unless no known value is RARE
+# and each has been seen in WELL_KNOWN rows.
 SETTLED = 7
 RARER = 3
 RARE = 0.01
+WELL_KNOWN = 10
 # A value is missed only if every delivery held it, and at least this many rows were due.
 DUE_ROWS = 20
 # The share of rows that must change value, beyond chance, for the mix to be a new one.
@@ -74,9 +76,9 @@ def _new(seen: Sequence[Tally], current: Tally, settled: bool) -> list[str]:
     """The new values, commonest first."""
     rarest = min(min(tally.values()) / sum(tally.values()) for tally in seen)
     rows = sum(current.values())
-    unseen = (
-        0 if settled or (rarest > RARE and sum(seen[-1].values()) >= 1 / RARE) else RARER * rarest
-    )
+    known_rows = sum(sum(tally.values()) for tally in seen)
+    is_closed = settled or (rarest > RARE and rarest * known_rows >= WELL_KNOWN)
+    unseen = 0 if is_closed else RARER * rarest
     new = current.keys() - {value for tally in seen for value in tally}
     noticed = (value for value in new if current[value] / rows > unseen)
     return sorted(noticed, key=lambda value: (-current[value], value))

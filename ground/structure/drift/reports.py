@@ -13,8 +13,6 @@ STEADY_DELIVERIES = 3
 STEADY = 1.6
 # A steady figure must leave its range by this factor.
 FACTOR = 2.0
-# One that has swung by more than this has no usual size.
-MAX_SWING = 5.0
 # With too short a history to know that, it must leap by an order of magnitude.
 EARLY_FACTOR = 8.0
 MOSTLY_NULL = 0.5
@@ -56,8 +54,8 @@ def has_left(figures: Sequence[float], now: float) -> bool:
         return False
     sign = 1 if figures[0] > 0 else -1
     low, high = min(sign * one for one in figures), max(sign * one for one in figures)
-    if low <= 0 or high > MAX_SWING * low:
+    if low <= 0:
         return False
     least = FACTOR if len(figures) >= STEADY_DELIVERIES else EARLY_FACTOR
-    factor = least * max(1, high / low / STEADY) ** 2
+    factor = least * max(1, high / low / STEADY)
     return not low / factor < sign * now < high * factor

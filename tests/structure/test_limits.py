@@ -1,0 +1,56 @@
+"""Just under each stated limit a fault is found. Just over it, the audit passes the fault by."""
+
+from itertools import islice, product
+from string import ascii_uppercase
+
+import pyarrow as pa
+import pytest
+
+from ground.structure import audit
+from ground.structure.columns import MANY_CODES
+from ground.structure.detectors.typos import MAX_BYTES
+from ground.structure.survey import MANY_BYTES, MANY_VALUES
+
+OFFSET = 4  # the bytes that Arrow adds to each value
+
+
+def kinds(cells):
+    return {one.kind for one in audit(pa.table({"value": cells})) if one.column}
+
+
+def words(count, length=4):
+    return list(map("".join, islice(product(ascii_uppercase, repeat=length), count)))
+
+
+def notes(size):
+    """Distinct lines of 100 bytes, which make about `size` in all."""
+    return [f"{word} BOULEVARD".ljust(100 - OFFSET, "!") for word in words(size // 100)]
+
+
+@pytest.mark.parametrize(("more", "found"), [(0, {"characters"}), (1, set())])
+def test_free_text_is_examined_up_to_so_many_values(more, found):
+    firsts = words(MANY_VALUES - 1 + more)
+    cells = [word + " AND" * (at % 4) for at, word in enumerate(firsts)]
+
+    assert kinds([*cells, "MONTRÃ©AL"]) & {"characters"} == found
+
+
+@pytest.mark.parametrize(("share", "found"), [(0.99, {"characters"}), (1.01, set())])
+def test_free_text_is_examined_up_to_so_many_bytes(share, found):
+    assert kinds([*notes(int(share * MANY_BYTES)), "MONTRÃ©AL"]) & {"characters"} == found
+
+
+def test_codes_are_matched_in_full_past_that_many_values():
+    assert kinds([*(f"AB-{row:07}" for row in range(MANY_VALUES + 1)), "AB-12"]) == {"structure"}
+
+
+@pytest.mark.parametrize(("share", "found"), [(0.99, {"misspelling"}), (1.01, set())])
+def test_misspelt_words_are_sought_up_to_so_many_bytes(share, found):
+    assert kinds([*notes(int(share * MAX_BYTES)), "ELM BOULEVRAD"]) == found
+
+
+@pytest.mark.parametrize(("more", "found"), [(0, {"misspelling"}), (1, {"structure"})])
+def test_codes_are_compared_with_each_other_up_to_so_many(more, found):
+    codes = [f"AB-{number:05}" for number in range(MANY_CODES - 1 + more)]
+
+    assert kinds([*codes * 3, "ab-00007"]) == found
