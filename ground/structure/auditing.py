@@ -44,15 +44,16 @@ class Audit:
         for placed in place(self._subject):
             yield from placed.discrepancies()
 
+    def __repr__(self) -> str:
+        groups = self.findings().groups
+        cells = sum(group.count for group in groups)
+        return f"<Audit discrepancies={cells} groups={len(groups)}>"
+
     def findings(self) -> Findings:
         """Every group with its true count and a few examples, worst first."""
         found = digest(place(self._subject))
         traces = {
-            name: replace(
-                found.traces.get(name, _UNFLAGGED),
-                shapes=dict(survey.shapes),
-                shapes_complete=survey.shapes_complete,
-            )
+            name: survey.traced(found.traces.get(name, _UNFLAGGED))
             for name, survey in self._surveys.items()
         }
         categories = {name: one.categories for name, one in self._surveys.items() if one.categories}

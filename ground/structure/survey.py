@@ -52,8 +52,8 @@ class Survey:
         self._rows: Counter[int] = Counter()
         self._examples: dict[int, str] = {}
         self._overview: Scale | None = None
-        self.shapes: Counter[str] = Counter()
-        self.shapes_complete = True
+        self._shapes: Counter[str] = Counter()
+        self._shapes_complete = True
         self.categories: dict[str, int] = {}
         self._zeros = 0
         self._amounts: Moments | None = None
@@ -74,8 +74,8 @@ class Survey:
         """The trace of the column's flagged values, with what the survey adds to it."""
         return replace(
             flagged,
-            shapes=dict(self.shapes),
-            shapes_complete=self.shapes_complete,
+            shapes=dict(self._shapes),
+            shapes_complete=self._shapes_complete,
             zeros=self._zeros,
             amounts=self._amounts,
         )
@@ -121,7 +121,7 @@ class Survey:
             negative = int(column.counts[column.numbers < 0].sum())
             for shape, rows in (("9", column.rows - negative), ("-9", negative)):
                 if rows:
-                    self.shapes[shape] += rows
+                    self._shapes[shape] += rows
             self._rows[0] += column.rows
             self._examples.setdefault(0, str(column.distinct.values[0]))
             yield column
@@ -146,7 +146,7 @@ class Survey:
         sampled = Counts(text, counts.to_numpy())
         self._forms = self._find_forms(sampled)
         self._count_shapes(sampled)
-        self.shapes_complete = False
+        self._shapes_complete = False
         if self._whole.data_type == "string" and self._forms[0].is_rigid:
             for column in self._parts():
                 self._count_forms(column)
@@ -190,8 +190,8 @@ class Survey:
 
     def _count_shapes(self, part: Counts) -> None:
         shapes, complete = count_shapes(part.text, part.counts, MAX_SHAPES)
-        self.shapes.update(shapes)
-        self.shapes_complete &= complete
+        self._shapes.update(shapes)
+        self._shapes_complete &= complete
 
 
 def _scale(part: Counts) -> Scale:

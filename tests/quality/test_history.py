@@ -99,6 +99,17 @@ def test_a_new_partition_is_compared_with_the_earlier_ones(catalog, lake, delive
     assert causes(catalog, "orders.csv") == [("amount", "scale")]
 
 
+def test_partitions_are_still_compared_after_one_made_the_numbers_text(embedded, lake, deliver):
+    comma = with_cells(
+        changed(orders(3), "amount", lambda c: c.cast("string")), "amount", {1: "1,89"}
+    )
+    for day, rows in enumerate((orders(1), orders(2), comma, shrunk(orders(4))), 1):
+        deliver(f"orders-2024-03-0{day}.csv", rows)
+        embedded.crawl(lake)
+
+    assert causes(embedded, "orders.csv") == [("amount", "scale")]
+
+
 def test_a_late_delivery_is_flagged_though_nothing_changed_and_until_it_comes(
     catalog, lake, deliver
 ):

@@ -225,6 +225,15 @@ def test_a_value_that_changed_for_good_is_not_outvoted():
     assert not list(audit(table(**columns)))
 
 
+def test_a_column_that_mostly_equals_another_may_differ_from_it():
+    before = shops()["town"]
+    after = [before[0] if row % 50 == 25 else town for row, town in enumerate(before)]
+
+    assert repr(audit(table(row=range(400), before=before, after=after))) == (
+        "<Audit discrepancies=0 groups=0>"
+    )
+
+
 def test_a_row_that_disagrees_in_many_columns_has_the_wrong_determinant():
     columns = shops()
     for name, groups in (("owner", 7), ("bank", 6)):

@@ -46,6 +46,8 @@ FAULTS = [
     ("amount", lambda cells: pc.multiply(cells, 100), "scale"),
     ("change", lambda cells: pc.divide(cells, 10), "scale"),
     ("change", lambda cells: pc.add(cells, 50), "scale"),
+    ("amount", lambda cells: pc.multiply(cells, 0), "scale"),
+    ("change", lambda cells: pc.if_else(np.arange(400) % 2 == 0, cells, 0), "scale"),
     ("amount", mostly_null, "nulls"),
     ("channel", one_by_post, "new_category"),
     ("channel", renamed("phone", "web"), "lost_category"),
@@ -98,6 +100,35 @@ def test_changes_of_schema_and_structure_are_caught(days):
         ("code", "structure"),
         ("note", "added"),
     ]
+
+
+def with_a_comma(cells):
+    return pa.array(["1,89", *map(str, cells.to_pylist()[1:])])
+
+
+def test_numbers_that_a_stray_value_keeps_as_text_are_still_judged():
+    history = [analysed(changed(orders(day), "amount", with_a_comma)) for day in range(3)]
+    cents = changed(orders(3), "amount", lambda cells: pc.multiply(cells, 100))
+
+    assert not causes(history, changed(orders(3), "amount", with_a_comma))
+    assert causes(history, changed(cents, "amount", with_a_comma)) == [("amount", "scale")]
+
+
+def departments(day, unit=1):
+    """About 20 rows, of which the first has half the revenue."""
+    dice = np.random.default_rng(day)
+    sizes = 10_000 / np.arange(1, 20 + day % 3) ** 2
+    revenue = (unit * sizes * dice.uniform(0.8, 1.2, len(sizes))).round(2)
+    return pa.table({"day": [MONDAY + timedelta(days=day)] * len(sizes), "revenue": revenue})
+
+
+@pytest.mark.parametrize("day", [6, 7, 8])
+@pytest.mark.parametrize("unit", [0.01, 1, 100])
+def test_a_few_skewed_rows_in_another_unit_are_caught(day, unit):
+    parts = [*map(departments, range(day)), departments(day, unit)]
+    history = [analysed(part) for part in parts[:-1]]
+
+    assert causes(history, parts[-1]) == ([] if unit == 1 else [("revenue", "scale")])
 
 
 def test_a_lasting_change_is_reported_once(days):

@@ -7,6 +7,7 @@ from statistics import median
 from typing import TYPE_CHECKING, Literal
 
 from ground.catalog.blame.evidence import Evidence
+from ground.model.findings import amounts_of
 from ground.model.graph import Version
 from ground.model.names import spelled_as
 from ground.model.observation import Analysis
@@ -112,17 +113,19 @@ def _move(figure: Figure, values: list[float | None]) -> Move | None:
 
 
 def _value(analysis: Analysis | None, name: str | None, figure: Figure) -> float | None:
+    if analysis is None:
+        return None
     if figure == "rows":
-        return analysis.profile.rows if analysis else None
+        return analysis.profile.rows
     if (column := column_of(analysis, name)) is None:
         return None
     if figure == "nulls":
         return column.null_count / max(1, column.total)
     if figure == "distinct":
         return column.distinct_count
-    if figure == "total" and column.avg is not None:
-        return column.avg * (column.total - column.null_count)
-    return column.avg
+    if (amounts := amounts_of(column, analysis.findings)) is None:
+        return None
+    return amounts.mean * amounts.count if figure == "total" else amounts.mean
 
 
 def _added(delivery: "Delivery", name: str, figure: Figure) -> float | None:

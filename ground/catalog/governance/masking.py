@@ -61,7 +61,7 @@ class Mask:
             groups=tuple(map(self._explained, findings.groups)),
             examples=tuple(map(self._example, findings.examples)),
             traces={
-                name: self._trace(name, one, strays) if one.flagged else one
+                name: self._trace(name, one, strays) if one.flagged or one.amounts else one
                 for name, one in findings.traces.items()
             },
             categories=each(findings.categories, self._tally),
@@ -145,7 +145,12 @@ class Mask:
                 for key, count in counts.items()
             }
 
-        return replace(trace, flagged=renamed(trace.flagged), repeats=renamed(trace.repeats))
+        return replace(
+            trace,
+            flagged=renamed(trace.flagged),
+            repeats=renamed(trace.repeats),
+            amounts=None if column in self.labels else trace.amounts,
+        )
 
     def _tally(self, column: str, rows: dict[str, int]) -> dict[str, int]:
         masked: Counter[str] = Counter()

@@ -8,6 +8,7 @@ from itertools import chain
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ground.profiling import ColumnCounts, as_text
 from ground.structure.columns import NUMBER_TYPES, is_identifier, is_link
@@ -38,6 +39,8 @@ MANY_COLUMNS = 3
 DOMINANCE = 3
 # Numbers lie close together within this factor of each other, or half this far apart on average.
 SPARSE = 10
+# Two columns are twins if this share of their cells are equal.
+TWINS = 0.7
 # Confidence that the outvoted value is the wrong one: under a rule, and among rival reports.
 SURE = 0.65
 DOUBTFUL = 0.55
@@ -97,7 +100,7 @@ def _outvoted(ballots: Ballots, rivals: Sequence[Dependency]) -> Iterator[Suspec
         if result := vote(ballots[one.determinant], ballots[name]):
             against[result.rows[~result.dissent & (result.support > 1)]] -= 1
             beaten = _beaten(result, one)
-            if beaten.any() and _is_rule(result, one, beaten):
+            if beaten.any() and _is_rule(result, one, beaten) and not _are_twins(ballots, one):
                 against[result.rows[beaten]] += 1
                 accusers.append((one, result, beaten))
     for one, result, beaten in accusers:
@@ -118,6 +121,14 @@ def _may_accuse(ballots: Ballots, dependency: Dependency) -> bool:
     """Whether it is broken, yet seldom enough to be a rule. Much quicker than a vote."""
     error = error_of(ballots[dependency.determinant], ballots[dependency.dependent])
     return 0 < error <= (1 if dependency.reports else MAX_ERROR)
+
+
+def _are_twins(ballots: Ballots, dependency: Dependency) -> bool:
+    """Two columns that mostly hold the same, such as last year's team and this year's, may part."""
+    one, other = ballots.rows[dependency.determinant], ballots.rows[dependency.dependent]
+    voted = (ballots[dependency.determinant] | ballots[dependency.dependent]) >= 0
+    same = pc.equal(as_text(one.combine_chunks()), as_text(other.combine_chunks())).filter(voted)
+    return bool(same.true_count > TWINS * len(same))
 
 
 def _settled(accused: Sequence[Suspects]) -> Iterator[Suspects]:

@@ -15,7 +15,7 @@ def appended(digest: str, analysis: Analysis, sketch: TableSketch, added: Conten
     whole_sketch = joined_sketch(sketch, added.sketch)
     distinct = {column.name: column.distinct + column.variants for column in whole_sketch.columns}
     profile = joined_profile(analysis.profile, added.analysis.profile, distinct)
-    findings = joined_findings(analysis.findings, added.analysis.findings, analysis.profile.rows)
+    findings = joined_findings(analysis, added.analysis, profile)
     return replace(
         added,
         digest=sum_of_digests([digest, added.digest.removeprefix(ADDITION)]),

@@ -5,7 +5,10 @@ from dataclasses import replace
 from itertools import islice
 
 from ground.model.discrepancy import Findings, Group, Trace
-from ground.model.findings import GroupKey, amended, group_key
+from ground.model.findings import GroupKey, amended, amounts_of, group_key
+from ground.model.moments import Moments
+from ground.model.observation import Analysis
+from ground.model.profile import Profile
 from ground.structure.survey import MAX_CATEGORIES
 from ground.structure.tally import EXAMPLES_PER_GROUP, MAX_TRACED
 
@@ -13,9 +16,11 @@ from ground.structure.tally import EXAMPLES_PER_GROUP, MAX_TRACED
 OF_A_VERSION = {"drift", "late", "expectation", "reference"}
 
 
-def joined_findings(old: Findings, new: Findings, old_rows: int) -> Findings:
-    """The rows of `new` follow the `old_rows` of `old`. A column keeps its earlier structure."""
-    old = amended(old, lambda group: group.kind in OF_A_VERSION, Findings())
+def joined_findings(before: Analysis, added: Analysis, whole: Profile) -> Findings:
+    """The `added` rows follow those `before`. A column keeps its earlier structure."""
+    old = amended(before.findings, lambda group: group.kind in OF_A_VERSION, Findings())
+    new, old_rows = added.findings, before.profile.rows
+    amounts = _amounts(whole, before, added)
     groups: dict[GroupKey, Group] = {group_key(group): group for group in old.groups}
     for group in new.groups:
         earlier = groups.get(group_key(group))
@@ -40,7 +45,10 @@ def joined_findings(old: Findings, new: Findings, old_rows: int) -> Findings:
     columns = Findings(
         structures=new.structures | old.structures,
         traces={
-            name: _joined(old.traces.get(name, Trace()), new.traces.get(name, Trace()), old_rows)
+            name: replace(
+                _joined(old.traces.get(name, Trace()), new.traces.get(name, Trace()), old_rows),
+                amounts=amounts.get(name),
+            )
             for name in old.traces | new.traces
         },
         categories={
@@ -49,6 +57,18 @@ def joined_findings(old: Findings, new: Findings, old_rows: int) -> Findings:
     )
     flags = Findings(groups=tuple(groups.values()), examples=tuple(examples))
     return amended(columns, lambda _: False, flags)
+
+
+def _amounts(whole: Profile, *parts: Analysis) -> dict[str, Moments]:
+    """Those of each text column of the `whole`, which may be of numbers in one of its parts."""
+    texts = {column.name for column in whole.columns if column.data_type == "string"}
+    found: dict[str, Moments] = {}
+    for part in parts:
+        for column in part.profile.columns:
+            name = column.name
+            if name in texts and (amounts := amounts_of(column, part.findings)):
+                found[name] = found[name].plus(amounts) if name in found else amounts
+    return found
 
 
 def _joined(old: Trace, new: Trace, old_rows: int) -> Trace:
@@ -67,4 +87,5 @@ def _joined(old: Trace, new: Trace, old_rows: int) -> Trace:
         and new.flagged_complete
         and len(flagged) <= MAX_TRACED,
         repeats={key: count for key, count in cells.items() if count > 1},
+        zeros=old.zeros + new.zeros,
     )
