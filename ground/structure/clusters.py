@@ -8,7 +8,7 @@ from ground.profiling import ColumnCounts
 from ground.profiling.buffers import Integers
 from ground.profiling.cells import countable
 from ground.structure.columns import Column
-from ground.structure.domains.base import Mask, mask
+from ground.structure.domains.base import mask
 
 MIN_ROWS = 10
 # A kind of thing has this many rows in the cluster on average, and this share of all its rows.
@@ -22,24 +22,24 @@ LEAST_CODE = 100
 CODE_SPACING = 2
 
 
-def is_cluster(column: Column, far: Mask) -> bool:
-    """Whether the `far` values of a column are the way things are."""
+def is_cluster(column: Column, far: Integers) -> bool:
+    """Whether the values at the `far` places of a column are the way things are."""
     if column.counts[far].sum() < MIN_ROWS:
         return False
     return _are_codes(column, far) or _are_of_a_kind(column, far)
 
 
-def _are_codes(column: Column, far: Mask) -> bool:
+def _are_codes(column: Column, far: Integers) -> bool:
     """Shops and accounts are numbered in scattered blocks, and each recurs like any other."""
-    if column.data_type != "integer" or far.all():
+    if column.data_type != "integer" or len(far) == len(column.counts):
         return False
-    near, counts = column.numbers[~far], column.counts[far]
-    common = counts[counts >= max(CODE_ROWS, np.median(column.counts[~far]))]
+    near, counts = np.delete(column.numbers, far), column.counts[far]
+    common = counts[counts >= max(CODE_ROWS, np.median(np.delete(column.counts, far)))]
     scattered = near.min() >= LEAST_CODE and np.ptp(near) >= CODE_SPACING * len(near)
     return bool(scattered and len(common) > 1 and 2 * common.sum() > counts.sum())
 
 
-def _are_of_a_kind(column: Column, far: Mask) -> bool:
+def _are_of_a_kind(column: Column, far: Integers) -> bool:
     """Whether another column sets their rows apart, as a product does fuel among groceries.
 
     A time does not, nor does anything set the last rows apart: that is a delivery gone wrong.
@@ -47,7 +47,7 @@ def _are_of_a_kind(column: Column, far: Mask) -> bool:
     table = column.table
     cells = countable(table.sample[column.whole.name].combine_chunks())
     values = column.text if cells.type == pa.string() else column.distinct.values
-    rows = np.flatnonzero(mask(pc.is_in(cells, values.filter(far))))
+    rows = np.flatnonzero(mask(pc.is_in(cells, values.take(far))))
     if len(rows) < MIN_ROWS or rows[0] >= len(cells) - len(rows) / PURITY**2:
         return False
     others = [one for one in table.columns if one is not column.whole and _may_hold_kinds(one)]

@@ -154,7 +154,11 @@ def sales(fuel_rows):
 
 
 def test_far_values_that_another_column_sets_apart_are_a_kind_of_their_own():
-    assert not list(audit(table(**sales(range(0, 1000, 50)))))
+    columns = sales(range(0, 1000, 50))
+    with_unit = [f"{quantity} ml" for quantity in columns["quantity"]]
+
+    assert not list(audit(table(**columns)))
+    assert not list(audit(table(**columns | {"quantity": with_unit})))
 
 
 def test_far_values_are_outliers_among_others_of_their_kind_and_in_the_last_delivery():

@@ -29,8 +29,8 @@ def notes(size):
 
 @pytest.mark.parametrize(("more", "found"), [(0, {"characters"}), (1, set())])
 def test_free_text_is_examined_up_to_so_many_values(more, found):
-    firsts = words(MANY_VALUES - 1 + more)
-    cells = [word + " AND" * (at % 4) for at, word in enumerate(firsts)]
+    phrases = map(" ".join, product(["a", "to", "the", "from", "under", "beside"], repeat=7))
+    cells = list(islice(phrases, MANY_VALUES - 1 + more))
 
     assert kinds([*cells, "MONTRÃ©AL"]) & {"characters"} == found
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ground.structure.columns import Column
+from ground.structure.clusters import is_cluster
+from ground.structure.columns import Column, is_label
 from ground.structure.domains import Token
 from ground.structure.domains.basic import Letters, Number
 from ground.structure.structures import Part
@@ -20,7 +21,7 @@ def detect(column: Column) -> Iterator[Suspects]:
         return
     for place, form in enumerate(column.forms):
         judged = [(at, part) for at, part in enumerate(form.parts) if _can_judge(part)]
-        if form.is_code:
+        if form.is_code or is_label(column.whole.name):
             judged = [(at, part) for at, part in judged if not isinstance(part.domain, Number)]
         if not judged or (len(form.parts) > 1 and not form.is_rigid):
             continue
@@ -33,6 +34,8 @@ def detect(column: Column) -> Iterator[Suspects]:
             fitted = part.domain.update_stats(components[at], counts)
             doubted = members[fitted.match_with_confidence(components[at]) < 0.5]
             doubted = doubted[~column.blank[doubted]]
+            if isinstance(fitted, Number) and is_cluster(column, doubted):
+                continue
             limit = MAX_SHARE if part.domain.distinctive else MAX_SHARE_OF_A_LIST
             if len(doubted) and column.share(doubted) <= limit:
                 yield from suspect(column, doubted, _cause(part, at, alone=len(form.parts) == 1))

@@ -34,7 +34,7 @@ def detect(column: Column) -> Iterator[Suspects]:
     if column.data_type == "integer" and is_label(column.whole.name):
         return
     for far, cause in _far(column):
-        if not is_cluster(column, far):
+        if not is_cluster(column, np.flatnonzero(far)):
             yield from suspect(column, far, cause)
 
 

@@ -84,6 +84,7 @@ def _categories(column: Column, strays: Mask) -> Mask:
     usual = list(filter(None, column.text.filter(~strays).to_pylist()))
     for place in np.flatnonzero(strays & (column.counts >= RECURRING)).tolist():
         text = column.text[place].as_py()
-        is_alike = len(strays) <= FEW_CATEGORIES or len(text) in map(len, usual)
+        is_like_a_code = not column.holds_amounts and len(text) in map(len, usual)
+        is_alike = len(strays) <= FEW_CATEGORIES or is_like_a_code
         found[place] |= is_alike and not any(one in text for one in usual)
     return found
