@@ -1,11 +1,11 @@
 """Search, as a series of ever looser questions to the index."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, cast
 
 from ground.catalog.context import Context
@@ -32,7 +32,8 @@ from ground.storage.ports import Index
 MAX_WORDS = 32
 MAX_TEXT = 4000
 
-Match = tuple[Hit, tuple[Term, ...]]  # with the terms that found it
+Question = tuple[Term, ...]
+Match = tuple[Hit, Question]  # with the question that found it
 
 _CONDITION = re.compile(r"([^<>=]+?)\s*(?:(<=|>=|=|<|>)\s*(.*))?", re.DOTALL)
 _NUMBER = re.compile(r"-?\d{1,18}|(-?\d*\.?\d+(e[-+]?\d{1,2})?)", re.IGNORECASE)
@@ -78,18 +79,13 @@ def best_matches(ctx: Context, text: str, scope: Query, count: int) -> list[Matc
         return []
     index = searchable(ctx)
 
-    def answers(questions: Iterator[tuple[Term, ...]]) -> list[Match]:
-        matches: dict[str, Match] = {}
-        for terms in questions:
-            hits = index.search(replace(scope, terms=terms), count)
-            fresh = [hit for hit in hits if hit.id not in matches]
-            fresh.sort(key=lambda hit: not f"/{hit.name}".endswith(f"/{text}"))
-            matches |= {hit.id: (hit, terms) for hit in fresh}
-            if len(matches) >= count:
-                break
-        return list(matches.values())[:count]
+    @cache
+    def ask(terms: Question) -> list[Hit]:
+        hits = index.search(replace(scope, terms=terms), count)
+        return sorted(hits, key=lambda hit: not f"/{hit.name}".endswith(f"/{text}"))
 
-    return answers(_as_typed(text)) or answers(_with_slips(index, text))
+    found = _answers(ask, list(_as_typed(text)), count)
+    return found or _answers(ask, list(_with_slips(index, text)), count)
 
 
 def shown(match: Match) -> Hit:
@@ -100,7 +96,22 @@ def shown(match: Match) -> Hit:
     return replace(hit, columns=tuple(c for c, count in counts.items() if count == most > 0))
 
 
-def _as_typed(text: str) -> Iterator[tuple[Term, ...]]:
+def _answers(
+    ask: Callable[[Question], list[Hit]], series: list[Question], count: int
+) -> list[Match]:
+    """The last question finds all that any other about words does, so it tells when to stop."""
+    matches: dict[str, Match] = {}
+    for terms in series:
+        matches |= {hit.id: (hit, terms) for hit in ask(terms) if hit.id not in matches}
+        if len(matches) >= count:
+            break
+        about_words = all(term.field in WORD_FIELDS for term in terms)
+        if about_words and all(hit.id in matches for hit in ask(series[-1])):
+            break
+    return list(matches.values())[:count]
+
+
+def _as_typed(text: str) -> Iterator[Question]:
     asked = words(text)
     if not asked:
         yield ()
@@ -112,7 +123,7 @@ def _as_typed(text: str) -> Iterator[tuple[Term, ...]]:
             yield tuple(Term(field, word, prefix) for word in asked)
 
 
-def _with_slips(index: Index, text: str) -> Iterator[tuple[Term, ...]]:
+def _with_slips(index: Index, text: str) -> Iterator[Question]:
     """Only a word that nothing starts with is taken for a slip, so "male" never finds "sale"."""
     asked = words(text)
     edits = {word: _slips(word) for word in asked if not _known(index, word)}
@@ -134,7 +145,7 @@ def _slips(word: str) -> int:
 
 
 @lru_cache(maxsize=1024)  # the hits of one search share many of their columns
-def _terms_in(column: str, terms: tuple[Term, ...]) -> int:
+def _terms_in(column: str, terms: Question) -> int:
     spellings = *words(column), joined(column)
     return sum(any(_fits(term, word) for word in spellings) for term in terms)
 
