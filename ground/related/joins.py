@@ -21,8 +21,6 @@ TWINS_MISSED = 2
 
 def complete_key(lead: Pair, mapped: Iterable[Pair]) -> tuple[Pair, ...]:
     """`lead`, with the fewest mapped pairs that make it a key of either table, if any do."""
-    if lead[0].unique or lead[1].unique:
-        return (lead,)
     members = [pair for pair in mapped if can_join(pair) and {*pair}.isdisjoint(lead)]
     members.sort(key=lambda pair: (not pair[1].named_as_key, pair[1].place))
     anchor = lead[1].table.sketch.sample.anchor
@@ -42,7 +40,7 @@ def is_key(columns: Sequence[Column]) -> bool:
         return True
     table = columns[0].table
     grid = math.prod(column.sketch.distinct for column in columns)
-    if len(columns) == 1 or grid * ROWS_PER_KEY < table.rows:
+    if len(columns) == 1 or grid * ROWS_PER_KEY < table.rows or not table.cells.size:
         return False
     rows = table.cells[[column.place for column in columns]].T.tolist()
     different = len({*map(tuple, rows)})
@@ -87,11 +85,10 @@ def match_rate(on: Sequence[Pair]) -> tuple[float, bool]:
 def repeats(on: Sequence[Pair], pair: Pair) -> bool:
     """Whether the sampled rows that a join pairs up all agree in these two columns as well."""
     check = RowCheck([*on, pair])
-    known = {tuple(key): cell for *key, cell in check.theirs.T.tolist() if all(key)}
-    agree = [
-        known[key] == row[-1] for row in check.ours.T.tolist() if (key := tuple(row[:-1])) in known
-    ]
-    return len(agree) >= min(ENOUGH, pair[0].table.rows) and all(agree)
+    theirs = {tuple(key): cell for *key, cell in check.theirs.T.tolist() if all(key) and cell}
+    ours = {tuple(key): cell for *key, cell in check.ours.T.tolist()}
+    both = ours.keys() & theirs.keys()
+    return len(both) >= ENOUGH and all(ours[key] == theirs[key] for key in both)
 
 
 def can_join(pair: Pair) -> bool:
