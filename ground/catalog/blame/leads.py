@@ -23,6 +23,7 @@ from ground.model.profile import ColumnProfile
 ENOUGH = 0.6  # of a symptom's size, that a change must reach to account for it
 SLIGHT = 0.1  # and below which it is no lead at all
 CLOSE = 0.75  # how near two moves must be, either way, for one to be the other's measure
+FEW_WILD = 20  # more outliers than this, in a delivery whose mean leapt, are just that leap
 LOSES_CATEGORIES = 0.3  # the least move in the rows that takes or brings whole categories
 KEPT_BY_AGGREGATE = 0.25  # the share of its input's rows that a sum is taken to be over, at least
 
@@ -159,9 +160,8 @@ class _Input:
                 ratio = self._ratio(own, move)
                 divides = figure == "mean" and link.role != "copy" and "/" in link.expression
                 # A few wild values can move a mean, and are then what to trace.
-                symptom = (
-                    bad[0].symptom if bad and figure == "mean" else delivery.shift(column.name, own)
-                )
+                wild = figure == "mean" and bad and not (own.added and _are_many(bad[0], column))
+                symptom = bad[0].symptom if wild else delivery.shift(column.name, own)
                 yield from self._by_move(link, symptom, abs(ratio) if divides else ratio)
         upsets: Iterable[Upset] = ()
         if nature == "value":
@@ -247,6 +247,10 @@ def _move(evidence: Evidence, symptom: Symptom, good: Version | None) -> Move | 
     move = moved(evidence, good, symptom.version, symptom.column, figure)
     slight = move and symptom.nature == "categories" and abs(move.size) < LOSES_CATEGORIES
     return move if move and move.is_notable and not slight else None
+
+
+def _are_many(bad: Upset, column: ColumnProfile) -> bool:
+    return bad.share * column.total > FEW_WILD
 
 
 def _rows(evidence: Evidence, version: Version | None) -> int:

@@ -52,13 +52,16 @@ def _undoes(later: Shift, earlier: Shift) -> bool:
 
 def _largest_move(evidence: Evidence, after: Version, column: str | None) -> Symptom | None:
     """The figure of a column, or of any column, that moved most, if that is notable."""
+    from ground.structure.columns import is_identifier
+
     before, analysis = evidence.previous(after), evidence.analysis(after)
     if analysis is None:
         return None
     columns = analysis.profile.columns if column is None else [column_of(analysis, column)]
     names = [one.name for one in columns if one and (column or not is_serial(one))]
     figures: list[tuple[str | None, Figure]] = [(None, "rows")]
-    figures += [(name, figure) for name in names for figure in ("total", "nulls")]
+    figures += [(name, "total") for name in names if not is_identifier(name)]
+    figures += [(name, "nulls") for name in names]
     moves = [(m, name) for name, f in figures if (m := moved(evidence, before, after, name, f))]
     if not (moves := [(move, name) for move, name in moves if move.is_notable]):
         return None
