@@ -58,8 +58,9 @@ def kill_often(
             with ground.connect(location) as catalog:
                 if has_worker:  # what a killed crawl had sent is still recorded
                     eventually(lambda: not catalog.queue_status().waiting)
-                work.check(catalog, steps)
+                # This first, since it waits for any commit that the victim had just asked for.
                 assert not (faults := catalog.verify().faults), faults
+                work.check(catalog, steps)
             acknowledged += steps
             if not kills:
                 break
