@@ -128,7 +128,7 @@ def read_url(url: str) -> None:
     fold([source_uri(url), url])
 
 
-TARGETS = {
+TARGETS: dict[str, Target[str] | Target[bytes]] = {
     "JSON": Target(partial(read_parts, "fuzz.json"), JSON, JSON_PIECES),
     "Avro": Target(
         partial(read_parts, "fuzz.avro"), [avro_sample()], [b"\0", b"\1", b"\xff", b"\x7f"]
