@@ -34,3 +34,15 @@ def test_hits_stay_in_order_as_crowded_numbers_are_spread(tmp_path, monkeypatch,
     assert found() == found(Term("words", "all")) == sorted(set(names))
     assert found(Term("words", "1", prefix=True)) == sorted({n for n in names if n[0] == "1"})
     index.close()
+
+
+def test_what_was_replaced_is_not_found_after_a_sweep(tmp_path):
+    index = SqliteIndex(tmp_path)
+
+    for position, word in enumerate(("old", "new"), 1):
+        documents = [Document(Hit(n, n, "dataset"), word, {"words": (word,)}) for n in NAMES]
+        index.update(documents, [], position, True)
+
+    found = [index.search(Query((Term("words", word),)), 999) for word in ("old", "new")]
+    assert [[hit.name for hit in hits] for hits in found] == [[], NAMES]
+    index.close()

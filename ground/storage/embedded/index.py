@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from ground.storage.embedded.postings import Postings
 
 LAYOUT = 3  # raise it when documents or tables change, and the index is built again from the log
+LARGE_UPDATE = 20  # documents replaced
+STALE = 0.05  # the share of documents that may be replaced between two sweeps
 SCHEMA = (
     "CREATE TABLE progress AS SELECT 0 AS position",
     "CREATE TABLE tags (id TEXT NOT NULL, key TEXT NOT NULL, value NOT NULL)",
@@ -32,6 +34,8 @@ POSITION = "SELECT position FROM progress"
 ADVANCE = "UPDATE progress SET position = ?"
 DELETE_TAGS = "DELETE FROM tags WHERE id = ?"
 INSERT_TAG = "INSERT INTO tags VALUES (?, ?, ?)"
+COUNT = "SELECT count(*) FROM documents"
+SWEEP = "INSERT INTO terms (terms) VALUES ('optimize')"
 INDEXED = "SELECT id, version FROM documents"
 
 _hit = decoder(Hit)
@@ -58,8 +62,10 @@ class SqliteIndex:
                 return
             if last:
                 db.execute(ADVANCE, (position,))
-            sketched = _delete(db, [*gone, *(document.hit.id for document in documents)])
+            old = _delete(db, [*gone, *(document.hit.id for document in documents)])
             _insert(db, documents)
+            build.sweep(db, len(old), last)
+            sketched = [row.id for row in old if row.sketched]
             entries = {d.hit.id: (d.hit.name, d.postings) for d in documents if d.postings}
             if entries or sketched:  # before the position is committed: a kill only repeats work
                 with _disk(build.folder):
@@ -110,6 +116,18 @@ class _Build:
         with _disk(folder):
             folder.mkdir(parents=True, exist_ok=True)
         self.db = Database(folder / "index.db", SCHEMA, LAYOUT, sync="NORMAL")
+        self._replaced = 0
+
+    def sweep(self, db: sqlite3.Connection, replaced: int, last: bool) -> None:
+        """FTS5 only marks what is deleted, and searches step over that until it is merged away.
+
+        Only large updates count, so that the cost never falls on a search after a small write.
+        """
+        if replaced >= LARGE_UPDATE:
+            self._replaced += replaced
+            if last and self._replaced >= STALE * db.execute(COUNT).fetchone()[0]:
+                db.execute(SWEEP)
+                self._replaced = 0
 
     @cached_property
     def postings(self) -> "Postings":
@@ -126,11 +144,10 @@ def _disk(folder: Path) -> Iterator[None]:
         raise Unavailable(f"Cannot use the index in {folder}: {error.strerror}.") from error
 
 
-def _delete(db: sqlite3.Connection, ids: list[str]) -> list[str]:
-    """Returns the ids of those that had a sketch."""
+def _delete(db: sqlite3.Connection, ids: list[str]) -> list[ordering.Row]:
     rows = ordering.delete(db, ids)
     db.executemany(DELETE_TAGS, [(row.id,) for row in rows])
-    return [row.id for row in rows if row.sketched]
+    return rows
 
 
 def _insert(db: sqlite3.Connection, documents: Sequence[Document]) -> None:
