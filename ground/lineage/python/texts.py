@@ -100,7 +100,8 @@ def text_method(call: Call) -> Value:
     if name in ("zfill", "rjust"):
         fill = text(call.argument(1, default="0" if name == "zfill" else " "))
         return formatted(subject, f"{fill}>{text(call.argument(0))}")
-    cuts_a_path = "split" in name and call.argument(0) in ("/", ".") and call.argument(0) in subject
+    mark = call.argument(0)
+    cuts_a_path = name in ("split", "rsplit") and mark in ("/", ".") and mark in subject
     if name in KEEP_HOLES or cuts_a_path or (name in NEED_THE_WHOLE and is_known(subject)):
         arguments = [tuple(a) if isinstance(a, list) else a for a in call.arguments]
         if name == "replace":
