@@ -2,6 +2,7 @@
 
 `python -m benchmarks.interfaces [embedded | cluster]`. Each interface crawls a third of the lake,
 which is of real tables that no other benchmark has, each with a script and the copy that it makes.
+Python goes first, so a write at the small size also pays for warming the servers up.
 """
 
 import json

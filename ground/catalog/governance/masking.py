@@ -44,7 +44,15 @@ class Mask:
         """The profiles, structures and categories of columns not in `only` are passed unread."""
         columns = tuple(self._column(c) if c.name in only else c for c in analysis.profile.columns)
         profile = replace(analysis.profile, columns=columns)
-        return replace(analysis, profile=profile, findings=self.findings(analysis.findings, only))
+        findings = self.findings(analysis.findings, only)
+        # A stray card number could be read back from its column's sums, as from its mean.
+        unsummed = {
+            column.name: replace(findings.traces[column.name], amounts=None)
+            for column, given in zip(columns, analysis.profile.columns, strict=True)
+            if column != given and column.name in findings.traces
+        }
+        findings = replace(findings, traces=findings.traces | unsummed)
+        return replace(analysis, profile=profile, findings=findings)
 
     def findings(self, findings: Findings, only: Collection[str] = ()) -> Findings:
         def each(parts: dict[str, T], masked: Callable[[str, T], T]) -> dict[str, T]:
