@@ -40,6 +40,7 @@ _SIGNED = re.compile(
     "(?i)(?:^|[^a-z])(?:lat|lon|long|lng|net|diff)$"
     "|latitude|longitude|growth|change$|delta|balance|profit"
 )
+_BOOKED = re.compile("(?i)amount|amt|total|quantity|qty|revenue|sales|payment|debit|credit")
 
 
 @dataclass(eq=False)
@@ -138,6 +139,11 @@ def is_label(name: str) -> bool:
 def is_signed(name: str) -> bool:
     """Whether a column's name says that its numbers may fall on either side of zero."""
     return _SIGNED.search(name) is not None
+
+
+def is_booked(name: str) -> bool:
+    """Whether a column's name says that it holds entries, which a refund or a return reverses."""
+    return _BOOKED.search(name) is not None
 
 
 def is_link(name: str) -> bool:

@@ -126,6 +126,15 @@ def test_flipped_signs_mirror_a_column_and_a_tail_that_crosses_zero_does_not():
     assert not flagged([round(size - 4, 2) for size in sizes])
 
 
+def test_regular_refunds_are_no_flipped_signs():
+    sizes = draw(lambda dice: round(dice.uniform(20, 90), 2), 1000)
+    cells = [-size if row % 20 == 0 else size for row, size in enumerate(sizes)]
+
+    found = audit(table(row=range(1000), line_amount=cells, weight=cells))
+
+    assert {one.column for one in found} == {"weight"}
+
+
 def test_many_numbers_among_a_few_words_are_flagged():
     numbers = [str(number) for number in range(100, 160)]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ground.structure.clusters import is_cluster
-from ground.structure.columns import NUMBER_TYPES, SCALED_TYPES, Column, is_label, is_signed
+from ground.structure.columns import NUMBER_TYPES, SCALED_TYPES, Column, is_booked, is_label, is_signed
 from ground.structure.domains.base import Mask
 from ground.structure.fences import OPEN, fences
 from ground.structure.scales import Scale
@@ -39,8 +39,9 @@ def detect(column: Column) -> Iterator[Suspects]:
 
 
 def _far(column: Column) -> Iterator[tuple[Mask, Cause]]:
-    is_number = column.data_type in NUMBER_TYPES
-    if is_number and _has_flipped_signs(column.scale) and not is_signed(column.whole.name):
+    name, is_number = column.whole.name, column.data_type in NUMBER_TYPES
+    most = FEW_NEGATIVE if is_booked(name) else MAX_NEGATIVE
+    if is_number and _has_flipped_signs(column.scale, most) and not is_signed(name):
         yield column.numbers < 0, _NEGATIVE
     bounds = fences(column.scale)
     if bounds != OPEN:
@@ -48,13 +49,13 @@ def _far(column: Column) -> Iterator[tuple[Mask, Cause]]:
         yield column.numbers < bounds.low, _LOW
 
 
-def _has_flipped_signs(scale: Scale) -> bool:
+def _has_flipped_signs(scale: Scale, most: float) -> bool:
     """A tail that crosses zero stays near it, while a flipped value is as large as any other."""
     if scale.values[0] >= 0:
         return False
     zero = int(scale.values.searchsorted(0))
     share = scale[:zero].rows / scale.rows
-    if share > MAX_NEGATIVE or scale.rows < MIN_ROWS:
+    if share > most or scale.rows < MIN_ROWS:
         return False
     sizes, positive = -scale.values[:zero], scale[zero:]
     _, p25, median, _, p90 = positive.quantiles()
