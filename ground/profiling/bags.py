@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ground.profiling.buffers import Integers
 from ground.profiling.spill import Spill
+from ground.tables.buffers import Integers
 
 
 class Bag(NamedTuple):

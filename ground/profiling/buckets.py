@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 
 from ground.profiling.bags import Bag
-from ground.profiling.buffers import text_buffers
 from ground.profiling.hashing import mix
 from ground.profiling.spill import Spill
+from ground.tables.buffers import text_buffers
 
 # A part is at least one bucket, so 10 GB of distinct text in a column makes parts of 10 MB.
 BUCKET_BITS = 10

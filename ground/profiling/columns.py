@@ -16,8 +16,8 @@ from ground.profiling.hashed_tally import HashedTally
 from ground.profiling.ranks import FLOATS, Ranking, ranking_of
 from ground.profiling.sorted_tally import Run, SortedTally, run_of
 from ground.profiling.spill import Spill
-from ground.profiling.threads import in_parallel
 from ground.tables import Spelling, Table, infer_spelling, infer_type, type_name
+from ground.tables.threads import in_parallel
 from ground.tables.types.spelling import Convert
 
 # The most that one column's counts take in memory. Past this, spilling is as fast as hashing.

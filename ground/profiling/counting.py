@@ -12,8 +12,8 @@ from ground.profiling.counts import ColumnCounts, TableCounts
 from ground.profiling.digest import TableDigest
 from ground.profiling.sampling import Sampler
 from ground.profiling.spill import Spill
-from ground.profiling.threads import in_parallel, thread_count
 from ground.tables import Table
+from ground.tables.threads import in_parallel, thread_count
 
 # What all columns together may hold, as counts and as cells that wait to be counted.
 BUDGET = 48 << 20

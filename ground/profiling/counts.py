@@ -6,12 +6,12 @@ from typing import Self
 
 import pyarrow as pa
 
-from ground.profiling.buffers import Integers
 from ground.profiling.cells import as_text
 from ground.profiling.ranks import Ranking
 from ground.profiling.sorted_tally import Run
 from ground.profiling.spill import Spill
-from ground.profiling.threads import Result, in_parallel
+from ground.tables.buffers import Integers
+from ground.tables.threads import Result, in_parallel
 
 
 @dataclass(slots=True, eq=False)

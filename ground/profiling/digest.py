@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 from xxhash import xxh3_128
 
-from ground.profiling.buffers import text_buffers
 from ground.profiling.cells import countable
+from ground.tables.buffers import text_buffers
 
 
 class TableDigest:

@@ -14,7 +14,7 @@ from ground.profiling.packing import fits, pack, unpack
 from ground.profiling.pile import Piece, Pile
 from ground.profiling.sorted_tally import SortedTally, run_of
 from ground.profiling.spill import Spill
-from ground.profiling.threads import in_parallel
+from ground.tables.threads import in_parallel
 
 # Text that is loaded at once.
 PART_BYTES = 4 << 20

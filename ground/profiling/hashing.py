@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ground.profiling.buffers import WORD, Hashes, text_buffers, words_at
+from ground.tables.buffers import WORD, Hashes, text_buffers, words_at
 
 STEP = np.uint64(0x9E3779B97F4A7C15)
 # Values hashed at once: their working arrays stay in the processor's cache.

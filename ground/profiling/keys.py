@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 
 from ground.model.errors import LimitExceeded
-from ground.profiling.buffers import Hashes
 from ground.profiling.cells import as_text
 from ground.profiling.counting import BUDGET
 from ground.profiling.counts import ColumnCounts
@@ -17,6 +16,7 @@ from ground.profiling.hashing import hash_text, mix
 from ground.profiling.sorted_tally import SortedTally, run_of
 from ground.profiling.spill import Spill
 from ground.tables import Table, infer_spelling
+from ground.tables.buffers import Hashes
 
 Key = tuple[str, ...]
 

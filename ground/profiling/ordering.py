@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ground.profiling.buffers import Integers
+from ground.tables.buffers import Integers
 
 
 def sorted_with_places(numbers: NDArray[np.integer[Any]]) -> tuple[Integers, Integers]:

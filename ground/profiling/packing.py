@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from ground.profiling.buffers import WORD, Integers, text_buffers, words_at
+from ground.tables.buffers import WORD, Integers, text_buffers, words_at
 
 FILLER = 0xFF  # no UTF-8 text holds this byte
 # An odd factor can be undone. It spreads the words evenly, so a range of them is a fair share.

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from ground.profiling.bags import Bag, concatenated
 from ground.profiling.buckets import Bucketed
-from ground.profiling.buffers import WORD, text_buffers, words_at
 from ground.profiling.hashing import STEP, first_bytes
 from ground.profiling.spill import Spill, Spilled
-from ground.profiling.threads import in_parallel
+from ground.tables.buffers import WORD, text_buffers, words_at
+from ground.tables.threads import in_parallel
 
 Prints = NDArray[np.uint32]
 

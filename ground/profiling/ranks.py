@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
-from ground.profiling.buffers import Floats, Integers
+from ground.tables.buffers import Floats, Integers
 
 RANKED_DIGITS = 18  # the most decimal digits that always fit 64 bits
 _SIGN = np.int64(-(2**63))

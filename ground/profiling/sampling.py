@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ground.profiling.buffers import Integers
 from ground.profiling.hashing import STEP, mix
-from ground.profiling.threads import in_parallel
+from ground.tables.buffers import Integers
+from ground.tables.threads import in_parallel
 
 # A table within both bounds is kept whole. A larger one keeps between half of that and all of it.
 SAMPLE_ROWS = 1 << 16

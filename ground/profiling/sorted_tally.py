@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ground.profiling.buffers import Integers
 from ground.profiling.spill import Spill
-from ground.profiling.threads import in_parallel
+from ground.tables.buffers import Integers
+from ground.tables.threads import in_parallel
 
 # A spilled run keeps every so-manyth rank in memory, to find a range without reading the rest.
 FENCE_GAP = 512

@@ -15,7 +15,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ground.model.errors import Unavailable
-from ground.profiling.buffers import Integers
+from ground.tables.buffers import Integers
 
 SLACK_BYTES = 1 << 16
 

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from ground.model.profile import Histogram
-from ground.profiling.buffers import Floats, Integers
 from ground.profiling.counts import Ordered
 from ground.profiling.ranks import FloatRanking, Ranking
 from ground.profiling.sorted_tally import Run
+from ground.tables.buffers import Floats, Integers
 
 PERCENTILES = (1, 5, 25, 50, 75, 95, 99)
 BINS = 20

@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ground.model.profile import ColumnProfile, Frequent, Profile, Value
-from ground.profiling.buffers import text_buffers
 from ground.profiling.cells import iso_text
 from ground.profiling.counts import ColumnCounts, Counts, TableCounts
 from ground.profiling.keys import single_keys
 from ground.profiling.ranks import ranking_of
 from ground.profiling.statistics import Span, Statistics, finite_span, statistics
-from ground.profiling.threads import in_parallel
+from ground.tables.buffers import text_buffers
+from ground.tables.threads import in_parallel
 
 FREQUENT = 10
 # A profile shows at most this many characters of a value, so that its size has a bound.

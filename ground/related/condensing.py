@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from ground.model.sketch import QUANTILES, Kind
 from ground.profiling import Counts, hash_text
-from ground.profiling.buffers import Floats, Hashes, Integers
 from ground.related.values import Hashed, clipped, hash_columns
+from ground.tables.buffers import Floats, Hashes, Integers
 
 LEVELS = np.linspace(0, 1, QUANTILES)
 

@@ -14,8 +14,8 @@ from rapidfuzz.process import cdist
 
 from ground.model.sketch import QUANTILES
 from ground.model.words import header_labels, skeleton
-from ground.profiling.buffers import Floats, Hashes, Integers
 from ground.related.sketched import Column
+from ground.tables.buffers import Floats, Hashes, Integers
 
 # How sure each kind of evidence can make us, alone.
 HEADER, VALUES, WORDS, DISTRIBUTION, SHAPE, SCALE = 0.7, 0.85, 0.45, 0.6, 0.5, 0.5

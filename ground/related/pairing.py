@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ground.profiling.buffers import Floats
+from ground.tables.buffers import Floats
 
 
 def best_pairs(similarity: Floats, at_least: float) -> list[tuple[int, int]]:

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from ground.model.sketch import MAX_ROWS_KEPT, NO_LIMIT, ColumnSketch, RowSample
 from ground.profiling import TableCounts
-from ground.profiling.buffers import Hashes
 from ground.profiling.cells import countable
 from ground.related.values import hash_values
 from ground.tables import infer_type
+from ground.tables.buffers import Hashes
 
 Cells = NDArray[np.uint32]
 Lexicon = tuple[pa.Array, Hashes]  # every spelling of a column's values, and the hash of each

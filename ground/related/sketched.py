@@ -9,7 +9,6 @@ import numpy as np
 
 from ground.model.sketch import ColumnSketch, TableSketch
 from ground.model.words import alias_label, header_words, table_words
-from ground.profiling.buffers import Floats, Hashes, Integers
 from ground.related.condensing import LEVELS
 from ground.related.headers import (
     SHORTENED,
@@ -24,6 +23,7 @@ from ground.related.headers import (
 )
 from ground.related.provenance import Provenance
 from ground.related.rows import Cells
+from ground.tables.buffers import Floats, Hashes, Integers
 
 Extent = tuple[float, float]
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ground.model.sketch import HASH_BYTES
-from ground.profiling.buffers import Floats
 from ground.related.sketched import Sketched
+from ground.tables.buffers import Floats
 
 # A header says more about a table than one of the words under it.
 LABEL, WORD = 2.0, 1.0

@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 
 from ground.model.sketch import Kind
 from ground.profiling import as_text, hash_text
-from ground.profiling.buffers import Floats, Hashes, text_buffers
 from ground.profiling.hashing import mix
 from ground.tables import infer_type
+from ground.tables.buffers import Floats, Hashes, text_buffers
 
 # Added before mixing, so that the integer 5, its bits as a float and a moment all differ.
 INTEGER, REAL, MOMENT = np.array([0x243F6A8885A308D3, 0x13198A2E03707344, 0x452821E638D01377], "u8")

@@ -5,10 +5,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ground.profiling import ColumnCounts
-from ground.profiling.buffers import Integers
 from ground.profiling.cells import countable
 from ground.structure.columns import Column
 from ground.structure.domains.base import mask
+from ground.tables.buffers import Integers
 
 MIN_ROWS = 10
 # A kind of thing has this many rows in the cluster on average, and this share of all its rows.

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ground.profiling import ColumnCounts, Counts, TableCounts
-from ground.profiling.buffers import Floats, Integers
 from ground.structure.domains.base import Mask, mask
 from ground.structure.forms import assign_forms
 from ground.structure.scales import Scale, numbers_of
 from ground.structure.structures import Structure
+from ground.tables.buffers import Floats, Integers
 
 NUMBER_TYPES = ("integer", "float", "decimal")
 SCALED_TYPES = (*NUMBER_TYPES, "date", "timestamp")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ground.profiling.buffers import Floats, Integers
 from ground.structure.scales import Scale
+from ground.tables.buffers import Floats, Integers
 
 MIN_ROWS = 20
 # Nothing within this many times the 10% to 90% range of the median is an outlier: 6.4 standard

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from ground.profiling.buffers import Integers
 from ground.structure.domains import Domain
 from ground.structure.domains.base import fits
 from ground.structure.inference import Sample, infer
 from ground.structure.structures import ANY_TEXT, PROSE, Structure
+from ground.tables.buffers import Integers
 
 MAX_FORMS = 4
 # A further structure is legitimate if it takes this share of the rows, and this many.

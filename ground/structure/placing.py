@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from ground.model.discrepancy import Discrepancy
 from ground.profiling import as_text
-from ground.profiling.buffers import Integers
 from ground.profiling.cells import countable
 from ground.structure.suspects import Subject, Suspects
+from ground.tables.buffers import Integers
 
 
 @dataclass(frozen=True, slots=True, eq=False)

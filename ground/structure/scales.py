@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from ground.profiling.buffers import Floats, Integers
+from ground.tables.buffers import Floats, Integers
 
 # A long scale keeps this many values at each end, and as many again from between them.
 KEPT = 1024

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 import pyarrow as pa
 
-from ground.profiling.buffers import Integers, text_buffers
+from ground.tables.buffers import Integers, text_buffers
 
 # Every plain number has one of two shapes, so that a cast between number types changes none.
 _NUMBER_SHAPE = re.compile(r"(?:\+|(-))?(?:9\.?9?|\.9)(?:[aA][-+]?9)?")

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from ground.model.discrepancy import Kind
 from ground.profiling import Counts, TableCounts
-from ground.profiling.buffers import Integers
 from ground.structure.columns import Column
 from ground.structure.domains.base import Mask
 from ground.tables import Table
+from ground.tables.buffers import Integers
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,27 +1,64 @@
-"""Work that runs ahead of its consumer, on threads. Arrow lets go of the GIL while it works."""
+"""Work on large arrays, spread over the cores. numpy and Arrow release Python's lock."""
 
+import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import TypeVar
 
 import pyarrow as pa
 
-Job = TypeVar("Job")
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Each thread holds a block and its parsed form, so this bounds memory on a machine of many cores.
-MOST_THREADS = 4
+# Each thread holds a working set of its own, so this bounds memory on a large machine.
+MAX_THREADS = 4
+# On shorter columns the calls are so brief that threads only queue for Python's lock.
+THREADED_ROWS = 20_000
+
+_worker = threading.local()
 
 
-def map_ahead(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
-    """Like `map`, but with a few jobs always under way. Results keep the order of the jobs."""
-    threads = min(pa.cpu_count(), MOST_THREADS)
+def thread_count() -> int:
+    """How many threads to use. It follows `pyarrow.set_cpu_count` and OMP_NUM_THREADS."""
+    return min(MAX_THREADS, int(pa.cpu_count()))
+
+
+def map_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like `map`, but with a few items always under way. Results keep their order."""
+    threads = thread_count()
     under_way: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:
-        for job in jobs:
-            under_way.append(pool.submit(work, job))
+        for item in items:
+            under_way.append(pool.submit(work, item))
             if len(under_way) > threads:
                 yield under_way.popleft().result()
         while under_way:
             yield under_way.popleft().result()
+
+
+def in_parallel(
+    work: Callable[[Item], Result], items: Sequence[Item], *, rows: int = THREADED_ROWS
+) -> list[Result]:
+    """`work` of each item, in order; in threads, unless each concerns only a few `rows`.
+
+    A call from within `work` shares the outer call's threads, so their number never multiplies.
+    """
+    if len(items) < 2 or rows < THREADED_ROWS or thread_count() == 1:
+        return [work(item) for item in items]
+    if pool := getattr(_worker, "pool", None):
+        return _sharing(pool, work, items)
+    pool = ThreadPoolExecutor(thread_count(), initializer=lambda: setattr(_worker, "pool", pool))
+    with pool:
+        return list(pool.map(work, items))
+
+
+def _sharing(pool: Executor, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Offer the items to the pool, and do here each one that no other thread has begun."""
+    offers = [pool.submit(work, item) for item in items]
+    try:
+        done = {at: work(items[at]) for at, offer in enumerate(offers) if offer.cancel()}
+        return [done[at] if at in done else offer.result() for at, offer in enumerate(offers)]
+    finally:
+        for offer in offers:
+            offer.cancel()

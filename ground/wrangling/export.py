@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from ground.drafts import replacing
 from ground.model.errors import Invalid
-from ground.profiling.buffers import text_buffers
+from ground.tables.buffers import text_buffers
 from ground.tables.nested.values import JSON, kind_of, to_text
 from ground.tables.threads import map_ahead
 

@@ -3,8 +3,8 @@ import threading
 import pytest
 
 import ground
-from ground.profiling.threads import in_parallel, thread_count
 from ground.storage.embedded import pool
+from ground.tables.threads import in_parallel, thread_count
 
 
 def test_nested_work_keeps_its_order_and_adds_no_threads():

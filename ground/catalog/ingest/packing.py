@@ -16,10 +16,10 @@ from ground.model.errors import GroundError, LimitExceeded
 from ground.model.messages import MAX_MESSAGE_BYTES
 from ground.model.observation import Task
 from ground.model.tags import Tags
-from ground.profiling.buffers import Integers
 from ground.profiling.digest import TableDigest
 from ground.profiling.sampling import Sampler, drawn
 from ground.tables import Table
+from ground.tables.buffers import Integers
 
 ROOM = 640_000  # for a parcel's rows, which JSON makes a third longer
 MAX_TABLES = 16  # in one parcel, so that each has room for a fair sample

@@ -4,12 +4,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ground.profiling.buffers import Integers
 from ground.profiling.cells import encoded
-from ground.profiling.threads import in_parallel
 from ground.structure.columns import is_blank
 from ground.structure.domains.base import Mask, mask
 from ground.structure.suspects import Subject
+from ground.tables.buffers import Integers
+from ground.tables.threads import in_parallel
 
 ABSENT = -1
 """The code of a cell that has no vote, being missing, already suspect or in a repeated row."""

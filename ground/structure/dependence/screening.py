@@ -6,9 +6,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from ground.profiling.buffers import Floats, Integers
 from ground.profiling.ordering import sorted_with_places
 from ground.structure.dependence.ballots import ABSENT, Ballots
+from ground.tables.buffers import Floats, Integers
 
 SCREENED_ROWS = 4096
 SCREENED_PAIRS = 400

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ground.profiling.buffers import Integers
 from ground.profiling.ordering import run_starts, sorted_with_places
 from ground.structure.dependence.ballots import ABSENT
 from ground.structure.domains.base import Mask
+from ground.tables.buffers import Integers
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from ground.profiling import as_text, hash_text
-from ground.profiling.buffers import Hashes, Integers
 from ground.profiling.cells import encoded
 from ground.profiling.hashing import STEP, mix
 from ground.structure.suspects import Cause, Subject, Suspects
+from ground.tables.buffers import Hashes, Integers
 
 MIN_ROWS = 10
 MIN_COLUMNS = 3

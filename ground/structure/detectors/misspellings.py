@@ -8,11 +8,11 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from ground.profiling.buffers import Integers
 from ground.structure.columns import Column, is_identifier
 from ground.structure.domains.lists import is_word
 from ground.structure.shapes import shape_of
 from ground.structure.suspects import Cause, Suspects, suspect
+from ground.tables.buffers import Integers
 
 # A value is common from this many rows, and must be this many times as common as its misspelling.
 DOMINANCE = 3

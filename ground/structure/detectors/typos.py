@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from ground.profiling.buffers import Integers
 from ground.structure.columns import Column
 from ground.structure.domains.base import mask
 from ground.structure.domains.basic import LETTER
 from ground.structure.domains.lists import ENGLISH_WORD, NAME, is_word
 from ground.structure.suspects import Cause, Suspects, suspect
+from ground.tables.buffers import Integers
 
 MIN_VALUES = 30
 # More text than this would take longer to split into words than the rest of a crawl.

@@ -12,7 +12,7 @@ import re2
 from numpy.typing import NDArray
 
 from ground.model.errors import Invalid
-from ground.profiling.buffers import Floats, Integers
+from ground.tables.buffers import Floats, Integers
 
 Mask = NDArray[np.bool_]
 # Longer values count as this long, which keeps a cardinality within a float.

@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from ground.profiling.buffers import Floats, Integers
 from ground.structure.domains.base import LONGEST, Domain, fits
 from ground.structure.fences import OPEN, Fences, fences
 from ground.structure.scales import Scale, numbers_of
+from ground.tables.buffers import Floats, Integers
 
 # Ranges, because `re` has no Unicode classes and RE2 is slow to compile them.
 UPPER = "A-Z\u00c0-\u00de"

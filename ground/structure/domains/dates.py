@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from ground.profiling.buffers import Floats, Integers
 from ground.structure.domains.base import Domain
 from ground.structure.domains.basic import Token
+from ground.tables.buffers import Floats, Integers
 from ground.tables.types.dates import MONTH_ENDING, MONTHS
 
 _MONTH = f"(?i:(?:{'|'.join(MONTHS)}){MONTH_ENDING})"

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from ground.model.errors import LimitExceeded, Unreadable
+from ground.tables.buffers import text_buffers
 from ground.tables.delimited.dialect import Dialect
 from ground.tables.grid import Row, is_blank, is_comment
 from ground.tables.grid.cells import as_columns, extent, filled
@@ -143,11 +144,8 @@ def _without_blank_rows(columns: list[pa.Array]) -> Block:
 
 def _all_begin_with_ink(cells: pa.Array) -> bool:
     """Whether no cell is empty or begins with a space, at a tenth of the cost of trimming."""
-    _, ends, data = cells.buffers()
-    offsets = np.frombuffer(ends, np.int32, len(cells) + 1, cells.offset * 4)
-    if not len(cells) or not np.diff(offsets).all():
-        return False
-    return bool(np.frombuffer(data, np.uint8).take(offsets[:-1]).min() > ord(" "))
+    offsets, data = text_buffers(cells)
+    return bool(np.diff(offsets).all() and (data.take(offsets[:-1]) > ord(" ")).all())
 
 
 def _count_lines(text: bytes) -> int:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ground.model.layout import Layout
+from ground.tables.buffers import text_buffers
 from ground.tables.types.spelling import Convert, Rival, Spelling, present, require
 
 MINUS = "\N{MINUS SIGN}"
@@ -108,14 +109,12 @@ def _floats(text: pa.Array) -> pa.Array:
 
 def _unsigned(text: pa.Array, alphabet: bytes) -> pa.Array:
     """`text` without plus signs. Raises ValueError for a code, such as 007 or +15550100."""
-    spelled = text.drop_null()
-    _, ends, data = spelled.buffers()
-    offsets = np.frombuffer(ends, np.int32, len(spelled) + 1, spelled.offset * 4)
+    offsets, data = text_buffers(text.drop_null())
     # Two more bytes let the look at each value's start run past the last one.
-    joined = (data[offsets[0] : offsets[-1]].to_pybytes() if data else b"") + b"00"
+    joined = data.tobytes() + b"00"
     if joined.translate(None, alphabet):
         raise ValueError("a value is not a number")
-    codes, starts = np.frombuffer(joined, np.uint8), offsets[:-1] - offsets[0]
+    codes, starts = np.frombuffer(joined, np.uint8), offsets[:-1]
     second = codes[starts + 1]
     second_is_digit = (second >= ord("0")) & (second <= ord("9")) & (np.diff(offsets) > 1)
     if (second_is_digit & (codes[starts] == ord("0"))).any():
