@@ -14,6 +14,7 @@ from ground.catalog.ingest.reading import declared_content
 from ground.catalog.ingest.recording import Arrival, record_content
 from ground.catalog.local import LocalConnection
 from ground.catalog.tracing.edges import Pick, edge_key, put_edge
+from ground.catalog.tracing.linking import link_scripts
 from ground.catalog.transaction import Transaction
 from ground.model.dataset import Declared
 
@@ -26,6 +27,7 @@ FIELDS = """id name code status type amount total count price currency country r
     score rank weight channel category segment source reason quantity discount margin"""
 SYLLABLES = [first + second for first in "bdfgklmnprstvz" for second in "aeiou"]
 
+SOURCE = "made-up"
 FAN_IN = 10  # so two levels of lineage have about 100 datasets
 AT_ONCE = 500  # each so many are made from those before them
 
@@ -56,7 +58,7 @@ def table(number: int) -> Table:
 
 
 def grow(catalog: Catalog, numbers: range) -> None:
-    """Add these tables, with ten lineage edges each, and index them."""
+    """Add these tables, with ten lineage edges each, and leave no work waiting."""
     assert isinstance(catalog.connection, LocalConnection)
     ctx = catalog.connection.own_context()
     above: list[str] = []
@@ -64,7 +66,9 @@ def grow(catalog: Catalog, numbers: range) -> None:
         ids = ctx.write(partial(_add_tables, range(start, start + AT_ONCE)))
         ctx.write(partial(_add_edges, above or ids, ids, start))
         above = ids
+        link_scripts(ctx, SOURCE)
         catalog.search()
+    catalog.send_alerts()  # or a server would go through all this while it is being timed
 
 
 def _add_tables(numbers: range, tx: Transaction) -> list[str]:
@@ -73,7 +77,7 @@ def _add_tables(numbers: range, tx: Transaction) -> list[str]:
         made = table(number)
         content = declared_content([Declared(column) for column in made.columns])
         id, _ = record_content(
-            tx, None, Arrival(content, made.name, source="made-up", written=made.written)
+            tx, None, Arrival(content, made.name, source=SOURCE, written=made.written)
         )
         for review in range(number % 3):
             if head := tx.latest(id):
