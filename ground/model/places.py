@@ -31,6 +31,7 @@ _PORT = r"\d+(?:/|[?;]\w+=)"
 _PASSWORD = re.compile(
     rf"(?P<start>[^/]+://[^:/\[]*):(?!{_PORT})(?P<password>.*)(?P<end>@[^@]*)", re.S
 )
+_PAST_THE_HOST = re.compile("@.*[/?]", re.S)
 
 
 def scheme_of(url: str) -> str:
@@ -44,9 +45,14 @@ def scheme_of(url: str) -> str:
 
 
 def split_password(url: str) -> tuple[str, str | None]:
-    """A URL without its password, and the password."""
-    match = _PASSWORD.fullmatch(url)
-    return (match["start"] + match["end"], unquote(match["password"])) if match else (url, None)
+    """A URL without its password, and the password. Raises Invalid if its end is in doubt."""
+    if not (match := _PASSWORD.fullmatch(url)):
+        return url, None
+    if _PAST_THE_HOST.search(match["password"]):
+        raise Invalid(
+            "A URL has a password and a second @, so its host is in doubt. Write the other as %40."
+        )
+    return match["start"] + match["end"], unquote(match["password"])
 
 
 def database_uri(url: str) -> str:

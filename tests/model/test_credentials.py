@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ground.model.credentials import code_without_secrets, holds_secret, without_secrets
+from ground.model.errors import Invalid
 from ground.model.names import canonical_uri
 from tests.governance.planted import PYTHON, Planter
 
@@ -68,3 +69,11 @@ def test_no_part_of_a_password_stays_in_a_uri(password):
     url = f"ftp://ann:{password}@files:21/a.csv"
 
     assert canonical_uri(url) == without_secrets(url) == "ftp://files:21/a.csv"
+
+
+def test_a_url_with_two_possible_hosts_is_refused_and_not_quoted():
+    with pytest.raises(Invalid, match="%40") as refusal:
+        canonical_uri("ftp://ann:hunter2@files/a@b.csv")
+
+    assert "hunter2" not in str(refusal.value)
+    assert canonical_uri("ftp://ann:hunter2@files/a%40b.csv") == "ftp://files/a%40b.csv"
