@@ -70,6 +70,8 @@ def record_readings(tx: Transaction, readings: list[Reading]) -> list[list[Outco
 def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[str, Outcome]:
     """Make `arrival` the present state of an item, or of a new one. Returns its id too."""
     content, new = arrival.content, id is None
+    if (content.type == "script") != (content.code is not None):
+        raise Invalid(f"{arrival.name}: a script comes with its code, and a dataset with none.")
     id = id or tx.create("node", None, content.type).id
     content, head = admit(tx, id, content, new=new), tx.latest(id)
     tags = {tag.NAME: arrival.name, tag.COMMENT: content.description}
