@@ -154,6 +154,10 @@ def test_a_recurring_category_with_a_mark_on_it_is_still_a_stray():
     assert list(flagged([*choices("9,10,11,12", 3000), *["10?"] * 6])) == ["10?"]
 
 
+def test_marks_that_recur_among_codes_are_no_category():
+    assert list(flagged([*choices("AB-1,AB-2,AB-3", 3000), *["?!"] * 12])) == ["?!"]
+
+
 def sales(fuel_rows):
     products = choices("bread,milk,eggs,rice", 1000)
     quantities = draw(lambda dice: dice.randint(1, 6), 1000)

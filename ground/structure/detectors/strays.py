@@ -17,8 +17,8 @@ MIN_ROWS = 8
 RARE = 0.01
 CATEGORY_ROWS = 3
 MAX_CATEGORIES = 60
-# A value that recurs this often is a category, however rare beside the others, unless it is one of
-# them with something added. Past a few categories, it must also be as long as one.
+# A value that recurs this often is a category, however rare beside the others, unless it is only
+# marks, or one of them with something added. Past a few, it must also be as long as one.
 FEW_CATEGORIES = 20
 RECURRING = 5
 # By the number of forms: the more a column has, the likelier that its strays are just further ones.
@@ -86,5 +86,6 @@ def _categories(column: Column, strays: Mask) -> Mask:
         text = column.text[place].as_py()
         is_like_a_code = not column.holds_amounts and len(text) in map(len, usual)
         is_alike = len(strays) <= FEW_CATEGORIES or is_like_a_code
-        found[place] |= is_alike and not any(one in text for one in usual)
+        is_a_word = any(map(str.isalnum, text))
+        found[place] |= is_alike and is_a_word and not any(one in text for one in usual)
     return found
