@@ -165,8 +165,8 @@ def test_a_bad_body_is_refused_by_field_and_writes_nothing(http):
         reply = http.post(path, json=body)
         assert 400 <= reply.status_code < 500
         assert field in reply.json()["detail"]
-    for content in (b"{", b"[" * 100_000, b'{"key": "\\ud800"}'):
-        assert http.post("/nodes", content=content).status_code == 422
+    for content, status in ((b"{", 422), (b"[" * 100_000, 413), (b'{"key": "\\ud800"}', 422)):
+        assert http.post("/nodes", content=content).status_code == status
     assert (
         http.post(
             "/datasets", files={"name": (None, "d"), "file": (None, "/etc/hostname")}

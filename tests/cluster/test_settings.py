@@ -35,6 +35,6 @@ def test_a_fault_in_the_settings_is_named(tmp_path, kafka, message):
     (tmp_path / "ground.toml").write_text(f"{SERVERS}[kafka]\n{kafka}")
 
     with pytest.raises(Invalid, match=message) as raised:
-        ground.connect(tmp_path / "ground.toml")
+        ground.connect(tmp_path / "ground.toml").queue_status()  # a read never opens Kafka
 
     assert "hunter2" not in str(raised.value)
