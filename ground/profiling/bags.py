@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from ground.profiling.spill import Spill
-from ground.tables.buffers import Integers
+from ground.tables.buffers import Integers, size_of
 
 
 class Bag(NamedTuple):
@@ -24,7 +24,7 @@ class Bag(NamedTuple):
     @property
     def size(self) -> int:
         """The bytes that it takes, with a count for each value."""
-        return int(self.values.nbytes) + 8 * len(self.values)
+        return size_of(self.values) + 8 * len(self.values)
 
     def filter(self, keep: np.ndarray | pa.Array) -> "Bag":
         counts = None if self.counts is None else self.counts[np.asarray(keep)]

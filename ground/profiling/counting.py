@@ -13,6 +13,7 @@ from ground.profiling.digest import TableDigest
 from ground.profiling.sampling import Sampler
 from ground.profiling.spill import Spill
 from ground.tables import Table
+from ground.tables.buffers import size_of
 from ground.tables.threads import in_parallel, thread_count
 
 # What all columns together may hold, as counts and as cells that wait to be counted.
@@ -72,7 +73,7 @@ class _Lane:
         return self._waiting_bytes >= self._appetite
 
     def hold(self, cells: pa.Array) -> None:
-        size = cells.nbytes + CHUNK_BYTES
+        size = size_of(cells) + CHUNK_BYTES
         self._waiting.append(cells)
         self._waiting_bytes += size
         self.held_bytes += size

@@ -14,7 +14,7 @@ from ground.profiling.counts import ColumnCounts, Counts, TableCounts
 from ground.profiling.keys import single_keys
 from ground.profiling.ranks import ranking_of
 from ground.profiling.statistics import Span, Statistics, finite_span, statistics
-from ground.tables.buffers import text_buffers
+from ground.tables.buffers import is_ascii, text_buffers
 from ground.tables.threads import in_parallel
 
 FREQUENT = 10
@@ -102,7 +102,7 @@ def _part_figures(part: Counts, data_type: str) -> _PartFigures | None:
 
 def _lengths(text: pa.Array) -> np.ndarray:
     offsets, data = text_buffers(text)
-    if data.max(initial=0) < 0x80:  # ASCII: a byte is a character
+    if is_ascii(data):  # a byte is a character
         return offsets[1:] - offsets[:-1]
     return np.asarray(pc.utf8_length(text))
 

@@ -17,7 +17,7 @@ from ground.model.sketch import Kind
 from ground.profiling import as_text, hash_text
 from ground.profiling.hashing import mix
 from ground.tables import infer_type
-from ground.tables.buffers import Floats, Hashes, text_buffers
+from ground.tables.buffers import Floats, Hashes, is_ascii, text_buffers
 
 # Added before mixing, so that the integer 5, its bits as a float and a moment all differ.
 INTEGER, REAL, MOMENT = np.array([0x243F6A8885A308D3, 0x13198A2E03707344, 0x452821E638D01377], "u8")
@@ -106,7 +106,7 @@ def _hash_strings(text: pa.Array) -> Hashed:
     offsets, data = text_buffers(trimmed)
     if not len(data):
         return Hashed("text", hash_text(trimmed))
-    folded = pc.ascii_lower(trimmed) if data.max() < 0x80 else pc.utf8_lower(trimmed)
+    folded = pc.ascii_lower(trimmed) if is_ascii(data) else pc.utf8_lower(trimmed)
     hashed = Hashed("text", hash_text(folded), respelled=not folded.equals(text))
     if not _STARTS_A_NUMBER[data.take(offsets[:-1], mode="clip")].any():
         return hashed

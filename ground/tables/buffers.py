@@ -7,6 +7,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 WORD = 8  # bytes
+_OF_ANY_WIDTH = (pa.string(), pa.binary())
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -22,6 +23,20 @@ def text_buffers(text: pa.Array) -> tuple[NDArray[np.signedinteger[Any]], NDArra
     offsets = np.frombuffer(offset_buffer, f"i{width}", len(text) + 1, text.offset * width)
     data = np.frombuffer(data_buffer or b"", np.uint8)[offsets[0] : offsets[-1]]
     return (offsets - offsets[0] if offsets[0] else offsets), data
+
+
+def is_ascii(data: NDArray[np.uint8]) -> bool:
+    return bool(data.max(initial=0) < 0x80)
+
+
+def size_of(cells: pa.Array) -> int:
+    """The bytes of a flat array. `nbytes` gives up Python's lock, and then waits to get it back."""
+    if isinstance(cells, pa.DictionaryArray):
+        return size_of(cells.indices) + size_of(cells.dictionary)
+    if cells.type in _OF_ANY_WIDTH:
+        offsets, data = text_buffers(cells)
+        return offsets.nbytes + len(data)
+    return int(len(cells) * cells.type.bit_width // 8)
 
 
 def words_at(data: NDArray[np.uint8]) -> Hashes:

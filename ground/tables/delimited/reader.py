@@ -195,19 +195,21 @@ def _streamed(
     schema = pa.schema([(name, pa.string()) for name in names])
     block_bytes = BLOCK_BYTES * min(MOST_BLOCKS, 1 + len(names) // COLUMNS_A_BLOCK)
 
-    def parse(job: tuple[bytes, bool]) -> tuple[Block, tuple[str, ...]]:
-        text, is_last = job
-        text, foot_notes = _without_foot(text, plan) if is_last else (text, ())
-        return blocks.narrowed(_parse(text, plan), len(names), plan.dialect.delimiter), foot_notes
-
     def scan(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        def parse(job: tuple[bytes, bool]) -> tuple[pa.RecordBatch, Counter[str], tuple[str, ...]]:
+            text, is_last = job
+            text, foot_notes = _without_foot(text, plan) if is_last else (text, ())
+            block = blocks.narrowed(_parse(text, plan), len(names), plan.dialect.delimiter)
+            batch = pa.record_batch(block.columns, schema=schema).select(columns)
+            return batch, block.oddities, foot_notes
+
         oddities: Counter[str] = Counter()
         chunks = _after(plan.offset, source.chunks(block_bytes))
         foot_notes: tuple[str, ...] = ()
-        for block, found in map_ahead(parse, blocks.cut_blocks(chunks, plan.dialect)):
-            oddities += block.oddities
+        for batch, odd, found in map_ahead(parse, blocks.cut_blocks(chunks, plan.dialect)):
+            oddities += odd
             foot_notes += found
-            yield pa.record_batch(block.columns, schema=schema).select(columns)
+            yield batch
         table.notes = notes + _tally(oddities) + foot_notes + source.notes
 
     table = Table(schema, scan, size, frozenset(names), notes, plan.layout)

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ground.model.layout import UNPINNED, Layout
+from ground.tables.buffers import is_ascii, text_buffers
 from ground.tables.types.dates import ANY_MOMENT, date_spellings
 from ground.tables.types.numbers import FORMATTED, number_spellings
 from ground.tables.types.spelling import (
@@ -34,7 +35,7 @@ COMBINING_ACCENT = r"[\x{300}-\x{36f}\x{1160}-\x{11ff}\x{3099}\x{309a}]"
 
 def _text(null_words: pa.Array, text: pa.Array) -> pa.Array:
     text = without(text, null_words)
-    if pc.string_is_ascii(text).false_count:
+    if not is_ascii(text_buffers(text)[1]):
         # macOS writes é as e and an accent. Arrow's own utf8_normalize does not compose them.
         apart = pc.fill_null(pc.match_substring_regex(text, COMBINING_ACCENT), False)
         composed = [unicodedata.normalize("NFC", each) for each in text.filter(apart).to_pylist()]
