@@ -20,7 +20,7 @@ from ground.tables.threads import in_parallel, thread_count
 BUDGET = 48 << 20
 # Cells wait until they outweigh the counts that they join, so that merging is a small share.
 WAIT_FACTOR = 3
-MIN_WAITING = 512 << 10
+MIN_WAITING = 1 << 20
 MAX_WAITING = 4 << 20
 CHUNK_BYTES = 1 << 10  # what an array takes beside its cells, which matters in a very wide table
 
@@ -30,7 +30,7 @@ def count_table(table: Table) -> TableCounts:
 
     Raises Unreadable for a fault in the table, and Unavailable if there is no room to spill.
     """
-    digest, sampler = TableDigest(len(table.schema)), Sampler(table.schema)
+    digest, sampler = TableDigest(len(table.schema)), Sampler(table)
     with ExitStack() as on_failure:
         spill = on_failure.enter_context(Spill())
         rows, columns = count_columns(table, spill, [digest.add, sampler.add])

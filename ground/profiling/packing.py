@@ -3,8 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
-from ground.tables.buffers import WORD, Integers, text_buffers, words_at
+from ground.tables.buffers import WORD, Hashes, Integers, text_buffers, words_at
 
+# Values packed at once. Fewer mean more waits for Python's lock, and each takes 100 bytes of room.
+BLOCK = 1 << 16
 FILLER = 0xFF  # no UTF-8 text holds this byte
 # An odd factor can be undone. It spreads the words evenly, so a range of them is a fair share.
 _SPREAD = 0x9E3779B97F4A7C15
@@ -20,6 +22,13 @@ def fits(text: pa.Array) -> np.ndarray:
 
 def pack(text: pa.Array) -> Integers:
     """A different integer for each string, all of which `fits`."""
+    packed = np.empty(len(text), np.int64)
+    for at in range(0, len(text), BLOCK):
+        packed[at : at + BLOCK] = _pack_block(text.slice(at, BLOCK)).view(np.int64)
+    return packed
+
+
+def _pack_block(text: pa.Array) -> Hashes:
     offsets, data = text_buffers(text)
     lengths = offsets[1:] - offsets[:-1]
     if len(data) and (width := lengths.max()) * len(text) == len(data):  # as codes and flags are
@@ -28,7 +37,7 @@ def pack(text: pa.Array) -> Integers:
         words = words_at(data).take(offsets[:-1])
         words |= _FILL.take(lengths)
     words *= np.uint64(_SPREAD)
-    return np.asarray(words).view(np.int64)
+    return np.asarray(words)
 
 
 def unpack(packed: Integers) -> pa.Array:

@@ -6,14 +6,14 @@ import numpy as np
 import pyarrow as pa
 
 from ground.profiling.hashing import STEP, mix
+from ground.profiling.remembering import REMEMBERED_BYTES
+from ground.tables import Table
 from ground.tables.buffers import Integers
 from ground.tables.threads import in_parallel
 
 # A table within both bounds is kept whole. A larger one keeps between half of that and all of it.
 SAMPLE_ROWS = 1 << 16
 SAMPLE_BYTES = 16 << 20
-# Each thinning copies the rows that stay, so the first is put off: most tables then need only one.
-UNSAMPLED_BYTES = 64 << 20
 
 
 class _Rows(NamedTuple):
@@ -30,8 +30,10 @@ def drawn(rows: Integers, fraction: float) -> Integers:
 class Sampler:
     """Keeps a fraction of the rows, and halves it as often as they outgrow the bounds."""
 
-    def __init__(self, schema: pa.Schema) -> None:
-        self._schema = schema
+    def __init__(self, table: Table) -> None:
+        self._schema = table.schema
+        # Each thinning copies the rows that stay, so it waits while all would be held anyway.
+        self._patience = REMEMBERED_BYTES if table.size <= REMEMBERED_BYTES else 0
         self._fraction = 1.0
         self._seen = 0
         self._kept: list[_Rows] = []
@@ -40,7 +42,7 @@ class Sampler:
     def add(self, batch: pa.RecordBatch) -> None:
         first, self._seen = self._seen, self._seen + batch.num_rows
         self._keep(self._drawn_from(_Rows(batch, np.arange(first, self._seen))))
-        if self._fraction < 1 or self._bytes > UNSAMPLED_BYTES:
+        if self._fraction < 1 or self._bytes > self._patience:
             self._thin()
 
     def sample(self) -> tuple[pa.Table, Integers]:

@@ -12,7 +12,8 @@ from ground.tables.files import File, seekable
 from ground.tables.limits import MEGABYTE, check_grid
 from ground.tables.table import BATCH_ROWS, Table, column_names
 
-BATCH_BYTES = 16 * MEGABYTE
+BATCH_BYTES = 8 * MEGABYTE
+CELL_BYTES = 16  # what a cell may take in memory, however small the file makes it
 # ASCII is told at a tenth of the cost of UTF-8, unless the batch is a slice of far more text.
 SKIMMED_BYTES, FIRST_BEYOND_ASCII = 2 * BATCH_BYTES, 128
 CODED_CELL_BYTES = 3  # a plain cell takes four for its length alone
@@ -124,7 +125,8 @@ def open_parquet(file: File) -> Table:
         opened = parquet.ParquetFile(stream)
         schema, metadata = opened.schema_arrow, opened.metadata
     size = sum(metadata.row_group(n).total_byte_size for n in range(metadata.num_row_groups))
-    batch_rows = max(1, min(BATCH_ROWS, BATCH_BYTES * metadata.num_rows // max(size, 1)))
+    row_bytes = max(1, CELL_BYTES * len(schema), size // max(1, metadata.num_rows))
+    batch_rows = max(1, min(BATCH_ROWS, BATCH_BYTES // row_bytes))
     coded = _coded_columns(metadata)
 
     def scan(wanted: list[int]) -> Iterator[pa.RecordBatch]:

@@ -84,7 +84,7 @@ class _Drawing:
 
     def __init__(self, found: Found, table: Table) -> None:
         self._found, self._table = found, table
-        self._cells, self._sampler = TableDigest(len(table.schema)), Sampler(table.schema)
+        self._cells, self._sampler = TableDigest(len(table.schema)), Sampler(table)
         self._rows_read = 0
         for batch in table.batches():
             self._cells.add(batch)

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,7 @@ from ground.structure.dependence.votes import Vote, error_of, vote
 from ground.structure.domains.base import Mask
 from ground.structure.scales import numbers_of
 from ground.structure.suspects import Cause, Subject, Suspects
+from ground.tables.threads import in_parallel
 
 MIN_GROUPS = 4
 # Rows that could have broken a rule, beyond the first of each group.
@@ -64,10 +65,11 @@ def detect(subject: Subject) -> Iterator[Suspects]:
     for dependency in sorted(found, key=lambda one: -one.strength):
         if len(rivals[dependency.dependent]) < MAX_RIVALS:
             rivals[dependency.dependent].append(dependency)
-    accused = {name: list(_outvoted(sample, some)) for name, some in rivals.items()}
+    contests = list(rivals.values())
+    accused = in_parallel(lambda some: list(_outvoted(sample, some)), contests, rows=counts.rows)
     if counts.whole:
-        yield from _settled(list(chain(*accused.values())))
-    elif broken := [rivals[name] for name, some in accused.items() if some]:
+        yield from _settled(list(chain(*accused)))
+    elif broken := list(compress(contests, accused)):
         for window in _windows(subject, list(chain(*broken))):
             yield from _settled([one for some in broken for one in _outvoted(window, some)])
 

@@ -23,9 +23,9 @@ from ground.tables.table import Table, column_names, in_memory
 from ground.tables.threads import map_ahead
 from ground.tables.types.numbers import decimal_mark
 
-BLOCK_BYTES = 2 * MEGABYTE  # twice this is no faster, and Arrow's allocator holds 40 MB more
-# Each column of a block has a fixed cost, so a wide table is read several blocks at a time.
-COLUMNS_A_BLOCK, MOST_BLOCKS = 128, 3
+BLOCK_BYTES = 2 * MEGABYTE
+# Each column of a block has a fixed cost, so a wide or long table is read a few blocks at a time.
+COLUMNS_A_BLOCK, LONG_BYTES, MOST_BLOCKS = 128, 128 * MEGABYTE, 3
 # Most files are plain, and a glance at a few lines shows it. Any other is studied at length.
 GLANCE_LINES = 12
 STUDY_LINES = 2000
@@ -193,7 +193,8 @@ def _streamed(
     source: Text, size: int, plan: Plan, names: Sequence[str], notes: tuple[str, ...]
 ) -> Table:
     schema = pa.schema([(name, pa.string()) for name in names])
-    block_bytes = BLOCK_BYTES * min(MOST_BLOCKS, 1 + len(names) // COLUMNS_A_BLOCK)
+    at_once = max(1 + len(names) // COLUMNS_A_BLOCK, 1 + (size > LONG_BYTES))
+    block_bytes = BLOCK_BYTES * min(MOST_BLOCKS, at_once)
 
     def scan(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         def parse(job: tuple[bytes, bool]) -> tuple[pa.RecordBatch, Counter[str], tuple[str, ...]]:
