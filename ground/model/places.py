@@ -48,7 +48,7 @@ def split_password(url: str) -> tuple[str, str | None]:
     """A URL without its password, and the password. Raises Invalid if its end is in doubt."""
     if not (match := _PASSWORD.fullmatch(url)):
         return url, None
-    if _PAST_THE_HOST.search(match["password"]):
+    if _PAST_THE_HOST.search(match["password"]) and "/" not in match["end"]:
         raise Invalid(
             "A URL has a password and a second @, so its host is in doubt. Write the other as %40."
         )
