@@ -6,7 +6,7 @@ cost, in rough bits, for a value that breaks it, and the cost is higher where al
 
 import math
 import re
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from ground.wrangling.splitting.characters import (
@@ -30,6 +30,7 @@ _WORD = re.compile(r"[^\W\d_]+")
 _NUMBER = re.compile(r"[-+]?(9+(,999)*(\.9+)?|\.9+)")
 _ALPHANUMERICS = re.compile(r"[9Aa]+")
 _LETTERS = re.compile(r"[Aa]+")
+_QUOTED = re.compile(r'"[^"]*"')
 _FIRST_RUN = re.compile(r"(.)\1*", re.DOTALL)
 
 
@@ -75,6 +76,8 @@ DOUBLED_LENGTH = 0.5
 NEW_WIDTH, NEW_WIDTH_OF_UNLIKE = 1.0, 3.0
 SEPARATOR, ONE_MORE_SEPARATOR = 3.0, 0.7
 STRANGER = 8.0
+# Beside a field that holds their separator freely, the count in this one is what places the cut.
+MISCOUNTED = 20.0
 # In text of many words, one more kind of character or separator is hardly news.
 PROSE_DISCOUNT = 0.5
 
@@ -84,7 +87,8 @@ class Field:
 
     `separators` are the gaps on either side. `cut_short` says that an example ends or starts in
     the middle of a token, which only a fixed width explains. `enclosed` says that both edges of
-    the field can be seen, so that it can be seen to be empty.
+    the field can be seen, so that it can be seen to be empty. `counted` are those of the
+    separators that the field on their other side holds freely.
     """
 
     def __init__(
@@ -94,6 +98,7 @@ class Field:
         *,
         cut_short: bool,
         enclosed: bool,
+        counted: Collection[str],
     ) -> None:
         values = [value for value in examples if value]
         shapes = [classes(value) for value in values]
@@ -111,6 +116,7 @@ class Field:
         self._prose = len(word_counts) > 1 and max(word_counts) > 2
         counts = {gap: {_count(gap, value) for value in values} or {0} for gap in separators}
         self._separators = {gap: seen.pop() for gap, seen in counts.items() if len(seen) == 1}
+        self._counted = counted
         same_width = len(self._lengths) == 1 and len(values) > 1
         self._new_width = same_width * (
             NEW_WIDTH if len(self._shapes) == 1 else NEW_WIDTH_OF_UNLIKE
@@ -148,15 +154,19 @@ class Field:
         if self._fixed and value:
             return len(value) != self._lengths[0]
         ours, theirs = _kinds(self._some), _kinds(classes(value))
-        if ours == {LOWER} and not self.plain:
-            return False  # a name or a title may be a number
+        is_any_word = self._counted and not self._new_width
+        if ours == {LOWER} and (is_any_word or not self.plain):
+            return False  # a name, a title or one word of a text may be a number
         return bool(ours and theirs and not ours & theirs) and value not in PLACEHOLDERS
 
     def _separator_cost(self, value: str) -> float:
         """The cost of holding a neighbouring separator more or less often than every example."""
         cost = 0.0
         for separator, usual in self._separators.items():
-            if extra := abs(_count(separator, value) - usual):
+            extra = abs(_count(separator, value) - usual)
+            if extra and separator in self._counted:
+                cost += MISCOUNTED
+            elif extra:
                 cost += SEPARATOR + (extra - 1) * (SEPARATOR if usual else ONE_MORE_SEPARATOR)
         return cost * (PROSE_DISCOUNT if self._prose else 1)
 
@@ -180,6 +190,15 @@ class Field:
                 lost_mark = shared[0] not in ALPHANUMERIC and shared[0] != own[0]
                 cost += NEW_START_OR_END + LOST_MARK * lost_mark
         return cost
+
+
+def held_freely(separators: Iterable[str], examples: Sequence[str]) -> set[str]:
+    """The separators that a field's examples hold outside quotes, unless as part of a format."""
+    forms = {tokens(classes(value)) for value in examples if value}
+    if len(forms) == 1 and DIGIT in min(forms):
+        return set()
+    bare = [_QUOTED.sub("q", value) for value in examples]
+    return {gap for gap in separators if any(_count(gap, value) for value in bare)}
 
 
 def _kinds(shape: Iterable[str]) -> frozenset[str]:

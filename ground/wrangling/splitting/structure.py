@@ -6,7 +6,7 @@ from itertools import pairwise
 from ground.wrangling.splitting.alignment import Marked, Span, regroup
 from ground.wrangling.splitting.characters import has_alphanumeric
 from ground.wrangling.splitting.cuts import Cut
-from ground.wrangling.splitting.fields import Field
+from ground.wrangling.splitting.fields import Field, held_freely
 from ground.wrangling.splitting.search import Search
 
 # This many fields that fit vouch for one that is of another sort.
@@ -17,13 +17,18 @@ class Structure:
     def __init__(self, examples: Sequence[Marked], separators: set[int]) -> None:
         """`separators` are those of the examples' fields that are to be found as cuts."""
         marked, self._wanted = regroup(examples, separators)
-        self.cuts = [Cut(marked, index) for index in range(len(marked[0].fields) + 1)]
+        count = len(marked[0].fields)
+        self.cuts = [Cut(marked, index) for index in range(count + 1)]
+        values = [[example.field(index) for example in marked] for index in range(count)]
+        padded = [[], *values, []]
         self.fields = [
             Field(
-                [example.field(index) for example in marked],
+                values[index],
                 separators=before.separators | after.separators,
                 cut_short=before.breaks_token or after.breaks_token,
                 enclosed=before.separates and after.separates,
+                counted=held_freely(before.separators, padded[index])
+                | held_freely(after.separators, padded[index + 2]),
             )
             for index, (before, after) in enumerate(pairwise(self.cuts))
         ]
