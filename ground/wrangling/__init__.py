@@ -2,7 +2,7 @@
 
 from ground.wrangling import steps
 from ground.wrangling.algebra.functions import register_function
-from ground.wrangling.querying import query
+from ground.wrangling.querying import query, run_query
 from ground.wrangling.recipe import Recipe
 from ground.wrangling.replaying import replay
 from ground.wrangling.running import apply_recipe, preview, run_recipe
@@ -19,6 +19,7 @@ __all__ = [
     "query",
     "register_function",
     "replay",
+    "run_query",
     "run_recipe",
     "steps",
     "suggest",

@@ -1,5 +1,6 @@
 """Writing tables: each file appears whole or not at all, and no CSV cell can be a formula."""
 
+import os
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -13,6 +14,7 @@ import pyarrow.parquet as pq
 
 from ground.drafts import replacing
 from ground.model.errors import Invalid
+from ground.tables import Source
 from ground.tables.buffers import text_buffers
 from ground.tables.nested.values import JSON, kind_of, to_text
 from ground.tables.threads import map_ahead
@@ -25,6 +27,14 @@ ROW_GROUP_ROWS = 1 << 17
 _FORMULA_STARTS = np.frombuffer(b"=+-@\t\r\n ", np.uint8)
 _FORMULA = r"^(?:\s*[-=+@]|[\t\r\n])"
 _HARMLESS = r"^ *(?:-+|[-+]?[$€£]?[\d.,]*\d(?:[eE][-+]?\d+)?%?) *$"
+
+
+def refuse_to_overwrite(source: Source, output: Path) -> None:
+    """Raise Invalid if `output` is the source's own file."""
+    if isinstance(source, str | os.PathLike):
+        path = Path(os.fspath(source).removeprefix("file://")).expanduser()
+        if output.exists() and path.exists() and output.samefile(path):
+            raise Invalid(f"{output} is the source, which is never changed. Name another output.")
 
 
 def write_table(batches: Iterable[pa.RecordBatch], path: Path, *, guard: bool = True) -> int:

@@ -1,7 +1,9 @@
 """`ground.query`: the algebra over a file or a dataframe."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -13,6 +15,7 @@ from ground.wrangling.algebra.naming import no_such
 from ground.wrangling.algebra.parser import parse_query
 from ground.wrangling.algebra.selection import columns_needed, needs_all_rows, select
 from ground.wrangling.algebra.syntax import Expression, columns_read
+from ground.wrangling.export import refuse_to_overwrite, write_table
 
 
 def query(text: str, /, **sources: Source) -> pa.Table:
@@ -32,6 +35,27 @@ def query(text: str, /, **sources: Source) -> pa.Table:
     rows = read(replace(table, schema=needed)).replace_schema_metadata()
     batches = [whole(rows)] if needs_all_rows(parsed) or not len(rows) else rows.to_batches()
     return pa.Table.from_batches(unmixed(select(parsed, b, table.layout)[0]) for b in batches)
+
+
+def run_query(
+    text: str,
+    source: Source,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    part: str | None = None,
+    guard: bool = True,
+) -> pa.Table:
+    """Answer a SELECT over `source`, whatever its FROM says, and write the answer to `output`.
+
+    The file is written as a recipe's is. Raises Invalid if it is the source's own.
+    """
+    path = None if output is None else Path(output).expanduser()
+    if path:
+        refuse_to_overwrite(source, path)
+    answer = query(text, **{source_name(text): open_table(source, part=part) if part else source})
+    if path:
+        write_table(answer.to_batches() or [whole(answer)], path, guard=guard)
+    return answer
 
 
 def source_name(text: str) -> str:

@@ -19,7 +19,7 @@ from ground.tables.nested.json_text import LINES_SUFFIX
 from ground.tables.nested.values import JSON, to_text
 from ground.tables.table import in_memory
 from ground.wrangling.engine import name_of, observed_lineage, open_source, source_rows, transform
-from ground.wrangling.export import write_table
+from ground.wrangling.export import refuse_to_overwrite, write_table
 from ground.wrangling.querying import unmixed
 from ground.wrangling.recipe import Recipe
 from ground.wrangling.steps.base import Rows, gather
@@ -119,14 +119,6 @@ def _results(
 ) -> Iterator[Rows]:
     table = open_source(recipe, source, part)
     return transform(recipe.steps, source_rows(table, name_of(source), limit))
-
-
-def refuse_to_overwrite(source: Source, output: Path) -> None:
-    """Raise Invalid if `output` is the source's own file."""
-    if isinstance(source, str | os.PathLike):
-        path = Path(os.fspath(source).removeprefix("file://")).expanduser()
-        if output.exists() and path.exists() and output.samefile(path):
-            raise Invalid(f"{output} is the source, which is never changed. Name another output.")
 
 
 class _Tally:

@@ -156,6 +156,17 @@ def test_nested_json_is_crawled_as_tables_that_can_be_searched(embedded, lake):
     assert [hit.name for hit in embedded.search("sku")] == ["lake/orders.json#lines"]
 
 
+def test_a_query_names_a_dataset_and_may_write_a_file(embedded, lake, tmp_path):
+    (lake / "nums.jsonl").write_text('{"nums": [1, 2]}\n{"nums": [6]}\n')
+    embedded.crawl(lake)
+    text = 'SELECT SUM(INFLATE(nums)) AS total FROM "lake/nums.jsonl"'
+
+    answer = embedded.query(text, output=tmp_path / "totals.csv")
+
+    assert answer["total"].to_pylist() == [3, 6]
+    assert (tmp_path / "totals.csv").read_text() == "total\n3\n6\n"
+
+
 def test_query_command(cli, lake):
     path = lake / "nums.jsonl"
     path.write_text('{"nums": [1, 2]}\n{"nums": [6]}\n')

@@ -1,4 +1,4 @@
-"""The catalog's methods for recipes. A recipe runs on the caller's machine, never the server's."""
+"""The catalog's methods for recipes and queries, which run on the caller's machine."""
 
 import os
 from dataclasses import replace
@@ -20,6 +20,8 @@ from ground.model.observation import Code
 from ground.model.recipe import RecipeRun, RecordedRun
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from ground.wrangling import Recipe
 
 Location = str | os.PathLike[str]
@@ -55,6 +57,20 @@ class Recipes(Operations):
                 "files, or has moved. Give a file, or wrangle it on its web page."
             )
         return file, part or own_part or None
+
+    def query(
+        self,
+        text: str,
+        source: Location | None = None,
+        output: Location | None = None,
+        *,
+        guard: bool = True,
+    ) -> "pa.Table":
+        """Answer a SELECT over the dataset or the file that `source`, or else its FROM, names."""
+        from ground.wrangling.querying import run_query, source_name
+
+        file, part = self.locate_table(source or source_name(text))
+        return run_query(text, file, output, part=part, guard=guard)
 
     def run_recipe(
         self,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-DIGIT, UPPER, LOWER, SPACE = "9", "A", "a", " "
+DIGIT, UPPER, LOWER = "9", "A", "a"
 ALPHANUMERIC = frozenset((DIGIT, UPPER, LOWER))
 
 _RUN = re.compile(r"([9Aa ])\1+")

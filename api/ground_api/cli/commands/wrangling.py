@@ -25,6 +25,7 @@ guard_option = click.option(
 
 
 def _is_here(location: str) -> bool:
+    """What is here needs no catalog, so none is opened for it."""
     return "://" in location or Path(location).expanduser().exists()
 
 
@@ -60,20 +61,13 @@ def query(text: str, source: str | None, output: Path | None, as_json: bool, gua
     \b
     ground query "SELECT id, SUM(INFLATE(lines).price) FROM data" orders.jsonl
     """
-    import ground
-    from ground.tables import open_table
     from ground.tables.nested.values import JSON, to_text
-    from ground.wrangling.export import write_table
-    from ground.wrangling.querying import source_name, whole
-    from ground.wrangling.running import refuse_to_overwrite
+    from ground.wrangling.querying import run_query, source_name, whole
 
     name = source_name(text)
     file, part = _file_of((source or name).removeprefix(f"{name}="), None)
+    answer = run_query(text, file, output, part=part, guard=guard)
     if output:
-        refuse_to_overwrite(file, output)
-    answer = ground.query(text, **{name: open_table(file, part=part) if part else file})
-    if output:
-        write_table(answer.to_batches() or [whole(answer)], output, guard=guard)
         click.echo(f"Wrote {counted(len(answer), 'row')} to {safe(output)}.", err=True)
     elif as_json:
         click.echo(JSON.encode(answer.to_pylist(maps_as_pydicts="lossy")))
