@@ -1,9 +1,10 @@
 """A dataset's rows, read on request from a source that the operator named in the settings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from threading import Semaphore
 from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
@@ -18,7 +19,7 @@ from ground.catalog.operation import operation
 from ground.catalog.quality.discrepancies import flags_of
 from ground.model.browsing import Grid
 from ground.model.dataset import DIGEST, NAME, URI
-from ground.model.errors import Forbidden, LimitExceeded, NotFound
+from ground.model.errors import Forbidden, LimitExceeded, NotFound, Unavailable
 from ground.model.graph import Version
 from ground.model.names import FILE, PART, within
 from ground.model.observation import Code, Observation
@@ -29,10 +30,15 @@ if TYPE_CHECKING:
 
 MAX_ROWS = 1000
 LISTING_LIFE = timedelta(minutes=1)  # scrolling asks often, and a large lake is slow to list
+# Each request has a limit of memory, so these are what bounds the process. Downloads take turns
+# apart, since a slow client would otherwise keep everyone's grid waiting.
+AT_ONCE = 2
+PATIENCE_SECONDS = 20
 
 Position = Annotated[int, Meta(ge=0, le=1 << 40)]
 
 _listings: dict[str, tuple[datetime, dict[str, Observation]]] = {}  # by the source's settings
+_views, _downloads = Semaphore(AT_ONCE), Semaphore(AT_ONCE)
 
 
 @operation("POST /datasets/{name}/rows")
@@ -56,25 +62,37 @@ def rows(
     steps, version = Recipe.parse(recipe), _head(ctx, name)
     order = None if sort is None else Order(sort, descending, among)
     flags = flags_of(ctx.store, version)
-    with _opened(ctx, version) as (table, is_sample):
+    with _turn_among(_views), _opened(ctx, version) as (table, is_sample):
         shown = grid(steps, table, version.tags[NAME], start, limit, order, flags)
     return replace(shown, is_sample=is_sample)
 
 
 @operation("POST /datasets/{name}/csv")
-def rows_as_csv(ctx: Context, name: str, recipe: str = "") -> Iterator[bytes]:
+def rows_as_csv(ctx: Context, name: str, recipe: str = "") -> Generator[bytes, None, None]:
     """All the rows after a recipe's steps, as CSV in which no cell is a formula."""
     from ground.wrangling import Recipe
     from ground.wrangling.grid import as_csv
 
     steps, version = Recipe.parse(recipe), _head(ctx, name)
-    with _opened(ctx, version) as (table, is_sample):
+    with _turn_among(_downloads), _opened(ctx, version) as (table, is_sample):
         if is_sample:
             raise LimitExceeded(
                 f"The server reads only a sample of {version.tags[NAME]}, so the result would lack "
                 "rows. An operator can raise its source's sample_rows."
             )
         yield from as_csv(steps, table, version.tags[NAME])
+
+
+@contextmanager
+def _turn_among(readers: Semaphore) -> Iterator[None]:
+    if not readers.acquire(timeout=PATIENCE_SECONDS):
+        raise Unavailable(
+            f"The server reads {AT_ONCE} tables at a time, and is busy. Try again in a moment."
+        )
+    try:
+        yield
+    finally:
+        readers.release()
 
 
 def _head(ctx: Context, name: str) -> Version:

@@ -3,11 +3,14 @@
 import io
 import random
 import string
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ground.model.errors import LimitExceeded
-from ground.wrangling import Recipe, steps
+from ground.catalog import rows
+from ground.model.errors import LimitExceeded, Unavailable
+from ground.wrangling import Recipe, register_function, steps
 from ground_api.web import app
 from ground_api.web.drafts import Draft
 from ground_api.web.pages import lineage, related
@@ -44,6 +47,44 @@ def test_the_openings_of_a_graph(visitor):
 
     assert opened(lineage.MAX_OPENED).status_code == 200
     assert "up to 40 places" in opened(lineage.MAX_OPENED + 1).text
+
+
+def test_downloads_take_turns_and_keep_no_grid_waiting(visitor, monkeypatch):
+    monkeypatch.setattr(rows, "PATIENCE_SECONDS", 0)
+    reader = visitor("reader")
+
+    under_way = [reader.get("/result/stock.csv") for _ in range(rows.AT_ONCE)]
+    one_more = reader.get("/result/stock.csv")
+
+    assert [reply.status_code for reply in (*under_way, one_more)] == [200, 200, 503]
+    assert "1.5kg" in reader.get("/rows/stock.csv").text
+    for reply in under_way:
+        reply.close()
+    assert "1.5kg" in reader.get("/result/stock.csv").text
+
+
+def test_grids_take_turns(shop, monkeypatch):
+    monkeypatch.setattr(rows, "PATIENCE_SECONDS", 0)
+    working, done = threading.Semaphore(0), threading.Event()
+
+    def held(text: str) -> str:
+        working.release()
+        done.wait()
+        return text
+
+    register_function("held", held)
+    recipe = str(Recipe.of(steps.Add("z", "HELD(id)")))
+    with ThreadPoolExecutor() as pool:
+        try:
+            for _ in range(rows.AT_ONCE):
+                pool.submit(shop.rows, "stock.csv", recipe)
+                assert working.acquire(timeout=60)
+            with pytest.raises(Unavailable, match="2 tables at a time"):
+                shop.rows("stock.csv")
+        finally:
+            done.set()
+
+    assert shop.rows("stock.csv").rows
 
 
 def test_a_recipe_in_the_url():

@@ -3,7 +3,7 @@
 import io
 from dataclasses import replace
 from itertools import chain
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 from flask import Blueprint, Response, g, redirect, render_template, request, send_file
 from flask.typing import ResponseReturnValue
@@ -19,9 +19,6 @@ from ground_api.web.drafts import Draft
 from ground_api.web.pages.items import Subject, subject_of
 from ground_api.web.transforms import TRANSFORMS, examples_for, step_in_form
 from ground_api.web.visit import Visitor, asked, asked_number, catalog, here, to
-
-if TYPE_CHECKING:
-    from ground.wrangling import Recipe
 
 CELLS = 6000  # in one stretch: a browser lays out this many at once
 FEWEST_ROWS, MOST_ROWS = 20, 100
@@ -69,6 +66,8 @@ def add_step(name: str) -> ResponseReturnValue:
 @pages.post("/save-recipe/<path:name>")
 def save(name: str) -> ResponseReturnValue:
     draft, title = _draft(), request.form["title"].strip().removesuffix(".recipe")
+    if not title:
+        raise Invalid("Give the recipe a name.")
     saved = catalog().save_recipe(f"{title}.recipe", str(draft.recipe))
     return redirect(to("wrangler.wrangle", name, **draft.parameters(), saved=saved.name), 303)
 
@@ -81,6 +80,7 @@ def run(name: str) -> Response:
     pieces = Visitor(g.connection, g.caller).call(rows_as_csv, arguments, None)
     header = next(pieces)  # a fault in a step shows here, while it can still get a page
     response = Response(chain([header], pieces), mimetype="text/csv")
+    response.call_on_close(pieces.close)  # one that is broken off gives up its turn
     response.headers.set("Content-Disposition", "attachment", filename=f"{_title(subject)}.csv")
     return response
 
@@ -89,7 +89,7 @@ def run(name: str) -> Response:
 def export(suffix: str) -> Response:
     from ground.wrangling import compile_recipe
 
-    recipe: Recipe = _draft().recipe
+    recipe = _draft().recipe
     file = io.BytesIO((compile_recipe(recipe) if suffix == "py" else str(recipe)).encode())
     return send_file(file, "text/plain", as_attachment=True, download_name=f"steps.{suffix}")
 
@@ -127,7 +127,7 @@ def _sheet(subject: Subject, draft: Draft, refusal: str | None) -> str:
 
 def _view(subject: Subject, recipe: str) -> dict[str, Any]:
     """A fault is shown in the grid's place, so that the step that caused it can be undone."""
-    width = len(cast(Dataset, subject.entry).columns) if subject.type == "dataset" else 0
+    width = len(subject.entry.columns) if isinstance(subject.entry, Dataset) else 0
     size = max(FEWEST_ROWS, min(CELLS // max(width, 1), MOST_ROWS))
     start = asked_number("start", max(0, asked_number("row") - 1 - ROWS_ABOVE))
     among = asked_number("among", FIRST_SAMPLE)
