@@ -1,7 +1,9 @@
 """Typed tags: the only data that a version holds."""
 
+import json
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
@@ -102,6 +104,20 @@ if TYPE_CHECKING:  # callers pass plain values, which are parsed before an opera
     GivenTags = Mapping[str, Any] | list[str]
 else:
     GivenTags = Tags
+
+
+def parse_tag(typed: str) -> tuple[str, Any]:
+    """A tag as people type it. A value is JSON, or else a time with its zone, or else text.
+
+    >>> parse_tag("gold"), parse_tag("tier=2"), parse_tag("team=ops")
+    (('gold', True), ('tier', 2), ('team', 'ops'))
+    """
+    key, has_value, text = typed.partition("=")
+    with suppress(ValueError, RecursionError):
+        return key, json.loads(text, parse_constant=str) if has_value else True
+    with suppress(Invalid):
+        return key, _timestamp(key, text)
+    return key, text
 
 
 def type_of(value: TagValue) -> str:

@@ -41,6 +41,24 @@ def test_an_empty_catalog_says_how_to_fill_it(embedded):
     assert "crawl FOLDER" in Visitor(embedded, "reader").get("/").text
 
 
+def test_another_items_version_is_not_found(shop, visitor):
+    shop.create_item("model")
+
+    reply = visitor("reader").get(f"/item/model?version={shop.dataset('stock.csv').version}")
+
+    assert reply.status_code == 404
+
+
+def test_a_tag_that_nests_too_deep_for_json_is_text(shop, visitor):
+    visitor("writer").post("/item/stock.csv", tag="odd=" + "[" * 5000)
+
+    assert shop.dataset("stock.csv").tags["odd"] == "[" * 5000
+
+
+def test_a_recipe_needs_a_name(visitor):
+    assert visitor("writer").post("/save-recipe/stock.csv", title=" ").status_code == 422
+
+
 def test_each_transform_of_the_menus_adds_its_step(visitor):
     reader = visitor("reader")
 

@@ -175,19 +175,9 @@ class _Tag(click.ParamType[tuple[str, Any]]):
     def convert(
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> tuple[str, Any]:
-        """A bare key is true. A value is JSON, or else a time with its zone, or else text."""
-        import json
+        from ground.model.tags import parse_tag
 
-        key, has_value, text = value.partition("=")
-        try:
-            return key, json.loads(text, parse_constant=str) if has_value else True
-        except ValueError:
-            pass
-        try:
-            time = datetime.fromisoformat(text)
-        except ValueError:
-            return key, text
-        return key, time if time.tzinfo else text
+        return parse_tag(value)
 
 
 TIME, TAG = _Time(), _Tag()

@@ -67,9 +67,9 @@ def create_pages(connection: LocalConnection) -> Flask:
     app.url_map.merge_slashes = False
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters.update(wording.FILTERS)
-    app.jinja_env.globals.update(
-        to=visit.to, here=visit.here, may=visit.may, asked=visit.asked, charts=charts
-    )
+    for function in (visit.to, visit.here, visit.may, visit.may_edit, visit.asked):
+        app.add_template_global(function)
+    app.jinja_env.globals["charts"] = charts
     for module in PAGES:
         app.register_blueprint(module.pages)
 
@@ -110,10 +110,8 @@ def _apologise(error: Exception) -> ResponseReturnValue:
     if isinstance(error, GroundError):
         status, message = error.status, str(error)
     elif isinstance(error, RequestEntityTooLarge):
-        status, message = (
-            413,
-            f"This form takes up to {(request.max_content_length or 0) >> 20:,} MiB.",
-        )
+        mebibytes = (request.max_content_length or 0) >> 20
+        status, message = 413, f"This form takes up to {mebibytes:,} MiB."
     elif isinstance(error, HTTPException):
         status, message = error.code or 400, error.description or ""
     else:

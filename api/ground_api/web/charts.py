@@ -68,6 +68,10 @@ def rails(versions: Sequence[Version]) -> list[Rails]:
     return rows
 
 
+def lane_count(rows: Sequence[Rails]) -> int:
+    return 1 + max((lane for row in rows for lane in (row.lane, *row.parents)), default=0)
+
+
 def _spread(values: Sequence[float]) -> list[float]:
     low, high = min(values), max(values)
     return [(value - low) / (high - low) if high > low else 0.5 for value in values]

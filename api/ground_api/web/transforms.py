@@ -12,20 +12,21 @@ from ground_api.web.visit import listed
 if TYPE_CHECKING:
     from ground.wrangling.steps import Step
 
-Control = Literal["text", "code", "names", "column", "columns", "type", "check", "examples"]
+Control = Literal["text", "code", "names", "choice", "choices", "check", "examples"]
 
 EXAMPLES = 3
 
 
 @dataclass(frozen=True, slots=True)
 class Field:
-    """A form's control for one key of a step."""
+    """A form's control for one key of a step. A choice is among the columns, or else `options`."""
 
     key: str
     label: str
     control: Control = "text"
     hint: str = ""
     optional: bool = False
+    options: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +37,7 @@ class Transform:
     fields: tuple[Field, ...]
 
 
-_COLUMN, _COLUMNS = Field("column", "Column", "column"), Field("columns", "Columns", "columns")
+_COLUMN, _COLUMNS = Field("column", "Column", "choice"), Field("columns", "Columns", "choices")
 _INTO = Field("into", "New column")
 _NAMES = Field("into", "New columns", "names", "Separate the names with commas.")
 _WHERE = Field("where", "Condition", "code", "Such as amount > 0 AND unit = 'kg'")
@@ -47,10 +48,12 @@ _OF_THE_CELL = Field("expression", "Formula", "code", "The cell is called value:
 _OF_THE_ROW = Field("expression", "Formula", "code", "Such as price * quantity")
 _FILLER = Field("value", "With this value", optional=True)
 _DOWN = Field("down", "Or with the value above", "check")
+_TYPES = ("string", "integer", "float", "boolean", "date", "timestamp")
+_TYPE = Field("to", "Type", "choice", options=_TYPES)
 _DATE_FORMAT = Field("format", "Format of dates", "code", "Such as %d/%m/%Y", optional=True)
 _GLUE = Field("glue", "Put between them", optional=True)
 _FOLDED = Field("into", "Column for their values"), Field("names", "Column for their names")
-_UNFOLDED = Field("names", "Names from", "column"), Field("values", "Values from", "column")
+_UNFOLDED = Field("names", "Names from", "choice"), Field("values", "Values from", "choice")
 _QUERY = Field("text", "Query", "code", "Such as SELECT unit, SUM(amount) GROUP BY unit")
 
 _MENUS: dict[str, list[tuple[str, str, tuple[Field, ...]]]] = {
@@ -65,7 +68,7 @@ _MENUS: dict[str, list[tuple[str, str, tuple[Field, ...]]]] = {
         ("Rewrite by a pattern", "format", (_COLUMNS, _PATTERN, _REPLACEMENT)),
         ("Rewrite by a formula", "format", (_COLUMNS, _OF_THE_CELL)),
         ("Fill empty cells", "fill", (_COLUMNS, _FILLER, _DOWN)),
-        ("Change the type", "cast", (_COLUMNS, Field("to", "Type", "type"), _DATE_FORMAT)),
+        ("Change the type", "cast", (_COLUMNS, _TYPE, _DATE_FORMAT)),
     ],
     "Columns": [
         ("Add a column", "add", (Field("column", "Name"), _OF_THE_ROW)),
@@ -115,7 +118,7 @@ def examples_for(grid: Grid, column: str) -> list[str]:
 def _value(field: Field) -> Any:
     texts = request.form.getlist(field.key)
     match field.control:
-        case "columns":
+        case "choices":
             return texts
         case "names":
             return listed(field.key)

@@ -55,6 +55,11 @@ def may(role: Role) -> bool:
     return g.caller is not None and ROLES.index(g.caller.role) >= ROLES.index(role)
 
 
+def may_edit() -> bool:
+    """Whether to offer a change to what is shown. The past takes none."""
+    return may("writer") and not (asked("as_of") or asked("version"))
+
+
 def asked(key: str) -> str | None:
     """A parameter of the URL. An empty one counts as missing."""
     return request.args.get(key) or None

@@ -1,5 +1,6 @@
 """Values as people read them. What is returned as Markup here was escaped by its library."""
 
+import posixpath
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
@@ -22,6 +23,7 @@ FAULTS = {
     413: "Too large",
     422: "That cannot be done",
     500: "Something went wrong",
+    503: "Not just now",
 }
 KINDS = {
     "structure": "Unusual form",
@@ -81,6 +83,15 @@ def markdown(text: str) -> Markup:
     return Markup(_MARKDOWN.render(text))
 
 
+def gist(text: str) -> str:
+    """Markdown as one line of plain text."""
+    return markdown(text).striptags()
+
+
+def clipped(text: str, length: int = 200) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
 def code_lines(text: str, language: str) -> list[Markup]:
     """Each line of a script, in colour."""
     name = _LEXERS.get(language, "text") if len(text) <= LONGEST_COLOURED else "text"
@@ -99,6 +110,9 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "ago": ago,
     "percent": percent,
     "markdown": markdown,
+    "gist": gist,
+    "clipped": clipped,
+    "basename": posixpath.basename,
     "code_lines": code_lines,
     "counted": counted,
     "leap": leap,

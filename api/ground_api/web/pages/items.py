@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from flask import Blueprint, redirect, render_template, request, url_for
+from flask import Blueprint, abort, redirect, render_template, request, url_for
 from werkzeug import Response
 
 from ground.catalog.governance.glossary import TERM
@@ -11,8 +11,7 @@ from ground.model import dataset as tag
 from ground.model.dataset import Dataset, Entry
 from ground.model.errors import Invalid
 from ground.model.graph import Item
-from ground.model.tags import NO_TAGS, Tags
-from ground_api.cli.shell import TAG
+from ground.model.tags import NO_TAGS, Tags, parse_tag
 from ground_api.web.visit import as_of, asked, asked_number, catalog, to, written
 from ground_api.web.wording import matches
 
@@ -64,7 +63,9 @@ def subject_of(name: str) -> Subject:
     if item.type == "script" and item.heads:
         return Subject(item, catalog().script(item.id, when, version))
     states = [catalog().version(version)] if version else catalog().history(item.id, when, 1)
-    if not states or states[0].item != item.id:
+    if states and states[0].item != item.id:
+        abort(404, f'{item.key} has no version "{version}".')
+    if not states:
         return Subject(item, Entry(id=item.id, name=item.key, version=None, tags=NO_TAGS))
     state, said = states[0], states[0].tags.written()
     said.pop(tag.DESCRIPTION, None)
@@ -115,7 +116,7 @@ def runs(name: str) -> str:
 def annotate(name: str) -> Response:
     """Each form sends one thing, so that saving it undoes nobody else's edit of another."""
     form = request.form
-    tags = dict([TAG.convert(form["tag"].strip(), None, None)]) if "tag" in form else None
+    tags = dict([parse_tag(form["tag"].strip())]) if "tag" in form else None
     if form.keys().isdisjoint(("description", "owner", "tag", "untag")):
         raise Invalid("The form changes nothing.")
     version = catalog().annotate(

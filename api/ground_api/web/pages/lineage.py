@@ -18,15 +18,8 @@ MAX_OPENED = 40  # besides the first hop each way
 COLUMN_EDGES = 60
 TABLE_ROWS = 200
 HEADER = (
-    "direction",
-    "source",
-    "source_column",
-    "via",
-    "target",
-    "target_column",
-    "how",
-    "expression",
-)
+    "direction", "source", "source_column", "via", "target", "target_column", "how", "expression"
+)  # fmt: skip
 
 pages = Blueprint("lineage", __name__)
 

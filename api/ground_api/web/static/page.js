@@ -42,11 +42,12 @@ addEventListener("keydown", (event) => {
 });
 
 addEventListener("click", (event) => {
-  closeMenus(event.target);
   const { target } = event;
+  closeMenus(target);
   const question = target.closest("[data-confirm]")?.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
-  if (target.closest("[data-copy]")) copy(target.closest("[data-copy]"));
+  const copier = target.closest("[data-copy]");
+  if (copier) copy(copier);
 });
 
 for (const editor of document.querySelectorAll(".editor")) {

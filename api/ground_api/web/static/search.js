@@ -3,9 +3,11 @@
 const box = document.querySelector("[name=q]");
 const form = document.querySelector(".drop");
 const chooser = form.elements.file;
+const label = form.querySelector("span");
+const invitation = label.textContent;
 
 function compare() {
-  const label = form.querySelector("span");
+  if (!chooser.files.length) return;
   label.textContent = `Comparing ${chooser.files[0].name}…`;
   label.className = "busy";
   form.submit();
@@ -21,6 +23,11 @@ addEventListener("keydown", (event) => {
   stops[stops.indexOf(event.target) + step]?.focus();
 });
 
+// The Back button may bring this page back as it was left.
+addEventListener("pagehide", () => {
+  Object.assign(label, { textContent: invitation, className: "" });
+  form.reset();
+});
 chooser.addEventListener("change", compare);
 addEventListener("dragleave", () => form.classList.remove("ready"));
 addEventListener("dragover", (event) => {

@@ -10,8 +10,9 @@ export async function fetchPart(url, id, signal) {
   const page = new DOMParser().parseFromString(await reply.text(), "text/html");
   const part = page.getElementById(id);
   if (part) return part;
-  const reason = page.querySelector(".alone p")?.textContent;
-  throw new Error(reply.redirected ? "Your session has ended. Reload the page to sign in." : reason);
+  if (reply.redirected) throw new Error("Your session has ended. Reload the page to sign in.");
+  const reason = page.querySelector(".alone p")?.textContent; // a proxy's own page has none
+  throw new Error(reason ?? `The server answered ${reply.status}. Try again in a moment.`);
 }
 
 /** Say above an element why it could not be refreshed, or with no error take that back. */
