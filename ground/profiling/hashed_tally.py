@@ -1,13 +1,13 @@
 """Counting text: short values packed into integers, the rest in a hash table and then on disk."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
-from ground.profiling.bags import Bag, bag_of, concatenated, empty_bag, merged
+from ground.profiling.bags import Bag, bag_of, concatenated, empty_bag, grouped, merged
 from ground.profiling.buckets import BUCKET_BITS, BUCKETS, Bucketed
 from ground.profiling.cells import countable
 from ground.profiling.packing import fits, pack, unpack
@@ -75,7 +75,9 @@ class HashedTally:
         repeats = self._pile.sift()
 
         def total(span: tuple[int, int]) -> Callable[[], Bag]:
-            values, counts = _merged_in_turn(bag.read(*span) for bag in repeats)
+            # In turn, as one very common value makes the slices far larger than their totals.
+            slices = grouped((bag.read(*span) for bag in repeats), 2 * PART_BYTES)
+            values, counts = reduce(merged, slices, empty_bag(pa.binary()))
             bag = self._with_packed(Bag(_from_bytes(values, self._kind), counts), *span)
             return bag.stored(self._spill)
 
@@ -119,20 +121,6 @@ class HashedTally:
         low, end = ((bucket << 64 - BUCKET_BITS) - 2**63 for bucket in (first, stop))
         packed, counts = self._packed.between(low, end - 1)
         return concatenated([Bag(unpack(packed), counts), bag])
-
-
-def _merged_in_turn(bags: Iterable[Bag]) -> Bag:
-    """One very common value can make the bags far larger than their distinct values."""
-    known = empty_bag(pa.binary())
-    waiting: list[Bag] = []
-    room = 2 * PART_BYTES
-    for bag in bags:
-        if room < 0:
-            known, waiting = merged(known, waiting), []
-            room = 2 * max(PART_BYTES, known.size)
-        waiting.append(bag)
-        room -= bag.size
-    return merged(known, waiting)
 
 
 def _pack_short(chunks: Sequence[pa.Array], tally: SortedTally, room: int) -> list[pa.Array]:

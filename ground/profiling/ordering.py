@@ -25,3 +25,9 @@ def run_starts(ordered: NDArray[Any]) -> Integers:
     is_first = np.ones(len(ordered), bool)
     np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
     return is_first.nonzero()[0]
+
+
+def repeats(numbers: NDArray[Any]) -> NDArray[Any]:
+    """Each number as often as it occurs after its first time, in order."""
+    ordered = np.sort(numbers)
+    return ordered[1:][ordered[1:] == ordered[:-1]]

@@ -6,17 +6,19 @@ A value whose fingerprint no other has is certainly distinct, so it never moves 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ground.profiling.bags import Bag, concatenated
+from ground.profiling.bags import Bag, concatenated, grouped
 from ground.profiling.buckets import Bucketed
 from ground.profiling.hashing import STEP, first_bytes
+from ground.profiling.ordering import repeats
 from ground.profiling.spill import Spill, Spilled
 from ground.tables.buffers import WORD, text_buffers, words_at
-from ground.tables.threads import in_parallel
+from ground.tables.threads import in_parallel, thread_count
 
 Prints = NDArray[np.uint32]
 
@@ -24,7 +26,7 @@ Prints = NDArray[np.uint32]
 RANGES, RANGE_PRINTS = 256, 1 << 20
 # Recurring fingerprints are marked in a table of slots. A shared slot only costs a needless merge.
 SLOTS_PER_VALUE, MAX_SLOT_BITS = 16, 24
-SIFTED_BYTES = 4 << 20  # read at once
+SIFTED_BYTES = 4 << 20  # taken out at once
 _RANGE_STARTS = np.arange(RANGES, dtype=np.uint32) * np.uint32(2**32 // RANGES)
 
 
@@ -70,13 +72,13 @@ class Pile:
             return []
         may_recur = self._recurrence()
 
-        def sift_some(pieces: Sequence[Piece]) -> Bucketed | None:
+        def sift_some(pieces: Sequence[Piece]) -> list[Bucketed]:
             suspects = ((piece, may_recur(piece.prints.read())) for piece in pieces)
-            found = [piece.take_out(chosen) for piece, chosen in suspects if chosen.any()]
-            return Bucketed(self._spill, concatenated(found)) if found else None
+            found = (piece.take_out(chosen) for piece, chosen in suspects if chosen.any())
+            groups = grouped(found, SIFTED_BYTES)
+            return [Bucketed(self._spill, concatenated(group)) for group in groups]
 
-        sifted = in_parallel(sift_some, self.shares(self.size // SIFTED_BYTES + 1))
-        return list(filter(None, sifted))
+        return list(chain(*in_parallel(sift_some, self.shares(thread_count()))))
 
     @property
     def size(self) -> int:
@@ -96,8 +98,8 @@ class Pile:
 
         def mark(first: int) -> None:
             spans = ((some, bounds.read(first, first + step + 1)) for some, bounds in self._sorted)
-            prints = np.sort(np.concatenate([some.read(at[0], at[-1]) for some, at in spans]))
-            slots[prints[1:][prints[1:] == prints[:-1]] >> spare_bits] = True
+            prints = np.concatenate([some.read(at[0], at[-1]) for some, at in spans])
+            slots[repeats(prints) >> spare_bits] = True
 
         in_parallel(mark, range(0, RANGES, step))
         return lambda prints: slots.take(prints >> spare_bits)

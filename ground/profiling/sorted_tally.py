@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ground.profiling.ordering import run_starts
 from ground.profiling.spill import Spill
 from ground.tables.buffers import Integers
 from ground.tables.threads import in_parallel
@@ -52,14 +53,12 @@ def run_of(ranks: Integers, counts: Integers | None = None, *, few_runs: bool = 
     else:
         order = ranks.argsort(kind="stable" if few_runs else None)
         ranks, counts = ranks.take(order), counts.take(order)
-    is_last = np.ones(len(ranks), bool)
-    np.not_equal(ranks[:-1], ranks[1:], out=is_last[:-1])
-    lasts = is_last.nonzero()[0]
-    if len(lasts) == len(ranks):
+    starts = run_starts(ranks)
+    if len(starts) == len(ranks):
         return Run(ranks, np.ones(len(ranks), np.int64) if counts is None else counts)
-    totals = lasts + 1 if counts is None else counts.cumsum(out=counts).take(lasts)
-    totals[1:] -= totals[:-1]
-    return Run(ranks.take(lasts), totals)
+    if counts is None:
+        return Run(ranks.take(starts), np.diff(starts, append=len(ranks)))
+    return Run(ranks.take(starts), np.add.reduceat(counts, starts))
 
 
 def merged(runs: Sequence[Run]) -> Run:

@@ -4,6 +4,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 import pyarrow as pa
@@ -54,11 +56,27 @@ def in_parallel(
 
 
 def _sharing(pool: Executor, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """Offer the items to the pool, and do here each one that no other thread has begun."""
-    offers = [pool.submit(work, item) for item in items]
+    """Do the items here, with the help of any of the pool's threads that come free."""
+    # An offer may outlast this call in the pool's queue, so it holds only what is emptied here.
+    jobs = deque(enumerate(partial(work, item) for item in items))
+    done: dict[int, Result] = {}
+
+    def drain() -> None:
+        for at, job in _popped(jobs):
+            done[at] = job()
+
+    offers = [pool.submit(drain) for _ in range(thread_count() - 1)]
     try:
-        done = {at: work(items[at]) for at, offer in enumerate(offers) if offer.cancel()}
-        return [done[at] if at in done else offer.result() for at, offer in enumerate(offers)]
+        drain()
     finally:
+        jobs.clear()
         for offer in offers:
-            offer.cancel()
+            if not offer.cancel():
+                offer.result()
+    return [done.pop(at) for at in range(len(items))]
+
+
+def _popped(queue: deque[Item]) -> Iterator[Item]:
+    with suppress(IndexError):
+        while True:
+            yield queue.popleft()

@@ -20,7 +20,7 @@ def little_memory():
         patch.setattr(hashed_tally, "PACKING_CELLS", 12)
         patch.setattr(hashed_tally, "PACKING_SHARE", 0.3)
         patch.setattr(pile, "RANGE_PRINTS", 16)
-        patch.setattr(pile, "SIFTED_BYTES", 300)
+        patch.setattr(pile, "SIFTED_BYTES", 100)
         patch.setattr(sorted_tally, "FENCE_GAP", 2)
         patch.setattr(sorted_tally, "PART_RANKS", 8)
 

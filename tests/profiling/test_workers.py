@@ -1,4 +1,5 @@
 import threading
+import weakref
 
 import pytest
 
@@ -18,6 +19,21 @@ def test_nested_work_keeps_its_order_and_adds_no_threads():
 
     assert [number for some in results for number in some] == list(range(0, 300, 2))
     assert len(threads) <= thread_count()
+
+
+def test_nested_work_is_let_go_while_the_outer_work_goes_on():
+    class Work:
+        def __call__(self, number):
+            return number
+
+    def outer(_):
+        work = Work()
+        gone = weakref.ref(work)
+        in_parallel(work, range(3))
+        del work
+        return gone() is None
+
+    assert all(in_parallel(outer, range(20)))
 
 
 def test_an_error_in_nested_work_reaches_the_caller():

@@ -9,6 +9,7 @@ import pyarrow as pa
 from ground.profiling import as_text, hash_text
 from ground.profiling.cells import encoded
 from ground.profiling.hashing import STEP, mix
+from ground.profiling.ordering import repeats
 from ground.structure.suspects import Cause, Subject, Suspects
 from ground.tables.buffers import Hashes, Integers
 
@@ -39,8 +40,7 @@ def detect(subject: Subject) -> Iterator[Suspects]:
     for seen in range(1, len(names) + 1):
         if seen in (2, len(telling), 2 * len(telling), len(names)):
             hashes = _combined(map(_codes, rows.select(names[:seen]).columns))
-            ordered = np.sort(hashes)
-            repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+            repeated = repeats(hashes)
             copies = len(repeated)
             alike = copies if seen <= len(telling) else alike
             if not copies or copies < EXACTNESS * alike:
@@ -54,7 +54,7 @@ def detect(subject: Subject) -> Iterator[Suspects]:
         if start >= MAX_ROWS:
             break
         held.append(_combined(hash_text(as_text(cells).fill_null("")) for cells in batch.columns))
-    yield Suspects(None, _COPY, rows=_repeats(np.concatenate(held)))
+    yield Suspects(None, _COPY, rows=_copies(np.concatenate(held)))
 
 
 def _codes(cells: pa.ChunkedArray) -> Hashes:
@@ -66,7 +66,7 @@ def _combined(columns: Iterable[Hashes]) -> Hashes:
     return reduce(lambda rows, cells: mix(rows + cells), columns, np.zeros(1, np.uint64))
 
 
-def _repeats(hashes: Hashes) -> Integers:
+def _copies(hashes: Hashes) -> Integers:
     """The places of all but the first of each hash."""
     order = hashes.argsort(kind="stable")
     ordered = hashes[order]
