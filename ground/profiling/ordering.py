@@ -30,4 +30,4 @@ def run_starts(ordered: NDArray[Any]) -> Integers:
 def repeats(numbers: NDArray[Any]) -> NDArray[Any]:
     """Each number as often as it occurs after its first time, in order."""
     ordered = np.sort(numbers)
-    return ordered[1:][ordered[1:] == ordered[:-1]]
+    return ordered[1:].compress(ordered[1:] == ordered[:-1])
