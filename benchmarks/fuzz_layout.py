@@ -15,6 +15,8 @@ SAMPLES = [
     b"sep=|\r\n'a b'|1990|1991|1992\r\n'it''s'|$1,200|TRUE|3:04 PM\r\n(1 row)\r\n",
     b'x\ty\n\tkg\n"two\nlines"\t1e3\n"a \\" b"\t4\nc\t5\t6\n',
     "größe,ort\n1 200,Köln\n3,東京\n".encode("utf-16"),
+    b"T\nk,n\na,1\nb,2\nPage 1\nT\nk,n\nc,3\n\nRain\nx,y,z\n1,2,3\n4,5,6\n",
+    b'k||t||n\n1||a\\||b||\\N\n2||"c||d"||4\n3||e\\\nf||5\n',
     b"a b c\n1 1  2 3\n2 4  5 6\n",
 ]
 PIECES = [

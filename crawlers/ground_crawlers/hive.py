@@ -184,7 +184,10 @@ def _open_file(file: "File", table: Any) -> "Table":
         return open_table(file)
     delimiter = serde.parameters.get("field.delim", "\x01")
     skip = int(table.parameters.get("skip.header.line.count", 0))
-    layout = Layout(delimiter=delimiter, quote="", skip=skip, header=False, footer=0)
+    escaped = serde.parameters.get("escape.delim") == "\\"
+    layout = Layout(
+        delimiter=delimiter, quote="", skip=skip, header=False, footer=0, backslash=escaped
+    )
     return with_names(open_table(file, layout=layout), [c.name for c in table.sd.cols])
 
 

@@ -1,9 +1,13 @@
 """Where the table is in a delimited file or a sheet, and how its values are written."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
 from ground.model.errors import Invalid
+
+DELIMITER = re.compile(r"[^\0\r\n\ud800-\udfff]{1,8}")
+QUOTE = re.compile(r"(?![\r\n])[\x01-\x7f]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,11 +25,13 @@ class Layout:
     """How many rows stand below the table, not counting blank ones at the very end."""
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
+    backslash: bool | None = None
+    """Whether a backslash escapes a delimiter, a quote or a line end, as MySQL and Hive write."""
 
     def __post_init__(self) -> None:
-        if self.delimiter is not None and not _is_mark(self.delimiter):
-            raise Invalid(f"A delimiter is one ASCII character, not {self.delimiter!r}.")
-        if self.quote and (not _is_mark(self.quote) or self.quote == self.delimiter):
+        if self.delimiter is not None and not DELIMITER.fullmatch(self.delimiter):
+            raise Invalid(f"A delimiter is 1 to 8 characters on one line, not {self.delimiter!r}.")
+        if self.quote and (not QUOTE.fullmatch(self.quote) or self.quote in (self.delimiter or "")):
             raise Invalid(f"A quote is one ASCII character, not the delimiter: {self.quote!r}.")
         if min(self.skip or 0, self.footer or 0) < 0:
             raise Invalid("skip and footer count rows, so neither can be negative.")
@@ -38,7 +44,3 @@ class Layout:
 
 
 UNPINNED = Layout()
-
-
-def _is_mark(text: str) -> bool:
-    return len(text) == 1 and text.isascii() and text not in "\0\r\n"

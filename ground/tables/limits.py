@@ -6,6 +6,7 @@ MEGABYTE = 1 << 20
 
 COLUMNS = 20_000  # a spreadsheet holds 16,384
 RECORD_BYTES = 32 * MEGABYTE
+STACKED_TABLES = 200  # in one file or sheet
 # Rows times columns of a grid that is held whole: a sheet, or a block of ragged rows once padded.
 GRID_CELLS = 20_000_000
 # Real tables pack 3 to 50 times, and a bomb about 1,000. Anything may unpack to the allowance.

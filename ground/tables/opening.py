@@ -19,6 +19,7 @@ from ground.tables.delimited import open_delimited
 from ground.tables.files import File, locate, unpacked
 from ground.tables.formats import format_of
 from ground.tables.nested import Nested, read_json
+from ground.tables.stacks import Stack
 from ground.tables.table import Table
 from ground.tables.types import infer_type
 
@@ -112,14 +113,16 @@ def _tables_in(file: File, layout: Layout) -> Iterator[tuple[str, Opener]]:
     match format_of(file):
         case Format.WORKBOOK:
             for sheet in workbooks.sheets(file):
-                yield sheet.name, partial(sheet.table, layout)
+                stack = sheet.tables(layout)
+                for part in stack.parts:
+                    yield f"{sheet.name}/{part}".removesuffix("/"), partial(stack.table, part)
         case Format.ZIP:
             with _table_members(file) as found:
                 for path, member in found.items():
                     yield from _tables_in_member(path, member, layout)
         case other:
             rows = _open_rows(file, other, layout)
-            for part in rows.parts if isinstance(rows, Nested) else ("",):
+            for part in ("",) if isinstance(rows, Table) else rows.parts:
                 yield part, partial(_choose, rows, part, False)
 
 
@@ -145,7 +148,7 @@ def _open_file(file: File, layout: Layout, part: str | None, nested: bool) -> Ta
     file = unpacked(file)
     match format_of(file):
         case Format.WORKBOOK:
-            return workbooks.open_sheet(file, layout, part or None)
+            return workbooks.open_sheet(file, layout, part or "")
         case Format.ZIP:
             with _table_members(file) as found:
                 member, inner = _find_member(found, part)
@@ -154,7 +157,7 @@ def _open_file(file: File, layout: Layout, part: str | None, nested: bool) -> Ta
             return _choose(_open_rows(file, other, layout), part, nested)
 
 
-def _open_rows(file: File, kind: Format, layout: Layout) -> Table | Nested:
+def _open_rows(file: File, kind: Format, layout: Layout) -> Table | Nested | Stack:
     if kind is Format.DELIMITED:
         return open_delimited(file, layout)
     if kind is Format.JSON:
@@ -170,12 +173,12 @@ def _nested_if_so(table: Table) -> Table | Nested:
     return Nested(table) if any(map(pa.types.is_nested, table.schema.types)) else table
 
 
-def _choose(rows: Table | Nested, part: str | None, nested: bool) -> Table:
+def _choose(rows: Table | Nested | Stack, part: str | None, nested: bool) -> Table:
     if isinstance(rows, Table):
         if part:
             raise NotFound(f'There is no part "{part}": this is a single table.')
         return rows
-    table = rows.rows if nested else rows.table(part)
+    table = rows.rows if nested and isinstance(rows, Nested) else rows.table(part)
     if not table.schema:
         raise Unreadable("it is empty")
     return table

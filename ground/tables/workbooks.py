@@ -18,8 +18,17 @@ from ground.model.errors import Unreadable, needs_extra
 from ground.model.layout import Layout
 from ground.tables.archives import members
 from ground.tables.files import File, seekable
-from ground.tables.grid import Row, find_foot, find_head
+from ground.tables.grid import (
+    REPEATED,
+    Row,
+    find_foot,
+    find_head,
+    holds_names,
+    page_breaks,
+    table_starts,
+)
 from ground.tables.limits import MEGABYTE, check_grid
+from ground.tables.stacks import Stack
 from ground.tables.table import Table, column_names, in_memory
 from ground.tables.types.numbers import EXACT_FLOATS, decimal_mark
 
@@ -38,8 +47,19 @@ class Sheet:
     has_errors: bool
     has_fractions: bool
 
-    def table(self, pinned: Layout) -> Table:
-        """The table on the sheet. Raises Unreadable if there is none."""
+    def tables(self, pinned: Layout) -> Stack:
+        height = len(self.columns[0])
+        filled = np.sum([_is_filled(cells) for cells in self.columns], axis=0)
+        has_gaps = (np.trim_zeros(filled) <= 1).any()
+        starts = table_starts(self._rows(0, height), pinned) if has_gaps else []
+        return Stack(starts, height, pinned, self._table_in, f"{self.name}/")
+
+    def _table_in(self, span: range, pinned: Layout) -> Table:
+        columns = [cells[span.start : span.stop] for cells in self.columns]
+        return replace(self, columns=columns)._table(pinned)
+
+    def _table(self, pinned: Layout) -> Table:
+        """The one table on the sheet. Raises Unreadable if there is none."""
         filled = np.array([_is_filled(cells) for cells in self.columns])
         used = np.logical_or.reduce(filled)
         top = self._rows(0, int(used.argmax()) + STUDIED_ROWS)
@@ -47,6 +67,11 @@ class Sheet:
         start, end = head.start, int(np.flatnonzero(used)[-1]) + 1
         bottom = max(start, end - STUDIED_ROWS)
         foot = find_foot(self._rows(bottom, end), pinned)
+        breaks = []
+        if pinned.footer != 0 and holds_names([c[start:] for c in self.columns], head.header):
+            breaks = page_breaks(self._rows(start, end), head)
+        for one in breaks:
+            used[start + one.start : start + one.stop] = False
         body = start + np.flatnonzero(used[start : bottom + foot.end])
 
         # A title or a note may stand beside the table, in a column that the table does not use.
@@ -57,6 +82,8 @@ class Sheet:
         rows = pa.table([cells.take(body) for cells in self.columns[left:right]], names)
 
         notes = head.notes + foot.notes
+        if breaks:
+            notes += (REPEATED.format(len(breaks) - 1),)
         if self.has_errors:
             notes += ("Error cells, such as #DIV/0!, are read as empty.",)
         if pinned.decimal is None and not self.has_fractions:
@@ -79,11 +106,12 @@ def sheets(file: File, name: str | None = None) -> Iterator[Sheet]:
         yield from chain([first], used)
 
 
-def open_sheet(file: File, pinned: Layout, name: str | None) -> Table:
-    """The sheet of this name, or else the first visible one that is more than a list of notes."""
-    used = list(sheets(file, name))
+def open_sheet(file: File, pinned: Layout, part: str) -> Table:
+    """The sheet that `part` names, or the first visible one that is more than a list of notes."""
+    name, _, stacked = part.partition("/")  # no sheet has a slash in its name
+    used = list(sheets(file, name or None))
     chosen, *others = [sheet for sheet in used if len(sheet.columns) > 1] or used
-    table = chosen.table(pinned)
+    table = chosen.tables(pinned).table(stacked)
     if others:
         names = ", ".join(sheet.name for sheet in others)
         table.notes += (f"This is the sheet {chosen.name}. The workbook also has {names}.",)

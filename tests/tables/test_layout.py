@@ -28,6 +28,12 @@ SAVED_AGAIN = {
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "tabs": CLEAN.replace(",", "\t"),
     "pipes": CLEAN.replace(",", "|"),
+    "double pipes": CLEAN.replace(",", "||"),
+    "double pipes, under a title": "Cities\n\n" + CLEAN.replace(",", "||"),
+    "double pipes and quotes": '"' + CLEAN.replace(",", '"||"').replace("\n", '"\n"')[:-1],
+    "pipes around a tilde": CLEAN.replace(",", "|~|"),
+    "double colons": CLEAN.replace(",", "::"),
+    "broken bars": CLEAN.replace(",", "¦").encode("utf-8-sig"),
     "tildes": CLEAN.replace(",", "~"),
     "aligned with spaces": CLEAN.replace(",", "   "),
     "spaces after commas": CLEAN.replace(",", ", "),
@@ -89,6 +95,12 @@ def test_what_was_skipped_is_noted_and_a_clean_file_has_no_notes(saved):
         ("x,open\ny,open\nz,open\nw,shut\n", "column_1 column_2", 4),
         ("Al\nAmy\nBo\nCy\nDi\nEd\nFlo\nGus\nHal\n", "column_1", 9),
         ("first,last\nAda,King\nAlan,Kay\n", "first last", 2),
+        ("Ada,London\nBo,Paris\nCy,London\n", "column_1 column_2", 3),
+        ("NO,Norway\nSE,Sweden\nFI,Finland\n", "column_1 column_2", 3),
+        ("ID,Name\nNO,Norway\nSE,Sweden\n", "ID Name", 2),
+        ("a|b|c\n1||3\n4||6\n", "a b c", 2),
+        ("symbol\nstd::map\nstd::set\nstd::list\n", "symbol", 3),
+        ("word\nwork\nword\nworm\n", "word", 3),
         ("col1,col2\nval1,val2\nval3,val4\n", "col1 col2", 2),
         ("land,1990,2000\nPeru,21.5,26\nChad,6,8.2\n", "land 1990 2000", 2),
         ("0,1,2\n5,3,8\n7,7,1\n", "0 1 2", 2),
@@ -159,6 +171,40 @@ def test_quotes_are_read_as_their_writer_meant(saved, line, cell):
     assert cells(table) == [["plain", 0], [cell, 1], ["last", 2]]
 
 
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ("id,name\n1,Lee\\, A\n2,\\N\n3,a\\\\\n", [[1, "Lee, A"], [2, None], [3, "a\\"]]),
+        ("1,Lee\\, A\n2,Kay\\, B\n", [[1, "Lee, A"], [2, "Kay, B"]]),
+        ("id\ttext\tn\n1\ta\\\tb\t5\n2\tc\\\nd\t6\n", [[1, "a\tb", 5], [2, "c\nd", 6]]),
+        ("folder,n\nC:\\a\\,1\nC:\\b\\,2\n", [["C:\\a\\", 1], ["C:\\b\\", 2]]),
+        ("n,folder\n1,C:\\a\\\n2,C:\\b\\\n", [[1, "C:\\a\\"], [2, "C:\\b\\"]]),
+        ('a||b||c\n1||x|y||\n2||"p||q"||z\n', [[1, "x|y", None], [2, "p||q", "z"]]),
+        (
+            "1::Up::Comedy|Drama\n2::It::Horror|Drama\n",
+            [[1, "Up", "Comedy|Drama"], [2, "It", "Horror|Drama"]],
+        ),
+    ],
+)
+def test_a_delimiter_within_a_cell_stays_in_it(saved, content, rows):
+    assert cells(ground.read(saved(content))) == rows
+
+
+def test_an_escape_is_understood_however_late_it_first_comes(saved):
+    table = ground.read(saved("id,name\n" + "1,Al\n" * 3000 + "2,Lee\\, A\n"))
+
+    assert cells(table)[-1] == [2, "Lee, A"]
+
+
+def test_a_first_row_that_may_be_data_is_noted_with_the_pin_that_settles_it(saved):
+    path = saved("Ada,London\nBo,Paris\nCy,Rome\n")
+
+    assert "pin header=false" in open_table(path).notes[0]
+    assert ground.read(path, layout=Layout(header=False)).num_rows == 3
+    for header in ("Name,Home", "who,where"):
+        assert open_table(saved(f"{header}\nBo,Paris\nCy,Rome\n")).notes == ()
+
+
 def test_a_stray_quote_among_quoted_cells_is_refused_rather_than_swallowing_rows(saved):
     content = "n,text\n" + '1,"a, b"\n' * 20 + '2,"stray\n3,plain\n4,"c, d"\n'
 
@@ -173,7 +219,7 @@ def test_a_pinned_layout_overrules_what_would_be_found(saved):
     assert ground.read(path, layout=layout).to_pylist() == [{"1": 3.5, "2": 4}]
 
 
-@pytest.mark.parametrize("pins", [{"delimiter": "ab"}, {"skip": -1}, {"encoding": "morse"}])
+@pytest.mark.parametrize("pins", [{"delimiter": "a\n"}, {"skip": -1}, {"encoding": "morse"}])
 def test_a_senseless_layout_is_refused(pins):
     with pytest.raises(Invalid):
         Layout(**pins)
@@ -219,5 +265,23 @@ def test_any_cells_survive_a_round_trip_in_blocks_of_any_size(
         patch.setattr(reader, "BLOCK_BYTES", block_bytes)
         layout = Layout(delimiter=delimiter, quote='"', skip=0, header=True, footer=0)
         table = ground.read(in_memory(out.getvalue().encode()), as_text=True, layout=layout)
+
+    assert cells(table) == rows
+
+
+@given(
+    texts=st.lists(st.text('ab ,|\t"\\\n', max_size=6), min_size=1, max_size=100),
+    delimiter=st.sampled_from([",", "\t", "||"]),
+    block_bytes=st.sampled_from([200, 333, 1 << 20]),
+)
+def test_any_cells_survive_being_escaped_with_backslashes(texts, delimiter, block_bytes):
+    rows = [[str(n), text, str(n * 7)] for n, text in enumerate(texts)]
+    escapes = {ord(mark): "\\" + mark for mark in delimiter + "\\\n"}
+    content = "".join(delimiter.join(c.translate(escapes) for c in row) + "\n" for row in rows)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(reader, "BLOCK_BYTES", block_bytes)
+        layout = Layout(None, delimiter, "", skip=0, header=False, footer=0, backslash=True)
+        table = ground.read(in_memory(content.encode()), as_text=True, layout=layout)
 
     assert cells(table) == rows

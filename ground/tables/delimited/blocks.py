@@ -63,12 +63,16 @@ def parse_even(text: bytes, dialect: Dialect, width: int) -> Block | None:
         rows = csv.read_csv(
             pa.BufferReader(dialect.standard(text)),
             csv.ReadOptions(use_threads=False, block_size=len(text) + 1, column_names=names),
-            csv.ParseOptions(delimiter=dialect.delimiter, quote_char=quoted and dialect.quote),
+            csv.ParseOptions(
+                delimiter=dialect.mark,
+                quote_char=quoted and dialect.quote,
+                escape_char=dialect.backslash and "\\",
+            ),
             csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
     except pa.ArrowInvalid:
         return None
-    if quoted and rows.num_rows != _count_lines(text):
+    if quoted and rows.num_rows != count_lines(text):
         _check_quotes(text, dialect)
     columns = [
         chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
@@ -148,7 +152,7 @@ def _all_begin_with_ink(cells: pa.Array) -> bool:
     return bool(np.diff(offsets).all() and (data.take(offsets[:-1]) > ord(" ")).all())
 
 
-def _count_lines(text: bytes) -> int:
+def count_lines(text: bytes) -> int:
     feeds = np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n"))
     return int(feeds) + (not text.endswith(b"\n"))
 

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate
+from typing import NamedTuple
 
 from ground.tables.grid import Row
 from ground.tables.limits import RECORD_BYTES
 
-# Stands in for the delimiter of a file of one column.
+# Stands in for the delimiter of a file of one column, and for one of several bytes.
 NO_DELIMITER = "\x1f"
 # How far back from a block's end to look for a point that is surely outside quotes.
 LOOK_BACK = 1 << 14
@@ -26,24 +27,32 @@ class Dialect:
     padded: bool = False
     """Whether spaces follow the delimiter."""
     backslash: bool = False
-    """Whether a quote inside a cell is escaped with a backslash, rather than doubled."""
+    """Whether a backslash escapes a quote, a delimiter, a line end or another backslash."""
+
+    @property
+    def mark(self) -> str:
+        """The delimiter in standard text, since the parsers take only one ASCII character."""
+        return self.delimiter if len(self.delimiter.encode()) == 1 else NO_DELIMITER
 
     def standard(self, text: bytes) -> bytes:
-        """`text` with each escaped quote doubled, which is all that the parsers understand."""
-        if not self.backslash:
+        """`text` as the parsers understand it, in as many lines."""
+        delimiter, mark = self.delimiter.encode(), self.mark.encode()
+        if self.backslash:  # they would drop the backslash of \N or C:\data
+            text = _patterns(self).needless_escape.sub(rb"\1\2\2", text)
+        if delimiter == mark:
             return text
-        quote = self.quote.encode()
-        pieces = text.split(b"\\\\")
-        return b"\\\\".join(piece.replace(b"\\" + quote, quote * 2) for piece in pieces)
+        if not self.backslash and not (self.quote and self.quote.encode() in text):
+            return text.replace(delimiter, mark)
+        return _patterns(self).delimiter.sub(lambda found: found[1] or mark, text)
 
     def records(self, text: bytes) -> Iterator[tuple[Row, int]]:
         """Each record, with the offset after it. A blank line is a record of no cells."""
-        lines = text.splitlines(keepends=True)
-        ends = [0, *accumulate(map(len, lines))]
-        standard = map(self.standard, lines) if self.backslash else lines
+        ends = [0, *accumulate(map(len, text.splitlines(keepends=True)))]
+        lines = self.standard(text).splitlines(keepends=True)
         reader = csv.reader(
-            (line.decode(errors="replace") for line in standard),
-            delimiter=self.delimiter,
+            (line.decode(errors="replace") for line in lines),
+            delimiter=self.mark,
+            escapechar="\\" if self.backslash else None,
             quotechar=self.quote or None,
             quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
             skipinitialspace=self.padded,
@@ -60,16 +69,18 @@ class Dialect:
         """
         if not self.quote:
             return None
-        closed = _patterns(self)[0].match(text, start, end)
+        closed = _patterns(self).closed.match(text, start, end)
         return closed.end() if closed and closed.end() < end else None
 
     def last_record_end(self, text: bytes, end: int) -> int:
         """The offset after the last whole record in `text[:end]`, or 0 if there is none."""
         end = _line_start(text, end)
+        while self.backslash and text.endswith(b"\\\n", 0, end) and _is_escaped(text, end - 1):
+            end = _line_start(text, end - 1)
         if not self.quote or text.find(self.quote.encode(), 0, end) < 0:
             return end
         while end:
-            outside = _patterns(self)[1].search(text, max(0, end - LOOK_BACK), end)
+            outside = _patterns(self).outside.search(text, max(0, end - LOOK_BACK), end)
             opened = self.open_quote(text, outside.end() if outside else 0, end)
             if opened is None:
                 break
@@ -83,10 +94,25 @@ def _line_start(text: bytes, position: int) -> int:
     return max(start, text.rfind(b"\r", start, max(position - (position == len(text)), 0)) + 1)
 
 
+def _is_escaped(text: bytes, position: int) -> bool:
+    line = text[_line_start(text, position) : position]
+    return (len(line) - len(line.rstrip(b"\\"))) % 2 == 1
+
+
+class _Patterns(NamedTuple):
+    closed: re.Pattern[bytes]
+    """Text whose quotes all close."""
+    outside: re.Pattern[bytes]
+    """A quote that opens no cell."""
+    delimiter: re.Pattern[bytes]
+    """A delimiter, or in the first group a quoted cell or an escape, which holds none."""
+    needless_escape: re.Pattern[bytes]
+    """In the second group, a backslash before an ordinary character."""
+
+
 @cache
-def _patterns(dialect: Dialect) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
-    """One that matches text whose quotes all close, and one for a quote that opens no cell."""
-    quote = re.escape(dialect.quote)
+def _patterns(dialect: Dialect) -> _Patterns:
+    quote = re.escape(dialect.quote or "\0")
     edge = re.escape(dialect.delimiter) + r"\r\n" + " " * dialect.padded
     escape, escaped = (r"\\", r"|\\[\s\S]") if dialect.backslash else ("", "")
     within_line = rf"{quote}(?:[^{quote}{escape}\r\n]++|{quote}{quote}{escaped})*+{quote}"
@@ -94,6 +120,11 @@ def _patterns(dialect: Dialect) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
     over_lines = (
         rf"{quote}(?:[^{quote}{escape}]++|{quote}{quote}{escaped})*+{quote}(?= *(?:[{edge}]|\Z))"
     )
-    closed = rf"(?:[^{quote}]++|(?<=[^{edge}]){quote}|{within_line}|{over_lines})*+"
+    closed = (
+        rf"(?:[^{quote}{escape}]++{escaped}|(?<=[^{edge}]){quote}|{within_line}|{over_lines})*+"
+    )
     outside = rf"{quote}(?<=[^{edge}{quote}\\]{quote})(?!{quote})"
-    return re.compile(closed.encode()), re.compile(outside.encode())
+    cell = rf"(?<![^{edge}])(?:{within_line}|{over_lines})"
+    delimiter = rf"({cell}{escaped})|{re.escape(dialect.delimiter)}"
+    needless = rf"(\\[{edge}{quote}\\])|(\\)"
+    return _Patterns(*(re.compile(one.encode()) for one in (closed, outside, delimiter, needless)))

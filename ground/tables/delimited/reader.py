@@ -14,11 +14,34 @@ from ground.tables.decoding import Text
 from ground.tables.delimited import blocks
 from ground.tables.delimited.blocks import Block
 from ground.tables.delimited.dialect import Dialect
-from ground.tables.delimited.sniffing import SEPARATOR_LINE, find_dialect, hints_at_other_quotes
+from ground.tables.delimited.joins import (
+    has_gaps,
+    is_uneven,
+    may_be_stacked,
+    refuse_another_table,
+    without_page_breaks,
+)
+from ground.tables.delimited.sniffing import (
+    SEPARATOR_LINE,
+    find_dialect,
+    hints_at_other_quotes,
+    may_be_escaped,
+)
 from ground.tables.files import File
-from ground.tables.grid import Head, Row, find_foot, find_head, is_blank, is_plain_end
+from ground.tables.grid import (
+    REPEATED,
+    Head,
+    Row,
+    find_foot,
+    find_head,
+    holds_names,
+    is_blank,
+    is_plain_end,
+    table_starts,
+)
 from ground.tables.grid.cells import usual_width
 from ground.tables.limits import MEGABYTE, RECORD_BYTES, check_grid
+from ground.tables.stacks import Stack
 from ground.tables.table import Table, column_names, in_memory
 from ground.tables.threads import map_ahead
 from ground.tables.types.numbers import decimal_mark
@@ -56,22 +79,39 @@ class Plan:
         return is_named and marks_are_known and not self.head.notes
 
 
-def open_delimited(file: File, pinned: Layout) -> Table:
+def open_delimited(file: File, pinned: Layout) -> Table | Stack:
     """Raises Unreadable or LimitExceeded, at once or during a pass over a large file."""
     source = Text(file, pinned.encoding)
     text, whole = _start(source)
     plan, first, foot_notes = _study(text, whole, pinned)
+    if not whole:
+        return _streamed(source, file.size, plan, *_columns(plan, first))
+    records = list(plan.dialect.records(text)) if may_be_stacked(text, first, plan.head) else []
+    if not (starts := table_starts([row for row, _ in records], pinned)):
+        return _held(plan, first, foot_notes + source.notes)
+    offsets = [0, *(end for _, end in records)]
+
+    def open_rows(span: range, layout: Layout) -> Table:
+        layout = replace(layout, delimiter=plan.dialect.delimiter)
+        own, block, notes = _study(text[offsets[span.start] : offsets[span.stop]], True, layout)
+        return _held(own, block, notes + source.notes)
+
+    return Stack(starts, len(records), pinned, open_rows)
+
+
+def _columns(plan: Plan, first: Block) -> tuple[list[str], tuple[str, ...]]:
+    """The names of the columns, and notes on them."""
     named = len(plan.head.header)
     names = column_names(plan.head.header, blocks.used_width(first, named))
     check_grid(1, len(names))
-    notes = plan.head.notes
-    if named and (overflow := blocks.count_overflow(first, named)):
-        notes += (blocks.LONG.format(overflow),)
-    if not whole:
-        return _streamed(source, file.size, plan, names, notes)
-    rows = pa.table(first.columns[: len(names)], names)
-    notes += _tally(first.oddities) + foot_notes + source.notes
-    return in_memory(rows, names, notes, plan.layout)
+    overflow = named and blocks.count_overflow(first, named)
+    return names, plan.head.notes + _tally(Counter({blocks.LONG: overflow}))
+
+
+def _held(plan: Plan, block: Block, last_notes: tuple[str, ...]) -> Table:
+    names, notes = _columns(plan, block)
+    rows = pa.table(block.columns[: len(names)], names)
+    return in_memory(rows, names, notes + _tally(block.oddities) + last_notes, plan.layout)
 
 
 def looks_delimited(file: File) -> bool:
@@ -84,7 +124,7 @@ def looks_delimited(file: File) -> bool:
         return False
     rows = [row for row in plan.dialect.rows(text[plan.offset :])[:GLANCE_LINES] if row]
     is_even = all(len(row) == plan.width for row in rows)
-    return is_even and len(rows) > 1 and plan.width > 1 and plan.dialect.delimiter not in ": "
+    return is_even and len(rows) > 1 and plan.width > 1 and plan.dialect.delimiter not in (":", " ")
 
 
 def _start(source: Text) -> tuple[bytes, bool]:
@@ -112,7 +152,8 @@ def _study(text: bytes, whole: bool, pinned: Layout) -> tuple[Plan, Block, tuple
         plan = _plan(text, whole, GLANCE_LINES, pinned)
         if plan.is_plain and not hints_at_other_quotes(text[:STUDY_BYTES]):
             body, notes = _body(text, whole, plan)
-            if block := blocks.parse_even(body, plan.dialect, plan.width):
+            block = blocks.parse_even(body, plan.dialect, plan.width)
+            if block and not holds_names(block.columns, plan.head.header):
                 return plan, block, notes
     plan = _plan(text, whole, STUDY_LINES, pinned)
     body, notes = _body(text, whole, plan)
@@ -184,7 +225,24 @@ def _last_records(text: bytes, dialect: Dialect, size: int) -> tuple[int, list[t
 
 
 def _parse(text: bytes, plan: Plan) -> Block:
-    return blocks.parse_even(text, plan.dialect, plan.width) or blocks.parse_ragged(
+    block = blocks.parse_even(text, plan.dialect, plan.width)
+    is_one_page = block and not holds_names(block.columns, plan.head.header)
+    repeats = 0
+    if not is_one_page and plan.layout.footer != 0:
+        text, repeats = without_page_breaks(text, plan.dialect, plan.head)
+    if repeats or not block:
+        block = _parse_odd(text, plan)
+    block.oddities[REPEATED] = repeats
+    return block
+
+
+def _parse_odd(text: bytes, plan: Plan) -> Block:
+    """The first escape may come late, and it shows itself by making the rows even."""
+    dialects = [plan.dialect]
+    if plan.layout.backslash is None and may_be_escaped(text, plan.dialect):
+        dialects.append(replace(plan.dialect, backslash=True))
+    even = (blocks.parse_even(text, dialect, plan.width) for dialect in dialects)
+    return next(filter(None, even), None) or blocks.parse_ragged(
         text, plan.dialect, plan.width, plan.head.has_comments
     )
 
@@ -200,7 +258,10 @@ def _streamed(
         def parse(job: tuple[bytes, bool]) -> tuple[pa.RecordBatch, Counter[str], tuple[str, ...]]:
             text, is_last = job
             text, foot_notes = _without_foot(text, plan) if is_last else (text, ())
-            block = blocks.narrowed(_parse(text, plan), len(names), plan.dialect.delimiter)
+            block = _parse(text, plan)
+            if is_uneven(block, plan.head) or (is_last and has_gaps(text, len(block.columns[0]))):
+                refuse_another_table(text, plan.dialect, plan.head, plan.layout)
+            block = blocks.narrowed(block, len(names), plan.dialect.delimiter)
             batch = pa.record_batch(block.columns, schema=schema).select(columns)
             return batch, block.oddities, foot_notes
 

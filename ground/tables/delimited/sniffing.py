@@ -1,6 +1,7 @@
 """Finding a file's dialect: the one that turns its start into the most regular, tidy grid."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -22,13 +23,16 @@ from ground.tables.grid.cells import (
 DELIMITERS = ",\t;|"
 # These are common within cells, so each must split every row alike to be believed.
 RARE_DELIMITERS = "\x01~^: "
+# Chosen because no cell holds them. A doubled comma, tab or semicolon is an empty cell.
+LONG_DELIMITER = re.compile(r"[|~^:@#*$%!][|~^:@#*$%!,;]{0,6}[|~^:@#*$%!]|<\|>|[¦§]")
 # Excel's own way to name the delimiter, on a line above the header.
 SEPARATOR_LINE = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*(?:\r\n?|\n)', re.I)
 # What is left in a cell when the row was split at the wrong marks.
-UNTIDY = re.compile(r"""[\t;|]|,(?! )|^ *["']|["']$""")
+UNTIDY = re.compile(r"""[\t;|]|::|,(?! )|^ *["']|["']$|^[^\\]+\\$""")
 GAP = re.compile(r"\S(?: {2,}|\t)\S")
 ALIGNED = 0.8  # the share of lines with a gap in them, from which a file is no single column
 KIND_ROWS = 200
+LONG_DELIMITER_BYTES = 2048
 TIDINESS_CELLS = 400
 # A dialect must score more than this to beat reading each line as one cell.
 ONE_COLUMN = 0.4
@@ -49,12 +53,8 @@ def find_dialect(text: bytes, pinned: Layout) -> Dialect:
         pinned, text = replace(pinned, delimiter=named[1].decode()), text[named.end() :]
     if pinned.skip:
         text = b"".join(text.splitlines(keepends=True)[pinned.skip :]) or text
-    dialects = [
-        dialect
-        for delimiter in pinned.delimiter or DELIMITERS
-        if pinned.delimiter or delimiter.encode() in text
-        for dialect in _variants(text, delimiter, pinned.quote)
-    ]
+    delimiters = [pinned.delimiter] if pinned.delimiter else _delimiters(text)
+    dialects = [dialect for mark in delimiters for dialect in _variants(text, mark, pinned)]
     scores = {dialect: _score(dialect, text) for dialect in dialects}
     best = max(dialects, key=scores.__getitem__, default=None)
     if best and (pinned.delimiter or scores[best] > ONE_COLUMN or not _table_rows(best, text)):
@@ -63,10 +63,18 @@ def find_dialect(text: bytes, pinned: Layout) -> Dialect:
         dialect
         for delimiter in RARE_DELIMITERS
         if delimiter.encode() in text
-        for dialect in _variants(text, delimiter, pinned.quote)
+        for dialect in _variants(text, delimiter, pinned)
         if _splits_evenly(dialect, text)
     )
     return next(rare, None) or _one_column(text, pinned)
+
+
+def _delimiters(text: bytes) -> list[str]:
+    """A long delimiter comes first, to win a tie with one of its own characters."""
+    runs = Counter(LONG_DELIMITER.findall(text[-LONG_DELIMITER_BYTES:].decode(errors="replace")))
+    likeliest = sorted((run for run, _ in runs.most_common(2)), key=len)
+    long = [run for run in likeliest if "|" in run or _splits_evenly(Dialect(run), text)]
+    return long[:1] + [mark for mark in DELIMITERS if mark.encode() in text]
 
 
 def hints_at_other_quotes(text: bytes) -> bool:
@@ -87,26 +95,32 @@ def _one_column(text: bytes, pinned: Layout) -> Dialect:
     return dialect
 
 
-def _variants(text: bytes, delimiter: str, pinned_quote: str | None) -> Iterator[Dialect]:
+def _variants(text: bytes, delimiter: str, pinned: Layout) -> Iterator[Dialect]:
     """The dialects with this delimiter that the text gives some reason to try, likeliest first."""
-    quotes = ['"'] if pinned_quote is None else [pinned_quote]
-    if pinned_quote is None:
+    quotes = ['"'] if pinned.quote is None else [pinned.quote]
+    if pinned.quote is None:
         if b"'" in text and _has_single_quotes(text, delimiter.encode()):
             quotes.insert(b'"' in text, "'")
         if Dialect(delimiter).open_quote(text, 0, len(text)) is not None:
             quotes.append("")
     spaced = delimiter.encode() + b" "
     for quote in quotes:
-        if quote == delimiter:
+        if quote and quote in delimiter:
             continue
-        dialect = Dialect(delimiter, quote)
+        dialect = Dialect(delimiter, quote, backslash=bool(pinned.backslash))
         if delimiter == " " or (spaced in text and _is_padded(dialect.rows(text))):
             dialect = replace(dialect, padded=True)
         yield dialect
         if quote and not dialect.padded and spaced + quote.encode() in text:
             yield replace(dialect, padded=True)
-        if quote and b"\\" + quote.encode() in text:
+        if pinned.backslash is None and may_be_escaped(text, dialect):
             yield replace(dialect, backslash=True)
+
+
+def may_be_escaped(text: bytes, dialect: Dialect) -> bool:
+    """Whether a backslash stands before something that it could escape."""
+    marks = filter(None, (dialect.quote, dialect.delimiter[0], "\n"))
+    return b"\\" in text and any(b"\\" + mark.encode() in text for mark in marks)
 
 
 def _has_single_quotes(text: bytes, delimiter: bytes) -> bool:
@@ -169,7 +183,7 @@ def _splits_evenly(dialect: Dialect, text: bytes) -> bool:
         return False
     lacks_corner = even == rows[1:] and len(rows[0]) == max(2, width - 1)
     is_all_even = lacks_corner or even == rows
-    if dialect.delimiter not in ": ":
+    if dialect.delimiter not in (":", " "):
         return is_all_even
     if kind_of(dialect.delimiter.join(even[-1])) in VALUES:  # such as 10:30, or 1 200
         return False

@@ -24,7 +24,7 @@ from ground.tables.grid.cells import (
     kind_of,
     usual_width,
 )
-from ground.tables.grid.header import header_evidence, is_subheader
+from ground.tables.grid.header import header_evidence, is_like_body, is_subheader, shares_values
 
 BODY_ROWS = 50  # how many rows below a row are weighed against it
 PREAMBLE_ROWS = 300  # how far down a better header is looked for
@@ -44,6 +44,9 @@ class Head:
     notes: tuple[str, ...]
     has_comments: bool = False
     """Whether a row further down that begins like a comment is one."""
+    above: Sequence[Row] = ()
+    below: Sequence[Row] = ()
+    """The titles above the header and the units below it, which each page may repeat."""
 
 
 def find_head(rows: Sequence[Row], pinned: Layout) -> Head:
@@ -53,11 +56,13 @@ def find_head(rows: Sequence[Row], pinned: Layout) -> Head:
     """
     top = _Top(rows, pinned.skip or 0)
     first = top.used[0] if pinned.skip is not None else top.first_row()
-    has_header = pinned.header
+    has_header, is_doubtful = pinned.header, False
     if has_header is None:
-        has_header = top.evidence(first) >= 0
+        evidence, body = top.evidence(first), top.below(first)
+        is_doubtful = evidence == 0 and is_like_body(rows[first], body)
+        has_header = evidence >= 0 and not (is_doubtful and shares_values(rows[first], body))
     if pinned.skip is None and (pinned.header or not has_header) and top.is_faint_header(first):
-        first, has_header = first - 1, True
+        first, has_header, is_doubtful = first - 1, True, False
 
     notes = []
     if above := [row for row in rows[:first] if not is_blank(row)]:
@@ -66,6 +71,11 @@ def find_head(rows: Sequence[Row], pinned: Layout) -> Head:
         notes.append("There is no header row, so the columns are named by position.")
         return Head(first, (), tuple(notes), top.has_comments)
 
+    if is_doubtful:
+        notes.append(
+            "The first row is taken for the header, though it looks like the rows below it. "
+            "If it is data, pin header=false."
+        )
     header, start = rows[first][: extent(rows[first])], first + 1
     if start < len(rows) and RULE.fullmatch("".join(rows[start])):
         notes.append("Skipped a ruled line below the header.")
@@ -77,7 +87,7 @@ def find_head(rows: Sequence[Row], pinned: Layout) -> Head:
         notes.append("The header is one name short: the first column holds row names.")
         header = ["", *header]
     notes += _serial_date_notes(header, top.below(first))
-    return Head(start, header, tuple(notes), top.has_comments)
+    return Head(start, header, tuple(notes), top.has_comments, above, rows[first + 1 : start])
 
 
 class _Top:
@@ -105,8 +115,13 @@ class _Top:
     def subheaders(self, start: int) -> list[Row]:
         """The rows from `start` on that carry on the header above them."""
         places = range(start, min(start + SUBHEADER_ROWS, len(self.rows)))
-        found = takewhile(lambda index: is_subheader(self.rows[index], self.below(index)), places)
-        return [self.rows[index] for index in found]
+        header = self.rows[start - 1]
+
+        def carries_on(index: int) -> bool:
+            page = takewhile(lambda row: row != header, self.below(index))
+            return is_subheader(self.rows[index], list(page))
+
+        return [self.rows[index] for index in takewhile(carries_on, places)]
 
     def first_row(self) -> int:
         """The index of the table's first row, be it the header or data."""

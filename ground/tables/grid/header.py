@@ -25,6 +25,16 @@ FIGURE = re.compile(r"\W*\d+(?:[.,]\d|[^/\d]|$)")  # begins as a value does, suc
 DIGIT = re.compile(r"\d")
 SENTENCE = re.compile(r"\s*(?:\S+ ){4,}\S")
 UNIT = re.compile(r"[(\[].*[)\]]|-|[^\s\d]{1,5}[23]?(?:/\S{1,4})?")
+CODE = re.compile(r"[A-Z]{2,5}")
+WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
+# What columns of text are commonly called. One of these settles a doubt in favour of a header.
+COLUMN_WORDS = frozenset(
+    """abbreviation address answer author brand category city class code color colour column comment
+    company country county currency date department description email field file first from gender
+    group id iso item key kind label language last link location name note path product question
+    region role sku source state status subject surname tag target team term text title to type
+    unit url user value variable word""".split()  # noqa: SIM905  a list would take 50 lines
+)
 
 
 def header_evidence(row: Row, body: Sequence[Row]) -> int:
@@ -58,6 +68,29 @@ def header_evidence(row: Row, body: Sequence[Row]) -> int:
     balance = sum(votes) - len(values)
     # A word above numbers says more than a number above numbers, so a tie goes to the header.
     return 1 if names and not balance else balance
+
+
+def is_like_body(row: Row, body: Sequence[Row]) -> bool:
+    """Whether neither the words of a row of text nor the way they are written set it apart."""
+    words = {word.lower() for cell in row for word in WORD.findall(cell)}
+    if not body or COLUMN_WORDS & (words | {word.removesuffix("s") for word in words}):
+        return False
+    columns = ((cell.strip(), column(body, index)) for index, cell in enumerate(row))
+    return all(_style(cell) in map(_style, below) for cell, below in columns if below)
+
+
+def _style(cell: str) -> tuple[bool, ...]:
+    return cell.isupper(), cell[:1].islower(), "_" in cell, " " in cell, not cell
+
+
+def shares_values(row: Row, body: Sequence[Row]) -> bool:
+    """Whether enough cells recur below themselves, or are one more code among like codes."""
+    shared = 0
+    for index, cell in enumerate(map(str.strip, row)):
+        below = column(body, index)
+        are_codes = all(CODE.fullmatch(one) and len(one) == len(cell) for one in (cell, *below))
+        shared += cell in below or (are_codes and len(below) > 1)
+    return shared * 3 >= len(row)
 
 
 def _text_vote(cell: str, below: Sequence[str]) -> int:
