@@ -2,13 +2,15 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from unittest.mock import patch
 
 import httpx
 import pytest
 
 import ground
 from ground.model.errors import Unavailable
+from ground.model.settings import Settings
 from tests.cluster.servers import amend, eventually, worker_process
 from tests.servers import serving
 
@@ -89,3 +91,18 @@ def test_a_wrong_password_or_certificate_is_named_by_server(cluster, monkeypatch
     assert "Elasticsearch" in faults["index"]
     assert "Kafka" in faults["queue"]
     assert "not-the-password" not in str(faults)
+
+
+def test_elasticsearch_is_trusted_on_the_word_of_the_named_authority_alone(cluster):
+    from ground.storage.cluster.elastic import Elastic
+    from ground.storage.cluster.servers import ElasticsearchServer
+
+    server = ElasticsearchServer.of(Settings.load(cluster))
+    context = server.tls_context()
+
+    with patch.object(ElasticsearchServer, "tls_context", return_value=context):
+        elastic = Elastic(server)
+    with closing(elastic):
+        elastic.ask("GET", "_cluster/health")
+
+    assert context.cert_store_stats()["x509"] == 1

@@ -1,11 +1,12 @@
 """The connection to Elasticsearch: writes in bulk, and searches of any length."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from http import HTTPStatus
+from urllib.parse import urlencode
 
-from elasticsearch import ApiError, Elasticsearch, TransportError
+from elastic_transport import NodeConfig, Transport, TransportError, Urllib3HttpNode
+from elastic_transport.client_utils import basic_auth_to_header, url_to_node_config
 
 from ground.model.codec import encode
 from ground.storage.cluster.documents import Json
@@ -14,7 +15,6 @@ from ground.storage.ports import IndexDown
 
 PAGE = 5000  # within the 10,000 results that a server gives at once
 BULK_BYTES = 8 << 20
-NOT_FOUND, CONFLICT = 404, 409
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,40 +41,69 @@ class Write:
         return encode({"index": target}) + b"\n" + encode(self.source)
 
 
+class _Node(Urllib3HttpNode):
+    """Trusts what its TLS context does. Its base would add every public authority to that."""
+
+    def __init__(self, config: NodeConfig) -> None:
+        super().__init__(config)
+        self.pool.ca_certs = None  # type: ignore[attr-defined]
+
+
 class Elastic:
-    """May be shared by threads. An index that is not there is taken to be empty."""
+    """May be shared by threads. An index that is not there is taken to be empty.
+
+    It stands on the official client's transport, which loads in a fraction of the client's time.
+    """
 
     def __init__(self, server: ElasticsearchServer) -> None:
         self.server = server
-        scheme = "https" if server.tls else "http"
-        tls: dict[str, Any] = {"ssl_context": server.tls_context()} if server.tls else {}
-        self._client = Elasticsearch(
-            [f"{scheme}://{address}" for address in server.addresses],
-            basic_auth=server.login(),
-            request_timeout=server.timeout,
-            meta_header=False,
-            **tls,
-        )
-
-    @contextmanager
-    def asking(self) -> Iterator[Elasticsearch]:
-        """The client, in a block that turns its errors into IndexDown."""
-        try:
-            yield self._client
-        except (ApiError, TransportError) as error:
-            cause = (
-                error.errors[-1] if isinstance(error, TransportError) and error.errors else error
+        scheme, context = "https" if server.tls else "http", server.tls_context()
+        nodes = [
+            url_to_node_config(f"{scheme}://{address}").replace(
+                ssl_context=context, request_timeout=server.timeout
             )
-            raise self.down(cause) from error
+            for address in server.addresses
+        ]
+        self._transport = Transport(nodes, _Node, meta_header=False)
+        login = server.login()
+        self._headers = {"authorization": basic_auth_to_header(login)} if login else {}
+
+    def ask(
+        self,
+        method: str,
+        path: str,
+        body: Json | list[bytes] | None = None,
+        *,
+        allowing: str | None = None,
+        **options: str,
+    ) -> Json:
+        """The reply to a request. Raises IndexDown for any type of error but the one allowed."""
+        form = "application/x-ndjson" if isinstance(body, list) else "application/json"
+        target, headers = f"/{path}?{urlencode(options)}", self._headers | {"content-type": form}
+        try:
+            meta, reply = self._transport.perform_request(
+                method, target, body=body, headers=headers
+            )
+        except TransportError as error:
+            raise self.down(error.errors[-1] if error.errors else error) from error
+        match reply:
+            case {"error": {"type": type, "reason": reason}} if type != allowing:
+                raise self.down(f"{type}: {reason}")
+            case {"error": {"type": _}} | {"found": False}:
+                return dict(reply)
+            case dict() if meta.status < HTTPStatus.MULTIPLE_CHOICES:
+                return reply
+        raise self.down(f"it answered with status {meta.status}: {reply!r:.200}")
 
     def down(self, cause: object) -> IndexDown:
         return IndexDown(f"Search is unavailable. {self.server.fault(cause)}")
 
     def get(self, index: str, id: str) -> Json | None:
         """What the server says of a document, found or not. None if there is no such index."""
-        with self.asking() as client:
-            reply = client.options(ignore_status=NOT_FOUND).get(index=index, id=id, routing=id)
-        return None if "error" in reply else dict(reply.body)
+        reply = self.ask(
+            "GET", f"{index}/_doc/{id}", allowing="index_not_found_exception", routing=id
+        )
+        return None if "error" in reply else reply
 
     def write(self, alias: str, writes: Sequence[Write], *, refresh: bool = False) -> list[str]:
         """Returns what became of each: "created", "updated", "late" and so on.
@@ -82,57 +111,50 @@ class Elastic:
         With `refresh`, all of them can be found on return.
         """
         results: list[str] = []
+        wanted = "items.*.result,items.*.status,items.*.error"
         for lines in _bounded(write.lines() for write in writes):
-            with self.asking() as client:
-                reply = client.bulk(
-                    index=alias,
-                    operations=lines,
-                    require_alias=True,
-                    filter_path=["items.*.result", "items.*.status", "items.*.error"],
-                )
+            reply = self.ask(
+                "POST", f"{alias}/_bulk", lines, require_alias="true", filter_path=wanted
+            )
             results += [self._result(*item.values()) for item in reply["items"]]
         if refresh and writes:
-            with self.asking() as client:
-                client.indices.refresh(index=alias, ignore_unavailable=True)
+            self.ask("POST", f"{alias}/_refresh", ignore_unavailable="true")
         return results
 
     def scan(
         self, index: str, query: Json, order: list[str], fields: list[str], page: int = PAGE
     ) -> Iterator[Json]:
         """Every match, with some of its fields. No two may tie in `order`."""
-        after, size = None, min(page, PAGE)
+        size = min(page, PAGE)
+        request = {"query": query, "sort": order, "_source": fields, "size": size}
         while size:
-            hits = self.search(
-                index, query=query, sort=order, source=fields, size=size, search_after=after
-            )
-            yield from hits
+            yield from (hits := self._search(index, request))
             if len(hits) < size:
                 return
-            after = hits[-1]["sort"]
-
-    def search(self, index: str, **request: Any) -> list[Json]:
-        with self.asking() as client:
-            reply = client.search(
-                index=index,
-                ignore_unavailable=True,
-                allow_partial_search_results=False,
-                track_total_hits=False,
-                **request,
-            )
-        return list(reply["hits"]["hits"])
+            request["search_after"] = hits[-1]["sort"]
 
     def close(self) -> None:
-        self._client.close()
+        self._transport.close()
+
+    def _search(self, index: str, request: Json) -> list[Json]:
+        reply = self.ask(
+            "POST",
+            f"{index}/_search",
+            request | {"track_total_hits": False},
+            ignore_unavailable="true",
+            allow_partial_search_results="false",
+        )
+        return list(reply["hits"]["hits"])
 
     def _result(self, reply: Json) -> str:
-        if reply["status"] == CONFLICT:
+        if reply["status"] == HTTPStatus.CONFLICT:
             return "late"
-        if "error" in reply and reply["status"] != NOT_FOUND:
+        if "error" in reply and reply["status"] != HTTPStatus.NOT_FOUND:
             raise self.down(reply["error"]["reason"])
         return str(reply.get("result"))
 
 
-def _bounded(lines: Iterable[bytes]) -> Iterator[list[Any]]:
+def _bounded(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
     batch: list[bytes] = []
     size = 0
     for line in lines:

@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Self
 
-from elasticsearch import BadRequestError
-
 from ground.model.codec import decode
 from ground.model.search import Document, Hit, Query
 from ground.storage.cluster.documents import (
@@ -78,13 +76,11 @@ class ElasticsearchIndex:
         try:
             yield ElasticsearchIndex(self._elastic, build)
         except BaseException:
-            with self._elastic.asking() as client:
-                client.indices.delete(index=build)
+            self._elastic.ask("DELETE", build)
             raise
         new = {"add": {"index": build, "alias": self._alias}}
         old = {"remove_index": {"index": self._progress()[0]}}
-        with self._elastic.asking() as client:
-            client.indices.update_aliases(actions=[new, old])
+        self._elastic.ask("POST", "_aliases", {"actions": [new, old]})
 
     def close(self) -> None:
         self._elastic.close()
@@ -98,21 +94,13 @@ class ElasticsearchIndex:
         return found["_index"], found.get("_version", 0)
 
     def _create(self, build: str, *aliases: str) -> None:
-        settings = {
-            "number_of_shards": self._elastic.server.shards,
-            "auto_expand_replicas": "0-1",
+        shards = self._elastic.server.shards
+        definition = {
+            "settings": {"number_of_shards": shards, "auto_expand_replicas": "0-1"},
+            "mappings": MAPPING,
+            "aliases": {alias: {} for alias in (build + WRITER, *aliases)},
         }
-        with self._elastic.asking() as client:
-            try:
-                client.indices.create(
-                    index=build,
-                    settings=settings,
-                    mappings=MAPPING,
-                    aliases={alias: {} for alias in (build + WRITER, *aliases)},
-                )
-            except BadRequestError as error:
-                if error.error != "resource_already_exists_exception":
-                    raise
+        self._elastic.ask("PUT", build, definition, allowing="resource_already_exists_exception")
 
     def _drop_stale_lists(self, build: str, writes: list[Write], results: list[str]) -> None:
         """Delete the lists beyond an item's last slot: older ones, or ours if we came late.
