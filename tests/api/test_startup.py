@@ -15,7 +15,7 @@ HEAVY = {
     "rich",
     "sqlglot",
 }
-CLIENTS = {"elasticsearch", "httpx", "neo4j"}
+CLIENTS = {"elastic_transport", "httpx", "neo4j"}
 LISTING = """
 import sys
 from ground_api.cli import main
@@ -42,4 +42,6 @@ def test_a_search_loads_only_the_client_that_it_uses(embedded, remote, tmp_path)
 
 
 def test_a_search_of_a_cluster_loads_no_queue_and_no_table_library(cluster):
-    assert not loaded("--catalog", cluster, "search", "orders") & HEAVY
+    unneeded = {*HEAVY, "httpx", "ground.catalog.catalog"}
+
+    assert not loaded("--catalog", cluster, "search", "orders") & unneeded

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ground.connection import open_connection, require_catalog, settled
 from ground.model.errors import GroundError
 from ground.model.times import parse_time
 from ground_api.cli.loading import quickly
@@ -15,6 +16,7 @@ from ground_api.cli.text import safe
 
 if TYPE_CHECKING:
     from ground.catalog.catalog import Catalog
+    from ground.catalog.operation import Connection
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,14 +98,23 @@ def catalog(*, existing: bool = False) -> "Catalog":
 
     With `existing`, a mistyped folder is an error, and does not become a new, empty catalog.
     """
-    chosen = options()
     with quickly():
-        from ground.connection import connect, require_catalog
+        from ground.catalog.catalog import Catalog
 
-        if existing:
-            require_catalog(chosen.location)
-        opened = click.get_current_context().with_resource(connect(chosen.location, chosen.token))
-    return opened.once(chosen.key) if chosen.key else opened
+    if existing:
+        require_catalog(options().location)
+    return Catalog(connection(), options().key or None)
+
+
+def connection() -> "Connection":
+    """The way to that catalog, which a command opens only once."""
+    command, place = click.get_current_context(), settled(options().location)
+    opened: dict[object, Connection] = command.meta.setdefault("ground.connections", {})
+    if place not in opened:
+        with quickly(needing="httpx" if isinstance(place, str) else None):
+            opened[place] = open_connection(place, options().token)
+        command.call_on_close(opened[place].close)
+    return opened[place]
 
 
 def suggest(*words: str) -> str:

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ground_api.cli.loading import quickly
 from ground_api.cli.shell import (
     as_of_option,
     catalog,
+    connection,
     description_option,
     limit_option,
     main,
@@ -31,15 +33,26 @@ COLUMN_HEADER = ("column", "type", "masked", *FIGURES, "structure", "comment")
 
 def unless_empty(nothing: str) -> str:
     """A mistyped location opens a new catalog, whose silence must not pass for good news."""
-    if catalog().datasets(limit=1):
-        return nothing
+    return nothing if catalog().datasets(limit=1) else _empty()
+
+
+def _empty() -> str:
     return f"This catalog has no datasets. Try: {suggest('crawl', 'FOLDER')}"
+
+
+def _search(text: str = "", **arguments: Any) -> list["Hit"]:
+    with quickly():
+        from ground.catalog.search.searching import Searching
+
+    return Searching(connection()).search(text, **arguments)
 
 
 def _hits(hits: list["Hit"]) -> Iterator[str]:
     rows = ((h.name, h.kind, clipped(h.columns), clipped(h.description)) for h in hits)
     yield from table(("name", "kind", "matching columns", "description"), rows)
-    yield from more(hits) if hits else [unless_empty("Nothing matches.")]
+    yield from more(hits)
+    if not hits:
+        yield "Nothing matches." if _search(kind="dataset", limit=1) else _empty()
 
 
 @main.command()
@@ -52,7 +65,7 @@ def _hits(hits: list["Hit"]) -> Iterator[str]:
 @prints(_hits)
 def search(words: tuple[str, ...], tags: tuple[str, ...], **rest: Any) -> list["Hit"]:
     """Find things by name, column, description and tag."""
-    return catalog().search(" ".join(words), tags=list(tags), **rest)
+    return _search(" ".join(words), tags=list(tags), **rest)
 
 
 def _listing(found: list["Listed"]) -> Iterator[str]:
