@@ -7,7 +7,6 @@ from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ground.model.browsing import Grid, GridRow, Mark
 from ground.model.dataset import Flag
@@ -16,8 +15,7 @@ from ground.model.recipe import Misfit
 from ground.structure import audit
 from ground.tables import Table
 from ground.tables.limits import MEGABYTE
-from ground.tables.nested.values import to_text
-from ground.wrangling.algebra.conversion import PLAIN_NUMBER, only
+from ground.wrangling.algebra.reductions import sort_keys, sort_order
 from ground.wrangling.algebra.room import Room, limited_to
 from ground.wrangling.engine import name_of, source_rows, transform
 from ground.wrangling.export import delimited
@@ -150,11 +148,8 @@ def _sorted(stream: Iterable[Rows], order: Order, start: int, limit: int) -> Row
 
 
 def _first(rows: Rows, order: Order, count: int) -> Rows:
-    text = to_text(rows[order.column])
-    numbers = only(text, pc.match_substring_regex(text, PLAIN_NUMBER)).cast(pa.float64())
-    way = "descending" if order.descending else "ascending"
-    keys = pa.table({"number": numbers, "text": text})
-    return rows.take(np.asarray(pc.sort_indices(keys, [("number", way), ("text", way)])[:count]))
+    keys = sort_keys(rows[order.column], rows.layout)
+    return rows.take(sort_order([(key, order.descending) for key in keys])[:count])
 
 
 Marks = Iterator[tuple[int, Mark]]  # each with the position of its row

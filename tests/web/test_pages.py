@@ -55,6 +55,15 @@ def test_a_tag_that_nests_too_deep_for_json_is_text(shop, visitor):
     assert shop.dataset("stock.csv").tags["odd"] == "[" * 5000
 
 
+def test_a_sort_reads_numbers_as_the_file_spells_them(shop, lake):
+    (lake / "prices.csv").write_text("item;price\na;10,5\nb;9,25\nc;\nd;100,0\n")
+    shop.crawl(lake)
+
+    grid = shop.rows("prices.csv", sort="price")
+
+    assert [row.cells[1] for row in grid.rows] == ["9,25", "10,5", "100,0", None]
+
+
 def test_a_recipe_needs_a_name(visitor):
     assert visitor("writer").post("/save-recipe/stock.csv", title=" ").status_code == 422
 

@@ -23,7 +23,7 @@ LOCAL_TIME = pa.timestamp("us")
 LEAP_YEAR = 2000
 
 _TRUE, _FALSE = pa.array(["true", "t", "yes", "y", "1"]), pa.array(["false", "f", "no", "n", "0"])
-PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _WHOLE_NUMBER = r"^[-+]?\d+$"
 
 
@@ -87,7 +87,9 @@ def finite(numbers: pa.Array) -> pa.Array:
 
 def _read_numbers(layout: Layout, text: pa.Array) -> pa.Array:
     text = pc.utf8_trim_whitespace(text)
-    plain = pc.match_substring_regex(text, _WHOLE_NUMBER if layout.decimal == "," else PLAIN_NUMBER)
+    plain = pc.match_substring_regex(
+        text, _WHOLE_NUMBER if layout.decimal == "," else _PLAIN_NUMBER
+    )
     formatted = _read_as(pa.float64(), FORMATTED.fullmatch, layout, only(text, pc.invert(plain)))
     return finite(pc.coalesce(only(text, plain).cast(pa.float64()), formatted))
 
