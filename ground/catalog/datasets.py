@@ -59,7 +59,8 @@ def dataset(
     """
     named = resolve(ctx.store, name, "dataset")
     state = _state(ctx, named, as_of, version)
-    entry, said = _entry(named, state), _said_of_columns(ctx, named.id, state)
+    entry = entry_fields(named.id, named.name, state)
+    said = _said_of_columns(ctx, named.id, state)
     if purpose := purpose or entry["tags"].get(PURPOSE):
         made_from = edges_at(ctx.store, "lineage_edge", "target", [named.id], None)
         declared = [edge.source or "" for edge, how in made_from if not links_in(how.tags)]
@@ -94,7 +95,7 @@ def script(
         raise NotFound(f"The catalog holds no text of {named.name}.")
     links = LINKS.get(ctx.store, content_version(state)) or Links()
     names = names_of(ctx.store, [*links.inputs, *links.outputs])
-    entry = _entry(named, state)
+    entry = entry_fields(named.id, named.name, state)
     entry["warnings"] += warnings(ctx.store, links.inputs, state.tags.get(PURPOSE))
     return Script(
         **entry,
@@ -207,22 +208,17 @@ def _state(ctx: Context, named: Named, as_of: datetime | None, id: str | None) -
     return version_at(ctx, named.id, named.name, as_of, id)
 
 
-def _entry(named: Named, state: Version | None) -> dict[str, Any]:
+def entry_fields(id: str, name: str, state: Version | None) -> dict[str, Any]:
+    """Those of an Entry, for any item in one version. `name` serves if that has none."""
     if state is None:
-        return {
-            "id": named.id,
-            "name": named.name,
-            "version": None,
-            "tags": NO_TAGS,
-            "warnings": (),
-        }
+        return {"id": id, "name": name, "version": None, "tags": NO_TAGS, "warnings": ()}
     written = state.tags.written()
     written.pop(tag.DESCRIPTION, None)
     owner = written.pop(tag.OWNER, None)
     notice = f"It is deprecated. {written.get(tag.STATUS_NOTE, '')}".strip()
     return {
-        "id": named.id,
-        "name": state.tags.get(tag.NAME, named.name),
+        "id": id,
+        "name": state.tags.get(tag.NAME, name),
         "version": state.id,
         "time": state.time,
         "uri": state.tags.get(tag.URI),

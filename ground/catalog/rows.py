@@ -69,7 +69,10 @@ def rows(
 
 @operation("POST /datasets/{name}/csv")
 def rows_as_csv(ctx: Context, name: str, recipe: str = "") -> Generator[bytes, None, None]:
-    """All the rows after a recipe's steps, as CSV in which no cell is a formula."""
+    """All the rows after a recipe's steps, as CSV in which no cell is a formula.
+
+    Only the web app calls this. It is no method of a Catalog, and so is not among the API's routes.
+    """
     from ground.wrangling import Recipe
     from ground.wrangling.grid import as_csv
 

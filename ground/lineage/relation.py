@@ -162,6 +162,9 @@ class Relation:
         return replace(self, filters=merge([self.filters, sources]))
 
 
+OPAQUE = Relation((Field(STAR, {}),))  # rows of which nothing is known
+
+
 def combine(parts: Sequence[Relation], fields: Iterable[Field]) -> Relation:
     """A relation of `fields`, whose rows depend on all of `parts`."""
     tables = frozenset(chain.from_iterable(part.tables for part in parts))

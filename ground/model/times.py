@@ -21,6 +21,11 @@ def parse_time(text: str) -> datetime:
         ) from None
 
 
+def in_utc(time: datetime) -> datetime:
+    """The same time in UTC, which is also where one with no zone is taken to be."""
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
 def to_micros(time: datetime) -> int:
     """Microseconds since 1970, exactly."""
     return (time - _EPOCH) // _MICROSECOND

@@ -93,20 +93,18 @@ def _links_between(one: _Linkable, other: _Linkable) -> Iterator[StrongLink]:
 
 def _is_within(small: Sketched, large: Sketched) -> bool:
     by_header = {(column.words or column.place): column for column in large.columns}
-    pairs = []
+    pairs, seen = [], 0
     for ours in small.columns:
         theirs = by_header.get(ours.words or ours.place)
-        if theirs and not ours.sketch.numbers_rows:
-            if (
-                not _in_range(ours, theirs)
-                or (inside := overlap(ours, theirs)).shared < inside.checked
-            ):
-                return False
-            pairs.append((ours, theirs))
-    seen = sum(overlap(*pair).shared for pair in pairs)
-    return (
-        seen >= min(LEAST_SEEN, small.rows) and shared_rows(pairs) >= LEAST_SHARED_ROWS * small.rows
-    )
+        if theirs is None or ours.sketch.numbers_rows:
+            continue
+        if not _in_range(ours, theirs) or (inside := overlap(ours, theirs)).shared < inside.checked:
+            return False
+        pairs.append((ours, theirs))
+        seen += inside.shared
+    if seen < min(LEAST_SEEN, small.rows):
+        return False
+    return shared_rows(pairs) >= LEAST_SHARED_ROWS * small.rows
 
 
 def _in_range(ours: Column, theirs: Column) -> bool:

@@ -73,7 +73,7 @@ def _field(info: types.Type, text: bool = False) -> fields.Field[Any]:
         case types.BoolType():
             return fields.Boolean()
         case types.IntType(ge=low, le=high):
-            bounds = None if low is high is None else validate.Range(low, high)
+            bounds = None if low is None and high is None else validate.Range(low, high)
             return fields.Integer(strict=not text, validate=bounds)
         case types.FloatType():
             return fields.Float()

@@ -7,6 +7,7 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
@@ -133,7 +134,7 @@ def without_step(text: str, number: int | None = None) -> str:
     for index in range(1, len(edges)):  # a comment above a step belongs to it
         while lines[edges[index] - 1].lstrip().startswith("#"):
             edges[index] -= 1
-    start, end = [*edges, len(lines)][(number or len(edges)) - 1 :][:2]
+    start, end = list(pairwise([*edges, len(lines)]))[(number or len(edges)) - 1]
     return "\n".join(lines[:start] + lines[end:])
 
 

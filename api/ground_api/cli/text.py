@@ -74,6 +74,10 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def at_line(script: str, line: int | None) -> str:
+    return safe(f"{script}:{line}" if line else script)
+
+
 def bold(value: object) -> str:
     return click.style(safe(value), bold=True)
 

@@ -1,7 +1,7 @@
 """What every page knows of the request in hand: who is asking, about what, and as of when."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
@@ -14,6 +14,7 @@ from ground.model.access import ROLES, Caller, Role
 from ground.model.errors import Invalid, NotFound
 from ground.model.page import position
 from ground.model.settings import Settings
+from ground.model.times import in_utc
 from ground.storage.ports import Queue
 
 R = TypeVar("R")
@@ -88,8 +89,7 @@ def as_of() -> datetime | None:
     if not (text := asked("as_of")):
         return None
     try:
-        time = datetime.fromisoformat(text)
-        return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
+        return in_utc(datetime.fromisoformat(text))
     except (ValueError, OverflowError):
         raise Invalid(f'"{text}" is not a time, such as 2026-03-01T14:30.') from None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import get_args
 
 from xxhash import xxh3_64_hexdigest
@@ -10,6 +10,7 @@ from xxhash import xxh3_64_hexdigest
 from ground.model.codec import encode
 from ground.model.errors import Invalid
 from ground.model.openlineage import Event, EventType
+from ground.model.times import in_utc
 
 HASH_LENGTH = 8
 
@@ -27,8 +28,7 @@ class Moment:
     def of(cls, event: Event) -> "Moment":
         """A time with no zone is in UTC. Raises Invalid."""
         try:
-            time = datetime.fromisoformat(event.event_time)
-            time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+            time = in_utc(datetime.fromisoformat(event.event_time))
         except (ValueError, OverflowError):
             raise Invalid(
                 f"eventTime must be a time such as 2026-03-01T12:00:00Z: {event.event_time!r:.80}"

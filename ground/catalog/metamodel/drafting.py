@@ -24,12 +24,10 @@ def draft_item(tx: Transaction, new: NewItem) -> Item:
         new.type is not None and checked(new.type, "type").startswith(RESERVED)
     ):
         raise Invalid(f'The type "{new.type}" is Ground\'s own. Crawl or register such things.')
+    if new.source is None and new.target is None:
+        return tx.create(new.kind, new.key, new.type)
     if new.kind not in EDGE_KINDS:
-        if new.source is not None or new.target is not None:
-            raise Invalid(f"A {_spelled(new.kind)} has no source or target.")
-        return tx.create(new.kind, new.key, new.type)
-    if new.source is new.target is None:
-        return tx.create(new.kind, new.key, new.type)
+        raise Invalid(f"A {_spelled(new.kind)} has no source or target.")
     if new.source is None or new.target is None:
         raise Invalid(f"A new {_spelled(new.kind)} needs both a source and a target, or neither.")
     source, target = find_item(tx, new.source), find_item(tx, new.target)

@@ -51,7 +51,7 @@ def items(
             states = ctx.store.latest([found.id for found in batch], at)
             for found in batch:
                 state = states.get(found.id)
-                own = found.is_own and type is key is None
+                own = found.is_own and type is None and key is None
                 if not own and (removed or state is None or not state.removed):
                     yield found if at is None else _as_it_was(ctx.store, found, at)
 

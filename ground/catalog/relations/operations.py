@@ -23,14 +23,14 @@ if TYPE_CHECKING:
     from ground.related.sketched import Sketched
 
 MAX_MATCHES = 1000
-Few = Annotated[int, Meta(ge=1, le=MAX_MATCHES)]
+MatchLimit = Annotated[int, Meta(ge=1, le=MAX_MATCHES)]
 
 UNCATALOGED = "query"  # the name of a query that has no other
 
 
 @operation("GET /datasets/{name}/related")
 def related_to_dataset(
-    ctx: Context, name: str, task: str = "join", column: str | None = None, limit: Few = 10
+    ctx: Context, name: str, task: str = "join", column: str | None = None, limit: MatchLimit = 10
 ) -> Page[Match]:
     """The tables that best answer a task for a dataset, best first.
 
@@ -39,15 +39,19 @@ def related_to_dataset(
     from ground.catalog.relations.lake import CatalogLake
 
     named = resolve(ctx.store, name, "dataset")
-    for query in CatalogLake(ctx, traced=True).tables([named.id]):
-        return _search(ctx, query, task, column, limit)
+    if found := CatalogLake(ctx, traced=True).tables([named.id]):
+        return _search(ctx, found[0], task, column, limit)
     why = "was removed" if named.state == "removed" else "has not been read"
     raise Invalid(f"{named.name} {why}, so it has no values to compare. Crawl its data first.")
 
 
 @operation("POST /related")
 def related_to_upload(
-    ctx: Context, file: Upload, task: str = "join", column: str | None = None, limit: Few = 10
+    ctx: Context,
+    file: Upload,
+    task: str = "join",
+    column: str | None = None,
+    limit: MatchLimit = 10,
 ) -> Page[Match]:
     """The same for an uploaded file, which is not kept."""
     return related_to_sketch(ctx, _sketch(file.path, ctx.settings), task, column, limit)
@@ -59,7 +63,7 @@ def related_to_sketch(
     sketch: TableSketch,
     task: str = "join",
     column: str | None = None,
-    limit: Few = 10,
+    limit: MatchLimit = 10,
     uri: str | None = None,
 ) -> Page[Match]:
     """The same for a table that the caller has sketched. `uri` is only quoted in the code."""
@@ -73,7 +77,7 @@ def related_to_sketch(
 
 
 @operation("GET /values")
-def holding(ctx: Context, value: str, limit: Few = 20) -> Page[Holder]:
+def holding(ctx: Context, value: str, limit: MatchLimit = 20) -> Page[Holder]:
     """The columns that hold a value, in any type, case or padding, and then those that may."""
     from ground.catalog.relations.lake import CatalogLake
     from ground.related.holders import find_holders

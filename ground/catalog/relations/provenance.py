@@ -7,15 +7,15 @@ from ground.catalog.names import names_of
 from ground.catalog.pipelines.workflows import operations_of
 from ground.model.graph import Item, Version
 from ground.model.lineage import VIA, VIA_VERSION, links_in
+from ground.related.provenance import Provenance, Star
 from ground.storage.ports import GraphStore
 
-Star = tuple[str, ...]
 Edges = list[tuple[Item, Version]]
 
 DEPTH, MAX_STARS = 4, 30
 
 
-def provenance_of(store: GraphStore, ids: Collection[str]) -> dict[str, tuple[Star, ...]]:
+def provenance_of(store: GraphStore, ids: Collection[str]) -> dict[str, Provenance]:
     """A star for each table and for each a few steps upstream of it. A source is its id."""
     into: dict[str, Edges] = {}
     level = set(ids)

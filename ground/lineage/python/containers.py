@@ -18,6 +18,7 @@ from ground.lineage.python.values import (
     is_known,
     items,
     opaque,
+    stand_ins,
 )
 
 
@@ -55,8 +56,7 @@ def method(call: Call) -> Value:
     container, first = call.receiver, call.argument(0)
     match container, call.name:
         case list(), "append" | "add" | "insert" | "extend" if len(container) < MAX_ITEMS:
-            new = items(first) if call.name == "extend" else call.arguments[-1:]
-            container += [new.item] if isinstance(new, Some) else new
+            container += stand_ins(first) if call.name == "extend" else call.arguments[-1:]
         case list(), "remove" if is_known(first) and first in container:
             container.remove(first)
         case list() | Some(), "pop":

@@ -43,6 +43,7 @@ from ground.lineage.python.values import (
     items,
     opaque,
     options,
+    stand_ins,
     text,
 )
 from ground.lineage.relation import Sources
@@ -182,8 +183,7 @@ class Expressions(ABC):
         values = []
         for node in nodes:
             value = self.value(node)
-            members = items(value) if isinstance(node, ast.Starred) else [value]
-            values += [members.item] if isinstance(members, Some) else members
+            values += stand_ins(value) if isinstance(node, ast.Starred) else [value]
         return values[:MAX_ITEMS]
 
     def _dictionary(self, node: ast.Dict) -> dict[Value, Value]:
@@ -256,10 +256,8 @@ class Expressions(ABC):
         """Make a call. With no name, the receiver itself is what is called."""
         callee = call.receiver
         if isinstance(callee, Partial) and not call.name:
-            arguments, keywords = (
-                [*callee.arguments, *call.arguments],
-                callee.keywords | call.keywords,
-            )
+            arguments = [*callee.arguments, *call.arguments]
+            keywords = callee.keywords | call.keywords
             return self._dispatch(Call(self, call.node, callee.function, "", arguments, keywords))
         if call.name and isinstance(callee, Object):
             if callee.is_parser:

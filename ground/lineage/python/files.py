@@ -22,7 +22,7 @@ from ground.lineage.python.values import (
     relation_of,
     text,
 )
-from ground.lineage.relation import Field, Relation, stack_by_name
+from ground.lineage.relation import OPAQUE, Relation, stack_by_name
 from ground.model.flow import STAR
 from ground.model.names import PART
 
@@ -100,7 +100,7 @@ def read(paths: Value, call: Call) -> Relation:
     if isinstance(paths, Frame):  # a file that is already open
         return paths.rows
     parts = [call.script.session.tables.read(name) for name in _known(paths, call, "reads")]
-    return stack_by_name(parts) if parts else Relation((Field(STAR, {}),))
+    return stack_by_name(parts) if parts else OPAQUE
 
 
 def write(paths: Value, value: Value, call: Call) -> None:

@@ -44,6 +44,7 @@ CHANGE_VALUES = """
     fillna interpolate map mask mul multiply pct_change rank replace round shift sub
 """
 DROP_ROWS = "distinct drop_duplicates drop_nulls dropDuplicates dropna nlargest nsmallest unique"
+LOCAL_VARIABLE = re.compile(r"@[\w.]+")  # in the text that pandas' `query` and `eval` take
 
 
 def method(call: Call) -> Value:
@@ -182,7 +183,7 @@ def _filter(frame: Frame, call: Call) -> Relation | None:
     if call.name == "filter" and frame.library == "pandas":
         return choose(frame, first, call) if isinstance(first, list) else None
     if isinstance(first, str):
-        condition = re.sub(r"@[\w.]+", "1", first).translate(str.maketrans("[]", "()"))
+        condition = LOCAL_VARIABLE.sub("1", first).translate(str.maketrans("[]", "()"))
         return in_sql(STAR, frame, call, f"WHERE {condition}")
     keys = merge(f.sources for f in bind([*call.arguments, *call.keywords], frame, call))
     return frame.rows.filtered(changed(keys, call.step()))
@@ -222,7 +223,7 @@ def _in_sql(frame: Frame, call: Call) -> Value:
     pieces = names(list(call.arguments))
     if call.name != "eval":
         return in_sql(", ".join(pieces), frame, call)
-    name, equals, formula = re.sub(r"@[\w.]+", "1", "".join(pieces)).rpartition(" = ")
+    name, equals, formula = LOCAL_VARIABLE.sub("1", "".join(pieces)).rpartition(" = ")
     sources = in_sql(formula, frame, call).all_sources()
     return frame.rows.assign(Field(name.strip(), sources)) if equals else Column("", sources)
 

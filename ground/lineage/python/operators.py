@@ -6,7 +6,16 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ground.lineage.python import texts
-from ground.lineage.python.values import MAX_ITEMS, UNKNOWN, PathText, Some, Value, is_known, text
+from ground.lineage.python.values import (
+    MAX_ITEMS,
+    UNKNOWN,
+    PathText,
+    Some,
+    Value,
+    is_known,
+    stand_ins,
+    text,
+)
 
 ARITHMETIC = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul}
 DIVISION = {ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod}
@@ -35,7 +44,7 @@ def plain(node: ast.expr, operands: list[Value]) -> Value:
         case ast.BinOp(op=ast.Add()), [left, right] if _is_text(left) or _is_text(right):
             return texts.bounded(text(left) + text(right))
         case ast.BinOp(op=ast.Add()), [list() | Some() as left, list() | Some() as right]:
-            return [*_listed(left), *_listed(right)][:MAX_ITEMS]
+            return [*stand_ins(left), *stand_ins(right)][:MAX_ITEMS]
         case ast.BinOp(op=op), [int() as left, int() as right] if type(op) in ARITHMETIC:
             number = ARITHMETIC[type(op)](left, right)
             return number if abs(number) < LARGEST_NUMBER else UNKNOWN
@@ -60,7 +69,3 @@ def _is_text(value: Value) -> bool:
 
 def _joins_paths(left: Value, right: Value) -> bool:
     return isinstance(left, PathText) or isinstance(right, str)
-
-
-def _listed(collection: list[Value] | Some) -> list[Value]:
-    return [collection.item] if isinstance(collection, Some) else collection

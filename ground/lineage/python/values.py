@@ -170,6 +170,12 @@ def items(value: Value) -> list[Value] | Some:
     return Some(opaque([value]))
 
 
+def stand_ins(collection: Value) -> list[Value]:
+    """A collection's items or, if their number is not known, one that stands for them all."""
+    members = items(collection)
+    return [members.item] if isinstance(members, Some) else members
+
+
 def is_counted(collection: Value) -> bool:
     """Whether its length is sure. In a list, an item that is not known may stand for many."""
     members = items(collection)

@@ -29,6 +29,7 @@ from ground.lineage.python.values import (
     names,
     opaque,
     options,
+    stand_ins,
 )
 from ground.lineage.sql.session import Session
 
@@ -288,8 +289,8 @@ class Walk(Expressions):
 
     def rounds(self, target: ast.expr, collection: Value, effort: int = 0) -> Iterator[None]:
         self.given |= mentions(target)
-        members, limit = items(collection), self.effort + max(effort, LOOP_EFFORT)
-        for member in [members.item] if isinstance(members, Some) else members:
+        limit = self.effort + max(effort, LOOP_EFFORT)
+        for member in stand_ins(collection):
             too_long = self.effort > limit
             self.assign(target, UNKNOWN if too_long else member, target)
             yield

@@ -33,7 +33,7 @@ def renderings(template: str) -> list[str]:
     except TemplateSyntaxError:  # as for an array, such as '{{1, 2}, {3, 4}}'
         return [template]
     has_else = any(piece.kind == "block" and piece.words[:1] == ["else"] for piece in pieces)
-    return [_render(pieces, passes) for passes in [True, False][: 1 + has_else]]
+    return [_render(pieces, passes) for passes in ((True, False) if has_else else (True,))]
 
 
 def _pieces(template: str) -> Iterator[_Piece]:

@@ -9,6 +9,7 @@ from graphlib import TopologicalSorter
 from sqlglot import exp
 
 from ground.lineage.relation import (
+    OPAQUE,
     Field,
     Relation,
     combine,
@@ -23,8 +24,6 @@ from ground.lineage.sql.scope import Member, Scope
 from ground.model.flow import STAR, Step
 
 READS_FILES = re.compile(r"read_\w+|\w+_scan|st_read|file|s3|url|hdfs|gcs|cloud_files", re.I)
-# Rows of which nothing is known.
-OPAQUE = Relation((Field(STAR, {}),))
 
 
 def query(node: exp.Expr, outer: Scope) -> Relation:
@@ -104,13 +103,10 @@ def _set_operation(node: exp.Expr, scope: Scope) -> Relation:
     for operation in reversed(operations):
         other = query(operation.expression, scope)
         if isinstance(operation, exp.Except):
-            rows, step = (
-                stack_by_position(parts),
-                Step("EXCEPT", *scope.context.lines(operation.expression)),
-            )
-            parts = [
-                combine([rows, other], rows.fields).filtered(derive(other.all_sources(), step))
-            ]
+            rows = stack_by_position(parts)
+            step = Step("EXCEPT", *scope.context.lines(operation.expression))
+            excluded = derive(other.all_sources(), step)
+            parts = [combine([rows, other], rows.fields).filtered(excluded)]
         elif operation.args.get("by_name"):
             parts = [stack_by_name([stack_by_position(parts), other])]
         else:

@@ -1,6 +1,7 @@
 """Follow a script's statements in order, as one connection to a database would run them."""
 
 from contextlib import AbstractContextManager, nullcontext
+from itertools import chain
 
 from sqlglot.errors import SqlglotError
 
@@ -38,9 +39,8 @@ class Session:
         check_length(len(sql))
         dialects = candidates(sql, dialect)
         rows = None
-        for statement in (
-            each for text in plain_sql(sql) for each in split(text, line, dialects, self.ledger)
-        ):
+        scripts = (split(text, line, dialects, self.ledger) for text in plain_sql(sql))
+        for statement in chain.from_iterable(scripts):
             if statement.nesting > MAX_NESTING:
                 problem = f"nesting is {statement.nesting:,} deep, and the limit is {MAX_NESTING}"
                 self.ledger.report(statement.line, problem)

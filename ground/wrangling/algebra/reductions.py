@@ -1,7 +1,7 @@
 """Reductions: each strips one dimension, and gives a value for each member of the one above."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -102,9 +102,7 @@ def _array(groups: _Groups) -> pa.Array:
 def _join(groups: _Groups) -> pa.Array:
     text = to_text(groups.values)
     defined = np.asarray(text.is_valid())
-    present = _Groups(
-        text.filter(defined), groups.owners[defined], groups.count, groups.dimension, groups.layout
-    )
+    present = replace(groups, values=text.filter(defined), owners=groups.owners[defined])
     return pc.binary_join(_array(present), ", ")
 
 

@@ -8,7 +8,18 @@ import click
 
 from ground_api.cli.commands.browse import unless_empty
 from ground_api.cli.shell import TIME, catalog, limit_option, main, prints, suggest
-from ground_api.cli.text import bold, cell, clipped, counted, dim, more, safe, table, unified
+from ground_api.cli.text import (
+    at_line,
+    bold,
+    cell,
+    clipped,
+    counted,
+    dim,
+    more,
+    safe,
+    table,
+    unified,
+)
 
 if TYPE_CHECKING:
     from ground.model.blame import Blame, Cause, Impact, Suspect
@@ -27,9 +38,7 @@ def _verdict(blame: "Blame") -> str:
     if blame.origin is None:
         return bold("unknown")
     if blame.verdict == "transform":
-        return f"{bold('transform')}: {safe(blame.origin.name)}" + (
-            f":{blame.line}" if blame.line else ""
-        )
+        return f"{bold('transform')}: {at_line(blame.origin.name, blame.line)}"
     return f"{bold('source')}: {safe(blame.origin)}" + (f", row {blame.row:,}" if blame.row else "")
 
 
@@ -39,8 +48,8 @@ def _blame(blame: "Blame") -> Iterator[str]:
     if blame.path:
         yield f"\n  {safe(blame.path[0].source)}"
     for edge in blame.path:
-        via = f"{edge.via.name}{f':{edge.line}' if edge.line else ''}" if edge.via else edge.how
-        yield dim(f"    │ {safe(via)}  {clipped(edge.expression)}")
+        via = at_line(edge.via.name, edge.line) if edge.via else edge.how
+        yield dim(f"    │ {via}  {clipped(edge.expression)}")
         yield f"  {safe(edge.target)}"
     if blame.diff:
         yield ""

@@ -104,7 +104,7 @@ def _unresolved(found: list["Unresolved"]) -> Iterator[str]:
 
 def _some(names: tuple[str, ...]) -> list[str]:
     rest = len(names) - SHOWN_USERS
-    return [*names[:SHOWN_USERS], *[f"and {rest:,} more"] * (rest > 0)]
+    return [*names[:SHOWN_USERS], f"and {rest:,} more"] if rest > 0 else list(names)
 
 
 @main.command()

@@ -60,7 +60,8 @@ def _figure(change: "FigureChange") -> tuple[object, ...]:
 def _differences(found: "Diff | list[ItemChange]") -> Iterator[str]:
     if isinstance(found, list):
         yield from table(("change", "name", "kind"), ((c.state, c.name, c.kind) for c in found))
-        yield from () if found else ["Nothing changed."]
+        if not found:
+            yield "Nothing changed."
         return
     yield f"{bold(found.name)}: {found.before or 'nothing'} → {found.after}"
     before, after = found.tags.before, found.tags.after
@@ -77,10 +78,10 @@ def _differences(found: "Diff | list[ItemChange]") -> Iterator[str]:
     ]
     yield from table(("what", "of", "before", "after", "leap"), rows)
     yield from unified(found.text or "")
-    if found.removed or not (rows or found.text):
-        yield (
-            "It was removed." if found.removed else dim("No difference in schema, figures or tags.")
-        )
+    if found.removed:
+        yield "It was removed."
+    elif not (rows or found.text):
+        yield dim("No difference in schema, figures or tags.")
 
 
 @main.command()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ground_api.cli.shell import as_of_option, catalog, given, main, prints
-from ground_api.cli.text import bold, clipped, dim, safe
+from ground_api.cli.text import at_line, bold, clipped, dim, safe
 
 if TYPE_CHECKING:
     from ground.model.lineage import Lineage, LineageEdge, Place
@@ -62,7 +62,7 @@ def _key(place: "Place") -> Key:
 
 
 def _how(edge: "LineageEdge") -> str:
-    via = f"via {safe(edge.via.name)}" + (f":{edge.line}" if edge.line else "") if edge.via else ""
+    via = f"via {at_line(edge.via.name, edge.line)}" if edge.via else ""
     notes = [via, clipped(edge.expression), "(picks rows)" * edge.indirect]
     known = "" if edge.how == "inferred" else f"({edge.caveat or edge.how})"
     return "  ".join(filter(None, [*notes, known]))

@@ -44,7 +44,8 @@ def _flow(flow: "Flow") -> Iterator[str]:
         )
         for m in flow.mappings
     ]
-    yield from [""] * bool(rows)
+    if rows:
+        yield ""
     yield from table(["column", "from", "line", "through"], rows)
     yield from (dim(f"unresolved  {safe(problem)}") for problem in flow.unresolved)
 

@@ -6,12 +6,12 @@ from typing import Any
 from flask import Blueprint, abort, redirect, render_template, request, url_for
 from werkzeug import Response
 
+from ground.catalog.datasets import entry_fields
 from ground.catalog.governance.glossary import TERM
-from ground.model import dataset as tag
 from ground.model.dataset import Dataset, Entry
 from ground.model.errors import Invalid
 from ground.model.graph import Item
-from ground.model.tags import NO_TAGS, Tags, parse_tag
+from ground.model.tags import parse_tag
 from ground_api.web.visit import as_of, asked, asked_number, catalog, to, written
 from ground_api.web.wording import matches
 
@@ -63,23 +63,10 @@ def subject_of(name: str) -> Subject:
     if item.type == "script" and item.heads:
         return Subject(item, catalog().script(item.id, when, version))
     states = [catalog().version(version)] if version else catalog().history(item.id, when, 1)
-    if states and states[0].item != item.id:
+    state = next(iter(states), None)
+    if state and state.item != item.id:
         abort(404, f'{item.key} has no version "{version}".')
-    if not states:
-        return Subject(item, Entry(id=item.id, name=item.key, version=None, tags=NO_TAGS))
-    state, said = states[0], states[0].tags.written()
-    said.pop(tag.DESCRIPTION, None)
-    entry = Entry(
-        id=item.id,
-        name=state.tags.get(tag.NAME, item.key),
-        version=state.id,
-        time=state.time,
-        description=tag.description_of(state),
-        owner=said.pop(tag.OWNER, None),
-        tags=Tags(said),
-        removed=state.removed,
-    )
-    return Subject(item, entry)
+    return Subject(item, Entry(**entry_fields(item.id, item.key, state)))
 
 
 @pages.get("/item/<path:name>")
