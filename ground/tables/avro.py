@@ -7,9 +7,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from ground.model.errors import needs_extra
-from ground.tables.columnar import typed_table
+from ground.model.errors import LimitExceeded, needs_extra
+from ground.tables.avro_blocks import unpacked_pieces
+from ground.tables.columnar import BATCH_BYTES, typed_table
 from ground.tables.files import File
+from ground.tables.limits import SYMBOL_LENGTH
 from ground.tables.table import Table
 
 BATCH_RECORDS = 8192  # each is held as Python objects on the way
@@ -48,8 +50,8 @@ def open_avro(file: File) -> Table:
     schema = pa.schema(kind if is_record else [("value", kind)])
 
     def scan(wanted: list[int]) -> Iterator[pa.RecordBatch]:
-        with file.open() as stream:
-            records = map(_or_none(convert), fastavro.reader(stream))
+        for piece in unpacked_pieces(file, BATCH_BYTES):
+            records = map(_or_none(convert), fastavro.reader(piece))
             while some := list(islice(records, BATCH_RECORDS)):
                 values = pa.array(some, kind)
                 columns = values.flatten() if is_record else [values]
@@ -81,6 +83,8 @@ def _compound(schema: dict[str, Any], named: dict[str, Mapping]) -> Mapping:
             return pa.string(), str
         case logical, _ if logical in TYPES:
             return TYPES[logical], _same
+        case _, "enum" if max(map(len, schema["symbols"]), default=0) > SYMBOL_LENGTH:
+            raise LimitExceeded(f"an enum has a symbol past the limit of {SYMBOL_LENGTH:,} letters")
         case _, "array":
             kind, convert = _mapping(schema["items"], named)
             return pa.list_(kind), lambda items: [*map(_or_none(convert), items)]

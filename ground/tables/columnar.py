@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from ground.model.errors import Invalid, Unreadable
+from ground.tables import expansion
 from ground.tables.files import File, seekable
-from ground.tables.limits import MEGABYTE, check_grid
+from ground.tables.limits import MEGABYTE, check_grid, check_piece
 from ground.tables.table import BATCH_ROWS, Table, column_names
 
 BATCH_BYTES = 8 * MEGABYTE
@@ -17,6 +18,8 @@ CELL_BYTES = 16  # what a cell may take in memory, however small the file makes 
 # ASCII is told at a tenth of the cost of UTF-8, unless the batch is a slice of far more text.
 SKIMMED_BYTES, FIRST_BEYOND_ASCII = 2 * BATCH_BYTES, 128
 CODED_CELL_BYTES = 3  # a plain cell takes four for its length alone
+# Looking into its dictionaries costs a file a fifth of its reading, so a large one is trusted.
+SMALL_BYTES = 16 * MEGABYTE
 
 # Yields the columns at these positions, in that order.
 ScanByPosition = Callable[[list[int]], Iterable[pa.RecordBatch]]
@@ -124,10 +127,16 @@ def open_parquet(file: File) -> Table:
     with _random_access(file) as stream:
         opened = parquet.ParquetFile(stream)
         schema, metadata = opened.schema_arrow, opened.metadata
-    size = sum(metadata.row_group(n).total_byte_size for n in range(metadata.num_row_groups))
-    row_bytes = max(1, CELL_BYTES * len(schema), size // max(1, metadata.num_rows))
-    batch_rows = max(1, min(BATCH_ROWS, BATCH_BYTES // row_bytes))
-    coded = _coded_columns(metadata)
+        groups = [metadata.row_group(n) for n in range(metadata.num_row_groups)]
+        for group in groups:
+            packed = sum(chunk.total_compressed_size for chunk in expansion.chunks_of(group))
+            check_piece("row group", packed, expansion.row_group_bytes(group))
+        size = sum(group.total_byte_size for group in groups)
+        row_bytes = max(1, CELL_BYTES * len(schema), size // max(1, metadata.num_rows))
+        batch_rows = max(1, min(BATCH_ROWS, BATCH_BYTES // row_bytes))
+        coded = _coded_columns(metadata)
+        if file.size <= SMALL_BYTES:
+            coded += expansion.swelling_columns(stream, metadata, coded, batch_rows)
 
     def scan(wanted: list[int]) -> Iterator[pa.RecordBatch]:
         names = [schema.names[position] for position in wanted]
@@ -138,6 +147,7 @@ def open_parquet(file: File) -> Table:
                 stream, read_dictionary=coded, pre_buffer=False, buffer_size=MEGABYTE
             )
             for batch in opened.iter_batches(batch_rows, columns=names if by_name else None):
+                check_piece("row group", file.size, expansion.decoded_bytes(batch))
                 yield batch.select(names if by_name else wanted)
 
     return typed_table(schema, scan, size)
@@ -147,10 +157,9 @@ def _coded_columns(metadata: Any) -> list[str]:
     """Flat string columns of few values. Reading any other as a dictionary is twice as slow."""
     if not metadata.num_row_groups:
         return []
-    chunks = map(metadata.row_group(0).column, range(metadata.num_columns))
     return [
         chunk.path_in_schema
-        for chunk in chunks
+        for chunk in expansion.chunks_of(metadata.row_group(0))
         if chunk.physical_type == "BYTE_ARRAY"
         and "." not in chunk.path_in_schema
         and chunk.total_uncompressed_size < CODED_CELL_BYTES * chunk.num_values
@@ -167,7 +176,10 @@ def open_orc(file: File) -> Table:
                 yield opened.read_stripe(stripe).select(wanted)
 
     with _random_access(file) as stream:
-        return typed_table(orc.ORCFile(stream).schema, scan, file.size)
+        opened = orc.ORCFile(stream)
+        packed = opened.content_length // max(1, opened.nstripes)
+        check_piece("stripe", packed, expansion.stripe_bytes(opened))
+        return typed_table(opened.schema, scan, file.size)
 
 
 def open_arrow(file: File) -> Table:
@@ -183,6 +195,7 @@ def open_arrow(file: File) -> Table:
             )
             for batch in batches:
                 batch.validate(full=True)  # IPC is trusted as it is, and damage would crash us
+                check_piece("batch", file.size, expansion.decoded_bytes(batch))
                 yield batch.select(wanted)
 
     with _random_access(file) as stream:

@@ -51,10 +51,10 @@ def workbook(**sheets):
     return out.getvalue()
 
 
-def avro(fields, records):
+def avro(fields, records, **options):
     out = io.BytesIO()
     named = [{"name": name, "type": kind} for name, kind in fields.items()]
-    fastavro.writer(out, {"type": "record", "name": "row", "fields": named}, records)
+    fastavro.writer(out, {"type": "record", "name": "row", "fields": named}, records, **options)
     return out.getvalue()
 
 
