@@ -86,6 +86,19 @@ def test_a_code_beside_a_numbered_key_is_linked_to_and_its_near_copy_is_not(embe
     assert stated(embedded.links("pay")) == ["pay.csv.player_id foreign_key people.csv.player_id"]
 
 
+def test_a_table_does_not_refer_to_a_summary_that_was_made_from_it(embedded, lake):
+    codes = [f"DR-{n:03}" for n in range(30)]
+    visits, totals = {"doctor_id": codes * 3, "fee": 5}, {"doctor_id": codes, "paid": 15}
+    embedded.crawl(save(lake, visits=visits, totals=totals))
+    assert embedded.links("visits")
+
+    summing = "CREATE TABLE totals AS SELECT doctor_id, SUM(fee) AS paid FROM visits GROUP BY 1"
+    (lake / "sum.sql").write_text(summing)
+    embedded.crawl(lake)
+
+    assert embedded.links("visits") == embedded.links("totals") == []
+
+
 def test_a_link_is_an_edge_that_keeps_its_history(embedded, lake, cli):
     tables = shop()
     embedded.crawl(save(lake, **tables))

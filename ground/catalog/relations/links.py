@@ -1,19 +1,21 @@
 """Strong links between tables, kept as versioned edges."""
 
 from collections.abc import Collection
-from functools import partial
+from functools import cache, partial
+from itertools import filterfalse, islice
 
 from xxhash import xxh3_64_hexdigest
 
 from ground.catalog.context import Context
-from ground.catalog.metamodel.items import edges_at
+from ground.catalog.metamodel.items import edges_at, locate
 from ground.catalog.names import NAMES, names_of, resolve
 from ground.catalog.operation import operation
 from ground.catalog.records import Space
+from ground.catalog.tracing.lineage import walk
 from ground.catalog.transaction import Transaction
 from ground.model.codec import encode
 from ground.model.graph import End, Item, Span, Version
-from ground.model.lineage import Place
+from ground.model.lineage import Direction, Place
 from ground.model.match import StrongLink
 from ground.model.page import Limit, Page, window
 from ground.storage.ports import GraphStore
@@ -24,6 +26,7 @@ SOURCE_COLUMN, TARGET_COLUMN = "ground.source_column", "ground.target_column"
 
 LINKED_UP_TO = Space("linked_up_to", int)  # one record: the last commit whose tables are linked
 TABLES_AT_ONCE = 500
+DERIVED_STEPS = 6  # how far along the lineage one table is known to be made from another
 ENDS: tuple[End, ...] = ("source", "target")
 
 
@@ -32,7 +35,24 @@ def links(
     ctx: Context, name: str, limit: Limit | None = None, cursor: str | None = None
 ) -> Page[StrongLink]:
     """The likely foreign keys, copies and subsets that have a dataset at either end."""
-    return window(links_of(ctx.store, [resolve(ctx.store, name, "dataset").id]), limit, cursor)
+    item = locate(ctx.store, resolve(ctx.store, name, "dataset").id)
+    related = cache(partial(kin, ctx.store, item))
+
+    def is_backwards(link: StrongLink) -> bool:
+        """A summary holds the keys of the table that it was made from, and is not their home."""
+        if link.kind != "foreign_key":
+            return False
+        if link.source.id == item.id:
+            return link.target.id in related("downstream")
+        return link.source.id in related("upstream")
+
+    return window(list(filterfalse(is_backwards, links_of(ctx.store, [item.id]))), limit, cursor)
+
+
+def kin(store: GraphStore, item: Item, direction: Direction) -> set[str]:
+    """The ids of the tables that one is made from, or that are made from it."""
+    levels = islice(walk(store, item, None, direction), DERIVED_STEPS)
+    return {crossing.far(direction)[0] for level in levels for crossing in level}
 
 
 def links_of(store: GraphStore, ids: Collection[str]) -> list[StrongLink]:
