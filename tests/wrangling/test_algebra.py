@@ -266,3 +266,16 @@ def test_any_text_gives_an_answer_or_a_plain_error(words):
         assert str(error).endswith((".", "?"))
     else:
         answer.validate(full=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("SELECT COUNT(*) n FROM t", "AS before a new name"),
+        ("SELECT a FROM raw/orders.csv", "in double quotes"),
+        ("SELECT a FROM 'orders.csv'", "in double quotes"),
+    ],
+)
+def test_a_habit_of_other_dialects_is_told_what_to_write(text, advice):
+    with pytest.raises(ground.GroundError, match=advice):
+        ground.query(text)

@@ -41,6 +41,8 @@ _BINDING = {
 _SYNONYMS = {"==": "=", "<>": "!=", "AVG": "AVERAGE", "COALESCE": "??", "CONCAT": "||"}
 _CONSTANTS = {"TRUE": True, "FALSE": False, "NULL": None}
 _RESERVED = {"SELECT", "FROM", "WHERE", "AS", "AND", "OR", "WHEN", "THEN", "ELSE"}
+_CLAUSES = ("FROM", "WHERE", "GROUP", "ORDER", "LIMIT")
+_SOURCE = 'a word, or a name in double quotes such as "raw/orders.csv",'
 
 
 @lru_cache(maxsize=1024)
@@ -115,14 +117,22 @@ class _Parser:
         name = _natural_name(expression) or tokens.text[start : tokens.next.start].strip()
         if tokens.skip(".", "*"):
             return Output(expression, name, spread=True)
-        return Output(expression, self._name() if tokens.skip("AS") else name)
+        if tokens.skip("AS"):
+            return Output(expression, self._name())
+        if tokens.next.kind in ("word", "quoted") and not any(map(tokens.at, _CLAUSES)):
+            raise tokens.wanted("a comma, or AS before a new name,")
+        return Output(expression, name)
 
     def _source(self) -> str | Query:
-        if not self._tokens.skip("("):
-            return self._name()
-        inner = self.query()
-        self._tokens.expect(")")
-        return inner
+        tokens = self._tokens
+        if tokens.skip("("):
+            inner = self.query()
+            tokens.expect(")")
+            return inner
+        name = self._name(or_else=_SOURCE)
+        if any(map(tokens.at, "./-")):
+            raise tokens.wanted(_SOURCE)
+        return name
 
     def _ordering(self) -> Ordering:
         expression = self.expression()
