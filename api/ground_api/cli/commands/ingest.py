@@ -73,6 +73,8 @@ def _troubles(report: "Report") -> Iterator[str]:
 
 
 def _report(report: "Report") -> Iterator[str]:
+    from ground.model.names import language_of
+
     yield from summary(report)
     if names := [*report.flagged, *report.changed, *report.added]:
         yield "\nNext:"
@@ -80,7 +82,8 @@ def _report(report: "Report") -> Iterator[str]:
             yield f"  {suggest('causes')}"
         if report.changed:
             yield f"  {suggest('diff', report.changed[0])}"
-        yield f"  {suggest('show', names[0])}"
+        tables = (name for name in names if not language_of(name))
+        yield f"  {suggest('show', next(tables, names[0]))}"
         yield f"  {suggest('search', 'WORDS')}"
 
 
