@@ -14,7 +14,7 @@ from ground.profiling.sampling import Sampler
 from ground.profiling.spill import Spill
 from ground.tables import Table
 from ground.tables.buffers import size_of
-from ground.tables.threads import in_parallel, thread_count
+from ground.tables.threads import in_parallel, thread_count, together
 
 # What all columns together may hold, as counts and as cells that wait to be counted.
 BUDGET = 48 << 20
@@ -33,27 +33,16 @@ def count_table(table: Table) -> TableCounts:
     digest, sampler = TableDigest(len(table.schema)), Sampler(table)
     with ExitStack() as on_failure:
         spill = on_failure.enter_context(Spill())
-        rows, columns = count_columns(table, spill, [digest.add, sampler.add])
+        rows, lanes = _stream(table, spill, [digest.add, sampler.add])
+        sample, columns = together(sampler.sample, lambda: _finish(lanes, rows), rows=rows)
         on_failure.pop_all()
-    return TableCounts(rows, digest.hex(), columns, *sampler.sample(), table.notes, spill)
+    return TableCounts(rows, digest.hex(), columns, *sample, table.notes, spill)
 
 
-def count_columns(
-    table: Table, spill: Spill, watchers: Sequence[Callable[[pa.RecordBatch], None]] = ()
-) -> tuple[int, tuple[ColumnCounts, ...]]:
-    """The number of rows and each column's counts. Each of `watchers` sees every batch too."""
-    lanes = [_Lane(counter_for(field, table, spill)) for field in table.schema]
-    rows = 0
-    with ThreadPoolExecutor(thread_count()) as pool:
-        for batch in table.batches(coded=True):
-            if rows:  # counting begins when a second batch does, so a small table starts no thread
-                _dispatch(lanes, pool)
-            rows += batch.num_rows
-            for watch in watchers:
-                watch(batch)
-            for lane, cells in zip(lanes, batch.columns, strict=True):
-                lane.hold(cells if is_coded(cells) else countable(cells))
-    return rows, tuple(in_parallel(lambda lane: lane.finish(rows), lanes, rows=rows))
+def count_columns(table: Table, spill: Spill) -> tuple[int, tuple[ColumnCounts, ...]]:
+    """The number of rows and each column's counts. Raises as `count_table` does."""
+    rows, lanes = _stream(table, spill)
+    return rows, _finish(lanes, rows)
 
 
 class _Lane:
@@ -104,6 +93,28 @@ class _Lane:
     def _count(self, chunks: list[pa.Array], room: int) -> None:
         if chunks:
             self._counter.add([c.drop_null() if c.null_count else c for c in chunks], room)
+
+
+def _stream(
+    table: Table, spill: Spill, watchers: Sequence[Callable[[pa.RecordBatch], None]] = ()
+) -> tuple[int, list[_Lane]]:
+    """Pass the rows through a lane for each column. Each of `watchers` sees every batch too."""
+    lanes = [_Lane(counter_for(field, table, spill)) for field in table.schema]
+    rows = 0
+    with ThreadPoolExecutor(thread_count()) as pool:
+        for batch in table.batches(coded=True):
+            if rows:  # counting begins when a second batch does, so a small table starts no thread
+                _dispatch(lanes, pool)
+            rows += batch.num_rows
+            for watch in watchers:
+                watch(batch)
+            for lane, cells in zip(lanes, batch.columns, strict=True):
+                lane.hold(cells if is_coded(cells) else countable(cells))
+    return rows, lanes
+
+
+def _finish(lanes: Sequence[_Lane], rows: int) -> tuple[ColumnCounts, ...]:
+    return tuple(in_parallel(lambda lane: lane.finish(rows), lanes, rows=rows))
 
 
 def _dispatch(lanes: Sequence[_Lane], pool: ThreadPoolExecutor) -> None:

@@ -8,7 +8,7 @@ import pyarrow as pa
 from ground.profiling.hashing import STEP, mix
 from ground.profiling.remembering import REMEMBERED_BYTES
 from ground.tables import Table
-from ground.tables.buffers import Integers
+from ground.tables.buffers import Floats, Integers
 from ground.tables.threads import in_parallel
 
 # A table within both bounds is kept whole. A larger one keeps between half of that and all of it.
@@ -19,12 +19,18 @@ SAMPLE_BYTES = 16 << 20
 class _Rows(NamedTuple):
     batch: pa.RecordBatch
     places: Integers
+    lots: Floats
 
 
 def drawn(rows: Integers, fraction: float) -> Integers:
     """The places in `rows` of those drawn. A smaller fraction draws a subset of a larger one's."""
-    lots = mix((rows.view(np.uint64) + 1) * STEP) >> 11
-    return np.flatnonzero(lots < int(fraction * 2**53))
+    return np.flatnonzero(_lots(rows) < fraction)
+
+
+def _lots(rows: Integers) -> Floats:
+    """A number from 0 to 1 for each row, the same every time."""
+    bits = mix((rows.view(np.uint64) + 1) * STEP) >> 11
+    return bits.view(np.int64).astype(np.float64) / 2**53
 
 
 class Sampler:
@@ -41,7 +47,8 @@ class Sampler:
 
     def add(self, batch: pa.RecordBatch) -> None:
         first, self._seen = self._seen, self._seen + batch.num_rows
-        self._keep(self._drawn_from(_Rows(batch, np.arange(first, self._seen))))
+        places = np.arange(first, self._seen)
+        self._keep(self._drawn_from(_Rows(batch, places, _lots(places))))
         if self._fraction < 1 or self._bytes > self._patience:
             self._thin()
 
@@ -49,29 +56,27 @@ class Sampler:
         """The rows drawn, and where each is in the stream."""
         self._thin()
         sample = pa.Table.from_batches([rows.batch for rows in self._kept], self._schema)
-        return sample.combine_chunks() if self._fraction < 1 else sample, self._places()
+        places = np.concatenate([np.zeros(0, np.int64), *(rows.places for rows in self._kept)])
+        return sample.combine_chunks() if self._fraction < 1 else sample, places
 
     def _thin(self) -> None:
         while self._rows > SAMPLE_ROWS or (self._bytes > SAMPLE_BYTES and self._rows > 1):
-            places = self._places()
             self._fraction /= 2
-            while len(places := places[drawn(places, self._fraction)]) > SAMPLE_ROWS:
+            lots = np.concatenate([rows.lots for rows in self._kept])
+            while np.count_nonzero(lots < self._fraction) > SAMPLE_ROWS:
                 self._fraction /= 2
             earlier, self._kept, self._rows, self._bytes = self._kept, [], 0, 0
             for rows in in_parallel(self._drawn_from, earlier):
                 self._keep(rows)
 
-    def _places(self) -> Integers:
-        return np.concatenate([np.zeros(0, np.int64), *(rows.places for rows in self._kept)])
-
     def _drawn_from(self, rows: _Rows) -> _Rows:
-        batch, places = rows
+        batch, places, lots = rows
         if self._fraction < 1:
-            chosen = drawn(places, self._fraction)
-            batch, places = batch.take(chosen), places[chosen]
+            chosen = np.flatnonzero(lots < self._fraction)
+            batch, places, lots = batch.take(chosen), places[chosen], lots[chosen]
         if batch.schema != self._schema:  # some columns came in dictionaries
             batch = batch.cast(self._schema)
-        return _Rows(batch, places)
+        return _Rows(batch, places, lots)
 
     def _keep(self, rows: _Rows) -> None:
         if len(rows.places):

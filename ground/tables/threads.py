@@ -1,17 +1,19 @@
 """Work on large arrays, spread over the cores. numpy and Arrow release Python's lock."""
 
+import operator
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Other = TypeVar("Other")
 
 # Each thread holds a working set of its own, so this bounds memory on a large machine.
 MAX_THREADS = 4
@@ -53,6 +55,14 @@ def in_parallel(
     pool = ThreadPoolExecutor(thread_count(), initializer=lambda: setattr(_worker, "pool", pool))
     with pool:
         return list(pool.map(work, items))
+
+
+def together(
+    one: Callable[[], Result], other: Callable[[], Other], *, rows: int = THREADED_ROWS
+) -> tuple[Result, Other]:
+    """Both results, so that one job can work while the other holds Python's lock or is alone."""
+    results: list[Any] = in_parallel(operator.call, [one, other], rows=rows)
+    return results[0], results[1]
 
 
 def _sharing(pool: Executor, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

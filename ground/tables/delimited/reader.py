@@ -1,5 +1,6 @@
 """A delimited file as a Table: find its layout from the start, then parse it in blocks."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
@@ -132,18 +133,19 @@ def _start(source: Text) -> tuple[bytes, bool]:
     text = b""
     with closing(source.chunks(BLOCK_BYTES)) as chunks:
         for chunk in chunks:
-            if text and (len(text) > RECORD_BYTES or _line_ends(text) > GLANCE_LINES):
+            if text and (len(text) > RECORD_BYTES or _has_lines(text, GLANCE_LINES + 1)):
                 break
             text += chunk
         else:
             return text, True
-    if _line_ends(text) < 2:
+    if not _has_lines(text, 2):
         raise LimitExceeded(f"a row is longer than the limit of {RECORD_BYTES // MEGABYTE} MB")
     return text, False
 
 
-def _line_ends(text: bytes) -> int:
-    return text.count(b"\n") or text.count(b"\r")
+def _has_lines(text: bytes, count: int) -> bool:
+    ends = re.finditer(b"\n" if b"\n" in text else b"\r", text)
+    return len(list(islice(ends, count))) == count
 
 
 def _study(text: bytes, whole: bool, pinned: Layout) -> tuple[Plan, Block, tuple[str, ...]]:
@@ -163,7 +165,9 @@ def _study(text: bytes, whole: bool, pinned: Layout) -> tuple[Plan, Block, tuple
 def _body(text: bytes, whole: bool, plan: Plan) -> tuple[bytes, tuple[str, ...]]:
     if whole:
         return _without_foot(text[plan.offset :], plan)
-    return text[plan.offset : plan.dialect.last_record_end(text, len(text))], ()
+    rows = text[plan.offset :]  # the pass parses them again, so a few will do
+    end = plan.dialect.last_record_end(rows, min(len(rows), STUDY_BYTES))
+    return rows[: end or plan.dialect.last_record_end(rows, len(rows))], ()
 
 
 def _plan(text: bytes, whole: bool, lines: int, pinned: Layout) -> Plan:
