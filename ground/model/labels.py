@@ -1,7 +1,8 @@
 """Labels on columns that hold personal data or secrets, and what stands in for their values."""
 
+import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 PERSONAL, SECRET = "personal", "secret"
@@ -17,6 +18,21 @@ class Label:
 
     name: str
     how: Literal["recognised", "inherited", "marked"]
+
+
+@dataclass(frozen=True, slots=True)
+class Seal:
+    """What a crawl withholds new columns' values under, until it knows which labels they inherit.
+
+    The `key` is never stored. If the crawl `rewires` lineage, the old columns are in doubt too.
+    """
+
+    key: str = field(repr=False)
+    rewires: bool = False
+
+    @classmethod
+    def new(cls, *, rewires: bool = False) -> "Seal":
+        return cls(os.urandom(32).hex(), rewires)
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from ground.model.discrepancy import Findings
 from ground.model.flow import Language
+from ground.model.labels import Seal
 from ground.model.names import PART
 from ground.model.profile import Profile
 from ground.model.sketch import TableSketch
@@ -76,12 +77,17 @@ class Seen:
 
 @dataclass(frozen=True, slots=True)
 class Crawl:
-    """A crawl that has begun: its number, what it should find, and how to analyse tables."""
+    """A crawl that has begun: its number, what it should find, and how to analyse tables.
+
+    `has_lineage` and `has_labels` are said of the whole catalog.
+    """
 
     source: Source
     number: int
     known: dict[str, Seen]
     analysis: dict[str, Any]
+    has_lineage: bool
+    has_labels: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +96,7 @@ class Task:
 
     `vanished` has the URIs of things of the same size that are gone, one of which it may be.
     `written` has any tags that a person gave with it. `follows` is the last crawl to have
-    recorded it when this one began.
+    recorded it when this one began. Without a `seal`, no label can spread to it.
     """
 
     source: Source
@@ -100,6 +106,7 @@ class Task:
     vanished: tuple[str, ...] = ()
     written: Tags | None = None
     follows: int = 0
+    seal: Seal | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +120,7 @@ class Job:
     crawl: int
     tasks: list[Task]
     missing: list[str]
+    key: str | None = field(repr=False)  # that of the tasks' seal
     wait: bool = True
 
 

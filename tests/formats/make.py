@@ -24,6 +24,7 @@ from ground.catalog.quality.waiting import notice
 from ground.catalog.records import Space
 from ground.model.dataset import Declared
 from ground.model.graph import FORMAT_VERSION, Reference
+from ground.model.labels import Seal
 from ground.model.observation import Code, Outcome, Task
 from ground.model.project import Exposure, Manifest, Model, Relation
 from ground.model.usage import Use
@@ -163,12 +164,11 @@ def _model(catalog):
 
 def _leave_unfinished(catalog, lake):
     """A crawl that was cut off, with what a cluster keeps of one."""
-    (lake / "daily.csv").write_text(orders(40))
+    (lake / "daily.csv").write_text(orders(40).replace("code", "kind", 1))
     crawler = crawler_for(str(lake / "daily.csv"), catalog.connection.settings)
     crawl, [seen] = catalog.begin_crawl(crawler.uri), crawler.observe()
-    catalog.record(
-        [Reader(crawler, catalog.connection.settings)(Task(crawl.source, crawl.number, seen, ""))]
-    )
+    task = Task(crawl.source, crawl.number, seen, "", seal=Seal.new())
+    catalog.record([Reader(crawler, catalog.connection.settings)(task)])
 
     def hand_over(tx):
         tx.put(

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from ground.catalog.governance.evidence import LABELS, masking
 from ground.catalog.governance.masking import masked_names
 from ground.catalog.governance.recognising import is_sensitive, label_by_name
+from ground.catalog.governance.withholding import WITHHELD
 from ground.model.credentials import MASK
 from ground.model.labels import Label
 from ground.model.telltales import HINTS
@@ -26,13 +27,16 @@ HINT = "|".join(
 def mask_table(store: GraphStore, dataset: str, table: Table) -> Table:
     """A dataset's rows, with `***` in its labelled columns and for any other sensitive text.
 
-    A column that has come since the last crawl is judged by its name.
+    A column that has come since the last crawl is judged by its name. While a crawl
+    withholds the dataset's values, every column is hidden.
     """
     if renamed := masked_names(table.schema.names):
         table = with_names(table, [renamed.get(name, name) for name in table.schema.names])
     named = {name: label_by_name(name) for name in table.schema.names}
     labels = {name: Label(label, "recognised") for name, label in named.items() if label}
-    hidden = masking(labels | (LABELS.get(store, dataset) or {}))
+    hidden = set(masking(labels | (LABELS.get(store, dataset) or {})))
+    if WITHHELD.get(store, dataset):
+        hidden.update(table.schema.names)
 
     def scan(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         for batch in table.batches(columns):

@@ -24,6 +24,7 @@ from ground.model.dataset import COLUMN_COMMENTS
 from ground.model.labels import ORDINARY, Label
 from ground.model.observation import Content
 from ground.model.tags import Tags
+from ground.storage.ports import GraphStore
 
 LABELS = Space("labels", dict[str, Label])  # by dataset, then column. They cover all its versions.
 SALTS = Space("salts", bytes)
@@ -66,6 +67,10 @@ def admit(tx: Transaction, id: str, content: Content, *, new: bool = False) -> C
 def mask_of(tx: Transaction, id: str) -> Mask:
     """The mask for what is found in a dataset after it has arrived."""
     return Mask(masking(tx.get(LABELS, id) or {}), _salt(tx))
+
+
+def has_labels(store: GraphStore) -> bool:
+    return next(LABELS.scan(store), None) is not None
 
 
 def masking(labels: Mapping[str, Label]) -> dict[str, str]:

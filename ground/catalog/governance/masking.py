@@ -94,9 +94,9 @@ class Mask:
             return text
         from ground.structure.shapes import shape_of
 
-        shape = shape_of(text)
-        telling = self.labels.get(column or "") == SECRET or len(shape) > LONGEST_SHAPE
-        return str(StandIn(self._pseudonym(value_key(text)), None if telling else shape))
+        shape = "" if self.labels.get(column or "") == SECRET else shape_of(text)
+        shown = shape if len(shape) <= LONGEST_SHAPE else None
+        return str(StandIn(self._pseudonym(value_key(text)), shown))
 
     def _hides(self, column: str | None, text: str) -> bool:
         return (column in self.labels or is_sensitive(text)) and not StandIn.parse(text)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from ground.catalog.context import Context
-from ground.catalog.governance.evidence import LABELS, mask_history, masking
+from ground.catalog.governance.evidence import LABELS, has_labels, mask_history, masking
 from ground.catalog.metamodel.items import edges_at
 from ground.catalog.records import Space
 from ground.catalog.tracing.joins import Joins
@@ -27,7 +27,7 @@ def spread_labels(ctx: Context) -> None:
     """Label and mask what has come to be made from a labelled column since the last call."""
     ctx = ctx.unrestricted()
     store = ctx.store
-    if not next(LABELS.scan(store), None):
+    if not has_labels(store):
         return
     start = position = SPREAD_UP_TO.get(store, "") or 0
     purged = 0

@@ -6,6 +6,7 @@ from dataclasses import replace
 from ground.catalog.entries import ANALYSES, CODE, SKETCHES
 from ground.catalog.events.runs import ACCOUNTS
 from ground.catalog.governance.visibility import Visibility
+from ground.catalog.governance.withholding import WITHHELD
 from ground.catalog.ingest.runs import RUNS
 from ground.catalog.ingest.sources import SOURCES
 from ground.model.codec import decode, encode
@@ -17,7 +18,8 @@ from ground.model.tags import Tags
 
 Records = list[tuple[str, bytes]]
 
-_OWN_DATA = (ANALYSES.name, CODE.name, SKETCHES.name)  # large, and only about what their key names
+# These are large, and only about what their key names.
+_OWN_DATA = (ANALYSES.name, CODE.name, SKETCHES.name, WITHHELD.name)
 
 
 def trimmed_version(visibility: Visibility, version: Version) -> Version:

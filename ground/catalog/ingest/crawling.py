@@ -15,7 +15,8 @@ from ground.catalog.ingest.sources import add_source, begin_crawl, remove, sourc
 from ground.catalog.pipelines.projects import Followed, Projects
 from ground.catalog.quality.inspecting import Inspecting
 from ground.model.errors import GroundError, Invalid, Unavailable
-from ground.model.names import within
+from ground.model.labels import Seal
+from ground.model.names import language_of, within
 from ground.model.observation import Failure, Job, Observation, Outcome, Report, Seen, Task
 from ground.model.sources import named_sources
 from ground.model.tags import Tags
@@ -108,7 +109,8 @@ class Crawling(Dispatching, Inspecting, Projects):
         self.add_source(crawler.uri, crawl.source.name)  # only now, as it may have been mistyped
         plan = _Plan(followed, crawler, revision(settings), written)
 
-        job = Job(crawl.source, crawl.number, plan.tasks, plan.missing, wait)
+        key = plan.seal.key if plan.seal else None
+        job = Job(crawl.source, crawl.number, plan.tasks, plan.missing, key, wait)
         outcomes = plan.outcomes + self._carry_out(job, Reader(crawler, settings), progress)
         report = _report(crawl.source.name, *followed.merged(plan.unchanged, outcomes))
         return self._inspected(crawler, report)
@@ -146,6 +148,7 @@ class _Plan:
         gone = defaultdict(list)
         for uri in self.missing:
             gone[unlisted[uri].size].append(uri)
+        self.seal = _seal(followed, stale)
         self.tasks = [
             Task(
                 source,
@@ -155,9 +158,19 @@ class _Plan:
                 _likeliest(found, gone[found.size], unlisted),
                 written,
                 known.crawl if (known := crawl.known.get(found.uri)) else 0,
+                self.seal,
             )
             for found in stale
         ]
+
+
+def _seal(followed: Followed, stale: Iterable[Observation]) -> Seal | None:
+    """None without lineage. With it, even a first label may come from the last table to be read."""
+    scripted = any(outcome.state != "unchanged" for outcome in followed.outcomes)
+    scripted = scripted or any(language_of(found.uri) for found in stale)
+    if scripted or followed.crawl.has_lineage:
+        return Seal.new(rewires=scripted and followed.crawl.has_labels)
+    return None
 
 
 def _same(seen: Seen, found: Observation, source: str, revision: str) -> bool:

@@ -74,7 +74,7 @@ class Dispatching(Operations):
             removed = dispatch.run(reader, connection.queue)
         else:
             tally.add(connection.queue.process(job.tasks, reader, self.record))
-            removed = self.finish_crawl(job.crawl, job.source.name, job.missing)
+            removed = self.finish_crawl(job.crawl, job.source.name, job.missing, job.key)
         return tally.outcomes + [Outcome(name, "removed") for name in removed]
 
 
@@ -116,7 +116,8 @@ class _Dispatch:
         try:
             kept = self._send(reader)
             self._tally.add(queue.process(kept, reader, self._record))
-            self._patiently(self._broker.send_to_all, encode(Closing(self._job.crawl)))
+            closing = Closing(self._job.crawl, self._job.key)
+            self._patiently(self._broker.send_to_all, encode(closing))
             return self._wait() if self._job.wait else self._leave()
         finally:
             if self._job.wait:

@@ -96,6 +96,7 @@ class Closing(msgspec.Struct, frozen=True, tag="closing"):
     """Follows a crawl's last parcel in each lane. Without a crawl, it follows replayed ones."""
 
     crawl: int | None
+    key: str | None = None  # that of its parcels' seal, which must stay out of the store
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,6 +20,7 @@ from ground.catalog.entries import (
 )
 from ground.catalog.events.flows import drop_flows
 from ground.catalog.governance.evidence import LABELS, admit
+from ground.catalog.governance.withholding import WITHHELD, withhold
 from ground.catalog.names import ALIASES, GROUPS, NAMES, give_name
 from ground.catalog.operation import operation
 from ground.catalog.quality.findings import drop_findings, keep_analysis
@@ -30,6 +31,7 @@ from ground.catalog.tracing.linking import queue_for_linking
 from ground.catalog.transaction import Transaction
 from ground.model import dataset as tag
 from ground.model.errors import Conflict, Invalid
+from ground.model.labels import Seal
 from ground.model.names import JOB, PART, Named, checked, within
 from ground.model.observation import ADDITION, Content, Outcome, Reading, Seen, Task
 from ground.model.project import AUTHOR, COMMIT
@@ -50,6 +52,7 @@ class Arrival:
     source: str = ""
     modified: datetime | None = None
     written: Mapping[str, Any] = NO_TAGS
+    seal: Seal | None = None
 
 
 @operation("POST /readings", "writer", body="readings")
@@ -101,6 +104,8 @@ def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[s
     elif not new:
         tx.delete(SKETCHES, id)
     flagged = keep_analysis(tx, version, content.analysis, head)
+    if arrival.seal and content.analysis:
+        withhold(tx, arrival.seal, version, head)
 
     if head is None or head.removed or not is_read(head):
         return id, Outcome(arrival.name, "added", flagged=flagged)
@@ -116,6 +121,7 @@ def record_removal(tx: Transaction, id: str, source: str = "") -> list[Outcome]:
     if (name := retire(tx, id)) is None:
         return []
     drop_findings(tx, id)
+    tx.delete(WITHHELD, id)
     if tx.item(id).type == JOB:
         drop_flows(tx, id)
     regroup(tx, id)
@@ -131,7 +137,7 @@ def _prefetch(tx: Transaction, tasks: list[Task]) -> None:
     known = [id for uri in uris if (seen := tx.get(SEEN, uri)) for id in seen.parts.values()]
     tx.load(known)
     tx.load_heads()
-    for space in (NAMES, LABELS, RULES, GROUPS):
+    for space in (NAMES, LABELS, RULES, GROUPS, WITHHELD):
         tx.load_records(space, known)
 
 
@@ -251,6 +257,7 @@ def _arrival(task: Task, content: Content) -> Arrival:
         source=task.source.name,
         modified=as_time(content.modified or seen.modified),
         written=task.written or NO_TAGS,
+        seal=task.seal,
     )
 
 

@@ -8,6 +8,8 @@ from typing import Any
 from ground.catalog.context import Context
 from ground.catalog.datasets import dataset, lookup, script, words
 from ground.catalog.entries import as_time, identify
+from ground.catalog.governance.evidence import has_labels
+from ground.catalog.governance.withholding import has_lineage
 from ground.catalog.ingest.analysis import analyse, analysis_settings, sharing
 from ground.catalog.ingest.crawler import crawler_for
 from ground.catalog.ingest.crawling import Crawling
@@ -22,6 +24,7 @@ from ground.catalog.transaction import Transaction
 from ground.model.dataset import DIALECT, INPUTS, OUTPUTS, Dataset, Declared, Script
 from ground.model.errors import Invalid, Unreadable
 from ground.model.flow import Language
+from ground.model.labels import Seal
 from ground.model.names import canonical_uri, checked, language_of
 from ground.model.observation import Code, Content, Failure, Observation
 from ground.model.tags import GivenTags, Tags
@@ -89,6 +92,8 @@ def register_content(
 
     What a crawl has named already keeps that name, and answers to this one too.
     """
+    store = ctx.unrestricted().store
+    seal = Seal.new() if has_labels(store) and has_lineage(store) else None
 
     def plan(tx: Transaction) -> str:
         id = identify(tx, content.type, checked(name), uri and checked(uri, "uri"))
@@ -97,11 +102,11 @@ def register_content(
             forget_stamp(tx, named.id)
             tx.put(ALIASES, name, named.id)
         own_name = named.name if named else name
-        arrival = Arrival(content, own_name, uri, "", as_time(modified), words(tags=written))
+        arrival = Arrival(content, own_name, uri, "", as_time(modified), words(tags=written), seal)
         return record_content(tx, id, arrival)[0]
 
     id = ctx.write(plan)
-    settle(ctx, "")
+    settle(ctx, "", seal.key if seal else None)
     return id
 
 

@@ -5,7 +5,9 @@ from dataclasses import replace
 
 from ground.catalog.context import Context
 from ground.catalog.events.pairing import pair_crawl
+from ground.catalog.governance.evidence import has_labels
 from ground.catalog.governance.spreading import spread_labels
+from ground.catalog.governance.withholding import WITHHELD, has_lineage, release
 from ground.catalog.ingest.analysis import analysis_settings
 from ground.catalog.ingest.recording import SEEN, record_removal
 from ground.catalog.names import resolve
@@ -50,8 +52,16 @@ def begin_crawl(ctx: Context, uri: str, name: str | None = None) -> Crawl:
         return number
 
     number = ctx.upkeep(plan)
-    known = {at: seen for at, seen in SEEN.scan(ctx.store, uri) if seen.parts and within(at, uri)}
-    return Crawl(source, number, known, analysis_settings(ctx))
+    spread_labels(ctx)  # along what events have reported since the last crawl
+    store = ctx.unrestricted().store
+    withheld = {id for id, _ in WITHHELD.scan(store)}  # by a crawl that may never end
+    known = {
+        at: seen if withheld.isdisjoint(seen.parts.values()) else replace(seen, stamp="")
+        for at, seen in SEEN.scan(ctx.store, uri)
+        if seen.parts and within(at, uri)
+    }
+    spreads = bool(withheld) or has_lineage(store)
+    return Crawl(source, number, known, analysis_settings(ctx), spreads, has_labels(store))
 
 
 @operation("POST /sources", "writer", status=201)
@@ -73,13 +83,15 @@ def add_source(ctx: Context, uri: str, name: str | None = None) -> Source:
 
 
 @operation("POST /crawls/{number}/finish", "writer")
-def finish_crawl(ctx: Context, number: int, source: str, missing: list[str]) -> list[str]:
+def finish_crawl(
+    ctx: Context, number: int, source: str, missing: list[str], key: str | None = None
+) -> list[str]:
     """Mark removed what was at the `missing` URIs, then link and index all that has arrived.
 
-    Returns the names of what was removed.
+    `key` is that of its readings' seal. Returns the names of what was removed.
     """
     removed = ctx.upkeep(lambda tx: _remove(tx, missing, number))
-    settle(ctx, source)
+    settle(ctx, source, key)
     return removed
 
 
@@ -105,12 +117,14 @@ def remove(ctx: Context, source: str) -> list[str]:
     return removed
 
 
-def settle(ctx: Context, source: str) -> None:
+def settle(ctx: Context, source: str, key: str | None = None) -> None:
     """The work that waits for all of a crawl. If it is cut off, the next crawl does it."""
     ctx = ctx.unrestricted()
     pair_crawl(ctx, source)
     link_scripts(ctx, source)
     spread_labels(ctx)
+    if key:
+        release(ctx, key)
     with suppress(IndexDown):
         catch_up(ctx.store, ctx.index)
         link_related(ctx)

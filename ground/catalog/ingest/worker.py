@@ -102,13 +102,13 @@ class Worker:
                 case Parcel() as parcel:
                     done.append(_Done(message, parcel.author, self._reading(message, parcel)))
                 case Closing() as closing:
-                    closings.append((closing.crawl, message))
+                    closings.append((closing, message))
             if message is messages[-1] or time.monotonic() > due:
                 for _, some in groupby(done, lambda each: each.author):
                     self._commit(list(some))
                 done, due = [], time.monotonic() + COMMIT_SECONDS
-        for crawl in dict.fromkeys(crawl for crawl, _ in closings):
-            self._close(crawl, [message for number, message in closings if number == crawl])
+        for closing in dict.fromkeys(closing for closing, _ in closings):
+            self._close(closing, [message for other, message in closings if other == closing])
 
     def _reading(self, message: Message, parcel: Parcel) -> Reading:
         """What a parcel holds or, once it is buried, the failure to report."""
@@ -136,19 +136,19 @@ class Worker:
         else:
             self.counts["recorded"] += sum(not each.reading.failure for each in done)
 
-    def _close(self, crawl: int | None, messages: list[Message]) -> None:
-        if crawl is None:
+    def _close(self, closing: Closing, messages: list[Message]) -> None:
+        if closing.crawl is None:
             self._attempt(messages[0], self._settle_all)
         else:
-            self._attempt(messages[0], partial(self._finish, crawl, messages))
+            self._attempt(messages[0], partial(self._finish, closing.crawl, closing.key, messages))
 
-    def _finish(self, crawl: int, closings: list[Message]) -> None:
+    def _finish(self, crawl: int, seal_key: str | None, closings: list[Message]) -> None:
         """Note that these lanes are closed, and finish the crawl if they were the last."""
         key = crawl_key(crawl)
         handover = self._ctx.upkeep(partial(close_lanes, key, [each.lane for each in closings]))
         if handover and handover.removed is None and len(handover.closed) >= closings[0].lanes:
             ctx = self._as(handover.author)
-            removed = finish_crawl(ctx, crawl, handover.source, handover.missing)
+            removed = finish_crawl(ctx, crawl, handover.source, handover.missing, seal_key)
             ctx.upkeep(partial(report_finished, key, removed))
             log.info("Finished crawl %d of %s", crawl, handover.source)
 

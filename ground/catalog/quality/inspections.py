@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from ground.catalog.context import Context
 from ground.catalog.governance.evidence import mask_of
+from ground.catalog.governance.withholding import WITHHELD
 from ground.catalog.ingest.recording import SEEN
 from ground.catalog.operation import operation
 from ground.catalog.quality.reviews import RULES, amend
@@ -24,6 +25,8 @@ def inspections(ctx: Context, source: str) -> Page[Inspection]:
     waiting = {
         key.partition("\n")[2]: doubts for key, doubts in UNINSPECTED.scan(ctx.store, f"{source}\n")
     }
+    for id in WITHHELD.many(ctx.store, waiting):  # the crawl that withholds them will read them
+        del waiting[id]
     ids = {*waiting, *(doubt.target for doubts in waiting.values() for doubt in doubts)}
     heads = {id: head for id, head in ctx.store.latest(ids).items() if not head.removed}
     return Page(_inspection(ctx.store, heads, id, waiting[id]) for id in waiting if id in heads)

@@ -1,0 +1,111 @@
+"""A column that is sensitive only by its lineage is never readable, and never in a stored byte."""
+
+import pytest
+
+from ground.catalog.governance.cells import mask_table
+from ground.catalog.governance.withholding import WITHHELD
+from ground.catalog.ingest import sources
+from ground.tables import open_table
+from tests.governance.test_leaks import written_since
+from tests.governance.test_masking import write
+
+HANDLES = [f"zqheir{n % 9}" for n in range(200)]
+TOWNS = [f"plaintown{n % 7}" for n in range(200)]
+COPY = "CREATE TABLE a AS SELECT lower(surname) AS who, town FROM z"
+
+
+@pytest.fixture
+def never_stored(request, catalog, location, lake, monkeypatch):
+    """Looks for the handles before each crawl's labels spread, and again after the test."""
+    began, link_scripts, found = lake.stat().st_mtime, sources.link_scripts, []
+    folder = request.getfixturevalue("servers").folder / "neo4j" if location.suffix else location
+
+    def look_and_link(*arguments):
+        found.append(b"zqheir" in b"".join(catalog.export_lines()))
+        link_scripts(*arguments)
+
+    monkeypatch.setattr(sources, "link_scripts", look_and_link)
+    yield
+    stored = b"\0".join(written_since(began, folder))
+    assert (set(found), b"zqheir" in stored, b"plaintown" in stored) == ({False}, False, True)
+
+
+def fill(lake):
+    write(lake / "a.csv", who=HANDLES, town=TOWNS)
+    (lake / "make.sql").write_text(COPY)
+    write(lake / "z.csv", surname=HANDLES, town=TOWNS)
+
+
+def assert_released(catalog, name="a.csv"):
+    who, town = catalog.dataset(name).columns
+    assert (who.label, who.min, town.label, town.min) == ("personal", None, None, "plaintown0")
+    assert not list(WITHHELD.scan(catalog.connection.store))
+
+
+def test_an_heir_that_comes_with_the_first_label_is_never_stored(catalog, lake, never_stored):
+    fill(lake)
+
+    catalog.crawl(lake)
+
+    assert_released(catalog)
+    assert "lake/z.csv" in [match.name for match in catalog.related("a.csv", column="town")]
+
+
+@pytest.mark.parametrize("location", ["embedded"], indirect=True)
+def test_nor_is_an_old_column_that_an_edit_makes_an_heir(catalog, lake, never_stored):
+    fill(lake)
+    write(lake / "a.csv", who=TOWNS, town=TOWNS)
+    (lake / "make.sql").write_text(COPY.replace("surname", "town"))
+    catalog.crawl(lake)
+    fill(lake)
+
+    catalog.crawl(lake)
+
+    assert_released(catalog)
+
+
+@pytest.mark.parametrize("location", ["embedded"], indirect=True)
+def test_nor_is_one_that_is_registered(catalog, lake, tmp_path, never_stored):
+    fill(lake)
+    heir = (lake / "a.csv").rename(tmp_path / "a.csv")
+    catalog.crawl(lake)
+
+    catalog.register(heir, "a")
+
+    assert_released(catalog, "a")
+
+
+def test_a_crawl_against_a_url_releases_what_it_withheld(remote, embedded, lake):
+    fill(lake)
+
+    remote.crawl(lake)
+
+    assert_released(embedded)
+
+
+def test_what_a_killed_crawl_withheld_stays_hidden_until_the_next(embedded, lake):
+    def interrupt(done, total):
+        if done == total:
+            raise KeyboardInterrupt
+
+    fill(lake)
+    with pytest.raises(KeyboardInterrupt):
+        embedded.crawl(lake, progress=interrupt)
+
+    heir = embedded.dataset("a.csv")
+    rows = mask_table(embedded.connection.store, heir.id, open_table(lake / "a.csv"))
+    assert (heir.rows, embedded.verify().faults) == (200, ())
+    assert "zqheir" not in f"{heir} {[batch.to_pylist() for batch in rows.batches()]}"
+    embedded.crawl(lake)
+    assert_released(embedded)
+    assert len(embedded.history("a.csv")) == 1
+
+
+def test_nothing_is_withheld_where_there_is_no_lineage(embedded, lake):
+    def look(done, total):
+        assert done < total or embedded.dataset("a.csv").columns[1].min == "plaintown0"
+
+    fill(lake)
+    (lake / "make.sql").unlink()
+
+    assert len(embedded.crawl(lake, progress=look).added) == 2
