@@ -32,6 +32,8 @@ _PASSWORD = re.compile(
     rf"(?P<start>[^/]+://[^:/\[]*):(?!{_PORT})(?P<password>.*)(?P<end>@[^@]*)", re.S
 )
 _PAST_THE_HOST = re.compile("@.*[/?]", re.S)
+# What could hardly be part of a password: a host with a dot or a port, or one before options.
+_SURE_HOST = re.compile(r"@(localhost|[^@/]*\w[.:]\w[^@/]*|\[.*\])[/?]|@.*\?\w+=", re.S)
 
 
 def scheme_of(url: str) -> str:
@@ -48,11 +50,16 @@ def split_password(url: str) -> tuple[str, str | None]:
     """A URL without its password, and the password. Raises Invalid if its end is in doubt."""
     if not (match := _PASSWORD.fullmatch(url)):
         return url, None
-    if _PAST_THE_HOST.search(match["password"]) and "/" not in match["end"]:
+    password, end = match["password"], match["end"]
+    # Only a database's path has no folders, in whose names the last @ could be.
+    is_database = scheme_of(url) in {*_DEFAULT_PORTS, *_CASE_BLIND}
+    is_plain = is_database and "/" in end and not _SURE_HOST.search(password)
+    if _PAST_THE_HOST.search(password) and not is_plain:
         raise Invalid(
-            "A URL has a password and a second @, so its host is in doubt. Write the other as %40."
+            "A URL has a password and a second @, so its host is in doubt. Write the other as %40, "
+            "or give the password under `credentials` in the source's settings."
         )
-    return match["start"] + match["end"], unquote(match["password"])
+    return match["start"] + end, unquote(password)
 
 
 def database_uri(url: str) -> str:

@@ -71,9 +71,24 @@ def test_no_part_of_a_password_stays_in_a_uri(password):
     assert canonical_uri(url) == without_secrets(url) == "ftp://files:21/a.csv"
 
 
-def test_a_url_with_two_possible_hosts_is_refused_and_not_quoted():
+@pytest.mark.parametrize(
+    "url",
+    [
+        "ftp://ann:hunter2@files/a@b.csv",
+        "sftp://ann:hunter2@nas/bob@example.com/a.csv",
+        "https://ann:hunter2@files.example.com/team@2024/a.csv",
+        "postgresql://ann:hunter2@db:5432/shop@old/public",
+        "postgresql://ann:hunter2@db/shop?sslrootcert=/home/ann@corp/ca.pem",
+    ],
+)
+def test_a_url_with_two_possible_hosts_is_refused_and_not_quoted(url):
     with pytest.raises(Invalid, match="%40") as refusal:
-        canonical_uri("ftp://ann:hunter2@files/a@b.csv")
+        canonical_uri(url)
 
     assert "hunter2" not in str(refusal.value)
+
+
+def test_an_at_sign_that_leaves_no_doubt_is_taken():
     assert canonical_uri("ftp://ann:hunter2@files/a%40b.csv") == "ftp://files/a%40b.csv"
+    assert canonical_uri("ftp://ann@files:21/team@2024/a.csv") == "ftp://files:21/team@2024/a.csv"
+    assert canonical_uri("postgresql://ann:p@ss/word@db/shop") == "postgresql://db/shop"
