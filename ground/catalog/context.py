@@ -4,7 +4,8 @@ import random
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
+from itertools import islice, takewhile
 from typing import Any, TypeVar, cast
 
 from ground.catalog.records import Space
@@ -18,6 +19,8 @@ T = TypeVar("T")
 
 ATTEMPTS = 40  # some writer wins every round, so this many lost in a row means a crowd
 LONGEST_PAUSE = 0.2
+REPLY_LIFE = timedelta(days=7)  # outlasts any scheduler's retries, over a long weekend too
+FORGOTTEN_AT_ONCE = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +42,7 @@ class Reply:
 
 
 REPLIES = Space("replies", Reply)
+REPLY_DAYS = Space("reply_days", str)  # the key of each reply, by the day on which it was made
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,8 +63,8 @@ class Context:
         """Run `plan` and commit what it wrote, running it again if another writer gets in first.
 
         Under an idempotency key, what `plan` returns is kept in the same commit, and a repeat
-        gets it back without running. So it returns plain JSON, such as ids, and an operation
-        makes any further write through `upkeep`.
+        within REPLY_LIFE gets it back without running. So it returns plain JSON, such as ids, and
+        an operation makes any further write through `upkeep`.
         """
         if (request := self.request) is None:
             return self.upkeep(plan)
@@ -71,10 +75,12 @@ class Context:
             if reply is None:
                 reply = Reply(request.digest, plan(tx))
                 tx.put(REPLIES, key, reply)
+                tx.put(REPLY_DAYS, f"{datetime.now(UTC).date()}\n{key}", key)
             if reply.digest != request.digest:
                 raise Invalid(f'The idempotency key "{request.key}" was used for another request.')
             return cast(T, reply.result)
 
+        self.unrestricted().upkeep(_forget_old_replies)
         return self.upkeep(once)
 
     def earlier_result(self) -> Any:
@@ -101,3 +107,15 @@ class Context:
     def at(self, as_of: datetime | None) -> int | None:
         """The last commit made by a time, or None for the present."""
         return None if as_of is None else self.store.last_commit(as_of)
+
+
+def _forget_old_replies(tx: Transaction) -> None:
+    """They go by whole days, so most writes find none to forget."""
+    oldest_kept = str((datetime.now(UTC) - REPLY_LIFE).date())
+    old = takewhile(lambda found: found[0] < oldest_kept, REPLY_DAYS.scan(tx.store))
+    places = [place for place, _ in islice(old, FORGOTTEN_AT_ONCE)]
+    tx.load_records(REPLY_DAYS, places)
+    for place in places:
+        if key := tx.get(REPLY_DAYS, place):
+            tx.delete(REPLY_DAYS, place)
+            tx.delete(REPLIES, key)

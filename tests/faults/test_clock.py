@@ -1,4 +1,4 @@
-"""A clock that steps back changes neither the order of versions nor which is the newest."""
+"""A clock that steps back changes no order of versions, and one that moves on clears old keys."""
 
 import os
 from datetime import UTC, datetime, timedelta
@@ -29,3 +29,17 @@ def test_what_is_written_after_the_clock_steps_back_still_comes_later(catalog, l
         blamed = catalog.blame(catalog.discrepancies("report.csv")[0].id)
         assert (blamed.verdict, blamed.origin.version) == ("source", history[1].id)
         assert catalog.verify().faults == ()
+
+
+def test_an_idempotency_key_is_remembered_for_a_week_and_then_cleared_away(catalog):
+    def repeated(days):
+        with time_machine.travel(datetime.now(UTC) + timedelta(days=days)):
+            return catalog.once("nightly").add_version("model", {"n": 1})
+
+    catalog.once("never again").create_item("model")
+    first = repeated(0)
+
+    assert repeated(7) == first
+    assert repeated(9) != first
+    lines = b"".join(catalog.export_lines())
+    assert (b"nightly" in lines, b"never again" in lines) == (True, False)
