@@ -119,7 +119,7 @@ class Job:
     source: Source
     crawl: int
     tasks: list[Task]
-    missing: list[str]
+    missing: dict[str, int]  # with the last crawl to have recorded each
     key: str | None = field(repr=False)  # that of the tasks' seal
     wait: bool = True
 

@@ -49,8 +49,8 @@ SETTINGS = {
 # The operations by which a client hands over what it has read. Programs have no need of them.
 HANDOVER = """
     analysis_settings begin_crawl finish_crawl finish_inspections followed_commit inspections
-    record record_cell record_history record_manifest record_recipe_run register_content
-    related_to_sketch
+    last_crawl record record_cell record_history record_manifest record_recipe_run
+    register_content related_to_sketch
 """
 # The names outside `ground` itself that the manual has programs import.
 IMPORTS = {

@@ -49,6 +49,52 @@ def test_a_crawl_that_is_overtaken_undoes_nothing_of_the_later_one(catalog, lake
     assert (sizes(catalog, changing), sizes(catalog, returning)) == ([12, 10], [51, 50])
 
 
+def test_a_file_that_comes_back_unchanged_between_two_listings_ends_present(catalog, lake):
+    file, aside = lake / "orders.csv", lake.parent / "aside"
+    file.write_text(table(10))
+    catalog.crawl(lake)
+    file.rename(aside)
+
+    def once_it_has_listed(_done, _total):
+        if aside.exists():
+            aside.rename(file)
+            catalog.crawl(lake)
+
+    assert catalog.crawl(lake, progress=once_it_has_listed).removed == []
+    assert not catalog.dataset("orders.csv").removed
+
+
+def test_a_file_that_goes_after_it_was_read_ends_removed(embedded, lake, monkeypatch):
+    file, record = lake / "orders.csv", embedded.record
+    file.write_text(table(10))
+
+    def record_late(_catalog, readings):
+        file.unlink()
+        embedded.crawl(lake)
+        return record(readings)
+
+    monkeypatch.setattr(type(embedded), "record", record_late)
+
+    assert embedded.crawl(lake).added == []
+    assert embedded.dataset("orders.csv").removed
+
+
+def test_what_an_earlier_crawl_found_after_this_one_listed_is_not_removed(catalog, lake):
+    file, crawler = lake / "orders.csv", crawler_for(str(lake), Settings())
+    file.write_text(table(10))
+    catalog.crawl(lake)
+    file.unlink()
+    slow = catalog.begin_crawl(crawler.uri)
+
+    def once_it_has_listed(_done, _total):
+        file.write_text(table(11))
+        [seen] = crawler.observe()
+        catalog.record([Reader(crawler, Settings())(Task(slow.source, slow.number, seen, ""))])
+
+    assert catalog.crawl(lake, progress=once_it_has_listed).removed == []
+    assert sizes(catalog, file) == [11, 10]
+
+
 @pytest.mark.parametrize("early", [0, 1])
 def test_an_old_reading_never_follows_a_newer_whichever_crawl_began_first(catalog, lake, early):
     file, crawler = lake / "orders.csv", crawler_for(str(lake), Settings())

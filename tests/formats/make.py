@@ -172,7 +172,7 @@ def _leave_unfinished(catalog, lake):
 
     def hand_over(tx):
         tx.put(
-            HANDOVERS, f"{crawl.number}:", Handover("lake", "tester", datetime.now(UTC), [], True)
+            HANDOVERS, f"{crawl.number}:", Handover("lake", "tester", datetime.now(UTC), {}, True)
         )
         notice(tx, tx.latest(catalog.lookup("daily.csv").id), 0)
         tx.put(RECEIPTS, f"{crawl.number}:{seen.uri}", [Outcome("lake/daily.csv", "changed")])

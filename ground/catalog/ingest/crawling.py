@@ -11,7 +11,7 @@ from ground.catalog.ingest.crawler import Crawler, crawler_for
 from ground.catalog.ingest.dispatching import Dispatching, Progress
 from ground.catalog.ingest.reading import Reader
 from ground.catalog.ingest.runs import configured_sources, crawl_run, start_crawl
-from ground.catalog.ingest.sources import add_source, begin_crawl, remove, sources
+from ground.catalog.ingest.sources import add_source, begin_crawl, last_crawl, remove, sources
 from ground.catalog.pipelines.projects import Followed, Projects
 from ground.catalog.quality.inspecting import Inspecting
 from ground.model.errors import GroundError, Invalid, Unavailable
@@ -22,6 +22,7 @@ from ground.model.sources import named_sources
 from ground.model.tags import Tags
 
 MAX_MOVE_CANDIDATES = 20
+MAX_PASSES = 3  # a source that never rests, and is always being crawled, must not hold one for ever
 POLL_SECONDS = 0.25
 
 
@@ -29,6 +30,7 @@ class Crawling(Dispatching, Inspecting, Projects):
     sources = sources
     remove = remove
     begin_crawl = begin_crawl
+    last_crawl = last_crawl
     add_source = add_source
     configured_sources = configured_sources
     start_crawl = start_crawl
@@ -101,19 +103,25 @@ class Crawling(Dispatching, Inspecting, Projects):
         written: Tags | None = None,
         wait: bool = True,
     ) -> Report:
-        settings = self.connection.settings
-        crawler = crawler_for(location, settings)
-        crawl = self.begin_crawl(crawler.uri, name)
-        settings = sharing(settings, crawl.analysis)
-        followed = self._follow_projects(crawl, crawler)
-        self.add_source(crawler.uri, crawl.source.name)  # only now, as it may have been mistyped
-        plan = _Plan(followed, crawler, revision(settings), written)
+        """If it changed anything that a crawl begun meanwhile knew nothing of, it looks again."""
+        crawler = crawler_for(location, self.connection.settings)
+        changes: list[Outcome] = []
+        for _ in range(MAX_PASSES):
+            crawl = self.begin_crawl(crawler.uri, name)
+            settings = sharing(self.connection.settings, crawl.analysis)
+            followed = self._follow_projects(crawl, crawler)
+            self.add_source(crawler.uri, crawl.source.name)  # only now: it may have been mistyped
+            plan = _Plan(followed, crawler, revision(settings), written)
 
-        key = plan.seal.key if plan.seal else None
-        job = Job(crawl.source, crawl.number, plan.tasks, plan.missing, key, wait)
-        outcomes = plan.outcomes + self._carry_out(job, Reader(crawler, settings), progress)
-        report = _report(crawl.source.name, *followed.merged(plan.unchanged, outcomes))
-        return self._inspected(crawler, report)
+            key = plan.seal.key if plan.seal else None
+            job = Job(crawl.source, crawl.number, plan.tasks, plan.missing, key, wait)
+            done = plan.outcomes + self._carry_out(job, Reader(crawler, settings), progress)
+            so_far = replace(followed, outcomes=changes + followed.outcomes)
+            skipped, outcomes = so_far.merged(plan.unchanged, done)
+            changes = _changes(outcomes)
+            if not (wait and _changes(done)) or self.last_crawl(crawl.source.name) == crawl.number:
+                break
+        return self._inspected(crawler, _report(crawl.source.name, skipped, outcomes))
 
 
 class _Plan:
@@ -140,11 +148,11 @@ class _Plan:
                 stale.append(replace(found, since=since) if since else found)
 
         self.outcomes = [Outcome(source.name_of(f.name), "failed", f.cause) for f in failures]
-        self.missing = [
-            uri
-            for uri in unlisted
+        self.missing = {
+            uri: seen.crawl
+            for uri, seen in unlisted.items()
             if crawler.covers(uri) and not any(within(uri, failure.name) for failure in failures)
-        ]
+        }
         gone = defaultdict(list)
         for uri in self.missing:
             gone[unlisted[uri].size].append(uri)
@@ -185,6 +193,10 @@ def _likeliest(
     folded_in = [uri for uri in found.locator if uri in unlisted]
     moved = sorted(same_size, key=lambda uri: not uri.endswith(ending))
     return tuple((folded_in + moved)[:MAX_MOVE_CANDIDATES])
+
+
+def _changes(outcomes: Iterable[Outcome]) -> list[Outcome]:
+    return [outcome for outcome in outcomes if outcome.state in ("added", "changed", "removed")]
 
 
 def _report(source: str, skipped: list[str], outcomes: Sequence[Outcome]) -> Report:

@@ -109,7 +109,7 @@ class Handover:
     source: str
     author: str
     began: datetime
-    missing: list[str]
+    missing: dict[str, int]
     watched: bool
     closed: tuple[int, ...] = ()
     removed: list[str] | None = None

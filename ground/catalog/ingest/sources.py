@@ -27,6 +27,7 @@ from ground.storage.ports import IndexDown
 
 SOURCES = Space("sources", dict[str, Source])  # one record, so that writers take turns at it
 COUNTERS = Space("counters", int)
+LAST_CRAWLS = Space("last_crawls", int)  # by source
 ALL = "all"
 
 
@@ -49,6 +50,7 @@ def begin_crawl(ctx: Context, uri: str, name: str | None = None) -> Crawl:
     def plan(tx: Transaction) -> int:
         number = (tx.get(COUNTERS, "crawl") or 0) + 1
         tx.put(COUNTERS, "crawl", number)
+        tx.put(LAST_CRAWLS, source.name, number)
         return number
 
     number = ctx.upkeep(plan)
@@ -62,6 +64,12 @@ def begin_crawl(ctx: Context, uri: str, name: str | None = None) -> Crawl:
     }
     spreads = bool(withheld) or has_lineage(store)
     return Crawl(source, number, known, analysis_settings(ctx), spreads, has_labels(store))
+
+
+@operation("GET /crawls/last", "writer")
+def last_crawl(ctx: Context, source: str) -> int:
+    """The number of the last crawl of a source to have begun, or zero."""
+    return LAST_CRAWLS.get(ctx.store, source) or 0
 
 
 @operation("POST /sources", "writer", status=201)
@@ -84,11 +92,12 @@ def add_source(ctx: Context, uri: str, name: str | None = None) -> Source:
 
 @operation("POST /crawls/{number}/finish", "writer")
 def finish_crawl(
-    ctx: Context, number: int, source: str, missing: list[str], key: str | None = None
+    ctx: Context, number: int, source: str, missing: dict[str, int], key: str | None = None
 ) -> list[str]:
     """Mark removed what was at the `missing` URIs, then link and index all that has arrived.
 
-    `key` is that of its readings' seal. Returns the names of what was removed.
+    Each comes with the crawl that had last recorded it, and is spared if another has since.
+    `key` is that of the readings' seal. Returns the names of what was removed.
     """
     removed = ctx.upkeep(lambda tx: _remove(tx, missing, number))
     settle(ctx, source, key)
@@ -109,7 +118,8 @@ def remove(ctx: Context, source: str) -> list[str]:
         if found is None:
             return _remove_one(tx, source)
         tx.put(SOURCES, ALL, {name: other for name, other in known.items() if other != found})
-        uris = [at for at, _ in SEEN.scan(tx.store, found.uri) if within(at, found.uri)]
+        known_there = SEEN.scan(tx.store, found.uri)
+        uris = {at: seen.crawl for at, seen in known_there if within(at, found.uri)}
         return _remove(tx, uris, tx.get(COUNTERS, "crawl") or 0)
 
     removed = ctx.write(plan)
@@ -150,12 +160,12 @@ def _source_of(known: dict[str, Source], uri: str, name: str | None) -> Source:
     return source
 
 
-def _remove(tx: Transaction, uris: list[str], crawl: int) -> list[str]:
+def _remove(tx: Transaction, uris: dict[str, int], crawl: int) -> list[str]:
     tx.load_records(SEEN, uris)
     names = []
-    for uri in uris:
+    for uri, follows in uris.items():
         seen = tx.get(SEEN, uri)
-        if seen and seen.crawl <= crawl:
+        if seen and seen.crawl == follows <= crawl:
             tx.put(SEEN, uri, Seen(seen.source, crawl))
             names += [gone.name for id in seen.parts.values() for gone in record_removal(tx, id)]
     return sorted(names)
