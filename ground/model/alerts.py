@@ -1,5 +1,7 @@
 """Who wants to hear of what, and what they are told."""
 
+import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -23,18 +25,34 @@ class Subscription:
 
 
 @dataclass(frozen=True, slots=True)
+class Flagged:
+    """A column's `count` new discrepancies of one kind, and the `id` of the worst."""
+
+    id: str
+    column: str | None
+    kind: str
+    count: int
+
+
+@dataclass(frozen=True, slots=True)
 class Alert:
     """One change. `path` leads from what changed to what was subscribed to.
 
-    `flags` has the id of a discrepancy of each new kind. Their reasons may quote the data, and
-    so are not sent.
+    Its `flags` have no reasons, which may quote the data.
     """
 
     kind: Happening
     summary: str
     path: tuple[Place, ...]
     diff: str | None = None
-    flags: tuple[str, ...] = ()
+    flags: tuple[Flagged, ...] = ()
+
+    def commands(self) -> Iterator[str]:
+        """What to run to follow up its flags."""
+        yield from (f"ground blame {flag.id}" for flag in self.flags)
+        for column in dict.fromkeys(flag.column for flag in self.flags):
+            narrowed = ["--column", column] if column else []
+            yield shlex.join(["ground", "why", self.path[0].name, *narrowed])
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,4 +85,4 @@ class Sent:
 
 def _lines(alert: Alert) -> tuple[str | None, ...]:
     path = " -> ".join(map(str, alert.path)) if len(alert.path) > 1 else None
-    return alert.summary, path, alert.diff, *(f"ground blame {id}" for id in alert.flags)
+    return alert.summary, path, alert.diff, *alert.commands()

@@ -17,6 +17,8 @@ from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
 import ground
+from ground.catalog.governance.alerts import digests
+from ground.catalog.upkeep import stretches
 from ground.model.errors import NotFound
 from tests.crawling.servers import free_port
 from tests.governance.certificates import self_signed
@@ -150,7 +152,27 @@ def test_one_crawl_makes_one_digest_for_an_owner(catalog, pipeline):
 
     clean = [("discrepancies", "lake/clean.csv"), ("schema", "lake/clean.csv")]
     assert heard(catalog) == [[*clean, ("removal", "lake/raw.csv")]]
-    assert f"ground blame {catalog.discrepancies('clean.csv')[0].id}" in catalog.alerts()[0].text
+    worst = catalog.discrepancies("clean.csv")[0]
+    text = catalog.alerts()[0].text
+    assert f"a ({worst.kind}: 1)" in text
+    assert f"ground blame {worst.id}\n" in text
+    assert "ground why lake/clean.csv --column a\n" in text
+    assert catalog.why("lake/clean.csv", "a")
+
+
+def test_changes_are_gathered_a_few_at_a_time_and_told_once(embedded, lake, monkeypatch):
+    monkeypatch.setattr(stretches, "IDS_AT_ONCE", 2)
+    monkeypatch.setattr(digests, "MAX_ALERTS", 3)
+    for name in "edcba":
+        (lake / f"{name}.csv").write_text("id\n1\n")
+    for name in embedded.crawl(lake).added:
+        embedded.subscribe(name)
+    for file in lake.iterdir():
+        file.write_text("id,more\n1,2\n")
+
+    embedded.crawl(lake)
+
+    assert heard(embedded) == [[("schema", f"lake/{name}.csv") for name in "abc"]]
 
 
 @pytest.mark.parametrize(("column", "told"), [("a", False), ("b", True)])

@@ -11,6 +11,7 @@ from ground.catalog.metamodel.items import edges_at
 from ground.catalog.records import Space
 from ground.catalog.tracing.joins import Joins
 from ground.catalog.transaction import Transaction
+from ground.catalog.upkeep.stretches import touched
 from ground.model.dataset import COLUMNS
 from ground.model.errors import Unavailable
 from ground.model.flow import STAR
@@ -19,7 +20,6 @@ from ground.model.lineage import Link, links_from
 from ground.storage.ports import GraphStore
 
 SPREAD_UP_TO = Space("spread_up_to", int)  # one record: the last commit that has been followed
-COMMITS_AT_ONCE = 500
 _COUNTS = re.compile(r"\b(count|nunique|size)\b", re.IGNORECASE)
 
 
@@ -32,12 +32,12 @@ def spread_labels(ctx: Context) -> None:
     start = position = SPREAD_UP_TO.get(store, "") or 0
     purged = 0
     # Labelling a dataset touches it, so the log itself leads on to the next step downstream.
-    while commits := store.log(position, COMMITS_AT_ONCE):
-        items = store.items({id for commit in commits for id in commit.items}).values()
-        sources = {item.source or item.id for item in items if item.kind != "edge"}
-        for target, labels in _inherited(store, sources).items():
-            purged += ctx.upkeep(partial(_inherit, target, labels))
-        position = commits[-1].number
+    while position < (last := store.last_commit()):
+        for items in touched(store, position, last):
+            sources = {item.source or item.id for item in items if item.kind != "edge"}
+            for target, labels in _inherited(store, sources).items():
+                purged += ctx.upkeep(partial(_inherit, target, labels))
+        position = last
     if position > start:
         ctx.upkeep(lambda tx: tx.put(SPREAD_UP_TO, "", position))
     if purged:

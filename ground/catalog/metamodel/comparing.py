@@ -19,7 +19,7 @@ from ground.model.tags import NO_TAGS, Tags
 from ground.storage.ports import GraphStore
 
 FIGURES = ("null_count", "distinct_count", "min", "max", "avg", "std_dev")
-LOG_BATCH = 1000
+LOG_BATCH, LOG_IDS = 1000, 50_000  # entries in memory at once, and items that they name
 
 
 @operation("GET /datasets/{name}/diff", also="/{kind}/{name}/diff")
@@ -86,10 +86,12 @@ def changes(ctx: Context, cursor: str | None = None, limit: Limit = 1000) -> Pag
 
 
 def log(store: GraphStore, after: int = 0, until: int | None = None) -> Iterator[Commit]:
-    """The entries after one number, up to and with another."""
-    while batch := store.log(after, LOG_BATCH if until is None else min(LOG_BATCH, until - after)):
+    """The entries after one number, up to and with another. Large ones are fetched in few."""
+    size = 16
+    while batch := store.log(after, size if until is None else min(size, until - after)):
         yield from batch
-        after = batch[-1].number
+        largest = max(1, *(len(commit.items) for commit in batch))
+        after, size = batch[-1].number, max(1, min(4 * size, LOG_BATCH, LOG_IDS // largest))
 
 
 def column_changes(old: Version | None, new: Version) -> Iterator[ColumnChange]:

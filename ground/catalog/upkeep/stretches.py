@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from ground.catalog.metamodel.comparing import log
 from ground.model.graph import Commit, Item, Version
@@ -30,6 +31,13 @@ def stretches(store: GraphStore) -> Iterator[Stretch]:
             yield _fetched(store, commits)
             commits, size = [], 0
     yield _fetched(store, commits)
+
+
+def touched(store: GraphStore, after: int, until: int) -> Iterator[list[Item]]:
+    """The items that a span of the log names, a few at a time. One may come again."""
+    ids = (id for commit in log(store, after, until) for id in commit.items)
+    while some := set(islice(ids, IDS_AT_ONCE)):
+        yield list(store.items(some).values())
 
 
 def _fetched(store: GraphStore, commits: list[Commit]) -> Stretch:

@@ -1,7 +1,7 @@
 """Following the change log, and turning each crawl into one digest for each subscriber."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from functools import cache, partial
@@ -13,15 +13,15 @@ from ground.catalog.entries import TYPES
 from ground.catalog.governance.access import restricted
 from ground.catalog.governance.alerts.audience import Audience
 from ground.catalog.governance.alerts.happenings import happenings
-from ground.catalog.metamodel.comparing import log
 from ground.catalog.quality.discrepancies import flags_by_item
 from ground.catalog.records import Space
 from ground.catalog.search.indexing import catch_up
 from ground.catalog.tracing.linking import UNLINKED
 from ground.catalog.transaction import Transaction
+from ground.catalog.upkeep.stretches import touched
 from ground.model.access import Caller
 from ground.model.alerts import Alert, Digest, Subscription
-from ground.model.dataset import OWNER, Flag
+from ground.model.dataset import OWNER
 from ground.model.findings import GroupKey, group_key
 from ground.model.graph import Version
 from ground.model.names import JOB
@@ -63,6 +63,15 @@ class _News:
     alerts: dict[tuple[str, str], Alert] = field(default_factory=dict)
     webhooks: dict[str, set[tuple[str, str]]] = field(default_factory=dict)
 
+    def add(self, alert: Alert, webhook: str | None) -> None:
+        """Only the first MAX_ALERTS by name are kept."""
+        topic = alert.path[0].name, alert.kind
+        self.alerts.setdefault(topic, alert)
+        if webhook:
+            self.webhooks.setdefault(webhook, set()).add(topic)
+        if len(self.alerts) > MAX_ALERTS:
+            del self.alerts[max(self.alerts)]
+
 
 def gather(ctx: Context) -> None:
     """Make the digests for all that has happened since the last, unless a crawl is under way."""
@@ -70,20 +79,20 @@ def gather(ctx: Context) -> None:
     since, until = TOLD_UP_TO.get(ctx.store, "") or 0, ctx.store.last_commit()
     if since == until or _is_crawling(ctx.store, until):
         return
-    heads = _changed(ctx.store, since, until)
-    flags = flags_by_item(ctx.store, list(heads.values()))
-    news = _news(ctx, _alerts(ctx, heads, flags, since))
+    gathering = _Gathering(ctx, since)
+    for heads in _changed(ctx.store, since, until):
+        gathering.add(heads)
 
     def plan(tx: Transaction) -> None:
         if (tx.get(TOLD_UP_TO, "") or 0) != since:
             return  # another process has told of these
         tx.put(TOLD_UP_TO, "", until)
-        for id in heads:
-            if groups := tuple(dict.fromkeys(map(group_key, flags.get(id, ())))):
+        for id, groups in gathering.told.items():
+            if groups:
                 tx.put(TOLD, id, groups)
             else:
                 tx.delete(TOLD, id)
-        for subscriber, theirs in news.items():
+        for subscriber, theirs in gathering.news.items():
             _post(tx, subscriber, theirs, until)
 
     ctx.upkeep(plan)
@@ -100,42 +109,47 @@ def _is_crawling(store: GraphStore, last: int) -> bool:
     return datetime.now(UTC) - store.log(last - 1, 1)[0].time < ABANDONED
 
 
-def _changed(store: GraphStore, since: int, until: int) -> dict[str, Version]:
-    ids = {id for commit in log(store, since, until) for id in commit.items}
-    return store.latest(
-        [id for id, one in store.items(ids).items() if one.type in (*TYPES, JOB)], until
-    )
+def _changed(store: GraphStore, since: int, until: int) -> Iterator[dict[str, Version]]:
+    """The last version of each dataset, script and job that changed, a few at a time."""
+    met: set[str] = set()
+    for items in touched(store, since, until):
+        if ids := {item.id for item in items if item.type in (*TYPES, JOB)} - met:
+            met |= ids
+            yield store.latest(ids, until)
 
 
-def _news(ctx: Context, alerts: Iterable[tuple[Subscription, Alert]]) -> dict[str, _News]:
-    news: dict[str, _News] = defaultdict(_News)
-    view_of = cache(partial(as_subscriber, ctx))
-    for subscription, alert in alerts:
-        ids, view = {place.id for place in alert.path}, view_of(subscription.subscriber)
+class _Gathering:
+    """Each subscriber's `news` of what came after commit `since`, and what changes in TOLD."""
+
+    def __init__(self, ctx: Context, since: int) -> None:
+        self._store, self._since = ctx.store, since
+        self._subscriptions = [one for _, one in SUBSCRIPTIONS.scan(ctx.store)]
+        self._has_owners = cache(partial(_has_owners, ctx))
+        self._view_of = cache(partial(as_subscriber, ctx))
+        self.news: dict[str, _News] = defaultdict(_News)
+        self.told: dict[str, tuple[GroupKey, ...]] = {}
+
+    def add(self, heads: dict[str, Version]) -> None:
+        flags, told = flags_by_item(self._store, heads.values()), TOLD.many(self._store, heads)
+        for id in heads:
+            if (groups := tuple(dict.fromkeys(map(group_key, flags[id])))) != told.get(id, ()):
+                self.told[id] = groups
+        is_owned = any(OWNER in head.tags for head in heads.values())
+        if not (self._subscriptions or is_owned or self._has_owners()):
+            return
+        items, before = self._store.items(heads), self._store.latest(heads, self._since)
+        for id, head in heads.items():
+            fresh = [flag for flag in flags[id] if group_key(flag) not in told.get(id, ())]
+            if found := list(happenings(self._store, before.get(id), head, fresh)):
+                audience = Audience(self._store, items[id], self._since, self._subscriptions)
+                for one in found:
+                    for subscription, path in audience.of(one):
+                        self._tell(subscription, one.alert(path))
+
+    def _tell(self, subscription: Subscription, alert: Alert) -> None:
+        ids, view = {place.id for place in alert.path}, self._view_of(subscription.subscriber)
         if view.whole is None or len(view.store.items(ids)) == len(ids):
-            theirs = news[subscription.subscriber]
-            topic = alert.path[0].name, alert.kind
-            theirs.alerts.setdefault(topic, alert)
-            if subscription.webhook:
-                theirs.webhooks.setdefault(subscription.webhook, set()).add(topic)
-    return news
-
-
-def _alerts(
-    ctx: Context, heads: dict[str, Version], flags: dict[str, list[Flag]], since: int
-) -> Iterator[tuple[Subscription, Alert]]:
-    store = ctx.store
-    subscriptions = [one for _, one in SUBSCRIPTIONS.scan(store)]
-    if not (subscriptions or any(OWNER in h.tags for h in heads.values()) or _has_owners(ctx)):
-        return
-    items, before, told = store.items(heads), store.latest(heads, since), TOLD.many(store, heads)
-    for id, head in heads.items():
-        fresh = [flag for flag in flags.get(id, ()) if group_key(flag) not in told.get(id, ())]
-        if found := list(happenings(store, before.get(id), head, fresh)):
-            audience = Audience(store, items[id], since, subscriptions)
-            for one in found:
-                for subscription, path in audience.of(one):
-                    yield subscription, Alert(one.kind, one.summary, path, one.diff, one.flags)
+            self.news[subscription.subscriber].add(alert, subscription.webhook)
 
 
 def _has_owners(ctx: Context) -> bool:
@@ -144,7 +158,7 @@ def _has_owners(ctx: Context) -> bool:
 
 def _post(tx: Transaction, subscriber: str, news: _News, until: int) -> None:
     now, key = datetime.now(UTC), f"{subscriber}\n{LAST_COMMIT - until}"
-    topics = sorted(news.alerts)[:MAX_ALERTS]
+    topics = sorted(news.alerts)
     alerts = tuple(news.alerts[topic] for topic in topics)
     for old, _ in islice(DIGESTS.scan(tx.store, f"{subscriber}\n"), KEPT_DIGESTS - 1, None):
         tx.delete(DIGESTS, old)

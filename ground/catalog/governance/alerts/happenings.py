@@ -6,10 +6,12 @@ from itertools import islice
 
 from ground.catalog.entries import content_history, is_read
 from ground.catalog.metamodel.comparing import column_changes, text_diff
-from ground.model.alerts import Happening
+from ground.model.alerts import Alert, Flagged, Happening
 from ground.model.changes import ColumnChange
 from ground.model.dataset import NAME, Flag
+from ground.model.findings import group_key
 from ground.model.graph import Version
+from ground.model.lineage import Place
 from ground.storage.ports import GraphStore
 
 LONGEST_DIFF = 10_000
@@ -24,7 +26,10 @@ class Happened:
     summary: str
     columns: frozenset[str] = frozenset()
     diff: str | None = None
-    flags: tuple[str, ...] = ()
+    flags: tuple[Flagged, ...] = ()
+
+    def alert(self, path: tuple[Place, ...]) -> Alert:
+        return Alert(self.kind, self.summary, path, self.diff, self.flags)
 
 
 def happenings(
@@ -44,12 +49,22 @@ def happenings(
         summary = f"{name} {_listed([_told(change) for change in changes])}."
         yield Happened("schema", summary, frozenset(change.name for change in changes))
     if fresh:
-        worst: dict[str, str] = {}
-        for flag in fresh:
-            worst.setdefault(f"{flag.column or 'its rows'} ({flag.kind})", flag.id)
-        summary = f"{name} has new discrepancies in {_listed(list(worst))}."
-        columns = frozenset(flag.column for flag in fresh if flag.column)
-        yield Happened("discrepancies", summary, columns, flags=tuple(worst.values())[:SHOWN])
+        flags = _flagged(fresh)
+        places = [f"{flag.column or 'its rows'} ({flag.kind}: {flag.count:,})" for flag in flags]
+        summary = f"{name} has new discrepancies in {_listed(places)}."
+        columns = frozenset(flag.column for flag in flags if flag.column)
+        yield Happened("discrepancies", summary, columns, flags=tuple(flags[:SHOWN]))
+
+
+def _flagged(fresh: Collection[Flag]) -> list[Flagged]:
+    """The worst of each column and kind, with the number of all of those."""
+    alike: dict[tuple[str | None, str], list[Flag]] = {}
+    for flag in fresh:
+        alike.setdefault((flag.column, flag.kind), []).append(flag)
+    return [
+        Flagged(flags[0].id, column, kind, sum({group_key(f): f.count for f in flags}.values()))
+        for (column, kind), flags in alike.items()
+    ]
 
 
 def _told(change: ColumnChange) -> str:
