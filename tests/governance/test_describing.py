@@ -2,7 +2,7 @@
 
 import pytest
 
-from ground.model.errors import NotFound
+from ground.model.errors import Invalid, NotFound
 from ground.model.glossary import Term
 
 
@@ -10,6 +10,11 @@ from ground.model.glossary import Term
 def report(embedded, lake):
     (lake / "report.csv").write_text("IPRE_AUSNZ,other\n1,2\n")
     embedded.crawl(lake)
+
+
+def test_a_term_that_a_list_of_terms_would_split_is_refused(embedded):
+    with pytest.raises(Invalid, match="comma"):
+        embedded.define("Revenue, net", "After returns.")
 
 
 def test_a_term_explains_the_columns_named_after_it_or_linked_to_it(embedded, cli):

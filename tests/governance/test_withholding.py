@@ -2,6 +2,8 @@
 
 import pytest
 
+import ground
+from ground.catalog.entries import SKETCHES
 from ground.catalog.governance.cells import mask_table
 from ground.catalog.governance.withholding import WITHHELD
 from ground.catalog.ingest import sources
@@ -83,14 +85,25 @@ def test_a_crawl_against_a_url_releases_what_it_withheld(remote, embedded, lake)
     assert_released(embedded)
 
 
-def test_what_a_killed_crawl_withheld_stays_hidden_until_the_next(embedded, lake):
+def kill_a_crawl(catalog, lake):
     def interrupt(done, total):
         if done == total:
             raise KeyboardInterrupt
 
-    fill(lake)
     with pytest.raises(KeyboardInterrupt):
-        embedded.crawl(lake, progress=interrupt)
+        catalog.crawl(lake, progress=interrupt)
+
+
+def evidence(catalog):
+    """All that is known of the towns in a.csv."""
+    heir = catalog.dataset("a.csv")
+    return heir.columns[1], SKETCHES.get(catalog.connection.store, heir.id).columns[1]
+
+
+def test_what_a_killed_crawl_withheld_stays_hidden_until_the_next(embedded, lake, tmp_path):
+    fill(lake)
+
+    kill_a_crawl(embedded, lake)
 
     heir = embedded.dataset("a.csv")
     rows = mask_table(embedded.connection.store, heir.id, open_table(lake / "a.csv"))
@@ -99,6 +112,22 @@ def test_what_a_killed_crawl_withheld_stays_hidden_until_the_next(embedded, lake
     embedded.crawl(lake)
     assert_released(embedded)
     assert len(embedded.history("a.csv")) == 1
+    with ground.connect(tmp_path / "undisturbed") as undisturbed:
+        undisturbed.crawl(lake)
+        assert evidence(embedded) == evidence(undisturbed)
+
+
+def test_a_tables_old_columns_are_still_found_while_a_new_one_is_withheld(embedded, lake):
+    fill(lake)
+    write(lake / "a.csv", town=TOWNS)
+    embedded.crawl(lake)
+    write(lake / "a.csv", who=HANDLES, town=TOWNS)
+
+    kill_a_crawl(embedded, lake)
+
+    assert [column.min for column in embedded.dataset("a.csv").columns] == [None, "plaintown0"]
+    assert "lake/a.csv" in [hit.name for hit in embedded.search("town")]
+    assert "lake/a.csv" in [match.name for match in embedded.related("z.csv", column="town")]
 
 
 def test_nothing_is_withheld_where_there_is_no_lineage(embedded, lake):

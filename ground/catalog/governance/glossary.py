@@ -30,6 +30,8 @@ def define(ctx: Context, term: str, definition: str) -> Term:
     """Add a term to the glossary, or redefine it. The definition is Markdown."""
     if not joined(checked(term, "term")):
         raise Invalid("A term needs a letter or a digit.")
+    if "," in term:
+        raise Invalid("A term cannot have a comma, since commas part the terms of a column.")
 
     def plan(tx: Transaction) -> None:
         item = tx.find("node", _key(term)) or tx.create("node", _key(term), TERM)

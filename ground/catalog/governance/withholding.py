@@ -57,11 +57,15 @@ def withhold(tx: Transaction, seal: Seal, version: Draft, before: Draft | None) 
         doubtful -= set(() if is_rewired else before.tags.get(COLUMNS, ()))
     if not doubtful or (analysis := tx.get(ANALYSES, content)) is None:
         return
-    sealed = _cipher(seal.key).encrypt(encode(_Evidence(content, analysis, tx.get(SKETCHES, id))))
+    sketch = tx.get(SKETCHES, id)
+    sealed = _cipher(seal.key).encrypt(encode(_Evidence(content, analysis, sketch)))
     tx.put(WITHHELD, id, (*earlier, sealed.decode()))
     mask = replace(mask_of(tx, id), labels=dict.fromkeys(doubtful, SECRET))
     tx.put(ANALYSES, content, mask.analysis(analysis, only=doubtful))
-    tx.delete(SKETCHES, id)
+    if before and sketch:  # so that what could be joined to it still can
+        tx.put(SKETCHES, id, sketch.mask(doubtful))
+    else:
+        tx.delete(SKETCHES, id)
 
 
 def release(ctx: Context, key: str) -> None:
