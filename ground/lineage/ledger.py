@@ -1,5 +1,6 @@
 """The running record of what a script reads and writes, and its sum as a Flow."""
 
+import posixpath
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -46,6 +47,8 @@ class Ledger:
         self.names_parts = names_parts  # whether a sheet is `book.xlsx#Sheet`, or just its file
         self.inputs: set[str] = set()
         self.writes: list[Write] = []
+        self.had_holes: set[str] = set()  # the names in which a star stands for a HOLE
+        self.listed: set[str] = set()  # the folders whose files the script goes through
         self._workflow: dict[Operation, None] = {}  # in order, and once however often it runs
         self._draft = Draft()
         self._unresolved: set[tuple[int, str]] = set()
@@ -103,15 +106,22 @@ class Ledger:
             for write in self.writes
             for source in write.rows.tables & self.inputs
         }
+        outputs = {write.table for write in self.writes}
+        unlisted = {name for name in self.inputs if not self._is_listed(name)}
         return Flow(
             inputs=tuple(sorted(self.inputs)),
-            outputs=tuple(sorted({write.table for write in self.writes})),
+            outputs=tuple(sorted(outputs)),
             pairs=tuple(sorted(pairs)),
             columns=tuple(sorted(columns)),
             mappings=mappings,
             workflow=tuple(self._workflow),
             unresolved=tuple(f"line {line}: {text}" for line, text in sorted(self._unresolved)),
+            undetermined=tuple(sorted(self.had_holes & (unlisted | outputs))),
         )
+
+    def _is_listed(self, name: str) -> bool:
+        """Whether the first star of a name is in a folder that the script goes through."""
+        return posixpath.normpath(posixpath.dirname(name.partition(STAR)[0])) in self.listed
 
 
 def _read_through(rows: Relation, table: str, content: Relation) -> Relation:

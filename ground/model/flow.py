@@ -61,6 +61,8 @@ class Flow:
 
     `pairs` says which input feeds which output, and `columns` which "table.column" gives its
     values to which. `unresolved` has a sentence for each thing that could not be followed.
+    A `*` in a name means every file that fits, except in the `undetermined` names, where it is
+    a part that only a run would give.
     """
 
     inputs: tuple[str, ...] = ()
@@ -70,3 +72,4 @@ class Flow:
     mappings: tuple[ColumnMapping, ...] = ()
     workflow: tuple[Operation, ...] = ()
     unresolved: tuple[str, ...] = ()
+    undetermined: tuple[str, ...] = ()

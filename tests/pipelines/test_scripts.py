@@ -2,6 +2,7 @@ import json
 import zipfile
 
 import pandas as pd
+import pytest
 
 TRIPS = "id,fare,tip\n1,10,1\n2,20,0\n"
 JOB = """\
@@ -110,6 +111,60 @@ def test_a_loop_over_a_folder_pairs_each_output_with_its_namesake(embedded, lake
     embedded.crawl(lake)
 
     assert upstream(embedded, "out/may.csv") == ["lake/raw/may.csv"]
+
+
+MIXED = {
+    "trips.csv": TRIPS,
+    "zones.csv": "id,borough\n1,Queens\n",
+    "raw/may.csv": TRIPS + "3,1,1\n",
+    "raw/june.csv": TRIPS + "4,1,1\n",
+    "misc/fares.csv": TRIPS + "5,1,1\n",
+    "misc/staff.csv": "id,name\n1,Ann\n",
+    "out/result.csv": "fare\n10\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("read", "sources"),
+    [
+        ("pd.read_csv(f'{x}.csv')", []),
+        ("pd.read_csv(f'{x}.csv')[['id']]", []),
+        ("pd.read_csv(f'{x}.csv')[['fare']]", ["trips"]),
+        ("pd.read_csv(f'raw/{x}.csv')", ["raw/june", "raw/may"]),
+        ("pd.read_csv(f'misc/{x}.csv')", []),
+        ("pd.read_csv(f'misc/{x}.csv')[['fare']]", ["misc/fares"]),
+        ("pd.read_csv(f'misc/st{x}.csv')", ["misc/staff"]),
+        ("pd.concat(map(pd.read_csv, glob.glob(f'{x}/*.csv')))", []),
+        ("pd.concat(map(pd.read_csv, x.glob('*.csv')))", []),
+        ("pd.concat(map(pd.read_csv, Path('misc').glob('*')))", ["misc/fares", "misc/staff"]),
+        ("pd.concat(map(pd.read_csv, glob.glob('misc/*.csv')))", ["misc/fares", "misc/staff"]),
+        (
+            "pd.concat(pd.read_csv(f'misc/{x}') for x in os.listdir('misc'))",
+            ["misc/fares", "misc/staff"],
+        ),
+        ("duckdb.sql(f\"FROM '{x}.csv'\").df()", []),
+        ("duckdb.sql(\"FROM 'misc/*.csv'\").df()", ["misc/fares", "misc/staff"]),
+    ],
+)
+def test_a_name_that_only_a_run_would_give_is_matched_on_evidence(embedded, lake, read, sources):
+    job = f"import duckdb, glob, os, pandas as pd\n{read}.to_csv('out/result.csv')"
+    write(lake, MIXED | {"job.py": job})
+
+    embedded.crawl(lake)
+
+    assert upstream(embedded, "result.csv") == [f"lake/{name}.csv" for name in sources]
+    assert sources or "which files" in embedded.script("job.py").unresolved[-1]
+
+
+def test_a_namesake_is_evidence_at_both_ends(embedded, lake):
+    job = "pd.read_csv(f'misc/{x}.csv').to_csv(f'out/{x}_clean.csv')"
+    write(lake, MIXED | {"out/staff_clean.csv": "id,name\n2,Bo\n", "job.py": job})
+
+    embedded.crawl(lake)
+
+    script = embedded.script("job.py")
+    assert script.inputs == ("lake/misc/staff.csv",)
+    assert script.outputs == ("lake/out/staff_clean.csv",)
 
 
 def test_an_update_in_place_shows_in_a_columns_lineage(embedded, lake):

@@ -45,6 +45,7 @@ def read_plan(tx: Transaction, head: Draft, version: str) -> Plan:
         return tuple(dict.fromkeys(id for name in names for id in references.ids(name)))
 
     flow = _flow(tx, head, version, references)
+    references.narrow(flow)
     pairs = _inferred(flow, references)
     pairs = {pair: how for pair, how in pairs.items() if not _repeats_model(tx, head, pair[1])}
     said_in, said_out = _declared(head, INPUTS), _declared(head, OUTPUTS)

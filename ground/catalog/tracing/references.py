@@ -2,15 +2,18 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import product
 
 from ground.catalog.entries import CODE
 from ground.catalog.names import ALIASES, NAMES, candidates, give_name
+from ground.catalog.tracing.patterns import columns_named, is_nameless, name_keys, one_family
 from ground.catalog.transaction import Transaction
 from ground.model.dataset import COLUMNS, NAME, URI, content_version
 from ground.model.errors import Invalid
+from ground.model.flow import STAR, Flow
 from ground.model.graph import Draft
 from ground.model.names import (
     FILE,
@@ -61,29 +64,65 @@ class References(Mapping[str, Sequence[str]]):
             give_name(self._tx, Named(item.id, name, "dataset", "mentioned"), new=True)
         return [item.id]
 
+    def narrow(self, flow: Flow) -> None:
+        """Hold each path whose name only a run would give to the files that there is evidence for.
+
+        That is a namesake at the other end of its flow, or else the columns that the script uses.
+        """
+        spelled = [name for name in (*flow.inputs, *flow.outputs) if STAR not in name]
+        taken = {named for name in spelled for named in self._datasets(name)}
+        for pattern in filter(is_nameless, flow.undetermined):
+            if not (fits := self._datasets(pattern)):
+                continue
+            flows = [pair for pair in flow.pairs if pattern in pair]
+            kept = {named for pair in flows for both in self._namesakes(*pair) for named in both}
+            if not kept:
+                files = {named: self._columns(named) for named in fits if named not in taken}
+                kept = set(one_family(pattern, files, columns_named(pattern, flow)))
+            self._found[pattern] = [named for named in fits if named in kept]
+            if not kept:
+                self.problems[pattern] = f'nothing shows which files "{pattern}" stands for'
+
     def pairs(self, source: str, target: str) -> list[tuple[str, str]]:
         """The datasets at the two ends of a flow.
 
         Where both are patterns, a file that has a namesake among the inputs comes from that alone.
         A pattern that is written never stands for a file that is read.
         """
-        pairs = list(product(self.ids(source), self.ids(target)))
-        if "*" not in target or source == target:
-            return pairs
-        read = {named.id: _file_stem(named) for named in self._datasets(source)}
-        written = {named.id: _file_stem(named) for named in self._datasets(target)}
-        has_namesake = set(read.values())
-        return [
-            (one, other)
-            for one, other in pairs
-            if other not in read
-            and (written.get(other) not in has_namesake or read[one] == written[other])
-        ]
+        sources, targets = self.ids(source), self.ids(target)
+        if STAR not in target or source == target:
+            return list(product(sources, targets))
+        paired = [(one.id, other.id) for one, other in self._namesakes(source, target)]
+        settled = {*sources, *(other for _, other in paired)}
+        return [*paired, *product(sources, [other for other in targets if other not in settled])]
+
+    def _namesakes(self, source: str, target: str) -> list[tuple[Named, Named]]:
+        """Each file read with each other file written that has its name."""
+        read = self._datasets(source)
+        by_key = defaultdict(list)
+        for named in read:
+            for key in name_keys(named.name, source):
+                by_key[key].append(named)
+        inputs = set(read)
+        found = (
+            (namesake, written)
+            for written in self._datasets(target)
+            if written not in inputs
+            for key in name_keys(written.name, target)
+            for namesake in by_key[key]
+        )
+        return list(dict.fromkeys(found))
+
+    def _columns(self, named: Named) -> list[str]:
+        head = self._tx.latest(named.id)
+        return list(head.tags.get(COLUMNS, ())) if head else []
 
     def __getitem__(self, reference: str) -> Sequence[str]:
-        for named in self._datasets(reference):
-            if (head := self._tx.latest(named.id)) and COLUMNS in head.tags:
-                return list(head.tags[COLUMNS])
+        found = self._datasets(reference)
+        if is_nameless(reference):  # one file's columns would pass for evidence that it is meant
+            found = one_family(reference, {named: self._columns(named) for named in found})
+        if columns := next(filter(None, map(self._columns, found)), None):
+            return columns
         raise KeyError(reference)
 
     def __iter__(self) -> Iterator[str]:
@@ -197,10 +236,6 @@ class References(Mapping[str, Sequence[str]]):
 def _is_stored(named: Named) -> bool:
     """Whether a script could read this, as it cannot a mere mention or a notebook's dataframe."""
     return named.state != "mentioned" and IN_NOTEBOOK not in named.name
-
-
-def _file_stem(named: Named) -> str:
-    return stem(named.name).rpartition("/")[2]
 
 
 def _uri(url: str) -> str:

@@ -73,12 +73,14 @@ def _known(paths: Value, call: Call, verb: str) -> list[str]:
     found: list[str] = []
     for path in flatten(paths):
         if isinstance(path, File):
-            found += filter(None, map(spelled, flatten(path.path)))
-        elif name := spelled(path.text if isinstance(path, Column) else path):
-            found.append(name)
+            found += filter(spelled, flatten(path.path))
+        elif spelled(given := path.text if isinstance(path, Column) else path):
+            found.append(given)
         elif path is not None and not _in_memory(path):
             call.report(f"the script does not give the name of what {call.name} {verb}")
-    return [name + part for name in found for part in _parts(call)]
+    named = [(f"{spelled(path)}{part}", HOLE in path) for path in found for part in _parts(call)]
+    call.script.ledger.had_holes.update(name for name, had_hole in named if had_hole)
+    return [name for name, _ in named]
 
 
 def _parts(call: Call) -> list[str]:

@@ -78,6 +78,7 @@ def _part(call: Call) -> Value:
 def result(call: Call) -> Value:
     """What a call returns, once anything that it reads or writes has been recorded."""
     subject = call.receiver
+    call.script.ledger.listed.update(texts.folders_listed(call))
     for model in (files.method, databases.method):
         if (value := model(call)) is not NotImplemented:
             return value

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from string import Formatter
 
@@ -16,6 +16,7 @@ from ground.lineage.python.values import (
     Value,
     is_known,
     items,
+    options,
     text,
 )
 from ground.model.flow import STAR
@@ -33,6 +34,7 @@ NEED_THE_WHOLE = {"startswith", "endswith", "split", "rsplit", "partition", "rpa
 NEED_THE_WHOLE |= {"splitlines", "isdigit"}
 # Whatever has one of these methods is taken to be a path.
 ONLY_OF_PATHS = {"glob", "rglob", "joinpath", "with_suffix", "with_name"}
+LIST_FILES = {"glob", "iglob", "rglob", "iterdir", "listdir", "walk"}
 
 
 def without_here(subject: str) -> str:
@@ -144,6 +146,18 @@ def as_path(*parts: Value) -> PathText:
 
 def _pattern(glob: Value) -> str:
     return re.sub(r"(?<!\*)\*(?!\*)|\?|\[[^\]]*\]", HOLE, text(glob))
+
+
+def folders_listed(call: Call) -> Iterator[str]:
+    """The folders whose files a call goes through, if it is such a call."""
+    if call.name not in LIST_FILES:
+        return
+    start = "" if call.library in ("glob", "os") else text(call.receiver)
+    for given in options(call.argument(0, default="")):
+        path = without_here(join(start, "" if call.name == "rglob" else given))
+        if call.name in ("glob", "iglob"):
+            path = posixpath.dirname(re.split(r"[*?\[]", path)[0])
+        yield posixpath.normpath(path)
 
 
 def path_method(call: Call) -> Value:

@@ -44,7 +44,9 @@ class Tables:
         if not written.replace(HOLE, "").strip(". /") or parts[-1] == HOLE:
             self.ledger.report(line, "a table is named by a value that the script does not give")
             return None
-        written = written.replace(HOLE, STAR)
+        if HOLE in written:
+            written = written.replace(HOLE, STAR)
+            self.ledger.had_holes.add(written)
         if PATH.search(written) or isinstance(table, exp.Literal):
             return written
         if dialect == "bigquery":
