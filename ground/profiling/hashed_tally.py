@@ -14,6 +14,7 @@ from ground.profiling.packing import fits, pack, unpack
 from ground.profiling.pile import Piece, Pile
 from ground.profiling.sorted_tally import SortedTally, run_of
 from ground.profiling.spill import Spill
+from ground.tables.buffers import size_of
 from ground.tables.threads import in_parallel
 
 # Text that is loaded at once.
@@ -23,6 +24,8 @@ SLICE_BYTES = 16 << 10
 # Packing beats hashing for this many cells, if nearly all are short.
 PACKING_CELLS = 32_768
 PACKING_SHARE = 0.8
+# If the values that fill this share of the room are nearly all distinct, the rest will be too.
+TELLING_SHARE, NEARLY_ALL = 0.25, 0.95
 
 
 class HashedTally:
@@ -51,14 +54,15 @@ class HashedTally:
         """Count these too, and spill the counts if they take more than `room` bytes."""
         if not self._packed and self._gains_by_packing(chunks):
             self._start_packing(room)
-        if self._packed or not self._repeats:
-            chunks = [countable(chunk) for chunk in chunks]  # codes no longer help
         if self._packed:
             chunks = _pack_short(chunks, self._packed, room)
         if not chunks:
             return
+        if self._repeats and self._would_overflow(chunks, room):
+            self._repeats = False
+            self._spill_known()
         if not self._repeats:
-            self._pile.add([Bag(_as_bytes(chunk)) for chunk in chunks])
+            self._pile.add([Bag(_as_bytes(countable(chunk))) for chunk in chunks])
             return
         self._known = known = merged(self._known, [bag_of(chunk) for chunk in chunks])
         if known.size > room:
@@ -89,6 +93,13 @@ class HashedTally:
         if sum(map(len, chunks)) < PACKING_CELLS or self._pile.pieces:
             return False
         return bool(chunks[0].type == pa.string() and fits(chunks[0]).mean() > PACKING_SHARE)
+
+    def _would_overflow(self, chunks: Sequence[pa.Array], room: int) -> bool:
+        """Known without hashing them, for which Arrow takes ten times the room of the values."""
+        known = self._known
+        if known.size < TELLING_SHARE * room or known.size + sum(map(size_of, chunks)) <= room:
+            return False
+        return bool(len(known.values) > NEARLY_ALL * known.weights.sum())
 
     def _start_packing(self, room: int) -> None:
         short = fits(self._known.values)
@@ -125,7 +136,7 @@ class HashedTally:
 
 def _pack_short(chunks: Sequence[pa.Array], tally: SortedTally, room: int) -> list[pa.Array]:
     """Count the short values in `tally`, and return the rest."""
-    text, rest = pa.concat_arrays(chunks), []
+    text, rest = pa.concat_arrays([*map(countable, chunks)]), []
     if not (short := fits(text)).all():
         text, rest = text.filter(short), [text.filter(~short)]
     tally.add(run_of(pack(text)), room)
