@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 from xxhash import xxh3_64_hexdigest
 
+from ground.model.errors import Invalid
 from ground.model.labels import StandIn
 from ground.model.moments import Moments
 
@@ -145,6 +146,22 @@ class Findings:
     traces: dict[str, Trace] = field(default_factory=dict)
     categories: dict[str, dict[str, int]] = field(default_factory=dict)
     standing: dict[str, Standing] | None = None
+
+
+# What an audit may fail on: a kind of discrepancy, or a least confidence.
+Gate = str | float
+
+
+def parse_gate(given: Gate) -> Gate:
+    """A kind as it is, and "any" or a number as a confidence. Raises Invalid for all else."""
+    word, kinds = str(given).strip(), get_args(Kind)
+    if word in kinds:
+        return word
+    if word == "any":
+        return 0.0
+    if word.replace(".", "", 1).isdecimal() and float(word) <= 1:
+        return float(word)
+    raise Invalid(f'Fail on "any", a confidence from 0 to 1, or one of {", ".join(kinds)}.')
 
 
 @dataclass(frozen=True, slots=True)

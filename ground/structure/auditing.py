@@ -1,10 +1,19 @@
 """Run every detector over a table, and hand over what they find: all of it, or a bounded digest."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 
-from ground.model.discrepancy import ColumnStructure, Discrepancy, Findings, Trace
+from ground.model.discrepancy import (
+    AuditReport,
+    ColumnStructure,
+    Discrepancy,
+    Findings,
+    Gate,
+    Trace,
+    parse_gate,
+)
 from ground.profiling import ColumnCounts, TableCounts, count_table, remembered
 from ground.structure.columns import is_link
 from ground.structure.detectors import ROW_DETECTORS, VALUE_DETECTORS
@@ -58,6 +67,20 @@ class Audit:
         }
         categories = {name: one.categories for name, one in self._surveys.items() if one.categories}
         return replace(found, structures=self.structures, traces=traces, categories=categories)
+
+    def report(
+        self, fail_on: Iterable[Gate] = (), *, every: bool = False, limit: int | None = None
+    ) -> AuditReport:
+        """The findings, with how many of them fail. `every` lists up to `limit`, and not a few.
+
+        `fail_on` holds kinds, "any", or a least confidence. Raises Invalid for anything else.
+        """
+        gates, found = [*map(parse_gate, fail_on)], self.findings()
+        least = min((gate for gate in gates if isinstance(gate, float)), default=math.inf)
+        failed = sum(g.count for g in found.groups if g.kind in gates or g.confidence >= least)
+        results = tuple(islice(self, limit) if every else found.examples)
+        notes = self._subject.table.notes
+        return AuditReport(results, found.groups, found.structures, failed, notes)
 
 
 def audit(source: Source, *, domains: Sequence[Domain] = ()) -> Audit:

@@ -1,5 +1,6 @@
 import pytest
 
+import ground
 from tests.structure.orders import orders, with_cells
 
 
@@ -28,6 +29,34 @@ def test_audit_gives_every_discrepancy_as_json(cli, file):
 )
 def test_audit_is_a_gate(cli, file, gate, status):
     cli("audit", file, "--fail-on", gate, status=status)
+
+
+def test_python_has_the_same_gate(file):
+    audit = ground.audit(file)
+
+    assert [audit.report([gate]).failed for gate in ("any", "misspelling", 1)] == [31, 1, 0]
+    with pytest.raises(ground.GroundError, match="confidence"):
+        audit.report(["odd"])
+
+
+@pytest.mark.parametrize("command", ["cat", "profile", "audit"])
+def test_a_dataset_is_read_by_its_name_as_its_file_is(cli, file, lake, command):
+    assert 'no file "orders.csv"' in cli(command, "orders.csv", status=1)
+    cli("crawl", lake)
+
+    assert cli(command, "orders.csv", "--json") == cli(command, file, "--json")
+
+
+@pytest.mark.parametrize("command", ["cat", "profile", "audit"])
+def test_a_name_does_not_get_round_a_label(cli, file, lake, command):
+    cli("crawl", lake)
+    cli("label", "orders.csv", "code", "personal")
+
+    output = cli(command, "orders.csv")
+
+    assert "AB-" not in output
+    assert "Masked, for their labels: code." in output
+    assert "other columns" in cli(command, "orders.csv", "--layout", "header=false", status=1)
 
 
 def test_audit_uses_the_domains_of_a_settings_file(cli, file, tmp_path):

@@ -1,6 +1,6 @@
 """Masking rows that are read from a source to be shown, and are never stored."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 
 import pyarrow as pa
@@ -30,13 +30,24 @@ def mask_table(store: GraphStore, dataset: str, table: Table) -> Table:
     A column that has come since the last crawl is judged by its name. While a crawl
     withholds the dataset's values, every column is hidden.
     """
-    if renamed := masked_names(table.schema.names):
-        table = with_names(table, [renamed.get(name, name) for name in table.schema.names])
+    table = with_masked_names(table)
     named = {name: label_by_name(name) for name in table.schema.names}
     labels = {name: Label(label, "recognised") for name, label in named.items() if label}
     hidden = set(masking(labels | (LABELS.get(store, dataset) or {})))
     if WITHHELD.get(store, dataset):
         hidden.update(table.schema.names)
+    return masked(table, hidden)
+
+
+def with_masked_names(table: Table) -> Table:
+    """The table under the column names that the catalog knows it by."""
+    if renamed := masked_names(table.schema.names):
+        return with_names(table, [renamed.get(name, name) for name in table.schema.names])
+    return table
+
+
+def masked(table: Table, hidden: Container[str]) -> Table:
+    """The table with `***` in the `hidden` columns and for any other sensitive text."""
 
     def scan(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         for batch in table.batches(columns):

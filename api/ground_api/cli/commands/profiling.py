@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import fields
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from ground.model.errors import NotFound
 from ground_api.cli.shell import TAG, as_of_option, catalog, given, limit_option, main, prints
 from ground_api.cli.text import MORE, bold, cell, clipped, counted, dim, more, safe, table
 
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     from ground.model.layout import Layout
     from ground.model.profile import ColumnProfile, Histogram, Profile
     from ground.profiling.griffin import GriffinRun
+    from ground.tables import Table
 
 BARS = " ▁▂▃▄▅▆▇█"
 FEW_VALUES = 5  # so few are better named than drawn
@@ -35,6 +38,25 @@ part_option = click.option("--part", help="A sheet, an archive's member or a nes
 layout_option = click.option(
     "--layout", type=TAG, multiple=True, callback=_layout, help="Pin such as skip=3 or decimal=,."
 )
+
+
+def table_of(source: str, part: str | None, layout: "Layout") -> "Table":
+    """The table in a file or at a URL, or else the catalog's dataset of that name."""
+    from ground.tables import open_table
+
+    if is_here(source) or part:
+        return open_table(source, layout=layout, part=part)
+    from ground.catalog.tables import open_dataset
+
+    try:
+        return open_dataset(catalog(existing=True), source, layout)
+    except NotFound as error:
+        raise NotFound(f'There is no file "{source}". {error}') from None
+
+
+def is_here(location: str) -> bool:
+    """What is here needs no catalog, so none is opened for it."""
+    return "://" in location or Path(location).expanduser().exists()
 
 
 def _figures(profile: "Profile") -> Iterator[str]:
@@ -74,12 +96,14 @@ def _bars(histogram: "Histogram") -> str:
 @part_option
 @layout_option
 @prints(_figures)
-def profile(source: str, columns: str | None, **rest: Any) -> "Profile":
-    """Profile a file or a URL, without cataloging it."""
+def profile(
+    source: str, columns: str | None, part: str | None, layout: "Layout", **rest: Any
+) -> "Profile":
+    """Profile a file, a URL or a dataset, as it is now, without cataloging it."""
     from ground import profiling
 
     names = None if columns is None else [name.strip() for name in columns.split(",")]
-    return profiling.profile(source, columns=names, **rest)
+    return profiling.profile(table_of(source, part, layout), columns=names, **rest)
 
 
 def _metrics(run: "GriffinRun") -> Iterator[str]:
@@ -132,15 +156,15 @@ def series(**arguments: Any) -> list["Point"]:
 @layout_option
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list of rows.")
 def cat(source: str, as_text: bool, limit: int | None, as_json: bool, **where: Any) -> None:
-    """Print the rows of a file or a URL, as Ground reads them."""
+    """Print the rows of a file, a URL or a dataset, as Ground reads them."""
     from ground.profiling.preview import first_rows, json_rows
-    from ground.tables import open_table, read
+    from ground.tables import read
 
+    opened, shown = table_of(source, **where), limit or SHOWN_ROWS
     if as_json:
-        for piece in json_rows(read(source, as_text, **where).slice(0, limit)):
+        for piece in json_rows(read(opened, as_text).slice(0, limit)):
             click.echo(piece, nl=False)
         return
-    opened, shown = open_table(source, **where), limit or SHOWN_ROWS
     rows = first_rows(opened, shown + 1)
     lines = table([*map(safe, opened.schema.names)], ([*map(clipped, row)] for row in rows[:shown]))
     click.echo("\n".join(lines) or f"No rows. The columns are: {cell(opened.schema.names)}")

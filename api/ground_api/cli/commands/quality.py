@@ -1,20 +1,20 @@
 """What looks wrong, and what people say of it."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from ground.model.errors import Invalid
 from ground_api.cli.commands.blame import NEW, cause_lines
-from ground_api.cli.commands.profiling import layout_option, part_option
+from ground_api.cli.commands.profiling import layout_option, part_option, table_of
 from ground_api.cli.shell import as_of_option, catalog, given, limit_option, main, prints, suggest
 from ground_api.cli.text import bold, clipped, counted, dim, more, safe, table
 
 if TYPE_CHECKING:
     from ground.model.dataset import Flag
-    from ground.model.discrepancy import AuditReport, ColumnStructure, Discrepancy, Group
+    from ground.model.discrepancy import AuditReport, ColumnStructure, Discrepancy, Gate
     from ground.model.review import Rules
 
 SHOWN = 3  # examples of each group
@@ -110,25 +110,13 @@ def _sample(structure: "ColumnStructure") -> str:
     return clipped(structure.forms[0].example, 30) if structure.forms else ""
 
 
-def _gates(_ctx: object, _option: object, gates: tuple[str, ...]) -> list[str | float]:
-    return [_gate(word.strip()) for words in gates for word in words.split(",")]
+def _gates(_ctx: object, _option: object, gates: tuple[str, ...]) -> list["Gate"]:
+    from ground.model.discrepancy import parse_gate
 
-
-def _gate(word: str) -> str | float:
-    from ground.model.discrepancy import Kind
-
-    kinds = get_args(Kind)
-    if word in kinds:
-        return word
-    if word == "any":
-        return 0.0
-    if word.replace(".", "", 1).isdecimal() and float(word) <= 1:
-        return float(word)
-    raise click.BadParameter(f'give "any", a confidence from 0 to 1, or one of {", ".join(kinds)}.')
-
-
-def _fails(group: "Group", gate: str | float) -> bool:
-    return group.kind == gate if isinstance(gate, str) else group.confidence >= gate
+    try:
+        return [parse_gate(word) for words in gates for word in words.split(",")]
+    except Invalid as error:
+        raise click.BadParameter(safe(error)) from None
 
 
 @main.command()
@@ -154,27 +142,20 @@ def _fails(group: "Group", gate: str | float) -> bool:
 @prints(_audit, failed=lambda report: report.failed)
 def audit(
     source: str,
-    fail_on: list[str | float],
+    fail_on: list["Gate"],
     settings: Path | None,
     limit: int | None,
     every: bool,
     **reading: Any,
 ) -> "AuditReport":
-    """Infer the structure of a file or URL and list what looks wrong, with no catalog."""
+    """Infer the structure of a file, a URL or a dataset, and list what looks wrong in it now."""
     from ground import structure
-    from ground.model.discrepancy import AuditReport
     from ground.model.settings import Settings
     from ground.structure.settings import declared_domains
-    from ground.tables import open_table
 
     domains = declared_domains(Settings.load(settings)) if settings else []
-    opened = open_table(source, **reading)
-    audited = structure.audit(opened, domains=domains)
-    found = audited.findings()
-    streamed = every or given("as_json")
-    results = tuple(islice(audited, limit) if streamed else found.examples)
-    failed = sum(g.count for g in found.groups if any(_fails(g, gate) for gate in fail_on))
-    return AuditReport(results, found.groups, found.structures, failed, tuple(opened.notes))
+    audited = structure.audit(table_of(source, **reading), domains=domains)
+    return audited.report(fail_on, every=every or given("as_json"), limit=limit)
 
 
 def _rules(rules: "Rules") -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground_api.cli.commands.profiling import part_option
+from ground_api.cli.commands.profiling import is_here, part_option
 from ground_api.cli.shell import catalog, description_option, main, prints, suggest
 from ground_api.cli.text import bold, clipped, counted, dim, safe, table
 
@@ -24,19 +24,14 @@ guard_option = click.option(
 )
 
 
-def _is_here(location: str) -> bool:
-    """What is here needs no catalog, so none is opened for it."""
-    return "://" in location or Path(location).expanduser().exists()
-
-
 def _file_of(source: str, part: str | None) -> tuple[str, str | None]:
-    return (source, part) if _is_here(source) else catalog().locate_table(source, part)
+    return (source, part) if is_here(source) else catalog().locate_table(source, part)
 
 
 def _recipe_of(recipe: str) -> "Recipe":
     from ground.wrangling import Recipe
 
-    return Recipe.load(recipe) if _is_here(recipe) else catalog().recipe(recipe)
+    return Recipe.load(recipe) if is_here(recipe) else catalog().recipe(recipe)
 
 
 def _rewrite(path: Path, text: str) -> None:
@@ -130,7 +125,7 @@ def split(
     count = min(map(len, marked.values()))
     names = into.split(",") if into else [f"{column}_{n}" for n in range(1, count + 1)]
     step = steps.Split(column, tuple(map(str.strip, names)), examples=marked)
-    earlier = read_recipe_file(save).rstrip() if save and _is_here(str(save)) else ""
+    earlier = read_recipe_file(save).rstrip() if save and is_here(str(save)) else ""
     text = f"{earlier}\n\n{Recipe.of(step)}".lstrip()
     file, part = _file_of(source, part)
     shown = preview(Recipe.parse(text), file, part=part)
@@ -219,7 +214,7 @@ def undo(recipe: str, step: int | None) -> dict[str, str]:
     """Take a step out of a recipe, by default the last, and print what is left."""
     from ground.wrangling.recipe import read_recipe_file, without_step
 
-    if not _is_here(recipe):
+    if not is_here(recipe):
         return {"text": catalog().undo_step(recipe, step).text}
     text = without_step(read_recipe_file(recipe), step)
     _rewrite(Path(recipe), text)
@@ -259,7 +254,7 @@ def suggest_(source: str) -> Any:
     try:
         return catalog().suggestions(source)
     except NotFound:
-        if not _is_here(source):
+        if not is_here(source):
             raise
     found = ground.audit(source)
     return Page(suggest_steps(found, found.structures))
