@@ -5,8 +5,6 @@ from dataclasses import replace
 from ground.catalog.context import Context
 from ground.catalog.governance.audit import note
 from ground.catalog.governance.people import is_among
-from ground.catalog.governance.views import IndexView, StoreView
-from ground.catalog.governance.visibility import Visibility
 from ground.catalog.names import resolve
 from ground.catalog.operation import operation
 from ground.catalog.records import Space
@@ -28,6 +26,10 @@ def restricted(ctx: Context) -> Context:
     rules = (ACCESS.get(ctx.store, ALL) or {}).values()
     if not (barring := [rule for rule in rules if _bars(ctx.store, rule, ctx.caller.name)]):
         return ctx
+    # These know of every feature, and few commands need them.
+    from ground.catalog.governance.views import IndexView, StoreView
+    from ground.catalog.governance.visibility import Visibility
+
     visibility, values = Visibility(ctx.store, barring), ctx.settings.values
     sources = {n: s for n, s in values.get("sources", {}).items() if not visibility.hides_source(n)}
     return replace(
