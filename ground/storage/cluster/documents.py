@@ -5,12 +5,13 @@ are values of one field, and text arrives already cut into terms.
 """
 
 import struct
+from base64 import b64decode, b64encode
 from collections.abc import Iterator
 from typing import Any, get_args
 
-from ground.model.codec import encode
+from ground.model.codec import decode, encode
 from ground.model.errors import LimitExceeded
-from ground.model.search import Condition, Document, Field, Query, Term
+from ground.model.search import WORD_FIELDS, Condition, Document, Field, Hit, Query, Term
 from ground.model.sketch import HASH_BYTES
 
 Json = dict[str, Any]
@@ -21,16 +22,26 @@ MAX_BOUND_BYTES = 900  # a server compiles a range into an automaton of at most 
 _SORTED = {"type": "keyword"}
 _FOUND = {"type": "keyword", "doc_values": False}
 _KEPT = {"type": "keyword", "doc_values": False, "index": False}
+# A short beginning has too many words to gather for each search, so it is a term of its own.
+_WORDS = {
+    "type": "text",
+    "analyzer": "keyword",
+    "index_options": "docs",
+    "norms": False,
+    "index_prefixes": {"min_chars": 1, "max_chars": 5},
+}
+_TERMS = {field: _WORDS if field in WORD_FIELDS else _FOUND for field in get_args(Field)}
+ORDER = "place"  # of the documents on disk, so that a search stops at the last hit of its page
 MAPPING = {
     "dynamic": "strict",
-    "_source": {"excludes": ["terms", "tags", "tag_keys"]},
+    "_source": {"excludes": ["hit", "terms", "tags", "tag_keys"]},
     "properties": {
         "id": _SORTED,
         "place": _SORTED,
         "kind": _FOUND,
         "version": _KEPT,
-        "hit": _KEPT,
-        "terms": {"properties": dict.fromkeys(get_args(Field), _FOUND)},
+        "hit": {"type": "binary", "doc_values": True},  # read without unpacking its neighbours
+        "terms": {"properties": _TERMS},
         "tags": _FOUND,
         "tag_keys": _FOUND,
         "item": _SORTED,
@@ -49,6 +60,7 @@ MAPPING = {
 
 ITEMS: Json = {"exists": {"field": "id"}}
 LISTS: Json = {"exists": {"field": "item"}}
+ONLY_HIT: Json = {"stored_fields": "_none_", "docvalue_fields": ["hit"]}
 
 _RANGES = {"<": "lt", "<=": "lte", ">": "gt", ">=": "gte"}
 
@@ -60,11 +72,16 @@ def item_source(document: Document) -> Json:
         "place": document.place,
         "kind": hit.kind,
         "version": document.version,
-        "hit": encode(hit).decode(),
+        "hit": b64encode(encode(hit)).decode(),
         "terms": document.terms,
         "tags": [_tag(key, value) for key, value in document.tags if value is not None],
         "tag_keys": [key for key, _ in document.tags],
     }
+
+
+def hit_in(found: Json) -> Hit:
+    """That of a document which was found with ONLY_HIT."""
+    return decode(b64decode(found["fields"]["hit"][0]), Hit)
 
 
 def list_sources(document: Document, position: int) -> Iterator[Json]:
@@ -100,7 +117,9 @@ def one_of(field: str, values: list[str]) -> Json:
 def _has_term(term: Term) -> Json:
     tests: Json = {"prefix" if term.prefix else "term": term.text}
     if term.edits:
-        tests["fuzzy"] = {"value": term.text, "fuzziness": term.edits, "rewrite": "constant_score"}
+        # This rewrite keeps every match, and builds its automaton once for all segments.
+        rewrite = "constant_score_boolean"
+        tests["fuzzy"] = {"value": term.text, "fuzziness": term.edits, "rewrite": rewrite}
     return _any(
         [{test: {f"terms.{field}": tests[test]}} for field in term.fields for test in tests]
     )

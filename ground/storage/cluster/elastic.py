@@ -122,11 +122,11 @@ class Elastic:
         return results
 
     def scan(
-        self, index: str, query: Json, order: list[str], fields: list[str], page: int = PAGE
+        self, index: str, query: Json, order: list[str], page: int = PAGE, **parts: object
     ) -> Iterator[Json]:
-        """Every match, with some of its fields. No two may tie in `order`."""
+        """Every match, with the `parts` of it that are asked for. No two may tie in `order`."""
         size = min(page, PAGE)
-        request = {"query": query, "sort": order, "_source": fields, "size": size}
+        request: Json = {"query": query, "sort": order, "size": size, **parts}
         while size:
             yield from (hits := self._search(index, request))
             if len(hits) < size:

@@ -6,11 +6,13 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Self
 
-from ground.model.codec import decode
 from ground.model.search import Document, Hit, Query
 from ground.storage.cluster.documents import (
     ITEMS,
     MAPPING,
+    ONLY_HIT,
+    ORDER,
+    hit_in,
     item_source,
     list_sources,
     matching,
@@ -20,7 +22,7 @@ from ground.storage.cluster.elastic import Elastic, Write
 from ground.storage.cluster.overlaps import Overlaps
 from ground.storage.cluster.servers import ElasticsearchServer
 
-LAYOUT = 3  # raise it when documents or the mapping change, and the index is built again
+LAYOUT = 4  # raise it when documents or the mapping change, and the index is built again
 PROGRESS = "progress"  # the document whose version is the index's position
 WRITER = "-writer"  # ends the name of a build's own alias
 
@@ -59,14 +61,14 @@ class ElasticsearchIndex:
             self._elastic.write(build + WRITER, [Write(PROGRESS, PROGRESS, position, {})])
 
     def search(self, query: Query, limit: int) -> list[Hit]:
-        found = self._elastic.scan(self._alias, matching(query), ["place"], ["hit"], limit)
-        return [decode(hit["_source"]["hit"], Hit) for hit in islice(found, limit)]
+        found = self._elastic.scan(self._alias, matching(query), [ORDER], limit, **ONLY_HIT)
+        return list(map(hit_in, islice(found, limit)))
 
     def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[tuple[str, int, int]]]:
         return self._overlaps.find(queries, limit) if self.position() else [[] for _ in queries]
 
     def indexed(self) -> Iterator[tuple[str, str]]:
-        for hit in self._elastic.scan(self._alias, ITEMS, ["id"], ["id", "version"]):
+        for hit in self._elastic.scan(self._alias, ITEMS, ["id"], _source=["id", "version"]):
             yield hit["_source"]["id"], hit["_source"]["version"]
 
     @contextmanager
@@ -94,9 +96,13 @@ class ElasticsearchIndex:
         return found["_index"], found.get("_version", 0)
 
     def _create(self, build: str, *aliases: str) -> None:
-        shards = self._elastic.server.shards
+        settings = {
+            "number_of_shards": self._elastic.server.shards,
+            "auto_expand_replicas": "0-1",
+            "sort.field": ORDER,
+        }
         definition = {
-            "settings": {"number_of_shards": shards, "auto_expand_replicas": "0-1"},
+            "settings": settings,
             "mappings": MAPPING,
             "aliases": {alias: {} for alias in (build + WRITER, *aliases)},
         }
@@ -119,7 +125,7 @@ class ElasticsearchIndex:
             query = {"bool": {"filter": [one_of("item", [item.routing for item in items]), older]}}
             stale = [
                 Write(hit["_id"], hit["_routing"], hit["_source"]["position"], None)
-                for hit in self._elastic.scan(build, query, ["item", "slot"], ["position"])
+                for hit in self._elastic.scan(build, query, ["item", "slot"], _source=["position"])
             ]
             self._elastic.write(build + WRITER, stale, refresh=True)
 

@@ -53,7 +53,8 @@ class Overlaps:
         from ground.storage.segment import Segment, overlaps_in
 
         entries: dict[str, tuple[str, list[bytes]]] = {}
-        for hit in self._elastic.scan(self._alias, among, _ORDER, ["hashes"], FETCHED_AT_ONCE):
+        lists = self._elastic.scan(self._alias, among, _ORDER, FETCHED_AT_ONCE, _source=["hashes"])
+        for hit in lists:
             name, item, slot = hit["sort"]
             _, slots = entries.setdefault(item, (name, []))
             slots += [b""] * (slot - len(slots))
