@@ -87,8 +87,14 @@ def retire(tx: Transaction, id: str) -> str | None:
 def content_history(store: GraphStore, id: str, before: str | None = None) -> Iterator[Version]:
     """The versions in which new data or text arrived, newest first."""
     while batch := store.history(id, before, HISTORY_BATCH):
-        yield from (v for v in batch if DIGEST in v.tags and CONTENT not in v.tags)
+        yield from filter(brings_content, batch)
+        if len(batch) < HISTORY_BATCH:
+            return
         before = batch[-1].id
+
+
+def brings_content(version: Draft) -> bool:
+    return DIGEST in version.tags and CONTENT not in version.tags
 
 
 def modified(version: Draft) -> datetime | None:

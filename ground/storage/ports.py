@@ -55,6 +55,9 @@ class GraphStore(Protocol):
     ) -> list[Version]:
         """An item's versions, newest first, from the one made just before version `before`."""
 
+    def histories(self, items: Collection[str], limit: int) -> dict[str, list[Version]]:
+        """The start of each item's `history`."""
+
     def edges(self, kind: Kind, end: End, items: Collection[str]) -> list[tuple[Item, Version]]:
         """The edges that have one of `items` at `end`, each with its newest version."""
 

@@ -12,8 +12,8 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import compress
 
+from ground.model.shapes import shape_of
 from ground.structure.domains import BASIC, Domain, Token, basic
-from ground.structure.shapes import shape_of
 from ground.structure.structures import ANY_TEXT, Part, Structure
 
 # A value of more components than this is free text.

@@ -41,6 +41,15 @@ def test_a_search_loads_only_the_client_that_it_uses(embedded, remote, tmp_path)
     assert loaded(*at_url, "search", "orders") & (HEAVY | CLIENTS) == {"httpx"}
 
 
+def test_causes_are_traced_with_no_table_library(embedded, lake, tmp_path):
+    for odd in ("AB-7", "oops"):
+        (lake / "t.csv").write_text("\n".join(["code", *(f"AB-{n}" for n in range(100, 300)), odd]))
+        embedded.crawl(lake)
+
+    assert embedded.causes()
+    assert not loaded("--catalog", tmp_path / "catalog", "causes") & HEAVY
+
+
 def test_a_search_of_a_cluster_loads_no_queue_and_no_table_library(cluster):
     unneeded = {*HEAVY, "httpx", "ground.catalog.catalog"}
 

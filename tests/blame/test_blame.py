@@ -1,8 +1,12 @@
 """The rules of blame, each on the smallest lake that shows it."""
 
+from dataclasses import replace
+from unittest.mock import Mock
+
 import pytest
 
-from ground.catalog.blame import blaming
+from ground.catalog.blame import blaming, evidence
+from ground.catalog.catalog import Catalog
 from ground.model.errors import NotFound
 
 COPY = "COPY (SELECT id, code AS reference FROM 'orders.csv') TO 'report.csv'"
@@ -123,6 +127,54 @@ def test_one_fault_in_ten_tables_is_one_cause_with_ten_effects(embedded, team):
 
     assert str(cause.blame.origin) == "lake/t0.csv.code"
     assert [flag.dataset for flag in cause.effects] == [f"lake/t{n}.csv" for n in range(11)]
+
+
+def test_a_malformed_cell_that_its_key_lacks_is_one_cause(embedded, team):
+    team.write("orders.csv", orders())
+    codes = [f"AB-{1000 + n % 200}" for n in range(600)]
+    codes[7] = "oops"
+    team.write("lines.csv", "line,code\n" + "".join(f"L{n},{c}\n" for n, c in enumerate(codes)))
+    team.write("both.sql", "CREATE VIEW both_ AS SELECT * FROM lines JOIN orders USING (code)")
+    embedded.crawl(team.lake)
+
+    [cause] = embedded.causes()
+
+    assert {flag.kind for flag in cause.effects} == {"structure", "reference"}
+
+
+def test_causes_takes_no_more_reads_for_more_tables(embedded, team):
+    def reads(numbers):
+        for number in numbers:
+            team.write(f"in{number}.csv", orders(1000 * number, odd="oops"))
+            team.write(f"copy{number}.sql", f"COPY (FROM 'in{number}.csv') TO 'out{number}.csv'")
+            team.run(f"copy{number}.sql", f"out{number}.csv")
+        embedded.crawl(team.lake)
+        store = Mock(wraps=embedded.connection.store)
+        assert len(Catalog(replace(embedded.connection, store=store)).causes()) == numbers.stop
+        return len([call for call in store.method_calls if call[0] != "scan_records"])
+
+    assert reads(range(2)) == reads(range(2, 8))
+
+
+@pytest.mark.parametrize("recent", [1, 2, 3])
+def test_a_trail_goes_on_past_the_versions_that_are_read_first(
+    embedded, deliver, monkeypatch, recent
+):
+    deliver(orders(200, "oops"))
+    deliver(orders(400, "oops"))
+    expected = blamed(embedded)
+    monkeypatch.setattr(evidence, "RECENT", recent)
+
+    assert blamed(embedded) == expected
+
+
+def test_a_count_of_rows_does_not_depend_on_every_column(embedded, deliver, team):
+    team.write("sums.sql", "CREATE TABLE sums AS SELECT count(*) n, max(id) top FROM orders")
+    embedded.crawl(team.lake)
+
+    dependents = embedded.impact("orders", "id").dependents
+
+    assert [one.columns for one in dependents if one.name.endswith("sums")] == [("top",)]
 
 
 def test_impact_tells_what_is_tainted_and_what_is_stale_in_rebuild_order(embedded, deliver, team):

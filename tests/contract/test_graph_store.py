@@ -83,6 +83,10 @@ def test_history_is_read_in_pages_and_as_of_a_commit(store):
     assert ids(store.history("a", before="a4", limit=2)) == ["a3", "a2"]
     assert ids(store.history("a", at=2)) == ["a2", "a1"]
     assert store.history("a", before="none") == store.history("a", at=0) == []
+    assert store.histories(["a", "none", "b", "a"], 3) == {
+        "a": store.history("a", limit=3),
+        "b": store.history("b"),
+    }
     assert ids(store.latest(["a", "b"], at=2).values()) == ["a2"]
     assert ids(store.latest(["a"]).values()) == ["a4"]
 

@@ -18,11 +18,15 @@ from ground.model.blame import Blame, Cause
 from ground.model.dataset import NAME, Flag
 from ground.model.findings import group_key, severity
 from ground.model.graph import Version
+from ground.model.lineage import Place
 from ground.model.page import Limit, Page, position, window
 from ground.storage.ports import GraphStore
 
 DATASETS_AT_ONCE = 500  # traced and grouped together, so that a page costs no more in a large lake
+# Faults between cells: each is a cause apart from the column's bad values, unless it is one.
+BETWEEN = ("reference", "dependency")
 
+Traced = tuple[Blame, Flag]
 CrawlOf = Callable[[int], int]  # from a commit to the last one of its crawl
 
 
@@ -56,13 +60,15 @@ def _flagged(store: GraphStore, crawl_of: CrawlOf) -> list[Version]:
 
 
 def _causes_in(evidence: Evidence, versions: list[Version]) -> list[Cause]:
-    faults: dict[object, list[tuple[Blame, Flag]]] = defaultdict(list)
-    evidence.load(versions)
+    evidence.expect(versions)
+    traced: list[Traced] = []
     for flags in flags_by_item(evidence.store, versions).values():
         firsts = {group_key(flag): flag for flag in reversed(flags)}
-        for flag in firsts.values():
-            found = _blame(evidence, evidence.version(flag.version), flag)
-            faults[_fault(found, flag)].append((found, flag))
+        traced += [(_blame(evidence, evidence.version(f.version), f), f) for f in firsts.values()]
+    bad_cells = {(found.origin, found.row) for found, flag in traced if flag.kind not in BETWEEN}
+    faults: dict[object, list[Traced]] = defaultdict(list)
+    for found, flag in traced:
+        faults[_fault(found, flag, bad_cells)].append((found, flag))
     return list(map(_cause, faults.values()))
 
 
@@ -76,18 +82,18 @@ def _blame(evidence: Evidence, version: Version, flag: Flag) -> Blame:
     return explain(evidence, symptom, finding)
 
 
-def _fault(found: Blame, flag: Flag) -> object:
+def _fault(found: Blame, flag: Flag, bad_cells: set[tuple[Place | None, int | None]]) -> object:
     """What the effects of one fault have in common."""
     if found.origin is None:
         return flag.id
     if found.verdict == "transform":
         return found.origin.version
-    # These are faults between cells, and so are never the same as a bad value in the column.
-    kind = flag.kind if flag.kind in ("reference", "dependency") else None
+    is_bad_itself = found.row and flag.count == 1 and (found.origin, found.row) in bad_cells
+    kind = flag.kind if flag.kind in BETWEEN and not is_bad_itself else None
     return found.origin.version, found.origin.column, kind
 
 
-def _cause(traced: list[tuple[Blame, Flag]]) -> Cause:
+def _cause(traced: list[Traced]) -> Cause:
     traced.sort(key=lambda pair: (len(pair[0].path), _worst_first(pair[1])))
     return Cause(traced[0][0], tuple(flag for _, flag in traced))
 

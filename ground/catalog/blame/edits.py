@@ -8,7 +8,6 @@ from itertools import chain
 
 from ground.catalog.blame.evidence import Evidence
 from ground.catalog.blame.feeds import Feed
-from ground.catalog.entries import CODE
 from ground.model.lineage import Link, links_in
 
 _REMARK = re.compile(r"\s*(--|#).*")
@@ -118,8 +117,8 @@ def _changed_lines(
 
     Remarks, spacing, line breaks and commas do not count, nor do imports and messages.
     """
-    code = CODE.many(evidence.store, list(filter(None, (before, after))))
-    old, new = (_words(code[id].text) if id in code else [] for id in (before, after))
+    texts = (evidence.code.get(id) if id else None for id in (before, after))
+    old, new = (_words(code.text) if code else [] for code in texts)
     matcher = difflib.SequenceMatcher(
         None, [w for w, _ in old], [w for w, _ in new], autojunk=len(new) > 2000
     )

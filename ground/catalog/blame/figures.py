@@ -4,17 +4,15 @@ import math
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import median
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from ground.catalog.blame.evidence import Evidence
+from ground.model.deliveries import Delivery
 from ground.model.findings import amounts_of
 from ground.model.graph import Version
 from ground.model.names import spelled_as
 from ground.model.observation import Analysis
 from ground.model.profile import ColumnProfile
-
-if TYPE_CHECKING:
-    from ground.structure.drift.deliveries import Delivery
 
 Figure = Literal["rows", "total", "mean", "nulls", "distinct"]
 
@@ -81,8 +79,8 @@ def moved(
     """None if either version lacks the figure."""
     if before is None:
         return None
-    history = [after, before, *evidence.earlier(before)]
-    move = _move(figure, [_value(evidence.analysis(one), column, figure) for one in history])
+    history = evidence.analyses([after, before, *evidence.earlier(before)])
+    move = _move(figure, [_value(analysis, column, figure) for analysis in history])
     if move and figure in ("rows", "total", "mean") and evidence.previous(after) == before:
         name = found.name if (found := column_of(evidence.analysis(after), column)) else ""
         added = _move(figure, [_added(one, name, figure) for one in evidence.appends(after)])
@@ -128,7 +126,7 @@ def _value(analysis: Analysis | None, name: str | None, figure: Figure) -> float
     return amounts.mean * amounts.count if figure == "total" else amounts.mean
 
 
-def _added(delivery: "Delivery", name: str, figure: Figure) -> float | None:
+def _added(delivery: Delivery, name: str, figure: Figure) -> float | None:
     if figure == "rows":
         return delivery.rows
     if (column := delivery.columns.get(name)) is None or column.mean is None:

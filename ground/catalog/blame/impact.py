@@ -45,6 +45,7 @@ def impact(
     into.pop(item.id, None)
 
     tainted = _made_from(ctx.store, item, asked, column) if asked else set()
+    evidence.expect_items(into)
     dependents: dict[str, Dependent] = {}
     for id in _rebuild_order(evidence, into):
         made = evidence.newest(id)

@@ -14,8 +14,7 @@ from ground.catalog.blame.figures import column_of
 from ground.catalog.blame.leads import Lead, Weight, best_leads
 from ground.catalog.blame.symptoms import Symptom, holds
 from ground.catalog.blame.values import Look, as_number, look_upstream, sight
-from ground.catalog.entries import CODE
-from ground.catalog.recipes.runs import lines_of, replay_of
+from ground.catalog.recipes.runs import lines_of
 from ground.model.flow import STAR
 from ground.model.graph import Version
 from ground.model.lineage import Link
@@ -65,14 +64,15 @@ class Tracer:
         """A recipe's run has worked out which of its steps made each flagged value, if any did."""
         evidence, made = self._evidence, symptom.version
         feeds = evidence.feeds(made)
-        found = replay_of(evidence.store, made.id, symptom.column, symptom.row) if feeds else None
-        if found is None:
+        if not feeds or (run := evidence.recipe_runs.get(made.id)) is None:
             return None
-        run, replay = found
-        if (feed := next((one for one in feeds if one.via == run.recipe.id), None)) is None:
+        cell = symptom.column, symptom.row
+        replay = next((one for one in run.replays if (one.column, one.row) == cell), None)
+        feed = next((one for one in feeds if one.via == run.recipe.id), None)
+        if replay is None or feed is None:
             return None
         if replay.step is not None:
-            code = CODE.get(evidence.store, feed.ran or "")
+            code = evidence.code.get(feed.ran or "")
             line = lines_of(code.text).get(replay.step) if code else None
             step = f"step {replay.step}, {run.steps[replay.step - 1].summary}"
             link = Link(STAR, replay.column, "derive", step, line or 0)

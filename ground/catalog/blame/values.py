@@ -10,11 +10,13 @@ from ground.catalog.blame.evidence import Evidence
 from ground.catalog.blame.feeds import Feed
 from ground.catalog.blame.figures import column_of
 from ground.catalog.blame.symptoms import DUPLICATES, Symptom
+from ground.model.discrepancy import value_key
 from ground.model.graph import Version
 from ground.model.labels import StandIn
 from ground.model.lineage import Link
 from ground.model.observation import Analysis
 from ground.model.profile import ColumnProfile
+from ground.model.shapes import shape_of
 
 State = Literal["seen", "possible", "absent"]
 
@@ -60,8 +62,6 @@ def sight(
     analysis: Analysis | None, name: str | None, value: str, *, recast: bool = False
 ) -> Sighting:
     """Look for a value in a column. With `recast`, it may have been spelled another way there."""
-    from ground.structure import shape_of, value_key
-
     column = column_of(analysis, name)
     trace = analysis.findings.traces.get(column.name) if analysis and column else None
     if analysis is None or column is None or trace is None:

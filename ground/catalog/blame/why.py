@@ -12,7 +12,6 @@ from ground.catalog.blame.impact import overtaken
 from ground.catalog.blame.leaps import leaps, shifts
 from ground.catalog.blame.tracing import Finding, Tracer
 from ground.catalog.context import Context
-from ground.catalog.entries import content_history
 from ground.catalog.events.runs import recent_runs
 from ground.catalog.metamodel.comparing import column_changes, text_diff
 from ground.catalog.metamodel.items import locate
@@ -61,6 +60,7 @@ def why(
         column = known_column(ctx.store, item, name, column)
     inquiry = _Inquiry(evidence, since or datetime.now(UTC) - DEFAULT_WINDOW)
     upstream = _upstream(ctx, item, column)
+    evidence.expect_items(upstream)
     suspects = [s for id, columns in upstream.items() for s in inquiry.suspects(id, columns)]
     measured = [item.id] if inquiry.has_data(item.id) else _inputs(ctx, item)
     suspects += [
@@ -216,21 +216,18 @@ class _Inquiry:
         return Suspect(kind, name, column, version.id, version.time, reason, round(score, 3))
 
     def _recent(self, id: str) -> list[Version]:
-        history = content_history(self._evidence.store, id)
+        history = self._evidence.contents(id)
         return list(takewhile(lambda version: version.time >= self._since, history))
 
 
 def _fresh_groups(evidence: Evidence, version: Version) -> list[Group]:
     """Its drift, and each group that neither the last version nor half of those before it had."""
-
-    def groups(one: Version) -> tuple[Group, ...]:
-        analysis = evidence.analysis(one)
-        return analysis.findings.groups if analysis else ()
-
-    earlier = [set(map(group_key, groups(one))) for one in evidence.earlier(version)]
+    analyses = evidence.analyses([version, *evidence.earlier(version)])
+    own, *before = (analysis.findings.groups if analysis else () for analysis in analyses)
+    earlier = [set(map(group_key, groups)) for groups in before]
 
     def is_usual(group: Group) -> bool:
         had = [group_key(group) in keys for keys in earlier]
         return had[0] or 2 * sum(had) >= len(had)
 
-    return [group for group in groups(version) if group.kind == "drift" or not is_usual(group)]
+    return [group for group in own if group.kind == "drift" or not is_usual(group)]

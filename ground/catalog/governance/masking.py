@@ -21,6 +21,7 @@ from ground.model.labels import PSEUDONYM_BYTES, SECRET, StandIn
 from ground.model.observation import Analysis
 from ground.model.profile import ColumnProfile, Frequent, Value
 from ground.model.review import Rules
+from ground.model.shapes import shape_of
 
 T = TypeVar("T")
 Found = TypeVar("Found", Discrepancy, Group)
@@ -92,8 +93,6 @@ class Mask:
         """`text`, or what stands in for it."""
         if not self._hides(column, text):
             return text
-        from ground.structure.shapes import shape_of
-
         shape = "" if self.labels.get(column or "") == SECRET else shape_of(text)
         shown = shape if len(shape) <= LONGEST_SHAPE else None
         return str(StandIn(self._pseudonym(value_key(text)), shown))

@@ -57,6 +57,11 @@ class StoreView:
     ) -> list[Version]:
         return self._versions(self._store.history(item, before, limit, at))
 
+    def histories(self, items: Collection[str], limit: int) -> dict[str, list[Version]]:
+        hidden = self._visibility.hidden(items)
+        found = self._store.histories([item for item in items if item not in hidden], limit)
+        return {item: self._versions(versions) for item, versions in found.items()}
+
     def edges(self, kind: Kind, end: End, items: Collection[str]) -> list[tuple[Item, Version]]:
         edges = self._store.edges(kind, end, items)
         hidden = self._visibility.hidden(edge.id for edge, _ in edges)

@@ -16,8 +16,7 @@ from ground.model.dataset import content_version
 from ground.model.errors import NotFound
 from ground.model.flow import STAR
 from ground.model.lineage import Link, Place, Role
-from ground.model.recipe import RecordedRun, Replay, StepLineage
-from ground.storage.ports import GraphStore
+from ground.model.recipe import RecordedRun, StepLineage
 
 LONGEST_EXPRESSION = 500
 
@@ -80,16 +79,6 @@ def recipe_run(ctx: Context, name: str, version: str | None = None) -> RecordedR
     if (run := RUNS.get(ctx.store, made)) is None:
         raise NotFound(f"No recipe is known to have made this version of {named.name}.")
     return run
-
-
-def replay_of(
-    store: GraphStore, version: str, column: str | None, row: int | None
-) -> tuple[RecordedRun, Replay] | None:
-    """The run that made a version, and where its flagged cell went wrong, if that is known."""
-    run = RUNS.get(store, version)
-    found = (r for r in (run.replays if run else ()) if (r.column, r.row) == (column, row))
-    replay = next(found, None)
-    return (run, replay) if run and replay else None
 
 
 def lines_of(text: str) -> dict[int, int]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cache, lru_cache
 from typing import Any, cast
 
@@ -27,6 +27,7 @@ from ground.model.search import (
     Query,
     Term,
 )
+from ground.model.times import in_utc
 from ground.storage.ports import Index
 
 MAX_WORDS = 32
@@ -176,8 +177,7 @@ def _readings(literal: str) -> list[Any]:
     if number := _NUMBER.fullmatch(literal):
         return [float(literal) if number[1] else int(literal), literal]
     with suppress(ValueError, OverflowError):
-        time = datetime.fromisoformat(literal)
-        return [time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC), literal]
+        return [in_utc(datetime.fromisoformat(literal)), literal]
     return [literal]
 
 

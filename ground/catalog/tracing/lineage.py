@@ -177,7 +177,9 @@ def _cross(
             continue
         links = (link for c in columns if c for link in links_from(version.tags, c, direction))
         for link in dict.fromkeys(links):
-            if indirect or link.role != "indirect":
+            # A column reaches a count of rows only if it chooses them, which is another link.
+            counts = direction == "downstream" and link.source == STAR != link.target
+            if link.role != "indirect" or (indirect and not counts):
                 yield Crossing(edge, version, link)
 
 

@@ -79,7 +79,7 @@ _GIVEN_ITEMS = "UNWIND $ids AS id MATCH (i:Item {id: id}) USING INDEX i:Item(id)
 _GIVEN_VERSIONS = "UNWIND $ids AS id MATCH (v:Version {id: id}) USING INDEX v:Version(id)"
 
 ITEMS = f"{_GIVEN_ITEMS} RETURN collect({_ITEM})"
-FIND = f"""UNWIND $keys AS key
+FIND = f"""UNWIND $ids AS key
     MATCH (i:Item {{kind: $kind, key: key}}) USING INDEX i:Item(kind, key)
     RETURN collect({_ITEM})"""
 SCAN = f"""MATCH (i:Item) USING INDEX i:Item(kind, key)

@@ -61,7 +61,7 @@ class Neo4jStore:
         return {item.id: item for item in self._items(self._given(cypher.ITEMS, ids))}
 
     def find(self, kind: Kind, keys: Collection[str]) -> dict[str, Item]:
-        rows = self._bolt.run(cypher.FIND, kind=kind, keys=list(keys))
+        rows = self._given(cypher.FIND, keys, kind=kind)
         return {item.key: item for item in self._items(rows)}
 
     def scan(
@@ -90,6 +90,14 @@ class Neo4jStore:
             below = min(below, *self._given(cypher.PLACES, [before]) or [0])
         limit = NO_LIMIT if limit is None else limit
         return list(map(_version, self._given(cypher.HISTORIES, [item], below=below, limit=limit)))
+
+    def histories(self, items: Collection[str], limit: int) -> dict[str, list[Version]]:
+        below = first_place(self._view.number + 1)
+        found: dict[str, list[Version]] = {}
+        for body in self._given(cypher.HISTORIES, items, below=below, limit=limit):
+            version = _version(body)
+            found.setdefault(version.item, []).append(version)
+        return found
 
     def edges(self, kind: Kind, end: End, items: Collection[str]) -> list[tuple[Item, Version]]:
         rows = self._given(cypher.EDGES[kind, end], items) if kind in cypher.EDGE_TYPES else []

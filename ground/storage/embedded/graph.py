@@ -137,6 +137,9 @@ class SqliteStore:
         rows = self._db.rows(HISTORY, item, min(number, _bound(at)), place, _bound(limit))
         return [_version(body) for (body,) in rows]
 
+    def histories(self, items: Collection[str], limit: int) -> dict[str, list[Version]]:
+        return {item: found for item in items if (found := self.history(item, limit=limit))}
+
     def edges(self, kind: Kind, end: End, items: Collection[str]) -> list[tuple[Item, Version]]:
         rows = self._db.rows(EDGES[end], kind, as_array(items))
         return [(_item(*row), _version(body)) for *row, body in rows]

@@ -8,9 +8,9 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from ground.model.shapes import shape_of
 from ground.structure.columns import Column, is_identifier
 from ground.structure.domains.lists import is_word
-from ground.structure.shapes import shape_of
 from ground.structure.suspects import Cause, Suspects, suspect
 from ground.tables.buffers import Integers
 

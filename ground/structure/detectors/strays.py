@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow.compute as pc
 
+from ground.model.shapes import shape_of
 from ground.structure.columns import FIRM_VALUES, Column, is_identifier, is_label
 from ground.structure.domains.base import Mask, fits
 from ground.structure.domains.basic import DECIMAL
 from ground.structure.forms import STRAY
-from ground.structure.shapes import count_shapes, shape_of
+from ground.structure.shapes import count_shapes
 from ground.structure.suspects import Cause, Suspects, suspect
 
 MIN_ROWS = 8

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from ground.model.deliveries import Analysed, deliveries
 from ground.model.discrepancy import Discrepancy
 from ground.structure.drift import amounts, categories, counts, reports, schema
-from ground.structure.drift.deliveries import Analysed, deliveries
 from ground.structure.drift.lateness import lateness
 
 __all__ = ["Analysed", "drift", "lateness"]

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from statistics import median
 
+from ground.model.deliveries import Delivery, Figures, against, alarm, normal, span
 from ground.model.discrepancy import Discrepancy
 from ground.model.moments import Moments
 from ground.structure.columns import is_identifier
 from ground.structure.drift.counts import MIN_ROWS, SETTLED, STANDARD_ERRORS, share_noise
-from ground.structure.drift.deliveries import Delivery, Figures, against, alarm, normal, span
 from ground.structure.drift.reports import has_left
 
 # A mean must be this many times beyond its past range. A spread varies more.

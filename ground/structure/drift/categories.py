@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from ground.model.deliveries import Delivery, alarm, normal
 from ground.model.discrepancy import Discrepancy, value_key
-from ground.structure.drift.deliveries import Delivery, alarm, normal
 
 # A column that brought new values in more than this share of deliveries has no fixed set.
 MAX_NOVELTY = 1 / 3

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from ground.model.deliveries import Delivery, alarm, normal, span
 from ground.model.discrepancy import Discrepancy
-from ground.structure.drift.deliveries import Delivery, alarm, normal, span
 
 MIN_ROWS = 20
 # It takes this many deliveries to know how much a figure varies.

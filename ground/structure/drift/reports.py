@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from ground.model.deliveries import Delivery, against, alarm, normal
 from ground.model.discrepancy import Discrepancy
 from ground.structure.columns import is_identifier
 from ground.structure.drift.counts import MIN_ROWS
-from ground.structure.drift.deliveries import Delivery, against, alarm, normal
 
 # A figure is steady if this many deliveries stayed within this factor of each other.
 STEADY_DELIVERIES = 3

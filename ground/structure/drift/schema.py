@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from ground.model.deliveries import Analysed, alarm
 from ground.model.discrepancy import Discrepancy, Findings
 from ground.model.profile import ColumnProfile
 from ground.structure.columns import NUMBER_TYPES
-from ground.structure.drift.deliveries import Analysed, alarm
 
 # A column that kept to so few shapes has changed if this share of its rows now have others.
 FEW_SHAPES = 6
