@@ -64,8 +64,11 @@ class GraphStore(Protocol):
     def edge_versions(self, end: End, versions: Collection[str]) -> list[Version]:
         """The versions of edges whose span at `end` starts with one of `versions`, oldest first."""
 
-    def log(self, after: int, limit: int) -> list[Commit]:
-        """Entries of the change log, in order."""
+    def log(self, after: int, limit: int, *, glance: bool = False) -> list[Commit]:
+        """Entries of the change log, in order.
+
+        A `glance` never waits for a writer, but what its entries name may not yet be readable.
+        """
 
     def last_commit(self, time: datetime | None = None) -> int:
         """The number of the last commit, or of the last one made by `time`. Zero if none."""

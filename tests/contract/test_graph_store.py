@@ -174,6 +174,16 @@ def test_changes_may_come_lazily_read_the_store_and_fail(store):
     assert ids(store.history("a")) == ["a2", "a1"]
 
 
+def test_a_glance_at_the_log_does_not_wait_for_a_writer(store, connect):
+    other, committed = connect().store, store.commit([new("a")])
+
+    def changes():
+        yield new("b")
+        assert other.log(0, 9, glance=True) == committed
+
+    store.commit(changes())
+
+
 def test_of_writers_that_race_on_a_head_exactly_one_wins(store, connect):
     store.commit([new("a")])
 

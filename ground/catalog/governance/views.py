@@ -70,9 +70,9 @@ class StoreView:
     def edge_versions(self, end: End, versions: Collection[str]) -> list[Version]:
         return self._versions(self._store.edge_versions(end, versions))
 
-    def log(self, after: int, limit: int) -> list[Commit]:
+    def log(self, after: int, limit: int, *, glance: bool = False) -> list[Commit]:
         """Followers count on every number, so an entry of only hidden things stays, empty."""
-        commits = self._store.log(after, limit)
+        commits = self._store.log(after, limit, glance=glance)
         hidden = self._visibility.hidden(id for c in commits for id in (*c.items, *c.versions))
 
         def shown(commit: Commit) -> Commit:

@@ -49,7 +49,7 @@ def catch_up(store: GraphStore, index: Index) -> Index:
 def searchable(ctx: Context) -> Index:
     """The caller's index, with every write that has returned. A running crawl is not waited for."""
     whole = ctx.unrestricted()
-    commits = whole.store.log(whole.index.position(), COMMITS_AT_ONCE)
+    commits = whole.store.log(whole.index.position(), COMMITS_AT_ONCE, glance=True)
     crawling = len(commits) < COMMITS_AT_ONCE and all(commit.interim for commit in commits)
     if not crawling or _older(commits, READERS_PATIENCE):
         catch_up(whole.store, whole.index)
@@ -60,7 +60,7 @@ def keep_up(ctx: Context, lag: timedelta = WRITERS_LAG) -> None:
     """For a long write, so that no search is left to pay for it. It never fails the write."""
     whole = ctx.unrestricted()
     with suppress(IndexDown):
-        if _older(whole.store.log(whole.index.position(), 1), lag):
+        if _older(whole.store.log(whole.index.position(), 1, glance=True), lag):
             catch_up(whole.store, whole.index)
 
 

@@ -109,10 +109,10 @@ class Neo4jStore:
         below = first_place(self._view.number + 1)
         return list(map(_version, self._given(cypher.EDGE_VERSIONS[end], versions, below=below)))
 
-    def log(self, after: int, limit: int) -> list[Commit]:
+    def log(self, after: int, limit: int, *, glance: bool = False) -> list[Commit]:
         after = min(after, LAST_NUMBER)
         bodies = self._bolt.run(cypher.LOG, after=after, at=self._view.number, limit=limit)
-        if bodies:  # whoever follows the log goes on to read what it names
+        if bodies and not glance:  # whoever follows the log goes on to read what it names
             self._bolt.await_writer()
         return [decode(body, Commit) for body in bodies]
 
