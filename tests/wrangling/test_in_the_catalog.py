@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from ground.catalog.recipes.runs import replay_of
 from ground.model.errors import Invalid, NotFound
 
 TIDY = """\
@@ -112,13 +111,11 @@ def test_the_step_behind_each_fault_is_known_after_the_files_are_gone(embedded, 
     embedded.run_recipe(tidy, orders, lake / "clean.csv")
     orders.unlink()
 
-    store = embedded.connection.store
-    steps = {
-        flag.value: replay_of(store, flag.version, flag.column, flag.row)[1].step
-        for flag in embedded.discrepancies("clean.csv")
-    }
+    blames = {flag.value: embedded.blame(flag.id) for flag in embedded.discrepancies("clean.csv")}
 
-    assert steps == {"see note": None, "ab!!": 4}
+    assert blames.keys() == {"see note", "ab!!"}
+    assert blames["see note"].verdict == "source"
+    assert "step 4," in blames["ab!!"].reason
 
 
 def test_suggestions_mend_faults_and_offer_what_others_ran(embedded, lake, orders, tidy):
