@@ -20,6 +20,7 @@ Lexicon = tuple[pa.Array, Hashes]  # every spelling of a column's values, and th
 
 # A measurement is often rounded or recomputed, so it anchors only if far more varied than the rest.
 REAL_HANDICAP = 16
+COLUMNS_AT_ONCE = 64  # which bounds memory in a very wide table
 _NULL = np.zeros(1, np.uint64)
 
 
@@ -49,7 +50,9 @@ def sample_rows(
         alike[None if place in lexicons else (column.data_type, kind)].append(place)
     cells = np.empty((len(columns), table.num_rows), np.uint32)
     for places in alike.values():
-        cells[places] = _hash_cells(table, places, lexicons).reshape(len(places), -1)
+        for start in range(0, len(places), COLUMNS_AT_ONCE):
+            some = places[start : start + COLUMNS_AT_ONCE]
+            cells[some] = _hash_cells(table, some, lexicons).reshape(len(some), -1)
     return RowSample(anchor, limit, fraction, cells.tobytes())
 
 

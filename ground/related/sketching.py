@@ -13,13 +13,12 @@ from ground.model.words import hash_terms, header_labels, header_words, skeleton
 from ground.profiling import ColumnCounts, Counts, TableCounts
 from ground.related.condensing import Condensed, condense
 from ground.related.contenders import all_contend, contenders
-from ground.related.rows import Lexicon, sample_rows
+from ground.related.rows import COLUMNS_AT_ONCE, Lexicon, sample_rows
 
 # Enough to place a column inside one a hundred times its size.
 KEPT = 4096
 # Nobody joins on a measurement, and row numbers are known from their range.
 FEW_KEPT = 64
-COLUMNS_AT_ONCE = 64  # which bounds memory in a very wide table
 SHAPES_KEPT = 3
 WORDS_KEPT, WORDS_FROM_VALUES, WORDS_FROM_LETTERS = 24, 32, 200
 
