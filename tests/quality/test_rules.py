@@ -87,7 +87,7 @@ def test_dataframes_and_uploads_are_held_to_their_pins(embedded, lake, deliver):
     ("arguments", "error", "message"),
     [
         ({"column": "price"}, NotFound, 'a column "price"'),
-        ({"column": "code", "regex": "(a"}, Invalid, "faulty pattern"),
+        ({"column": "code", "regex": "(a"}, Invalid, "of the pin cannot be read"),
         ({"regex": "a"}, Invalid, "Name the column"),
     ],
 )

@@ -144,7 +144,7 @@ def test_a_domain_needs_only_a_match_function():
 
 
 def test_a_faulty_pattern_is_refused_by_name():
-    with pytest.raises(Invalid, match='"SKU" has a faulty pattern'):
+    with pytest.raises(Invalid, match='"SKU" cannot be read'):
         PatternDomain("SKU", pattern="(a")
 
 

@@ -116,9 +116,9 @@ def _expectation(structure: ColumnStructure) -> Expectation:
 
 
 def _checked(regex: str) -> Expectation:
-    from ground.structure.domains.base import check_pattern
+    from ground.tables.patterns import compiled
 
     if len(regex) > MAX_PATTERN:
         raise LimitExceeded(f"A regex may have at most {MAX_PATTERN:,} characters.")
-    check_pattern(regex, "The pin")
+    compiled(regex, "the pin")
     return Expectation(f"/{regex}/", regex)

@@ -8,11 +8,10 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import re2
 from numpy.typing import NDArray
 
-from ground.model.errors import Invalid
 from ground.tables.buffers import Floats, Integers
+from ground.tables.patterns import compiled
 
 Mask = NDArray[np.bool_]
 # Longer values count as this long, which keeps a cardinality within a float.
@@ -80,11 +79,11 @@ class PatternDomain(Domain):
     pattern: str = ""
 
     def __post_init__(self) -> None:
-        check_pattern(self.pattern, f'The domain "{self.name}"')
+        compiled(self.pattern, f'the domain "{self.name}"')
 
     @cached_property
     def _compiled(self) -> Callable[[str], object]:
-        return re2.compile(self.pattern).fullmatch  # type: ignore[no-any-return]
+        return compiled(self.pattern).fullmatch  # type: ignore[no-any-return]
 
     def match(self, text: str) -> bool:
         return self._compiled(text) is not None
@@ -113,16 +112,3 @@ class ListDomain(Domain):
 
     def applies_to(self, values: Collection[str]) -> bool:
         return sum(len(text) in self.lengths for text in values) > len(values) / 2
-
-
-def check_pattern(pattern: str, owner: str) -> None:
-    """Raise Invalid unless RE2 accepts a pattern that a user wrote."""
-    options = re2.Options()
-    options.log_errors = False
-    try:
-        re2.compile(pattern, options)
-    except re2.error as error:
-        fault = error.args[0].decode(errors="replace")
-        raise Invalid(
-            f"{owner} has a faulty pattern: {fault}. Write it in RE2's syntax."
-        ) from error

@@ -1,30 +1,11 @@
-"""Users' regular expressions. All run on RE2, whose time is linear in the text."""
-
-from functools import lru_cache
-from typing import Any
+"""Matching, replacing and extracting with users' patterns."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import re2
 
-from ground.model.errors import Invalid
+from ground.tables.patterns import compiled
 from ground.wrangling.algebra.conversion import by_distinct, only
 from ground.wrangling.algebra.room import is_limited, need
-
-
-@lru_cache(maxsize=256)
-def compiled(pattern: str) -> Any:
-    """Raises Invalid if RE2 cannot read `pattern`."""
-    options = re2.Options()
-    options.log_errors = False
-    try:
-        return re2.compile(pattern, options)
-    except re2.error as error:
-        reason = error.args[0].decode() if isinstance(error.args[0], bytes) else error
-        raise Invalid(
-            f'The pattern "{pattern}" cannot be read: {reason}. '
-            "Patterns are RE2's, which has no look-around and no backreferences."
-        ) from error
 
 
 def matches(text: pa.Array, pattern: str) -> pa.Array:
