@@ -33,7 +33,7 @@ class Bag(NamedTuple):
     def stored(self, spill: Spill) -> Callable[[], "Bag"]:
         """Set the bag aside. The result reads it back."""
         values = spill.put_arrow(self.values)
-        counts = None if self.counts is None else spill.put_counts(self.counts)
+        counts = None if self.counts is None else spill.put_integers(self.counts)
         return lambda: Bag(values(), counts.read() if counts else None)
 
 

@@ -27,9 +27,9 @@ class Bucketed:
         first_rows = np.append(0, np.bincount(buckets, minlength=BUCKETS).cumsum())
         self.sizes = np.diff(offsets[first_rows] + first_rows * ENTRY_BYTES).astype(np.int32)
         """The bytes in each bucket."""
-        self._first_rows = spill.put_counts(first_rows)
+        self._first_rows = spill.put_integers(first_rows)
         self._offsets, self._data = spill.put(offsets), spill.put(data)
-        self._counts = None if bag.counts is None else spill.put_counts(bag.counts[order])
+        self._counts = None if bag.counts is None else spill.put_integers(bag.counts[order])
 
     def read(self, first: int, stop: int) -> Bag:
         """What it has in this range of buckets."""

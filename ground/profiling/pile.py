@@ -64,7 +64,7 @@ class Pile:
             self.pieces.append(Piece(bag.stored(self._spill), self._spill.put(some), bag.size))
         ordered = np.sort(np.concatenate(prints))
         bounds = np.append(ordered.searchsorted(_RANGE_STARTS), len(ordered))
-        self._sorted.append((self._spill.put(ordered), self._spill.put_counts(bounds)))
+        self._sorted.append((self._spill.put(ordered), self._spill.put_integers(bounds)))
 
     def sift(self) -> list[Bucketed]:
         """Take out each value that may be in the pile more than once."""

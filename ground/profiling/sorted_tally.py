@@ -133,7 +133,7 @@ class _SpilledRun:
         self.fences = run.ranks[::FENCE_GAP].copy()
         self.distinct, self.cells = len(run.ranks), int(run.counts.sum())
         self._last = int(run.ranks[-1])
-        self._ranks, self._counts = spill.put(run.ranks), spill.put_counts(run.counts)
+        self._ranks, self._counts = map(spill.put_integers, run)
 
     def read(self) -> Run:
         return Run(self._ranks.read(), self._counts.read())

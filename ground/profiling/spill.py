@@ -48,10 +48,10 @@ class Spill:
                 ) from error
         return Spilled(self, position, array.dtype, len(array))
 
-    def put_counts(self, counts: Integers) -> "Spilled":
-        """Set counts aside in as few bytes as they need, which is mostly one."""
-        narrow = counts.astype(np.min_scalar_type(counts.max(initial=0)))
-        return replace(self.put(narrow), widened=True)
+    def put_integers(self, numbers: Integers) -> "Spilled":
+        """Set integers aside in as few bytes as they need, which for counts is mostly one."""
+        kind = np.min_scalar_type(min(numbers.min(initial=0), ~numbers.max(initial=0)))
+        return replace(self.put(numbers.astype(kind, copy=False)), widened=True)
 
     def put_arrow(self, array: pa.Array) -> Callable[[], pa.Array]:
         """Set aside a flat Arrow array that has no nulls. The result reads it back."""
@@ -100,4 +100,4 @@ class Spilled:
         stop = self.length if stop is None else min(stop, self.length)
         array = np.empty(stop - start, self.dtype)
         self.spill.read_into(array, self.position + start * self.dtype.itemsize)
-        return array.astype(np.int64) if self.widened else array
+        return array.astype(np.int64, copy=False) if self.widened else array
