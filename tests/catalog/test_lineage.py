@@ -1,5 +1,6 @@
 import pytest
 
+from ground.catalog.tracing import linking
 from ground.model.errors import NotFound
 from tests.catalog.shop import REPORT
 
@@ -35,7 +36,11 @@ def test_columns_that_only_choose_rows_are_kept_apart(embedded, shop):
         embedded.lineage("orders", "nonsense")
 
 
-def test_a_script_and_its_tables_join_up_whichever_arrives_first(embedded, shop):
+@pytest.mark.parametrize("mentions_a_trip", [0, 99])
+def test_a_script_and_its_tables_join_up_whichever_arrives_first(
+    embedded, shop, monkeypatch, mentions_a_trip
+):
+    monkeypatch.setattr(linking, "MENTIONS_A_TRIP", mentions_a_trip)
     embedded.register(shop / "report.sql")
     assert [source for source, _ in steps(embedded.lineage("report"))] == ["customers", "orders"]
 

@@ -24,6 +24,7 @@ from ground.model.names import PART, segments
 from ground.storage.ports import GraphStore
 
 MAKERS_AT_ONCE = 50
+MENTIONS_A_TRIP = 15  # reading this many in a row costs less than asking about one word
 VERSIONS_BACK = 100  # how far to look for the version that was there when an output was written
 
 
@@ -81,12 +82,18 @@ def _makers(store: GraphStore, arrived: list[str]) -> set[str]:
     makers = {named.id for named in names if named.type == "script"}
     makers.update(LINKED.many(store, arrived))
     makers.update(id for id, head in store.latest(arrived).items() if _declares(head))
-    if next(MENTIONS.scan(store), None):
-        wholes = {name for named in names for name in (named.name, named.name.partition(PART)[0])}
-        last_words = {word for name in wholes for word in segments(name)[:1]}
-        for word in last_words | {STAR}:
-            makers.update(id for _, id in MENTIONS.scan(store, f"{word}\n"))
-    return makers
+    wholes = {name for named in names for name in (named.name, named.name.partition(PART)[0])}
+    last_words = {word for name in wholes for word in segments(name)[:1]}
+    return makers | mentioning(store, last_words | {STAR})
+
+
+def mentioning(store: GraphStore, words: set[str]) -> set[str]:
+    """The makers that mention any of these. Where mentions are few, all are read in one go."""
+    few = MENTIONS_A_TRIP * len(words)
+    found = list(islice(MENTIONS.scan(store), few))
+    if len(found) == few:
+        found = [mention for word in words for mention in MENTIONS.scan(store, f"{word}\n")]
+    return {id for key, id in found if key.rpartition("\n")[0] in words}
 
 
 def _declares(version: Draft) -> bool:
@@ -94,10 +101,20 @@ def _declares(version: Draft) -> bool:
 
 
 def _link_all(makers: list[str], tx: Transaction) -> None:
-    tx.load_records(LINKED, makers)
+    _prefetch(tx, makers)
     for id in makers:
         if head := tx.latest(id):
             _link(tx, head)
+
+
+def _prefetch(tx: Transaction, makers: list[str]) -> None:
+    """A maker that is linked again mostly has the edges that it had, between the same datasets."""
+    tx.load_records(LINKED, makers)
+    ids = [id for maker in makers for id in (tx.get(LINKED, maker) or Linked()).edges]
+    edges = tx.store.items(ids).values()
+    tx.load_keys("lineage_edge", [edge.key for edge in edges])
+    tx.load([*makers, *(end for edge in edges for end in (edge.source, edge.target) if end)])
+    tx.load_heads()
 
 
 def _link(tx: Transaction, head: Draft) -> None:
