@@ -1,5 +1,7 @@
 """What each version delivered: all of its rows, or those that it appended."""
 
+import math
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +12,12 @@ from ground.model.discrepancy import Discrepancy, Findings
 from ground.model.findings import amounts_of
 from ground.model.moments import Moments
 from ground.model.profile import ColumnProfile, Profile
+
+# At a quartile, values may lie this many times further apart than they do on to the median.
+CURVATURE = 2
+STRAY_RANKS = 10  # and a few neighbours may lie far apart by chance
+ROUNDING = 1e-6
+SMOOTH_VALUES = 100  # with fewer distinct values, quantiles move in steps
 
 
 class Analysed(Protocol):
@@ -32,6 +40,8 @@ class Figures:
     zeros: int
     amounts: Moments | None
     categories: dict[str, int] | None
+    is_revised: bool = False
+    """Whether earlier numbers were changed too, so that the added rows' `amounts` are unknown."""
 
     @property
     def present(self) -> int:
@@ -59,11 +69,16 @@ class Delivery:
 
 
 def deliveries(versions: Sequence[Analysed]) -> list[Delivery]:
-    wholes = [_whole(version) for version in versions]
-    return wholes[:1] + [
+    tables = wholes(versions)
+    return tables[:1] + [
         _increment(before, after) if _appends(before, after) else after
-        for before, after in pairwise(wholes)
+        for before, after in pairwise(tables)
     ]
+
+
+def wholes(versions: Sequence[Analysed]) -> list[Delivery]:
+    """Each version as one delivery, whatever it shares with the one before."""
+    return [_whole(version) for version in versions]
 
 
 def normal(past: Sequence[Delivery], column: str | None, cause: str) -> list[Delivery]:
@@ -132,6 +147,8 @@ def _contains(new: Figures, old: Figures) -> bool:
         return False
     if new.whole.data_type != old.whole.data_type:
         return True
+    if new.zeros < old.zeros or _lost_rows(new.whole, old.whole):
+        return False
     if new.categories and any(
         new.categories.get(v, 0) < n for v, n in (old.categories or {}).items()
     ):
@@ -141,6 +158,13 @@ def _contains(new: Figures, old: Figures) -> bool:
     texts = [end for end in ends if isinstance(end, str)]
     in_order = numbers == sorted(numbers) and texts == sorted(texts)
     return in_order and new.whole.distinct_count >= old.whole.distinct_count
+
+
+def _lost_rows(new: ColumnProfile, old: ColumnProfile) -> bool:
+    """Whether a frequent value has fewer rows than it had, or has given way to a rarer one."""
+    counts = {one.value: one.count for one in reversed(new.frequent)}
+    unlisted = new.frequent[-1].count if len(new.frequent) >= len(old.frequent) > 0 else math.inf
+    return any(counts.get(one.value, unlisted) < one.count for one in old.frequent)
 
 
 def _increment(before: Delivery, after: Delivery) -> Delivery:
@@ -153,11 +177,55 @@ def _added(old: Figures, new: Figures) -> Figures:
     categories = None
     if old.categories is not None and new.categories is not None:
         categories = dict(Counter(new.categories) - Counter(old.categories))
+    amounts = new.amounts.minus(old.amounts) if old.amounts and new.amounts else None
+    if amounts and amounts.count == new.zeros - old.zeros:  # subtraction leaves a rounding error
+        amounts = Moments(amounts.count, 0.0, 0.0)
+    is_revised = _has_shifted(new, old) or _is_impossible(amounts, new, old)
     return Figures(
         whole=new.whole,
         rows=new.rows - old.rows,
         nulls=new.nulls - old.nulls,
         zeros=new.zeros - old.zeros,
-        amounts=new.amounts.minus(old.amounts) if old.amounts and new.amounts else None,
+        amounts=None if is_revised else amounts,
         categories=categories,
+        is_revised=is_revised,
     )
+
+
+def _is_impossible(added: Moments | None, new: Figures, old: Figures) -> bool:
+    """Whether the added rows would need a variance below zero, or a mean beyond the extremes."""
+    low, high = new.whole.min, new.whole.max
+    if not (added and new.amounts and old.amounts):
+        return False
+    if old.amounts.plus(added).squares > new.amounts.squares * (1 + ROUNDING) > 0:
+        return True
+    if not isinstance(low, int | float) or not isinstance(high, int | float):
+        return False
+    return max(low - added.mean, added.mean - high) > ROUNDING * max(abs(low), abs(high))
+
+
+def _has_shifted(new: Figures, old: Figures) -> bool:
+    """Whether the bulk of the values moved further than any added rows could push it."""
+    before, after = old.whole.quantiles, new.whole.quantiles
+    if not before or not after or old.whole.distinct_count < SMOOTH_VALUES:
+        return False
+    added = (new.present - old.present + STRAY_RANKS) / old.present
+    rose = (
+        after["p25"] > _quantile(before, 0.25 + CURVATURE * added / 4),
+        after["p50"] > _quantile(before, 0.5 + added / 2),
+    )
+    fell = (
+        after["p75"] < _quantile(before, 0.75 - CURVATURE * added / 4),
+        after["p50"] < _quantile(before, 0.5 - added / 2),
+    )
+    return all(rose) or all(fell)
+
+
+def _quantile(known: dict[str, float], share: float) -> float:
+    """On a straight line between the `known` ones, and without bound beyond them."""
+    points = sorted((int(name[1:]) / 100, value) for name, value in known.items())
+    above = bisect_right(points, (share, math.inf))
+    if not 0 < above < len(points):
+        return math.inf if above else -math.inf
+    (left, low), (right, high) = points[above - 1 : above + 1]
+    return low + (high - low) * (share - left) / (right - left)

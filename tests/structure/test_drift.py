@@ -10,7 +10,7 @@ from ground.profiling import count_table, summarise
 from ground.structure import examine
 from ground.structure.drift import drift, lateness
 from ground.tables import open_table
-from tests.structure.orders import changed, orders
+from tests.structure.orders import changed, orders, with_cells
 
 MONDAY = datetime(2024, 1, 1, 6, tzinfo=UTC)
 
@@ -88,6 +88,71 @@ def test_too_few_or_too_many_rows_are_caught(days, totals, rows):
     appended = pa.concat_tables([*map(orders, range(10)), orders(10, rows)])
 
     assert causes(days, orders(10, rows)) == causes(totals, appended) == [(None, "rows")]
+
+
+def restated(days, name, change):
+    """The running total after `days`, with the earlier rows changed."""
+    history = pa.concat_tables(map(orders, range(days)))
+    return pa.concat_tables([changed(history, name, change), orders(days)])
+
+
+def rebased(factor):
+    """As a new exchange rate would, but for the extremes, which a floor and a cap hold."""
+
+    def change(cells):
+        values = cells.to_numpy()
+        inner = (values > values.min()) & (values < values.max() / 2)
+        return pa.array(np.where(inner, np.maximum(values * factor, values.min()), values).round(2))
+
+    return change
+
+
+@pytest.mark.parametrize("factor", [0.85, 0.95, 1.25])
+def test_a_revision_of_history_is_not_put_down_to_the_new_rows(totals, factor):
+    assert causes(totals, restated(10, "amount", rebased(factor))) == []
+
+
+def test_rows_struck_from_history_are_not_a_short_delivery(totals):
+    history = pa.concat_tables(map(orders, range(10)))
+    kept = history.filter((np.arange(4000) % 14 != 5) | (history["amount"].to_numpy() > 200))
+
+    assert causes(totals, pa.concat_tables([kept, orders(10)])) == []
+
+
+def settling(days, rows=400):
+    """Each day's orders are open, and the next day's table has them closed."""
+    table = pa.concat_tables([*map(orders, range(days)), orders(days, rows)])
+    return table.append_column(
+        "open_for", pa.array(np.ones(len(table)), mask=table["day"].to_numpy() < days - days % 2)
+    )
+
+
+@pytest.mark.parametrize(("rows", "found"), [(400, []), (40, [(None, "rows")])])
+def test_a_table_that_is_always_restated_is_still_held_to_its_growth(rows, found):
+    history = [analysed(settling(days)) for days in range(10, 20)]
+
+    assert causes(history, settling(20, rows)) == found
+
+
+def test_first_nulls_are_caught_in_the_newest_rows_of_a_restated_table(totals):
+    rows = restated(10, "amount", lambda cells: pc.multiply(cells, 1.01))
+    lost = dict.fromkeys(range(4001, 4101))
+
+    assert causes(totals, with_cells(rows, "amount", lost)) == [("amount", "nulls")]
+
+
+def test_a_restatement_in_another_unit_is_caught(totals):
+    assert causes(totals, restated(10, "amount", lambda cells: pc.divide(cells, 100))) == [
+        ("amount", "scale")
+    ]
+
+
+def test_new_rows_that_stay_at_zero_are_reported_once():
+    parts = [orders(day) for day in range(8)]
+    parts[6:] = [changed(part, "amount", lambda cells: pc.multiply(cells, 0)) for part in parts[6:]]
+    history = [analysed(pa.concat_tables(parts[:days])) for days in range(1, 9)]
+
+    assert [len(drift(history[:at], history[at])) for at in (6, 7)] == [1, 0]
 
 
 def test_changes_of_schema_and_structure_are_caught(days):

@@ -3,19 +3,16 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from itertools import islice
 
 from ground.catalog.entries import ANALYSES, SKETCHES
 from ground.catalog.quality.reviews import amend, of_kind
 from ground.catalog.quality.waiting import UNINSPECTED, Doubt, notice, waiting_key
-from ground.catalog.relations.links import links_of
-from ground.catalog.tracing.lineage import walk
+from ground.catalog.relations.links import kin, links_of
 from ground.catalog.transaction import Transaction
 from ground.model.dataset import NAME, content_version
 from ground.model.discrepancy import ColumnStructure, Discrepancy, Findings
 from ground.model.findings import group_of
 from ground.model.graph import Draft
-from ground.model.lineage import Direction
 from ground.model.match import StrongLink
 from ground.model.review import PARTIAL_KEY_CONFIDENCE, reference_cause, reference_reason
 from ground.model.sketch import ColumnSketch
@@ -25,7 +22,6 @@ MAX_MISSING_NAMES = 0.01
 PARTIAL_KEY = 0.05  # a key that more of the rows miss was not meant to hold them all
 PUBLIC_CODES = ("CountryCode", "CurrencyCode")
 SHORT_CODE = 2  # characters: codes this short, such as states, coincide in unrelated tables
-DERIVED_STEPS = 6  # how far along the lineage one table is known to be made from another
 SAME_LIST = 0.9  # a column without repeats that has this share of a key's values is its peer
 
 
@@ -39,7 +35,7 @@ def doubt_references(tx: Transaction, arrived: Collection[str]) -> None:
     for id, by_column in keys.items():
         if (head := tx.latest(id)) and not head.removed:
             # A table that was made from this one is no authority on it.
-            made = _kin(tx, id, "downstream")
+            made = kin(tx.store, tx.item(id), "downstream")
             best = {column: _authority(tx, links).target for column, links in by_column.items()}
             doubts = [Doubt(column, key.id, key.column or "") for column, key in best.items()]
             _judge(tx, head, [doubt for doubt in doubts if doubt.target not in made])
@@ -51,15 +47,12 @@ def _authority(tx: Transaction, links: Sequence[StrongLink]) -> StrongLink:
 
     def rank(link: StrongLink) -> tuple[bool, float]:
         others = ids - {link.target.id}
-        is_copy = bool(others) and not others.isdisjoint(_kin(tx, link.target.id, "upstream"))
+        is_copy = bool(others) and not others.isdisjoint(
+            kin(tx.store, tx.item(link.target.id), "upstream")
+        )
         return not is_copy, link.confidence
 
     return max(links, key=rank)
-
-
-def _kin(tx: Transaction, id: str, direction: Direction) -> set[str]:
-    levels = islice(walk(tx.store, tx.item(id), None, direction), DERIVED_STEPS)
-    return {crossing.far(direction)[0] for level in levels for crossing in level}
 
 
 def _foreign_keys(tx: Transaction, ids: Collection[str]) -> list[StrongLink]:

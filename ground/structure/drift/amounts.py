@@ -35,6 +35,8 @@ def changes(past: Sequence[Delivery], now: Delivery, name: str) -> Iterator[Disc
     if reason := _zeros(before, current):
         yield alarm(name, "scale", reason, 0.85)
         return
+    if current.zeros == current.present and any(one.zeros == one.present for one in before):
+        return
     usual = [one.amounts for one in before if one.amounts and _is_amount(one.amounts, one)]
     if not usual or _is_calendar(current.amounts, before[-1]):
         return

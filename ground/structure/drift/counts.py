@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
 
 from ground.model.deliveries import Delivery, alarm, normal, span
 from ground.model.discrepancy import Discrepancy
@@ -22,6 +24,10 @@ STANDARD_ERRORS = 5.0
 
 
 def row_count(past: Sequence[Delivery], now: Delivery) -> Iterator[Discrepancy]:
+    if _always_grew(past) and not all(
+        one.appended for one in past[1:]
+    ):  # it restates, and still gains rows
+        *past, now = map(_gain, [past[0], *past], [*past, now])
     restarted = past[-1].appended and not now.appended
     if restarted:
         usual = [past[-1].total]
@@ -36,12 +42,21 @@ def row_count(past: Sequence[Delivery], now: Delivery) -> Iterator[Discrepancy]:
     if len(usual) > WEEK:
         fall = rise = min(max((high / max(1, low)) ** 2, MIN_ROW_FACTOR), MAX_ROW_FACTOR)
     if restarted and len(past) >= SETTLED:
-        fall = MIN_ROW_FACTOR
+        fall, rise = MIN_ROW_FACTOR, MAX_ROW_FACTOR
     noise = STANDARD_ERRORS / 2 * math.sqrt(high)
     if now.rows < min(low / fall, low - noise) or now.rows > max(high * rise, high + noise):
         verb = "Gained" if now.appended else "Has"
         reason = f"{verb} {now.rows:,} rows, against {span(low, high, ',')} before."
         yield alarm(None, "rows", reason, 0.8)
+
+
+def _always_grew(past: Sequence[Delivery]) -> bool:
+    return len(past) > WEEK and all(one.total < later.total for one, later in pairwise(past))
+
+
+def _gain(before: Delivery, after: Delivery) -> Delivery:
+    gained = after.total - before.total
+    return replace(after, rows=gained, appended=True) if gained > 0 else after
 
 
 def nulls(past: Sequence[Delivery], now: Delivery, name: str) -> Iterator[Discrepancy]:
@@ -52,7 +67,10 @@ def nulls(past: Sequence[Delivery], now: Delivery, name: str) -> Iterator[Discre
         return
     share, highest = current.nulls / current.rows, max(shares)
     jump = FIRST_NULLS if not highest and len(shares) >= SETTLED else NULL_JUMP
-    if share - highest > max(jump, share_noise(highest, current.rows)):
+    rows = current.rows
+    if not highest and not now.appended and _always_grew([*past, now]):
+        rows = now.total - past[-1].total  # first nulls would be lost in a table that only grows
+    if current.nulls / rows - highest > max(jump, share_noise(highest, rows)):
         reason = f"Is {share:.0%} null, against {span(min(shares), highest, '.0%')} before."
         yield alarm(name, "nulls", reason, 0.85)
 
