@@ -12,7 +12,7 @@ from tempfile import mkdtemp
 
 import ground
 from benchmarks import setups
-from benchmarks.victims import WORKS, Work
+from benchmarks.victims import WORKS, Pooled, Work
 from ground.catalog.ingest.worker import Worker
 from ground.catalog.local import open_local
 from tests.cluster.servers import eventually
@@ -117,10 +117,10 @@ def _work(location: Path) -> None:
 def main() -> None:
     parser = setups.parser(__doc__)
     parser.add_argument("--kills", type=int, default=KILLS)
-    kinds = {kind.__name__.lower(): kind for kind in WORKS}
+    kinds = {kind.__name__.lower(): kind for kind in (*WORKS, Pooled)}
     parser.add_argument("--only", nargs="+", choices=kinds, default=list(kinds))
     options = parser.parse_args()
-    each = options.kills // len(WORKS)
+    each = options.kills // len(kinds)
     for name in options.only:
         with setups.chosen(options) as (set_up, folder):
             done = kill_often(

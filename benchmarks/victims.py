@@ -10,6 +10,7 @@ import ground
 from ground.catalog.catalog import Catalog
 from ground.model.errors import NotFound
 from ground.model.writes import NewItem, NewVersion
+from ground.storage.embedded.pool import POOL_FROM, TASK_BYTES
 
 
 class Work(ABC):
@@ -52,7 +53,7 @@ class Crawls(Work):
     """Of a lake in which tables come, change and go, each made from the one before."""
 
     needs_a_worker = True
-    TABLES = 6
+    TABLES, CHANGED = 6, 3
 
     def __init__(self, folder: Path, draw: random.Random) -> None:
         super().__init__(folder, draw)
@@ -64,7 +65,9 @@ class Crawls(Work):
 
     def prepare(self) -> None:
         super().prepare()
-        gone, *changed = (f"t{n}.csv" for n in self.draw.sample(range(self.TABLES), 4))
+        gone, *changed = (
+            f"t{n}.csv" for n in self.draw.sample(range(self.TABLES), self.CHANGED + 1)
+        )
         (self.lake / gone).unlink(missing_ok=True)
         self.present.pop(f"lake/{gone}", None)
         for name in changed:
@@ -78,15 +81,22 @@ class Crawls(Work):
 
     def check(self, catalog: Catalog, acknowledged: int) -> None:
         if acknowledged:
-            assert {hit.name for hit in catalog.search("amount")} == set(self.present)
+            hits = catalog.search("amount", limit=self.TABLES)
+            assert {hit.name for hit in hits} == set(self.present)
             for name, rows in self.present.items():
                 assert catalog.dataset(name).rows == rows
                 self.promised[name].add(rows)
-                if f"lake/t{int(name[-5]) - 1}.csv" in self.present:
+                if f"lake/t{int(Path(name).stem[1:]) - 1}.csv" in self.present:
                     assert catalog.lineage(name, depth=1).edges
         for name, written in self.written.items():
             sizes = self.sizes(catalog, name)
             assert sizes == sorted(sizes) and self.promised[name] <= set(sizes) <= written, name
+
+
+class Pooled(Crawls):
+    """Crawls with enough to read that they start the process pool."""
+
+    TABLES, CHANGED = 60, POOL_FROM // TASK_BYTES
 
 
 class Batches(Work):

@@ -77,6 +77,13 @@ def test_the_size_of_a_json_body(post, monkeypatch, encoding):
     assert send(1 << 20).status_code == 201
 
 
+def test_the_values_in_a_json_body(post, monkeypatch):
+    monkeypatch.setattr(bodies, "MAX_JSON_VALUES", 100)
+
+    assert_refused(post("/lineage/batch", json=[0] * 101), 413, "100 commas")
+    assert post("/lineage/batch", json=[0] * 100).json["summary"]["received"] == 100
+
+
 @pytest.mark.parametrize("path", ["/lineage", "/lineage/batch"])
 def test_the_depth_of_a_json_body(post, path):
     def send(depth):

@@ -20,6 +20,7 @@ from ground.model.errors import Invalid, LimitExceeded, Unavailable
 
 FORM = "multipart/form-data"
 MAX_JSON_BYTES = 256 << 20
+MAX_JSON_VALUES = 10_000_000  # once parsed, one of three bytes can take two hundred
 MAX_JSON_DEPTH = 200  # far above any real document, and far below Python's limit on recursion
 MAX_FORM_BYTES = 8 << 30
 MAX_FIELD_BYTES = 1 << 20
@@ -48,6 +49,11 @@ def read_json(request: Request, wanted: Any) -> Any:
 
 def parse_json(text: bytes, wanted: Any, *, what: str) -> Any:
     """Raises Invalid, naming `what` and the field, or LimitExceeded."""
+    if len(text) > MAX_JSON_VALUES and sum(map(text.count, b",[{")) > MAX_JSON_VALUES:
+        raise LimitExceeded(
+            f"{what} may have at most {MAX_JSON_VALUES:,} commas and opening brackets. "
+            "Send it in parts."
+        )
     if is_deeper(text, MAX_JSON_DEPTH):
         raise LimitExceeded(f"{what} may nest lists and objects at most {MAX_JSON_DEPTH} deep.")
     return parse(text, wanted, what=what)
