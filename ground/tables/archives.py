@@ -1,11 +1,13 @@
 """The files in a zip archive."""
 
+import io
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
-from zipfile import ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from ground.model.errors import Unreadable
 from ground.tables.files import File, seekable
@@ -27,6 +29,17 @@ def members(archive: File) -> Iterator[dict[str, File]]:
             for entry in opened.infolist()
             if not entry.is_dir() and not HIDDEN.search(entry.filename)
         }
+
+
+def repacked(archive: File) -> File:
+    """The same files under fresh headers, in memory."""
+    out = io.BytesIO()
+    with _opened(archive) as old, ZipFile(out, "w", ZIP_DEFLATED, compresslevel=1) as new:
+        for path in dict.fromkeys(old.namelist()):
+            with old.open(path) as source, new.open(path, "w") as target:
+                shutil.copyfileobj(source, target)
+    data = out.getvalue()
+    return File(archive.name, len(data), lambda: io.BytesIO(data), seeks=True)
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from ground.model.errors import Unreadable, needs_extra
 from ground.model.layout import Layout
-from ground.tables.archives import members
+from ground.tables.archives import members, repacked
 from ground.tables.files import File, seekable
 from ground.tables.grid import (
     REPEATED,
@@ -35,6 +35,8 @@ from ground.tables.types.numbers import EXACT_FLOATS, decimal_mark
 STUDIED_ROWS = 2000  # at either end
 LOADED_CELLS = 200_000  # so many are Python objects at a time
 SHEET_PATH = re.compile(r"xl/worksheets/[^/]+\.xml")
+# SharePoint edits a workbook in place, and leaves this folder and headers that calamine refuses.
+PATCHED = "[trash]/"
 FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?r="([A-Z]+\d+)"[^>]*(?<!/)>')
 
 
@@ -127,6 +129,8 @@ def _workbook(file: File) -> Iterator[Any]:
         with members(file) as inside:
             for path in filter(SHEET_PATH.fullmatch, inside):
                 _check_spread(inside[path])
+            if any(path.startswith(PATCHED) for path in inside):
+                file = repacked(file)
     try:
         with seekable(file) as stream, CalamineWorkbook.from_filelike(stream) as book:
             yield book

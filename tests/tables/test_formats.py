@@ -152,6 +152,15 @@ def test_typed_text_that_is_not_utf8_is_refused_with_its_column(saved, nested):
             ground.profile(source)
 
 
+def test_a_workbook_that_sharepoint_patched_in_place_is_read(saved):
+    out = io.BytesIO(workbook(s={0: ["n"], 1: [5]}))
+    with zipfile.ZipFile(out, "a") as book:
+        book.writestr("[trash]/0000.dat", b"\xff")
+        book.getinfo("xl/workbook.xml").date_time = (2020, 3, 4, 5, 6, 8)  # in the listing alone
+
+    assert ground.read(saved(out.getvalue(), "t.xlsx")).to_pylist() == [{"n": 5}]
+
+
 def test_a_sheets_table_is_found_beside_a_title_and_among_errors(saved):
     rows = [
         ["Takings"],

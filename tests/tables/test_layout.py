@@ -54,6 +54,8 @@ SAVED_AGAIN = {
     "group names above the header": ",Figures,\n" + CLEAN,
     "comments": "# one\n# two, three\n" + CLEAN.replace("\nBergen", "\n# west\nBergen"),
     "units": HEADER + "\n,(thousands),km2\n" + BODY,
+    "units under their label": HEADER + "\nUnits,,km2\n" + BODY,
+    "words strewn below": CLEAN + "Ask,,\n,the census office,\n",
     "one unit": HEADER + "\n,,km2\n" + BODY,
     "long names": HEADER + "\nName,How many live there?,Land in km2\nx,n_people,n_area\n" + BODY,
     "spaces, under a title": "The three largest cities\n\n" + CLEAN.replace(",", " "),

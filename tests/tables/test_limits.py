@@ -1,5 +1,6 @@
 """Each stated limit, just under and just over. The largest are scaled down to keep this quick."""
 
+import csv
 import gzip
 import json
 
@@ -62,3 +63,12 @@ def test_a_file_is_read_up_to_a_limit_and_refused_past_it(saved, name):
     assert open_table(saved(make(most), name)).to_arrow().num_columns
     with pytest.raises(LimitExceeded, match=refusal):
         open_table(saved(make(most + step), name)).to_arrow()
+
+
+def test_a_cell_past_the_parsers_own_limit_is_refused_as_a_long_row(saved):
+    before = csv.field_size_limit(100)
+    try:
+        with pytest.raises(LimitExceeded, match="row is longer"):
+            open_table(saved("a,b\n1,2\n3," + "x" * 200 + "\n"))
+    finally:
+        csv.field_size_limit(before)

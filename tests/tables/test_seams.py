@@ -29,6 +29,7 @@ STACKED = {
     "wider": "year,rain,snow,sun\n2023,5.5,1,2\n2024,6,3,4\n",
     "as wide": "firm,staff,sales\nAker,5,1.5\nHydro,6,2.5\n",
     "under a title": "Weather\n\nyear,rain\n2023,5.5\n2024,6\n",
+    "a name used twice": "year,rain,days,snow,days\n2023,5.5,1,2,7\n2024,6,3,4,8\n",
     "all text": "code,meaning\na,rough\nb,final\n",
 }
 

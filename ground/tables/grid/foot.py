@@ -14,6 +14,7 @@ from ground.tables.grid.cells import (
     as_number,
     column,
     column_kind,
+    column_kinds,
     describe,
     extent,
     filled,
@@ -62,7 +63,7 @@ def find_foot(rows: Sequence[Row], pinned: Layout) -> Foot:
     if pinned.footer is not None:
         end = max(0, last - pinned.footer)
     elif last > 1:
-        end = _last_filled(rows, _footer_start(rows[:last]))
+        end = _last_filled(rows, min(_footer_start(rows[:last]), _scribbles_start(rows[:last])))
     notes = []
     if below := [row for row in rows[end:last] if not is_blank(row)]:
         notes.append(f"Skipped {describe(below)} of notes below the table.")
@@ -90,6 +91,23 @@ def _footer_start(rows: Sequence[Row]) -> int:
     while start > max(1, len(rows) - LONGEST_FOOTER) and _is_slight(rows[start - 1], width):
         start -= 1
     return next((n for n in range(start, len(rows)) if _is_note(rows, n, width)), len(rows))
+
+
+def _scribbles_start(rows: Sequence[Row]) -> int:
+    """The first of the last rows that hold a few stray words, some in a column of values."""
+    recent = rows[-LONGEST_FOOTER:]
+    scribbles = list(takewhile(_is_scribble, reversed(recent)))
+    body = recent[: len(recent) - len(scribbles)]
+    if len(scribbles) < 2 or len(body) <= len(scribbles) or any(map(_is_scribble, body)):
+        return len(rows)
+    kinds = enumerate(column_kinds(body, share=1))
+    is_misplaced = any(kind in VALUES and column(scribbles, index) for index, kind in kinds)
+    return len(rows) - len(scribbles) * is_misplaced
+
+
+def _is_scribble(row: Row) -> bool:
+    words = [cell for cell in row if cell.strip()]
+    return 0 < len(words) * 3 <= len(row) and all(kind_of(word) is Kind.TEXT for word in words)
 
 
 def _is_note(rows: Sequence[Row], index: int, width: int) -> bool:

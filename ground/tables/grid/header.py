@@ -25,15 +25,17 @@ FIGURE = re.compile(r"\W*\d+(?:[.,]\d|[^/\d]|$)")  # begins as a value does, suc
 DIGIT = re.compile(r"\d")
 SENTENCE = re.compile(r"\s*(?:\S+ ){4,}\S")
 UNIT = re.compile(r"[(\[].*[)\]]|-|[^\s\d]{1,5}[23]?(?:/\S{1,4})?")
+BESIDE_UNITS = re.compile(r"[-(\[]|units?:?$", re.I)
 CODE = re.compile(r"[A-Z]{2,5}")
 WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 # What columns of text are commonly called. One of these settles a doubt in favour of a header.
 COLUMN_WORDS = frozenset(
-    """abbreviation address answer author brand category city class code color colour column comment
-    company country county currency date department description email field file first from gender
-    group id iso item key kind label language last link location name note path product question
-    region role sku source state status subject surname tag target team term text title to type
-    unit url user value variable word""".split()  # noqa: SIM905  a list would take 50 lines
+    """abbreviation address answer author brand category city class code col color colour column
+    comment company country county currency date department description email field file first
+    from gender group id iso item key kind label language last link location name note path
+    product question region role sku source state status subject surname tag target team term
+    text title to type unit url user value variable word
+    """.split()  # noqa: SIM905  a list would take 50 lines
 )
 
 
@@ -170,7 +172,7 @@ def is_subheader(row: Row, body: Sequence[Row]) -> bool:
     others = [cell for index, cell in cells.items() if kinds[index] is not Kind.NUMBER]
     if not words or not all(word == "-" or kind_of(word) is Kind.TEXT for word in words):
         return False
-    if all(map(UNIT.fullmatch, words)) and all(cell[0] in "([-" for cell in others):
+    if all(map(UNIT.fullmatch, words)) and all(map(BESIDE_UNITS.match, others)):
         return True
     names_most = len(words) * 2 > kinds.count(Kind.NUMBER)
     return names_most and len(set(words)) > 1 and not any(map(FIGURE.match, words))

@@ -147,7 +147,7 @@ def _begins_another(
     """Whether `block` opens with a header of its own, and is not more rows of `table`."""
     row, *body = block
     names, known = _names(row), _names(table[0])
-    if not body or names == known or len(set(names)) < len(names) or not _is_table(block):
+    if not body or names == known or len(set(names)) * 4 < len(names) * 3 or not _is_table(block):
         return False
     if set(names) == set(known):
         return True
