@@ -134,7 +134,7 @@ def json_depth(size: int, folder: Path) -> Trial:
 @limit(1000, within=1)
 def nested_tables(size: int, folder: Path) -> Trial:
     """In two objects, since one with so many keys would be read as a map."""
-    halves = [{f"list{n}": [{"a": 1}, {"a": 2}] for n in range(half, size, 2)} for half in (0, 1)]
+    halves = [{f"n{n}s": [{"a": 1}, {"a": 2}] for n in range(half, size, 2)} for half in (0, 1)]
     (folder / "t.jsonl").write_text(json.dumps(dict(zip("ab", halves, strict=True))) + "\n")
     return partial(_crawl, _catalog(folder), folder / "t.jsonl")
 
