@@ -135,7 +135,9 @@ def json_depth(size: int, folder: Path) -> Trial:
 def nested_tables(size: int, folder: Path) -> Trial:
     """In two objects, since one with so many keys would be read as a map."""
     halves = [{f"n{n}s": [{"a": 1}, {"a": 2}] for n in range(half, size, 2)} for half in (0, 1)]
-    (folder / "t.jsonl").write_text(json.dumps(dict(zip("ab", halves, strict=True))) + "\n")
+    (folder / "t.jsonl").write_text(
+        f"{json.dumps({'id': 1, 'a': halves[0], 'b': halves[1]})}\n" * 2
+    )
     return partial(_crawl, _catalog(folder), folder / "t.jsonl")
 
 

@@ -20,6 +20,7 @@ from ground.storage.ports import GraphStore
 
 FIGURES = ("null_count", "distinct_count", "min", "max", "avg", "std_dev")
 LOG_BATCH, LOG_IDS = 1000, 50_000  # entries in memory at once, and items that they name
+LOG_STEP = 16  # batches grow slowly, since large entries may follow small ones
 
 
 @operation("GET /datasets/{name}/diff", also="/{kind}/{name}/diff")
@@ -87,11 +88,11 @@ def changes(ctx: Context, cursor: str | None = None, limit: Limit = 1000) -> Pag
 
 def log(store: GraphStore, after: int = 0, until: int | None = None) -> Iterator[Commit]:
     """The entries after one number, up to and with another. Large ones are fetched in few."""
-    size = 16
+    size = LOG_STEP
     while batch := store.log(after, size if until is None else min(size, until - after)):
         yield from batch
         largest = max(1, *(len(commit.items) for commit in batch))
-        after, size = batch[-1].number, max(1, min(4 * size, LOG_BATCH, LOG_IDS // largest))
+        after, size = batch[-1].number, max(1, min(size + LOG_STEP, LOG_BATCH, LOG_IDS // largest))
 
 
 def column_changes(old: Version | None, new: Version) -> Iterator[ColumnChange]:
