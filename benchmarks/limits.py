@@ -7,6 +7,7 @@ import argparse
 import gzip
 import json
 import multiprocessing
+import random
 import re
 import resource
 import sys
@@ -141,6 +142,27 @@ def nested_tables(size: int, folder: Path) -> Trial:
     return partial(_crawl, _catalog(folder), folder / "t.jsonl")
 
 
+@limit(200)
+def columns_paired_as_keys(size: int, folder: Path) -> Trial:
+    """Every pair of 200 is within the limit of 20,000 sets."""
+    draw = random.Random(0)
+    rows = [[f"c{n}" for n in range(size)]]
+    rows += ([str(draw.randrange(500)) for _ in range(size)] for _ in range(10_000))
+    return partial(_profile(folder / "t.csv", "\n".join(map(",".join, rows))), key_width=2)
+
+
+@limit(1_000_000_000)
+def manifest_bytes(size: int, folder: Path) -> Trial:
+    """Mostly macros, as real ones are."""
+    macro = '"macro.p.m{:07}": {{"name": "m", "macro_sql": "' + "x" * 10_000 + '"}},'
+    (project := folder / "project").mkdir()
+    with (project / "manifest.json").open("w") as file:
+        file.write('{"metadata": {"dbt_schema_version": "manifest/v12.json"}, "macros": {')
+        file.writelines(map(macro.format, range(size // len(macro) - 1)))
+        file.write('"last": {}}}'.ljust(size - file.tell()))
+    return partial(_crawl, _catalog(folder), project)
+
+
 @limit(5_000_000)
 def sql_characters(size: int, _folder: Path) -> Trial:
     statement = "INSERT INTO t{0:06} SELECT a, b + c AS d FROM s JOIN u USING (id) WHERE a > 1;\n"
@@ -174,6 +196,11 @@ def query_characters(size: int, folder: Path) -> Trial:
 def recipe_steps(size: int, folder: Path) -> Trial:
     steps = "".join(RENAME.format(n, n + 1) for n in range(size))
     return _recipe(folder, "id,c0\n" + "1,a\n" * 1000, steps)
+
+
+@limit(1_000_000)
+def recipe_characters(size: int, folder: Path) -> Trial:
+    return _recipe(folder, "id,c0\n1,a\n", f"{RENAME.format(0, 1)}# ".ljust(size, "x"))
 
 
 @limit(20_000)
