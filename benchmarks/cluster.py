@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -38,11 +38,16 @@ FULL_COMPILER = {"_JAVA_OPTIONS": "-XX:TieredStopAtLevel=4"}
 
 
 @contextmanager
-def running(name: str, *options: str) -> Iterator[Cluster]:
-    """The cluster that is kept under this name. It is taken down however the benchmark ends."""
+def up(folder: Path, *options: str) -> Iterator[Cluster]:
+    """The cluster in a folder. It is taken down however the benchmark ends."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with Cluster(inputs.made(name, Path.mkdir)).running(*options) as cluster:
+    with Cluster(folder).running(*options) as cluster:
         yield cluster
+
+
+def running(name: str, *options: str) -> AbstractContextManager[Cluster]:
+    """The cluster that is kept under this name."""
+    return up(inputs.made(name, Path.mkdir), *options)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Reads over REST among 100,000 datasets and a million edges, against a tenth of that.
 
-`python -m benchmarks.scale` builds both catalogs once, in some minutes, and keeps them.
-`python -m benchmarks.scale SETTINGS.toml` fills an empty cluster, to a tenth of those sizes.
+`python -m benchmarks.scale [embedded | cluster]`. The first run builds the catalogs and keeps them,
+which takes some minutes for each set-up. Every run measures copies.
 """
 
 import os
@@ -11,22 +11,25 @@ import subprocess
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 from statistics import quantiles
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 from urllib.parse import quote, urlencode
 
 import ground
 from benchmarks import inputs, warehouse
+from benchmarks.cluster import FULL_COMPILER, running, store_of, up
 from benchmarks.timing import report, seconds
 from tests.blame.pipelines import FAULTS, Pipeline
 from tests.cluster.servers import worker_process
 from tests.servers import GROUND, serving
 
 FEW, MANY = 10_000, 100_000
-WARM_UP, ROUNDS = 20, 300
+WARM_UP = 20
+ROUNDS = {"embedded": 300, "cluster": 100}
 GROWTH_TARGET, HEALTH_TARGET, CRAWL_TARGET = 1.5, 50, 3
 ROUTES = ("search", "facets", "dataset", "history", "lineage", "blame")
 
@@ -107,10 +110,10 @@ def reading(location: Path, size: int) -> Iterator[Reader]:
         yield Reader(http, token, size, flags)
 
 
-def at_rest(*readers: Reader) -> list[Times]:
+def at_rest(readers: list[Reader], rounds: int) -> list[Times]:
     """The readers take turns, so that all meet the same machine."""
     times: list[Times] = [defaultdict(list) for _ in readers]
-    for round in range(WARM_UP + ROUNDS):
+    for round in range(WARM_UP + rounds):
         for reader, own in zip(readers, times, strict=True):
             reader.round(own if round >= WARM_UP else defaultdict(list))
     return times
@@ -126,39 +129,72 @@ def during_crawl(reader: Reader, location: Path) -> Times:
     return times
 
 
-def embedded() -> tuple[Times, Times, Times]:
-    def grown(path: Path) -> None:
-        shutil.copytree(small, path)
-        fill(path, range(FEW, MANY))
+def kept_catalog(size: int) -> Path:
+    """The large one is the small one, grown."""
 
-    small = inputs.made(f"catalog-{FEW}", lambda path: fill(path, range(FEW)))
-    large = inputs.made(f"catalog-{MANY}", grown)
-    with ExitStack() as stack:
-        scratch = Path(stack.enter_context(TemporaryDirectory(dir=large.parent)))
-        small, large = (shutil.copytree(kept, scratch / kept.name) for kept in (small, large))
+    def build(path: Path) -> None:
+        if size > FEW:
+            shutil.copytree(kept_catalog(FEW), path)
+        fill(path, range(FEW if size > FEW else 0, size))
+
+    return inputs.made(f"catalog-{size}", build)
+
+
+def kept_cluster(size: int) -> Path:
+    """The same catalog, imported. An import is all or nothing, so one that is stopped is redone."""
+    name = f"cluster-{size}-datasets"
+
+    def build(mark: Path) -> None:
+        with ground.connect(kept_catalog(size)) as source:
+            source.export(export := mark.with_suffix(".jsonl"))
+        with (
+            patch.dict(os.environ, FULL_COMPILER),
+            running(name) as cluster,
+            ground.connect(cluster.folder / "ground.toml") as catalog,
+        ):
+            if not store_of(catalog).last_commit():
+                catalog.import_(export)
+            catalog.search()
+        mark.touch()
+
+    return inputs.made(f"{name}.built", build).with_name(name)
+
+
+@contextmanager
+def copied(kept: Path) -> Iterator[Path]:
+    with TemporaryDirectory(dir=kept.parent) as scratch:
+        copy = shutil.copytree(kept, Path(scratch, kept.name))
         os.sync()
-        readers = [stack.enter_context(reading(*one)) for one in ((small, FEW), (large, MANY))]
-        few, many = at_rest(*readers)
-        return few, many, during_crawl(readers[1], large)
+        yield copy
 
 
-def clustered(settings: Path) -> tuple[Times, Times, Times]:
-    with TemporaryDirectory() as logs, worker_process(settings, Path(logs, "worker.log")):
-        fill(settings, range(FEW // 10))
-        with reading(settings, FEW // 10) as reader:
-            at_rest(reader)  # for the servers to compile their code
-            [few] = at_rest(reader)
-        fill(settings, range(FEW // 10, MANY // 10))
-        with reading(settings, MANY // 10) as reader:
-            [many] = at_rest(reader)
-            return few, many, during_crawl(reader, settings)
+def embedded(size: int) -> AbstractContextManager[Path]:
+    return copied(kept_catalog(size))
 
 
-def main(settings: Path | None) -> None:
+@contextmanager
+def clustered(size: int) -> Iterator[Path]:
+    with copied(kept_cluster(size)) as folder, up(folder):
+        settings = folder / "ground.toml"
+        with worker_process(settings, folder / "worker.log"):
+            yield settings
+
+
+def measure(set_up: str) -> tuple[Times, Times, Times]:
+    """At rest among few and among many, and among many during a crawl."""
+    located = {"embedded": embedded, "cluster": clustered}[set_up]
+    with located(MANY) as large, reading(large, MANY) as reader:
+        with located(FEW) as small, reading(small, FEW) as other:
+            few, many = at_rest([other, reader], ROUNDS[set_up])
+        return few, many, during_crawl(reader, large)
+
+
+def main(set_up: str) -> None:
     few, many, crawling = (
         {name: 1000 * quantiles(taken, n=20)[-1] for name, taken in times.items()}
-        for times in (clustered(settings) if settings else embedded())
+        for times in measure(set_up)
     )
+    print(set_up)
 
     def compare(name: str, ours: float, theirs: float, target: float | None) -> None:
         report(name, ours / theirs, at_most=target, detail=f"{ours:.3g} ms, {theirs:.3g} ms")
@@ -172,4 +208,5 @@ def main(settings: Path | None) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).absolute() if len(sys.argv) > 1 else None)
+    for set_up in sys.argv[1:] or ROUNDS:
+        main(set_up)

@@ -30,6 +30,7 @@ class Neo4j(Server):
             "server.http.enabled": "false",
             "server.memory.pagecache.size": "1g",
             "db.tx_log.preallocate": "false",
+            "db.tx_log.rotation.retention_policy": "keep_none",
             "dbms.usage_report.enabled": "false",
         }
         if self.tls:
