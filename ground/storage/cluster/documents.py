@@ -7,11 +7,11 @@ are values of one field, and text arrives already cut into terms.
 import struct
 from base64 import b64decode, b64encode
 from collections.abc import Iterator
-from typing import Any, get_args
+from typing import Any
 
 from ground.model.codec import decode, encode
 from ground.model.errors import LimitExceeded
-from ground.model.search import WORD_FIELDS, Condition, Document, Field, Hit, Query, Term
+from ground.model.search import Condition, Document, Field, Hit, Query, Term
 from ground.model.sketch import HASH_BYTES
 
 Json = dict[str, Any]
@@ -23,14 +23,21 @@ _SORTED = {"type": "keyword"}
 _FOUND = {"type": "keyword", "doc_values": False}
 _KEPT = {"type": "keyword", "doc_values": False, "index": False}
 # A short beginning has too many words to gather for each search, so it is a term of its own.
-_WORDS = {
+_WORDS: Json = {
     "type": "text",
     "analyzer": "keyword",
     "index_options": "docs",
     "norms": False,
     "index_prefixes": {"min_chars": 1, "max_chars": 5},
 }
-_TERMS = {field: _WORDS if field in WORD_FIELDS else _FOUND for field in get_args(Field)}
+_COPIED = _WORDS | {"copy_to": "terms.words"}  # so that any term is sought in one field
+_TERMS: dict[Field, object] = {
+    "title": _FOUND,
+    "column": _FOUND,
+    "name_words": _COPIED,
+    "column_words": _COPIED,
+    "words": _WORDS,
+}
 ORDER = "place"  # of the documents on disk, so that a search stops at the last hit of its page
 MAPPING = {
     "dynamic": "strict",
@@ -120,9 +127,7 @@ def _has_term(term: Term) -> Json:
         # This rewrite keeps every match, and builds its automaton once for all segments.
         rewrite = "constant_score_boolean"
         tests["fuzzy"] = {"value": term.text, "fuzziness": term.edits, "rewrite": rewrite}
-    return _any(
-        [{test: {f"terms.{field}": tests[test]}} for field in term.fields for test in tests]
-    )
+    return _any([{test: {f"terms.{term.field}": value}} for test, value in tests.items()])
 
 
 def _has_tag(condition: Condition) -> Json:

@@ -22,7 +22,7 @@ from ground.storage.cluster.elastic import Elastic, Write
 from ground.storage.cluster.overlaps import Overlaps
 from ground.storage.cluster.servers import ElasticsearchServer
 
-LAYOUT = 4  # raise it when documents or the mapping change, and the index is built again
+LAYOUT = 5  # raise it when documents or the mapping change, and the index is built again
 PROGRESS = "progress"  # the document whose version is the index's position
 WRITER = "-writer"  # ends the name of a build's own alias
 
