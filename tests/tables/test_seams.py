@@ -74,6 +74,14 @@ def test_an_export_with_other_columns_is_another_table_even_with_no_gap(saved, h
     assert ground.read(path, part="table 2").column_names == header.strip().split(",")
 
 
+def test_a_header_is_told_by_how_it_is_written_where_the_columns_are_of_the_same_kinds(saved):
+    path = saved(
+        "code,land,zone\nIT,Italy,1\nJP,Japan,3\n\nfrom,to,trips\nABE,ATL,85\nABI,DFW,26\n"
+    )
+
+    assert ground.read(path, part="table 2").column_names == ["from", "to", "trips"]
+
+
 def test_a_short_summary_above_is_not_the_main_table(saved):
     path = saved(STACKED["narrower"] + "\n" + HEADER + SOUTH * 10)
 

@@ -12,13 +12,10 @@ from ground.tables.grid import Head, holds_names, page_breaks, table_starts
 GAP = re.compile(rb"\n\r?\n[^\r\n]")
 
 
-def is_uneven(block: Block, head: Head) -> bool:
+def is_uneven(block: Block, head: Head, width: int) -> bool:
     """Whether some rows are blank, of another length, or may be a header."""
-    return (
-        block.oddities.total() > 0
-        or len(block.columns) > len(head.header) > 0
-        or holds_names(block.columns, head.header)
-    )
+    is_odd = block.oddities.total() > 0 or len(block.columns) > width
+    return is_odd or holds_names(block.columns, head.header)
 
 
 def has_gaps(text: bytes, rows: int) -> bool:
@@ -26,15 +23,15 @@ def has_gaps(text: bytes, rows: int) -> bool:
     return count_lines(text) > rows and GAP.search(text) is not None
 
 
-def may_be_stacked(text: bytes, block: Block, head: Head) -> bool:
+def may_be_stacked(text: bytes, block: Block, head: Head, width: int) -> bool:
     """`text` is a whole file, and `block` its rows of data."""
     rows = head.start + len(block.columns[0])
-    return bool(head.above) or is_uneven(block, head) or has_gaps(text, rows)
+    return bool(head.above) or is_uneven(block, head, width) or has_gaps(text, rows)
 
 
 def without_page_breaks(text: bytes, dialect: Dialect, head: Head) -> tuple[bytes, int]:
     """`text` without the repeats of its header and what goes with them, and their number."""
-    if not head.header:
+    if not head.header or head.header[-1].partition('"')[0].encode() not in text:
         return text, 0
     records = list(dialect.records(text))
     breaks = page_breaks([row for row, _ in records], head)

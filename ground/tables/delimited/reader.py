@@ -87,7 +87,8 @@ def open_delimited(file: File, pinned: Layout) -> Table | Stack:
     plan, first, foot_notes = _study(text, whole, pinned)
     if not whole:
         return _streamed(source, file.size, plan, *_columns(plan, first))
-    records = list(plan.dialect.records(text)) if may_be_stacked(text, first, plan.head) else []
+    is_suspect = may_be_stacked(text, first, plan.head, plan.width)
+    records = list(plan.dialect.records(text)) if is_suspect else []
     if not (starts := table_starts([row for row, _ in records], pinned)):
         return _held(plan, first, foot_notes + source.notes)
     offsets = [0, *(end for _, end in records)]
@@ -263,7 +264,9 @@ def _streamed(
             text, is_last = job
             text, foot_notes = _without_foot(text, plan) if is_last else (text, ())
             block = _parse(text, plan)
-            if is_uneven(block, plan.head) or (is_last and has_gaps(text, len(block.columns[0]))):
+            if is_uneven(block, plan.head, plan.width) or (
+                is_last and has_gaps(text, len(block.columns[0]))
+            ):
                 refuse_another_table(text, plan.dialect, plan.head, plan.layout)
             block = blocks.narrowed(block, len(names), plan.dialect.delimiter)
             batch = pa.record_batch(block.columns, schema=schema).select(columns)

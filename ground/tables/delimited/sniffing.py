@@ -32,7 +32,7 @@ UNTIDY = re.compile(r"""[\t;|]|::|,(?! )|^ *["']|["']$|^[^\\]+\\$""")
 GAP = re.compile(r"\S(?: {2,}|\t)\S")
 ALIGNED = 0.8  # the share of lines with a gap in them, from which a file is no single column
 KIND_ROWS = 200
-LONG_DELIMITER_BYTES = 2048
+LONG_DELIMITER_BYTES = 1024
 TIDINESS_CELLS = 400
 # A dialect must score more than this to beat reading each line as one cell.
 ONE_COLUMN = 0.4

@@ -81,6 +81,12 @@ def is_like_body(row: Row, body: Sequence[Row]) -> bool:
     return all(_style(cell) in map(_style, below) for cell, below in columns if below)
 
 
+def stands_out(row: Row, body: Sequence[Row]) -> bool:
+    """Whether each cell is written in a way that none below it is."""
+    columns = ((cell.strip(), column(body, index)) for index, cell in enumerate(row))
+    return not any(_style(cell) in map(_style, below) for cell, below in columns)
+
+
 def _style(cell: str) -> tuple[bool, ...]:
     return cell.isupper(), cell[:1].islower(), "_" in cell, " " in cell, not cell
 

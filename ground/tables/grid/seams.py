@@ -23,13 +23,14 @@ from ground.tables.grid.cells import (
 )
 from ground.tables.grid.foot import find_foot
 from ground.tables.grid.head import BODY_ROWS, TITLE_ROWS, Head
-from ground.tables.grid.header import header_evidence
+from ground.tables.grid.header import header_evidence, stands_out
 
 REPEATED = "Skipped repeats of the header, with the titles and totals around them: {:,}."
 FIGURES = re.compile(r"\d+")
 YEAR = re.compile(r"\b(?:19|20)\d\d\b")  # the one kind of figure that often names a column
 MARGIN = "\ufeff\f \t"  # a joined file keeps its byte order mark, and a page its form feed
 SKIMMED_COLUMNS = 4
+CHANCE_NAMES = 8  # among more names than this, one may well be a value in its column too
 ROWS_OF_A_SHAPE = 3  # with no figures to tell by, so many make a table
 
 
@@ -153,7 +154,8 @@ def _begins_another(
         return True
     if any(kind_of(name) in VALUES and not YEAR.search(name) for name in names):
         return False
-    if any(cell.strip() in column([*table[1:], *body], n) for n, cell in enumerate(row)):
+    recurring = sum(cell.strip() in column([*table[1:], *body], n) for n, cell in enumerate(row))
+    if recurring * CHANCE_NAMES >= len(names):
         return False
     named, kinds = header_evidence(row, body), column_kinds(body)
     widths = {extent(each) for each in block}
@@ -161,4 +163,4 @@ def _begins_another(
         return is_apart or named > 1
     # One word among figures may be a remark in a row of data, such as "closed".
     is_unlike = has_title or kinds != column_kinds(table[1:]) or bool(set(names) & set(known))
-    return is_apart and named + is_unlike > 1
+    return is_apart and named + (is_unlike or stands_out(row, body)) > 1

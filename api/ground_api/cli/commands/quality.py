@@ -50,8 +50,13 @@ def _example(found: "Discrepancy") -> str:
     return "  ".join(words)
 
 
+def _is_overview() -> bool:
+    """Whether `discrepancies` is to show the catalog's causes, for which it needs no flag."""
+    return not any(map(given, ("name", "as_of", "every", "as_json")))
+
+
 def _flags(flags: list["Flag"]) -> Iterator[str]:
-    if not any(map(given, ("name", "as_of", "every"))):
+    if _is_overview():
         yield from cause_lines(catalog().causes(given("limit")))
         return
     groups: dict[object, list[Flag]] = {}
@@ -81,7 +86,7 @@ def _flags(flags: list["Flag"]) -> Iterator[str]:
 @prints(_flags)
 def discrepancies(every: bool, **arguments: Any) -> list["Flag"]:
     """List what looks wrong in a dataset, or in the whole catalog, by cause and worst first."""
-    return catalog().discrepancies(**arguments)
+    return [] if _is_overview() else catalog().discrepancies(**arguments)
 
 
 def _audit(report: "AuditReport") -> Iterator[str]:
