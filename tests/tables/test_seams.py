@@ -129,3 +129,5 @@ def test_a_streamed_file_with_a_second_table_is_refused_until_it_is_pinned(saved
     with pytest.raises(Unreadable, match="a second table"):
         ground.read(path)
     assert ground.read(path, layout=Layout(footer=3)).num_rows == 120
+    with pytest.raises(Unreadable, match="footer is pinned to 100 rows"):
+        ground.read(path, layout=Layout(footer=100))

@@ -219,6 +219,13 @@ def _without_foot(text: bytes, plan: Plan) -> tuple[bytes, tuple[str, ...]]:
         if is_plain_end([row for row, _ in records], plan.width):
             return text, ()
     start, records = _last_records(text, plan.dialect, STUDY_BYTES)
+    if (footer := plan.layout.footer or 0) > len(records):
+        start, records = _last_records(text, plan.dialect, len(text))
+        if footer > len(records):
+            raise Unreadable(
+                f"its footer is pinned to {footer:,} rows, and at most the last {len(records):,} "
+                "can be skipped. Cut them from the file"
+            )
     foot = find_foot([row for row, _ in records], plan.layout)
     return text[: start + (records[foot.end - 1][1] if foot.end else 0)], foot.notes
 
