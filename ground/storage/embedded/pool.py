@@ -4,13 +4,14 @@ import gc
 import os
 import signal
 import sys
+import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from functools import cache
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ground.model.codec import decode, encode
 from ground.model.observation import Outcome, Reading, Task
@@ -103,7 +104,7 @@ def _read_alone(task: Task, read: Read) -> Reading:
     """After a worker has died, find out whether this task is what kills them."""
     import loky
 
-    with loky.ProcessPoolExecutor(1, env=WORKER_ENVIRONMENT) as alone:
+    with loky.ProcessPoolExecutor(1, **_worker_options()) as alone:
         try:
             return decode(_submit(alone, read, [task]).result(), list[Reading])[0]
         except BrokenExecutor:
@@ -143,15 +144,27 @@ def _pool() -> "Executor":
     import loky
 
     pool: Executor = loky.get_reusable_executor(
-        _workers(), timeout=IDLE_SECONDS, env=WORKER_ENVIRONMENT, initializer=_give_way
+        _workers(), timeout=IDLE_SECONDS, **_worker_options()
     )
     return pool
 
 
-def _give_way() -> None:
+def _worker_options() -> dict[str, Any]:
+    return {"env": WORKER_ENVIRONMENT, "initializer": _start_worker, "initargs": (os.getpid(),)}
+
+
+def _start_worker(parent: int) -> None:
     """Let whoever searches or serves on this machine go first. On an idle one it costs nothing."""
     if sys.platform != "win32":
         os.nice(NICENESS)
+        threading.Thread(target=_end_with, args=[parent], daemon=True).start()
+
+
+def _end_with(parent: int) -> None:
+    """The worker of a crawl that was killed would wait for ever to hand in its readings."""
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
 
 
 def _workers() -> int:
