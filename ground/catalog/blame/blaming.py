@@ -64,6 +64,7 @@ def _causes_in(evidence: Evidence, versions: list[Version]) -> list[Cause]:
     traced: list[Traced] = []
     for flags in flags_by_item(evidence.store, versions).values():
         firsts = {group_key(flag): flag for flag in reversed(flags)}
+        evidence.expect_versions(flag.since for flag in firsts.values())
         traced += [(_blame(evidence, evidence.version(f.version), f), f) for f in firsts.values()]
     bad_cells = {(found.origin, found.row) for found, flag in traced if flag.kind not in BETWEEN}
     faults: dict[object, list[Traced]] = defaultdict(list)

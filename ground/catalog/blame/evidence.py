@@ -61,6 +61,9 @@ class Evidence:
         for each in (self._names, self._recent, self._edges_into):
             each.expect(ids)
 
+    def expect_versions(self, ids: Iterable[str]) -> None:
+        self._versions.expect(ids)
+
     def version(self, id: str) -> Version:
         return self._versions[id]
 
