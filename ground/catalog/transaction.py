@@ -117,6 +117,16 @@ class Transaction:
         self._created.append(item)
         return item
 
+    def find_or_create(
+        self,
+        kind: Kind,
+        key: str,
+        type: str | None = None,
+        source: str | None = None,
+        target: str | None = None,
+    ) -> Item:
+        return self.find(kind, key) or self.create(kind, key, type, source, target)
+
     def add(
         self,
         item: str,

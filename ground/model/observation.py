@@ -97,6 +97,7 @@ class Task:
     `vanished` has the URIs of things of the same size that are gone, one of which it may be.
     `written` has any tags that a person gave with it. `follows` is the last crawl to have
     recorded it when this one began. Without a `seal`, no label can spread to it.
+    `inherited` has the labels that a program which made it has handed to its columns.
     """
 
     source: Source
@@ -107,6 +108,7 @@ class Task:
     written: Tags | None = None
     follows: int = 0
     seal: Seal | None = None
+    inherited: dict[str, str] | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """A column that is sensitive only by its lineage is never readable, and never in a stored byte."""
 
+import pyarrow as pa
 import pytest
 
 import ground
@@ -7,6 +8,10 @@ from ground.catalog.entries import SKETCHES
 from ground.catalog.governance.cells import mask_table
 from ground.catalog.governance.withholding import WITHHELD
 from ground.catalog.ingest import sources
+from ground.catalog.ingest.analysis import analyse
+from ground.model.lineage import Link
+from ground.model.settings import Settings
+from ground.model.workflow import CellRun, Feed
 from ground.tables import open_table
 from tests.governance.test_leaks import written_since
 from tests.governance.test_masking import write
@@ -75,6 +80,28 @@ def test_nor_is_one_that_is_registered(catalog, lake, tmp_path, never_stored):
     catalog.register(heir, "a")
 
     assert_released(catalog, "a")
+
+
+@pytest.mark.parametrize("location", ["embedded"], indirect=True)
+def test_nor_is_one_that_a_recipe_makes(catalog, lake, never_stored):
+    write(lake / "z.csv", surname=HANDLES, town=TOWNS)
+    (lake / "r.recipe").write_text('[[step]]\ndo = "rename"\ncolumn = "surname"\nto = "who"\n')
+
+    catalog.run_recipe(lake / "r.recipe", lake / "z.csv", lake / "a.csv")
+
+    assert_released(catalog)
+
+
+@pytest.mark.parametrize("location", ["embedded"], indirect=True)
+def test_nor_is_one_that_a_notebooks_cell_makes(catalog, lake, never_stored):
+    write(lake / "z.csv", surname=HANDLES, town=TOWNS)
+    catalog.crawl(lake)
+    frame = analyse(open_table(pa.table({"who": HANDLES, "town": TOWNS})), Settings())
+    feed = Feed("lake/z.csv", "n.ipynb#a", (Link("surname", "who", "copy"),))
+
+    catalog.record_cell(CellRun("n.ipynb#cell 1", "a = f(z)", {feed.target: frame}, (feed,)))
+
+    assert_released(catalog, feed.target)
 
 
 def test_a_crawl_against_a_url_releases_what_it_withheld(remote, embedded, lake):

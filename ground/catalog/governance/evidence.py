@@ -32,8 +32,18 @@ SALTS = Space("salts", bytes)
 SALT_BYTES = 32
 
 
-def admit(tx: Transaction, id: str, content: Content, *, new: bool = False) -> Content:
-    """Content as it may be stored. Any column that is now recognised gets its label."""
+def admit(
+    tx: Transaction,
+    id: str,
+    content: Content,
+    *,
+    new: bool = False,
+    inherited: Mapping[str, str] | None = None,
+) -> Content:
+    """Content as it may be stored. Any column that is now recognised gets its label.
+
+    So does any that is already known to have `inherited` one.
+    """
     if content.code:  # a caller may have read it without our reader
         text = code_without_secrets(content.code.text, content.code.language)
         return replace(content, code=replace(content.code, text=text))
@@ -48,7 +58,8 @@ def admit(tx: Transaction, id: str, content: Content, *, new: bool = False) -> C
         found = recognise(analysis, suspects)
     else:
         found = {name: label for name in content.columns if (label := label_by_name(name))}
-    labels = {name: Label(label, "recognised") for name, label in found.items()} | known
+    labels = {name: Label(label, "inherited") for name, label in (inherited or {}).items()}
+    labels |= {name: Label(label, "recognised") for name, label in found.items()} | known
     if labels != known:
         tx.put(LABELS, id, labels)
         if not new:

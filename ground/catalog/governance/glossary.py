@@ -34,7 +34,7 @@ def define(ctx: Context, term: str, definition: str) -> Term:
         raise Invalid("A term cannot have a comma, since commas part the terms of a column.")
 
     def plan(tx: Transaction) -> None:
-        item = tx.find("node", _key(term)) or tx.create("node", _key(term), TERM)
+        item = tx.find_or_create("node", _key(term), TERM)
         head, tags = tx.latest(item.id), {NAME: term, DESCRIPTION: definition}
         if head and not head.removed:
             revise(tx, head, tags)

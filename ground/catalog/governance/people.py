@@ -84,7 +84,7 @@ def groups(ctx: Context) -> Page[UserGroup]:
 
 def put_user(tx: Transaction, name: str, changes: Mapping[str, Any]) -> None:
     """Give a user these tags, and leave alone any that is None."""
-    item = tx.find("node", _key(name)) or tx.create("node", _key(name), PRINCIPAL)
+    item = tx.find_or_create("node", _key(name), PRINCIPAL)
     tags = {key: value for key, value in changes.items() if value is not None} | {"name": name}
     head = tx.latest(item.id)
     if head and not head.removed:

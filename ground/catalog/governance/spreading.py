@@ -52,13 +52,13 @@ def _inherited(store: GraphStore, ids: set[str]) -> dict[str, dict[str, str]]:
     for edge, state in edges_at(store, "lineage_edge", "source", joins.members(labelled), None):
         givers = [id for id in joins.members([edge.source or ""]) if id in labelled]
         for column, label in (pair for id in givers for pair in masking(labelled[id]).items()):
-            for link in filter(_carries, links_from(state.tags, column, "downstream")):
+            for link in filter(carries, links_from(state.tags, column, "downstream")):
                 for target in joins.members([edge.target or ""]):
                     handed.setdefault(target, {})[link.target] = label
     return handed
 
 
-def _carries(link: Link) -> bool:
+def carries(link: Link) -> bool:
     """Choosing rows by a column, or counting its values, gives none of them away."""
     counts = link.role == "aggregate" and _COUNTS.search(link.expression)
     return link.role != "indirect" and link.target != STAR and not counts

@@ -101,6 +101,7 @@ class Crawling(Dispatching, Inspecting, Projects):
         *,
         progress: Progress | None = None,
         written: Tags | None = None,
+        inherited: dict[str, str] | None = None,
         wait: bool = True,
     ) -> Report:
         """If it changed anything that a crawl begun meanwhile knew nothing of, it looks again."""
@@ -111,7 +112,7 @@ class Crawling(Dispatching, Inspecting, Projects):
             settings = sharing(self.connection.settings, crawl.analysis)
             followed = self._follow_projects(crawl, crawler)
             self.add_source(crawler.uri, crawl.source.name)  # only now: it may have been mistyped
-            plan = _Plan(followed, crawler, revision(settings), written)
+            plan = _Plan(followed, crawler, revision(settings), written, inherited)
 
             key = plan.seal.key if plan.seal else None
             job = Job(crawl.source, crawl.number, plan.tasks, plan.missing, key, wait)
@@ -128,7 +129,12 @@ class _Plan:
     """A listing, set against what the catalog knew."""
 
     def __init__(
-        self, followed: Followed, crawler: Crawler, revision: str, written: Tags | None
+        self,
+        followed: Followed,
+        crawler: Crawler,
+        revision: str,
+        written: Tags | None,
+        inherited: dict[str, str] | None,
     ) -> None:
         crawl = followed.crawl
         source, unlisted = crawl.source, dict(crawl.known)
@@ -167,6 +173,7 @@ class _Plan:
                 written,
                 known.crawl if (known := crawl.known.get(found.uri)) else 0,
                 self.seal,
+                inherited,
             )
             for found in stale
         ]

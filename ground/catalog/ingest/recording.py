@@ -53,6 +53,7 @@ class Arrival:
     modified: datetime | None = None
     written: Mapping[str, Any] = NO_TAGS
     seal: Seal | None = None
+    inherited: Mapping[str, str] | None = None
 
 
 @operation("POST /readings", "writer", body="readings")
@@ -76,7 +77,7 @@ def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[s
     if (content.type == "script") != (content.code is not None):
         raise Invalid(f"{arrival.name}: a script comes with its code, and a dataset with none.")
     id = id or tx.create("node", None, content.type).id
-    content, head = admit(tx, id, content, new=new), tx.latest(id)
+    content, head = admit(tx, id, content, new=new, inherited=arrival.inherited), tx.latest(id)
     tags = {tag.NAME: arrival.name, tag.COMMENT: content.description}
     tags |= {**dict.fromkeys(SOURCE_TAGS), **(content.tags or NO_TAGS), **arrival.written}
     if arrival.uri:
@@ -258,6 +259,7 @@ def _arrival(task: Task, content: Content) -> Arrival:
         modified=as_time(content.modified or seen.modified),
         written=task.written or NO_TAGS,
         seal=task.seal,
+        inherited=task.inherited,
     )
 
 

@@ -10,6 +10,7 @@ from ground.catalog.tracing.edges import Pick, drop_edge, put_edge
 from ground.catalog.tracing.references import References
 from ground.catalog.transaction import Transaction
 from ground.model.dataset import content_version
+from ground.model.labels import Seal
 from ground.model.lineage import VIA
 from ground.model.names import checked
 from ground.model.observation import Code, Content
@@ -19,12 +20,13 @@ from ground.model.workflow import CellRun
 @operation("POST /cells", "writer", status=201, body="run")
 def record_cell(ctx: Context, run: CellRun) -> str:
     """Record one run of a notebook's cell, as `%load_ext ground` does. Returns the cell's id."""
-    id = ctx.write(lambda tx: _record(tx, run))
-    settle(ctx, "")
+    seal = Seal.new(rewires=True)
+    id = ctx.write(lambda tx: _record(tx, run, seal))
+    settle(ctx, "", seal.key)
     return id
 
 
-def _record(tx: Transaction, run: CellRun) -> str:
+def _record(tx: Transaction, run: CellRun, seal: Seal) -> str:
     cell = _keep(tx, run.name, script_content(Code(run.text, "python")))
     references = References(tx, tx.version(cell.version or ""), of_run=True)
 
@@ -34,7 +36,7 @@ def _record(tx: Transaction, run: CellRun) -> str:
 
     # Sources are picked first: `orders = orders.dropna()` reads one version and makes the next.
     sources = {feed.source: datasets(feed.source) for feed in run.feeds}
-    made = {name: _keep(tx, name, content) for name, content in run.frames.items()}
+    made = {name: _keep(tx, name, content, seal) for name, content in run.frames.items()}
     edges = set()
     for feed in run.feeds:
         frame = made.get(feed.target)  # a file's new version is not known until it is crawled
@@ -49,9 +51,9 @@ def _record(tx: Transaction, run: CellRun) -> str:
     return cell.id
 
 
-def _keep(tx: Transaction, name: str, content: Content) -> Pick:
+def _keep(tx: Transaction, name: str, content: Content, seal: Seal | None = None) -> Pick:
     id = identify(tx, content.type, checked(name), None)
-    return _present(tx, record_content(tx, id, Arrival(content, name))[0])
+    return _present(tx, record_content(tx, id, Arrival(content, name, seal=seal))[0])
 
 
 def _present(tx: Transaction, id: str) -> Pick:

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ from ground.catalog.ingest.reading import script_content
 from ground.catalog.ingest.registering import Registering
 from ground.catalog.operation import Operations
 from ground.catalog.quality.discrepancies import discrepancies
-from ground.catalog.recipes.runs import recipe_run, record_recipe_run
+from ground.catalog.recipes.runs import inherited_labels, recipe_run, record_recipe_run
 from ground.catalog.recipes.saving import save_recipe, steps_of, undo_step
 from ground.catalog.recipes.suggestions import suggestions
 from ground.model.dataset import Dataset, Script
@@ -93,7 +94,7 @@ class Recipes(Operations):
         file, part = self.locate_table(source, part)
         read = self._cataloged(file, part)
         run = run_recipe(steps, file, output, part=part, guard=guard)
-        made = self._cataloged(run.output, None)
+        made = self._cataloged(run.output, None, inherited_labels(read, run))
         replays = replay(steps, file, self.discrepancies(made.id), part=part)
         if self._cataloged(file, part).version != read.version:
             read, replays = replace(read, version=None), ()
@@ -116,12 +117,14 @@ class Recipes(Operations):
             self._entries.register_content(path.name, content, None, uri, path.stat().st_mtime)
         )
 
-    def _cataloged(self, file: str, part: str | None) -> Dataset:
-        uri = canonical_uri(file)
+    def _cataloged(
+        self, file: str, part: str | None, labels: dict[str, str] | None = None
+    ) -> Dataset:
+        uri, crawl = canonical_uri(file), partial(self._entries._crawl, file, inherited=labels)
         try:
-            report = self._entries.crawl(file)
+            report = crawl(None)
         except Conflict:  # another source has its file name
-            report = self._entries.crawl(file, uri.partition("://")[2].lstrip("/"))
+            report = crawl(uri.partition("://")[2].lstrip("/"))
         if report.failed:
             raise Unreadable(str(report.failed[0]))
         try:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from ground.catalog.context import Context
 from ground.catalog.entries import CODE
+from ground.catalog.governance.spreading import carries
 from ground.catalog.metamodel.items import version_at
 from ground.catalog.names import resolve
 from ground.catalog.operation import operation
@@ -12,11 +13,11 @@ from ground.catalog.records import Space
 from ground.catalog.tracing.edges import Pick, drop_edge, put_edge
 from ground.catalog.transaction import Transaction
 from ground.model.credentials import code_without_secrets
-from ground.model.dataset import content_version
+from ground.model.dataset import Dataset, content_version
 from ground.model.errors import NotFound
 from ground.model.flow import STAR
 from ground.model.lineage import Link, Place, Role
-from ground.model.recipe import RecordedRun, StepLineage
+from ground.model.recipe import RecipeRun, RecordedRun, StepLineage
 
 LONGEST_EXPRESSION = 500
 
@@ -81,6 +82,13 @@ def recipe_run(ctx: Context, name: str, version: str | None = None) -> RecordedR
     return run
 
 
+def inherited_labels(source: Dataset, run: RecipeRun) -> dict[str, str]:
+    """The labels of a run's output, which is cataloged before its lineage can be."""
+    labels = {column.name: column.label for column in source.columns if column.label}
+    links = filter(carries, _links(run, {}))
+    return {link.target: labels[link.source] for link in links if link.source in labels}
+
+
 def lines_of(text: str) -> dict[int, int]:
     """The line of a recipe's text on which each step starts, by the step's number."""
     from ground.wrangling.recipe import step_lines
@@ -95,7 +103,7 @@ def _settled(ctx: Context, place: Place, type: str) -> Place:
     return Place(named.id, named.name, version=content_version(state) if state else None)
 
 
-def _links(run: RecordedRun, lines: dict[int, int]) -> Iterator[Link]:
+def _links(run: RecordedRun | RecipeRun, lines: dict[int, int]) -> Iterator[Link]:
     """Join the steps' lineage into links from the source's columns to the output's."""
     # For each column so far: the source's columns behind it, and the steps that changed them.
     ways: dict[str, dict[str, tuple[int, ...]]] = {name: {name: ()} for name in run.source_columns}
