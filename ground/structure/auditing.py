@@ -14,8 +14,8 @@ from ground.model.discrepancy import (
     Trace,
     parse_gate,
 )
+from ground.model.headers import is_link
 from ground.profiling import ColumnCounts, TableCounts, count_table, remembered
-from ground.structure.columns import is_link
 from ground.structure.detectors import ROW_DETECTORS, VALUE_DETECTORS
 from ground.structure.domains import Domain, installed_domains
 from ground.structure.placing import place

@@ -7,6 +7,7 @@ from ground.catalog.blame.evidence import Evidence
 from ground.catalog.blame.figures import NOTABLE, Figure, Move, column_of, is_serial, moved
 from ground.catalog.blame.symptoms import Symptom
 from ground.model.graph import Version
+from ground.model.headers import is_identifier
 
 MOST_LEAPS = 3
 
@@ -52,8 +53,6 @@ def _undoes(later: Shift, earlier: Shift) -> bool:
 
 def _largest_move(evidence: Evidence, after: Version, column: str | None) -> Symptom | None:
     """The figure of a column, or of any column, that moved most, if that is notable."""
-    from ground.structure.columns import is_identifier
-
     before, analysis = evidence.previous(after), evidence.analysis(after)
     if analysis is None:
         return None

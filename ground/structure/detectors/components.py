@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ground.model.headers import is_label
 from ground.structure.clusters import is_cluster
-from ground.structure.columns import Column, is_label
+from ground.structure.columns import Column
 from ground.structure.domains import Token
 from ground.structure.domains.basic import Letters, Number
 from ground.structure.structures import Part

@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ground.model.headers import is_identifier, is_link
 from ground.profiling import ColumnCounts, as_text
-from ground.structure.columns import NUMBER_TYPES, is_identifier, is_link
+from ground.structure.columns import NUMBER_TYPES
 from ground.structure.dependence.ballots import Ballots
 from ground.structure.dependence.screening import MIN_PAIRS, Dependency, screen
 from ground.structure.dependence.votes import Vote, error_of, vote

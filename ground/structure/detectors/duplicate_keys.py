@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-from ground.structure.columns import Column, is_identifier
+from ground.model.headers import is_identifier
+from ground.structure.columns import Column
 from ground.structure.suspects import Cause, Suspects, suspect
 
 MIN_VALUES = 20

@@ -8,8 +8,9 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from ground.model.headers import is_identifier
 from ground.model.shapes import shape_of
-from ground.structure.columns import Column, is_identifier
+from ground.structure.columns import Column
 from ground.structure.domains.lists import is_word
 from ground.structure.suspects import Cause, Suspects, suspect
 from ground.tables.buffers import Integers

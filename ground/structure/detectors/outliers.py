@@ -5,15 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ground.model.headers import is_booked, is_label, is_signed
 from ground.structure.clusters import is_cluster
-from ground.structure.columns import (
-    NUMBER_TYPES,
-    SCALED_TYPES,
-    Column,
-    is_booked,
-    is_label,
-    is_signed,
-)
+from ground.structure.columns import NUMBER_TYPES, SCALED_TYPES, Column
 from ground.structure.domains.base import Mask
 from ground.structure.fences import OPEN, fences
 from ground.structure.scales import Scale

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow.compute as pc
 
+from ground.model.headers import is_identifier, is_label
 from ground.model.shapes import shape_of
-from ground.structure.columns import FIRM_VALUES, Column, is_identifier, is_label
+from ground.structure.columns import FIRM_VALUES, Column
 from ground.structure.domains.base import Mask, fits
 from ground.structure.domains.basic import DECIMAL
 from ground.structure.forms import STRAY

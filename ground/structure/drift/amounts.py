@@ -7,8 +7,8 @@ from statistics import median
 
 from ground.model.deliveries import Delivery, Figures, against, alarm, normal, span
 from ground.model.discrepancy import Discrepancy
+from ground.model.headers import is_identifier
 from ground.model.moments import Moments
-from ground.structure.columns import is_identifier
 from ground.structure.drift.counts import MIN_ROWS, SETTLED, STANDARD_ERRORS, share_noise
 from ground.structure.drift.reports import has_left
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from ground.model.deliveries import Delivery, against, alarm, normal
 from ground.model.discrepancy import Discrepancy
-from ground.structure.columns import is_identifier
+from ground.model.headers import is_identifier
 from ground.structure.drift.counts import MIN_ROWS
 
 # A figure is steady if this many deliveries stayed within this factor of each other.
