@@ -1,7 +1,7 @@
 """The one pass over a table that reduces it to counts, on all cores and in bounded memory."""
 
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future
 from contextlib import ExitStack
 
 import pyarrow as pa
@@ -10,14 +10,17 @@ from ground.profiling.cells import countable, is_coded
 from ground.profiling.columns import ROOM, ColumnCounter, counter_for
 from ground.profiling.counts import ColumnCounts, TableCounts
 from ground.profiling.digest import TableDigest
+from ground.profiling.memory import return_freed_memory
 from ground.profiling.sampling import Sampler
 from ground.profiling.spill import Spill
 from ground.tables import Table
 from ground.tables.buffers import size_of
-from ground.tables.threads import in_parallel, thread_count, together
+from ground.tables.threads import crew, in_parallel, together
 
 # What all columns together may hold, as counts and as cells that wait to be counted.
 BUDGET = 48 << 20
+# Before a table of this size, what earlier ones freed is handed back, or its own would add to that.
+LARGE_BYTES = 64 << 20
 # Cells wait until they outweigh the counts that they join, so that merging is a small share.
 WAIT_FACTOR = 3
 MIN_WAITING = 1 << 20
@@ -67,7 +70,7 @@ class _Lane:
         self._waiting_bytes += size
         self.held_bytes += size
 
-    def start(self, pool: ThreadPoolExecutor, room: int) -> None:
+    def start(self, pool: Executor, room: int) -> None:
         self.settle(wait=True)
         self._task = pool.submit(self._count, self._release(), room)
 
@@ -101,7 +104,9 @@ def _stream(
     """Pass the rows through a lane for each column. Each of `watchers` sees every batch too."""
     lanes = [_Lane(counter_for(field, table, spill)) for field in table.schema]
     rows = 0
-    with ThreadPoolExecutor(thread_count()) as pool:
+    if table.size > LARGE_BYTES:
+        return_freed_memory()
+    with crew() as pool:
         for batch in table.batches(coded=True):
             if rows:  # counting begins when a second batch does, so a small table starts no thread
                 _dispatch(lanes, pool)
@@ -117,7 +122,7 @@ def _finish(lanes: Sequence[_Lane], rows: int) -> tuple[ColumnCounts, ...]:
     return tuple(in_parallel(lambda lane: lane.finish(rows), lanes, rows=rows))
 
 
-def _dispatch(lanes: Sequence[_Lane], pool: ThreadPoolExecutor) -> None:
+def _dispatch(lanes: Sequence[_Lane], pool: Executor) -> None:
     """Start counting the columns that are due, and all that hold too much if memory is short."""
     for lane in lanes:
         lane.settle(wait=False)

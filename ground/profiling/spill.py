@@ -1,8 +1,6 @@
 """Arrays set aside in a temporary file, to be read back whole or in slices."""
 
-import ctypes
 import os
-import sys
 import tempfile
 import threading
 from collections.abc import Callable
@@ -76,14 +74,6 @@ class Spill:
         if self._file is not None:
             with suppress(OSError):  # a full disk refuses the last write again
                 self._file.close()
-            _return_freed_memory()
-
-
-def _return_freed_memory() -> None:
-    """Allocators keep what each thread freed, and the next large table would add to that."""
-    pa.default_memory_pool().release_unused()
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,6 +12,7 @@ from ground.tables import expansion
 from ground.tables.files import File, seekable
 from ground.tables.limits import MEGABYTE, check_grid, check_piece
 from ground.tables.table import BATCH_ROWS, Table, column_names
+from ground.tables.threads import has_crew
 
 BATCH_BYTES = 8 * MEGABYTE
 CELL_BYTES = 16  # what a cell may take in memory, however small the file makes it
@@ -146,7 +147,8 @@ def open_parquet(file: File) -> Table:
             opened = parquet.ParquetFile(
                 stream, read_dictionary=coded, pre_buffer=False, buffer_size=MEGABYTE
             )
-            for batch in opened.iter_batches(batch_rows, columns=names if by_name else None):
+            chosen = names if by_name else None
+            for batch in opened.iter_batches(batch_rows, None, chosen, use_threads=not has_crew()):
                 check_piece("row group", file.size, expansion.decoded_bytes(batch))
                 yield batch.select(names if by_name else wanted)
 

@@ -1,11 +1,11 @@
 """Work on large arrays, spread over the cores. numpy and Arrow release Python's lock."""
 
 import operator
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
 
@@ -20,7 +20,7 @@ MAX_THREADS = 4
 # On shorter columns the calls are so brief that threads only queue for Python's lock.
 THREADED_ROWS = 20_000
 
-_worker = threading.local()
+_crew: ContextVar[Executor | None] = ContextVar("crew", default=None)
 
 
 def thread_count() -> int:
@@ -28,11 +28,33 @@ def thread_count() -> int:
     return min(MAX_THREADS, int(pa.cpu_count()))
 
 
+@contextmanager
+def crew() -> Iterator[Executor]:
+    """Threads for all that this thread and they do in the block.
+
+    So their number never multiplies, nor does the memory that allocators keep for each.
+    """
+    pool: Executor = ThreadPoolExecutor(thread_count(), initializer=lambda: _crew.set(pool))
+    before = _crew.set(pool)
+    try:
+        with pool:
+            yield pool
+    finally:
+        _crew.reset(before)
+
+
+def has_crew() -> bool:
+    return _crew.get() is not None
+
+
 def map_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Like `map`, but with a few items always under way. Results keep their order."""
-    threads = thread_count()
+    """Like `map`, but with a few items always under way. Results keep their order.
+
+    It waits for the crew, if there is one, so it is not for the crew's own threads to call.
+    """
+    threads, shared = thread_count(), _crew.get()
     under_way: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
+    with nullcontext(shared) if shared else ThreadPoolExecutor(threads) as pool:
         for item in items:
             under_way.append(pool.submit(work, item))
             if len(under_way) > threads:
@@ -44,16 +66,12 @@ def map_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator
 def in_parallel(
     work: Callable[[Item], Result], items: Sequence[Item], *, rows: int = THREADED_ROWS
 ) -> list[Result]:
-    """`work` of each item, in order; in threads, unless each concerns only a few `rows`.
-
-    A call from within `work` shares the outer call's threads, so their number never multiplies.
-    """
+    """`work` of each item, in order; in threads, unless each concerns only a few `rows`."""
     if len(items) < 2 or rows < THREADED_ROWS or thread_count() == 1:
         return [work(item) for item in items]
-    if pool := getattr(_worker, "pool", None):
-        return _sharing(pool, work, items)
-    pool = ThreadPoolExecutor(thread_count(), initializer=lambda: setattr(_worker, "pool", pool))
-    with pool:
+    if shared := _crew.get():
+        return _sharing(shared, work, items)
+    with crew() as pool:
         return list(pool.map(work, items))
 
 
