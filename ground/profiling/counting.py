@@ -1,7 +1,7 @@
 """The one pass over a table that reduces it to counts, on all cores and in bounded memory."""
 
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Executor, Future
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor, Future, wait
 from contextlib import ExitStack
 
 import pyarrow as pa
@@ -9,7 +9,7 @@ import pyarrow as pa
 from ground.profiling.cells import countable, is_coded
 from ground.profiling.columns import ROOM, ColumnCounter, counter_for
 from ground.profiling.counts import ColumnCounts, TableCounts
-from ground.profiling.digest import TableDigest
+from ground.profiling.digest import ColumnDigest, TableDigest
 from ground.profiling.memory import return_freed_memory
 from ground.profiling.sampling import Sampler
 from ground.profiling.spill import Spill
@@ -36,26 +36,30 @@ def count_table(table: Table) -> TableCounts:
     digest, sampler = TableDigest(len(table.schema)), Sampler(table)
     with ExitStack() as on_failure:
         spill = on_failure.enter_context(Spill())
-        rows, lanes = _stream(table, spill, [digest.add, sampler.add])
-        sample, columns = together(sampler.sample, lambda: _finish(lanes, rows), rows=rows)
+        counters = (counter_for(field, table, spill) for field in table.schema)
+        lanes = [*map(_Lane, counters, digest.columns)]
+        rows = _stream(table, lanes, sampler)
+        columns, sample = together(lambda: _finish(lanes, rows), sampler.sample, rows=rows)
         on_failure.pop_all()
     return TableCounts(rows, digest.hex(), columns, *sample, table.notes, spill)
 
 
 def count_columns(table: Table, spill: Spill) -> tuple[int, tuple[ColumnCounts, ...]]:
     """The number of rows and each column's counts. Raises as `count_table` does."""
-    rows, lanes = _stream(table, spill)
+    lanes = [_Lane(counter_for(field, table, spill)) for field in table.schema]
+    rows = _stream(table, lanes)
     return rows, _finish(lanes, rows)
 
 
 class _Lane:
     """A column's waiting cells, and the one task that may be counting its earlier ones."""
 
-    def __init__(self, counter: ColumnCounter) -> None:
+    def __init__(self, counter: ColumnCounter, digest: ColumnDigest | None = None) -> None:
         self._counter = counter
+        self._digest = digest
         self._waiting: list[pa.Array] = []
         self._waiting_bytes = 0
-        self._task: Future[None] | None = None
+        self.task: Future[None] | None = None
         self._appetite = MIN_WAITING
         self.held_bytes = 0
         """What waits, what the task took, and the counts."""
@@ -71,21 +75,21 @@ class _Lane:
         self.held_bytes += size
 
     def start(self, pool: Executor, room: int) -> None:
-        self.settle(wait=True)
-        self._task = pool.submit(self._count, self._release(), room)
+        self.settle(patient=True)
+        self.task = pool.submit(self._count, self._release(), room)
 
-    def settle(self, *, wait: bool) -> None:
+    def settle(self, *, patient: bool) -> None:
         """Take note of the task's end, if it has come or is worth the wait."""
-        if self._task and (wait or self._task.done()):
-            self._task.result()
-            self._task = None
+        if self.task and (patient or self.task.done()):
+            self.task.result()
+            self.task = None
             tally = self._counter.tally
             self.held_bytes = tally.held_bytes + self._waiting_bytes
             wanted = max(MIN_WAITING, WAIT_FACTOR * tally.held_bytes)
             self._appetite = MAX_WAITING if tally.spilled else min(wanted, MAX_WAITING)
 
     def finish(self, rows: int) -> ColumnCounts:
-        self.settle(wait=True)
+        self.settle(patient=True)
         self._count(self._release(), ROOM)
         return self._counter.finish(rows)
 
@@ -94,28 +98,33 @@ class _Lane:
         return chunks
 
     def _count(self, chunks: list[pa.Array], room: int) -> None:
+        if len(chunks) > 1 and all(chunk.type == pa.string() for chunk in chunks):
+            chunks = [pa.concat_arrays(chunks)]  # as each call means a wait for Python's lock
+        if self._digest:
+            for chunk in chunks:
+                self._digest.add(chunk)
         if chunks:
             self._counter.add([c.drop_null() if c.null_count else c for c in chunks], room)
 
 
-def _stream(
-    table: Table, spill: Spill, watchers: Sequence[Callable[[pa.RecordBatch], None]] = ()
-) -> tuple[int, list[_Lane]]:
-    """Pass the rows through a lane for each column. Each of `watchers` sees every batch too."""
-    lanes = [_Lane(counter_for(field, table, spill)) for field in table.schema]
+def _stream(table: Table, lanes: Sequence[_Lane], sampler: Sampler | None = None) -> int:
+    """Pass the rows through a lane for each column, and return their number."""
     rows = 0
     if table.size > LARGE_BYTES:
         return_freed_memory()
     with crew() as pool:
-        for batch in table.batches(coded=True):
-            if rows:  # counting begins when a second batch does, so a small table starts no thread
-                _dispatch(lanes, pool)
-            rows += batch.num_rows
-            for watch in watchers:
-                watch(batch)
-            for lane, cells in zip(lanes, batch.columns, strict=True):
-                lane.hold(cells if is_coded(cells) else countable(cells))
-    return rows, lanes
+        try:
+            for batch in table.batches(coded=True):
+                if rows:  # from the second batch, so that a small table starts no thread
+                    _dispatch(lanes, pool)
+                rows += batch.num_rows
+                if sampler:
+                    sampler.add(batch)
+                for lane, cells in zip(lanes, batch.columns, strict=True):
+                    lane.hold(cells if is_coded(cells) else countable(cells))
+        finally:
+            wait([lane.task for lane in lanes if lane.task])  # none may outlast the spill
+    return rows
 
 
 def _finish(lanes: Sequence[_Lane], rows: int) -> tuple[ColumnCounts, ...]:
@@ -125,10 +134,10 @@ def _finish(lanes: Sequence[_Lane], rows: int) -> tuple[ColumnCounts, ...]:
 def _dispatch(lanes: Sequence[_Lane], pool: Executor) -> None:
     """Start counting the columns that are due, and all that hold too much if memory is short."""
     for lane in lanes:
-        lane.settle(wait=False)
+        lane.settle(patient=False)
     if _over_budget(lanes):
         for lane in lanes:
-            lane.settle(wait=True)
+            lane.settle(patient=True)
     fair_share = BUDGET // (2 * len(lanes)) if _over_budget(lanes) else BUDGET
     for lane in lanes:
         if lane.due or lane.held_bytes > fair_share:

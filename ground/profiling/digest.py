@@ -12,17 +12,17 @@ class TableDigest:
     """Catalogs store this digest to tell whether a table changed, so it never changes itself."""
 
     def __init__(self, width: int) -> None:
-        self._columns = [_ColumnDigest() for _ in range(width)]
+        self.columns = [ColumnDigest() for _ in range(width)]
 
     def add(self, batch: pa.RecordBatch) -> None:
-        for column, cells in zip(self._columns, batch.columns, strict=True):
-            column.add(countable(cells))
+        for column, cells in zip(self.columns, batch.columns, strict=True):
+            column.add(cells)
 
     def hex(self) -> str:
-        return xxh3_128(b"".join(column.digest() for column in self._columns)).hexdigest()
+        return xxh3_128(b"".join(column.digest() for column in self.columns)).hexdigest()
 
 
-class _ColumnDigest:
+class ColumnDigest:
     """Hashes three streams: the rows that are null, and the other cells' lengths and bytes."""
 
     def __init__(self) -> None:
@@ -30,7 +30,7 @@ class _ColumnDigest:
         self._nulls, self._lengths, self._bytes = xxh3_128(), xxh3_128(), xxh3_128()
 
     def add(self, cells: pa.Array) -> None:
-        first_row = self._rows
+        cells, first_row = countable(cells), self._rows
         self._rows += len(cells)
         if cells.null_count:
             nulls = np.flatnonzero(cells.is_null().to_numpy(zero_copy_only=False))

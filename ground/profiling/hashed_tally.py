@@ -10,7 +10,7 @@ import pyarrow as pa
 from ground.profiling.bags import Bag, bag_of, concatenated, empty_bag, grouped, merged
 from ground.profiling.buckets import BUCKET_BITS, BUCKETS, Bucketed
 from ground.profiling.cells import countable
-from ground.profiling.packing import fits, pack, unpack
+from ground.profiling.packing import count_packed, fits, pack, unpack
 from ground.profiling.pile import Piece, Pile
 from ground.profiling.sorted_tally import SortedTally, run_of
 from ground.profiling.spill import Spill
@@ -136,10 +136,10 @@ class HashedTally:
 
 def _pack_short(chunks: Sequence[pa.Array], tally: SortedTally, room: int) -> list[pa.Array]:
     """Count the short values in `tally`, and return the rest."""
-    text, rest = pa.concat_arrays([*map(countable, chunks)]), []
+    text, rest = concatenated([Bag(countable(chunk)) for chunk in chunks]).values, []
     if not (short := fits(text)).all():
         text, rest = text.filter(short), [text.filter(~short)]
-    tally.add(run_of(pack(text)), room)
+    tally.add(count_packed(text), room)
     return rest
 
 

@@ -3,41 +3,51 @@
 import numpy as np
 import pyarrow as pa
 
-from ground.tables.buffers import WORD, Hashes, Integers, text_buffers, words_at
+from ground.profiling.sorted_tally import Run, run_of
+from ground.tables.buffers import WORD, Integers, text_buffers, words_at
 
 # Values packed at once. Fewer mean more waits for Python's lock, and each takes 100 bytes of room.
 BLOCK = 1 << 16
+HALF_WORD = WORD // 2
 FILLER = 0xFF  # no UTF-8 text holds this byte
 # An odd factor can be undone. It spreads the words evenly, so a range of them is a fair share.
-_SPREAD = 0x9E3779B97F4A7C15
+_SPREAD = 0x9E3779B97F4A7C15 - 2**64
 _GATHER = pow(_SPREAD, -1, 2**64)
-_FILL = np.array([2**64 - (1 << 8 * kept) for kept in range(WORD + 1)], np.uint64)
+_FILL = np.array([-1 << 8 * kept for kept in range(WORD)] + [0], np.int64)
 
 
-def fits(text: pa.Array) -> np.ndarray:
+def fits(text: pa.Array, size: int = WORD) -> np.ndarray:
     """Whether each string is short enough to pack."""
     offsets, _ = text_buffers(text)
-    return offsets[1:] - offsets[:-1] <= WORD
+    return offsets[1:] - offsets[:-1] <= size
 
 
 def pack(text: pa.Array) -> Integers:
     """A different integer for each string, all of which `fits`."""
-    packed = np.empty(len(text), np.int64)
+    return _words(text, WORD) * _SPREAD
+
+
+def count_packed(text: pa.Array) -> Run:
+    """The counts of `pack(text)`. Half words are quicker to count, where they will do."""
+    if not fits(text, HALF_WORD).all():
+        return run_of(pack(text))
+    halves, counts = run_of(_words(text, HALF_WORD))
+    return run_of((halves | _FILL[HALF_WORD]) * _SPREAD, counts)
+
+
+def _words(text: pa.Array, size: int) -> Integers:
+    """Each string, filled out to `size` bytes."""
+    fill = _FILL.astype(f"i{size}")
+    words = np.empty(len(text), fill.dtype)
     for at in range(0, len(text), BLOCK):
-        packed[at : at + BLOCK] = _pack_block(text.slice(at, BLOCK)).view(np.int64)
-    return packed
-
-
-def _pack_block(text: pa.Array) -> Hashes:
-    offsets, data = text_buffers(text)
-    lengths = offsets[1:] - offsets[:-1]
-    if len(data) and (width := lengths.max()) * len(text) == len(data):  # as codes and flags are
-        words = words_at(data)[:-1:width] | _FILL[width]
-    else:
-        words = words_at(data).take(offsets[:-1])
-        words |= _FILL.take(lengths)
-    words *= np.uint64(_SPREAD)
-    return np.asarray(words)
+        offsets, data = text_buffers(text.slice(at, BLOCK))
+        lengths, block = offsets[1:] - offsets[:-1], words[at : at + BLOCK]
+        every = words_at(data, fill.dtype)
+        if len(data) and (width := lengths.max()) * len(block) == len(data):  # as codes are
+            np.bitwise_or(every[:-1:width], fill[width], out=block)
+        else:
+            np.bitwise_or(every.take(offsets[:-1]), fill.take(lengths), out=block)
+    return words
 
 
 def unpack(packed: Integers) -> pa.Array:

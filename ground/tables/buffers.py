@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 WORD = 8  # bytes
 _OF_ANY_WIDTH = (pa.string(), pa.binary())
@@ -39,7 +39,7 @@ def size_of(cells: pa.Array) -> int:
     return int(len(cells) * cells.type.bit_width // 8)
 
 
-def words_at(data: NDArray[np.uint8]) -> Hashes:
+def words_at(data: NDArray[np.uint8], kind: DTypeLike = "<u8") -> NDArray[Any]:
     """The little-endian word that starts at each byte, and at the end, reading zeros past it."""
     padded = np.concatenate([data, np.zeros(WORD, np.uint8)])
-    return np.ndarray(len(data) + 1, "<u8", padded, strides=(1,))
+    return np.ndarray(len(data) + 1, kind, padded, strides=(1,))

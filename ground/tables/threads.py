@@ -1,13 +1,12 @@
 """Work on large arrays, spread over the cores. numpy and Arrow release Python's lock."""
 
-import operator
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import pyarrow as pa
 
@@ -30,17 +29,20 @@ def thread_count() -> int:
 
 @contextmanager
 def crew() -> Iterator[Executor]:
-    """Threads for all that this thread and they do in the block.
+    """The threads that help this one in the block. A block within it, in any of them, shares them.
 
     So their number never multiplies, nor does the memory that allocators keep for each.
     """
+    if shared := _crew.get():
+        yield shared
+        return
     pool: Executor = ThreadPoolExecutor(thread_count(), initializer=lambda: _crew.set(pool))
-    before = _crew.set(pool)
+    _crew.set(pool)
     try:
         with pool:
             yield pool
     finally:
-        _crew.reset(before)
+        _crew.set(None)
 
 
 def has_crew() -> bool:
@@ -66,42 +68,44 @@ def map_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator
 def in_parallel(
     work: Callable[[Item], Result], items: Sequence[Item], *, rows: int = THREADED_ROWS
 ) -> list[Result]:
-    """`work` of each item, in order; in threads, unless each concerns only a few `rows`."""
-    if len(items) < 2 or rows < THREADED_ROWS or thread_count() == 1:
+    """`work` of each item, in order. The crew helps, unless each concerns only a few `rows`."""
+    if len(items) < 2 or not _gains(rows):
         return [work(item) for item in items]
-    if shared := _crew.get():
-        return _sharing(shared, work, items)
-    with crew() as pool:
-        return list(pool.map(work, items))
-
-
-def together(
-    one: Callable[[], Result], other: Callable[[], Other], *, rows: int = THREADED_ROWS
-) -> tuple[Result, Other]:
-    """Both results, so that one job can work while the other holds Python's lock or is alone."""
-    results: list[Any] = in_parallel(operator.call, [one, other], rows=rows)
-    return results[0], results[1]
-
-
-def _sharing(pool: Executor, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """Do the items here, with the help of any of the pool's threads that come free."""
-    # An offer may outlast this call in the pool's queue, so it holds only what is emptied here.
+    # A call for help may outlast this one in the queue, so it holds only what is emptied here.
     jobs = deque(enumerate(partial(work, item) for item in items))
     done: dict[int, Result] = {}
 
     def drain() -> None:
-        for at, job in _popped(jobs):
-            done[at] = job()
+        try:
+            for at, job in _popped(jobs):
+                done[at] = job()
+        finally:
+            jobs.clear()
 
-    offers = [pool.submit(drain) for _ in range(thread_count() - 1)]
-    try:
-        drain()
-    finally:
-        jobs.clear()
-        for offer in offers:
-            if not offer.cancel():
-                offer.result()
+    with crew() as pool:
+        calls = [pool.submit(drain) for _ in range(thread_count() - 1)]
+        try:
+            drain()
+        finally:
+            for call in calls:
+                if not call.cancel():
+                    call.result()
     return [done.pop(at) for at in range(len(items))]
+
+
+def together(
+    here: Callable[[], Result], aside: Callable[[], Other], *, rows: int
+) -> tuple[Result, Other]:
+    """Both results. One job can work while the other holds Python's lock."""
+    if not _gains(rows):
+        return here(), aside()
+    with crew() as pool:
+        other = pool.submit(aside)
+        return here(), aside() if other.cancel() else other.result()
+
+
+def _gains(rows: int) -> bool:
+    return rows >= THREADED_ROWS and thread_count() > 1
 
 
 def _popped(queue: deque[Item]) -> Iterator[Item]:

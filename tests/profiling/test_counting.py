@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 from ground.profiling import count_table, hash_text, hashed_tally, remembering, sampling, summarise
-from ground.profiling.packing import pack, unpack
+from ground.profiling.packing import count_packed, pack, unpack
 from ground.profiling.pile import fingerprints
 from ground.tables import Table, open_table
 from tests.profiling.batched import batched
@@ -80,6 +80,15 @@ def test_counts_are_exact_and_spilling_changes_nothing(little_memory, cells, siz
 @given(st.lists(st.text("ab\0é", max_size=4)) | st.lists(st.text("ab", min_size=3, max_size=3)))
 def test_short_text_is_packed_and_unpacked_whole(texts):
     assert unpack(pack(pa.array(texts, pa.string()))).to_pylist() == texts
+
+
+@given(st.lists(st.text("ab\0\x7fé", max_size=2), max_size=8), st.sampled_from([1, 200]))
+def test_text_has_one_packed_form_however_it_is_counted(texts, times):
+    text = pa.array(texts * times, pa.string())
+
+    packed, counts = count_packed(text)
+
+    assert [*zip(packed, counts, strict=True)] == sorted(Counter(pack(text)).items())
 
 
 def test_spellings_of_one_number_are_one_value_across_parts(little_memory):

@@ -18,7 +18,7 @@ def test_nested_work_keeps_its_order_and_adds_no_threads():
     results = in_parallel(lambda start: in_parallel(inner, range(start, start + 50)), [0, 50, 100])
 
     assert [number for some in results for number in some] == list(range(0, 300, 2))
-    assert len(threads) <= thread_count()
+    assert len(threads - {threading.get_ident()}) <= thread_count()
 
 
 def test_reading_ahead_shares_the_threads_of_the_job_that_it_is_part_of():

@@ -53,9 +53,10 @@ def analyse(table: "Table", settings: Settings) -> Content:
     from ground.related import sketch_table
     from ground.structure import examine
     from ground.structure.settings import declared_domains
+    from ground.tables.threads import crew
 
     table = remembered(table)  # placing what is flagged then costs no second parse
-    with count_table(table) as counts:
+    with crew(), count_table(table) as counts:
         profile, findings = summarise(counts), examine(table, counts, declared_domains(settings))
         return Content(
             "dataset",
