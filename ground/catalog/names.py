@@ -125,7 +125,9 @@ def _parts_of(store: GraphStore, text: str, type: str | None) -> list[Named]:
 
 
 def _exactly(store: GraphStore, text: str, type: str | None) -> list[Named]:
-    named = NAMES.get(store, text) or NAMES.get(store, ALIASES.get(store, text) or "")
+    named = NAMES.get(store, text)
+    if named is None and (id := ALIASES.get(store, text)):
+        named = NAMES.get(store, id)
     return [_answering(store, named)] if named and type in (None, named.type) else []
 
 

@@ -84,7 +84,7 @@ def test_the_grid_and_its_download_have_the_servers_room():
 
 
 def _unfolded(width):
-    names = pa.table({"name": range(width), "value": range(width)})
+    names = pa.table({"id": [1] * (width - 1), "name": range(1, width), "value": range(1, width)})
     return apply_recipe(Recipe.of(steps.Unfold("name", "value")), names)
 
 

@@ -87,9 +87,10 @@ class Unfold(Step, frozen=True):
         others = [rows[name] for name in rows.names if name not in (self.names, self.values)]
         targets, firsts = group_numbers([*others, pa.array(repeats)], size)
         columns, heads = group_numbers([names], size)
-        if len(heads) > COLUMNS or len(heads) * len(firsts) > MAX_UNFOLDED_CELLS:
+        width = len(others) + len(heads)
+        if width > COLUMNS or len(heads) * len(firsts) > MAX_UNFOLDED_CELLS:
             raise LimitExceeded(
-                f"It would make {len(heads):,} columns of {len(firsts):,} rows. The limits are "
+                f"It would make {width:,} columns of {len(firsts):,} rows. The limits are "
                 f"{COLUMNS:,} columns and {MAX_UNFOLDED_CELLS:,} cells."
             )
         need(CELL_BYTES * len(heads) * len(firsts))
