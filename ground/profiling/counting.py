@@ -10,7 +10,7 @@ from ground.profiling.cells import countable, is_coded
 from ground.profiling.columns import ROOM, ColumnCounter, counter_for
 from ground.profiling.counts import ColumnCounts, TableCounts
 from ground.profiling.digest import ColumnDigest, TableDigest
-from ground.profiling.memory import return_freed_memory
+from ground.profiling.memory import keep_working_memory, return_freed_memory
 from ground.profiling.sampling import Sampler
 from ground.profiling.spill import Spill
 from ground.tables import Table
@@ -110,6 +110,7 @@ class _Lane:
 def _stream(table: Table, lanes: Sequence[_Lane], sampler: Sampler | None = None) -> int:
     """Pass the rows through a lane for each column, and return their number."""
     rows = 0
+    keep_working_memory()
     if table.size > LARGE_BYTES:
         return_freed_memory()
     with crew() as pool:
