@@ -18,9 +18,9 @@ from ground.tables.buffers import size_of
 from ground.tables.threads import in_parallel
 
 # Text that is loaded at once.
-PART_BYTES = 4 << 20
-# A part reads a slice of every spilled bag. Among many bags it grows, to keep slices worth a read.
-SLICE_BYTES = 16 << 10
+PART_BYTES = 2 << 20
+# A part reads a slice of every spilled bag. Past so many, parts grow, to keep slices worth a read.
+PARTS, MOST_GROWTH = 256, 4
 # Packing beats hashing for this many cells, if nearly all are short.
 PACKING_CELLS = 32_768
 PACKING_SHARE = 0.8
@@ -80,7 +80,7 @@ class HashedTally:
 
         def total(span: tuple[int, int]) -> Callable[[], Bag]:
             # In turn, as one very common value makes the slices far larger than their totals.
-            slices = grouped((bag.read(*span) for bag in repeats), 2 * PART_BYTES)
+            slices = grouped((bag.read(*span) for bag in repeats), MOST_GROWTH * PART_BYTES)
             values, counts = reduce(merged, slices, empty_bag(pa.binary()))
             bag = self._with_packed(Bag(_from_bytes(values, self._kind), counts), *span)
             return bag.stored(self._spill)
@@ -116,7 +116,7 @@ class HashedTally:
         """A range of buckets for each part."""
         elsewhere = self._pile.size + (self._packed.total_bytes if self._packed else 0)
         sizes = sum((bag.sizes for bag in repeats), np.full(BUCKETS, elsewhere / BUCKETS))
-        part_bytes = np.clip(len(repeats) * SLICE_BYTES, PART_BYTES, 2 * PART_BYTES)
+        part_bytes = np.clip(sizes.sum() / PARTS, PART_BYTES, MOST_GROWTH * PART_BYTES)
         _, firsts = np.unique(sizes.cumsum() // part_bytes, return_index=True)
         return list(pairwise([*firsts.tolist(), BUCKETS]))
 

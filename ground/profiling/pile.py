@@ -26,7 +26,7 @@ Prints = NDArray[np.uint32]
 RANGES, RANGE_PRINTS = 256, 1 << 20
 # Recurring fingerprints are marked in a table of slots. A shared slot only costs a needless merge.
 SLOTS_PER_VALUE, MAX_SLOT_BITS = 16, 24
-SIFTED_BYTES = 4 << 20  # taken out at once
+SIFTED_BYTES = 2 << 20  # taken out at once
 _RANGE_STARTS = np.arange(RANGES, dtype=np.uint32) * np.uint32(2**32 // RANGES)
 
 
