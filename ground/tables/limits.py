@@ -6,6 +6,7 @@ MEGABYTE = 1 << 20
 
 COLUMNS = 20_000  # a spreadsheet holds 16,384
 RECORD_BYTES = 32 * MEGABYTE
+ROW_TOO_LONG = f"a row is longer than the limit of {RECORD_BYTES // MEGABYTE} MB"
 STACKED_TABLES = 200  # in one file or sheet
 SYMBOL_LENGTH = 1000  # of an Avro enum, whose every use takes one byte
 # Rows times columns of a grid that is held whole: a sheet, or a block of ragged rows once padded.

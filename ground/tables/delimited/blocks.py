@@ -15,7 +15,7 @@ from ground.tables.buffers import text_buffers
 from ground.tables.delimited.dialect import Dialect
 from ground.tables.grid import Row, is_blank, is_comment
 from ground.tables.grid.cells import as_columns, extent, filled
-from ground.tables.limits import MEGABYTE, RECORD_BYTES
+from ground.tables.limits import RECORD_BYTES, ROW_TOO_LONG
 
 # What was odd about some rows, as the note that reports their number.
 BLANK = "Skipped rows of empty cells: {:,}."
@@ -45,10 +45,7 @@ def cut_blocks(chunks: Iterable[bytes], dialect: Dialect) -> Iterator[tuple[byte
             yield held[:end], False
             held = held[end:]
         elif len(held) > RECORD_BYTES:
-            raise LimitExceeded(
-                f"a row is longer than the limit of {RECORD_BYTES // MEGABYTE} MB, "
-                "or a quote in it never closes"
-            )
+            raise LimitExceeded(f"{ROW_TOO_LONG}, or a quote in it never closes")
         held, following = held + following[lines:], chunk
     yield held + following, True
 

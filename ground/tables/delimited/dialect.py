@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ground.model.errors import LimitExceeded
 from ground.tables.grid import Row
-from ground.tables.limits import MEGABYTE, RECORD_BYTES
+from ground.tables.limits import RECORD_BYTES, ROW_TOO_LONG
 
 # Stands in for the delimiter of a file of one column, and for one of several bytes.
 NO_DELIMITER = "\x1f"
@@ -61,9 +61,7 @@ class Dialect:
         try:
             yield from ((row, ends[reader.line_num]) for row in reader)
         except csv.Error:  # it is given whole lines, so its limit on a cell is all that can fail
-            raise LimitExceeded(
-                f"a row is longer than the limit of {RECORD_BYTES // MEGABYTE} MB"
-            ) from None
+            raise LimitExceeded(ROW_TOO_LONG) from None
 
     def rows(self, text: bytes) -> list[Row]:
         return [row for row, _ in self.records(text)]

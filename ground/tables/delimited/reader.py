@@ -41,7 +41,7 @@ from ground.tables.grid import (
     table_starts,
 )
 from ground.tables.grid.cells import usual_width
-from ground.tables.limits import MEGABYTE, RECORD_BYTES, check_grid
+from ground.tables.limits import MEGABYTE, RECORD_BYTES, ROW_TOO_LONG, check_grid
 from ground.tables.stacks import Stack
 from ground.tables.table import Table, column_names, in_memory
 from ground.tables.threads import map_ahead
@@ -140,7 +140,7 @@ def _start(source: Text) -> tuple[bytes, bool]:
         else:
             return text, True
     if not _has_lines(text, 2):
-        raise LimitExceeded(f"a row is longer than the limit of {RECORD_BYTES // MEGABYTE} MB")
+        raise LimitExceeded(ROW_TOO_LONG)
     return text, False
 
 
