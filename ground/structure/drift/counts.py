@@ -24,9 +24,8 @@ STANDARD_ERRORS = 5.0
 
 
 def row_count(past: Sequence[Delivery], now: Delivery) -> Iterator[Discrepancy]:
-    if _always_grew(past) and not all(
-        one.appended for one in past[1:]
-    ):  # it restates, and still gains rows
+    restates = not all(one.appended for one in past[1:])
+    if restates and _always_grew(past):
         *past, now = map(_gain, [past[0], *past], [*past, now])
     restarted = past[-1].appended and not now.appended
     if restarted:
