@@ -20,9 +20,9 @@ import ground
 from benchmarks import inputs
 from benchmarks.timing import report, seconds
 from ground.catalog.catalog import Catalog
+from ground.catalog.core.transaction import Transaction
+from ground.catalog.lineage.edges import VersionRef, edge_key, put_edge
 from ground.catalog.local import LocalConnection
-from ground.catalog.tracing.edges import Pick, edge_key, put_edge
-from ground.catalog.transaction import Transaction
 from ground.storage.ports import GraphStore
 from tests.cluster.servers import Cluster, eventually, worker_process
 
@@ -91,10 +91,10 @@ def compare_crawls() -> None:
 
 def add_family(tx: Transaction, family: int) -> None:
     """Layers of tables, each made from three in the layer above."""
-    above: list[Pick] = []
+    above: list[VersionRef] = []
     for layer in range(DEPTH + 1):
         nodes = [tx.create("node", f"{family}/{layer}/{n}", "table") for n in range(WIDTH)]
-        picks = [Pick(node.id, tx.add(node.id, {}).id) for node in nodes]
+        picks = [VersionRef(node.id, tx.add(node.id, {}).id) for node in nodes]
         pairs = [
             (above[(FAN_IN * n + step) % WIDTH], pick)
             for n, pick in enumerate(picks if above else ())

@@ -22,7 +22,7 @@ from ground.model.settings import Settings
 from ground.model.sources import named_sources, source_uri
 from ground.tables import tables_in
 from ground.tables.files import File
-from ground_crawlers.files.folding import fold
+from ground_crawlers.files.partitions import fold
 
 RECORDS = [
     {"id": 1, "to": {"city": "Ely", "at": [1.5, 2.5]}, "tags": ["a"], "by": {"17": 1, "18": 2}},

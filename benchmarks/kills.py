@@ -13,7 +13,7 @@ from tempfile import mkdtemp
 import ground
 from benchmarks import setups
 from benchmarks.victims import WORKS, Pooled, Work
-from ground.catalog.ingest.worker import Worker
+from ground.catalog.ingest.workers.worker import Worker
 from ground.catalog.local import open_local
 from tests.cluster.servers import eventually
 

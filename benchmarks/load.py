@@ -19,7 +19,7 @@ import ground
 from benchmarks import setups
 from benchmarks.timing import report
 from ground.catalog.catalog import Catalog
-from ground.catalog.operation import Upload
+from ground.catalog.core.operation import Upload
 from ground.model.errors import GroundError, NotFound, Unavailable
 from ground.model.writes import NewItem, NewVersion
 from tests.cluster.servers import worker_process

@@ -21,19 +21,19 @@ import ground
 from benchmarks import inputs
 from benchmarks.timing import race, report, seconds
 from ground.catalog.catalog import Catalog
+from ground.catalog.core.transaction import Transaction
 from ground.catalog.ingest.recording import Arrival, record_content
 from ground.catalog.local import open_local
 from ground.catalog.search.indexing import catch_up
-from ground.catalog.transaction import Transaction
 from ground.model.access import Caller
-from ground.model.discrepancy import Findings
+from ground.model.discrepancy import AuditSummary
 from ground.model.observation import Content
 from ground.model.sketch import HASH_BYTES, ColumnSketch, TableSketch
 from ground.profiling import count_table
 from ground.related import sketch_table
 from ground.related.candidates import HASHES_PROBED, larger_than
 from ground.related.overlap import overlap
-from ground.related.sketched import Sketched
+from ground.related.sketch_view import TableView
 from ground.related.tasks import TASKS
 from ground.storage.embedded.postings import Postings
 from ground.tables import Source, open_table
@@ -47,7 +47,7 @@ SMALL_FILE, ORIGINALS = 2000, 200
 
 def sketch(source: Source) -> TableSketch:
     with count_table(open_table(source)) as counts:
-        return sketch_table(counts, Findings())
+        return sketch_table(counts, AuditSummary())
 
 
 def value_sets() -> list[list[str]]:
@@ -94,7 +94,7 @@ def beside_lsh_ensemble(folder: Path) -> None:
     wanted = containers(sets, queries)
 
     tables = [
-        Sketched(str(at), "", sketch(pa.table({"": values}))) for at, values in enumerate(sets)
+        TableView(str(at), "", sketch(pa.table({"": values}))) for at, values in enumerate(sets)
     ]
     postings = Postings(folder)
     ours = seconds(

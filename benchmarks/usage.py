@@ -11,7 +11,7 @@ import ground
 from benchmarks import warehouse
 from benchmarks.timing import race, report, seconds
 from ground.catalog.catalog import Catalog
-from ground.catalog.governance.usage import MAX_USES
+from ground.catalog.stewardship.usage import MAX_USES
 from ground.model.usage import Use
 
 DATASETS, USERS, EVENTS = 2000, 200, 1_000_000

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from ground.catalog.catalog import Catalog
-from ground.catalog.entries import revise
+from ground.catalog.core.entries import revise
+from ground.catalog.core.transaction import Transaction
 from ground.catalog.ingest.reading import declared_content
 from ground.catalog.ingest.recording import Arrival, record_content
+from ground.catalog.lineage.edges import VersionRef, edge_key, put_edge
+from ground.catalog.lineage.linking import link_scripts
 from ground.catalog.local import LocalConnection
-from ground.catalog.tracing.edges import Pick, edge_key, put_edge
-from ground.catalog.tracing.linking import link_scripts
-from ground.catalog.transaction import Transaction
 from ground.model.dataset import Declared
 
 SOURCES = "archive billing commerce finance logistics marketing platform research support warehouse"
@@ -91,4 +91,4 @@ def _add_edges(above: list[str], ids: list[str], seed: int, tx: Transaction) -> 
     pairs = [(source, id) for id in ids for source in draw.sample(above, FAN_IN)]
     tx.load_keys("lineage_edge", [edge_key(*pair, None) for pair in pairs])
     for source, target in pairs:
-        put_edge(tx, Pick(source), Pick(target), None, "declared", (), fed=False)
+        put_edge(tx, VersionRef(source), VersionRef(target), None, "declared", (), fed=False)

@@ -10,9 +10,9 @@ from pathlib import Path
 import ground
 from benchmarks import inputs
 from benchmarks.timing import race, report
+from ground.analysis import analyse
 from ground.catalog.catalog import Catalog
-from ground.catalog.ingest.analysis import analyse
-from ground.model.observation import Observation, Reading, Task
+from ground.model.observation import Observation, Reading, ReadTask
 from ground.tables import open_table
 from ground_api.rest.app import create_app
 
@@ -41,7 +41,7 @@ def fill(catalog: Catalog, count: int) -> None:
     crawl = catalog.begin_crawl("file:///lake")
     for start in range(0, count, AT_ONCE):
         uris = (f"file:///lake/{n % 100}/table_{n}.csv" for n in range(start, start + AT_ONCE))
-        tasks = (Task(crawl.source, crawl.number, Observation(uri, "1"), "") for uri in uris)
+        tasks = (ReadTask(crawl.source, crawl.number, Observation(uri, "1"), "") for uri in uris)
         catalog.record([Reading(task, (content,)) for task in tasks])
     catalog.search()  # the index catches up now, and not during a timing
 

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from ground.connection import connect
     from ground.lineage import script_lineage, sql_lineage
     from ground.profiling import profile
-    from ground.structure import audit
+    from ground.quality import audit
     from ground.tables import read
     from ground.wrangling import learn_split, query
 
@@ -27,7 +27,7 @@ __all__ = [
 
 # Loaded on first use, so that a command that needs no table never pays for pyarrow.
 _HOMES = {
-    "audit": "ground.structure",
+    "audit": "ground.quality",
     "connect": "ground.connection",
     "learn_split": "ground.wrangling",
     "load_ipython_extension": "ground.notebook",

@@ -8,7 +8,7 @@ from ground.model.errors import NotFound
 
 if TYPE_CHECKING:
     from ground.catalog.catalog import Catalog
-    from ground.catalog.operation import Connection
+    from ground.catalog.core.operation import Connection
 
 Location = str | os.PathLike[str] | None
 

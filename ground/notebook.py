@@ -6,17 +6,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ground.analysis import analyse, with_analysis_settings
 from ground.catalog.catalog import Catalog
-from ground.catalog.ingest.analysis import analyse, sharing
 from ground.catalog.ingest.reading import declared_content
-from ground.catalog.tracing.plans import links_between
+from ground.catalog.lineage.script_plans import links_between
 from ground.connection import connect
 from ground.lineage import Kernel
 from ground.model.dataset import Declared
 from ground.model.errors import GroundError
 from ground.model.names import PART, canonical_uri, stem
 from ground.model.observation import Content
-from ground.model.workflow import CellRun, Feed
+from ground.model.workflow import CellEdge, CellRun
 from ground.tables import open_table
 
 FRAME_TYPES = {("pandas", "DataFrame"), ("polars", "DataFrame"), ("pyarrow", "Table")}
@@ -54,7 +54,7 @@ class Recorder:
             if now[name] != before.get(name) or self._prefix + name in flow.outputs
         }
         feeds = tuple(
-            Feed(self._place(source), self._place(target), tuple(links))
+            CellEdge(self._place(source), self._place(target), tuple(links))
             for (source, target), links in links_between(flow).items()
         )
         if not (made or feeds):
@@ -71,7 +71,9 @@ class Recorder:
     def _content(self, frame: Any) -> Content:
         """A dataframe that is too large to profile, or no plain table, is known by its columns."""
         rows, columns = frame.shape
-        settings = sharing(self.catalog.connection.settings, self.catalog.analysis_settings())
+        settings = with_analysis_settings(
+            self.catalog.connection.settings, self.catalog.analysis_settings()
+        )
         if rows * columns <= MAX_PROFILED_CELLS:
             with suppress(GroundError):
                 return analyse(open_table(frame), settings)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from ground.catalog.health import health
+from ground.catalog.admin.health import health
 from ground.catalog.local import LocalConnection
 
 WORKER_COUNTS = {

@@ -8,12 +8,12 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from ground.catalog.pipelines.projects import Survey
+from ground.catalog.ingest.projects import ProjectListing
 from ground.model.dataset import Declared
 from ground.model.errors import GroundError, LimitExceeded, Unreadable
 from ground.model.names import FILE
 from ground.model.observation import Code, Failure
-from ground.model.project import Exposure, Manifest, Model, Relation, text_key
+from ground.model.projects import DbtRelation, Exposure, Manifest, Model, text_key
 
 MAX_ARTIFACT_BYTES = 1_000_000_000
 SIGNATURE = b"dbt_schema_version"
@@ -107,7 +107,7 @@ class _Artifact(Struct):
     exposures: dict[str, _Node] = {}
 
 
-def manifests(survey: Survey) -> Iterator[Manifest | Failure]:
+def manifests(survey: ProjectListing) -> Iterator[Manifest | Failure]:
     uris = [found.uri for found in survey.listed]
     for uri in uris:
         if uri.endswith("/manifest.json") and not survey.hides(uri):
@@ -126,7 +126,7 @@ def _manifest_above(uri: str) -> Path | None:
     return next(filter(_has_project, paths), None)
 
 
-def _manifest(path: Path, survey: Survey) -> Iterator[Manifest | Failure]:
+def _manifest(path: Path, survey: ProjectListing) -> Iterator[Manifest | Failure]:
     try:
         if _is_dbts(path):
             yield _Project(path).manifest()
@@ -197,11 +197,11 @@ class _Project:
             (*_artifacts(self.path), *own),
         )
 
-    def _relation(self, key: str, node: _Node) -> Relation:
+    def _relation(self, key: str, node: _Node) -> DbtRelation:
         found = self.cataloged[key].columns.values() if key in self.cataloged else ()
         columns = sorted(found, key=lambda column: column.index)
         file = self.folder / f"{node.database}.duckdb"
-        return Relation(
+        return DbtRelation(
             node.database,
             node.schema or "",
             node.identifier or node.alias or node.name,

@@ -6,11 +6,11 @@ from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from ground.catalog.pipelines.projects import Survey
+from ground.catalog.ingest.projects import ProjectListing
 from ground.model.errors import GroundError
 from ground.model.names import FILE, language_of, within
 from ground.model.observation import Code, Failure
-from ground.model.project import Authorship, GitCommit, History, ScriptChange
+from ground.model.projects import Authorship, GitCommit, History, ScriptChange
 
 if TYPE_CHECKING:
     from dulwich.diff_tree import TreeChange
@@ -23,7 +23,7 @@ MAX_MESSAGE = 2_000
 LINK_OR_SUBMODULE = 0o020000  # this bit is in the mode of both, and not in a plain file's
 
 
-def histories(survey: Survey) -> Iterator[History | Failure]:
+def histories(survey: ProjectListing) -> Iterator[History | Failure]:
     """The commits that are new to the catalog, up to each repository's checked-out one."""
     scripts = (Path(o.uri.removeprefix(FILE)) for o in survey.listed if language_of(o.uri))
     folders = {script.parent for script in scripts}
@@ -43,7 +43,7 @@ def _repository_of(folder: Path) -> Path | None:
 
 
 class _Reading:
-    def __init__(self, repository: "Repo", uri: str, survey: Survey) -> None:
+    def __init__(self, repository: "Repo", uri: str, survey: ProjectListing) -> None:
         self.repository, self.uri, self.survey = repository, uri, survey
         self.scope = uri if within(uri, survey.crawler.uri) else survey.crawler.uri
         self.on_disk = {found.uri: found.modified for found in survey.listed}

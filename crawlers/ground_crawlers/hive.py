@@ -16,16 +16,16 @@ from ground.model.dataset import COLUMN_COMMENTS, Declared
 from ground.model.errors import GroundError, Unavailable, needs_extra
 from ground.model.layout import Layout
 from ground.model.observation import Code, Failure, Observation
-from ground.model.places import table_uri
 from ground.model.settings import Settings
 from ground.model.sources import settings_for, source_uri
+from ground.model.uris import table_uri
 from ground_crawlers.databases.crawler import DEFINITION
 from ground_crawlers.drivers import reaching
-from ground_crawlers.files.folding import HIVE_NULL
-from ground_crawlers.files.lakes import Lake, Stat, lake_at
-from ground_crawlers.files.walking import DELTA_LOG, newest_entry
+from ground_crawlers.files.filesystems import FileSystem, Stat, file_system_at
+from ground_crawlers.files.listing import DELTA_LOG, newest_entry
+from ground_crawlers.files.partitions import HIVE_NULL
+from ground_crawlers.include_exclude import is_selected
 from ground_crawlers.lakehouses import open_delta, open_iceberg, stamp_of
-from ground_crawlers.patterns import is_selected
 
 if TYPE_CHECKING:
     from ground.tables import Table
@@ -44,7 +44,7 @@ DATA_TYPES = {
 }
 
 # A file of a table: its folder, its name, its state, and its partition's values.
-DataFile = tuple[Lake, str, Stat, dict[str, str | None]]
+DataFile = tuple[FileSystem, str, Stat, dict[str, str | None]]
 
 
 class HiveCrawler:
@@ -91,7 +91,7 @@ class HiveCrawler:
         if metadata := table.parameters.get("metadata_location"):
             return stamp_of(metadata)
         if _is_delta(table):
-            lake = lake_at(_url(_folder(table.sd)), self._source)
+            lake = file_system_at(_url(_folder(table.sd)), self._source)
             return newest_entry(next(lake.list([f"{DELTA_LOG}/"], str.isprintable)))[0]
         return None
 
@@ -125,7 +125,7 @@ class HiveCrawler:
             places = [(each.sd, each.values) for each in sorted(partitions, key=lambda p: p.values)]
         for storage, spelled in places:
             values = {k: None if v == HIVE_NULL else v for k, v in zip(keys, spelled, strict=True)}
-            lake = lake_at(_url(_folder(storage)), self._source)
+            lake = file_system_at(_url(_folder(storage)), self._source)
             folder = next(lake.list([""], lambda name: not name.startswith((".", "_"))))
             if folder.fault:
                 raise Unavailable(
@@ -153,7 +153,7 @@ class HiveCrawler:
 
 def _found(table: Any, files: list[DataFile]) -> Found:
     """A table with no files, such as a view, is known by its columns alone."""
-    from ground_crawlers.files.folded import Keeper, Partition, folded_table
+    from ground_crawlers.files.partitioned_table import Keeper, Partition, folded_table
 
     fields = [*table.sd.cols, *table.partitionKeys]
     content: Table | list[Declared] = [

@@ -5,28 +5,32 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
-from ground.catalog import browsing
-from ground.catalog import datasets as _datasets
-from ground.catalog import rows as _rows
-from ground.catalog import series as _series
-from ground.catalog.blame import blaming
+from ground.catalog.admin import export_import
+from ground.catalog.admin import verify as verifying
+from ground.catalog.auth import tokens as _tokens
+from ground.catalog.blame import blame as blaming
 from ground.catalog.blame import impact as _impact
 from ground.catalog.blame import why as _why
-from ground.catalog.events import aliasing, receiving
-from ground.catalog.events import runs as _runs
-from ground.catalog.governance.operations import Governance
+from ground.catalog.core.operation import Operation, Upload
+from ground.catalog.datasets import reads as _datasets
+from ground.catalog.datasets import recent as browsing
+from ground.catalog.datasets import series as _series
+from ground.catalog.governance_methods import Governance
+from ground.catalog.ingest import notebooks
 from ground.catalog.ingest.registering import Registering
-from ground.catalog.metamodel import comparing, items, traversal, writing
-from ground.catalog.operation import Operation, Upload
-from ground.catalog.pipelines import cells, workflows
+from ground.catalog.integrations.openlineage import receiving
+from ground.catalog.integrations.openlineage import runs as _runs
+from ground.catalog.lineage import traversal as _lineage
+from ground.catalog.lineage import workflows
+from ground.catalog.metamodel import diff as comparing
+from ground.catalog.metamodel import items, traversal, writing
 from ground.catalog.quality import discrepancies as _discrepancies
 from ground.catalog.quality import rules as _rules
-from ground.catalog.recipes.operations import Recipes
-from ground.catalog.relations.operations import Relations
+from ground.catalog.recipes import rows as _rows
+from ground.catalog.recipes.running import Recipes
+from ground.catalog.related.search import Relations
 from ground.catalog.search import facets, indexing, ranking
-from ground.catalog.tracing import lineage as _lineage
-from ground.catalog.upkeep import tokens as _tokens
-from ground.catalog.upkeep import transfer, verifying
+from ground.catalog.stewardship import aliases as aliasing
 
 
 class Catalog(Registering, Relations, Recipes, Governance):
@@ -65,7 +69,7 @@ class Catalog(Registering, Relations, Recipes, Governance):
     why = _why.why
     impact = _impact.impact
     workflow = workflows.workflow
-    record_cell = cells.record_cell
+    record_cell = notebooks.record_cell
 
     record_event = receiving.record_event
     record_events = receiving.record_events
@@ -93,8 +97,8 @@ class Catalog(Registering, Relations, Recipes, Governance):
     tokens = _tokens.tokens
     verify = verifying.verify
     reindex = indexing.reindex
-    export_lines = transfer.export_lines
-    import_lines = transfer.import_lines
+    export_lines = export_import.export_lines
+    import_lines = export_import.import_lines
 
     def once(self, key: str) -> Self:
         """This catalog, under an idempotency key: a write that is repeated adds nothing.
@@ -108,9 +112,9 @@ class Catalog(Registering, Relations, Recipes, Governance):
 
         Raises Conflict if the file holds anything but an earlier export.
         """
-        transfer.save(self.export_lines(), Path(file))
+        export_import.save(self.export_lines(), Path(file))
 
-    def import_(self, file: str | os.PathLike[str]) -> transfer.Imported:
+    def import_(self, file: str | os.PathLike[str]) -> export_import.Imported:
         """Fill this catalog, which must be empty, from an export."""
         return self.import_lines(Upload(os.fspath(file)))
 

@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ground.catalog.context import Context
-from ground.catalog.governance.access import restricted
-from ground.catalog.operation import Operation
+from ground.catalog.auth.access_rules import restricted
+from ground.catalog.core.context import Context
+from ground.catalog.core.operation import Operation
 from ground.model.access import Caller
 from ground.model.errors import Invalid, Unavailable
 from ground.model.settings import FILE_NAME, Settings

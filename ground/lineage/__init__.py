@@ -6,22 +6,24 @@ from functools import partial
 from os import PathLike
 from pathlib import Path
 
-from ground.lineage.ledger import Ledger
+from ground.lineage.collector import LineageCollector
 from ground.lineage.limits import MAX_NOTEBOOK_CHARACTERS, check_length
 from ground.lineage.python.call import Beside
-from ground.lineage.python.kernel import Kernel
+from ground.lineage.python.interpreter import Walk
+from ground.lineage.python.notebook_cell import Kernel
 from ground.lineage.python.source import notebook_code
-from ground.lineage.python.walk import Walk
-from ground.lineage.sql.session import Session
+from ground.lineage.sql.session import SqlSession
 from ground.lineage.sql.tables import Schemas
 from ground.model.errors import GroundError, Invalid
-from ground.model.flow import Flow, Language
 from ground.model.names import language_of
+from ground.model.script_lineage import Language, ScriptLineage
 
 __all__ = ["Kernel", "code_lineage", "notebook_code", "script_lineage", "sql_lineage"]
 
 
-def sql_lineage(sql: str, dialect: str | None = None, schemas: Schemas | None = None) -> Flow:
+def sql_lineage(
+    sql: str, dialect: str | None = None, schemas: Schemas | None = None
+) -> ScriptLineage:
     """The tables and columns that a SQL script reads and writes.
 
     `schemas` maps a table's name to its column names. A statement that cannot be followed is
@@ -41,7 +43,7 @@ def code_lineage(
     *,
     beside: Beside = lambda _: {},
     parts: bool = False,
-) -> Flow:
+) -> ScriptLineage:
     """The lineage of a script's text. In Python, `dialect` is that of the SQL in its strings.
 
     A notebook's lines are those of its `notebook_code`, which can also be given as "python".
@@ -49,12 +51,12 @@ def code_lineage(
     or an archive ends in `#` and the sheet or member, where the code takes one.
     """
     if language == "recipe":  # it names no data: each of its runs records its own lineage
-        return Flow()
+        return ScriptLineage()
     code = notebook_code(text) if language == "notebook" else text.removeprefix("\ufeff")
     check_length(len(code))
     code = code.replace("\r\n", "\n").replace("\r", "\n")
-    ledger = Ledger(parts)
-    session = Session(ledger, schemas, embedded=language != "sql")
+    ledger = LineageCollector(parts)
+    session = SqlSession(ledger, schemas, embedded=language != "sql")
     if language == "sql":
         session.run(code, dialect)
     else:
@@ -67,7 +69,7 @@ def code_lineage(
 
 def script_lineage(
     path: str | PathLike[str], dialect: str | None = None, schemas: Schemas | None = None
-) -> Flow:
+) -> ScriptLineage:
     """The lineage of a `.sql`, `.py` or `.ipynb` file.
 
     Raises Invalid for any other kind of file, Unreadable, and LimitExceeded.

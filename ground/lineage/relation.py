@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import chain, zip_longest
 from typing import NamedTuple, Self
 
-from ground.model.flow import STAR, Step
+from ground.model.script_lineage import STAR, ExpressionStep
 
 # A longer trail keeps its last steps, so that a script's lineage grows no faster than the script.
 MAX_STEPS = 32
@@ -26,7 +26,7 @@ class Origin(NamedTuple):
 class Trail(NamedTuple):
     """What was done to a value since it left its origin."""
 
-    steps: tuple[Step, ...] = ()
+    steps: tuple[ExpressionStep, ...] = ()
     aggregates: bool = False
 
     def then(self, later: "Trail") -> "Trail":
@@ -51,12 +51,12 @@ def extend(sources: Sources, later: Trail) -> Sources:
     return {origin: trail.then(later) for origin, trail in sources.items()}
 
 
-def derive(sources: Sources, step: Step, aggregates: bool = False) -> Sources:
+def derive(sources: Sources, step: ExpressionStep, aggregates: bool = False) -> Sources:
     return extend(sources, Trail((step,), aggregates))
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
+class RelationColumn:
     """One column or, named "*", all the unlisted columns of its sources except the `hidden`."""
 
     name: str
@@ -76,13 +76,13 @@ class Field:
 class Relation:
     """Columns in order, the columns that chose the rows, and every table that had a part."""
 
-    fields: tuple[Field, ...] = ()
+    fields: tuple[RelationColumn, ...] = ()
     filters: Sources = field(default_factory=dict)
     tables: frozenset[str] = frozenset()
 
     @classmethod
     def stored(cls, table: str, columns: Iterable[str] = (STAR,)) -> Self:
-        fields = tuple(Field(name, {Origin(table, name): Trail()}) for name in columns)
+        fields = tuple(RelationColumn(name, {Origin(table, name): Trail()}) for name in columns)
         return cls(fields, tables=frozenset([table]))
 
     @cached_property
@@ -90,18 +90,18 @@ class Relation:
         return tuple(column.name for column in self.fields)
 
     @cached_property
-    def _by_folded_name(self) -> dict[str, list[Field]]:
-        index: dict[str, list[Field]] = {}
+    def _by_folded_name(self) -> dict[str, list[RelationColumn]]:
+        index: dict[str, list[RelationColumn]] = {}
         for column in self.fields:
             index.setdefault(column.name.lower(), []).append(column)
         return index
 
-    def listed(self, name: str) -> Field | None:
+    def listed(self, name: str) -> RelationColumn | None:
         """The column of this name, in any letter case; the exact spelling wins."""
         alike = self._by_folded_name.get(name.lower(), ())
         return min(alike, key=lambda column: column.name != name, default=None)
 
-    def stars(self, name: str) -> list[Field]:
+    def stars(self, name: str) -> list[RelationColumn]:
         """The stars among whose columns `name` could be."""
         stars = self._by_folded_name.get(STAR, ())
         return [star for star in stars if name.lower() not in star.hidden]
@@ -119,7 +119,7 @@ class Relation:
         stars = self.stars(name)
         return stars[0].pick(name) if len(stars) == 1 else None
 
-    def with_fields(self, fields: Iterable[Field]) -> Self:
+    def with_fields(self, fields: Iterable[RelationColumn]) -> Self:
         return replace(self, fields=tuple(fields))
 
     def without(self, names: Iterable[str]) -> Self:
@@ -130,7 +130,7 @@ class Relation:
             if column.name.lower() not in gone
         )
 
-    def assign(self, new: Field) -> Self:
+    def assign(self, new: RelationColumn) -> Self:
         """With `new` in the place of its namesake, or else at the end."""
         if old := self.listed(new.name):
             return self.with_fields(new if column is old else column for column in self.fields)
@@ -141,7 +141,7 @@ class Relation:
         folded = {old.lower(): new for old, new in names.items()}
         unlisted = [old for old in names if not self.listed(old) and self.stars(old)]
         kept = self.without(unlisted).fields
-        found = [Field(old, self.find(old) or {}) for old in unlisted]
+        found = [RelationColumn(old, self.find(old) or {}) for old in unlisted]
         return self.with_fields(
             replace(column, name=folded[column.name.lower()], line=line)
             if column.name.lower() in folded
@@ -155,25 +155,29 @@ class Relation:
             return self
         placed = self.names.index(STAR) if STAR in self.names else len(self.fields)
         pairs = zip_longest(names, self.fields[:placed][: len(names)])
-        fields = [replace(old, name=name) if old else Field(name, {}) for name, old in pairs]
+        fields = [
+            replace(old, name=name) if old else RelationColumn(name, {}) for name, old in pairs
+        ]
         return self.with_fields((*fields, *self.fields[len(names) : placed]))
 
     def filtered(self, sources: Sources) -> Self:
         return replace(self, filters=merge([self.filters, sources]))
 
 
-OPAQUE = Relation((Field(STAR, {}),))  # rows of which nothing is known
+OPAQUE = Relation((RelationColumn(STAR, {}),))  # rows of which nothing is known
 
 
-def combine(parts: Sequence[Relation], fields: Iterable[Field]) -> Relation:
+def combine(parts: Sequence[Relation], fields: Iterable[RelationColumn]) -> Relation:
     """A relation of `fields`, whose rows depend on all of `parts`."""
     tables = frozenset(chain.from_iterable(part.tables for part in parts))
     return Relation(tuple(fields), merge(part.filters for part in parts), tables)
 
 
-def join(left: Relation, right: Relation, keys: Sequence[str], step: Step) -> Relation:
+def join(left: Relation, right: Relation, keys: Sequence[str], step: ExpressionStep) -> Relation:
     """The two side by side. Each of the `keys` is in both, and comes first and once."""
-    shared = [Field(key, merge(side.find(key) or {} for side in (left, right))) for key in keys]
+    shared = [
+        RelationColumn(key, merge(side.find(key) or {} for side in (left, right))) for key in keys
+    ]
     rest = (*left.without(keys).fields, *right.without(keys).fields)
     matched = derive(merge(key.sources for key in shared), step)
     return combine([left, right], (*shared, *rest)).filtered(matched)
@@ -183,11 +187,11 @@ def stack_by_name(parts: Sequence[Relation]) -> Relation:
     """The rows of all `parts`, with columns matched by name."""
     if len(parts) == 1:
         return parts[0]
-    leaders: dict[str, Field] = {}
+    leaders: dict[str, RelationColumn] = {}
     for column in chain.from_iterable(part.fields for part in parts):
         leaders.setdefault(column.name.lower(), column)
 
-    def stacked(leader: Field) -> Field:
+    def stacked(leader: RelationColumn) -> RelationColumn:
         if leader.name != STAR:
             return replace(leader, sources=merge(part.find(leader.name) or {} for part in parts))
         stars = [star for part in parts for star in part.stars(STAR)]

@@ -46,7 +46,7 @@ class NewToken:
 
 
 @dataclass(frozen=True, slots=True)
-class Deed:
+class AuditEntry:
     """An entry of the audit trail. It never holds a secret, or what was purged."""
 
     id: str

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from ground.model.dataset import Flag
+from ground.model.dataset import DatasetDiscrepancy
 from ground.model.lineage import How, LineageEdge, Place
 
 Verdict = Literal["source", "transform", "unknown"]
@@ -33,7 +33,7 @@ class Blame:
 
 
 @dataclass(frozen=True, slots=True)
-class Suspect:
+class UpstreamChange:
     """An upstream change that could explain a figure. `score` is from 0 to 1, and only ranks."""
 
     kind: Suspicion
@@ -77,4 +77,4 @@ class Cause:
     """One fault, and an example of each group of discrepancies that it caused, nearest first."""
 
     blame: Blame
-    effects: tuple[Flag, ...]
+    effects: tuple[DatasetDiscrepancy, ...]

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from ground.model.changes import State
-from ground.model.dataset import Flag
+from ground.model.dataset import DatasetDiscrepancy
 from ground.model.recipe import Misfit
 from ground.model.search import Hit
 
@@ -25,12 +25,12 @@ class Update:
 
 
 @dataclass(frozen=True, slots=True)
-class Trouble:
+class FlaggedDataset:
     """A dataset with `count` discrepancies, and the worst of them, or of those that are new."""
 
     name: str
     count: int
-    worst: Flag
+    worst: DatasetDiscrepancy
 
 
 @dataclass(frozen=True, slots=True)

@@ -27,7 +27,7 @@ class ColumnChange:
 
 
 @dataclass(frozen=True, slots=True)
-class FigureChange:
+class MetricDiff:
     """A figure of one column's profile, or of the whole table's."""
 
     column: str | None
@@ -46,7 +46,7 @@ class Diff:
     removed: bool
     tags: TagChanges
     columns: tuple[ColumnChange, ...]
-    figures: tuple[FigureChange, ...]
+    figures: tuple[MetricDiff, ...]
     text: str | None
 
 

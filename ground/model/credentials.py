@@ -3,16 +3,16 @@
 import re
 from functools import cache
 
-from ground.model import telltales
-from ground.model.flow import Language
+from ground.model import secret_patterns
 from ground.model.names import without_credentials
+from ground.model.script_lineage import Language
 
 MASK = "***"
 NO_ADDRESS = "masked@masked.invalid"  # valid wherever the address was, even as Python's `a@b.c`
 NO_CARD = "0" * 16
 LEAD_CHARACTERS = 120  # how far before a string its name may stand
 
-_IN_WORDS = (*telltales.ANYWHERE, *telltales.IN_WORDS)
+_IN_WORDS = (*secret_patterns.ANYWHERE, *secret_patterns.IN_WORDS)
 
 
 def without_secrets(text: str) -> str:
@@ -23,7 +23,7 @@ def without_secrets(text: str) -> str:
     >>> without_secrets("Ask ann@example.com. The password is abc")
     'Ask masked@masked.invalid. The password is ***'
     """
-    return _without_personal(_without_passwords(text, _IN_WORDS), telltales.ADDRESS)
+    return _without_personal(_without_passwords(text, _IN_WORDS), secret_patterns.ADDRESS)
 
 
 def code_without_secrets(code: str, language: Language = "sql") -> str:
@@ -41,17 +41,19 @@ def code_without_secrets(code: str, language: Language = "sql") -> str:
             return without_secrets(comment)
         quote, text = piece["quote"], piece["text"]
         lead = piece.string[max(0, piece.start() - LEAD_CHARACTERS) : piece.start()]
-        if _is_hinted(lead) and _pattern(rf"{telltales.LEAD}\Z").search(lead):
+        if _is_hinted(lead) and _pattern(rf"{secret_patterns.LEAD}\Z").search(lead):
             return quote + _blanked(text) + quote
-        is_query = not is_sql and _pattern(telltales.QUERY).search(text)
+        is_query = not is_sql and _pattern(secret_patterns.QUERY).search(text)
         return quote + (code_without_secrets if is_query else without_secrets)(text) + quote
 
     if _is_hinted(code) or _has_address(code):
         if is_sql:
-            code = _pattern(telltales.SECRET_ROWS).sub(_with_strings_blanked, code)
-        code = _pattern(telltales.SQL_PIECE if is_sql else telltales.PYTHON_PIECE).sub(masked, code)
-    code = _without_passwords(code, telltales.ANYWHERE)
-    return _without_personal(code, telltales.ADDRESS_IN_CODE)
+            code = _pattern(secret_patterns.SECRET_ROWS).sub(_with_strings_blanked, code)
+        code = _pattern(secret_patterns.SQL_PIECE if is_sql else secret_patterns.PYTHON_PIECE).sub(
+            masked, code
+        )
+    code = _without_passwords(code, secret_patterns.ANYWHERE)
+    return _without_personal(code, secret_patterns.ADDRESS_IN_CODE)
 
 
 def holds_secret(value: str) -> bool:
@@ -61,7 +63,7 @@ def holds_secret(value: str) -> bool:
 
 def holds_personal(value: str) -> bool:
     """Whether a value has an e-mail address or a card number in it."""
-    cards = _pattern(telltales.CARD).finditer(value)
+    cards = _pattern(secret_patterns.CARD).finditer(value)
     return _has_address(value) or any(_passes_luhn(card[0]) for card in cards)
 
 
@@ -72,23 +74,25 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 
 def _is_hinted(text: str) -> bool:
-    return any(map(text.lower().__contains__, telltales.HINTS))
+    return any(map(text.lower().__contains__, secret_patterns.HINTS))
 
 
 def _has_address(text: str) -> bool:
-    return ("@" in text or "%40" in text) and bool(_pattern(telltales.DOMAIN).search(text))
+    return ("@" in text or "%40" in text) and bool(_pattern(secret_patterns.DOMAIN).search(text))
 
 
 def _without_passwords(text: str, patterns: tuple[str, ...]) -> str:
     text = without_credentials(text) if "://" in text else text
     for pattern in patterns if _is_hinted(text) else ():
         text = _pattern(pattern).sub(_with_secret_blanked, text)
-    return _pattern(telltales.KEY).sub(MASK, text)
+    return _pattern(secret_patterns.KEY).sub(MASK, text)
 
 
 def _without_personal(text: str, address: str) -> str:
     text = _pattern(address).sub(NO_ADDRESS, text) if _has_address(text) else text
-    return _pattern(telltales.CARD).sub(lambda n: NO_CARD if _passes_luhn(n[0]) else n[0], text)
+    return _pattern(secret_patterns.CARD).sub(
+        lambda n: NO_CARD if _passes_luhn(n[0]) else n[0], text
+    )
 
 
 def _with_secret_blanked(found: re.Match[str]) -> str:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from ground.model.discrepancy import ColumnStructure, Discrepancy
-from ground.model.flow import Language
 from ground.model.glossary import Term
 from ground.model.graph import Draft
 from ground.model.profile import ColumnProfile
+from ground.model.script_lineage import Language
 from ground.model.tags import Tags
 
 # What crawlers saw.
@@ -119,7 +119,7 @@ class Script(Entry):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Flag(Discrepancy):
+class DatasetDiscrepancy(Discrepancy):
     """A discrepancy in the catalog: in one version of one dataset.
 
     `count` is the true number of those that share its column, kind and cause: its group.

@@ -41,7 +41,7 @@ def value_key(text: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Form:
+class ValuePattern:
     """One legitimate way in which a column spells its values.
 
     `pattern` is for people, such as `'N' Integer UpperWord(2)`. `regex` says the same to RE2, and
@@ -64,7 +64,7 @@ class ColumnStructure:
 
     pattern: str
     coverage: float
-    forms: tuple[Form, ...] = ()
+    forms: tuple[ValuePattern, ...] = ()
     domain: str | None = None
     rigid: bool = False
 
@@ -94,7 +94,7 @@ class Discrepancy:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Group:
+class DiscrepancyGroup:
     """The discrepancies that share a column, a kind and a cause. `count` is their true number."""
 
     column: str | None
@@ -106,7 +106,7 @@ class Group:
 
 
 @dataclass(frozen=True, slots=True)
-class Trace:
+class ColumnTrace:
     """What blame and drift need to know of a column after its file has been overwritten.
 
     `shapes` counts rows by `shape_of` their value. `flagged` maps the `value_key` of each flagged
@@ -133,7 +133,7 @@ class Standing:
 
 
 @dataclass(frozen=True, slots=True)
-class Findings:
+class AuditSummary:
     """An audit in bounded form: every group and a few examples of each, worst first.
 
     `categories` counts the rows of each value, for the text columns that have only a few.
@@ -141,9 +141,9 @@ class Findings:
     """
 
     structures: dict[str, ColumnStructure] = field(default_factory=dict)
-    groups: tuple[Group, ...] = ()
+    groups: tuple[DiscrepancyGroup, ...] = ()
     examples: tuple[Discrepancy, ...] = ()
-    traces: dict[str, Trace] = field(default_factory=dict)
+    traces: dict[str, ColumnTrace] = field(default_factory=dict)
     categories: dict[str, dict[str, int]] = field(default_factory=dict)
     standing: dict[str, Standing] | None = None
 
@@ -169,7 +169,7 @@ class AuditReport:
     """What `ground audit` prints. `failed` counts the discrepancies that its gates name."""
 
     results: tuple[Discrepancy, ...]
-    groups: tuple[Group, ...]
+    groups: tuple[DiscrepancyGroup, ...]
     structures: dict[str, ColumnStructure]
     failed: int
     notes: tuple[str, ...] = ()

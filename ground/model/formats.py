@@ -3,7 +3,7 @@
 from enum import Enum
 
 
-class Format(Enum):
+class FileFormat(Enum):
     DELIMITED = ".csv .tsv .tab .psv"
     JSON = ".json .jsonl .ndjson .geojson"
     PARQUET = ".parquet .parq .pq"
@@ -14,7 +14,7 @@ class Format(Enum):
     ZIP = ".zip"
 
 
-BY_SUFFIX = {suffix: kind for kind in Format for suffix in kind.value.split()}
+BY_SUFFIX = {suffix: kind for kind in FileFormat for suffix in kind.value.split()}
 COMPRESSED = frozenset({".gz", ".gzip", ".bz2", ".xz", ".zst", ".lz4"})
 
 

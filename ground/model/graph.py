@@ -105,7 +105,7 @@ class Commit:
     interim: bool = False
 
 
-class Move(NamedTuple):
+class HeadMove(NamedTuple):
     """The heads that an item must have for a change to apply, and those that it then gets."""
 
     before: tuple[str, ...]
@@ -124,7 +124,7 @@ class Change:
     author: str
     items: Sequence[Item] = ()
     drafts: Sequence[Draft] = ()
-    moves: Mapping[str, Move] = field(default_factory=dict)
+    moves: Mapping[str, HeadMove] = field(default_factory=dict)
     records: Mapping[RecordKey, bytes | None] = field(default_factory=dict)
     expected: Mapping[RecordKey, bytes | None] = field(default_factory=dict)
     touched: Sequence[str] = ()

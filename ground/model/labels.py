@@ -21,7 +21,7 @@ class Label:
 
 
 @dataclass(frozen=True, slots=True)
-class Seal:
+class QuarantineKey:
     """What a crawl withholds new columns' values under, until it knows which labels they inherit.
 
     The `key` is never stored. If the crawl `rewires` lineage, the old columns are in doubt too.
@@ -31,7 +31,7 @@ class Seal:
     rewires: bool = False
 
     @classmethod
-    def new(cls, *, rewires: bool = False) -> "Seal":
+    def new(cls, *, rewires: bool = False) -> "QuarantineKey":
         return cls(os.urandom(32).hex(), rewires)
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from ground.model.codec import decode, encode
-from ground.model.flow import STAR, ColumnMapping
 from ground.model.run import RunState
+from ground.model.script_lineage import STAR, ColumnMapping
 from ground.model.tags import Tags
 
 Direction = Literal["upstream", "downstream"]

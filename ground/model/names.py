@@ -8,8 +8,8 @@ from typing import Literal, get_args
 from urllib.parse import urlsplit, urlunsplit
 
 from ground.model.errors import Invalid
-from ground.model.flow import Language
-from ground.model.places import AZURE, scheme_of, split_password
+from ground.model.script_lineage import Language
+from ground.model.uris import AZURE, scheme_of, split_password
 
 MAX_NAME_LENGTH = 2000  # within what every store can index
 FILE = "file://"

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ground.model.discrepancy import Findings
-from ground.model.flow import Language
-from ground.model.labels import Seal
+from ground.model.discrepancy import AuditSummary
+from ground.model.labels import QuarantineKey
 from ground.model.names import PART
 from ground.model.profile import Profile
+from ground.model.script_lineage import Language
 from ground.model.sketch import TableSketch
 from ground.model.tags import Tags
 
@@ -76,7 +76,7 @@ class Seen:
 
 
 @dataclass(frozen=True, slots=True)
-class Crawl:
+class CrawlState:
     """A crawl that has begun: its number, what it should find, and how to analyse tables.
 
     `has_lineage` and `has_labels` are said of the whole catalog.
@@ -91,7 +91,7 @@ class Crawl:
 
 
 @dataclass(frozen=True, slots=True)
-class Task:
+class ReadTask:
     """An observation that crawl number `crawl` wants read.
 
     `vanished` has the URIs of things of the same size that are gone, one of which it may be.
@@ -107,12 +107,12 @@ class Task:
     vanished: tuple[str, ...] = ()
     written: Tags | None = None
     follows: int = 0
-    seal: Seal | None = None
+    seal: QuarantineKey | None = None
     inherited: dict[str, str] | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class CrawlJob:
     """What a crawl has left to do once it has listed: tasks to read, and `missing` URIs to retire.
 
     Unless it is to `wait`, a crawl on a cluster ends once the workers have been given the job.
@@ -120,7 +120,7 @@ class Job:
 
     source: Source
     crawl: int
-    tasks: list[Task]
+    tasks: list[ReadTask]
     missing: dict[str, int]  # with the last crawl to have recorded each
     key: str | None = field(repr=False)  # that of the tasks' seal
     wait: bool = True
@@ -131,7 +131,7 @@ class Analysis:
     """What was learnt from a table's rows. It is kept beside a version, and can be redone."""
 
     profile: Profile
-    findings: Findings = field(default_factory=Findings)
+    findings: AuditSummary = field(default_factory=AuditSummary)
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,7 +171,7 @@ class Reading:
     Several contents of one part are its versions, oldest first.
     """
 
-    task: Task
+    task: ReadTask
     contents: tuple[Content, ...] = ()
     failure: str | None = None
     failed_parts: tuple[Failure, ...] = ()

@@ -29,7 +29,7 @@ class Hit:
 
 
 @dataclass(frozen=True, slots=True)
-class Document:
+class IndexDocument:
     """An item as it is indexed, with its text already cut into terms.
 
     `tags` has a pair for each tag, or for each element of a list. `postings` are the hash lists
@@ -50,7 +50,7 @@ class Document:
 
 
 @dataclass(frozen=True, slots=True)
-class Term:
+class QueryTerm:
     """A term to find in a field: whole, as the start of one, or within `edits` typing slips."""
 
     field: Field
@@ -77,10 +77,10 @@ class Condition:
 
 
 @dataclass(frozen=True, slots=True)
-class Query:
+class IndexQuery:
     """Documents that have every term and meet every condition, of one kind, among some ids."""
 
-    terms: tuple[Term, ...] = ()
+    terms: tuple[QueryTerm, ...] = ()
     conditions: tuple[Condition, ...] = ()
     kind: str | None = None
     ids: tuple[str, ...] | None = None

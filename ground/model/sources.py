@@ -7,8 +7,8 @@ from typing import Any
 from ground.model.errors import Invalid
 from ground.model.layout import Layout
 from ground.model.names import canonical_uri, within
-from ground.model.places import database_uri, scheme_of
 from ground.model.settings import Settings, secret
+from ground.model.uris import database_uri, scheme_of
 
 SECTION = "sources"
 FILE_DATABASES = frozenset({"sqlite", "duckdb"})

@@ -19,7 +19,7 @@ class Use:
 
 
 @dataclass(frozen=True, slots=True)
-class Tally:
+class UsageCount:
     """The uses by one user, by one script, or of one query with its literals taken out."""
 
     name: str
@@ -32,9 +32,9 @@ class Usage:
     """A dataset's uses, most first. `ask` has its owner, and then those who know it best."""
 
     count: int
-    users: tuple[Tally, ...]
-    scripts: tuple[Tally, ...]
-    queries: tuple[Tally, ...]
+    users: tuple[UsageCount, ...]
+    scripts: tuple[UsageCount, ...]
+    queries: tuple[UsageCount, ...]
     ask: tuple[str, ...]
 
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from ground.model.flow import Operation
 from ground.model.lineage import Link
 from ground.model.observation import Content
+from ground.model.script_lineage import WorkflowStep
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,11 +14,11 @@ class Workflow:
     id: str
     script: str
     version: str
-    operations: tuple[Operation, ...]
+    operations: tuple[WorkflowStep, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Feed:
+class CellEdge:
     """One thing that a cell made from another. A dataframe is named `NOTEBOOK#VARIABLE`."""
 
     source: str
@@ -33,4 +33,4 @@ class CellRun:
     name: str
     text: str
     frames: dict[str, Content]
-    feeds: tuple[Feed, ...]
+    feeds: tuple[CellEdge, ...]

@@ -9,16 +9,16 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from ground.profiling.bags import Bag
 from ground.profiling.cells import countable_type
 from ground.profiling.counts import ColumnCounts, Counts, Ordered
-from ground.profiling.hashed_tally import HashedTally
-from ground.profiling.ranks import FLOATS, Ranking, ranking_of
-from ground.profiling.sorted_tally import Run, SortedTally, run_of
+from ground.profiling.hash_counts import Bag
+from ground.profiling.integer_counter import IntegerCounter, SortedRun, run_of
+from ground.profiling.sort_keys import FLOATS, Ranking, ranking_of
 from ground.profiling.spill import Spill
+from ground.profiling.text_counter import TextCounter
 from ground.tables import Spelling, Table, infer_spelling, infer_type, type_name
 from ground.tables.threads import in_parallel
-from ground.tables.types.spelling import Convert
+from ground.tables.types.formats import Convert
 
 # The most that one column's counts take in memory. Past this, spilling is as fast as hashing.
 ROOM = 4 << 20
@@ -27,7 +27,7 @@ ROOM = 4 << 20
 class ColumnCounter(ABC):
     """Takes a column's cells a few chunks at a time, from one thread at a time."""
 
-    tally: SortedTally | HashedTally
+    tally: IntegerCounter | TextCounter
 
     def __init__(self, field: pa.Field, spill: Spill) -> None:
         self.field = field
@@ -52,11 +52,11 @@ def counter_for(field: pa.Field, table: Table, spill: Spill) -> ColumnCounter:
 class RankedCounter(ColumnCounter):
     """Numbers, booleans, dates and times."""
 
-    tally: SortedTally
+    tally: IntegerCounter
 
     def __init__(self, field: pa.Field, spill: Spill, ranking: Ranking) -> None:
         super().__init__(field, spill)
-        self.tally = SortedTally(spill)
+        self.tally = IntegerCounter(spill)
         self._ranking = ranking
 
     def add(self, chunks: Sequence[pa.Array], room: int) -> None:
@@ -70,7 +70,7 @@ class RankedCounter(ColumnCounter):
         ordered = Ordered(self._ranking, runs)
         return ColumnCounts(name, data_type, total, total - cells, distinct, loaders, ordered)
 
-    def _counts(self, load: Callable[[], Run]) -> Counts:
+    def _counts(self, load: Callable[[], SortedRun]) -> Counts:
         ranks, counts = load()
         return Counts(self._ranking.values(ranks), counts)
 
@@ -90,11 +90,11 @@ class _Part:
 class HashedCounter(ColumnCounter):
     """Text, bytes, nested values and long decimals."""
 
-    tally: HashedTally
+    tally: TextCounter
 
     def __init__(self, field: pa.Field, spill: Spill) -> None:
         super().__init__(field, spill)
-        self.tally = HashedTally(countable_type(field.type), spill)
+        self.tally = TextCounter(countable_type(field.type), spill)
 
     def add(self, chunks: Sequence[pa.Array], room: int) -> None:
         self.tally.add(chunks, room)
@@ -142,7 +142,7 @@ class HashedCounter(ColumnCounter):
     def _order(self, column: ColumnCounts, ranking: Ranking) -> tuple[Ordered, int]:
         """Sort the values, and count them, now that several spellings may be one."""
 
-        def run(part: Counts) -> Run:
+        def run(part: Counts) -> SortedRun:
             values = part.values
             if values.type != ranking.kind:
                 values = values.cast(ranking.kind)
@@ -151,13 +151,13 @@ class HashedCounter(ColumnCounter):
         if not self.tally.spilled:
             whole = run(column.loaders[0]())
             return Ordered(ranking, [lambda: whole]), len(whole.ranks)
-        tally = SortedTally(self.spill)
+        tally = IntegerCounter(self.spill)
         column.map_parts(lambda part: tally.set_aside(run(part)))
         runs, distinct, _ = tally.finish()
         return Ordered(ranking, runs), distinct
 
     def _recount(self, column: ColumnCounts, kind: pa.DataType) -> int:
-        tally = HashedTally(kind, self.spill)
+        tally = TextCounter(kind, self.spill)
         for part in column.parts():
             tally.add([part.values], ROOM)
         return sum(len(load().values) for load in tally.parts())

@@ -15,7 +15,7 @@ from ground.profiling.sampling import Sampler
 from ground.profiling.spill import Spill
 from ground.tables import Table
 from ground.tables.buffers import size_of
-from ground.tables.threads import crew, in_parallel, together
+from ground.tables.threads import in_parallel, thread_pool, together
 
 # What all columns together may hold, as counts and as cells that wait to be counted.
 BUDGET = 48 << 20
@@ -113,7 +113,7 @@ def _stream(table: Table, lanes: Sequence[_Lane], sampler: Sampler | None = None
     keep_working_memory()
     if table.size > LARGE_BYTES:
         return_freed_memory()
-    with crew() as pool:
+    with thread_pool() as pool:
         try:
             for batch in table.batches(coded=True):
                 if rows:  # from the second batch, so that a small table starts no thread

@@ -7,8 +7,8 @@ from typing import Self
 import pyarrow as pa
 
 from ground.profiling.cells import as_text
-from ground.profiling.ranks import Ranking
-from ground.profiling.sorted_tally import Run
+from ground.profiling.integer_counter import SortedRun
+from ground.profiling.sort_keys import Ranking
 from ground.profiling.spill import Spill
 from ground.tables.buffers import Integers
 from ground.tables.threads import Result, in_parallel
@@ -43,7 +43,7 @@ class Ordered:
     """A column's distinct values in rising order, in runs that are loaded one at a time."""
 
     ranking: Ranking
-    runs: Sequence[Callable[[], Run]]
+    runs: Sequence[Callable[[], SortedRun]]
 
 
 @dataclass(slots=True, eq=False)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from ground.profiling.cache import REMEMBERED_BYTES
 from ground.profiling.hashing import STEP, mix
-from ground.profiling.remembering import REMEMBERED_BYTES
 from ground.tables import Table
 from ground.tables.buffers import Floats, Integers
 from ground.tables.threads import in_parallel

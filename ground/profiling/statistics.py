@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from ground.model.profile import Histogram
 from ground.profiling.counts import Ordered
-from ground.profiling.ranks import FloatRanking, Ranking
-from ground.profiling.sorted_tally import Run
+from ground.profiling.integer_counter import SortedRun
+from ground.profiling.sort_keys import FloatRanking, Ranking
 from ground.tables.buffers import Floats, Integers
 
 PERCENTILES = (1, 5, 25, 50, 75, 95, 99)
@@ -26,11 +26,11 @@ _FINITE_RANKS = np.array([-_FINITE_RANK - 1, _FINITE_RANK + 1])
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
+class FiniteRange:
     """The finite values of a column: how many cells hold one, and the lowest and highest rank."""
 
     ranking: Ranking
-    runs: Sequence[Callable[[], Run]]
+    runs: Sequence[Callable[[], SortedRun]]
     cells: int
     ends: Integers
 
@@ -45,7 +45,7 @@ class Statistics:
     histogram: Histogram | None = None
 
 
-def finite_span(ordered: Ordered) -> Span | None:
+def finite_span(ordered: Ordered) -> FiniteRange | None:
     """The column without NaN and the infinities, or None if that leaves nothing."""
     ends: list[int] = []
     runs, cells = [], 0
@@ -55,15 +55,17 @@ def finite_span(ordered: Ordered) -> Span | None:
             start, stop = ranks.searchsorted(_FINITE_RANKS).tolist()
             if stop - start < len(ranks):
                 ranks, counts = ranks[start:stop], counts[start:stop]
-                load = partial(Run, ranks, counts)
+                load = partial(SortedRun, ranks, counts)
         if len(ranks):
             runs.append(load)
             ends += ranks[0], ranks[-1]
             cells += int(counts.sum())
-    return Span(ordered.ranking, runs, cells, np.array([ends[0], ends[-1]])) if runs else None
+    return (
+        FiniteRange(ordered.ranking, runs, cells, np.array([ends[0], ends[-1]])) if runs else None
+    )
 
 
-def statistics(span: Span) -> Statistics:
+def statistics(span: FiniteRange) -> Statistics:
     """The figures of a column of numbers. One too large for a float is None."""
     low, high = span.ranking.numbers(span.ends).tolist()
     quantiles, histogram = _distribution(span, low, *_bins(low, high, span.ranking.kind))
@@ -74,7 +76,7 @@ def statistics(span: Span) -> Statistics:
     return Statistics(avg, _finite(variance), _finite(std_dev), kurtosis, quantiles, histogram)
 
 
-def _moments(span: Span, low: float, high: float) -> tuple[float, float, float, float]:
+def _moments(span: FiniteRange, low: float, high: float) -> tuple[float, float, float, float]:
     """Mean, standard deviation, variance and kurtosis, in two passes, as one would lose digits."""
     ranking, cells = span.ranking, span.cells
     # A power of two scales exactly, and keeps fourth powers within a float's range.
@@ -104,7 +106,7 @@ def _moments(span: Span, low: float, high: float) -> tuple[float, float, float, 
 
 
 def _distribution(
-    span: Span, low: float, edges: Floats, high: float
+    span: FiniteRange, low: float, edges: Floats, high: float
 ) -> tuple[dict[str, float], Histogram]:
     """Quantiles by nearest rank, so each is a value of the column, and the rows in each bin."""
     places = np.array([(span.cells * percentile + 99) // 100 for percentile in PERCENTILES])

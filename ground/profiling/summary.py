@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ground.model.profile import ColumnProfile, Frequent, Profile, Value
+from ground.profiling.candidate_keys import single_keys
 from ground.profiling.cells import iso_text
 from ground.profiling.counts import ColumnCounts, Counts, TableCounts
-from ground.profiling.keys import single_keys
-from ground.profiling.ranks import ranking_of
-from ground.profiling.statistics import Span, Statistics, finite_span, statistics
+from ground.profiling.sort_keys import ranking_of
+from ground.profiling.statistics import FiniteRange, Statistics, finite_span, statistics
 from ground.tables.buffers import is_ascii, text_buffers
 from ground.tables.threads import in_parallel
 
@@ -128,7 +128,7 @@ def _frequent(part: Counts) -> list[tuple[int, str]]:
     return sorted(zip((-counts[places]).tolist(), chosen, strict=True))[:FREQUENT]
 
 
-def _extremes(parts: Sequence[_PartFigures], span: Span | None) -> Sequence[Value | None]:
+def _extremes(parts: Sequence[_PartFigures], span: FiniteRange | None) -> Sequence[Value | None]:
     if found := [value for part in parts for value in part.extremes]:
         return _plain(min(found)), _plain(max(found))
     if span is None:

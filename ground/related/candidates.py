@@ -7,7 +7,7 @@ from typing import Protocol
 
 from ground.model.sketch import HASH_BYTES, TABLE_SLOT
 from ground.model.words import hash_terms
-from ground.related.sketched import Column, Sketched
+from ground.related.sketch_view import ColumnView, TableView
 from ground.related.sketching import partial_term
 
 Hit = tuple[str, int, int]  # table id, slot, shared hashes
@@ -21,17 +21,17 @@ ENOUGH_ALIKE = 32
 _BY_NAME = attrgetter("name")
 
 
-class Lake(Protocol):
+class SketchIndex(Protocol):
     """The tables that a search may see."""
 
     def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[Hit]]:
         """For each list of hashes, the `limit` indexed lists that share most with it."""
 
-    def tables(self, ids: Sequence[str]) -> Sequence[Sketched]:
+    def tables(self, ids: Sequence[str]) -> Sequence[TableView]:
         """Those of the tables that are current, and that the caller may see."""
 
 
-def like_tables(query: Sketched, lake: Lake, limit: int) -> list[Sketched]:
+def like_tables(query: TableView, lake: SketchIndex, limit: int) -> list[TableView]:
     """Tables that share the query's words, or the values of many of its columns, by name."""
     enough = max(ENOUGH_ALIKE, limit)
     terms = query.sketch.terms()[: TERMS_PROBED * HASH_BYTES]
@@ -50,8 +50,8 @@ def like_tables(query: Sketched, lake: Lake, limit: int) -> list[Sketched]:
 
 
 def like_columns(
-    query: Sketched, columns: Sequence[Column], lake: Lake, limit: int
-) -> list[Column]:
+    query: TableView, columns: Sequence[ColumnView], lake: SketchIndex, limit: int
+) -> list[ColumnView]:
     """Columns that share values or labels with any of `columns`, by table name and place."""
     probes = [*map(_probe, columns)]
     # Labels are asked for alone too, or the many columns that hold 1, 2 and 3 would bury them.
@@ -67,22 +67,22 @@ def like_columns(
     ]
 
 
-def join_columns(query: Sketched) -> list[Column]:
+def join_columns(query: TableView) -> list[ColumnView]:
     """The columns that a table is likeliest to be joined on."""
     return _most_telling([column for column in query.columns if column.joinable])
 
 
-def larger_than(column: Column) -> bytes:
+def larger_than(column: ColumnView) -> bytes:
     """The label of columns so large that their sketches may show none of this one's values."""
     return hash_terms([partial_term(column.sketch.kind)]) if column.sketch.complete else b""
 
 
-def _probe(column: Column) -> bytes:
+def _probe(column: ColumnView) -> bytes:
     return column.sketch.hashes[: HASHES_PROBED * HASH_BYTES] + column.labels
 
 
-def _most_telling(columns: Sequence[Column]) -> list[Column]:
-    def rank(column: Column) -> tuple[bool, bool, bool, int]:
+def _most_telling(columns: Sequence[ColumnView]) -> list[ColumnView]:
+    def rank(column: ColumnView) -> tuple[bool, bool, bool, int]:
         sketch = column.sketch
         return (
             sketch.distinct > 1,
@@ -95,7 +95,7 @@ def _most_telling(columns: Sequence[Column]) -> list[Column]:
 
 
 def _search(
-    query: Sketched, lake: Lake, probes: Sequence[bytes], limit: int, enough: int
+    query: TableView, lake: SketchIndex, probes: Sequence[bytes], limit: int, enough: int
 ) -> list[Hit]:
     """The hits in other tables.
 
@@ -109,6 +109,6 @@ def _search(
     return found
 
 
-def _load(lake: Lake, ids: Iterable[str]) -> list[Sketched]:
+def _load(lake: SketchIndex, ids: Iterable[str]) -> list[TableView]:
     tables = lake.tables(sorted(set(ids)))
     return sorted((table for table in tables if table.sketch.columns), key=_BY_NAME)

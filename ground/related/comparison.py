@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ground.model.match import Task
-from ground.related.alignment import Alignment, traits_of
+from ground.related.column_similarity import Traits
 from ground.related.entities import Entities
 from ground.related.joins import can_join, complete_key, repeats
-from ground.related.likeness import Traits
-from ground.related.sharing import identifies_rows, shared_rows
-from ground.related.sketched import Column, Pair, Sketched
-from ground.related.topics import shared_company, term_cosines
+from ground.related.row_overlap import identifies_rows, shared_rows
+from ground.related.schema_mapping import Alignment, traits_of
+from ground.related.sketch_view import ColumnView, Pair, TableView
+from ground.related.text_similarity import shared_company, term_cosines
 
 NEARLY = 0.9
 
@@ -20,9 +20,9 @@ NEARLY = 0.9
 class Pool:
     """The query and all its candidates, against which each one is weighed."""
 
-    query: Sketched
-    tables: Sequence[Sketched]
-    columns: Sequence[Column] = ()
+    query: TableView
+    tables: Sequence[TableView]
+    columns: Sequence[ColumnView] = ()
 
     @cached_property
     def traits(self) -> Traits:
@@ -33,7 +33,7 @@ class Pool:
         return Entities([*self.query.columns, *self.columns])
 
     @cached_property
-    def topics(self) -> dict[Sketched, tuple[float, float]]:
+    def topics(self) -> dict[TableView, tuple[float, float]]:
         """Each table's likeness to the query in its words, and in the company that it keeps."""
         cosines = term_cosines([self.query, *self.tables])
         scores = zip(cosines[0].tolist(), shared_company(cosines).tolist(), strict=True)
@@ -46,11 +46,11 @@ class Comparison:
 
     pool: Pool
     task: Task
-    other: Sketched
+    other: TableView
     options: Sequence[Pair] = ()
 
     @property
-    def query(self) -> Sketched:
+    def query(self) -> TableView:
         return self.pool.query
 
     @cached_property
@@ -65,7 +65,7 @@ class Comparison:
         return shared_rows(mapped) if most or any(map(identifies_rows, mapped)) else 0.0
 
     @cached_property
-    def adds(self) -> list[Column]:
+    def adds(self) -> list[ColumnView]:
         """The other table's columns that the query lacks."""
         same = [*self.on, *self._repeated()] if self.options else self.alignment.mapped
         taken = {theirs for _, theirs in same}

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from functools import cache
 
 from ground.model.sketch import Kind
+from ground.related.foreign_keys import NEVER, chance, peer_odds, reference_odds
 from ground.related.headers import Words, subject
-from ground.related.references import NEVER, chance, peer_odds, reference_odds
-from ground.related.sketched import Column
+from ground.related.sketch_view import ColumnView
 
 RIVALS = 24
 # Keys less likely than this are not followed to the other columns that refer to them.
@@ -24,18 +24,18 @@ class Entities:
     key tie, and take nothing from each other.
     """
 
-    def __init__(self, columns: Iterable[Column]) -> None:
+    def __init__(self, columns: Iterable[ColumnView]) -> None:
         self._keys = [column for column in columns if column.unique]
         self._odds = cache(reference_odds)
         self._nearest = cache(self._find_nearest)
         self._best_odds = cache(self._find_best_odds)
         self._homes = cache(self._find_homes)
 
-    def refers(self, column: Column, key: Column) -> float:
+    def refers(self, column: ColumnView, key: ColumnView) -> float:
         """That `column` refers to `key`."""
         return _chance(self._odds(column, key), self._best_odds(column))
 
-    def same(self, column: Column, other: Column) -> float:
+    def same(self, column: ColumnView, other: ColumnView) -> float:
         """That both hold one entity: one refers to the other, both to a third, or as peers."""
         peers = peer_odds(column, other)
         if peers == NEVER:  # they share too few values to be worth joining
@@ -47,7 +47,7 @@ class Entities:
             self.refers(column, other), self.refers(other, column), _chance(peers, rival), *via
         )
 
-    def same_at_most(self, column: Column, other: Column) -> float:
+    def same_at_most(self, column: ColumnView, other: ColumnView) -> float:
         """A bound on `same` that does not look for the other column's best key."""
         peers = peer_odds(column, other)
         if peers == NEVER:
@@ -57,27 +57,27 @@ class Entities:
         direct = chance(self._odds(other, column)), _chance(peers, self._best_odds(column))
         return max(self.refers(column, other), *direct, *via)
 
-    def _rivals(self, column: Column) -> list[Column]:
+    def _rivals(self, column: ColumnView) -> list[ColumnView]:
         nearest = self._nearest(column.sketch.kind, subject(column.words), column.sketch.distinct)
         return [key for key in nearest if key is not column][:RIVALS]
 
-    def _find_nearest(self, kind: Kind, words: Words, distinct: int) -> list[Column]:
+    def _find_nearest(self, kind: Kind, words: Words, distinct: int) -> list[ColumnView]:
         """The keys most worth weighing: those named like a column, then the nearest in size."""
         wanted, size = set(words), math.log1p(distinct)
 
-        def distance(key: Column) -> tuple[bool, float]:
+        def distance(key: ColumnView) -> tuple[bool, float]:
             unnamed = wanted.isdisjoint(key.words + key.table.words)
             return unnamed, abs(math.log1p(key.sketch.distinct) - size)
 
         keys = (key for key in self._keys if key.sketch.kind == kind)
         return heapq.nsmallest(RIVALS + 1, keys, key=distance)
 
-    def _find_best_odds(self, column: Column) -> float:
+    def _find_best_odds(self, column: ColumnView) -> float:
         keys = (key for key in self._rivals(column) if key.table is not column.table)
         best = max((self._odds(column, key) for key in keys), default=NEVER)
         return best if column.sketch.kind == "integer" else min(best, BEYOND_RIVALRY)
 
-    def _find_homes(self, column: Column) -> dict[Column, float]:
+    def _find_homes(self, column: ColumnView) -> dict[ColumnView, float]:
         chances = {key: self.refers(column, key) for key in self._rivals(column)}
         return {key: likely for key, likely in chances.items() if likely >= WORTH_FOLLOWING}
 

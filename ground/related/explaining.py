@@ -8,7 +8,7 @@ from ground.related.comparison import Comparison
 from ground.related.joins import cardinality, match_rate
 from ground.related.overlap import normalised
 from ground.related.reasons import reasons
-from ground.related.sketched import Pair
+from ground.related.sketch_view import Pair
 
 PLACES = 4
 

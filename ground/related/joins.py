@@ -7,8 +7,8 @@ from itertools import combinations
 from ground.model.match import Cardinality
 from ground.model.sketch import NO_LIMIT
 from ground.related.overlap import ENOUGH, overlap
-from ground.related.sharing import RowCheck
-from ground.related.sketched import ROWS_PER_KEY, Column, Pair
+from ground.related.row_overlap import RowCheck
+from ground.related.sketch_view import ROWS_PER_KEY, ColumnView, Pair
 
 MAX_KEY_COLUMNS, MEMBERS_TRIED = 5, 8
 # A pair joins a composite key only if this share of one column's values is in the other.
@@ -34,7 +34,7 @@ def complete_key(lead: Pair, mapped: Iterable[Pair]) -> tuple[Pair, ...]:
     return (lead,)
 
 
-def is_key(columns: Sequence[Column]) -> bool:
+def is_key(columns: Sequence[ColumnView]) -> bool:
     """Whether hardly any two rows agree in all of these columns."""
     if any(column.unique for column in columns):
         return True
@@ -49,7 +49,7 @@ def is_key(columns: Sequence[Column]) -> bool:
     return len(rows) == different and len(rows) ** 2 / 2 >= TWINS_MISSED * table.rows
 
 
-def shows_duplicates(columns: Sequence[Column]) -> bool:
+def shows_duplicates(columns: Sequence[ColumnView]) -> bool:
     """Whether rows that agree in these columns are sampled together, as they are by the anchor."""
     sample = columns[0].table.sketch.sample
     return sample.limit == NO_LIMIT or any(column.place == sample.anchor for column in columns)

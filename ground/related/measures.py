@@ -10,7 +10,7 @@ from ground.model.words import stems
 from ground.related.comparison import Comparison
 from ground.related.joins import is_key, match_rate
 from ground.related.provenance import provenance_similarity
-from ground.related.sketched import Column
+from ground.related.sketch_view import ColumnView
 
 # Costs, by what a measure has to work out. Only their order matters.
 NAMES, LINKS, COLUMNS, ROWS = 1, 10, 100, 200
@@ -136,13 +136,13 @@ def _link_at_most(pair: Comparison) -> float:
     return max((bound(*option) for option in pair.options), default=0.0)
 
 
-def _decrement(pair: Comparison, faults: Callable[[Column], float]) -> float:
+def _decrement(pair: Comparison, faults: Callable[[ColumnView], float]) -> float:
     before = sum(faults(ours) for ours, _ in pair.alignment.mapped)
     after = sum(faults(theirs) for _, theirs in pair.alignment.mapped)
     return max(0.0, 1 - after / before) if before else 0.0
 
 
-def _faults(column: Column) -> float:
+def _faults(column: ColumnView) -> float:
     sketch = column.sketch
     return (sketch.nulls + sketch.flagged + sketch.variants) / max(1, column.table.rows)
 

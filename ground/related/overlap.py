@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ground.model.match import Normalisation
 from ground.model.sketch import HASH_BYTES
-from ground.related.sketched import Column
+from ground.related.sketch_view import ColumnView
 
 # Fewer values than this are too few to estimate a share from.
 ENOUGH = 5
@@ -28,7 +28,7 @@ class Overlap:
     rows: float
 
 
-def overlap(column: Column, other: Column) -> Overlap:
+def overlap(column: ColumnView, other: ColumnView) -> Overlap:
     """How much of `column` is in `other`. Exact if both sketches are complete."""
     checked = len(column.hashes)
     if not other.sketch.complete:
@@ -48,7 +48,7 @@ def overlap(column: Column, other: Column) -> Overlap:
     return Overlap(shared, checked, shared / checked, int(counts @ found) / int(counts.sum()))
 
 
-def normalised(column: Column, other: Column) -> Normalisation | None:
+def normalised(column: ColumnView, other: ColumnView) -> Normalisation | None:
     """What has to be made alike before the two columns' values are equal."""
     types = {column.sketch.data_type, other.sketch.data_type}
     if len(types) > 1:
@@ -58,11 +58,11 @@ def normalised(column: Column, other: Column) -> Normalisation | None:
     return None if alike else "case or padding"
 
 
-def _spellings(column: Column) -> NDArray[np.uint8]:
+def _spellings(column: ColumnView) -> NDArray[np.uint8]:
     return np.frombuffer(column.sketch.spellings or bytes(len(column.hashes)), np.uint8)
 
 
-def _within_range(column: Column, other: Column) -> float:
+def _within_range(column: ColumnView, other: ColumnView) -> float:
     """The share of `column` that `other` holds, if it fills its range as densely everywhere."""
     if not column.extent or not other.extent:
         return 0.0

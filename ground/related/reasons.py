@@ -6,7 +6,7 @@ from ground.model.match import Join
 from ground.related.comparison import Comparison
 from ground.related.joins import shows_duplicates
 from ground.related.overlap import ENOUGH, overlap
-from ground.related.sketched import Column, Pair
+from ground.related.sketch_view import ColumnView, Pair
 
 NAMES_LISTED = 8
 LIKELY = 0.5
@@ -87,7 +87,7 @@ def _gains(pair: Comparison, measures: Mapping[str, float]) -> Iterator[str]:
         yield "The two were made in like ways, or from the same tables."
 
 
-def _duplicates(key: Column) -> int:
+def _duplicates(key: ColumnView) -> int:
     return key.filled - key.sketch.distinct
 
 

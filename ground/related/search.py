@@ -7,19 +7,19 @@ from itertools import groupby, islice, takewhile
 
 from ground.model.errors import Invalid, NotFound
 from ground.model.match import Match, Task
-from ground.related.candidates import Lake, join_columns, like_columns, like_tables
+from ground.related.candidates import SketchIndex, join_columns, like_columns, like_tables
 from ground.related.comparison import Comparison, Pool
 from ground.related.explaining import explain
 from ground.related.measures import Measure, installed_measures
-from ground.related.sketched import Column, Sketched
-from ground.related.topk import Term, best_first
+from ground.related.sketch_view import ColumnView, TableView
+from ground.related.topk import WeightedMeasure, best_first
 
 # A join on a column that nobody asked about has to be likely, and worth making.
 UNASKED = {"link": 0.5, "key_quality": 0.1}
 
 
 def find_related(
-    query: Sketched, lake: Lake, task: Task, column: str | None = None, limit: int = 10
+    query: TableView, lake: SketchIndex, task: Task, column: str | None = None, limit: int = 10
 ) -> list[Match]:
     """The best answers to `task`, by name on a tie, and never from the query's own table.
 
@@ -31,7 +31,7 @@ def find_related(
         task = replace(task, at_least=task.at_least | floors)
     measures = _measures(task)
     terms = [
-        Term(task.weights.get(m.name, 0), m.score, m.bound, task.at_least.get(m.name, 0))
+        WeightedMeasure(task.weights.get(m.name, 0), m.score, m.bound, task.at_least.get(m.name, 0))
         for m in measures
     ]
     ranked = best_first(comparisons(query, lake, task, column, limit), terms)
@@ -43,7 +43,7 @@ def find_related(
 
 
 def comparisons(
-    query: Sketched, lake: Lake, task: Task, column: str | None, limit: int
+    query: TableView, lake: SketchIndex, task: Task, column: str | None, limit: int
 ) -> Iterator[Comparison]:
     """The query beside each candidate that the index offers, in order of name."""
     if not query.columns:
@@ -74,7 +74,7 @@ def _measures(task: Task) -> list[Measure]:
     return sorted((installed[name] for name in names), key=lambda measure: measure.cost)
 
 
-def _column(table: Sketched, name: str) -> Column:
+def _column(table: TableView, name: str) -> ColumnView:
     exact = [column for column in table.columns if column.name == name]
     found = exact or [c for c in table.columns if c.name.casefold() == name.casefold()]
     if len(found) != 1:

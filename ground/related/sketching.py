@@ -7,13 +7,13 @@ from functools import lru_cache
 
 import pyarrow as pa
 
-from ground.model.discrepancy import ColumnStructure, Findings, Trace
+from ground.model.discrepancy import AuditSummary, ColumnStructure, ColumnTrace
 from ground.model.sketch import HASH_BYTES, ColumnSketch, Kind, TableSketch
 from ground.model.words import hash_terms, header_labels, header_words, skeleton, stems
 from ground.profiling import ColumnCounts, Counts, TableCounts
-from ground.related.condensing import Condensed, condense
-from ground.related.contenders import all_contend, contenders
-from ground.related.rows import COLUMNS_AT_ONCE, Lexicon, sample_rows
+from ground.related.minhash_candidates import all_contend, contenders
+from ground.related.row_sample import COLUMNS_AT_ONCE, Lexicon, sample_rows
+from ground.related.sketch_building import Condensed, condense
 
 # Enough to place a column inside one a hundred times its size.
 KEPT = 4096
@@ -23,7 +23,7 @@ SHAPES_KEPT = 3
 WORDS_KEPT, WORDS_FROM_VALUES, WORDS_FROM_LETTERS = 24, 32, 200
 
 
-def sketch_table(counts: TableCounts, findings: Findings) -> TableSketch:
+def sketch_table(counts: TableCounts, findings: AuditSummary) -> TableSketch:
     """The sketch of a table, from the counts of all its values."""
     flagged: Counter[str | None] = Counter()
     for group in findings.groups:
@@ -68,7 +68,7 @@ def _condensed(table: TableCounts) -> Iterator[tuple[int, Counts, Condensed]]:
 
 
 def _sketch_column(
-    column: ColumnCounts, part: Counts, values: Condensed, findings: Findings, flagged: int
+    column: ColumnCounts, part: Counts, values: Condensed, findings: AuditSummary, flagged: int
 ) -> ColumnSketch:
     name, kind, quantiles = column.name, values.hashed.kind, values.quantiles.tolist()
     numbers_rows = kind == "integer" and _numbers_rows(column, quantiles)
@@ -122,7 +122,7 @@ def _common_words(text: Sequence[str]) -> bytes:
     return hash_terms([word for word, _ in words.most_common(WORDS_KEPT)])
 
 
-def _shapes(structure: ColumnStructure | None, trace: Trace | None) -> bytes:
+def _shapes(structure: ColumnStructure | None, trace: ColumnTrace | None) -> bytes:
     shapes = [shape for shape, _ in Counter(trace.shapes).most_common(SHAPES_KEPT)] if trace else []
     forms = [form.pattern for form in structure.forms[:1]] if structure else []
     return hash_terms(map(shape_term, shapes + forms))

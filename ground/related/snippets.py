@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ground.model.words import own_name
 from ground.related.overlap import normalised
-from ground.related.sketched import Column, Pair, Sketched
+from ground.related.sketch_view import ColumnView, Pair, TableView
 
 Code = tuple[str, str]  # in SQL, and in pandas
 
@@ -21,7 +21,7 @@ _AS_MOMENT = (
 )
 
 
-def join(on: Sequence[Pair], adds: Sequence[Column]) -> Code:
+def join(on: Sequence[Pair], adds: Sequence[ColumnView]) -> Code:
     """A left join, which keeps every row of the query and never matches null with null."""
     query, other = (column.table for column in on[0])
     taken = {column.name for column in query.columns}
@@ -65,7 +65,7 @@ def _merging(on: Sequence[Pair], adds: list[str]) -> list[str]:
     ]
 
 
-def stack(query: Sketched, other: Sketched, mapped: Sequence[Pair], with_query: bool) -> Code:
+def stack(query: TableView, other: TableView, mapped: Sequence[Pair], with_query: bool) -> Code:
     """The other table in the query's columns: alone, or under the query's own rows."""
     sources = {ours.name: theirs.name for ours, theirs in mapped}
     selected = [
@@ -90,7 +90,7 @@ def _common_form(pair: Pair) -> Code:
     return _AS_TEXT if kinds == {"text"} else _AS_NUMBER
 
 
-def _loading(query: Sketched, other: Sketched) -> list[str]:
+def _loading(query: TableView, other: TableView) -> list[str]:
     lines = ["import ground", "import pandas as pd", ""]
     for variable, table in (("query", query), ("other", other)):
         if table.location:
@@ -100,7 +100,7 @@ def _loading(query: Sketched, other: Sketched) -> list[str]:
     return lines
 
 
-def _table_names(query: Sketched, other: Sketched) -> tuple[str, str]:
+def _table_names(query: TableView, other: TableView) -> tuple[str, str]:
     ours, theirs = own_name(query.name), own_name(other.name)
     if ours == theirs:
         ours, theirs = query.name, other.name

@@ -12,7 +12,7 @@ PLACES = 6
 
 
 @dataclass(frozen=True, slots=True)
-class Term(Generic[T]):
+class WeightedMeasure(Generic[T]):
     """A weighted measure. A candidate that scores below `at_least` on it is no answer."""
 
     weight: float
@@ -22,7 +22,7 @@ class Term(Generic[T]):
 
 
 def best_first(
-    candidates: Iterable[T], terms: Sequence[Term[T]]
+    candidates: Iterable[T], terms: Sequence[WeightedMeasure[T]]
 ) -> Iterator[tuple[T, float, list[float]]]:
     """Each candidate with its score and its value for each term, best first, in order on a tie.
 

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import httpx
 
-from ground.catalog.operation import Operation, Upload
+from ground.catalog.core.operation import Operation, Upload
 from ground.model.codec import decode, encode, parse
 from ground.model.errors import GroundError, NotFound, Unauthenticated, Unavailable, Unreadable
 from ground.model.names import without_credentials

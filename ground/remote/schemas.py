@@ -8,7 +8,7 @@ from typing import Any, get_args, get_origin
 from marshmallow import Schema, fields, validate
 from msgspec import inspect as types
 
-from ground.catalog.operation import Upload
+from ground.catalog.core.operation import Upload
 from ground.model.tags import Tags
 
 _SCALARS = [

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any, Generic, TypeVar, get_args, get_origin
 
-from ground.catalog.operation import Operation, Upload
+from ground.catalog.core.operation import Operation, Upload
 from ground.model import errors
 from ground.model.codec import encode
 from ground.model.errors import GroundError

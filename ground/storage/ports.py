@@ -13,10 +13,10 @@ from typing import Protocol
 from ground.model.errors import Unavailable
 from ground.model.graph import Change, Commit, End, Item, Kind, Version
 from ground.model.messages import DeadLetter, Message, QueueStatus
-from ground.model.observation import Outcome, Reading, Task
-from ground.model.search import Document, Hit, Query
+from ground.model.observation import Outcome, Reading, ReadTask
+from ground.model.search import Hit, IndexDocument, IndexQuery
 
-Read = Callable[[Task], Reading]
+Read = Callable[[ReadTask], Reading]
 Record = Callable[[list[Reading]], Sequence[Sequence[Outcome]]]
 
 
@@ -106,7 +106,7 @@ class Index(Protocol):
         """The number of the last commit that it reflects."""
 
     def update(
-        self, documents: Sequence[Document], gone: Collection[str], position: int, last: bool
+        self, documents: Sequence[IndexDocument], gone: Collection[str], position: int, last: bool
     ) -> None:
         """Replace and delete documents, as read after commit `position`. Searchable on return.
 
@@ -114,7 +114,7 @@ class Index(Protocol):
         an update for that position or an earlier one.
         """
 
-    def search(self, query: Query, limit: int) -> list[Hit]:
+    def search(self, query: IndexQuery, limit: int) -> list[Hit]:
         """The first matches, in order of `Document.place`."""
 
     def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[tuple[str, int, int]]]:
@@ -136,14 +136,14 @@ class Queue(Protocol):
     """The way from a crawl to workers on its own machine."""
 
     def process(
-        self, tasks: Sequence[Task], read: Read, record: Record
+        self, tasks: Sequence[ReadTask], read: Read, record: Record
     ) -> Iterator[Sequence[Outcome]]:
         """Have every task read and recorded, yielding each one's outcomes once it is committed."""
 
     def close(self) -> None: ...
 
 
-class Subscription(Protocol):
+class Consumer(Protocol):
     """One worker's share of a broker's lanes. It belongs to one thread."""
 
     def receive(self, limit: int, seconds: float) -> list[Message]:
@@ -168,7 +168,7 @@ class Broker(Protocol):
     def send_to_all(self, value: bytes) -> None:
         """Queue a message at the end of every lane."""
 
-    def subscribe(self) -> AbstractContextManager[Subscription]:
+    def subscribe(self) -> AbstractContextManager[Consumer]:
         """Join the workers."""
 
     def bury(self, message: Message, cause: str) -> None:

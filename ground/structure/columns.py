@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from ground.profiling import ColumnCounts, Counts, TableCounts
 from ground.structure.domains.base import Mask, mask
-from ground.structure.forms import assign_forms
-from ground.structure.scales import Scale, numbers_of
+from ground.structure.patterns import assign_forms
+from ground.structure.sorted_sample import Scale, numbers_of
 from ground.structure.structures import Structure
 from ground.tables.buffers import Floats, Integers
 
@@ -32,7 +32,7 @@ BLANKS = pa.array(
 
 
 @dataclass(eq=False)
-class Column:
+class DistinctValues:
     """Distinct values of one column: all of them, unless it is huge and comes in several parts."""
 
     whole: ColumnCounts

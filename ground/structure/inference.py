@@ -13,7 +13,7 @@ from functools import lru_cache
 from itertools import compress
 
 from ground.model.shapes import shape_of
-from ground.structure.domains import BASIC, Domain, Token, basic
+from ground.structure.domains import BASIC, Domain, TokenDomain, basic
 from ground.structure.structures import ANY_TEXT, Part, Structure
 
 # A value of more components than this is free text.
@@ -52,8 +52,8 @@ Sample = Counter[str]
 def infer(sample: Sample, domains: Sequence[Domain]) -> Structure:
     """The best structure for `sample`. Some values may not fit it."""
     named = [domain for domain in domains if domain not in BASIC]
-    tokens = [domain for domain in named if isinstance(domain, Token)]
-    others = [domain for domain in named if not isinstance(domain, Token)]
+    tokens = [domain for domain in named if isinstance(domain, TokenDomain)]
+    others = [domain for domain in named if not isinstance(domain, TokenDomain)]
     if whole := _whole_domain(sample, [*others, *tokens]):
         return whole
     size = sample.total()
@@ -91,11 +91,13 @@ def _whole_domain(sample: Sample, domains: Sequence[Domain]) -> Structure | None
             and any(map(domain.match, probes))
             and _held(domain, sample) >= MAJORITY * sample.total()
         ):
-            return Structure((Part(domain if isinstance(domain, Token) else basic.TEXT, domain),))
+            return Structure(
+                (Part(domain if isinstance(domain, TokenDomain) else basic.TEXT, domain),)
+            )
     return None
 
 
-def _cuts(text: str, named: Sequence[Token]) -> Iterator[tuple[Token, ...]]:
+def _cuts(text: str, named: Sequence[TokenDomain]) -> Iterator[tuple[TokenDomain, ...]]:
     """Ways to cut one value into domains, each time taking the longest match."""
     present = [token for token in named if token.search(text)]
     cuts = _CUTS[1:] if _FRACTION.search(text) else _CUTS
@@ -106,8 +108,8 @@ def _cuts(text: str, named: Sequence[Token]) -> Iterator[tuple[Token, ...]]:
         yield cut
 
 
-def _cut(text: str, known: Sequence[Token]) -> tuple[Token, ...]:
-    cut: list[Token] = []
+def _cut(text: str, known: Sequence[TokenDomain]) -> tuple[TokenDomain, ...]:
+    cut: list[TokenDomain] = []
     at = 0
     while at < len(text):
         best, end = None, at
@@ -126,7 +128,7 @@ def _cut(text: str, known: Sequence[Token]) -> tuple[Token, ...]:
     return tuple(cut)
 
 
-def _components(cut: Sequence[Token], sample: Sample) -> list[Sample]:
+def _components(cut: Sequence[TokenDomain], sample: Sample) -> list[Sample]:
     """For each token, its part of each value that fits. Empty if none does."""
     components: list[Sample] = [Counter() for _ in cut]
     for text, weight in sample.items():
@@ -135,7 +137,7 @@ def _components(cut: Sequence[Token], sample: Sample) -> list[Sample]:
     return components if components[0] else []
 
 
-def _pieces(text: str, cut: Sequence[Token]) -> list[str]:
+def _pieces(text: str, cut: Sequence[TokenDomain]) -> list[str]:
     """What each token takes of a value, or nothing unless they take all of it."""
     pieces, at = [], 0
     for token in cut:
@@ -147,7 +149,7 @@ def _pieces(text: str, cut: Sequence[Token]) -> list[str]:
 
 
 def _describe(
-    cut: Sequence[Token], components: Sequence[Sample], size: int, spelled_out: float
+    cut: Sequence[TokenDomain], components: Sequence[Sample], size: int, spelled_out: float
 ) -> tuple[Structure, float]:
     """The cut with its parameters, and the length of the sample's description in it."""
     parts, fitting = [], components[0].total()
@@ -163,7 +165,7 @@ def _describe(
     return Structure(tuple(parts)), theory + fitting * bits_each + escaped
 
 
-def _parameterise(token: Token, values: Sample, alone: bool) -> tuple[Part, float, int]:
+def _parameterise(token: TokenDomain, values: Sample, alone: bool) -> tuple[Part, float, int]:
     """A part for these components, the bits that they take in it, and how many do not fit."""
     size = values.total()
     if _may_be_constant(token, len(values), alone):
@@ -181,14 +183,14 @@ def _parameterise(token: Token, values: Sample, alone: bool) -> tuple[Part, floa
     return Part(token, token), bits + _BITS_FOR_A_LENGTH * size, 0
 
 
-def _may_be_constant(token: Token, distinct: int, alone: bool) -> bool:
+def _may_be_constant(token: TokenDomain, distinct: int, alone: bool) -> bool:
     """Numbers and dates move on, and the commonest of some categories is not their structure."""
     if alone:
         return distinct == 1 and token in BASIC
     return token is basic.PUNCTUATION or isinstance(token, basic.Letters)
 
 
-def _is_code(token: Token, length: int, values: Sample) -> bool:
+def _is_code(token: TokenDomain, length: int, values: Sample) -> bool:
     if token is basic.INTEGER:
         first = min(text for text in values if len(text) == length)[0]
         return first != "-" and (length >= CODE_DIGITS or (length > 1 and first == "0"))

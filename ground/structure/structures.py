@@ -8,7 +8,7 @@ from itertools import groupby
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ground.structure.domains import Domain, Token
+from ground.structure.domains import Domain, TokenDomain
 from ground.structure.domains.basic import (
     CASED_WORDS,
     DECIMAL,
@@ -29,7 +29,7 @@ _SPECIAL = re.compile(r"([\\.+*?()|\[\]{}^$])")
 class Part:
     """One component of a structure. `token` finds it in a value, and `domain` judges it."""
 
-    token: Token
+    token: TokenDomain
     domain: Domain
     constant: str | None = None
     length: int | None = None
@@ -70,7 +70,7 @@ class Structure:
     parts: tuple[Part, ...]
 
     @classmethod
-    def of(cls, *tokens: Token) -> "Structure":
+    def of(cls, *tokens: TokenDomain) -> "Structure":
         return cls(tuple(Part(token, token) for token in tokens))
 
     @cached_property

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 
 from ground.model.errors import Unreadable
-from ground.tables.expansion import varint
+from ground.tables.decompressed_size import varint
 from ground.tables.files import File
 from ground.tables.limits import check_unpacking, most_unpacked
 

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from ground.model.errors import Invalid, Unreadable
-from ground.tables import expansion
+from ground.tables import decompressed_size
 from ground.tables.files import File, seekable
 from ground.tables.limits import MEGABYTE, check_grid, check_piece
 from ground.tables.table import BATCH_ROWS, Table, column_names
-from ground.tables.threads import has_crew
+from ground.tables.threads import has_thread_pool
 
 BATCH_BYTES = 8 * MEGABYTE
 CELL_BYTES = 16  # what a cell may take in memory, however small the file makes it
@@ -130,14 +130,16 @@ def open_parquet(file: File) -> Table:
         schema, metadata = opened.schema_arrow, opened.metadata
         groups = [metadata.row_group(n) for n in range(metadata.num_row_groups)]
         for group in groups:
-            packed = sum(chunk.total_compressed_size for chunk in expansion.chunks_of(group))
-            check_piece("row group", packed, expansion.row_group_bytes(group))
+            packed = sum(
+                chunk.total_compressed_size for chunk in decompressed_size.chunks_of(group)
+            )
+            check_piece("row group", packed, decompressed_size.row_group_bytes(group))
         size = sum(group.total_byte_size for group in groups)
         row_bytes = max(1, CELL_BYTES * len(schema), size // max(1, metadata.num_rows))
         batch_rows = max(1, min(BATCH_ROWS, BATCH_BYTES // row_bytes))
         coded = _coded_columns(metadata)
         if file.size <= SMALL_BYTES:
-            coded += expansion.swelling_columns(stream, metadata, coded, batch_rows)
+            coded += decompressed_size.swelling_columns(stream, metadata, coded, batch_rows)
 
     def scan(wanted: list[int]) -> Iterator[pa.RecordBatch]:
         names = [schema.names[position] for position in wanted]
@@ -148,8 +150,10 @@ def open_parquet(file: File) -> Table:
                 stream, read_dictionary=coded, pre_buffer=False, buffer_size=MEGABYTE
             )
             chosen = names if by_name else None
-            for batch in opened.iter_batches(batch_rows, None, chosen, use_threads=not has_crew()):
-                check_piece("row group", file.size, expansion.decoded_bytes(batch))
+            for batch in opened.iter_batches(
+                batch_rows, None, chosen, use_threads=not has_thread_pool()
+            ):
+                check_piece("row group", file.size, decompressed_size.decoded_bytes(batch))
                 yield batch.select(names if by_name else wanted)
 
     return typed_table(schema, scan, size)
@@ -161,7 +165,7 @@ def _coded_columns(metadata: Any) -> list[str]:
         return []
     return [
         chunk.path_in_schema
-        for chunk in expansion.chunks_of(metadata.row_group(0))
+        for chunk in decompressed_size.chunks_of(metadata.row_group(0))
         if chunk.physical_type == "BYTE_ARRAY"
         and "." not in chunk.path_in_schema
         and chunk.total_uncompressed_size < CODED_CELL_BYTES * chunk.num_values
@@ -180,7 +184,7 @@ def open_orc(file: File) -> Table:
     with _random_access(file) as stream:
         opened = orc.ORCFile(stream)
         packed = opened.content_length // max(1, opened.nstripes)
-        check_piece("stripe", packed, expansion.stripe_bytes(opened))
+        check_piece("stripe", packed, decompressed_size.stripe_bytes(opened))
         return typed_table(opened.schema, scan, file.size)
 
 
@@ -197,7 +201,7 @@ def open_arrow(file: File) -> Table:
             )
             for batch in batches:
                 batch.validate(full=True)  # IPC is trusted as it is, and damage would crash us
-                check_piece("batch", file.size, expansion.decoded_bytes(batch))
+                check_piece("batch", file.size, decompressed_size.decoded_bytes(batch))
                 yield batch.select(wanted)
 
     with _random_access(file) as stream:

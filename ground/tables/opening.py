@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import pyarrow as pa
 
 from ground.model.errors import LimitExceeded, NotFound, Unreadable
-from ground.model.formats import Format, is_table_file
+from ground.model.formats import FileFormat, is_table_file
 from ground.model.layout import UNPINNED, Layout
 from ground.tables import columnar, workbooks
 from ground.tables.archives import members
@@ -19,7 +19,7 @@ from ground.tables.delimited import open_delimited
 from ground.tables.files import File, locate, unpacked
 from ground.tables.formats import format_of
 from ground.tables.nested import Nested, read_json
-from ground.tables.stacks import Stack
+from ground.tables.stacked_tables import Stack
 from ground.tables.table import Table
 from ground.tables.types import infer_type
 
@@ -28,10 +28,10 @@ Source = Any
 Opener = Callable[[], Table]
 
 TYPED_FORMATS = {
-    Format.PARQUET: columnar.open_parquet,
-    Format.ORC: columnar.open_orc,
-    Format.ARROW: columnar.open_arrow,
-    Format.AVRO: open_avro,
+    FileFormat.PARQUET: columnar.open_parquet,
+    FileFormat.ORC: columnar.open_orc,
+    FileFormat.ARROW: columnar.open_arrow,
+    FileFormat.AVRO: open_avro,
 }
 
 
@@ -111,12 +111,12 @@ def _opened(file: File, opener: Opener) -> Table:
 def _tables_in(file: File, layout: Layout) -> Iterator[tuple[str, Opener]]:
     file = unpacked(file)
     match format_of(file):
-        case Format.WORKBOOK:
+        case FileFormat.WORKBOOK:
             for sheet in workbooks.sheets(file):
                 stack = sheet.tables(layout)
                 for part in stack.parts:
                     yield f"{sheet.name}/{part}".removesuffix("/"), partial(stack.table, part)
-        case Format.ZIP:
+        case FileFormat.ZIP:
             with _table_members(file) as found:
                 for path, member in found.items():
                     yield from _tables_in_member(path, member, layout)
@@ -147,9 +147,9 @@ def _as_file(source: Source) -> File | None:
 def _open_file(file: File, layout: Layout, part: str | None, nested: bool) -> Table:
     file = unpacked(file)
     match format_of(file):
-        case Format.WORKBOOK:
+        case FileFormat.WORKBOOK:
             return workbooks.open_sheet(file, layout, part or "")
-        case Format.ZIP:
+        case FileFormat.ZIP:
             with _table_members(file) as found:
                 member, inner = _find_member(found, part)
                 return _open_file(member, layout, inner, nested)
@@ -157,10 +157,10 @@ def _open_file(file: File, layout: Layout, part: str | None, nested: bool) -> Ta
             return _choose(_open_rows(file, other, layout), part, nested)
 
 
-def _open_rows(file: File, kind: Format, layout: Layout) -> Table | Nested | Stack:
-    if kind is Format.DELIMITED:
+def _open_rows(file: File, kind: FileFormat, layout: Layout) -> Table | Nested | Stack:
+    if kind is FileFormat.DELIMITED:
         return open_delimited(file, layout)
-    if kind is Format.JSON:
+    if kind is FileFormat.JSON:
         return read_json(Text(file, layout.encoding).open, file.name)
     return _nested_if_so(TYPED_FORMATS[kind](file))
 

@@ -28,7 +28,7 @@ def thread_count() -> int:
 
 
 @contextmanager
-def crew() -> Iterator[Executor]:
+def thread_pool() -> Iterator[Executor]:
     """The threads that help this one in the block. A block within it, in any of them, shares them.
 
     So their number never multiplies, nor does the memory that allocators keep for each.
@@ -45,7 +45,7 @@ def crew() -> Iterator[Executor]:
         _crew.set(None)
 
 
-def has_crew() -> bool:
+def has_thread_pool() -> bool:
     return _crew.get() is not None
 
 
@@ -82,7 +82,7 @@ def in_parallel(
         finally:
             jobs.clear()
 
-    with crew() as pool:
+    with thread_pool() as pool:
         calls = [pool.submit(drain) for _ in range(thread_count() - 1)]
         try:
             drain()
@@ -99,7 +99,7 @@ def together(
     """Both results. One job can work while the other holds Python's lock."""
     if not _gains(rows):
         return here(), aside()
-    with crew() as pool:
+    with thread_pool() as pool:
         other = pool.submit(aside)
         return here(), aside() if other.cancel() else other.result()
 

@@ -18,17 +18,17 @@ from ground.model.errors import Unreadable, needs_extra
 from ground.model.layout import Layout
 from ground.tables.archives import members, repacked
 from ground.tables.files import File, seekable
-from ground.tables.grid import (
+from ground.tables.layout import (
     REPEATED,
     Row,
-    find_foot,
-    find_head,
+    find_footer,
+    find_preamble,
     holds_names,
     page_breaks,
     table_starts,
 )
 from ground.tables.limits import MEGABYTE, check_grid
-from ground.tables.stacks import Stack
+from ground.tables.stacked_tables import Stack
 from ground.tables.table import Table, column_names, in_memory
 from ground.tables.types.numbers import EXACT_FLOATS, decimal_mark
 
@@ -65,10 +65,10 @@ class Sheet:
         filled = np.array([_is_filled(cells) for cells in self.columns])
         used = np.logical_or.reduce(filled)
         top = self._rows(0, int(used.argmax()) + STUDIED_ROWS)
-        head = find_head(top, pinned)
+        head = find_preamble(top, pinned)
         start, end = head.start, int(np.flatnonzero(used)[-1]) + 1
         bottom = max(start, end - STUDIED_ROWS)
-        foot = find_foot(self._rows(bottom, end), pinned)
+        foot = find_footer(self._rows(bottom, end), pinned)
         breaks = []
         if pinned.footer != 0 and holds_names([c[start:] for c in self.columns], head.header):
             breaks = page_breaks(self._rows(start, end), head)

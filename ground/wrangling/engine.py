@@ -15,7 +15,7 @@ from ground.model.recipe import StepLineage
 from ground.tables import Source, Table, open_table
 from ground.tables.threads import map_ahead
 from ground.wrangling.algebra.conversion import only
-from ground.wrangling.algebra.room import UNLIMITED, Room, limited_to, need
+from ground.wrangling.algebra.limits import UNLIMITED, Room, limited_to, need
 from ground.wrangling.algebra.selection import reduces_rows
 from ground.wrangling.algebra.syntax import Call, walk
 from ground.wrangling.querying import open_nested

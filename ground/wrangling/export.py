@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ground.drafts import replacing
+from ground.atomic_write import replacing
 from ground.model.errors import Invalid
 from ground.tables import Source
 from ground.tables.buffers import text_buffers

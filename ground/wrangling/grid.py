@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from ground.model.browsing import Grid, GridRow, Mark
-from ground.model.dataset import Flag
+from ground.model.dataset import DatasetDiscrepancy
 from ground.model.errors import LimitExceeded
 from ground.model.recipe import Misfit
-from ground.structure import audit
+from ground.quality import audit
 from ground.tables import Table
 from ground.tables.limits import MEGABYTE
+from ground.wrangling.algebra.limits import Room, limited_to
 from ground.wrangling.algebra.reductions import sort_keys, sort_order
-from ground.wrangling.algebra.room import Room, limited_to
 from ground.wrangling.engine import name_of, source_rows, transform
 from ground.wrangling.export import delimited
 from ground.wrangling.recipe import Recipe
@@ -49,7 +49,7 @@ def grid(
     start: int,
     limit: int,
     order: Order | None = None,
-    flags: Sequence[Flag] = (),
+    flags: Sequence[DatasetDiscrepancy] = (),
 ) -> Grid:
     """Up to `limit` rows from `start`, reading no more of the table than they need.
 
@@ -155,7 +155,7 @@ def _first(rows: Rows, order: Order, count: int) -> Rows:
 Marks = Iterator[tuple[int, Mark]]  # each with the position of its row
 
 
-def _flagged(names: list[str], rows: list[GridRow], flags: Sequence[Flag]) -> Marks:
+def _flagged(names: list[str], rows: list[GridRow], flags: Sequence[DatasetDiscrepancy]) -> Marks:
     places = {name: at for at, name in enumerate(names)}
     # A cell's own flag comes before that of another cell with the same value.
     for own in (True, False):

@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from ground.model.errors import Invalid
 from ground.tables import Source, Table, open_table, read
-from ground.tables.nested import Document
+from ground.tables.nested import JsonEnvelope
 from ground.tables.nested.values import holds_mixed, to_text
-from ground.wrangling.algebra.naming import no_such
+from ground.wrangling.algebra.did_you_mean import no_such
 from ground.wrangling.algebra.parser import parse_query
 from ground.wrangling.algebra.selection import columns_needed, needs_all_rows, select
 from ground.wrangling.algebra.syntax import Expression, columns_read
@@ -80,7 +80,7 @@ def unmixed(batch: pa.RecordBatch) -> pa.RecordBatch:
 def open_nested(source: Source, expressions: Sequence[Expression]) -> Table:
     """The rows, still nested: an envelope's records, unless the expressions suit it better."""
     rows = open_table(source, nested=True)
-    if not isinstance(rows, Document):
+    if not isinstance(rows, JsonEnvelope):
         return rows
     return max(rows.records(), rows, key=lambda table: len(_columns_read(expressions, table)))
 

@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from ground.model.errors import Invalid, LimitExceeded
 from ground.tables.files import reading
-from ground.wrangling.algebra.naming import no_such
+from ground.wrangling.algebra.did_you_mean import no_such
 from ground.wrangling.steps import STEPS, Step
 
 MAX_STEPS = 500

@@ -8,7 +8,7 @@ import numpy as np
 
 from ground.model.discrepancy import Discrepancy
 from ground.model.recipe import Replay, StepLineage
-from ground.structure import audit
+from ground.quality import audit
 from ground.tables import Source, Table
 from ground.tables.nested.values import to_text
 from ground.wrangling.engine import name_of, observed_lineage, open_source, source_rows, transform

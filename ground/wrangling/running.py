@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from ground.drafts import replacing
+from ground.atomic_write import replacing
 from ground.model.errors import Invalid, NotFound
 from ground.model.recipe import Misfit, Preview, RecipeRun
-from ground.structure import audit
+from ground.quality import audit
 from ground.tables import Source, Table
 from ground.tables.files import File, locate, reading, unpacked
 from ground.tables.nested.json_text import LINES_SUFFIX

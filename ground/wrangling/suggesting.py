@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from ground.model.discrepancy import ColumnStructure, Discrepancy
 from ground.model.recipe import Suggestion
-from ground.wrangling.algebra.evaluation import Scope
+from ground.wrangling.algebra.evaluation import BatchScope
 from ground.wrangling.algebra.parser import parse_expression
 from ground.wrangling.recipe import Recipe
 from ground.wrangling.steps import Divide, Format, Query, Replace, Step
@@ -110,5 +110,5 @@ def _quoted(text: str, quote: str) -> str:
 
 
 def _evaluate(expression: str, values: Sequence[object]) -> list[object]:
-    scope = Scope(pa.record_batch({"value": pa.array(values, pa.string())}))
+    scope = BatchScope(pa.record_batch({"value": pa.array(values, pa.string())}))
     return list(scope.column(parse_expression(expression)).to_pylist())

@@ -8,7 +8,7 @@ import pytest
 
 import ground
 from ground.catalog.catalog import operations
-from ground.catalog.operation import Upload
+from ground.catalog.core.operation import Upload
 from ground.model.errors import Ambiguous, Forbidden, NotFound, Unauthenticated, Unavailable
 from ground.model.writes import NewItem
 from tests.catalog.shop import deliver, fill, orders

@@ -5,7 +5,8 @@ from unittest.mock import Mock
 
 import pytest
 
-from ground.catalog.blame import blaming, evidence
+from ground.catalog.blame import blame as blaming
+from ground.catalog.blame import history_loader
 from ground.catalog.catalog import Catalog
 from ground.model.errors import NotFound
 
@@ -163,7 +164,7 @@ def test_a_trail_goes_on_past_the_versions_that_are_read_first(
     deliver(orders(200, "oops"))
     deliver(orders(400, "oops"))
     expected = blamed(embedded)
-    monkeypatch.setattr(evidence, "RECENT", recent)
+    monkeypatch.setattr(history_loader, "RECENT", recent)
 
     assert blamed(embedded) == expected
 

@@ -1,6 +1,6 @@
 import pytest
 
-from ground.catalog.tracing import linking
+from ground.catalog.lineage import linking
 from ground.model.errors import NotFound
 from tests.catalog.shop import REPORT
 

@@ -65,19 +65,19 @@ class Cluster:
     @contextmanager
     def catalog(self, folder):
         """The settings file of an empty catalog, with topics and an index of its own."""
-        from ground.storage.cluster.bolt import Bolt
-        from ground.storage.cluster.elastic import Elastic
-        from ground.storage.cluster.servers import ElasticsearchServer, Neo4jServer
+        from ground.storage.cluster.elasticsearch_connection import ElasticsearchConnection
+        from ground.storage.cluster.neo4j_connection import Neo4jConnection
+        from ground.storage.cluster.settings import ElasticsearchServer, Neo4jServer
 
         prefix = f"test-{uuid.uuid4().hex}"
         path = folder / "cluster.toml"
         shutil.copy(self.folder / "ground.toml", path)
         amend(path, kafka={"prefix": prefix, "partitions": 2}, elasticsearch={"prefix": prefix})
         settings = Settings.load(path)
-        with closing(Bolt(Neo4jServer.of(settings))) as bolt:
+        with closing(Neo4jConnection(Neo4jServer.of(settings))) as bolt:
             for statement in WIPE:
                 bolt.run(statement)
-        elastic = Elastic(ElasticsearchServer.of(settings))
+        elastic = ElasticsearchConnection(ElasticsearchServer.of(settings))
         yield path
         with closing(elastic):
             for index in elastic.ask("GET", f"{prefix}*/_alias"):
@@ -115,7 +115,7 @@ def amend(path, **sections):
 @contextmanager
 def working(location):
     """A worker on a thread, which starts much sooner than a process."""
-    from ground.catalog.ingest.worker import Worker
+    from ground.catalog.ingest.workers.worker import Worker
 
     with closing(open_local(location)) as connection:
         worker = Worker(connection)

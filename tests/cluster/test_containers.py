@@ -10,7 +10,7 @@ from check_jsonschema.builtin_schemas import get_builtin_schema
 from jsonschema import validate
 
 from ground.model.settings import Settings
-from ground.storage.cluster.servers import ElasticsearchServer, KafkaServer, Neo4jServer
+from ground.storage.cluster.settings import ElasticsearchServer, KafkaServer, Neo4jServer
 from ground_api.cli import main
 from tests.cluster.servers import SCRIPT
 

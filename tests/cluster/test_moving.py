@@ -29,10 +29,10 @@ def shop(lake):
 @pytest.fixture
 def neo4j(cluster):
     from ground.model.settings import Settings
-    from ground.storage.cluster.bolt import Bolt
-    from ground.storage.cluster.servers import Neo4jServer
+    from ground.storage.cluster.neo4j_connection import Neo4jConnection
+    from ground.storage.cluster.settings import Neo4jServer
 
-    with closing(Bolt(Neo4jServer.of(Settings.load(cluster)))) as bolt:
+    with closing(Neo4jConnection(Neo4jServer.of(Settings.load(cluster)))) as bolt:
         yield bolt
 
 
@@ -82,8 +82,8 @@ def test_an_embedded_catalog_moves_to_the_cluster_whole(embedded, cluster, shop,
 def test_an_import_of_many_transactions_that_fails_leaves_nothing(
     embedded, cluster, neo4j, shop, tmp_path, monkeypatch, dies
 ):
-    monkeypatch.setattr("ground.storage.cluster.filling.BATCH_KILOBYTES", 1)
-    monkeypatch.setattr("ground.catalog.upkeep.transfer.RECORD_BYTES_AT_ONCE", 5000)
+    monkeypatch.setattr("ground.storage.cluster.bulk_import.BATCH_KILOBYTES", 1)
+    monkeypatch.setattr("ground.catalog.admin.export_import.RECORD_BYTES_AT_ONCE", 5000)
     embedded.crawl(shop)
     *lines, end = embedded.export_lines()
     (file := tmp_path / "export.jsonl").write_bytes(b"".join(lines))

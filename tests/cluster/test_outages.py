@@ -77,7 +77,7 @@ def test_a_crawl_outlasts_a_killed_worker_and_a_restart_of_each_server(
 
 @pytest.mark.parametrize("wrong", ["password", "ca"])
 def test_a_wrong_password_or_certificate_is_named_by_server(cluster, monkeypatch, wrong):
-    from ground.catalog.health import health
+    from ground.catalog.admin.health import health
 
     monkeypatch.setenv("WRONG", "not-the-password")
     change = {"password": "env:WRONG"} if wrong == "password" else {"ca": ""}
@@ -94,14 +94,14 @@ def test_a_wrong_password_or_certificate_is_named_by_server(cluster, monkeypatch
 
 
 def test_elasticsearch_is_trusted_on_the_word_of_the_named_authority_alone(cluster):
-    from ground.storage.cluster.elastic import Elastic
-    from ground.storage.cluster.servers import ElasticsearchServer
+    from ground.storage.cluster.elasticsearch_connection import ElasticsearchConnection
+    from ground.storage.cluster.settings import ElasticsearchServer
 
     server = ElasticsearchServer.of(Settings.load(cluster))
     context = server.tls_context()
 
     with patch.object(ElasticsearchServer, "tls_context", return_value=context):
-        elastic = Elastic(server)
+        elastic = ElasticsearchConnection(server)
     with closing(elastic):
         elastic.ask("GET", "_cluster/health")
 

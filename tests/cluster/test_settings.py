@@ -5,7 +5,7 @@ import pytest
 import ground
 from ground.model.errors import Invalid
 from ground.model.settings import Settings
-from ground.storage.cluster.servers import KafkaServer
+from ground.storage.cluster.settings import KafkaServer
 
 SERVERS = "".join(f'[{name}]\naddress = "127.0.0.1:1"\n' for name in ("neo4j", "elasticsearch"))
 

@@ -205,8 +205,8 @@ def test_a_message_that_keeps_ending_workers_is_buried_and_can_be_replayed(clust
 
 
 def test_the_change_log_is_published_and_the_index_follows_it(cluster, clustered):
-    from ground.storage.cluster.clients import Clients
-    from ground.storage.cluster.servers import KafkaServer
+    from ground.storage.cluster.kafka_clients import Clients
+    from ground.storage.cluster.settings import KafkaServer
 
     connection = clustered.connection
     for key in ("first", "second"):

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from ground.model.errors import StaleHead
-from ground.model.graph import Change, Draft, Item, Move, Span
+from ground.model.graph import Change, Draft, HeadMove, Item, Span
 from ground.model.tags import Tags
 
 # In order of code point, which UTF-16 would upset.
@@ -23,7 +23,7 @@ def step(id, number):
     """Version `number` of an item, after the one before."""
     parent, version = f"{id}{number - 1}", f"{id}{number}"
     draft = Draft(version, id, (parent,), Tags({"n": number}))
-    return Change("bob", drafts=[draft], moves={id: Move((parent,), (version,))})
+    return Change("bob", drafts=[draft], moves={id: HeadMove((parent,), (version,))})
 
 
 def edge(id, source, target, kind="lineage_edge"):
@@ -76,7 +76,7 @@ def test_commits_are_numbered_and_timed_in_order_though_the_clock_steps_back(sto
 
 def test_history_is_read_in_pages_and_as_of_a_commit(store):
     two = [Draft(f"a{n}", "a", (f"a{n - 1}",), Tags({})) for n in (3, 4)]
-    both = Change("ann", drafts=two, moves={"a": Move(("a2",), ("a4",))})
+    both = Change("ann", drafts=two, moves={"a": HeadMove(("a2",), ("a4",))})
     store.commit([new("a"), step("a", 2), both, new("b")])
 
     assert ids(store.history("a")) == ["a4", "a3", "a2", "a1"]
@@ -141,7 +141,7 @@ def test_records_are_replaced_deleted_and_scanned(store):
 @pytest.mark.parametrize(
     "clash",
     [
-        Change("bob", drafts=[Draft("x", "a", (), Tags({}))], moves={"a": Move((), ("x",))}),
+        Change("bob", drafts=[Draft("x", "a", (), Tags({}))], moves={"a": HeadMove((), ("x",))}),
         new("other", key="a"),
         Change("bob", expected={("s", "k"): b"2"}),
         Change("bob", expected={("s", "k"): None}),
@@ -190,7 +190,9 @@ def test_of_writers_that_race_on_a_head_exactly_one_wins(store, connect):
     def write(number, other):
         draft = Draft(f"by{number}", "a", ("a1",), Tags({}))
         try:
-            other.commit([Change("bob", drafts=[draft], moves={"a": Move(("a1",), (draft.id,))})])
+            other.commit(
+                [Change("bob", drafts=[draft], moves={"a": HeadMove(("a1",), (draft.id,))})]
+            )
         except StaleHead:
             other.commit([new(f"loser{number}")])
             return None

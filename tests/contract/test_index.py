@@ -7,12 +7,12 @@ from dataclasses import replace
 import pytest
 from rapidfuzz.distance import OSA
 
-from ground.model.search import Condition, Document, Hit, Query, Term
+from ground.model.search import Condition, Hit, IndexDocument, IndexQuery, QueryTerm
 
 
 def document(id, *words, name=None, kind="dataset", version="1", tags=(), lists=()):
     hit = Hit(id, name or id, kind, "about", ("x", "y"))
-    return Document(hit, version, {"words": words}, tuple(tags), tuple(map(hashes, lists)))
+    return IndexDocument(hit, version, {"words": words}, tuple(tags), tuple(map(hashes, lists)))
 
 
 def hashes(numbers):
@@ -20,7 +20,7 @@ def hashes(numbers):
 
 
 def found(index, *terms, limit=99, **rest):
-    return "".join(hit.id for hit in index.search(Query(terms, **rest), limit))
+    return "".join(hit.id for hit in index.search(IndexQuery(terms, **rest), limit))
 
 
 def test_an_empty_index_finds_nothing(index):
@@ -32,13 +32,13 @@ def test_terms_match_whole_by_their_start_or_with_slips(index):
     first = document("a", "order", "total")
     index.update([first, document("b", "orders"), document("c", "öl", kind="script")], [], 1, True)
 
-    assert index.search(Query((Term("words", "order"),)), 9) == [first.hit]
-    assert found(index, Term("words", "ord", prefix=True)) == "ab"
-    assert found(index, Term("words", "ord", prefix=True), Term("words", "total")) == "a"
-    assert found(index, Term("words", "odrer", edits=1)) == "a"
-    assert found(index, Term("words", "odrer", edits=2)) == "ab"
-    assert found(index, Term("title", "order")) == found(index, ids=()) == ""
-    assert found(index, Term("words", "öl")) == found(index, kind="script") == "c"
+    assert index.search(IndexQuery((QueryTerm("words", "order"),)), 9) == [first.hit]
+    assert found(index, QueryTerm("words", "ord", prefix=True)) == "ab"
+    assert found(index, QueryTerm("words", "ord", prefix=True), QueryTerm("words", "total")) == "a"
+    assert found(index, QueryTerm("words", "odrer", edits=1)) == "a"
+    assert found(index, QueryTerm("words", "odrer", edits=2)) == "ab"
+    assert found(index, QueryTerm("title", "order")) == found(index, ids=()) == ""
+    assert found(index, QueryTerm("words", "öl")) == found(index, kind="script") == "c"
     assert found(index, ids=("b", *map(str, range(70_000)), "c")) == "bc"
 
 
@@ -55,8 +55,8 @@ def test_the_more_popular_come_first(index):
     ranked = [replace(document(id, "word"), popularity=level) for id, level in levels.items()]
     index.update(ranked, [], 1, True)
 
-    assert found(index) == found(index, Term("words", "word")) == "cbda"
-    assert found(index, Term("words", "w", prefix=True), limit=2) == "cb"
+    assert found(index) == found(index, QueryTerm("words", "word")) == "cbda"
+    assert found(index, QueryTerm("words", "w", prefix=True), limit=2) == "cb"
 
 
 def test_slips_are_found_wherever_they_are_in_a_word(index):
@@ -67,7 +67,7 @@ def test_slips_are_found_wherever_they_are_in_a_word(index):
     for word in draw.sample([word for word in words if len(word) > 3], 40):
         for edits in (1, 2):
             near = [other for other in words if OSA.distance(word, other) <= edits]
-            assert found(index, Term("words", word, edits=edits), limit=999) == "".join(near)
+            assert found(index, QueryTerm("words", word, edits=edits), limit=999) == "".join(near)
 
 
 def test_tags_compare_text_with_text_and_numbers_with_numbers(index):
@@ -96,7 +96,10 @@ def test_an_update_replaces_and_deletes_and_only_the_last_moves_the_position(ind
     index.update([], ["b", "never"], 3, True)
 
     assert (index.position(), list(index.indexed())) == (3, [("a", "2")])
-    assert (found(index, Term("words", "old")), found(index, Term("words", "new"))) == ("", "a")
+    assert (found(index, QueryTerm("words", "old")), found(index, QueryTerm("words", "new"))) == (
+        "",
+        "a",
+    )
 
 
 def test_a_late_update_sets_nothing_back(index, connect):

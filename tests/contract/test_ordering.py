@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from ground.model.search import Document, Hit, Query, Term
-from ground.storage.embedded import ordering
+from ground.model.search import Hit, IndexDocument, IndexQuery, QueryTerm
+from ground.storage.embedded import rank_rowids
 from ground.storage.embedded.index import SqliteIndex
 
 NAMES = [f"{n:03}" for n in range(300)]
@@ -20,19 +20,19 @@ ARRIVALS = {
 @pytest.mark.parametrize("at_once", [1, 7])
 @pytest.mark.parametrize("arrival", ARRIVALS)
 def test_hits_stay_in_order_as_crowded_numbers_are_spread(tmp_path, monkeypatch, arrival, at_once):
-    monkeypatch.setattr(ordering, "BITS", 18)
+    monkeypatch.setattr(rank_rowids, "BITS", 18)
     index, names = SqliteIndex(tmp_path), ARRIVALS[arrival]
 
     for start in range(0, len(names), at_once):
         some = set(names[start : start + at_once])
-        documents = [Document(Hit(n, n, "dataset"), "1", {"words": ("all", n)}) for n in some]
+        documents = [IndexDocument(Hit(n, n, "dataset"), "1", {"words": ("all", n)}) for n in some]
         index.update(documents, [], start + 1, True)
 
     def found(*terms):
-        return [hit.name for hit in index.search(Query(terms), 999)]
+        return [hit.name for hit in index.search(IndexQuery(terms), 999)]
 
-    assert found() == found(Term("words", "all")) == sorted(set(names))
-    assert found(Term("words", "1", prefix=True)) == sorted({n for n in names if n[0] == "1"})
+    assert found() == found(QueryTerm("words", "all")) == sorted(set(names))
+    assert found(QueryTerm("words", "1", prefix=True)) == sorted({n for n in names if n[0] == "1"})
     index.close()
 
 
@@ -40,9 +40,9 @@ def test_what_was_replaced_is_not_found_after_a_sweep(tmp_path):
     index = SqliteIndex(tmp_path)
 
     for position, word in enumerate(("old", "new"), 1):
-        documents = [Document(Hit(n, n, "dataset"), word, {"words": (word,)}) for n in NAMES]
+        documents = [IndexDocument(Hit(n, n, "dataset"), word, {"words": (word,)}) for n in NAMES]
         index.update(documents, [], position, True)
 
-    found = [index.search(Query((Term("words", word),)), 999) for word in ("old", "new")]
+    found = [index.search(IndexQuery((QueryTerm("words", word),)), 999) for word in ("old", "new")]
     assert [[hit.name for hit in hits] for hits in found] == [[], NAMES]
     index.close()

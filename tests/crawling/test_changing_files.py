@@ -17,7 +17,7 @@ from ground.model.errors import Unreadable
 from ground.tables import open_table
 from ground.tables.delimited import reader
 from ground.tables.nested import json_text
-from ground_crawlers.files import FileCrawler, folded
+from ground_crawlers.files import FileCrawler, partitioned_table
 
 CHANGED = "changed or vanished while it was being read"
 
@@ -73,7 +73,7 @@ every_fault = pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
 def nothing_is_held_in_memory(monkeypatch):
     monkeypatch.setattr(reader, "BLOCK_BYTES", 256)
     monkeypatch.setattr(json_text, "KEPT_BYTES", 0)
-    monkeypatch.setattr(folded, "KEPT_BYTES", 0)
+    monkeypatch.setattr(partitioned_table, "KEPT_BYTES", 0)
 
 
 @every_fault

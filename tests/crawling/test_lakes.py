@@ -7,7 +7,7 @@ from pyarrow import parquet
 
 import ground
 from ground.model.errors import NotFound
-from ground_crawlers.files.folding import fold
+from ground_crawlers.files.partitions import fold
 
 ROWS = "id,city\n1,Oslo\n2,Bergen\n"
 MORE = "id,city\n3,Bodø\n"

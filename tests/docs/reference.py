@@ -13,10 +13,10 @@ from jinja2 import Environment, FileSystemLoader
 
 import ground
 from ground.catalog.catalog import Catalog
-from ground.catalog.operation import Operation
+from ground.catalog.core.operation import Operation
 from ground.model import errors
 from ground_api.cli import main
-from ground_api.cli.shell import SECTIONS as CHAPTERS
+from ground_api.cli.common import SECTIONS as CHAPTERS
 
 ROOT = Path(__file__).parents[2]
 FOLDER = ROOT / "docs" / "reference"
@@ -25,8 +25,8 @@ NOTICE = "<!-- Written by `python -m tests.docs.reference`. Edit the code, not t
 
 # Options that mean the same wherever they occur.
 COMMON = ("--json", "--as-of", "--part", "--layout")
-SERVERS = "ground.storage.cluster.servers"
-GOVERNANCE = "ground.catalog.governance"
+SERVERS = "ground.storage.cluster.settings"
+AUTH, ALERTS = "ground.catalog.auth", "ground.catalog.alerts"
 # Each table of the settings, with its type and the page that explains it.
 SETTINGS = {
     "sources.NAME": ("ground.model.sources:SourceSettings", "sources.md#named-sources"),
@@ -36,15 +36,15 @@ SETTINGS = {
     ),
     "tasks.NAME": ("ground.model.match:Task", "related.md#your-own-tasks-and-measures"),
     "web": ("ground_api.web.pages.account:WebSettings", "web.md#sessions"),
-    "sign_in": (f"{GOVERNANCE}.signing_in.identities:SignIn", "access.md#signing-in"),
-    "ldap": (f"{GOVERNANCE}.signing_in.ldap:Ldap", "access.md#signing-in"),
-    "oidc": (f"{GOVERNANCE}.signing_in.oidc:Oidc", "access.md#signing-in"),
-    "smtp": (f"{GOVERNANCE}.alerts.channels:Smtp", "alerts.md#delivery"),
-    "webhooks.NAME": (f"{GOVERNANCE}.alerts.channels:Webhook", "alerts.md#delivery"),
+    "sign_in": (f"{AUTH}.identities:SignIn", "access.md#signing-in"),
+    "ldap": (f"{AUTH}.ldap:Ldap", "access.md#signing-in"),
+    "oidc": (f"{AUTH}.oidc:Oidc", "access.md#signing-in"),
+    "smtp": (f"{ALERTS}.channels:Smtp", "alerts.md#delivery"),
+    "webhooks.NAME": (f"{ALERTS}.channels:Webhook", "alerts.md#delivery"),
     "neo4j": (f"{SERVERS}:Neo4jServer", "cluster.md#settings"),
     "kafka": (f"{SERVERS}:KafkaServer", "cluster.md#settings"),
     "elasticsearch": (f"{SERVERS}:ElasticsearchServer", "cluster.md#settings"),
-    "worker": ("ground.catalog.ingest.handover:WorkerSettings", "cluster.md#settings"),
+    "worker": ("ground.catalog.ingest.workers.messages:WorkerSettings", "cluster.md#settings"),
 }
 # The operations by which a client hands over what it has read. Programs have no need of them.
 HANDOVER = """

@@ -1,6 +1,6 @@
 import pytest
 
-from ground.catalog import aliases
+from ground.catalog.lineage import same_as
 from ground.model.errors import Invalid, LimitExceeded
 from tests.events.reporting import arrows, dataset, event, schema, symlink
 
@@ -158,7 +158,7 @@ def test_a_script_that_a_job_read_can_still_be_crawled(embedded, lake):
 
 
 def test_past_the_limit_on_names_an_event_is_still_stored(embedded, monkeypatch):
-    monkeypatch.setattr(aliases, "MAX_MEMBERS", 2)
+    monkeypatch.setattr(same_as, "MAX_MEMBERS", 2)
 
     for path in "abc":
         embedded.record_event(event(outputs=[dataset(path, symlinks=symlink("table"))]))

@@ -1,7 +1,7 @@
 import pytest
 
 import ground
-from ground.catalog.events import receiving, reports
+from ground.catalog.integrations.openlineage import parsed_events, receiving
 from ground.model.errors import Invalid, LimitExceeded, NotFound
 from tests.events.reporting import (
     arrows,
@@ -247,7 +247,7 @@ def test_in_a_batch_a_bad_event_fails_alone(embedded):
 
 
 def test_an_event_and_a_batch_past_their_limits_are_refused(embedded, monkeypatch):
-    monkeypatch.setattr(reports, "MAX_DATASETS", 3)
+    monkeypatch.setattr(parsed_events, "MAX_DATASETS", 3)
     monkeypatch.setattr(receiving, "MAX_EVENTS", 2)
     most = event(inputs=["a", "b"], outputs=["c"])
 

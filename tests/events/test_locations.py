@@ -1,7 +1,7 @@
 import pytest
 
 import ground
-from ground.catalog.events.locations import homes, uri_of
+from ground.catalog.integrations.openlineage.locations import homes, uri_of
 from ground.model.openlineage import Identifier
 from ground.model.settings import Settings
 from tests.events.reporting import arrows, dataset, event

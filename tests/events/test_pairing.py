@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pyarrow as pa
 import pytest
 
-from ground.catalog.entries import CODE
+from ground.catalog.core.entries import CODE
 from ground.model.lineage import FED, VIA_VERSION
 from tests.events.reporting import arrows, dataset, event, symlink
 

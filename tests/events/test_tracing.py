@@ -1,6 +1,6 @@
 import json
 
-from ground.catalog.tracing import lineage as tracing
+from ground.catalog.lineage import traversal as tracing
 from tests.events.reporting import arrows, column_lineage, dataset, event, field
 
 

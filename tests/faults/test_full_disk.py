@@ -9,7 +9,7 @@ import pytest
 
 import ground
 from benchmarks.victims import table
-from ground.catalog.operation import Upload
+from ground.catalog.core.operation import Upload
 from ground.model.errors import Unavailable
 from ground.model.writes import NewVersion
 from tests.catalog.shop import deliver, fill

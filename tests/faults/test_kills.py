@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.kills import kill_often
 from benchmarks.victims import WORKS
-from ground.drafts import replacing
+from ground.atomic_write import replacing
 from ground.model.errors import Conflict
 
 

@@ -9,7 +9,7 @@ from benchmarks.victims import table
 from ground.catalog.ingest.crawler import crawler_for
 from ground.catalog.ingest.reading import Reader
 from ground.model.errors import NotFound
-from ground.model.observation import Task
+from ground.model.observation import ReadTask
 from ground.model.settings import Settings
 from tests.catalog.shop import fill
 
@@ -89,7 +89,7 @@ def test_what_an_earlier_crawl_found_after_this_one_listed_is_not_removed(catalo
     def once_it_has_listed(_done, _total):
         file.write_text(table(11))
         [seen] = crawler.observe()
-        catalog.record([Reader(crawler, Settings())(Task(slow.source, slow.number, seen, ""))])
+        catalog.record([Reader(crawler, Settings())(ReadTask(slow.source, slow.number, seen, ""))])
 
     assert catalog.crawl(lake, progress=once_it_has_listed).removed == []
     assert sizes(catalog, file) == [11, 10]
@@ -104,7 +104,7 @@ def test_an_old_reading_never_follows_a_newer_whichever_crawl_began_first(catalo
         file.write_text(table(rows))
         os.utime(file, (rows, rows))
         [seen] = crawler.observe()
-        return Reader(crawler, Settings())(Task(crawl.source, crawl.number, seen, ""))
+        return Reader(crawler, Settings())(ReadTask(crawl.source, crawl.number, seen, ""))
 
     old, new = read(crawls[early], 10), read(crawls[1 - early], 11)
     catalog.record([new])

@@ -16,17 +16,17 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 import ground
-from ground.catalog.governance.signing_in.sessions import begin
+from ground.catalog.auth.sessions import begin
+from ground.catalog.core.space import Space
 from ground.catalog.ingest.crawler import crawler_for
-from ground.catalog.ingest.handover import HANDOVERS, RECEIPTS, Handover
 from ground.catalog.ingest.reading import Reader
-from ground.catalog.quality.waiting import notice
-from ground.catalog.records import Space
+from ground.catalog.ingest.workers.messages import DISPATCHED_CRAWLS, TASK_OUTCOMES, DispatchedCrawl
+from ground.catalog.quality.queues import report_late_count
 from ground.model.dataset import Declared
 from ground.model.graph import FORMAT_VERSION, Reference
-from ground.model.labels import Seal
-from ground.model.observation import Code, Outcome, Task
-from ground.model.project import Exposure, Manifest, Model, Relation
+from ground.model.labels import QuarantineKey
+from ground.model.observation import Code, Outcome, ReadTask
+from ground.model.projects import DbtRelation, Exposure, Manifest, Model
 from ground.model.usage import Use
 from ground.model.writes import NewItem, NewVersion
 from tests.catalog.shop import deliver, fill, orders
@@ -109,7 +109,7 @@ def _report(catalog, lake):
     [source], code = catalog.sources(), Code("SELECT 1 AS one")
     model = Model("one.sql", code, True, code.text, None, (), "one")
     relations, exposure = (
-        {"one": Relation("dw", "main", "one")},
+        {"one": DbtRelation("dw", "main", "one")},
         Exposure("board", "dashboard", ("one",)),
     )
     root = f"{source.uri}/dbt"
@@ -167,15 +167,17 @@ def _leave_unfinished(catalog, lake):
     (lake / "daily.csv").write_text(orders(40).replace("code", "kind", 1))
     crawler = crawler_for(str(lake / "daily.csv"), catalog.connection.settings)
     crawl, [seen] = catalog.begin_crawl(crawler.uri), crawler.observe()
-    task = Task(crawl.source, crawl.number, seen, "", seal=Seal.new())
+    task = ReadTask(crawl.source, crawl.number, seen, "", seal=QuarantineKey.new())
     catalog.record([Reader(crawler, catalog.connection.settings)(task)])
 
     def hand_over(tx):
         tx.put(
-            HANDOVERS, f"{crawl.number}:", Handover("lake", "tester", datetime.now(UTC), {}, True)
+            DISPATCHED_CRAWLS,
+            f"{crawl.number}:",
+            DispatchedCrawl("lake", "tester", datetime.now(UTC), {}, True),
         )
-        notice(tx, tx.latest(catalog.lookup("daily.csv").id), 0)
-        tx.put(RECEIPTS, f"{crawl.number}:{seen.uri}", [Outcome("lake/daily.csv", "changed")])
+        report_late_count(tx, tx.latest(catalog.lookup("daily.csv").id), 0)
+        tx.put(TASK_OUTCOMES, f"{crawl.number}:{seen.uri}", [Outcome("lake/daily.csv", "changed")])
 
     catalog.connection.own_context().upkeep(hand_over)
 

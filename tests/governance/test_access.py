@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from ground.catalog.upkeep.tokens import authenticate
+from ground.catalog.auth.tokens import authenticate
 from ground.model.errors import Forbidden, NotFound, Unauthenticated
 from tests.events.reporting import dataset, event
 from tests.governance.acting import acting

@@ -17,8 +17,8 @@ from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
 import ground
-from ground.catalog.governance.alerts import digests
-from ground.catalog.upkeep import stretches
+from ground.catalog.alerts import digests
+from ground.catalog.core import change_log
 from ground.model.errors import NotFound
 from tests.crawling.servers import free_port
 from tests.governance.certificates import self_signed
@@ -161,7 +161,7 @@ def test_one_crawl_makes_one_digest_for_an_owner(catalog, pipeline):
 
 
 def test_changes_are_gathered_a_few_at_a_time_and_told_once(embedded, lake, monkeypatch):
-    monkeypatch.setattr(stretches, "IDS_AT_ONCE", 2)
+    monkeypatch.setattr(change_log, "IDS_AT_ONCE", 2)
     monkeypatch.setattr(digests, "MAX_ALERTS", 3)
     for name in "edcba":
         (lake / f"{name}.csv").write_text("id\n1\n")

@@ -2,8 +2,8 @@
 
 import pytest
 
-from ground.catalog.governance.cells import mask_table
-from ground.catalog.governance.recognising import label_by_name
+from ground.catalog.privacy.pii_detection import label_by_name
+from ground.catalog.privacy.row_masking import mask_table
 from ground.model.errors import Invalid
 from ground.tables import open_table
 

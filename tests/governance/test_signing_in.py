@@ -13,8 +13,8 @@ import pytest
 from joserfc.jwk import RSAKey
 
 import ground
-from ground.catalog.governance.signing_in.ldap import Ldap
-from ground.catalog.governance.signing_in.oidc import Oidc
+from ground.catalog.auth.ldap import Ldap
+from ground.catalog.auth.oidc import Oidc
 from ground.model.errors import Unauthenticated, Unavailable
 from tests.crawling.servers import free_port
 from tests.governance.certificates import self_signed

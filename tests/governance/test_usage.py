@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from ground.catalog.governance import usage as counting
+from ground.catalog.stewardship import usage as counting
 from ground.model.errors import LimitExceeded
 from ground.model.usage import Counted, Use
 from tests.governance.acting import acting

@@ -4,14 +4,14 @@ import pyarrow as pa
 import pytest
 
 import ground
-from ground.catalog.entries import SKETCHES
-from ground.catalog.governance.cells import mask_table
-from ground.catalog.governance.withholding import WITHHELD
+from ground.analysis import analyse
+from ground.catalog.core.entries import SKETCHES
 from ground.catalog.ingest import sources
-from ground.catalog.ingest.analysis import analyse
+from ground.catalog.privacy.quarantine import QUARANTINED
+from ground.catalog.privacy.row_masking import mask_table
 from ground.model.lineage import Link
 from ground.model.settings import Settings
-from ground.model.workflow import CellRun, Feed
+from ground.model.workflow import CellEdge, CellRun
 from ground.tables import open_table
 from tests.governance.test_leaks import written_since
 from tests.governance.test_masking import write
@@ -46,7 +46,7 @@ def fill(lake):
 def assert_released(catalog, name="a.csv"):
     who, town = catalog.dataset(name).columns
     assert (who.label, who.min, town.label, town.min) == ("personal", None, None, "plaintown0")
-    assert not list(WITHHELD.scan(catalog.connection.store))
+    assert not list(QUARANTINED.scan(catalog.connection.store))
 
 
 def test_an_heir_that_comes_with_the_first_label_is_never_stored(catalog, lake, never_stored):
@@ -97,7 +97,7 @@ def test_nor_is_one_that_a_notebooks_cell_makes(catalog, lake, never_stored):
     write(lake / "z.csv", surname=HANDLES, town=TOWNS)
     catalog.crawl(lake)
     frame = analyse(open_table(pa.table({"who": HANDLES, "town": TOWNS})), Settings())
-    feed = Feed("lake/z.csv", "n.ipynb#a", (Link("surname", "who", "copy"),))
+    feed = CellEdge("lake/z.csv", "n.ipynb#a", (Link("surname", "who", "copy"),))
 
     catalog.record_cell(CellRun("n.ipynb#cell 1", "a = f(z)", {feed.target: frame}, (feed,)))
 

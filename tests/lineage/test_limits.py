@@ -5,7 +5,7 @@ import pytest
 import ground
 from ground.lineage import code_lineage
 from ground.lineage.limits import MAX_CHARACTERS, MAX_NOTEBOOK_CHARACTERS
-from ground.lineage.python import walk
+from ground.lineage.python import interpreter
 from ground.lineage.python.source import MAX_REPAIRS
 from ground.lineage.python.values import MAX_ITEMS
 from ground.lineage.relation import MAX_STEPS
@@ -44,7 +44,7 @@ def test_lines_that_do_not_parse_are_passed_over_up_to_a_number():
 
 
 def test_a_script_is_followed_until_its_effort_is_spent(monkeypatch):
-    monkeypatch.setattr(walk, "SCRIPT_EFFORT", 100)
+    monkeypatch.setattr(interpreter, "SCRIPT_EFFORT", 100)
 
     assert code_lineage("x\n" * 100 + "open('a')", "python").inputs == ("a",)
     assert "too involved" in code_lineage("x\n" * 101 + "open('a')", "python").unresolved[0]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from ground import script_lineage
 from ground.lineage import code_lineage, notebook_code
 from ground.model.errors import Invalid, Unreadable
-from ground.model.flow import Operation
+from ground.model.script_lineage import WorkflowStep
 
 SCRIPT = """\
 import pandas as pd
@@ -104,10 +104,10 @@ def test_a_path_that_the_code_does_not_give_is_reported():
 
 def test_the_workflow_has_a_node_for_each_statement_that_makes_data():
     assert code_lineage(SCRIPT, "python").workflow == (
-        Operation("read_csv", 2, ("trips.csv",), ("trips",)),
-        Operation("select.astype.assign", 3, ("trips",), ("trips",)),
-        Operation("select.read_csv.merge.groupby.agg", 4, ("zones.csv", "trips"), ("paid",)),
-        Operation("to_csv", 10, ("paid",), ("paid.csv",)),
+        WorkflowStep("read_csv", 2, ("trips.csv",), ("trips",)),
+        WorkflowStep("select.astype.assign", 3, ("trips",), ("trips",)),
+        WorkflowStep("select.read_csv.merge.groupby.agg", 4, ("zones.csv", "trips"), ("paid",)),
+        WorkflowStep("to_csv", 10, ("paid",), ("paid.csv",)),
     )
 
 

@@ -3,9 +3,9 @@ from datetime import UTC
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ground.catalog.search.terms import joined, words
 from ground.model.codec import decode, encode
 from ground.model.names import Named, canonical_uri, closest, segments, within, without_credentials
+from ground.model.search_terms import joined, words
 from ground.model.tags import Tags, conforms, type_of
 
 scalars = [

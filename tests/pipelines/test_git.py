@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
+from ground.catalog.integrations.git import authorship
 from ground.catalog.local import open_local
-from ground.catalog.pipelines.git import authorship
 from tests.pipelines.repository import Repository
 
 FIRST = "INSERT INTO paid\nSELECT id, zone, fare\nFROM trips\n"

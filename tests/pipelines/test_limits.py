@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ground.catalog.pipelines import workflows
+from ground.catalog.lineage import workflows
 from ground_crawlers import dbt, git
 from tests.pipelines.repository import Repository
 

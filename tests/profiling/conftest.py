@@ -2,7 +2,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from ground.profiling import columns, counting, hashed_tally, pile, sorted_tally
+from ground.profiling import columns, counting, integer_counter, spilled_text, text_counter
 
 
 @pytest.fixture(scope="session")
@@ -16,13 +16,13 @@ def little_memory():
         patch.setattr(counting, "CHUNK_BYTES", 0)
         patch.setattr(counting, "MIN_WAITING", 50)
         patch.setattr(counting, "MAX_WAITING", 400)
-        patch.setattr(hashed_tally, "PART_BYTES", 150)
-        patch.setattr(hashed_tally, "PACKING_CELLS", 12)
-        patch.setattr(hashed_tally, "PACKING_SHARE", 0.3)
-        patch.setattr(pile, "RANGE_PRINTS", 16)
-        patch.setattr(pile, "SIFTED_BYTES", 100)
-        patch.setattr(sorted_tally, "FENCE_GAP", 2)
-        patch.setattr(sorted_tally, "PART_RANKS", 8)
+        patch.setattr(text_counter, "PART_BYTES", 150)
+        patch.setattr(text_counter, "PACKING_CELLS", 12)
+        patch.setattr(text_counter, "PACKING_SHARE", 0.3)
+        patch.setattr(spilled_text, "RANGE_PRINTS", 16)
+        patch.setattr(spilled_text, "SIFTED_BYTES", 100)
+        patch.setattr(integer_counter, "FENCE_GAP", 2)
+        patch.setattr(integer_counter, "PART_RANKS", 8)
 
     @contextmanager
     def shrunk():

@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyarrow import parquet
 
-from ground.profiling import count_table, hash_text, hashed_tally, remembering, sampling, summarise
-from ground.profiling.packing import count_packed, pack, unpack
-from ground.profiling.pile import fingerprints
+from ground.profiling import cache, count_table, hash_text, sampling, summarise, text_counter
+from ground.profiling.short_text import count_packed, pack, unpack
+from ground.profiling.spilled_text import fingerprints
 from ground.tables import Table, open_table
 from tests.profiling.batched import batched
 
@@ -132,7 +132,7 @@ def test_each_part_of_a_huge_column_comes_from_all_over_it(little_memory):
     cells = [f"number {n:04} of many" for n in range(400)]
 
     with little_memory(), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(hashed_tally, "PART_BYTES", 4000)
+        patch.setattr(text_counter, "PART_BYTES", 4000)
         with count_table(batched(pa.table({"x": cells}), 5)) as counts:
             parts = [part.text.to_pylist() for part in counts.columns[0].parts()]
 
@@ -224,14 +224,14 @@ def test_strings_in_dictionaries_count_as_plain_ones(little_memory):
 
 @pytest.mark.parametrize(("room", "scans"), [(10_000, 1), (1000, 2)])
 def test_a_remembered_table_is_read_once_if_it_fits(monkeypatch, room, scans):
-    monkeypatch.setattr(remembering, "REMEMBERED_BYTES", room)
+    monkeypatch.setattr(cache, "REMEMBERED_BYTES", room)
     rows, passes = pa.table({"a": range(100), "b": range(100)}), []
 
     def scan(columns):
         passes.append(columns)
         return rows.select(columns).to_batches()
 
-    table = remembering.remembered(Table(rows.schema, scan, size=100))
+    table = cache.cached(Table(rows.schema, scan, size=100))
 
     assert table.to_arrow() == rows
     assert pa.Table.from_batches(table.batches(["b"])) == rows.select(["b"])
@@ -241,7 +241,7 @@ def test_a_remembered_table_is_read_once_if_it_fits(monkeypatch, room, scans):
 def test_remembered_rows_go_with_their_table_and_wait_for_no_collector():
     gc.disable()
     try:
-        table = weakref.ref(remembering.remembered(open_table(pa.table({"a": [1]}))))
+        table = weakref.ref(cache.cached(open_table(pa.table({"a": [1]}))))
         assert table() is None
     finally:
         gc.enable()

@@ -5,7 +5,7 @@ import pytest
 
 import ground
 from ground.storage.embedded import pool
-from ground.tables.threads import crew, has_crew, in_parallel, map_ahead, thread_count
+from ground.tables.threads import has_thread_pool, in_parallel, map_ahead, thread_count, thread_pool
 
 
 def test_nested_work_keeps_its_order_and_adds_no_threads():
@@ -25,11 +25,11 @@ def test_reading_ahead_shares_the_threads_of_the_job_that_it_is_part_of():
     def whose(_):
         return threading.get_ident()
 
-    with crew() as pool:
+    with thread_pool() as pool:
         threads = {*map_ahead(whose, range(50)), *pool.map(whose, range(50))}
 
     assert len(threads) <= thread_count()
-    assert not has_crew()
+    assert not has_thread_pool()
 
 
 def test_nested_work_is_let_go_while_the_outer_work_goes_on():

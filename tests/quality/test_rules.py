@@ -4,7 +4,7 @@ import pyarrow.compute as pc
 import pytest
 
 import ground
-from ground.catalog.operation import Upload
+from ground.catalog.core.operation import Upload
 from ground.model.errors import Invalid, LimitExceeded, NotFound
 from tests.structure.orders import changed, orders, with_cells
 
@@ -195,7 +195,7 @@ def test_a_pinned_regex_has_a_longest(embedded, lake, deliver):
 def test_values_missing_from_too_large_a_key_are_counted_and_not_placed(
     embedded, lake, deliver, monkeypatch, most, row
 ):
-    monkeypatch.setattr("ground.catalog.quality.keys.MAX_KEYS", most)
+    monkeypatch.setattr("ground.catalog.quality.foreign_key_rule.MAX_KEYS", most)
     deliver("customers.csv", customers(200))
     deliver("purchases.csv", with_cells(purchases(200), "customer_id", {17: 5001}))
     embedded.crawl(lake)

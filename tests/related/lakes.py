@@ -5,8 +5,8 @@ import pandas as pd
 import pyarrow as pa
 
 from ground.profiling import count_table
+from ground.quality import examine
 from ground.related import sketch_table
-from ground.structure import examine
 from ground.tables import open_table
 
 

@@ -13,7 +13,7 @@ from ground.model.codec import decode, encode
 from ground.model.errors import Invalid, NotFound
 from ground.model.observation import Content
 from ground.related import candidates
-from ground.related.strong import MAX_COPIES
+from ground.related.links import MAX_COPIES
 from ground.related.tasks import TASKS
 from tests.related.lakes import places, save, shop, sketch
 

@@ -3,11 +3,11 @@
 import pandas as pd
 import pytest
 
-from ground.catalog.relations.operations import MAX_MATCHES
+from ground.catalog.related.search import MAX_MATCHES
 from ground.model.errors import Invalid
 from ground.model.sketch import MAX_ROWS_KEPT
-from ground.related import alignment, candidates, sketching
-from ground.related.values import MAX_CHARACTERS
+from ground.related import candidates, schema_mapping, sketching
+from ground.related.value_hashes import MAX_CHARACTERS
 from tests.related.lakes import places, sketch
 
 either_side = pytest.mark.parametrize("over", [0, 1])
@@ -65,7 +65,7 @@ def test_a_join_tries_the_likeliest_columns_unless_one_is_named(embedded, over):
 
 @either_side
 def test_a_very_wide_table_is_aligned_to_its_last_column(embedded, over):
-    width = alignment.MAX_COLUMNS + over
+    width = schema_mapping.MAX_COLUMNS + over
     frame = pd.DataFrame({f"gene {n}": [n + 0.5, n + 0.25] for n in range(width)})
     embedded.register(frame, "genes")
 

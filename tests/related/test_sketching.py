@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from ground.model.sketch import HASH_BYTES, TableSketch
 from ground.profiling import ColumnCounts, Counts
-from ground.related.contenders import CONTENDERS, contenders
+from ground.related.minhash_candidates import CONTENDERS, contenders
 from ground.related.sketching import KEPT
-from ground.related.values import MAX_CHARACTERS, hash_values
+from ground.related.value_hashes import MAX_CHARACTERS, hash_values
 from tests.related.lakes import sketch
 
 

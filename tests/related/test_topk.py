@@ -4,14 +4,14 @@ from operator import itemgetter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ground.related.topk import PLACES, Term, best_first
+from ground.related.topk import PLACES, WeightedMeasure, best_first
 
 shares = st.sampled_from([0, 0.1, 0.25, 0.5, 0.7, 1])
 scores_and_slack = st.lists(st.tuples(shares, shares), min_size=3, max_size=3)
 
 
 def term(place, weight, at_least=0):
-    return Term(weight, lambda c: c[place][0], lambda c: min(1, sum(c[place])), at_least)
+    return WeightedMeasure(weight, lambda c: c[place][0], lambda c: min(1, sum(c[place])), at_least)
 
 
 @given(
@@ -40,7 +40,10 @@ def test_a_costly_measure_is_spared_where_it_cannot_change_the_answer():
         scored.append(candidate)
         return 1
 
-    terms = [Term(1, lambda c: c / 100, lambda _: 1), Term(1, costly, lambda _: 1)]
+    terms = [
+        WeightedMeasure(1, lambda c: c / 100, lambda _: 1),
+        WeightedMeasure(1, costly, lambda _: 1),
+    ]
 
     assert [c for c, _, _ in islice(best_first(range(100), terms), 2)] == [99, 98]
     assert scored == [99, 98]

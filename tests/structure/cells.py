@@ -4,7 +4,7 @@ import random
 
 import pyarrow as pa
 
-from ground.structure import audit
+from ground.quality import audit
 from ground.tables.table import in_memory
 
 

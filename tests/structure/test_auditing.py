@@ -7,7 +7,8 @@ import pytest
 from pyarrow import csv, parquet
 
 import ground
-from ground.structure import shape_of, tally, value_key
+from ground.model.shapes import shape_of, value_key
+from ground.quality import summary
 from tests.structure.cells import amounts, choices, draw, table
 
 LARGE = 400_000
@@ -24,7 +25,7 @@ def test_findings_hold_true_counts_and_a_few_examples_worst_first():
         ("weight", 60),
         ("town", 1),
     ]
-    assert len(findings.examples) == tally.EXAMPLES_PER_GROUP + 1
+    assert len(findings.examples) == summary.EXAMPLES_PER_GROUP + 1
     assert len(list(found)) == len(list(found)) == 61
 
 
@@ -40,11 +41,11 @@ def test_a_trace_has_each_shape_and_the_first_row_of_each_flagged_value():
 
 
 def test_a_trace_says_when_it_is_cut_short():
-    cells = [f"{row}x" if row % 5 == 0 else row for row in range(10 * tally.MAX_TRACED)]
+    cells = [f"{row}x" if row % 5 == 0 else row for row in range(10 * summary.MAX_TRACED)]
 
     trace = ground.audit(table(value=cells)).findings().traces["value"]
 
-    assert len(trace.flagged) == tally.MAX_TRACED
+    assert len(trace.flagged) == summary.MAX_TRACED
     assert not trace.flagged_complete
 
 

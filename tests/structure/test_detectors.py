@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from ground.structure import audit
+from ground.quality import audit
 from tests.structure.cells import amounts, choices, dates, draw, flagged, table
 
 CITIES = choices("Birmingham,Montgomery,Huntsville,Tuscaloosa")

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ground.model.errors import Invalid
-from ground.structure import audit, shape_of, value_key
+from ground.quality import audit, shape_of, value_key
 from ground.structure.domains import Domain, ListDomain, PatternDomain
 from ground.structure.shapes import count_shapes
 from tests.structure.cells import choices, dates, draw, flagged, structure

@@ -6,10 +6,10 @@ from string import ascii_uppercase
 import pyarrow as pa
 import pytest
 
-from ground.structure import audit
+from ground.quality import audit
+from ground.quality.detectors.typos import MAX_BYTES
+from ground.structure.column_scan import MANY_BYTES, MANY_VALUES
 from ground.structure.columns import MANY_CODES
-from ground.structure.detectors.typos import MAX_BYTES
-from ground.structure.survey import MANY_BYTES, MANY_VALUES
 
 OFFSET = 4  # the bytes that Arrow adds to each value
 

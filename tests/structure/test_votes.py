@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ground.structure.dependence.ballots import ABSENT
-from ground.structure.dependence.votes import error_of, vote
+from ground.quality.functional_dependencies.encoded_columns import ABSENT
+from ground.quality.functional_dependencies.majority import error_of, vote
 
 codes = st.integers(ABSENT, 5)
 

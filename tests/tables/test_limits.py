@@ -9,7 +9,7 @@ import pytest
 from ground.model.errors import LimitExceeded
 from ground.tables import limits, open_table
 from ground.tables.delimited import blocks, reader
-from ground.tables.nested import json_text, parts
+from ground.tables.nested import child_tables, json_text
 from tests.tables.test_formats import workbook, zipped
 
 SMALL = 1 << 16
@@ -25,7 +25,7 @@ def scaled_down(monkeypatch):
     monkeypatch.setattr(reader, "RECORD_BYTES", SMALL)
     monkeypatch.setattr(blocks, "RECORD_BYTES", SMALL)
     monkeypatch.setattr(json_text, "MAX_DOCUMENT_BYTES", SMALL)
-    monkeypatch.setattr(parts, "MAX_TABLES", 10)
+    monkeypatch.setattr(child_tables, "MAX_TABLES", 10)
 
 
 def ones(size):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ground.catalog.governance.signing_in import sessions
+from ground.catalog.auth import sessions
 from ground_api.web.app import OPEN_ENDPOINTS, create_pages
 from tests.web.sites import Visitor, catalog_of
 

@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ground.catalog import rows
+from ground.catalog.recipes import rows
 from ground.model.errors import LimitExceeded, Unavailable
 from ground.wrangling import Recipe, register_function, steps
 from ground_api.web import app
-from ground_api.web.drafts import Draft
 from ground_api.web.pages import lineage, related
+from ground_api.web.recipe_draft import RecipeDraft
 
 
 def test_a_form(visitor):
@@ -91,7 +91,7 @@ def test_a_recipe_in_the_url():
     noise = "".join(random.Random(0).choices(string.ascii_letters, k=7000))
 
     def packed(length):
-        return Draft.of(Recipe.of(steps.Drop((noise[:length],)))).parameters()["steps"]
+        return RecipeDraft.of(Recipe.of(steps.Drop((noise[:length],)))).parameters()["steps"]
 
     assert len(packed(6000)) > 5700
     with pytest.raises(LimitExceeded, match="6,000"):

@@ -8,7 +8,7 @@ from ground.model.errors import Invalid, LimitExceeded
 from ground.tables import open_table
 from ground.wrangling import Recipe, apply_recipe, recipe, steps
 from ground.wrangling.algebra import parser, tokens
-from ground.wrangling.algebra.room import Room
+from ground.wrangling.algebra.limits import Room
 from ground.wrangling.engine import source_rows, transform
 from ground.wrangling.grid import MAX_SORTED_ROWS, ROOM, Order, as_csv, grid
 from ground.wrangling.splitting import splitter

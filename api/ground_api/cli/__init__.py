@@ -4,7 +4,7 @@ from importlib import import_module
 from pkgutil import iter_modules
 
 from ground_api.cli import commands
-from ground_api.cli.shell import main
+from ground_api.cli.common import main
 
 __all__ = ["main"]
 

@@ -10,9 +10,9 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from flask import Flask, Response, g, request
 from werkzeug.exceptions import HTTPException
 
-from ground.catalog.governance.alerts.subscribing import alerts
+from ground.catalog.alerts.subscriptions import alerts
+from ground.catalog.auth.tokens import authenticate
 from ground.catalog.local import LocalConnection
-from ground.catalog.upkeep.tokens import authenticate
 from ground.model.codec import encode
 from ground.model.errors import GroundError
 from ground.remote import wire

@@ -14,7 +14,7 @@ from flask import Request
 from werkzeug.datastructures import FileStorage, MultiDict
 from werkzeug.exceptions import RequestEntityTooLarge
 
-from ground.catalog.operation import Upload
+from ground.catalog.core.operation import Upload
 from ground.model.codec import parse
 from ground.model.errors import Invalid, LimitExceeded, Unavailable
 

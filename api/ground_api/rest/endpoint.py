@@ -13,7 +13,7 @@ from marshmallow import Schema, ValidationError, fields
 from werkzeug.datastructures import MultiDict
 
 from ground.catalog.catalog import operations
-from ground.catalog.operation import Operation, Upload
+from ground.catalog.core.operation import Operation, Upload
 from ground.model.errors import Invalid
 from ground.model.graph import Kind
 from ground.remote import wire

@@ -8,7 +8,7 @@ from flask import Flask
 from gunicorn.app.base import BaseApplication
 from gunicorn.http import Request
 
-from ground.catalog.governance.alerts.delivering import keep_sending
+from ground.catalog.alerts.delivery import keep_sending
 from ground.catalog.local import open_local
 from ground_api.rest.app import create_app
 from ground_api.rest.monitoring import monitored
@@ -21,7 +21,7 @@ KEEP_ALIVE_SECONDS = 75
 SKIPPED_BYTES = 64 << 10  # the most of an unread body that gunicorn passes over
 
 
-class Server(BaseApplication):  # type: ignore[misc]
+class GunicornServer(BaseApplication):  # type: ignore[misc]
     """Each worker opens the catalog for itself, since no driver may cross a fork."""
 
     def __init__(

@@ -11,28 +11,28 @@ from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 from werkzeug.http import HTTP_STATUS_CODES
 
-from ground.catalog.governance.signing_in import sessions
+from ground.catalog.auth import sessions
 from ground.catalog.local import LocalConnection
 from ground.model.errors import Forbidden, GroundError
-from ground_api.web import charts, visit, wording
+from ground_api.web import charts, filters, request_context
 from ground_api.web.pages import (
     access,
     account,
-    admin,
-    finding,
+    alerts,
     glossary,
     history,
     items,
     lineage,
-    people,
     quality,
     related,
+    search,
+    sources,
     wrangler,
 )
 
 PAGES = (
-    *(finding, items, quality, lineage, related, history, wrangler),
-    *(glossary, people, account, access, admin),
+    *(search, items, quality, lineage, related, history, wrangler),
+    *(glossary, alerts, account, access, sources),
 )
 OPEN_ENDPOINTS = {"static", "account.sign_in", "account.to_provider", "account.from_provider"}
 API = "/api/"
@@ -66,8 +66,14 @@ def create_pages(connection: LocalConnection) -> Flask:
     app.config.update(MAX_CONTENT_LENGTH=MAX_FORM_BYTES, MAX_FORM_MEMORY_SIZE=MAX_FORM_BYTES)
     app.url_map.merge_slashes = False
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
-    app.jinja_env.filters.update(wording.FILTERS)
-    for function in (visit.to, visit.here, visit.may, visit.may_edit, visit.asked):
+    app.jinja_env.filters.update(filters.FILTERS)
+    for function in (
+        request_context.to,
+        request_context.here,
+        request_context.may,
+        request_context.may_edit,
+        request_context.asked,
+    ):
         app.add_template_global(function)
     app.jinja_env.globals["charts"] = charts
     for module in PAGES:
@@ -90,7 +96,9 @@ def create_pages(connection: LocalConnection) -> Flask:
 def _guard() -> ResponseReturnValue | None:
     if g.caller is None and request.endpoint not in OPEN_ENDPOINTS:
         wanted = request.endpoint and request.method == "GET" and request.path != "/"
-        return redirect(url_for("account.sign_in", next=visit.here() if wanted else None), 303)
+        return redirect(
+            url_for("account.sign_in", next=request_context.here() if wanted else None), 303
+        )
     if request.method == "POST":
         if request.endpoint == "related.to_file":
             request.max_content_length = related.MAX_UPLOAD_BYTES
@@ -117,5 +125,5 @@ def _apologise(error: Exception) -> ResponseReturnValue:
     else:
         log.error("%s %s failed", request.method, request.path, exc_info=error)
         status, message = 500, "Ground has a fault. The server's log has the details."
-    title = wording.FAULTS.get(status, HTTP_STATUS_CODES[status])
+    title = filters.FAULTS.get(status, HTTP_STATUS_CODES[status])
     return render_template("error.html", title=title, message=message), status

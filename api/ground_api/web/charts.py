@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ground.catalog.series import Point
+from ground.catalog.datasets.series import Point
 from ground.model.graph import Version
 
 THINNEST_BAR = 0.04  # a bin with one row in it must still show

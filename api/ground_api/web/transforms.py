@@ -7,7 +7,7 @@ from flask import request
 
 from ground.model.browsing import Grid
 from ground.model.errors import Invalid
-from ground_api.web.visit import listed
+from ground_api.web.request_context import listed
 
 if TYPE_CHECKING:
     from ground.wrangling.steps import Step
@@ -18,7 +18,7 @@ EXAMPLES = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
+class FormField:
     """A form's control for one key of a step. A choice is among the columns, or else `options`."""
 
     key: str
@@ -34,45 +34,50 @@ class Transform:
     menu: str
     label: str
     verb: str
-    fields: tuple[Field, ...]
+    fields: tuple[FormField, ...]
 
 
-_COLUMN, _COLUMNS = Field("column", "Column", "choice"), Field("columns", "Columns", "choices")
-_INTO = Field("into", "New column")
-_NAMES = Field("into", "New columns", "names", "Separate the names with commas.")
-_WHERE = Field("where", "Condition", "code", "Such as amount > 0 AND unit = 'kg'")
-_PATTERN = Field("pattern", "Pattern", "code")
-_REPLACEMENT = Field("replacement", "Replacement", "code", r"\1 is the first group.", optional=True)
-_NEW_VALUE = Field("new", "Replacement", hint="Leave it empty for null.", optional=True)
-_OF_THE_CELL = Field("expression", "Formula", "code", "The cell is called value: UPPER(value)")
-_OF_THE_ROW = Field("expression", "Formula", "code", "Such as price * quantity")
-_FILLER = Field("value", "With this value", optional=True)
-_DOWN = Field("down", "Or with the value above", "check")
+_COLUMN, _COLUMNS = (
+    FormField("column", "Column", "choice"),
+    FormField("columns", "Columns", "choices"),
+)
+_INTO = FormField("into", "New column")
+_NAMES = FormField("into", "New columns", "names", "Separate the names with commas.")
+_WHERE = FormField("where", "Condition", "code", "Such as amount > 0 AND unit = 'kg'")
+_PATTERN = FormField("pattern", "Pattern", "code")
+_REPLACEMENT = FormField(
+    "replacement", "Replacement", "code", r"\1 is the first group.", optional=True
+)
+_NEW_VALUE = FormField("new", "Replacement", hint="Leave it empty for null.", optional=True)
+_OF_THE_CELL = FormField("expression", "Formula", "code", "The cell is called value: UPPER(value)")
+_OF_THE_ROW = FormField("expression", "Formula", "code", "Such as price * quantity")
+_FILLER = FormField("value", "With this value", optional=True)
+_DOWN = FormField("down", "Or with the value above", "check")
 _TYPES = ("string", "integer", "float", "boolean", "date", "timestamp")
-_TYPE = Field("to", "Type", "choice", options=_TYPES)
-_DATE_FORMAT = Field("format", "Format of dates", "code", "Such as %d/%m/%Y", optional=True)
-_GLUE = Field("glue", "Put between them", optional=True)
-_FOLDED = Field("into", "Column for their values"), Field("names", "Column for their names")
-_UNFOLDED = Field("names", "Names from", "choice"), Field("values", "Values from", "choice")
-_QUERY = Field("text", "Query", "code", "Such as SELECT unit, SUM(amount) GROUP BY unit")
+_TYPE = FormField("to", "Type", "choice", options=_TYPES)
+_DATE_FORMAT = FormField("format", "Format of dates", "code", "Such as %d/%m/%Y", optional=True)
+_GLUE = FormField("glue", "Put between them", optional=True)
+_FOLDED = FormField("into", "Column for their values"), FormField("names", "Column for their names")
+_UNFOLDED = FormField("names", "Names from", "choice"), FormField("values", "Values from", "choice")
+_QUERY = FormField("text", "Query", "code", "Such as SELECT unit, SUM(amount) GROUP BY unit")
 
-_MENUS: dict[str, list[tuple[str, str, tuple[Field, ...]]]] = {
+_MENUS: dict[str, list[tuple[str, str, tuple[FormField, ...]]]] = {
     "Split": [
-        ("Split by example", "split", (Field("examples", "Examples", "examples"), _NAMES)),
-        ("Split at a separator", "split", (_COLUMN, Field("at", "Separator"), _NAMES)),
+        ("Split by example", "split", (FormField("examples", "Examples", "examples"), _NAMES)),
+        ("Split at a separator", "split", (_COLUMN, FormField("at", "Separator"), _NAMES)),
         ("Split at a pattern", "split", (_COLUMN, _PATTERN, _NAMES)),
         ("Divide by a condition", "divide", (_COLUMN, _WHERE, _NAMES)),
     ],
     "Values": [
-        ("Replace a value", "replace", (_COLUMN, Field("old", "Value"), _NEW_VALUE)),
+        ("Replace a value", "replace", (_COLUMN, FormField("old", "Value"), _NEW_VALUE)),
         ("Rewrite by a pattern", "format", (_COLUMNS, _PATTERN, _REPLACEMENT)),
         ("Rewrite by a formula", "format", (_COLUMNS, _OF_THE_CELL)),
         ("Fill empty cells", "fill", (_COLUMNS, _FILLER, _DOWN)),
         ("Change the type", "cast", (_COLUMNS, _TYPE, _DATE_FORMAT)),
     ],
     "Columns": [
-        ("Add a column", "add", (Field("column", "Name"), _OF_THE_ROW)),
-        ("Rename", "rename", (_COLUMN, Field("to", "New name"))),
+        ("Add a column", "add", (FormField("column", "Name"), _OF_THE_ROW)),
+        ("Rename", "rename", (_COLUMN, FormField("to", "New name"))),
         ("Copy", "copy", (_COLUMN, _INTO)),
         ("Merge", "merge", (_COLUMNS, _INTO, _GLUE)),
         ("Drop", "drop", (_COLUMNS,)),
@@ -107,7 +112,7 @@ def step_in_form() -> "Step":
 
 def examples_for(grid: Grid, column: str) -> list[str]:
     """A few of a column's values to mark up, as unlike each other as those in view allow."""
-    from ground.structure import shape_of
+    from ground.model.shapes import shape_of
 
     at = grid.columns.index(column)
     values = list(dict.fromkeys(filter(None, (row.cells[at] for row in grid.rows))))
@@ -115,7 +120,7 @@ def examples_for(grid: Grid, column: str) -> list[str]:
     return list(dict.fromkeys([*sorted(unlike.values(), key=values.index), *values]))[:EXAMPLES]
 
 
-def _value(field: Field) -> Any:
+def _value(field: FormField) -> Any:
     texts = request.form.getlist(field.key)
     match field.control:
         case "choices":
@@ -125,7 +130,7 @@ def _value(field: Field) -> Any:
         case "check":
             return bool(texts)
         case "examples":
-            from ground.wrangling.marking import marked_examples
+            from ground.wrangling.split_examples import marked_examples
 
             return marked_examples(texts)
     return "".join(texts)

@@ -12,7 +12,6 @@ from ground.model import dataset as tag
 from ground.model.errors import NotFound, needs_extra
 from ground.model.names import FILE
 from ground.model.observation import Code, Failure, Observation
-from ground.model.places import scheme_of, split_password, table_uri
 from ground.model.settings import Settings
 from ground.model.sources import (
     FILE_DATABASES,
@@ -20,9 +19,10 @@ from ground.model.sources import (
     settings_for,
     source_uri,
 )
-from ground_crawlers.databases.database import Database, Relation
+from ground.model.uris import scheme_of, split_password, table_uri
+from ground_crawlers.databases.database import DatabaseConnection, DatabaseRelation
 from ground_crawlers.drivers import reaching
-from ground_crawlers.patterns import is_selected
+from ground_crawlers.include_exclude import is_selected
 
 if TYPE_CHECKING:
     from ground.tables import Table
@@ -72,7 +72,7 @@ class DatabaseCrawler:
 
     def open(self, observation: Observation) -> Iterator[Found]:
         *_, schema, name, kind = observation.locator
-        relation = Relation(schema, name, kind != TABLE)
+        relation = DatabaseRelation(schema, name, kind != TABLE)
         with self._connected() as database:
             if kind == SCRIPT:
                 yield Found(Code(database.definition(relation), "sql", database.dialect))
@@ -101,7 +101,7 @@ class DatabaseCrawler:
         return " ".join([*marks, str(self._source.sample_rows)])
 
     @contextmanager
-    def _connected(self) -> Iterator[Database]:
+    def _connected(self) -> Iterator[DatabaseConnection]:
         url, password = split_password(self._location)
         options = self._source.arguments()
         secrets = [password, *(options[key] for key in self._source.credentials)]
@@ -110,12 +110,12 @@ class DatabaseCrawler:
         with reaching(self.uri, secrets):
             if self._file and _engine_of(self._file) == "duckdb":
                 with needs_extra("duckdb"):
-                    from ground_crawlers.databases.duck import open_duckdb
+                    from ground_crawlers.databases.duckdb_driver import open_duckdb
                 with open_duckdb(self._file) as database:
                     yield database
             else:
                 with needs_extra("sql"):
-                    from ground_crawlers.databases.alchemy import open_database
+                    from ground_crawlers.databases.sqlalchemy_driver import open_database
                 with open_database(self._file or url, options, self._source) as database:
                     yield database
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, slots=True)
-class Relation:
+class DatabaseRelation:
     """A table or a view. `schema` is empty where the database's URI leads straight to it."""
 
     schema: str
@@ -25,7 +25,7 @@ class Relation:
 @dataclass(frozen=True, slots=True)
 class ForeignKey:
     columns: Sequence[str]
-    parent: Relation
+    parent: DatabaseRelation
     parent_columns: Sequence[str]
 
     def __str__(self) -> str:
@@ -43,20 +43,20 @@ class Declarations:
     foreign_keys: Sequence[ForeignKey]
 
 
-class Database(Protocol):
+class DatabaseConnection(Protocol):
     """An open, read-only connection."""
 
     dialect: str | None
     """By sqlglot's name for it."""
 
-    def relations(self) -> Iterator[Relation]: ...
+    def relations(self) -> Iterator[DatabaseRelation]: ...
 
-    def declarations(self, relation: Relation) -> Declarations: ...
+    def declarations(self, relation: DatabaseRelation) -> Declarations: ...
 
-    def definition(self, view: Relation) -> str:
+    def definition(self, view: DatabaseRelation) -> str:
         """The CREATE VIEW statement."""
 
     def rows(
-        self, relation: Relation, key: Sequence[str]
+        self, relation: DatabaseRelation, key: Sequence[str]
     ) -> AbstractContextManager[tuple["Table", int | None]]:
         """The rows in order of `key`, and the true number if they are only a sample."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from ground_crawlers.databases.database import Relation
+from ground_crawlers.databases.database import DatabaseRelation
 
 CHUNK_ROWS = 10_000
 STRETCHES = 100  # of a whole-number key's range, from each of which some rows are taken
@@ -26,7 +26,7 @@ Chunks = Iterator[Sequence[Sequence[Any]]]
 
 def select_rows(
     connection: sql.Connection,
-    relation: Relation,
+    relation: DatabaseRelation,
     types: Mapping[str, Any],
     key: Sequence[str],
     limit: int,
@@ -51,7 +51,7 @@ def select_rows(
     return chain.from_iterable(_chunks(connection, query) for query in queries), rows, notes
 
 
-def _estimate(connection: sql.Connection, relation: Relation) -> int:
+def _estimate(connection: sql.Connection, relation: DatabaseRelation) -> int:
     if query := ESTIMATES.get(connection.engine.name):
         names = {"schema": relation.schema, "name": relation.name}
         return int(connection.scalar(sql.text(query), names) or 0)

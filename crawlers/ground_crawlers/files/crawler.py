@@ -16,10 +16,10 @@ from ground.model.observation import ADDITION, Failure, Observation, sum_of_dige
 from ground.model.settings import Settings
 from ground.model.sources import settings_for, source_uri
 from ground_crawlers.databases import DATABASE, SUFFIXES, DatabaseCrawler
-from ground_crawlers.files.folding import MAY_FOLD, fold
-from ground_crawlers.files.lakes import Folder, Stat, lake_at
-from ground_crawlers.files.walking import DELTA_LOG, newest_entry, walk
-from ground_crawlers.patterns import is_selected, matches
+from ground_crawlers.files.filesystems import Folder, Stat, file_system_at
+from ground_crawlers.files.listing import DELTA_LOG, newest_entry, walk
+from ground_crawlers.files.partitions import MAY_FOLD, fold
+from ground_crawlers.include_exclude import is_selected, matches
 
 FOLDED, DELTA, ICEBERG = "folded", "delta", "iceberg"  # how a locator begins
 # Up to here a partitioned dataset is read whole in a moment, which keeps every figure exact.
@@ -35,7 +35,7 @@ class FileCrawler:
         self.uri = source_uri(location)
         self._source = settings_for(location, settings)
         self._settings = settings
-        self._lake = lake_at(location, self._source)
+        self._lake = file_system_at(location, self._source)
         self._base = self.uri.rstrip("/") + "/"
         # Patterns start from the named source's root, even if only a part of it is crawled.
         self._within_source = self._base.removeprefix(source_uri(self._source.uri)).lstrip("/")

@@ -7,18 +7,18 @@ from functools import partial
 from ground.catalog.ingest.crawler import Found
 from ground.catalog.ingest.reading import MAX_SCRIPT_CHARACTERS
 from ground.model.errors import GroundError, LimitExceeded, Unreadable
-from ground.model.flow import Language
 from ground.model.formats import suffix_of, unpacked_name
 from ground.model.layout import UNPINNED, Layout
 from ground.model.names import language_of
 from ground.model.observation import Code, Failure
+from ground.model.script_lineage import Language
 from ground.tables import open_table, tables_in
 from ground.tables.decoding import Text
 from ground.tables.delimited import looks_delimited
 from ground.tables.files import File, unpacked
-from ground_crawlers.files.folded import Keeper, Partition, folded_table, places_of_rows
-from ground_crawlers.files.folding import place_of
-from ground_crawlers.files.walking import MAYBE_TABLES
+from ground_crawlers.files.listing import MAYBE_TABLES
+from ground_crawlers.files.partitioned_table import Keeper, Partition, folded_table, places_of_rows
+from ground_crawlers.files.partitions import place_of
 
 # A notebook is mostly its outputs, which are dropped.
 LARGEST_SCRIPT_FILE = 10 * MAX_SCRIPT_CHARACTERS

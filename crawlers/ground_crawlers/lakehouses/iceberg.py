@@ -10,8 +10,8 @@ from ground.model.observation import Failure, Observation
 from ground.model.settings import Settings
 from ground.model.sources import settings_for, source_uri
 from ground_crawlers.drivers import reaching
+from ground_crawlers.include_exclude import is_selected
 from ground_crawlers.lakehouses.snapshots import Snapshot, renamed, versions
-from ground_crawlers.patterns import is_selected
 
 SCHEME = "iceberg://"
 OPTION_NAMES = {

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import get_args
 
-from ground.catalog.blame.edits import Edit
-from ground.catalog.blame.evidence import Evidence
+from ground.catalog.blame.history_loader import HistoryLoader
+from ground.catalog.blame.script_edits import ScriptEdit
 from ground.catalog.blame.symptoms import Symptom
-from ground.catalog.blame.tracing import Finding
-from ground.catalog.metamodel.comparing import text_diff
-from ground.catalog.pipelines.git import authorship
+from ground.catalog.blame.tracing import TraceResult
+from ground.catalog.integrations.git import authorship
+from ground.catalog.metamodel.diff import text_diff
 from ground.model.blame import Blame
 from ground.model.graph import Version
 from ground.model.lineage import How, LineageEdge, Place
@@ -20,7 +20,7 @@ _RESTS_ON: dict[How, str] = {
 }
 
 
-def explain(evidence: Evidence, flagged: Symptom, finding: Finding) -> Blame:
+def explain(evidence: HistoryLoader, flagged: Symptom, finding: TraceResult) -> Blame:
     """`flagged` is where the trail began."""
     end, edit = finding.symptom, finding.edit
     onward = [evidence.hop(lead.feed, lead.link) for lead in reversed(finding.trail)]
@@ -41,14 +41,14 @@ def explain(evidence: Evidence, flagged: Symptom, finding: Finding) -> Blame:
     return replace(blame, path=path, how=how, reason=" ".join([*told, blame.reason, *closing]))
 
 
-def _source(evidence: Evidence, end: Symptom, elsewhere: bool) -> Blame:
+def _source(evidence: HistoryLoader, end: Symptom, elsewhere: bool) -> Blame:
     origin = _place(evidence, end)
     came = f"It came in with version {origin.version} of {origin.name}, {_seen(end.version)}"
     there = f": {_sentence(evidence, end, 'in')}" if elsewhere else ", which no known script makes."
     return Blame(verdict="source", origin=origin, path=(), reason=came + there, row=end.row)
 
 
-def _transform(evidence: Evidence, end: Symptom, edit: Edit) -> Blame:
+def _transform(evidence: HistoryLoader, end: Symptom, edit: ScriptEdit) -> Blame:
     script = evidence.version(edit.feed.ran or "")
     before = evidence.version(edit.before) if edit.before else None
     origin = Place(script.item, evidence.name(script.item), end.column, script.id)
@@ -73,7 +73,7 @@ def _transform(evidence: Evidence, end: Symptom, edit: Edit) -> Blame:
     )
 
 
-def _sentence(evidence: Evidence, symptom: Symptom, preposition: str) -> str:
+def _sentence(evidence: HistoryLoader, symptom: Symptom, preposition: str) -> str:
     place, row = _place(evidence, symptom), f" in row {symptom.row:,}" if symptom.row else ""
     if symptom.nature == "value":
         return f"{place} {symptom.told}{row}."
@@ -91,6 +91,6 @@ def _route(path: list[LineageEdge]) -> list[str]:
     return [f"From there it came through {', then '.join(scripts)}."] if scripts else []
 
 
-def _place(evidence: Evidence, symptom: Symptom) -> Place:
+def _place(evidence: HistoryLoader, symptom: Symptom) -> Place:
     item = symptom.version.item
     return Place(item, evidence.name(item), symptom.column, symptom.version.id)

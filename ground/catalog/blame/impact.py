@@ -4,19 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
 
-from ground.catalog.blame.evidence import Evidence
-from ground.catalog.blame.feeds import Feed
-from ground.catalog.context import Context
+from ground.catalog.blame.history_loader import HistoryLoader
+from ground.catalog.blame.inputs import RunInput
+from ground.catalog.core.context import Context
+from ground.catalog.core.operation import operation
+from ground.catalog.lineage.linking import LINKS
+from ground.catalog.lineage.traversal import Hop, known_column, walk
 from ground.catalog.metamodel.items import locate, version_at
-from ground.catalog.operation import operation
-from ground.catalog.tracing.lineage import Crossing, known_column, walk
-from ground.catalog.tracing.linking import LINKS
 from ground.model.blame import Dependent, Impact
 from ground.model.dataset import content_version
-from ground.model.flow import STAR
 from ground.model.graph import Item, Version
 from ground.model.lineage import FED, VIA, VIA_VERSION, Place, links_from, links_in
 from ground.model.page import Limit
+from ground.model.script_lineage import STAR
 from ground.storage.ports import GraphStore
 
 
@@ -32,11 +32,11 @@ def impact(
 
     Each says whether its present data was made from `version`, by default the newest.
     """
-    item, evidence = locate(ctx.store, name), Evidence(ctx.store)
+    item, evidence = locate(ctx.store, name), HistoryLoader(ctx.store)
     asked = content_version(version_at(ctx, item.id, name, None, version)) if item.heads else None
     if column is not None:
         column = known_column(ctx.store, item, name, column)
-    into: dict[str, list[Crossing]] = defaultdict(list)
+    into: dict[str, list[Hop]] = defaultdict(list)
     for level in walk(ctx.store, item, column, "downstream", indirect=True):
         for crossing in level:
             into[crossing.far("downstream")[0]].append(crossing)
@@ -66,12 +66,12 @@ def impact(
     return Impact(start, tuple(dependents.values())[:limit], partial=len(dependents) > limit)
 
 
-def is_stale(evidence: Evidence, made: Version) -> bool:
+def is_stale(evidence: HistoryLoader, made: Version) -> bool:
     """Whether an input or the script has changed since a version was written."""
     return any(overtaken(evidence, made, feed) for feed in evidence.feeds(made))
 
 
-def overtaken(evidence: Evidence, made: Version, feed: Feed) -> list[Version]:
+def overtaken(evidence: HistoryLoader, made: Version, feed: RunInput) -> list[Version]:
     """The newer versions of a feed's input and script, that no making has used.
 
     An output that was written again and came out the same has no new version, but is not stale.
@@ -127,7 +127,7 @@ def _outputs_of(store: GraphStore, script: Item, version: str) -> set[str]:
     }
 
 
-def _rebuild_order(evidence: Evidence, into: dict[str, list[Crossing]]) -> list[str]:
+def _rebuild_order(evidence: HistoryLoader, into: dict[str, list[Hop]]) -> list[str]:
     """Each after all its inputs, and else by name. With a cycle, nearest first."""
     sorter = TopologicalSorter(
         {id: {c.edge.source or "" for c in some} & into.keys() - {id} for id, some in into.items()}

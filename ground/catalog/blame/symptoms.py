@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ground.catalog.blame.evidence import Evidence
-from ground.catalog.blame.figures import Figure, Move, moved
-from ground.model.dataset import Flag
+from ground.catalog.blame.history_loader import HistoryLoader
+from ground.catalog.blame.metrics import Figure, MetricChange, moved
+from ground.model.dataset import DatasetDiscrepancy
 from ground.model.graph import Version
 
 Nature = Literal["value", "duplicates", "figure", "categories", "schema", "gone"]
@@ -30,12 +30,12 @@ class Symptom:
     told: str
     value: str | None = None
     row: int | None = None
-    move: Move | None = None
+    move: MetricChange | None = None
     before: Version | None = None
     relative: bool = False
 
 
-def symptom_of(evidence: Evidence, version: Version, flag: Flag) -> Symptom:
+def symptom_of(evidence: HistoryLoader, version: Version, flag: DatasetDiscrepancy) -> Symptom:
     """A discrepancy, as something to trace."""
     told = flag.reason.rstrip(".")
     told = told[:1].lower() + told[1:]
@@ -53,7 +53,9 @@ def symptom_of(evidence: Evidence, version: Version, flag: Flag) -> Symptom:
     return Symptom(version, flag.column, nature, told, flag.value)
 
 
-def lost_keys(evidence: Evidence, version: Version, flag: Flag) -> Symptom | None:
+def lost_keys(
+    evidence: HistoryLoader, version: Version, flag: DatasetDiscrepancy
+) -> Symptom | None:
     """Where values are missing from a key because the key has just lost some, that loss."""
     if flag.kind != "reference":
         return None

@@ -8,30 +8,30 @@ did. Where both did, or neither, the answer is "unknown", since a wrong accusati
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ground.catalog.blame.edits import Edit, edits
-from ground.catalog.blame.evidence import Evidence
-from ground.catalog.blame.figures import column_of
-from ground.catalog.blame.leads import Lead, Weight, best_leads
+from ground.catalog.blame.candidates import Candidate, Weight, best_candidates
+from ground.catalog.blame.history_loader import HistoryLoader
+from ground.catalog.blame.metrics import column_of
+from ground.catalog.blame.script_edits import ScriptEdit, edits
 from ground.catalog.blame.symptoms import Symptom, holds
-from ground.catalog.blame.values import Look, as_number, look_upstream, sight
+from ground.catalog.blame.value_presence import Look, as_number, look_upstream, sight
 from ground.catalog.recipes.runs import lines_of
-from ground.model.flow import STAR
 from ground.model.graph import Version
 from ground.model.lineage import Link
+from ground.model.script_lineage import STAR
 
 MAX_STEPS = 200  # makings looked at, over all branches
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class TraceResult:
     """The end of a trail: in data (`symptom` alone), in an `edit`, or in a `doubt`.
 
     `trail` has the leads that were followed, starting from the flagged table.
     """
 
     symptom: Symptom
-    trail: tuple[Lead, ...] = ()
-    edit: Edit | None = None
+    trail: tuple[Candidate, ...] = ()
+    edit: ScriptEdit | None = None
     doubt: str | None = None
 
     @property
@@ -42,14 +42,14 @@ class Finding:
 
 
 class Tracer:
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: HistoryLoader) -> None:
         self._evidence = evidence
         self._steps = 0
 
-    def trace(self, symptom: Symptom) -> Finding:
+    def trace(self, symptom: Symptom) -> TraceResult:
         self._steps += 1
         if self._steps > MAX_STEPS:
-            return Finding(symptom, doubt=f"The trail goes on past {MAX_STEPS} steps.")
+            return TraceResult(symptom, doubt=f"The trail goes on past {MAX_STEPS} steps.")
         if symptom.nature != "value":
             return self._compare(symptom)
         if replayed := self._replayed(symptom):
@@ -60,7 +60,7 @@ class Tracer:
                 return self._follow(making, carried)
         return self._compare(first)
 
-    def _replayed(self, symptom: Symptom) -> Finding | None:
+    def _replayed(self, symptom: Symptom) -> TraceResult | None:
         """A recipe's run has worked out which of its steps made each flagged value, if any did."""
         evidence, made = self._evidence, symptom.version
         feeds = evidence.feeds(made)
@@ -76,7 +76,7 @@ class Tracer:
             line = lines_of(code.text).get(replay.step) if code else None
             step = f"step {replay.step}, {run.steps[replay.step - 1].summary}"
             link = Link(STAR, replay.column, "derive", step, line or 0)
-            return Finding(symptom, edit=Edit(feed, link, None, line, sure=True))
+            return TraceResult(symptom, edit=ScriptEdit(feed, link, None, line, sure=True))
         if feed.read is None:
             return None
         read, link = evidence.version(feed.read), Link(replay.origin_column, replay.column)
@@ -84,7 +84,7 @@ class Tracer:
         look = Look(feed, link, read, replace(seen, row=replay.origin_row))
         return self._follow(symptom, [self._lead(look, symptom)])
 
-    def _follow(self, symptom: Symptom, leads: Sequence[Lead]) -> Finding:
+    def _follow(self, symptom: Symptom, leads: Sequence[Candidate]) -> TraceResult:
         """Follow each lead. They must agree."""
         distinct = {
             (lead.symptom.version.id, lead.symptom.column): lead for lead in reversed(leads)
@@ -98,7 +98,7 @@ class Tracer:
             return self._undecided(symptom, [self._told(lead) for lead in leads])
         return (sure or found)[0]
 
-    def _carriers(self, symptom: Symptom) -> list[Lead]:
+    def _carriers(self, symptom: Symptom) -> list[Candidate]:
         """The inputs that held the value: those seen to, or else the only one that could have."""
         looks = list(look_upstream(self._evidence, symptom))
         seen = [look for look in looks if look.sighting.state == "seen"]
@@ -116,14 +116,16 @@ class Tracer:
                 chosen = [] if edited else possible
         return [self._lead(look, symptom) for look in chosen]
 
-    def _lead(self, look: Look, symptom: Symptom) -> Lead:
+    def _lead(self, look: Look, symptom: Symptom) -> Candidate:
         column, seen = (
             column_of(self._evidence.analysis(look.read), look.link.source),
             look.sighting,
         )
         name = column.name if column else look.link.source
         held = Symptom(look.read, name, "value", holds(seen.value), seen.value, seen.row)
-        return Lead(Weight.WOULD, look.feed, look.link, replace(held, relative=symptom.relative))
+        return Candidate(
+            Weight.WOULD, look.feed, look.link, replace(held, relative=symptom.relative)
+        )
 
     def _first_bad(self, symptom: Symptom) -> Symptom:
         """The first of the unbroken run of versions that hold the value."""
@@ -134,16 +136,16 @@ class Tracer:
             symptom = replace(symptom, version=before, row=seen.row, before=None)
         return symptom
 
-    def _compare(self, symptom: Symptom) -> Finding:
+    def _compare(self, symptom: Symptom) -> TraceResult:
         evidence, made = self._evidence, symptom.version
         if symptom.nature == "gone":
-            return Finding(symptom)
+            return TraceResult(symptom)
         if not evidence.feeds(made):
             if not evidence.is_derived(made):
-                return Finding(symptom)
-            return Finding(symptom, doubt="Nothing records what this version was made from.")
+                return TraceResult(symptom)
+            return TraceResult(symptom, doubt="Nothing records what this version was made from.")
         good = symptom.before or evidence.previous(made)
-        leads, edited = best_leads(evidence, symptom, good), self._edits(symptom, good)
+        leads, edited = best_candidates(evidence, symptom, good), self._edits(symptom, good)
         blind = self._blind_spot(symptom)
         strong = [lead for lead in leads if lead.weight > Weight.COULD]
         sure = [edit for edit in edited if edit.sure]
@@ -151,33 +153,35 @@ class Tracer:
         if strong and (strong[0].measured or not sure):
             return self._follow(symptom, strong)
         if len(sure) == 1 and not strong:
-            return Finding(symptom, edit=sure[0])
+            return TraceResult(symptom, edit=sure[0])
         if len(edited) + bool(leads) > 1:
             scripts = [f"{evidence.name(edit.feed.via or '')} was edited" for edit in edited]
             return self._undecided(symptom, [*map(self._told, leads), *scripts])
         if blind:
-            return Finding(symptom, doubt=blind)
+            return TraceResult(symptom, doubt=blind)
         if leads:
             return self._follow(symptom, leads)
         return self._by_elimination(symptom, good, edited[0] if edited else None)
 
-    def _by_elimination(self, symptom: Symptom, good: Version | None, edit: Edit | None) -> Finding:
+    def _by_elimination(
+        self, symptom: Symptom, good: Version | None, edit: ScriptEdit | None
+    ) -> TraceResult:
         """No input has a lead, and no step on the way to the column has been edited."""
         if good is None:
             made = self._maker_of(symptom)
             doubt = None if made else "This is its first version, so there is none to compare."
-            return Finding(symptom, edit=made, doubt=doubt)
+            return TraceResult(symptom, edit=made, doubt=doubt)
         if edit is None:
             doubt = "No change in its inputs or its script accounts for it."
-            return Finding(symptom, doubt=self._unmeasured(symptom) or doubt)
+            return TraceResult(symptom, doubt=self._unmeasured(symptom) or doubt)
         inputs = ({feed.read for feed in self._evidence.feeds(v)} for v in (good, symptom.version))
         if symptom.nature == "value" and next(inputs) != next(inputs):
             script = self._evidence.name(edit.feed.via or "")
             doubt = f"{script} was edited, but not in a way that is known to touch this column."
-            return Finding(symptom, doubt=doubt)
-        return Finding(symptom, edit=edit)
+            return TraceResult(symptom, doubt=doubt)
+        return TraceResult(symptom, edit=edit)
 
-    def _edits(self, symptom: Symptom, good: Version | None) -> list[Edit]:
+    def _edits(self, symptom: Symptom, good: Version | None) -> list[ScriptEdit]:
         was, now = self._evidence.feeds(good), self._evidence.feeds(symptom.version)
         found = edits(self._evidence, symptom.column, was, now)
         return [edit for edit in found if not (edit.only_rounds and symptom.move)]
@@ -214,7 +218,7 @@ class Tracer:
                     return f"It is made from {place}, which is not all numbers and so has no mean."
         return None
 
-    def _maker_of(self, symptom: Symptom) -> Edit | None:
+    def _maker_of(self, symptom: Symptom) -> ScriptEdit | None:
         """The step that must have made a malformed value, since no input can have held it."""
         if symptom.nature != "value" or as_number(symptom.value) is not None:
             return None  # arithmetic makes outliers of ordinary numbers
@@ -222,7 +226,11 @@ class Tracer:
         if not all(look.sighting.state == "absent" and self._is_clean(look) for look in looks):
             return None
         made = next((look for look in looks if look.link.role == "derive" and look.feed.ran), None)
-        return Edit(made.feed, made.link, None, made.link.line or None, sure=True) if made else None
+        return (
+            ScriptEdit(made.feed, made.link, None, made.link.line or None, sure=True)
+            if made
+            else None
+        )
 
     def _is_clean(self, look: Look) -> bool:
         analysis = self._evidence.analysis(look.read)
@@ -231,11 +239,11 @@ class Tracer:
             return False
         return all(group.column != column.name for group in analysis.findings.groups)
 
-    def _undecided(self, symptom: Symptom, candidates: Sequence[str]) -> Finding:
+    def _undecided(self, symptom: Symptom, candidates: Sequence[str]) -> TraceResult:
         listed = "; ".join(dict.fromkeys(candidates))
-        return Finding(symptom, doubt=f"More than one change could explain it: {listed}.")
+        return TraceResult(symptom, doubt=f"More than one change could explain it: {listed}.")
 
-    def _told(self, lead: Lead) -> str:
+    def _told(self, lead: Candidate) -> str:
         place = ".".join(filter(None, (self._evidence.name(lead.feed.source), lead.symptom.column)))
         return (
             f"in {place}, {lead.symptom.told}"

@@ -6,20 +6,20 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 
-from ground.catalog.blame.edits import edits
-from ground.catalog.blame.evidence import Evidence
+from ground.catalog.blame.change_points import leaps, shifts
+from ground.catalog.blame.history_loader import HistoryLoader
 from ground.catalog.blame.impact import overtaken
-from ground.catalog.blame.leaps import leaps, shifts
-from ground.catalog.blame.tracing import Finding, Tracer
-from ground.catalog.context import Context
-from ground.catalog.events.runs import recent_runs
-from ground.catalog.metamodel.comparing import column_changes, text_diff
+from ground.catalog.blame.script_edits import edits
+from ground.catalog.blame.tracing import Tracer, TraceResult
+from ground.catalog.core.context import Context
+from ground.catalog.core.operation import operation
+from ground.catalog.integrations.openlineage.runs import recent_runs
+from ground.catalog.lineage.traversal import known_column, walk
+from ground.catalog.metamodel.diff import column_changes, text_diff
 from ground.catalog.metamodel.items import locate
-from ground.catalog.operation import operation
-from ground.catalog.tracing.lineage import known_column, walk
-from ground.model.blame import Suspect, Suspicion
-from ground.model.discrepancy import Group
-from ground.model.findings import group_key
+from ground.model.blame import Suspicion, UpstreamChange
+from ground.model.discrepancy import DiscrepancyGroup
+from ground.model.discrepancy_groups import group_key
 from ground.model.graph import Item, Version
 from ground.model.page import Limit, Page
 
@@ -50,12 +50,12 @@ def why(
     column: str | None = None,
     since: datetime | None = None,
     limit: Limit = 20,
-) -> Page[Suspect]:
+) -> Page[UpstreamChange]:
     """The upstream changes since a time (by default a week ago) that could explain a figure.
 
     Likeliest first. `name` may be a dataset, or a dbt exposure.
     """
-    item, evidence = locate(ctx.store, name), Evidence(ctx.store)
+    item, evidence = locate(ctx.store, name), HistoryLoader(ctx.store)
     if column is not None:
         column = known_column(ctx.store, item, name, column)
     inquiry = _Inquiry(evidence, since or datetime.now(UTC) - DEFAULT_WINDOW)
@@ -70,9 +70,9 @@ def why(
     return Page(_ranked(suspects)[:limit])
 
 
-def _ranked(suspects: list[Suspect]) -> list[Suspect]:
+def _ranked(suspects: list[UpstreamChange]) -> list[UpstreamChange]:
     """The best for each place. A flag that a copy of the data repeats is told once."""
-    best: dict[tuple[str, str | None, str | None], Suspect] = {}
+    best: dict[tuple[str, str | None, str | None], UpstreamChange] = {}
     flagged_in: dict[tuple[str | None, str], str] = {}
     for one in sorted(suspects, key=_likeliest_first):
         is_flag = one.kind in ("discrepancy", "drift")
@@ -82,7 +82,7 @@ def _ranked(suspects: list[Suspect]) -> list[Suspect]:
     return list(best.values())
 
 
-def _likeliest_first(suspect: Suspect) -> tuple[float, float, str, str]:
+def _likeliest_first(suspect: UpstreamChange) -> tuple[float, float, str, str]:
     return -suspect.score, -suspect.time.timestamp(), suspect.name, suspect.column or ""
 
 
@@ -104,13 +104,13 @@ def _inputs(ctx: Context, item: Item) -> list[str]:
 
 
 class _Inquiry:
-    def __init__(self, evidence: Evidence, since: datetime) -> None:
+    def __init__(self, evidence: HistoryLoader, since: datetime) -> None:
         self._evidence, self._since = evidence, since
 
     def has_data(self, id: str) -> bool:
         return self._evidence.analysis(self._evidence.newest(id)) is not None
 
-    def suspects(self, id: str, columns: Columns) -> Iterator[Suspect]:
+    def suspects(self, id: str, columns: Columns) -> Iterator[UpstreamChange]:
         """What has happened to one dataset, and to the making of it."""
         for version in self._recent(id):
             if before := self._evidence.previous(version):
@@ -122,7 +122,7 @@ class _Inquiry:
             yield from self._missed(newest)
         yield from self._failed(id)
 
-    def traced(self, id: str, column: str | None) -> Iterator[Suspect]:
+    def traced(self, id: str, column: str | None) -> Iterator[UpstreamChange]:
         """Where the largest moves of the figure itself lead."""
         evidence = self._evidence
         for rank, (symptom, lasts) in enumerate(leaps(evidence, self._recent(id), column)):
@@ -133,7 +133,7 @@ class _Inquiry:
                 score = (TRACED - rank / 20) * (1 if lasts else MENDED)
                 yield replace(suspect, score=round(score, 3), reason=reason)
 
-    def _found(self, finding: Finding) -> Suspect:
+    def _found(self, finding: TraceResult) -> UpstreamChange:
         end, edit = finding.symptom, finding.edit
         if edit:
             return self._edit(edit.feed.ran, edit.before, edit.line, end.version)
@@ -144,7 +144,9 @@ class _Inquiry:
             kind, end.version, end.column, end.told[:1].upper() + end.told[1:] + "."
         )
 
-    def _edits(self, before: Version, version: Version, columns: Columns) -> Iterator[Suspect]:
+    def _edits(
+        self, before: Version, version: Version, columns: Columns
+    ) -> Iterator[UpstreamChange]:
         feeds = self._evidence.feeds
         for column in columns:
             for edit in edits(self._evidence, column, feeds(before), feeds(version)):
@@ -154,7 +156,7 @@ class _Inquiry:
 
     def _edit(
         self, ran: str | None, before: str | None, line: int | None, made: Version
-    ) -> Suspect:
+    ) -> UpstreamChange:
         evidence = self._evidence
         script = evidence.version(ran or "")
         where = f" at line {line}" if line else ""
@@ -162,7 +164,9 @@ class _Inquiry:
         diff = text_diff(evidence.store, evidence.version(before), script) if before else None
         return replace(self._suspect("edit", script, None, reason), diff=diff)
 
-    def _changes(self, before: Version, version: Version, columns: Columns) -> Iterator[Suspect]:
+    def _changes(
+        self, before: Version, version: Version, columns: Columns
+    ) -> Iterator[UpstreamChange]:
         evidence = self._evidence
         folded = {column and column.casefold() for column in columns}
 
@@ -180,13 +184,13 @@ class _Inquiry:
                 kind: Suspicion = "drift" if group.kind == "drift" else "discrepancy"
                 yield self._suspect(kind, version, group.column, group.reason)
 
-    def _shifts(self, id: str, column: str | None) -> Iterator[Suspect]:
+    def _shifts(self, id: str, column: str | None) -> Iterator[UpstreamChange]:
         for shift, move in shifts(self._evidence, self._recent(id), column):
             told = shift.told.capitalize() + "."
             suspect = self._suspect("shift", shift.version, shift.column, told)
             yield replace(suspect, score=round(suspect.score * min(1, abs(move.size)), 3))
 
-    def _missed(self, made: Version) -> Iterator[Suspect]:
+    def _missed(self, made: Version) -> Iterator[UpstreamChange]:
         """A dataset that has not been made again, though an input has changed."""
         evidence = self._evidence
         for feed in evidence.feeds(made):
@@ -195,7 +199,7 @@ class _Inquiry:
                     reason = f"Has not been made again since {evidence.name(newer.item)} changed."
                     yield replace(self._suspect("missing_run", made, None, reason), time=newer.time)
 
-    def _failed(self, id: str) -> Iterator[Suspect]:
+    def _failed(self, id: str) -> Iterator[UpstreamChange]:
         """The runs that should have written a dataset, and did not finish."""
         runs = recent_runs(self._evidence.store, id)
         mended = False
@@ -205,28 +209,30 @@ class _Inquiry:
                 error = f": {run.error.splitlines()[0]:.200}" if run.error else "."
                 reason = f"Its run for {self._evidence.name(id)} {run.state}{error}"
                 score = PRIORS["failed_run"] * (MENDED if mended else 1)
-                yield Suspect("failed_run", run.job, None, run.id, run.started, reason, score)
+                yield UpstreamChange(
+                    "failed_run", run.job, None, run.id, run.started, reason, score
+                )
 
     def _suspect(
         self, kind: Suspicion, version: Version, column: str | None, reason: str
-    ) -> Suspect:
+    ) -> UpstreamChange:
         # Between changes of one kind, the one nearest the raw data is likelier to be the first.
         score = PRIORS[kind] - 0.05 * bool(self._evidence.feeds(version) and kind != "missing_run")
         name = self._evidence.name(version.item)
-        return Suspect(kind, name, column, version.id, version.time, reason, round(score, 3))
+        return UpstreamChange(kind, name, column, version.id, version.time, reason, round(score, 3))
 
     def _recent(self, id: str) -> list[Version]:
         history = self._evidence.contents(id)
         return list(takewhile(lambda version: version.time >= self._since, history))
 
 
-def _fresh_groups(evidence: Evidence, version: Version) -> list[Group]:
+def _fresh_groups(evidence: HistoryLoader, version: Version) -> list[DiscrepancyGroup]:
     """Its drift, and each group that neither the last version nor half of those before it had."""
     analyses = evidence.analyses([version, *evidence.earlier(version)])
     own, *before = (analysis.findings.groups if analysis else () for analysis in analyses)
     earlier = [set(map(group_key, groups)) for groups in before]
 
-    def is_usual(group: Group) -> bool:
+    def is_usual(group: DiscrepancyGroup) -> bool:
         had = [group_key(group) in keys for keys in earlier]
         return had[0] or 2 * sum(had) >= len(had)
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 from xxhash import xxh3_128_hexdigest
 
-from ground.catalog.ingest.analysis import analyse
+from ground.analysis import analyse
 from ground.catalog.ingest.crawler import Crawler, Found
 from ground.model.codec import encode
 from ground.model.credentials import code_without_secrets, without_secrets
 from ground.model.dataset import Declared
 from ground.model.errors import GroundError, Invalid, LimitExceeded, Unreadable
 from ground.model.names import checked
-from ground.model.observation import Code, Content, Failure, Observation, Reading, Task
+from ground.model.observation import Code, Content, Failure, Observation, Reading, ReadTask
 from ground.model.settings import Settings
 from ground.model.tags import Tags
 
@@ -29,7 +29,7 @@ class Reader:
     crawler: Crawler
     settings: Settings
 
-    def __call__(self, task: Task) -> Reading:
+    def __call__(self, task: ReadTask) -> Reading:
         contents, failed_parts = [], []
         try:
             for result in self._results(task.observation):

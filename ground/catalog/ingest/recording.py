@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from ground.catalog.aliases import regroup
-from ground.catalog.context import Context
-from ground.catalog.entries import (
+from ground.catalog.core.context import Context
+from ground.catalog.core.entries import (
     ANALYSES,
     CODE,
     REWRITTEN,
@@ -18,23 +17,24 @@ from ground.catalog.entries import (
     retire,
     revise,
 )
-from ground.catalog.events.flows import drop_flows
-from ground.catalog.governance.evidence import LABELS, admit
-from ground.catalog.governance.withholding import WITHHELD, withhold
-from ground.catalog.names import ALIASES, GROUPS, NAMES, give_name
-from ground.catalog.operation import operation
-from ground.catalog.quality.findings import drop_findings, keep_analysis
-from ground.catalog.quality.reviews import RULES
-from ground.catalog.records import Space
+from ground.catalog.core.names import ALIASES, GROUPS, NAMES, give_name
+from ground.catalog.core.operation import operation
+from ground.catalog.core.space import Space
+from ground.catalog.core.transaction import Transaction
+from ground.catalog.lineage.job_lineage import drop_job_lineage
+from ground.catalog.lineage.linking import queue_for_linking
+from ground.catalog.lineage.same_as import regroup
+from ground.catalog.privacy.masking_gate import LABELS, mask_content
+from ground.catalog.privacy.quarantine import QUARANTINED, quarantine
+from ground.catalog.quality.recording import drop_discrepancies, keep_analysis
+from ground.catalog.quality.suppressions import RULES
 from ground.catalog.search.indexing import keep_up
-from ground.catalog.tracing.linking import queue_for_linking
-from ground.catalog.transaction import Transaction
 from ground.model import dataset as tag
 from ground.model.errors import Conflict, Invalid
-from ground.model.labels import Seal
+from ground.model.labels import QuarantineKey
 from ground.model.names import JOB, PART, Named, checked, within
-from ground.model.observation import ADDITION, Content, Outcome, Reading, Seen, Task
-from ground.model.project import AUTHOR, COMMIT
+from ground.model.observation import ADDITION, Content, Outcome, Reading, ReadTask, Seen
+from ground.model.projects import AUTHOR, COMMIT
 from ground.model.tags import NO_TAGS
 
 SEEN = Space("seen", Seen)  # by URI
@@ -52,7 +52,7 @@ class Arrival:
     source: str = ""
     modified: datetime | None = None
     written: Mapping[str, Any] = NO_TAGS
-    seal: Seal | None = None
+    seal: QuarantineKey | None = None
     inherited: Mapping[str, str] | None = None
 
 
@@ -77,7 +77,10 @@ def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[s
     if (content.type == "script") != (content.code is not None):
         raise Invalid(f"{arrival.name}: a script comes with its code, and a dataset with none.")
     id = id or tx.create("node", None, content.type).id
-    content, head = admit(tx, id, content, new=new, inherited=arrival.inherited), tx.latest(id)
+    content, head = (
+        mask_content(tx, id, content, new=new, inherited=arrival.inherited),
+        tx.latest(id),
+    )
     tags = {tag.NAME: arrival.name, tag.COMMENT: content.description}
     tags |= {**dict.fromkeys(SOURCE_TAGS), **(content.tags or NO_TAGS), **arrival.written}
     if arrival.uri:
@@ -106,7 +109,7 @@ def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[s
         tx.delete(SKETCHES, id)
     flagged = keep_analysis(tx, version, content.analysis, head)
     if arrival.seal and content.analysis:
-        withhold(tx, arrival.seal, version, head)
+        quarantine(tx, arrival.seal, version, head)
 
     if head is None or head.removed or not is_read(head):
         return id, Outcome(arrival.name, "added", flagged=flagged)
@@ -121,16 +124,16 @@ def record_removal(tx: Transaction, id: str, source: str = "") -> list[Outcome]:
     """Mark an item removed, unless it is already."""
     if (name := retire(tx, id)) is None:
         return []
-    drop_findings(tx, id)
-    tx.delete(WITHHELD, id)
+    drop_discrepancies(tx, id)
+    tx.delete(QUARANTINED, id)
     if tx.item(id).type == JOB:
-        drop_flows(tx, id)
+        drop_job_lineage(tx, id)
     regroup(tx, id)
     queue_for_linking(tx, source, id)
     return [Outcome(name, "removed")]
 
 
-def _prefetch(tx: Transaction, tasks: list[Task]) -> None:
+def _prefetch(tx: Transaction, tasks: list[ReadTask]) -> None:
     """A few trips to the store for all of these, in place of a few for each."""
     uris = [task.observation.uri for task in tasks]
     tx.load_records(SEEN, uris)
@@ -138,7 +141,7 @@ def _prefetch(tx: Transaction, tasks: list[Task]) -> None:
     known = [id for uri in uris if (seen := tx.get(SEEN, uri)) for id in seen.parts.values()]
     tx.load(known)
     tx.load_heads()
-    for space in (NAMES, LABELS, RULES, GROUPS, WITHHELD):
+    for space in (NAMES, LABELS, RULES, GROUPS, QUARANTINED):
         tx.load_records(space, known)
 
 
@@ -187,7 +190,7 @@ def _record_reading(tx: Transaction, reading: Reading) -> list[Outcome]:
     return outcomes + _settle_parts(tx, reading, parts, before.parts if before else {}, adds=adds)
 
 
-def _overtaken(task: Task, before: Seen) -> bool:
+def _overtaken(task: ReadTask, before: Seen) -> bool:
     """Whether a crawl that began before this one has since recorded something newer than it saw."""
     ours, theirs = task.observation.modified, before.modified
     return task.follows < before.crawl < task.crawl and bool(ours and theirs and ours < theirs)
@@ -217,7 +220,7 @@ def _with_earlier_rows(
     tx: Transaction, before: Seen | None, reading: Reading
 ) -> tuple[Content, ...]:
     """What new partitions make with the old, or nothing if the old are not as they were."""
-    from ground.catalog.ingest.appending import appended
+    from ground.catalog.datasets.appending import appended
 
     if before is None or before.stamp != reading.task.observation.since:
         return ()
@@ -231,7 +234,7 @@ def _with_earlier_rows(
         if analysis is None or sketch is None:
             return ()
         contents.append(
-            appended(head.tags[tag.DIGEST], analysis, sketch, admit(tx, head.item, added))
+            appended(head.tags[tag.DIGEST], analysis, sketch, mask_content(tx, head.item, added))
         )
     return tuple(contents)
 
@@ -249,7 +252,7 @@ def _record_history(tx: Transaction, id: str | None, history: list[Arrival]) -> 
     return id, replace(last, state="added") if first.state == "added" else last
 
 
-def _arrival(task: Task, content: Content) -> Arrival:
+def _arrival(task: ReadTask, content: Content) -> Arrival:
     seen = task.observation
     return Arrival(
         content,
@@ -263,7 +266,7 @@ def _arrival(task: Task, content: Content) -> Arrival:
     )
 
 
-def _moved(tx: Transaction, task: Task, contents: tuple[Content, ...]) -> list[str | None]:
+def _moved(tx: Transaction, task: ReadTask, contents: tuple[Content, ...]) -> list[str | None]:
     """The items of a vanished file with just these contents, which is then this file, moved.
 
     A file that has become one partition of this dataset hands on its items in the same way.

@@ -5,28 +5,29 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from ground.catalog.context import Context
-from ground.catalog.datasets import dataset, lookup, script, words
-from ground.catalog.entries import as_time, identify
-from ground.catalog.governance.evidence import has_labels
-from ground.catalog.governance.withholding import has_lineage
-from ground.catalog.ingest.analysis import analyse, analysis_settings, sharing
+from ground.analysis import analyse, with_analysis_settings
+from ground.catalog.core.context import Context
+from ground.catalog.core.entries import as_time, identify
+from ground.catalog.core.names import ALIASES, NAMES
+from ground.catalog.core.operation import Upload, operation
+from ground.catalog.core.settings import analysis_settings
+from ground.catalog.core.transaction import Transaction
+from ground.catalog.datasets.reads import annotation_tags, dataset, lookup, script
+from ground.catalog.ingest.crawl import Crawling
 from ground.catalog.ingest.crawler import crawler_for
-from ground.catalog.ingest.crawling import Crawling
 from ground.catalog.ingest.reading import Reader, declared_content, script_content
 from ground.catalog.ingest.recording import Arrival, record_content
-from ground.catalog.ingest.sources import forget_stamp, settle
-from ground.catalog.names import ALIASES, NAMES
-from ground.catalog.operation import Upload, operation
-from ground.catalog.quality.inspecting import inspect_upload
-from ground.catalog.quality.waiting import source_of
-from ground.catalog.transaction import Transaction
+from ground.catalog.ingest.row_checks import inspect_upload
+from ground.catalog.ingest.sources import forget_fingerprint, settle
+from ground.catalog.privacy.masking_gate import has_labels
+from ground.catalog.privacy.quarantine import has_lineage
+from ground.catalog.quality.queues import source_of
 from ground.model.dataset import DIALECT, INPUTS, OUTPUTS, Dataset, Declared, Script
 from ground.model.errors import Invalid, Unreadable
-from ground.model.flow import Language
-from ground.model.labels import Seal
+from ground.model.labels import QuarantineKey
 from ground.model.names import canonical_uri, checked, language_of
 from ground.model.observation import Code, Content, Failure, Observation
+from ground.model.script_lineage import Language
 from ground.model.tags import GivenTags, Tags
 
 Names = Sequence[str | os.PathLike[str]]
@@ -93,16 +94,18 @@ def register_content(
     What a crawl has named already keeps that name, and answers to this one too.
     """
     store = ctx.unrestricted().store
-    seal = Seal.new() if has_labels(store) and has_lineage(store) else None
+    seal = QuarantineKey.new() if has_labels(store) and has_lineage(store) else None
 
     def plan(tx: Transaction) -> str:
         id = identify(tx, content.type, checked(name), uri and checked(uri, "uri"))
         named = tx.get(NAMES, id) if id else None
         if named:
-            forget_stamp(tx, named.id)
+            forget_fingerprint(tx, named.id)
             tx.put(ALIASES, name, named.id)
         own_name = named.name if named else name
-        arrival = Arrival(content, own_name, uri, "", as_time(modified), words(tags=written), seal)
+        arrival = Arrival(
+            content, own_name, uri, "", as_time(modified), annotation_tags(tags=written), seal
+        )
         return record_content(tx, id, arrival)[0]
 
     id = ctx.write(plan)
@@ -144,7 +147,7 @@ class Registering(Crawling):
         """
         given = tags and Tags.parse(tags)
         written = _written(description, owner, given, _names(inputs), _names(outputs), dialect)
-        settings = sharing(self.connection.settings, self.analysis_settings())
+        settings = with_analysis_settings(self.connection.settings, self.analysis_settings())
         if not isinstance(source, str | os.PathLike):
             from ground.tables import open_table
 
@@ -202,4 +205,4 @@ def _written(
         sql_lineage("", dialect)  # refuses one that it does not know
     declared = {INPUTS: inputs, OUTPUTS: outputs, DIALECT: dialect}
     given = {key: value for key, value in declared.items() if value is not None}
-    return Tags.parse(words(description, owner, tags) | given)
+    return Tags.parse(annotation_tags(description, owner, tags) | given)

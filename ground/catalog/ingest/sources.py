@@ -3,25 +3,25 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from ground.catalog.context import Context
-from ground.catalog.events.pairing import pair_crawl
-from ground.catalog.governance.evidence import has_labels
-from ground.catalog.governance.spreading import spread_labels
-from ground.catalog.governance.withholding import WITHHELD, has_lineage, release
-from ground.catalog.ingest.analysis import analysis_settings
+from ground.catalog.core.context import Context
+from ground.catalog.core.names import resolve
+from ground.catalog.core.operation import operation
+from ground.catalog.core.settings import analysis_settings
+from ground.catalog.core.space import Space
+from ground.catalog.core.transaction import Transaction
 from ground.catalog.ingest.recording import SEEN, record_removal
-from ground.catalog.names import resolve
-from ground.catalog.operation import operation
-from ground.catalog.quality.findings import after_crawl
-from ground.catalog.records import Space
-from ground.catalog.relations.links import link_related
+from ground.catalog.lineage.label_propagation import propagate_labels
+from ground.catalog.lineage.linking import link_scripts
+from ground.catalog.lineage.run_matching import pair_crawl
+from ground.catalog.privacy.masking_gate import has_labels
+from ground.catalog.privacy.quarantine import QUARANTINED, has_lineage, release
+from ground.catalog.quality.recording import run_deferred_checks
+from ground.catalog.related.links import link_related
 from ground.catalog.search.indexing import catch_up
-from ground.catalog.tracing.linking import link_scripts
-from ground.catalog.transaction import Transaction
 from ground.model.dataset import URI
 from ground.model.errors import Conflict, NotFound
 from ground.model.names import PART, canonical_uri, checked, within
-from ground.model.observation import Crawl, Seen, Source
+from ground.model.observation import CrawlState, Seen, Source
 from ground.model.page import Page
 from ground.storage.ports import IndexDown
 
@@ -39,7 +39,7 @@ def sources(ctx: Context) -> Page[Source]:
 
 
 @operation("POST /crawls", "writer", status=201)
-def begin_crawl(ctx: Context, uri: str, name: str | None = None) -> Crawl:
+def begin_crawl(ctx: Context, uri: str, name: str | None = None) -> CrawlState:
     """Take a number for a crawl of a URI, and learn what was there last time.
 
     The catalog opens nothing: the caller lists and reads, and sends readings.
@@ -54,16 +54,16 @@ def begin_crawl(ctx: Context, uri: str, name: str | None = None) -> Crawl:
         return number
 
     number = ctx.upkeep(plan)
-    spread_labels(ctx)  # along what events have reported since the last crawl
+    propagate_labels(ctx)  # along what events have reported since the last crawl
     store = ctx.unrestricted().store
-    withheld = {id for id, _ in WITHHELD.scan(store)}  # by a crawl that may never end
+    withheld = {id for id, _ in QUARANTINED.scan(store)}  # by a crawl that may never end
     known = {
         at: seen if withheld.isdisjoint(seen.parts.values()) else replace(seen, stamp="")
         for at, seen in SEEN.scan(ctx.store, uri)
         if seen.parts and within(at, uri)
     }
     spreads = bool(withheld) or has_lineage(store)
-    return Crawl(source, number, known, analysis_settings(ctx), spreads, has_labels(store))
+    return CrawlState(source, number, known, analysis_settings(ctx), spreads, has_labels(store))
 
 
 @operation("GET /crawls/last", "writer")
@@ -132,13 +132,13 @@ def settle(ctx: Context, source: str, key: str | None = None) -> None:
     ctx = ctx.unrestricted()
     pair_crawl(ctx, source)
     link_scripts(ctx, source)
-    spread_labels(ctx)
+    propagate_labels(ctx)
     if key:
         release(ctx, key)
     with suppress(IndexDown):
         catch_up(ctx.store, ctx.index)
         link_related(ctx)
-        after_crawl(ctx, source)
+        run_deferred_checks(ctx, source)
 
 
 def _source_of(known: dict[str, Source], uri: str, name: str | None) -> Source:
@@ -176,11 +176,11 @@ def _remove_one(tx: Transaction, name: str) -> list[str]:
         id = resolve(tx.store, name).id
     except NotFound:
         raise NotFound(f'No source, dataset or script is named "{name}".') from None
-    forget_stamp(tx, id)
+    forget_fingerprint(tx, id)
     return [outcome.name for outcome in record_removal(tx, id)]
 
 
-def forget_stamp(tx: Transaction, id: str) -> None:
+def forget_fingerprint(tx: Transaction, id: str) -> None:
     """Make the next crawl read an item's file, even if it looks unchanged."""
     head = tx.latest(id)
     uri = head.tags.get(URI, "") if head else ""

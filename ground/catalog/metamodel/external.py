@@ -7,9 +7,9 @@ from urllib.parse import unquote, urlencode
 
 from xxhash import xxh3_128
 
-from ground.catalog.context import Context
-from ground.catalog.entries import revise
-from ground.catalog.transaction import Transaction
+from ground.catalog.core.context import Context
+from ground.catalog.core.entries import revise
+from ground.catalog.core.transaction import Transaction
 from ground.model.access import Caller
 from ground.model.errors import Unavailable
 from ground.model.graph import Item, Reference

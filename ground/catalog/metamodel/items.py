@@ -5,10 +5,10 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 
-from ground.catalog.context import Context
+from ground.catalog.core.context import Context
+from ground.catalog.core.names import resolve
+from ground.catalog.core.operation import operation
 from ground.catalog.metamodel.external import observed
-from ground.catalog.names import resolve
-from ground.catalog.operation import operation
 from ground.model.errors import Invalid, NotFound
 from ground.model.graph import End, Item, Kind, Version, heads_of
 from ground.model.page import Limit, Page, paged

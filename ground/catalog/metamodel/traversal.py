@@ -6,9 +6,9 @@ from datetime import datetime
 from itertools import count
 from typing import Literal
 
-from ground.catalog.context import Context
+from ground.catalog.core.context import Context
+from ground.catalog.core.operation import operation
 from ground.catalog.metamodel.items import edges_at, locate, version_at
-from ground.catalog.operation import operation
 from ground.model.graph import End, Item, Kind, Span, Version
 from ground.model.page import Depth, Limit, Page, window
 from ground.storage.ports import GraphStore

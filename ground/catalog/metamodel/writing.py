@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from ground.catalog.context import Context
-from ground.catalog.metamodel.drafting import draft_item, draft_version, find_item
+from ground.catalog.core.context import Context
+from ground.catalog.core.operation import operation
+from ground.catalog.core.transaction import Transaction
+from ground.catalog.metamodel.drafts import draft_item, draft_version, find_item
 from ground.catalog.metamodel.items import version
-from ground.catalog.operation import operation
-from ground.catalog.transaction import Transaction
 from ground.model.errors import GroundError, Invalid, LimitExceeded
 from ground.model.graph import Item, Kind, Reference, Version
 from ground.model.tags import GivenTags, Tags

@@ -7,20 +7,20 @@ from itertools import islice
 
 from xxhash import xxh3_64_hexdigest
 
-from ground.catalog.context import Context
-from ground.catalog.entries import ANALYSES
+from ground.catalog.core.context import Context
+from ground.catalog.core.entries import ANALYSES
+from ground.catalog.core.names import BY_NAME, resolve
+from ground.catalog.core.operation import operation
 from ground.catalog.metamodel.items import version_at
-from ground.catalog.names import BY_NAME, resolve
-from ground.catalog.operation import operation
-from ground.catalog.quality.novelty import is_new, since
-from ground.catalog.quality.reviews import FLAGGED, RULES, unaccepted, urgency
-from ground.catalog.quality.waiting import source_of
-from ground.model.browsing import Trouble
+from ground.catalog.quality.new_or_standing import is_new, since
+from ground.catalog.quality.queues import source_of
+from ground.catalog.quality.suppressions import FLAGGED, RULES, unaccepted, urgency
+from ground.model.browsing import FlaggedDataset
 from ground.model.codec import encode
-from ground.model.dataset import NAME, Flag, content_version
-from ground.model.discrepancy import Discrepancy, Findings
+from ground.model.dataset import NAME, DatasetDiscrepancy, content_version
+from ground.model.discrepancy import AuditSummary, Discrepancy
+from ground.model.discrepancy_groups import group_key, group_of, severity
 from ground.model.errors import NotFound
-from ground.model.findings import group_key, group_of, severity
 from ground.model.graph import Version
 from ground.model.page import Few, Limit, Page, window
 from ground.storage.ports import GraphStore
@@ -37,7 +37,7 @@ def discrepancies(
     as_of: datetime | None = None,
     limit: Limit | None = None,
     cursor: str | None = None,
-) -> Page[Flag]:
+) -> Page[DatasetDiscrepancy]:
     """What looks wrong in one dataset, or in all of them: examples of each cause, worst first."""
     if name is not None:
         named = resolve(ctx.store, name, "dataset")
@@ -50,39 +50,41 @@ def discrepancies(
         else:
             ids = [named.id for _, named in BY_NAME.scan(ctx.store, "dataset/")]
         versions = [v for v in ctx.store.latest(ids, ctx.at(as_of)).values() if not v.removed]
-    flags = [flag for some in flags_by_item(ctx.store, versions).values() for flag in some]
+    flags = [flag for some in discrepancies_by_item(ctx.store, versions).values() for flag in some]
     flags.sort(key=lambda flag: (-severity(flag.confidence, flag.count), flag.dataset))
     return window(flags, limit, cursor)
 
 
 @operation("GET /discrepancies/{discrepancy_id}")
-def discrepancy(ctx: Context, discrepancy_id: str) -> Flag:
+def discrepancy(ctx: Context, discrepancy_id: str) -> DatasetDiscrepancy:
     """One discrepancy, of any version, whether or not it has been accepted."""
-    return find_flag(ctx.store, discrepancy_id)[1]
+    return find_discrepancy(ctx.store, discrepancy_id)[1]
 
 
 @operation("GET /attention")
-def attention(ctx: Context, limit: Few = 10, source: str | None = None) -> Page[Trouble]:
+def attention(ctx: Context, limit: Few = 10, source: str | None = None) -> Page[FlaggedDataset]:
     """The datasets that look wrong: first those with new discrepancies, then the most certain."""
     ranked = sorted(FLAGGED.scan(ctx.store), key=lambda pair: -pair[1])
     heads = (head for id, _ in ranked for head in ctx.store.latest([id]).values())
     chosen = (head for head in heads if source in (None, source_of(head.tags[NAME])))
-    flagged = filter(None, (flags_of(ctx.store, head) for head in chosen))
+    flagged = filter(None, (discrepancies_of(ctx.store, head) for head in chosen))
     return Page(map(_trouble, islice(flagged, limit)))
 
 
-def _trouble(flags: list[Flag]) -> Trouble:
+def _trouble(flags: list[DatasetDiscrepancy]) -> FlaggedDataset:
     worst = max(flags, key=lambda flag: urgency(flag.new, flag.confidence))
     counts = {group_key(flag): flag.count for flag in flags}
-    return Trouble(worst.dataset, sum(counts.values()), worst)
+    return FlaggedDataset(worst.dataset, sum(counts.values()), worst)
 
 
-def flags_of(store: GraphStore, version: Version) -> list[Flag]:
+def discrepancies_of(store: GraphStore, version: Version) -> list[DatasetDiscrepancy]:
     """The discrepancies that are kept for a version of a dataset, less those accepted."""
-    return flags_by_item(store, [version])[version.item]
+    return discrepancies_by_item(store, [version])[version.item]
 
 
-def flags_by_item(store: GraphStore, versions: Iterable[Version]) -> dict[str, list[Flag]]:
+def discrepancies_by_item(
+    store: GraphStore, versions: Iterable[Version]
+) -> dict[str, list[DatasetDiscrepancy]]:
     """`flags_of` one version each of many datasets, in few reads."""
     flags, waiting = {}, iter(versions)
     while batch := list(islice(waiting, BATCH)):
@@ -90,13 +92,13 @@ def flags_by_item(store: GraphStore, versions: Iterable[Version]) -> dict[str, l
         rules = RULES.many(store, [version.item for version in batch])
         for version in batch:
             content = content_version(version)
-            found = analyses[content].findings if content in analyses else Findings()
+            found = analyses[content].findings if content in analyses else AuditSummary()
             shown = unaccepted(found, rules.get(version.item), content)
             flags[version.item] = _flags(version, shown)
     return flags
 
 
-def find_flag(store: GraphStore, id: str) -> tuple[Version, Flag]:
+def find_discrepancy(store: GraphStore, id: str) -> tuple[Version, DatasetDiscrepancy]:
     """A discrepancy, accepted or not, and the version that it is in. Raises NotFound."""
     if version := version_of(store, id):
         analysis = ANALYSES.get(store, content_version(version))
@@ -112,13 +114,13 @@ def version_of(store: GraphStore, id: str) -> Version | None:
     return store.versions([version]).get(version)
 
 
-def _flags(version: Version, findings: Findings) -> list[Flag]:
+def _flags(version: Version, findings: AuditSummary) -> list[DatasetDiscrepancy]:
     content = content_version(version)
     groups = {group_key(group): group for group in findings.groups}
 
-    def flag(found: Discrepancy) -> Flag:
+    def flag(found: Discrepancy) -> DatasetDiscrepancy:
         group = groups.get(group_key(found)) or group_of(found)
-        return Flag(
+        return DatasetDiscrepancy(
             **{name: getattr(found, name) for name in _FIELDS},
             id=f"{content}-{_place(found)}",
             dataset=version.tags[NAME],

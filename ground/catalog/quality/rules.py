@@ -4,18 +4,18 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from ground.catalog.context import Context
-from ground.catalog.entries import ANALYSES
-from ground.catalog.names import resolve
-from ground.catalog.operation import operation
-from ground.catalog.quality.discrepancies import find_flag, version_of
-from ground.catalog.quality.novelty import EVENTS
-from ground.catalog.quality.reviews import RULES, mark
-from ground.catalog.transaction import Transaction
+from ground.catalog.core.context import Context
+from ground.catalog.core.entries import ANALYSES
+from ground.catalog.core.names import resolve
+from ground.catalog.core.operation import operation
+from ground.catalog.core.transaction import Transaction
+from ground.catalog.quality.discrepancies import find_discrepancy, version_of
+from ground.catalog.quality.new_or_standing import EVENTS
+from ground.catalog.quality.suppressions import RULES, mark
 from ground.model.dataset import content_version
 from ground.model.discrepancy import ColumnStructure
 from ground.model.errors import Invalid, LimitExceeded, NotFound
-from ground.model.review import Acceptance, Expectation, Rules
+from ground.model.quality_rules import Acceptance, Expectation, Rules
 
 MAX_PATTERN = 10_000
 
@@ -32,7 +32,7 @@ def accept(ctx: Context, id: str, group: bool = False) -> Rules:
 
     Accepting drift or lateness makes that one change normal, and leaves the check on.
     """
-    version, flag = find_flag(ctx.store, id)
+    version, flag = find_discrepancy(ctx.store, id)
     once = flag.kind in EVENTS and not group
     acceptance = Acceptance(
         id=id,
@@ -116,7 +116,7 @@ def _expectation(structure: ColumnStructure) -> Expectation:
 
 
 def _checked(regex: str) -> Expectation:
-    from ground.tables.patterns import compiled
+    from ground.tables.regex import compiled
 
     if len(regex) > MAX_PATTERN:
         raise LimitExceeded(f"A regex may have at most {MAX_PATTERN:,} characters.")

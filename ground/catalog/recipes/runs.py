@@ -3,27 +3,27 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from ground.catalog.context import Context
-from ground.catalog.entries import CODE
-from ground.catalog.governance.spreading import carries
+from ground.catalog.core.context import Context
+from ground.catalog.core.entries import CODE
+from ground.catalog.core.names import resolve
+from ground.catalog.core.operation import operation
+from ground.catalog.core.space import Space
+from ground.catalog.core.transaction import Transaction
+from ground.catalog.lineage.edges import VersionRef, drop_edge, put_edge
+from ground.catalog.lineage.label_propagation import carries
 from ground.catalog.metamodel.items import version_at
-from ground.catalog.names import resolve
-from ground.catalog.operation import operation
-from ground.catalog.records import Space
-from ground.catalog.tracing.edges import Pick, drop_edge, put_edge
-from ground.catalog.transaction import Transaction
 from ground.model.credentials import code_without_secrets
 from ground.model.dataset import Dataset, content_version
 from ground.model.errors import NotFound
-from ground.model.flow import STAR
 from ground.model.lineage import Link, Place, Role
 from ground.model.recipe import RecipeRun, RecordedRun, StepLineage
+from ground.model.script_lineage import STAR
 
 LONGEST_EXPRESSION = 500
 
 
 @dataclass(frozen=True, slots=True)
-class Use:
+class RecipeUse:
     """That somebody ran a recipe on a table with these columns."""
 
     recipe: str
@@ -32,9 +32,9 @@ class Use:
     author: str
 
 
-RUNS = Space("recipe_runs", RecordedRun)  # by the version in which the output's data arrived
-USES = Space("recipe_uses", Use)  # by recipe and source
-MADE_BY = Space("recipe_edges", str)  # by output: the edge of its last run
+RECIPE_RUNS = Space("recipe_runs", RecordedRun)  # by the version in which the output's data arrived
+RECIPE_USES = Space("recipe_uses", RecipeUse)  # by recipe and source
+RECIPE_EDGES = Space("recipe_edges", str)  # by output: the edge of its last run
 
 
 @operation("POST /recipe-runs", "writer", status=201, body="run")
@@ -59,14 +59,16 @@ def record_recipe_run(ctx: Context, run: RecordedRun) -> RecordedRun:
     links = list(_links(run, lines_of(code.text)))
 
     def plan(tx: Transaction) -> None:
-        source, output, via = (Pick(p.id, p.version) for p in (run.source, run.output, run.recipe))
+        source, output, via = (
+            VersionRef(p.id, p.version) for p in (run.source, run.output, run.recipe)
+        )
         edge = put_edge(tx, source, output, via, "observed", links, fed=True)
-        if (earlier := tx.get(MADE_BY, output.id)) and earlier != edge:
+        if (earlier := tx.get(RECIPE_EDGES, output.id)) and earlier != edge:
             drop_edge(tx, earlier)
-        tx.put(MADE_BY, output.id, edge)
-        tx.put(RUNS, output.version or "", run)
-        use = Use(via.id, source.id, run.source_columns, ctx.caller.name)
-        tx.put(USES, f"{via.id}\n{source.id}", use)
+        tx.put(RECIPE_EDGES, output.id, edge)
+        tx.put(RECIPE_RUNS, output.version or "", run)
+        use = RecipeUse(via.id, source.id, run.source_columns, ctx.caller.name)
+        tx.put(RECIPE_USES, f"{via.id}\n{source.id}", use)
 
     ctx.write(plan)
     return run
@@ -77,7 +79,7 @@ def recipe_run(ctx: Context, name: str, version: str | None = None) -> RecordedR
     """The run of a recipe that made a dataset, step by step."""
     named = resolve(ctx.store, name, "dataset")
     made = content_version(version_at(ctx, named.id, named.name, None, version))
-    if (run := RUNS.get(ctx.store, made)) is None:
+    if (run := RECIPE_RUNS.get(ctx.store, made)) is None:
         raise NotFound(f"No recipe is known to have made this version of {named.name}.")
     return run
 

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from ground.catalog.context import Context
-from ground.catalog.datasets import script
+from ground.catalog.core.context import Context
+from ground.catalog.core.operation import operation
+from ground.catalog.datasets.reads import script
 from ground.catalog.ingest.registering import register_script
-from ground.catalog.operation import operation
 from ground.model.credentials import NO_ADDRESS, NO_CARD, code_without_secrets
 from ground.model.dataset import Script
 from ground.model.errors import Invalid

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from ground.catalog.context import Context
-from ground.catalog.datasets import dataset, script
-from ground.catalog.names import names_of
-from ground.catalog.operation import operation
+from ground.catalog.core.context import Context
+from ground.catalog.core.names import names_of
+from ground.catalog.core.operation import operation
+from ground.catalog.datasets.reads import dataset, script
 from ground.catalog.quality.discrepancies import discrepancies
-from ground.catalog.recipes.runs import USES, Use
+from ground.catalog.recipes.runs import RECIPE_USES, RecipeUse
 from ground.catalog.recipes.saving import steps_of
 from ground.model.dataset import Dataset, Script
 from ground.model.errors import Invalid
@@ -32,12 +32,12 @@ def suggestions(ctx: Context, name: str) -> Page[Suggestion]:
 def _run_by_others(ctx: Context, table: Dataset) -> Iterator[Suggestion]:
     columns = {column.name for column in table.columns}
 
-    def likeness(use: Use) -> float:
+    def likeness(use: RecipeUse) -> float:
         return len(columns.intersection(use.columns)) / max(len(columns.union(use.columns)), 1)
 
-    alike = [use for _, use in USES.scan(ctx.store) if likeness(use) >= ALIKE]
+    alike = [use for _, use in RECIPE_USES.scan(ctx.store) if likeness(use) >= ALIKE]
     names = names_of(ctx.store, {id for use in alike for id in (use.recipe, use.source)})
-    closest: dict[str, Use] = {}
+    closest: dict[str, RecipeUse] = {}
     for use in sorted(alike, key=lambda u: (-likeness(u), names[u.recipe], names[u.source])):
         closest.setdefault(use.recipe, use)
     for use in list(closest.values())[:MOST_RECIPES]:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from ground.catalog.context import Context
-from ground.catalog.operation import operation
+from ground.catalog.core.context import Context
+from ground.catalog.core.operation import operation
 from ground.catalog.search.indexing import SOURCE, source_of
 from ground.catalog.search.ranking import best_matches, scope_of, shown
 from ground.model.browsing import Facet, Faceted, FacetField

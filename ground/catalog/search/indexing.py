@@ -4,10 +4,9 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from ground.catalog.context import Context
-from ground.catalog.entries import SKETCHES, TYPES, USES
-from ground.catalog.operation import operation
-from ground.catalog.search.terms import comparable, joined, words
+from ground.catalog.core.context import Context
+from ground.catalog.core.entries import SKETCHES, TYPES, USAGE_TOTALS
+from ground.catalog.core.operation import operation
 from ground.model.dataset import (
     COLUMN_COMMENTS,
     COLUMNS,
@@ -21,7 +20,8 @@ from ground.model.dataset import (
 )
 from ground.model.graph import Commit, Item, Version
 from ground.model.names import stem
-from ground.model.search import Document, Hit
+from ground.model.search import Hit, IndexDocument
+from ground.model.search_terms import comparable, joined, words
 from ground.model.sketch import TableSketch
 from ground.model.words import header_words, own_name
 from ground.storage.ports import GraphStore, Index, IndexDown
@@ -83,7 +83,7 @@ def reindex(ctx: Context) -> int:
     return sum(1 for _ in catch_up(ctx.store, ctx.index).indexed())
 
 
-def documents(store: GraphStore, ids: Collection[str]) -> dict[str, Document]:
+def documents(store: GraphStore, ids: Collection[str]) -> dict[str, IndexDocument]:
     """The documents of those items that should have one."""
     return _documents(store, _indexable(store, ids))
 
@@ -92,10 +92,10 @@ def _indexable(store: GraphStore, ids: Collection[str]) -> dict[str, Item]:
     return {id: item for id, item in store.items(ids).items() if not item.is_own}
 
 
-def _documents(store: GraphStore, items: dict[str, Item]) -> dict[str, Document]:
+def _documents(store: GraphStore, items: dict[str, Item]) -> dict[str, IndexDocument]:
     versions = store.latest(items)
     datasets = [id for id, item in items.items() if item.type == "dataset"]
-    sketches, uses = SKETCHES.many(store, datasets), USES.many(store, datasets)
+    sketches, uses = SKETCHES.many(store, datasets), USAGE_TOTALS.many(store, datasets)
     return {
         id: _document(items[id], version, sketches.get(id), uses.get(id, 0))
         for id, version in versions.items()
@@ -118,7 +118,7 @@ def _batches(commits: list[Commit]) -> Iterator[tuple[list[str], int]]:
             ids = {}
 
 
-def _document(item: Item, version: Version, sketch: TableSketch | None, uses: int) -> Document:
+def _document(item: Item, version: Version, sketch: TableSketch | None, uses: int) -> IndexDocument:
     hit = _hit(item, version)
     tags = [
         (key, element if element is None else comparable(element))
@@ -134,7 +134,7 @@ def _document(item: Item, version: Version, sketch: TableSketch | None, uses: in
     name, last, own = hit.name, hit.name.rpartition("/")[2], own_name(hit.name)
     titles = _joined([name, stem(name), last, stem(last), own, own.rpartition(".")[2]])
     singular = header_words(own)  # so that "store" finds stores.csv by its name
-    return Document(
+    return IndexDocument(
         hit,
         version.id,
         terms={

@@ -8,12 +8,11 @@ from datetime import datetime
 from functools import cache, lru_cache
 from typing import Any, cast
 
-from ground.catalog.context import Context
+from ground.catalog.core.context import Context
+from ground.catalog.core.operation import operation
+from ground.catalog.lineage.traversal import reachable
 from ground.catalog.metamodel.items import locate
-from ground.catalog.operation import operation
 from ground.catalog.search.indexing import searchable
-from ground.catalog.search.terms import comparable, joined, words
-from ground.catalog.tracing.lineage import reachable
 from ground.model.errors import Invalid, LimitExceeded
 from ground.model.lineage import Direction
 from ground.model.page import Limit, Page, position, window
@@ -24,16 +23,17 @@ from ground.model.search import (
     Comparison,
     Condition,
     Hit,
-    Query,
-    Term,
+    IndexQuery,
+    QueryTerm,
 )
+from ground.model.search_terms import comparable, joined, words
 from ground.model.times import in_utc
 from ground.storage.ports import Index
 
 MAX_WORDS = 32
 MAX_TEXT = 4000
 
-Question = tuple[Term, ...]
+Question = tuple[QueryTerm, ...]
 Match = tuple[Hit, Question]  # with the question that found it
 
 _CONDITION = re.compile(r"([^<>=]+?)\s*(?:(<=|>=|=|<|>)\s*(.*))?", re.DOTALL)
@@ -63,14 +63,14 @@ def search(
     return Page(map(shown, page), page.next)
 
 
-def scope_of(tags: Sequence[str], kind: str | None) -> Query:
+def scope_of(tags: Sequence[str], kind: str | None) -> IndexQuery:
     """A query with no terms yet. Raises Invalid or LimitExceeded."""
     if len(tags) > MAX_WORDS:
         raise LimitExceeded(f"A search may have at most {MAX_WORDS} tags.")
-    return Query(conditions=tuple(map(_condition, tags)), kind=kind)
+    return IndexQuery(conditions=tuple(map(_condition, tags)), kind=kind)
 
 
-def best_matches(ctx: Context, text: str, scope: Query, count: int) -> list[Match]:
+def best_matches(ctx: Context, text: str, scope: IndexQuery, count: int) -> list[Match]:
     """The first `count` in a scope, best first. Raises LimitExceeded for a long text."""
     if len(text) > MAX_TEXT or len(words(text)) > MAX_WORDS:
         raise LimitExceeded(
@@ -117,11 +117,11 @@ def _as_typed(text: str) -> Iterator[Question]:
     if not asked:
         yield ()
         return
-    yield (Term("title", joined(text)),)
-    yield (Term("column", joined(text)),)
+    yield (QueryTerm("title", joined(text)),)
+    yield (QueryTerm("column", joined(text)),)
     for prefix in (False, True):
         for field in WORD_FIELDS:
-            yield tuple(Term(field, word, prefix) for word in asked)
+            yield tuple(QueryTerm(field, word, prefix) for word in asked)
 
 
 def _with_slips(index: Index, text: str) -> Iterator[Question]:
@@ -129,13 +129,13 @@ def _with_slips(index: Index, text: str) -> Iterator[Question]:
     asked = words(text)
     edits = {word: _slips(word) for word in asked if not _known(index, word)}
     if any(edits.values()):
-        yield (Term("title", joined(text), edits=_slips(joined(text))),)
+        yield (QueryTerm("title", joined(text), edits=_slips(joined(text))),)
         for field in WORD_FIELDS:
-            yield tuple(Term(field, w, w not in edits, edits.get(w, 0)) for w in asked)
+            yield tuple(QueryTerm(field, w, w not in edits, edits.get(w, 0)) for w in asked)
 
 
 def _known(index: Index, word: str) -> bool:
-    return bool(index.search(Query((Term("words", word, prefix=True),)), 1))
+    return bool(index.search(IndexQuery((QueryTerm("words", word, prefix=True),)), 1))
 
 
 def _slips(word: str) -> int:
@@ -151,7 +151,7 @@ def _terms_in(column: str, terms: Question) -> int:
     return sum(any(_fits(term, word) for word in spellings) for term in terms)
 
 
-def _fits(term: Term, word: str) -> bool:
+def _fits(term: QueryTerm, word: str) -> bool:
     if not term.edits:
         return word.startswith(term.text) if term.prefix else word == term.text
     from rapidfuzz.distance import OSA

@@ -1,6 +1,6 @@
 """A catalog that can only search."""
 
-from ground.catalog.operation import Operations
+from ground.catalog.core.operation import Operations
 from ground.catalog.search import ranking
 
 

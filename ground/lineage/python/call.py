@@ -5,21 +5,21 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from ground.lineage.ledger import Ledger
+from ground.lineage.collector import LineageCollector
 from ground.lineage.python.values import Value, Variables
 from ground.lineage.relation import Sources
-from ground.lineage.sql.session import Session
-from ground.model.flow import Step
+from ground.lineage.sql.session import SqlSession
+from ground.model.script_lineage import ExpressionStep
 
 Beside = Callable[[Sequence[str]], Mapping[str, str]]
 """From paths, as seen from a script's folder, to the text of each script that is there."""
 
 
-class Script(Protocol):
+class ScriptState(Protocol):
     """What a model may ask of the walk that called it."""
 
-    ledger: Ledger
-    session: Session
+    ledger: LineageCollector
+    session: SqlSession
     dialect: str | None
     beside: Beside
     variables: Variables
@@ -30,8 +30,8 @@ class Script(Protocol):
 
 
 @dataclass(frozen=True)
-class Call:
-    script: Script
+class PythonCall:
+    script: ScriptState
     node: ast.expr
     receiver: Value  # what is before the dot; for a plain function, its module
     name: str
@@ -58,7 +58,7 @@ class Call:
         callee = self.node.func if isinstance(self.node, ast.Call) else self.node
         return callee.end_lineno or callee.lineno
 
-    def step(self, keyword: str | None = None) -> Step:
+    def step(self, keyword: str | None = None) -> ExpressionStep:
         """This call without the chain before it, or the one keyword argument."""
         if not isinstance(self.node, ast.Call):
             return step_of(self.node)
@@ -66,11 +66,11 @@ class Call:
             if keyword and given.arg == keyword:
                 return step_of(given.value)
         alone = ast.Call(ast.Name(self.name), self.node.args, self.node.keywords)
-        return Step(ast.unparse(alone), self.line, self.node.end_lineno or self.line)
+        return ExpressionStep(ast.unparse(alone), self.line, self.node.end_lineno or self.line)
 
     def report(self, problem: str) -> None:
         self.script.ledger.report(self.line, problem)
 
 
-def step_of(node: ast.expr | ast.stmt) -> Step:
-    return Step(ast.unparse(node), node.lineno, node.end_lineno or node.lineno)
+def step_of(node: ast.expr | ast.stmt) -> ExpressionStep:
+    return ExpressionStep(ast.unparse(node), node.lineno, node.end_lineno or node.lineno)

@@ -4,11 +4,11 @@ import ast
 from collections.abc import Iterable
 from dataclasses import replace
 
-from ground.lineage.python.call import Call, Script, step_of
+from ground.lineage.python.call import PythonCall, ScriptState, step_of
 from ground.lineage.python.values import (
-    Column,
+    ColumnValue,
     Frame,
-    Function,
+    FunctionValue,
     Value,
     data_in,
     either,
@@ -20,15 +20,15 @@ from ground.lineage.python.values import (
 from ground.lineage.relation import (
     AMBIGUOUS,
     ROWS,
-    Field,
     Origin,
     Relation,
+    RelationColumn,
     Sources,
     Trail,
     extend,
     merge,
 )
-from ground.model.flow import STAR, Step
+from ground.model.script_lineage import STAR, ExpressionStep
 
 # The table of an expression such as `pl.col("a")`, until a dataframe's method takes it.
 UNBOUND = ""
@@ -48,10 +48,10 @@ OF_MANY_COLUMNS = {
 }
 
 
-def changed(sources: Sources, step: Step, aggregates: bool = False) -> Sources:
+def changed(sources: Sources, step: ExpressionStep, aggregates: bool = False) -> Sources:
     """Add a step to each trail, in place of any that are only parts of the same expression."""
 
-    def is_part(earlier: Step) -> bool:
+    def is_part(earlier: ExpressionStep) -> bool:
         return step.line <= earlier.line <= step.end_line and earlier.expression in step.expression
 
     return {
@@ -65,18 +65,18 @@ def changed(sources: Sources, step: Step, aggregates: bool = False) -> Sources:
 def computed(operands: Iterable[Value], node: ast.expr, aggregates: bool = False) -> Value:
     """The result of any operator or function. It is a column if it was given one."""
     data = data_in(operands)
-    columns = [part for part in data if isinstance(part, Column)]
+    columns = [part for part in data if isinstance(part, ColumnValue)]
     if not columns:
         return opaque(data)
     sources = changed(sources_of(data), step_of(node), aggregates)
-    return Column(columns[0].name, sources, opaque(data).rows)
+    return ColumnValue(columns[0].name, sources, opaque(data).rows)
 
 
-def unbound(name: str) -> Column:
-    return Column(name, {Origin(UNBOUND, name): Trail()})
+def unbound(name: str) -> ColumnValue:
+    return ColumnValue(name, {Origin(UNBOUND, name): Trail()})
 
 
-def look_up(frame: Frame, name: str, line: int, script: Script) -> Sources:
+def look_up(frame: Frame, name: str, line: int, script: ScriptState) -> Sources:
     """The sources of a dataframe's column; none, with a report, if they cannot be told."""
     sources = frame.rows.find(name)
     if sources is None and sum(bool(star.sources) for star in frame.rows.stars(name)) > 1:
@@ -85,22 +85,24 @@ def look_up(frame: Frame, name: str, line: int, script: Script) -> Sources:
     return sources or {}
 
 
-def bind(value: Value, frame: Frame, call: Call) -> list[Field]:
+def bind(value: Value, frame: Frame, call: PythonCall) -> list[RelationColumn]:
     """The columns that names and expressions give when a method of `frame` takes them."""
     fields = []
     for part in flatten(value):
         column = unbound(part) if isinstance(part, str) else part
-        if not isinstance(column, Column):
+        if not isinstance(column, ColumnValue):
             continue
         if column.name == STAR:
             trail = column.sources.get(Origin(UNBOUND, STAR), Trail())
             fields += [replace(f, sources=extend(f.sources, trail)) for f in frame.rows.fields]
         else:
-            fields.append(Field(column.name, bound_sources(column, frame, call), call.line))
+            fields.append(
+                RelationColumn(column.name, bound_sources(column, frame, call), call.line)
+            )
     return fields
 
 
-def bound_sources(value: Value, frame: Frame, call: Call) -> Sources:
+def bound_sources(value: Value, frame: Frame, call: PythonCall) -> Sources:
     def behind(origin: Origin) -> Sources:
         if origin.column in (ROWS, STAR):
             return frame.rows.row_count()
@@ -112,16 +114,16 @@ def bound_sources(value: Value, frame: Frame, call: Call) -> Sources:
     )
 
 
-def in_sql(select: str, frame: Frame, call: Call, rest: str = "") -> Relation:
+def in_sql(select: str, frame: Frame, call: PythonCall, rest: str = "") -> Relation:
     """`SELECT select FROM frame rest`, for the methods that take pieces of SQL."""
     tables = call.script.session.tables
     with tables.viewing({"this_frame": frame.rows}):
         query = f"SELECT {select} FROM this_frame {rest}"
         rows = call.script.session.run(query, "databricks", call.line)
-    return rows or frame.rows.with_fields([Field(STAR, {})])
+    return rows or frame.rows.with_fields([RelationColumn(STAR, {})])
 
 
-def expression(call: Call) -> Value:
+def expression(call: PythonCall) -> Value:
     """A function of `polars` or `pyspark.sql.functions`, whose texts may name columns."""
     first = call.argument(0)
     match call.name:
@@ -131,21 +133,23 @@ def expression(call: Call) -> Value:
             return unbound(STAR)
         case "expr" if isinstance(first, str):
             anywhere = Frame(Relation.stored(UNBOUND))
-            return either(Column(f.name, f.sources) for f in in_sql(first, anywhere, call).fields)
+            return either(
+                ColumnValue(f.name, f.sources) for f in in_sql(first, anywhere, call).fields
+            )
         case "lit":
-            return first if isinstance(first, Column) else Column("literal", {})
+            return first if isinstance(first, ColumnValue) else ColumnValue("literal", {})
         case name if name in COUNTS and first in (None, STAR, 1):
-            return computed([Column(name, {Origin(UNBOUND, ROWS): Trail()})], call.node, True)
+            return computed([ColumnValue(name, {Origin(UNBOUND, ROWS): Trail()})], call.node, True)
     by_name = call.arguments[1:] if call.name == "concat_ws" else call.arguments[:1]
     operands = [*_named(call.arguments if call.name in OF_MANY_COLUMNS else by_name), *call.values]
-    return computed([*operands, Column(call.name, {})], call.node, call.name in AGGREGATES)
+    return computed([*operands, ColumnValue(call.name, {})], call.node, call.name in AGGREGATES)
 
 
-def _named(arguments: Iterable[Value]) -> list[Column]:
+def _named(arguments: Iterable[Value]) -> list[ColumnValue]:
     return [unbound(name) for name in names(list(arguments))]
 
 
-def method(call: Call) -> Value:
+def method(call: PythonCall) -> Value:
     column, first = call.receiver, call.argument(0, "name")
     match call.name:
         case name if name in COPIES and not (name == "reset_index" and not call.keywords):
@@ -153,16 +157,20 @@ def method(call: Call) -> Value:
         case name if name in RENAMES and isinstance(first, str):
             return replace(column, name=first)
         case "to_frame" | "reset_index":
-            return Frame(column.rows.with_fields([Field(first or column.name, column.sources)]))
+            return Frame(
+                column.rows.with_fields([RelationColumn(first or column.name, column.sources)])
+            )
         case "value_counts":
-            keys = (Field(column.name, column.sources),)
-            counts = Field("count", changed(column.sources, step_of(call.node), True))
+            keys = (RelationColumn(column.name, column.sources),)
+            counts = RelationColumn("count", changed(column.sources, step_of(call.node), True))
             return Frame(column.rows.with_fields([*keys, counts]), index=(column.name,))
-        case "then" if isinstance(first, Column):  # Polars names the result after the first THEN
+        case "then" if isinstance(
+            first, ColumnValue
+        ):  # Polars names the result after the first THEN
             return computed([first, column], call.node)
     operands = [column, *call.values]
     if call.name in ("over", "orderBy", "sort_by"):
         operands += _named(call.arguments)
-    if isinstance(first, Function):
+    if isinstance(first, FunctionValue):
         operands.append(call.script.apply(first, [column], call.node))
     return computed(operands, call.node, call.name in AGGREGATES)

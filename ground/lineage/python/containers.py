@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from ground.lineage.python.call import Call
+from ground.lineage.python.call import PythonCall
 from ground.lineage.python.values import (
     MAX_ITEMS,
     SETTING,
@@ -52,7 +52,7 @@ def key_of(value: Value) -> Value:
     return value if is_known(value) else UNKNOWN
 
 
-def method(call: Call) -> Value:
+def method(call: PythonCall) -> Value:
     container, first = call.receiver, call.argument(0)
     match container, call.name:
         case list(), "append" | "add" | "insert" | "extend" if len(container) < MAX_ITEMS:

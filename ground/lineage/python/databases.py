@@ -3,9 +3,9 @@
 import re
 
 from ground.lineage.python import containers
-from ground.lineage.python.call import Call
+from ground.lineage.python.call import PythonCall
 from ground.lineage.python.files import library_of, read, write
-from ground.lineage.python.texts import spelled, without_here
+from ground.lineage.python.strings import spelled, without_here
 from ground.lineage.python.values import UNKNOWN, Frame, Value, flatten, relation_of, text
 from ground.lineage.relation import Relation
 from ground.lineage.sql.splitting import READS_AS_SQL
@@ -16,7 +16,7 @@ RUNS_SQL |= {"read_sql", "read_sql_query", "read_gbq", "read_database", "read_da
 FILE_PARAMETER = re.compile(r"(\bread_\w+\(\s*)(?:\?|\$(\d+))", re.I)
 
 
-def method(call: Call) -> Value:
+def method(call: PythonCall) -> Value:
     """A dataframe's method that writes a table or names a view. NotImplemented for any other."""
     name = call.argument(0, "name", "table_name", "destination_table")
     if call.name in ("to_sql", "to_gbq", "write_database", "writeTo"):
@@ -28,7 +28,7 @@ def method(call: Call) -> Value:
     return UNKNOWN
 
 
-def function(_: str, call: Call) -> Value:
+def function(_: str, call: PythonCall) -> Value:
     """A function or a method that reads a table or runs SQL. NotImplemented for any other."""
     first = call.argument(0, "sql", "query", "statement", "table_name")
     queries = flatten(first if call.name in RUNS_SQL else call.keywords.get("sql"))
@@ -45,17 +45,17 @@ def function(_: str, call: Call) -> Value:
     return NotImplemented
 
 
-def _qualified(table: Value, call: Call) -> Value:
+def _qualified(table: Value, call: PythonCall) -> Value:
     schema = call.keywords.get("schema")
     return f"{text(schema)}.{table}" if schema is not None and isinstance(table, str) else table
 
 
-def read_table(table: Value, call: Call) -> Relation:
+def read_table(table: Value, call: PythonCall) -> Relation:
     view = call.script.session.tables.views.get(text(table).lower())
     return view or read(table, call)
 
 
-def run(sql: str, call: Call) -> Value:
+def run(sql: str, call: PythonCall) -> Value:
     script, library = call.script, library_of(call)
     dialect = {"duckdb": "duckdb", "spark": "databricks"}.get(library, script.dialect)
     # DuckDB finds dataframes by the names of the variables that hold them.

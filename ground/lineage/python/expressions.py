@@ -8,27 +8,27 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from ground.lineage.ledger import HOLE
+from ground.lineage.collector import HOLE
 from ground.lineage.python import (
+    argparse_defaults,
     columns,
     containers,
-    frames,
-    library,
+    dataframes,
+    dispatch,
     operators,
-    settings,
+    strings,
     subscripts,
-    texts,
 )
-from ground.lineage.python.call import Beside, Call, step_of
+from ground.lineage.python.call import Beside, PythonCall, step_of
 from ground.lineage.python.narrowing import facts
 from ground.lineage.python.subscripts import Locator
 from ground.lineage.python.values import (
     MAX_ITEMS,
     UNKNOWN,
     Choice,
-    Column,
+    ColumnValue,
     Frame,
-    Function,
+    FunctionValue,
     Object,
     Partial,
     Some,
@@ -47,7 +47,7 @@ from ground.lineage.python.values import (
     text,
 )
 from ground.lineage.relation import Sources
-from ground.lineage.sql.session import Session
+from ground.lineage.sql.session import SqlSession
 
 # What these names are when their import is out of sight, as in a cell that does not parse.
 USUAL_NAMES = {"pd": "pandas", "pl": "polars", "np": "numpy", "Path": "pathlib.Path"}
@@ -59,10 +59,10 @@ NAMELESS = Unknown(HOLE)
 class Expressions(ABC):
     """The half of the walk that evaluates. The other half, `Walk`, runs statements."""
 
-    def __init__(self, session: Session, dialect: str | None, beside: Beside) -> None:
+    def __init__(self, session: SqlSession, dialect: str | None, beside: Beside) -> None:
         self.ledger, self.session, self.dialect = session.ledger, session, dialect
         self.beside = beside
-        self.variables: Variables = ChainMap({"__name__": "__main__", "__file__": texts.SCRIPT})
+        self.variables: Variables = ChainMap({"__name__": "__main__", "__file__": strings.SCRIPT})
         self.lines: dict[str, int] = {}
         self.touched: list[Sources] = []
         self.effort = 0
@@ -73,7 +73,7 @@ class Expressions(ABC):
         self.operations: list[str] = []
 
     @abstractmethod
-    def invoke(self, callee: Function | Object, call: Call) -> Value:
+    def invoke(self, callee: FunctionValue | Object, call: PythonCall) -> Value:
         """Call a function or a class of the script's own."""
 
     @abstractmethod
@@ -108,7 +108,7 @@ class Expressions(ABC):
             case ast.Call():
                 return self._call(node)
             case ast.Lambda():
-                return Function(node, self.variables)
+                return FunctionValue(node, self.variables)
             case ast.ListComp() | ast.SetComp() | ast.GeneratorExp() | ast.DictComp():
                 return self._comprehension(node)
             case ast.NamedExpr():
@@ -121,9 +121,9 @@ class Expressions(ABC):
     def _formatted(self, node: ast.JoinedStr | ast.FormattedValue) -> Value:
         if isinstance(node, ast.FormattedValue):
             style, values = text(self.value(node.format_spec) or ""), self.value(node.value)
-            return either(carrying(texts.formatted(v, style), [v]) for v in options(values))
+            return either(carrying(strings.formatted(v, style), [v]) for v in options(values))
         return either(
-            self._spelled(carrying(texts.bounded("".join(map(text, parts))), parts), node)
+            self._spelled(carrying(strings.bounded("".join(map(text, parts))), parts), node)
             for parts in combinations(map(self.value, node.values))
         )
 
@@ -132,20 +132,20 @@ class Expressions(ABC):
             test = self.value(node.test)
             branches = {True: [node.body], False: [node.orelse], None: [node.body, node.orelse]}
             results = [self.value(branch) for branch in branches[self.truth(test, node.test)]]
-            is_column = isinstance(test, Column)
+            is_column = isinstance(test, ColumnValue)
             return columns.computed([*results, test], node) if is_column else either(results)
         operands = [self.value(n) for n in ast.iter_child_nodes(node) if isinstance(n, ast.expr)]
         return either(self.operate(node, list(chosen)) for chosen in combinations(operands))
 
     def operate(self, node: ast.expr, operands: list[Value]) -> Value:
-        if any(isinstance(operand, Column) for operand in operands):
+        if any(isinstance(operand, ColumnValue) for operand in operands):
             spelled = operators.plain(
-                node, [o.text if isinstance(o, Column) else o for o in operands]
+                node, [o.text if isinstance(o, ColumnValue) else o for o in operands]
             )
             return replace(columns.computed(operands, node), text=text(spelled))
         frame = next((operand for operand in operands if isinstance(operand, Frame)), None)
         if frame and isinstance(node, ast.BinOp):
-            return replace(frame, rows=frames.change_all(frame.rows, step_of(node)))
+            return replace(frame, rows=dataframes.change_all(frame.rows, step_of(node)))
         value = operators.plain(node, operands)
         return opaque(operands) if value is NotImplemented else carrying(value, operands)
 
@@ -175,7 +175,9 @@ class Expressions(ABC):
             imported = self.star_import and not hasattr(builtins, name)
             usual = USUAL_NAMES.get(name)
             return Unknown(usual or (f"{self.star_import}.{name}" if imported else name))
-        if isinstance(value, Frame | Column) or (isinstance(value, Unknown) and value.rows.tables):
+        if isinstance(value, Frame | ColumnValue) or (
+            isinstance(value, Unknown) and value.rows.tables
+        ):
             self.uses.append(name)
         return value
 
@@ -197,16 +199,18 @@ class Expressions(ABC):
 
     def _attribute(self, subject: Value, node: ast.Attribute) -> Value:
         if not isinstance(subject, Object):
-            return library.attribute(Call(self, node, subject, node.attr, (), {}))
+            return dispatch.attribute(PythonCall(self, node, subject, node.attr, (), {}))
         member = _bound(subject.get(node.attr), subject)
-        is_property = isinstance(member, Function) and "property" in " ".join(member.decorators)
+        is_property = isinstance(member, FunctionValue) and "property" in " ".join(
+            member.decorators
+        )
         return self.apply(member, (), node) if is_property else member
 
     def _item(self, subject: Value, key: Value, node: ast.Subscript) -> Value:
         if isinstance(subject, Frame | Locator):
             self.operations.append("select")
-            return subscripts.get(Call(self, node, subject, "", [key], {}))
-        if isinstance(subject, Column):
+            return subscripts.get(PythonCall(self, node, subject, "", [key], {}))
+        if isinstance(subject, ColumnValue):
             return columns.computed([subject, key], node)
         return containers.item(subject, key)
 
@@ -246,22 +250,24 @@ class Expressions(ABC):
             if isinstance(given, dict):
                 keywords |= {name: v for name, v in given.items() if isinstance(name, str)}
         name = callee.attr if isinstance(callee, ast.Attribute) else ""
-        calls = (Call(self, node, one, name, arguments, keywords) for one in options(subject))
+        calls = (PythonCall(self, node, one, name, arguments, keywords) for one in options(subject))
         return either(map(self._dispatch, calls))
 
     def apply(self, function: Value, arguments: Sequence[Value], node: ast.expr) -> Value:
-        return self._dispatch(Call(self, node, function, "", arguments, {}))
+        return self._dispatch(PythonCall(self, node, function, "", arguments, {}))
 
-    def _dispatch(self, call: Call) -> Value:
+    def _dispatch(self, call: PythonCall) -> Value:
         """Make a call. With no name, the receiver itself is what is called."""
         callee = call.receiver
         if isinstance(callee, Partial) and not call.name:
             arguments = [*callee.arguments, *call.arguments]
             keywords = callee.keywords | call.keywords
-            return self._dispatch(Call(self, call.node, callee.function, "", arguments, keywords))
+            return self._dispatch(
+                PythonCall(self, call.node, callee.function, "", arguments, keywords)
+            )
         if call.name and isinstance(callee, Object):
             if callee.is_parser:
-                return settings.parser_method(call)
+                return argparse_defaults.parser_method(call)
             callee, call = _bound(callee.get(call.name), callee), replace(call, receiver=NAMELESS)
         elif call.name:
             if isinstance(callee, Unknown) and not callee.name:
@@ -270,16 +276,16 @@ class Expressions(ABC):
         elif isinstance(callee, Unknown):
             module, _, name = callee.name.rpartition(".")
             call = replace(call, receiver=replace(callee, name=module), name=name)
-        if isinstance(callee, Function | Object):
+        if isinstance(callee, FunctionValue | Object):
             return self.invoke(callee, call)
-        result = either(map(library.result, _alternatives(call)))
+        result = either(map(dispatch.result, _alternatives(call)))
         result = carrying(result, [call.receiver, *call.values])
         if data_in([result, call.receiver]):
             self.operations.append(call.name)
         return result
 
 
-def _alternatives(call: Call) -> Iterator[Call]:
+def _alternatives(call: PythonCall) -> Iterator[PythonCall]:
     """The call once for each value that its arguments can have."""
     if not any(isinstance(value, Choice) for value in call.values):
         yield call
@@ -291,7 +297,7 @@ def _alternatives(call: Call) -> Iterator[Call]:
 
 
 def _bound(member: Value, owner: Object) -> Value:
-    if not isinstance(member, Function) or isinstance(member.node, ast.Lambda):
+    if not isinstance(member, FunctionValue) or isinstance(member.node, ast.Lambda):
         return member
     is_method = not owner.is_class and "staticmethod" not in member.decorators
     takes_owner = is_method or "classmethod" in member.decorators

@@ -4,14 +4,14 @@ import posixpath
 import re
 from dataclasses import replace
 
-from ground.lineage.ledger import HOLE
-from ground.lineage.python import frames
-from ground.lineage.python.call import Call
-from ground.lineage.python.texts import bounded, join, spelled
+from ground.lineage.collector import HOLE
+from ground.lineage.python import dataframes
+from ground.lineage.python.call import PythonCall
+from ground.lineage.python.strings import bounded, join, spelled
 from ground.lineage.python.values import (
     UNKNOWN,
-    Column,
-    File,
+    ColumnValue,
+    FileValue,
     Frame,
     PathText,
     Unknown,
@@ -23,8 +23,8 @@ from ground.lineage.python.values import (
     text,
 )
 from ground.lineage.relation import OPAQUE, Relation, stack_by_name
-from ground.model.flow import STAR
 from ground.model.names import PART
+from ground.model.script_lineage import STAR
 
 FORMATS = (
     "csv|fwf|excel|json|ndjson|parquet|feather|ipc|orc|avro|delta|pickle|hdf|stata|sas|spss"
@@ -68,13 +68,13 @@ ALTERING_OPTIONS = {
 }
 
 
-def _known(paths: Value, call: Call, verb: str) -> list[str]:
+def _known(paths: Value, call: PythonCall, verb: str) -> list[str]:
     """The paths that an argument can be. Reports any that the code does not determine at all."""
     found: list[str] = []
     for path in flatten(paths):
-        if isinstance(path, File):
+        if isinstance(path, FileValue):
             found += filter(spelled, flatten(path.path))
-        elif spelled(given := path.text if isinstance(path, Column) else path):
+        elif spelled(given := path.text if isinstance(path, ColumnValue) else path):
             found.append(given)
         elif path is not None and not _in_memory(path):
             call.report(f"the script does not give the name of what {call.name} {verb}")
@@ -83,7 +83,7 @@ def _known(paths: Value, call: Call, verb: str) -> list[str]:
     return [name for name, _ in named]
 
 
-def _parts(call: Call) -> list[str]:
+def _parts(call: PythonCall) -> list[str]:
     """What follows a workbook's name for each sheet that a call takes: a name or a position."""
     if call.name not in SHEETS or not call.script.ledger.names_parts:
         return [""]
@@ -98,20 +98,20 @@ def _in_memory(value: Value) -> bool:
     return isinstance(value, Unknown) and value.name.startswith(("io.", "sys.std"))
 
 
-def read(paths: Value, call: Call) -> Relation:
+def read(paths: Value, call: PythonCall) -> Relation:
     if isinstance(paths, Frame):  # a file that is already open
         return paths.rows
     parts = [call.script.session.tables.read(name) for name in _known(paths, call, "reads")]
     return stack_by_name(parts) if parts else OPAQUE
 
 
-def write(paths: Value, value: Value, call: Call) -> None:
+def write(paths: Value, value: Value, call: PythonCall) -> None:
     rows = relation_of(value)
     if isinstance(value, Frame):
         if call.keywords.get("index") in (False, None) and "index" in call.keywords:
             rows = rows.without(value.index)
         if chosen := names(call.keywords.get("columns")):
-            rows = frames.choose(value, chosen, call)
+            rows = dataframes.choose(value, chosen, call)
         rows = _with_options(rows, call)
     for name in _known(paths, call, "writes"):
         call.script.ledger.write(name, rows, call.line)
@@ -123,47 +123,47 @@ def write(paths: Value, value: Value, call: Call) -> None:
             call.report(f"not all the columns written to {name} could be followed")
 
 
-def library_of(call: Call) -> str:
+def library_of(call: PythonCall) -> str:
     """Whose rules the dataframe that a call makes will follow."""
     if call.library in ("pyspark", "spark", "sqlContext"):
         return "spark"
     return call.library if call.library in ("polars", "pyarrow", "duckdb") else "pandas"
 
 
-def _read_frame(source: Value, call: Call) -> Frame:
+def _read_frame(source: Value, call: PythonCall) -> Frame:
     if isinstance(source, str) and source.lstrip().startswith(("{", "[", "<")):
         source = None  # the data itself
     frame = Frame(read(source, call), library_of(call))
     if labels := names(call.argument(None, "names", "new_columns")):
         frame.rows = frame.rows.relabel(labels)
     elif chosen := names(call.argument(None, "usecols", "columns")):
-        frame.rows = frames.choose(frame, chosen, call)
+        frame.rows = dataframes.choose(frame, chosen, call)
     frame.rows = _with_options(frame.rows, call)
     return frame
 
 
-def _with_options(rows: Relation, call: Call) -> Relation:
+def _with_options(rows: Relation, call: PythonCall) -> Relation:
     """Apply the options of a reader or a writer by which values do not pass unchanged."""
     for option in filter(ALTERING_OPTIONS.__contains__, call.keywords):
         given, step = call.keywords[option], call.step(option)
         step = replace(step, expression=f"{option}={step.expression}")
         if isinstance(given, dict) or (option == "parse_dates" and isinstance(given, list)):
-            rows = frames.change(rows, names(list(given)), step)
+            rows = dataframes.change(rows, names(list(given)), step)
         elif option != "dtype" and given is not None:
-            rows = frames.change_all(rows, step)
+            rows = dataframes.change_all(rows, step)
     return rows
 
 
-def _open(path: Value, mode: Value, call: Call) -> File:
+def _open(path: Value, mode: Value, call: PythonCall) -> FileValue:
     """Opening counts, as whatever is done with the file may be out of sight."""
     modes = text(mode)
     if set(modes) & set("wax+"):
         write(path, None, call)
     is_read = "r" in modes or not set(modes) & set("wax")
-    return File(path, read(path, call) if is_read else Relation())
+    return FileValue(path, read(path, call) if is_read else Relation())
 
 
-def _copy(call: Call) -> Value:
+def _copy(call: PythonCall) -> Value:
     source, target = call.argument(0, "src"), call.argument(1, "dst")
     name, into = posixpath.basename(text(source)), posixpath.basename(text(target))
     if "." in name and "." not in into and is_known(into):  # a file goes into a folder
@@ -172,7 +172,7 @@ def _copy(call: Call) -> Value:
     return target
 
 
-def function(name: str, call: Call) -> Value:
+def function(name: str, call: PythonCall) -> Value:
     """A library's function, or a method of an unknown object. NotImplemented if it is no I/O."""
     first = call.argument(0, *PATH_KEYWORDS)
     if name in OPENS:
@@ -189,19 +189,19 @@ def function(name: str, call: Call) -> Value:
         return None
     if name in READERS or READS.fullmatch(call.name):
         return _read_frame(call.argument(0, *PATH_KEYWORDS, default=UNKNOWN), call)
-    if name in ("csv.writer", "csv.DictWriter") and isinstance(first, File):
+    if name in ("csv.writer", "csv.DictWriter") and isinstance(first, FileValue):
         return first
-    if name == "csv.DictReader" and isinstance(first, File):
+    if name == "csv.DictReader" and isinstance(first, FileValue):
         return Frame(first.rows)
-    if name == "print" and isinstance(call.keywords.get("file"), File):
+    if name == "print" and isinstance(call.keywords.get("file"), FileValue):
         write(call.keywords["file"], list(call.arguments), call)
     return NotImplemented
 
 
-def method(call: Call) -> Value:
+def method(call: PythonCall) -> Value:
     """A method that reads or writes. NotImplemented for any other."""
     subject = call.receiver
-    if isinstance(subject, File | PathText):
+    if isinstance(subject, FileValue | PathText):
         return _file_method(call)
     is_module = isinstance(subject, Unknown) and f"{subject.name}.{call.name}" in WRITERS
     path = call.argument(0, *PATH_KEYWORDS)
@@ -211,7 +211,7 @@ def method(call: Call) -> Value:
     return UNKNOWN
 
 
-def _file_method(call: Call) -> Value:
+def _file_method(call: PythonCall) -> Value:
     subject = call.receiver
     if call.name == "open" and isinstance(subject, PathText):
         return _open(subject, call.argument(0, "mode", default="r"), call)
@@ -223,7 +223,7 @@ def _file_method(call: Call) -> Value:
             if named
             else subject
         )
-    if call.name == "parse" and isinstance(subject, File):  # a sheet of a workbook
+    if call.name == "parse" and isinstance(subject, FileValue):  # a sheet of a workbook
         return _read_frame(subject, call)
     if call.name.startswith("read") and call.name != "readlink":
         rows = read(subject, call)
@@ -234,7 +234,7 @@ def _file_method(call: Call) -> Value:
     return NotImplemented
 
 
-def _saved_query(path: Value, call: Call) -> str | None:
+def _saved_query(path: Value, call: PythonCall) -> str | None:
     """A SELECT in a file, on one line. Other SQL has its own lineage, as a script."""
     name = spelled(path) or ""
     if not name.endswith(".sql") or name.startswith("/") or call.name not in ("read", "read_text"):

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from ground.lineage.ledger import HOLE, Ledger
+from ground.lineage.collector import HOLE, LineageCollector
 from ground.lineage.python import source
-from ground.lineage.python.texts import HERE
+from ground.lineage.python.strings import HERE
 from ground.lineage.python.values import Object, Unknown, Value, text
 
 if TYPE_CHECKING:
-    from ground.lineage.python.walk import Walk
+    from ground.lineage.python.interpreter import Walk
 
 # Where `import a.b` is looked for, nearest first: a project's root is seldom further up.
 ROOTS = [f"{'../' * up}{folder}" for up in range(5) for folder in ("", "src/")]
@@ -81,7 +81,7 @@ class Imports:
     def _load(self, path: str, code: str, line: int) -> Object:
         own: dict[str, Value] = {"__name__": path, "__file__": f"{HERE}/{path}"}
         module = self._modules[path] = Object(own, is_class=True)
-        statements = source.parse(source.Cell(None, 1, code), Ledger())
+        statements = source.parse(source.Cell(None, 1, code), LineageCollector())
         for node in (node for statement in statements for node in ast.walk(statement)):
             vars(node).update(lineno=line, end_lineno=line)
         walk = self._walk

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable
 from typing import TypeAlias
 
-from ground.lineage.ledger import HOLE
+from ground.lineage.collector import HOLE
 from ground.lineage.python.values import PathText, Value, either, flatten, names
 
 Facts: TypeAlias = dict[str, Value]  # by variable

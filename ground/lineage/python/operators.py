@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable
 from contextlib import suppress
 
-from ground.lineage.python import texts
+from ground.lineage.python import strings
 from ground.lineage.python.values import (
     MAX_ITEMS,
     UNKNOWN,
@@ -38,11 +38,11 @@ def plain(node: ast.expr, operands: list[Value]) -> Value:
     """The result of an operator, or NotImplemented if the code does not determine it."""
     match node, operands:
         case ast.BinOp(op=ast.Div()), [left, right] if _joins_paths(left, right):
-            return texts.as_path(left, right)
+            return strings.as_path(left, right)
         case ast.BinOp(op=ast.Mod()), [str() as template, given]:
-            return texts.percent(template, given)
+            return strings.percent(template, given)
         case ast.BinOp(op=ast.Add()), [left, right] if _is_text(left) or _is_text(right):
-            return texts.bounded(text(left) + text(right))
+            return strings.bounded(text(left) + text(right))
         case ast.BinOp(op=ast.Add()), [list() | Some() as left, list() | Some() as right]:
             return [*stand_ins(left), *stand_ins(right)][:MAX_ITEMS]
         case ast.BinOp(op=op), [int() as left, int() as right] if type(op) in ARITHMETIC:

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ground.lineage.ledger import Ledger
+from ground.lineage.collector import LineageCollector
 from ground.lineage.limits import MAX_NOTEBOOK_CHARACTERS, check_length
 from ground.model.errors import Unreadable
 
@@ -73,7 +73,7 @@ def cells(code: str) -> Iterator[Cell]:
         line += 1 + text.count("\n")
 
 
-def parse(cell: Cell, ledger: Ledger) -> list[ast.stmt]:
+def parse(cell: Cell, ledger: LineageCollector) -> list[ast.stmt]:
     """A cell's statements, numbered by the lines of the whole. Reports what does not parse."""
     code = DATABRICKS_SQL.sub(_as_spark_sql, _without_cell_magic(cell.code))
     tree = _tree(code)
@@ -106,7 +106,7 @@ def _tree(code: str) -> ast.Module | int:
         return getattr(error, "lineno", None) or 1
 
 
-def _repaired(lines: list[str], first_line: int, ledger: Ledger) -> ast.Module:
+def _repaired(lines: list[str], first_line: int, ledger: LineageCollector) -> ast.Module:
     """Leave out each line that does not parse or, if that is not enough, its whole block."""
     replaced = set()
     for _ in range(MAX_REPAIRS + 1):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from ground.lineage.python.call import Call
+from ground.lineage.python.call import PythonCall
 from ground.lineage.python.databases import read_table, run
 from ground.lineage.python.files import read, write
 from ground.lineage.python.values import UNKNOWN, Frame, Value, text
@@ -20,7 +20,7 @@ class Builder:
     options: dict[str, Value] = field(default_factory=dict)
 
 
-def method(call: Call) -> Value:
+def method(call: PythonCall) -> Value:
     builder: Builder = call.receiver
     first = call.argument(0, "path", "name", default=builder.options.get("path"))
     if call.name in ("option", "options"):

@@ -3,12 +3,12 @@
 import ast
 from dataclasses import dataclass, replace
 
-from ground.lineage.ledger import HOLE
-from ground.lineage.python import containers, frames
-from ground.lineage.python.call import Call, step_of
+from ground.lineage.collector import HOLE
+from ground.lineage.python import containers, dataframes
+from ground.lineage.python.call import PythonCall, step_of
 from ground.lineage.python.columns import changed, look_up
 from ground.lineage.python.values import (
-    Column,
+    ColumnValue,
     Frame,
     Some,
     Value,
@@ -21,8 +21,8 @@ from ground.lineage.python.values import (
     sources_of,
     text,
 )
-from ground.lineage.relation import Field, merge
-from ground.model.flow import STAR, Step
+from ground.lineage.relation import RelationColumn, merge
+from ground.model.script_lineage import STAR, ExpressionStep
 
 NOT_COLUMNS = {"T", "dtypes", "empty", "index", "plot", "rdd", "schema", "shape", "style", "values"}
 
@@ -35,12 +35,12 @@ class Locator:
     by_position: bool
 
 
-def attribute(call: Call) -> Value:
+def attribute(call: PythonCall) -> Value:
     frame, name = call.receiver, call.name
     if name in ("loc", "at", "iloc", "iat", "ix"):
         return Locator(frame, name in ("iloc", "iat"))
     if name in ("columns", "column_names", "fieldnames"):
-        return frames.labels(frame)
+        return dataframes.labels(frame)
     if name == "na":
         return frame
     if name in NOT_COLUMNS and not frame.rows.listed(name):
@@ -48,7 +48,7 @@ def attribute(call: Call) -> Value:
     return _columns(frame, name, call)
 
 
-def get(call: Call) -> Value:
+def get(call: PythonCall) -> Value:
     """`receiver[key]`, where the key is the one argument."""
     subject, key = call.receiver, call.argument(0)
     if isinstance(subject, Frame):
@@ -60,31 +60,31 @@ def get(call: Call) -> Value:
         return frame
     if subject.by_position or isinstance(columns, slice):
         known = STAR not in frame.rows.names and isinstance(columns, int | slice)
-        columns = containers.item(frames.labels(frame), columns) if known else None
+        columns = containers.item(dataframes.labels(frame), columns) if known else None
     return opaque([frame]) if columns is None else _columns(frame, columns, call)
 
 
-def _split(key: Value, call: Call) -> tuple[Value, Value]:
+def _split(key: Value, call: PythonCall) -> tuple[Value, Value]:
     has_comma = isinstance(getattr(call.node, "slice", None), ast.Tuple)
     return (key[0], key[-1]) if has_comma and key else (key, slice(None))
 
 
-def _rows(frame: Frame, mask: Value, call: Call) -> Frame:
+def _rows(frame: Frame, mask: Value, call: PythonCall) -> Frame:
     keys = sources_of(mask)
     step = step_of(getattr(call.node, "slice", call.node))
     return replace(frame, rows=frame.rows.filtered(changed(keys, step)))
 
 
-def _columns(frame: Frame, key: Value, call: Call) -> Value:
+def _columns(frame: Frame, key: Value, call: PythonCall) -> Value:
     if isinstance(key, list | Some) or frame.keys is not None:
-        rows = frames.choose(frame, [*(() if frame.keys else frame.index), key], call)
+        rows = dataframes.choose(frame, [*(() if frame.keys else frame.index), key], call)
         return replace(frame, rows=rows)
     if isinstance(key, str) and is_known(key):
-        return Column(key, look_up(frame, key, call.line, call.script), frame.rows)
-    return Column(HOLE, {}, frame.rows)
+        return ColumnValue(key, look_up(frame, key, call.line, call.script), frame.rows)
+    return ColumnValue(HOLE, {}, frame.rows)
 
 
-def put(call: Call, value: Value, step: Step, certain: bool) -> None:
+def put(call: PythonCall, value: Value, step: ExpressionStep, certain: bool) -> None:
     """`receiver[key] = value`. Unless it is `certain` to happen, the old values may stay."""
     frame, key, mask = call.receiver, call.argument(0), None
     if isinstance(frame, Locator):
@@ -93,7 +93,7 @@ def put(call: Call, value: Value, step: Step, certain: bool) -> None:
     targets = flatten(key)
     if not names(key) or len(names(key)) < len(targets):
         # Any column could be the one that changes, so none is known to be a plain copy.
-        frame.rows = frames.change_all(frame.rows, step)
+        frame.rows = dataframes.change_all(frame.rows, step)
         return
     given = relation_of(value).fields if isinstance(value, Frame) else ()
     for position, name in enumerate(targets):
@@ -103,4 +103,6 @@ def put(call: Call, value: Value, step: Step, certain: bool) -> None:
             sources = changed(merge([frame.rows.find(name) or {}, sources, sources_of(mask)]), step)
         elif not certain and (old := frame.rows.listed(name)):
             sources = merge([old.sources, sources])
-        frame.rows = frames.with_column(frame.rows, Field(text(name), sources, step.line), value)
+        frame.rows = dataframes.with_column(
+            frame.rows, RelationColumn(text(name), sources, step.line), value
+        )

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from itertools import islice, product
 from typing import Any, TypeAlias
 
-from ground.lineage.ledger import HOLE
-from ground.lineage.relation import Field, Relation, Sources, combine, merge, stack_by_name
-from ground.model.flow import STAR
+from ground.lineage.collector import HOLE
+from ground.lineage.relation import Relation, RelationColumn, Sources, combine, merge, stack_by_name
+from ground.model.script_lineage import STAR
 
 Value: TypeAlias = Any
 Variables: TypeAlias = ChainMap[str, Value]
@@ -71,12 +71,12 @@ class Frame:
 
     rows: Relation
     library: str = "pandas"
-    keys: tuple[Field, ...] | None = None  # once grouped
+    keys: tuple[RelationColumn, ...] | None = None  # once grouped
     index: tuple[str, ...] = ()  # the columns that pandas holds in its index
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class ColumnValue:
     """A series, one of its values, or an expression of Polars or Spark."""
 
     name: str
@@ -86,7 +86,7 @@ class Column:
 
 
 @dataclass(frozen=True, eq=False)
-class File:
+class FileValue:
     """An open file, or a writer on one. `rows` is what can be read from it."""
 
     path: Value
@@ -94,7 +94,7 @@ class File:
 
 
 @dataclass(frozen=True, eq=False)
-class Function:
+class FunctionValue:
     node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
     variables: Variables
     bound: tuple[Value, ...] = ()
@@ -165,7 +165,7 @@ def items(value: Value) -> list[Value] | Some:
         case Choice():
             lists = [items(option) for option in value.options]
             return Some(either(i for part in lists for i in flatten(part)))
-        case Frame() | Column():
+        case Frame() | ColumnValue():
             return Some(value)
     return Some(opaque([value]))
 
@@ -180,7 +180,7 @@ def is_counted(collection: Value) -> bool:
     """Whether its length is sure. In a list, an item that is not known may stand for many."""
     members = items(collection)
     return isinstance(members, list) and not any(
-        isinstance(member, Unknown | Column) or (isinstance(member, str) and HOLE in member)
+        isinstance(member, Unknown | ColumnValue) or (isinstance(member, str) and HOLE in member)
         for member in members
     )
 
@@ -196,7 +196,7 @@ def flatten(value: Value, depth: int = 4) -> list[Value]:
 
 
 def text(value: Value) -> str:
-    if isinstance(value, Column):
+    if isinstance(value, ColumnValue):
         return value.text
     return str(value) if isinstance(value, str | int | float) else HOLE
 
@@ -212,13 +212,13 @@ def names(value: Value) -> list[str]:
     return [name for name in flatten(value) if isinstance(name, str) and is_known(name)]
 
 
-def data_in(values: Iterable[Value]) -> list[Frame | Column | Unknown | File | DataText]:
+def data_in(values: Iterable[Value]) -> list[Frame | ColumnValue | Unknown | FileValue | DataText]:
     spread = [list(value.values()) if isinstance(value, dict) else value for value in values]
     return [
         value
         for value in flatten(spread)
-        if isinstance(value, Frame | Column)
-        or (isinstance(value, Unknown | File | DataText) and value.rows.tables)
+        if isinstance(value, Frame | ColumnValue)
+        or (isinstance(value, Unknown | FileValue | DataText) and value.rows.tables)
     ]
 
 
@@ -239,9 +239,9 @@ def opaque(values: Iterable[Value], name: str = "") -> Unknown:
 def sources_of(value: Value) -> Sources:
     """The sources of a value that is used as one column."""
     return merge(
-        part.sources if isinstance(part, Column) else _sources_of_frame(part)
+        part.sources if isinstance(part, ColumnValue) else _sources_of_frame(part)
         for part in data_in([value])
-        if isinstance(part, Column | Frame)
+        if isinstance(part, ColumnValue | Frame)
     )
 
 
@@ -254,12 +254,12 @@ def relation_of(value: Value) -> Relation:
     match value:
         case Frame():
             return value.rows
-        case Column() if value.name:
-            return value.rows.with_fields([Field(value.name, value.sources)])
+        case ColumnValue() if value.name:
+            return value.rows.with_fields([RelationColumn(value.name, value.sources)])
         case dict() if all(isinstance(key, str) for key in value):
-            fields = [Field(name, sources_of(column)) for name, column in value.items()]
+            fields = [RelationColumn(name, sources_of(column)) for name, column in value.items()]
             return opaque([value]).rows.with_fields(fields)
         case list() | Some() | Choice() if parts := flatten(value):
             if all(isinstance(part, Frame | dict) for part in parts):
                 return stack_by_name([relation_of(part) for part in parts])
-    return opaque([value]).rows.with_fields([Field(STAR, {})])
+    return opaque([value]).rows.with_fields([RelationColumn(STAR, {})])

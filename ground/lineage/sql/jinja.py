@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ground.lineage.ledger import HOLE
+from ground.lineage.collector import HOLE
 
 OPENING = re.compile(r"\{[{%#]")
 # What stands between one of these and its end is kept for later, and is not output.

@@ -10,7 +10,7 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import ParseError
 
-from ground.lineage.ledger import HOLE
+from ground.lineage.collector import HOLE
 
 NAME = r"""(?:[\w$#@.-]|"[^"]*"|`[^`]*`|\[[^\]]*\])++"""
 STRING = r"'(?:[^'\\]|''|\\.)*+'"

@@ -10,23 +10,23 @@ from sqlglot import exp
 
 from ground.lineage.relation import (
     OPAQUE,
-    Field,
     Relation,
+    RelationColumn,
     combine,
     derive,
     join,
     stack_by_name,
     stack_by_position,
 )
-from ground.lineage.sql import generators
+from ground.lineage.sql import table_functions
 from ground.lineage.sql.dialects import ALWAYS_RECURSIVE
-from ground.lineage.sql.scope import Member, Scope
-from ground.model.flow import STAR, Step
+from ground.lineage.sql.scope import FromItem, QueryScope
+from ground.model.script_lineage import STAR, ExpressionStep
 
 READS_FILES = re.compile(r"read_\w+|\w+_scan|st_read|file|s3|url|hdfs|gcs|cloud_files", re.I)
 
 
-def query(node: exp.Expr, outer: Scope) -> Relation:
+def query(node: exp.Expr, outer: QueryScope) -> Relation:
     scope = outer.inner(node)
     define_ctes(node, scope)
     match node:
@@ -36,14 +36,14 @@ def query(node: exp.Expr, outer: Scope) -> Relation:
         case exp.SetOperation():
             return _set_operation(node, scope)
         case exp.Pivot():
-            return generators.pivot(node, source(node.this, scope), scope)
+            return table_functions.pivot(node, source(node.this, scope), scope)
         case exp.Subquery() | exp.Paren():
             return scope.context.resolve(node.this, scope)
     scope.row = source(node, scope)
     return scope.result(scope.row.fields)
 
 
-def define_ctes(node: exp.Expr, scope: Scope) -> None:
+def define_ctes(node: exp.Expr, scope: QueryScope) -> None:
     clause = node.args.get("with_")
     for cte in _in_order(clause, scope.context.dialect) if clause else ():
         if cte.args.get("scalar"):
@@ -65,7 +65,7 @@ def _in_order(clause: exp.With, dialect: str) -> list[exp.Expr]:
     return [ctes[at] for at in TopologicalSorter(uses).static_order()]
 
 
-def _cte(name: str, cte: exp.Expr, scope: Scope) -> Relation:
+def _cte(name: str, cte: exp.Expr, scope: QueryScope) -> Relation:
     body = cte.this.unnest()
     may_recur = (cte.parent and cte.parent.args.get("recursive")) or (
         scope.context.dialect in ALWAYS_RECURSIVE
@@ -80,7 +80,7 @@ def _bare(node: exp.Expr) -> set[str]:
     return {table.name.lower() for table in node.find_all(exp.Table) if not table.db}
 
 
-def _recursive(name: str, body: exp.Union, columns: list[str], scope: Scope) -> Relation:
+def _recursive(name: str, body: exp.Union, columns: list[str], scope: QueryScope) -> Relation:
     """Start from the anchor, and go round until no column gains a source."""
     anchor: exp.Expr = body
     while isinstance(anchor, exp.SetOperation):
@@ -95,7 +95,7 @@ def _recursive(name: str, body: exp.Union, columns: list[str], scope: Scope) -> 
     return rows
 
 
-def _set_operation(node: exp.Expr, scope: Scope) -> Relation:
+def _set_operation(node: exp.Expr, scope: QueryScope) -> Relation:
     operations = [node]  # not recursion: a union is a tree as deep as it has branches
     while isinstance(left := operations[-1].this, exp.SetOperation) and not left.ctes:
         operations.append(left)
@@ -104,7 +104,7 @@ def _set_operation(node: exp.Expr, scope: Scope) -> Relation:
         other = query(operation.expression, scope)
         if isinstance(operation, exp.Except):
             rows = stack_by_position(parts)
-            step = Step("EXCEPT", *scope.context.lines(operation.expression))
+            step = ExpressionStep("EXCEPT", *scope.context.lines(operation.expression))
             excluded = derive(other.all_sources(), step)
             parts = [combine([rows, other], rows.fields).filtered(excluded)]
         elif operation.args.get("by_name"):
@@ -114,7 +114,7 @@ def _set_operation(node: exp.Expr, scope: Scope) -> Relation:
     return stack_by_position(parts)
 
 
-def enter_from(node: exp.Expr, scope: Scope) -> None:
+def enter_from(node: exp.Expr, scope: QueryScope) -> None:
     """Bring a statement's FROM clause into scope, beside whatever is there."""
     if clause := node.args.get("from_"):
         enter(clause.this, scope)
@@ -123,13 +123,13 @@ def enter_from(node: exp.Expr, scope: Scope) -> None:
         enter(view, scope)
 
 
-def enter(node: exp.Expr, scope: Scope) -> None:
+def enter(node: exp.Expr, scope: QueryScope) -> None:
     left = scope.row
     right = source(node, scope)
     scope.row = combine([left, right], (*left.fields, *right.fields))
 
 
-def select(node: exp.Expr, scope: Scope) -> Relation:
+def select(node: exp.Expr, scope: QueryScope) -> Relation:
     """The result of a SELECT whose FROM is in scope."""
     for cte in node.args["with_"].expressions if node.args.get("with_") else ():
         if cte.args.get("scalar"):
@@ -153,7 +153,7 @@ def select(node: exp.Expr, scope: Scope) -> Relation:
     return scope.result(fields)
 
 
-def _define_aliases_ahead(node: exp.Expr, scope: Scope) -> None:
+def _define_aliases_ahead(node: exp.Expr, scope: QueryScope) -> None:
     """In ClickHouse, an item of a SELECT can use the alias of a later one."""
     used: set[str] = set()
     for item in node.expressions:
@@ -163,12 +163,12 @@ def _define_aliases_ahead(node: exp.Expr, scope: Scope) -> None:
         used |= own
 
 
-def _restrict(node: exp.Expr, key: str, scope: Scope) -> None:
+def _restrict(node: exp.Expr, key: str, scope: QueryScope) -> None:
     if clause := node.args.get(key):
         scope.restrict(clause.this or clause.args.get(key), key.upper())
 
 
-def _columns(item: exp.Expr, scope: Scope) -> Iterator[Field]:
+def _columns(item: exp.Expr, scope: QueryScope) -> Iterator[RelationColumn]:
     if isinstance(item, exp.Apply) and item.this.is_star:
         step = scope.context.step(item)
         yield from (replace(f, sources=derive(f.sources, step)) for f in _columns(item.this, scope))
@@ -187,7 +187,7 @@ def _is_star(item: exp.Expr) -> bool:
     return isinstance(item, exp.Columns) or item.is_star
 
 
-def _name(item: exp.Expr, scope: Scope) -> str:
+def _name(item: exp.Expr, scope: QueryScope) -> str:
     """An alias, or the name of a column that is at most cast; any other item goes by its text."""
     inner = item
     while isinstance(inner, exp.Cast | exp.Paren):
@@ -196,14 +196,16 @@ def _name(item: exp.Expr, scope: Scope) -> str:
     return (named and inner.output_name) or scope.context.text(item)
 
 
-def _note_keys(node: exp.Expr, fields: list[Field], scope: Scope) -> None:
+def _note_keys(node: exp.Expr, fields: list[RelationColumn], scope: QueryScope) -> None:
     """Record the keys that decide which rows there are: of groups, DISTINCT ON and a top N."""
     keys: list[tuple[str, exp.Expr]] = []
     if group := node.args.get("group"):
         keys += [("GROUP BY", key) for key in group.iter_expressions()]
         for column in fields if group.args.get("all") else ():
             if not any(trail.aggregates for trail in column.sources.values()):
-                scope.restrict_by(column.sources, Step("GROUP BY ALL", column.line, column.line))
+                scope.restrict_by(
+                    column.sources, ExpressionStep("GROUP BY ALL", column.line, column.line)
+                )
     if (distinct := node.args.get("distinct")) and distinct.args.get("on"):
         keys.append(("DISTINCT ON", distinct.args["on"]))
     if (order := node.args.get("order")) and (node.args.get("limit") or distinct):
@@ -215,17 +217,17 @@ def _note_keys(node: exp.Expr, fields: list[Field], scope: Scope) -> None:
             scope.restrict(key, clause)
 
 
-def source(node: exp.Expr, scope: Scope) -> Relation:
+def source(node: exp.Expr, scope: QueryScope) -> Relation:
     """The columns that an item of FROM gives to `*`. Its names are added to the scope."""
     if isinstance(node, exp.Subquery) and isinstance(node.unnest(), exp.Table | exp.Join):
         rows = source(node.this, scope)  # a join in parentheses keeps its members' names
     else:
         rows = _rows(node, scope).relabel(node.alias_column_names)
     table = tuple(p.name.lower() for p in node.parts) if isinstance(node, exp.Table) else ()
-    scope.members.append(Member(node.alias_or_name.lower(), table, rows))
+    scope.members.append(FromItem(node.alias_or_name.lower(), table, rows))
     for clause in node.args.get("pivots") or ():
-        rows = generators.pivot(clause, rows, scope).relabel(clause.alias_column_names)
-        scope.members[-1] = Member((clause.alias or node.alias_or_name).lower(), table, rows)
+        rows = table_functions.pivot(clause, rows, scope).relabel(clause.alias_column_names)
+        scope.members[-1] = FromItem((clause.alias or node.alias_or_name).lower(), table, rows)
     if _is_call(node) and scope.row.fields:
         rows = rows.with_fields(column for column in rows.fields if column.name != STAR)
     return _join_all(rows, node, scope)
@@ -238,12 +240,12 @@ def _is_call(node: exp.Expr) -> bool:
     )
 
 
-def _rows(node: exp.Expr, scope: Scope) -> Relation:
+def _rows(node: exp.Expr, scope: QueryScope) -> Relation:
     match node:
         case exp.Values():
-            return generators.values(node, scope)
+            return table_functions.values(node, scope)
         case exp.MatchRecognize():
-            return generators.match_recognize(node, source(node.this, scope), scope)
+            return table_functions.match_recognize(node, source(node.this, scope), scope)
         case exp.Subquery() | exp.Lateral(this=exp.Subquery()):
             return scope.context.resolve(node.this, scope)
         case exp.Table() | exp.TableFromRows() if not isinstance(node.this, exp.Func | exp.Query):
@@ -253,7 +255,7 @@ def _rows(node: exp.Expr, scope: Scope) -> Relation:
     return _call(node, node, scope)
 
 
-def _table(node: exp.Expr, scope: Scope) -> Relation:
+def _table(node: exp.Expr, scope: QueryScope) -> Relation:
     tables = scope.context.tables
     if not node.text("db"):
         bare = node.name.lower()
@@ -266,12 +268,12 @@ def _table(node: exp.Expr, scope: Scope) -> Relation:
     return tables.read(name) if name else OPAQUE
 
 
-def _call(call: exp.Expr, node: exp.Expr, scope: Scope) -> Relation:
+def _call(call: exp.Expr, node: exp.Expr, scope: QueryScope) -> Relation:
     if paths := _paths(call):
         names = filter(None, map(scope.context.name, paths))
         return stack_by_name([scope.context.tables.read(name) for name in names] or [OPAQUE])
     names_given = node.alias_column_names or (call.alias_column_names if call is not node else [])
-    return generators.table_function(call, node.alias, names_given, scope)
+    return table_functions.table_function(call, node.alias, names_given, scope)
 
 
 def _paths(call: exp.Expr) -> list[exp.Expr]:
@@ -287,29 +289,31 @@ def _paths(call: exp.Expr) -> list[exp.Expr]:
     return list(arguments[0].expressions) if isinstance(arguments[0], exp.Array) else arguments[:1]
 
 
-def _join_all(rows: Relation, node: exp.Expr, scope: Scope) -> Relation:
+def _join_all(rows: Relation, node: exp.Expr, scope: QueryScope) -> Relation:
     for clause in node.args.get("joins") or ():
         scope.row = rows
         rows = _array_join(clause, scope) if clause.kind == "ARRAY" else _join(rows, clause, scope)
     return rows
 
 
-def _join(left: Relation, clause: exp.Join, scope: Scope) -> Relation:
+def _join(left: Relation, clause: exp.Join, scope: QueryScope) -> Relation:
     right = source(clause.this, scope)
     keys = [key.name for key in clause.args.get("using") or ()]
     if clause.method == "NATURAL":
         keys = [name for name in left.names if name != STAR and right.listed(name)]
     kind = " ".join(filter(None, [clause.side, clause.kind, "JOIN"]))
     lines = scope.context.lines(clause) if keys else (0, 0)
-    scope.row = both = join(left, right, keys, Step(f"{kind} USING ({', '.join(keys)})", *lines))
+    scope.row = both = join(
+        left, right, keys, ExpressionStep(f"{kind} USING ({', '.join(keys)})", *lines)
+    )
     scope.restrict(clause.args.get("on"), f"{kind} ON")
     scope.restrict(clause.args.get("match_condition"), f"{kind} ON")
     return both.with_fields(left.fields) if clause.kind in ("SEMI", "ANTI") else both
 
 
-def _array_join(clause: exp.Join, scope: Scope) -> Relation:
+def _array_join(clause: exp.Join, scope: QueryScope) -> Relation:
     rows = scope.row
     for array in (clause.this, *clause.expressions):
         elements = derive(scope.gather(array)[0], scope.context.step(array, "ARRAY JOIN"))
-        rows = rows.assign(Field(array.alias_or_name, elements))
+        rows = rows.assign(RelationColumn(array.alias_or_name, elements))
     return rows

@@ -11,12 +11,20 @@ from typing import NamedTuple
 from sqlglot import Dialect, ErrorLevel, exp
 from sqlglot.generator import Generator
 
-from ground.lineage.ledger import HOLE
-from ground.lineage.relation import AMBIGUOUS, Field, Relation, Sources, combine, derive, merge
+from ground.lineage.collector import HOLE
+from ground.lineage.relation import (
+    AMBIGUOUS,
+    Relation,
+    RelationColumn,
+    Sources,
+    combine,
+    derive,
+    merge,
+)
 from ground.lineage.sql.dialects import NO_LATERAL_ALIASES, NO_STRUCTS, QUOTES_KEEP_CASE
 from ground.lineage.sql.splitting import Statement
 from ground.lineage.sql.tables import Tables
-from ground.model.flow import STAR, Step
+from ground.model.script_lineage import STAR, ExpressionStep
 
 PSEUDOCOLUMNS = {
     *("connect_by_isleaf", "current_schema", "current_user", "currval", "default", "nextval"),
@@ -28,13 +36,13 @@ DATE_PART = re.compile(r"(?:year|quarter|month|week|day|hour|minute|second)s?|yy
 
 
 @dataclass(frozen=True)
-class Context:
+class StatementContext:
     """What all the scopes of one statement share."""
 
     tables: Tables
     statement: Statement
     dialect: str
-    resolve: Callable[[exp.Expr, "Scope"], Relation]
+    resolve: Callable[[exp.Expr, "QueryScope"], Relation]
     scopes: Iterator[int] = field(default_factory=count)
 
     @cached_property
@@ -52,8 +60,10 @@ class Context:
     def text(self, node: exp.Expr) -> str:
         return self._generator.generate(node)
 
-    def step(self, node: exp.Expr, clause: str = "") -> Step:
-        return Step(f"{clause} {self.text(node)}".strip().replace(HOLE, "?"), *self.lines(node))
+    def step(self, node: exp.Expr, clause: str = "") -> ExpressionStep:
+        return ExpressionStep(
+            f"{clause} {self.text(node)}".strip().replace(HOLE, "?"), *self.lines(node)
+        )
 
     def report(self, node: exp.Expr, problem: str) -> None:
         self.tables.ledger.report(self.line(node), problem)
@@ -69,7 +79,7 @@ class Context:
         return self.tables.name(table, self.dialect, self.line(table))
 
 
-class Member(NamedTuple):
+class FromItem(NamedTuple):
     """One item of a FROM clause. `alias` and the parts of `table` are in lower case."""
 
     alias: str
@@ -78,27 +88,27 @@ class Member(NamedTuple):
 
 
 @dataclass
-class Scope:
-    context: Context
+class QueryScope:
+    context: StatementContext
     node: exp.Expr
-    outer: "Scope | None" = None
+    outer: "QueryScope | None" = None
     ctes: dict[str, Relation] = field(default_factory=dict)
-    members: list[Member] = field(default_factory=list)
+    members: list[FromItem] = field(default_factory=list)
     row: Relation = field(default_factory=Relation)  # all that FROM gives, as `*` lists it
-    aliases: dict[str, Field] = field(default_factory=dict)
+    aliases: dict[str, RelationColumn] = field(default_factory=dict)
     # Whether the clause at hand, such as GROUP BY, may use an alias in every dialect.
     after_select: bool = False
     _used_as_column: set[str] = field(default_factory=set)
     _influences: list[Relation] = field(default_factory=list)
 
-    def inner(self, node: exp.Expr) -> "Scope":
+    def inner(self, node: exp.Expr) -> "QueryScope":
         # Recursive CTEs within each other are gone round more often with each level.
         if next(self.context.scopes) > SPARE_SCOPES + len(self.context.statement.text):
             raise RecursionError
-        return Scope(self.context, node, self)
+        return QueryScope(self.context, node, self)
 
-    def outwards(self) -> Iterator["Scope"]:
-        scope: Scope | None = self
+    def outwards(self) -> Iterator["QueryScope"]:
+        scope: QueryScope | None = self
         while scope:
             yield scope
             scope = scope.outer
@@ -106,7 +116,7 @@ class Scope:
     def cte(self, name: str) -> Relation | None:
         return next((s.ctes[name] for s in self.outwards() if name in s.ctes), None)
 
-    def member(self, qualifier: Sequence[str]) -> Member | None:
+    def member(self, qualifier: Sequence[str]) -> FromItem | None:
         """The nearest item of FROM with this alias, or else whose name ends in these parts."""
         parts = tuple(part.lower() for part in qualifier)
         members = [member for scope in self.outwards() for member in scope.members]
@@ -128,20 +138,20 @@ class Scope:
             for part in condition.flatten() if isinstance(condition, exp.And) else [condition]:
                 self.restrict_by(self.gather(part)[0], self.context.step(part, clause))
 
-    def restrict_by(self, sources: Sources, step: Step) -> None:
+    def restrict_by(self, sources: Sources, step: ExpressionStep) -> None:
         self.include(Relation(filters=derive(sources, step)))
 
-    def result(self, fields: Sequence[Field]) -> Relation:
+    def result(self, fields: Sequence[RelationColumn]) -> Relation:
         return combine([self.row, *self._influences], fields)
 
-    def field(self, name: str, value: exp.Expr) -> Field:
+    def field(self, name: str, value: exp.Expr) -> RelationColumn:
         """The column `name`, computed as `value`."""
         while isinstance(value, exp.Paren | exp.Alias):
             value = value.this
         sources, aggregates = self.gather(value)
         if sources and not isinstance(value, exp.Column):
             sources = derive(sources, self.context.step(value), aggregates)
-        return Field(name, sources, self.context.line(value))
+        return RelationColumn(name, sources, self.context.line(value))
 
     def gather(self, value: exp.Expr) -> tuple[Sources, bool]:
         """The sources of all the columns in an expression, and whether it aggregates them."""
@@ -216,12 +226,16 @@ class Scope:
     def _matching(self, pattern: exp.Expr) -> Relation:
         if isinstance(pattern, exp.Array):
             names = [item.name for item in pattern.expressions]
-            return Relation(tuple(Field(name, self.row.find(name) or {}) for name in names))
+            return Relation(
+                tuple(RelationColumn(name, self.row.find(name) or {}) for name in names)
+            )
         self.context.report(pattern, "columns chosen by a pattern are not followed")
         return Relation()
 
     def _struct_star(self, node: exp.Expr, path: list[str]) -> Relation:
-        return Relation((Field(STAR, derive(self._path(node, path), self.context.step(node))),))
+        return Relation(
+            (RelationColumn(STAR, derive(self._path(node, path), self.context.step(node))),)
+        )
 
     def _column(self, node: exp.Column) -> Sources:
         path = [part.name for part in node.parts]
@@ -248,7 +262,7 @@ class Scope:
             sources = self._unqualified(node, path[0])
         return sources if length == len(path) - 1 else derive(sources, self.context.step(node))
 
-    def _of_member(self, node: exp.Expr, member: Member, name: str) -> Sources:
+    def _of_member(self, node: exp.Expr, member: FromItem, name: str) -> Sources:
         if (sources := member.rows.find(name)) is not None:
             return sources
         if member.rows.stars(name):
@@ -283,7 +297,7 @@ class Scope:
             return owners[0].find(name) if len(owners) == 1 else None
         return alias.sources if alias else None
 
-    def _prefers(self, alias: Field) -> bool:
+    def _prefers(self, alias: RelationColumn) -> bool:
         """Whether a name means this alias or an unlisted column, as in `a AS b, b AS a`."""
         computed = not alias.sources or any(trail.steps for trail in alias.sources.values())
         return self.after_select or (computed and self.context.dialect not in NO_LATERAL_ALIASES)

@@ -5,12 +5,12 @@ from itertools import chain
 
 from sqlglot.errors import SqlglotError
 
-from ground.lineage.ledger import Ledger
+from ground.lineage.collector import LineageCollector
 from ground.lineage.limits import MAX_NESTING, check_length, deeper_stack
 from ground.lineage.relation import Relation
 from ground.lineage.sql.dialects import candidates
 from ground.lineage.sql.parsing import Unparsed, parse
-from ground.lineage.sql.scope import Context, Scope
+from ground.lineage.sql.scope import QueryScope, StatementContext
 from ground.lineage.sql.splitting import Statement, split
 from ground.lineage.sql.statements import execute
 from ground.lineage.sql.tables import Schemas, Tables
@@ -24,10 +24,12 @@ SHALLOW = 15
 MALFORMED = (AttributeError, LookupError, RecursionError, SqlglotError, TypeError, ValueError)
 
 
-class Session:
+class SqlSession:
     """SQL that is `embedded` in Python is part of the operation that runs it."""
 
-    def __init__(self, ledger: Ledger, schemas: Schemas | None, embedded: bool = False) -> None:
+    def __init__(
+        self, ledger: LineageCollector, schemas: Schemas | None, embedded: bool = False
+    ) -> None:
         self.ledger, self.embedded = ledger, embedded
         self.tables = Tables(ledger, schemas)
 
@@ -56,10 +58,10 @@ class Session:
             if isinstance(parsed, Unparsed):
                 self.ledger.report(statement.line + parsed.lines_in, parsed.problem)
                 continue
-            context = Context(self.tables, statement, parsed.dialect, execute)
+            context = StatementContext(self.tables, statement, parsed.dialect, execute)
             try:
                 with self._operation(statement, parsed.tree.key):
-                    rows = execute(parsed.tree, Scope(context, parsed.tree))
+                    rows = execute(parsed.tree, QueryScope(context, parsed.tree))
             except MALFORMED:
                 self.ledger.report(statement.line, "this statement is incomplete or too involved")
         return rows

@@ -14,7 +14,7 @@ from sqlglot import Dialect, Parser, Tokenizer, TokenType
 from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token
 
-from ground.lineage.ledger import Ledger
+from ground.lineage.collector import LineageCollector
 from ground.lineage.sql.dialects import TRANSACT_SQL
 
 
@@ -75,7 +75,11 @@ class Statement(NamedTuple):
 
 
 def split(
-    script: str, line: int, dialects: Sequence[str], ledger: Ledger, routine: "_Walk | None" = None
+    script: str,
+    line: int,
+    dialects: Sequence[str],
+    ledger: LineageCollector,
+    routine: "_Walk | None" = None,
 ) -> Iterator[Statement]:
     """The statements of a script that starts on `line`. Reports what is not SQL to `ledger`."""
     for dialect in dialects:
@@ -106,7 +110,7 @@ class _Walk:
         tokens: list[Token],
         line: int,
         dialects: Sequence[str],
-        ledger: Ledger,
+        ledger: LineageCollector,
         routine: "_Walk | None",
     ) -> None:
         self.script, self.tokens, self.dialects, self.ledger = script, tokens, dialects, ledger

@@ -4,18 +4,18 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
-from ground.lineage.relation import Field, Relation, stack_by_name
-from ground.lineage.sql import changes, queries
+from ground.lineage.relation import Relation, RelationColumn, stack_by_name
+from ground.lineage.sql import dml, queries
 from ground.lineage.sql.dialects import THREE_LEVELS, TRANSACT_SQL
-from ground.lineage.sql.scope import Scope
-from ground.model.flow import STAR
+from ground.lineage.sql.scope import QueryScope
+from ground.model.script_lineage import STAR
 
 STREAMS = {"stdin", "stdout", "/dev/stdin", "/dev/stdout"}
 # Here `SELECT ... INTO x` sets a variable; elsewhere it makes a table.
 SELECTS_INTO_VARIABLES = {"mysql", "oracle", "snowflake"}
 
 
-def execute(node: exp.Expr, outer: Scope) -> Relation:
+def execute(node: exp.Expr, outer: QueryScope) -> Relation:
     """Record what a statement reads and writes, and return the rows that it gives or changes.
 
     A statement that changes rows can also be the body of a CTE.
@@ -36,7 +36,7 @@ def execute(node: exp.Expr, outer: Scope) -> Relation:
     return Relation()
 
 
-def _select_into(node: exp.Expr, rows: Relation, scope: Scope) -> None:
+def _select_into(node: exp.Expr, rows: Relation, scope: QueryScope) -> None:
     while isinstance(node, exp.SetOperation | exp.Subquery):
         node = node.this
     into, context = node.args.get("into"), scope.context
@@ -47,26 +47,28 @@ def _select_into(node: exp.Expr, rows: Relation, scope: Scope) -> None:
         _create_table(into.this, rows, scope, bool(temporary))
 
 
-def _create_table(table: exp.Expr, rows: Relation, scope: Scope, temporary: bool = False) -> None:
+def _create_table(
+    table: exp.Expr, rows: Relation, scope: QueryScope, temporary: bool = False
+) -> None:
     if name := scope.context.name(table):
         scope.context.tables.create(name, rows, scope.context.line(table), temporary)
 
 
-def _create(node: exp.Expr, scope: Scope) -> None:
+def _create(node: exp.Expr, scope: QueryScope) -> None:
     if node.text("kind").upper() not in ("TABLE", "VIEW"):
         return
-    table, listed = changes.target_of(node.this)
+    table, listed = dml.target_of(node.this)
     if destination := node.find(exp.ToTableProperty):
-        table, listed = changes.target_of(destination.this)
+        table, listed = dml.target_of(destination.this)
     rows = _content(node, listed, scope)
     if node.args.get("exists") and not node.expression and not listed:
-        changes.write(table, rows, scope)
+        dml.write(table, rows, scope)
     else:
         temporary = node.find(exp.TemporaryProperty, exp.VolatileProperty)
         _create_table(table, rows, scope, bool(temporary))
 
 
-def _content(node: exp.Expr, listed: list[str], scope: Scope) -> Relation:
+def _content(node: exp.Expr, listed: list[str], scope: QueryScope) -> Relation:
     """What CREATE puts in a table or view: a query's rows, another table's, a file's or none."""
     if node.expression:
         rows = queries.query(node.expression, scope)
@@ -76,12 +78,12 @@ def _content(node: exp.Expr, listed: list[str], scope: Scope) -> Relation:
         return queries.query(clone.this, scope)
     if like := node.find(exp.LikeProperty):
         model = queries.query(like.this, scope)
-        return model.with_fields(Field(name, {}) for name in (*model.names, *listed))
+        return model.with_fields(RelationColumn(name, {}) for name in (*model.names, *listed))
     if paths := _option(node, "path"):
         return _read(paths, scope)
     if partitions := node.find(exp.PartitionedByProperty):
         listed = [*listed, *(column.name for column in partitions.find_all(exp.ColumnDef))]
-    return Relation(tuple(Field(name, {}) for name in listed))
+    return Relation(tuple(RelationColumn(name, {}) for name in listed))
 
 
 def _option(node: exp.Expr, name: str) -> list[exp.Expr]:
@@ -90,7 +92,7 @@ def _option(node: exp.Expr, name: str) -> list[exp.Expr]:
     return [text for option in options for text in option.args["value"].find_all(exp.Literal)]
 
 
-def _read(sources: list[exp.Expr], scope: Scope) -> Relation:
+def _read(sources: list[exp.Expr], scope: QueryScope) -> Relation:
     """The rows of some queries, tables and files."""
     parts = []
     for source in sources:
@@ -101,42 +103,42 @@ def _read(sources: list[exp.Expr], scope: Scope) -> Relation:
     return stack_by_name(parts)
 
 
-def _copy(node: exp.Expr, scope: Scope) -> None:
-    table, listed = changes.target_of(node.this)
+def _copy(node: exp.Expr, scope: QueryScope) -> None:
+    table, listed = dml.target_of(node.this)
     files = node.args.get("files") or []
     if node.args.get("kind"):  # FROM
         rows = _read(files, scope)
         by_name = listed and not any(isinstance(file, exp.Query) for file in files)
-        changes.write(table, _choose(rows, listed) if by_name else rows.relabel(listed), scope)
+        dml.write(table, _choose(rows, listed) if by_name else rows.relabel(listed), scope)
         return
     rows = _choose(_read([table], scope), listed)
     for file in files:
         if file.name.lower() not in STREAMS:
-            changes.write(file, rows, scope)
+            dml.write(file, rows, scope)
 
 
 def _choose(rows: Relation, names: list[str]) -> Relation:
-    return rows.with_fields(Field(n, rows.find(n) or {}) for n in names) if names else rows
+    return rows.with_fields(RelationColumn(n, rows.find(n) or {}) for n in names) if names else rows
 
 
-def _load(node: exp.Expr, scope: Scope) -> None:
+def _load(node: exp.Expr, scope: QueryScope) -> None:
     inpath = node.args.get("inpath")
     rows = _read([inpath] if inpath else _option(node, "uris"), scope)
-    changes.write(changes.target_of(node.this)[0], rows, scope)
+    dml.write(dml.target_of(node.this)[0], rows, scope)
 
 
-def _export(node: exp.Expr, scope: Scope) -> None:
+def _export(node: exp.Expr, scope: QueryScope) -> None:
     rows = queries.query(node.this, scope)
     for path in _option(node.args["options"], "uri"):
-        changes.write(path, rows, scope)
+        dml.write(path, rows, scope)
 
 
-def _cache(node: exp.Expr, scope: Scope) -> None:
+def _cache(node: exp.Expr, scope: QueryScope) -> None:
     if node.expression:
         _create_table(node.this, queries.query(node.expression, scope), scope, temporary=True)
 
 
-def _alter(node: exp.Expr, scope: Scope) -> None:
+def _alter(node: exp.Expr, scope: QueryScope) -> None:
     tables, name = scope.context.tables, scope.context.name(node.this)
     if not name or node.text("kind").upper() not in ("TABLE", "VIEW"):
         return
@@ -146,15 +148,15 @@ def _alter(node: exp.Expr, scope: Scope) -> None:
                 _rename(node.this, action.this, scope)
                 tables.rename_away(name)
             case exp.SwapTable():
-                changes.write(node.this, queries.query(action.this, scope), scope)
+                dml.write(node.this, queries.query(action.this, scope), scope)
             case exp.Query():
                 _create_table(node.this, queries.query(action, scope), scope)
             case _:
                 tables.alter(name, _altered(action, Relation.stored(name, tables.columns(name))))
-                changes.write(node.this, _renamed_column(action, name), scope)
+                dml.write(node.this, _renamed_column(action, name), scope)
 
 
-def _rename(old: exp.Expr, new: exp.Expr, scope: Scope) -> None:
+def _rename(old: exp.Expr, new: exp.Expr, scope: QueryScope) -> None:
     if not new.text("db") and scope.context.dialect not in ("mysql", "snowflake"):
         new.set("db", old.args.get("db"))  # the table stays in its schema
         new.set("catalog", old.args.get("catalog"))
@@ -178,18 +180,18 @@ def _renamed_column(action: exp.Expr, table: str) -> Relation:
     return old.relabel([action.args["to"].name])
 
 
-def _drop(node: exp.Expr, scope: Scope) -> None:
+def _drop(node: exp.Expr, scope: QueryScope) -> None:
     for table in node.args.get("tables") or filter(None, [node.this]):
         if name := scope.context.name(table):
             scope.context.tables.drop(name)
 
 
-def _truncate(node: exp.Expr, scope: Scope) -> None:
+def _truncate(node: exp.Expr, scope: QueryScope) -> None:
     for table in node.expressions:
-        changes.write(table, Relation(), scope)
+        dml.write(table, Relation(), scope)
 
 
-def _use(node: exp.Expr, scope: Scope) -> None:
+def _use(node: exp.Expr, scope: QueryScope) -> None:
     tables, kind = scope.context.tables, node.text("kind").upper()
     if kind not in ("", "DATABASE", "CATALOG", "SCHEMA") or not node.this:
         return
@@ -203,19 +205,19 @@ def _use(node: exp.Expr, scope: Scope) -> None:
         tables.schema = last
 
 
-HANDLERS: dict[type[exp.Expr], Callable[[exp.Expr, Scope], Relation | None]] = {
+HANDLERS: dict[type[exp.Expr], Callable[[exp.Expr, QueryScope], Relation | None]] = {
     exp.Alter: _alter,
     exp.Cache: _cache,
     exp.Copy: _copy,
     exp.Create: _create,
-    exp.Delete: changes.delete,
+    exp.Delete: dml.delete,
     exp.Drop: _drop,
     exp.Export: _export,
-    exp.Insert: changes.insert,
+    exp.Insert: dml.insert,
     exp.LoadData: _load,
-    exp.Merge: changes.merge_into,
-    exp.MultitableInserts: changes.multitable_insert,
+    exp.Merge: dml.merge_into,
+    exp.MultitableInserts: dml.multitable_insert,
     exp.TruncateTable: _truncate,
-    exp.Update: changes.update,
+    exp.Update: dml.update,
     exp.Use: _use,
 }

@@ -8,10 +8,10 @@ from functools import cached_property
 
 from sqlglot import exp
 
-from ground.lineage.ledger import HOLE, Ledger
+from ground.lineage.collector import HOLE, LineageCollector
 from ground.lineage.relation import Relation
 from ground.lineage.sql.dialects import TRANSACT_SQL
-from ground.model.flow import STAR
+from ground.model.script_lineage import STAR
 
 Schemas = Mapping[str, Sequence[str]]
 
@@ -23,7 +23,7 @@ PATH = re.compile(r"[/\\]|^@|\.(?:csv|tsv|txt|parquet|jsonl?|ndjson|xlsx?|gz|zst
 class Tables:
     """Names that differ only in letter case are one table, spelled as it first was."""
 
-    def __init__(self, ledger: Ledger, schemas: Schemas | None) -> None:
+    def __init__(self, ledger: LineageCollector, schemas: Schemas | None) -> None:
         self.ledger = ledger
         self.schemas: Schemas = {} if schemas is None else schemas
         self.database: str | None = None

@@ -2,7 +2,7 @@
 
 import re
 
-from ground.lineage.ledger import HOLE
+from ground.lineage.collector import HOLE
 from ground.lineage.sql.jinja import renderings
 
 VARIABLE = re.compile(r"\$\{[\w:.-]+\}|%\(\w+\)s|(?<![\w'%])%s(?![\w%])")

@@ -15,21 +15,21 @@ class _Dotted(msgspec.Struct, frozen=True, rename=lambda name: name.replace("_",
     """Griffin spells `data_source` as `data.source`."""
 
 
-class Options(_Dotted, frozen=True):
+class GriffinOptions(_Dotted, frozen=True):
     expr: str = ""
     approx_distinct_count: bool = True
     round_scale: int = 3
     dataset_sample: float = 1.0
 
 
-class Measure(_Dotted, frozen=True):
+class GriffinMeasure(_Dotted, frozen=True):
     name: str
     type: str
     data_source: str = ""
     config: dict[str, Any] = {}
 
 
-class Field(msgspec.Struct, frozen=True):
+class GriffinField(msgspec.Struct, frozen=True):
     name: str
 
 
@@ -37,7 +37,7 @@ class Files(msgspec.Struct, frozen=True, rename="camel"):
     paths: list[str]
     format: str = "parquet"
     options: dict[str, str | bool] = {}
-    schema: list[Field] = []
+    schema: list[GriffinField] = []
     skip_on_error: bool = False
 
 
@@ -52,8 +52,8 @@ class DataSource(_Dotted, frozen=True):
     connector: Connector | None = None
 
 
-class Job(_Dotted, frozen=True):
-    measures: list[Measure]
+class GriffinJob(_Dotted, frozen=True):
+    measures: list[GriffinMeasure]
     name: str = ""
     timestamp: int = 0
     data_sources: list[DataSource] = []

@@ -9,10 +9,10 @@ from typing import Any
 
 from ground.model.errors import Invalid
 from ground.model.profile import ColumnProfile
-from ground.profiling.griffin.job import Job, Measure, Options, load, parse
+from ground.profiling.griffin.job import GriffinJob, GriffinMeasure, GriffinOptions, load, parse
 from ground.profiling.griffin.sources import open_source
-from ground.profiling.measure import profile
 from ground.profiling.summary import NUMERIC
+from ground.profiling.table_profile import profile
 from ground.tables import Source
 
 Metric = dict[str, Any]
@@ -38,7 +38,7 @@ def run_griffin(
     `source`, if given, is profiled in place of the job's own data sources.
     Raises Invalid for a job that cannot be run as it is written, and as `profile` does.
     """
-    job = parse(config if isinstance(config, Mapping) else load(Path(config)), Job)
+    job = parse(config if isinstance(config, Mapping) else load(Path(config)), GriffinJob)
     measures = [measure for measure in job.measures if measure.type.lower() == "profiling"]
     if not measures:
         raise Invalid('The Griffin job has no measure of type "profiling", the one Ground runs.')
@@ -58,8 +58,8 @@ def run_griffin(
     return GriffinRun(metrics, tuple(each.name for each in job.measures if each not in measures))
 
 
-def _measure(measure: Measure, source: Source) -> list[Metric]:
-    options = parse(measure.config, Options)
+def _measure(measure: GriffinMeasure, source: Source) -> list[Metric]:
+    options = parse(measure.config, GriffinOptions)
     names = [name.strip() for name in options.expr.split(",") if name.strip()]
     result = profile(
         source, columns=names or None, sample=options.dataset_sample, decimals=options.round_scale

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from ground.model.errors import Invalid, NotFound
 from ground.model.layout import Layout
-from ground.profiling.griffin.job import Files, Job, Measure, parse
+from ground.profiling.griffin.job import Files, GriffinJob, GriffinMeasure, parse
 from ground.tables import Table, open_table
 from ground.tables.table import with_names
 
 
-def open_source(job: Job, measure: Measure) -> Table:
+def open_source(job: GriffinJob, measure: GriffinMeasure) -> Table:
     name = measure.data_source
     connector = next((each.connector for each in job.data_sources if each.name == name), None)
     if connector is None:

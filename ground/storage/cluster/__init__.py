@@ -5,7 +5,7 @@ from functools import partial
 
 from ground.model.errors import needs_extra
 from ground.model.settings import Settings
-from ground.storage.cluster.servers import ElasticsearchServer, KafkaServer, Neo4jServer
+from ground.storage.cluster.settings import ElasticsearchServer, KafkaServer, Neo4jServer
 from ground.storage.ports import Broker, GraphStore, Index
 
 
@@ -27,6 +27,6 @@ def open_cluster(settings: Settings) -> tuple[GraphStore, Index, Callable[[], Br
 
 def _open_broker(server: KafkaServer) -> Broker:
     with needs_extra("cluster"):
-        from ground.storage.cluster.broker import KafkaBroker
+        from ground.storage.cluster.kafka_broker import KafkaBroker
 
     return KafkaBroker(server)

@@ -11,11 +11,11 @@ from ground.model.errors import Conflict, Unavailable
 from ground.model.graph import Change, Commit, End, Item, Kind, Version, heads_of
 from ground.model.times import to_micros
 from ground.storage.cluster import cypher
-from ground.storage.cluster.bolt import Bolt
-from ground.storage.cluster.filling import fill
+from ground.storage.cluster.bulk_import import fill
+from ground.storage.cluster.neo4j_connection import Neo4jConnection
+from ground.storage.cluster.neo4j_writer import PLACE_BITS, Writer, first_place
 from ground.storage.cluster.records import Records
-from ground.storage.cluster.servers import Neo4jServer
-from ground.storage.cluster.writing import PLACE_BITS, Writer, first_place
+from ground.storage.cluster.settings import Neo4jServer
 
 NO_BOUND = 2**63 - 1
 NO_LIMIT = 2**31 - 1
@@ -37,7 +37,7 @@ class Neo4jStore:
 
     def __init__(self, server: Neo4jServer) -> None:
         self._server = server
-        self._bolt = Bolt(server)
+        self._bolt = Neo4jConnection(server)
         self._view = _View()
 
     def commit(self, changes: Iterable[Change]) -> list[Commit]:

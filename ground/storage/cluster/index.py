@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Self
 
-from ground.model.search import Document, Hit, Query
-from ground.storage.cluster.documents import (
+from ground.model.search import Hit, IndexDocument, IndexQuery
+from ground.storage.cluster.elasticsearch_connection import BulkAction, ElasticsearchConnection
+from ground.storage.cluster.elasticsearch_queries import (
     ITEMS,
     MAPPING,
     ONLY_HIT,
@@ -18,9 +19,8 @@ from ground.storage.cluster.documents import (
     matching,
     one_of,
 )
-from ground.storage.cluster.elastic import Elastic, Write
 from ground.storage.cluster.overlaps import Overlaps
-from ground.storage.cluster.servers import ElasticsearchServer
+from ground.storage.cluster.settings import ElasticsearchServer
 
 LAYOUT = 5  # raise it when documents or the mapping change, and the index is built again
 PROGRESS = "progress"  # the document whose version is the index's position
@@ -34,33 +34,33 @@ class ElasticsearchIndex:
     One that is gone is emptied and kept, since the server forgets a deleted one's version.
     """
 
-    def __init__(self, elastic: Elastic, alias: str) -> None:
+    def __init__(self, elastic: ElasticsearchConnection, alias: str) -> None:
         self._elastic = elastic
         self._alias = alias
         self._overlaps = Overlaps(elastic, alias)
 
     @classmethod
     def connect(cls, server: ElasticsearchServer) -> Self:
-        return cls(Elastic(server), f"{server.prefix}.v{LAYOUT}")
+        return cls(ElasticsearchConnection(server), f"{server.prefix}.v{LAYOUT}")
 
     def position(self) -> int:
         return self._progress()[1]
 
     def update(
-        self, documents: Sequence[Document], gone: Collection[str], position: int, last: bool
+        self, documents: Sequence[IndexDocument], gone: Collection[str], position: int, last: bool
     ) -> None:
         build, reached = self._progress()
         if reached >= position:
             return
         writes = [write for document in documents for write in _writes(document, position)]
-        writes += [Write(f"item/{id}", id, position, {}) for id in gone]
+        writes += [BulkAction(f"item/{id}", id, position, {}) for id in gone]
         # Through the build's own alias, so that all goes to one build, or to none if it is dropped.
         results = self._elastic.write(build + WRITER, writes, refresh=True)
         self._drop_stale_lists(build, writes, results)
         if last:
-            self._elastic.write(build + WRITER, [Write(PROGRESS, PROGRESS, position, {})])
+            self._elastic.write(build + WRITER, [BulkAction(PROGRESS, PROGRESS, position, {})])
 
-    def search(self, query: Query, limit: int) -> list[Hit]:
+    def search(self, query: IndexQuery, limit: int) -> list[Hit]:
         found = self._elastic.scan(self._alias, matching(query), [ORDER], limit, **ONLY_HIT)
         return list(map(hit_in, islice(found, limit)))
 
@@ -108,7 +108,7 @@ class ElasticsearchIndex:
         }
         self._elastic.ask("PUT", build, definition, allowing="resource_already_exists_exception")
 
-    def _drop_stale_lists(self, build: str, writes: list[Write], results: list[str]) -> None:
+    def _drop_stale_lists(self, build: str, writes: list[BulkAction], results: list[str]) -> None:
         """Delete the lists beyond an item's last slot: older ones, or ours if we came late.
 
         Lists are written before their item, so whichever writer comes second sees the other's.
@@ -124,14 +124,14 @@ class ElasticsearchIndex:
             older = {"range": {"position": {bound: items[0].version}}}
             query = {"bool": {"filter": [one_of("item", [item.routing for item in items]), older]}}
             stale = [
-                Write(hit["_id"], hit["_routing"], hit["_source"]["position"], None)
+                BulkAction(hit["_id"], hit["_routing"], hit["_source"]["position"], None)
                 for hit in self._elastic.scan(build, query, ["item", "slot"], _source=["position"])
             ]
             self._elastic.write(build + WRITER, stale, refresh=True)
 
 
-def _writes(document: Document, position: int) -> Iterator[Write]:
+def _writes(document: IndexDocument, position: int) -> Iterator[BulkAction]:
     id = document.hit.id
     for source in list_sources(document, position):
-        yield Write(f"list/{id}/{source['slot']}", id, position, source)
-    yield Write(f"item/{id}", id, position, item_source(document))
+        yield BulkAction(f"list/{id}/{source['slot']}", id, position, source)
+    yield BulkAction(f"item/{id}", id, position, item_source(document))

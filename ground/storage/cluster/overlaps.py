@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from ground.model.codec import encode
-from ground.storage.cluster.documents import LISTS, Json, hashes_text, one_of
-from ground.storage.cluster.elastic import PAGE, Elastic
+from ground.storage.cluster.elasticsearch_connection import PAGE, ElasticsearchConnection
+from ground.storage.cluster.elasticsearch_queries import LISTS, Json, hashes_text, one_of
 
 Overlap = tuple[str, int, int]
 
@@ -21,7 +21,7 @@ class Overlaps:
     That is so when a crawl has just brought a good part of the catalog.
     """
 
-    def __init__(self, elastic: Elastic, alias: str) -> None:
+    def __init__(self, elastic: ElasticsearchConnection, alias: str) -> None:
         self._elastic = elastic
         self._alias = alias
 

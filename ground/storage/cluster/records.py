@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 
 from ground.model.graph import RecordKey
 from ground.storage.cluster import cypher
-from ground.storage.cluster.bolt import Bolt, Head
+from ground.storage.cluster.neo4j_connection import LogHead, Neo4jConnection
 
 SEPARATOR = "\t"  # between the space and the key in an id; it sorts before any name's characters
 BEYOND = chr(0x10FFFF) * 2  # after every key
@@ -20,7 +20,9 @@ def record_id(place: RecordKey) -> str:
     return SEPARATOR.join(place)
 
 
-def write_records(bolt: Bolt, head: Head, records: Mapping[RecordKey, bytes | None]) -> None:
+def write_records(
+    bolt: Neo4jConnection, head: LogHead, records: Mapping[RecordKey, bytes | None]
+) -> None:
     """Put and delete records, in a transaction that holds the lock."""
     values = {record_id(place): value for place, value in records.items()}
     if values and head.watched:
@@ -34,7 +36,7 @@ def write_records(bolt: Bolt, head: Head, records: Mapping[RecordKey, bytes | No
 class Records:
     """The present ones or, given an `epoch`, those of the snapshot that began it."""
 
-    def __init__(self, bolt: Bolt, epoch: int | None) -> None:
+    def __init__(self, bolt: Neo4jConnection, epoch: int | None) -> None:
         self._bolt = bolt
         self._epoch = epoch
 

@@ -23,7 +23,7 @@ class _Connection(sqlite3.Connection):
     """Unlike its base, this can be referred to weakly, and so can die with its thread."""
 
 
-class Database:
+class SqliteDatabase:
     """Gives each thread a connection of its own, and turns SQLite's errors into Ground's."""
 
     def __init__(

@@ -20,7 +20,7 @@ from ground.model.graph import (
     check_format,
 )
 from ground.model.times import from_micros, to_micros
-from ground.storage.embedded.database import Database, as_array
+from ground.storage.embedded.database import SqliteDatabase, as_array
 
 SCHEMA = (
     """CREATE TABLE commits (
@@ -91,7 +91,7 @@ class SqliteStore:
     """Implements GraphStore. A commit is on disk before it returns."""
 
     def __init__(self, path: Path) -> None:
-        self._db = Database(path, SCHEMA, FORMAT_VERSION, sync="FULL")
+        self._db = SqliteDatabase(path, SCHEMA, FORMAT_VERSION, sync="FULL")
         try:
             check_format(self._db.version, path)
         except Conflict:

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 from ground.model.codec import decoder, encode
 from ground.model.errors import Unavailable
-from ground.model.search import Document, Hit, Query
-from ground.storage.embedded import matching, ordering, spellings
-from ground.storage.embedded.database import Database
+from ground.model.search import Hit, IndexDocument, IndexQuery
+from ground.storage.embedded import fts_queries, fuzzy_terms, rank_rowids
+from ground.storage.embedded.database import SqliteDatabase
 
 if TYPE_CHECKING:
     from ground.storage.embedded.postings import Postings
@@ -26,8 +26,8 @@ SCHEMA = (
     "CREATE TABLE tags (id TEXT NOT NULL, key TEXT NOT NULL, value NOT NULL)",
     "CREATE INDEX tags_by_value ON tags (key, value, id)",
     "CREATE INDEX tags_by_document ON tags (id)",
-    *ordering.SCHEMA,
-    *spellings.SCHEMA,
+    *rank_rowids.SCHEMA,
+    *fuzzy_terms.SCHEMA,
 )
 
 POSITION = "SELECT position FROM progress"
@@ -54,7 +54,7 @@ class SqliteIndex:
         return int(position)
 
     def update(
-        self, documents: Sequence[Document], gone: Collection[str], position: int, last: bool
+        self, documents: Sequence[IndexDocument], gone: Collection[str], position: int, last: bool
     ) -> None:
         build = self._current()
         with build.db.writing() as db:
@@ -71,9 +71,9 @@ class SqliteIndex:
                 with _disk(build.folder):
                     build.postings.update(entries, gone=sketched)
 
-    def search(self, query: Query, limit: int) -> list[Hit]:
+    def search(self, query: IndexQuery, limit: int) -> list[Hit]:
         db = self._current().db
-        sql, parameters = matching.statement(db, query)
+        sql, parameters = fts_queries.statement(db, query)
         return [_hit(hit) for (hit,) in db.rows(sql, *parameters, limit)]
 
     def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[tuple[str, int, int]]]:
@@ -115,7 +115,7 @@ class _Build:
         self.folder = folder
         with _disk(folder):
             folder.mkdir(parents=True, exist_ok=True)
-        self.db = Database(folder / "index.db", SCHEMA, LAYOUT, sync="NORMAL")
+        self.db = SqliteDatabase(folder / "index.db", SCHEMA, LAYOUT, sync="NORMAL")
         self._replaced = 0
 
     def sweep(self, db: sqlite3.Connection, replaced: int, last: bool) -> None:
@@ -144,19 +144,19 @@ def _disk(folder: Path) -> Iterator[None]:
         raise Unavailable(f"Cannot use the index in {folder}: {error.strerror}.") from error
 
 
-def _delete(db: sqlite3.Connection, ids: list[str]) -> list[ordering.Row]:
-    rows = ordering.delete(db, ids)
+def _delete(db: sqlite3.Connection, ids: list[str]) -> list[rank_rowids.Row]:
+    rows = rank_rowids.delete(db, ids)
     db.executemany(DELETE_TAGS, [(row.id,) for row in rows])
     return rows
 
 
-def _insert(db: sqlite3.Connection, documents: Sequence[Document]) -> None:
-    ordering.insert(db, map(_row, documents))
-    spellings.learn(db, {t for d in documents for terms in d.terms.values() for t in terms})
+def _insert(db: sqlite3.Connection, documents: Sequence[IndexDocument]) -> None:
+    rank_rowids.insert(db, map(_row, documents))
+    fuzzy_terms.learn(db, {t for d in documents for terms in d.terms.values() for t in terms})
     tags = [(d.hit.id, *tag) for d in documents for tag in d.tags if tag[1] is not None]
     db.executemany(INSERT_TAG, tags)
 
 
-def _row(document: Document) -> ordering.Row:
-    hit, sketched, tokens = document.hit, bool(document.postings), matching.tokens(document)
-    return ordering.Row(document.place, hit.id, document.version, sketched, encode(hit), tokens)
+def _row(document: IndexDocument) -> rank_rowids.Row:
+    hit, sketched, tokens = document.hit, bool(document.postings), fts_queries.tokens(document)
+    return rank_rowids.Row(document.place, hit.id, document.version, sketched, encode(hit), tokens)

@@ -14,7 +14,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from ground.model.codec import decode, encode
-from ground.model.observation import Outcome, Reading, Task
+from ground.model.observation import Outcome, Reading, ReadTask
 from ground.storage.ports import Read, Record
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class PoolQueue:
     """Implements Queue."""
 
     def process(
-        self, tasks: Sequence[Task], read: Read, record: Record
+        self, tasks: Sequence[ReadTask], read: Read, record: Record
     ) -> Iterator[Sequence[Outcome]]:
         small = [task for task in tasks if task.observation.size < LARGE_BYTES]
         large = [task for task in tasks if task.observation.size >= LARGE_BYTES]
@@ -64,10 +64,10 @@ def _batched(readings: Iterable[Reading]) -> Iterator[list[Reading]]:
         yield batch
 
 
-def _read_in_pool(tasks: Sequence[Task], read: Read) -> Iterator[Reading]:
+def _read_in_pool(tasks: Sequence[ReadTask], read: Read) -> Iterator[Reading]:
     """Keeps a bounded number of chunks under way, so that readings never pile up in memory."""
     waiting = deque(_chunks(tasks))
-    running: deque[tuple[list[Task], Future[bytes]]] = deque()
+    running: deque[tuple[list[ReadTask], Future[bytes]]] = deque()
     window = 16 * _workers()
     try:
         while waiting or running:
@@ -84,13 +84,13 @@ def _read_in_pool(tasks: Sequence[Task], read: Read) -> Iterator[Reading]:
             future.cancel()
 
 
-def _work(task: Task) -> int:
+def _work(task: ReadTask) -> int:
     return TASK_BYTES + task.observation.size
 
 
-def _chunks(tasks: Sequence[Task]) -> Iterator[list[Task]]:
+def _chunks(tasks: Sequence[ReadTask]) -> Iterator[list[ReadTask]]:
     """Equal shares of work. The largest tables go first, so that the workers end together."""
-    chunk: list[Task] = []
+    chunk: list[ReadTask] = []
     for task in sorted(tasks, key=_work, reverse=True):
         chunk.append(task)
         if sum(map(_work, chunk)) >= CHUNK_BYTES:
@@ -100,7 +100,7 @@ def _chunks(tasks: Sequence[Task]) -> Iterator[list[Task]]:
         yield chunk
 
 
-def _read_alone(task: Task, read: Read) -> Reading:
+def _read_alone(task: ReadTask, read: Read) -> Reading:
     """After a worker has died, find out whether this task is what kills them."""
     import loky
 
@@ -111,7 +111,7 @@ def _read_alone(task: Task, read: Read) -> Reading:
             return Reading(task, failure="The process that was reading it died.")
 
 
-def _submit(pool: "Executor", read: Read, tasks: list[Task]) -> Future[bytes]:
+def _submit(pool: "Executor", read: Read, tasks: list[ReadTask]) -> Future[bytes]:
     """A worker that this starts inherits a block on Ctrl-C, which is for the crawl to answer."""
     from multiprocessing import resource_tracker
 
@@ -125,7 +125,7 @@ def _submit(pool: "Executor", read: Read, tasks: list[Task]) -> Future[bytes]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _read_chunk(read: Read, tasks: Sequence[Task]) -> bytes:
+def _read_chunk(read: Read, tasks: Sequence[ReadTask]) -> bytes:
     """Returns JSON, which crosses between processes many times faster than a pickle."""
     readings = encode([read(task) for task in tasks])
     _freeze_imports()

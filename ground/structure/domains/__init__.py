@@ -5,11 +5,11 @@ from importlib.metadata import entry_points
 
 from ground.structure.domains import basic, dates, formats, lists
 from ground.structure.domains.base import Domain, ListDomain, PatternDomain
-from ground.structure.domains.basic import Token
+from ground.structure.domains.basic import TokenDomain
 
-__all__ = ["DOMAINS", "Domain", "ListDomain", "PatternDomain", "Token", "installed_domains"]
+__all__ = ["DOMAINS", "Domain", "ListDomain", "PatternDomain", "TokenDomain", "installed_domains"]
 
-BASIC: tuple[Token, ...] = (
+BASIC: tuple[TokenDomain, ...] = (
     basic.TEXT,
     basic.PUNCTUATION,
     basic.INTEGER,

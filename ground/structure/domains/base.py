@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ground.tables.buffers import Floats, Integers
-from ground.tables.patterns import compiled
+from ground.tables.regex import compiled
 
 Mask = NDArray[np.bool_]
 # Longer values count as this long, which keeps a cardinality within a float.

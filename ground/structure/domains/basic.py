@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from ground.structure.domains.base import LONGEST, Domain, fits
-from ground.structure.fences import OPEN, Fences, fences
-from ground.structure.scales import Scale, numbers_of
+from ground.structure.outlier_bounds import OPEN, Fences, fences
+from ground.structure.sorted_sample import Scale, numbers_of
 from ground.tables.buffers import Floats, Integers
 
 # Ranges, because `re` has no Unicode classes and RE2 is slow to compile them.
@@ -21,7 +21,7 @@ LETTER = "A-Za-z\u00c0-\u1fff\u3040-\ud7ff"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Token(Domain):
+class TokenDomain(Domain):
     """A domain that can be found inside a longer value, by a pattern that `re` and RE2 share.
 
     The pattern has no capturing group.
@@ -60,7 +60,7 @@ class Token(Domain):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Letters(Token):
+class Letters(TokenDomain):
     """A run of letters, which is never followed at once by another."""
 
     def redundant_after(self, other: Domain) -> bool:
@@ -68,7 +68,7 @@ class Letters(Token):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Number(Token):
+class Number(TokenDomain):
     """Numbers. Once fitted to a column, it doubts those outside the column's fences."""
 
     bounds: Fences = OPEN
@@ -94,8 +94,8 @@ def _letters(name: str, letters: str, alphabet: int) -> Letters:
     return Letters(name, pattern=f"[{letters}]+", unit=f"[{letters}]", alphabet=alphabet)
 
 
-TEXT = Token("Text", pattern=r"(?s:.*)", alphabet=95)
-PUNCTUATION = Token("Punctuation", pattern=f"[^0-9{LETTER}]", alphabet=33)
+TEXT = TokenDomain("Text", pattern=r"(?s:.*)", alphabet=95)
+PUNCTUATION = TokenDomain("Punctuation", pattern=f"[^0-9{LETTER}]", alphabet=33)
 INTEGER = Number("Integer", pattern="-?[0-9]+", unit="[0-9]", alphabet=10)
 DECIMAL = Number(
     "Decimal", pattern=r"[-+]?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+][0-9]+)?", alphabet=11
@@ -106,7 +106,7 @@ LOWER_WORD = _letters("LowerWord", LOWER, 26)
 CAPITAL_WORD = Letters("CapitalWord", pattern=f"[{UPPER}][{LOWER}]*", alphabet=26.5)
 CASED_WORDS = (UPPER_WORD, LOWER_WORD, CAPITAL_WORD)
 WORDS = Letters("Words", pattern=f"[{LETTER}]+(?:[-.,'\u2019&/() ]+[{LETTER}]+)*[.)]?", alphabet=56)
-IDENTIFIER = Token("Identifier", pattern="[0-9A-Za-z_]+", unit="[0-9A-Za-z_]", alphabet=63)
-GROUPED_NUMBER = Token(
+IDENTIFIER = TokenDomain("Identifier", pattern="[0-9A-Za-z_]+", unit="[0-9A-Za-z_]", alphabet=63)
+GROUPED_NUMBER = TokenDomain(
     "GroupedNumber", pattern=r"-?[0-9]{1,3}(?:,[0-9]{3})*(?:\.[0-9]+)?", alphabet=10.5
 )

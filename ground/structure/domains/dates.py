@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from ground.structure.domains.base import Domain
-from ground.structure.domains.basic import Token
+from ground.structure.domains.basic import TokenDomain
 from ground.tables.buffers import Floats, Integers
 from ground.tables.types.dates import MONTH_ENDING, MONTHS
 
@@ -23,7 +23,7 @@ _YEAR_00 = 2000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Date(Token):
+class Date(TokenDomain):
     """Dates of one layout. `orders` are the ways to read its fields, such as "dmy" and "mdy"."""
 
     orders: tuple[str, ...]

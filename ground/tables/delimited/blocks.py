@@ -13,8 +13,8 @@ from pyarrow import csv
 from ground.model.errors import LimitExceeded, Unreadable
 from ground.tables.buffers import text_buffers
 from ground.tables.delimited.dialect import Dialect
-from ground.tables.grid import Row, is_blank, is_comment
-from ground.tables.grid.cells import as_columns, extent, filled
+from ground.tables.layout import Row, is_blank, is_comment
+from ground.tables.layout.cells import as_columns, extent, filled
 from ground.tables.limits import RECORD_BYTES, ROW_TOO_LONG
 
 # What was odd about some rows, as the note that reports their number.

@@ -14,14 +14,14 @@ from ground.model.layout import UNPINNED, Layout
 from ground.tables.decoding import Text
 from ground.tables.delimited import blocks
 from ground.tables.delimited.blocks import Block
-from ground.tables.delimited.dialect import Dialect
-from ground.tables.delimited.joins import (
+from ground.tables.delimited.concatenated_files import (
     has_gaps,
     is_uneven,
     may_be_stacked,
     refuse_another_table,
     without_page_breaks,
 )
+from ground.tables.delimited.dialect import Dialect
 from ground.tables.delimited.sniffing import (
     SEPARATOR_LINE,
     find_dialect,
@@ -29,20 +29,20 @@ from ground.tables.delimited.sniffing import (
     may_be_escaped,
 )
 from ground.tables.files import File
-from ground.tables.grid import (
+from ground.tables.layout import (
     REPEATED,
-    Head,
+    Preamble,
     Row,
-    find_foot,
-    find_head,
+    find_footer,
+    find_preamble,
     holds_names,
     is_blank,
     is_plain_end,
     table_starts,
 )
-from ground.tables.grid.cells import usual_width
+from ground.tables.layout.cells import usual_width
 from ground.tables.limits import MEGABYTE, RECORD_BYTES, ROW_TOO_LONG, check_grid
-from ground.tables.stacks import Stack
+from ground.tables.stacked_tables import Stack
 from ground.tables.table import Table, column_names, in_memory
 from ground.tables.threads import map_ahead
 from ground.tables.types.numbers import decimal_mark
@@ -61,11 +61,11 @@ DOS_END_OF_FILE = b"\x1a"
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class ParsePlan:
     """How to parse a file."""
 
     dialect: Dialect
-    head: Head
+    head: Preamble
     offset: int
     """Where the data begins in the text."""
     width: int
@@ -101,7 +101,7 @@ def open_delimited(file: File, pinned: Layout) -> Table | Stack:
     return Stack(starts, len(records), pinned, open_rows)
 
 
-def _columns(plan: Plan, first: Block) -> tuple[list[str], tuple[str, ...]]:
+def _columns(plan: ParsePlan, first: Block) -> tuple[list[str], tuple[str, ...]]:
     """The names of the columns, and notes on them."""
     named = len(plan.head.header)
     names = column_names(plan.head.header, blocks.used_width(first, named))
@@ -110,7 +110,7 @@ def _columns(plan: Plan, first: Block) -> tuple[list[str], tuple[str, ...]]:
     return names, plan.head.notes + _tally(Counter({blocks.LONG: overflow}))
 
 
-def _held(plan: Plan, block: Block, last_notes: tuple[str, ...]) -> Table:
+def _held(plan: ParsePlan, block: Block, last_notes: tuple[str, ...]) -> Table:
     names, notes = _columns(plan, block)
     rows = pa.table(block.columns[: len(names)], names)
     return in_memory(rows, names, notes + _tally(block.oddities) + last_notes, plan.layout)
@@ -149,7 +149,7 @@ def _has_lines(text: bytes, count: int) -> bool:
     return len(list(islice(ends, count))) == count
 
 
-def _study(text: bytes, whole: bool, pinned: Layout) -> tuple[Plan, Block, tuple[str, ...]]:
+def _study(text: bytes, whole: bool, pinned: Layout) -> tuple[ParsePlan, Block, tuple[str, ...]]:
     """The plan for a file that begins with `text`, the rows in that text, and notes on its foot."""
     with suppress(Unreadable):
         plan = _plan(text, whole, GLANCE_LINES, pinned)
@@ -163,7 +163,7 @@ def _study(text: bytes, whole: bool, pinned: Layout) -> tuple[Plan, Block, tuple
     return plan, _parse(body, plan), notes
 
 
-def _body(text: bytes, whole: bool, plan: Plan) -> tuple[bytes, tuple[str, ...]]:
+def _body(text: bytes, whole: bool, plan: ParsePlan) -> tuple[bytes, tuple[str, ...]]:
     if whole:
         return _without_foot(text[plan.offset :], plan)
     rows = text[plan.offset :]  # the pass parses them again, so a few will do
@@ -171,7 +171,7 @@ def _body(text: bytes, whole: bool, plan: Plan) -> tuple[bytes, tuple[str, ...]]
     return rows[: end or plan.dialect.last_record_end(rows, len(rows))], ()
 
 
-def _plan(text: bytes, whole: bool, lines: int, pinned: Layout) -> Plan:
+def _plan(text: bytes, whole: bool, lines: int, pinned: Layout) -> ParsePlan:
     sample = _first_lines(text, whole, lines + (pinned.skip or 0))
     dialect = find_dialect(sample, pinned)
     records = list(dialect.records(sample))
@@ -179,12 +179,12 @@ def _plan(text: bytes, whole: bool, lines: int, pinned: Layout) -> Plan:
     check_grid(1, max(map(len, rows), default=0))
     if SEPARATOR_LINE.match(sample):
         rows[0] = []
-    head = find_head(rows, pinned)
+    head = find_preamble(rows, pinned)
     body = [row for row in rows[head.start :] if not is_blank(row)]
     decimal = decimal_mark(chain.from_iterable(body))
     if decimal == dialect.delimiter:  # then "1,2" may as well be a list, and proves nothing
         decimal = None
-    return Plan(
+    return ParsePlan(
         dialect,
         head,
         records[head.start - 1][1] if head.start else 0,
@@ -211,7 +211,7 @@ def _first_lines(text: bytes, whole: bool, count: int) -> bytes:
     return sample
 
 
-def _without_foot(text: bytes, plan: Plan) -> tuple[bytes, tuple[str, ...]]:
+def _without_foot(text: bytes, plan: ParsePlan) -> tuple[bytes, tuple[str, ...]]:
     """The last block of a file without whatever stands below the table, and notes on that."""
     text = text.removesuffix(DOS_END_OF_FILE)
     if plan.layout.footer is None:
@@ -226,7 +226,7 @@ def _without_foot(text: bytes, plan: Plan) -> tuple[bytes, tuple[str, ...]]:
                 f"its footer is pinned to {footer:,} rows, and at most the last {len(records):,} "
                 "can be skipped. Cut them from the file"
             )
-    foot = find_foot([row for row, _ in records], plan.layout)
+    foot = find_footer([row for row, _ in records], plan.layout)
     return text[: start + (records[foot.end - 1][1] if foot.end else 0)], foot.notes
 
 
@@ -236,7 +236,7 @@ def _last_records(text: bytes, dialect: Dialect, size: int) -> tuple[int, list[t
     return start, list(dialect.records(text[start:]))
 
 
-def _parse(text: bytes, plan: Plan) -> Block:
+def _parse(text: bytes, plan: ParsePlan) -> Block:
     block = blocks.parse_even(text, plan.dialect, plan.width)
     is_one_page = block and not holds_names(block.columns, plan.head.header)
     repeats = 0
@@ -248,7 +248,7 @@ def _parse(text: bytes, plan: Plan) -> Block:
     return block
 
 
-def _parse_odd(text: bytes, plan: Plan) -> Block:
+def _parse_odd(text: bytes, plan: ParsePlan) -> Block:
     """The first escape may come late, and it shows itself by making the rows even."""
     dialects = [plan.dialect]
     if plan.layout.backslash is None and may_be_escaped(text, plan.dialect):
@@ -260,7 +260,7 @@ def _parse_odd(text: bytes, plan: Plan) -> Block:
 
 
 def _streamed(
-    source: Text, size: int, plan: Plan, names: Sequence[str], notes: tuple[str, ...]
+    source: Text, size: int, plan: ParsePlan, names: Sequence[str], notes: tuple[str, ...]
 ) -> Table:
     schema = pa.schema([(name, pa.string()) for name in names])
     at_once = max(1 + len(names) // COLUMNS_A_BLOCK, 1 + (size > LONG_BYTES))

@@ -9,8 +9,8 @@ from itertools import groupby
 from ground.model.errors import Unreadable
 from ground.model.layout import Layout
 from ground.tables.delimited.dialect import NO_DELIMITER, Dialect
-from ground.tables.grid import Row, is_blank, is_comment
-from ground.tables.grid.cells import (
+from ground.tables.layout import Row, is_blank, is_comment
+from ground.tables.layout.cells import (
     VALUES,
     Kind,
     column,

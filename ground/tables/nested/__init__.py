@@ -1,9 +1,9 @@
 """Nested data: JSON to Arrow with nothing lost, and nested rows to flat tables."""
 
+from ground.tables.nested.child_tables import JsonEnvelope, Nested
 from ground.tables.nested.json_text import Opener, read_rows
-from ground.tables.nested.parts import Document, Nested
 
-__all__ = ["Document", "Nested", "read_json"]
+__all__ = ["JsonEnvelope", "Nested", "read_json"]
 
 
 def read_json(opener: Opener, name: str) -> Nested:

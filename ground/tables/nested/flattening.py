@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ground.tables.nested.building import POINT_LENGTHS
+from ground.tables.nested.to_arrow import POINT_LENGTHS
 from ground.tables.nested.values import (
     Indices,
     inflate,

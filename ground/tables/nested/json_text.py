@@ -20,8 +20,8 @@ import re2
 
 from ground.model.errors import LimitExceeded, Unreadable
 from ground.tables.limits import MEGABYTE, check_grid
-from ground.tables.nested.building import NOTHING, build, too_deep
 from ground.tables.nested.maps import rows_of_columns
+from ground.tables.nested.to_arrow import NOTHING, build, too_deep
 from ground.tables.nested.values import is_mixed
 from ground.tables.table import Table
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ground.model.layout import Layout
-from ground.tables.types.spelling import Convert, Rival, Spelling, extract, present, require
+from ground.tables.types.formats import Convert, Rival, Spelling, extract, present, require
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MONTH_ENDING = "(?i:uary|ruary|ch|il|e|y|ust|tember|t|ober|ember)?"

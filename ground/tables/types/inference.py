@@ -13,8 +13,7 @@ import pyarrow.compute as pc
 from ground.model.layout import UNPINNED, Layout
 from ground.tables.buffers import is_ascii, text_buffers
 from ground.tables.types.dates import ANY_MOMENT, date_spellings
-from ground.tables.types.numbers import FORMATTED, number_spellings
-from ground.tables.types.spelling import (
+from ground.tables.types.formats import (
     NULLS,
     TEXT_NULLS,
     Rival,
@@ -23,6 +22,7 @@ from ground.tables.types.spelling import (
     require,
     without,
 )
+from ground.tables.types.numbers import FORMATTED, number_spellings
 
 Chunks = Callable[[], Iterable[pa.Array]]
 

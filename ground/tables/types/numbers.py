@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from ground.model.layout import Layout
 from ground.tables.buffers import text_buffers
-from ground.tables.types.spelling import Convert, Rival, Spelling, present, require
+from ground.tables.types.formats import Convert, Rival, Spelling, present, require
 
 MINUS = "\N{MINUS SIGN}"
 SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"

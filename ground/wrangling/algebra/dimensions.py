@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ground.model.errors import Invalid
 from ground.tables.nested.values import Indices, inflate, is_collection, members, to_text
 from ground.wrangling.algebra.conversion import of_one_type, scatter
-from ground.wrangling.algebra.room import CELL_BYTES, need, need_taken
+from ground.wrangling.algebra.limits import CELL_BYTES, need, need_taken
 
 Mask = NDArray[np.bool_]
 

@@ -12,6 +12,7 @@ from ground.model.layout import UNPINNED, Layout
 from ground.tables.nested.values import field, inflate, members
 from ground.wrangling.algebra import operators
 from ground.wrangling.algebra.conversion import scatter
+from ground.wrangling.algebra.did_you_mean import no_such
 from ground.wrangling.algebra.dimensions import (
     ITEM_BYTES,
     Dimension,
@@ -22,9 +23,8 @@ from ground.wrangling.algebra.dimensions import (
     inflated,
 )
 from ground.wrangling.algebra.functions import COMPARISONS, Function, find_function
-from ground.wrangling.algebra.naming import no_such
+from ground.wrangling.algebra.limits import need
 from ground.wrangling.algebra.reductions import REDUCTIONS, reduce
-from ground.wrangling.algebra.room import need
 from ground.wrangling.algebra.syntax import (
     Call,
     Expression,
@@ -47,7 +47,7 @@ def inflations(node: Expression) -> int | None:
     return 0 if isinstance(node, Name) else max(below, default=None)
 
 
-class Scope:
+class BatchScope:
     """A batch of rows, and the dimensions that expressions over it have opened."""
 
     def __init__(self, batch: pa.RecordBatch, layout: Layout = UNPINNED) -> None:

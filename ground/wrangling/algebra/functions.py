@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from ground.model.errors import Invalid
 from ground.model.layout import Layout
 from ground.tables.nested.values import to_text
-from ground.wrangling.algebra import operators, patterns, times
+from ground.wrangling.algebra import operators, regex, times
 from ground.wrangling.algebra.conversion import (
     as_boolean,
     as_integer,
@@ -23,8 +23,8 @@ from ground.wrangling.algebra.conversion import (
     by_distinct,
     finite,
 )
-from ground.wrangling.algebra.naming import no_such
-from ground.wrangling.algebra.room import need
+from ground.wrangling.algebra.did_you_mean import no_such
+from ground.wrangling.algebra.limits import need
 
 ENTRY_POINTS = "ground.functions"
 WIDEST_PAD = 1000
@@ -120,9 +120,9 @@ BUILT_IN: dict[str, Function] = {
     "REPLACE": Function(_replace, _TEXT, (str, str)),
     "SPLIT": Function(pc.split_pattern, _TEXT, (str,)),
     "LIKE": Function(pc.match_like, _TEXT, (str,)),
-    "MATCHES": Function(patterns.matches, _TEXT, (str,)),
-    "EXTRACT": Function(patterns.extract, _TEXT, (str,)),
-    "REPLACE_PATTERN": Function(patterns.replace, _TEXT, (str, str)),
+    "MATCHES": Function(regex.matches, _TEXT, (str,)),
+    "EXTRACT": Function(regex.extract, _TEXT, (str,)),
+    "REPLACE_PATTERN": Function(regex.replace, _TEXT, (str, str)),
     "TO_STRING": Function(to_text, _ANY),
     "TO_INTEGER": Function(_same, (as_integer,)),
     "TO_FLOAT": Function(partial(_float, _same), _NUMBER),

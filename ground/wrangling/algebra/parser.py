@@ -15,7 +15,7 @@ from ground.wrangling.algebra.syntax import (
     Name,
     Ordering,
     Output,
-    Query,
+    SelectQuery,
     call,
     children,
 )
@@ -54,7 +54,7 @@ def parse_expression(text: str) -> Expression:
 
 
 @lru_cache(maxsize=64)
-def parse_query(text: str) -> Query:
+def parse_query(text: str) -> SelectQuery:
     """Raises Invalid, naming the place, or LimitExceeded."""
     query = _parse(text, _Parser.query)
     if len(levels := query.levels()) > MAX_DEPTH:
@@ -96,7 +96,7 @@ class _Parser:
     def __init__(self, tokens: Tokens) -> None:
         self._tokens = tokens
 
-    def query(self) -> Query:
+    def query(self) -> SelectQuery:
         tokens = self._tokens
         tokens.expect("SELECT")
         distinct = tokens.skip("DISTINCT")
@@ -106,7 +106,7 @@ class _Parser:
         group_by = self._list(self.expression) if tokens.skip("GROUP", "BY") else ()
         order_by = self._list(self._ordering) if tokens.skip("ORDER", "BY") else ()
         limit = self._whole_number() if tokens.skip("LIMIT") else None
-        return Query(outputs, source, distinct, where, group_by, order_by, limit)
+        return SelectQuery(outputs, source, distinct, where, group_by, order_by, limit)
 
     def _output(self) -> Output:
         tokens = self._tokens
@@ -123,7 +123,7 @@ class _Parser:
             raise tokens.wanted("a comma, or AS before a new name,")
         return Output(expression, name)
 
-    def _source(self) -> str | Query:
+    def _source(self) -> str | SelectQuery:
         tokens = self._tokens
         if tokens.skip("("):
             inner = self.query()

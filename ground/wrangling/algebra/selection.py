@@ -12,14 +12,14 @@ from ground.tables.nested.values import Indices, is_collection, members
 from ground.tables.table import column_names
 from ground.wrangling.algebra.conversion import as_boolean
 from ground.wrangling.algebra.dimensions import Values, auto_join, group_numbers
-from ground.wrangling.algebra.evaluation import Scope, inflations
+from ground.wrangling.algebra.evaluation import BatchScope, inflations
 from ground.wrangling.algebra.reductions import sort_keys, sort_order
 from ground.wrangling.algebra.syntax import (
     Call,
     Expression,
     Literal,
     Name,
-    Query,
+    SelectQuery,
     columns_read,
     walk,
 )
@@ -30,16 +30,16 @@ def reduces_rows(node: Expression) -> bool:
     return any((inflations(each) or 0) < 0 for each in walk(node))
 
 
-def needs_all_rows(query: Query) -> bool:
+def needs_all_rows(query: SelectQuery) -> bool:
     """Whether the query, or one within it, cannot be answered a batch at a time."""
     return (
         bool(query.distinct or query.group_by or query.order_by or query.limit is not None)
         or any(map(reduces_rows, query.expressions()))
-        or (isinstance(query.source, Query) and needs_all_rows(query.source))
+        or (isinstance(query.source, SelectQuery) and needs_all_rows(query.source))
     )
 
 
-def columns_needed(query: Query, names: list[str]) -> list[str]:
+def columns_needed(query: SelectQuery, names: list[str]) -> list[str]:
     """The columns that a query reads; all of them if an error is coming that should list them."""
     innermost = query.levels()[0]
     keys = [_resolve(key, innermost, names) for key in innermost.group_by]
@@ -52,15 +52,17 @@ def columns_needed(query: Query, names: list[str]) -> list[str]:
     return [name for name in names if name in read] or names[:1]
 
 
-def select(query: Query, batch: pa.RecordBatch, layout: Layout) -> tuple[pa.RecordBatch, Indices]:
+def select(
+    query: SelectQuery, batch: pa.RecordBatch, layout: Layout
+) -> tuple[pa.RecordBatch, Indices]:
     """The query's answer, and for each of its rows the row of `batch` that it came from, or -1.
 
     A row in which every value is undefined is left out.
     """
     origins = np.arange(len(batch))
-    if isinstance(query.source, Query):
+    if isinstance(query.source, SelectQuery):
         batch, origins = select(query.source, batch, layout)
-    scope = Scope(batch, layout)
+    scope = BatchScope(batch, layout)
     for condition in _conjuncts(query.where) if query.where else ():
         _filter(scope, condition)
     keys = [_resolve(key, query, batch.schema.names) for key in query.group_by]
@@ -97,14 +99,14 @@ def _conjuncts(condition: Expression) -> Iterator[Expression]:
         yield condition
 
 
-def _filter(scope: Scope, condition: Expression) -> None:
+def _filter(scope: BatchScope, condition: Expression) -> None:
     values = scope.evaluate(condition)
     dimension = values.dimension if values.dimension.parent else scope.rows
     holds = as_boolean(values.within(dimension), scope.layout).fill_null(False)
     dimension.keep(np.asarray(holds))
 
 
-def _resolve(node: Expression, query: Query, columns: list[str]) -> Expression:
+def _resolve(node: Expression, query: SelectQuery, columns: list[str]) -> Expression:
     """In GROUP BY and ORDER BY, an output may be given by its name or its number."""
     for number, output in enumerate(query.outputs, 1):
         named = node == Name(output.name) and output.name not in columns
@@ -113,7 +115,7 @@ def _resolve(node: Expression, query: Query, columns: list[str]) -> Expression:
     return node
 
 
-def _outputs(query: Query, scope: Scope) -> Iterator[tuple[str, Values]]:
+def _outputs(query: SelectQuery, scope: BatchScope) -> Iterator[tuple[str, Values]]:
     for output in query.outputs:
         if output.expression is None:
             yield from ((name, scope.evaluate(Name(name))) for name in scope.names)

@@ -51,18 +51,18 @@ class Ordering:
 
 
 @dataclass(frozen=True, slots=True)
-class Query:
+class SelectQuery:
     outputs: tuple[Output, ...]
-    source: "str | Query | None" = None
+    source: "str | SelectQuery | None" = None
     distinct: bool = False
     where: Expression | None = None
     group_by: tuple[Expression, ...] = ()
     order_by: tuple[Ordering, ...] = ()
     limit: int | None = None
 
-    def levels(self) -> list["Query"]:
+    def levels(self) -> list["SelectQuery"]:
         """This query and those within it, innermost first."""
-        return [*self.source.levels(), self] if isinstance(self.source, Query) else [self]
+        return [*self.source.levels(), self] if isinstance(self.source, SelectQuery) else [self]
 
     def expressions(self) -> list[Expression]:
         """Every expression in this query, leaving out those of its source."""

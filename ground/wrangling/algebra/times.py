@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from ground.model.errors import Invalid
 from ground.model.layout import UNPINNED
 from ground.wrangling.algebra.conversion import INSTANT, LOCAL_TIME, as_time, by_distinct, only
-from ground.wrangling.algebra.room import need
+from ground.wrangling.algebra.limits import need
 
 # In microseconds, the years 1 to 9999, beyond which Python has no dates.
 EARLIEST, LATEST = -62_135_596_800e6, 253_402_300_799e6

@@ -21,7 +21,7 @@ _TOKEN = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Token:
+class LexicalToken:
     kind: str
     spelling: str
     start: int
@@ -39,16 +39,18 @@ class Tokens:
         if len(text) > MAX_LENGTH:
             raise LimitExceeded(f"An expression may have up to {MAX_LENGTH:,} characters.")
         self.text = text = text.encode(errors="replace").decode()  # Arrow takes no half character
-        found = (Token(m.lastgroup or "", m.group(), m.start()) for m in _TOKEN.finditer(text))
+        found = (
+            LexicalToken(m.lastgroup or "", m.group(), m.start()) for m in _TOKEN.finditer(text)
+        )
         self._left = [token for token in found if token.kind != "space"]
-        self._left.append(Token("end", "", len(text)))
+        self._left.append(LexicalToken("end", "", len(text)))
         self._left.reverse()
 
     @property
-    def next(self) -> Token:
+    def next(self) -> LexicalToken:
         return self._left[-1]
 
-    def pop(self) -> Token:
+    def pop(self) -> LexicalToken:
         return self._left.pop()
 
     def at(self, *words: str) -> bool:

@@ -82,7 +82,7 @@ MISCOUNTED = 20.0
 PROSE_DISCOUNT = 0.5
 
 
-class Field:
+class FieldPattern:
     """What a field's examples have in common.
 
     `separators` are the gaps on either side. `cut_short` says that an example ends or starts in

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from ground.wrangling.splitting.cuts import Cut, Place
-from ground.wrangling.splitting.fields import Field
+from ground.wrangling.splitting.fields import FieldPattern
+from ground.wrangling.splitting.separators import Separator, SeparatorMatch
 
 # A text does not fit if it takes more work than this: about a second's, counted in places tried
 # and characters judged.
@@ -13,7 +13,7 @@ MAX_WORK = 5_000_000
 FIRST_BUDGETS = (0.1, 4.0, 12.0, 30.0)
 BUDGET, BUDGET_PER_FIELD = 20.0, 14.0
 
-_Found = tuple[float, tuple[Place, ...]]
+_Found = tuple[float, tuple[SeparatorMatch, ...]]
 
 
 class Search:
@@ -23,7 +23,9 @@ class Search:
     texts for the vaguer cuts on either side.
     """
 
-    def __init__(self, cuts: Sequence[Cut], fields: Sequence[Field], text: str) -> None:
+    def __init__(
+        self, cuts: Sequence[Separator], fields: Sequence[FieldPattern], text: str
+    ) -> None:
         self._text, self._fields = text, fields
         self._vagueness = [cut.vagueness for cut in cuts]
         self._places = [cut.places(text) for cut in cuts]
@@ -31,7 +33,7 @@ class Search:
         self._costs_at_least: dict[tuple[int, int, int, int], float] = {}
         self._work = 0
 
-    def run(self) -> tuple[Place, ...] | None:
+    def run(self) -> tuple[SeparatorMatch, ...] | None:
         if not all(self._places):
             return None
         most = BUDGET + BUDGET_PER_FIELD * len(self._fields)

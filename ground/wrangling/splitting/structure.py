@@ -5,24 +5,24 @@ from itertools import pairwise
 
 from ground.wrangling.splitting.alignment import Marked, Span, regroup
 from ground.wrangling.splitting.characters import has_alphanumeric
-from ground.wrangling.splitting.cuts import Cut
-from ground.wrangling.splitting.fields import Field, held_freely
+from ground.wrangling.splitting.fields import FieldPattern, held_freely
 from ground.wrangling.splitting.search import Search
+from ground.wrangling.splitting.separators import Separator
 
 # This many fields that fit vouch for one that is of another sort.
 FIELDS_PER_STRANGER = 3
 
 
-class Structure:
+class SplitPattern:
     def __init__(self, examples: Sequence[Marked], separators: set[int]) -> None:
         """`separators` are those of the examples' fields that are to be found as cuts."""
         marked, self._wanted = regroup(examples, separators)
         count = len(marked[0].fields)
-        self.cuts = [Cut(marked, index) for index in range(count + 1)]
+        self.cuts = [Separator(marked, index) for index in range(count + 1)]
         values = [[example.field(index) for example in marked] for index in range(count)]
         padded = [[], *values, []]
         self.fields = [
-            Field(
+            FieldPattern(
                 values[index],
                 separators=before.separators | after.separators,
                 cut_short=before.breaks_token or after.breaks_token,

@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 from ground.model.errors import Invalid
 from ground.model.layout import Layout
 from ground.tables.nested.values import Indices, to_text
-from ground.tables.types.spelling import NULLS
+from ground.tables.types.formats import NULLS
+from ground.wrangling.algebra.did_you_mean import no_such
 from ground.wrangling.algebra.dimensions import Mask
-from ground.wrangling.algebra.evaluation import Scope
-from ground.wrangling.algebra.naming import no_such
-from ground.wrangling.algebra.room import need, need_taken
+from ground.wrangling.algebra.evaluation import BatchScope
+from ground.wrangling.algebra.limits import need, need_taken
 from ground.wrangling.algebra.selection import reduces_rows
 from ground.wrangling.algebra.syntax import Expression
 
@@ -119,7 +119,7 @@ class Rows:
 
     def compute(self, expression: Expression) -> tuple[pa.Array, "Rows"]:
         """An expression's values, and these rows with a flag on each value that undefined it."""
-        scope = Scope(self.cells, self.layout)
+        scope = BatchScope(self.cells, self.layout)
         values, rows = scope.column(expression), self
         for column, failed in scope.failures.items():
             rows = rows.flag(column, failed & np.asarray(values.is_null()))

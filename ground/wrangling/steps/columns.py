@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from ground.model.errors import Invalid
 from ground.tables.nested.values import to_text
 from ground.wrangling.algebra.conversion import as_boolean, only
+from ground.wrangling.algebra.limits import need
 from ground.wrangling.algebra.parser import parse_expression
-from ground.wrangling.algebra.room import need
 from ground.wrangling.algebra.syntax import Expression, Literal, columns_read
 from ground.wrangling.steps.base import Rows, Sources, Step, distinct
 

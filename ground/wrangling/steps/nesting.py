@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ground.tables.nested.values import is_collection, members
 from ground.wrangling.algebra import syntax
-from ground.wrangling.algebra.evaluation import Scope
+from ground.wrangling.algebra.evaluation import BatchScope
 from ground.wrangling.algebra.parser import parse_query
 from ground.wrangling.algebra.selection import columns_needed, needs_all_rows, select
 from ground.wrangling.algebra.syntax import Expression, Name, call
@@ -30,7 +30,7 @@ class Inflate(Step, frozen=True):
         return [call("INFLATE", Name(self.column))]
 
     def apply(self, rows: Rows) -> Rows:
-        items = Scope(rows.cells).evaluate(self.expressions()[0])
+        items = BatchScope(rows.cells).evaluate(self.expressions()[0])
         columns = {self.column: items.array}
         record = members(items.array).get("object")
         if record is items.array and not is_collection(record.type) and record.type.num_fields:
@@ -52,7 +52,7 @@ class Query(Step, frozen=True):
 
     text: str
 
-    def _levels(self) -> list[syntax.Query]:
+    def _levels(self) -> list[syntax.SelectQuery]:
         return parse_query(self.text).levels()
 
     def expressions(self) -> list[Expression]:
@@ -84,7 +84,7 @@ class Query(Step, frozen=True):
         return list(dict.fromkeys(found))
 
     def _trace(
-        self, names: list[str], levels: list[syntax.Query], before: list[str]
+        self, names: list[str], levels: list[syntax.SelectQuery], before: list[str]
     ) -> tuple[str, ...]:
         """The step's own input columns behind some that the last of `levels` gives."""
         for level in reversed(levels):

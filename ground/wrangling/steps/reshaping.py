@@ -11,8 +11,8 @@ from ground.tables.limits import COLUMNS
 from ground.tables.nested.values import Indices, to_text
 from ground.wrangling.algebra.conversion import as_boolean, scatter
 from ground.wrangling.algebra.dimensions import group_numbers, interleave
+from ground.wrangling.algebra.limits import CELL_BYTES, need
 from ground.wrangling.algebra.parser import parse_expression
-from ground.wrangling.algebra.room import CELL_BYTES, need
 from ground.wrangling.algebra.syntax import Expression, columns_read
 from ground.wrangling.steps.base import NO_ORIGIN, Rows, Sources, Step, distinct
 

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from ground.model.errors import Invalid
 from ground.tables.nested.values import to_text
-from ground.tables.patterns import compiled
+from ground.tables.regex import compiled
 from ground.wrangling.algebra.conversion import only
-from ground.wrangling.algebra.room import CELL_BYTES, need
+from ground.wrangling.algebra.limits import CELL_BYTES, need
 from ground.wrangling.splitting import learn_split
 from ground.wrangling.steps.base import Rows, Sources, Step, distinct
 

@@ -11,8 +11,8 @@ from ground.model.errors import Invalid
 from ground.tables.nested.values import to_text
 from ground.wrangling.algebra import operators
 from ground.wrangling.algebra.conversion import forgiving
+from ground.wrangling.algebra.limits import need, need_taken
 from ground.wrangling.algebra.parser import parse_expression
-from ground.wrangling.algebra.room import need, need_taken
 from ground.wrangling.algebra.syntax import Expression, Literal, Name, call, columns_read, rewrite
 from ground.wrangling.steps.base import Rows, Sources, Step, distinct
 

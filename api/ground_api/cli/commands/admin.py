@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ground_api.cli.shell import catalog, main, options, prints, suggest
+from ground_api.cli.common import catalog, main, options, prints, suggest
 from ground_api.cli.text import counted, safe, table
 
 if TYPE_CHECKING:
-    from ground.catalog.upkeep.transfer import Imported
-    from ground.catalog.upkeep.verifying import Verification
+    from ground.catalog.admin.export_import import Imported
+    from ground.catalog.admin.verify import Verification
     from ground.model.access import NewToken, Role, Token
 
 LOOPBACK = "127.0.0.1"
@@ -39,14 +39,14 @@ def run_server(
 ) -> None:
     """Serve until stopped. `greet` has what to say, given the URL."""
     from ground.connection import settled
-    from ground_api.rest.server import Server
+    from ground_api.rest.server import GunicornServer
 
     place = settled(location)
     if isinstance(place, str):
         raise click.UsageError("To serve a catalog, name its folder or its .toml file, not a URL.")
     if fault := port_fault(host, port):
         raise click.ClickException(f"Cannot listen on {host}:{port}: {fault}. Try another --port.")
-    Server(place, host, port, workers, lambda url: click.echo("\n".join(greet(url)))).run()
+    GunicornServer(place, host, port, workers, lambda url: click.echo("\n".join(greet(url)))).run()
 
 
 @main.command()

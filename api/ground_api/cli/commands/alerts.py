@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground_api.cli.shell import catalog, limit_option, main, prints
+from ground_api.cli.common import catalog, limit_option, main, prints
 from ground_api.cli.text import cell, counted, dim, safe, table
 
 if TYPE_CHECKING:

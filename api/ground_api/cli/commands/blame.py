@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ground_api.cli.commands.browse import unless_empty
-from ground_api.cli.shell import TIME, catalog, limit_option, main, prints, suggest
+from ground_api.cli.common import TIME, catalog, limit_option, main, prints, suggest
 from ground_api.cli.text import (
     at_line,
     bold,
@@ -22,8 +22,8 @@ from ground_api.cli.text import (
 )
 
 if TYPE_CHECKING:
-    from ground.model.blame import Blame, Cause, Impact, Suspect
-    from ground.model.dataset import Flag
+    from ground.model.blame import Blame, Cause, Impact, UpstreamChange
+    from ground.model.dataset import DatasetDiscrepancy
 
 WIDTH = 96
 NEW = click.style("new", fg="yellow")
@@ -66,7 +66,7 @@ def blame(discrepancy_id: str) -> "Blame":
     return catalog().blame(discrepancy_id)
 
 
-def flag_line(flag: "Flag") -> str:
+def flag_line(flag: "DatasetDiscrepancy") -> str:
     """A discrepancy, and the size of its group."""
     place = safe(".".join(filter(None, (flag.dataset, flag.column))))
     if flag.value is not None and flag.row:
@@ -99,7 +99,7 @@ def causes(limit: int | None) -> list["Cause"]:
     return catalog().causes(limit)
 
 
-def _suspects(suspects: list["Suspect"]) -> Iterator[str]:
+def _suspects(suspects: list["UpstreamChange"]) -> Iterator[str]:
     for rank, suspect in enumerate(suspects, 1):
         place = ".".join(filter(None, (suspect.name, suspect.column)))
         when = f"{suspect.kind.replace('_', ' ')}, {cell(suspect.time)}"
@@ -117,7 +117,7 @@ def _suspects(suspects: list["Suspect"]) -> Iterator[str]:
 @click.option("--since", type=TIME, help="When it was last right. [default: 7d]")
 @limit_option(20)
 @prints(_suspects)
-def why(**arguments: Any) -> list["Suspect"]:
+def why(**arguments: Any) -> list["UpstreamChange"]:
     """Rank the upstream changes that could explain a figure that looks off."""
     return catalog().why(**arguments)
 

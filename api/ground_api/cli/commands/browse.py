@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground_api.cli.loading import quickly
-from ground_api.cli.shell import (
+from ground_api.cli.common import (
     as_of_option,
     catalog,
     connection,
@@ -19,10 +18,11 @@ from ground_api.cli.shell import (
     suggest,
     tag_option,
 )
+from ground_api.cli.loading import quickly
 from ground_api.cli.text import bold, cell, clipped, counted, dim, more, safe, table
 
 if TYPE_CHECKING:
-    from ground.catalog.datasets import Listed
+    from ground.catalog.datasets.reads import Listed
     from ground.model.dataset import Dataset, Script
     from ground.model.graph import Version
     from ground.model.search import Hit

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ground_api.cli.shell import catalog, main, prints, suggest
+from ground_api.cli.common import catalog, main, prints, suggest
 from ground_api.cli.text import counted, safe, table
 
 if TYPE_CHECKING:
-    from ground.catalog.health import Health
+    from ground.catalog.admin.health import Health
     from ground.catalog.local import LocalConnection
     from ground.model.messages import DeadLetter, QueueStatus
 
@@ -32,7 +32,7 @@ def worker(metrics_port: int | None, metrics_host: str) -> None:
 
     from prometheus_client import CollectorRegistry, start_http_server
 
-    from ground.catalog.ingest.worker import Worker
+    from ground.catalog.ingest.workers.worker import Worker
     from ground_api.logs import log_as_json
     from ground_api.metrics import HealthMetrics, WorkerMetrics
 
@@ -74,7 +74,7 @@ def _health(found: "Health") -> Iterator[str]:
 @prints(_health, failed=lambda found: found.failing)
 def ready() -> "Health":
     """Ask the store, the index and the queue whether they can be used."""
-    from ground.catalog.health import health
+    from ground.catalog.admin.health import health
 
     return health(_connection())
 

@@ -10,7 +10,7 @@ import click
 
 from ground_api.cli.commands.admin import DEFAULT_PORT, LOOPBACK, port_fault, run_server
 from ground_api.cli.commands.ingest import progress_bar, summary
-from ground_api.cli.shell import catalog, main, options, suggest
+from ground_api.cli.common import catalog, main, options, suggest
 from ground_api.cli.text import bold, dim
 
 if TYPE_CHECKING:

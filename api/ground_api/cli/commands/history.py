@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground_api.cli.shell import TIME, as_of_option, catalog, limit_option, main, prints
+from ground_api.cli.common import TIME, as_of_option, catalog, limit_option, main, prints
 from ground_api.cli.text import bold, cell, clipped, dim, leap, more, safe, table, unified
 
 if TYPE_CHECKING:
-    from ground.model.changes import Diff, FigureChange, ItemChange
+    from ground.model.changes import Diff, ItemChange, MetricDiff
     from ground.model.graph import Commit, Version
 
 SHORT_COMMIT = 10
@@ -19,8 +19,8 @@ SHORT_COMMIT = 10
 
 def version_lines(versions: list["Version"]) -> Iterator[str]:
     """A history, with parents shown only where it is not a straight line."""
-    from ground.model.project import COMMIT
-    from ground.model.revisions import what_it_did
+    from ground.model.change_summaries import what_it_did
+    from ground.model.projects import COMMIT
 
     by_id = {version.id: version for version in versions}
     straight = {later.id: (earlier.id,) for later, earlier in pairwise(versions)}
@@ -46,7 +46,7 @@ def history(name: str, as_of: datetime | None, limit: int | None) -> list["Versi
     return catalog().history(name, as_of, limit)
 
 
-def _figure(change: "FigureChange") -> tuple[object, ...]:
+def _figure(change: "MetricDiff") -> tuple[object, ...]:
     before, after = change.before, change.after
     return (
         change.figure,

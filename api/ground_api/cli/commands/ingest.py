@@ -12,7 +12,7 @@ import click
 
 from ground.model.errors import GroundError
 from ground_api.cli.commands.blame import flag_line
-from ground_api.cli.shell import (
+from ground_api.cli.common import (
     catalog,
     description_option,
     main,
@@ -25,7 +25,7 @@ from ground_api.cli.shell import (
 from ground_api.cli.text import bold, counted, dim, safe, table
 
 if TYPE_CHECKING:
-    from ground.catalog.ingest.dispatching import Progress
+    from ground.catalog.ingest.workers.dispatch import Progress
     from ground.model.dataset import Dataset, Script
     from ground.model.observation import Report, Source
 

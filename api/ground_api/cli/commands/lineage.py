@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground_api.cli.shell import as_of_option, catalog, given, main, prints
+from ground_api.cli.common import as_of_option, catalog, given, main, prints
 from ground_api.cli.text import at_line, bold, clipped, dim, safe
 
 if TYPE_CHECKING:

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ground_api.cli.shell import catalog, limit_option, main, prints
+from ground_api.cli.common import catalog, limit_option, main, prints
 from ground_api.cli.text import counted, more, table
 
 if TYPE_CHECKING:
-    from ground.model.access import Deed
+    from ground.model.access import AuditEntry
     from ground.model.labels import Label, Policy, Purged
 
 
@@ -78,7 +78,7 @@ def list_policies() -> list["Policy"]:
     return catalog().policies()
 
 
-def _deeds(found: list["Deed"]) -> Iterator[str]:
+def _deeds(found: list["AuditEntry"]) -> Iterator[str]:
     rows = ((d.time, d.author, d.action, d.subject, d.detail) for d in found)
     yield from table(("time", "by", "action", "subject", "detail"), rows)
     yield from more(found)
@@ -87,6 +87,6 @@ def _deeds(found: list["Deed"]) -> Iterator[str]:
 @main.command()
 @limit_option(50)
 @prints(_deeds)
-def trail(limit: int) -> list["Deed"]:
+def trail(limit: int) -> list["AuditEntry"]:
     """Show the audit trail, newest first."""
     return catalog().audit_trail(limit)

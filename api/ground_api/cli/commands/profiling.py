@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ground.model.errors import NotFound
-from ground_api.cli.shell import TAG, as_of_option, catalog, given, limit_option, main, prints
+from ground_api.cli.common import TAG, as_of_option, catalog, given, limit_option, main, prints
 from ground_api.cli.text import MORE, bold, cell, clipped, counted, dim, more, safe, table
 
 if TYPE_CHECKING:
-    from ground.catalog.series import Point
+    from ground.catalog.datasets.series import Point
     from ground.model.layout import Layout
     from ground.model.profile import ColumnProfile, Histogram, Profile
     from ground.profiling.griffin import GriffinRun
@@ -46,7 +46,7 @@ def table_of(source: str, part: str | None, layout: "Layout") -> "Table":
 
     if is_here(source) or part:
         return open_table(source, layout=layout, part=part)
-    from ground.catalog.tables import open_dataset
+    from ground.catalog.recipes.masked_table import open_dataset
 
     try:
         return open_dataset(catalog(existing=True), source, layout)

@@ -9,13 +9,13 @@ import click
 from ground.model.errors import Invalid
 from ground_api.cli.commands.blame import NEW, cause_lines
 from ground_api.cli.commands.profiling import layout_option, part_option, table_of
-from ground_api.cli.shell import as_of_option, catalog, given, limit_option, main, prints, suggest
+from ground_api.cli.common import as_of_option, catalog, given, limit_option, main, prints, suggest
 from ground_api.cli.text import bold, clipped, counted, dim, more, safe, table
 
 if TYPE_CHECKING:
-    from ground.model.dataset import Flag
+    from ground.model.dataset import DatasetDiscrepancy
     from ground.model.discrepancy import AuditReport, ColumnStructure, Discrepancy, Gate
-    from ground.model.review import Rules
+    from ground.model.quality_rules import Rules
 
 SHOWN = 3  # examples of each group
 
@@ -55,11 +55,11 @@ def _is_overview() -> bool:
     return not any(map(given, ("name", "as_of", "every", "as_json")))
 
 
-def _flags(flags: list["Flag"]) -> Iterator[str]:
+def _flags(flags: list["DatasetDiscrepancy"]) -> Iterator[str]:
     if _is_overview():
         yield from cause_lines(catalog().causes(given("limit")))
         return
-    groups: dict[object, list[Flag]] = {}
+    groups: dict[object, list[DatasetDiscrepancy]] = {}
     for flag in flags:
         groups.setdefault((flag.dataset, flag.column, flag.kind, flag.cause), []).append(flag)
     for group in groups.values():
@@ -84,7 +84,7 @@ def _flags(flags: list["Flag"]) -> Iterator[str]:
 @limit_option()
 @all_option
 @prints(_flags)
-def discrepancies(every: bool, **arguments: Any) -> list["Flag"]:
+def discrepancies(every: bool, **arguments: Any) -> list["DatasetDiscrepancy"]:
     """List what looks wrong in a dataset, or in the whole catalog, by cause and worst first."""
     return [] if _is_overview() else catalog().discrepancies(**arguments)
 
@@ -154,12 +154,12 @@ def audit(
     **reading: Any,
 ) -> "AuditReport":
     """Infer the structure of a file, a URL or a dataset, and list what looks wrong in it now."""
-    from ground import structure
+    from ground import quality
     from ground.model.settings import Settings
     from ground.structure.settings import declared_domains
 
     domains = declared_domains(Settings.load(settings)) if settings else []
-    audited = structure.audit(table_of(source, **reading), domains=domains)
+    audited = quality.audit(table_of(source, **reading), domains=domains)
     return audited.report(fail_on, every=every or given("as_json"), limit=limit)
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground_api.cli.shell import catalog, given, limit_option, main, prints
+from ground_api.cli.common import catalog, given, limit_option, main, prints
 from ground_api.cli.text import LINKS, bold, dim, safe, table
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ground_api.cli.shell import catalog, limit_option, main, prints
+from ground_api.cli.common import catalog, limit_option, main, prints
 from ground_api.cli.text import cell, counted, table
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ground_api.cli.commands.profiling import is_here, part_option
-from ground_api.cli.shell import catalog, description_option, main, prints, suggest
+from ground_api.cli.common import catalog, description_option, main, prints, suggest
 from ground_api.cli.text import bold, clipped, counted, dim, safe, table
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def _recipe_of(recipe: str) -> "Recipe":
 
 
 def _rewrite(path: Path, text: str) -> None:
-    from ground.drafts import replacing
+    from ground.atomic_write import replacing
 
     with replacing(path.expanduser().resolve()) as file:
         file.write(text.encode())
@@ -118,8 +118,8 @@ def split(
     ground split pay.csv entry -e '{Taylor, Jane}, {$52,072}' -e '{Tony Smith}, {$900}'
     """
     from ground.wrangling import Recipe, preview, steps
-    from ground.wrangling.marking import marked_examples
     from ground.wrangling.recipe import read_recipe_file
+    from ground.wrangling.split_examples import marked_examples
 
     marked = dict(marked_examples([each]).popitem() for each in examples)  # each must be marked
     count = min(map(len, marked.values()))

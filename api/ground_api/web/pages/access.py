@@ -6,7 +6,7 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from ground.model.access import NewToken
-from ground_api.web.visit import catalog, listed
+from ground_api.web.request_context import catalog, listed
 
 DEEDS = 30
 

@@ -8,10 +8,10 @@ from datetime import timedelta
 from flask import Blueprint, g, make_response, redirect, render_template, request, url_for
 from werkzeug import Response
 
-from ground.catalog.governance.signing_in import sessions
-from ground.catalog.governance.signing_in.identities import Identity, welcome
-from ground.catalog.governance.signing_in.ldap import Ldap
-from ground.catalog.governance.signing_in.oidc import Oidc
+from ground.catalog.auth import sessions
+from ground.catalog.auth.identities import Identity, welcome
+from ground.catalog.auth.ldap import Ldap
+from ground.catalog.auth.oidc import Oidc
 from ground.model.errors import Unauthenticated
 
 COOKIE = "ground_session"

@@ -4,7 +4,7 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from werkzeug import Response
 
 from ground.model.glossary import Edit
-from ground_api.web.visit import asked, catalog, listed, to, written
+from ground_api.web.request_context import asked, catalog, listed, to, written
 
 pages = Blueprint("glossary", __name__)
 

@@ -2,16 +2,16 @@
 
 from flask import Blueprint, render_template
 
-from ground.catalog.series import Figure
+from ground.catalog.datasets.series import Metric
+from ground.model.change_summaries import what_it_did
 from ground.model.graph import Version
-from ground.model.revisions import what_it_did
 from ground_api.web import charts
 from ground_api.web.pages.items import subject_of
-from ground_api.web.visit import as_of, asked, catalog
+from ground_api.web.request_context import as_of, asked, catalog
 
 VERSIONS = 30
 POINTS = 100
-CHARTED: tuple[Figure, ...] = (
+CHARTED: tuple[Metric, ...] = (
     "null_share", "distinct_count", "min", "p50", "avg", "max",
     "std_dev", "kurtosis", "avg_col_len",
 )  # fmt: skip
@@ -35,8 +35,8 @@ def history(name: str) -> str:
     )
 
 
-def _lines(id: str, column: str | None) -> dict[Figure, charts.Line]:
-    figures: tuple[Figure, ...] = CHARTED if column else ("rows",)
+def _lines(id: str, column: str | None) -> dict[Metric, charts.Line]:
+    figures: tuple[Metric, ...] = CHARTED if column else ("rows",)
     lines = {f: charts.line(catalog().series(id, f, column, as_of(), POINTS)) for f in figures}
     return {figure: line for figure, line in lines.items() if line}
 

@@ -6,14 +6,14 @@ from typing import Any
 from flask import Blueprint, abort, redirect, render_template, request, url_for
 from werkzeug import Response
 
-from ground.catalog.datasets import entry_fields
-from ground.catalog.governance.glossary import TERM
+from ground.catalog.datasets.reads import entry_fields
+from ground.catalog.stewardship.glossary import TERM
 from ground.model.dataset import Dataset, Entry
 from ground.model.errors import Invalid
 from ground.model.graph import Item
 from ground.model.tags import parse_tag
-from ground_api.web.visit import as_of, asked, asked_number, catalog, to, written
-from ground_api.web.wording import matches
+from ground_api.web.filters import matches
+from ground_api.web.request_context import as_of, asked, asked_number, catalog, to, written
 
 COLUMNS = 50
 LINKS = 12
@@ -24,7 +24,7 @@ pages = Blueprint("items", __name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Subject:
+class PageSubject:
     """What a page is about. Its `entry` is a Dataset or a Script, if it is one."""
 
     item: Item
@@ -54,19 +54,19 @@ class Subject:
         return any(place and place.id == self.id and not place.column for place in places)
 
 
-def subject_of(name: str) -> Subject:
+def subject_of(name: str) -> PageSubject:
     """An item as of the time or the version in the URL."""
     item, version = catalog().item(name), asked("version")
     when = None if version else as_of()
     if item.type == "dataset":
-        return Subject(item, catalog().dataset(item.id, when, version))
+        return PageSubject(item, catalog().dataset(item.id, when, version))
     if item.type == "script" and item.heads:
-        return Subject(item, catalog().script(item.id, when, version))
+        return PageSubject(item, catalog().script(item.id, when, version))
     states = [catalog().version(version)] if version else catalog().history(item.id, when, 1)
     state = next(iter(states), None)
     if state and state.item != item.id:
         abort(404, f'{item.key} has no version "{version}".')
-    return Subject(item, Entry(**entry_fields(item.id, item.key, state)))
+    return PageSubject(item, Entry(**entry_fields(item.id, item.key, state)))
 
 
 @pages.get("/item/<path:name>")
@@ -112,7 +112,7 @@ def annotate(name: str) -> Response:
     return redirect(to("items.show", subject_of(version.item)), 303)
 
 
-def _dataset(subject: Subject, dataset: Dataset) -> str:
+def _dataset(subject: PageSubject, dataset: Dataset) -> str:
     text, start = request.args.get("find", ""), asked_number("start")
     columns = [c for c in dataset.columns if not text or matches(c.name, text) or text in c.name]
     flags = catalog().discrepancies(dataset.id, as_of()) if dataset.flagged else []

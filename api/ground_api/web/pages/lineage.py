@@ -9,8 +9,8 @@ from ground.model.errors import LimitExceeded
 from ground.model.lineage import Direction, Lineage, LineageEdge, Place
 from ground.model.page import MAX_LIMIT
 from ground_api.web.diagram import lay_out
-from ground_api.web.pages.items import Subject, subject_of
-from ground_api.web.visit import as_of, asked, asked_number, catalog
+from ground_api.web.pages.items import PageSubject, subject_of
+from ground_api.web.request_context import as_of, asked, asked_number, catalog
 
 DIRECTIONS: tuple[Direction, ...] = ("upstream", "downstream")
 FAN = 10  # a box with more neighbours than this on one side leaves the rest to the table
@@ -83,7 +83,7 @@ def _cells(edge: LineageEdge) -> tuple[str | None, ...]:
     return source.name, source.column, via, target.name, target.column, edge.how, edge.expression
 
 
-def _all_edges(subject: Subject) -> tuple[list[tuple[Direction, LineageEdge]], bool]:
+def _all_edges(subject: PageSubject) -> tuple[list[tuple[Direction, LineageEdge]], bool]:
     found = [
         catalog().lineage(subject.id, asked("column"), way, as_of=as_of(), limit=MAX_LIMIT)
         for way in DIRECTIONS

@@ -5,11 +5,11 @@ from collections import defaultdict
 from flask import Blueprint, redirect, render_template, request
 from werkzeug import Response
 
-from ground.model.findings import group_key
+from ground.model.discrepancy_groups import group_key
 from ground.model.lineage import Place
 from ground.model.times import parse_time
 from ground_api.web.pages.items import subject_of
-from ground_api.web.visit import as_of, asked, catalog, to
+from ground_api.web.request_context import as_of, asked, catalog, to
 
 CAUSES = 25
 GROUPS = 100

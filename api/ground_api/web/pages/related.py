@@ -6,10 +6,10 @@ from tempfile import TemporaryDirectory
 from flask import Blueprint, render_template, request
 from werkzeug.utils import secure_filename
 
-from ground.catalog.operation import Upload
+from ground.catalog.core.operation import Upload
 from ground.model.errors import Invalid
 from ground_api.web.pages.items import subject_of
-from ground_api.web.visit import asked, catalog
+from ground_api.web.request_context import asked, catalog
 
 MAX_UPLOAD_BYTES = 1 << 30
 

@@ -10,15 +10,15 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import NotFound
 from werkzeug.utils import secure_filename
 
-from ground.catalog.rows import rows_as_csv
+from ground.catalog.recipes.rows import rows_as_csv
 from ground.model.browsing import Grid
 from ground.model.dataset import Dataset
 from ground.model.errors import GroundError, Invalid
 from ground.model.names import stem
-from ground_api.web.drafts import Draft
-from ground_api.web.pages.items import Subject, subject_of
+from ground_api.web.pages.items import PageSubject, subject_of
+from ground_api.web.recipe_draft import RecipeDraft
+from ground_api.web.request_context import Visitor, asked, asked_number, catalog, here, to
 from ground_api.web.transforms import TRANSFORMS, examples_for, step_in_form
-from ground_api.web.visit import Visitor, asked, asked_number, catalog, here, to
 
 CELLS = 6000  # in one stretch: a browser lays out this many at once
 FEWEST_ROWS, MOST_ROWS = 20, 100
@@ -94,18 +94,18 @@ def export(suffix: str) -> Response:
     return send_file(file, "text/plain", as_attachment=True, download_name=f"steps.{suffix}")
 
 
-def _draft() -> Draft:
+def _draft() -> RecipeDraft:
     if (saved := asked("saved")) and not asked("steps"):
-        return Draft.of(catalog().recipe(saved))
-    draft = Draft.unpacked(asked("steps"))
+        return RecipeDraft.of(catalog().recipe(saved))
+    draft = RecipeDraft.unpacked(asked("steps"))
     return replace(draft, done=min(asked_number("done", draft.done), draft.done))
 
 
-def _title(subject: Subject) -> str:
+def _title(subject: PageSubject) -> str:
     return secure_filename(f"{stem(subject.name).rpartition('/')[2]} wrangled")
 
 
-def _sheet(subject: Subject, draft: Draft, refusal: str | None) -> str:
+def _sheet(subject: PageSubject, draft: RecipeDraft, refusal: str | None) -> str:
     view = _view(subject, str(draft.recipe))
     grid: Grid | None = view["grid"]
     column = asked("column") if grid and asked("column") in grid.columns else None
@@ -125,7 +125,7 @@ def _sheet(subject: Subject, draft: Draft, refusal: str | None) -> str:
     )
 
 
-def _view(subject: Subject, recipe: str) -> dict[str, Any]:
+def _view(subject: PageSubject, recipe: str) -> dict[str, Any]:
     """A fault is shown in the grid's place, so that the step that caused it can be undone."""
     width = len(subject.entry.columns) if isinstance(subject.entry, Dataset) else 0
     size = max(FEWEST_ROWS, min(CELLS // max(width, 1), MOST_ROWS))

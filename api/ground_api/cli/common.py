@@ -1,0 +1,207 @@
+"""What every command shares: the catalog, `--json`, and how errors end."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ground.connection import open_connection, require_catalog, settled
+from ground.model.errors import GroundError
+from ground.model.times import parse_time
+from ground_api.cli.loading import quickly
+from ground_api.cli.text import safe
+
+if TYPE_CHECKING:
+    from ground.catalog.catalog import Catalog
+    from ground.catalog.core.operation import Connection
+
+
+@dataclass(frozen=True, slots=True)
+class GlobalOptions:
+    """Those that come before the command."""
+
+    location: str | None
+    token: str | None
+    key: str | None
+
+
+# How `ground --help` is laid out. Any other command, such as a plugin's, comes last.
+SECTIONS = {
+    "Fill the catalog": "demo crawl register events sources remove",
+    "Look around": "search datasets show annotate history diff series revert",
+    "See what looks wrong": "discrepancies causes blame why impact accept pin rules",
+    "Follow lineage": "lineage runs workflow unresolved alias unalias",
+    "Find related tables": "related links holding",
+    "Work on a file": "profile audit cat query split recipe flow griffin",
+    "Describe and follow": "describe mark edit glossary usage subscribe unsubscribe "
+    "subscriptions alerts notify",
+    "Govern": "label policy purge user groups access trail",
+    "Model anything": "item changes",
+    "Run it": "serve token verify reindex export import worker queue ready",
+}
+
+
+class _Ground(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        left = dict(sorted(self.commands.items()))
+        for title, names in (*SECTIONS.items(), ("More", " ".join(left))):
+            commands = [(name, left.pop(name)) for name in names.split() if name in left]
+            rows = [(f"{name:13}", each.get_short_help_str(limit=120)) for name, each in commands]
+            if rows:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except GroundError as error:
+            raise click.ClickException(safe(error, lines=True)) from None
+
+
+@click.group(
+    cls=_Ground, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.option(
+    "--catalog",
+    metavar="LOCATION",
+    help="A folder, a .toml file or a URL. [default: $GROUND_CATALOG, or your data folder]",
+)
+@click.option("--token", help="For a URL. $GROUND_TOKEN keeps it out of your shell's history.")
+@click.option("--idempotency-key", metavar="KEY", help="A write repeated with it adds nothing.")
+@click.version_option(package_name="ground-catalog", prog_name="ground")
+@click.pass_context
+def main(
+    ctx: click.Context, catalog: str | None, token: str | None, idempotency_key: str | None
+) -> None:
+    """Catalog a data lake, flag what looks wrong in it, and trace that to its cause.
+
+    Start with `ground crawl FOLDER`, or with `ground demo`.
+    """
+    ctx.obj = GlobalOptions(catalog, token, idempotency_key)
+
+
+def options() -> GlobalOptions:
+    chosen: GlobalOptions = click.get_current_context().obj
+    return chosen
+
+
+def given(name: str) -> Any:
+    """An argument or option of the command that is running."""
+    return click.get_current_context().params[name]
+
+
+def catalog(*, existing: bool = False) -> "Catalog":
+    """The catalog that the command line names, open until the command ends.
+
+    With `existing`, a mistyped folder is an error, and does not become a new, empty catalog.
+    """
+    with quickly():
+        from ground.catalog.catalog import Catalog
+
+    if existing:
+        require_catalog(options().location)
+    return Catalog(connection(), options().key or None)
+
+
+def connection() -> "Connection":
+    """The way to that catalog, which a command opens only once."""
+    command, place = click.get_current_context(), settled(options().location)
+    opened: dict[object, Connection] = command.meta.setdefault("ground.connections", {})
+    if place not in opened:
+        with quickly(needing="httpx" if isinstance(place, str) else None):
+            opened[place] = open_connection(place, options().token)
+        command.call_on_close(opened[place].close)
+    return opened[place]
+
+
+def suggest(*words: str) -> str:
+    """A command to run next, on the same catalog."""
+    import shlex
+
+    from ground.model.names import without_credentials
+
+    location = options().location
+    where = ["--catalog", without_credentials(location)] if location else []
+    return safe(shlex.join([_program(), *where, *words]))
+
+
+def _program() -> str:
+    """How to start this program again, which may be in an environment that is not activated."""
+    import shutil
+    import sys
+
+    started = sys.argv[0]
+    return started if started.endswith("/ground") and not shutil.which("ground") else "ground"
+
+
+def prints(
+    lines: Callable[[Any], Iterable[str]], failed: Callable[[Any], object] = lambda _: False
+) -> Callable[[Callable[..., object]], Callable[..., None]]:
+    """Print what a command returns: as `lines` for people, or with `--json`.
+
+    The exit status is 1 if the result has `failed`.
+    """
+
+    def decorate(command: Callable[..., object]) -> Callable[..., None]:
+        @click.option(
+            "--json", "as_json", is_flag=True, help="Print JSON, as the REST API gives it."
+        )
+        @wraps(command)
+        def run(as_json: bool, **arguments: Any) -> None:
+            result = command(**arguments)
+            if as_json:
+                from ground.remote.wire import to_json
+
+                click.echo(to_json(result))
+            elif text := "\n".join(lines(result)):
+                click.echo(text)
+            else:
+                click.echo("There are none.", err=True)
+            if failed(result):
+                raise SystemExit(1)
+
+        return run
+
+    return decorate
+
+
+class _Time(click.ParamType[datetime]):
+    name = "time"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> datetime:
+        try:
+            return parse_time(value)
+        except GroundError as error:
+            self.fail(str(error))
+
+
+class _Tag(click.ParamType[tuple[str, Any]]):
+    name = "key[=value]"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> tuple[str, Any]:
+        from ground.model.tags import parse_tag
+
+        return parse_tag(value)
+
+
+TIME, TAG = _Time(), _Tag()
+
+as_of_option = click.option(
+    "--as-of", type=TIME, help="Answer as at this time, or this long ago (3d)."
+)
+tag_option = click.option("--tag", "tags", type=TAG, multiple=True, help="Such as gold, or tier=2.")
+description_option = click.option("--description", help="In Markdown.")
+owner_option = click.option("--owner", help="Whom to ask about it, and to alert.")
+
+
+def limit_option(default: int | None = None) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return click.option(
+        "--limit", type=int, default=default, show_default=True, help="The most to list."
+    )

@@ -1,0 +1,123 @@
+"""Values as people read them. What is returned as Markup here was escaped by its library."""
+
+import posixpath
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import get_lexer_by_name
+
+from ground.model.search_terms import words
+from ground_api.cli.text import LINKS, cell, counted, leap
+
+LONGEST_COLOURED = 200_000  # a lexer takes about a second over this much
+
+FAULTS = {
+    403: "Not allowed",
+    404: "Not found",
+    409: "That clashes with the catalog",
+    413: "Too large",
+    422: "That cannot be done",
+    500: "Something went wrong",
+    503: "Not just now",
+}
+KINDS = {
+    "structure": "Unusual form",
+    "notation": "Other notation",
+    "invalid": "Invalid value",
+    "characters": "Odd characters",
+    "dependency": "Broken dependency",
+    "expectation": "Broken pin",
+    "reference": "Missing key",
+    "late": "Late delivery",
+}
+FIGURES = {
+    "null_count": "nulls",
+    "null_share": "share of nulls",
+    "distinct_count": "distinct values",
+    "avg": "mean",
+    "std_dev": "standard deviation",
+    "p50": "median",
+    "avg_col_len": "mean length",
+}
+
+_AGES = (("day", 86_400), ("hour", 3600), ("minute", 60))
+_LEXERS = {"sql": "sql", "python": "python", "notebook": "python", "recipe": "toml"}
+# Raw HTML stays text, and no picture is fetched from wherever its author chose.
+_MARKDOWN = MarkdownIt("js-default").disable("image")
+
+
+def plain(value: object) -> str:
+    """A figure or a tag's value. Text is left as it is."""
+    if isinstance(value, datetime):
+        return moment(value)
+    return value if isinstance(value, str) else cell(value)
+
+
+def moment(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def ago(time: datetime) -> str:
+    seconds = (datetime.now(UTC) - time).total_seconds()
+    if not -60 < seconds < 30 * 86_400:
+        return f"{time.astimezone(UTC):%Y-%m-%d}"
+    ages = (f"{counted(int(seconds // size), unit)} ago" for unit, size in _AGES if seconds >= size)
+    return next(ages, "just now")
+
+
+def percent(share: float) -> str:
+    """Never rounded to all or nothing.
+
+    >>> percent(0.0001), percent(0.256), percent(0.9999), percent(1)
+    ('<1%', '26%', '>99%', '100%')
+    """
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def markdown(text: str) -> Markup:
+    return Markup(_MARKDOWN.render(text))
+
+
+def gist(text: str) -> str:
+    """Markdown as one line of plain text."""
+    return markdown(text).striptags()
+
+
+def clipped(text: str, length: int = 200) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def code_lines(text: str, language: str) -> list[Markup]:
+    """Each line of a script, in colour."""
+    name = _LEXERS.get(language, "text") if len(text) <= LONGEST_COLOURED else "text"
+    html = highlight(text, get_lexer_by_name(name, stripnl=False), HtmlFormatter(nowrap=True))
+    return [Markup(line) for line in html.removesuffix("\n").split("\n")]
+
+
+def matches(name: str, text: str) -> bool:
+    """Whether each word of `text` begins a word of a name."""
+    return all(any(own.startswith(word) for own in words(name)) for word in words(text))
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "plain": plain,
+    "moment": moment,
+    "ago": ago,
+    "percent": percent,
+    "markdown": markdown,
+    "gist": gist,
+    "clipped": clipped,
+    "basename": posixpath.basename,
+    "code_lines": code_lines,
+    "counted": counted,
+    "leap": leap,
+    "link": LINKS.get,
+    "grouped": "{:,}".format,
+    "kind": lambda kind: KINDS.get(kind, kind.replace("_", " ").capitalize()),
+    "figure": lambda figure: FIGURES.get(figure, figure.replace("_", " ")),
+}

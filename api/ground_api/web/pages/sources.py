@@ -1,0 +1,48 @@
+"""Sources and their crawls, and the reference of the API."""
+
+from collections import defaultdict
+
+from flask import Blueprint, Response, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from ground.model.codec import encode
+from ground.remote import wire
+from ground_api.rest.endpoint import endpoints
+from ground_api.web.request_context import catalog
+
+pages = Blueprint("admin", __name__)
+
+
+@pages.get("/sources")
+def sources() -> str:
+    configured = {source.name: source for source in catalog().configured_sources()}
+    crawled = {source.name: source for source in catalog().sources()}
+    return render_template(
+        "sources.html",
+        sources=[source for _, source in sorted((crawled | configured).items())],
+        configured=configured,
+        runs={run.source: run for run in catalog().last_crawl_runs()},
+    )
+
+
+@pages.post("/sources")
+def crawl() -> ResponseReturnValue:
+    catalog().start_crawl(request.form["source"])
+    return redirect(url_for("admin.sources"), 303)
+
+
+@pages.get("/reference")
+def reference() -> str:
+    groups = defaultdict(list)
+    for endpoint in sorted(endpoints(), key=lambda each: each.path):
+        if endpoint.kind in (None, "node"):  # the other five kinds have the same routes
+            groups[endpoint.path.split("/")[1]].append(endpoint)
+    kinds = list(wire.COLLECTIONS.values())
+    return render_template("reference.html", groups=groups, prefix=wire.PREFIX, kinds=kinds)
+
+
+@pages.get("/reference/openapi.json")
+def openapi() -> Response:
+    from ground_api.rest.openapi import document
+
+    return Response(encode(document(list(endpoints()))), content_type="application/json")

@@ -1,0 +1,114 @@
+"""What every page knows of the request in hand: who is asking, about what, and as of when."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, TypeVar
+from urllib.parse import urlencode
+
+from flask import abort, g, request, url_for
+
+from ground.catalog.catalog import Catalog
+from ground.catalog.core.operation import Operation
+from ground.catalog.local import LocalConnection
+from ground.model.access import ROLES, Caller, Role
+from ground.model.errors import Invalid, NotFound
+from ground.model.page import position
+from ground.model.settings import Settings
+from ground.model.times import in_utc
+from ground.storage.ports import Queue
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True, slots=True)
+class Visitor:
+    """Implements Connection for whoever is signed in."""
+
+    local: LocalConnection
+    caller: Caller
+
+    @property
+    def queue(self) -> Queue:
+        return self.local.queue
+
+    @property
+    def settings(self) -> Settings:
+        return self.local.settings
+
+    def call(self, operation: Operation[..., R], arguments: dict[str, Any], key: str | None) -> R:
+        try:
+            return operation.run(self.local.context(self.caller), arguments, key)
+        except NotFound as error:
+            # Given NotFound, a Catalog would look for the name on this machine's disk.
+            abort(404, str(error))
+
+    def close(self) -> None:
+        """The server's connection outlives every visit."""
+
+
+def catalog() -> Catalog:
+    """The catalog, as the visitor may see it."""
+    return Catalog(Visitor(g.connection, g.caller))
+
+
+def may(role: Role) -> bool:
+    """Whether to offer what needs a role. The operation decides whether it is done."""
+    return g.caller is not None and ROLES.index(g.caller.role) >= ROLES.index(role)
+
+
+def may_edit() -> bool:
+    """Whether to offer a change to what is shown. The past takes none."""
+    return may("writer") and not (asked("as_of") or asked("version"))
+
+
+def asked(key: str) -> str | None:
+    """A parameter of the URL. An empty one counts as missing."""
+    return request.args.get(key) or None
+
+
+def asked_number(key: str, default: int = 0) -> int:
+    try:
+        return position(asked(key) or str(default))
+    except Invalid:
+        raise Invalid(f"{key} must be a whole number, and not a negative one.") from None
+
+
+def written(key: str) -> str | None:
+    """The text of a form's field, without the carriage returns that a browser adds."""
+    text = request.form.get(key)
+    return text and text.replace("\r\n", "\n")
+
+
+def listed(key: str) -> list[str]:
+    """The names in a form's field, which commas set apart."""
+    return [name.strip() for name in request.form.get(key, "").split(",") if name.strip()]
+
+
+def as_of() -> datetime | None:
+    """The time that the visitor is looking at the catalog as of. With no zone, it is in UTC."""
+    if not (text := asked("as_of")):
+        return None
+    try:
+        return in_utc(datetime.fromisoformat(text))
+    except (ValueError, OverflowError):
+        raise Invalid(f'"{text}" is not a time, such as 2026-03-01T14:30.') from None
+
+
+def to(endpoint: str, thing: Any = None, **parameters: Any) -> str:
+    """The URL of a page, as of the same time. `thing` is a name, or has a name and an id."""
+    if thing is not None:
+        name = getattr(thing, "name", thing)
+        # A browser would rewrite such a path before asking for it.
+        is_path = {"", ".", ".."}.isdisjoint(name.split("/"))
+        by_name = is_path and getattr(thing, "answers_to_name", True)
+        parameters["name"] = name if by_name else getattr(thing, "id", name)
+    parameters.setdefault("as_of", asked("as_of"))
+    return url_for(endpoint, **parameters)
+
+
+def here(**changes: Any) -> str:
+    """This page's URL, with some parameters changed. None takes one out."""
+    parameters = request.args.to_dict(flat=False) | changes
+    query = urlencode({k: v for k, v in parameters.items() if v is not None}, doseq=True)
+    page = url_for(request.endpoint, **request.view_args or {}) if request.endpoint else ""
+    return f"{page}?{query}" if query else page

@@ -1,0 +1,85 @@
+"""DuckDB, through its own client: SQLAlchemy's dialect for it cannot list columns or keys."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from ground.tables import Table
+from ground.tables.table import BATCH_ROWS
+from ground_crawlers.databases.database import (
+    DatabaseConnection,
+    DatabaseRelation,
+    Declarations,
+    ForeignKey,
+)
+from ground_crawlers.drivers import spooled
+
+# A view is a program. This keeps one from reading other files or fetching an extension.
+SEALED = {"enable_external_access": False, "autoinstall_known_extensions": False}
+
+OURS = "database_name = current_database()"
+RELATIONS = f"""
+    SELECT schema_name, table_name AS name, false AS is_view, comment, sql
+    FROM duckdb_tables() WHERE {OURS}
+    UNION ALL
+    SELECT schema_name, view_name, true, comment, sql
+    FROM duckdb_views() WHERE {OURS} AND NOT internal"""
+RELATION = f"SELECT comment, sql FROM ({RELATIONS}) WHERE schema_name = ? AND name = ?"
+OF_TABLE = f"WHERE {OURS} AND schema_name = ? AND table_name = ?"
+COMMENTS = f"SELECT column_name, comment FROM duckdb_columns() {OF_TABLE}"
+KEYS = f"""
+    SELECT constraint_column_names, referenced_table, referenced_column_names
+    FROM duckdb_constraints() {OF_TABLE} AND constraint_type = ?"""
+
+
+@contextmanager
+def open_duckdb(path: Path) -> Iterator[DatabaseConnection]:
+    with duckdb.connect(path, read_only=True, config=dict(SEALED)) as connection:
+        yield _DuckDB(connection)
+
+
+class _DuckDB:
+    dialect: str | None = "duckdb"
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self._connection = connection
+
+    def relations(self) -> Iterator[DatabaseRelation]:
+        return (DatabaseRelation(*row[:3]) for row in self._ask(RELATIONS))
+
+    def declarations(self, relation: DatabaseRelation) -> Declarations:
+        at = relation.names
+        return Declarations(
+            self._ask(RELATION, *at)[0][0],
+            dict(self._ask(COMMENTS, *at)),
+            next((row[0] for row in self._ask(KEYS, *at, "PRIMARY KEY")), ()),
+            [
+                ForeignKey(columns, DatabaseRelation(relation.schema, parent), parent_columns)
+                for columns, parent, parent_columns in self._ask(KEYS, *at, "FOREIGN KEY")
+            ],
+        )
+
+    def definition(self, view: DatabaseRelation) -> str:
+        return str(self._ask(RELATION, *view.names)[0][1])
+
+    @contextmanager
+    def rows(
+        self, relation: DatabaseRelation, key: Sequence[str]
+    ) -> Iterator[tuple[Table, int | None]]:
+        # A view's rows come in whatever order its threads finish.
+        order = "ALL" if relation.is_view else ", ".join(map(_quoted, key))
+        query = f"FROM {'.'.join(map(_quoted, relation.names))}"
+        result = self._connection.sql(f"{query} ORDER BY {order}" if order else query)
+        reader: Any = result.to_arrow_reader(BATCH_ROWS)
+        with spooled(reader.schema, reader) as table:
+            yield table, None
+
+    def _ask(self, query: str, *values: str) -> list[Any]:
+        return self._connection.execute(query, values).fetchall()
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'

@@ -1,0 +1,109 @@
+"""Listing a lake: its files, the lakehouse tables in it, and what was passed over."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ground.model.formats import BY_SUFFIX, suffix_of, unpacked_name
+from ground.model.names import language_of
+from ground_crawlers.databases import SUFFIXES
+from ground_crawlers.files.filesystems import FileSystem, Folder, Stat
+from ground_crawlers.files.partitions import PART_FILE
+
+# Tables are saved under these too, but so is much else. The start of such a file decides.
+MAYBE_TABLES = frozenset({".txt", ".dat"})
+TABLE_SUFFIXES = tuple(BY_SUFFIX)
+TOOL_FOLDERS = frozenset(
+    {"__pycache__", "__MACOSX", "node_modules", "site-packages", "_temporary", "_spark_metadata"}
+)
+VIRTUAL_ENVIRONMENT, CONDA_ENVIRONMENT = "pyvenv.cfg", "conda-meta"
+CATALOG_STORE, CATALOG_INDEX = "catalog.db", "index"
+DELTA_LOG, ICEBERG_METADATA = "_delta_log", "metadata"
+ICEBERG_SUFFIXES = (".metadata.json", ".metadata.json.gz")
+
+
+@dataclass(slots=True)
+class Listing:
+    """Each by its path in the lake. A folder's path ends with a slash."""
+
+    files: dict[str, Stat] = field(default_factory=dict)
+    logs: dict[str, Folder] = field(default_factory=dict)
+    """The folder of metadata of each Delta or Iceberg table."""
+    faults: dict[str, str] = field(default_factory=dict)
+    skipped: list[str] = field(default_factory=list)
+
+
+def walk(lake: FileSystem, skips: Callable[[str], bool] = lambda _: False) -> Listing:
+    """List every folder that is not hidden, not a tool's own, and not one that it `skips`."""
+    listing = Listing()
+    level = [""]
+    while level:
+        folders, level = list(lake.list(level, is_wanted)), []
+        for folder in folders:
+            if log := _table_log(lake, folder):
+                if log.fault:
+                    listing.faults[folder.path] = log.fault
+                else:
+                    listing.logs[folder.path] = log
+            elif folder.fault:
+                listing.faults[folder.path] = folder.fault
+            elif not (_is_environment(folder) or _is_catalog(lake, folder)):
+                listing.files.update(
+                    {folder.path + name: stat for name, stat in folder.files.items()}
+                )
+                for name in folder.folders:
+                    path = f"{folder.path}{name}/"
+                    is_skipped = name.startswith(".") or name in TOOL_FOLDERS or skips(path)
+                    (listing.skipped if is_skipped else level).append(path)
+    return listing
+
+
+def is_wanted(name: str) -> bool:
+    """Whether a file may be a table or a script. Office names its lock files ~$."""
+    if name.startswith((".", "~$")):
+        return False
+    if name.endswith(TABLE_SUFFIXES):
+        return True
+    suffix = suffix_of(unpacked_name(name))
+    return (
+        suffix in BY_SUFFIX
+        or suffix in MAYBE_TABLES
+        or (not suffix and PART_FILE.fullmatch(name) is not None)
+        or name.endswith(SUFFIXES)
+        or language_of(name) is not None
+        or name == VIRTUAL_ENVIRONMENT
+    )
+
+
+def newest_entry(log: Folder) -> tuple[str, Stat]:
+    """The newest file of a log. Each name starts with a number, in Iceberg sometimes after a v."""
+
+    def order(name: str) -> tuple[int, str]:
+        number = re.match(r"v?(\d+)", name)
+        return int(number[1]) if number else -1, name
+
+    newest = max(log.files, key=order, default="")
+    return newest, log.files.get(newest, Stat(0, None, ""))
+
+
+def _is_environment(folder: Folder) -> bool:
+    return VIRTUAL_ENVIRONMENT in folder.files or CONDA_ENVIRONMENT in folder.folders
+
+
+def _is_catalog(lake: FileSystem, folder: Folder) -> bool:
+    """Whether this is the folder of one of Ground's own catalogs, which holds others' evidence."""
+    if CATALOG_STORE not in folder.files or CATALOG_INDEX not in folder.folders:
+        return False
+    (index,) = lake.list([f"{folder.path}{CATALOG_INDEX}/"], is_wanted)
+    builds = lake.list([f"{index.path}{name}/" for name in index.folders], is_wanted)
+    return any(f"{CATALOG_INDEX}.db" in build.files for build in builds)
+
+
+def _table_log(lake: FileSystem, folder: Folder) -> Folder | None:
+    if DELTA_LOG in folder.folders:
+        return next(lake.list([f"{folder.path}{DELTA_LOG}/"], lambda name: name[0].isdigit()))
+    if ICEBERG_METADATA in folder.folders:
+        path = f"{folder.path}{ICEBERG_METADATA}/"
+        log = next(lake.list([path], lambda name: name.endswith(ICEBERG_SUFFIXES)))
+        return log if log.files or log.fault else None
+    return None

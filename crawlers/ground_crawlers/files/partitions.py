@@ -1,0 +1,109 @@
+"""Which files are partitions of one dataset, from their paths alone."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from ground.model.formats import BY_SUFFIX, FileFormat, suffix_of, unpacked_name
+
+_YEAR, _MONTH, _DAY = r"((?:19|20)\d\d)", r"(0[1-9]|1[0-2])", r"(0[1-9]|[12]\d|3[01])"
+_TIME = r"(?:[T_ -]?([01]\d|2[0-3])[-_:.]?([0-5]\d)(?:[-_:.]?([0-5]\d))?Z?)?"
+_DATE = rf"{_YEAR}(?:[-_.]?{_MONTH}[-_.]?{_DAY}{_TIME}|[-_]{_MONTH})"
+DATE_IN_NAME = re.compile(rf"(?:^|[-_. ]+|(?<=[^\W\d])){_DATE}(?![^-_. ])")
+DATE_FOLDERS = re.compile(rf"(?<![^/])(?:{_DATE}|{_YEAR}(?:/{_MONTH}(?:/{_DAY})?)?)/")
+KEY_FOLDER = re.compile(r"(?<![^/])([^/=]+)=([^/]*)/")
+# As Spark, Hadoop, Dask and Hive name their output.
+PART_FILE = re.compile(r"part[-.](?:[mr]-)?\d[-\w.]*|\d{6}_\d[\w.]*")
+# As other writers do. These say nothing about the data, but are too common to trust on their own.
+NUMBERED_FILE = re.compile(r"(?:data[-_]?)?[-_\d]*\..*|.*[\da-f]{8}-?[\da-f]{4}-?[\da-f]{4}.*")
+# Every path that can fold has one of these, and most others are spared the slower patterns.
+MAY_FOLD = re.compile(r"=|part[-.]|0\d{5}_|19\d\d[-_./01]|20\d\d[-_./01]")
+HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+DATE_COLUMN = "date"
+
+
+@dataclass(frozen=True, slots=True)
+class PartitionPath:
+    """A file's path, taken apart."""
+
+    folder: str
+    """Without its partition folders. Empty, or else it ends with a slash."""
+    name: str
+    """Without its date, and empty if that leaves nothing to tell one dataset from another."""
+    values: dict[str, str | None]
+    """What its path says of each partition column."""
+    is_certain: bool
+    """Whether it is a partition even if it is the only one, as a date alone does not show."""
+
+
+def place_of(path: str) -> PartitionPath:
+    """
+    >>> place_of("sales/region=EU/2026/01/orders.csv").values
+    {'region': 'EU', 'date': '2026-01'}
+    """
+    name = path.rpartition("/")[2]
+    folder = path.removesuffix(name)
+    values: dict[str, str | None] = {
+        unquote(key): None if value == HIVE_NULL else unquote(value)
+        for key, value in KEY_FOLDER.findall(folder)
+    }
+    is_certain = bool(values or PART_FILE.fullmatch(name))
+    folder = KEY_FOLDER.sub("", folder)
+    dates = [DATE_FOLDERS.search(folder)]
+    folder = DATE_FOLDERS.sub("", folder, count=1)
+    if PART_FILE.fullmatch(name) or ((values or dates[0]) and NUMBERED_FILE.fullmatch(name)):
+        name = ""
+    else:
+        dates.insert(0, DATE_IN_NAME.search(name))
+        name = DATE_IN_NAME.sub("", name, count=1)
+        name = "" if name.startswith(".") else name.lstrip("-_ ")
+    if date := next(filter(None, dates), None):
+        values.setdefault(DATE_COLUMN, _iso(date))
+    return PartitionPath(folder, unpacked_name(name), values, is_certain)
+
+
+def _iso(date: re.Match[str]) -> str:
+    fields = [field for field in date.groups() if field]
+    return f"{'-'.join(fields[:3])} {':'.join(fields[3:])}".strip()
+
+
+def fold(paths: Iterable[str], others: Iterable[str] = ()) -> dict[str, list[str]]:
+    """The datasets that some of `paths` make up, by their own paths, with their files in order.
+
+    A dataset's path is never that of a file that is left alone, or one of `others`.
+    """
+    groups: dict[tuple[str, str, FileFormat | None], list[str]] = defaultdict(list)
+    places = {path: place_of(path) for path in paths}
+    mixed = _folders_with_several_tables(places)
+    for path, place in places.items():
+        kind = BY_SUFFIX.get(suffix_of(unpacked_name(path)))
+        if kind is not FileFormat.ZIP and (place.values or place.is_certain):
+            name = "" if place.is_certain and place.folder not in mixed else place.name
+            groups[place.folder, name, kind].append(path)
+
+    folded = {
+        key: sorted(files)
+        for key, files in groups.items()
+        if places[files[0]].is_certain or len({places[f].values[DATE_COLUMN] for f in files}) > 1
+    }
+    alone = {*places, *others}.difference(*folded.values())
+    claims = Counter(key[:2] for key in folded)
+    datasets = {}
+    for (folder, name, _), files in folded.items():
+        path = (folder + name).rstrip("/")
+        if path in alone or claims[folder, name] > 1:
+            suffix = suffix_of(unpacked_name(files[0].rpartition("/")[2]))
+            path = f"{folder}{name.rpartition('.')[0]}*{suffix}"
+        datasets[path] = files
+    return datasets
+
+
+def _folders_with_several_tables(places: dict[str, PartitionPath]) -> set[str]:
+    """Where a partition holds, say, orders.csv beside refunds.csv. Elsewhere names are chance."""
+    names = defaultdict(set)
+    for path, place in places.items():
+        if place.is_certain:
+            names[place.folder, path.rpartition("/")[0]].add(re.sub(r"\d+", "", place.name))
+    return {folder for (folder, _), found in names.items() if len(found) > 1}

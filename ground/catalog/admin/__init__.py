@@ -1,0 +1,1 @@
+"""Running a catalog: health, verify, export, import and purge."""

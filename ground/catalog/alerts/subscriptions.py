@@ -1,0 +1,95 @@
+"""Subscribing, and reading what has come of it."""
+
+from itertools import islice
+
+from ground.catalog.alerts.channels import webhooks
+from ground.catalog.alerts.digests import DIGESTS, SUBSCRIPTIONS, build_digests
+from ground.catalog.core.context import Context
+from ground.catalog.core.names import resolve
+from ground.catalog.core.operation import operation
+from ground.catalog.core.transaction import Transaction
+from ground.catalog.metamodel.items import version_at
+from ground.catalog.stewardship.descriptions import spelled
+from ground.model.alerts import Digest, Subscription
+from ground.model.errors import Invalid, NotFound
+from ground.model.lineage import Place
+from ground.model.names import checked
+from ground.model.page import Limit, Page
+
+
+@operation("POST /subscriptions", "reader", status=201)
+def subscribe(
+    ctx: Context,
+    name: str | None = None,
+    column: str | None = None,
+    tag: str | None = None,
+    webhook: str | None = None,
+    user: str | None = None,
+) -> Subscription:
+    """Hear of changes to a dataset, a column, a script or a tag, and to all that is upstream.
+
+    A writer, such as a help desk's tool, may subscribe another `user` to what concerns them.
+    """
+    if webhook is not None and webhook not in webhooks(ctx.settings):
+        raise NotFound(f'The catalog\'s settings name no webhook "{webhook}". An admin adds one.')
+    wanted = Subscription(_who(ctx, user), _place(ctx, name, column, tag), tag, webhook)
+    build_digests(ctx)  # so that what is past is not sent as news
+    ctx.write(lambda tx: tx.put(SUBSCRIPTIONS, _key(wanted), wanted))
+    return wanted
+
+
+@operation("DELETE /subscriptions")
+def unsubscribe(
+    ctx: Context,
+    name: str | None = None,
+    column: str | None = None,
+    tag: str | None = None,
+    user: str | None = None,
+) -> Subscription:
+    """End a subscription, and return it."""
+    ended = Subscription(_who(ctx, user), _place(ctx, name, column, tag), tag)
+
+    def plan(tx: Transaction) -> None:
+        if tx.get(SUBSCRIPTIONS, _key(ended)) is None:
+            raise NotFound(f"{ended.subscriber} has no subscription to {ended.place or tag}.")
+        tx.delete(SUBSCRIPTIONS, _key(ended))
+
+    ctx.write(plan)
+    return ended
+
+
+@operation("GET /subscriptions")
+def subscriptions(ctx: Context) -> Page[Subscription]:
+    """The caller's subscriptions. They hear of what they own without one."""
+    return Page(one for _, one in SUBSCRIPTIONS.scan(ctx.store, f"{ctx.caller.name}\n"))
+
+
+@operation("GET /alerts")
+def alerts(ctx: Context, limit: Limit = 50) -> Page[Digest]:
+    """The caller's latest digests, newest first."""
+    build_digests(ctx)
+    return Page(islice((one for _, one in DIGESTS.scan(ctx.store, f"{ctx.caller.name}\n")), limit))
+
+
+def _who(ctx: Context, user: str | None) -> str:
+    if user is None or user == ctx.caller.name:
+        return ctx.caller.name
+    ctx.caller.require("writer")
+    return checked(user, "user")
+
+
+def _place(ctx: Context, name: str | None, column: str | None, tag: str | None) -> Place | None:
+    if (name is None) == (tag is None) or (column is not None and name is None):
+        raise Invalid("Give either a name, with or without a column, or a tag.")
+    if name is None:
+        checked(tag or "", "tag")
+        return None
+    named = resolve(ctx.store, name)
+    if column is not None:
+        column = spelled(version_at(ctx, named.id, named.name, None), column)
+    return Place(named.id, named.name, column)
+
+
+def _key(one: Subscription) -> str:
+    followed = (one.place.id, one.place.column or "") if one.place else ("", one.tag or "")
+    return "\n".join([one.subscriber, *followed])

@@ -1,0 +1,108 @@
+"""OpenID Connect's authorization code flow, with PKCE."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Any
+
+from ground.catalog.auth.identities import TIMEOUT_SECONDS, Identity
+from ground.model.errors import NotFound, Unauthenticated, Unavailable, needs_extra
+from ground.model.settings import Settings, secret
+
+ALGORITHMS = ("RS256", "ES256", "PS256")
+LEEWAY_SECONDS = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Oidc:
+    """[oidc]. `client_secret` is a reference.
+
+    A `visit` is a secret that one browser holds. It ties the provider's answer to that browser.
+    """
+
+    issuer: str = ""
+    client_id: str = ""
+    client_secret: str = ""
+    redirect_url: str | None = None
+    scope: str = "openid profile email"
+    name_claim: str = "email"
+    groups_claim: str = "groups"
+
+    @staticmethod
+    def of(settings: Settings) -> "Oidc":
+        return settings.section("oidc", Oidc)
+
+    def authorization_url(self, visit: str, back: str) -> str:
+        """Where to send a browser, which the provider will send on to `back`."""
+        with self._client(back) as (client, provider):
+            url, _ = client.create_authorization_url(
+                provider["authorization_endpoint"],
+                state=_derived("state", visit),
+                nonce=_derived("nonce", visit),
+                code_verifier=_derived("verifier", visit),
+            )
+        return str(url)
+
+    def identify(self, visit: str, back: str, code: str, state: str) -> Identity:
+        """Raises Unauthenticated, or Unavailable if the provider cannot be asked."""
+        if not code or state != _derived("state", visit):
+            raise Unauthenticated("That sign-in was refused, or began in another browser.")
+        with self._client(back) as (client, provider):
+            verifier = _derived("verifier", visit)
+            tokens = client.fetch_token(
+                provider["token_endpoint"], code=code, code_verifier=verifier
+            )
+            keys = client.request("GET", provider["jwks_uri"], withhold_token=True).json()
+            claims = self._verified(tokens["id_token"], keys, _derived("nonce", visit))
+        email = None if claims.get("email_verified") in (False, "false") else claims.get("email")
+        name = email if self.name_claim == "email" else claims.get(self.name_claim)
+        if not isinstance(name, str):
+            raise Unauthenticated(f'The provider vouches for no "{self.name_claim}" of yours.')
+        groups = claims.get(self.groups_claim) or []
+        listed = map(str, groups if isinstance(groups, list) else [groups])
+        return Identity(name, tuple(listed), claims.get("name"), email)
+
+    def _verified(self, token: str, keys: Any, nonce: str) -> dict[str, Any]:
+        from joserfc import jwk, jwt
+
+        claims = jwt.decode(token, jwk.KeySet.import_key_set(keys), ALGORITHMS).claims
+        jwt.JWTClaimsRegistry(
+            leeway=LEEWAY_SECONDS,
+            iss={"essential": True, "value": self.issuer},
+            aud={"essential": True, "value": self.client_id},
+            nonce={"essential": True, "value": nonce},
+            exp={"essential": True},
+        ).validate(claims)
+        return claims
+
+    @contextmanager
+    def _client(self, back: str) -> Iterator[tuple[Any, dict[str, str]]]:
+        """A client, and what the provider says of itself."""
+        if not self.issuer:
+            raise NotFound("This catalog's settings name no identity provider.")
+        with needs_extra("oidc"):
+            from authlib.common.errors import AuthlibBaseError
+            from authlib.integrations.requests_client import OAuth2Session
+            from joserfc.errors import JoseError
+
+        discovery = f"{self.issuer.rstrip('/')}/.well-known/openid-configuration"
+        try:
+            with OAuth2Session(
+                self.client_id,
+                secret(self.client_secret),
+                scope=self.scope,
+                redirect_uri=self.redirect_url or back,
+                code_challenge_method="S256",
+                default_timeout=TIMEOUT_SECONDS,
+            ) as client:
+                yield client, client.request("GET", discovery, withhold_token=True).json()
+        except (AuthlibBaseError, JoseError) as error:
+            raise Unauthenticated(f"The provider's answer was refused: {error.error}.") from None
+        except (OSError, KeyError) as error:
+            fault = type(error).__name__
+            raise Unavailable(f"Cannot use the provider at {self.issuer}: {fault}.") from None
+
+
+def _derived(purpose: str, visit: str) -> str:
+    return sha256(f"oidc {purpose} {visit}".encode()).hexdigest()

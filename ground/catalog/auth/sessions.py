@@ -1,0 +1,72 @@
+"""Sessions: a cookie that stands in for a token, until either expires or is revoked."""
+
+import secrets
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from hashlib import sha256, shake_256
+
+from ground.catalog.auth.tokens import authenticate
+from ground.catalog.core.space import Space
+from ground.catalog.core.transaction import Transaction
+from ground.catalog.local import LocalConnection
+from ground.model.access import Caller
+from ground.model.errors import Unauthenticated
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    """`sealed` is the token under a pad that only the cookie gives, and the cookie is not kept."""
+
+    sealed: bytes
+    expires: datetime
+
+
+SESSIONS = Space("web_sessions", Session)  # by the hash of the cookie
+
+
+def new_cookie() -> str:
+    return secrets.token_urlsafe(32)
+
+
+def form_key(cookie: str) -> str:
+    """What each form must send back. Another site cannot read the cookie, so cannot know it."""
+    return sha256(f"form {cookie}".encode()).hexdigest()
+
+
+def begin(connection: LocalConnection, token: str, lifetime: timedelta) -> str:
+    """Swap a token for the cookie of a new session. Raises Unauthenticated."""
+    authenticate(connection.store, token)
+    cookie, now = new_cookie(), datetime.now(UTC)
+
+    def plan(tx: Transaction) -> None:
+        for key, session in SESSIONS.scan(tx.store):
+            if session.expires <= now:
+                tx.delete(SESSIONS, key)
+        tx.put(SESSIONS, _key(cookie), Session(_padded(token.encode(), cookie), now + lifetime))
+
+    connection.own_context().upkeep(plan)
+    return cookie
+
+
+def caller_of(connection: LocalConnection, cookie: str) -> Caller | None:
+    """Who is signed in. The token is checked afresh, so revoking it ends its sessions at once."""
+    session = SESSIONS.get(connection.store, _key(cookie))
+    if session is None or session.expires <= datetime.now(UTC):
+        return None
+    try:
+        return authenticate(connection.store, _padded(session.sealed, cookie).decode())
+    except Unauthenticated:
+        return None
+
+
+def end(connection: LocalConnection, cookie: str) -> None:
+    connection.own_context().upkeep(lambda tx: tx.delete(SESSIONS, _key(cookie)))
+
+
+def _key(cookie: str) -> str:
+    return sha256(f"session {cookie}".encode()).hexdigest()
+
+
+def _padded(text: bytes, cookie: str) -> bytes:
+    pad = shake_256(f"pad {cookie}".encode()).digest(len(text))
+    return bytes(a ^ b for a, b in zip(text, pad, strict=True))

@@ -1,0 +1,1 @@
+"""What every feature builds on: operations, transactions, names, records and the change log."""

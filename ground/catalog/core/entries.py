@@ -1,0 +1,111 @@
+"""How datasets and scripts are stored: a node each, with what is bulky in records beside it."""
+
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from ground.catalog.core.names import ALIASES, NAMES, give_name
+from ground.catalog.core.space import Space
+from ground.catalog.core.transaction import Transaction
+from ground.model.dataset import CONTENT, DIGEST, MODIFIED, NAME, URI, content_version
+from ground.model.errors import Conflict
+from ground.model.graph import Draft, Version
+from ground.model.names import Named
+from ground.model.observation import Analysis, Code
+from ground.model.sketch import TableSketch
+from ground.storage.ports import GraphStore
+
+TYPES = ("dataset", "script")
+
+ANALYSES = Space("analyses", Analysis)  # by the version in which the data arrived
+CODE = Space("code", Code)  # likewise
+REWRITTEN = Space("rewritten", datetime)  # likewise: when the same data was last written again
+SKETCHES = Space("sketches", TableSketch)  # by item, since only the newest data keeps one
+USAGE_TOTALS = Space("usage_totals", int)  # by dataset: how often it has been used
+
+HISTORY_BATCH = 50
+
+
+def identify(tx: Transaction, type: str, name: str, uri: str | None) -> str | None:
+    """The id of the item that is now at `uri`, or else is now called `name`.
+
+    Raises Conflict if that is a script where a dataset is wanted, or the reverse.
+    """
+    for alias in filter(None, (uri, name)):
+        id = tx.get(ALIASES, alias)
+        named = tx.get(NAMES, id) if id else None
+        if named is None:
+            continue
+        head = tx.latest(named.id)
+        if named.name == name or head is None or head.tags.get(URI) in (alias, None):
+            if named.type != type and not is_read(head):  # a job reported reading this script
+                continue
+            if named.type != type:
+                raise Conflict(f'"{name}" is a {named.type}. Give this {type} another name.')
+            return named.id
+    return None
+
+
+def is_read(version: Draft | None) -> bool:
+    """Whether a crawl or a person brought this, where others only report that it exists."""
+    return version is not None and DIGEST in version.tags
+
+
+def revise(tx: Transaction, head: Draft, changes: Mapping[str, Any]) -> Draft:
+    """A version with the same content as `head`, and these tags changed. None deletes a tag.
+
+    Returns `head` itself if nothing would change.
+    """
+    tags = {key: value for key, value in {**head.tags, **changes}.items() if value is not None}
+    if tags == head.tags and all(type(v) is type(head.tags[k]) for k, v in tags.items()):
+        return head
+    if DIGEST in tags:
+        tags[CONTENT] = content_version(head)
+    return tx.add(
+        head.item,
+        tags,
+        removed=head.removed,
+        structure=head.structure,
+        reference=head.reference,
+        source=head.source,
+        target=head.target,
+        members=head.members,
+    )
+
+
+def retire(tx: Transaction, id: str) -> str | None:
+    """Mark a dataset or script removed, and return its name, unless it is removed already."""
+    head, named = tx.latest(id), tx.get(NAMES, id)
+    if head is None or head.removed or named is None:
+        return None
+    tx.add(id, {**head.tags, CONTENT: content_version(head)}, removed=True)
+    tx.delete(SKETCHES, id)
+    give_name(tx, Named(id, named.name, named.type, "removed"))
+    return str(head.tags[NAME])
+
+
+def content_history(store: GraphStore, id: str, before: str | None = None) -> Iterator[Version]:
+    """The versions in which new data or text arrived, newest first."""
+    while batch := store.history(id, before, HISTORY_BATCH):
+        yield from filter(brings_content, batch)
+        if len(batch) < HISTORY_BATCH:
+            return
+        before = batch[-1].id
+
+
+def brings_content(version: Draft) -> bool:
+    return DIGEST in version.tags and CONTENT not in version.tags
+
+
+def modified(version: Draft) -> datetime | None:
+    """When the content was written, by its source's clock."""
+    time: datetime | None = version.tags.get(MODIFIED)
+    return time
+
+
+def as_time(seconds: float | None) -> datetime | None:
+    """A source's time as a tag holds it. One that no calendar has counts as unknown."""
+    try:
+        return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
+    except (OverflowError, OSError, ValueError):
+        return None

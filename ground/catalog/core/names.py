@@ -1,0 +1,144 @@
+"""The one resolver, from whatever a person or a script calls a thing to its item."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from itertools import islice
+
+from ground.catalog.core.space import Space
+from ground.catalog.core.transaction import Transaction
+from ground.model.errors import Ambiguous, NotFound
+from ground.model.names import (
+    FILE,
+    JOB,
+    PART,
+    Named,
+    canonical_uri,
+    closest,
+    segments,
+    without_credentials,
+)
+from ground.storage.ports import GraphStore
+
+NAMES = Space("names", Named)  # by id
+BY_NAME = Space("by_name", Named)  # for listing
+ALIASES = Space("aliases", str)  # from a whole name or URI to an id
+SUFFIXES = Space("suffixes", Named)  # by segments, last first, so that a suffix is a key's prefix
+GROUPS = Space("groups", tuple[str, ...])  # by id: all that are one dataset, the main one first
+
+MAX_CANDIDATES = 5000
+SHOWN_CANDIDATES = 8
+
+
+def resolve(store: GraphStore, text: str, type: str | None = None) -> Named:
+    """Find an item by its id, name, URI, path, alias, or any unique end of its name.
+
+    A file that is no table itself, such as a workbook, stands for its parts.
+    Raises NotFound, or Ambiguous with the candidates.
+    """
+    found = candidates(store, text, type) or _exactly(store, _as_uri(text), type)
+    found = found or _parts_of(store, text, type)
+    if len(found) == 1:
+        return found[0]
+    if not found:
+        if type and (job := candidates(store, text, JOB)):
+            raise NotFound(f"{job[0].name} is a job. Ask for its runs, or for its lineage.")
+        shown = without_credentials(text)
+        nothing = f"No {type}" if type else "Nothing"
+        raise NotFound(f'{nothing} is named "{shown}". Try a search.')
+    names = [named.name for named in found[:SHOWN_CANDIDATES]]
+    listed = ", ".join(names) + (", and more" if len(found) > len(names) else "")
+    longer = "/".join(names[0].split("/")[-text.count("/") - 2 :])
+    raise Ambiguous(
+        f'"{text}" matches {len(found)} {found[0].type}s: {listed}. '
+        f"Give more of the name, such as {longer}."
+    )
+
+
+def candidates(store: GraphStore, text: str, type: str | None = None) -> list[Named]:
+    """All that `text` names equally well."""
+    if exact := _exactly(store, text, type):
+        return exact
+    if not (start := _backwards(text)):
+        return []
+    ending = _ending(store, start, type)
+    groups = GROUPS.many(store, ending)
+    # Another name for a dataset counts for as much as its own.
+    ranked = (replace(n, state="present") if n.id in groups else n for n in ending.values())
+    one_each = {groups.get(n.id, n.id): ending[n.id] for n in closest(text, ranked)}
+    return [_answering(store, n) if n.id in groups else n for n in one_each.values()]
+
+
+def names_of(store: GraphStore, ids: Collection[str]) -> dict[str, str]:
+    """Each item's name, or its key if it has no name."""
+    names = {id: named.name for id, named in NAMES.many(store, ids).items()}
+    if unnamed := [id for id in ids if id not in names]:
+        names |= {id: item.key for id, item in store.items(unnamed).items()}
+    return names
+
+
+def give_name(tx: Transaction, named: Named, *, new: bool = False) -> None:
+    """Record an item's name and state. Its old name still finds it, until another takes that."""
+    before = None if new else tx.get(NAMES, named.id)
+    if before == named:
+        return
+    if before:
+        for key in _suffix_keys(before):
+            tx.delete(SUFFIXES, key)
+        tx.delete(BY_NAME, _listing_key(before))
+    tx.put(NAMES, named.id, named)
+    tx.put(BY_NAME, _listing_key(named), named)
+    for key in _suffix_keys(named):
+        tx.put(SUFFIXES, key, named)
+    # A mere mention must not hide the real thing once it arrives, nor a job the table it makes.
+    if named.state == "present" and named.type != JOB:
+        tx.put(ALIASES, named.name, named.id)
+
+
+def _listing_key(named: Named) -> str:
+    return f"{named.type}/{named.name}\n{named.id}"
+
+
+def _suffix_keys(named: Named) -> list[str]:
+    """A part of a file is also kept under the file's name, marked so that only resolve looks."""
+    file, is_part, _ = named.name.partition(PART)
+    starts = [_backwards(named.name), *([PART + _backwards(file)] if is_part else [])]
+    return [start + named.id for start in starts]
+
+
+def _backwards(name: str) -> str:
+    return "".join(f"{segment}/" for segment in segments(name))
+
+
+def _ending(store: GraphStore, start: str, type: str | None) -> dict[str, Named]:
+    scanned = islice(SUFFIXES.scan(store, start), MAX_CANDIDATES)
+    return {named.id: named for _, named in scanned if type in (None, named.type)}
+
+
+def _parts_of(store: GraphStore, text: str, type: str | None) -> list[Named]:
+    """The sheets or members of the file that `text` names, or is the path or URL of."""
+    if "://" in (uri := _as_uri(text)):
+        ids = [id for _, id in islice(ALIASES.scan(store, uri + PART), MAX_CANDIDATES)]
+        return [named for named in NAMES.many(store, ids).values() if type in (None, named.type)]
+    parts = _ending(store, PART + _backwards(text), type) if segments(text) else {}
+    files = (replace(named, name=named.name.partition(PART)[0]) for named in parts.values())
+    return [parts[file.id] for file in closest(text, files)]
+
+
+def _exactly(store: GraphStore, text: str, type: str | None) -> list[Named]:
+    named = NAMES.get(store, text)
+    if named is None and (id := ALIASES.get(store, text)):
+        named = NAMES.get(store, id)
+    return [_answering(store, named)] if named and type in (None, named.type) else []
+
+
+def _answering(store: GraphStore, named: Named) -> Named:
+    """What has no data of its own stands for the dataset that it was joined to."""
+    group = None if named.state == "present" else GROUPS.get(store, named.id)
+    return (group and NAMES.get(store, group[0])) or named
+
+
+def _as_uri(text: str) -> str:
+    """What an alias would be if `text` were a path or a URL. This never looks at a disk."""
+    if text.startswith("/"):
+        return FILE + text
+    return canonical_uri(text) if "://" in text and not text.startswith(FILE) else text

@@ -1,0 +1,1 @@
+"""Reading datasets and scripts, and recording one new version."""

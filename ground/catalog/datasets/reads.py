@@ -1,0 +1,278 @@
+"""Reading datasets and scripts, and adding a person's words to anything."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from datetime import datetime
+from itertools import islice
+from typing import Any, Literal
+
+from ground.catalog.core.context import Context
+from ground.catalog.core.entries import ANALYSES, CODE, revise
+from ground.catalog.core.names import BY_NAME, names_of, resolve
+from ground.catalog.core.operation import operation
+from ground.catalog.core.transaction import Transaction
+from ground.catalog.lineage.linking import LINKS, Links, link_scripts, queue_for_linking
+from ground.catalog.metamodel.constraints import check_structure, refuse_reserved
+from ground.catalog.metamodel.items import edges_at, history_of, locate, version_at
+from ground.catalog.privacy.masking_gate import LABELS, masked_columns
+from ground.catalog.privacy.policies import PURPOSE, warnings
+from ground.catalog.quality.suppressions import RULES, unaccepted
+from ground.catalog.stewardship.glossary import terms_of
+from ground.model import dataset as tag
+from ground.model.dataset import Column, Dataset, Script, content_version, description_of
+from ground.model.errors import Invalid, NotFound
+from ground.model.graph import Version
+from ground.model.lineage import links_in
+from ground.model.names import Named
+from ground.model.observation import Analysis
+from ground.model.page import Limit, Page, paged
+from ground.model.profile import ColumnProfile
+from ground.model.tags import NO_TAGS, GivenTags, Tags
+
+Said = Callable[[str], dict[str, Any]]  # from a column's name to its governed fields
+
+_FIGURES = [field.name for field in fields(ColumnProfile)]
+
+
+@dataclass(frozen=True, slots=True)
+class Listed:
+    """A dataset or script in a listing."""
+
+    id: str
+    name: str
+    version: str
+    time: datetime
+    description: str | None
+
+
+@operation("GET /datasets/{name}")
+def dataset(
+    ctx: Context,
+    name: str,
+    as_of: datetime | None = None,
+    version: str | None = None,
+    purpose: str | None = None,
+) -> Dataset:
+    """A dataset with its profile: as it is now, as it was at a time, or in one version.
+
+    It has a warning for each column whose label forbids the `purpose`.
+    """
+    named = resolve(ctx.store, name, "dataset")
+    state = _state(ctx, named, as_of, version)
+    entry = entry_fields(named.id, named.name, state)
+    said = _said_of_columns(ctx, named.id, state)
+    if purpose := purpose or entry["tags"].get(PURPOSE):
+        made_from = edges_at(ctx.store, "lineage_edge", "target", [named.id], None)
+        declared = [edge.source or "" for edge, how in made_from if not links_in(how.tags)]
+        entry["warnings"] += warnings(ctx.store, [named.id, *declared], purpose)
+    analysis = ANALYSES.get(ctx.store, content_version(state)) if state else None
+    if state is None or analysis is None:
+        return Dataset(**entry, columns=_declared_columns(state, said))
+    profile, tags, rules = analysis.profile, state.tags, RULES.get(ctx.store, named.id)
+    shown = unaccepted(analysis.findings, rules, content_version(state))
+    return Dataset(
+        **entry,
+        rows=profile.rows,
+        rows_seen=profile.rows_seen,
+        columns=_columns(analysis, tags, said),
+        keys=profile.keys,
+        primary_key=tuple(tags.get(tag.PRIMARY_KEY, ())),
+        foreign_keys=tuple(tags.get(tag.FOREIGN_KEYS, ())),
+        notes=profile.notes,
+        flagged=sum(group.count for group in shown.groups),
+    )
+
+
+@operation("GET /scripts/{name}")
+def script(
+    ctx: Context, name: str, as_of: datetime | None = None, version: str | None = None
+) -> Script:
+    """A script with its text: as it is now, as it was at a time, or in one version."""
+    named = resolve(ctx.store, name, "script")
+    state = _state(ctx, named, as_of, version)
+    code = CODE.get(ctx.store, content_version(state)) if state else None
+    if state is None or code is None:
+        raise NotFound(f"The catalog holds no text of {named.name}.")
+    links = LINKS.get(ctx.store, content_version(state)) or Links()
+    names = names_of(ctx.store, [*links.inputs, *links.outputs])
+    entry = entry_fields(named.id, named.name, state)
+    entry["warnings"] += warnings(ctx.store, links.inputs, state.tags.get(PURPOSE))
+    return Script(
+        **entry,
+        text=code.text,
+        language=code.language,
+        dialect=state.tags.get(tag.DIALECT, code.dialect),
+        inputs=tuple(sorted(names[id] for id in links.inputs)),
+        outputs=tuple(sorted(names[id] for id in links.outputs)),
+        unresolved=links.unresolved,
+    )
+
+
+@operation("GET /names/{name}")
+def lookup(ctx: Context, name: str) -> Named:
+    """Find what a name, a suffix, a path or a URI stands for."""
+    return resolve(ctx.store, name)
+
+
+@operation("GET /datasets")
+def datasets(
+    ctx: Context,
+    name: str | None = None,
+    type: Literal["dataset", "script"] = "dataset",
+    as_of: datetime | None = None,
+    limit: Limit | None = None,
+    cursor: str | None = None,
+) -> Page[Listed]:
+    """List the datasets, or the scripts, in order of name. Given a name, resolve it to one."""
+    at = ctx.at(as_of)
+    if name is not None:
+        return Page(_listed(ctx, [resolve(ctx.store, name, type)], at, removed=True))
+
+    def fetch(count: int | None) -> list[Listed]:
+        every = (
+            named for _, named in BY_NAME.scan(ctx.store, f"{type}/", f"{type}/{cursor or ''}")
+        )
+        found: list[Listed] = []
+        while (count is None or len(found) < count) and (some := list(islice(every, 500))):
+            found += _listed(ctx, some, at, removed=False)
+        return found[:count]
+
+    return paged(
+        fetch, limit, lambda listed: f"{names_of(ctx.store, [listed.id])[listed.id]}\n{listed.id}"
+    )
+
+
+@operation("GET /datasets/{name}/versions")
+def history(
+    ctx: Context,
+    name: str,
+    as_of: datetime | None = None,
+    limit: Limit | None = None,
+    cursor: str | None = None,
+) -> Page[Version]:
+    """The versions of a dataset, a script or any other item, newest first."""
+    return history_of(ctx, locate(ctx.store, name).id, as_of, limit, cursor)
+
+
+@operation("POST /datasets/{name}/annotations", "writer", status=201)
+def annotate(
+    ctx: Context,
+    name: str,
+    description: str | None = None,
+    tags: GivenTags | None = None,
+    owner: str | None = None,
+    untag: list[str] | None = None,
+) -> Version:
+    """Record a person's words on any item, as a new version that keeps all else.
+
+    `tags` are added to those that it has, and the keys in `untag` are taken off.
+    """
+    item = locate(ctx.store, name)
+    refuse_reserved(untag or ())
+    changes = dict.fromkeys(untag or ()) | annotation_tags(description, owner, tags)
+
+    def plan(tx: Transaction) -> str:
+        head = tx.latest(item.id)
+        if item.is_own or item.kind == "structure":
+            raise Invalid(f'"{name}" is a structure, or Ground\'s own, and takes no annotation.')
+        if head is None:
+            raise Invalid(f'"{name}" has no version to annotate. Crawl or register it first.')
+        revised = revise(tx, head, changes)
+        check_structure(tx, revised.tags, revised.structure)
+        if declares:
+            queue_for_linking(tx, "", item.id)
+        return revised.id
+
+    declares = not changes.keys().isdisjoint((tag.INPUTS, tag.OUTPUTS, tag.DIALECT))
+    id = ctx.write(plan)
+    if declares:
+        link_scripts(ctx, "")
+    return ctx.store.versions([id])[id]
+
+
+def annotation_tags(
+    description: str | None = None,
+    owner: str | None = None,
+    tags: Mapping[str, Any] | list[str] | None = None,
+) -> dict[str, Any]:
+    """What a person said, as tags. Raises Invalid for a key that is Ground's own."""
+    said = dict(Tags.parse(tags or {}))
+    refuse_reserved(said)
+    given = {tag.DESCRIPTION: description, tag.OWNER: owner}
+    return said | {key: value for key, value in given.items() if value is not None}
+
+
+def _state(ctx: Context, named: Named, as_of: datetime | None, id: str | None) -> Version | None:
+    if named.state == "mentioned" and as_of is None and id is None:
+        return None
+    return version_at(ctx, named.id, named.name, as_of, id)
+
+
+def entry_fields(id: str, name: str, state: Version | None) -> dict[str, Any]:
+    """Those of an Entry, for any item in one version. `name` serves if that has none."""
+    if state is None:
+        return {"id": id, "name": name, "version": None, "tags": NO_TAGS, "warnings": ()}
+    written = state.tags.written()
+    written.pop(tag.DESCRIPTION, None)
+    owner = written.pop(tag.OWNER, None)
+    notice = f"It is deprecated. {written.get(tag.STATUS_NOTE, '')}".strip()
+    return {
+        "id": id,
+        "name": state.tags.get(tag.NAME, name),
+        "version": state.id,
+        "time": state.time,
+        "uri": state.tags.get(tag.URI),
+        "description": description_of(state),
+        "owner": None if owner is None else str(owner),
+        "tags": Tags(written),
+        "removed": state.removed,
+        "warnings": (notice,) if written.get(tag.STATUS) == "deprecated" else (),
+    }
+
+
+def _said_of_columns(ctx: Context, id: str, state: Version | None) -> Said:
+    tags = state.tags if state else NO_TAGS
+    labels, terms = masked_columns(LABELS.get(ctx.store, id) or {}), terms_of(ctx.store, tags)
+    return lambda column: {
+        "label": labels.get(column),
+        "description": tags.get(tag.COLUMN_DESCRIPTION + column),
+        "terms": terms.get(column, ()),
+    }
+
+
+def _columns(analysis: Analysis, tags: Tags, said: Said) -> tuple[Column, ...]:
+    comments = dict(zip(tags.get(tag.COLUMNS, ()), tags.get(tag.COLUMN_COMMENTS, ()), strict=False))
+    return tuple(
+        Column(
+            **{figure: getattr(column, figure) for figure in _FIGURES},
+            structure=analysis.findings.structures.get(column.name),
+            comment=comments.get(column.name) or None,
+            **said(column.name),
+        )
+        for column in analysis.profile.columns
+    )
+
+
+def _declared_columns(state: Version | None, said: Said) -> tuple[Column, ...]:
+    tags = state.tags if state else NO_TAGS
+    schema = zip(tags.get(tag.COLUMNS, ()), tags.get(tag.DATA_TYPES, ()), strict=True)
+    return tuple(
+        Column(
+            name=name,
+            data_type=type,
+            total=0,
+            null_count=0,
+            distinct_count=0,
+            **said(name),
+        )
+        for name, type in schema
+    )
+
+
+def _listed(ctx: Context, names: Sequence[Named], at: int | None, *, removed: bool) -> list[Listed]:
+    states = ctx.store.latest([named.id for named in names], at)
+    return [
+        Listed(named.id, state.tags[tag.NAME], state.id, state.time, description_of(state))
+        for named in names
+        if (state := states.get(named.id)) and (removed or not state.removed)
+    ]

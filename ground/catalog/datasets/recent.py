@@ -1,0 +1,44 @@
+"""Reads for a person who is looking around: what has happened lately."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from ground.catalog.core.context import Context
+from ground.catalog.core.operation import operation
+from ground.catalog.ingest.crawl_runs import RECENT_CRAWL_RUNS, CrawlRun, crawl_run
+from ground.model.browsing import Update
+from ground.model.changes import State
+from ground.model.dataset import NAME
+from ground.model.graph import Version
+from ground.model.page import Few, Page
+
+RECENT_COMMITS = 200  # as far back as "lately" goes
+
+
+@operation("GET /recent")
+def recent(ctx: Context, limit: Few = 10) -> Page[Update]:
+    """The items that were last added, changed or removed, newest first."""
+    return Page(islice(_updates(ctx), limit))
+
+
+@operation("GET /crawl-runs")
+def last_crawl_runs(ctx: Context) -> Page[CrawlRun]:
+    """The last crawl that was started by name, of each source that has had one."""
+    return Page(crawl_run(ctx, ids[-1]) for _, ids in RECENT_CRAWL_RUNS.scan(ctx.store))
+
+
+def _updates(ctx: Context) -> Iterator[Update]:
+    told: set[str] = set()
+    after = max(0, ctx.store.last_commit() - RECENT_COMMITS)
+    for commit in reversed(ctx.store.log(after, RECENT_COMMITS)):
+        versions = ctx.store.versions(commit.versions).values()
+        items = ctx.store.items({version.item for version in versions} - told)
+        for version in versions:
+            if (item := items.pop(version.item, None)) and not item.is_own:
+                told.add(item.id)
+                name, kind = version.tags.get(NAME, item.key), item.type or item.kind
+                yield Update(item.id, name, kind, _state(version), version.time, version.author)
+
+
+def _state(version: Version) -> State:
+    return "removed" if version.removed else "changed" if version.parents else "added"

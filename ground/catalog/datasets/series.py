@@ -1,0 +1,106 @@
+"""Each figure of a profile, over a dataset's versions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+from typing import Literal
+
+from ground.catalog.core.context import Context
+from ground.catalog.core.entries import ANALYSES
+from ground.catalog.core.names import resolve
+from ground.catalog.core.operation import operation
+from ground.catalog.core.space import Space
+from ground.model.errors import Invalid, NotFound
+from ground.model.graph import Version
+from ground.model.page import Limit, Page, paged
+from ground.model.profile import Profile, Value
+
+Metric = Literal[
+    "rows", "data_type", "total", "null_count", "null_share", "distinct_count", "non_finite_count",
+    "min", "max", "avg", "variance", "std_dev", "kurtosis",
+    "min_col_len", "max_col_len", "avg_col_len",
+    "p1", "p5", "p25", "p50", "p75", "p95", "p99",
+]  # fmt: skip
+
+VERSIONS_AT_ONCE = 16  # a wide table's profile runs to megabytes
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    """A figure in one version, from `rows_seen` of its `rows`. None if that version lacks it."""
+
+    version: str
+    time: datetime
+    value: Value | None
+    rows: int
+    rows_seen: int
+
+
+@dataclass(frozen=True, slots=True)
+class _Profiled:
+    """An analysis without its findings, which are then not decoded."""
+
+    profile: Profile
+
+
+_PROFILES = Space(ANALYSES.name, _Profiled)
+
+
+@operation("GET /datasets/{name}/series")
+def series(
+    ctx: Context,
+    name: str,
+    figure: Metric = "rows",
+    column: str | None = None,
+    as_of: datetime | None = None,
+    limit: Limit | None = None,
+    cursor: str | None = None,
+) -> Page[Point]:
+    """One figure in each version that brought new data, newest first."""
+    named, at = resolve(ctx.store, name, "dataset"), ctx.at(as_of)
+    if column is None and figure != "rows":
+        raise Invalid(f"{figure} is a figure of a column. Say which column.")
+    if column is not None and not _ever_had(ctx, named.id, column, at):
+        raise NotFound(f'No version of {named.name} has a column "{column}".')
+
+    def fetch(count: int | None) -> list[Point]:
+        return [
+            Point(
+                version.id,
+                version.time,
+                _figure(found, figure, column),
+                found.rows,
+                found.rows_seen,
+            )
+            for version, found in islice(_profiles(ctx, named.id, cursor, at), count)
+        ]
+
+    return paged(fetch, limit, lambda point: point.version)
+
+
+def _profiles(
+    ctx: Context, id: str, after: str | None, at: int | None
+) -> Iterator[tuple[Version, Profile]]:
+    """Annotations, renames and removals are left out, as no analysis hangs on them."""
+    while versions := ctx.store.history(id, after, VERSIONS_AT_ONCE, at):
+        found = _PROFILES.many(ctx.store, [version.id for version in versions])
+        yield from ((each, found[each.id].profile) for each in versions if each.id in found)
+        after = versions[-1].id
+
+
+def _ever_had(ctx: Context, id: str, column: str, at: int | None) -> bool:
+    profiles = _profiles(ctx, id, None, at)
+    return any(each.name == column for _, profile in profiles for each in profile.columns)
+
+
+def _figure(profile: Profile, figure: Metric, name: str | None) -> Value | None:
+    if figure == "rows":
+        return profile.rows
+    column = next((each for each in profile.columns if each.name == name), None)
+    if column is None:
+        return None
+    if figure == "null_share":
+        return column.null_count / column.total if column.total else None
+    value: Value | None = getattr(column, figure, (column.quantiles or {}).get(figure))
+    return value

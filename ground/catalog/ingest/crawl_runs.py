@@ -1,0 +1,132 @@
+"""Crawls that the catalog runs itself. A caller names the source, and never gives a location."""
+
+import logging
+import threading
+import uuid
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import Literal
+
+from ground.catalog.core.context import Context
+from ground.catalog.core.operation import operation
+from ground.catalog.core.space import Space
+from ground.catalog.core.transaction import Transaction
+from ground.catalog.ingest.workers.messages import with_retries
+from ground.model.errors import GroundError, NotFound
+from ground.model.observation import Report, Source
+from ground.model.page import Page
+from ground.model.sources import named_sources, source_uri
+from ground.storage.embedded.pool import PoolQueue
+
+HEARTBEAT = timedelta(seconds=2)
+SILENCE = timedelta(seconds=60)  # after this long without a heartbeat, its process has died
+KEPT_RUNS = 20  # of each source
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class CrawlRun:
+    """A crawl of a named source, which has read `done` of `total` things as of `updated`."""
+
+    id: str
+    source: str
+    state: Literal["running", "done", "failed"]
+    updated: datetime
+    done: int = 0
+    total: int = 0
+    report: Report | None = None
+    error: str | None = None
+
+
+CRAWL_RUNS = Space("crawl_runs", CrawlRun)
+RECENT_CRAWL_RUNS = Space("recent_crawl_runs", list[str])  # their ids, oldest first, by source
+
+
+@operation("GET /settings/sources")
+def configured_sources(ctx: Context) -> Page[Source]:
+    """List the sources that the catalog's settings name."""
+    named = named_sources(ctx.settings)
+    return Page(Source(name, source_uri(named[name].uri)) for name in sorted(named))
+
+
+@operation("POST /crawl-runs", "writer", status=202)
+def start_crawl(ctx: Context, source: str) -> CrawlRun:
+    """Start to crawl a named source, unless that is under way already, and return at once."""
+    if source not in named_sources(ctx.settings):
+        raise NotFound(f'The catalog\'s settings name no source "{source}".')
+    new = CrawlRun(uuid.uuid4().hex, source, "running", datetime.now(UTC))
+
+    def plan(tx: Transaction) -> CrawlRun:
+        recent = tx.get(RECENT_CRAWL_RUNS, source) or []
+        last = tx.get(CRAWL_RUNS, recent[-1]) if recent else None
+        if last and _judged(last).state == "running":
+            return last
+        for id in recent[: 1 - KEPT_RUNS]:
+            tx.delete(CRAWL_RUNS, id)
+        tx.put(RECENT_CRAWL_RUNS, source, [*recent[1 - KEPT_RUNS :], new.id])
+        tx.put(CRAWL_RUNS, new.id, new)
+        return new
+
+    run = ctx.upkeep(plan)
+    if run is new:
+        threading.Thread(target=_Runner(replace(ctx, request=None), run), daemon=True).start()
+    return run
+
+
+@operation("GET /crawl-runs/{id}")
+def crawl_run(ctx: Context, id: str) -> CrawlRun:
+    """Follow a crawl that was started by name. Once it is done, it has its report."""
+    if (run := CRAWL_RUNS.get(ctx.store, id)) is None:
+        raise NotFound(f'No recent crawl has the id "{id}".')
+    return _judged(run)
+
+
+def _judged(run: CrawlRun) -> CrawlRun:
+    # A heartbeat from the future is as dead as an old one: the clock has stepped back since.
+    if run.state == "running" and abs(datetime.now(UTC) - run.updated) > SILENCE:
+        return replace(run, state="failed", error="Its process stopped. Start it again.")
+    return run
+
+
+class _Runner:
+    """Crawls as the caller who asked, and keeps the run's record fresh."""
+
+    def __init__(self, ctx: Context, run: CrawlRun) -> None:
+        self._ctx, self._run = ctx, run
+
+    def __call__(self) -> None:
+        crawling = threading.Thread(target=self._crawl, daemon=True)
+        crawling.start()
+        ended = False
+        while not ended:
+            crawling.join(HEARTBEAT.total_seconds())
+            ended = not crawling.is_alive()  # before the save, during which it may end
+            with_retries(
+                partial(self._ctx.upkeep, self._save), lambda waited: waited < SILENCE.seconds
+            )
+
+    def _save(self, tx: Transaction) -> None:
+        tx.put(CRAWL_RUNS, self._run.id, replace(self._run, updated=datetime.now(UTC)))
+
+    def _crawl(self) -> None:
+        from ground.catalog.ingest.crawl import Crawling
+        from ground.catalog.local import LocalConnection
+
+        ctx, whole = self._ctx, self._ctx.unrestricted()
+        connection = LocalConnection(
+            whole.store, whole.index, PoolQueue(), whole.settings, ctx.open_broker, ctx.caller
+        )
+        try:
+            report = Crawling(connection).crawl(self._run.source, progress=self._progress)
+        except GroundError as error:
+            self._run = replace(self._run, state="failed", error=str(error))
+        except Exception:
+            log.exception("The crawl of %s failed", self._run.source)
+            self._run = replace(self._run, state="failed", error="See the server's log.")
+        else:
+            self._run = replace(self._run, state="done", report=report)
+
+    def _progress(self, done: int, total: int) -> None:
+        self._run = replace(self._run, done=done, total=total)

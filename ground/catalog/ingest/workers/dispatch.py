@@ -1,0 +1,234 @@
+"""Getting a crawl's job done: on this machine's cores, or by a cluster's workers."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from itertools import islice
+from typing import TypeVar
+
+from ground.catalog.core.context import Context
+from ground.catalog.core.operation import Operations
+from ground.catalog.core.space import scan_raw
+from ground.catalog.core.transaction import Transaction
+from ground.catalog.ingest.reading import Reader
+from ground.catalog.ingest.recording import record
+from ground.catalog.ingest.sources import finish_crawl
+from ground.catalog.ingest.workers.messages import (
+    DISPATCHED_CRAWLS,
+    TASK_OUTCOMES,
+    DispatchedCrawl,
+    EndOfCrawl,
+    WorkerSettings,
+    crawl_key,
+    outcome_key,
+    with_retries,
+)
+from ground.catalog.local import LocalConnection
+from ground.model.codec import encode
+from ground.model.errors import Invalid, Unavailable
+from ground.model.messages import DeadLetter, QueueStatus
+from ground.model.observation import CrawlJob, Outcome, Reading, ReadTask
+from ground.storage.ports import Broker, Queue
+
+T = TypeVar("T")
+Progress = Callable[[int, int], None]  # is told how many files have been read, and of how many
+
+SENT_AT_ONCE = 32
+RECEIPTS_AT_ONCE = 500
+POLL_SECONDS = 0.05, 0.5  # at first, and at most
+QUIET_SECONDS = 3  # after this long with no receipt, see whether any worker is running
+ABANDONED = timedelta(days=7)  # well past the time that its messages are kept
+NO_WORKER = "No worker is running. Start one with `ground worker`."
+
+log = logging.getLogger(__name__)
+
+
+class Dispatching(Operations):
+    record = record
+    finish_crawl = finish_crawl
+
+    def queue_status(self) -> QueueStatus:
+        """How a cluster's workers are doing."""
+        return broker_of(self.connection).status()
+
+    def dead_letters(self) -> list[DeadLetter]:
+        """The messages that a cluster's workers gave up on, oldest first."""
+        return broker_of(self.connection).dead_letters()
+
+    def replay_dead_letters(self) -> list[DeadLetter]:
+        """Give the workers every dead letter again, and return them."""
+        broker = broker_of(self.connection)
+        if letters := broker.replay():
+            broker.send_to_all(encode(EndOfCrawl(None)))
+        return letters
+
+    def _carry_out(self, job: CrawlJob, reader: Reader, progress: Progress | None) -> list[Outcome]:
+        """Have every task read and recorded, and then the crawl finished."""
+        connection, tally = self.connection, _Tally(len(job.tasks), progress)
+        if job.tasks and isinstance(connection, LocalConnection) and connection.broker:
+            dispatch = _Dispatch(connection.own_context(), connection.broker, job, tally)
+            removed = dispatch.run(reader, connection.queue)
+        else:
+            tally.add(connection.queue.process(job.tasks, reader, self.record))
+            removed = self.finish_crawl(job.crawl, job.source.name, job.missing, job.key)
+        return tally.outcomes + [Outcome(name, "removed") for name in removed]
+
+
+def broker_of(connection: object) -> Broker:
+    """Raises Invalid unless the connection is to a cluster."""
+    if not (isinstance(connection, LocalConnection) and connection.broker):
+        raise Invalid("Only a cluster has workers and a queue. Name its .toml file as the catalog.")
+    return connection.broker
+
+
+class _Tally:
+    """Gathers each task's outcomes, and tells of the progress."""
+
+    def __init__(self, total: int, progress: Progress | None) -> None:
+        self._done, self._total = 0, total
+        self._tell = progress or (lambda _done, _total: None)
+        self._tell(0, total)
+        self.outcomes: list[Outcome] = []
+
+    def add(self, done: Iterable[Sequence[Outcome]]) -> None:
+        for outcomes in done:
+            self.outcomes += outcomes
+            self._done += 1
+            self._tell(self._done, self._total)
+
+
+class _Dispatch:
+    """The crawl's side of a handover. It outlasts a server's restart."""
+
+    def __init__(self, ctx: Context, broker: Broker, job: CrawlJob, tally: _Tally) -> None:
+        self._ctx, self._broker, self._job, self._tally = ctx, broker, job, tally
+        self._key = crawl_key(job.crawl)
+        self._patience = WorkerSettings.of(ctx.settings).patience
+        self._awaited: dict[str, ReadTask] = {}  # by the key of its receipt
+
+    def run(self, reader: Reader, queue: Queue) -> list[str]:
+        """Returns the names of what the crawl removed, if it waits to learn them."""
+        self._patiently(self._ctx.upkeep, self._begin)
+        try:
+            kept = self._send(reader)
+            self._tally.add(queue.process(kept, reader, self._record))
+            closing = EndOfCrawl(self._job.crawl, self._job.key)
+            self._patiently(self._broker.send_to_all, encode(closing))
+            return self._wait() if self._job.wait else self._leave()
+        finally:
+            if self._job.wait:
+                with suppress(Unavailable):  # what is left is cleared once it is abandoned
+                    self._ctx.upkeep(self._stop_watching)
+
+    def _begin(self, tx: Transaction) -> None:
+        job, now = self._job, datetime.now(UTC)
+        for key, other in DISPATCHED_CRAWLS.scan(tx.store):
+            if now - other.began > ABANDONED:
+                tx.delete(DISPATCHED_CRAWLS, key)
+                _drop_receipts(tx, key)
+        handover = DispatchedCrawl(job.source.name, tx.author, now, job.missing, job.wait)
+        tx.put(DISPATCHED_CRAWLS, self._key, handover)
+
+    def _send(self, reader: Reader) -> list[ReadTask]:
+        """Send all that a worker can do. Returns the other tasks, to be read here."""
+        from ground.catalog.ingest.workers.task_encoding import TaskEncoder
+
+        pack, tasks, kept = TaskEncoder(reader, self._ctx.caller.name), self._job.tasks, []
+        for start in range(0, len(tasks), SENT_AT_ONCE):
+            messages = []
+            for task in tasks[start : start + SENT_AT_ONCE]:
+                if message := pack(task):
+                    messages.append((task.observation.uri, message))
+                    self._awaited[outcome_key(task)] = task
+                else:
+                    kept.append(task)
+            self._patiently(self._broker.send, messages)
+            if self._job.wait:
+                self._collect()
+        return kept
+
+    def _record(self, readings: list[Reading]) -> list[list[Outcome]]:
+        return self._patiently(record, self._ctx, readings)
+
+    def _leave(self) -> list[str]:
+        if not self._patiently(self._broker.status).workers:
+            log.warning(NO_WORKER)
+        names = (task.source.name_of(task.observation.uri) for task in self._awaited.values())
+        self._tally.add([Outcome(name, "queued")] for name in names)
+        return []
+
+    def _wait(self) -> list[str]:
+        pause, longest = POLL_SECONDS
+        watch, drained = _Watch(self._broker, self._patience), False
+        while True:
+            handover = self._patiently(DISPATCHED_CRAWLS.get, self._ctx.store, self._key)
+            if handover and handover.removed is not None:
+                self._collect(limit=None)
+                if not self._awaited:
+                    return handover.removed
+            if drained:
+                raise Unavailable(
+                    "The workers could not finish the crawl. See `ground queue dead`."
+                )
+            if self._collect():
+                watch.heard()
+            drained = watch.drained()
+            time.sleep(pause)
+            pause = min(longest, 1.1 * pause)
+
+    def _collect(self, limit: int | None = RECEIPTS_AT_ONCE) -> bool:
+        """Take in any of the longest awaited receipts that have come, and say whether any had."""
+        keys = list(islice(self._awaited, limit))
+        receipts = self._patiently(TASK_OUTCOMES.many, self._ctx.store, keys)
+        for key in receipts:
+            del self._awaited[key]
+        self._tally.add(receipts.values())
+        return bool(receipts)
+
+    def _stop_watching(self, tx: Transaction) -> None:
+        """If the crawl was interrupted, the workers go on without it."""
+        handover = tx.get(DISPATCHED_CRAWLS, self._key)
+        if handover and handover.removed is None:
+            tx.put(DISPATCHED_CRAWLS, self._key, replace(handover, watched=False))
+        else:
+            tx.delete(DISPATCHED_CRAWLS, self._key)
+        _drop_receipts(tx, self._key)
+
+    def _patiently(self, step: Callable[..., T], *arguments: object) -> T:
+        return with_retries(partial(step, *arguments), lambda waited: waited < self._patience)
+
+
+class _Watch:
+    """Says when no worker is running, and raises Unavailable once that has gone on too long."""
+
+    def __init__(self, broker: Broker, patience: float) -> None:
+        self._broker, self._patience = broker, patience
+        self._told = False
+        self.heard()
+
+    def heard(self) -> None:
+        self._heard = self._checked = time.monotonic()
+
+    def drained(self) -> bool:
+        """Whether the queue is known to be empty, so that no more will be heard."""
+        if time.monotonic() - self._checked < min(QUIET_SECONDS, self._patience):
+            return False
+        status = with_retries(self._broker.status, lambda waited: waited < self._patience)
+        self._checked = time.monotonic()
+        if status.workers or not status.waiting:
+            self.heard()
+        elif self._checked - self._heard > self._patience:
+            raise Unavailable(f"{NO_WORKER} The crawl stays queued for it.")
+        elif not self._told:
+            log.warning("%s Waiting for it.", NO_WORKER)
+            self._told = True
+        return not status.waiting
+
+
+def _drop_receipts(tx: Transaction, crawl: str) -> None:
+    for key, _ in scan_raw(tx.store, TASK_OUTCOMES.name, crawl):
+        tx.delete(TASK_OUTCOMES, key)

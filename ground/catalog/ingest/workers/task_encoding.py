@@ -1,0 +1,134 @@
+"""A task with samples of its tables, made small enough for one message."""
+
+import logging
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ground.analysis import SECTION, content_digest
+from ground.catalog.ingest.crawler import Found
+from ground.catalog.ingest.reading import Reader, sampled_digest
+from ground.catalog.ingest.workers.messages import Reach, Sample, TaskMessage, WorkerSettings
+from ground.model.codec import encode
+from ground.model.errors import GroundError, LimitExceeded
+from ground.model.messages import MAX_MESSAGE_BYTES
+from ground.model.observation import ReadTask
+from ground.model.tags import Tags
+from ground.profiling.digest import TableDigest
+from ground.profiling.sampling import Sampler, drawn
+from ground.tables import Table
+from ground.tables.buffers import Integers
+
+MAX_SAMPLE_BYTES = 640_000  # for a parcel's rows, which JSON makes a third longer
+MAX_TABLES = 16  # in one parcel, so that each has room for a fair sample
+SHRINK = 0.9  # fewer rows compress less well, so aim a little below the room
+CODEC = "zstd"
+UNBOUNDED_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+
+log = logging.getLogger(__name__)
+
+
+class TaskEncoder:
+    """Makes the messages of one crawl."""
+
+    def __init__(self, reader: Reader, author: str) -> None:
+        self._crawler, self._author = reader.crawler, author
+        self._analysis = dict(reader.settings.values.get(SECTION, {}))
+        self._sends_samples = WorkerSettings.of(reader.settings).samples
+        self._reach = Reach(reader.settings)
+
+    def __call__(self, task: ReadTask) -> bytes | None:
+        """The message for a task, or None if no worker could do it."""
+        samples = self._samples(task) if self._sends_samples else ()
+        if not (samples if self._sends_samples else self._reach.location(task)):
+            return None
+        message = encode(TaskMessage(task, self._author, self._analysis, samples))
+        return message if len(message) <= MAX_MESSAGE_BYTES else None
+
+    def _samples(self, task: ReadTask) -> tuple[Sample, ...]:
+        """There are none of a script, of what cannot be read, or where not one row would fit."""
+        drawings = []
+        try:
+            for found in islice(self._crawler.open(task.observation), MAX_TABLES + 1):
+                if not (isinstance(found, Found) and isinstance(found.content, Table)):
+                    return ()
+                drawings.append(_Drawing(found, found.content))
+            if len(drawings) > MAX_TABLES:
+                return ()
+            return tuple(drawing.sample(MAX_SAMPLE_BYTES // len(drawings)) for drawing in drawings)
+        except Exception as error:  # the reader will meet a table's fault too, and report it
+            if not isinstance(error, GroundError):
+                log.warning("Cannot sample %s: %r", task.observation.uri, error)
+            return ()
+
+
+def compressed(rows: pa.Table) -> bytes:
+    """Arrow IPC, compressed as a whole: a wide table's headers outweigh its buffers."""
+    sink = pa.BufferOutputStream()
+    with pa.CompressedOutputStream(sink, CODEC) as out, pa.ipc.new_stream(out, rows.schema) as ipc:
+        ipc.write_table(rows)
+    return bytes(sink.getvalue())
+
+
+def decompressed(data: bytes) -> pa.Table:
+    """Read back what `compressed` wrote, checking that it is sound."""
+    rows = pa.ipc.open_stream(pa.CompressedInputStream(pa.BufferReader(data), CODEC)).read_all()
+    rows.validate(full=True)
+    return rows
+
+
+class _Drawing:
+    """One pass over a table, for its digest and some of its rows."""
+
+    def __init__(self, found: Found, table: Table) -> None:
+        self._found, self._table = found, table
+        self._cells, self._sampler = TableDigest(len(table.schema)), Sampler(table)
+        self._rows_read = 0
+        for batch in table.batches():
+            self._cells.add(batch)
+            self._sampler.add(batch)
+            self._rows_read += batch.num_rows
+
+    def sample(self, room: int) -> Sample:
+        found, table = self._found, self._table
+        rows, places = self._sampler.sample()
+        data = compressed(rows)
+        if len(data) > room:
+            kept, data = _thinned(rows, room)
+            places = places[kept]
+        is_whole = len(places) == self._rows_read
+        return Sample(
+            data,
+            rows=max(self._rows_read, found.rows or 0),
+            steps=None if is_whole else compressed(pa.table({"": np.diff(places, prepend=0)})),
+            digest=found.snapshot or self._digest(),
+            untyped=tuple(n for n, name in enumerate(table.schema.names) if name in table.untyped),
+            notes=table.notes,
+            layout=table.layout,
+            part=found.part,
+            description=found.description,
+            tags=Tags(found.tags),
+            modified=found.modified,
+        )
+
+    def _digest(self) -> str:
+        """The one that a reader of the table would arrive at."""
+        digest, rows = content_digest(self._table.schema, self._cells.hex()), self._found.rows or 0
+        return sampled_digest(digest, rows) if rows > self._rows_read else digest
+
+
+def _thinned(rows: pa.Table, room: int) -> tuple[Integers, bytes]:
+    """The places of rows that fit the room, and their data. Any with a huge cell goes first."""
+    small = np.ones(len(rows), bool)
+    for column in rows.columns:
+        if column.type in UNBOUNDED_TYPES:
+            small &= pc.binary_length(column).fill_null(0).to_numpy() < room // 2
+    candidates, fraction = np.flatnonzero(small), 1.0
+    while len(kept := candidates[drawn(candidates, fraction)]):
+        data = compressed(rows.take(kept))
+        if len(data) <= room:
+            return kept, data
+        fraction *= SHRINK * room / len(data)
+    raise LimitExceeded("Not one row fits in a message.")

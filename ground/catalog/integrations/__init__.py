@@ -1,0 +1,1 @@
+"""Metadata from other tools: OpenLineage events, git history and dbt projects."""

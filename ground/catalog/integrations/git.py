@@ -1,0 +1,166 @@
+"""Git history: a version of the repository for each commit, and of a script for each change."""
+
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+
+from ground.catalog.core.context import Context
+from ground.catalog.core.entries import CODE, as_time, identify, modified
+from ground.catalog.core.names import ALIASES, NAMES, give_name
+from ground.catalog.core.operation import operation
+from ground.catalog.core.space import Space
+from ground.catalog.core.transaction import Transaction
+from ground.catalog.ingest.reading import script_content
+from ground.catalog.ingest.recording import SEEN, Arrival, record_content, record_removal
+from ground.model.credentials import without_secrets
+from ground.model.dataset import DIGEST, NAME, URI, content_version
+from ground.model.discrepancy import value_key
+from ground.model.errors import Conflict, Invalid, LimitExceeded
+from ground.model.graph import Draft, Span
+from ground.model.names import Named, checked
+from ground.model.observation import Outcome, Seen, Source
+from ground.model.projects import (
+    AUTHOR,
+    COMMIT,
+    WRITTEN_AS,
+    Authorship,
+    GitCommit,
+    History,
+    ScriptChange,
+    text_key,
+)
+from ground.storage.ports import GraphStore
+
+GIT_HEADS = Space("git_followed", str)  # from a crawled URI to the last head recorded for it
+GIT_COMMITS = Space("git_commits", str)  # by repository and hash: the repository's version
+GIT_APPLIED = Space("git_applied", bool)  # by script URI and hash
+GIT_AUTHORS = Space("git_written_by", Authorship)  # by script URI and `text_key`
+
+COMMITTED = "ground.committed"  # by git's own clock
+RECORDED_BY = "ground.recorded_by"  # the caller, on whose word a version has a commit's author
+GIT_CLOCK = timedelta(seconds=1)  # git drops the fraction
+
+
+@operation("GET /git/followed")
+def followed_commit(ctx: Context, uri: str) -> str:
+    """The commit up to which a crawled folder's history is recorded, or "" if there is none."""
+    return GIT_HEADS.get(ctx.store, checked(uri, "uri")) or ""
+
+
+@operation("POST /git/history", "writer")
+def record_history(ctx: Context, source: Source, history: History) -> list[Outcome]:
+    """Record commits that the caller has read, under their authors. A repeat adds nothing."""
+    outcomes = []
+    for commit in history.commits:
+        as_author = replace(ctx, caller=replace(ctx.caller, name=checked(commit.by.author)))
+        outcomes += as_author.upkeep(partial(_commit, source, history, commit, ctx.caller.name))
+    return outcomes + ctx.upkeep(partial(_finish, source, history))
+
+
+def authorship(store: GraphStore, version: Draft) -> Authorship | None:
+    """The commit that gave a script's version its text, even if it was made after the crawl."""
+    written, code = modified(version), CODE.get(store, content_version(version))
+    if code is None or written is None or URI not in version.tags:
+        return None
+    if COMMIT in version.tags:
+        return Authorship(version.tags[COMMIT], version.tags[AUTHOR], written)
+    key = version.tags.get(WRITTEN_AS) or text_key(code.text)
+    by = GIT_AUTHORS.get(store, f"{version.tags[URI]}\n{key}")
+    return by if by and by.time + GIT_CLOCK >= written else None
+
+
+def _commit(
+    source: Source, history: History, commit: GitCommit, caller: str, tx: Transaction
+) -> list[Outcome]:
+    _keep_commit(tx, checked(history.repository, "repository"), commit, caller)
+    outcomes = []
+    for change in commit.changes:
+        key = f"{checked(change.uri, 'uri')}\n{commit.by.commit}"
+        if not tx.get(GIT_APPLIED, key):
+            tx.put(GIT_APPLIED, key, True)
+            try:
+                outcomes += _change(tx, source, change, commit.by)
+            except (Conflict, Invalid, LimitExceeded) as error:
+                outcomes.append(Outcome(source.name_of(change.uri), "failed", str(error)))
+    return outcomes
+
+
+def _keep_commit(tx: Transaction, uri: str, commit: GitCommit, caller: str) -> None:
+    key = f"{uri}\n{checked(commit.by.commit, 'commit')}"
+    if tx.get(GIT_COMMITS, key):
+        return
+    name = f"{uri.rpartition('/')[2]}.git"
+    if (repository := tx.find("node", f"git:{uri}")) is None:
+        repository = tx.create("node", f"git:{uri}", "repository")
+        give_name(tx, Named(repository.id, name, "repository"), new=True)
+    parents = filter(None, (tx.get(GIT_COMMITS, f"{uri}\n{parent}") for parent in commit.parents))
+    tags = {
+        NAME: name,
+        COMMIT: commit.by.commit,
+        AUTHOR: commit.by.author,
+        COMMITTED: as_time(commit.by.time.timestamp()) or "",
+        RECORDED_BY: caller,
+        "message": without_secrets(commit.message),
+    }
+    version = tx.add(repository.id, tags, list(dict.fromkeys(parents)))
+    tx.put(GIT_COMMITS, key, version.id)
+    _credit(tx, commit, version)
+
+
+def _credit(tx: Transaction, commit: GitCommit, version: Draft) -> None:
+    """A lineage edge from the author, who is a principal, to the commit."""
+    key = f"git:{value_key(commit.email.lower() or commit.by.author)}"  # and not the address
+    person = tx.find("node", key) or tx.create("node", key, "principal")
+    known = tx.latest(person.id) or tx.add(person.id, {"name": commit.by.author})
+    key = f"authored:{person.id}:{version.item}"
+    edge = tx.find("lineage_edge", key) or tx.create(
+        "lineage_edge", key, "ground.authored", person.id, version.item
+    )
+    tx.add(edge.id, {}, source=Span(known.id, known.id), target=Span(version.id, version.id))
+
+
+def _change(tx: Transaction, source: Source, change: ScriptChange, by: Authorship) -> list[Outcome]:
+    if change.code:
+        tx.put(GIT_AUTHORS, f"{change.uri}\n{text_key(change.code.text)}", by)
+    if change.template:
+        return []
+    if change.code is None:
+        return _remove(tx, source, change.uri)
+    name, content = checked(source.name_of(change.uri)), script_content(change.code)
+    id = identify(tx, "script", name, change.uri) or _moved_from(tx, source, change.was)
+    head = tx.latest(id) if id else None
+    same_text = head and not head.removed and head.tags.get(DIGEST) == content.digest
+    if same_text and head and head.tags.get(URI) == change.uri:
+        return []
+    tags = {} if same_text else {COMMIT: by.commit, AUTHOR: by.author}
+    arrival = Arrival(content, name, change.uri, source.name, as_time(change.modified), tags)
+    return [record_content(tx, id, arrival)[1]]
+
+
+def _script_at(tx: Transaction, uri: str) -> str | None:
+    id = tx.get(ALIASES, uri)
+    named, head = (tx.get(NAMES, id), tx.latest(id)) if id else (None, None)
+    return id if named and named.type == "script" and head and head.tags.get(URI) == uri else None
+
+
+def _moved_from(tx: Transaction, source: Source, uri: str | None) -> str | None:
+    if uri:
+        release(tx, source, uri)
+    return _script_at(tx, uri) if uri else None
+
+
+def release(tx: Transaction, source: Source, uri: str) -> None:
+    """Stop a crawl from marking removed the script that it last saw in a file."""
+    if (seen := tx.get(SEEN, uri)) and seen.parts:
+        tx.put(SEEN, uri, Seen(source.name, seen.crawl))
+
+
+def _remove(tx: Transaction, source: Source, uri: str) -> list[Outcome]:
+    id = _script_at(tx, uri)
+    return record_removal(tx, id, source.name) if id else []
+
+
+def _finish(source: Source, history: History, tx: Transaction) -> list[Outcome]:
+    if history.head:
+        tx.put(GIT_HEADS, checked(history.scope, "scope"), history.head)
+    return [outcome for uri in history.absent for outcome in _remove(tx, source, uri)]

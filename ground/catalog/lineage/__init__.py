@@ -1,0 +1,1 @@
+"""Lineage in the catalog: edges, linking scripts and runs to datasets, and label propagation."""

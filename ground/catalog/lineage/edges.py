@@ -1,0 +1,80 @@
+"""Writing the lineage edges between datasets: one for each source, target and maker."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ground.catalog.core.space import Space
+from ground.catalog.core.transaction import Transaction
+from ground.model.graph import Span
+from ground.model.lineage import (
+    FED,
+    FLOW,
+    HOW,
+    OTHER_SOURCE,
+    OTHER_VIA,
+    VIA,
+    VIA_VERSION,
+    How,
+    Link,
+    link_tags,
+)
+from ground.model.tags import Tags
+
+MADE = Space("made", str)  # by script or job, and edge: every edge that it has ever made
+
+
+@dataclass(frozen=True, slots=True)
+class VersionRef:
+    """An item, and which of its versions took part. `other` might have been the one instead."""
+
+    id: str
+    version: str | None = None
+    other: str | None = None
+
+
+def edge_key(source: str, target: str, via: str | None) -> str:
+    return f"{FLOW}:{source}:{target}:{via or ''}"
+
+
+def put_edge(
+    tx: Transaction,
+    source: VersionRef,
+    target: VersionRef,
+    via: VersionRef | None,
+    how: How,
+    links: Iterable[Link],
+    *,
+    fed: bool,
+    **more: object,
+) -> str:
+    """Say that `via` makes `target` from `source`, unless the edge says just that. Returns its id.
+
+    With `fed`, this also says that these very versions made that of the target, which blame
+    relies on. `more` are further tags.
+    """
+    key = edge_key(source.id, target.id, via.id if via else None)
+    if (edge := tx.find("lineage_edge", key)) is None:
+        edge = tx.create("lineage_edge", key, FLOW, source.id, target.id)
+        if via:
+            tx.put(MADE, f"{via.id}\n{edge.id}", edge.id)
+    given = {
+        HOW: how,
+        FED: fed,
+        VIA: via.id if via else None,
+        VIA_VERSION: via.version if via else None,
+        OTHER_VIA: via.other if via else None,
+        OTHER_SOURCE: source.other,
+    }
+    tags = Tags({k: v for k, v in (given | more).items() if v is not None} | link_tags(links))
+    spans = [Span(end.version, end.version) if end.version else None for end in (source, target)]
+    head = tx.latest(edge.id)
+    if head is None or head.removed or [head.source, head.target, head.tags] != [*spans, tags]:
+        tx.add(edge.id, tags, source=spans[0], target=spans[1])
+    return edge.id
+
+
+def drop_edge(tx: Transaction, id: str) -> None:
+    """Take an edge out of the present lineage. What it said of past versions stays."""
+    head = tx.latest(id)
+    if head and not head.removed:
+        tx.add(id, {key: head.tags[key] for key in (HOW, VIA) if key in head.tags}, removed=True)

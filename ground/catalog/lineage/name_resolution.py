@@ -1,0 +1,285 @@
+"""From a table or a path, as a script spells it, to the datasets that it means."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from itertools import product
+
+from ground.catalog.core.entries import CODE
+from ground.catalog.core.names import ALIASES, NAMES, candidates, give_name
+from ground.catalog.core.transaction import Transaction
+from ground.catalog.lineage.path_templates import columns_named, is_nameless, name_keys, one_family
+from ground.model.dataset import COLUMNS, NAME, URI, content_version
+from ground.model.errors import Invalid
+from ground.model.graph import Draft
+from ground.model.names import (
+    FILE,
+    MAX_NAME_LENGTH,
+    PART,
+    Named,
+    canonical_uri,
+    segments,
+    stem,
+    within,
+    without_credentials,
+)
+from ground.model.projects import BOUND_IDS, BOUND_NAMES
+from ground.model.script_lineage import STAR, ScriptLineage
+
+DEFAULT_SCHEMAS = ("main", "public", "dbo", "default")
+BINDINGS = BOUND_NAMES, BOUND_IDS
+IN_NOTEBOOK = f".ipynb{PART}"  # in the name of a running notebook's cell or dataframe
+MENTION = "mention:"  # starts the key of a dataset that is known only because code names it
+
+
+class References(Mapping[str, Sequence[str]]):
+    """Resolves the references of one script. As a mapping, it gives the columns of a table.
+
+    `problems` gathers a sentence for each reference that fits several datasets, and `imported`
+    the last word in the name of each script that was looked for.
+    """
+
+    def __init__(self, tx: Transaction, script: Draft, *, of_run: bool = False) -> None:
+        self._tx = tx
+        self._name: str = script.tags[NAME]
+        self._uri: str | None = script.tags.get(URI)
+        self._bound = dict(zip(*(script.tags.get(key, ()) for key in BINDINGS), strict=True))
+        # A cell's run gives whole paths, so what its text calls the same files is left alone.
+        self._mentions = of_run or IN_NOTEBOOK not in self._name
+        self._found: dict[str, list[Named]] = {}
+        self.problems: dict[str, str] = {}
+        self.imported: set[str] = set()
+
+    def ids(self, reference: str) -> list[str]:
+        """The datasets that a reference means. An unknown one is created, with no version."""
+        found = self._datasets(reference)
+        if found or reference in self.problems or not self._mentions:
+            return [named.id for named in found]
+        name = _tidy(_file_and_part(reference)[0])[:MAX_NAME_LENGTH]
+        item = self._tx.find("node", MENTION + name.casefold())
+        if item is None:
+            item = self._tx.create("node", MENTION + name.casefold(), "dataset")
+            give_name(self._tx, Named(item.id, name, "dataset", "mentioned"), new=True)
+        return [item.id]
+
+    def narrow(self, flow: ScriptLineage) -> None:
+        """Hold each path whose name only a run would give to the files that there is evidence for.
+
+        That is a namesake at the other end of its flow, or else the columns that the script uses.
+        """
+        spelled = [name for name in (*flow.inputs, *flow.outputs) if STAR not in name]
+        taken = {named for name in spelled for named in self._datasets(name)}
+        for pattern in filter(is_nameless, flow.undetermined):
+            if not (fits := self._datasets(pattern)):
+                continue
+            flows = [pair for pair in flow.pairs if pattern in pair]
+            kept = {named for pair in flows for both in self._namesakes(*pair) for named in both}
+            if not kept:
+                files = {named: self._columns(named) for named in fits if named not in taken}
+                kept = set(one_family(pattern, files, columns_named(pattern, flow)))
+            self._found[pattern] = [named for named in fits if named in kept]
+            if not kept:
+                self.problems[pattern] = f'nothing shows which files "{pattern}" stands for'
+
+    def pairs(self, source: str, target: str) -> list[tuple[str, str]]:
+        """The datasets at the two ends of a flow.
+
+        Where both are patterns, a file that has a namesake among the inputs comes from that alone.
+        A pattern that is written never stands for a file that is read.
+        """
+        sources, targets = self.ids(source), self.ids(target)
+        if STAR not in target or source == target:
+            return list(product(sources, targets))
+        paired = [(one.id, other.id) for one, other in self._namesakes(source, target)]
+        settled = {*sources, *(other for _, other in paired)}
+        return [*paired, *product(sources, [other for other in targets if other not in settled])]
+
+    def _namesakes(self, source: str, target: str) -> list[tuple[Named, Named]]:
+        """Each file read with each other file written that has its name."""
+        read = self._datasets(source)
+        by_key = defaultdict(list)
+        for named in read:
+            for key in name_keys(named.name, source):
+                by_key[key].append(named)
+        inputs = set(read)
+        found = (
+            (namesake, written)
+            for written in self._datasets(target)
+            if written not in inputs
+            for key in name_keys(written.name, target)
+            for namesake in by_key[key]
+        )
+        return list(dict.fromkeys(found))
+
+    def _columns(self, named: Named) -> list[str]:
+        head = self._tx.latest(named.id)
+        return list(head.tags.get(COLUMNS, ())) if head else []
+
+    def __getitem__(self, reference: str) -> Sequence[str]:
+        found = self._datasets(reference)
+        if is_nameless(reference):  # one file's columns would pass for evidence that it is meant
+            found = one_family(reference, {named: self._columns(named) for named in found})
+        if columns := next(filter(None, map(self._columns, found)), None):
+            return columns
+        raise KeyError(reference)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(())  # tables are looked up one by one, never listed
+
+    def __len__(self) -> int:
+        return 0
+
+    def __bool__(self) -> bool:
+        return True
+
+    def _datasets(self, reference: str) -> list[Named]:
+        if reference not in self._found:
+            self._found[reference] = self._look_up(reference)
+        return self._found[reference]
+
+    def _look_up(self, reference: str) -> list[Named]:
+        if id := self._bound.get(reference.lower()):
+            return list(NAMES.many(self._tx.store, [id]).values())
+        spelling = reference.replace("\\", "/")
+        if spelling.startswith("*/") and "*" not in spelling[2:]:
+            spelling = spelling[2:]  # only a run would give the folder; the rest may be enough
+        file, part = _file_and_part(spelling)
+        if not _is_path(spelling):
+            return self._named(spelling, reference)
+        return (
+            self._at_path(spelling)
+            or self._parts(file, part)
+            or self._at_path(file)
+            or self._named(spelling, reference)
+            or self._named(file, reference)
+        )
+
+    def _parts(self, file: str, part: str) -> list[Named]:
+        """The sheets or members of a file: all, or that at the position which `part` gives."""
+        from ground.catalog.ingest.recording import SEEN  # which imports this module
+
+        if part and not re.fullmatch(r"\d{1,4}", part):
+            return []
+        found = self._at_path(f"{file}{PART}*")
+        if not part:
+            return found
+        heads = self._tx.store.latest([named.id for named in found]).values()
+        files = SEEN.many(self._tx.store, {head.tags[URI].partition(PART)[0] for head in heads})
+        placed = {id for seen in files.values() for id in [*seen.parts.values()][int(part) :][:1]}
+        return [named for named in found if named.id in placed]
+
+    def beside(self, paths: Sequence[str]) -> dict[str, str]:
+        """The text of each script of the same source that is at one of these relative paths."""
+        self.imported.update(segments(paths[0])[:1], ["__init__"])
+        if not self._uri:
+            return {}
+        store, (folder, root) = self._tx.store, self._bases(self._uri)
+        uris = {uri: path for path in paths if within(uri := _join(folder, path), root)}
+        ids = ALIASES.many(store, uris)
+        heads = {uris[uri]: self._tx.latest(id) for uri, id in ids.items()}
+        codes = {
+            path: CODE.get(store, content_version(head))
+            for path, head in heads.items()
+            if head and not head.removed
+        }
+        return {path: code.text for path, code in codes.items() if code}
+
+    def _bases(self, uri: str) -> tuple[str, str]:
+        """The script's folder, and its source's root."""
+        return uri.rpartition("/")[0], uri.removesuffix("/" + self._name.partition("/")[2])
+
+    def _at_path(self, path: str) -> list[Named]:
+        """Against the script's folder, then its source's root, and never the working directory."""
+        if "://" in path or path.startswith("/"):
+            uris = [FILE + posixpath.normpath(path) if path.startswith("/") else _uri(path)]
+        elif self._uri:
+            uris = [_join(base, path) for base in self._bases(self._uri)]
+        else:
+            uris = []
+        return next(filter(None, map(self._at_uri, uris)), [])
+
+    def _at_uri(self, uri: str) -> list[Named]:
+        """The files that a URI or a pattern matches, or the partitioned dataset that holds them."""
+        store, (fixed, wild, _) = self._tx.store, uri.partition("*")
+        if wild:
+            pattern = uri.replace("[", "[[]")
+            ids = [id for at, id in ALIASES.scan(store, fixed) if _matches(at, pattern)]
+        else:
+            ids = list(ALIASES.many(store, [uri]).values())
+        folders = [fixed[:at] for at, character in enumerate(fixed) if character == "/"]
+        found = NAMES.many(store, ids or list(ALIASES.many(store, folders).values())).values()
+        datasets = [named for named in found if named.type == "dataset"]
+        return [named for named in datasets if named.state == "present" or not wild]
+
+    def _named(self, spelling: str, reference: str) -> list[Named]:
+        if "*" in spelling:
+            return []
+        for text in _shortened(_tidy(spelling)):
+            found = candidates(self._tx.store, text, "dataset")
+            if found := self._nearest(list(filter(_is_stored, found))):
+                if len(found) == 1:
+                    return found
+                names = ", ".join(named.name for named in found[:5])
+                self.problems[reference] = f'"{reference}" could be any of {names}'
+                break
+        return []
+
+    def _nearest(self, found: list[Named]) -> list[Named]:
+        """Those in the script's own folder, or else in its own source, or else all."""
+        folder, source = posixpath.dirname(self._name), self._name.partition("/")[0]
+        beside = [named for named in found if posixpath.dirname(named.name) == folder]
+        return beside or [named for named in found if named.name.startswith(f"{source}/")] or found
+
+
+def _is_stored(named: Named) -> bool:
+    """Whether a script could read this, as it cannot a mere mention or a notebook's dataframe."""
+    return named.state != "mentioned" and IN_NOTEBOOK not in named.name
+
+
+def _uri(url: str) -> str:
+    try:
+        return canonical_uri(url)
+    except Invalid:
+        return without_credentials(url).partition("?")[0]
+
+
+def _file_and_part(reference: str) -> tuple[str, str]:
+    file, _, part = reference.partition(PART)
+    return (file, part) if stem(file) != file else (reference, "")
+
+
+def _is_path(reference: str) -> bool:
+    return "/" in reference or stem(reference) != reference
+
+
+def _tidy(reference: str) -> str:
+    """A reference without credentials, control characters, or leading dots of a relative path."""
+    text = " ".join(reference.replace("\0", " ").split()) or "?"
+    if "://" in text:
+        return _uri(text)
+    return posixpath.normpath(text).replace("../", "") if _is_path(text) else text
+
+
+def _shortened(reference: str) -> Iterator[str]:
+    """A table's name, then the same without a database, then without a default schema."""
+    yield reference
+    if not _is_path(reference):
+        *qualifiers, table = reference.split(".")
+        if len(qualifiers) > 1:
+            yield f"{qualifiers[-1]}.{table}"
+        if qualifiers and qualifiers[-1].casefold() in DEFAULT_SCHEMAS:
+            yield table
+
+
+def _join(base: str, path: str) -> str:
+    scheme, _, rest = base.partition("://")
+    return f"{scheme}://{posixpath.normpath(posixpath.join(rest, path))}"
+
+
+def _matches(uri: str, pattern: str) -> bool:
+    """Only "**" crosses folders."""
+    if "**" in pattern:
+        return fnmatchcase(uri, pattern.replace("**/", "*"))
+    return fnmatchcase(uri, pattern) and uri.count("/") == pattern.count("/")

@@ -1,0 +1,126 @@
+"""Datasets that prove to be one, joined by same-as edges.
+
+Nothing is moved or rewritten, so a join can be undone: lineage edges stay where they were written,
+and are merged as they are read. A member that no crawl has read is hidden behind the main one.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from ground.catalog.core.entries import is_read
+from ground.catalog.core.names import GROUPS, NAMES, give_name
+from ground.catalog.core.space import Space
+from ground.catalog.core.transaction import Transaction
+from ground.model.errors import LimitExceeded
+from ground.model.graph import Item
+from ground.storage.ports import GraphStore
+
+SAME_AS = "ground.same_as"  # the type of the edge
+MAX_MEMBERS = 200  # each member keeps the whole list, so a join costs the square of this
+
+SAME_AS_EDGES = Space("joins", tuple[str, ...])  # by dataset: the ids of its standing same-as edges
+HIDDEN = Space("hidden", bool)  # by dataset: those that were removed only because they are joined
+
+
+def groups(store: GraphStore, ids: Collection[str]) -> dict[str, tuple[str, ...]]:
+    """For each id, all that are one dataset with it, the main one first."""
+    joined = GROUPS.many(store, ids)
+    return {id: joined.get(id, (id,)) for id in ids}
+
+
+def members(tx: Transaction, id: str) -> tuple[str, ...]:
+    """All that are one dataset with `id`, the main one first."""
+    return tx.get(GROUPS, id) or (id,)
+
+
+def join(tx: Transaction, alias: str, dataset: str) -> None:
+    """Say that `alias` is `dataset`. Raises LimitExceeded if they would have too many names."""
+    edge = tx.find("edge", _key(alias, dataset))
+    if alias == dataset or (edge and not _is_parted(tx, edge)):
+        return
+    if not _has_room(tx, alias, dataset):
+        raise LimitExceeded(f"One dataset may have at most {MAX_MEMBERS} names.")
+    edge = edge or tx.create("edge", _key(alias, dataset), SAME_AS, alias, dataset)
+    tx.add(edge.id, {})
+    for end in (alias, dataset):
+        tx.put(SAME_AS_EDGES, end, (*(tx.get(SAME_AS_EDGES, end) or ()), edge.id))
+    _form_group(tx, alias)
+
+
+def offer_join(tx: Transaction, alias: str, dataset: str) -> None:
+    """Join on an event's word, unless a person has parted the two or there is no room."""
+    edges = (tx.find("edge", key) for key in (_key(alias, dataset), _key(dataset, alias)))
+    if not any(edge and _is_parted(tx, edge) for edge in edges) and _has_room(tx, alias, dataset):
+        join(tx, alias, dataset)
+
+
+def part(tx: Transaction, id: str) -> None:
+    """Undo every join that `id` is an end of."""
+    ends = {id}
+    for edge in map(tx.item, tx.get(SAME_AS_EDGES, id) or ()):
+        tx.add(edge.id, {}, removed=True)
+        for end in filter(None, (edge.source, edge.target)):
+            tx.put(
+                SAME_AS_EDGES,
+                end,
+                tuple(e for e in tx.get(SAME_AS_EDGES, end) or () if e != edge.id),
+            )
+            ends.add(end)
+    for end in sorted(ends):
+        _form_group(tx, end)
+
+
+def regroup(tx: Transaction, id: str) -> None:
+    """Choose the main one again, now that a crawl has read or missed this member."""
+    if tx.get(GROUPS, id):
+        _form_group(tx, id)
+
+
+def _key(alias: str, dataset: str) -> str:
+    return f"{SAME_AS}:{alias}:{dataset}"
+
+
+def _is_parted(tx: Transaction, edge: Item) -> bool:
+    head = tx.latest(edge.id)
+    return head is not None and head.removed
+
+
+def _has_room(tx: Transaction, alias: str, dataset: str) -> bool:
+    return len({*members(tx, alias), *members(tx, dataset)}) <= MAX_MEMBERS
+
+
+def _form_group(tx: Transaction, start: str) -> None:
+    """The main one depends only on which edges stand, and never on the order that they came in."""
+    found, aliases = [start], set()
+    for id in found:
+        for edge in map(tx.item, tx.get(SAME_AS_EDGES, id) or ()):
+            aliases.add(edge.source)
+            found += [end for end in (edge.source, edge.target) if end and end not in found]
+
+    def precedence(id: str) -> tuple[bool, bool, bool, str]:
+        head, named = tx.latest(id), tx.get(NAMES, id)
+        has_data = head is not None and is_read(head) and not head.removed
+        return not has_data, head is None, id in aliases, named.name if named else id
+
+    group = tuple(sorted(found, key=precedence))
+    for id in group:
+        if len(group) > 1:
+            tx.put(GROUPS, id, group)
+        else:
+            tx.delete(GROUPS, id)
+        _stand_behind(tx, id, group[0])
+
+
+def _stand_behind(tx: Transaction, id: str, main: str) -> None:
+    """Take a member with no data out of searches and lists, or put it back if it is `main`."""
+    head, named = tx.latest(id), tx.get(NAMES, id)
+    if head is None or named is None or is_read(head):
+        return
+    if id == main and tx.get(HIDDEN, id):
+        tx.add(id, head.tags)
+        tx.delete(HIDDEN, id)
+        give_name(tx, replace(named, state="present"))
+    elif id != main and not head.removed:
+        tx.add(id, head.tags, removed=True)
+        tx.put(HIDDEN, id, True)
+        give_name(tx, replace(named, state="removed"))

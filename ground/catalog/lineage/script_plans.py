@@ -1,0 +1,119 @@
+"""What one version of a script does, in terms of the catalog's datasets."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import product
+
+from ground.catalog.core.entries import CODE
+from ground.catalog.core.names import NAMES
+from ground.catalog.core.transaction import Transaction
+from ground.catalog.lineage.name_resolution import References
+from ground.model.dataset import DIALECT, INPUTS, OUTPUTS, URI
+from ground.model.errors import GroundError
+from ground.model.graph import Draft
+from ground.model.lineage import How, Link
+from ground.model.names import segments
+from ground.model.projects import BUILT_BY
+from ground.model.script_lineage import STAR, ScriptLineage
+
+Pairs = dict[tuple[str, str], tuple[How, list[Link]]]  # by the ids of source and target
+
+
+@dataclass(frozen=True, slots=True)
+class ScriptPlan:
+    """`mentions` are the words with which the name of a dataset that it refers to may end."""
+
+    head: Draft
+    version: str
+    is_script: bool
+    flow: ScriptLineage = field(default_factory=ScriptLineage)
+    pairs: Pairs = field(default_factory=dict)
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    unresolved: tuple[str, ...] = ()
+    mentions: frozenset[str] = frozenset()
+
+
+def read_plan(tx: Transaction, head: Draft, version: str) -> ScriptPlan:
+    """Join the text of `version` with what is declared on `head`, its item's newest version."""
+    is_script = tx.item(head.item).type == "script"
+    if head.removed:
+        return ScriptPlan(head, version, is_script)
+    references = References(tx, head)
+
+    def ids(names: Iterable[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(id for name in names for id in references.ids(name)))
+
+    flow = _flow(tx, head, version, references)
+    references.narrow(flow)
+    pairs = _inferred(flow, references)
+    pairs = {pair: how for pair, how in pairs.items() if not _repeats_model(tx, head, pair[1])}
+    said_in, said_out = _declared(head, INPUTS), _declared(head, OUTPUTS)
+    inputs = ids([*flow.inputs, *said_in])
+    outputs = ids([*flow.outputs, *said_out]) + (() if is_script else (head.item,))
+
+    # A declaration adds what the code does not show, and never blurs what it does.
+    unread = set(inputs).difference(ids(flow.inputs))
+    unfed = set(outputs).difference(target for _, target in pairs)
+    for source, target in product(inputs, outputs):
+        if source != target and (source in unread or (target in unfed and (said_in or said_out))):
+            pairs.setdefault((source, target), ("declared", []))
+
+    found = [named.name for named in NAMES.many(tx.store, [*inputs, *outputs]).values()]
+    words = {
+        w for name in (*flow.inputs, *flow.outputs, *said_in, *said_out) for w in segments(name)
+    }
+    words |= references.imported
+    words.update(word for name in found for word in segments(name)[:1])
+    mentions = frozenset(STAR if STAR in word else word for word in words)
+    unresolved = (*flow.unresolved, *references.problems.values())
+    return ScriptPlan(head, version, is_script, flow, pairs, inputs, outputs, unresolved, mentions)
+
+
+def _repeats_model(tx: Transaction, script: Draft, output: str) -> bool:
+    """Whether a script is the database's definition of a view that a dbt model builds."""
+    table = tx.latest(output)
+    tags = table.tags if table else {}
+    return BUILT_BY in tags and script.tags.get(URI) == f"{tags.get(URI)}.sql"
+
+
+def _flow(tx: Transaction, head: Draft, version: str, references: References) -> ScriptLineage:
+    if (code := CODE.get(tx.store, version)) is None:
+        return ScriptLineage()
+    from ground.lineage import code_lineage
+
+    dialect = head.tags.get(DIALECT, code.dialect)
+    try:
+        return code_lineage(
+            code.text,
+            code.language,
+            dialect and str(dialect),
+            references,
+            beside=references.beside,
+            parts=True,
+        )
+    except GroundError as error:
+        return ScriptLineage(unresolved=(str(error),))
+
+
+def _inferred(flow: ScriptLineage, references: References) -> Pairs:
+    pairs: Pairs = {}
+    for (source, target), links in links_between(flow).items():
+        for pair in references.pairs(source, target):
+            pairs.setdefault(pair, ("inferred", []))[1].extend(links)
+    return pairs
+
+
+def links_between(flow: ScriptLineage) -> dict[tuple[str, str], list[Link]]:
+    """The column links of each pair. A table whose values are changed in place feeds itself."""
+    links: dict[tuple[str, str], list[Link]] = {pair: [] for pair in flow.pairs}
+    for mapping in flow.mappings:
+        pair = mapping.source_table, mapping.target_table
+        if pair in links or not mapping.indirect:
+            links.setdefault(pair, []).append(Link.of(mapping))
+    return links
+
+
+def _declared(version: Draft, key: str) -> list[str]:
+    names = version.tags.get(key, [])
+    return [str(name) for name in (names if isinstance(names, list) else [names])]

@@ -1,1 +1,0 @@
-"""Lineage from workflows, notebooks, git and dbt."""

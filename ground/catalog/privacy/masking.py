@@ -1,0 +1,190 @@
+"""Taking the values out of an analysis. Masking twice changes nothing more."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from hashlib import blake2b
+from typing import Any, TypeVar
+
+from ground.catalog.privacy.pii_detection import is_sensitive
+from ground.model.credentials import MASK
+from ground.model.discrepancy import (
+    AuditSummary,
+    ColumnStructure,
+    ColumnTrace,
+    Discrepancy,
+    DiscrepancyGroup,
+    value_key,
+)
+from ground.model.labels import PSEUDONYM_BYTES, SECRET, StandIn
+from ground.model.observation import Analysis
+from ground.model.profile import ColumnProfile, Frequent, Value
+from ground.model.quality_rules import Rules
+from ground.model.shapes import shape_of
+
+T = TypeVar("T")
+Found = TypeVar("Found", Discrepancy, DiscrepancyGroup)
+
+LONGEST_SHAPE = 40  # a longer one is of prose, and would give its words' places away
+_QUOTED = re.compile(r"""(?<![\w\]])(["'])(?!\[masked ).+?\1(?!\w)""", re.DOTALL)
+_FIGURES = ("avg", "variance", "std_dev", "kurtosis", "quantiles", "histogram")
+
+
+@dataclass(frozen=True, slots=True)
+class Mask:
+    """Hides every value of the columns in `labels`, and each sensitive value of any other.
+
+    `salt` is the catalog's own, so that nobody can test a guess against a pseudonym.
+    """
+
+    labels: Mapping[str, str]
+    salt: bytes
+
+    def analysis(self, analysis: Analysis, only: Collection[str]) -> Analysis:
+        """The profiles, structures and categories of columns not in `only` are passed unread."""
+        columns = tuple(self._column(c) if c.name in only else c for c in analysis.profile.columns)
+        profile = replace(analysis.profile, columns=columns)
+        findings = self.findings(analysis.findings, only)
+        # A stray card number could be read back from its column's sums, as from its mean.
+        unsummed = {
+            column.name: replace(findings.traces[column.name], amounts=None)
+            for column, given in zip(columns, analysis.profile.columns, strict=True)
+            if column != given and column.name in findings.traces
+        }
+        findings = replace(findings, traces=findings.traces | unsummed)
+        return replace(analysis, profile=profile, findings=findings)
+
+    def findings(self, findings: AuditSummary, only: Collection[str] = ()) -> AuditSummary:
+        def each(parts: dict[str, T], masked: Callable[[str, T], T]) -> dict[str, T]:
+            return parts | {name: masked(name, parts[name]) for name in only if name in parts}
+
+        strays = {
+            value_key(found.value)
+            for found in findings.examples
+            if found.value and is_sensitive(found.value)
+        }
+        return replace(
+            findings,
+            structures=each(findings.structures, self._structure),
+            groups=tuple(map(self._explained, findings.groups)),
+            examples=tuple(map(self._example, findings.examples)),
+            traces={
+                name: self._trace(name, one, strays) if one.flagged or one.amounts else one
+                for name, one in findings.traces.items()
+            },
+            categories=each(findings.categories, self._tally),
+        )
+
+    def rules(self, rules: Rules) -> Rules:
+        """A pin that spells out part of a masked value cannot be kept."""
+        accepted = tuple(
+            replace(one, value=one.value and self.value(one.column, one.value))
+            for one in rules.accepted
+        )
+        pins = {
+            name: pin
+            for name, pin in rules.pins.items()
+            if self._prose(name, pin.pattern) == pin.pattern
+        }
+        return replace(rules, pins=pins, accepted=accepted)
+
+    def value(self, column: str | None, text: str) -> str:
+        """`text`, or what stands in for it."""
+        if not self._hides(column, text):
+            return text
+        shape = "" if self.labels.get(column or "") == SECRET else shape_of(text)
+        shown = shape if len(shape) <= LONGEST_SHAPE else None
+        return str(StandIn(self._pseudonym(value_key(text)), shown))
+
+    def _hides(self, column: str | None, text: str) -> bool:
+        return (column in self.labels or is_sensitive(text)) and not StandIn.parse(text)
+
+    def _pseudonym(self, key: str) -> str:
+        if len(key) == 2 * PSEUDONYM_BYTES:
+            return key
+        return blake2b(key.encode(), key=self.salt, digest_size=PSEUDONYM_BYTES).hexdigest()
+
+    def _column(self, column: ColumnProfile) -> ColumnProfile:
+        name = column.name
+
+        def extreme(value: Value | None) -> Value | None:
+            return None if self._hides(name, str(value)) else value
+
+        frequent = tuple(Frequent(self.value(name, f.value), f.count) for f in column.frequent)
+        masked = replace(
+            column, min=extreme(column.min), max=extreme(column.max), frequent=frequent
+        )
+        if masked == column and name not in self.labels:
+            return column
+        return replace(masked, **dict.fromkeys(_FIGURES))  # type: ignore[arg-type]
+
+    def _structure(self, column: str, structure: ColumnStructure) -> ColumnStructure:
+        """A form's constants are pieces of its values, so one that has any goes with them."""
+        hidden = [form for form in structure.forms if self._hides(column, form.example or "")]
+        if any(_QUOTED.search(form.pattern) for form in hidden):
+            return replace(structure, pattern=structure.domain or MASK, forms=())
+        forms = (replace(f, example=None) if f in hidden else f for f in structure.forms)
+        return replace(structure, forms=tuple(forms))
+
+    def _example(self, found: Discrepancy) -> Discrepancy:
+        value = found.value and self.value(found.column, found.value)
+        advice, key = found.suggestion, found.key
+        if advice and (value != found.value or self._hides(found.column, advice)):
+            advice = None
+        if key and (is_sensitive(key) or any(f"{name}=" in key for name in self.labels)):
+            key = None
+        return replace(self._explained(found), value=value, suggestion=advice, key=key)
+
+    def _explained(self, found: Found) -> Found:
+        if found.column in self.labels and found.cause == "scale":  # which quotes the mean
+            return replace(found, reason="Its values have moved.")
+        reason, cause = (self._prose(found.column, text) for text in (found.reason, found.cause))
+        return replace(found, reason=reason, cause=cause)
+
+    def _prose(self, column: str | None, text: str) -> str:
+        return _unquoted(text) if column in self.labels or is_sensitive(text) else text
+
+    def _trace(self, column: str, trace: ColumnTrace, strays: set[str]) -> ColumnTrace:
+        def renamed(counts: dict[str, int]) -> dict[str, int]:
+            return {
+                self._pseudonym(key) if column in self.labels or key in strays else key: count
+                for key, count in counts.items()
+            }
+
+        return replace(
+            trace,
+            flagged=renamed(trace.flagged),
+            repeats=renamed(trace.repeats),
+            amounts=None if column in self.labels else trace.amounts,
+        )
+
+    def _tally(self, column: str, rows: dict[str, int]) -> dict[str, int]:
+        masked: Counter[str] = Counter()
+        for value, count in rows.items():
+            masked[self.value(column, value)] += count
+        return dict(masked)
+
+
+def masked_names(columns: Sequence[str]) -> dict[str, str]:
+    """A name for each column whose own is sensitive.
+
+    >>> masked_names(["day", "votes.ann@example.com"])
+    {'votes.ann@example.com': 'masked_2'}
+    """
+    if not is_sensitive("\n".join(columns)):
+        return {}
+    return {name: f"masked_{n}" for n, name in enumerate(columns, 1) if is_sensitive(name)}
+
+
+def with_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """Plain JSON with every text in it changed, keys too."""
+    if isinstance(value, dict):
+        return {change(key): with_texts(inner, change) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [with_texts(inner, change) for inner in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def _unquoted(text: str) -> str:
+    return _QUOTED.sub(rf"\1{MASK}\1", text)

@@ -1,0 +1,137 @@
+"""The gate that every value of the data passes on its way into the store."""
+
+import json
+import re
+import secrets
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+from ground.catalog.core.entries import ANALYSES, SKETCHES, content_history
+from ground.catalog.core.space import Space
+from ground.catalog.core.transaction import Transaction
+from ground.catalog.privacy.masking import Mask, masked_names, with_texts
+from ground.catalog.privacy.pii_detection import (
+    is_sensitive,
+    label_by_name,
+    recognise,
+    shown_values,
+)
+from ground.catalog.quality.suppressions import RULES
+from ground.model.codec import decode, encode
+from ground.model.credentials import code_without_secrets, without_secrets
+from ground.model.dataset import COLUMN_COMMENTS
+from ground.model.labels import ORDINARY, Label
+from ground.model.observation import Content
+from ground.model.tags import Tags
+from ground.storage.ports import GraphStore
+
+LABELS = Space("labels", dict[str, Label])  # by dataset, then column. They cover all its versions.
+SALTS = Space("salts", bytes)
+
+SALT_BYTES = 32
+
+
+def mask_content(
+    tx: Transaction,
+    id: str,
+    content: Content,
+    *,
+    new: bool = False,
+    inherited: Mapping[str, str] | None = None,
+) -> Content:
+    """Content as it may be stored. Any column that is now recognised gets its label.
+
+    So does any that is already known to have `inherited` one.
+    """
+    if content.code:  # a caller may have read it without our reader
+        text = code_without_secrets(content.code.text, content.code.language)
+        return replace(content, code=replace(content.code, text=text))
+    content = _with_masked_words(_with_masked_header(content))
+    known = {} if new else tx.get(LABELS, id) or {}
+    analysis, sketch = content.analysis, content.sketch
+    shown = shown_values(analysis) if analysis else {}
+    suspects = {}
+    if is_sensitive("\n".join(["\n".join(values) for values in shown.values()])):
+        suspects = {name: some for name, some in shown.items() if is_sensitive("\n".join(some))}
+    if analysis:
+        found = recognise(analysis, suspects)
+    else:
+        found = {name: label for name in content.columns if (label := label_by_name(name))}
+    labels = {name: Label(label, "inherited") for name, label in (inherited or {}).items()}
+    labels |= {name: Label(label, "recognised") for name, label in found.items()} | known
+    if labels != known:
+        tx.put(LABELS, id, labels)
+        if not new:
+            mask_history(tx, id, masked_columns(labels))
+    if analysis is None or not (labels or suspects):
+        return content
+    mask = Mask(masked_columns(labels), _salt(tx))
+    numbers = [c.name for c in analysis.profile.columns if c.name in suspects and c.quantiles]
+    return replace(
+        content,
+        analysis=mask.analysis(analysis, only={*labels, *suspects}),
+        sketch=sketch and sketch.mask({*mask.labels, *numbers}),
+    )
+
+
+def mask_of(tx: Transaction, id: str) -> Mask:
+    """The mask for what is found in a dataset after it has arrived."""
+    return Mask(masked_columns(tx.get(LABELS, id) or {}), _salt(tx))
+
+
+def has_labels(store: GraphStore) -> bool:
+    return next(LABELS.scan(store), None) is not None
+
+
+def masked_columns(labels: Mapping[str, Label]) -> dict[str, str]:
+    """The label of each column that is masked."""
+    return {column: label.name for column, label in labels.items() if label.name != ORDINARY}
+
+
+def mask_history(tx: Transaction, id: str, labels: Mapping[str, str]) -> int:
+    """Mask these columns in all that is kept of a dataset. Returns how many records changed."""
+    mask, changed = Mask(labels, _salt(tx)), 0
+    for version in content_history(tx.store, id):
+        if (analysis := tx.get(ANALYSES, version.id)) and analysis != (
+            masked := mask.analysis(analysis, only=labels)
+        ):
+            tx.put(ANALYSES, version.id, masked)
+            changed += 1
+    if (rules := tx.get(RULES, id)) and rules != mask.rules(rules):
+        tx.put(RULES, id, mask.rules(rules))
+        changed += 1
+    if (sketch := tx.get(SKETCHES, id)) and sketch != sketch.mask(labels):
+        tx.put(SKETCHES, id, sketch.mask(labels))
+        changed += 1
+    tx.touch(id)
+    return changed
+
+
+def _with_masked_header(content: Content) -> Content:
+    """Values become names in a pivoted table, and in a row that was taken for the header."""
+    if not (renamed := masked_names(content.columns)):
+        return content
+    names = re.compile("|".join(map(re.escape, sorted(renamed, key=len, reverse=True))))
+    plain = with_texts(json.loads(encode(content)), partial(names.sub, lambda n: renamed[n[0]]))
+    return decode(encode(plain), Content)
+
+
+def _with_masked_words(content: Content) -> Content:
+    """What a source says of a table, and the notes, which may quote a line that was skipped."""
+    if content.description:
+        content = replace(content, description=without_secrets(content.description))
+    if content.tags and (comments := content.tags.get(COLUMN_COMMENTS)):
+        masked = {COLUMN_COMMENTS: list(map(without_secrets, comments))}
+        content = replace(content, tags=Tags({**content.tags, **masked}))
+    if content.analysis is None or not (profile := content.analysis.profile).notes:
+        return content
+    profile = replace(profile, notes=tuple(map(without_secrets, profile.notes)))
+    return replace(content, analysis=replace(content.analysis, profile=profile))
+
+
+def _salt(tx: Transaction) -> bytes:
+    if (salt := tx.get(SALTS, "pseudonyms")) is None:
+        salt = secrets.token_bytes(SALT_BYTES)
+        tx.put(SALTS, "pseudonyms", salt)
+    return salt

@@ -1,0 +1,118 @@
+"""Holding back the values of columns that may yet inherit a label, until lineage has settled.
+
+The store meanwhile has the analysis masked, and the real one encrypted under a key that only the
+crawl has. So a value that proves sensitive was never readable, and is in none of the store's files.
+"""
+
+from base64 import urlsafe_b64encode
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from hashlib import sha256
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from ground.catalog.core.context import Context
+from ground.catalog.core.entries import ANALYSES, SKETCHES
+from ground.catalog.core.space import Space
+from ground.catalog.core.transaction import Transaction
+from ground.catalog.privacy.masking_gate import LABELS, mask_of
+from ground.catalog.quality.queues import FOREIGN_KEY_QUEUE
+from ground.model.codec import decode, encode
+from ground.model.dataset import COLUMNS, DIGEST, content_version
+from ground.model.graph import Draft
+from ground.model.labels import SECRET, QuarantineKey
+from ground.model.lineage import FLOW
+from ground.model.observation import Analysis
+from ground.model.sketch import TableSketch
+from ground.storage.ports import GraphStore
+
+if TYPE_CHECKING:
+    from cryptography.fernet import Fernet
+
+QUARANTINED = Space("withheld", tuple[str, ...])  # by dataset: encrypted evidence, oldest first
+DATASETS_AT_ONCE = 128
+
+
+@dataclass(frozen=True, slots=True)
+class _Evidence:
+    version: str
+    analysis: Analysis
+    sketch: TableSketch | None
+
+
+def has_lineage(store: GraphStore) -> bool:
+    """Whether there is any way for a label to spread, or a script that may make one."""
+    return bool(store.scan("node", "script", "", 1) or store.scan("lineage_edge", FLOW, "", 1))
+
+
+def quarantine(tx: Transaction, seal: QuarantineKey, version: Draft, before: Draft | None) -> None:
+    """Seal what has just been stored of a dataset's `version`, if any column of it is in doubt."""
+    id, content = version.item, content_version(version)
+    earlier = tx.get(QUARANTINED, id) or ()
+    doubtful = set(version.tags.get(COLUMNS, ()))
+    if before and DIGEST in before.tags and not earlier:
+        is_rewired = seal.rewires and content != content_version(before)
+        doubtful -= set(() if is_rewired else before.tags.get(COLUMNS, ()))
+    if not doubtful or (analysis := tx.get(ANALYSES, content)) is None:
+        return
+    sketch = tx.get(SKETCHES, id)
+    sealed = _cipher(seal.key).encrypt(encode(_Evidence(content, analysis, sketch)))
+    tx.put(QUARANTINED, id, (*earlier, sealed.decode()))
+    mask = replace(mask_of(tx, id), labels=dict.fromkeys(doubtful, SECRET))
+    tx.put(ANALYSES, content, mask.analysis(analysis, only=doubtful))
+    if before and sketch:  # so that what could be joined to it still can
+        tx.put(SKETCHES, id, sketch.mask(doubtful))
+    else:
+        tx.delete(SKETCHES, id)
+
+
+def release(ctx: Context, key: str) -> None:
+    """Store what was sealed under a key, masked only as its labels now require."""
+    ids = (id for id, _ in QUARANTINED.scan(ctx.store))
+    while some := list(islice(ids, DATASETS_AT_ONCE)):
+        ctx.upkeep(partial(_release_all, some, _cipher(key)))
+
+
+def _release_all(ids: list[str], cipher: "Fernet", tx: Transaction) -> None:
+    tx.load(ids)
+    tx.load_heads()
+    for space in (QUARANTINED, LABELS):
+        tx.load_records(space, ids)
+    for id in ids:
+        sealed = tx.get(QUARANTINED, id) or ()
+        for place, evidence in _opened(sealed, cipher):
+            _restore(tx, id, evidence)
+            # What is older and did not open is of a crawl that was killed or overtaken.
+            if later := sealed[place + 1 :]:
+                tx.put(QUARANTINED, id, later)
+            else:
+                tx.delete(QUARANTINED, id)
+
+
+def _restore(tx: Transaction, id: str, evidence: _Evidence) -> None:
+    mask, head = mask_of(tx, id), tx.latest(id)
+    analysis, sketch = evidence.analysis, evidence.sketch
+    if mask.labels:
+        analysis = mask.analysis(analysis, only=mask.labels)
+        sketch = sketch and sketch.mask(mask.labels)
+    tx.put(ANALYSES, evidence.version, analysis)
+    if sketch and head and content_version(head) == evidence.version:
+        tx.put(SKETCHES, id, sketch)
+        tx.put(FOREIGN_KEY_QUEUE, id, True)
+    tx.touch(id)
+
+
+def _opened(sealed: tuple[str, ...], cipher: "Fernet") -> Iterator[tuple[int, _Evidence]]:
+    from cryptography.fernet import InvalidToken
+
+    for place, token in enumerate(sealed):
+        with suppress(InvalidToken):  # it is another crawl's
+            yield place, decode(cipher.decrypt(token), _Evidence)
+
+
+def _cipher(key: str) -> "Fernet":
+    from cryptography.fernet import Fernet
+
+    return Fernet(urlsafe_b64encode(sha256(key.encode()).digest()))

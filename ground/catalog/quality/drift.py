@@ -1,0 +1,97 @@
+"""Judging a dataset's newest content against its earlier content, and against the clock."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from itertools import islice, takewhile
+
+from ground.catalog.core.entries import ANALYSES, content_history, modified
+from ground.catalog.core.space import Space
+from ground.catalog.core.transaction import Transaction
+from ground.catalog.quality.new_or_standing import standing
+from ground.catalog.quality.queues import source_of
+from ground.catalog.quality.suppressions import of_kind, unaccepted
+from ground.model.dataset import NAME, URI, content_version
+from ground.model.discrepancy import AuditSummary, Discrepancy
+from ground.model.discrepancy_groups import amended, as_summary
+from ground.model.graph import Draft
+from ground.model.observation import Analysis
+from ground.model.quality_rules import Rules
+from ground.storage.ports import GraphStore
+
+# Versions that are remembered: a month of daily ones, and so every day of the week and month.
+REMEMBERED = 35
+
+
+@dataclass(frozen=True, slots=True)
+class Deadline:
+    """What to say of a dataset if this content `version` is still its newest at the deadline."""
+
+    item: str
+    version: str
+    late: Discrepancy
+
+
+DEADLINES = Space(
+    "due", Deadline
+)  # by source, then deadline: a crawl reads only those that have passed
+
+
+def check_drift(
+    tx: Transaction, version: Draft, analysis: Analysis, rules: Rules | None
+) -> AuditSummary:
+    """The findings of a dataset's newest content, in the light of its earlier content.
+
+    Also notes when the next is due.
+    """
+    content = content_version(version)
+    stored = list(islice(content_history(tx.store, version.item), REMEMBERED + 1))[::-1]
+    earlier = [one for one in stored if one.id != content][-REMEMBERED:]
+    arrivals = [modified(one) or one.time for one in stored]
+    if not stored or stored[-1].id != content:
+        arrivals.append(modified(version) or datetime.now(UTC))
+    _expect(tx, version, arrivals)
+
+    analyses = ANALYSES.many(tx.store, [one.id for one in earlier])
+    past = {one.id: analyses[one.id] for one in earlier if one.id in analyses}
+    if not past:
+        return analysis.findings
+    drift = _drift(past, analysis, rules)
+    if earlier[-1].tags.get(URI) != version.tags.get(URI):
+        # A file that folds with its first sibling gains the columns of their paths.
+        drift = [one for one in drift if one.cause != "added"]
+    findings = amended(analysis.findings, of_kind(), as_summary(drift))
+    return replace(findings, standing=standing({id: old.findings for id, old in past.items()}))
+
+
+def overdue(store: GraphStore, source: str) -> list[tuple[str, Deadline]]:
+    """The deadlines that have passed in a source, and among the datasets that are in none."""
+    return [found for prefix in {source, ""} for found in _passed(store, prefix)]
+
+
+def _drift(
+    past: Mapping[str, Analysis], analysis: Analysis, rules: Rules | None
+) -> Sequence[Discrepancy]:
+    from ground.quality.drift import drift
+
+    seen = [replace(old, findings=unaccepted(old.findings, rules, id)) for id, old in past.items()]
+    return drift(seen, analysis)
+
+
+def _expect(tx: Transaction, version: Draft, arrivals: Sequence[datetime]) -> None:
+    from ground.quality.drift import lateness
+
+    if expected := lateness(arrivals):
+        deadline, late = expected
+        source = source_of(version.tags[NAME]) if URI in version.tags else ""
+        due = Deadline(version.item, content_version(version), late)
+        tx.put(DEADLINES, _due_key(source, deadline) + version.item, due)
+
+
+def _passed(store: GraphStore, source: str) -> Iterator[tuple[str, Deadline]]:
+    now = _due_key(source, datetime.now(UTC))
+    return takewhile(lambda found: found[0] < now, DEADLINES.scan(store, f"{source}\n"))
+
+
+def _due_key(source: str, time: datetime) -> str:
+    return f"{source}\n{time.astimezone(UTC).isoformat(timespec='seconds')}\n"

@@ -1,0 +1,39 @@
+"""The rule that a column's values are all in a key, compared as the search for joins does."""
+
+import numpy as np
+
+from ground.model.errors import LimitExceeded, NotFound
+from ground.model.quality_rules import ForeignKeyCheck, reference_cause, reference_reason
+from ground.profiling import Counts, count_table
+from ground.quality.detector import DiscrepancyReason
+from ground.quality.rules import Rule, narrowed
+from ground.related.value_hashes import hash_values
+from ground.structure.domains.base import Mask
+from ground.tables import Table
+
+# A hash of each is held in memory.
+MAX_KEYS = 10_000_000
+
+
+def referring(reference: ForeignKeyCheck, target: Table) -> Rule:
+    """Read the key from its table. Raises a GroundError if it is gone or too large."""
+    name, key = reference.target.name, reference.key
+    if key not in target.schema.names:
+        raise NotFound(f'{name} has no column "{key}".')
+    with count_table(narrowed(target, [key])) as counts:
+        [column] = counts.columns
+        if not 0 < column.distinct_count <= MAX_KEYS:
+            raise LimitExceeded(f"A key may have from 1 to {MAX_KEYS:,} values.")
+        known = np.concatenate([hash_values(part.values).hashes for part in column.parts()])
+    known.sort()
+
+    def is_missing(part: Counts) -> Mask:
+        hashes = hash_values(part.values).hashes
+        return np.asarray(known.take(known.searchsorted(hashes), mode="clip") != hashes)
+
+    cause = reference_cause(reference.target.dataset, key)
+    return Rule(
+        reference.column,
+        DiscrepancyReason("reference", cause, reference_reason(name, key), reference.confidence),
+        is_missing,
+    )

@@ -1,0 +1,39 @@
+"""A dataset's rows on the caller's machine, read with the caller's own rights to its file."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import pyarrow as pa
+
+from ground.catalog.catalog import Catalog
+from ground.catalog.privacy.row_masking import masked, with_masked_names
+from ground.model.errors import Invalid
+from ground.model.layout import Layout
+from ground.tables import Table, open_table
+
+
+def open_dataset(catalog: Catalog, name: str, layout: Layout | None = None) -> Table:
+    """The dataset's file as it is now, masked as the catalog masks it.
+
+    Raises NotFound for one that the caller may not see, and Invalid if it is in no one file or
+    has other columns than were labelled.
+    """
+    dataset = catalog.dataset(name)
+    file, part = catalog.locate_table(dataset.id)
+    table = open_table(file, layout=layout, part=part)
+    shown = with_masked_names(table)
+    if shown.schema.names != [column.name for column in dataset.columns]:
+        raise Invalid(
+            f"{dataset.name} has other columns than when it was cataloged. Crawl it again or, "
+            "if its source pins a layout, give that layout."
+        )
+    hidden = [column.name for column in dataset.columns if column.label]
+    notes = (f"Masked, for their labels: {', '.join(hidden)}.",) if hidden else ()
+    safe = masked(shown, hidden)
+
+    def scan(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        yield from safe.scan(columns)
+        noted.notes = table.notes + notes  # to which a pass may have added
+
+    noted = replace(safe, scan=scan, notes=table.notes + notes)
+    return noted

@@ -1,0 +1,152 @@
+"""A dataset's rows, read on request from a source that the operator named in the settings."""
+
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from threading import Semaphore
+from typing import TYPE_CHECKING, Annotated
+
+from msgspec import Meta
+
+from ground.catalog.core.context import Context
+from ground.catalog.core.names import resolve
+from ground.catalog.core.operation import operation
+from ground.catalog.ingest.crawler import Crawler, Found, crawler_for
+from ground.catalog.ingest.recording import SEEN
+from ground.catalog.ingest.sources import ALL, SOURCES
+from ground.catalog.metamodel.items import version_at
+from ground.catalog.quality.discrepancies import discrepancies_of
+from ground.model.browsing import Grid
+from ground.model.dataset import DIGEST, NAME, URI
+from ground.model.errors import Forbidden, LimitExceeded, NotFound, Unavailable
+from ground.model.graph import Version
+from ground.model.names import FILE, PART, within
+from ground.model.observation import Code, Observation
+from ground.model.sources import SourceSettings, named_sources, source_uri
+
+if TYPE_CHECKING:
+    from ground.tables import Table
+
+MAX_ROWS = 1000
+LISTING_LIFE = timedelta(minutes=1)  # scrolling asks often, and a large lake is slow to list
+# Each request has a limit of memory, so these are what bounds the process. Downloads take turns
+# apart, since a slow client would otherwise keep everyone's grid waiting.
+AT_ONCE = 2
+PATIENCE_SECONDS = 20
+
+Position = Annotated[int, Meta(ge=0, le=1 << 40)]
+
+_listings: dict[str, tuple[datetime, dict[str, Observation]]] = {}  # by the source's settings
+_views, _downloads = Semaphore(AT_ONCE), Semaphore(AT_ONCE)
+
+
+@operation("POST /datasets/{name}/rows")
+def rows(
+    ctx: Context,
+    name: str,
+    recipe: str = "",
+    start: Position = 0,
+    limit: Annotated[int, Meta(ge=1, le=MAX_ROWS)] = 100,
+    sort: str | None = None,
+    descending: bool = False,
+    among: Position = 10_000,
+) -> Grid:
+    """Rows as they are in the source now, after a recipe's steps, with what looks wrong marked.
+
+    A `sort` orders the first `among` rows: ask again with more, until the answer is `whole`.
+    """
+    from ground.wrangling import Recipe
+    from ground.wrangling.grid import Order, grid
+
+    steps, version = Recipe.parse(recipe), _head(ctx, name)
+    order = None if sort is None else Order(sort, descending, among)
+    flags = discrepancies_of(ctx.store, version)
+    with _turn_among(_views), _opened(ctx, version) as (table, is_sample):
+        shown = grid(steps, table, version.tags[NAME], start, limit, order, flags)
+    return replace(shown, is_sample=is_sample)
+
+
+@operation("POST /datasets/{name}/csv")
+def rows_as_csv(ctx: Context, name: str, recipe: str = "") -> Generator[bytes, None, None]:
+    """All the rows after a recipe's steps, as CSV in which no cell is a formula.
+
+    Only the web app calls this. It is no method of a Catalog, and so is not among the API's routes.
+    """
+    from ground.wrangling import Recipe
+    from ground.wrangling.grid import as_csv
+
+    steps, version = Recipe.parse(recipe), _head(ctx, name)
+    with _turn_among(_downloads), _opened(ctx, version) as (table, is_sample):
+        if is_sample:
+            raise LimitExceeded(
+                f"The server reads only a sample of {version.tags[NAME]}, so the result would lack "
+                "rows. An operator can raise its source's sample_rows."
+            )
+        yield from as_csv(steps, table, version.tags[NAME])
+
+
+@contextmanager
+def _turn_among(readers: Semaphore) -> Iterator[None]:
+    if not readers.acquire(timeout=PATIENCE_SECONDS):
+        raise Unavailable(
+            f"The server reads {AT_ONCE} tables at a time, and is busy. Try again in a moment."
+        )
+    try:
+        yield
+    finally:
+        readers.release()
+
+
+def _head(ctx: Context, name: str) -> Version:
+    named = resolve(ctx.store, name, "dataset")
+    return version_at(ctx, named.id, named.name, None)
+
+
+@contextmanager
+def _opened(ctx: Context, version: Version) -> Iterator[tuple["Table", bool]]:
+    """The table, masked before anything can look at it, and whether it is only a sample."""
+    from ground.catalog.privacy.row_masking import mask_table
+    from ground.wrangling.grid import starting_small
+
+    name, uri = version.tags[NAME], version.tags.get(URI, "")
+    source = _source_of(ctx, name, uri)
+    crawler = crawler_for(source.uri, ctx.settings)
+    # A writer can register any URI. So the source must list it, and a crawl must have found this
+    # very dataset there: another would not carry its labels and access rules.
+    observation = _listed(crawler, source, version)
+    if observation and (seen := SEEN.get(ctx.store, observation.uri)):
+        for found in crawler.open(observation):
+            if (
+                isinstance(found, Found)
+                and seen.parts.get(found.part or "") == version.item
+                and found.snapshot in (None, version.tags.get(DIGEST))
+                and not isinstance(found.content, Code | Sequence)
+            ):
+                table = mask_table(ctx.store, version.item, starting_small(found.content))
+                yield table, found.rows is not None
+                return
+    raise NotFound(f"{name} is not in its source as it was cataloged. Crawl the source again.")
+
+
+def _source_of(ctx: Context, name: str, uri: str) -> SourceSettings:
+    for source in named_sources(ctx.settings).values():
+        if source.read_rows and within(uri.partition(PART)[0], source_uri(source.uri)):
+            return source
+    crawled = (SOURCES.get(ctx.store, ALL) or {}).values()
+    home = next((one for one in crawled if within(uri.partition(PART)[0], one.uri)), None)
+    key, place = (home.name, home.uri.removeprefix(FILE)) if home else ("NAME", "PATH")
+    raise Forbidden(
+        f"{name} is in no source whose rows this server may read. An operator can allow it in "
+        f'the catalog\'s ground.toml, with [sources."{key}"] and, under that, uri = "{place}".'
+    )
+
+
+def _listed(crawler: Crawler, source: SourceSettings, version: Version) -> Observation | None:
+    """From a recent listing, unless the version is newer than that."""
+    uri, now = version.tags[URI], datetime.now(UTC)
+    made, listing = _listings.get(repr(source), (None, {}))
+    if made is None or made < max(version.time, now - LISTING_LIFE):
+        listing = {each.uri: each for each in crawler.observe() if isinstance(each, Observation)}
+        _listings[repr(source)] = now, listing
+    return listing.get(uri) or listing.get(uri.rpartition(PART)[0])

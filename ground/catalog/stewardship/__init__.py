@@ -1,0 +1,1 @@
+"""What people add to the catalog: descriptions, the glossary, labels, aliases and usage."""

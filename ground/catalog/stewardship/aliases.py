@@ -1,0 +1,191 @@
+"""What a person can do about names that Ground could not match."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from ground.catalog.core.context import Context
+from ground.catalog.core.entries import is_read
+from ground.catalog.core.names import ALIASES, BY_NAME, NAMES, SUFFIXES, names_of, resolve
+from ground.catalog.core.operation import operation
+from ground.catalog.core.transaction import Transaction
+from ground.catalog.integrations.openlineage.runs import run_records_of
+from ground.catalog.lineage.linking import LINKS, Links, link_scripts, queue_for_linking
+from ground.catalog.lineage.same_as import groups, join, members, part
+from ground.catalog.metamodel.items import edges_at
+from ground.catalog.search.indexing import catch_up
+from ground.model.dataset import content_version
+from ground.model.errors import Invalid
+from ground.model.lineage import VIA
+from ground.model.names import Named, segments
+from ground.model.page import Limit, Page, window
+from ground.storage.ports import GraphStore
+
+SUGGESTIONS = 3
+NAMESAKES_READ = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Joined:
+    """A dataset, and the names of the others that are the same."""
+
+    id: str
+    name: str
+    aliases: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Unresolved:
+    """A `name` that matched no crawled dataset, or else a `problem` in following a script.
+
+    `by` has the scripts and jobs that refer to it, and `like` the datasets that it may be.
+    """
+
+    name: str | None
+    by: tuple[str, ...]
+    like: tuple[str, ...] = ()
+    problem: str | None = None
+
+
+@operation("POST /datasets/{name}/same-as", "writer", status=201)
+def alias(ctx: Context, name: str, dataset: str) -> Joined:
+    """Say that `name` is another name for `dataset`. Their lineage becomes one."""
+    other, main = (_own(ctx.store, text) for text in (name, dataset))
+
+    def plan(tx: Transaction) -> str:
+        join(tx, other.id, main.id)
+        _relink(tx, main.id)
+        return main.id
+
+    return _settled(ctx, ctx.write(plan))
+
+
+@operation("DELETE /datasets/{name}/same-as", "writer")
+def unalias(ctx: Context, name: str) -> Joined:
+    """Part a dataset from those that a person or a symlink joined it to. No event rejoins them."""
+    named = _own(ctx.store, name)
+
+    def plan(tx: Transaction) -> str:
+        if len(members(tx, named.id)) == 1:
+            raise Invalid(f"{named.name} is not joined to another dataset.")
+        _relink(tx, named.id)
+        part(tx, named.id)
+        return named.id
+
+    return _settled(ctx, ctx.write(plan))
+
+
+@operation("GET /datasets/{name}/same-as")
+def aliases(ctx: Context, name: str) -> Joined:
+    """The datasets that are joined to this one."""
+    return _joined(ctx.store, resolve(ctx.store, name, "dataset").id)
+
+
+@operation("GET /unresolved")
+def unresolved(
+    ctx: Context, limit: Limit | None = None, cursor: str | None = None
+) -> Page[Unresolved]:
+    """List the references in scripts, manifests and events that match no crawled dataset."""
+    store = ctx.store
+    scripts = _script_links(store)
+    unread = _unread(store)
+    users = _users(store, unread, scripts)
+    names = names_of(store, {*scripts, *(id for ids in users.values() for id in ids)})
+    found = [
+        Unresolved(
+            named.name, tuple(sorted(names[id] for id in users[named.id])), _like(store, named)
+        )
+        for named in unread
+        if named.id in users or named.state == "present"
+    ]
+    found += [
+        Unresolved(None, (names[id],), problem=problem)
+        for id, links in scripts.items()
+        for problem in links.unresolved
+    ]
+    return window(found, limit, cursor)
+
+
+def _own(store: GraphStore, text: str) -> Named:
+    """The very dataset that has a name, where `resolve` may give the one that it is joined to."""
+    main = resolve(store, text, "dataset")
+    group = NAMES.many(store, groups(store, [main.id])[main.id])
+    if exact := group.get(text) or group.get(ALIASES.get(store, text) or ""):
+        return exact
+    ending = segments(text)
+    fitting = (n for n in (main, *group.values()) if segments(n.name)[: len(ending)] == ending)
+    return min(fitting, key=lambda named: named.name != text, default=main)
+
+
+def _relink(tx: Transaction, id: str) -> None:
+    for member in members(tx, id):
+        queue_for_linking(tx, "", member)
+
+
+def _settled(ctx: Context, id: str) -> Joined:
+    link_scripts(ctx, "")
+    catch_up(ctx.store, ctx.index)
+    return _joined(ctx.store, id)
+
+
+def _joined(store: GraphStore, id: str) -> Joined:
+    main, *others = groups(store, [id])[id]
+    names = names_of(store, [main, *others])
+    return Joined(main, names[main], tuple(sorted(names[other] for other in others)))
+
+
+def _listed(store: GraphStore, type: str) -> Iterator[list[Named]]:
+    every = (named for _, named in BY_NAME.scan(store, f"{type}/") if named.state != "removed")
+    while some := list(islice(every, 500)):
+        yield some
+
+
+def _script_links(store: GraphStore) -> dict[str, Links]:
+    found: dict[str, Links] = {}
+    for some in _listed(store, "script"):
+        heads = store.latest([named.id for named in some])
+        texts = {named.id: content_version(heads[named.id]) for named in some if named.id in heads}
+        links = LINKS.many(store, texts.values())
+        found |= {id: links[version] for id, version in texts.items() if version in links}
+    return found
+
+
+def _unread(store: GraphStore) -> list[Named]:
+    """The main one of a group has been read if any has."""
+    found = []
+    for some in _listed(store, "dataset"):
+        ids = [named.id for named in some]
+        heads, joined = store.latest(ids), groups(store, ids)
+        found += [n for n in some if joined[n.id][0] == n.id and not is_read(heads.get(n.id))]
+    return found
+
+
+def _users(
+    store: GraphStore, datasets: list[Named], scripts: dict[str, Links]
+) -> dict[str, set[str]]:
+    """The scripts, jobs and declaring datasets that refer to each dataset that any does."""
+    joined = groups(store, [named.id for named in datasets])
+    mains = {member: id for id, group in joined.items() for member in group}
+    users = defaultdict(set)
+    for script, links in scripts.items():
+        for id in mains.keys() & {*links.inputs, *links.outputs}:
+            users[mains[id]].add(script)
+    for end in ("source", "target"):
+        for edge, version in edges_at(store, "lineage_edge", end, mains, None):
+            users[mains[getattr(edge, end)]].add(version.tags.get(VIA, edge.target))
+    for id in joined:  # a run that reads nothing leaves no edge
+        for run in islice(run_records_of(store, id), 1):
+            users[id].add(run.job)
+    return users
+
+
+def _like(store: GraphStore, named: Named) -> tuple[str, ...]:
+    """Crawled datasets whose names end in the same word, those that share most words first."""
+    words = segments(named.name)
+    scanned = islice(SUFFIXES.scan(store, f"{''.join(words[:1])}/"), NAMESAKES_READ)
+    namesakes = [n for _, n in scanned if n.type == "dataset" and n.state == "present"]
+    heads = store.latest([n.id for n in namesakes])
+    names = [n.name for n in namesakes if is_read(heads.get(n.id))]
+    names.sort(key=lambda name: (-len(set(words).intersection(segments(name))), name))
+    return tuple(names[:SUGGESTIONS])

@@ -1,0 +1,139 @@
+"""Usage, rolled up as it arrives. No event is kept, so no other read slows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cache, lru_cache, partial
+from heapq import nsmallest
+from typing import Literal
+
+from xxhash import xxh3_64_hexdigest
+
+from ground.catalog.core.context import Context
+from ground.catalog.core.entries import USAGE_TOTALS
+from ground.catalog.core.names import candidates, resolve
+from ground.catalog.core.operation import operation
+from ground.catalog.core.space import Space
+from ground.catalog.core.transaction import Transaction
+from ground.catalog.search.indexing import keep_up, popularity
+from ground.model.credentials import without_secrets
+from ground.model.dataset import OWNER
+from ground.model.errors import GroundError, LimitExceeded
+from ground.model.page import Limit
+from ground.model.usage import Counted, Usage, UsageCount, Use
+from ground.storage.ports import GraphStore
+
+Facet = Literal["user", "script", "query"]
+Place = tuple[str, Facet, str, tuple[str, ...]]  # a dataset, and a tally's facet, name and mentions
+
+MAX_USES = 100_000  # in one commit, which holds the write lock for about a second
+LONGEST_QUERY = 2000
+ASKED = 3
+
+
+@dataclass(frozen=True, slots=True)
+class StoredUsage:
+    """With the ids of all that a tally's name tells of, by which access rules hide it."""
+
+    tally: UsageCount
+    mentions: tuple[str, ...]
+
+
+USAGE_COUNTS = Space("usage", StoredUsage)  # by dataset, facet and the hash of the name
+
+
+@operation("POST /usage", "writer", body="uses")
+def record_usage(ctx: Context, uses: list[Use], dialect: str | None = None) -> Counted:
+    """Count queries and access events. A query's literals and comments are never stored."""
+    if len(uses) > MAX_USES:
+        raise LimitExceeded(f"A batch may have at most {MAX_USES:,} uses. Send it in parts.")
+    times: dict[Place, list[datetime]] = defaultdict(list)
+    places_of, now, counted = _placer(ctx.store, dialect), datetime.now(UTC), 0
+    for use in uses:
+        time = use.time or now
+        places = list(places_of(use))
+        counted += bool(places)
+        for place in places:
+            times[place].append(time if time.tzinfo else time.replace(tzinfo=UTC))
+    ctx.unrestricted().write(partial(_roll_up, times))
+    keep_up(ctx, lag=timedelta())
+    return Counted(counted, len(uses) - counted)
+
+
+@operation("GET /datasets/{name}/usage")
+def usage(ctx: Context, name: str, limit: Limit = 10) -> Usage:
+    """Who uses a dataset, with which scripts and queries, and whom to ask about it."""
+    id = resolve(ctx.store, name, "dataset").id
+
+    def most(facet: Facet) -> tuple[UsageCount, ...]:
+        tallies = (kept.tally for _, kept in USAGE_COUNTS.scan(ctx.store, f"{id}\n{facet}\n"))
+        return tuple(nsmallest(limit, tallies, key=lambda tally: (-tally.count, tally.name)))
+
+    users, head = most("user"), ctx.store.latest([id]).get(id)
+    owners = [str(head.tags[OWNER])] if head and OWNER in head.tags else []
+    ask = tuple(dict.fromkeys([*owners, *(user.name for user in users)]))[:ASKED]
+    return Usage(USAGE_TOTALS.get(ctx.store, id) or 0, users, most("script"), most("query"), ask)
+
+
+def _placer(store: GraphStore, dialect: str | None) -> Callable[[Use], Iterator[Place]]:
+    """From a use to the tallies that it adds to. Each name and each query is worked out once."""
+    from ground.catalog.stewardship.query_normalisation import dialect_named, without_literals
+
+    stripped = cache(partial(without_literals, dialect=dialect_named(dialect)))
+    masked = cache(without_secrets)
+
+    @cache
+    def ids(name: str, type: str = "dataset") -> tuple[str, ...]:
+        found = candidates(store, name, type)
+        return (found[0].id,) if len(found) == 1 else ()
+
+    @cache
+    def read_by(query: str) -> tuple[str, ...]:
+        return tuple(id for name in _tables_in(query, dialect) for id in ids(name))
+
+    def places(use: Use) -> Iterator[Place]:
+        query = stripped(use.query) if use.query else ""
+        used = {*(ids(use.dataset) if use.dataset else ()), *(read_by(query) if query else ())}
+        for id in used:
+            yield id, "user", use.user, ()
+            if use.script:
+                yield id, "script", masked(use.script), ids(use.script, "script")
+            if query:
+                yield id, "query", query[:LONGEST_QUERY], read_by(query)
+
+    return places
+
+
+@lru_cache(maxsize=10_000)  # a long log comes in many batches, each with much the same queries
+def _tables_in(query: str, dialect: str | None) -> tuple[str, ...]:
+    from ground.lineage import sql_lineage
+
+    try:
+        flow = sql_lineage(query, dialect)
+    except GroundError:
+        return ()
+    return (*flow.inputs, *flow.outputs)
+
+
+def _roll_up(times: dict[Place, list[datetime]], tx: Transaction) -> None:
+    keys = [f"{id}\n{facet}\n{xxh3_64_hexdigest(name.encode())}" for id, facet, name, _ in times]
+    tx.load_records(USAGE_COUNTS, keys)
+    totals: Counter[str] = Counter()
+    for key, ((id, facet, name, mentions), when) in zip(keys, times.items(), strict=True):
+        count, last = len(when), max(when)
+        if facet == "user":
+            totals[id] += count
+        if kept := tx.get(USAGE_COUNTS, key):
+            count, last = count + kept.tally.count, max(last, kept.tally.last)
+        tx.put(USAGE_COUNTS, key, StoredUsage(UsageCount(name, count, last), mentions))
+    _add_up(tx, totals)
+
+
+def _add_up(tx: Transaction, added: Counter[str]) -> None:
+    tx.load_records(USAGE_TOTALS, added)
+    for id, count in added.items():
+        before = tx.get(USAGE_TOTALS, id) or 0
+        tx.put(USAGE_TOTALS, id, before + count)
+        if popularity(before + count) != popularity(before):
+            tx.touch(id)

@@ -1,1 +1,0 @@
-"""Looking after a catalog: tokens, export and import, and checking it."""

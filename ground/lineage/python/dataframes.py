@@ -1,0 +1,287 @@
+"""How the methods of pandas, Polars, Spark and Arrow tables move columns."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from ground.lineage.collector import HOLE
+from ground.lineage.python import group_by, joins
+from ground.lineage.python.call import PythonCall
+from ground.lineage.python.columns import (
+    AGGREGATES,
+    bind,
+    bound_sources,
+    changed,
+    in_sql,
+    look_up,
+)
+from ground.lineage.python.values import (
+    UNKNOWN,
+    ColumnValue,
+    Frame,
+    FunctionValue,
+    Some,
+    Value,
+    flatten,
+    is_known,
+    names,
+    opaque,
+    relation_of,
+    sources_of,
+    text,
+)
+from ground.lineage.relation import Relation, RelationColumn, combine, merge
+from ground.model.script_lineage import STAR, ExpressionStep
+
+KEEP_COLUMNS = """
+    alias arrow cache checkpoint clone coalesce collect combine_chunks compute convert_dtypes copy
+    df fetch_arrow_table fetch_df fetchall fetchdf head hint infer_objects lazy limit orderBy
+    persist pl read rechunk repartition result sample slice sort sort_by sort_index
+    sort_values tail take to_arrow to_dataframe to_df to_dict to_dicts to_pandas to_table toPandas
+"""
+CHANGE_VALUES = """
+    abs add applymap astype bfill cast clip cumsum diff div explode ffill fill fill_nan fill_null
+    fillna interpolate map mask mul multiply pct_change rank replace round shift sub
+"""
+DROP_ROWS = "distinct drop_duplicates drop_nulls dropDuplicates dropna nlargest nsmallest unique"
+LOCAL_VARIABLE = re.compile(r"@[\w.]+")  # in the text that pandas' `query` and `eval` take
+
+
+def method(call: PythonCall) -> Value:
+    """The result of a dataframe's method. Of one that is not known, only the tables are."""
+    frame: Frame = call.receiver
+    if frame.keys is not None or call.name in AGGREGATES | {"agg"}:
+        return group_by.method(call)
+    result = METHODS[call.name](frame, call) if call.name in METHODS else None
+    if result is None:
+        result = opaque([frame, *call.values])
+    elif isinstance(result, Relation):
+        result = replace(frame, rows=result)
+    if call.keywords.get("inplace") is True:
+        frame.rows, frame.index = relation_of(result), getattr(result, "index", ())
+    return result
+
+
+def with_column(rows: Relation, new: RelationColumn, value: Value) -> Relation:
+    """`rows` with a column whose values come from `value`, which may be another table's."""
+    others = opaque([value]).rows
+    both = rows if others.tables <= rows.tables else combine([rows, others], rows.fields)
+    return both.assign(new)
+
+
+def change_all(rows: Relation, step: ExpressionStep) -> Relation:
+    return rows.with_fields(replace(f, sources=changed(f.sources, step)) for f in rows.fields)
+
+
+def change(rows: Relation, only: Iterable[str], step: ExpressionStep) -> Relation:
+    for name in only:
+        if (sources := rows.find(name)) is not None:
+            rows = rows.assign(RelationColumn(name, changed(sources, step), step.line))
+    return rows
+
+
+def choose(frame: Frame, wanted: Iterable[Value], call: PythonCall) -> Relation:
+    """The wanted columns, of which one that is not known by name could be any that is unlisted."""
+    fields: list[RelationColumn] = []
+    for part in flatten(list(wanted)):
+        if isinstance(part, ColumnValue) or (isinstance(part, str) and is_known(part)):
+            fields += bind(part, frame, call)
+        else:
+            fields += frame.rows.stars(STAR) or [RelationColumn(STAR, {})]
+    return frame.rows.with_fields(fields)
+
+
+def _assigned(frame: Frame, call: PythonCall, name: str, value: Value) -> RelationColumn:
+    if isinstance(value, FunctionValue):
+        value = call.script.apply(value, [frame], call.node)
+    elif isinstance(value, str) and frame.library == "polars":
+        return RelationColumn(name, look_up(frame, value, call.line, call.script), call.line)
+    return RelationColumn(name, bound_sources(value, frame, call), call.line)
+
+
+def _select(frame: Frame, call: PythonCall) -> Relation:
+    named = [_assigned(frame, call, name, value) for name, value in call.keywords.items()]
+    return frame.rows.with_fields([*choose(frame, call.arguments, call).fields, *named])
+
+
+def _assign(frame: Frame, call: PythonCall) -> Relation:
+    first = call.argument(0)
+    rows = frame.rows
+    for new in bind(list(call.arguments), frame, call):
+        rows = rows.assign(new)
+    for name, value in ((first if isinstance(first, dict) else {}) | call.keywords).items():
+        # In pandas each new column sees those before it; elsewhere all see the same table.
+        seen = replace(frame, rows=rows) if frame.library == "pandas" else frame
+        rows = with_column(rows, _assigned(seen, call, text(name), value), value)
+    return rows
+
+
+def _with_one(frame: Frame, call: PythonCall) -> Relation:
+    positional = call.name in ("insert", "set_column", "add_column")
+    name = call.argument(int(positional), "column", "colName")
+    value = call.argument(int(positional) + 1, "value", "col")
+    rows = with_column(
+        frame.rows, RelationColumn(text(name), bound_sources(value, frame, call)), value
+    )
+    if call.name == "insert":
+        frame.rows = rows
+    return rows
+
+
+def _rename(frame: Frame, call: PythonCall) -> Relation | None:
+    by_position = frame.library != "pandas" or call.keywords.get("axis") in (1, "columns")
+    mapping = call.argument(0 if by_position else None, "columns", "mapping")
+    if call.name == "withColumnRenamed":
+        mapping = {call.argument(0, "existing"): call.argument(1, "new")}
+    elif call.name == "toDF" or isinstance(mapping, list):
+        return relabel(frame.rows, flatten(list(call.arguments)), call.line)
+    if isinstance(mapping, dict):
+        known = {old: text(new) for old, new in mapping.items() if isinstance(old, str)}
+        return frame.rows.rename(known, call.line)
+    if mapping is None:
+        return group_by.name_values(frame, call.argument(0))
+    renamed = [call.script.apply(mapping, [label], call.node) for label in labels(frame)]
+    return relabel(frame.rows, renamed, call.line)
+
+
+def labels(frame: Frame) -> list[str]:
+    """`frame.columns`, with one unknown name for all those that a star stands for."""
+    return [HOLE if name == STAR else name for name in frame.rows.without(frame.index).names]
+
+
+def relabel(rows: Relation, new: list[Value], line: int) -> Relation:
+    """Give the columns new names by position, which a star hides unless it keeps its place."""
+    names_now = [STAR if text(name) == HOLE else text(name) for name in new]
+    if [name == STAR for name in names_now] == [name == STAR for name in rows.names]:
+        pairs = zip(rows.fields, names_now, strict=True)
+        return rows.with_fields(replace(old, name=name, line=line) for old, name in pairs)
+    return (
+        rows.with_fields([RelationColumn(STAR, {})])
+        if STAR in names_now
+        else rows.relabel(names_now)
+    )
+
+
+def _drop(frame: Frame, call: PythonCall) -> Relation:
+    if frame.library != "pandas":
+        dropped = flatten(list(call.arguments))
+        return frame.rows.without(text(getattr(part, "name", part)) for part in dropped)
+    by_axis = call.argument(1, "axis") in (1, "columns")
+    return frame.rows.without(names(call.argument(0 if by_axis else None, "columns", "labels")))
+
+
+def _reindex(frame: Frame, call: PythonCall) -> Relation:
+    columns = call.keywords.get("columns")
+    return frame.rows if columns is None else choose(frame, [columns], call)
+
+
+def _pop(frame: Frame, call: PythonCall) -> ColumnValue:
+    name = text(call.argument(0))
+    column = ColumnValue(name, look_up(frame, name, call.line, call.script), frame.rows)
+    frame.rows = frame.rows.without([name])
+    return column
+
+
+def _filter(frame: Frame, call: PythonCall) -> Relation | None:
+    first = call.argument(0, "items")
+    if call.name == "where" and frame.library == "pandas":
+        return change_all(frame.rows, call.step())
+    if call.name == "filter" and frame.library == "pandas":
+        return choose(frame, first, call) if isinstance(first, list) else None
+    if isinstance(first, str):
+        condition = LOCAL_VARIABLE.sub("1", first).translate(str.maketrans("[]", "()"))
+        return in_sql(STAR, frame, call, f"WHERE {condition}")
+    keys = merge(f.sources for f in bind([*call.arguments, *call.keywords], frame, call))
+    return frame.rows.filtered(changed(keys, call.step()))
+
+
+def _drop_rows(frame: Frame, call: PythonCall) -> Relation:
+    keys = bind(names([*call.arguments, call.argument(None, "subset", "columns")]), frame, call)
+    return frame.rows.filtered(changed(merge(key.sources for key in keys), call.step()))
+
+
+def _change_values(frame: Frame, call: PythonCall) -> Relation:
+    first = call.argument(0, "value", "dtype", "column")
+    only = names(call.keywords.get("subset"))
+    if isinstance(first, dict) and (
+        call.name != "replace" or all(isinstance(inner, dict) for inner in first.values())
+    ):
+        only = names(list(first))
+    elif call.name == "explode":
+        only = names(first)
+    return change(frame.rows, only, call.step()) if only else change_all(frame.rows, call.step())
+
+
+def _apply(frame: Frame, call: PythonCall) -> Value:
+    function = call.argument(0, "func")
+    if call.name != "apply":
+        return call.script.apply(function, [frame, *call.arguments[1:]], call.node)
+    if call.keywords.get("axis") not in (1, "columns"):
+        return change_all(frame.rows, call.step())
+    # Every column that the function looks at counts, whether it is tested or returned.
+    before = len(call.script.touched)
+    result = call.script.apply(function, [replace(frame)], call.node)
+    used = merge([*call.script.touched[before:], sources_of(result)])
+    return ColumnValue("", changed(used, call.step()), frame.rows)
+
+
+def _in_sql(frame: Frame, call: PythonCall) -> Value:
+    pieces = names(list(call.arguments))
+    if call.name != "eval":
+        return in_sql(", ".join(pieces), frame, call)
+    name, equals, formula = LOCAL_VARIABLE.sub("1", "".join(pieces)).rpartition(" = ")
+    sources = in_sql(formula, frame, call).all_sources()
+    return (
+        frame.rows.assign(RelationColumn(name.strip(), sources))
+        if equals
+        else ColumnValue("", sources)
+    )
+
+
+def _index(frame: Frame, call: PythonCall) -> Frame:
+    if call.name == "set_index":
+        return replace(frame, index=tuple(names(call.argument(0, "keys"))))
+    rows = group_by.name_values(frame, call.argument(None, "name"))
+    dropped = frame.index if call.keywords.get("drop") is True else ()
+    return replace(frame, rows=rows.without(dropped), index=())
+
+
+def _melt(frame: Frame, call: PythonCall) -> Relation:
+    pandas = frame.library == "pandas"
+    kept = names(call.argument(0 if pandas else None, "id_vars", "index", "ids"))
+    melted = names(call.argument(1 if pandas else 0, "value_vars", "on", "values"))
+    stacked = choose(frame, melted, call) if melted else frame.rows.without([*kept, STAR])
+    label = call.argument(None, "var_name", "variable_name", default="variable")
+    value = RelationColumn(
+        text(call.argument(None, "value_name", default="value")), stacked.all_sources()
+    )
+    return frame.rows.with_fields(
+        [*bind(kept, frame, call), RelationColumn(text(label), {}), value]
+    )
+
+
+METHODS: dict[str, Callable[[Frame, PythonCall], Value]] = {
+    **dict.fromkeys(KEEP_COLUMNS.split(), lambda frame, _: frame.rows),
+    **dict.fromkeys(CHANGE_VALUES.split(), _change_values),
+    **dict.fromkeys(DROP_ROWS.split(), _drop_rows),
+    **dict.fromkeys(["assign", "with_columns", "withColumns"], _assign),
+    **dict.fromkeys(["withColumn", "insert", "append_column", "set_column"], _with_one),
+    **dict.fromkeys(["rename", "rename_columns", "toDF"], _rename),
+    **dict.fromkeys(["withColumnRenamed", "withColumnsRenamed"], _rename),
+    **dict.fromkeys(["drop", "drop_columns"], _drop),
+    **dict.fromkeys(["filter", "where", "query"], _filter),
+    **dict.fromkeys(["apply", "pipe", "transform"], _apply),
+    **dict.fromkeys(["selectExpr", "project", "eval"], _in_sql),
+    **dict.fromkeys(["set_index", "reset_index"], _index),
+    **dict.fromkeys(["melt", "unpivot"], _melt),
+    **dict.fromkeys(["merge", "join", "crossJoin"], joins.join),
+    **dict.fromkeys(["append", "union", "unionAll", "unionByName", "vstack"], joins.append),
+    **dict.fromkeys(["groupby", "groupBy", "group_by", "resample"], group_by.group),
+    **dict.fromkeys(["pivot", "pivot_table"], group_by.pivot),
+    **dict.fromkeys(["itertuples", "iter_rows", "to_batches"], lambda frame, _: Some(frame)),
+    "iterrows": lambda frame, _: Some([UNKNOWN, frame]),
+    "to_frame": lambda frame, call: group_by.name_values(frame, call.argument(0, "name")),
+    "reindex": _reindex,
+    "select": _select,
+    "pop": _pop,
+}

@@ -1,0 +1,121 @@
+"""The items of FROM that make columns of their own: UNNEST, VALUES, PIVOT and their kin."""
+
+from itertools import cycle
+
+from sqlglot import exp
+
+from ground.lineage.relation import Relation, RelationColumn, derive, merge, stack_by_position
+from ground.lineage.sql.scope import FromItem, QueryScope
+from ground.model.script_lineage import STAR
+
+# The columns of table functions that are used without naming them.
+FLATTENED = ("seq", "key", "path", "index", "value", "this")
+JSON_MEMBERS = ("key", "value")
+
+
+def values(node: exp.Expr, scope: QueryScope) -> Relation:
+    rows = [row.expressions if isinstance(row, exp.Tuple) else [row] for row in node.expressions]
+    computed = [row for row in rows if not all(isinstance(cell, exp.Literal) for cell in row)]
+    return stack_by_position(
+        [
+            Relation(tuple(scope.field(f"column{n}", cell) for n, cell in enumerate(row, 1)))
+            for row in computed or rows[:1] or [[]]
+        ]
+    )
+
+
+def table_function(call: exp.Expr, alias: str, names: list[str], scope: QueryScope) -> Relation:
+    """Each column draws on all the arguments, except that UNNEST pairs them off."""
+    whole = scope.field(STAR, call)
+    if isinstance(call, exp.Unnest) and len(names) == len(call.expressions) > 1:
+        step = scope.context.step(call)
+        arrays = [derive(scope.gather(array)[0], step) for array in call.expressions]
+        fields = list(map(RelationColumn, names, arrays))
+    else:
+        fields = [
+            RelationColumn(name, whole.sources)
+            for name in names or _usual_names(call, alias, scope)
+        ]
+    if isinstance(position := call.args.get("offset"), exp.Identifier):
+        fields.append(RelationColumn(position.name, whole.sources))
+    return Relation(tuple(fields) if names else (*fields, whole))
+
+
+def _usual_names(call: exp.Expr, alias: str, scope: QueryScope) -> tuple[str, ...]:
+    if isinstance(call, exp.Explode) and scope.context.dialect == "snowflake":
+        return FLATTENED
+    if isinstance(call, exp.Anonymous) and "_each" in call.name.lower():
+        return JSON_MEMBERS
+    return (alias,) if alias else ()
+
+
+def pivot(node: exp.Pivot, rows: Relation, outer: QueryScope) -> Relation:
+    """PIVOT or UNPIVOT, as a clause or as DuckDB's statement."""
+    scope = outer.inner(node)
+    scope.row, scope.members = rows, outer.members
+    new = _unpivoted(node, scope) if node.unpivot else _pivoted(node, scope)
+    used = [column.name for column in node.find_all(exp.Column) if not _within(column, node.this)]
+    if group := node.args.get("group"):
+        kept = [scope.field(key.output_name, key) for key in group.expressions]
+    else:
+        kept = list(rows.without([*used, *(column.name for column in new)]).fields)
+    return scope.result([*kept, *new])
+
+
+def _within(node: exp.Expr | None, ancestor: exp.Expr | None) -> bool:
+    while node is not None and node is not ancestor:
+        node = node.parent
+    return node is not None
+
+
+def _pivoted(node: exp.Pivot, scope: QueryScope) -> list[RelationColumn]:
+    spreads = node.fields or node.expressions
+    measures = (node.expressions if node.fields else node.args.get("using")) or [exp.Count()]
+    keys = merge(scope.gather(s.this if isinstance(s, exp.In) else s)[0] for s in spreads)
+    step = scope.context.step(spreads[0], "PIVOT FOR") if spreads else None
+    cells = [
+        merge([scope.field(STAR, measure).sources, derive(keys, step, True) if step else {}])
+        for measure in measures
+    ]
+    names = [column.name.strip("'") for column in node.args.get("columns") or ()]
+    if not names and len(spreads) == len(measures) == 1 and not measures[0].alias:
+        names = [value.alias_or_name for value in spreads[0].expressions]
+    if not names or node.find(exp.PivotAny):
+        return [RelationColumn(STAR, merge(cells))]  # the data decides which columns there are
+    return list(map(RelationColumn, names, cycle(cells)))
+
+
+def _unpivoted(node: exp.Pivot, scope: QueryScope) -> list[RelationColumn]:
+    if node.fields:
+        label, measures = node.fields[0].this.name, _items(node.expressions[0])
+        groups, names = node.fields[0].expressions, [measure.name for measure in measures]
+    elif into := node.args.get("into"):
+        label, groups, names = into.this.name, node.expressions, [v.name for v in into.expressions]
+    else:
+        label, groups, names = "name", node.expressions, ["value"]
+    stacked = stack_by_position(
+        [
+            Relation(tuple(RelationColumn("", scope.gather(column)[0]) for column in _items(group)))
+            for group in groups
+        ]
+    ).relabel(names)
+    step = scope.context.step(node.fields[0] if node.fields else node, "UNPIVOT FOR")
+    return [RelationColumn(label, derive(stacked.all_sources(), step)), *stacked.fields]
+
+
+def _items(node: exp.Expr) -> list[exp.Expr]:
+    node = node.this if isinstance(node, exp.Alias) else node
+    return list(node.expressions) if isinstance(node, exp.Tuple) else [node]
+
+
+def match_recognize(node: exp.Expr, rows: Relation, outer: QueryScope) -> Relation:
+    scope = outer.inner(node)
+    scope.row = rows
+    variables = {column.table.lower() for column in node.find_all(exp.Column)}
+    scope.members = [FromItem(variable, (), rows) for variable in variables]
+    for definition in node.args.get("define") or ():
+        scope.restrict(definition.this, "DEFINE")
+    keys = [scope.field(key.output_name, key) for key in node.args.get("partition_by") or ()]
+    measures = [scope.field(m.this.alias, m.this) for m in node.args.get("measures") or ()]
+    all_rows = node.text("rows").upper().startswith("ALL")
+    return scope.result([*(rows.fields if all_rows else keys), *measures])

@@ -1,0 +1,119 @@
+"""Text spilled to disk as it comes, to be sifted for the values that may occur twice.
+
+Merging values costs several times what storing them does, and among ids and sentences few repeat.
+A value whose fingerprint no other has is certainly distinct, so it never moves again.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ground.profiling.hash_counts import Bag, concatenated, grouped
+from ground.profiling.hashing import STEP, first_bytes
+from ground.profiling.sorting import repeats
+from ground.profiling.spill import Spill, Spilled
+from ground.profiling.spill_buckets import Bucketed
+from ground.tables.buffers import WORD, text_buffers, words_at
+from ground.tables.threads import in_parallel, thread_count
+
+Prints = NDArray[np.uint32]
+
+# Fingerprints are compared a few of their ranges at a time, which hold about so many.
+RANGES, RANGE_PRINTS = 256, 1 << 20
+# Recurring fingerprints are marked in a table of slots. A shared slot only costs a needless merge.
+SLOTS_PER_VALUE, MAX_SLOT_BITS = 16, 24
+SIFTED_BYTES = 2 << 20  # taken out at once
+_RANGE_STARTS = np.arange(RANGES, dtype=np.uint32) * np.uint32(2**32 // RANGES)
+
+
+@dataclass(slots=True, eq=False)
+class Piece:
+    """A bag on disk, without the values that were sifted out of it."""
+
+    load_all: Callable[[], Bag]
+    prints: Spilled
+    size: int
+    kept: pa.Array | None = None
+
+    def load(self) -> Bag:
+        return self.load_all() if self.kept is None else self.load_all().filter(self.kept)
+
+    def take_out(self, chosen: np.ndarray) -> Bag:
+        taken = self.load_all().filter(chosen)
+        self.kept, self.size = pa.array(~chosen), self.size - taken.size
+        return taken
+
+
+class Pile:
+    """Bags of binary values on disk."""
+
+    def __init__(self, spill: Spill) -> None:
+        self._spill = spill
+        self._sorted: list[tuple[Spilled, Spilled]] = []  # fingerprints, and their ranges' bounds
+        self.pieces: list[Piece] = []
+
+    def add(self, bags: Sequence[Bag]) -> None:
+        if not (bags := [bag for bag in bags if len(bag.values)]):
+            return
+        prints = [fingerprints(bag.values) for bag in bags]
+        for bag, some in zip(bags, prints, strict=True):
+            self.pieces.append(Piece(bag.stored(self._spill), self._spill.put(some), bag.size))
+        ordered = np.sort(np.concatenate(prints))
+        bounds = np.append(ordered.searchsorted(_RANGE_STARTS), len(ordered))
+        self._sorted.append((self._spill.put(ordered), self._spill.put_integers(bounds)))
+
+    def sift(self) -> list[Bucketed]:
+        """Take out each value that may be in the pile more than once."""
+        if not self.pieces:
+            return []
+        may_recur = self._recurrence()
+
+        def sift_some(pieces: Sequence[Piece]) -> list[Bucketed]:
+            suspects = ((piece, may_recur(piece.prints.read())) for piece in pieces)
+            found = (piece.take_out(chosen) for piece, chosen in suspects if chosen.any())
+            groups = grouped(found, SIFTED_BYTES)
+            return [Bucketed(self._spill, concatenated(group)) for group in groups]
+
+        return list(chain(*in_parallel(sift_some, self.shares(thread_count()))))
+
+    @property
+    def size(self) -> int:
+        return sum(piece.size for piece in self.pieces)
+
+    def shares(self, count: int) -> list[list[Piece]]:
+        """The pieces, dealt out so that each share comes from all over the column."""
+        left = [piece for piece in self.pieces if piece.kept is None or piece.kept.true_count]
+        return [left[first::count] for first in range(count)]
+
+    def _recurrence(self) -> Callable[[Prints], np.ndarray]:
+        """A test that is true of every fingerprint that recurs, and of few others."""
+        total = sum(prints.length for prints, _ in self._sorted)
+        spare_bits = 32 - min(MAX_SLOT_BITS, (SLOTS_PER_VALUE * total).bit_length())
+        slots = np.zeros(1 << 32 - spare_bits, bool)
+        step = max(1, RANGES * RANGE_PRINTS // total)
+
+        def mark(first: int) -> None:
+            spans = ((some, bounds.read(first, first + step + 1)) for some, bounds in self._sorted)
+            prints = np.concatenate([some.read(at[0], at[-1]) for some, at in spans])
+            slots[repeats(prints) >> spare_bits] = True
+
+        in_parallel(mark, range(0, RANGES, step))
+        return lambda prints: slots.take(prints >> spare_bits)
+
+
+def fingerprints(values: pa.Array) -> Prints:
+    """Equal for equal values. Only the length and three words count, so long text is as quick."""
+    offsets, data = text_buffers(values)
+    words, firsts = words_at(data), offsets[:-1].astype(np.int64)
+    lengths = offsets[1:] - firsts
+    reach = np.maximum(lengths - WORD, 0)
+    within = first_bytes(lengths - reach)
+    prints = lengths.view(np.uint64)
+    for places in (firsts, firsts + (reach >> 1), firsts + reach):
+        prints ^= (prints >> 32) ^ (words[places] & within)
+        prints *= STEP
+    return (prints >> 32).astype(np.uint32)

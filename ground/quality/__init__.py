@@ -1,0 +1,5 @@
+"""Find what looks wrong in a table: by detectors, by its history, and by rules that people set."""
+
+from ground.quality.auditing import Audit, audit, examine
+
+__all__ = ["Audit", "audit", "examine"]

@@ -1,0 +1,98 @@
+"""Run every detector over a table, and hand over what they find: all of it, or a bounded digest."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+
+from ground.model.column_names import is_link
+from ground.model.discrepancy import (
+    AuditReport,
+    AuditSummary,
+    ColumnStructure,
+    ColumnTrace,
+    Discrepancy,
+    Gate,
+    parse_gate,
+)
+from ground.profiling import ColumnCounts, TableCounts, cached, count_table
+from ground.quality.detector import AuditedTable, DiscrepantValues
+from ground.quality.detectors import ROW_DETECTORS, VALUE_DETECTORS
+from ground.quality.row_lookup import place
+from ground.quality.summary import digest
+from ground.structure.column_scan import ColumnScan
+from ground.structure.domains import Domain, installed_domains
+from ground.tables import Source, Table, open_table
+
+_UNFLAGGED = ColumnTrace()
+
+
+class Audit:
+    """What looks wrong in a table. Iterating streams every discrepancy, and can be repeated."""
+
+    def __init__(self, table: Table, counts: TableCounts, domains: Sequence[Domain] = ()) -> None:
+        self._subject = AuditedTable(table, counts)
+        known = (*domains, *installed_domains())
+        self._surveys = {
+            column.name: ColumnScan(counts, at, known) for at, column in enumerate(counts.columns)
+        }
+        found = self._subject.suspects
+        found.extend(chain.from_iterable(counts.map_columns(self._judge_values)))
+        for judge_rows in ROW_DETECTORS:
+            found.extend(list(judge_rows(self._subject)))
+        self.structures: dict[str, ColumnStructure] = {
+            name: survey.structure() for name, survey in self._surveys.items()
+        }
+
+    def _judge_values(self, counted: ColumnCounts) -> list[DiscrepantValues]:
+        detectors = () if is_link(counted.name) else VALUE_DETECTORS
+        parts = self._surveys[counted.name].columns()
+        return [suspects for part in parts for detect in detectors for suspects in detect(part)]
+
+    def __iter__(self) -> Iterator[Discrepancy]:
+        for placed in place(self._subject):
+            yield from placed.discrepancies()
+
+    def __repr__(self) -> str:
+        groups = self.findings().groups
+        cells = sum(group.count for group in groups)
+        return f"<Audit discrepancies={cells} groups={len(groups)}>"
+
+    def findings(self) -> AuditSummary:
+        """Every group with its true count and a few examples, worst first."""
+        found = digest(place(self._subject))
+        traces = {
+            name: survey.traced(found.traces.get(name, _UNFLAGGED))
+            for name, survey in self._surveys.items()
+        }
+        categories = {name: one.categories for name, one in self._surveys.items() if one.categories}
+        return replace(found, structures=self.structures, traces=traces, categories=categories)
+
+    def report(
+        self, fail_on: Iterable[Gate] = (), *, every: bool = False, limit: int | None = None
+    ) -> AuditReport:
+        """The findings, with how many of them fail. `every` lists up to `limit`, and not a few.
+
+        `fail_on` holds kinds, "any", or a least confidence. Raises Invalid for anything else.
+        """
+        gates, found = [*map(parse_gate, fail_on)], self.findings()
+        least = min((gate for gate in gates if isinstance(gate, float)), default=math.inf)
+        failed = sum(g.count for g in found.groups if g.kind in gates or g.confidence >= least)
+        results = tuple(islice(self, limit) if every else found.examples)
+        notes = self._subject.table.notes
+        return AuditReport(results, found.groups, found.structures, failed, notes)
+
+
+def audit(source: Source, *, domains: Sequence[Domain] = ()) -> Audit:
+    """Audit a file, a URL or a dataframe, knowing `domains` besides the installed ones.
+
+    Raises Unreadable if it cannot be read.
+    """
+    table = cached(open_table(source))
+    with count_table(table) as counts:
+        return Audit(table, counts, domains)
+
+
+def examine(table: Table, counts: TableCounts, domains: Sequence[Domain] = ()) -> AuditSummary:
+    """The audit of a counted table, in the bounded form that a catalog stores."""
+    return Audit(table, counts, domains).findings()

@@ -1,0 +1,85 @@
+"""The interface of detectors: what they are given, and what they report."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from ground.model.discrepancy import Kind
+from ground.profiling import Counts, TableCounts
+from ground.structure.columns import DistinctValues
+from ground.structure.domains.base import Mask
+from ground.tables import Table
+from ground.tables.buffers import Integers
+
+
+@dataclass(frozen=True, slots=True)
+class DiscrepancyReason:
+    """What a group of discrepancies has in common. `key` is their `cause` in every version."""
+
+    kind: Kind
+    key: str
+    reason: str
+    confidence: float
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class DiscrepantValues:
+    """Cells with one cause: every cell that holds one of `values`, or those in `rows`.
+
+    `rows` rise from 0. `suggestions`, if any, are aligned with whichever of the two is given.
+    """
+
+    column: str | None
+    cause: DiscrepancyReason
+    values: Counts | None = None
+    rows: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
+    suggestions: pa.Array | None = None
+
+    @property
+    def cells(self) -> int:
+        return len(self.rows) if self.values is None else int(self.values.counts.sum())
+
+
+def suspect(
+    column: DistinctValues,
+    chosen: Mask | Integers,
+    cause: DiscrepancyReason,
+    suggestions: Sequence[str | None] | pa.Array | None = None,
+) -> Iterator[DiscrepantValues]:
+    """The chosen values of a column as suspects, if there are any."""
+    places = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+    if len(places):
+        advice = None if suggestions is None else pa.array(suggestions, pa.string())
+        values = column.distinct.values.take(places)
+        text = column.text.take(places) if column.spelled else None
+        yield DiscrepantValues(
+            column.whole.name,
+            cause,
+            Counts(values, column.counts[places], text),
+            suggestions=advice,
+        )
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class AuditedTable:
+    """A table under audit, with what has been found in it so far."""
+
+    table: Table
+    counts: TableCounts
+    suspects: list[DiscrepantValues] = field(default_factory=list)
+
+    def batches(self, columns: Sequence[str]) -> Iterator[tuple[int, pa.RecordBatch]]:
+        """Each batch with the place of its first row. Only a large table is read again."""
+        start, whole = 0, self.counts.whole
+        sample = self.counts.sample
+        for batch in sample.select(columns).to_batches() if whole else self.table.batches(columns):
+            yield start, batch
+            start += len(batch)
+
+
+ValueDetector = Callable[[DistinctValues], Iterable[DiscrepantValues]]
+"""Judges the distinct values of one column."""
+RowDetector = Callable[[AuditedTable], Iterable[DiscrepantValues]]
+"""Judges rows against each other."""

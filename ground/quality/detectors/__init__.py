@@ -1,0 +1,35 @@
+"""The detectors. Where two claim one cell, the earlier has it."""
+
+from ground.quality.detector import RowDetector, ValueDetector
+from ground.quality.detectors import (
+    bad_characters,
+    case_variants,
+    dependencies,
+    duplicate_keys,
+    duplicate_rows,
+    invalid_components,
+    letter_case,
+    misspellings,
+    mixed_formats,
+    outliers,
+    pattern_violations,
+    placeholders,
+    spreadsheet_errors,
+    typos,
+)
+
+VALUE_DETECTORS: tuple[ValueDetector, ...] = (
+    placeholders.detect,
+    bad_characters.detect,
+    spreadsheet_errors.detect,
+    case_variants.detect,
+    mixed_formats.detect,
+    misspellings.detect,
+    pattern_violations.detect,
+    invalid_components.detect,
+    outliers.detect,
+    typos.detect,
+    letter_case.detect,
+    duplicate_keys.detect,
+)
+ROW_DETECTORS: tuple[RowDetector, ...] = (duplicate_rows.detect, dependencies.detect)

@@ -1,0 +1,51 @@
+"""Characters that do not belong: those of a wrong encoding, leftover escapes, and outer spaces."""
+
+import html
+from collections.abc import Iterator
+
+from ground.quality.detector import DiscrepancyReason, DiscrepantValues, suspect
+from ground.structure.columns import DistinctValues
+from ground.structure.domains.base import contains
+
+# UTF-8 that was read as Windows-1252, a character lost in decoding, or a control character.
+_GARBLED = "[\u00c2\u00c3][\u0080-\u00bf\u0152-\u2122]|\u00e2\u20ac|[\ufffd\\x00-\\x08\\x0e-\\x1f]"
+_ESCAPED = "&(?:amp|nbsp|quot|lt|gt|#[0-9]+);|[A-Za-z]''[A-Za-z]"
+_PADDED = "^[ \t\u00a0]|[ \t\u00a0]$"
+# Past this share of rows, padding and escapes are how the column is written.
+MAX_SHARE = 0.25
+
+_ENCODING = DiscrepancyReason(
+    "characters", "encoding", "Holds characters from a wrong encoding.", 0.95
+)
+_ESCAPES = DiscrepancyReason(
+    "characters", "escapes", "Holds an HTML or SQL escape, unlike most values.", 0.8
+)
+_PADDING = DiscrepancyReason("characters", "padding", "Has outer spaces, unlike most values.", 0.8)
+
+
+def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
+    if column.data_type != "string" or column.is_uniform:
+        return
+    if not contains(column.unexplained, f"{_GARBLED}|{_ESCAPED}|{_PADDED}").any():
+        return
+    for regex, cause, mend, limit in (
+        (_GARBLED, _ENCODING, _decoded_again, 1.0),
+        (_ESCAPED, _ESCAPES, _unescaped, MAX_SHARE),
+        (_PADDED, _PADDING, str.strip, MAX_SHARE),
+    ):
+        chosen = contains(column.text, regex)
+        if 0 < column.share(chosen) <= limit:
+            mended = [mend(text) for text in column.text.filter(chosen).to_pylist()]
+            yield from suspect(column, chosen, cause, mended)
+
+
+def _unescaped(text: str) -> str:
+    return html.unescape(text).replace("''", "'")
+
+
+def _decoded_again(text: str) -> str | None:
+    try:
+        decoded = text.encode("cp1252").decode()
+    except UnicodeError:
+        return None
+    return None if decoded == text else decoded

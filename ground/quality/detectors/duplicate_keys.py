@@ -1,0 +1,59 @@
+"""A repeated value in a column that is plainly meant to tell rows apart."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+
+from ground.model.column_names import is_identifier
+from ground.quality.detector import DiscrepancyReason, DiscrepantValues, suspect
+from ground.structure.columns import DistinctValues
+
+MIN_VALUES = 20
+# A key has at least this many distinct values for each row.
+UNIQUENESS = 0.95
+# Repeats are an accident within the first factor of what chance gives, and none past the second.
+BY_CHANCE, BY_DESIGN = 4, 10
+
+_REPEATED = DiscrepancyReason(
+    "duplicate_key", "", "Is repeated, in a column that is otherwise a key.", 0.8
+)
+
+
+def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
+    values, rows = column.whole.distinct_count, column.whole.total - column.whole.null_count
+    if max(MIN_VALUES, UNIQUENESS * rows) <= values < rows and _is_key(column, rows):
+        repeated = column.counts > 1
+        if column.data_type == "string":
+            repeated &= ~column.blank
+        yield from suspect(column, repeated, _REPEATED)
+
+
+def _is_key(column: DistinctValues, rows: int) -> bool:
+    """Measurements and names are nearly unique by chance, and a key is so by design."""
+    if column.data_type not in ("string", "integer"):
+        return False
+    columns = column.table.columns
+    first = columns[0] is column.whole
+    if is_identifier(column.whole.name):
+        # After the table's own key, it refers to another table and may well repeat.
+        earlier = takewhile(lambda other: other is not column.whole, columns)
+        if any(is_identifier(o.name) and o.distinct_count == o.total for o in earlier):
+            return False
+        return not _is_drawn_from_a_key(column, rows)
+    if column.data_type == "string":
+        form = column.forms[0]
+        return str(form) == "UUID" or (first and form.is_rigid)
+    return first and _repeats_over_chance(column, rows) <= 1 / BY_DESIGN
+
+
+def _is_drawn_from_a_key(column: DistinctValues, rows: int) -> bool:
+    """Beside another id, one that repeats as often as chance would have it is half of a key."""
+    names = (other.name for other in column.table.columns if other is not column.whole)
+    if column.data_type != "integer" or not any(map(is_identifier, names)):
+        return False
+    return 1 / BY_CHANCE < _repeats_over_chance(column, rows) < BY_CHANCE
+
+
+def _repeats_over_chance(column: DistinctValues, rows: int) -> float:
+    """Its repeats, over those of as many integers drawn at random from its range."""
+    span = float(column.scale.values[-1] - column.scale.values[0] + 1)
+    return (rows - column.whole.distinct_count) / (rows**2 / (2 * span))

@@ -1,0 +1,71 @@
+"""In a column of words, a value with no letters, or in a letter case that no other has."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow.compute as pc
+
+from ground.quality.detector import DiscrepancyReason, DiscrepantValues, suspect
+from ground.structure.columns import DistinctValues
+from ground.structure.domains.base import Mask, contains, mask
+from ground.structure.domains.basic import LETTER
+
+# A habit takes this many values to show, and is kept by all but a RARE share of rows.
+HABIT_VALUES = 30
+RARE = 0.02
+# Signs that leave little doubt may be in up to this share of rows.
+MAX_SHARE = 0.25
+CATEGORY_ROWS = 8
+
+# A small letter caught among capitals, but not a plural, 1st, or the start of a surname.
+_CAUGHT = "[A-Z]{2}[a-rt-z]|[a-z][A-Z]{2}"
+_SURNAME = r"\b(?:Mc|Mac|De|Di|Du|La|Le|Van)[A-Z]"
+_LONGER_THAN_AN_ACRONYM = "[A-Z]{7}"
+
+_CASE = DiscrepancyReason(
+    "characters", "case", "Breaks the letter case that the column keeps.", 0.65
+)
+_NO_LETTERS = DiscrepancyReason(
+    "characters", "letters", "Has no letters, in a column of words.", 0.6
+)
+
+
+def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
+    if column.data_type != "string" or column.is_rigid or column.rows < HABIT_VALUES:
+        return
+    if column.is_uniform:
+        return
+    lettered = contains(column.text, f"[{LETTER}]")
+    if not lettered.all() and _expects_letters(column, lettered):
+        yield from suspect(column, ~lettered & ~column.blank, _NO_LETTERS)
+    if len(column.counts) >= HABIT_VALUES:
+        odd = _in_another_case(column, lettered & ~column.blank)
+        if column.share(odd) <= MAX_SHARE:
+            yield from suspect(column, odd, _CASE)
+
+
+def _expects_letters(column: DistinctValues, lettered: Mask) -> bool:
+    """Among titles and models a number may be a name too. Among a few categories it hardly is."""
+    others = ~lettered & ~column.blank
+    if not others.any() or not lettered.any():
+        return False
+    if column.counts[lettered].mean() >= CATEGORY_ROWS:
+        return bool(column.counts[others].mean() < 2 and column.share(others) <= MAX_SHARE)
+    with_digits = lettered & contains(column.text, "[0-9]")
+    return column.share(others) <= RARE and column.share(with_digits) <= RARE / 4
+
+
+def _in_another_case(column: DistinctValues, lettered: Mask) -> Mask:
+    text = column.text
+    upper, lower = mask(pc.utf8_is_upper(text)) & lettered, mask(pc.utf8_is_lower(text)) & lettered
+    mixed = lettered & ~upper & ~lower
+    if column.share(upper) > 0.5:
+        caught = mixed & contains(text, _CAUGHT) & ~contains(text, _SURNAME)
+        return caught | lower if column.share(lower | mixed) <= RARE else caught
+    if column.share(lower) > 1 - RARE:
+        return upper
+    if column.share(mixed) > 1 - RARE:
+        shouted = upper & contains(text, _LONGER_THAN_AN_ACRONYM)
+        capitalised = column.share(contains(text, "^[A-Z]")) > 1 - RARE
+        return shouted | (lower & contains(text, "^[a-z]")) if capitalised else shouted
+    return np.zeros(len(text), bool)

@@ -1,0 +1,69 @@
+"""Values that stand in for a missing one: -999, 9999-12-31, inf, or "unknown" among numbers."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow.compute as pc
+
+from ground.quality.detector import DiscrepancyReason, DiscrepantValues, suspect
+from ground.structure.columns import NUMBER_TYPES, SCALED_TYPES, DistinctValues
+from ground.structure.domains.base import mask
+from ground.structure.patterns import STRAY
+from ground.structure.sorted_sample import Scale
+
+_NINES = [10**digits - 1 for digits in range(2, 11)]
+_FRACTIONS = (999.9, -99.9, -999.9, -99.99, -999.99)
+_WORD_LIMITS = (2**31 - 1, -(2**31), 2**32 - 1)
+SENTINELS = frozenset([-1, -9, *_NINES, *(-n for n in _NINES), *_FRACTIONS, *_WORD_LIMITS])
+# The first and last days of common calendars and databases, as days since 1970.
+_DAYS = ("0001-01-01", "1753-01-01", "1899-12-30", "1900-01-01", "1970-01-01", "9999-12-31")
+SENTINEL_DAYS = frozenset(np.array(_DAYS, "datetime64[D]").astype(int).tolist())
+MIN_VALUES = 5
+# A lone sentinel is further from the rest than they span. One that recurs needs less of a gap.
+RECURRING = 3
+RECURRING_GAP = 0.25
+# Beside counts that start at 0, -1 is a sentinel only as a spike, and if they run this high.
+WIDE = 50
+
+_SENTINEL = DiscrepancyReason("placeholder", "", "Looks like a stand-in for a missing value.", 0.85)
+_INFINITE = DiscrepancyReason(
+    "invalid", "infinite", "Is infinite, as after a division by zero.", 0.85
+)
+
+
+def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
+    if column.data_type == "string":
+        yield from _words(column)
+    elif column.data_type in SCALED_TYPES:
+        if len(column.scale.values) >= MIN_VALUES:
+            yield from _extremes(column)
+        if column.data_type == "float":
+            yield from suspect(column, np.isinf(column.numbers), _INFINITE)
+
+
+def _words(column: DistinctValues) -> Iterator[DiscrepantValues]:
+    if column.forms[0].is_rigid and (column.form_of == 0).sum() >= MIN_VALUES:
+        strays = column.form_of == STRAY
+        if strays.any():
+            written = mask(pc.not_equal(column.text, ""))
+            yield from suspect(column, strays & column.blank & written, _SENTINEL)
+
+
+def _extremes(column: DistinctValues) -> Iterator[DiscrepantValues]:
+    """A sentinel counts only at one end of the column, and cut off from the rest."""
+    scale, dated = column.scale, column.data_type not in NUMBER_TYPES
+    for end in (float(scale.values[0]), float(scale.values[-1])):
+        if end // 1 in SENTINEL_DAYS if dated else end in SENTINELS:
+            holds = scale.values == end
+            rest = Scale(scale.values[~holds], scale.counts[~holds])
+            if len(rest.values) and _is_cut_off(end, int(scale.counts[holds].sum()), rest):
+                yield from suspect(column, column.numbers == end, _SENTINEL)
+
+
+def _is_cut_off(number: float, rows: int, rest: Scale) -> bool:
+    """Whether a value that so many `rows` hold stands apart from the rest."""
+    low, high = float(rest.values[0]), float(rest.values[-1])
+    if number < 0 <= low:
+        return number < -1 or low > 0 or (high >= WIDE and rows > RECURRING * int(rest.counts[0]))
+    gap = max(low - number, number - high)
+    return gap > (high - low) * (RECURRING_GAP if rows >= RECURRING else 1)

@@ -1,0 +1,36 @@
+"""What a spreadsheet makes of a value: 3-12 as a date, a long code as 1.23E+11, or #REF!."""
+
+from collections.abc import Iterator
+
+from ground.quality.detector import DiscrepancyReason, DiscrepantValues, suspect
+from ground.structure.columns import DistinctValues
+from ground.structure.domains.base import fits
+
+_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_AS_DATE = f"[0-9]{{1,2}}-{_MONTH}|{_MONTH}-[0-9]{{2}}"
+_ROUNDED = r"[1-9](?:\.[0-9]{1,5})?E\+[12][0-9]"
+_FORMULA_ERROR = r"#(?:REF!|VALUE!|DIV/0!|NUM!|NULL!|NAME\?|#{3,})"
+# Past this share of rows, it is how the column is meant to be written.
+MAX_SHARE = 0.4
+
+_DATED = DiscrepancyReason(
+    "invalid", "spreadsheet_date", "Looks turned into a date by a spreadsheet.", 0.85
+)
+_SHORTENED = DiscrepancyReason(
+    "invalid", "spreadsheet_number", "Looks rounded by a spreadsheet.", 0.85
+)
+_FAILED = DiscrepancyReason(
+    "invalid", "spreadsheet_error", "Is a spreadsheet's error message.", 0.95
+)
+
+
+def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
+    if column.data_type != "string" or column.is_uniform:
+        return
+    if not fits(column.unexplained, f"{_AS_DATE}|{_ROUNDED}|{_FORMULA_ERROR}").any():
+        return
+    yield from suspect(column, fits(column.text, _FORMULA_ERROR), _FAILED)
+    for regex, cause in ((_AS_DATE, _DATED), (_ROUNDED, _SHORTENED)):
+        chosen = fits(column.text, regex)
+        if column.share(chosen) <= MAX_SHARE and not column.forms[0].is_number:
+            yield from suspect(column, chosen, cause)

@@ -1,0 +1,164 @@
+"""The queue on Kafka."""
+
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.admin import OffsetSpec
+from kafka.errors import KafkaTimeoutError
+
+from ground.model.codec import decode, encode
+from ground.model.errors import Unavailable
+from ground.model.messages import DeadLetter, Message, QueueStatus
+from ground.storage.cluster.kafka_clients import CLOSE_SECONDS, Clients
+from ground.storage.cluster.kafka_consumer import OPTIONS, KafkaGroupConsumer
+from ground.storage.cluster.settings import KafkaServer
+
+MAX_CAUSE_CHARACTERS = 4000
+POLL_MS = 200
+
+
+class _Grave(msgspec.Struct):
+    """A dead letter says where its message is. That may hold rows, which no other topic keeps."""
+
+    partition: int
+    offset: int
+    cause: str
+
+
+class KafkaBroker:
+    """Implements Broker. A lane is a partition of the topic of observations."""
+
+    def __init__(self, server: KafkaServer) -> None:
+        self._clients = Clients(server)
+        self._producer: KafkaProducer | None = None
+        self._lock = threading.Lock()
+
+    def send(self, messages: Iterable[tuple[str, bytes]]) -> None:
+        sent = [{"key": key.encode(), "value": value} for key, value in messages]
+        self._produce(self._clients.observations, sent)
+
+    def send_to_all(self, value: bytes) -> None:
+        sent = [{"value": value, "partition": lane} for lane in range(self._clients.lanes())]
+        self._produce(self._clients.observations, sent)
+
+    @contextmanager
+    def subscribe(self) -> Iterator[KafkaGroupConsumer]:
+        clients = self._clients
+        with clients.consumer(clients.workers, **OPTIONS) as consumer:
+            yield KafkaGroupConsumer(clients, consumer)
+
+    def bury(self, message: Message, cause: str) -> None:
+        cause = cause[:MAX_CAUSE_CHARACTERS].encode(errors="replace").decode()
+        grave = _Grave(message.lane, message.place, cause)
+        letter = {"key": message.key.encode(), "value": encode(grave)}
+        self._produce(self._clients.dead_letters.topic, [letter])
+
+    def dead_letters(self) -> list[DeadLetter]:
+        with self._reading(self._clients.dead_letters, self._clients.replayers) as consumer:
+            return [_letter(record) for record in self._to_the_end(consumer)]
+
+    def replay(self) -> list[DeadLetter]:
+        letters = []
+        with self._reading(self._clients.dead_letters, self._clients.replayers) as consumer:
+            for record in self._to_the_end(consumer):
+                if (value := self._exhumed(decode(record.value, _Grave))) is not None:
+                    letters.append(_letter(record))
+                    self.send([(letters[-1].key, value)])
+            consumer.commit(timeout_ms=self._clients.timeout_ms)
+        return letters
+
+    def announce(self, entries: Iterable[tuple[int, bytes]]) -> None:
+        sent = [{"key": b"%d" % position, "value": value} for position, value in entries]
+        self._produce(self._clients.changes.topic, sent)
+
+    def announced(self) -> int:
+        changes = self._clients.changes
+        with self._reading(changes) as consumer:
+            consumer.seek(changes, max(0, self._end(consumer) - 1))
+            return max((int(record.key) for record in self._to_the_end(consumer)), default=0)
+
+    def status(self) -> QueueStatus:
+        clients = self._clients
+        lanes = [TopicPartition(clients.observations, lane) for lane in range(clients.lanes())]
+
+        def ask(admin: KafkaAdminClient) -> QueueStatus:
+            group = admin.describe_groups([clients.workers])[clients.workers]
+            return QueueStatus(
+                workers=len(group["members"]),
+                waiting=_behind(admin, clients.workers, lanes),
+                dead=_behind(admin, clients.replayers, [clients.dead_letters]),
+            )
+
+        return clients.administer(ask)
+
+    def close(self) -> None:
+        with self._lock:
+            producer, self._producer = self._producer, None
+        if producer:
+            producer.close(CLOSE_SECONDS)
+
+    def _produce(self, topic: str, records: list[dict[str, Any]]) -> None:
+        try:
+            with self._clients.translating():
+                with self._lock:
+                    producer = self._producer = self._producer or self._clients.producer()
+                for future in [producer.send(topic, **record) for record in records]:
+                    future.get(2 * self._clients.server.timeout)
+        except Unavailable:
+            self.close()  # an idempotent producer that has failed may never send again
+            raise
+
+    def _exhumed(self, grave: _Grave) -> bytes | None:
+        """The message's value, unless it has expired."""
+        lane = TopicPartition(self._clients.observations, grave.partition)
+        with self._reading(lane) as consumer:
+            consumer.seek(lane, grave.offset)
+            record = next(self._to_the_end(consumer), None)
+        return record.value if record and record.offset == grave.offset else None
+
+    @contextmanager
+    def _reading(
+        self, partition: TopicPartition, group: str | None = None
+    ) -> Iterator[KafkaConsumer]:
+        """A consumer of one partition, from where `group` last committed."""
+        with self._clients.translating(), self._clients.consumer(group) as consumer:
+            consumer.assign([partition])
+            yield consumer
+
+    def _end(self, consumer: KafkaConsumer) -> int:
+        [end] = consumer.end_offsets([*consumer.assignment()], self._clients.timeout_ms).values()
+        return int(end)
+
+    def _to_the_end(self, consumer: KafkaConsumer) -> Iterator[Any]:
+        [partition], end = consumer.assignment(), self._end(consumer)
+        heard = time.monotonic()
+        while (consumer.position(partition, self._clients.timeout_ms) or 0) < end:
+            for record in consumer.poll(POLL_MS).get(partition, ()):
+                yield record
+                heard = time.monotonic()
+            if time.monotonic() - heard > self._clients.server.timeout:
+                raise KafkaTimeoutError
+
+
+def _behind(admin: KafkaAdminClient, group: str, partitions: list[TopicPartition]) -> int:
+    """How many messages a group has yet to commit."""
+    committed = admin.list_group_offsets({group: partitions})[group]
+    first, end = (
+        admin.list_partition_offsets(dict.fromkeys(partitions, spec))
+        for spec in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
+    )
+    return sum(
+        end[p].offset - max(first[p].offset, committed[p].offset if p in committed else 0)
+        for p in partitions
+    )
+
+
+def _letter(record: Any) -> DeadLetter:
+    sent = datetime.fromtimestamp(record.timestamp / 1000, UTC)
+    return DeadLetter(record.key.decode(), decode(record.value, _Grave).cause, sent)

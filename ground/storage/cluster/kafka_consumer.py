@@ -1,0 +1,101 @@
+"""A worker's place in the consumer group."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
+
+from ground.model.messages import Message
+from ground.storage.cluster.kafka_clients import Clients
+
+NO_EPOCH = -1
+OPTIONS = {
+    "session_timeout_ms": 10_000,  # how soon a dead worker's partitions are handed on
+    "heartbeat_interval_ms": 1000,
+    "max_poll_interval_ms": 3600_000,  # a very large table may take this long
+    "fetch_max_wait_ms": 100,  # a commit waits behind a fetch on the same connection
+}
+
+
+class _Rejoiner(ConsumerRebalanceListener):  # type: ignore[misc]
+    """Makes the driver see every rebalance through.
+
+    One that it begins because the topic's metadata changed is forgotten if a poll ends first.
+    The consumer then sends no heartbeat and receives nothing, for good (kafka-python 3.0).
+    """
+
+    def __init__(self, consumer: KafkaConsumer) -> None:
+        self._consumer = consumer
+
+    def on_partitions_revoked(self, revoked: object) -> None:
+        self._consumer._coordinator.request_rejoin()
+
+    def on_partitions_assigned(self, assigned: object) -> None:
+        """Nothing is kept between batches, so there is nothing to set up."""
+
+
+class KafkaGroupConsumer:
+    """Implements Subscription.
+
+    Before it hands out messages, it notes so in their partition's committed offset. If the worker
+    dies, its successor finds the note, and takes them one at a time to tell which is deadly.
+    """
+
+    def __init__(self, clients: Clients, consumer: KafkaConsumer) -> None:
+        self._clients = clients
+        self._consumer = consumer
+        self._done: dict[TopicPartition, OffsetAndMetadata] = {}
+        consumer.subscribe([clients.observations], listener=_Rejoiner(consumer))
+
+    def receive(self, limit: int, seconds: float) -> list[Message]:
+        with self._clients.translating():
+            polled = self._consumer.poll(int(1000 * seconds), limit)
+            notes = {partition: self._note(partition) for partition in polled}
+            for partition, records in polled.items():
+                if records[0].offset < notes[partition][0]:
+                    polled = self._keep_first(polled, partition)
+                    break
+            taken, self._done, messages = {}, {}, []
+            for partition, records in polled.items():
+                (suspect_until, deliveries), end = notes[partition], records[-1].offset + 1
+                taken[partition] = _noted(
+                    records[0].offset, max(end, suspect_until), deliveries + 1
+                )
+                self._done[partition] = _noted(end, suspect_until, 0)
+                messages += [self._message(record, deliveries + 1) for record in records]
+            self._commit(taken)
+        return messages
+
+    def acknowledge(self) -> None:
+        with self._clients.translating():
+            self._commit(self._done)
+
+    def leads(self) -> bool:
+        return TopicPartition(self._clients.observations, 0) in self._consumer.assignment()
+
+    def _note(self, partition: TopicPartition) -> tuple[int, int]:
+        """Up to where messages have been handed out, and how often the first of them."""
+        committed = self._consumer.committed(partition, True, self._clients.timeout_ms)
+        until, deliveries = ((committed and committed.metadata) or "0 0").split()
+        return int(until), int(deliveries)
+
+    def _keep_first(
+        self, polled: dict[TopicPartition, Sequence[Any]], chosen: TopicPartition
+    ) -> dict[TopicPartition, Sequence[Any]]:
+        """Put back all but the first record of one partition."""
+        for partition, records in polled.items():
+            self._consumer.seek(partition, records[0].offset + (partition == chosen))
+        return {chosen: polled[chosen][:1]}
+
+    def _commit(self, offsets: dict[TopicPartition, OffsetAndMetadata]) -> None:
+        if offsets:
+            self._consumer.commit(offsets, self._clients.timeout_ms)
+
+    def _message(self, record: Any, deliveries: int) -> Message:
+        key = (record.key or b"").decode(errors="replace")
+        lanes = self._clients.lanes()
+        return Message(key, record.value or b"", record.partition, lanes, record.offset, deliveries)
+
+
+def _noted(offset: int, until: int, deliveries: int) -> OffsetAndMetadata:
+    return OffsetAndMetadata(offset, f"{until} {deliveries}", NO_EPOCH)

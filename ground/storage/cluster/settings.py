@@ -1,0 +1,105 @@
+"""The settings that say where each server is, and how to log in to it."""
+
+import ssl
+from dataclasses import dataclass, replace
+from typing import Annotated, ClassVar, Literal, Self
+
+from msgspec import Meta
+
+from ground.model.errors import Invalid
+from ground.model.settings import Settings, secret
+
+_HOST_AND_PORT = r"([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}"
+
+Addresses = Annotated[str, Meta(pattern=rf"^{_HOST_AND_PORT}(, ?{_HOST_AND_PORT})*$")]
+Count = Annotated[int, Meta(gt=0)]
+Prefix = Annotated[str, Meta(pattern="^[a-z0-9][a-z0-9-]{0,99}$")]
+Seconds = Annotated[float, Meta(gt=0)]
+
+CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ServerSettings:
+    """`password` is a reference. `ca`, `certificate` and `key` are PEM files."""
+
+    name: ClassVar[str]
+
+    address: Addresses
+    user: str = ""
+    password: str = ""
+    tls: bool = True
+    ca: str | None = None
+    certificate: str | None = None
+    key: str | None = None
+    timeout: Seconds = 60
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        """This server's section, with its paths taken from where the settings are."""
+        server = settings.section(cls.name.lower(), cls)
+        ca, certificate, key = (
+            path and str(settings.folder / path)
+            for path in (server.ca, server.certificate, server.key)
+        )
+        return replace(server, ca=ca, certificate=certificate, key=key)
+
+    @property
+    def addresses(self) -> list[str]:
+        return [address.strip() for address in self.address.split(",")]
+
+    def login(self) -> tuple[str, str] | None:
+        """The user and the password itself, if there is a user. Raises Invalid."""
+        return (self.user, secret(self.password)) if self.user else None
+
+    def tls_context(self) -> ssl.SSLContext | None:
+        """One that checks the server's certificate and name, unless TLS is off."""
+        if not self.tls:
+            return None
+        try:
+            context = ssl.create_default_context(cafile=self.ca or None)
+            if self.certificate:
+                context.load_cert_chain(self.certificate, self.key)
+        except OSError as error:
+            raise Invalid(f"Cannot load the TLS files of [{self.name.lower()}]: {error}.") from None
+        return context
+
+    def fault(self, cause: object) -> str:
+        """A sentence that names this server, and why it cannot be used."""
+        return f"Cannot use {self.name} at {self.address}: {str(cause).rstrip('.')}."
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Neo4jServer(ServerSettings):
+    """`routing` is for a cluster of Neo4j servers. `long_timeout` bounds imports and exports."""
+
+    name = "Neo4j"
+
+    database: str = "neo4j"
+    routing: bool = False
+    long_timeout: Seconds = 6 * 3600
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class KafkaServer(ServerSettings):
+    """`prefix` starts the names of topics and groups. A worker needs a partition to itself.
+
+    `retention` is how long a new topic keeps observations, whose samples are raw rows.
+    """
+
+    name = "Kafka"
+
+    mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+    prefix: Prefix = "ground"
+    partitions: Count = 8
+    retention: Seconds = 6 * 3600
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ElasticsearchServer(ServerSettings):
+    """`prefix` starts the names of indexes and aliases."""
+
+    name = "Elasticsearch"
+
+    prefix: Prefix = "ground"
+    shards: Count = 1

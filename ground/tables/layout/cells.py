@@ -1,0 +1,124 @@
+"""What a cell or a row looks like, at a glance."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from enum import Enum
+from itertools import zip_longest
+
+import pyarrow as pa
+
+from ground.tables.limits import check_grid
+from ground.tables.types.dates import ANY_MOMENT
+from ground.tables.types.formats import NULLS
+from ground.tables.types.numbers import FORMATTED, PLAIN
+
+Row = Sequence[str]
+
+COMMENT_MARKS = ("#", "//", "```")
+MONTH = re.compile(r"\d{4}[-/ ]?[MQ]?\d\d?|[A-Z][a-z]{2,8}[- ]\d\d(?:\d\d)?")
+LONGEST_VALUE = 64
+# A column is of a kind if this share of its cells are: real ones hold some dirt.
+MOSTLY = 0.6
+
+
+class Kind(Enum):
+    NULL = "null"
+    NUMBER = "number"
+    MOMENT = "moment"
+    BOOLEAN = "boolean"
+    TEXT = "text"
+
+
+VALUES = (Kind.NUMBER, Kind.MOMENT, Kind.BOOLEAN)
+
+
+def kind_of(cell: str) -> Kind:
+    cell = cell.strip()
+    if cell.isdecimal():
+        return Kind.NUMBER
+    if cell in NULLS:
+        return Kind.NULL
+    if len(cell) > LONGEST_VALUE:
+        return Kind.TEXT
+    if PLAIN.fullmatch(cell):
+        return Kind.NUMBER
+    if ANY_MOMENT.fullmatch(cell) or MONTH.fullmatch(cell):
+        return Kind.MOMENT
+    if FORMATTED.fullmatch(cell):
+        return Kind.NUMBER
+    return Kind.BOOLEAN if cell.lower() in ("true", "false") else Kind.TEXT
+
+
+def column_kind(cells: Sequence[str], share: float = MOSTLY) -> Kind:
+    """The kind that most of a column's values are."""
+    kinds: list[Kind] = [kind for kind in map(kind_of, cells) if kind is not Kind.NULL]
+    if not kinds:
+        return Kind.NULL
+    return next((kind for kind in VALUES if kinds.count(kind) >= share * len(kinds)), Kind.TEXT)
+
+
+def column_kinds(rows: Sequence[Row], share: float = MOSTLY) -> list[Kind]:
+    width = max(map(len, rows), default=0)
+    return [column_kind(column(rows, index), share) for index in range(width)]
+
+
+def column(rows: Sequence[Row], index: int) -> list[str]:
+    """The filled cells of a column, trimmed."""
+    return [cell for row in rows if index < len(row) and (cell := row[index].strip())]
+
+
+def filled(row: Row) -> int:
+    return len(row) - [*map(str.strip, row)].count("")
+
+
+def extent(row: Row) -> int:
+    """The row's length without the empty cells at its end."""
+    return next((end for end in range(len(row), 0, -1) if row[end - 1].strip()), 0)
+
+
+def is_blank(row: Row) -> bool:
+    return not "".join(row).strip()
+
+
+def is_comment(row: Row) -> bool:
+    return bool(row) and row[0].lstrip().startswith(COMMENT_MARKS)
+
+
+def has_comments(rows: Sequence[Row]) -> bool:
+    """Whether the rows that begin like comments are comments. `rows` has none that is blank."""
+    # Colours and issue numbers begin with # too, but they go on below the header, at full width.
+    first = next((index for index, row in enumerate(rows) if not is_comment(row)), None)
+    if first is None:
+        return False
+    marked = [row for row in rows[first:-1] if is_comment(row) and filled(row) > 1]
+    return not marked or usual_width(rows) not in map(len, marked)
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    """The length of the table's rows. Wide rows and late rows count for more than a preamble's."""
+    weights: Counter[int] = Counter()
+    for position, row in enumerate(rows):
+        weights[len(row)] += len(row) * (len(rows) + 2 * position)
+    return max(weights, key=weights.__getitem__, default=0)
+
+
+def as_number(cell: str) -> float | None:
+    """A cell's value, read loosely: good for weighing a layout, not for keeping."""
+    if kind_of(cell) is not Kind.NUMBER:
+        return None
+    digits = re.sub(r",(?=\d{3}(?!\d))|[^-\d.,eE]", "", cell).replace(",", ".")
+    return float(digits) if PLAIN.fullmatch(digits) else None
+
+
+def describe(rows: Sequence[Row]) -> str:
+    """A count of rows, for a note. Notes quote no cell, since a cell may be personal data."""
+    return "1 row" if len(rows) == 1 else f"{len(rows):,} rows"
+
+
+def as_columns(rows: Sequence[Row], width: int) -> list[pa.Array]:
+    """At least `width` columns of text, with short rows filled out. Raises LimitExceeded."""
+    width = max(width, max(map(len, rows), default=0))
+    check_grid(len(rows), width)
+    columns = [pa.array(cells, pa.string()) for cells in zip_longest(*rows, fillvalue="")]
+    return columns + [pa.repeat("", len(rows))] * (width - len(columns))

@@ -1,0 +1,184 @@
+"""Whether a row names the columns below it, or is one more row of them."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from ground.tables.layout.cells import (
+    VALUES,
+    Kind,
+    Row,
+    as_number,
+    column,
+    column_kind,
+    filled,
+    kind_of,
+)
+
+SORTED_RUN = 8  # so many values are not in order by chance
+MARKED = 0.8  # the share of a text column that must bear a mark for it to tell
+YEARS = range(1800, 2101)
+# `address1`, `2. Age` and `Sales 2020` are names, although they hold a number.
+NAME = re.compile(r"\D*(?:\d\d?|(?:19|20)\d\d)?\D*")
+ADDRESS = re.compile(r"://|\w@\w+\.\w|^/\w+/|^\S+\.[a-z]{3,4}$")
+FIGURE = re.compile(r"\W*\d+(?:[.,]\d|[^/\d]|$)")  # begins as a value does, such as <5 or 12 kg
+DIGIT = re.compile(r"\d")
+SENTENCE = re.compile(r"\s*(?:\S+ ){4,}\S")
+UNIT = re.compile(r"[(\[].*[)\]]|-|[^\s\d]{1,5}[23]?(?:/\S{1,4})?")
+BESIDE_UNITS = re.compile(r"[-(\[]|units?:?$", re.I)
+CODE = re.compile(r"[A-Z]{2,5}")
+WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
+# What columns of text are commonly called. One of these settles a doubt in favour of a header.
+COLUMN_WORDS = frozenset(
+    """abbreviation address answer author brand category city class code col color colour column
+    comment company country county currency date department description email field file first
+    from gender group id iso item key kind label language last link location name note path
+    product question region role sku source state status subject surname tag target team term
+    text title to type unit url user value variable word
+    """.split()  # noqa: SIM905  a list would take 50 lines
+)
+
+
+def header_evidence(row: Row, body: Sequence[Row]) -> int:
+    """Above zero if `row` names the columns of `body`, below if it is data, zero if it may be."""
+    if body.count(row) * 10 < len(body):  # as in files that were joined end to end
+        body = [other for other in body if other != row]
+    if not body:
+        return -1 if all(kind_of(cell) is not Kind.TEXT for cell in row) else 0
+    votes: list[int] = []
+    values: list[int] = []  # the columns in which the row holds a value like those below it
+    for index, cell in enumerate(map(str.strip, row)):
+        below = column(body, index)
+        kind, usual = kind_of(cell), column_kind(below)
+        if kind is Kind.NULL or usual is Kind.NULL:
+            continue
+        if kind is usual and kind in VALUES:
+            values.append(index)
+        elif usual in VALUES:
+            votes.append(1)
+        elif kind in VALUES:
+            votes.append(-1 if kind in map(kind_of, below) else 1)
+        else:
+            votes.append(_text_vote(cell, below))
+    names = votes.count(1)
+    if not names and _is_prose(row, body):
+        return -1
+    if values and _is_axis(row, values, body, named=names > 0):
+        return names + len(values)
+    if not values and sum(vote < 0 for vote in votes) * 3 < filled(row):
+        return names  # one name that is also a value, among many, is chance
+    balance = sum(votes) - len(values)
+    # A word above numbers says more than a number above numbers, so a tie goes to the header.
+    return 1 if names and not balance else balance
+
+
+def is_like_body(row: Row, body: Sequence[Row]) -> bool:
+    """Whether neither the words of a row of text nor the way they are written set it apart."""
+    words = {word.lower() for cell in row for word in WORD.findall(cell)}
+    if not body or COLUMN_WORDS & (words | {word.removesuffix("s") for word in words}):
+        return False
+    columns = ((cell.strip(), column(body, index)) for index, cell in enumerate(row))
+    return all(_style(cell) in map(_style, below) for cell, below in columns if below)
+
+
+def stands_out(row: Row, body: Sequence[Row]) -> bool:
+    """Whether each cell is written in a way that none below it is."""
+    columns = ((cell.strip(), column(body, index)) for index, cell in enumerate(row))
+    return not any(_style(cell) in map(_style, below) for cell, below in columns)
+
+
+def _style(cell: str) -> tuple[bool, ...]:
+    return cell.isupper(), cell[:1].islower(), "_" in cell, " " in cell, not cell
+
+
+def shares_values(row: Row, body: Sequence[Row]) -> bool:
+    """Whether enough cells recur below themselves, or are one more code among like codes."""
+    shared = 0
+    for index, cell in enumerate(map(str.strip, row)):
+        below = column(body, index)
+        are_codes = all(CODE.fullmatch(one) and len(one) == len(cell) for one in (cell, *below))
+        shared += cell in below or (are_codes and len(below) > 1)
+    return shared * 3 >= len(row)
+
+
+def _text_vote(cell: str, below: Sequence[str]) -> int:
+    """Above zero if `cell` stands apart from the text below it, below if it is more of the same."""
+    if (repeats := below.count(cell)) > 1:
+        return -2 if repeats * 3 > len(below) else -1
+    for mark, is_name in ((ADDRESS, not ADDRESS.search(cell)), (DIGIT, NAME.fullmatch(cell))):
+        if sum(map(bool, map(mark.search, below))) >= MARKED * len(below):
+            if not is_name:
+                return -1
+            return 0 if mark.search(cell) else 1
+    return -1 if _leads_alphabet(cell, below) else 0
+
+
+def _is_prose(row: Row, body: Sequence[Row]) -> bool:
+    """Whether a cell is a sentence, as most of those below it are."""
+    for index, cell in enumerate(row):
+        if SENTENCE.match(cell):
+            below = column(body, index)
+            if sum(map(bool, map(SENTENCE.match, below))) > MARKED * len(below):
+                return True
+    return False
+
+
+def _leads_alphabet(cell: str, below: Sequence[str]) -> bool:
+    """Whether a sorted list begins with `cell`, as it seldom would with its own name."""
+    first, *rest = words = [text.casefold() for text in (cell, *below)]
+    return len(set(rest)) >= SORTED_RUN and words == sorted(words) and first[0] in ("a", rest[0][0])
+
+
+def _is_axis(row: Row, columns: Sequence[int], body: Sequence[Row], named: bool) -> bool:
+    """Whether values in these columns label them, as years or wavelengths do in a wide table."""
+    if all(kind_of(row[index]) is Kind.MOMENT for index in columns):
+        return named and len(columns) == 1
+    labels = _numbers(row, columns)
+    if len(labels) < len(columns):
+        return False
+    below = [_numbers(other, columns) for other in body]
+    if _are_years(labels) and (len(labels) > 1 or len(row) > 1):
+        return _is_ordered(labels) and sum(map(_are_years, below)) * 5 < len(below)
+    if len(labels) < 3 or not _is_ordered(labels):
+        return False
+    if named:
+        return columns[0] > 0 and kind_of(row[0]) is not column_kind(column(body, 0))
+    has_corner = len(labels) < len(row) or labels[0] == 0
+    return has_corner and _is_even(labels) and not any(map(_is_even, below))
+
+
+def _numbers(row: Row, columns: Sequence[int]) -> list[float]:
+    numbers = (as_number(row[index]) for index in columns if index < len(row))
+    return [number for number in numbers if number is not None]
+
+
+def _are_years(numbers: Sequence[float]) -> bool:
+    return bool(numbers) and all(n.is_integer() and int(n) in YEARS for n in numbers)
+
+
+def _is_ordered(numbers: Sequence[float]) -> bool:
+    steps = [after - before for before, after in pairwise(numbers)]
+    return all(step > 0 for step in steps) or all(step < 0 for step in steps)
+
+
+def _is_even(numbers: Sequence[float]) -> bool:
+    return len({round(after - before, 9) for before, after in pairwise(numbers)}) == 1
+
+
+def is_subheader(row: Row, body: Sequence[Row]) -> bool:
+    """Whether `row`, just below a header, says more of the columns: their units, or long names."""
+    cells = {index: cell.strip() for index, cell in enumerate(row) if cell.strip()}
+    if len(row) < 2 or not cells or any(kind_of(cell) in VALUES for cell in cells.values()):
+        return False
+    # A unit is not seen again; a word for "missing" or "trace" is.
+    if any(cell in column(body, index) for index, cell in cells.items()):
+        return False
+    kinds = [column_kind(column(body, index)) for index in range(len(row))]
+    words = [cell for index, cell in cells.items() if kinds[index] is Kind.NUMBER]
+    others = [cell for index, cell in cells.items() if kinds[index] is not Kind.NUMBER]
+    if not words or not all(word == "-" or kind_of(word) is Kind.TEXT for word in words):
+        return False
+    if all(map(UNIT.fullmatch, words)) and all(map(BESIDE_UNITS.match, others)):
+        return True
+    names_most = len(words) * 2 > kinds.count(Kind.NUMBER)
+    return names_most and len(set(words)) > 1 and not any(map(FIGURE.match, words))

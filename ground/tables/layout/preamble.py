@@ -1,0 +1,224 @@
+"""The top of a table: what stands above it, and which row is its header."""
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise, takewhile
+
+from ground.model.errors import Unreadable
+from ground.model.layout import Layout
+from ground.tables.layout.cells import (
+    VALUES,
+    Kind,
+    Row,
+    column,
+    column_kinds,
+    describe,
+    extent,
+    filled,
+    has_comments,
+    is_blank,
+    is_comment,
+    kind_of,
+    usual_width,
+)
+from ground.tables.layout.header import header_evidence, is_like_body, is_subheader, shares_values
+
+BODY_ROWS = 50  # how many rows below a row are weighed against it
+PREAMBLE_ROWS = 300  # how far down a better header is looked for
+SUBHEADER_ROWS = 3
+TITLE_ROWS = 6  # above a single column
+RULE = re.compile(r"[ :+]*[-=]{3}[-=+: ]*")
+DATE_NAME = re.compile(r"date|day|time|(?:ed|[ _]at|[ _]on)$", re.I)
+SERIAL_DATE = re.compile(r"[34]\d{4}(?:[.,]\d+)?")  # 1982 to 2036, as a spreadsheet counts days
+
+
+@dataclass(frozen=True, slots=True)
+class Preamble:
+    start: int
+    """The index of the first row of data."""
+    header: Row
+    """Empty if the table has none."""
+    notes: tuple[str, ...]
+    has_comments: bool = False
+    """Whether a row further down that begins like a comment is one."""
+    above: Sequence[Row] = ()
+    below: Sequence[Row] = ()
+    """The titles above the header and the units below it, which each page may repeat."""
+
+
+def find_preamble(rows: Sequence[Row], pinned: Layout) -> Preamble:
+    """Find where the data begins among the first rows of a file or sheet.
+
+    Raises Unreadable if there is nothing there.
+    """
+    top = _Top(rows, pinned.skip or 0)
+    first = top.used[0] if pinned.skip is not None else top.first_row()
+    has_header, is_doubtful = pinned.header, False
+    if has_header is None:
+        evidence, body = top.evidence(first), top.below(first)
+        is_doubtful = evidence == 0 and is_like_body(rows[first], body)
+        has_header = evidence >= 0 and not (is_doubtful and shares_values(rows[first], body))
+    if pinned.skip is None and (pinned.header or not has_header) and top.is_faint_header(first):
+        first, has_header, is_doubtful = first - 1, True, False
+
+    notes = []
+    if above := [row for row in rows[:first] if not is_blank(row)]:
+        notes.append(f"Skipped {describe(above)} of titles or comments above the table.")
+    if not has_header:
+        notes.append("There is no header row, so the columns are named by position.")
+        return Preamble(first, (), tuple(notes), top.has_comments)
+
+    if is_doubtful:
+        notes.append(
+            "The first row is taken for the header, though it looks like the rows below it. "
+            "If it is data, pin header=false."
+        )
+    header, start = rows[first][: extent(rows[first])], first + 1
+    if start < len(rows) and RULE.fullmatch("".join(rows[start])):
+        notes.append("Skipped a ruled line below the header.")
+        start += 1
+    elif pinned.skip is None and (more := top.subheaders(start)):
+        notes.append(f"Skipped {describe(more)} of units or longer names below the header.")
+        start += len(more)
+    if _lacks_corner(rows[first], top.below(first)):
+        notes.append("The header is one name short: the first column holds row names.")
+        header = ["", *header]
+    notes += _serial_date_notes(header, top.below(first))
+    return Preamble(start, header, tuple(notes), top.has_comments, above, rows[first + 1 : start])
+
+
+class _Top:
+    """The first rows of a grid, and the shape of the table that most of them belong to."""
+
+    def __init__(self, rows: Sequence[Row], skip: int) -> None:
+        self.rows = rows
+        self.used = [index for index in range(skip, len(rows)) if not is_blank(rows[index])]
+        if not self.used:
+            raise Unreadable("it is empty")
+        self.has_comments = has_comments([rows[index] for index in self.used])
+        self.plain = [i for i in self.used if not (self.has_comments and is_comment(rows[i]))]
+        self.width = usual_width([rows[index] for index in self.plain])
+        counts = sorted(filled(rows[i]) for i in self.plain if len(rows[i]) == self.width)
+        # The upper quartile, since titles and notes may be half of a short table's rows.
+        self.filled = counts[len(counts) * 3 // 4]
+
+    def below(self, index: int) -> list[Row]:
+        start = bisect_right(self.plain, index)
+        return [self.rows[other] for other in self.plain[start : start + BODY_ROWS]]
+
+    def evidence(self, index: int) -> int:
+        return header_evidence(self.rows[index], self.below(index))
+
+    def subheaders(self, start: int) -> list[Row]:
+        """The rows from `start` on that carry on the header above them."""
+        places = range(start, min(start + SUBHEADER_ROWS, len(self.rows)))
+        header = self.rows[start - 1]
+
+        def carries_on(index: int) -> bool:
+            page = takewhile(lambda row: row != header, self.below(index))
+            return is_subheader(self.rows[index], list(page))
+
+        return [self.rows[index] for index in takewhile(carries_on, places)]
+
+    def first_row(self) -> int:
+        """The index of the table's first row, be it the header or data."""
+        split = [index for index in self.plain if filled(self.rows[index]) > 1]
+        lengths = Counter(len(self.rows[index]) for index in split[-BODY_ROWS:])
+        set_apart = len(self.used) < self.used[-1] - self.used[0] + 1
+        if len(lengths) > 2 and max(lengths.values()) * 2 <= lengths.total() and not set_apart:
+            return split[0]  # among rows of every length, a short one is no title
+        candidates = (index for index in self.plain if not self._is_title(index))
+        first = next(candidates, self.plain[0])
+        for index in islice(candidates, PREAMBLE_ROWS):
+            if self._outranks(index, first):
+                first = index
+            elif self._heads(first, index) or (self.width > 2 and self._is_full(first)):
+                break
+        return first
+
+    def _is_full(self, index: int) -> bool:
+        return len(self.rows[index]) == self.width and filled(self.rows[index]) >= self.filled
+
+    def _is_title(self, index: int) -> bool:
+        """Whether a row has too little in it to begin the table."""
+        row = self.rows[index]
+        if self.width == 1:
+            return self._stands_above_header(index)
+        if filled(row) > 1 and filled(row) * 2 > self.filled:
+            return False
+        if len(row) == self.width == extent(row) == 2:  # a header with an empty corner
+            return False
+        is_sparse_data = len(row) == self.width and any(kind_of(cell) in VALUES for cell in row)
+        return not (is_sparse_data and self.evidence(index) < 0)
+
+    def _stands_above_header(self, index: int) -> bool:
+        """In a single column, only a blank row and a clear header below it mark a title."""
+        gap = next((n for n, other in pairwise(self.plain[:TITLE_ROWS]) if other > n + 1), -1)
+        return index <= gap and self.evidence(self.plain[bisect_right(self.plain, gap)]) > 0
+
+    def _outranks(self, index: int, first: int) -> bool:
+        """Whether the row at `index` is the header, which makes `first` part of a preamble."""
+        row, rival = self.rows[index], self.rows[first]
+        names_all = filled(row[1:]) >= self.filled - 1 and abs(len(row) - self.width) <= 1
+        if not names_all or _is_label(row[0]):
+            return False
+        set_apart = is_blank(self.rows[index - 1])
+        misshapen = len(row) == self.width and extent(rival) != self.width != len(rival)
+        much_slighter = filled(rival) * 2 <= filled(row)
+        slighter = filled(rival[1:]) < filled(row[1:])
+        if not (set_apart or misshapen or slighter or _is_label(rival[0])):
+            return False
+        if self._heads(first, index):
+            return False
+        if any(kind in VALUES for kind in column_kinds(self.below(index))):
+            return self.evidence(index) > 0
+        # Above nothing but text, any row may be a header, so the rival must be plainly not one.
+        is_adjacent_and_slight = much_slighter and index - first < 3
+        return self.evidence(index) >= 0 and (
+            is_adjacent_and_slight or _is_label(rival[0]) or (set_apart and (misshapen or slighter))
+        )
+
+    def _heads(self, first: int, end: int) -> bool:
+        """Whether the rows from `first` to `end` are already a table, with a header or not."""
+        block = [self.rows[index] for index in self.plain if first < index < end]
+        full = [row for row in block if len(row) == self.width and filled(row) >= self.filled]
+        if self.width > 2:
+            return len(full) > 1
+        # Under two columns, a preamble of labelled facts looks like data, but for its mixed kinds.
+        return len(full) > 2 and any(kind in VALUES for kind in column_kinds(full, share=0.9))
+
+    def is_faint_header(self, first: int) -> bool:
+        """Whether the row above the data is its header, though sparse or marked as a comment."""
+        row = self.rows[first - 1] if first else ()
+        fits = extent(row) <= self.width <= len(row) and filled(row) > 1
+        return fits and header_evidence(row, self.below(first - 1)) > 0
+
+
+def _is_label(cell: str) -> bool:
+    return cell.rstrip().endswith((":", "="))
+
+
+def _lacks_corner(header: Row, body: Sequence[Row]) -> bool:
+    """Whether each row begins with a name of its own that the header omits, as R writes them."""
+    if len(body) < 2 or any(len(row) != len(header) + 1 or not row[-1].strip() for row in body):
+        return False
+    labels = [row[0] for row in body]
+    if len(set(labels)) < len(labels):
+        return False
+    if all(map(str.isdecimal, labels)):  # row numbers, of which a filter may have left gaps
+        return labels == sorted(labels, key=lambda label: (len(label), label))
+    first, *others = column_kinds(body)
+    return first is Kind.TEXT and len(others) > 1 and Kind.TEXT not in others
+
+
+def _serial_date_notes(header: Row, body: Sequence[Row]) -> list[str]:
+    return [
+        f"{name.strip()} may hold dates that a spreadsheet saved as day counts. They stay numbers."
+        for index, name in enumerate(header)
+        if DATE_NAME.search(name)
+        and (cells := column(body, index))
+        and all(map(SERIAL_DATE.fullmatch, cells))
+    ]
