@@ -19,10 +19,10 @@ from unittest.mock import patch
 import ground
 from benchmarks import inputs
 from benchmarks.timing import report, seconds
-from ground.catalog.catalog import Catalog
+from ground.catalog.catalog import Catalog, client_of
+from ground.catalog.core.local_connection import LocalConnection
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.lineage.edges import VersionRef, edge_key, put_edge
-from ground.catalog.local import LocalConnection
 from ground.storage.ports import GraphStore
 from tests.cluster.servers import Cluster, eventually, worker_process
 
@@ -107,8 +107,8 @@ def add_family(tx: Transaction, family: int) -> None:
 
 
 def store_of(catalog: Catalog) -> GraphStore:
-    assert isinstance(catalog.connection, LocalConnection)
-    return catalog.connection.store
+    assert isinstance(client_of(catalog).connection, LocalConnection)
+    return client_of(catalog).connection.store
 
 
 @contextmanager

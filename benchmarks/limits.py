@@ -20,8 +20,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import ground
-from ground.catalog.catalog import Catalog
-from ground.catalog.local import LocalConnection
+from ground.catalog.catalog import Catalog, client_of
+from ground.catalog.core.local_connection import LocalConnection
 from ground.model.usage import Use
 from ground.model.writes import NewItem, NewVersion
 from ground_api.rest.app import create_app
@@ -70,9 +70,9 @@ def _recipe(folder: Path, table: str, steps: str) -> Trial:
 
 def _post(folder: Path, path: str, body: bytes) -> Trial:
     catalog, packed = _catalog(folder), gzip.compress(body)
-    assert isinstance(catalog.connection, LocalConnection)
+    assert isinstance(client_of(catalog).connection, LocalConnection)
     client, token = (
-        create_app(catalog.connection).test_client(),
+        create_app(client_of(catalog).connection).test_client(),
         catalog.create_token("a", "writer"),
     )
     headers = {"Authorization": f"Bearer {token.token}", "Content-Encoding": "gzip"}

@@ -22,7 +22,7 @@ from benchmarks import inputs
 from benchmarks.timing import race, report, seconds
 from ground.catalog.catalog import Catalog
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.ingest.recording import Arrival, record_content
+from ground.catalog.datasets.recording import Arrival, record_content
 from ground.catalog.local import open_local
 from ground.catalog.search.indexing import catch_up
 from ground.model.access import Caller
@@ -170,7 +170,7 @@ def filled(tables: int) -> Path:
         with closing(open_local(folder)) as connection:
             ctx = connection.context(Caller("benchmark", "admin"))
             while batch := list(islice(numbered, AT_ONCE)):
-                ctx.upkeep(partial(store, batch))
+                ctx.transact(partial(store, batch))
             catch_up(ctx.store, ctx.index)
 
     return inputs.made(f"sketches-{tables}", fill)

@@ -8,14 +8,14 @@ import random
 from dataclasses import dataclass
 from functools import partial
 
-from ground.catalog.catalog import Catalog
+from ground.catalog.catalog import Catalog, client_of
 from ground.catalog.core.entries import revise
+from ground.catalog.core.local_connection import LocalConnection
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.ingest.reading import declared_content
-from ground.catalog.ingest.recording import Arrival, record_content
+from ground.catalog.datasets.contents import declared_content
+from ground.catalog.datasets.recording import Arrival, record_content
 from ground.catalog.lineage.edges import VersionRef, edge_key, put_edge
 from ground.catalog.lineage.linking import link_scripts
-from ground.catalog.local import LocalConnection
 from ground.model.dataset import Declared
 
 SOURCES = "archive billing commerce finance logistics marketing platform research support warehouse"
@@ -59,8 +59,8 @@ def table(number: int) -> Table:
 
 def grow(catalog: Catalog, numbers: range) -> None:
     """Add these tables, with ten lineage edges each, and leave no work waiting."""
-    assert isinstance(catalog.connection, LocalConnection)
-    ctx = catalog.connection.own_context()
+    assert isinstance(client_of(catalog).connection, LocalConnection)
+    ctx = client_of(catalog).connection.own_context()
     above: list[str] = []
     for start in numbers[::AT_ONCE]:
         ids = ctx.write(partial(_add_tables, range(start, start + AT_ONCE)))

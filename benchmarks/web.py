@@ -11,7 +11,9 @@ import ground
 from benchmarks import inputs
 from benchmarks.timing import race, report
 from ground.analysis import analyse
-from ground.catalog.catalog import Catalog
+from ground.catalog.catalog import Catalog, client_of
+from ground.catalog.ingest.recording import record
+from ground.catalog.ingest.sources import begin_crawl
 from ground.model.observation import Observation, Reading, ReadTask
 from ground.tables import open_table
 from ground_api.rest.app import create_app
@@ -23,7 +25,7 @@ PAIRS = 41
 
 def reader_of(catalog: Catalog) -> Callable[[str, str], None]:
     """Signs in, and returns a function that fetches a page and checks some words on it."""
-    client = create_app(catalog.connection).test_client()
+    client = create_app(client_of(catalog).connection).test_client()
     key = re.findall(r'name="form_key" value="(\w+)"', client.get("/sign-in").text)[0]
     client.post("/sign-in", data={"form_key": key, "token": catalog.create_token("timer").token})
 
@@ -37,12 +39,14 @@ def reader_of(catalog: Catalog) -> Callable[[str, str], None]:
 def fill(catalog: Catalog, count: int) -> None:
     """Datasets with the profile of a real table, recorded as a crawl's workers would."""
     table = ground.read(inputs.flights(), as_text=True).select(range(9, 15))[:200]
-    content = replace(analyse(open_table(table), catalog.connection.settings), sketch=None)
-    crawl = catalog.begin_crawl("file:///lake")
+    content = replace(
+        analyse(open_table(table), client_of(catalog).connection.settings), sketch=None
+    )
+    crawl = client_of(catalog).call(begin_crawl, "file:///lake")
     for start in range(0, count, AT_ONCE):
         uris = (f"file:///lake/{n % 100}/table_{n}.csv" for n in range(start, start + AT_ONCE))
         tasks = (ReadTask(crawl.source, crawl.number, Observation(uri, "1"), "") for uri in uris)
-        catalog.record([Reading(task, (content,)) for task in tasks])
+        client_of(catalog).call(record, [Reading(task, (content,)) for task in tasks])
     catalog.search()  # the index catches up now, and not during a timing
 
 

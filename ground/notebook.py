@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ground.analysis import analyse, with_analysis_settings
-from ground.catalog.catalog import Catalog
-from ground.catalog.ingest.reading import declared_content
+from ground.catalog.catalog import Catalog, client_of
+from ground.catalog.core.settings import analysis_settings
+from ground.catalog.datasets.contents import declared_content
+from ground.catalog.ingest.notebooks import record_cell
 from ground.catalog.lineage.script_plans import links_between
 from ground.connection import connect
 from ground.lineage import Kernel
@@ -28,7 +30,7 @@ class Recorder:
     """Follows one kernel. The dataframe in `orders` is the dataset `NOTEBOOK.ipynb#orders`."""
 
     def __init__(self, namespace: dict[str, Any], catalog: Catalog) -> None:
-        self._namespace, self.catalog = namespace, catalog
+        self._namespace, self.client = namespace, client_of(catalog)
         path = namespace.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME")
         self._prefix = f"{Path(path or 'notebook').stem}.ipynb{PART}"
         self._kernel = Kernel(self._prefix)
@@ -38,7 +40,7 @@ class Recorder:
         """IPython's `post_run_cell`. A catalog that is out of reach never fails a cell."""
         try:
             if result.success and (run := self._run(result.info.raw_cell, result.info.cell_id)):
-                self.catalog.record_cell(run)
+                self.client.call(record_cell, run)
         except GroundError as error:
             print(f"Ground did not record this cell: {error}", file=sys.stderr)
 
@@ -72,7 +74,7 @@ class Recorder:
         """A dataframe that is too large to profile, or no plain table, is known by its columns."""
         rows, columns = frame.shape
         settings = with_analysis_settings(
-            self.catalog.connection.settings, self.catalog.analysis_settings()
+            self.client.connection.settings, self.client.call(analysis_settings)
         )
         if rows * columns <= MAX_PROFILED_CELLS:
             with suppress(GroundError):
@@ -102,4 +104,4 @@ def load_ipython_extension(shell: Any) -> None:
 def unload_ipython_extension(shell: Any) -> None:
     recorder: Recorder = shell.ground_recorder
     shell.events.unregister("post_run_cell", recorder.after_cell)
-    recorder.catalog.close()
+    recorder.client.connection.close()

@@ -7,7 +7,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from ground.catalog.admin.health import health
-from ground.catalog.local import LocalConnection
+from ground.catalog.core.local_connection import LocalConnection
 
 WORKER_COUNTS = {
     "recorded": "Observations that this worker has committed.",

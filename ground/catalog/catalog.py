@@ -1,126 +1,240 @@
-"""The catalog as a program sees it. Each operation here is also a REST route."""
+"""The catalog as a program sees it: the list of its methods."""
 
-import os
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, Self
 
-from ground.catalog.admin import export_import
-from ground.catalog.admin import verify as verifying
-from ground.catalog.auth import tokens as _tokens
-from ground.catalog.blame import blame as blaming
-from ground.catalog.blame import impact as _impact
-from ground.catalog.blame import why as _why
-from ground.catalog.core.operation import Operation, Upload
-from ground.catalog.datasets import reads as _datasets
-from ground.catalog.datasets import recent as browsing
-from ground.catalog.datasets import series as _series
-from ground.catalog.governance_methods import Governance
-from ground.catalog.ingest import notebooks
-from ground.catalog.ingest.registering import Registering
-from ground.catalog.integrations.openlineage import receiving
-from ground.catalog.integrations.openlineage import runs as _runs
-from ground.catalog.lineage import traversal as _lineage
-from ground.catalog.lineage import workflows
-from ground.catalog.metamodel import diff as comparing
-from ground.catalog.metamodel import items, traversal, writing
-from ground.catalog.quality import discrepancies as _discrepancies
-from ground.catalog.quality import rules as _rules
-from ground.catalog.recipes import rows as _rows
-from ground.catalog.recipes.running import Recipes
-from ground.catalog.related.search import Relations
-from ground.catalog.search import facets, indexing, ranking
-from ground.catalog.stewardship import aliases as aliasing
+from ground.catalog.admin.export_import import export, export_lines, import_, import_lines
+from ground.catalog.admin.purge import purge
+from ground.catalog.admin.queue import dead_letters, queue_status, replay_dead_letters
+from ground.catalog.admin.verify import verify
+from ground.catalog.alerts.delivery import send_alerts
+from ground.catalog.alerts.subscriptions import alerts, subscribe, subscriptions, unsubscribe
+from ground.catalog.auth.access_rules import access_rules, restrict, unrestrict
+from ground.catalog.auth.tokens import create_token, revoke_token, tokens
+from ground.catalog.auth.users import groups, remove_user, set_user, users
+from ground.catalog.blame.blame import blame, causes
+from ground.catalog.blame.impact import impact
+from ground.catalog.blame.why import why
+from ground.catalog.core.audit_trail import audit_trail
+from ground.catalog.core.operation import Client, Connection, Operation, client_side
+from ground.catalog.core.settings import analysis_settings
+from ground.catalog.datasets.reads import dataset, datasets, history, lookup, script, show
+from ground.catalog.datasets.recent import recent
+from ground.catalog.datasets.series import series
+from ground.catalog.ingest.crawl_by_name import crawl, crawl_all
+from ground.catalog.ingest.crawl_runs import (
+    configured_sources,
+    crawl_run,
+    last_crawl_runs,
+    start_crawl,
+)
+from ground.catalog.ingest.notebooks import record_cell
+from ground.catalog.ingest.recording import record
+from ground.catalog.ingest.registering import (
+    register,
+    register_content,
+    register_dataset,
+    register_script,
+)
+from ground.catalog.ingest.sources import (
+    add_source,
+    begin_crawl,
+    finish_crawl,
+    last_crawl,
+    remove,
+    sources,
+)
+from ground.catalog.integrations.dbt import record_manifest
+from ground.catalog.integrations.git import followed_commit, record_history
+from ground.catalog.integrations.openlineage.receiving import record_event, record_events
+from ground.catalog.lineage.runs import runs
+from ground.catalog.lineage.traversal import lineage
+from ground.catalog.lineage.workflows import workflow
+from ground.catalog.metamodel.diff import changes, diff, diff_catalog
+from ground.catalog.metamodel.items import heads, item, items, version, versions
+from ground.catalog.metamodel.traversal import closure, neighbours
+from ground.catalog.metamodel.writing import add_version, batch, create_item, remove_item, revert
+from ground.catalog.privacy.policies import add_policy, policies, remove_policy
+from ground.catalog.quality.discrepancies import attention, discrepancies, discrepancy
+from ground.catalog.quality.row_checks import finish_row_checks, pending_row_checks
+from ground.catalog.quality.rules import accept, pin, reopen, rules, unpin
+from ground.catalog.recipes.rows import rows
+from ground.catalog.recipes.running import locate_table, query, recipe, run_recipe
+from ground.catalog.recipes.runs import recipe_run, record_recipe_run
+from ground.catalog.recipes.saving import save_recipe, undo_step
+from ground.catalog.recipes.suggestions import suggestions
+from ground.catalog.related.links import links
+from ground.catalog.related.search import (
+    holding,
+    related,
+    related_to_dataset,
+    related_to_sketch,
+    related_to_upload,
+)
+from ground.catalog.search.facets import faceted_search
+from ground.catalog.search.indexing import reindex
+from ground.catalog.search.ranking import search
+from ground.catalog.stewardship.aliases import alias, aliases, unalias, unresolved
+from ground.catalog.stewardship.bulk_import import edit_from, load_usage
+from ground.catalog.stewardship.descriptions import annotate, edit
+from ground.catalog.stewardship.glossary import define, term, terms, undefine
+from ground.catalog.stewardship.labels import label
+from ground.catalog.stewardship.usage import record_usage, usage
 
 
-class Catalog(Registering, Relations, Recipes, Governance):
+class Catalog:
     """What `ground.connect` returns. It may be shared between threads.
 
-    Each base adds an area in which some work is done on the caller's machine, such as reading
-    a file. All other operations are listed here.
+    Each method is also a REST route, except the `client_side` ones, which do part of their work on
+    the caller's machine.
     """
 
-    search = ranking.search
-    faceted_search = facets.faceted_search
-    datasets = _datasets.datasets
-    rows = _rows.rows
-    annotate = _datasets.annotate
-    recent = browsing.recent
-    last_crawl_runs = browsing.last_crawl_runs
+    # Crawling and registering
+    crawl = client_side(crawl)
+    crawl_all = client_side(crawl_all)
+    configured_sources = configured_sources
+    start_crawl = start_crawl
+    crawl_run = crawl_run
+    last_crawl_runs = last_crawl_runs
+    sources = sources
+    add_source = add_source
+    remove = remove
+    register = client_side(register)
+    register_dataset = register_dataset
+    register_script = register_script
 
-    history = _datasets.history
-    series = _series.series
-    diff = comparing.diff
-    diff_catalog = comparing.diff_catalog
-    changes = comparing.changes
+    # Datasets and search
+    dataset = dataset
+    script = script
+    show = client_side(show)
+    lookup = lookup
+    datasets = datasets
+    history = history
+    series = series
+    recent = recent
+    search = search
+    faceted_search = faceted_search
 
-    discrepancies = _discrepancies.discrepancies
-    discrepancy = _discrepancies.discrepancy
-    attention = _discrepancies.attention
-    rules = _rules.rules
-    accept = _rules.accept
-    reopen = _rules.reopen
-    pin = _rules.pin
-    unpin = _rules.unpin
+    # Quality and blame
+    discrepancies = discrepancies
+    discrepancy = discrepancy
+    attention = attention
+    rules = rules
+    accept = accept
+    reopen = reopen
+    pin = pin
+    unpin = unpin
+    blame = blame
+    causes = causes
+    why = why
+    impact = impact
 
-    lineage = _lineage.lineage
-    blame = blaming.blame
-    causes = blaming.causes
-    why = _why.why
-    impact = _impact.impact
-    workflow = workflows.workflow
-    record_cell = notebooks.record_cell
+    # Lineage
+    lineage = lineage
+    workflow = workflow
+    runs = runs
+    record_event = record_event
+    record_events = record_events
 
-    record_event = receiving.record_event
-    record_events = receiving.record_events
-    runs = _runs.runs
-    alias = aliasing.alias
-    unalias = aliasing.unalias
-    aliases = aliasing.aliases
-    unresolved = aliasing.unresolved
+    # Related tables
+    related = client_side(related)
+    related_to_dataset = related_to_dataset
+    related_to_upload = related_to_upload
+    holding = holding
+    links = links
 
-    create_item = writing.create_item
-    add_version = writing.add_version
-    remove_item = writing.remove_item
-    revert = writing.revert
-    batch = writing.batch
-    item = items.item
-    heads = items.heads
-    versions = items.versions
-    version = items.version
-    items = items.items
-    neighbours = traversal.neighbours
-    closure = traversal.closure
+    # Recipes and queries
+    recipe = client_side(recipe)
+    run_recipe = client_side(run_recipe)
+    query = client_side(query)
+    locate_table = client_side(locate_table)
+    save_recipe = save_recipe
+    undo_step = undo_step
+    recipe_run = recipe_run
+    suggestions = suggestions
+    rows = rows
 
-    create_token = _tokens.create_token
-    revoke_token = _tokens.revoke_token
-    tokens = _tokens.tokens
-    verify = verifying.verify
-    reindex = indexing.reindex
-    export_lines = export_import.export_lines
-    import_lines = export_import.import_lines
+    # Alerts
+    subscribe = subscribe
+    unsubscribe = unsubscribe
+    subscriptions = subscriptions
+    alerts = alerts
+    send_alerts = send_alerts
+
+    # Stewardship
+    annotate = annotate
+    edit = edit
+    define = define
+    undefine = undefine
+    terms = terms
+    term = term
+    label = label
+    add_policy = add_policy
+    remove_policy = remove_policy
+    policies = policies
+    alias = alias
+    unalias = unalias
+    aliases = aliases
+    unresolved = unresolved
+    record_usage = record_usage
+    usage = usage
+    edit_from = client_side(edit_from)
+    load_usage = client_side(load_usage)
+
+    # The metamodel
+    create_item = create_item
+    add_version = add_version
+    remove_item = remove_item
+    revert = revert
+    batch = batch
+    item = item
+    items = items
+    heads = heads
+    versions = versions
+    version = version
+    neighbours = neighbours
+    closure = closure
+    diff = diff
+    diff_catalog = diff_catalog
+    changes = changes
+
+    # Users and access
+    create_token = create_token
+    revoke_token = revoke_token
+    tokens = tokens
+    set_user = set_user
+    remove_user = remove_user
+    users = users
+    groups = groups
+    restrict = restrict
+    unrestrict = unrestrict
+    access_rules = access_rules
+    audit_trail = audit_trail
+
+    # Administration
+    verify = verify
+    reindex = reindex
+    purge = purge
+    export = client_side(export)
+    import_ = client_side(import_)
+    export_lines = export_lines
+    import_lines = import_lines
+    queue_status = client_side(queue_status)
+    dead_letters = client_side(dead_letters)
+    replay_dead_letters = client_side(replay_dead_letters)
+
+    def __init__(self, connection: Connection, key: str | None = None) -> None:
+        self._client = Client(connection, key)
 
     def once(self, key: str) -> Self:
         """This catalog, under an idempotency key: a write that is repeated adds nothing.
 
         As in `catalog.once("nightly-2026-03-01").add_version("model", {"accuracy": 0.9})`.
         """
-        return type(self)(self.connection, key)
-
-    def export(self, file: str | os.PathLike[str]) -> None:
-        """Write the whole catalog to a file, which appears only once it is complete.
-
-        Raises Conflict if the file holds anything but an earlier export.
-        """
-        export_import.save(self.export_lines(), Path(file))
-
-    def import_(self, file: str | os.PathLike[str]) -> export_import.Imported:
-        """Fill this catalog, which must be empty, from an export."""
-        return self.import_lines(Upload(os.fspath(file)))
+        return type(self)(self._client.connection, key)
 
     def close(self) -> None:
-        """Let go of the connection. Leaving a `with` block does this."""
-        self.connection.close()
+        """Close the connection. Leaving a `with` block does this."""
+        self._client.connection.close()
 
     def __enter__(self) -> Self:
         return self
@@ -129,7 +243,31 @@ class Catalog(Registering, Relations, Recipes, Governance):
         self.close()
 
 
-def operations() -> Iterator[Operation[..., Any]]:
-    """Every operation that a catalog has."""
-    members = (getattr(Catalog, name) for name in dir(Catalog))
-    return (member for member in members if isinstance(member, Operation))
+# The routes by which Ground's own client sends a server what it has read. They are not methods.
+INTERNAL_OPERATIONS: tuple[Operation[..., Any], ...] = (
+    analysis_settings,
+    begin_crawl,
+    last_crawl,
+    finish_crawl,
+    record,
+    register_content,
+    record_cell,
+    followed_commit,
+    record_history,
+    record_manifest,
+    pending_row_checks,
+    finish_row_checks,
+    record_recipe_run,
+    related_to_sketch,
+)
+
+
+def operations() -> list[Operation[..., Any]]:
+    """Every operation that has a route, in order of name."""
+    methods = [member for member in vars(Catalog).values() if isinstance(member, Operation)]
+    return sorted([*methods, *INTERNAL_OPERATIONS], key=lambda operation: operation.name)
+
+
+def client_of(catalog: Catalog) -> Client:
+    """For Ground's own code that needs a catalog's connection, or an internal operation."""
+    return catalog._client

@@ -74,6 +74,11 @@ def reference_cause(dataset: str, key: str) -> str:
     return f"{dataset}.{key}"
 
 
+def referenced_dataset(kind: str, cause: str) -> str | None:
+    """The id of the dataset with the key, if the discrepancy is a value missing from that key."""
+    return cause.partition(".")[0] if kind == "reference" else None
+
+
 def reference_reason(name: str, key: str) -> str:
     return f"Is missing from the key that it refers to, {key} in {name}."
 

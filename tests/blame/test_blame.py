@@ -7,7 +7,7 @@ import pytest
 
 from ground.catalog.blame import blame as blaming
 from ground.catalog.blame import history_loader
-from ground.catalog.catalog import Catalog
+from ground.catalog.catalog import Catalog, client_of
 from ground.model.errors import NotFound
 
 COPY = "COPY (SELECT id, code AS reference FROM 'orders.csv') TO 'report.csv'"
@@ -150,8 +150,11 @@ def test_causes_takes_no_more_reads_for_more_tables(embedded, team):
             team.write(f"copy{number}.sql", f"COPY (FROM 'in{number}.csv') TO 'out{number}.csv'")
             team.run(f"copy{number}.sql", f"out{number}.csv")
         embedded.crawl(team.lake)
-        store = Mock(wraps=embedded.connection.store)
-        assert len(Catalog(replace(embedded.connection, store=store)).causes()) == numbers.stop
+        store = Mock(wraps=client_of(embedded).connection.store)
+        assert (
+            len(Catalog(replace(client_of(embedded).connection, store=store)).causes())
+            == numbers.stop
+        )
         return len([call for call in store.method_calls if call[0] != "scan_records"])
 
     assert reads(range(2)) == reads(range(2, 8))

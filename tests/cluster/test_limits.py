@@ -3,6 +3,7 @@
 import pytest
 
 import ground
+from ground.catalog.catalog import client_of
 from ground.model.errors import LimitExceeded
 from ground.model.graph import Change, Item
 
@@ -12,7 +13,7 @@ def test_a_key_may_have_8000_bytes(cluster):
         return [Change("ann", [Item(str(size), "lineage_graph", "k" * size, "model")])]
 
     with ground.connect(cluster) as catalog:
-        store = catalog.connection.store
+        store = client_of(catalog).connection.store
         store.commit(keyed(8000))
         with pytest.raises(LimitExceeded, match="8,000 bytes"):
             store.commit(keyed(8200))

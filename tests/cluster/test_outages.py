@@ -9,6 +9,7 @@ import httpx
 import pytest
 
 import ground
+from ground.catalog.catalog import client_of
 from ground.model.errors import Unavailable
 from ground.model.settings import Settings
 from tests.cluster.servers import amend, eventually, worker_process
@@ -44,7 +45,7 @@ def test_a_crawl_outlasts_a_killed_worker_and_a_restart_of_each_server(
             assert reply.status_code == 503
             return reply.json()["detail"]
 
-        eventually(catalog.connection.store.last_commit)
+        eventually(client_of(catalog).connection.store.last_commit)
         victim.kill()
         with servers.without("neo4j"):
             assert "Neo4j" in unready()
@@ -62,7 +63,7 @@ def test_a_crawl_outlasts_a_killed_worker_and_a_restart_of_each_server(
         report = crawl.result(timeout=600)
 
         assert (len(report.added), report.failed) == (TABLES, [])
-        store = catalog.connection.store
+        store = client_of(catalog).connection.store
         datasets = [item for item in store.scan("node", "dataset", "", 2 * TABLES) if item.heads]
         assert [len(store.history(item.id)) for item in datasets] == [1] * (TABLES + 1)
         assert catalog.verify().faults == ()
@@ -84,7 +85,7 @@ def test_a_wrong_password_or_certificate_is_named_by_server(cluster, monkeypatch
     amend(cluster, neo4j=change, kafka={**change, "timeout": 1}, elasticsearch=change)
 
     with ground.connect(cluster) as catalog:
-        faults = health(catalog.connection).faults
+        faults = health(client_of(catalog).connection).faults
         with pytest.raises(Unavailable, match="Neo4j"):
             catalog.datasets()
 

@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import ground
+from ground.catalog.catalog import client_of
 from ground.model.errors import Invalid, Unavailable
 from tests.cluster.servers import amend, eventually, next_batch, working
 from tests.governance.acting import acting
@@ -96,7 +97,7 @@ def test_without_samples_no_row_enters_the_queue(cluster, lake):
 
     with ground.connect(cluster) as catalog:
         report = catalog.crawl(lake, wait=False)
-        with catalog.connection.broker.subscribe() as subscription:
+        with client_of(catalog).connection.broker.subscribe() as subscription:
             [parcel] = eventually(lambda: [m for m in next_batch(subscription) if m.key])
         with working(cluster):
             drained(catalog)
@@ -120,7 +121,7 @@ def test_a_crawl_need_not_wait_and_says_that_no_worker_runs(cluster, clustered, 
         drained(clustered)
 
     assert [hit.name for hit in clustered.search()] == ["lake/new.csv"]
-    assert not {"handovers", "receipts"} & {*clustered.connection.store.spaces()}
+    assert not {"handovers", "receipts"} & {*client_of(clustered).connection.store.spaces()}
 
 
 def test_a_crawl_that_no_worker_takes_up_fails_and_stays_queued(cluster, lake):
@@ -139,7 +140,7 @@ def test_a_crawl_that_no_worker_takes_up_fails_and_stays_queued(cluster, lake):
 def test_a_crawl_whose_messages_are_lost_does_not_wait_for_ever(clustered, lake):
     (lake / "a.csv").write_text("id\n1\n")
 
-    with clustered.connection.broker.subscribe() as thief, ThreadPoolExecutor(1) as pool:
+    with client_of(clustered).connection.broker.subscribe() as thief, ThreadPoolExecutor(1) as pool:
         crawl = pool.submit(clustered.crawl, lake)
         while not crawl.done():
             thief.receive(99, 0.2)
@@ -150,7 +151,7 @@ def test_a_crawl_whose_messages_are_lost_does_not_wait_for_ever(clustered, lake)
 
 
 def test_a_late_or_repeated_message_moves_nothing_back(cluster, clustered, lake):
-    broker = clustered.connection.broker
+    broker = client_of(clustered).connection.broker
     (lake / "a.csv").write_text("id\n1\n")
     clustered.crawl(lake, wait=False)
     with broker.subscribe() as subscription:
@@ -185,9 +186,9 @@ def test_a_message_that_keeps_ending_workers_is_buried_and_can_be_replayed(clust
     (lake / "a.csv").write_text("id\n1\n")
     with ground.connect(cluster) as catalog:
         catalog.crawl(lake, wait=False)
-        catalog.connection.broker.send([("junk", b"not a parcel")])
+        client_of(catalog).connection.broker.send([("junk", b"not a parcel")])
         for _ in range(3):
-            with catalog.connection.broker.subscribe() as subscription:
+            with client_of(catalog).connection.broker.subscribe() as subscription:
                 next_batch(subscription)
 
         with working(cluster):
@@ -208,7 +209,7 @@ def test_the_change_log_is_published_and_the_index_follows_it(cluster, clustered
     from ground.storage.cluster.kafka_clients import Clients
     from ground.storage.cluster.settings import KafkaServer
 
-    connection = clustered.connection
+    connection = client_of(clustered).connection
     for key in ("first", "second"):
         clustered.create_item(key)
         last = connection.store.last_commit()

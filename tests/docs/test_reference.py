@@ -5,6 +5,7 @@ import re
 import pytest
 
 import ground
+from ground.catalog.catalog import client_of
 from ground.model.errors import Invalid
 from ground.model.settings import SECTIONS
 from ground.remote import wire
@@ -50,7 +51,7 @@ def test_every_route_that_is_served_is_in_the_reference(embedded):
     kinds = "|".join(wire.COLLECTIONS.values())
     served = {
         f"{method} " + re.sub(rf"^/({kinds})\b", "/{kind}", rule.rule.removeprefix(wire.PREFIX))
-        for rule in create_app(embedded.connection).url_map.iter_rules()
+        for rule in create_app(client_of(embedded).connection).url_map.iter_rules()
         for method in rule.methods - {"HEAD", "OPTIONS"}
     }
     spelled = {route.replace("<", "{").replace(">", "}") for route in served}

@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pyarrow as pa
 import pytest
 
-from ground.catalog.core.entries import CODE
+from ground.catalog.catalog import client_of
+from ground.catalog.core.records.datasets import CODE
 from ground.model.lineage import FED, VIA_VERSION
 from tests.events.reporting import arrows, dataset, event, symlink
 
@@ -30,7 +31,7 @@ def report(catalog, inputs, outputs, started, ended, type="COMPLETE", **more):
 
 def fed(catalog, version):
     """The edge versions that say what made a version, the last word on each edge."""
-    found = catalog.connection.store.edge_versions("target", [version])
+    found = client_of(catalog).connection.store.edge_versions("target", [version])
     return list({edge.item: edge for edge in found if edge.tags[FED]}.values())
 
 
@@ -58,7 +59,10 @@ def test_each_night_pairs_with_its_own_input_and_sql(catalog, lake, files, event
     for night, (read, made) in enumerate(nights):
         [edge] = fed(catalog, made)
         assert edge.source.first == read
-        assert CODE.get(catalog.connection.store, edge.tags[VIA_VERSION]).text == f"SELECT {night}"
+        assert (
+            CODE.get(client_of(catalog).connection.store, edge.tags[VIA_VERSION]).text
+            == f"SELECT {night}"
+        )
     assert arrows(catalog, "out.csv") == ["lake/in.csv > lake/out.csv"]
     assert catalog.verify().faults == ()
 

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ground.catalog.catalog import client_of
 from ground.catalog.metamodel.writing import MAX_BATCH
 from ground.model.errors import Invalid, LimitExceeded
 from ground.model.names import MAX_NAME_LENGTH
@@ -24,7 +25,7 @@ WIDEST = "\N{GRINNING FACE}"  # four bytes
 @pytest.fixture
 def post(embedded):
     """Sends to the application in this process, whose limits a test may then lower."""
-    client = create_app(embedded.connection).test_client()
+    client = create_app(client_of(embedded).connection).test_client()
     token = embedded.create_token("tester", "writer").token
     client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {token}"
     return lambda path, **request: client.post(f"/api/v1{path}", **request)

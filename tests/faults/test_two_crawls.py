@@ -6,8 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from benchmarks.victims import table
+from ground.catalog.catalog import client_of
 from ground.catalog.ingest.crawler import crawler_for
 from ground.catalog.ingest.reading import Reader
+from ground.catalog.ingest.recording import record
+from ground.catalog.ingest.sources import begin_crawl
 from ground.model.errors import NotFound
 from ground.model.observation import ReadTask
 from ground.model.settings import Settings
@@ -65,15 +68,15 @@ def test_a_file_that_comes_back_unchanged_between_two_listings_ends_present(cata
 
 
 def test_a_file_that_goes_after_it_was_read_ends_removed(embedded, lake, monkeypatch):
-    file, record = lake / "orders.csv", embedded.record
+    file, record_now = lake / "orders.csv", record.function
     file.write_text(table(10))
 
-    def record_late(_catalog, readings):
+    def record_late(ctx, readings):
         file.unlink()
         embedded.crawl(lake)
-        return record(readings)
+        return record_now(ctx, readings)
 
-    monkeypatch.setattr(type(embedded), "record", record_late)
+    monkeypatch.setattr(record, "function", record_late)
 
     assert embedded.crawl(lake).added == []
     assert embedded.dataset("orders.csv").removed
@@ -84,12 +87,14 @@ def test_what_an_earlier_crawl_found_after_this_one_listed_is_not_removed(catalo
     file.write_text(table(10))
     catalog.crawl(lake)
     file.unlink()
-    slow = catalog.begin_crawl(crawler.uri)
+    slow = client_of(catalog).call(begin_crawl, crawler.uri)
 
     def once_it_has_listed(_done, _total):
         file.write_text(table(11))
         [seen] = crawler.observe()
-        catalog.record([Reader(crawler, Settings())(ReadTask(slow.source, slow.number, seen, ""))])
+        client_of(catalog).call(
+            record, [Reader(crawler, Settings())(ReadTask(slow.source, slow.number, seen, ""))]
+        )
 
     assert catalog.crawl(lake, progress=once_it_has_listed).removed == []
     assert sizes(catalog, file) == [11, 10]
@@ -98,7 +103,7 @@ def test_what_an_earlier_crawl_found_after_this_one_listed_is_not_removed(catalo
 @pytest.mark.parametrize("early", [0, 1])
 def test_an_old_reading_never_follows_a_newer_whichever_crawl_began_first(catalog, lake, early):
     file, crawler = lake / "orders.csv", crawler_for(str(lake), Settings())
-    crawls = [catalog.begin_crawl(crawler.uri) for _ in range(2)]
+    crawls = [client_of(catalog).call(begin_crawl, crawler.uri) for _ in range(2)]
 
     def read(crawl, rows):
         file.write_text(table(rows))
@@ -107,8 +112,8 @@ def test_an_old_reading_never_follows_a_newer_whichever_crawl_began_first(catalo
         return Reader(crawler, Settings())(ReadTask(crawl.source, crawl.number, seen, ""))
 
     old, new = read(crawls[early], 10), read(crawls[1 - early], 11)
-    catalog.record([new])
-    catalog.record([old])
+    client_of(catalog).call(record, [new])
+    client_of(catalog).call(record, [old])
 
     assert sizes(catalog, file) == [11]
 

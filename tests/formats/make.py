@@ -17,10 +17,14 @@ import msgspec
 
 import ground
 from ground.catalog.auth.sessions import begin
+from ground.catalog.catalog import client_of
+from ground.catalog.core.records.ingest import DISPATCHED_CRAWLS, TASK_OUTCOMES, DispatchedCrawl
 from ground.catalog.core.space import Space
 from ground.catalog.ingest.crawler import crawler_for
 from ground.catalog.ingest.reading import Reader
-from ground.catalog.ingest.workers.messages import DISPATCHED_CRAWLS, TASK_OUTCOMES, DispatchedCrawl
+from ground.catalog.ingest.recording import record
+from ground.catalog.ingest.sources import begin_crawl
+from ground.catalog.integrations.dbt import record_manifest
 from ground.catalog.quality.queues import report_late_count
 from ground.model.dataset import Declared
 from ground.model.graph import FORMAT_VERSION, Reference
@@ -113,8 +117,10 @@ def _report(catalog, lake):
         Exposure("board", "dashboard", ("one",)),
     )
     root = f"{source.uri}/dbt"
-    catalog.record_manifest(
-        source, Manifest(f"{root}/manifest.json", root, None, relations, (model,), (exposure,), ())
+    client_of(catalog).call(
+        record_manifest,
+        source,
+        Manifest(f"{root}/manifest.json", root, None, relations, (model,), (exposure,), ()),
     )
     catalog.record_usage(
         [Use("tester", query="SELECT id FROM orders"), Use("tester", dataset="report.csv")]
@@ -129,7 +135,7 @@ def _govern(catalog):
     catalog.accept(catalog.discrepancies("tidy.csv")[0].id)
     catalog.pin("daily.csv", "code")
     token = catalog.create_token("reader", "reader", days=1).token
-    begin(catalog.connection, token, timedelta(seconds=1))
+    begin(client_of(catalog).connection, token, timedelta(seconds=1))
 
 
 def _model(catalog):
@@ -165,10 +171,10 @@ def _model(catalog):
 def _leave_unfinished(catalog, lake):
     """A crawl that was cut off, with what a cluster keeps of one."""
     (lake / "daily.csv").write_text(orders(40).replace("code", "kind", 1))
-    crawler = crawler_for(str(lake / "daily.csv"), catalog.connection.settings)
-    crawl, [seen] = catalog.begin_crawl(crawler.uri), crawler.observe()
+    crawler = crawler_for(str(lake / "daily.csv"), client_of(catalog).connection.settings)
+    crawl, [seen] = client_of(catalog).call(begin_crawl, crawler.uri), crawler.observe()
     task = ReadTask(crawl.source, crawl.number, seen, "", seal=QuarantineKey.new())
-    catalog.record([Reader(crawler, catalog.connection.settings)(task)])
+    client_of(catalog).call(record, [Reader(crawler, client_of(catalog).connection.settings)(task)])
 
     def hand_over(tx):
         tx.put(
@@ -179,7 +185,7 @@ def _leave_unfinished(catalog, lake):
         report_late_count(tx, tx.latest(catalog.lookup("daily.csv").id), 0)
         tx.put(TASK_OUTCOMES, f"{crawl.number}:{seen.uri}", [Outcome("lake/daily.csv", "changed")])
 
-    catalog.connection.own_context().upkeep(hand_over)
+    client_of(catalog).connection.own_context().transact(hand_over)
 
 
 def make(target, scratch):
@@ -201,7 +207,9 @@ def make(target, scratch):
         (target / "answers.json").write_bytes(
             msgspec.json.format(msgspec.json.encode(answers(catalog)))
         )
-        if missing := {space.name for space in spaces()} - set(catalog.connection.store.spaces()):
+        if missing := {space.name for space in spaces()} - set(
+            client_of(catalog).connection.store.spaces()
+        ):
             sys.exit(
                 f"It has no record in {', '.join(sorted(missing))}. Have this program make one."
             )

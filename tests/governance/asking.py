@@ -4,6 +4,7 @@ import re
 from itertools import product
 from urllib.parse import quote
 
+from ground.catalog.catalog import client_of
 from ground_api.rest.app import create_app
 
 API = "/api/v1"
@@ -22,7 +23,7 @@ class Asker:
     """The real application, for whoever holds `token`. Each reply comes with its route."""
 
     def __init__(self, catalog, token=None):
-        self._app = create_app(catalog.connection)
+        self._app = create_app(client_of(catalog).connection)
         self._client = self._app.test_client()
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
         if token:

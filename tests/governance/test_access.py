@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from ground.catalog.auth.tokens import authenticate
+from ground.catalog.catalog import client_of
 from ground.model.errors import Forbidden, NotFound, Unauthenticated
 from tests.events.reporting import dataset, event
 from tests.governance.acting import acting
@@ -122,7 +123,7 @@ def test_a_barred_writer_changes_nothing_hidden_and_all_else_as_usual(embedded, 
 
 
 def test_a_token_expires(embedded):
-    store = embedded.connection.store
+    store = client_of(embedded).connection.store
     usual, brief = embedded.create_token("b"), embedded.create_token("a", days=1e-9)
 
     with pytest.raises(Unauthenticated, match="expired"):

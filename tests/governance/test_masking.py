@@ -2,6 +2,7 @@
 
 import pytest
 
+from ground.catalog.catalog import client_of
 from ground.catalog.privacy.pii_detection import label_by_name
 from ground.catalog.privacy.row_masking import mask_table
 from ground.model.errors import Invalid
@@ -180,7 +181,7 @@ def test_rows_that_are_read_to_be_shown_are_masked_too(embedded, planted):
     embedded.crawl(planted)
     id, table = embedded.dataset("people.csv").id, open_table(planted / "people.csv")
 
-    rows = mask_table(embedded.connection.store, id, table).to_arrow().to_pylist()
+    rows = mask_table(client_of(embedded).connection.store, id, table).to_arrow().to_pylist()
 
     assert [text for text in PLANTED if text in str(rows)] == []
     assert (rows[0]["c1"], rows[0]["city"], rows[-1]["city"]) == ("***", "Oslo", "***")

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from ground.catalog.catalog import client_of
 from ground.catalog.stewardship import usage as counting
 from ground.model.errors import LimitExceeded
 from ground.model.usage import Counted, Use
@@ -72,4 +73,7 @@ def test_a_batch_has_a_limit_and_a_log_has_none(embedded, tmp_path, monkeypatch)
 def test_loading_usage_leaves_the_next_search_nothing_to_index(embedded):
     embedded.record_usage([Use("ann", dataset="sales_d")])
 
-    assert embedded.connection.index.position() == embedded.connection.store.last_commit()
+    assert (
+        client_of(embedded).connection.index.position()
+        == client_of(embedded).connection.store.last_commit()
+    )

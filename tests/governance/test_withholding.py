@@ -5,9 +5,11 @@ import pytest
 
 import ground
 from ground.analysis import analyse
-from ground.catalog.core.entries import SKETCHES
+from ground.catalog.catalog import client_of
+from ground.catalog.core.records.datasets import SKETCHES
+from ground.catalog.core.records.privacy import QUARANTINED
 from ground.catalog.ingest import sources
-from ground.catalog.privacy.quarantine import QUARANTINED
+from ground.catalog.ingest.notebooks import record_cell
 from ground.catalog.privacy.row_masking import mask_table
 from ground.model.lineage import Link
 from ground.model.settings import Settings
@@ -46,7 +48,7 @@ def fill(lake):
 def assert_released(catalog, name="a.csv"):
     who, town = catalog.dataset(name).columns
     assert (who.label, who.min, town.label, town.min) == ("personal", None, None, "plaintown0")
-    assert not list(QUARANTINED.scan(catalog.connection.store))
+    assert not list(QUARANTINED.scan(client_of(catalog).connection.store))
 
 
 def test_an_heir_that_comes_with_the_first_label_is_never_stored(catalog, lake, never_stored):
@@ -99,7 +101,9 @@ def test_nor_is_one_that_a_notebooks_cell_makes(catalog, lake, never_stored):
     frame = analyse(open_table(pa.table({"who": HANDLES, "town": TOWNS})), Settings())
     feed = CellEdge("lake/z.csv", "n.ipynb#a", (Link("surname", "who", "copy"),))
 
-    catalog.record_cell(CellRun("n.ipynb#cell 1", "a = f(z)", {feed.target: frame}, (feed,)))
+    client_of(catalog).call(
+        record_cell, CellRun("n.ipynb#cell 1", "a = f(z)", {feed.target: frame}, (feed,))
+    )
 
     assert_released(catalog, feed.target)
 
@@ -124,7 +128,7 @@ def kill_a_crawl(catalog, lake):
 def evidence(catalog):
     """All that is known of the towns in a.csv."""
     heir = catalog.dataset("a.csv")
-    return heir.columns[1], SKETCHES.get(catalog.connection.store, heir.id).columns[1]
+    return heir.columns[1], SKETCHES.get(client_of(catalog).connection.store, heir.id).columns[1]
 
 
 def test_what_a_killed_crawl_withheld_stays_hidden_until_the_next(embedded, lake, tmp_path):
@@ -133,7 +137,7 @@ def test_what_a_killed_crawl_withheld_stays_hidden_until_the_next(embedded, lake
     kill_a_crawl(embedded, lake)
 
     heir = embedded.dataset("a.csv")
-    rows = mask_table(embedded.connection.store, heir.id, open_table(lake / "a.csv"))
+    rows = mask_table(client_of(embedded).connection.store, heir.id, open_table(lake / "a.csv"))
     assert (heir.rows, embedded.verify().faults) == (200, ())
     assert "zqheir" not in f"{heir} {[batch.to_pylist() for batch in rows.batches()]}"
     embedded.crawl(lake)

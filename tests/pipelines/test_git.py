@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from ground.catalog.integrations.git import authorship
+from ground.catalog.datasets.authorship import authorship
 from ground.catalog.local import open_local
 from tests.pipelines.repository import Repository
 

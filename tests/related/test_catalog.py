@@ -9,6 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ground
+from ground.catalog.catalog import client_of
+from ground.catalog.ingest.registering import register_content
+from ground.catalog.related.search import related_to_sketch
 from ground.model.codec import decode, encode
 from ground.model.errors import Invalid, NotFound
 from ground.model.observation import Content
@@ -209,7 +212,7 @@ def test_of_many_partitions_those_that_share_most_values_are_weighed(embedded, l
 def test_tables_whose_digests_are_not_known_are_not_copies(embedded):
     for name, size in (("a", 1), ("b", 2)):
         made = replace(sketch({"town": [*"abcde"], name: [size] * 5}), prints=b"")
-        embedded.register_content(name, Content("dataset", name, sketch=made))
+        client_of(embedded).call(register_content, name, Content("dataset", name, sketch=made))
 
     assert embedded.links("a") == []
 
@@ -217,7 +220,7 @@ def test_tables_whose_digests_are_not_known_are_not_copies(embedded):
 def test_a_masked_column_can_be_joined_but_not_searched_by_value(embedded):
     people = {"email": [f"person{n}@example.org" for n in range(20)]}
     content = Content("dataset", "digest", sketch=sketch(people).mask({"email"}))
-    embedded.register_content("people", content)
+    client_of(embedded).call(register_content, "people", content)
 
     assert places(embedded.related(pd.DataFrame(people))) == ["people.email"]
     assert embedded.holding("person1@example.org") == []
@@ -246,6 +249,9 @@ def test_a_damaged_sketch_is_refused_or_answered(embedded, lake):
         sent["columns"][1] |= dict(changes)
         sent["sample"] |= {} if keeps_rows else {"cells": b""}
         with suppress(Invalid):
-            assert all(0 <= match.score <= 1 for match in embedded.related_to_sketch(sent, task))
+            assert all(
+                0 <= match.score <= 1
+                for match in client_of(embedded).call(related_to_sketch, sent, task)
+            )
 
     ask()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from axe_playwright_python.sync_playwright import Axe
 
 import ground
+from ground.catalog.catalog import client_of
 from ground_api.rest.app import create_app
 
 WIDE, NARROW = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
@@ -28,7 +29,7 @@ class Visitor:
     """The real application, without a browser."""
 
     def __init__(self, catalog, role=None):
-        self.client = create_app(catalog.connection).test_client()
+        self.client = create_app(client_of(catalog).connection).test_client()
         self.get = self.client.get
         if role:
             self.token = catalog.create_token(role, role).token

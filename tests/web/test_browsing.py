@@ -8,7 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ground.catalog.ingest.reading import declared_content
+from ground.catalog.catalog import client_of
+from ground.catalog.datasets.contents import declared_content
+from ground.catalog.ingest.registering import register_content
 from ground.model.dataset import Declared
 from ground.model.errors import Forbidden, GroundError, NotFound
 from ground.tables.table import Table
@@ -101,7 +103,7 @@ def test_a_registered_uri_opens_nothing_that_a_crawl_would_not(tmp_path, lake, p
     with catalog_of(tmp_path, 'exclude = ["hidden.csv"]') as catalog:
         catalog.crawl(lake)
         content = declared_content([Declared("a")])
-        catalog.register_content("forged", content, uri=f"file://{lake}/{path}")
+        client_of(catalog).call(register_content, "forged", content, uri=f"file://{lake}/{path}")
 
         with pytest.raises((Forbidden, NotFound)):
             catalog.rows("forged")

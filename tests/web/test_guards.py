@@ -7,12 +7,13 @@ from pathlib import Path
 import pytest
 
 from ground.catalog.auth import sessions
+from ground.catalog.catalog import client_of
 from ground_api.web.app import OPEN_ENDPOINTS, create_pages
 from tests.web.sites import Visitor, catalog_of
 
 
 def routes(shop, method):
-    rules = create_pages(shop.connection).url_map.iter_rules()
+    rules = create_pages(client_of(shop).connection).url_map.iter_rules()
     return [
         re.sub("<.*>", "stock.csv", rule.rule.replace("<any(recipe, py):suffix>", "py"))
         for rule in rules
@@ -111,7 +112,7 @@ def test_neither_the_token_nor_the_cookie_is_stored(visitor, tmp_path):
 def test_the_server_ends_a_session_that_the_browser_keeps_too_long(shop, visitor, hours, works):
     keeper, token = visitor(), shop.create_token("ann").token
 
-    cookie = sessions.begin(shop.connection, token, timedelta(hours=hours))
+    cookie = sessions.begin(client_of(shop).connection, token, timedelta(hours=hours))
     keeper.client.set_cookie("ground_session", cookie)
 
     assert is_signed_in(keeper) == works

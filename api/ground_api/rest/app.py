@@ -12,7 +12,7 @@ from werkzeug.exceptions import HTTPException
 
 from ground.catalog.alerts.subscriptions import alerts
 from ground.catalog.auth.tokens import authenticate
-from ground.catalog.local import LocalConnection
+from ground.catalog.core.local_connection import LocalConnection
 from ground.model.codec import encode
 from ground.model.errors import GroundError
 from ground.remote import wire

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from flask import Flask, Response, g, request
 
 from ground.catalog.admin.health import health
-from ground.catalog.local import LocalConnection
+from ground.catalog.core.local_connection import LocalConnection
 from ground.model.codec import encode
 from ground.model.errors import Unavailable
 from ground.remote import wire

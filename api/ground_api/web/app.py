@@ -12,7 +12,7 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 from werkzeug.http import HTTP_STATUS_CODES
 
 from ground.catalog.auth import sessions
-from ground.catalog.local import LocalConnection
+from ground.catalog.core.local_connection import LocalConnection
 from ground.model.errors import Forbidden, GroundError
 from ground_api.web import charts, filters, request_context
 from ground_api.web.pages import (

@@ -8,8 +8,8 @@ from urllib.parse import urlencode
 from flask import abort, g, request, url_for
 
 from ground.catalog.catalog import Catalog
+from ground.catalog.core.local_connection import LocalConnection
 from ground.catalog.core.operation import Operation
-from ground.catalog.local import LocalConnection
 from ground.model.access import ROLES, Caller, Role
 from ground.model.errors import Invalid, NotFound
 from ground.model.page import position

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
+from ground.catalog.datasets.contents import MAX_SCRIPT_CHARACTERS
 from ground.catalog.ingest.crawler import Found
-from ground.catalog.ingest.reading import MAX_SCRIPT_CHARACTERS
 from ground.model.errors import GroundError, LimitExceeded, Unreadable
 from ground.model.formats import suffix_of, unpacked_name
 from ground.model.layout import UNPINNED, Layout

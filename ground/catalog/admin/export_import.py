@@ -1,5 +1,6 @@
 """The whole catalog as JSON Lines: a header, each commit in order, each record, and an end."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
@@ -9,9 +10,9 @@ from pathlib import Path
 import msgspec
 
 from ground.atomic_write import replacing
-from ground.catalog.core.change_log import LogBatch, log_batches
+from ground.catalog.core.change_log import LogBatch, follow_log
 from ground.catalog.core.context import Context
-from ground.catalog.core.operation import Upload, operation
+from ground.catalog.core.operation import Client, Upload, operation
 from ground.catalog.core.space import scan_raw
 from ground.catalog.search.indexing import catch_up
 from ground.model.codec import encode, parse
@@ -74,9 +75,9 @@ def export_lines(ctx: Context) -> Iterator[bytes]:
     with store.snapshot():
         yield encode(Header(FORMAT_VERSION)) + b"\n"
         last = store.last_commit()
-        for stretch in log_batches(store):
-            for commit in stretch.commits:
-                yield encode(_commit_line(commit, stretch)) + b"\n"
+        for batch in follow_log(store):
+            for commit in batch.commits:
+                yield encode(_commit_line(commit, batch)) + b"\n"
         for space in store.spaces():
             for key, value in scan_raw(store, space):
                 yield encode(RecordLine(space, key, msgspec.Raw(value))) + b"\n"
@@ -96,21 +97,30 @@ def import_lines(ctx: Context, file: Upload) -> Imported:
     return Imported(len(commits))
 
 
-def save(lines: Iterable[bytes], path: Path) -> None:
-    """Write an export for its owner's eyes. Raises Conflict if anything else is at `path`."""
+def export(client: Client, file: str | os.PathLike[str]) -> None:
+    """Write the whole catalog to a file, which appears only once it is complete.
+
+    Only its owner may read it. Raises Conflict if the file holds anything but an earlier export.
+    """
+    path, lines = Path(file), client.call(export_lines)
     opening = encode(Header(FORMAT_VERSION)).partition(b",")[0]
     with replacing(path, mode=0o600) as draft:
         if path.exists():
-            with path.open("rb") as file:
-                if file.read(len(opening)) not in (opening, b""):
+            with path.open("rb") as existing:
+                if existing.read(len(opening)) not in (opening, b""):
                     raise Conflict(
                         f"{path} is there already, and is not an export. Choose another name."
                     )
         draft.writelines(lines)
 
 
-def _commit_line(commit: Commit, stretch: LogBatch) -> CommitLine:
-    items, versions = stretch.items, stretch.versions
+def import_(client: Client, file: str | os.PathLike[str]) -> Imported:
+    """Fill this catalog, which must be empty, from an export."""
+    return client.call(import_lines, Upload(os.fspath(file)))
+
+
+def _commit_line(commit: Commit, batch: LogBatch) -> CommitLine:
+    items, versions = batch.items, batch.versions
     created = [replace(items[id], heads=()) for id in commit.created]
     drafts = [Draft(*(getattr(versions[id], f) for f in _DRAFT_FIELDS)) for id in commit.versions]
     return CommitLine(

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from ground.catalog.local import LocalConnection
+from ground.catalog.core.local_connection import LocalConnection
 from ground.model.errors import GroundError
 from ground.model.messages import QueueStatus
 

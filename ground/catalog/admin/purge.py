@@ -1,4 +1,4 @@
-"""Marking a column after the fact, and taking out of the catalog what should not have got in."""
+"""Purging a dataset's values, or a pasted secret, from everything that the catalog stores."""
 
 import re
 from collections.abc import Iterator
@@ -7,56 +7,27 @@ from functools import partial
 from typing import Any, cast
 
 from ground.catalog.core.audit_trail import add_audit_entry
+from ground.catalog.core.change_log import follow_log
 from ground.catalog.core.context import Context
-from ground.catalog.core.entries import SKETCHES, content_history
+from ground.catalog.core.entries import all_past_columns
 from ground.catalog.core.names import resolve
 from ground.catalog.core.operation import operation
-from ground.catalog.core.space import Space, scan_raw
+from ground.catalog.core.records.datasets import SKETCHES
+from ground.catalog.core.space import ADMINS, Space, scan_raw
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.ingest.sources import forget_fingerprint
-from ground.catalog.lineage.label_propagation import propagate_labels
-from ground.catalog.metamodel.diff import log
 from ground.catalog.privacy.masking import with_texts
-from ground.catalog.privacy.masking_gate import LABELS, mask_history, masked_columns
+from ground.catalog.privacy.masking_gate import mask_history
 from ground.catalog.search.indexing import reindex
 from ground.model.codec import encode
 from ground.model.credentials import MASK
-from ground.model.dataset import COLUMNS
-from ground.model.errors import Invalid, NotFound
+from ground.model.errors import Invalid
 from ground.model.graph import Version
-from ground.model.labels import ORDINARY, PERSONAL, SECRET, Label, Purged
-from ground.model.names import checked
+from ground.model.labels import SECRET, Purged
 from ground.model.tags import Tags
 from ground.storage.ports import GraphStore
 
 # What could as well be one of Ground's own words, or part of an id or a time.
 _TOO_PLAIN = re.compile(r".{0,5}|[a-z_.]{0,20}|[0-9:T-]{0,10}", re.DOTALL)
-
-
-@operation("POST /datasets/{name}/labels", "writer")
-def label(ctx: Context, name: str, column: str, label: str = PERSONAL) -> dict[str, Label]:
-    """Mark a column as sensitive, which masks it in every version, and all that is made from it.
-
-    The label "ordinary", which only an admin may give, unmasks it from the next crawl on.
-    """
-    named = resolve(ctx.store, name, "dataset")
-    if column not in _columns(ctx.store, named.id):
-        raise NotFound(f'{named.name} has never had a column "{column}".')
-    if checked(label, "label") == ORDINARY:
-        ctx.caller.require("admin")
-
-    def plan(tx: Transaction) -> None:
-        labels = (tx.get(LABELS, named.id) or {}) | {column: Label(label, "marked")}
-        tx.put(LABELS, named.id, labels)
-        mask_history(tx, named.id, masked_columns(labels))
-        if label == ORDINARY:
-            forget_fingerprint(tx, named.id)
-        add_audit_entry(tx, "label", f"{named.name}.{column}", label)
-
-    ctx.write(plan)
-    propagate_labels(ctx)
-    ctx.store.compact()
-    return LABELS.get(ctx.store, named.id) or {}
 
 
 @operation("POST /purges", "admin", status=201)
@@ -76,15 +47,13 @@ def purge(ctx: Context, name: str | None = None, text: str | None = None) -> Pur
     return purged
 
 
-def _columns(store: GraphStore, id: str) -> set[str]:
-    return {name for past in content_history(store, id) for name in past.tags.get(COLUMNS, ())}
-
-
 def _purge_dataset(ctx: Context, name: str) -> Purged:
     named = resolve(ctx.store, name, "dataset")
 
     def plan(tx: Transaction) -> int:
-        changed = mask_history(tx, named.id, dict.fromkeys(_columns(tx.store, named.id), SECRET))
+        changed = mask_history(
+            tx, named.id, dict.fromkeys(all_past_columns(tx.store, named.id), SECRET)
+        )
         tx.delete(SKETCHES, named.id)
         add_audit_entry(tx, "purge", named.name, f"{changed} records")
         return changed
@@ -101,35 +70,33 @@ def _redact(ctx: Context, text: str) -> Purged:
         for version in _versions_with(ctx.store, text)
     ]
     ctx.store.rewrite(versions)
-    ctx.upkeep(partial(_redact_records, records, text, len(versions)))
+    ctx.transact(partial(_redact_records, records, text, len(versions)))
     return Purged(len(versions), len(records))
 
 
 def _records_with(store: GraphStore, text: str) -> Iterator[tuple[str, str]]:
-    spelled = encode(text)[1:-1]
+    encoded = encode(text)[1:-1]
     for space in set(store.spaces()) - {SKETCHES.name}:  # which are hashes, in base 64
         for key, value in scan_raw(store, space):
             if text in key:
                 raise _is_a_name()
-            if spelled in value:
+            if encoded in value:
                 yield space, key
 
 
 def _versions_with(store: GraphStore, text: str) -> Iterator[Version]:
-    spelled = encode(text)[1:-1]
-    for commit in log(store):
-        if any(text in item.key for item in store.items(commit.created).values()):
+    encoded = encode(text)[1:-1]
+    for batch in follow_log(store):
+        if any(text in item.key for item in batch.items.values()):
             raise _is_a_name()
-        yield from (
-            v for v in store.versions(commit.versions).values() if spelled in encode(v.tags)
-        )
+        yield from (v for v in batch.versions.values() if encoded in encode(v.tags))
 
 
 def _redact_records(
     places: list[tuple[str, str]], text: str, versions: int, tx: Transaction
 ) -> None:
     for name, key in places:
-        space = Space(name, cast(type[Any], Any))
+        space = Space(name, cast(type[Any], Any), visible_to=ADMINS)
         if (value := tx.get(space, key)) is not None:
             tx.put(space, key, _redacted(value, text))
     add_audit_entry(

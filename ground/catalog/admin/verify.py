@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, get_args
 
-from ground.catalog.core.change_log import LogBatch, log_batches
+from ground.catalog.core.change_log import LogBatch, follow_log
 from ground.catalog.core.context import Context
-from ground.catalog.core.entries import ANALYSES, CODE, SKETCHES, TYPES
-from ground.catalog.core.names import ALIASES, NAMES
+from ground.catalog.core.entries import TYPES
 from ground.catalog.core.operation import operation
+from ground.catalog.core.records.datasets import ANALYSES, CODE, SKETCHES
+from ground.catalog.core.records.names import ALIASES, NAMES
 from ground.catalog.core.space import Space, scan_raw
 from ground.catalog.metamodel.constraints import breaches
-from ground.catalog.metamodel.diff import log
 from ground.catalog.metamodel.items import scan
 from ground.catalog.search.indexing import catch_up
 from ground.model.codec import parse
@@ -73,23 +73,23 @@ class _Check:
 
     def _log(self) -> Iterator[str]:
         number, time = 0, None
-        for stretch in log_batches(self._store):
-            cited = _Cited(self._store, stretch.versions.values())
-            for commit in stretch.commits:
+        for batch in follow_log(self._store):
+            cited = _Cited(self._store, batch.versions.values())
+            for commit in batch.commits:
                 if commit.number != number + 1:
                     yield f"Commit {commit.number} follows number {number} in the log."
                 if time and commit.time <= time:
                     yield f"Commit {commit.number} is no later than the one before it."
                 number, time = commit.number, commit.time
-                yield from self._commit(commit, stretch, cited)
+                yield from self._commit(commit, batch, cited)
 
-    def _commit(self, commit: Commit, stretch: LogBatch, cited: "_Cited") -> Iterator[str]:
+    def _commit(self, commit: Commit, batch: LogBatch, cited: "_Cited") -> Iterator[str]:
         for id in commit.items:
-            if id not in stretch.items:
+            if id not in batch.items:
                 yield f"Commit {commit.number} names item {id}, which is missing."
         for id in commit.versions:
-            version = stretch.versions.get(id)
-            if version is None or (item := stretch.items.get(version.item)) is None:
+            version = batch.versions.get(id)
+            if version is None or (item := batch.items.get(version.item)) is None:
                 yield f"The log has version {id}, which is missing or has no item."
                 continue
             for fault in (*self._replay(version, commit), *cited.faults(item, version)):
@@ -176,7 +176,7 @@ def _indexed(ctx: Context, present: dict[str, str], last: int) -> Iterator[str]:
     except GroundError as error:
         yield f"{error} {REINDEX}"
         return
-    moved = {id for commit in log(ctx.store, last) for id in commit.items}
+    moved = {id for batch in follow_log(ctx.store, last) for id in batch.item_ids}
     for id in sorted({*indexed, *present} - moved):
         if indexed.get(id) != present.get(id):
             yield f"The index is wrong about item {id}. {REINDEX}"

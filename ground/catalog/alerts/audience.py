@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from ground.catalog.alerts.events import AlertEvent
-from ground.catalog.auth.visibility import has_tag
+from ground.catalog.core.entries import has_tag
 from ground.catalog.core.names import names_of
 from ground.catalog.lineage.traversal import walk
 from ground.model.alerts import Subscription

@@ -8,16 +8,11 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from ground.catalog.alerts.channels import TIMEOUT_SECONDS, Smtp, mail, post, webhooks
-from ground.catalog.alerts.digests import (
-    DIGESTS,
-    OUTBOX,
-    OutboxEntry,
-    as_subscriber,
-    build_digests,
-)
-from ground.catalog.auth.users import users_named
+from ground.catalog.alerts.digests import as_subscriber, build_digests
 from ground.catalog.core.context import Context
 from ground.catalog.core.operation import operation
+from ground.catalog.core.principals import users_named
+from ground.catalog.core.records.alerts import DIGESTS, OUTBOX, OutboxEntry
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.lineage.label_propagation import propagate_labels
 from ground.model.alerts import Sent
@@ -65,15 +60,15 @@ def _watch(ctx: Context) -> None:
 def _deliver(ctx: Context) -> Sent:
     delivered, failed = 0, []
     for key, delivery in list(OUTBOX.scan(ctx.store)):
-        if delivery.due > datetime.now(UTC) or not ctx.upkeep(partial(_claim, key, delivery)):
+        if delivery.due > datetime.now(UTC) or not ctx.transact(partial(_claim, key, delivery)):
             continue
         try:
             delivered += _send(ctx, delivery)
         except GroundError as error:
             failed.append(f"For {delivery.subscriber}, by {delivery.webhook or 'e-mail'}: {error}")
-            ctx.upkeep(partial(_put_off, key, delivery))
+            ctx.transact(partial(_put_off, key, delivery))
         else:
-            ctx.upkeep(partial(Transaction.delete, space=OUTBOX, key=key))
+            ctx.transact(partial(Transaction.delete, space=OUTBOX, key=key))
     return Sent(delivered, tuple(failed))
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cache, partial
 from itertools import islice
@@ -10,13 +10,19 @@ from uuid import uuid4
 
 from ground.catalog.alerts.audience import Audience
 from ground.catalog.alerts.events import alert_events
-from ground.catalog.auth.access_rules import restricted
-from ground.catalog.core.change_log import touched
+from ground.catalog.core.change_log import changed_items
 from ground.catalog.core.context import Context
 from ground.catalog.core.entries import TYPES
-from ground.catalog.core.space import Space
+from ground.catalog.core.records.alerts import (
+    ALERTED,
+    ALERTS_CURSOR,
+    DIGESTS,
+    OUTBOX,
+    SUBSCRIPTIONS,
+    OutboxEntry,
+)
+from ground.catalog.core.records.lineage import UNLINKED
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.lineage.linking import UNLINKED
 from ground.catalog.quality.discrepancies import discrepancies_by_item
 from ground.catalog.search.indexing import catch_up
 from ground.model.access import Caller
@@ -32,28 +38,6 @@ KEPT_DIGESTS = 200  # for each subscriber
 MAX_ALERTS = 200  # in one digest
 ABANDONED = timedelta(minutes=30)  # a crawl that has written nothing for this long was killed
 LAST_COMMIT = 10**15
-
-
-@dataclass(frozen=True, slots=True)
-class OutboxEntry:
-    """A digest that has yet to reach a `webhook` or, without one, its subscriber's inbox.
-
-    `alerts` are the places in it of those that go there.
-    """
-
-    digest: str
-    subscriber: str
-    webhook: str | None
-    alerts: tuple[int, ...]
-    due: datetime
-    attempts: int = 0
-
-
-SUBSCRIPTIONS = Space("subscriptions", Subscription)  # by subscriber, then by what they follow
-DIGESTS = Space("digests", Digest)  # by subscriber, newest first
-OUTBOX = Space("outbox", OutboxEntry)
-ALERTED = Space("told", tuple[GroupKey, ...])  # by dataset: the discrepancies that are no news
-ALERTS_CURSOR = Space("told_up_to", int)  # one record: the last commit that digests cover
 
 
 @dataclass(slots=True)
@@ -95,12 +79,12 @@ def build_digests(ctx: Context) -> None:
         for subscriber, theirs in gathering.news.items():
             _post(tx, subscriber, theirs, until)
 
-    ctx.upkeep(plan)
+    ctx.transact(plan)
 
 
 def as_subscriber(ctx: Context, subscriber: str) -> Context:
     """Nobody's role is known while they are away, so every access rule applies to them."""
-    return restricted(replace(ctx.unrestricted(), caller=Caller(subscriber, "reader")))
+    return ctx.as_caller(Caller(subscriber, "reader"))
 
 
 def _is_crawling(store: GraphStore, last: int) -> bool:
@@ -112,7 +96,7 @@ def _is_crawling(store: GraphStore, last: int) -> bool:
 def _changed(store: GraphStore, since: int, until: int) -> Iterator[dict[str, Version]]:
     """The last version of each dataset, script and job that changed, a few at a time."""
     met: set[str] = set()
-    for items in touched(store, since, until):
+    for items in changed_items(store, since, until):
         if ids := {item.id for item in items if item.type in (*TYPES, JOB)} - met:
             met |= ids
             yield store.latest(ids, until)

@@ -3,13 +3,14 @@
 from itertools import islice
 
 from ground.catalog.alerts.channels import webhooks
-from ground.catalog.alerts.digests import DIGESTS, SUBSCRIPTIONS, build_digests
+from ground.catalog.alerts.digests import build_digests
 from ground.catalog.core.context import Context
+from ground.catalog.core.entries import column_named
 from ground.catalog.core.names import resolve
 from ground.catalog.core.operation import operation
+from ground.catalog.core.records.alerts import DIGESTS, SUBSCRIPTIONS
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.metamodel.items import version_at
-from ground.catalog.stewardship.descriptions import spelled
 from ground.model.alerts import Digest, Subscription
 from ground.model.errors import Invalid, NotFound
 from ground.model.lineage import Place
@@ -86,7 +87,7 @@ def _place(ctx: Context, name: str | None, column: str | None, tag: str | None) 
         return None
     named = resolve(ctx.store, name)
     if column is not None:
-        column = spelled(version_at(ctx, named.id, named.name, None), column)
+        column = column_named(version_at(ctx, named.id, named.name, None), column)
     return Place(named.id, named.name, column)
 
 

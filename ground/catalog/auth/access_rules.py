@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from ground.catalog.auth.users import is_among
 from ground.catalog.core.audit_trail import add_audit_entry
 from ground.catalog.core.context import Context
 from ground.catalog.core.names import resolve
 from ground.catalog.core.operation import operation
-from ground.catalog.core.space import Space
+from ground.catalog.core.principals import is_among
+from ground.catalog.core.records.auth import ACCESS_RULES
 from ground.catalog.core.transaction import Transaction
 from ground.model.access import AccessRule, Scope
 from ground.model.errors import Invalid, NotFound
@@ -15,9 +15,6 @@ from ground.model.names import checked
 from ground.model.page import Page
 from ground.storage.ports import GraphStore
 
-ACCESS_RULES = Space(
-    "access_rules", dict[str, AccessRule]
-)  # one record, since every request reads it
 ALL = "all"
 
 
@@ -28,7 +25,7 @@ def restricted(ctx: Context) -> Context:
     rules = (ACCESS_RULES.get(ctx.store, ALL) or {}).values()
     if not (barring := [rule for rule in rules if _bars(ctx.store, rule, ctx.caller.name)]):
         return ctx
-    # These know of every feature, and few commands need them.
+    # These load every record type, which few commands need.
     from ground.catalog.auth.filtered_store import FilteredIndex, FilteredStore
     from ground.catalog.auth.visibility import Visibility
 

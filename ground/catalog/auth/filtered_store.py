@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import NoReturn, TypeVar
 
-from ground.catalog.auth.record_filters import trimmed_records, trimmed_version
+from ground.catalog.auth.record_filters import visible_records, visible_version
 from ground.catalog.auth.visibility import Visibility
 from ground.catalog.search.indexing import catch_up
 from ground.model.errors import Forbidden
@@ -88,14 +88,14 @@ class FilteredStore:
 
     def records(self, space: str, keys: Collection[str]) -> dict[str, bytes]:
         found = list(self._store.records(space, keys).items())
-        return dict(trimmed_records(self._visibility, space, found))
+        return dict(visible_records(self._visibility, space, found))
 
     def scan_records(
         self, space: str, prefix: str, after: str, limit: int
     ) -> list[tuple[str, bytes]]:
         return _filled(
             lambda count: self._store.scan_records(space, prefix, after, count),
-            lambda found: trimmed_records(self._visibility, space, found),
+            lambda found: visible_records(self._visibility, space, found),
             limit,
         )
 
@@ -123,7 +123,7 @@ class FilteredStore:
 
     def _versions(self, versions: Collection[Version]) -> list[Version]:
         hidden = self._visibility.hidden(version.item for version in versions)
-        return [trimmed_version(self._visibility, v) for v in versions if v.item not in hidden]
+        return [visible_version(self._visibility, v) for v in versions if v.item not in hidden]
 
     def _clashes(self, change: Change) -> bool:
         """Whether it writes over anything of which its author saw less than the whole."""

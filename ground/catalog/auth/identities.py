@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from ground.catalog.auth.tokens import issue
-from ground.catalog.auth.users import DIRECTORY_GROUPS, put_user
+from ground.catalog.auth.users import put_user
 from ground.catalog.core.audit_trail import add_audit_entry
 from ground.catalog.core.context import Context
+from ground.catalog.core.principals import DIRECTORY_GROUPS
 from ground.catalog.core.transaction import Transaction
 from ground.model.access import ROLES, NewToken, Role
 from ground.model.errors import Unauthenticated
@@ -52,4 +53,4 @@ def welcome(ctx: Context, identity: Identity) -> NewToken:
         add_audit_entry(tx, "sign in", name, role)
         return issue(tx, name, role, timedelta(hours=settings.hours))
 
-    return ctx.upkeep(plan)
+    return ctx.transact(plan)

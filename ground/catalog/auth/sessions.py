@@ -1,27 +1,15 @@
 """Sessions: a cookie that stands in for a token, until either expires or is revoked."""
 
 import secrets
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256, shake_256
 
 from ground.catalog.auth.tokens import authenticate
-from ground.catalog.core.space import Space
+from ground.catalog.core.local_connection import LocalConnection
+from ground.catalog.core.records.auth import SESSIONS, Session
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.local import LocalConnection
 from ground.model.access import Caller
 from ground.model.errors import Unauthenticated
-
-
-@dataclass(frozen=True, slots=True)
-class Session:
-    """`sealed` is the token under a pad that only the cookie gives, and the cookie is not kept."""
-
-    sealed: bytes
-    expires: datetime
-
-
-SESSIONS = Space("web_sessions", Session)  # by the hash of the cookie
 
 
 def new_cookie() -> str:
@@ -44,7 +32,7 @@ def begin(connection: LocalConnection, token: str, lifetime: timedelta) -> str:
                 tx.delete(SESSIONS, key)
         tx.put(SESSIONS, _key(cookie), Session(_padded(token.encode(), cookie), now + lifetime))
 
-    connection.own_context().upkeep(plan)
+    connection.own_context().transact(plan)
     return cookie
 
 
@@ -60,7 +48,7 @@ def caller_of(connection: LocalConnection, cookie: str) -> Caller | None:
 
 
 def end(connection: LocalConnection, cookie: str) -> None:
-    connection.own_context().upkeep(lambda tx: tx.delete(SESSIONS, _key(cookie)))
+    connection.own_context().transact(lambda tx: tx.delete(SESSIONS, _key(cookie)))
 
 
 def _key(cookie: str) -> str:

@@ -10,16 +10,13 @@ from msgspec import Meta
 from ground.catalog.core.audit_trail import add_audit_entry
 from ground.catalog.core.context import Context
 from ground.catalog.core.operation import operation
-from ground.catalog.core.space import Space
+from ground.catalog.core.records.auth import TOKEN_HASHES, TOKENS
 from ground.catalog.core.transaction import Transaction
 from ground.model.access import Caller, NewToken, Role, Token
 from ground.model.errors import Conflict, NotFound, Unauthenticated
 from ground.model.names import checked
 from ground.model.page import Page
 from ground.storage.ports import GraphStore
-
-TOKENS = Space("tokens", Token)  # by the hash of the secret
-TOKEN_HASHES = Space("token_hashes", str)  # by name
 
 PREFIX = "ground_"  # lets secret scanners know one, and keeps it from starting with a dash
 RANDOM_BYTES = 32  # too many to guess, so a fast hash with no salt is enough
@@ -40,7 +37,7 @@ def create_token(ctx: Context, name: str, role: Role = "reader", days: Days = 90
         add_audit_entry(tx, "create token", name, f"{role}, for {days:g} days")
         return made
 
-    return ctx.upkeep(plan)  # a repeat cannot be shown the secret again, so it gets the conflict
+    return ctx.transact(plan)  # a repeat cannot be shown the secret again, so it gets the conflict
 
 
 def issue(tx: Transaction, name: str, role: Role, lifetime: timedelta) -> NewToken:

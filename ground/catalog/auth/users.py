@@ -1,6 +1,6 @@
-"""Users and groups. A user is a node of Ground's own, which only an admin can change."""
+"""Adding, listing and removing users and groups."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -10,18 +10,20 @@ from ground.catalog.core.audit_trail import add_audit_entry
 from ground.catalog.core.context import Context
 from ground.catalog.core.entries import revise
 from ground.catalog.core.operation import operation
+from ground.catalog.core.principals import (
+    OWN_GROUPS,
+    PRINCIPAL,
+    principal_key,
+    user_in,
+    users_named,
+)
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.metamodel.items import scan
 from ground.model.access import GROUP, User, UserGroup
 from ground.model.errors import Invalid, NotFound
-from ground.model.graph import Draft
 from ground.model.names import checked
 from ground.model.page import Page
 from ground.storage.ports import GraphStore
-
-PRINCIPAL = "ground.principal"
-# An admin sets a user's `groups`. Their directory sets the others, at each sign-in.
-GROUPS, DIRECTORY_GROUPS = "groups", "directory_groups"
 
 
 @operation("POST /users", "admin", status=201)
@@ -41,7 +43,7 @@ def set_user(
     given_groups = groups and sorted({checked(group, "A name in groups") for group in groups})
 
     def plan(tx: Transaction) -> None:
-        put_user(tx, checked(name), given | {GROUPS: given_groups})
+        put_user(tx, checked(name), given | {OWN_GROUPS: given_groups})
         add_audit_entry(
             tx, "set user", name, "" if groups is None else f"groups: {', '.join(groups)}"
         )
@@ -58,7 +60,7 @@ def remove_user(ctx: Context, name: str) -> str:
             revoke_token(replace(ctx, request=None), name)
 
     def plan(tx: Transaction) -> None:
-        item = tx.find("node", _key(name))
+        item = tx.find("node", principal_key(name))
         if item is None or name not in users_named(tx.store, [name]):
             raise NotFound(f'No user is named "{name}".')
         tx.add(item.id, {}, removed=True)
@@ -84,45 +86,18 @@ def groups(ctx: Context) -> Page[UserGroup]:
     return Page(UserGroup(name, tuple(members[name])) for name in sorted(members))
 
 
+def all_users(store: GraphStore) -> Iterator[User]:
+    for batch in scan(store, "node", PRINCIPAL):
+        heads = store.latest([item.id for item in batch]).values()
+        yield from (user_in(head) for head in heads if not head.removed)
+
+
 def put_user(tx: Transaction, name: str, changes: Mapping[str, Any]) -> None:
     """Give a user these tags, and leave alone any that is None."""
-    item = tx.find_or_create("node", _key(name), PRINCIPAL)
+    item = tx.find_or_create("node", principal_key(name), PRINCIPAL)
     tags = {key: value for key, value in changes.items() if value is not None} | {"name": name}
     head = tx.latest(item.id)
     if head and not head.removed:
         revise(tx, head, tags)
     else:
         tx.add(item.id, tags)
-
-
-def all_users(store: GraphStore) -> Iterator[User]:
-    for batch in scan(store, "node", PRINCIPAL):
-        heads = store.latest([item.id for item in batch]).values()
-        yield from (_user(head) for head in heads if not head.removed)
-
-
-def users_named(store: GraphStore, names: Collection[str]) -> dict[str, User]:
-    items = store.find("node", [_key(name) for name in names]).values()
-    heads = store.latest([item.id for item in items]).values()
-    return {head.tags["name"]: _user(head) for head in heads if not head.removed}
-
-
-def is_among(store: GraphStore, user: str, principals: Collection[str]) -> bool:
-    """Whether a user is named in `principals`, or is in a group that is, in any letter case."""
-    named = {principal.casefold() for principal in principals}
-    if user.casefold() in named and not user.casefold().startswith(GROUP):
-        return True
-    known = users_named(store, [user]).get(user) if principals else None
-    return known is not None and any(GROUP + group.casefold() in named for group in known.groups)
-
-
-def _user(head: Draft) -> User:
-    tags = head.tags
-    groups = sorted({*tags.get(GROUPS, ()), *tags.get(DIRECTORY_GROUPS, ())})
-    return User(
-        tags["name"], tags.get("full_name") or None, tags.get("email") or None, tuple(groups)
-    )
-
-
-def _key(name: str) -> str:
-    return f"{PRINCIPAL}:{name}"

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 
-from ground.catalog.core.entries import content_history
-from ground.catalog.core.names import NAMES, candidates
-from ground.catalog.lineage.edges import MADE
-from ground.catalog.lineage.linking import LINKS
+from ground.catalog.core.entries import content_history, has_tag
+from ground.catalog.core.names import candidates
+from ground.catalog.core.records.lineage import EDGES_BY_MAKER, SCRIPT_LINKS
+from ground.catalog.core.records.names import NAMES
 from ground.catalog.lineage.same_as import groups
 from ground.model.access import AccessRule
 from ground.model.graph import Item, Version
@@ -75,8 +75,10 @@ class Visibility:
         if item.type not in ("script", JOB):
             return set()
         store = self._store
-        edges = store.items([id for _, id in MADE.scan(store, f"{item.id}\n")]).values()
-        texts = LINKS.many(store, [version.id for version in content_history(store, item.id)])
+        edges = store.items([id for _, id in EDGES_BY_MAKER.scan(store, f"{item.id}\n")]).values()
+        texts = SCRIPT_LINKS.many(
+            store, [version.id for version in content_history(store, item.id)]
+        )
         return {end or "" for edge in edges for end in (edge.source, edge.target)} | {
             id for links in texts.values() for id in (*links.inputs, *links.outputs)
         }
@@ -101,14 +103,3 @@ class Visibility:
             for rule in self._rules
             if rule.scope != "source"
         )
-
-
-def has_tag(version: Version | None, tag: str) -> bool:
-    """Whether a version has a tag such as "secret", or "tier=gold", in any letter case."""
-    key, compares, wanted = tag.casefold().partition("=")
-    for name, value in version.tags.items() if version else ():
-        if name.casefold() == key:
-            values = value if isinstance(value, list) else [value]
-            if any(str(v).casefold() == wanted if compares else v is not False for v in values):
-                return True
-    return False

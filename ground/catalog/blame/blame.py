@@ -11,9 +11,9 @@ from ground.catalog.blame.symptoms import lost_keys, symptom_of
 from ground.catalog.blame.tracing import Tracer, TraceResult
 from ground.catalog.core.context import Context
 from ground.catalog.core.operation import operation
+from ground.catalog.core.records.quality import FLAGGED
 from ground.catalog.lineage.run_matching import crawl_end
 from ground.catalog.quality.discrepancies import discrepancies_by_item, find_discrepancy
-from ground.catalog.quality.suppressions import FLAGGED
 from ground.model.blame import Blame, Cause
 from ground.model.dataset import NAME, DatasetDiscrepancy
 from ground.model.discrepancy_groups import group_key, severity

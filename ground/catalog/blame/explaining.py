@@ -7,7 +7,7 @@ from ground.catalog.blame.history_loader import HistoryLoader
 from ground.catalog.blame.script_edits import ScriptEdit
 from ground.catalog.blame.symptoms import Symptom
 from ground.catalog.blame.tracing import TraceResult
-from ground.catalog.integrations.git import authorship
+from ground.catalog.datasets.authorship import authorship
 from ground.catalog.metamodel.diff import text_diff
 from ground.model.blame import Blame
 from ground.model.graph import Version

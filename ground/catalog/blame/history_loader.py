@@ -8,17 +8,11 @@ from itertools import islice, takewhile
 from ground.catalog.blame.batched_reads import Batched
 from ground.catalog.blame.inputs import RunInput
 from ground.catalog.blame.view_expansion import seen_through
-from ground.catalog.core.entries import (
-    ANALYSES,
-    CODE,
-    REWRITTEN,
-    brings_content,
-    content_history,
-    modified,
-)
+from ground.catalog.core.entries import brings_content, content_history, modified
 from ground.catalog.core.names import names_of
+from ground.catalog.core.records.datasets import ANALYSES, CODE, REWRITTEN
+from ground.catalog.core.records.recipes import RECIPE_RUNS
 from ground.catalog.lineage.traversal import Hop, describe
-from ground.catalog.recipes.runs import RECIPE_RUNS
 from ground.model.codec import decode
 from ground.model.dataset import content_version
 from ground.model.graph import Version

@@ -8,7 +8,7 @@ from ground.catalog.blame.history_loader import HistoryLoader
 from ground.catalog.blame.inputs import RunInput
 from ground.catalog.core.context import Context
 from ground.catalog.core.operation import operation
-from ground.catalog.lineage.linking import LINKS
+from ground.catalog.core.records.lineage import SCRIPT_LINKS
 from ground.catalog.lineage.traversal import Hop, known_column, walk
 from ground.catalog.metamodel.items import locate, version_at
 from ground.model.blame import Dependent, Impact
@@ -116,7 +116,7 @@ def _onward(state: Version, columns: set[str | None]) -> Iterable[str | None]:
 
 
 def _outputs_of(store: GraphStore, script: Item, version: str) -> set[str]:
-    links = LINKS.get(store, version)
+    links = SCRIPT_LINKS.get(store, version)
     edges = store.edges("lineage_edge", "target", links.outputs if links else ())
     return {
         state.target.first

@@ -14,7 +14,7 @@ from ground.catalog.blame.metrics import column_of
 from ground.catalog.blame.script_edits import ScriptEdit, edits
 from ground.catalog.blame.symptoms import Symptom, holds
 from ground.catalog.blame.value_presence import Look, as_number, look_upstream, sight
-from ground.catalog.recipes.runs import lines_of
+from ground.catalog.datasets.contents import recipe_step_lines
 from ground.model.graph import Version
 from ground.model.lineage import Link
 from ground.model.script_lineage import STAR
@@ -73,7 +73,7 @@ class Tracer:
             return None
         if replay.step is not None:
             code = evidence.code.get(feed.ran or "")
-            line = lines_of(code.text).get(replay.step) if code else None
+            line = recipe_step_lines(code.text).get(replay.step) if code else None
             step = f"step {replay.step}, {run.steps[replay.step - 1].summary}"
             link = Link(STAR, replay.column, "derive", step, line or 0)
             return TraceResult(symptom, edit=ScriptEdit(feed, link, None, line, sure=True))

@@ -13,7 +13,7 @@ from ground.catalog.blame.script_edits import edits
 from ground.catalog.blame.tracing import Tracer, TraceResult
 from ground.catalog.core.context import Context
 from ground.catalog.core.operation import operation
-from ground.catalog.integrations.openlineage.runs import recent_runs
+from ground.catalog.lineage.runs import recent_runs
 from ground.catalog.lineage.traversal import known_column, walk
 from ground.catalog.metamodel.diff import column_changes, text_diff
 from ground.catalog.metamodel.items import locate

@@ -6,12 +6,11 @@ from itertools import islice
 
 from ground.catalog.core.context import Context
 from ground.catalog.core.operation import operation
-from ground.catalog.core.space import Space
+from ground.catalog.core.records.auth import AUDIT_TRAIL
 from ground.catalog.core.transaction import Transaction
 from ground.model.access import AuditEntry
 from ground.model.page import Limit, Page, paged
 
-AUDIT_TRAIL = Space("audit_trail", AuditEntry)  # newest first
 END_OF_TIME = 10**18  # in microseconds
 
 

@@ -1,46 +1,74 @@
-"""The change log with all that it names, fetched in a few trips to the store."""
+"""Following the change log. The index, links, labels, alerts and exports all read it from here."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from functools import cached_property
 
-from ground.catalog.metamodel.diff import log
+from more_itertools import chunked
+
 from ground.model.graph import Commit, Item, Version
 from ground.storage.ports import GraphStore
 
-IDS_AT_ONCE = 2000
+IDS_PER_BATCH = 2000
+MAX_FETCHED_COMMITS, MAX_FETCHED_IDS = 1000, 50_000  # in memory at once
+FETCH_STEP = 16  # fetches grow slowly, since large commits may follow small ones
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class LogBatch:
-    """Successive commits, with their items and versions by id."""
+    """Successive commits. The items and versions that they name are fetched on first use."""
 
+    store: GraphStore
     commits: list[Commit]
-    items: dict[str, Item]
-    versions: dict[str, Version]
+
+    @property
+    def position(self) -> int:
+        """What a follower's cursor should be once it has dealt with this batch."""
+        return self.commits[-1].number
+
+    @cached_property
+    def item_ids(self) -> list[str]:
+        return list(dict.fromkeys(id for commit in self.commits for id in commit.items))
+
+    @cached_property
+    def items(self) -> dict[str, Item]:
+        return self.store.items(self.item_ids)
+
+    @cached_property
+    def versions(self) -> dict[str, Version]:
+        return self.store.versions([id for commit in self.commits for id in commit.versions])
 
 
-def log_batches(store: GraphStore) -> Iterator[LogBatch]:
-    """The whole log, in order."""
+def follow_log(
+    store: GraphStore, after: int = 0, until: int | None = None, size: int = IDS_PER_BATCH
+) -> Iterator[LogBatch]:
+    """The commits after one number, up to and including another, in batches of about `size` ids.
+
+    A commit is never split, so a batch with a large one has more.
+    """
     commits: list[Commit] = []
-    size = 0
-    for commit in log(store):
+    ids = 0
+    for commit in _commits(store, after, until):
         commits.append(commit)
-        size += len(commit.items) + len(commit.versions)
-        if size >= IDS_AT_ONCE:
-            yield _fetched(store, commits)
-            commits, size = [], 0
-    yield _fetched(store, commits)
+        ids += max(1, len(commit.items), len(commit.versions))
+        if ids >= size:
+            yield LogBatch(store, commits)
+            commits, ids = [], 0
+    if commits:
+        yield LogBatch(store, commits)
 
 
-def touched(store: GraphStore, after: int, until: int) -> Iterator[list[Item]]:
-    """The items that a span of the log names, a few at a time. One may come again."""
-    ids = (id for commit in log(store, after, until) for id in commit.items)
-    while some := set(islice(ids, IDS_AT_ONCE)):
-        yield list(store.items(some).values())
+def changed_items(store: GraphStore, after: int, until: int | None = None) -> Iterator[list[Item]]:
+    """The items that those commits name, in lists of bounded length. An item may come twice."""
+    for batch in follow_log(store, after, until):
+        for ids in chunked(batch.item_ids, IDS_PER_BATCH):
+            yield list(store.items(ids).values())
 
 
-def _fetched(store: GraphStore, commits: list[Commit]) -> LogBatch:
-    items = store.items({id for commit in commits for id in commit.items})
-    versions = store.versions([id for commit in commits for id in commit.versions])
-    return LogBatch(commits, items, versions)
+def _commits(store: GraphStore, after: int, until: int | None) -> Iterator[Commit]:
+    limit = FETCH_STEP
+    while commits := store.log(after, limit if until is None else min(limit, until - after)):
+        yield from commits
+        largest = max(1, *(len(commit.items) for commit in commits))
+        after = commits[-1].number
+        limit = max(1, min(limit + FETCH_STEP, MAX_FETCHED_COMMITS, MAX_FETCHED_IDS // largest))

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import islice, takewhile
 from typing import Any, TypeVar, cast
 
-from ground.catalog.core.space import Space
+from ground.catalog.core.records.requests import REPLIES, REPLY_DAYS, Reply
 from ground.catalog.core.transaction import Transaction
 from ground.model.access import Caller
 from ground.model.errors import Invalid, StaleHead
@@ -36,38 +36,33 @@ class Request:
 
 
 @dataclass(frozen=True, slots=True)
-class Reply:
-    digest: str
-    result: Any
-
-
-REPLIES = Space("replies", Reply)
-REPLY_DAYS = Space("reply_days", str)  # the key of each reply, by the day on which it was made
-
-
-@dataclass(frozen=True, slots=True)
 class Context:
     store: GraphStore
     index: Index
     settings: Settings
     caller: Caller
+    access_filter: Callable[["Context"], "Context"]  # narrows a context to what its caller may see
     open_broker: Callable[[], Broker | None] | None = None  # for work that a cluster's workers do
     request: Request | None = None
     whole: "Context | None" = None  # where access rules narrow this one
 
     def unrestricted(self) -> "Context":
-        """For upkeep that must see everything, and that tells the caller nothing."""
+        """For background work that must see everything, and that shows the caller none of it."""
         return replace(self.whole, request=self.request) if self.whole else self
+
+    def as_caller(self, caller: Caller) -> "Context":
+        """The catalog as another caller may see it."""
+        return self.access_filter(replace(self.unrestricted(), caller=caller))
 
     def write(self, plan: Callable[[Transaction], T]) -> T:
         """Run `plan` and commit what it wrote, running it again if another writer gets in first.
 
         Under an idempotency key, what `plan` returns is kept in the same commit, and a repeat
         within REPLY_LIFE gets it back without running. So it returns plain JSON, such as ids, and
-        an operation makes any further write through `upkeep`.
+        an operation makes any further write through `transact`.
         """
         if (request := self.request) is None:
-            return self.upkeep(plan)
+            return self.transact(plan)
 
         def once(tx: Transaction) -> T:
             key = request.key_for(self.caller)
@@ -80,8 +75,8 @@ class Context:
                 raise Invalid(f'The idempotency key "{request.key}" was used for another request.')
             return cast(T, reply.result)
 
-        self.unrestricted().upkeep(_forget_old_replies)
-        return self.upkeep(once)
+        self.unrestricted().transact(_forget_old_replies)
+        return self.transact(once)
 
     def earlier_result(self) -> Any:
         """What `write` returned, if this very request was made before. Otherwise None."""
@@ -90,7 +85,7 @@ class Context:
         reply = REPLIES.get(self.store, self.request.key_for(self.caller))
         return reply.result if reply and reply.digest == self.request.digest else None
 
-    def upkeep(self, plan: Callable[[Transaction], T]) -> T:
+    def transact(self, plan: Callable[[Transaction], T]) -> T:
         """Like `write`, for work that does no harm if it is repeated."""
         for attempt in range(ATTEMPTS):
             tx = Transaction(self.store, self.caller.name)

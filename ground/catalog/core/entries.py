@@ -4,24 +4,27 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from ground.catalog.core.names import ALIASES, NAMES, give_name
-from ground.catalog.core.space import Space
+from ground.catalog.core.names import give_name
+from ground.catalog.core.records.datasets import SKETCHES
+from ground.catalog.core.records.names import ALIASES, NAMES
 from ground.catalog.core.transaction import Transaction
-from ground.model.dataset import CONTENT, DIGEST, MODIFIED, NAME, URI, content_version
-from ground.model.errors import Conflict
+from ground.model import dataset as tag
+from ground.model.dataset import (
+    COLUMNS,
+    CONTENT,
+    DIGEST,
+    MODIFIED,
+    NAME,
+    URI,
+    content_version,
+)
+from ground.model.errors import Conflict, NotFound
 from ground.model.graph import Draft, Version
-from ground.model.names import Named
-from ground.model.observation import Analysis, Code
-from ground.model.sketch import TableSketch
+from ground.model.names import Named, spelled_as
 from ground.storage.ports import GraphStore
 
 TYPES = ("dataset", "script")
 
-ANALYSES = Space("analyses", Analysis)  # by the version in which the data arrived
-CODE = Space("code", Code)  # likewise
-REWRITTEN = Space("rewritten", datetime)  # likewise: when the same data was last written again
-SKETCHES = Space("sketches", TableSketch)  # by item, since only the newest data keeps one
-USAGE_TOTALS = Space("usage_totals", int)  # by dataset: how often it has been used
 
 HISTORY_BATCH = 50
 
@@ -109,3 +112,25 @@ def as_time(seconds: float | None) -> datetime | None:
         return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
     except (OverflowError, OSError, ValueError):
         return None
+
+
+def column_named(head: Draft, column: str) -> str:
+    """A column as its dataset spells it. Raises NotFound."""
+    if (name := spelled_as(column, head.tags.get(tag.COLUMNS, []))) is not None:
+        return name
+    raise NotFound(f'{head.tags[tag.NAME]} has no column "{column}".')
+
+
+def has_tag(version: Version | None, tag: str) -> bool:
+    """Whether a version has a tag such as "secret", or "tier=gold", in any letter case."""
+    key, compares, wanted = tag.casefold().partition("=")
+    for name, value in version.tags.items() if version else ():
+        if name.casefold() == key:
+            values = value if isinstance(value, list) else [value]
+            if any(str(v).casefold() == wanted if compares else v is not False for v in values):
+                return True
+    return False
+
+
+def all_past_columns(store: GraphStore, id: str) -> set[str]:
+    return {name for past in content_history(store, id) for name in past.tags.get(COLUMNS, ())}

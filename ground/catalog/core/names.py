@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from itertools import islice
 
-from ground.catalog.core.space import Space
+from ground.catalog.core.records.names import ALIASES, BY_NAME, GROUPS, NAMES, SUFFIXES
 from ground.catalog.core.transaction import Transaction
 from ground.model.errors import Ambiguous, NotFound
 from ground.model.names import (
@@ -18,12 +18,6 @@ from ground.model.names import (
     without_credentials,
 )
 from ground.storage.ports import GraphStore
-
-NAMES = Space("names", Named)  # by id
-BY_NAME = Space("by_name", Named)  # for listing
-ALIASES = Space("aliases", str)  # from a whole name or URI to an id
-SUFFIXES = Space("suffixes", Named)  # by segments, last first, so that a suffix is a key's prefix
-GROUPS = Space("groups", tuple[str, ...])  # by id: all that are one dataset, the main one first
 
 MAX_CANDIDATES = 5000
 SHOWN_CANDIDATES = 8

@@ -66,47 +66,82 @@ class Connection(Protocol):
     def close(self) -> None: ...
 
 
-class Operations:
-    """The base of Catalog. Each Operation assigned in a subclass becomes a method."""
+@dataclass(frozen=True, slots=True)
+class Client:
+    """The caller's end of a connection, with the idempotency key that its writes carry, if any."""
 
-    def __init__(self, connection: Connection, key: str | None = None) -> None:
-        self.connection = connection
-        self.key = key
+    connection: Connection
+    key: str | None = None
+
+    def call(self, operation: "Operation[P, R]", /, *args: P.args, **kwargs: P.kwargs) -> R:
+        """Check the arguments, and run an operation wherever the catalog is.
+
+        A name that finds nothing may be a path, which only the caller's machine can resolve.
+        """
+        arguments = operation.checked(operation.signature.bind(*args, **kwargs).arguments)
+        try:
+            return self.connection.call(operation, arguments, self.key)
+        except NotFound:
+            name = arguments.get("name")
+            if not (isinstance(name, str) and os.path.lexists(name)):
+                raise
+        return self.connection.call(operation, arguments | {"name": canonical_uri(name)}, self.key)
 
 
-class Operation(Generic[P, R]):
-    """A function of a Context. Called as it is, it just runs: checks are made on the way in."""
+class HasClient(Protocol):
+    _client: Client
 
-    def __init__(self, function: Callable[Concatenate[Context, P], R], route: Route) -> None:
+
+class Method(Generic[P, R]):
+    """A function that becomes a method of Catalog when it is assigned there."""
+
+    def __init__(self, function: Callable[Concatenate[Any, P], R]) -> None:
         self.function = function
-        self.route = route
         self.name = function.__name__
         self.__doc__ = function.__doc__
 
-    def __call__(self, ctx: Context, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return self.function(ctx, *args, **kwargs)
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        """As callers see it, without the first parameter."""
+        whole = inspect.signature(self.function)
+        return whole.replace(parameters=list(whole.parameters.values())[1:])
 
     @overload
     def __get__(self, catalog: None, owner: type) -> Self: ...
     @overload
-    def __get__(self, catalog: Operations, owner: type) -> Callable[P, R]: ...
-    def __get__(self, catalog: Operations | None, owner: type) -> Self | Callable[P, R]:
+    def __get__(self, catalog: HasClient, owner: type) -> Callable[P, R]: ...
+    def __get__(self, catalog: HasClient | None, owner: type) -> Self | Callable[P, R]:
         if catalog is None:
             return self
 
         @wraps(self.function)
         def method(*args: P.args, **kwargs: P.kwargs) -> R:
-            given = self.signature.bind(*args, **kwargs).arguments
-            return self._call(catalog, self.checked(given))
+            return self.through(catalog._client, *args, **kwargs)
 
         method.__signature__ = self.signature  # type: ignore[attr-defined]
         return method
 
-    @cached_property
-    def signature(self) -> inspect.Signature:
-        """As callers see it, without the context."""
-        whole = inspect.signature(self.function)
-        return whole.replace(parameters=list(whole.parameters.values())[1:])
+    def through(self, client: Client, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self.function(client, *args, **kwargs)
+
+
+def client_side(function: Callable[Concatenate[Client, P], R]) -> Method[P, R]:
+    """Make a method of a function that works on the caller's machine, such as by reading a file."""
+    return Method(function)
+
+
+class Operation(Method[P, R]):
+    """A function of a Context, with a route. Calling it directly makes no checks."""
+
+    def __init__(self, function: Callable[Concatenate[Context, P], R], route: Route) -> None:
+        super().__init__(function)
+        self.route = route
+
+    def __call__(self, ctx: Context, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self.function(ctx, *args, **kwargs)
+
+    def through(self, client: Client, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return client.call(self, *args, **kwargs)
 
     def checked(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Arguments as their declared types. Raises Invalid, naming the one at fault."""
@@ -125,16 +160,6 @@ class Operation(Generic[P, R]):
             return self.function(ctx, **arguments)  # type: ignore[call-arg]
         except UnicodeEncodeError as error:
             raise Invalid(f"This is not valid Unicode text: {error.object!r:.80}") from None
-
-    def _call(self, catalog: Operations, arguments: dict[str, Any]) -> R:
-        """A name that finds nothing may be a path, which only the caller's machine can settle."""
-        try:
-            return catalog.connection.call(self, arguments, catalog.key)
-        except NotFound:
-            name = arguments.get("name")
-            if not (isinstance(name, str) and os.path.lexists(name)):
-                raise
-        return catalog.connection.call(self, arguments | {"name": canonical_uri(name)}, catalog.key)
 
     def _digest(self, arguments: dict[str, Any]) -> str:
         digest = sha256(self.name.encode())

@@ -1,15 +1,57 @@
 """Typed spaces of records: what the store keeps beside the graph, and may replace or delete."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+import builtins
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any, Generic, Protocol, TypeVar
 
 from ground.model.codec import decode
 from ground.storage.ports import GraphStore
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 SCAN_BATCH = 2000
+
+
+class Viewer(Protocol):
+    """A caller from whom access rules hide something."""
+
+    def hidden(self, ids: Iterable[str]) -> set[str]:
+        """Those of these item or version ids that the caller may not see."""
+
+    def hides_name(self, name: str) -> bool:
+        """Whether a name or a URI belongs to something that the caller may not see."""
+
+    def hides_source(self, name: str) -> bool:
+        """Whether the caller may not see a source."""
+
+
+class FixedAudience(Enum):
+    """Who may see a record that is about no item in particular."""
+
+    EVERYONE = "everyone"
+    ADMINS = "admins"  # and Ground's own background work, which no access rule limits
+
+
+EVERYONE, ADMINS = FixedAudience.EVERYONE, FixedAudience.ADMINS
+
+
+@dataclass(frozen=True, slots=True)
+class ReadersOf(Generic[T]):
+    """A record is visible to those who may see every item and version that it is about.
+
+    `key` has the positions of the ids among the lines of the record's key. `value` lists the ids
+    in its value. `redact` removes what the rest of a visible record says about hidden things.
+    """
+
+    key: tuple[int, ...] = ()
+    value: Callable[[T], Iterable[str | None]] | None = None
+    redact: Callable[[T, Viewer], T] | None = None
+
+
+READERS_OF_KEY: ReadersOf[Any] = ReadersOf(key=(0,))  # the usual case: the key starts with the id
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +60,11 @@ class Space(Generic[T]):
 
     name: str
     type: type[T]
+    visible_to: FixedAudience | ReadersOf[T] = field(kw_only=True)
+
+    def read_as(self, narrower: "builtins.type[U]") -> "Space[U]":
+        """The same records, decoding only the fields that a narrower type has."""
+        return Space(self.name, narrower, visible_to=ADMINS)  # only the declared space is consulted
 
     def get(self, store: GraphStore, key: str) -> T | None:
         return self.many(store, [key]).get(key)

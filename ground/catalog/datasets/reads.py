@@ -1,33 +1,34 @@
-"""Reading datasets and scripts, and adding a person's words to anything."""
+"""Reading and listing datasets and scripts."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
 from itertools import islice
 from typing import Any, Literal
 
 from ground.catalog.core.context import Context
-from ground.catalog.core.entries import ANALYSES, CODE, revise
-from ground.catalog.core.names import BY_NAME, names_of, resolve
-from ground.catalog.core.operation import operation
-from ground.catalog.core.transaction import Transaction
-from ground.catalog.lineage.linking import LINKS, Links, link_scripts, queue_for_linking
-from ground.catalog.metamodel.constraints import check_structure, refuse_reserved
+from ground.catalog.core.names import names_of, resolve
+from ground.catalog.core.operation import Client, operation
+from ground.catalog.core.records.datasets import ANALYSES, CODE
+from ground.catalog.core.records.lineage import SCRIPT_LINKS, ScriptLinks
+from ground.catalog.core.records.names import BY_NAME
+from ground.catalog.core.records.privacy import LABELS
+from ground.catalog.core.records.quality import RULES
+from ground.catalog.datasets.glossary_terms import terms_of
 from ground.catalog.metamodel.items import edges_at, history_of, locate, version_at
-from ground.catalog.privacy.masking_gate import LABELS, masked_columns
+from ground.catalog.privacy.masking_gate import masked_columns
 from ground.catalog.privacy.policies import PURPOSE, warnings
-from ground.catalog.quality.suppressions import RULES, unaccepted
-from ground.catalog.stewardship.glossary import terms_of
+from ground.catalog.quality.suppressions import unaccepted
 from ground.model import dataset as tag
 from ground.model.dataset import Column, Dataset, Script, content_version, description_of
-from ground.model.errors import Invalid, NotFound
+from ground.model.errors import NotFound
 from ground.model.graph import Version
 from ground.model.lineage import links_in
 from ground.model.names import Named
 from ground.model.observation import Analysis
 from ground.model.page import Limit, Page, paged
 from ground.model.profile import ColumnProfile
-from ground.model.tags import NO_TAGS, GivenTags, Tags
+from ground.model.tags import NO_TAGS, Tags
 
 Said = Callable[[str], dict[str, Any]]  # from a column's name to its governed fields
 
@@ -93,7 +94,7 @@ def script(
     code = CODE.get(ctx.store, content_version(state)) if state else None
     if state is None or code is None:
         raise NotFound(f"The catalog holds no text of {named.name}.")
-    links = LINKS.get(ctx.store, content_version(state)) or Links()
+    links = SCRIPT_LINKS.get(ctx.store, content_version(state)) or ScriptLinks()
     names = names_of(ctx.store, [*links.inputs, *links.outputs])
     entry = entry_fields(named.id, named.name, state)
     entry["warnings"] += warnings(ctx.store, links.inputs, state.tags.get(PURPOSE))
@@ -112,6 +113,16 @@ def script(
 def lookup(ctx: Context, name: str) -> Named:
     """Find what a name, a suffix, a path or a URI stands for."""
     return resolve(ctx.store, name)
+
+
+def show(
+    client: Client, name: str, as_of: datetime | None = None, version: str | None = None
+) -> Dataset | Script:
+    """A dataset or a script, whichever the name stands for."""
+    named = client.call(lookup, name)
+    if named.type == "script":
+        return client.call(script, named.id, as_of, version)
+    return client.call(dataset, named.id, as_of, version)
 
 
 @operation("GET /datasets")
@@ -152,54 +163,6 @@ def history(
 ) -> Page[Version]:
     """The versions of a dataset, a script or any other item, newest first."""
     return history_of(ctx, locate(ctx.store, name).id, as_of, limit, cursor)
-
-
-@operation("POST /datasets/{name}/annotations", "writer", status=201)
-def annotate(
-    ctx: Context,
-    name: str,
-    description: str | None = None,
-    tags: GivenTags | None = None,
-    owner: str | None = None,
-    untag: list[str] | None = None,
-) -> Version:
-    """Record a person's words on any item, as a new version that keeps all else.
-
-    `tags` are added to those that it has, and the keys in `untag` are taken off.
-    """
-    item = locate(ctx.store, name)
-    refuse_reserved(untag or ())
-    changes = dict.fromkeys(untag or ()) | annotation_tags(description, owner, tags)
-
-    def plan(tx: Transaction) -> str:
-        head = tx.latest(item.id)
-        if item.is_own or item.kind == "structure":
-            raise Invalid(f'"{name}" is a structure, or Ground\'s own, and takes no annotation.')
-        if head is None:
-            raise Invalid(f'"{name}" has no version to annotate. Crawl or register it first.')
-        revised = revise(tx, head, changes)
-        check_structure(tx, revised.tags, revised.structure)
-        if declares:
-            queue_for_linking(tx, "", item.id)
-        return revised.id
-
-    declares = not changes.keys().isdisjoint((tag.INPUTS, tag.OUTPUTS, tag.DIALECT))
-    id = ctx.write(plan)
-    if declares:
-        link_scripts(ctx, "")
-    return ctx.store.versions([id])[id]
-
-
-def annotation_tags(
-    description: str | None = None,
-    owner: str | None = None,
-    tags: Mapping[str, Any] | list[str] | None = None,
-) -> dict[str, Any]:
-    """What a person said, as tags. Raises Invalid for a key that is Ground's own."""
-    said = dict(Tags.parse(tags or {}))
-    refuse_reserved(said)
-    given = {tag.DESCRIPTION: description, tag.OWNER: owner}
-    return said | {key: value for key, value in given.items() if value is not None}
 
 
 def _state(ctx: Context, named: Named, as_of: datetime | None, id: str | None) -> Version | None:

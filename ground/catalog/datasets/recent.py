@@ -5,7 +5,6 @@ from itertools import islice
 
 from ground.catalog.core.context import Context
 from ground.catalog.core.operation import operation
-from ground.catalog.ingest.crawl_runs import RECENT_CRAWL_RUNS, CrawlRun, crawl_run
 from ground.model.browsing import Update
 from ground.model.changes import State
 from ground.model.dataset import NAME
@@ -19,12 +18,6 @@ RECENT_COMMITS = 200  # as far back as "lately" goes
 def recent(ctx: Context, limit: Few = 10) -> Page[Update]:
     """The items that were last added, changed or removed, newest first."""
     return Page(islice(_updates(ctx), limit))
-
-
-@operation("GET /crawl-runs")
-def last_crawl_runs(ctx: Context) -> Page[CrawlRun]:
-    """The last crawl that was started by name, of each source that has had one."""
-    return Page(crawl_run(ctx, ids[-1]) for _, ids in RECENT_CRAWL_RUNS.scan(ctx.store))
 
 
 def _updates(ctx: Context) -> Iterator[Update]:

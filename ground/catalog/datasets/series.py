@@ -7,10 +7,9 @@ from itertools import islice
 from typing import Literal
 
 from ground.catalog.core.context import Context
-from ground.catalog.core.entries import ANALYSES
 from ground.catalog.core.names import resolve
 from ground.catalog.core.operation import operation
-from ground.catalog.core.space import Space
+from ground.catalog.core.records.datasets import ANALYSES
 from ground.model.errors import Invalid, NotFound
 from ground.model.graph import Version
 from ground.model.page import Limit, Page, paged
@@ -44,7 +43,7 @@ class _Profiled:
     profile: Profile
 
 
-_PROFILES = Space(ANALYSES.name, _Profiled)
+_PROFILES = ANALYSES.read_as(_Profiled)
 
 
 @operation("GET /datasets/{name}/series")

@@ -1,128 +1,69 @@
-"""A crawl, from the side of whoever can reach the data. It is the same against a URL."""
+"""One crawl, from the side of whoever can reach the data. It is the same against a URL."""
 
-import os
-import time
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ground.analysis import revision, with_analysis_settings
-from ground.catalog.ingest.crawl_runs import configured_sources, crawl_run, start_crawl
+from ground.catalog.core.operation import Client
 from ground.catalog.ingest.crawler import Crawler, crawler_for
-from ground.catalog.ingest.projects import Followed, Projects
+from ground.catalog.ingest.projects import Followed, record_projects
 from ground.catalog.ingest.reading import Reader
-from ground.catalog.ingest.row_checks import Inspecting
-from ground.catalog.ingest.sources import add_source, begin_crawl, last_crawl, remove, sources
-from ground.catalog.ingest.workers.dispatch import Dispatching, Progress
-from ground.model.errors import GroundError, Invalid, Unavailable
+from ground.catalog.ingest.row_checks import check_rows
+from ground.catalog.ingest.sources import add_source, begin_crawl, last_crawl
+from ground.catalog.ingest.workers.dispatch import Progress, run_job
 from ground.model.labels import QuarantineKey
 from ground.model.names import language_of, within
 from ground.model.observation import CrawlJob, Failure, Observation, Outcome, ReadTask, Report, Seen
-from ground.model.sources import named_sources
 from ground.model.tags import Tags
 
 MAX_MOVE_CANDIDATES = 20
-MAX_PASSES = 3  # a source that never rests, and is always being crawled, must not hold one for ever
-POLL_SECONDS = 0.25
+MAX_PASSES = 3  # bounds a crawl of a source that keeps changing while others crawl it too
 
 
-class Crawling(Dispatching, Inspecting, Projects):
-    sources = sources
-    remove = remove
-    begin_crawl = begin_crawl
-    last_crawl = last_crawl
-    add_source = add_source
-    configured_sources = configured_sources
-    start_crawl = start_crawl
-    crawl_run = crawl_run
+@dataclass(frozen=True, slots=True)
+class Crawl:
+    """A crawl of one location, as the source `name`.
 
-    def crawl(
-        self,
-        source: str | os.PathLike[str],
-        name: str | None = None,
-        *,
-        progress: Progress | None = None,
-        wait: bool = True,
-    ) -> Report:
-        """Catalog a file, a folder, a URL or a named source, and return once it is searchable.
+    `written` are a person's tags for all that it finds, and `inherited` are labels by column.
+    """
 
-        What looks unchanged is not read. What cannot be read is reported, and the rest goes on.
-        Without `wait`, a crawl on a cluster returns once the workers have the job.
-        Raises a GroundError, and removes nothing, if the source itself cannot be listed.
+    client: Client
+    location: str
+    name: str | None = None
+    progress: Progress | None = None
+    wait: bool = True
+    written: Tags | None = None
+    inherited: dict[str, str] | None = None
+
+    def run(self) -> Report:
+        """List, read what has changed, record it, and check rows against pins and keys.
+
+        If another crawl of the source began meanwhile, that one knew nothing of this one's
+        changes, so this one goes again.
         """
-        if not isinstance(source, str | os.PathLike) or not str(source).strip():
-            raise Invalid('Give a source to crawl: a path, such as ".", a URL or a name.')
-        location = os.fspath(source)
-        if isinstance(source, str):
-            if named := named_sources(self.connection.settings).get(source):
-                return self._crawl(named.uri, name or source, progress=progress, wait=wait)
-            is_bare_name = "://" not in source and not os.path.lexists(source)
-            if is_bare_name and any(each.name == source for each in self.configured_sources()):
-                return self._follow(source, progress)
-        return self._crawl(location, name, progress=progress, wait=wait)
-
-    def crawl_all(self, *, progress: Progress | None = None, wait: bool = True) -> list[Report]:
-        """Crawl each named source. One that is down is a failure in its own report.
-
-        Raises Invalid if the settings name none.
-        """
-        own = named_sources(self.connection.settings)
-        names = sorted(own) or [source.name for source in self.configured_sources()]
-        if not names:
-            raise Invalid("Give a source to crawl, or name some under [sources] in the settings.")
-        reports = []
-        for name in names:
-            try:
-                reports.append(
-                    self.crawl(name, progress=progress, wait=wait)
-                    if own
-                    else self._follow(name, progress)
-                )
-            except GroundError as error:
-                reports.append(_report(name, [], [Outcome(name, "failed", str(error))]))
-        return reports
-
-    def _follow(self, name: str, progress: Progress | None) -> Report:
-        """Have a server crawl a source that only its own settings name, and wait for it."""
-        run = self.start_crawl(name)
-        while run.state == "running":
-            time.sleep(POLL_SECONDS)
-            run = self.crawl_run(run.id)
-            if progress:
-                progress(run.done, run.total)
-        if run.report is None:
-            raise Unavailable(run.error)
-        return run.report
-
-    def _crawl(
-        self,
-        location: str,
-        name: str | None,
-        *,
-        progress: Progress | None = None,
-        written: Tags | None = None,
-        inherited: dict[str, str] | None = None,
-        wait: bool = True,
-    ) -> Report:
-        """If it changed anything that a crawl begun meanwhile knew nothing of, it looks again."""
-        crawler = crawler_for(location, self.connection.settings)
+        client, own_settings = self.client, self.client.connection.settings
+        crawler = crawler_for(self.location, own_settings)
         changes: list[Outcome] = []
         for _ in range(MAX_PASSES):
-            crawl = self.begin_crawl(crawler.uri, name)
-            settings = with_analysis_settings(self.connection.settings, crawl.analysis)
-            followed = self._follow_projects(crawl, crawler)
-            self.add_source(crawler.uri, crawl.source.name)  # only now: it may have been mistyped
-            plan = _Plan(followed, crawler, revision(settings), written, inherited)
-
+            state = client.call(begin_crawl, crawler.uri, self.name)
+            source, settings = state.source, with_analysis_settings(own_settings, state.analysis)
+            followed = record_projects(client, state, crawler)
+            client.call(add_source, crawler.uri, source.name)  # only now: it may be mistyped
+            plan = _Plan(followed, crawler, revision(settings), self.written, self.inherited)
             key = plan.seal.key if plan.seal else None
-            job = CrawlJob(crawl.source, crawl.number, plan.tasks, plan.missing, key, wait)
-            done = plan.outcomes + self._carry_out(job, Reader(crawler, settings), progress)
+            job = CrawlJob(source, state.number, plan.tasks, plan.missing, key, self.wait)
+            done = plan.outcomes + run_job(client, job, Reader(crawler, settings), self.progress)
             so_far = replace(followed, outcomes=changes + followed.outcomes)
             skipped, outcomes = so_far.merged(plan.unchanged, done)
             changes = _changes(outcomes)
-            if not (wait and _changes(done)) or self.last_crawl(crawl.source.name) == crawl.number:
+            if not (self.wait and _changes(done)):
                 break
-        return self._inspected(crawler, _report(crawl.source.name, skipped, outcomes))
+            if client.call(last_crawl, source.name) == state.number:
+                break
+        report = report_of(source.name, skipped, outcomes)
+        flagged = report.flagged | check_rows(client, crawler, source.name)
+        return replace(report, flagged={name: n for name, n in sorted(flagged.items()) if n})
 
 
 class _Plan:
@@ -206,7 +147,7 @@ def _changes(outcomes: Iterable[Outcome]) -> list[Outcome]:
     return [outcome for outcome in outcomes if outcome.state in ("added", "changed", "removed")]
 
 
-def _report(source: str, skipped: list[str], outcomes: Sequence[Outcome]) -> Report:
+def report_of(source: str, skipped: list[str], outcomes: Sequence[Outcome]) -> Report:
     outcomes = sorted(outcomes, key=lambda outcome: outcome.name)
 
     def named(state: str) -> list[str]:

@@ -3,18 +3,19 @@
 import logging
 import threading
 import uuid
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import Literal
 
 from ground.catalog.core.context import Context
-from ground.catalog.core.operation import operation
-from ground.catalog.core.space import Space
+from ground.catalog.core.local_connection import LocalConnection
+from ground.catalog.core.operation import Client, operation
+from ground.catalog.core.records.ingest import CRAWL_RUNS, RECENT_CRAWL_RUNS, CrawlRun
 from ground.catalog.core.transaction import Transaction
+from ground.catalog.ingest.crawl import Crawl
 from ground.catalog.ingest.workers.messages import with_retries
 from ground.model.errors import GroundError, NotFound
-from ground.model.observation import Report, Source
+from ground.model.observation import Source
 from ground.model.page import Page
 from ground.model.sources import named_sources, source_uri
 from ground.storage.embedded.pool import PoolQueue
@@ -24,24 +25,6 @@ SILENCE = timedelta(seconds=60)  # after this long without a heartbeat, its proc
 KEPT_RUNS = 20  # of each source
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True, slots=True)
-class CrawlRun:
-    """A crawl of a named source, which has read `done` of `total` things as of `updated`."""
-
-    id: str
-    source: str
-    state: Literal["running", "done", "failed"]
-    updated: datetime
-    done: int = 0
-    total: int = 0
-    report: Report | None = None
-    error: str | None = None
-
-
-CRAWL_RUNS = Space("crawl_runs", CrawlRun)
-RECENT_CRAWL_RUNS = Space("recent_crawl_runs", list[str])  # their ids, oldest first, by source
 
 
 @operation("GET /settings/sources")
@@ -69,7 +52,7 @@ def start_crawl(ctx: Context, source: str) -> CrawlRun:
         tx.put(CRAWL_RUNS, new.id, new)
         return new
 
-    run = ctx.upkeep(plan)
+    run = ctx.transact(plan)
     if run is new:
         threading.Thread(target=_Runner(replace(ctx, request=None), run), daemon=True).start()
     return run
@@ -104,22 +87,21 @@ class _Runner:
             crawling.join(HEARTBEAT.total_seconds())
             ended = not crawling.is_alive()  # before the save, during which it may end
             with_retries(
-                partial(self._ctx.upkeep, self._save), lambda waited: waited < SILENCE.seconds
+                partial(self._ctx.transact, self._save), lambda waited: waited < SILENCE.seconds
             )
 
     def _save(self, tx: Transaction) -> None:
         tx.put(CRAWL_RUNS, self._run.id, replace(self._run, updated=datetime.now(UTC)))
 
     def _crawl(self) -> None:
-        from ground.catalog.ingest.crawl import Crawling
-        from ground.catalog.local import LocalConnection
-
-        ctx, whole = self._ctx, self._ctx.unrestricted()
+        ctx, whole, source = self._ctx, self._ctx.unrestricted(), self._run.source
+        ports = whole.store, whole.index, PoolQueue()
         connection = LocalConnection(
-            whole.store, whole.index, PoolQueue(), whole.settings, ctx.open_broker, ctx.caller
+            *ports, whole.settings, ctx.access_filter, ctx.open_broker, ctx.caller
         )
         try:
-            report = Crawling(connection).crawl(self._run.source, progress=self._progress)
+            location = named_sources(whole.settings)[source].uri
+            report = Crawl(Client(connection), location, source, self._progress).run()
         except GroundError as error:
             self._run = replace(self._run, state="failed", error=str(error))
         except Exception:
@@ -130,3 +112,9 @@ class _Runner:
 
     def _progress(self, done: int, total: int) -> None:
         self._run = replace(self._run, done=done, total=total)
+
+
+@operation("GET /crawl-runs")
+def last_crawl_runs(ctx: Context) -> Page[CrawlRun]:
+    """The last crawl that was started by name, of each source that has had one."""
+    return Page(crawl_run(ctx, ids[-1]) for _, ids in RECENT_CRAWL_RUNS.scan(ctx.store))

@@ -4,9 +4,9 @@ from ground.catalog.core.context import Context
 from ground.catalog.core.entries import identify
 from ground.catalog.core.operation import operation
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.ingest.reading import script_content
-from ground.catalog.ingest.recording import Arrival, record_content
-from ground.catalog.ingest.sources import settle
+from ground.catalog.datasets.contents import script_content
+from ground.catalog.datasets.recording import Arrival, record_content
+from ground.catalog.ingest.closing_steps import run_closing_steps
 from ground.catalog.lineage.edges import VersionRef, drop_edge, put_edge
 from ground.catalog.lineage.name_resolution import References
 from ground.model.dataset import content_version
@@ -22,7 +22,7 @@ def record_cell(ctx: Context, run: CellRun) -> str:
     """Record one run of a notebook's cell, as `%load_ext ground` does. Returns the cell's id."""
     seal = QuarantineKey.new(rewires=True)
     id = ctx.write(lambda tx: _record(tx, run, seal))
-    settle(ctx, "", seal.key)
+    run_closing_steps(ctx, "", seal.key)
     return id
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from ground.catalog.core.operation import Operations
+from ground.catalog.core.operation import Client
 from ground.catalog.ingest.crawler import Crawler
 from ground.catalog.integrations.dbt import record_manifest
 from ground.catalog.integrations.git import followed_commit, record_history
@@ -69,36 +69,31 @@ def _net(last: Outcome, earlier: list[Outcome]) -> list[Outcome]:
     return [replace(last, state="changed") if changed else last]
 
 
-class Projects(Operations):
-    followed_commit = followed_commit
-    record_history = record_history
-    record_manifest = record_manifest
-
-    def _follow_projects(self, crawl: CrawlState, crawler: Crawler) -> Followed:
-        listed = list(crawler.observe())
-        if not crawler.uri.startswith(FILE):
-            return Followed(crawl, listed, [])
-        files = [found for found in listed if isinstance(found, Observation)]
-        survey = ProjectListing(crawler, files, lambda uri: self.followed_commit(uri) or None)
-        source, outcomes, manifests, known = crawl.source, [], [], dict(crawl.known)
-        for found in (found for read in _installed() for found in read(survey)):
-            if isinstance(found, Failure):
-                outcomes.append(Outcome(source.name_of(found.name), "failed", found.cause))
-            elif isinstance(found, Manifest):
-                survey.hidden.update(found.own)
-                manifests.append(found)
-            else:
-                outcomes += self.record_history(source, found)
-                # The working tree has the last word, so what a commit touched is read again.
-                for uri in {c.uri for commit in found.commits for c in commit.changes} & {*known}:
-                    known[uri] = replace(known[uri], stamp="")
-        for manifest in manifests:  # after the history, which tells who wrote each model
-            try:
-                outcomes += self.record_manifest(source, manifest)
-            except (Conflict, Invalid, LimitExceeded) as error:
-                outcomes.append(Outcome(source.name_of(manifest.uri), "failed", str(error)))
-        rest = [f for f in listed if isinstance(f, Failure) or not survey.hides(f.uri)]
-        return Followed(replace(crawl, known=known), rest, outcomes)
+def record_projects(client: Client, crawl: CrawlState, crawler: Crawler) -> Followed:
+    listed = list(crawler.observe())
+    if not crawler.uri.startswith(FILE):
+        return Followed(crawl, listed, [])
+    files = [found for found in listed if isinstance(found, Observation)]
+    survey = ProjectListing(crawler, files, lambda uri: client.call(followed_commit, uri) or None)
+    source, outcomes, manifests, known = crawl.source, [], [], dict(crawl.known)
+    for found in (found for read in _installed() for found in read(survey)):
+        if isinstance(found, Failure):
+            outcomes.append(Outcome(source.name_of(found.name), "failed", found.cause))
+        elif isinstance(found, Manifest):
+            survey.hidden.update(found.own)
+            manifests.append(found)
+        else:
+            outcomes += client.call(record_history, source, found)
+            # The working tree has the last word, so what a commit touched is read again.
+            for uri in {c.uri for commit in found.commits for c in commit.changes} & {*known}:
+                known[uri] = replace(known[uri], stamp="")
+    for manifest in manifests:  # after the history, which tells who wrote each model
+        try:
+            outcomes += client.call(record_manifest, source, manifest)
+        except (Conflict, Invalid, LimitExceeded) as error:
+            outcomes.append(Outcome(source.name_of(manifest.uri), "failed", str(error)))
+    rest = [f for f in listed if isinstance(f, Failure) or not survey.hides(f.uri)]
+    return Followed(replace(crawl, known=known), rest, outcomes)
 
 
 @cache

@@ -7,17 +7,14 @@ from dataclasses import dataclass, replace
 from xxhash import xxh3_128_hexdigest
 
 from ground.analysis import analyse
+from ground.catalog.datasets.contents import declared_content, script_content
 from ground.catalog.ingest.crawler import Crawler, Found
 from ground.model.codec import encode
-from ground.model.credentials import code_without_secrets, without_secrets
-from ground.model.dataset import Declared
-from ground.model.errors import GroundError, Invalid, LimitExceeded, Unreadable
-from ground.model.names import checked
+from ground.model.credentials import without_secrets
+from ground.model.errors import GroundError, Unreadable
 from ground.model.observation import Code, Content, Failure, Observation, Reading, ReadTask
 from ground.model.settings import Settings
 from ground.model.tags import Tags
-
-MAX_SCRIPT_CHARACTERS = 20_000_000
 
 log = logging.getLogger(__name__)
 
@@ -120,20 +117,3 @@ def _with_row_keys(content: Content, found: Found) -> Content:
     keyed = tuple(replace(example, key=keys.get(example.row or 0)) for example in examples)
     findings = replace(analysis.findings, examples=keyed)
     return replace(content, analysis=replace(analysis, findings=findings))
-
-
-def declared_content(columns: Sequence[Declared]) -> Content:
-    """A dataset that is known by its schema alone."""
-    names = tuple(checked(column.name, "A name in columns") for column in columns)
-    if len(set(names)) < len(names):
-        raise Invalid("Two of the columns have the same name.")
-    types = tuple(column.data_type for column in columns)
-    return Content("dataset", xxh3_128_hexdigest(encode(columns)), columns=names, data_types=types)
-
-
-def script_content(code: Code) -> Content:
-    """A script as it is stored. Its lineage waits until the tables that it names are known."""
-    if len(code.text) > MAX_SCRIPT_CHARACTERS:
-        raise LimitExceeded(f"A script may have at most {MAX_SCRIPT_CHARACTERS:,} characters.")
-    code = replace(code, text=code_without_secrets(code.text, code.language))
-    return Content("script", xxh3_128_hexdigest(encode(code)), code=code)

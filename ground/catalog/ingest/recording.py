@@ -1,65 +1,30 @@
-"""From readings to versions."""
+"""Recording what was read from a source: which dataset each table is, and what has gone."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from datetime import datetime
-from typing import Any
+from dataclasses import replace
 
 from ground.catalog.core.context import Context
-from ground.catalog.core.entries import (
-    ANALYSES,
-    CODE,
-    REWRITTEN,
-    SKETCHES,
-    as_time,
-    identify,
-    is_read,
-    retire,
-    revise,
-)
-from ground.catalog.core.names import ALIASES, GROUPS, NAMES, give_name
+from ground.catalog.core.entries import as_time, identify
 from ground.catalog.core.operation import operation
-from ground.catalog.core.space import Space
+from ground.catalog.core.records.datasets import ANALYSES, SKETCHES
+from ground.catalog.core.records.ingest import SEEN
+from ground.catalog.core.records.names import ALIASES, GROUPS, NAMES
+from ground.catalog.core.records.privacy import LABELS, QUARANTINED
+from ground.catalog.core.records.quality import RULES
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.lineage.job_lineage import drop_job_lineage
-from ground.catalog.lineage.linking import queue_for_linking
-from ground.catalog.lineage.same_as import regroup
-from ground.catalog.privacy.masking_gate import LABELS, mask_content
-from ground.catalog.privacy.quarantine import QUARANTINED, quarantine
-from ground.catalog.quality.recording import drop_discrepancies, keep_analysis
-from ground.catalog.quality.suppressions import RULES
+from ground.catalog.datasets.recording import Arrival, record_content, record_removal
+from ground.catalog.privacy.masking_gate import mask_content
 from ground.catalog.search.indexing import keep_up
 from ground.model import dataset as tag
 from ground.model.errors import Conflict, Invalid
-from ground.model.labels import QuarantineKey
-from ground.model.names import JOB, PART, Named, checked, within
+from ground.model.names import PART, checked, within
 from ground.model.observation import ADDITION, Content, Outcome, Reading, ReadTask, Seen
-from ground.model.projects import AUTHOR, COMMIT
 from ground.model.tags import NO_TAGS
-
-SEEN = Space("seen", Seen)  # by URI
-# What a source may say of a table, and so may stop saying.
-SOURCE_TAGS = (tag.COLUMN_COMMENTS, tag.PRIMARY_KEY, tag.FOREIGN_KEYS, tag.SNAPSHOT)
-
-
-@dataclass(frozen=True, slots=True)
-class Arrival:
-    """Content, with where it came from and what a person said of it."""
-
-    content: Content
-    name: str
-    uri: str | None = None
-    source: str = ""
-    modified: datetime | None = None
-    written: Mapping[str, Any] = NO_TAGS
-    seal: QuarantineKey | None = None
-    inherited: Mapping[str, str] | None = None
 
 
 @operation("POST /readings", "writer", body="readings")
 def record(ctx: Context, readings: list[Reading]) -> list[list[Outcome]]:
     """Store what workers read, in one commit. A late or repeated reading changes nothing."""
-    outcomes = ctx.upkeep(lambda tx: record_readings(tx, readings))
+    outcomes = ctx.transact(lambda tx: record_readings(tx, readings))
     keep_up(ctx)
     return outcomes
 
@@ -69,68 +34,6 @@ def record_readings(tx: Transaction, readings: list[Reading]) -> list[list[Outco
     tx.interim = True
     _prefetch(tx, [reading.task for reading in readings])
     return [_record_reading(tx, reading) for reading in readings]
-
-
-def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[str, Outcome]:
-    """Make `arrival` the present state of an item, or of a new one. Returns its id too."""
-    content, new = arrival.content, id is None
-    if (content.type == "script") != (content.code is not None):
-        raise Invalid(f"{arrival.name}: a script comes with its code, and a dataset with none.")
-    id = id or tx.create("node", None, content.type).id
-    content, head = (
-        mask_content(tx, id, content, new=new, inherited=arrival.inherited),
-        tx.latest(id),
-    )
-    tags = {tag.NAME: arrival.name, tag.COMMENT: content.description}
-    tags |= {**dict.fromkeys(SOURCE_TAGS), **(content.tags or NO_TAGS), **arrival.written}
-    if arrival.uri:
-        tags[tag.URI] = arrival.uri
-        tx.put(ALIASES, arrival.uri, id)
-
-    if head and not head.removed and head.tags.get(tag.DIGEST) == content.digest:
-        version = revise(tx, head, tags)
-        tx.touch(id)
-        if arrival.modified:
-            tx.put(REWRITTEN, tag.content_version(head), arrival.modified)
-    else:
-        kept = {**head.tags, COMMIT: None, AUTHOR: None} if head else {}
-        tags = {**kept, **tags, **_content_tags(content, arrival.modified)}
-        version = tx.add(id, {key: value for key, value in tags.items() if value is not None})
-
-    give_name(tx, Named(id, arrival.name, content.type), new=new)
-    if not new:
-        regroup(tx, id)
-    queue_for_linking(tx, arrival.source, id)
-    if content.code:
-        tx.put(CODE, tag.content_version(version), content.code)
-    if content.sketch:
-        tx.put(SKETCHES, id, content.sketch)
-    elif not new:
-        tx.delete(SKETCHES, id)
-    flagged = keep_analysis(tx, version, content.analysis, head)
-    if arrival.seal and content.analysis:
-        quarantine(tx, arrival.seal, version, head)
-
-    if head is None or head.removed or not is_read(head):
-        return id, Outcome(arrival.name, "added", flagged=flagged)
-    if version is not head:
-        return id, Outcome(arrival.name, "changed", flagged=flagged)
-    profile = content.analysis.profile if content.analysis else None
-    sampled = profile is not None and profile.rows_seen < profile.rows
-    return id, Outcome(arrival.name, "unchanged", flagged=flagged, sampled=sampled)
-
-
-def record_removal(tx: Transaction, id: str, source: str = "") -> list[Outcome]:
-    """Mark an item removed, unless it is already."""
-    if (name := retire(tx, id)) is None:
-        return []
-    drop_discrepancies(tx, id)
-    tx.delete(QUARANTINED, id)
-    if tx.item(id).type == JOB:
-        drop_job_lineage(tx, id)
-    regroup(tx, id)
-    queue_for_linking(tx, source, id)
-    return [Outcome(name, "removed")]
 
 
 def _prefetch(tx: Transaction, tasks: list[ReadTask]) -> None:
@@ -143,16 +46,6 @@ def _prefetch(tx: Transaction, tasks: list[ReadTask]) -> None:
     tx.load_heads()
     for space in (NAMES, LABELS, RULES, GROUPS, QUARANTINED):
         tx.load_records(space, known)
-
-
-def _content_tags(content: Content, modified: datetime | None) -> dict[str, Any]:
-    return {
-        tag.DIGEST: content.digest,
-        tag.COLUMNS: list(content.columns) or None,
-        tag.DATA_TYPES: list(content.data_types) or None,
-        tag.MODIFIED: modified,
-        tag.CONTENT: None,
-    }
 
 
 def _record_reading(tx: Transaction, reading: Reading) -> list[Outcome]:

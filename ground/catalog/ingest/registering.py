@@ -2,23 +2,23 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 from typing import Any
 
 from ground.analysis import analyse, with_analysis_settings
 from ground.catalog.core.context import Context
 from ground.catalog.core.entries import as_time, identify
-from ground.catalog.core.names import ALIASES, NAMES
-from ground.catalog.core.operation import Upload, operation
+from ground.catalog.core.operation import Client, Upload, operation
+from ground.catalog.core.records.names import ALIASES, NAMES
 from ground.catalog.core.settings import analysis_settings
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.datasets.reads import annotation_tags, dataset, lookup, script
-from ground.catalog.ingest.crawl import Crawling
+from ground.catalog.datasets.contents import annotation_tags, declared_content, script_content
+from ground.catalog.datasets.reads import dataset, lookup, script, show
+from ground.catalog.datasets.recording import Arrival, forget_fingerprint, record_content
+from ground.catalog.ingest.closing_steps import run_closing_steps
+from ground.catalog.ingest.crawl import Crawl
 from ground.catalog.ingest.crawler import crawler_for
-from ground.catalog.ingest.reading import Reader, declared_content, script_content
-from ground.catalog.ingest.recording import Arrival, record_content
-from ground.catalog.ingest.row_checks import inspect_upload
-from ground.catalog.ingest.sources import forget_fingerprint, settle
+from ground.catalog.ingest.reading import Reader
+from ground.catalog.ingest.row_checks import check_dataframe, check_rows, check_upload
 from ground.catalog.privacy.masking_gate import has_labels
 from ground.catalog.privacy.quarantine import has_lineage
 from ground.catalog.quality.queues import source_of
@@ -54,10 +54,10 @@ def register_dataset(
 
     table = open_table(file.path)
     if id := ctx.earlier_result():
-        settle(ctx, "")  # in case the first was cut off after its commit
+        run_closing_steps(ctx, "")  # in case the first was cut off after its commit
     else:
         id = register_content(ctx, name, analyse(table, ctx.settings), written)
-    inspect_upload(ctx, id, table)
+    check_upload(ctx, id, table)
     return dataset(ctx, id)
 
 
@@ -109,69 +109,53 @@ def register_content(
         return record_content(tx, id, arrival)[0]
 
     id = ctx.write(plan)
-    settle(ctx, "", seal.key if seal else None)
+    run_closing_steps(ctx, "", seal.key if seal else None)
     return id
 
 
-class Registering(Crawling):
-    analysis_settings = analysis_settings
-    register_content = register_content
-    register_dataset = register_dataset
-    register_script = register_script
-    dataset = dataset
-    script = script
-    lookup = lookup
+def register(
+    client: Client,
+    source: Any,
+    name: str | None = None,
+    *,
+    description: str | None = None,
+    owner: str | None = None,
+    tags: GivenTags | None = None,
+    inputs: Names | None = None,
+    outputs: Names | None = None,
+    dialect: str | None = None,
+) -> Dataset | Script:
+    """Catalog one file, URL or dataframe, with a person's words and declared lineage.
 
-    def show(
-        self, name: str, as_of: datetime | None = None, version: str | None = None
-    ) -> Dataset | Script:
-        """A dataset or a script, whichever the name stands for."""
-        named = self.lookup(name)
-        return (self.script if named.type == "script" else self.dataset)(named.id, as_of, version)
+    A dataframe needs a name. Raises Unreadable, with the cause, if it cannot be read.
+    """
+    given = tags and Tags.parse(tags)
+    written = _written(description, owner, given, _names(inputs), _names(outputs), dialect)
+    settings = with_analysis_settings(client.connection.settings, client.call(analysis_settings))
+    if not isinstance(source, str | os.PathLike):
+        from ground.tables import open_table
 
-    def register(
-        self,
-        source: Any,
-        name: str | None = None,
-        *,
-        description: str | None = None,
-        owner: str | None = None,
-        tags: GivenTags | None = None,
-        inputs: Names | None = None,
-        outputs: Names | None = None,
-        dialect: str | None = None,
-    ) -> Dataset | Script:
-        """Catalog one file, URL or dataframe, with a person's words and declared lineage.
-
-        A dataframe needs a name. Raises Unreadable, with the cause, if it cannot be read.
-        """
-        given = tags and Tags.parse(tags)
-        written = _written(description, owner, given, _names(inputs), _names(outputs), dialect)
-        settings = with_analysis_settings(self.connection.settings, self.analysis_settings())
-        if not isinstance(source, str | os.PathLike):
-            from ground.tables import open_table
-
-            if name is None:
-                raise Invalid("A dataframe needs a name.")
-            table = open_table(source)
-            id = self.register_content(name, analyse(table, settings), written)
-            self._inspect_frame(id, self.lookup(id).name, table)
-            return self.show(id)
-
-        location = os.fspath(source)
-        crawler = crawler_for(location, settings)
-        seen = _only(list(crawler.observe()), crawler.uri)
         if name is None:
-            report = self._crawl(location, None, written=written)
-            if report.failed:
-                raise Unreadable(str(report.failed[0]))
-            return self.show(min(report.added + report.changed + report.unchanged))
-        contents = [*{c.part: c for c in Reader(crawler, settings).contents(seen)}.values()]
-        if len(contents) != 1:
-            raise Invalid(f"{seen.uri} holds {len(contents)} tables. Register it without a name.")
-        id = self.register_content(name, contents[0], written, seen.uri, seen.modified)
-        self._inspect(crawler, source_of(self.lookup(id).name))
-        return self.show(id)
+            raise Invalid("A dataframe needs a name.")
+        table = open_table(source)
+        id = client.call(register_content, name, analyse(table, settings), written)
+        check_dataframe(client, id, client.call(lookup, id).name, table)
+        return show(client, id)
+
+    location = os.fspath(source)
+    crawler = crawler_for(location, settings)
+    seen = _only(list(crawler.observe()), crawler.uri)
+    if name is None:
+        report = Crawl(client, location, written=written).run()
+        if report.failed:
+            raise Unreadable(str(report.failed[0]))
+        return show(client, min(report.added + report.changed + report.unchanged))
+    contents = [*{c.part: c for c in Reader(crawler, settings).contents(seen)}.values()]
+    if len(contents) != 1:
+        raise Invalid(f"{seen.uri} holds {len(contents)} tables. Register it without a name.")
+    id = client.call(register_content, name, contents[0], written, seen.uri, seen.modified)
+    check_rows(client, crawler, source_of(client.call(lookup, id).name))
+    return show(client, id)
 
 
 def _only(listed: list[Observation | Failure], uri: str) -> Observation:

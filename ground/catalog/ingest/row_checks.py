@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, TypeVar
 
 from ground.catalog.core.context import Context
 from ground.catalog.core.names import resolve
-from ground.catalog.core.operation import Operations
+from ground.catalog.core.operation import Client
 from ground.catalog.ingest.crawler import Crawler, Found
 from ground.catalog.quality.queues import source_of
 from ground.catalog.quality.row_checks import finish_row_checks, pending_row_checks
 from ground.model.discrepancy import Discrepancy
 from ground.model.discrepancy_groups import amended, as_summary
 from ground.model.errors import GroundError, Unreadable
-from ground.model.observation import Observation, Report
+from ground.model.observation import Observation
 from ground.model.quality_rules import (
     ForeignKeyCheck,
     RowCheckRequest,
@@ -30,30 +30,26 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class Inspecting(Operations):
-    inspections = pending_row_checks
-    finish_inspections = finish_row_checks
+def check_rows(client: Client, crawler: Crawler, source: str) -> dict[str, int]:
+    """Do the second reads that a crawler can, and return the discrepancy counts that changed.
 
-    def _inspect(self, crawler: Crawler, source: str) -> dict[str, int]:
-        """Do the second reads that a crawler can, and return the counts that have changed.
-
-        One that fails, as when its file has changed since, is left for the next crawl.
-        """
-        waiting = [one for one in self.inspections(source) if crawler.covers(one.place.uri)]
-        return self.finish_inspections(source, list(_results(crawler, waiting)) if waiting else [])
-
-    def _inspected(self, crawler: Crawler, report: Report) -> Report:
-        """A crawl's report, once its second reads are done."""
-        flagged = report.flagged | self._inspect(crawler, report.source)
-        return replace(report, flagged={name: n for name, n in sorted(flagged.items()) if n})
-
-    def _inspect_frame(self, id: str, name: str, table: "Table") -> None:
-        source = source_of(name)
-        self.finish_inspections(source, _in_hand(self.inspections(source), id, table))
+    A read that fails, as when its file has changed since, is left for the next crawl.
+    """
+    pending = client.call(pending_row_checks, source)
+    waiting = [one for one in pending if crawler.covers(one.place.uri)]
+    results = list(_results(crawler, waiting)) if waiting else []
+    return client.call(finish_row_checks, source, results)
 
 
-def inspect_upload(ctx: Context, id: str, table: "Table") -> None:
-    """Hold an uploaded table to its pins, while the server still has it."""
+def check_dataframe(client: Client, id: str, name: str, table: "Table") -> None:
+    """Check a registered dataframe against its pins, while the caller still has it."""
+    source = source_of(name)
+    pending = client.call(pending_row_checks, source)
+    client.call(finish_row_checks, source, _in_hand(pending, id, table))
+
+
+def check_upload(ctx: Context, id: str, table: "Table") -> None:
+    """Check an uploaded table against its pins, while the server still has it."""
     source = source_of(resolve(ctx.store, id).name)
     finish_row_checks(ctx, source, _in_hand(pending_row_checks(ctx, source), id, table))
 

@@ -1,40 +1,29 @@
 """Sources, and the beginning and end of a crawl of one."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 from ground.catalog.core.context import Context
 from ground.catalog.core.names import resolve
 from ground.catalog.core.operation import operation
+from ground.catalog.core.records.ingest import ALL_SOURCES, COUNTERS, LAST_CRAWLS, SEEN, SOURCES
+from ground.catalog.core.records.privacy import QUARANTINED
 from ground.catalog.core.settings import analysis_settings
-from ground.catalog.core.space import Space
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.ingest.recording import SEEN, record_removal
+from ground.catalog.datasets.recording import forget_fingerprint, record_removal
+from ground.catalog.ingest.closing_steps import run_closing_steps
 from ground.catalog.lineage.label_propagation import propagate_labels
-from ground.catalog.lineage.linking import link_scripts
-from ground.catalog.lineage.run_matching import pair_crawl
 from ground.catalog.privacy.masking_gate import has_labels
-from ground.catalog.privacy.quarantine import QUARANTINED, has_lineage, release
-from ground.catalog.quality.recording import run_deferred_checks
-from ground.catalog.related.links import link_related
-from ground.catalog.search.indexing import catch_up
-from ground.model.dataset import URI
+from ground.catalog.privacy.quarantine import has_lineage
 from ground.model.errors import Conflict, NotFound
-from ground.model.names import PART, canonical_uri, checked, within
+from ground.model.names import canonical_uri, checked, within
 from ground.model.observation import CrawlState, Seen, Source
 from ground.model.page import Page
-from ground.storage.ports import IndexDown
-
-SOURCES = Space("sources", dict[str, Source])  # one record, so that writers take turns at it
-COUNTERS = Space("counters", int)
-LAST_CRAWLS = Space("last_crawls", int)  # by source
-ALL = "all"
 
 
 @operation("GET /sources")
 def sources(ctx: Context) -> Page[Source]:
     """List the sources that have been crawled."""
-    known = SOURCES.get(ctx.store, ALL) or {}
+    known = SOURCES.get(ctx.store, ALL_SOURCES) or {}
     return Page(known[name] for name in sorted(known))
 
 
@@ -45,7 +34,7 @@ def begin_crawl(ctx: Context, uri: str, name: str | None = None) -> CrawlState:
     The catalog opens nothing: the caller lists and reads, and sends readings.
     Raises Conflict if the name belongs to another source.
     """
-    source = _source_of(SOURCES.get(ctx.store, ALL) or {}, checked(uri, "uri"), name)
+    source = _source_of(SOURCES.get(ctx.store, ALL_SOURCES) or {}, checked(uri, "uri"), name)
 
     def plan(tx: Transaction) -> int:
         number = (tx.get(COUNTERS, "crawl") or 0) + 1
@@ -53,7 +42,7 @@ def begin_crawl(ctx: Context, uri: str, name: str | None = None) -> CrawlState:
         tx.put(LAST_CRAWLS, source.name, number)
         return number
 
-    number = ctx.upkeep(plan)
+    number = ctx.transact(plan)
     propagate_labels(ctx)  # along what events have reported since the last crawl
     store = ctx.unrestricted().store
     withheld = {id for id, _ in QUARANTINED.scan(store)}  # by a crawl that may never end
@@ -80,14 +69,14 @@ def add_source(ctx: Context, uri: str, name: str | None = None) -> Source:
     """
 
     def plan(tx: Transaction) -> Source:
-        known = tx.get(SOURCES, ALL) or {}
+        known = tx.get(SOURCES, ALL_SOURCES) or {}
         source = _source_of(known, checked(uri, "uri"), name)
         if source != known.get(source.name):
             others = {key: other for key, other in known.items() if not within(other.uri, uri)}
-            tx.put(SOURCES, ALL, {**others, source.name: source})
+            tx.put(SOURCES, ALL_SOURCES, {**others, source.name: source})
         return source
 
-    return ctx.upkeep(plan)
+    return ctx.transact(plan)
 
 
 @operation("POST /crawls/{number}/finish", "writer")
@@ -99,8 +88,8 @@ def finish_crawl(
     Each comes with the crawl that had last recorded it, and is spared if another has since.
     `key` is that of the readings' seal. Returns the names of what was removed.
     """
-    removed = ctx.upkeep(lambda tx: _remove(tx, missing, number))
-    settle(ctx, source, key)
+    removed = ctx.transact(lambda tx: _remove(tx, missing, number))
+    run_closing_steps(ctx, source, key)
     return removed
 
 
@@ -112,33 +101,21 @@ def remove(ctx: Context, source: str) -> list[str]:
     """
 
     def plan(tx: Transaction) -> list[str]:
-        known = tx.get(SOURCES, ALL) or {}
+        known = tx.get(SOURCES, ALL_SOURCES) or {}
         uri = canonical_uri(checked(source, "source"))
         found = known.get(source) or next((s for s in known.values() if s.uri == uri), None)
         if found is None:
             return _remove_one(tx, source)
-        tx.put(SOURCES, ALL, {name: other for name, other in known.items() if other != found})
+        tx.put(
+            SOURCES, ALL_SOURCES, {name: other for name, other in known.items() if other != found}
+        )
         known_there = SEEN.scan(tx.store, found.uri)
         uris = {at: seen.crawl for at, seen in known_there if within(at, found.uri)}
         return _remove(tx, uris, tx.get(COUNTERS, "crawl") or 0)
 
     removed = ctx.write(plan)
-    settle(ctx, "")
+    run_closing_steps(ctx, "")
     return removed
-
-
-def settle(ctx: Context, source: str, key: str | None = None) -> None:
-    """The work that waits for all of a crawl. If it is cut off, the next crawl does it."""
-    ctx = ctx.unrestricted()
-    pair_crawl(ctx, source)
-    link_scripts(ctx, source)
-    propagate_labels(ctx)
-    if key:
-        release(ctx, key)
-    with suppress(IndexDown):
-        catch_up(ctx.store, ctx.index)
-        link_related(ctx)
-        run_deferred_checks(ctx, source)
 
 
 def _source_of(known: dict[str, Source], uri: str, name: str | None) -> Source:
@@ -178,12 +155,3 @@ def _remove_one(tx: Transaction, name: str) -> list[str]:
         raise NotFound(f'No source, dataset or script is named "{name}".') from None
     forget_fingerprint(tx, id)
     return [outcome.name for outcome in record_removal(tx, id)]
-
-
-def forget_fingerprint(tx: Transaction, id: str) -> None:
-    """Make the next crawl read an item's file, even if it looks unchanged."""
-    head = tx.latest(id)
-    uri = head.tags.get(URI, "") if head else ""
-    for key in {uri, uri.rpartition(PART)[0]}:
-        if seen := tx.get(SEEN, key):
-            tx.put(SEEN, key, replace(seen, stamp=""))

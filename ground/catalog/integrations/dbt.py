@@ -5,13 +5,14 @@ from typing import Any
 
 from ground.catalog.core.context import Context
 from ground.catalog.core.entries import as_time, identify, is_read, revise
-from ground.catalog.core.names import ALIASES, give_name
+from ground.catalog.core.names import give_name
 from ground.catalog.core.operation import operation
-from ground.catalog.core.space import Space
+from ground.catalog.core.records.integrations import DBT_MEMBERS, GIT_AUTHORS
+from ground.catalog.core.records.names import ALIASES
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.ingest.reading import script_content
-from ground.catalog.ingest.recording import Arrival, record_content, record_removal
-from ground.catalog.integrations.git import GIT_AUTHORS, release
+from ground.catalog.datasets.contents import script_content
+from ground.catalog.datasets.recording import Arrival, record_content, record_removal
+from ground.catalog.integrations.git import release
 from ground.catalog.lineage.linking import queue_for_linking
 from ground.catalog.lineage.same_as import members
 from ground.model import dataset as tag
@@ -34,13 +35,11 @@ from ground.model.settings import Settings
 from ground.model.sources import named_sources, source_uri
 from ground.model.uris import table_uri
 
-DBT_MEMBERS = Space("dbt_members", list[str])  # by manifest: the ids of its models and exposures
-
 
 @operation("POST /dbt/manifests", "writer")
 def record_manifest(ctx: Context, source: Source, manifest: Manifest) -> list[Outcome]:
     """Record a dbt project that the caller has read, in one commit. A repeat adds nothing."""
-    return ctx.upkeep(lambda tx: _Recording(tx, ctx.settings, source, manifest).outcomes())
+    return ctx.transact(lambda tx: _Recording(tx, ctx.settings, source, manifest).outcomes())
 
 
 class _Recording:

@@ -1,19 +1,25 @@
 """Git history: a version of the repository for each commit, and of a script for each change."""
 
 from dataclasses import replace
-from datetime import timedelta
 from functools import partial
 
 from ground.catalog.core.context import Context
-from ground.catalog.core.entries import CODE, as_time, identify, modified
-from ground.catalog.core.names import ALIASES, NAMES, give_name
+from ground.catalog.core.entries import as_time, identify
+from ground.catalog.core.names import give_name
 from ground.catalog.core.operation import operation
-from ground.catalog.core.space import Space
+from ground.catalog.core.records.ingest import SEEN
+from ground.catalog.core.records.integrations import (
+    GIT_APPLIED,
+    GIT_AUTHORS,
+    GIT_COMMITS,
+    GIT_HEADS,
+)
+from ground.catalog.core.records.names import ALIASES, NAMES
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.ingest.reading import script_content
-from ground.catalog.ingest.recording import SEEN, Arrival, record_content, record_removal
+from ground.catalog.datasets.contents import script_content
+from ground.catalog.datasets.recording import Arrival, record_content, record_removal
 from ground.model.credentials import without_secrets
-from ground.model.dataset import DIGEST, NAME, URI, content_version
+from ground.model.dataset import DIGEST, NAME, URI
 from ground.model.discrepancy import value_key
 from ground.model.errors import Conflict, Invalid, LimitExceeded
 from ground.model.graph import Draft, Span
@@ -22,23 +28,15 @@ from ground.model.observation import Outcome, Seen, Source
 from ground.model.projects import (
     AUTHOR,
     COMMIT,
-    WRITTEN_AS,
     Authorship,
     GitCommit,
     History,
     ScriptChange,
     text_key,
 )
-from ground.storage.ports import GraphStore
-
-GIT_HEADS = Space("git_followed", str)  # from a crawled URI to the last head recorded for it
-GIT_COMMITS = Space("git_commits", str)  # by repository and hash: the repository's version
-GIT_APPLIED = Space("git_applied", bool)  # by script URI and hash
-GIT_AUTHORS = Space("git_written_by", Authorship)  # by script URI and `text_key`
 
 COMMITTED = "ground.committed"  # by git's own clock
 RECORDED_BY = "ground.recorded_by"  # the caller, on whose word a version has a commit's author
-GIT_CLOCK = timedelta(seconds=1)  # git drops the fraction
 
 
 @operation("GET /git/followed")
@@ -53,20 +51,8 @@ def record_history(ctx: Context, source: Source, history: History) -> list[Outco
     outcomes = []
     for commit in history.commits:
         as_author = replace(ctx, caller=replace(ctx.caller, name=checked(commit.by.author)))
-        outcomes += as_author.upkeep(partial(_commit, source, history, commit, ctx.caller.name))
-    return outcomes + ctx.upkeep(partial(_finish, source, history))
-
-
-def authorship(store: GraphStore, version: Draft) -> Authorship | None:
-    """The commit that gave a script's version its text, even if it was made after the crawl."""
-    written, code = modified(version), CODE.get(store, content_version(version))
-    if code is None or written is None or URI not in version.tags:
-        return None
-    if COMMIT in version.tags:
-        return Authorship(version.tags[COMMIT], version.tags[AUTHOR], written)
-    key = version.tags.get(WRITTEN_AS) or text_key(code.text)
-    by = GIT_AUTHORS.get(store, f"{version.tags[URI]}\n{key}")
-    return by if by and by.time + GIT_CLOCK >= written else None
+        outcomes += as_author.transact(partial(_commit, source, history, commit, ctx.caller.name))
+    return outcomes + ctx.transact(partial(_finish, source, history))
 
 
 def _commit(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ground.catalog.core.space import Space
+from ground.catalog.core.records.lineage import EDGES_BY_MAKER
 from ground.catalog.core.transaction import Transaction
 from ground.model.graph import Span
 from ground.model.lineage import (
@@ -19,8 +19,6 @@ from ground.model.lineage import (
     link_tags,
 )
 from ground.model.tags import Tags
-
-MADE = Space("made", str)  # by script or job, and edge: every edge that it has ever made
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +54,7 @@ def put_edge(
     if (edge := tx.find("lineage_edge", key)) is None:
         edge = tx.create("lineage_edge", key, FLOW, source.id, target.id)
         if via:
-            tx.put(MADE, f"{via.id}\n{edge.id}", edge.id)
+            tx.put(EDGES_BY_MAKER, f"{via.id}\n{edge.id}", edge.id)
     given = {
         HOW: how,
         FED: fed,

@@ -5,12 +5,11 @@ run that is unfinished or failed adds whatever else it read, marked with its sta
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 
-from ground.catalog.core.space import Space
+from ground.catalog.core.records.runs import JOB_OUTPUTS, RUN_RECORDS, JobOutput, RunRecord
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.integrations.openlineage.runs import RUN_RECORDS, RunRecord
 from ground.catalog.lineage.edges import VersionRef, drop_edge, edge_key, put_edge
 from ground.model.errors import GroundError, LimitExceeded
 from ground.model.lineage import HOW, RUN_STATE, How, Link, links_in
@@ -21,18 +20,6 @@ from ground.model.script_lineage import ScriptLineage
 MAX_PAIRS = 100_000
 
 Inputs = dict[str, list[Link]]  # by the id of an input
-
-
-@dataclass(frozen=True, slots=True)
-class JobOutput:
-    """How a job makes one output. A run is given as its order, a space, and its account's key."""
-
-    complete: str = ""
-    last: str = ""
-    edges: tuple[str, ...] = ()
-
-
-JOB_OUTPUTS = Space("makings", JobOutput)  # by job and output
 
 
 class _Runs(dict[str, tuple[RunRecord, dict[str, Inputs]]]):

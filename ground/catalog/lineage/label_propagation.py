@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
-from ground.catalog.core.change_log import touched
+from ground.catalog.core.change_log import changed_items
 from ground.catalog.core.context import Context
-from ground.catalog.core.space import Space
+from ground.catalog.core.records.privacy import LABELS, LABELS_CURSOR
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.lineage.alias_groups import AliasGroups
 from ground.catalog.metamodel.items import edges_at
-from ground.catalog.privacy.masking_gate import LABELS, has_labels, mask_history, masked_columns
+from ground.catalog.privacy.masking_gate import has_labels, mask_history, masked_columns
 from ground.model.dataset import COLUMNS
 from ground.model.errors import Unavailable
 from ground.model.labels import Label
@@ -19,7 +19,6 @@ from ground.model.lineage import Link, links_from
 from ground.model.script_lineage import STAR
 from ground.storage.ports import GraphStore
 
-LABELS_CURSOR = Space("spread_up_to", int)  # one record: the last commit that has been followed
 _COUNTS = re.compile(r"\b(count|nunique|size)\b", re.IGNORECASE)
 
 
@@ -33,13 +32,13 @@ def propagate_labels(ctx: Context) -> None:
     purged = 0
     # Labelling a dataset touches it, so the log itself leads on to the next step downstream.
     while position < (last := store.last_commit()):
-        for items in touched(store, position, last):
+        for items in changed_items(store, position, last):
             sources = {item.source or item.id for item in items if item.kind != "edge"}
             for target, labels in _inherited(store, sources).items():
-                purged += ctx.upkeep(partial(_inherit, target, labels))
+                purged += ctx.transact(partial(_inherit, target, labels))
         position = last
     if position > start:
-        ctx.upkeep(lambda tx: tx.put(LABELS_CURSOR, "", position))
+        ctx.transact(lambda tx: tx.put(LABELS_CURSOR, "", position))
     if purged:
         with suppress(Unavailable):  # the log is then overwritten by the writes that follow
             store.compact()

@@ -4,14 +4,20 @@ A maker is a script, or a dataset with declared inputs. It is linked again whene
 a dataset that it may refer to does. That waits for the end of a crawl, so order does not matter.
 """
 
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice, takewhile
 
 from ground.catalog.core.context import Context
 from ground.catalog.core.entries import content_history, modified
-from ground.catalog.core.names import NAMES
-from ground.catalog.core.space import Space
+from ground.catalog.core.records.lineage import (
+    LINK_STATES,
+    MENTIONS,
+    SCRIPT_LINKS,
+    UNLINKED,
+    LinkState,
+    ScriptLinks,
+)
+from ground.catalog.core.records.names import NAMES
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.lineage.edges import VersionRef, drop_edge, edge_key, put_edge
 from ground.catalog.lineage.script_plans import ScriptPlan, read_plan
@@ -28,30 +34,6 @@ MENTIONS_A_TRIP = 15  # reading this many in a row costs less than asking about 
 VERSIONS_BACK = 100  # how far to look for the version that was there when an output was written
 
 
-@dataclass(frozen=True, slots=True)
-class Links:
-    """The datasets that one version of a script reads and writes, by id."""
-
-    inputs: tuple[str, ...] = ()
-    outputs: tuple[str, ...] = ()
-    unresolved: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class Linked:
-    """A maker's present edges, the words it mentions, and each output's last paired version."""
-
-    edges: tuple[str, ...] = ()
-    mentions: tuple[str, ...] = ()
-    paired: dict[str, str] = field(default_factory=dict)
-
-
-UNLINKED = Space("unlinked", str)  # by source and item: what has arrived and awaits linking
-MENTIONS = Space("mentions", str)  # by word and maker
-LINKS = Space("links", Links)  # by the version in which the text arrived
-LINKED = Space("linked", Linked)  # by maker
-
-
 def queue_for_linking(tx: Transaction, source: str, id: str) -> None:
     """Note that an item changed, in the commit that changes it, so that no crash can lose it."""
     tx.put(UNLINKED, f"{source}\n{id}", tx.id)
@@ -65,8 +47,8 @@ def link_scripts(ctx: Context, source: str) -> None:
         return
     makers = sorted(_makers(ctx.store, [key.rpartition("\n")[2] for key in queued]))
     for start in range(0, len(makers), MAKERS_AT_ONCE):
-        ctx.upkeep(partial(_link_all, makers[start : start + MAKERS_AT_ONCE]))
-    ctx.upkeep(partial(_dequeue, queued))
+        ctx.transact(partial(_link_all, makers[start : start + MAKERS_AT_ONCE]))
+    ctx.transact(partial(_dequeue, queued))
 
 
 def _dequeue(queued: dict[str, str], tx: Transaction) -> None:
@@ -80,7 +62,7 @@ def _makers(store: GraphStore, arrived: list[str]) -> set[str]:
     """Those that have arrived, and those that may refer to what has."""
     names = NAMES.many(store, arrived).values()
     makers = {named.id for named in names if named.type == "script"}
-    makers.update(LINKED.many(store, arrived))
+    makers.update(LINK_STATES.many(store, arrived))
     makers.update(id for id, head in store.latest(arrived).items() if _declares(head))
     wholes = {name for named in names for name in (named.name, named.name.partition(PART)[0])}
     last_words = {word for name in wholes for word in segments(name)[:1]}
@@ -109,8 +91,8 @@ def _link_all(makers: list[str], tx: Transaction) -> None:
 
 def _prefetch(tx: Transaction, makers: list[str]) -> None:
     """A maker that is linked again mostly has the edges that it had, between the same datasets."""
-    tx.load_records(LINKED, makers)
-    ids = [id for maker in makers for id in (tx.get(LINKED, maker) or Linked()).edges]
+    tx.load_records(LINK_STATES, makers)
+    ids = [id for maker in makers for id in (tx.get(LINK_STATES, maker) or LinkState()).edges]
     edges = tx.store.items(ids).values()
     tx.load_keys("lineage_edge", [edge.key for edge in edges])
     tx.load([*makers, *(end for edge in edges for end in (edge.source, edge.target) if end)])
@@ -118,7 +100,7 @@ def _prefetch(tx: Transaction, makers: list[str]) -> None:
 
 
 def _link(tx: Transaction, head: Draft) -> None:
-    before = tx.get(LINKED, head.item) or Linked()
+    before = tx.get(LINK_STATES, head.item) or LinkState()
     now = read_plan(tx, head, content_version(head))
     paired, written = {}, set()
     for output in sorted({target for _, target in now.pairs}):
@@ -134,8 +116,8 @@ def _link(tx: Transaction, head: Draft) -> None:
         tx.delete(MENTIONS, f"{word}\n{head.item}")
     for word in now.mentions.difference(before.mentions):
         tx.put(MENTIONS, f"{word}\n{head.item}", head.item)
-    linked = Linked(tuple(sorted(edges)), tuple(sorted(now.mentions)), before.paired | paired)
-    tx.put(LINKED, head.item, linked)
+    linked = LinkState(tuple(sorted(edges)), tuple(sorted(now.mentions)), before.paired | paired)
+    tx.put(LINK_STATES, head.item, linked)
     if now.is_script and not head.removed:
         for past in _never_linked(tx, head):
             _keep_links(tx, past, read_plan(tx, head, past.id))
@@ -145,11 +127,11 @@ def _link(tx: Transaction, head: Draft) -> None:
 def _never_linked(tx: Transaction, head: Draft) -> list[Version]:
     """The texts, oldest first, that were already in the past when git brought them."""
     earlier = islice(content_history(tx.store, head.item), 1, None)
-    return list(takewhile(lambda version: not tx.get(LINKS, version.id), earlier))[::-1]
+    return list(takewhile(lambda version: not tx.get(SCRIPT_LINKS, version.id), earlier))[::-1]
 
 
 def _keep_links(tx: Transaction, script: Draft, plan: ScriptPlan) -> None:
-    tx.put(LINKS, plan.version, Links(plan.inputs, plan.outputs, plan.unresolved))
+    tx.put(SCRIPT_LINKS, plan.version, ScriptLinks(plan.inputs, plan.outputs, plan.unresolved))
     keep_workflow(tx, script, plan.flow)
 
 

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import product
 
-from ground.catalog.core.entries import CODE
-from ground.catalog.core.names import ALIASES, NAMES, candidates, give_name
+from ground.catalog.core.names import candidates, give_name
+from ground.catalog.core.records.datasets import CODE
+from ground.catalog.core.records.names import ALIASES, NAMES
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.lineage.path_templates import columns_named, is_nameless, name_keys, one_family
 from ground.model.dataset import COLUMNS, NAME, URI, content_version
@@ -158,7 +159,7 @@ class References(Mapping[str, Sequence[str]]):
 
     def _parts(self, file: str, part: str) -> list[Named]:
         """The sheets or members of a file: all, or that at the position which `part` gives."""
-        from ground.catalog.ingest.recording import SEEN  # which imports this module
+        from ground.catalog.core.records.ingest import SEEN  # which imports this module
 
         if part and not re.fullmatch(r"\d{1,4}", part):
             return []

@@ -12,12 +12,12 @@ from itertools import chain, islice, pairwise, takewhile
 
 from ground.catalog.core.context import Context
 from ground.catalog.core.entries import content_history, modified
-from ground.catalog.core.space import Space
+from ground.catalog.core.records.lineage import UNLINKED
+from ground.catalog.core.records.runs import CRAWL_ENDS, JOB_OUTPUTS, RunRecord
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.integrations.openlineage.runs import RunRecord, run_records_of
 from ground.catalog.lineage.edges import VersionRef, edge_key, put_edge
-from ground.catalog.lineage.job_lineage import JOB_OUTPUTS, inputs_by_output, restore_job_lineage
-from ground.catalog.lineage.linking import UNLINKED
+from ground.catalog.lineage.job_lineage import inputs_by_output, restore_job_lineage
+from ground.catalog.lineage.runs import run_records_of
 from ground.catalog.lineage.same_as import groups
 from ground.model.graph import Version
 from ground.model.lineage import FED, RUN_STATE, VIA_VERSION
@@ -25,8 +25,6 @@ from ground.storage.ports import GraphStore
 
 SKEW = timedelta(seconds=2)  # between a producer's clock and a store's, which may keep only seconds
 LOOK_BACK = 100  # versions of a dataset, or runs that wrote it
-
-CRAWL_ENDS = Space("crawl_ends", int)  # the last commit of each crawl, under its own number
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,23 +35,23 @@ class CrawledVersion:
     previous: datetime | None
 
 
-def pair_crawl(ctx: Context, source: str) -> None:
+def match_crawl_to_runs(ctx: Context, source: str) -> None:
     """Pair what a crawl has just brought with the runs that are already known."""
     store = ctx.store
     arrived = [key.rpartition("\n")[2] for key, _ in UNLINKED.scan(store, f"{source}\n")]
     if not arrived:
         return
     end = store.last_commit()
-    ctx.upkeep(lambda tx: tx.put(CRAWL_ENDS, _sortable(end), end))
+    ctx.transact(lambda tx: tx.put(CRAWL_ENDS, _sortable(end), end))
     if next(JOB_OUTPUTS.scan(store), None):
         for id in sorted({*arrived, *_made_from(store, arrived)}):
-            ctx.upkeep(partial(_pair, list(islice(_sightings(store, id), 1))))
+            ctx.transact(partial(_pair, list(islice(_sightings(store, id), 1))))
 
 
-def pair_run(ctx: Context, output: str, started: datetime) -> None:
+def match_run_to_versions(ctx: Context, output: str, started: datetime) -> None:
     """Pair a run that has just been reported with the versions that were crawled since it began."""
     since = takewhile(lambda seen: seen.version.time >= started, _sightings(ctx.store, output))
-    ctx.upkeep(partial(_pair, list(since)[::-1]))
+    ctx.transact(partial(_pair, list(since)[::-1]))
 
 
 def _made_from(store: GraphStore, inputs: list[str]) -> set[str]:

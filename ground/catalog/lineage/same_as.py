@@ -8,8 +8,8 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from ground.catalog.core.entries import is_read
-from ground.catalog.core.names import GROUPS, NAMES, give_name
-from ground.catalog.core.space import Space
+from ground.catalog.core.names import give_name
+from ground.catalog.core.records.names import GROUPS, HIDDEN, NAMES, SAME_AS_EDGES
 from ground.catalog.core.transaction import Transaction
 from ground.model.errors import LimitExceeded
 from ground.model.graph import Item
@@ -17,9 +17,6 @@ from ground.storage.ports import GraphStore
 
 SAME_AS = "ground.same_as"  # the type of the edge
 MAX_MEMBERS = 200  # each member keeps the whole list, so a join costs the square of this
-
-SAME_AS_EDGES = Space("joins", tuple[str, ...])  # by dataset: the ids of its standing same-as edges
-HIDDEN = Space("hidden", bool)  # by dataset: those that were removed only because they are joined
 
 
 def groups(store: GraphStore, ids: Collection[str]) -> dict[str, tuple[str, ...]]:

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import product
 
-from ground.catalog.core.entries import CODE
-from ground.catalog.core.names import NAMES
+from ground.catalog.core.records.datasets import CODE
+from ground.catalog.core.records.names import NAMES
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.lineage.name_resolution import References
 from ground.model.dataset import DIALECT, INPUTS, OUTPUTS, URI

@@ -12,8 +12,8 @@ from ground.catalog.core.context import Context
 from ground.catalog.core.entries import is_read
 from ground.catalog.core.names import names_of
 from ground.catalog.core.operation import operation
+from ground.catalog.core.records.lineage import EDGES_BY_MAKER
 from ground.catalog.lineage.alias_groups import AliasGroups
-from ground.catalog.lineage.edges import MADE
 from ground.catalog.lineage.same_as import groups
 from ground.catalog.metamodel.items import edges_at, locate
 from ground.model.dataset import COLUMNS
@@ -187,7 +187,7 @@ def _own_edges(store: GraphStore, start: Item, at: int | None) -> list[tuple[Ite
     """The lineage of a script or a job starts with the edges that it makes."""
     if start.type == "dataset":
         return []
-    ids = [id for _, id in MADE.scan(store, f"{start.id}\n")]
+    ids = [id for _, id in EDGES_BY_MAKER.scan(store, f"{start.id}\n")]
     edges, versions = store.items(ids), store.latest(ids, at)
     return [(edges[id], version) for id, version in versions.items() if not version.removed]
 

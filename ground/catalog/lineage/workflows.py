@@ -11,7 +11,7 @@ from itertools import groupby, islice, product
 from ground.catalog.core.context import Context
 from ground.catalog.core.names import resolve
 from ground.catalog.core.operation import operation
-from ground.catalog.core.space import Space
+from ground.catalog.core.records.lineage import WORKFLOWS
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.metamodel.items import version_at
 from ground.model.dataset import content_version
@@ -21,8 +21,6 @@ from ground.model.names import without_credentials
 from ground.model.script_lineage import ScriptLineage, WorkflowStep
 from ground.model.workflow import Workflow
 from ground.storage.ports import GraphStore
-
-WORKFLOWS = Space("workflows", str)  # from the version in which a text arrived to its graph's
 
 MAX_EDGES = 5_000  # of one workflow; the rest of a longer script is left out
 MAX_LABEL = 500

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
+from ground.catalog.core.change_log import follow_log
 from ground.catalog.core.context import Context
-from ground.catalog.core.entries import ANALYSES, CODE
 from ground.catalog.core.names import names_of
 from ground.catalog.core.operation import operation
+from ground.catalog.core.records.datasets import ANALYSES, CODE
 from ground.catalog.metamodel.items import locate, version_at
 from ground.model.changes import ColumnChange, Diff, ItemChange, MetricDiff, State, TagChanges
 from ground.model.dataset import COLUMNS, COMMENT, DATA_TYPES, NAME, ON_COLUMNS, content_version
@@ -19,8 +20,6 @@ from ground.model.tags import NO_TAGS, Tags
 from ground.storage.ports import GraphStore
 
 FIGURES = ("null_count", "distinct_count", "min", "max", "avg", "std_dev")
-LOG_BATCH, LOG_IDS = 1000, 50_000  # entries in memory at once, and items that they name
-LOG_STEP = 16  # batches grow slowly, since large entries may follow small ones
 
 
 @operation("GET /datasets/{name}/diff", also="/{kind}/{name}/diff")
@@ -60,7 +59,7 @@ def diff_catalog(
     start, end = ctx.store.last_commit(since), ctx.store.last_commit(until)
     if until is not None and until < since:
         raise Invalid("until is earlier than since.")
-    ids = {id for commit in log(ctx.store, start, end) for id in commit.items}
+    ids = {id for batch in follow_log(ctx.store, start, end) for id in batch.item_ids}
     items = {id: item for id, item in ctx.store.items(ids).items() if not item.is_own}
     before, after = ctx.store.latest(items, start), ctx.store.latest(items, end)
     names = names_of(ctx.store, after)
@@ -84,15 +83,6 @@ def changes(ctx: Context, cursor: str | None = None, limit: Limit = 1000) -> Pag
     if not commits and after > ctx.store.last_commit():
         raise Invalid("cursor is past the end of the log. Was this catalog restored from a backup?")
     return Page(commits, str(commits[-1].number if commits else after))
-
-
-def log(store: GraphStore, after: int = 0, until: int | None = None) -> Iterator[Commit]:
-    """The entries after one number, up to and with another. Large ones are fetched in few."""
-    size = LOG_STEP
-    while batch := store.log(after, size if until is None else min(size, until - after)):
-        yield from batch
-        largest = max(1, *(len(commit.items) for commit in batch))
-        after, size = batch[-1].number, max(1, min(size + LOG_STEP, LOG_BATCH, LOG_IDS // largest))
 
 
 def column_changes(old: Version | None, new: Version) -> Iterator[ColumnChange]:

@@ -48,7 +48,7 @@ def observed(ctx: Context, item: Item) -> Item:
             revise(tx, now, {**state, OBSERVED: datetime.now(UTC)})
         return tx.heads(item.id)
 
-    return replace(item, heads=replace(ctx, caller=Caller("ground", "writer")).upkeep(plan))
+    return replace(item, heads=replace(ctx, caller=Caller("ground", "writer")).transact(plan))
 
 
 def _settled(uri: str) -> str:

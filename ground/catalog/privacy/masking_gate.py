@@ -7,8 +7,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
-from ground.catalog.core.entries import ANALYSES, SKETCHES, content_history
-from ground.catalog.core.space import Space
+from ground.catalog.core.entries import content_history
+from ground.catalog.core.records.datasets import ANALYSES, SKETCHES
+from ground.catalog.core.records.privacy import LABELS, SALTS
+from ground.catalog.core.records.quality import RULES
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.privacy.masking import Mask, masked_names, with_texts
 from ground.catalog.privacy.pii_detection import (
@@ -17,7 +19,6 @@ from ground.catalog.privacy.pii_detection import (
     recognise,
     shown_values,
 )
-from ground.catalog.quality.suppressions import RULES
 from ground.model.codec import decode, encode
 from ground.model.credentials import code_without_secrets, without_secrets
 from ground.model.dataset import COLUMN_COMMENTS
@@ -25,9 +26,6 @@ from ground.model.labels import ORDINARY, Label
 from ground.model.observation import Content
 from ground.model.tags import Tags
 from ground.storage.ports import GraphStore
-
-LABELS = Space("labels", dict[str, Label])  # by dataset, then column. They cover all its versions.
-SALTS = Space("salts", bytes)
 
 SALT_BYTES = 32
 

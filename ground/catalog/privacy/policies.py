@@ -6,16 +6,15 @@ from ground.catalog.core.audit_trail import add_audit_entry
 from ground.catalog.core.context import Context
 from ground.catalog.core.names import names_of
 from ground.catalog.core.operation import operation
-from ground.catalog.core.space import Space
+from ground.catalog.core.records.privacy import LABELS, POLICIES
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.privacy.masking_gate import LABELS, masked_columns
+from ground.catalog.privacy.masking_gate import masked_columns
 from ground.model.errors import NotFound
 from ground.model.labels import Policy
 from ground.model.names import checked
 from ground.model.page import Page
 from ground.storage.ports import GraphStore
 
-POLICIES = Space("policies", Policy)  # by purpose and label
 PURPOSE = "purpose"  # the tag that says what a dataset or a script is for
 
 

@@ -10,15 +10,16 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from hashlib import sha256
-from itertools import islice
 from typing import TYPE_CHECKING
 
+from more_itertools import chunked
+
 from ground.catalog.core.context import Context
-from ground.catalog.core.entries import ANALYSES, SKETCHES
-from ground.catalog.core.space import Space
+from ground.catalog.core.records.datasets import ANALYSES, SKETCHES
+from ground.catalog.core.records.privacy import LABELS, QUARANTINED
+from ground.catalog.core.records.quality import FOREIGN_KEY_QUEUE
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.privacy.masking_gate import LABELS, mask_of
-from ground.catalog.quality.queues import FOREIGN_KEY_QUEUE
+from ground.catalog.privacy.masking_gate import mask_of
 from ground.model.codec import decode, encode
 from ground.model.dataset import COLUMNS, DIGEST, content_version
 from ground.model.graph import Draft
@@ -31,7 +32,6 @@ from ground.storage.ports import GraphStore
 if TYPE_CHECKING:
     from cryptography.fernet import Fernet
 
-QUARANTINED = Space("withheld", tuple[str, ...])  # by dataset: encrypted evidence, oldest first
 DATASETS_AT_ONCE = 128
 
 
@@ -68,11 +68,11 @@ def quarantine(tx: Transaction, seal: QuarantineKey, version: Draft, before: Dra
         tx.delete(SKETCHES, id)
 
 
-def release(ctx: Context, key: str) -> None:
-    """Store what was sealed under a key, masked only as its labels now require."""
-    ids = (id for id, _ in QUARANTINED.scan(ctx.store))
-    while some := list(islice(ids, DATASETS_AT_ONCE)):
-        ctx.upkeep(partial(_release_all, some, _cipher(key)))
+def release_quarantined(ctx: Context, key: str | None) -> None:
+    """Store what was encrypted under a key, masked only as its labels now require."""
+    if key:
+        for ids in chunked((id for id, _ in QUARANTINED.scan(ctx.store)), DATASETS_AT_ONCE):
+            ctx.transact(partial(_release_all, ids, _cipher(key)))
 
 
 def _release_all(ids: list[str], cipher: "Fernet", tx: Transaction) -> None:

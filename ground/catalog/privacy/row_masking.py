@@ -6,10 +6,10 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ground.catalog.core.records.privacy import LABELS, QUARANTINED
 from ground.catalog.privacy.masking import masked_names
-from ground.catalog.privacy.masking_gate import LABELS, masked_columns
+from ground.catalog.privacy.masking_gate import masked_columns
 from ground.catalog.privacy.pii_detection import is_sensitive, label_by_name
-from ground.catalog.privacy.quarantine import QUARANTINED
 from ground.model.credentials import MASK
 from ground.model.labels import Label
 from ground.model.secret_patterns import HINTS

@@ -8,13 +8,15 @@ from itertools import islice
 from xxhash import xxh3_64_hexdigest
 
 from ground.catalog.core.context import Context
-from ground.catalog.core.entries import ANALYSES
-from ground.catalog.core.names import BY_NAME, resolve
+from ground.catalog.core.names import resolve
 from ground.catalog.core.operation import operation
+from ground.catalog.core.records.datasets import ANALYSES
+from ground.catalog.core.records.names import BY_NAME
+from ground.catalog.core.records.quality import FLAGGED, RULES
 from ground.catalog.metamodel.items import version_at
 from ground.catalog.quality.new_or_standing import is_new, since
 from ground.catalog.quality.queues import source_of
-from ground.catalog.quality.suppressions import FLAGGED, RULES, unaccepted, urgency
+from ground.catalog.quality.suppressions import unaccepted, urgency
 from ground.model.browsing import FlaggedDataset
 from ground.model.codec import encode
 from ground.model.dataset import NAME, DatasetDiscrepancy, content_version

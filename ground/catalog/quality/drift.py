@@ -1,12 +1,13 @@
 """Judging a dataset's newest content against its earlier content, and against the clock."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import islice, takewhile
 
-from ground.catalog.core.entries import ANALYSES, content_history, modified
-from ground.catalog.core.space import Space
+from ground.catalog.core.entries import content_history, modified
+from ground.catalog.core.records.datasets import ANALYSES
+from ground.catalog.core.records.quality import DEADLINES, Deadline
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.quality.new_or_standing import standing
 from ground.catalog.quality.queues import source_of
@@ -21,20 +22,6 @@ from ground.storage.ports import GraphStore
 
 # Versions that are remembered: a month of daily ones, and so every day of the week and month.
 REMEMBERED = 35
-
-
-@dataclass(frozen=True, slots=True)
-class Deadline:
-    """What to say of a dataset if this content `version` is still its newest at the deadline."""
-
-    item: str
-    version: str
-    late: Discrepancy
-
-
-DEADLINES = Space(
-    "due", Deadline
-)  # by source, then deadline: a crawl reads only those that have passed
 
 
 def check_drift(

@@ -4,14 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from ground.catalog.core.entries import ANALYSES, SKETCHES
+from ground.catalog.core.records.datasets import ANALYSES, SKETCHES
+from ground.catalog.core.records.quality import ROW_CHECK_QUEUE, SuspectedOrphans
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.quality.queues import (
-    ROW_CHECK_QUEUE,
-    SuspectedOrphans,
-    queue_key,
-    report_late_count,
-)
+from ground.catalog.quality.queues import queue_key, report_late_count
 from ground.catalog.quality.suppressions import amend, of_kind
 from ground.catalog.related.links import lineage_relatives, links_of
 from ground.model.dataset import NAME, content_version

@@ -5,18 +5,21 @@ from dataclasses import replace
 from functools import partial
 
 from ground.catalog.core.context import Context
-from ground.catalog.core.entries import ANALYSES
-from ground.catalog.core.transaction import Transaction
-from ground.catalog.quality import drift as history
-from ground.catalog.quality.foreign_keys import check_foreign_keys
-from ground.catalog.quality.queues import (
+from ground.catalog.core.records.datasets import ANALYSES
+from ground.catalog.core.records.quality import (
+    DEADLINES,
+    FLAGGED,
     FOREIGN_KEY_QUEUE,
     LATE_COUNTS,
     ROW_CHECK_QUEUE,
-    queue_key,
-    report_late_count,
+    RULES,
+    Deadline,
 )
-from ground.catalog.quality.suppressions import FLAGGED, RULES, amend, mark, of_kind
+from ground.catalog.core.transaction import Transaction
+from ground.catalog.quality import drift as history
+from ground.catalog.quality.foreign_keys import check_foreign_keys
+from ground.catalog.quality.queues import queue_key, report_late_count
+from ground.catalog.quality.suppressions import amend, mark, of_kind
 from ground.model.dataset import content_version
 from ground.model.discrepancy_groups import as_summary
 from ground.model.graph import Draft
@@ -54,9 +57,9 @@ def drop_discrepancies(tx: Transaction, id: str) -> None:
 def run_deferred_checks(ctx: Context, source: str) -> None:
     """Checks that need all of a crawl to have arrived and been linked, or that need the clock."""
     if arrived := dict(FOREIGN_KEY_QUEUE.scan(ctx.store)):
-        ctx.upkeep(partial(_judge, arrived))
+        ctx.transact(partial(_judge, arrived))
     if overdue := history.overdue(ctx.store, source):
-        ctx.upkeep(partial(_flag_late, overdue))
+        ctx.transact(partial(_flag_late, overdue))
 
 
 def _judge(arrived: Collection[str], tx: Transaction) -> None:
@@ -65,10 +68,10 @@ def _judge(arrived: Collection[str], tx: Transaction) -> None:
     check_foreign_keys(tx, arrived)
 
 
-def _flag_late(overdue: Sequence[tuple[str, history.Deadline]], tx: Transaction) -> None:
+def _flag_late(overdue: Sequence[tuple[str, Deadline]], tx: Transaction) -> None:
     for key, due in overdue:
         head = tx.latest(due.item)
         if head and not head.removed and content_version(head) == due.version:
             report_late_count(tx, head, amend(tx, head, of_kind("late"), as_summary([due.late])))
         else:
-            tx.delete(history.DEADLINES, key)
+            tx.delete(DEADLINES, key)

@@ -4,18 +4,18 @@ from collections.abc import Mapping, Sequence
 
 from ground.catalog.core.context import Context
 from ground.catalog.core.operation import operation
-from ground.catalog.core.transaction import Transaction
-from ground.catalog.ingest.recording import SEEN
-from ground.catalog.privacy.masking_gate import mask_of
-from ground.catalog.privacy.quarantine import QUARANTINED
-from ground.catalog.quality.queues import (
+from ground.catalog.core.records.ingest import SEEN
+from ground.catalog.core.records.privacy import QUARANTINED
+from ground.catalog.core.records.quality import (
     LATE_COUNTS,
     ROW_CHECK_QUEUE,
+    RULES,
     SuspectedOrphans,
-    queue_key,
-    report_late_count,
 )
-from ground.catalog.quality.suppressions import RULES, amend
+from ground.catalog.core.transaction import Transaction
+from ground.catalog.privacy.masking_gate import mask_of
+from ground.catalog.quality.queues import queue_key, report_late_count
+from ground.catalog.quality.suppressions import amend
 from ground.model.dataset import NAME, URI, content_version
 from ground.model.discrepancy import DiscrepancyGroup
 from ground.model.graph import Draft
@@ -62,8 +62,8 @@ def finish_row_checks(ctx: Context, source: str, results: list[RowCheckResult]) 
             tx.delete(LATE_COUNTS, key)
         return dict(notices.values())
 
-    ctx.upkeep(store)
-    return ctx.upkeep(take_notices)
+    ctx.transact(store)
+    return ctx.transact(take_notices)
 
 
 def _store(tx: Transaction, head: Draft, result: RowCheckResult) -> None:

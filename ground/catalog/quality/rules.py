@@ -5,13 +5,14 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from ground.catalog.core.context import Context
-from ground.catalog.core.entries import ANALYSES
 from ground.catalog.core.names import resolve
 from ground.catalog.core.operation import operation
+from ground.catalog.core.records.datasets import ANALYSES
+from ground.catalog.core.records.quality import RULES
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.quality.discrepancies import find_discrepancy, version_of
 from ground.catalog.quality.new_or_standing import EVENTS
-from ground.catalog.quality.suppressions import RULES, mark
+from ground.catalog.quality.suppressions import mark
 from ground.model.dataset import content_version
 from ground.model.discrepancy import ColumnStructure
 from ground.model.errors import Invalid, LimitExceeded, NotFound
@@ -100,7 +101,7 @@ def _change(ctx: Context, item: str, change: Callable[[Rules], Rules]) -> Rules:
             mark(tx, head, analysis.findings, changed)
         return changed
 
-    return ctx.upkeep(plan)
+    return ctx.transact(plan)
 
 
 def _without(old: Rules, id: str) -> tuple[Acceptance, ...]:

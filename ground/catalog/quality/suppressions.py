@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from ground.catalog.core.entries import ANALYSES
-from ground.catalog.core.space import Space
+from ground.catalog.core.records.datasets import ANALYSES
+from ground.catalog.core.records.quality import FLAGGED, RULES
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.quality.new_or_standing import is_new
 from ground.model.dataset import content_version
@@ -12,9 +12,6 @@ from ground.model.discrepancy import AuditSummary, DiscrepancyGroup, value_key
 from ground.model.discrepancy_groups import amended, group_key, worst_first
 from ground.model.graph import Draft
 from ground.model.quality_rules import Acceptance, Rules
-
-FLAGGED = Space("flagged", float)  # the greatest `urgency` in each present dataset that has any
-RULES = Space("rules", Rules)  # by item
 
 
 def unaccepted(findings: AuditSummary, rules: Rules | None, version: str) -> AuditSummary:

@@ -5,21 +5,23 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from ground.catalog.catalog import Catalog
+from ground.catalog.core.operation import Client
+from ground.catalog.datasets import reads
 from ground.catalog.privacy.row_masking import masked, with_masked_names
+from ground.catalog.recipes.running import locate_table
 from ground.model.errors import Invalid
 from ground.model.layout import Layout
 from ground.tables import Table, open_table
 
 
-def open_dataset(catalog: Catalog, name: str, layout: Layout | None = None) -> Table:
+def open_dataset(client: Client, name: str, layout: Layout | None = None) -> Table:
     """The dataset's file as it is now, masked as the catalog masks it.
 
     Raises NotFound for one that the caller may not see, and Invalid if it is in no one file or
     has other columns than were labelled.
     """
-    dataset = catalog.dataset(name)
-    file, part = catalog.locate_table(dataset.id)
+    dataset = client.call(reads.dataset, name)
+    file, part = locate_table(client, dataset.id)
     table = open_table(file, layout=layout, part=part)
     shown = with_masked_names(table)
     if shown.schema.names != [column.name for column in dataset.columns]:

@@ -12,9 +12,8 @@ from msgspec import Meta
 from ground.catalog.core.context import Context
 from ground.catalog.core.names import resolve
 from ground.catalog.core.operation import operation
+from ground.catalog.core.records.ingest import ALL_SOURCES, SEEN, SOURCES
 from ground.catalog.ingest.crawler import Crawler, Found, crawler_for
-from ground.catalog.ingest.recording import SEEN
-from ground.catalog.ingest.sources import ALL, SOURCES
 from ground.catalog.metamodel.items import version_at
 from ground.catalog.quality.discrepancies import discrepancies_of
 from ground.model.browsing import Grid
@@ -133,7 +132,7 @@ def _source_of(ctx: Context, name: str, uri: str) -> SourceSettings:
     for source in named_sources(ctx.settings).values():
         if source.read_rows and within(uri.partition(PART)[0], source_uri(source.uri)):
             return source
-    crawled = (SOURCES.get(ctx.store, ALL) or {}).values()
+    crawled = (SOURCES.get(ctx.store, ALL_SOURCES) or {}).values()
     home = next((one for one in crawled if within(uri.partition(PART)[0], one.uri)), None)
     key, place = (home.name, home.uri.removeprefix(FILE)) if home else ("NAME", "PATH")
     raise Forbidden(

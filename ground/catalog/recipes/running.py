@@ -1,18 +1,18 @@
-"""The catalog's methods for recipes and queries, which run on the caller's machine."""
+"""Running recipes and queries on the caller's machine, and cataloging what they read and write."""
 
 import os
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ground.catalog.core.operation import Operations
-from ground.catalog.ingest.reading import script_content
-from ground.catalog.ingest.registering import Registering
+from ground.catalog.core.operation import Client
+from ground.catalog.datasets.contents import script_content
+from ground.catalog.datasets.reads import dataset, script
+from ground.catalog.ingest.crawl import Crawl
+from ground.catalog.ingest.registering import register_content
 from ground.catalog.quality.discrepancies import discrepancies
-from ground.catalog.recipes.runs import inherited_labels, recipe_run, record_recipe_run
-from ground.catalog.recipes.saving import save_recipe, steps_of, undo_step
-from ground.catalog.recipes.suggestions import suggestions
+from ground.catalog.recipes.runs import inherited_labels, record_recipe_run
+from ground.catalog.recipes.saving import steps_of
 from ground.model.dataset import Dataset, Script
 from ground.model.errors import Conflict, Invalid, NotFound, Unreadable
 from ground.model.lineage import Place
@@ -28,111 +28,105 @@ if TYPE_CHECKING:
 Location = str | os.PathLike[str]
 
 
-class Recipes(Operations):
-    save_recipe = save_recipe
-    undo_step = undo_step
-    suggestions = suggestions
-    recipe_run = recipe_run
-    record_recipe_run = record_recipe_run
-    discrepancies = discrepancies
+def recipe(client: Client, name: str, version: str | None = None) -> "Recipe":
+    """The steps of a saved recipe. Raises NotFound, or Invalid if it is other code."""
+    return steps_of(client.call(script, name, version=version))
 
-    @property
-    def _entries(self) -> Registering:
-        """Without any idempotency key, which is for the record of the run itself."""
-        return Registering(self.connection)
 
-    def recipe(self, name: str, version: str | None = None) -> "Recipe":
-        """The steps of a saved recipe. Raises NotFound, or Invalid if it is other code."""
-        return steps_of(self._entries.script(name, version=version))
-
-    def locate_table(self, source: Location, part: str | None = None) -> tuple[str, str | None]:
-        """The file and part that a path, a URL or a dataset's name stands for."""
-        location = os.fspath(source)
-        if "://" in location or Path(location).expanduser().exists():
-            return location, part
-        known = self._entries.dataset(location)
-        file, _, own_part = (known.uri or "").removeprefix(FILE).partition(PART)
-        if not file or ("://" not in file and not Path(file).exists()):
-            raise Invalid(
-                f"{known.name} is in no one file: it is a database's table, is folded from several "
-                "files, or has moved. Give a file, or wrangle it on its web page."
-            )
-        return file, part or own_part or None
-
-    def query(
-        self,
-        text: str,
-        source: Location | None = None,
-        output: Location | None = None,
-        *,
-        guard: bool = True,
-    ) -> "pa.Table":
-        """Answer a SELECT over the dataset or the file that `source`, or else its FROM, names."""
-        from ground.wrangling.querying import run_query, source_name
-
-        file, part = self.locate_table(source or source_name(text))
-        return run_query(text, file, output, part=part, guard=guard)
-
-    def run_recipe(
-        self,
-        recipe: Location,
-        source: Location,
-        output: Location,
-        *,
-        part: str | None = None,
-        guard: bool = True,
-    ) -> RecipeRun:
-        """Run a recipe, given as a file or by name, and record what it read, wrote and did.
-
-        The recipe, the source and the output are all cataloged. The steps are replayed for each
-        value that is flagged in the output, so that `blame` can name the one that made it.
-        """
-        from ground.wrangling import replay, run_recipe
-
-        saved = self._saved(recipe)
-        steps = steps_of(saved)
-        file, part = self.locate_table(source, part)
-        read = self._cataloged(file, part)
-        run = run_recipe(steps, file, output, part=part, guard=guard)
-        made = self._cataloged(run.output, None, inherited_labels(read, run))
-        replays = replay(steps, file, self.discrepancies(made.id), part=part)
-        if self._cataloged(file, part).version != read.version:
-            read, replays = replace(read, version=None), ()
-        via, origin, target = (Place(e.id, e.name, version=e.version) for e in (saved, read, made))
-        self.record_recipe_run(
-            RecordedRun(via, origin, target, run.source_columns, run.columns, run.steps, replays)
+def locate_table(
+    client: Client, source: Location, part: str | None = None
+) -> tuple[str, str | None]:
+    """The file and part that a path, a URL or a dataset's name stands for."""
+    location = os.fspath(source)
+    if "://" in location or Path(location).expanduser().exists():
+        return location, part
+    known = client.call(dataset, location)
+    file, _, own_part = (known.uri or "").removeprefix(FILE).partition(PART)
+    if not file or ("://" not in file and not Path(file).exists()):
+        raise Invalid(
+            f"{known.name} is in no one file: it is a database's table, is folded from several "
+            "files, or has moved. Give a file, or wrangle it on its web page."
         )
-        return replace(run, dataset=made.name)
+    return file, part or own_part or None
 
-    def _saved(self, recipe: Location) -> Script:
-        from ground.wrangling.recipe import Recipe, read_recipe_file
 
-        path = Path(recipe).expanduser()
-        if not path.is_file():
-            return self._entries.script(os.fspath(recipe))
-        text = read_recipe_file(path)
-        Recipe.parse(text)
-        content, uri = script_content(Code(text, "recipe")), canonical_uri(str(path))
-        return self._entries.script(
-            self._entries.register_content(path.name, content, None, uri, path.stat().st_mtime)
-        )
+def query(
+    client: Client,
+    text: str,
+    source: Location | None = None,
+    output: Location | None = None,
+    *,
+    guard: bool = True,
+) -> "pa.Table":
+    """Answer a SELECT over the dataset or the file that `source`, or else its FROM, names."""
+    from ground.wrangling.querying import run_query, source_name
 
-    def _cataloged(
-        self, file: str, part: str | None, labels: dict[str, str] | None = None
-    ) -> Dataset:
-        uri, crawl = canonical_uri(file), partial(self._entries._crawl, file, inherited=labels)
-        try:
-            report = crawl(None)
-        except Conflict:  # another source has its file name
-            report = crawl(uri.partition("://")[2].lstrip("/"))
-        if report.failed:
-            raise Unreadable(str(report.failed[0]))
-        try:
-            return self._entries.dataset(uri + PART + part if part else uri)
-        except NotFound:  # it has parts, and none is its main table
-            names = sorted(report.added + report.changed + report.unchanged)
-            if len(names) != 1:
-                raise Invalid(
-                    f"{file} holds several tables. Name one: {', '.join(names)}."
-                ) from None
-            return self._entries.dataset(names[0])
+    file, part = locate_table(client, source or source_name(text))
+    return run_query(text, file, output, part=part, guard=guard)
+
+
+def run_recipe(
+    client: Client,
+    recipe: Location,
+    source: Location,
+    output: Location,
+    *,
+    part: str | None = None,
+    guard: bool = True,
+) -> RecipeRun:
+    """Run a recipe, given as a file or by name, and record what it read, wrote and did.
+
+    The recipe, the source and the output are all cataloged. The steps are replayed for each
+    value that is flagged in the output, so that `blame` can name the one that made it.
+    """
+    from ground import wrangling
+
+    keyed, client = client, Client(client.connection)  # the key is for the run's own record
+    saved = _saved(client, recipe)
+    steps = steps_of(saved)
+    file, part = locate_table(client, source, part)
+    read = _cataloged(client, file, part)
+    run = wrangling.run_recipe(steps, file, output, part=part, guard=guard)
+    made = _cataloged(client, run.output, None, inherited_labels(read, run))
+    replays = wrangling.replay(steps, file, client.call(discrepancies, made.id), part=part)
+    if _cataloged(client, file, part).version != read.version:
+        read, replays = replace(read, version=None), ()
+    via, origin, target = (Place(e.id, e.name, version=e.version) for e in (saved, read, made))
+    keyed.call(
+        record_recipe_run,
+        RecordedRun(via, origin, target, run.source_columns, run.columns, run.steps, replays),
+    )
+    return replace(run, dataset=made.name)
+
+
+def _saved(client: Client, recipe: Location) -> Script:
+    from ground.wrangling.recipe import Recipe, read_recipe_file
+
+    path = Path(recipe).expanduser()
+    if not path.is_file():
+        return client.call(script, os.fspath(recipe))
+    text = read_recipe_file(path)
+    Recipe.parse(text)
+    content, uri = script_content(Code(text, "recipe")), canonical_uri(str(path))
+    return client.call(
+        script, client.call(register_content, path.name, content, None, uri, path.stat().st_mtime)
+    )
+
+
+def _cataloged(
+    client: Client, file: str, part: str | None, labels: dict[str, str] | None = None
+) -> Dataset:
+    uri = canonical_uri(file)
+    try:
+        report = Crawl(client, file, inherited=labels).run()
+    except Conflict:  # another source has its file name
+        report = Crawl(client, file, uri.partition("://")[2].lstrip("/"), inherited=labels).run()
+    if report.failed:
+        raise Unreadable(str(report.failed[0]))
+    try:
+        return client.call(dataset, uri + PART + part if part else uri)
+    except NotFound:  # it has parts, and none is its main table
+        names = sorted(report.added + report.changed + report.unchanged)
+        if len(names) != 1:
+            raise Invalid(f"{file} holds several tables. Name one: {', '.join(names)}.") from None
+        return client.call(dataset, names[0])

@@ -1,14 +1,15 @@
 """What the catalog keeps of a recipe's runs: observed lineage, and where each fault arose."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ground.catalog.core.context import Context
-from ground.catalog.core.entries import CODE
 from ground.catalog.core.names import resolve
 from ground.catalog.core.operation import operation
-from ground.catalog.core.space import Space
+from ground.catalog.core.records.datasets import CODE
+from ground.catalog.core.records.recipes import RECIPE_EDGES, RECIPE_RUNS, RECIPE_USES, RecipeUse
 from ground.catalog.core.transaction import Transaction
+from ground.catalog.datasets.contents import recipe_step_lines
 from ground.catalog.lineage.edges import VersionRef, drop_edge, put_edge
 from ground.catalog.lineage.label_propagation import carries
 from ground.catalog.metamodel.items import version_at
@@ -20,21 +21,6 @@ from ground.model.recipe import RecipeRun, RecordedRun, StepLineage
 from ground.model.script_lineage import STAR
 
 LONGEST_EXPRESSION = 500
-
-
-@dataclass(frozen=True, slots=True)
-class RecipeUse:
-    """That somebody ran a recipe on a table with these columns."""
-
-    recipe: str
-    source: str
-    columns: tuple[str, ...]
-    author: str
-
-
-RECIPE_RUNS = Space("recipe_runs", RecordedRun)  # by the version in which the output's data arrived
-RECIPE_USES = Space("recipe_uses", RecipeUse)  # by recipe and source
-RECIPE_EDGES = Space("recipe_edges", str)  # by output: the edge of its last run
 
 
 @operation("POST /recipe-runs", "writer", status=201, body="run")
@@ -56,7 +42,7 @@ def record_recipe_run(ctx: Context, run: RecordedRun) -> RecordedRun:
     code = CODE.get(ctx.store, run.recipe.version or "")
     if code is None or run.output.version is None:
         raise NotFound("A run needs the versions of its recipe and its output.")
-    links = list(_links(run, lines_of(code.text)))
+    links = list(_links(run, recipe_step_lines(code.text)))
 
     def plan(tx: Transaction) -> None:
         source, output, via = (
@@ -89,13 +75,6 @@ def inherited_labels(source: Dataset, run: RecipeRun) -> dict[str, str]:
     labels = {column.name: column.label for column in source.columns if column.label}
     links = filter(carries, _links(run, {}))
     return {link.target: labels[link.source] for link in links if link.source in labels}
-
-
-def lines_of(text: str) -> dict[int, int]:
-    """The line of a recipe's text on which each step starts, by the step's number."""
-    from ground.wrangling.recipe import step_lines
-
-    return dict(enumerate(step_lines(text), 1))
 
 
 def _settled(ctx: Context, place: Place, type: str) -> Place:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from ground.catalog.core.context import Context
 from ground.catalog.core.names import names_of
 from ground.catalog.core.operation import operation
+from ground.catalog.core.records.recipes import RECIPE_USES, RecipeUse
 from ground.catalog.datasets.reads import dataset, script
 from ground.catalog.quality.discrepancies import discrepancies
-from ground.catalog.recipes.runs import RECIPE_USES, RecipeUse
 from ground.catalog.recipes.saving import steps_of
 from ground.model.dataset import Dataset, Script
 from ground.model.errors import Invalid

@@ -4,12 +4,15 @@ from collections.abc import Collection
 from functools import cache, partial
 from itertools import filterfalse, islice
 
+from more_itertools import chunked
 from xxhash import xxh3_64_hexdigest
 
+from ground.catalog.core.change_log import follow_log
 from ground.catalog.core.context import Context
-from ground.catalog.core.names import NAMES, names_of, resolve
+from ground.catalog.core.names import names_of, resolve
 from ground.catalog.core.operation import operation
-from ground.catalog.core.space import Space
+from ground.catalog.core.records.names import NAMES
+from ground.catalog.core.records.related import LINKS_CURSOR
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.lineage.traversal import walk
 from ground.catalog.metamodel.items import edges_at, locate
@@ -24,7 +27,6 @@ LINK = "ground.link"  # the type of the edges
 KIND, CONFIDENCE = "ground.kind", "ground.confidence"
 SOURCE_COLUMN, TARGET_COLUMN = "ground.source_column", "ground.target_column"
 
-LINKS_CURSOR = Space("linked_up_to", int)  # one record: the last commit whose tables are linked
 TABLES_AT_ONCE = 500
 DERIVED_STEPS = 6  # how far along the lineage one table is known to be made from another
 ENDS: tuple[End, ...] = ("source", "target")
@@ -80,17 +82,15 @@ def link_related(ctx: Context) -> None:
     start = position = LINKS_CURSOR.get(ctx.store, LINK) or 0
     indexed = ctx.index.position()
     changed: dict[str, str] = {}
-    while position < indexed and (
-        commits := ctx.store.log(position, min(TABLES_AT_ONCE, indexed - position))
-    ):
-        named = NAMES.many(ctx.store, {id for commit in commits for id in commit.items})
+    for batch in follow_log(ctx.store, start, indexed) if start < indexed else ():
+        named = NAMES.many(ctx.store, batch.item_ids)
         changed |= {id: item.name for id, item in named.items() if item.type == "dataset"}
-        position = commits[-1].number
+        position = batch.position
     ids = sorted(changed, key=changed.__getitem__)  # by name, since relatives tend to lie together
-    for at in range(0, len(ids), TABLES_AT_ONCE):
-        _relink(ctx, ids[at : at + TABLES_AT_ONCE])
+    for some in chunked(ids, TABLES_AT_ONCE):
+        _relink(ctx, some)
     if position > start:
-        ctx.upkeep(lambda tx: tx.put(LINKS_CURSOR, LINK, position))
+        ctx.transact(lambda tx: tx.put(LINKS_CURSOR, LINK, position))
 
 
 def _relink(ctx: Context, ids: list[str]) -> None:
@@ -101,7 +101,7 @@ def _relink(ctx: Context, ids: list[str]) -> None:
     before = [edge for edge, _ in _edges(ctx.store, ids)]
     linked = {(edge.source or "", edge.target or "") for edge in before}
     found = strong_links(lake.tables(ids), lake, linked)
-    ctx.upkeep(partial(_record, {_key(link): link for link in found}, before))
+    ctx.transact(partial(_record, {_key(link): link for link in found}, before))
 
 
 def _record(found: dict[str, StrongLink], before: list[Item], tx: Transaction) -> None:

@@ -9,9 +9,8 @@ from msgspec import Meta
 from ground.analysis import analyse, with_analysis_settings
 from ground.catalog.core.context import Context
 from ground.catalog.core.names import resolve
-from ground.catalog.core.operation import Operations, Upload, operation
+from ground.catalog.core.operation import Client, Upload, operation
 from ground.catalog.core.settings import analysis_settings
-from ground.catalog.related.links import links
 from ground.catalog.search.indexing import catch_up
 from ground.model.errors import Invalid, NotFound
 from ground.model.match import Holder, Match, Matches, Task
@@ -87,34 +86,26 @@ def holding(ctx: Context, value: str, limit: MatchLimit = 20) -> Page[Holder]:
     return Page(find_holders(value, CatalogSketchIndex(ctx), limit))
 
 
-class Relations(Operations):
-    analysis_settings = analysis_settings
-    related_to_dataset = related_to_dataset
-    related_to_upload = related_to_upload
-    related_to_sketch = related_to_sketch
-    holding = holding
-    links = links
+def related(
+    client: Client, name: Any, task: str = "join", column: str | None = None, limit: int = 10
+) -> Matches:
+    """The tables that best answer a task, for a dataset, a file or a dataframe.
 
-    def related(
-        self, name: Any, task: str = "join", column: str | None = None, limit: int = 10
-    ) -> Matches:
-        """The tables that best answer a task, for a dataset, a file or a dataframe.
-
-        A file or a dataframe is read here, and only its sketch is sent. Raises NotFound if `name`
-        is neither a dataset nor a file, and Invalid for an unknown task.
-        """
-        uri = None
-        if isinstance(name, str | os.PathLike):
-            try:
-                return Matches(self.related_to_dataset(name, task, column, limit))  # type: ignore[arg-type]
-            except NotFound:
-                if not _is_file(os.fspath(name)):
-                    raise
-            uri = canonical_uri(os.fspath(name))
-        sketch = _sketch(
-            name, with_analysis_settings(self.connection.settings, self.analysis_settings())
-        )
-        return Matches(self.related_to_sketch(sketch, task, column, limit, uri))
+    A file or a dataframe is read here, and only its sketch is sent. Raises NotFound if `name`
+    is neither a dataset nor a file, and Invalid for an unknown task.
+    """
+    uri = None
+    if isinstance(name, str | os.PathLike):
+        try:
+            return Matches(client.call(related_to_dataset, name, task, column, limit))  # type: ignore[arg-type]
+        except NotFound:
+            if not _is_file(os.fspath(name)):
+                raise
+        uri = canonical_uri(os.fspath(name))
+    sketch = _sketch(
+        name, with_analysis_settings(client.connection.settings, client.call(analysis_settings))
+    )
+    return Matches(client.call(related_to_sketch, sketch, task, column, limit, uri))
 
 
 def _search(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ground.catalog.core.context import Context
-from ground.catalog.core.entries import SKETCHES
+from ground.catalog.core.records.datasets import SKETCHES
 from ground.catalog.related.provenance import provenance_of
 from ground.model.dataset import NAME, URI, description_of
 from ground.model.names import FILE, PART

@@ -1,12 +1,17 @@
 """Keeping the index level with the change log."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
+from more_itertools import chunked, mark_ends
+
+from ground.catalog.core.change_log import follow_log
 from ground.catalog.core.context import Context
-from ground.catalog.core.entries import SKETCHES, TYPES, USAGE_TOTALS
+from ground.catalog.core.entries import TYPES
 from ground.catalog.core.operation import operation
+from ground.catalog.core.records.datasets import SKETCHES
+from ground.catalog.core.records.stewardship import USAGE_TOTALS
 from ground.model.dataset import (
     COLUMN_COMMENTS,
     COLUMNS,
@@ -37,12 +42,13 @@ READERS_PATIENCE = timedelta(seconds=10)  # a crawl that has left its work this 
 
 def catch_up(store: GraphStore, index: Index) -> Index:
     """Index all that has been committed. Whoever reads the index calls this first."""
-    while commits := store.log(index.position(), COMMITS_AT_ONCE):
-        for ids, position in _batches(commits):
-            for start in range(0, len(ids), ITEMS_AT_ONCE):
-                items = _indexable(store, ids[start : start + ITEMS_AT_ONCE])
-                found, last = _documents(store, items), start + ITEMS_AT_ONCE >= len(ids)
-                index.update(list(found.values()), items.keys() - found.keys(), position, last)
+    for batch in follow_log(store, index.position(), size=ITEMS_AT_ONCE):
+        if batch.position <= index.position():  # another process has got ahead
+            continue
+        for _, last, ids in mark_ends(chunked(batch.item_ids, ITEMS_AT_ONCE)):
+            items = _indexable(store, ids)
+            found = _documents(store, items)
+            index.update(list(found.values()), items.keys() - found.keys(), batch.position, last)
     return index
 
 
@@ -106,16 +112,6 @@ def _documents(store: GraphStore, items: dict[str, Item]) -> dict[str, IndexDocu
 def _older(commits: list[Commit], age: timedelta) -> bool:
     """Whether the first is. After a clock has stepped back, nothing is known to be young."""
     return bool(commits) and not timedelta() <= datetime.now(UTC) - commits[0].time < age
-
-
-def _batches(commits: list[Commit]) -> Iterator[tuple[list[str], int]]:
-    """The items of a few commits at a time, and the number of the last of those."""
-    ids: dict[str, None] = {}
-    for commit in commits:
-        ids |= dict.fromkeys(commit.items)
-        if len(ids) >= ITEMS_AT_ONCE or commit is commits[-1]:
-            yield list(ids), commit.number
-            ids = {}
 
 
 def _document(item: Item, version: Version, sketch: TableSketch | None, uses: int) -> IndexDocument:

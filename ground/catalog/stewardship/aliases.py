@@ -7,11 +7,13 @@ from itertools import islice
 
 from ground.catalog.core.context import Context
 from ground.catalog.core.entries import is_read
-from ground.catalog.core.names import ALIASES, BY_NAME, NAMES, SUFFIXES, names_of, resolve
+from ground.catalog.core.names import names_of, resolve
 from ground.catalog.core.operation import operation
+from ground.catalog.core.records.lineage import SCRIPT_LINKS, ScriptLinks
+from ground.catalog.core.records.names import ALIASES, BY_NAME, NAMES, SUFFIXES
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.integrations.openlineage.runs import run_records_of
-from ground.catalog.lineage.linking import LINKS, Links, link_scripts, queue_for_linking
+from ground.catalog.lineage.linking import link_scripts, queue_for_linking
+from ground.catalog.lineage.runs import run_records_of
 from ground.catalog.lineage.same_as import groups, join, members, part
 from ground.catalog.metamodel.items import edges_at
 from ground.catalog.search.indexing import catch_up
@@ -141,12 +143,12 @@ def _listed(store: GraphStore, type: str) -> Iterator[list[Named]]:
         yield some
 
 
-def _script_links(store: GraphStore) -> dict[str, Links]:
-    found: dict[str, Links] = {}
+def _script_links(store: GraphStore) -> dict[str, ScriptLinks]:
+    found: dict[str, ScriptLinks] = {}
     for some in _listed(store, "script"):
         heads = store.latest([named.id for named in some])
         texts = {named.id: content_version(heads[named.id]) for named in some if named.id in heads}
-        links = LINKS.many(store, texts.values())
+        links = SCRIPT_LINKS.many(store, texts.values())
         found |= {id: links[version] for id, version in texts.items() if version in links}
     return found
 
@@ -162,7 +164,7 @@ def _unread(store: GraphStore) -> list[Named]:
 
 
 def _users(
-    store: GraphStore, datasets: list[Named], scripts: dict[str, Links]
+    store: GraphStore, datasets: list[Named], scripts: dict[str, ScriptLinks]
 ) -> dict[str, set[str]]:
     """The scripts, jobs and declaring datasets that refer to each dataset that any does."""
     joined = groups(store, [named.id for named in datasets])

@@ -3,13 +3,19 @@
 import os
 from collections.abc import Iterator
 from datetime import date, datetime, time
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from more_itertools import chunked
+
+from ground.catalog.core.operation import Client
+from ground.catalog.stewardship.descriptions import edit
+from ground.catalog.stewardship.usage import MAX_USES, record_usage
 from ground.model.codec import convert
 from ground.model.errors import Invalid, Unreadable
 from ground.model.glossary import Edit
-from ground.model.usage import Use
+from ground.model.usage import Counted, Use
 
 FIELDS = frozenset(Edit.__dataclass_fields__)
 
@@ -82,3 +88,15 @@ def _from_table(path: Path) -> list[dict[str, Any]]:
 
 def _split(text: str, separator: str, most: int = -1) -> list[str]:
     return list(filter(None, map(str.strip, text.split(separator, most))))
+
+
+def edit_from(client: Client, file: str | os.PathLike[str]) -> list[str]:
+    """Make the edits in a CSV or YAML file. Returns the names of what changed."""
+    return client.call(edit, read_edits(file))
+
+
+def load_usage(client: Client, file: str | os.PathLike[str], dialect: str | None = None) -> Counted:
+    """Count the uses in a query log, a batch at a time."""
+    batches = chunked(chain.from_iterable(read_uses(file)), MAX_USES)
+    counts = [client.call(record_usage, uses, dialect) for uses in batches]
+    return Counted(sum(one.counted for one in counts), sum(one.unmatched for one in counts))

@@ -3,18 +3,20 @@
 from typing import Any
 
 from ground.catalog.core.context import Context
-from ground.catalog.core.entries import revise
+from ground.catalog.core.entries import column_named, revise
 from ground.catalog.core.names import resolve
 from ground.catalog.core.operation import operation
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.metamodel.constraints import refuse_reserved
+from ground.catalog.datasets.contents import annotation_tags
+from ground.catalog.lineage.linking import link_scripts, queue_for_linking
+from ground.catalog.metamodel.constraints import check_structure, refuse_reserved
+from ground.catalog.metamodel.items import locate
 from ground.catalog.stewardship.glossary import term_named
 from ground.model import dataset as tag
-from ground.model.errors import Invalid, NotFound
+from ground.model.errors import Invalid
 from ground.model.glossary import Edit
-from ground.model.graph import Draft
-from ground.model.names import spelled_as
-from ground.model.tags import MAX_KEY_LENGTH
+from ground.model.graph import Draft, Version
+from ground.model.tags import MAX_KEY_LENGTH, GivenTags
 
 
 @operation("POST /edits", "writer", body="edits")
@@ -54,7 +56,7 @@ def _of_whole(one: Edit) -> dict[str, Any]:
 def _of_column(tx: Transaction, head: Draft, one: Edit) -> dict[str, Any]:
     if one.owner or one.tags or one.status:
         raise Invalid(f"A column takes only a description and terms: {one.name}.{one.column}.")
-    column = spelled(head, one.column or "")
+    column = column_named(head, one.column or "")
     said: dict[str, Any] = {}
     if one.description is not None:
         said[tag.COLUMN_DESCRIPTION + column] = one.description or None
@@ -65,8 +67,37 @@ def _of_column(tx: Transaction, head: Draft, one: Edit) -> dict[str, Any]:
     return said
 
 
-def spelled(head: Draft, column: str) -> str:
-    """A column as its dataset spells it. Raises NotFound."""
-    if (name := spelled_as(column, head.tags.get(tag.COLUMNS, []))) is not None:
-        return name
-    raise NotFound(f'{head.tags[tag.NAME]} has no column "{column}".')
+@operation("POST /datasets/{name}/annotations", "writer", status=201)
+def annotate(
+    ctx: Context,
+    name: str,
+    description: str | None = None,
+    tags: GivenTags | None = None,
+    owner: str | None = None,
+    untag: list[str] | None = None,
+) -> Version:
+    """Record a person's words on any item, as a new version that keeps all else.
+
+    `tags` are added to those that it has, and the keys in `untag` are taken off.
+    """
+    item = locate(ctx.store, name)
+    refuse_reserved(untag or ())
+    changes = dict.fromkeys(untag or ()) | annotation_tags(description, owner, tags)
+
+    def plan(tx: Transaction) -> str:
+        head = tx.latest(item.id)
+        if item.is_own or item.kind == "structure":
+            raise Invalid(f'"{name}" is a structure, or Ground\'s own, and takes no annotation.')
+        if head is None:
+            raise Invalid(f'"{name}" has no version to annotate. Crawl or register it first.')
+        revised = revise(tx, head, changes)
+        check_structure(tx, revised.tags, revised.structure)
+        if declares:
+            queue_for_linking(tx, "", item.id)
+        return revised.id
+
+    declares = not changes.keys().isdisjoint((tag.INPUTS, tag.OUTPUTS, tag.DIALECT))
+    id = ctx.write(plan)
+    if declares:
+        link_scripts(ctx, "")
+    return ctx.store.versions([id])[id]

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cache, lru_cache, partial
 from heapq import nsmallest
@@ -11,10 +10,9 @@ from typing import Literal
 from xxhash import xxh3_64_hexdigest
 
 from ground.catalog.core.context import Context
-from ground.catalog.core.entries import USAGE_TOTALS
 from ground.catalog.core.names import candidates, resolve
 from ground.catalog.core.operation import operation
-from ground.catalog.core.space import Space
+from ground.catalog.core.records.stewardship import USAGE_COUNTS, USAGE_TOTALS, StoredUsage
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.search.indexing import keep_up, popularity
 from ground.model.credentials import without_secrets
@@ -30,17 +28,6 @@ Place = tuple[str, Facet, str, tuple[str, ...]]  # a dataset, and a tally's face
 MAX_USES = 100_000  # in one commit, which holds the write lock for about a second
 LONGEST_QUERY = 2000
 ASKED = 3
-
-
-@dataclass(frozen=True, slots=True)
-class StoredUsage:
-    """With the ids of all that a tally's name tells of, by which access rules hide it."""
-
-    tally: UsageCount
-    mentions: tuple[str, ...]
-
-
-USAGE_COUNTS = Space("usage", StoredUsage)  # by dataset, facet and the hash of the name
 
 
 @operation("POST /usage", "writer", body="uses")

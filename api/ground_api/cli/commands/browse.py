@@ -42,9 +42,10 @@ def _empty() -> str:
 
 def _search(text: str = "", **arguments: Any) -> list["Hit"]:
     with quickly():
-        from ground.catalog.search.searching import Searching
+        from ground.catalog.core.operation import Client
+        from ground.catalog.search.ranking import search as ranked
 
-    return Searching(connection()).search(text, **arguments)
+    return Client(connection()).call(ranked, text, **arguments)
 
 
 def _hits(hits: list["Hit"]) -> Iterator[str]:

@@ -5,22 +5,21 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ground_api.cli.common import catalog, main, prints, suggest
+from ground_api.cli.common import catalog, connection, main, prints, suggest
 from ground_api.cli.text import counted, safe, table
 
 if TYPE_CHECKING:
     from ground.catalog.admin.health import Health
-    from ground.catalog.local import LocalConnection
+    from ground.catalog.core.local_connection import LocalConnection
     from ground.model.messages import DeadLetter, QueueStatus
 
 
 def _connection() -> "LocalConnection":
-    from ground.catalog.local import LocalConnection
+    from ground.catalog.core.local_connection import LocalConnection
 
-    connection = catalog().connection
-    if not isinstance(connection, LocalConnection):
+    if not isinstance(opened := connection(), LocalConnection):
         raise click.UsageError("This needs the catalog's folder or its .toml file, not a URL.")
-    return connection
+    return opened
 
 
 @main.command()

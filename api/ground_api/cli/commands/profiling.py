@@ -46,10 +46,11 @@ def table_of(source: str, part: str | None, layout: "Layout") -> "Table":
 
     if is_here(source) or part:
         return open_table(source, layout=layout, part=part)
+    from ground.catalog.catalog import client_of
     from ground.catalog.recipes.masked_table import open_dataset
 
     try:
-        return open_dataset(catalog(existing=True), source, layout)
+        return open_dataset(client_of(catalog(existing=True)), source, layout)
     except NotFound as error:
         raise NotFound(f'There is no file "{source}". {error}') from None
 

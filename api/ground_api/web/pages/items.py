@@ -6,8 +6,8 @@ from typing import Any
 from flask import Blueprint, abort, redirect, render_template, request, url_for
 from werkzeug import Response
 
+from ground.catalog.datasets.glossary_terms import TERM
 from ground.catalog.datasets.reads import entry_fields
-from ground.catalog.stewardship.glossary import TERM
 from ground.model.dataset import Dataset, Entry
 from ground.model.errors import Invalid
 from ground.model.graph import Item

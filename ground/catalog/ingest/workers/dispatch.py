@@ -10,27 +10,26 @@ from functools import partial
 from itertools import islice
 from typing import TypeVar
 
+from more_itertools import chunked
+
 from ground.catalog.core.context import Context
-from ground.catalog.core.operation import Operations
+from ground.catalog.core.local_connection import LocalConnection
+from ground.catalog.core.operation import Client
+from ground.catalog.core.records.ingest import DISPATCHED_CRAWLS, TASK_OUTCOMES, DispatchedCrawl
 from ground.catalog.core.space import scan_raw
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.ingest.reading import Reader
 from ground.catalog.ingest.recording import record
 from ground.catalog.ingest.sources import finish_crawl
 from ground.catalog.ingest.workers.messages import (
-    DISPATCHED_CRAWLS,
-    TASK_OUTCOMES,
-    DispatchedCrawl,
     EndOfCrawl,
     WorkerSettings,
     crawl_key,
     outcome_key,
     with_retries,
 )
-from ground.catalog.local import LocalConnection
 from ground.model.codec import encode
 from ground.model.errors import Invalid, Unavailable
-from ground.model.messages import DeadLetter, QueueStatus
 from ground.model.observation import CrawlJob, Outcome, Reading, ReadTask
 from ground.storage.ports import Broker, Queue
 
@@ -47,35 +46,18 @@ NO_WORKER = "No worker is running. Start one with `ground worker`."
 log = logging.getLogger(__name__)
 
 
-class Dispatching(Operations):
-    record = record
-    finish_crawl = finish_crawl
-
-    def queue_status(self) -> QueueStatus:
-        """How a cluster's workers are doing."""
-        return broker_of(self.connection).status()
-
-    def dead_letters(self) -> list[DeadLetter]:
-        """The messages that a cluster's workers gave up on, oldest first."""
-        return broker_of(self.connection).dead_letters()
-
-    def replay_dead_letters(self) -> list[DeadLetter]:
-        """Give the workers every dead letter again, and return them."""
-        broker = broker_of(self.connection)
-        if letters := broker.replay():
-            broker.send_to_all(encode(EndOfCrawl(None)))
-        return letters
-
-    def _carry_out(self, job: CrawlJob, reader: Reader, progress: Progress | None) -> list[Outcome]:
-        """Have every task read and recorded, and then the crawl finished."""
-        connection, tally = self.connection, _Tally(len(job.tasks), progress)
-        if job.tasks and isinstance(connection, LocalConnection) and connection.broker:
-            dispatch = _Dispatch(connection.own_context(), connection.broker, job, tally)
-            removed = dispatch.run(reader, connection.queue)
-        else:
-            tally.add(connection.queue.process(job.tasks, reader, self.record))
-            removed = self.finish_crawl(job.crawl, job.source.name, job.missing, job.key)
-        return tally.outcomes + [Outcome(name, "removed") for name in removed]
+def run_job(
+    client: Client, job: CrawlJob, reader: Reader, progress: Progress | None
+) -> list[Outcome]:
+    """Have every task read and recorded, and then the crawl finished."""
+    connection, results = client.connection, _Outcomes(len(job.tasks), progress)
+    if job.tasks and isinstance(connection, LocalConnection) and connection.broker:
+        dispatch = _Dispatch(connection.own_context(), connection.broker, job, results)
+        removed = dispatch.run(reader, connection.queue)
+    else:
+        results.add(connection.queue.process(job.tasks, reader, partial(client.call, record)))
+        removed = client.call(finish_crawl, job.crawl, job.source.name, job.missing, job.key)
+    return results.outcomes + [Outcome(name, "removed") for name in removed]
 
 
 def broker_of(connection: object) -> Broker:
@@ -85,7 +67,7 @@ def broker_of(connection: object) -> Broker:
     return connection.broker
 
 
-class _Tally:
+class _Outcomes:
     """Gathers each task's outcomes, and tells of the progress."""
 
     def __init__(self, total: int, progress: Progress | None) -> None:
@@ -104,25 +86,25 @@ class _Tally:
 class _Dispatch:
     """The crawl's side of a handover. It outlasts a server's restart."""
 
-    def __init__(self, ctx: Context, broker: Broker, job: CrawlJob, tally: _Tally) -> None:
-        self._ctx, self._broker, self._job, self._tally = ctx, broker, job, tally
+    def __init__(self, ctx: Context, broker: Broker, job: CrawlJob, results: _Outcomes) -> None:
+        self._ctx, self._broker, self._job, self._results = ctx, broker, job, results
         self._key = crawl_key(job.crawl)
         self._patience = WorkerSettings.of(ctx.settings).patience
         self._awaited: dict[str, ReadTask] = {}  # by the key of its receipt
 
     def run(self, reader: Reader, queue: Queue) -> list[str]:
         """Returns the names of what the crawl removed, if it waits to learn them."""
-        self._patiently(self._ctx.upkeep, self._begin)
+        self._with_retries(self._ctx.transact, self._begin)
         try:
             kept = self._send(reader)
-            self._tally.add(queue.process(kept, reader, self._record))
+            self._results.add(queue.process(kept, reader, self._record))
             closing = EndOfCrawl(self._job.crawl, self._job.key)
-            self._patiently(self._broker.send_to_all, encode(closing))
+            self._with_retries(self._broker.send_to_all, encode(closing))
             return self._wait() if self._job.wait else self._leave()
         finally:
             if self._job.wait:
                 with suppress(Unavailable):  # what is left is cleared once it is abandoned
-                    self._ctx.upkeep(self._stop_watching)
+                    self._ctx.transact(self._stop_watching)
 
     def _begin(self, tx: Transaction) -> None:
         job, now = self._job, datetime.now(UTC)
@@ -137,35 +119,35 @@ class _Dispatch:
         """Send all that a worker can do. Returns the other tasks, to be read here."""
         from ground.catalog.ingest.workers.task_encoding import TaskEncoder
 
-        pack, tasks, kept = TaskEncoder(reader, self._ctx.caller.name), self._job.tasks, []
-        for start in range(0, len(tasks), SENT_AT_ONCE):
+        encode_task, kept = TaskEncoder(reader, self._ctx.caller.name), []
+        for tasks in chunked(self._job.tasks, SENT_AT_ONCE):
             messages = []
-            for task in tasks[start : start + SENT_AT_ONCE]:
-                if message := pack(task):
+            for task in tasks:
+                if message := encode_task(task):
                     messages.append((task.observation.uri, message))
                     self._awaited[outcome_key(task)] = task
                 else:
                     kept.append(task)
-            self._patiently(self._broker.send, messages)
+            self._with_retries(self._broker.send, messages)
             if self._job.wait:
                 self._collect()
         return kept
 
     def _record(self, readings: list[Reading]) -> list[list[Outcome]]:
-        return self._patiently(record, self._ctx, readings)
+        return self._with_retries(record, self._ctx, readings)
 
     def _leave(self) -> list[str]:
-        if not self._patiently(self._broker.status).workers:
+        if not self._with_retries(self._broker.status).workers:
             log.warning(NO_WORKER)
         names = (task.source.name_of(task.observation.uri) for task in self._awaited.values())
-        self._tally.add([Outcome(name, "queued")] for name in names)
+        self._results.add([Outcome(name, "queued")] for name in names)
         return []
 
     def _wait(self) -> list[str]:
         pause, longest = POLL_SECONDS
         watch, drained = _Watch(self._broker, self._patience), False
         while True:
-            handover = self._patiently(DISPATCHED_CRAWLS.get, self._ctx.store, self._key)
+            handover = self._with_retries(DISPATCHED_CRAWLS.get, self._ctx.store, self._key)
             if handover and handover.removed is not None:
                 self._collect(limit=None)
                 if not self._awaited:
@@ -183,10 +165,10 @@ class _Dispatch:
     def _collect(self, limit: int | None = RECEIPTS_AT_ONCE) -> bool:
         """Take in any of the longest awaited receipts that have come, and say whether any had."""
         keys = list(islice(self._awaited, limit))
-        receipts = self._patiently(TASK_OUTCOMES.many, self._ctx.store, keys)
+        receipts = self._with_retries(TASK_OUTCOMES.many, self._ctx.store, keys)
         for key in receipts:
             del self._awaited[key]
-        self._tally.add(receipts.values())
+        self._results.add(receipts.values())
         return bool(receipts)
 
     def _stop_watching(self, tx: Transaction) -> None:
@@ -198,7 +180,7 @@ class _Dispatch:
             tx.delete(DISPATCHED_CRAWLS, self._key)
         _drop_receipts(tx, self._key)
 
-    def _patiently(self, step: Callable[..., T], *arguments: object) -> T:
+    def _with_retries(self, step: Callable[..., T], *arguments: object) -> T:
         return with_retries(partial(step, *arguments), lambda waited: waited < self._patience)
 
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ground.catalog.core.change_log import follow_log
 from ground.catalog.core.context import Context
 from ground.catalog.related.links import link_related
 from ground.catalog.search.indexing import catch_up
@@ -14,7 +15,6 @@ from ground.model.graph import Commit
 from ground.storage.ports import Broker, IndexDown
 
 EVERY_SECONDS = 1
-COMMITS_AT_ONCE = 500
 IDS_AT_ONCE = 4000  # of each of a commit's three lists, so that an entry fits in one message
 
 log = logging.getLogger(__name__)
@@ -49,9 +49,9 @@ class LogPublisher:
     def _announce(self) -> None:
         if self._announced is None:
             self._announced = self._broker.announced()
-        while commits := self._ctx.store.log(self._announced, COMMITS_AT_ONCE):
-            self._broker.announce([entry for commit in commits for entry in _entries(commit)])
-            self._announced = commits[-1].number
+        for batch in follow_log(self._ctx.store, self._announced):
+            self._broker.announce([entry for commit in batch.commits for entry in _entries(commit)])
+            self._announced = batch.position
 
     def _index(self) -> None:
         catch_up(self._ctx.store, self._ctx.index)

@@ -8,16 +8,14 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any, TypeVar
 
 import msgspec
 
-from ground.catalog.core.space import Space
 from ground.model.errors import StaleHead, Unavailable
 from ground.model.layout import Layout
 from ground.model.names import within
-from ground.model.observation import Outcome, ReadTask
+from ground.model.observation import ReadTask
 from ground.model.settings import Settings
 from ground.model.sources import named_sources, source_uri
 from ground.model.tags import Tags
@@ -97,26 +95,6 @@ class EndOfCrawl(msgspec.Struct, frozen=True, tag="closing"):
 
     crawl: int | None
     key: str | None = None  # that of its parcels' seal, which must stay out of the store
-
-
-@dataclass(frozen=True, slots=True)
-class DispatchedCrawl:
-    """A crawl that is in the workers' hands. If it is `watched`, it waits for their receipts.
-
-    `closed` has the lanes whose closing has been met. `removed` is set once it is finished.
-    """
-
-    source: str
-    author: str
-    began: datetime
-    missing: dict[str, int]
-    watched: bool
-    closed: tuple[int, ...] = ()
-    removed: list[str] | None = None
-
-
-DISPATCHED_CRAWLS = Space("handovers", DispatchedCrawl)
-TASK_OUTCOMES = Space("receipts", list[Outcome])
 
 
 def crawl_key(crawl: int) -> str:

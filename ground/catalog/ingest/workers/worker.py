@@ -10,8 +10,12 @@ from itertools import groupby
 from typing import TypeVar
 
 from ground.catalog.core.context import Context
-from ground.catalog.ingest.receipts import close_lanes, record_with_receipts, report_finished
-from ground.catalog.ingest.sources import finish_crawl, settle, sources
+from ground.catalog.core.local_connection import LocalConnection
+from ground.catalog.core.records.ingest import DISPATCHED_CRAWLS, TASK_OUTCOMES, DispatchedCrawl
+from ground.catalog.core.transaction import Transaction
+from ground.catalog.ingest.closing_steps import run_closing_steps
+from ground.catalog.ingest.recording import record_readings
+from ground.catalog.ingest.sources import finish_crawl, sources
 from ground.catalog.ingest.workers.dispatch import broker_of
 from ground.catalog.ingest.workers.log_publisher import LogPublisher
 from ground.catalog.ingest.workers.messages import (
@@ -19,10 +23,10 @@ from ground.catalog.ingest.workers.messages import (
     EndOfCrawl,
     TaskMessage,
     crawl_key,
+    outcome_key,
     with_retries,
 )
 from ground.catalog.ingest.workers.task_decoding import TaskDecoder
-from ground.catalog.local import LocalConnection
 from ground.model.access import Caller
 from ground.model.codec import parse
 from ground.model.credentials import without_secrets
@@ -120,9 +124,11 @@ class Worker:
 
     def _commit(self, done: list[_Done]) -> None:
         """Record readings together or, if that fails, each alone."""
-        upkeep = self._as(done[0].author).upkeep
+        transact = self._as(done[0].author).transact
         try:
-            self._patiently(upkeep, partial(record_with_receipts, [each.reading for each in done]))
+            self._with_retries(
+                transact, partial(record_with_receipts, [each.reading for each in done])
+            )
         except (Unavailable, StaleHead):
             raise
         except Exception as error:
@@ -132,7 +138,7 @@ class Worker:
             else:
                 self._bury(done[0].message, _cause(error))
                 failed = Reading(done[0].reading.task, failure=GIVEN_UP)
-                self._patiently(upkeep, partial(record_with_receipts, [failed]))
+                self._with_retries(transact, partial(record_with_receipts, [failed]))
         else:
             self.counts["recorded"] += sum(not each.reading.failure for each in done)
 
@@ -145,22 +151,22 @@ class Worker:
     def _finish(self, crawl: int, seal_key: str | None, closings: list[Message]) -> None:
         """Note that these lanes are closed, and finish the crawl if they were the last."""
         key = crawl_key(crawl)
-        handover = self._ctx.upkeep(partial(close_lanes, key, [each.lane for each in closings]))
+        handover = self._ctx.transact(partial(close_lanes, key, [each.lane for each in closings]))
         if handover and handover.removed is None and len(handover.closed) >= closings[0].lanes:
             ctx = self._as(handover.author)
             removed = finish_crawl(ctx, crawl, handover.source, handover.missing, seal_key)
-            ctx.upkeep(partial(report_finished, key, removed))
+            ctx.transact(partial(report_finished, key, removed))
             log.info("Finished crawl %d of %s", crawl, handover.source)
 
     def _settle_all(self) -> None:
         for source in sources(self._ctx):
-            settle(self._ctx, source.name)
+            run_closing_steps(self._ctx, source.name)
 
     def _attempt(self, message: Message, step: Callable[[], T]) -> T | None:
         """What a step returns, or None once its message is buried for failing again and again."""
         for _ in range(ATTEMPTS):
             try:
-                return self._patiently(step)
+                return self._with_retries(step)
             except (Unavailable, StaleHead):
                 raise
             except Exception as error:
@@ -169,14 +175,14 @@ class Worker:
         return None
 
     def _bury(self, message: Message, cause: str) -> None:
-        self._patiently(self._broker.bury, message, cause)
+        self._with_retries(self._broker.bury, message, cause)
         self.counts["buried"] += 1
         log.error("Gave up on %s: %s", message.key or "a message", cause)
 
     def _as(self, author: str) -> Context:
         return replace(self._ctx, caller=Caller(author, "writer"))
 
-    def _patiently(self, step: Callable[..., T], *arguments: object) -> T:
+    def _with_retries(self, step: Callable[..., T], *arguments: object) -> T:
         return with_retries(partial(step, *arguments), self._persist)
 
     def _persist(self, waited: float) -> bool:
@@ -194,3 +200,35 @@ def _opened(message: Message) -> TaskMessage | EndOfCrawl:
 def _cause(error: Exception) -> str:
     expected = isinstance(error, GroundError)
     return without_secrets(str(error) if expected else f"{type(error).__name__}: {error}.")
+
+
+def record_with_receipts(readings: list[Reading], tx: Transaction) -> None:
+    """Record readings, with a receipt for each that a crawl awaits, unless it has one already."""
+    tx.load_records(TASK_OUTCOMES, [outcome_key(reading.task) for reading in readings])
+    new = {outcome_key(reading.task): reading for reading in readings}
+    new = {key: reading for key, reading in new.items() if tx.get(TASK_OUTCOMES, key) is None}
+    watched = {
+        crawl
+        for crawl in {reading.task.crawl for reading in new.values()}
+        if (handover := tx.get(DISPATCHED_CRAWLS, crawl_key(crawl))) and handover.watched
+    }
+    for key, outcomes in zip(new, record_readings(tx, list(new.values())), strict=True):
+        if new[key].task.crawl in watched:
+            tx.put(TASK_OUTCOMES, key, outcomes)
+
+
+def close_lanes(key: str, lanes: list[int], tx: Transaction) -> DispatchedCrawl | None:
+    """Note that these lanes hold no more of a crawl."""
+    if handover := tx.get(DISPATCHED_CRAWLS, key):
+        handover = replace(handover, closed=tuple(sorted({*handover.closed, *lanes})))
+        tx.put(DISPATCHED_CRAWLS, key, handover)
+    return handover
+
+
+def report_finished(key: str, removed: list[str], tx: Transaction) -> None:
+    """Tell a crawl that it is finished or, if it is not waiting to hear, forget it."""
+    handover = tx.get(DISPATCHED_CRAWLS, key)
+    if handover and handover.watched:
+        tx.put(DISPATCHED_CRAWLS, key, replace(handover, removed=removed))
+    else:
+        tx.delete(DISPATCHED_CRAWLS, key)

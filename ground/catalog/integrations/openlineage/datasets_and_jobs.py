@@ -6,22 +6,23 @@ from typing import Any
 
 from xxhash import xxh3_128_hexdigest
 
-from ground.catalog.core.entries import CODE, is_read, revise
-from ground.catalog.core.names import ALIASES, GROUPS, NAMES, give_name
-from ground.catalog.core.space import Space
+from ground.catalog.core.entries import is_read, revise
+from ground.catalog.core.names import give_name
+from ground.catalog.core.records.datasets import CODE
+from ground.catalog.core.records.integrations import FACET_TIMES
+from ground.catalog.core.records.lineage import MENTIONS
+from ground.catalog.core.records.names import ALIASES, GROUPS, NAMES
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.integrations.openlineage.facets import Facts
 from ground.catalog.integrations.openlineage.last_write_wins import EventTime, LastWriteWins
 from ground.catalog.integrations.openlineage.parsed_events import Address, ParsedEvent, ParsedJob
-from ground.catalog.lineage.linking import MENTIONS, queue_for_linking
+from ground.catalog.lineage.linking import queue_for_linking
 from ground.catalog.lineage.same_as import members, offer_join, regroup
 from ground.model import dataset as tag
 from ground.model.codec import encode
 from ground.model.graph import Draft
 from ground.model.names import JOB, Named, segments
 from ground.model.openlineage import Identifier
-
-FACET_TIMES = Space("stamps", dict[str, str])  # by dataset or job
 
 
 def load_nodes(tx: Transaction, reports: Sequence[ParsedEvent]) -> None:

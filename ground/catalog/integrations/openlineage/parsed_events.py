@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ground.catalog.core.records.runs import ParentRun
 from ground.catalog.integrations.openlineage.facets import Facts, described, facts_of
 from ground.catalog.integrations.openlineage.last_write_wins import EventTime
 from ground.catalog.integrations.openlineage.locations import Home, name_of, uri_of
@@ -29,14 +30,6 @@ class ParsedJob:
     name: str
     description: str | None
     sql: Code | None
-
-
-@dataclass(frozen=True, slots=True)
-class ParentRun:
-    """The run that started another."""
-
-    job: str | None = None
-    run_id: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

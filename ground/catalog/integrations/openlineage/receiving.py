@@ -19,7 +19,7 @@ from ground.catalog.integrations.openlineage.parsed_events import ParsedEvent, p
 from ground.catalog.integrations.openlineage.runs import record_run
 from ground.catalog.lineage.job_lineage import record_job_lineage
 from ground.catalog.lineage.linking import link_scripts
-from ground.catalog.lineage.run_matching import pair_run
+from ground.catalog.lineage.run_matching import match_run_to_versions
 from ground.catalog.lineage.same_as import members
 from ground.catalog.search.indexing import keep_up
 from ground.model.codec import convert
@@ -76,8 +76,8 @@ def _store(ctx: Context, reports: Sequence[ParsedEvent]) -> None:
         load_nodes(tx, reports)
         return [pair for report in reports for pair in _record(tx, report)]
 
-    for output, started in dict.fromkeys(ctx.upkeep(plan)):
-        pair_run(ctx, output, started)
+    for output, started in dict.fromkeys(ctx.transact(plan)):
+        match_run_to_versions(ctx, output, started)
     link_scripts(ctx, "")
 
 

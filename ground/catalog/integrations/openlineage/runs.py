@@ -1,76 +1,26 @@
 """A run is the sum of its events. Each is a node, with a version for each state that it was in."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
-from heapq import merge
-from itertools import groupby, islice
 from typing import get_args
 
-from ground.catalog.core.context import Context
-from ground.catalog.core.names import names_of
-from ground.catalog.core.operation import operation
-from ground.catalog.core.space import Space
+from ground.catalog.core.records.runs import RUN_RECORDS, RUN_TIMELINES, RunRecord
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.integrations.openlineage.datasets_and_jobs import runs_sql
 from ground.catalog.integrations.openlineage.facets import Facts
 from ground.catalog.integrations.openlineage.last_write_wins import LastWriteWins
-from ground.catalog.integrations.openlineage.parsed_events import ParentRun, ParsedEvent
-from ground.catalog.lineage.same_as import groups
-from ground.catalog.metamodel.items import locate
+from ground.catalog.integrations.openlineage.parsed_events import ParsedEvent
 from ground.model.dataset import content_version
 from ground.model.graph import Draft
 from ground.model.lineage import RUN_STATE, VIA, Link
-from ground.model.observation import Code
-from ground.model.openlineage import Assertion, Identifier
-from ground.model.page import Limit, Page, position, window
-from ground.model.run import Check, Run, RunState
-from ground.storage.ports import GraphStore
+from ground.model.openlineage import Identifier
+from ground.model.run import RunState
 
 RUN = "ground.run"
 
 _STATES: dict[str | None, RunState] = {"COMPLETE": "complete", "ABORT": "aborted", "FAIL": "failed"}
 _PRECEDENCE = get_args(RunState)
 _END_OF_TIME = datetime.max.replace(tzinfo=UTC)
-
-
-@dataclass(slots=True)
-class RunRecord:
-    """All that the events of one run have said, with datasets by id.
-
-    A job event has an account of its own, with no `run_id`. `inputs` and `outputs` give each
-    dataset's name within its namespace, and `links` are by output, then by input.
-    """
-
-    job: str
-    run_id: str | None
-    started: datetime
-    updated: datetime
-    order: str = ""  # of its last event
-    node: str | None = None
-    state: RunState = "running"
-    completed: bool = False  # it may have failed since
-    inputs: dict[str, str] = field(default_factory=dict)
-    outputs: dict[str, str] = field(default_factory=dict)
-    links: dict[str, dict[str, list[Link]]] = field(default_factory=dict)
-    dropped: dict[str, bool] = field(default_factory=dict)
-    rows: dict[str, int] = field(default_factory=dict)
-    assertions: dict[str, tuple[Assertion, ...]] = field(default_factory=dict)
-    sql: Code | None = None
-    job_version: str | None = None
-    parent: ParentRun | None = None
-    error: str | None = None
-    stamps: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def ended(self) -> datetime | None:
-        return None if self.state == "running" else self.updated
-
-
-RUN_RECORDS = Space("accounts", RunRecord)  # by job and run
-RUN_TIMELINES = Space(
-    "timelines", str
-)  # by job or dataset, then newest first: the key of an account
 
 
 def record_run(
@@ -98,32 +48,6 @@ def record_run(
             tx.put(RUN_TIMELINES, new, key)
     tx.put(RUN_RECORDS, key, account)
     return key, account
-
-
-def run_records_of(store: GraphStore, id: str) -> Iterator[RunRecord]:
-    """The runs of a job, or those that wrote or tested a dataset, the last to start first."""
-
-    def timeline(member: str) -> Iterator[tuple[str, str]]:
-        return (
-            (at.removeprefix(member), key) for at, key in RUN_TIMELINES.scan(store, f"{member}\n")
-        )
-
-    for (_, key), _ in groupby(merge(*map(timeline, groups(store, [id])[id]))):
-        if account := RUN_RECORDS.get(store, key):
-            yield account
-
-
-def recent_runs(store: GraphStore, id: str) -> Iterator[Run]:
-    """The same runs, as users see them. They are read one by one, so stop when you have enough."""
-    return (_run(store, account) for account in run_records_of(store, id))
-
-
-@operation("GET /datasets/{name}/runs", also="/jobs/{name}/runs")
-def runs(ctx: Context, name: str, limit: Limit = 20, cursor: str | None = None) -> Page[Run]:
-    """The runs of a job, or those that wrote or tested a dataset, the last to start first."""
-    every = run_records_of(ctx.store, locate(ctx.store, name).id)
-    page = window(list(islice(every, position(cursor) + limit + 1)), limit, cursor)
-    return Page((_run(ctx.store, account) for account in page), page.next)
 
 
 def _add(account: RunRecord, report: ParsedEvent, ids: Mapping[Identifier, str]) -> None:
@@ -187,30 +111,3 @@ def _timeline_keys(key: str, account: RunRecord) -> set[str]:
     time_left = (_END_OF_TIME - account.started) // timedelta(microseconds=1)
     ids = (account.job, *account.outputs, *account.assertions)
     return {f"{id}\n{time_left:018}\n{key}" for id in ids}
-
-
-def _run(store: GraphStore, account: RunRecord) -> Run:
-    joined = groups(store, {account.job, *account.inputs, *account.outputs})
-    known = names_of(store, {group[0] for group in joined.values()})
-    names = {id: known[group[0]] for id, group in joined.items()}
-    parent = account.parent or ParentRun()
-    return Run(
-        id=account.node or "",
-        run_id=account.run_id or "",
-        job=names[account.job],
-        job_id=account.job,
-        state=account.state,
-        started=account.started,
-        ended=account.ended,
-        inputs=tuple(sorted({names[id] for id in account.inputs})),
-        outputs=tuple(sorted({names[id] for id in account.outputs})),
-        rows={names[id]: rows for id, rows in account.rows.items()},
-        checks=tuple(
-            Check(names[id], test.assertion, test.success, test.column)
-            for id in sorted(account.assertions, key=names.__getitem__)
-            for test in account.assertions[id]
-        ),
-        error=account.error,
-        parent_job=parent.job,
-        parent_run_id=parent.run_id,
-    )

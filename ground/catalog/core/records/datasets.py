@@ -1,0 +1,34 @@
+"""What is too bulky for a version's tags, or holds data values that may have to be purged."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from ground.catalog.core.space import READERS_OF_KEY, ReadersOf, Space, Viewer
+from ground.model.discrepancy import AuditSummary
+from ground.model.discrepancy_groups import amended
+from ground.model.observation import Analysis, Code
+from ground.model.quality_rules import referenced_dataset
+from ground.model.sketch import TableSketch
+
+
+def _without_hidden_keys(analysis: Analysis, viewer: Viewer) -> Analysis:
+    """That a value is missing from a hidden dataset's key says something about that dataset."""
+    keys = {referenced_dataset(group.kind, group.cause) for group in analysis.findings.groups}
+    if not (hidden := viewer.hidden(filter(None, keys))):
+        return analysis
+    shown = amended(
+        analysis.findings,
+        lambda group: referenced_dataset(group.kind, group.cause) in hidden,
+        AuditSummary(),
+    )
+    return replace(analysis, findings=shown)
+
+
+# By the version in which the data arrived.
+ANALYSES = Space("analyses", Analysis, visible_to=ReadersOf(key=(0,), redact=_without_hidden_keys))
+# By the version in which the text arrived.
+CODE = Space("code", Code, visible_to=READERS_OF_KEY)
+# By the version in which the data arrived: when the same data was last written again.
+REWRITTEN = Space("rewritten", datetime, visible_to=READERS_OF_KEY)
+# By dataset, since only the newest data keeps a sketch.
+SKETCHES = Space("sketches", TableSketch, visible_to=READERS_OF_KEY)

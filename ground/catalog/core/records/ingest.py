@@ -1,0 +1,89 @@
+"""Sources, what crawls last saw in them, and the crawls that are under way."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Literal
+
+from ground.catalog.core.space import ADMINS, EVERYONE, ReadersOf, Space, Viewer
+from ground.model.observation import (
+    Outcome,
+    Report,
+    Seen,
+    Source,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class DispatchedCrawl:
+    """A crawl that is in the workers' hands. If it is `watched`, it waits for their receipts.
+
+    `closed` has the lanes whose closing has been met. `removed` is set once it is finished.
+    """
+
+    source: str
+    author: str
+    began: datetime
+    missing: dict[str, int]
+    watched: bool
+    closed: tuple[int, ...] = ()
+    removed: list[str] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class CrawlRun:
+    """A crawl of a named source, which has read `done` of `total` things as of `updated`."""
+
+    id: str
+    source: str
+    state: Literal["running", "done", "failed"]
+    updated: datetime
+    done: int = 0
+    total: int = 0
+    report: Report | None = None
+    error: str | None = None
+
+
+ALL_SOURCES = "all"
+
+
+def _without_hidden_sources(sources: dict[str, Source], viewer: Viewer) -> dict[str, Source]:
+    return {name: source for name, source in sources.items() if not viewer.hides_source(name)}
+
+
+def _without_hidden_names(run: CrawlRun, viewer: Viewer) -> CrawlRun:
+    if (report := run.report) is None:
+        return run
+
+    def shown(names: list[str]) -> list[str]:
+        return [name for name in names if not viewer.hides_name(name)]
+
+    redacted = replace(
+        report,
+        added=shown(report.added),
+        changed=shown(report.changed),
+        unchanged=shown(report.unchanged),
+        unchecked=shown(report.unchecked),
+        removed=shown(report.removed),
+        queued=shown(report.queued),
+        failed=[failure for failure in report.failed if shown([failure.name])],
+        flagged={name: report.flagged[name] for name in shown(list(report.flagged))},
+    )
+    return replace(run, report=redacted)
+
+
+# By crawl number. Only callers whom no rule limits use the workers.
+DISPATCHED_CRAWLS = Space("handovers", DispatchedCrawl, visible_to=ADMINS)
+# By crawl number and URI: what a worker made of a task.
+TASK_OUTCOMES = Space("receipts", list[Outcome], visible_to=ADMINS)
+# By URI.
+SEEN = Space("seen", Seen, visible_to=ReadersOf(value=lambda seen: seen.parts.values()))
+# By id.
+CRAWL_RUNS = Space("crawl_runs", CrawlRun, visible_to=ReadersOf(redact=_without_hidden_names))
+# By source: the ids of its crawl runs, oldest first.
+RECENT_CRAWL_RUNS = Space("recent_crawl_runs", list[str], visible_to=EVERYONE)
+# One record, under ALL_SOURCES, so that writers take turns at it.
+SOURCES = Space("sources", dict[str, Source], visible_to=ReadersOf(redact=_without_hidden_sources))
+# By what is counted.
+COUNTERS = Space("counters", int, visible_to=EVERYONE)
+# By source: the number of the last crawl to begin.
+LAST_CRAWLS = Space("last_crawls", int, visible_to=EVERYONE)

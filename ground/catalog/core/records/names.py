@@ -1,0 +1,21 @@
+"""Names and aliases of items, and datasets that have proved to be one."""
+
+from ground.catalog.core.space import READERS_OF_KEY, ReadersOf, Space
+from ground.model.names import (
+    Named,
+)
+
+# By item id.
+NAMES = Space("names", Named, visible_to=READERS_OF_KEY)
+# By type and name, for listing.
+BY_NAME = Space("by_name", Named, visible_to=ReadersOf(value=lambda named: [named.id]))
+# From a whole name or a URI to an item id.
+ALIASES = Space("aliases", str, visible_to=ReadersOf(value=lambda id: [id]))
+# By the name's segments, last first, so that a suffix of a name is a prefix of a key.
+SUFFIXES = Space("suffixes", Named, visible_to=ReadersOf(value=lambda named: [named.id]))
+# By dataset: all the ids that are the same dataset, the main one first.
+GROUPS = Space("groups", tuple[str, ...], visible_to=ReadersOf(key=(0,), value=list))
+# By dataset: the ids of its present same-as edges.
+SAME_AS_EDGES = Space("joins", tuple[str, ...], visible_to=ReadersOf(key=(0,), value=list))
+# By dataset: those marked removed only because another id now stands for them.
+HIDDEN = Space("hidden", bool, visible_to=READERS_OF_KEY)

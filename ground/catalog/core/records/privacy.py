@@ -1,0 +1,21 @@
+"""Labels on sensitive columns, and what masking them needs."""
+
+from typing import TYPE_CHECKING
+
+from ground.catalog.core.space import EVERYONE, READERS_OF_KEY, Space
+from ground.model.labels import Label, Policy
+
+if TYPE_CHECKING:
+    pass
+
+
+# One record: the last commit whose labels have been propagated.
+LABELS_CURSOR = Space("spread_up_to", int, visible_to=EVERYONE)
+# By dataset, then column. A label covers every version.
+LABELS = Space("labels", dict[str, Label], visible_to=READERS_OF_KEY)
+# For pseudonyms. Any writer's crawl needs it, and no operation returns it.
+SALTS = Space("salts", bytes, visible_to=EVERYONE)
+# By purpose and label.
+POLICIES = Space("policies", Policy, visible_to=EVERYONE)
+# By dataset: encrypted evidence, oldest first.
+QUARANTINED = Space("withheld", tuple[str, ...], visible_to=READERS_OF_KEY)

@@ -1,0 +1,22 @@
+"""How often datasets are used, and by whom."""
+
+from dataclasses import dataclass
+
+from ground.catalog.core.space import READERS_OF_KEY, ReadersOf, Space
+from ground.model.usage import UsageCount
+
+
+@dataclass(frozen=True, slots=True)
+class StoredUsage:
+    """With the ids of all that a tally's name tells of, by which access rules hide it."""
+
+    tally: UsageCount
+    mentions: tuple[str, ...]
+
+
+# By dataset.
+USAGE_TOTALS = Space("usage_totals", int, visible_to=READERS_OF_KEY)
+# By dataset, facet and the hash of the name.
+USAGE_COUNTS = Space(
+    "usage", StoredUsage, visible_to=ReadersOf(key=(0,), value=lambda usage: usage.mentions)
+)

@@ -1,0 +1,126 @@
+"""Recording one new version of a dataset or a script, or its removal."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from ground.catalog.core.entries import is_read, retire, revise
+from ground.catalog.core.names import give_name
+from ground.catalog.core.records.datasets import CODE, REWRITTEN, SKETCHES
+from ground.catalog.core.records.ingest import SEEN
+from ground.catalog.core.records.names import ALIASES
+from ground.catalog.core.records.privacy import QUARANTINED
+from ground.catalog.core.transaction import Transaction
+from ground.catalog.lineage.job_lineage import drop_job_lineage
+from ground.catalog.lineage.linking import queue_for_linking
+from ground.catalog.lineage.same_as import regroup
+from ground.catalog.privacy.masking_gate import mask_content
+from ground.catalog.privacy.quarantine import quarantine
+from ground.catalog.quality.recording import drop_discrepancies, keep_analysis
+from ground.model import dataset as tag
+from ground.model.dataset import URI
+from ground.model.errors import Invalid
+from ground.model.labels import QuarantineKey
+from ground.model.names import JOB, PART, Named
+from ground.model.observation import Content, Outcome
+from ground.model.projects import AUTHOR, COMMIT
+from ground.model.tags import NO_TAGS
+
+# What a source may say of a table, and so may stop saying.
+SOURCE_TAGS = (tag.COLUMN_COMMENTS, tag.PRIMARY_KEY, tag.FOREIGN_KEYS, tag.SNAPSHOT)
+
+
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    """Content, with where it came from and what a person said of it."""
+
+    content: Content
+    name: str
+    uri: str | None = None
+    source: str = ""
+    modified: datetime | None = None
+    written: Mapping[str, Any] = NO_TAGS
+    seal: QuarantineKey | None = None
+    inherited: Mapping[str, str] | None = None
+
+
+def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[str, Outcome]:
+    """Make `arrival` the present state of an item, or of a new one. Returns its id too."""
+    content, new = arrival.content, id is None
+    if (content.type == "script") != (content.code is not None):
+        raise Invalid(f"{arrival.name}: a script comes with its code, and a dataset with none.")
+    id = id or tx.create("node", None, content.type).id
+    content, head = (
+        mask_content(tx, id, content, new=new, inherited=arrival.inherited),
+        tx.latest(id),
+    )
+    tags = {tag.NAME: arrival.name, tag.COMMENT: content.description}
+    tags |= {**dict.fromkeys(SOURCE_TAGS), **(content.tags or NO_TAGS), **arrival.written}
+    if arrival.uri:
+        tags[tag.URI] = arrival.uri
+        tx.put(ALIASES, arrival.uri, id)
+
+    if head and not head.removed and head.tags.get(tag.DIGEST) == content.digest:
+        version = revise(tx, head, tags)
+        tx.touch(id)
+        if arrival.modified:
+            tx.put(REWRITTEN, tag.content_version(head), arrival.modified)
+    else:
+        kept = {**head.tags, COMMIT: None, AUTHOR: None} if head else {}
+        tags = {**kept, **tags, **_content_tags(content, arrival.modified)}
+        version = tx.add(id, {key: value for key, value in tags.items() if value is not None})
+
+    give_name(tx, Named(id, arrival.name, content.type), new=new)
+    if not new:
+        regroup(tx, id)
+    queue_for_linking(tx, arrival.source, id)
+    if content.code:
+        tx.put(CODE, tag.content_version(version), content.code)
+    if content.sketch:
+        tx.put(SKETCHES, id, content.sketch)
+    elif not new:
+        tx.delete(SKETCHES, id)
+    flagged = keep_analysis(tx, version, content.analysis, head)
+    if arrival.seal and content.analysis:
+        quarantine(tx, arrival.seal, version, head)
+
+    if head is None or head.removed or not is_read(head):
+        return id, Outcome(arrival.name, "added", flagged=flagged)
+    if version is not head:
+        return id, Outcome(arrival.name, "changed", flagged=flagged)
+    profile = content.analysis.profile if content.analysis else None
+    sampled = profile is not None and profile.rows_seen < profile.rows
+    return id, Outcome(arrival.name, "unchanged", flagged=flagged, sampled=sampled)
+
+
+def record_removal(tx: Transaction, id: str, source: str = "") -> list[Outcome]:
+    """Mark an item removed, unless it is already."""
+    if (name := retire(tx, id)) is None:
+        return []
+    drop_discrepancies(tx, id)
+    tx.delete(QUARANTINED, id)
+    if tx.item(id).type == JOB:
+        drop_job_lineage(tx, id)
+    regroup(tx, id)
+    queue_for_linking(tx, source, id)
+    return [Outcome(name, "removed")]
+
+
+def _content_tags(content: Content, modified: datetime | None) -> dict[str, Any]:
+    return {
+        tag.DIGEST: content.digest,
+        tag.COLUMNS: list(content.columns) or None,
+        tag.DATA_TYPES: list(content.data_types) or None,
+        tag.MODIFIED: modified,
+        tag.CONTENT: None,
+    }
+
+
+def forget_fingerprint(tx: Transaction, id: str) -> None:
+    """Make the next crawl read an item's file, even if it looks unchanged."""
+    head = tx.latest(id)
+    uri = head.tags.get(URI, "") if head else ""
+    for key in {uri, uri.rpartition(PART)[0]}:
+        if seen := tx.get(SEEN, key):
+            tx.put(SEEN, key, replace(seen, stamp=""))

@@ -1,0 +1,41 @@
+"""Labelling a column as sensitive, or as ordinary."""
+
+from ground.catalog.core.audit_trail import add_audit_entry
+from ground.catalog.core.context import Context
+from ground.catalog.core.entries import all_past_columns
+from ground.catalog.core.names import resolve
+from ground.catalog.core.operation import operation
+from ground.catalog.core.records.privacy import LABELS
+from ground.catalog.core.transaction import Transaction
+from ground.catalog.datasets.recording import forget_fingerprint
+from ground.catalog.lineage.label_propagation import propagate_labels
+from ground.catalog.privacy.masking_gate import mask_history, masked_columns
+from ground.model.errors import NotFound
+from ground.model.labels import ORDINARY, PERSONAL, Label
+from ground.model.names import checked
+
+
+@operation("POST /datasets/{name}/labels", "writer")
+def label(ctx: Context, name: str, column: str, label: str = PERSONAL) -> dict[str, Label]:
+    """Mark a column as sensitive, which masks it in every version, and all that is made from it.
+
+    The label "ordinary", which only an admin may give, unmasks it from the next crawl on.
+    """
+    named = resolve(ctx.store, name, "dataset")
+    if column not in all_past_columns(ctx.store, named.id):
+        raise NotFound(f'{named.name} has never had a column "{column}".')
+    if checked(label, "label") == ORDINARY:
+        ctx.caller.require("admin")
+
+    def plan(tx: Transaction) -> None:
+        labels = (tx.get(LABELS, named.id) or {}) | {column: Label(label, "marked")}
+        tx.put(LABELS, named.id, labels)
+        mask_history(tx, named.id, masked_columns(labels))
+        if label == ORDINARY:
+            forget_fingerprint(tx, named.id)
+        add_audit_entry(tx, "label", f"{named.name}.{column}", label)
+
+    ctx.write(plan)
+    propagate_labels(ctx)
+    ctx.store.compact()
+    return LABELS.get(ctx.store, named.id) or {}
