@@ -5,6 +5,7 @@ import json
 import pkgutil
 import re
 import tomllib
+from collections import Counter
 from dataclasses import MISSING, fields
 from pathlib import Path
 
@@ -23,8 +24,7 @@ FOLDER = ROOT / "docs" / "reference"
 TEMPLATES = Path(__file__).parent / "templates"
 NOTICE = "<!-- Written by `python -m tests.docs.reference`. Edit the code, not this page. -->"
 
-# Options that mean the same wherever they occur.
-COMMON = ("--json", "--as-of", "--part", "--layout")
+SHARED_BY = 3  # an option that this many commands explain alike is explained once, at the top
 SERVERS = "ground.storage.cluster.servers"
 GOVERNANCE = "ground.catalog.governance"
 # Each table of the settings, with its type and the page that explains it.
@@ -46,8 +46,8 @@ SETTINGS = {
     "elasticsearch": (f"{SERVERS}:ElasticsearchServer", "cluster.md#settings"),
     "worker": ("ground.catalog.ingest.handover:WorkerSettings", "cluster.md#settings"),
 }
-# The operations by which a client hands over what it has read. Programs have no need of them.
-HANDOVER = """
+# The operations by which a client sends what it has read. Programs have no need of them.
+INTERNAL = """
     analysis_settings begin_crawl finish_crawl finish_inspections followed_commit inspections
     last_crawl record record_cell record_history record_manifest record_recipe_run
     register_content related_to_sketch
@@ -79,22 +79,40 @@ def commands(command=main, words="ground"):
 
 def usage(words, command):
     arguments = command.collect_usage_pieces(click.Context(command))[1:]
-    return " ".join([words, *arguments]).replace("|", r"\|")
+    return " ".join([words, *arguments])
 
 
 def options(command):
-    """The help of each option, by its spelling."""
+    """The help of each option, by its name and default: `--limit=20`."""
+
+    def named(option):
+        has_default = option.show_default and option.default is not None
+        default = f"={option.default}" if has_default else ""
+        return ", ".join(option.opts + option.secondary_opts) + default
 
     def explained(option):
         parts = [option.help or ""]
         if isinstance(option.type, click.Choice):
             parts.append(f"One of {', '.join(option.type.choices)}.")
-        if option.show_default and option.default is not None:
-            parts.append(f"[default: {option.default}]")
         return " ".join(parts)
 
     found = (one for one in command.params if isinstance(one, click.Option))
-    return {", ".join(one.opts + one.secondary_opts): explained(one) for one in found}
+    return {named(one): explained(one) for one in found}
+
+
+def without_default(option):
+    return option.partition("=")[0]
+
+
+def shared_options():
+    """The help of each option that many commands have in common, by its name."""
+    uses = Counter(
+        (without_default(option), help)
+        for _, command in commands()
+        for option, help in options(command).items()
+    )
+    # Least used first, so that an option with several meanings keeps its commonest.
+    return dict(pair for pair, count in reversed(uses.most_common()) if count >= SHARED_BY)
 
 
 def call(name, thing):
@@ -106,7 +124,7 @@ def call(name, thing):
 
 
 def summary(docstring):
-    return " ".join(inspect.cleandoc(docstring).partition("\n\n")[0].split()).replace("|", r"\|")
+    return " ".join(inspect.cleandoc(docstring).partition("\n\n")[0].split())
 
 
 def keys(section):
@@ -115,24 +133,23 @@ def keys(section):
 
 def setting(field):
     has_default = field.default not in (MISSING, None, "", ())
-    return f"`{field.name} = {json.dumps(field.default)}`" if has_default else f"`{field.name}`"
+    return f"`{field.name}={json.dumps(field.default)}`" if has_default else f"`{field.name}`"
 
 
 def pages():
     """The text of each page, by its path."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    helps = dict(pair for _, command in commands() for pair in options(command).items())
     classes = inspect.getmembers(errors, inspect.isclass)
     jinja = Environment(loader=FileSystemLoader(TEMPLATES), trim_blocks=True)
-    jinja.filters.update(summary=summary, setting=setting)
+    jinja.filters.update(summary=summary, setting=setting, without_default=without_default)
     jinja.globals.update(
         {one.__name__: one for one in (commands, usage, options, call, keys)},
         main=main,
         chapters=CHAPTERS,
-        common={spelling: helps[spelling] for spelling in COMMON},
+        shared=shared_options(),
         functions=[(name, getattr(ground, name)) for name in ground.__all__ if name.islower()],
         methods=[pair for pair in inspect.getmembers(Catalog) if not pair[0].startswith("_")],
-        handover=HANDOVER.split(),
+        internal=INTERNAL.split(),
         imports=IMPORTS,
         resolve=pkgutil.resolve_name,
         errors=[pair for pair in classes if issubclass(pair[1], errors.GroundError)],
