@@ -8,7 +8,6 @@ from ground.catalog.core.names import give_name
 from ground.catalog.core.records.datasets import SKETCHES
 from ground.catalog.core.records.names import ALIASES, NAMES
 from ground.catalog.core.transaction import Transaction
-from ground.model import dataset as tag
 from ground.model.dataset import (
     COLUMNS,
     CONTENT,
@@ -116,9 +115,9 @@ def as_time(seconds: float | None) -> datetime | None:
 
 def column_named(head: Draft, column: str) -> str:
     """A column as its dataset spells it. Raises NotFound."""
-    if (name := spelled_as(column, head.tags.get(tag.COLUMNS, []))) is not None:
+    if (name := spelled_as(column, head.tags.get(COLUMNS, []))) is not None:
         return name
-    raise NotFound(f'{head.tags[tag.NAME]} has no column "{column}".')
+    raise NotFound(f'{head.tags[NAME]} has no column "{column}".')
 
 
 def has_tag(version: Version | None, tag: str) -> bool:

@@ -4,7 +4,7 @@ import builtins
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from ground.model.codec import decode
 from ground.storage.ports import GraphStore
@@ -49,9 +49,6 @@ class ReadersOf(Generic[T]):
     key: tuple[int, ...] = ()
     value: Callable[[T], Iterable[str | None]] | None = None
     redact: Callable[[T, Viewer], T] | None = None
-
-
-READERS_OF_KEY: ReadersOf[Any] = ReadersOf(key=(0,))  # the usual case: the key starts with the id
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 
-from ground.catalog.core.space import READERS_OF_KEY, ReadersOf, Space, Viewer
+from ground.catalog.core.space import ReadersOf, Space, Viewer
 from ground.model.discrepancy import AuditSummary
 from ground.model.discrepancy_groups import amended
 from ground.model.observation import Analysis, Code
@@ -27,8 +27,8 @@ def _without_hidden_keys(analysis: Analysis, viewer: Viewer) -> Analysis:
 # By the version in which the data arrived.
 ANALYSES = Space("analyses", Analysis, visible_to=ReadersOf(key=(0,), redact=_without_hidden_keys))
 # By the version in which the text arrived.
-CODE = Space("code", Code, visible_to=READERS_OF_KEY)
+CODE = Space("code", Code, visible_to=ReadersOf(key=(0,)))
 # By the version in which the data arrived: when the same data was last written again.
-REWRITTEN = Space("rewritten", datetime, visible_to=READERS_OF_KEY)
+REWRITTEN = Space("rewritten", datetime, visible_to=ReadersOf(key=(0,)))
 # By dataset, since only the newest data keeps a sketch.
-SKETCHES = Space("sketches", TableSketch, visible_to=READERS_OF_KEY)
+SKETCHES = Space("sketches", TableSketch, visible_to=ReadersOf(key=(0,)))

@@ -1,12 +1,12 @@
 """What has been taken in from OpenLineage, git and dbt."""
 
-from ground.catalog.core.space import EVERYONE, READERS_OF_KEY, ReadersOf, Space
+from ground.catalog.core.space import EVERYONE, ReadersOf, Space
 from ground.model.projects import (
     Authorship,
 )
 
 # By dataset or job: when each OpenLineage facet was last reported.
-FACET_TIMES = Space("stamps", dict[str, str], visible_to=READERS_OF_KEY)
+FACET_TIMES = Space("stamps", dict[str, str], visible_to=ReadersOf(key=(0,)))
 # From a crawled URI to the last commit that was recorded for it.
 GIT_HEADS = Space("git_followed", str, visible_to=EVERYONE)
 # By repository and commit hash: the repository's version.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ground.catalog.core.space import READERS_OF_KEY, ReadersOf, Space
+from ground.catalog.core.space import ReadersOf, Space
 from ground.model.discrepancy import Discrepancy
 from ground.model.quality_rules import REFERENCE_CONFIDENCE, Rules, referenced_dataset
 
@@ -33,11 +33,11 @@ def _accepted_keys(rules: Rules) -> list[str | None]:
 # By source, then deadline, so that a crawl reads only those that have passed.
 DEADLINES = Space("due", Deadline, visible_to=ReadersOf(value=lambda deadline: [deadline.item]))
 # By dataset: the greatest `urgency` among its discrepancies, if it has any.
-FLAGGED = Space("flagged", float, visible_to=READERS_OF_KEY)
+FLAGGED = Space("flagged", float, visible_to=ReadersOf(key=(0,)))
 # By dataset.
 RULES = Space("rules", Rules, visible_to=ReadersOf(key=(0,), value=_accepted_keys))
 # By dataset: those with new data, whose foreign keys have yet to be checked.
-FOREIGN_KEY_QUEUE = Space("unjudged", bool, visible_to=READERS_OF_KEY)
+FOREIGN_KEY_QUEUE = Space("unjudged", bool, visible_to=ReadersOf(key=(0,)))
 # By source and dataset: those whose rows must be read a second time.
 ROW_CHECK_QUEUE = Space(
     "uninspected",

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ground.catalog.core.space import READERS_OF_KEY, ReadersOf, Space
+from ground.catalog.core.space import ReadersOf, Space
 from ground.model.usage import UsageCount
 
 
@@ -15,7 +15,7 @@ class StoredUsage:
 
 
 # By dataset.
-USAGE_TOTALS = Space("usage_totals", int, visible_to=READERS_OF_KEY)
+USAGE_TOTALS = Space("usage_totals", int, visible_to=ReadersOf(key=(0,)))
 # By dataset, facet and the hash of the name.
 USAGE_COUNTS = Space(
     "usage", StoredUsage, visible_to=ReadersOf(key=(0,), value=lambda usage: usage.mentions)

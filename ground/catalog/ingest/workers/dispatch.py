@@ -55,7 +55,8 @@ def run_job(
         dispatch = _Dispatch(connection.own_context(), connection.broker, job, results)
         removed = dispatch.run(reader, connection.queue)
     else:
-        results.add(connection.queue.process(job.tasks, reader, partial(client.call, record)))
+        read = connection.queue.process(job.tasks, reader, lambda some: client.call(record, some))
+        results.add(read)
         removed = client.call(finish_crawl, job.crawl, job.source.name, job.missing, job.key)
     return results.outcomes + [Outcome(name, "removed") for name in removed]
 
