@@ -1,4 +1,4 @@
-"""Everything that is learnt from a table's rows, in one pass over them."""
+"""Analysing a table: its profile, discrepancies and sketch, from one pass over its rows."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -19,17 +19,17 @@ SECTION = "analysis"
 
 
 def with_analysis_settings(own: Settings, analysis: dict[str, Any]) -> Settings:
-    """A caller's settings, with the catalog's for analysis."""
+    """The caller's settings, with their `analysis` section replaced by the catalog's."""
     return replace(own, values={**own.values, SECTION: analysis})
 
 
 def revision(settings: Settings) -> str:
-    """Names the analyser and its settings. A crawl redoes an analysis made under any other."""
+    """A hash of the analyser's revision and settings. A crawl redoes an analysis if it changes."""
     return xxh3_128_hexdigest(encode([REVISION, settings.values.get(SECTION, {})]))[:8]
 
 
 def content_digest(schema: "pa.Schema", cells_digest: str) -> str:
-    """What tells one version of a table from another."""
+    """A hash of a table's schema and cells. A different digest means a new version."""
     fields = [(field.name, str(field.type)) for field in schema]
     return xxh3_128_hexdigest(encode([fields, cells_digest]))
 
@@ -42,14 +42,14 @@ def analyse(table: "Table", settings: Settings) -> Content:
     from ground.structure.settings import declared_domains
     from ground.tables.threads import thread_pool
 
-    table = cached(table)  # placing what is flagged then costs no second parse
+    table = cached(table)  # so that locating discrepancies needs no second parse
     with thread_pool(), count_table(table) as counts:
-        profile, findings = summarise(counts), examine(table, counts, declared_domains(settings))
+        profile, summary = summarise(counts), examine(table, counts, declared_domains(settings))
         return Content(
             "dataset",
             digest=content_digest(table.schema, counts.digest),
             columns=tuple(column.name for column in profile.columns),
             data_types=tuple(column.data_type for column in profile.columns),
-            analysis=Analysis(profile, findings),
-            sketch=sketch_table(counts, findings),
+            analysis=Analysis(profile, summary),
+            sketch=sketch_table(counts, summary),
         )

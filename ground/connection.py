@@ -1,4 +1,4 @@
-"""From a location to a catalog, loading only what that kind of location needs."""
+"""Opening a catalog. Each kind of location imports only the libraries that it needs."""
 
 import os
 from pathlib import Path
@@ -23,28 +23,32 @@ def connect(location: Location = None, token: str | None = None) -> "Catalog":
     return Catalog(open_connection(settled(location), token))
 
 
-def open_connection(place: str | Path, token: str | None) -> "Connection":
-    """The way for calls to reach a settled location."""
-    if isinstance(place, Path):
+def open_connection(resolved: str | Path, token: str | None) -> "Connection":
+    """Connect to a URL or a path that is already absolute."""
+    if isinstance(resolved, Path):
         from ground.catalog.local import open_local
 
-        return open_local(place)
+        return open_local(resolved)
     from ground.remote.client import HttpConnection
 
-    return HttpConnection(place, token or os.environ.get("GROUND_TOKEN"))
+    return HttpConnection(resolved, token or os.environ.get("GROUND_TOKEN"))
 
 
 def require_catalog(location: Location) -> None:
     """Raises NotFound for a folder that holds no catalog."""
     from ground.catalog.local import STORE_FILE
 
-    place = settled(location)
-    if isinstance(place, Path) and place.suffix != ".toml" and not (place / STORE_FILE).exists():
-        raise NotFound(f"There is no catalog in {place}.")
+    resolved = settled(location)
+    if (
+        isinstance(resolved, Path)
+        and resolved.suffix != ".toml"
+        and not (resolved / STORE_FILE).exists()
+    ):
+        raise NotFound(f"There is no catalog in {resolved}.")
 
 
 def settled(location: Location) -> str | Path:
-    """The URL or the absolute path that a location stands for."""
+    """The URL or absolute path of a location, after the defaults are applied."""
     given = os.fspath(location or os.environ.get("GROUND_CATALOG", ""))
     if given.startswith(("http://", "https://")):
         return given

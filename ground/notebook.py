@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ground.analysis import analyse, with_analysis_settings
+from ground.analysis import analyse
 from ground.catalog.catalog import Catalog, client_of
-from ground.catalog.core.settings import analysis_settings
+from ground.catalog.core.settings import effective_settings
 from ground.catalog.datasets.contents import declared_content
 from ground.catalog.ingest.notebooks import record_cell
 from ground.catalog.lineage.script_plans import links_between
@@ -37,45 +37,45 @@ class Recorder:
         self._recorded: dict[str, tuple[int, tuple[int, int], list[str]]] = {}
 
     def after_cell(self, result: Any) -> None:
-        """IPython's `post_run_cell`. A catalog that is out of reach never fails a cell."""
+        """IPython's `post_run_cell` hook. An unreachable catalog never makes a cell fail."""
         try:
-            if result.success and (run := self._run(result.info.raw_cell, result.info.cell_id)):
+            if result.success and (
+                run := self._cell_run(result.info.raw_cell, result.info.cell_id)
+            ):
                 self.client.call(record_cell, run)
         except GroundError as error:
             print(f"Ground did not record this cell: {error}", file=sys.stderr)
 
-    def _run(self, text: str, cell_id: str | None) -> CellRun | None:
+    def _cell_run(self, text: str, cell_id: str | None) -> CellRun | None:
         frames = {name: value for name, value in self._namespace.items() if _is_frame(name, value)}
         now = {name: (id(frame), frame.shape, _columns(frame)) for name, frame in frames.items()}
         before, self._recorded = self._recorded, now
         columns = ({name: state[-1] for name, state in s.items()} for s in (before, now))
         flow = self._kernel.follow(text, self._namespace, *columns)
-        made = {
+        outputs = {
             self._prefix + name: self._content(frame)
             for name, frame in frames.items()
             if now[name] != before.get(name) or self._prefix + name in flow.outputs
         }
-        feeds = tuple(
-            CellEdge(self._place(source), self._place(target), tuple(links))
+        edges = tuple(
+            CellEdge(self._resolve(source), self._resolve(target), tuple(links))
             for (source, target), links in links_between(flow).items()
         )
-        if not (made or feeds):
+        if not (outputs or edges):
             return None
-        # Where the front end gives cells no id, a cell is known by what it makes.
-        known_as = cell_id or min(made or flow.outputs).rpartition(PART)[2].rpartition("/")[2]
-        return CellRun(f"{self._prefix}cell-{known_as}.py", text, made, feeds)
+        # If the front end gives cells no id, a cell is named after its first output.
+        cell_name = cell_id or min(outputs or flow.outputs).rpartition(PART)[2].rpartition("/")[2]
+        return CellRun(f"{self._prefix}cell-{cell_name}.py", text, outputs, edges)
 
-    def _place(self, name: str) -> str:
-        """A file's path is taken from the kernel's folder, which the catalog does not know."""
+    def _resolve(self, name: str) -> str:
+        """Make a file's path absolute here: the catalog does not know the kernel's folder."""
         is_file = not name.startswith(self._prefix) and ("/" in name or stem(name) != name)
         return canonical_uri(name) if is_file else name
 
     def _content(self, frame: Any) -> Content:
-        """A dataframe that is too large to profile, or no plain table, is known by its columns."""
+        """Analyse a dataframe. If it is too large or cannot be read, record only its columns."""
         rows, columns = frame.shape
-        settings = with_analysis_settings(
-            self.client.connection.settings, self.client.call(analysis_settings)
-        )
+        settings = effective_settings(self.client)
         if rows * columns <= MAX_PROFILED_CELLS:
             with suppress(GroundError):
                 return analyse(open_table(frame), settings)

@@ -36,11 +36,11 @@ def test_columns_that_only_choose_rows_are_kept_apart(embedded, shop):
         embedded.lineage("orders", "nonsense")
 
 
-@pytest.mark.parametrize("mentions_a_trip", [0, 99])
+@pytest.mark.parametrize("mentions_per_query", [0, 99])
 def test_a_script_and_its_tables_join_up_whichever_arrives_first(
-    embedded, shop, monkeypatch, mentions_a_trip
+    embedded, shop, monkeypatch, mentions_per_query
 ):
-    monkeypatch.setattr(linking, "MENTIONS_A_TRIP", mentions_a_trip)
+    monkeypatch.setattr(linking, "MENTIONS_PER_QUERY", mentions_per_query)
     embedded.register(shop / "report.sql")
     assert [source for source, _ in steps(embedded.lineage("report"))] == ["customers", "orders"]
 

@@ -152,7 +152,7 @@ def test_a_source_is_searched_even_where_others_fill_the_count(embedded, monkeyp
 @pytest.fixture
 def unfinished(embedded, lake, monkeypatch):
     """A crawl that has committed a batch, and has not ended."""
-    monkeypatch.setattr(indexing, "READERS_PATIENCE", timedelta(days=1))
+    monkeypatch.setattr(indexing, "MAX_READER_LAG", timedelta(days=1))
     monkeypatch.setattr(recording, "keep_up", lambda _: None)
     (lake / "orders.csv").write_text("id\n1\n")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
@@ -169,7 +169,7 @@ def test_a_search_waits_for_a_write_that_has_returned_and_not_for_a_crawl(embedd
 
 
 def test_what_a_killed_crawl_stored_is_soon_found(embedded, unfinished, monkeypatch):
-    monkeypatch.setattr(indexing, "READERS_PATIENCE", timedelta())
+    monkeypatch.setattr(indexing, "MAX_READER_LAG", timedelta())
 
     assert found(embedded, "orders") == ["lake/orders.csv"]
 

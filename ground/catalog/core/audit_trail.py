@@ -11,11 +11,11 @@ from ground.catalog.core.transaction import Transaction
 from ground.model.access import AuditEntry
 from ground.model.page import Limit, Page, paged
 
-END_OF_TIME = 10**18  # in microseconds
+END_OF_TIME = 10**18  # in microseconds; ids count down from it, so that the newest sorts first
 
 
 def add_audit_entry(tx: Transaction, action: str, subject: str, detail: str = "") -> None:
-    """Add to the trail, in the commit that does the deed."""
+    """Record an action in the same commit that performs it."""
     now = datetime.now(UTC)
     id = f"{END_OF_TIME - round(now.timestamp() * 1e6)}-{secrets.token_hex(4)}"
     tx.put(AUDIT_TRAIL, id, AuditEntry(id, now, tx.author, action, subject, detail))
@@ -26,5 +26,5 @@ def audit_trail(
     ctx: Context, limit: Limit | None = None, cursor: str | None = None
 ) -> Page[AuditEntry]:
     """Every change to tokens, people, access rules, labels and policies, and every purge."""
-    deeds = (deed for _, deed in AUDIT_TRAIL.scan(ctx.store, after=cursor or ""))
-    return paged(lambda count: list(islice(deeds, count)), limit, lambda deed: deed.id)
+    entries = (entry for _, entry in AUDIT_TRAIL.scan(ctx.store, after=cursor or ""))
+    return paged(lambda count: list(islice(entries, count)), limit, lambda entry: entry.id)

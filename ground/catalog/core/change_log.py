@@ -23,7 +23,7 @@ class LogBatch:
 
     @property
     def position(self) -> int:
-        """What a follower's cursor should be once it has dealt with this batch."""
+        """The cursor that a consumer stores once it has processed this batch."""
         return self.commits[-1].number
 
     @cached_property

@@ -17,10 +17,10 @@ from ground.storage.ports import Broker, GraphStore, Index
 
 T = TypeVar("T")
 
-ATTEMPTS = 40  # some writer wins every round, so this many lost in a row means a crowd
-LONGEST_PAUSE = 0.2
-REPLY_LIFE = timedelta(days=7)  # outlasts any scheduler's retries, over a long weekend too
-FORGOTTEN_AT_ONCE = 1000
+MAX_ATTEMPTS = 40  # one writer wins each round, so only heavy contention loses this many
+MAX_BACKOFF_SECONDS = 0.2  # caps the exponential backoff
+REPLY_TTL = timedelta(days=7)  # outlasts any scheduler's retries, over a long weekend too
+MAX_EXPIRED_PER_WRITE = 1000  # bounds the clean-up that one write pays for
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,7 @@ class Request:
     digest: str
 
     def key_for(self, caller: Caller) -> str:
-        """That of its reply. Each caller has keys of its own."""
+        """The key of the stored reply. Different callers may use the same idempotency key."""
         return f"{caller.name}\n{self.key}"
 
 
@@ -44,7 +44,7 @@ class Context:
     access_filter: Callable[["Context"], "Context"]  # narrows a context to what its caller may see
     open_broker: Callable[[], Broker | None] | None = None  # for work that a cluster's workers do
     request: Request | None = None
-    whole: "Context | None" = None  # where access rules narrow this one
+    whole: "Context | None" = None  # the unfiltered context, if access rules restrict this one
 
     def unrestricted(self) -> "Context":
         """For background work that must see everything, and that shows the caller none of it."""
@@ -58,8 +58,8 @@ class Context:
         """Run `plan` and commit what it wrote, running it again if another writer gets in first.
 
         Under an idempotency key, what `plan` returns is kept in the same commit, and a repeat
-        within REPLY_LIFE gets it back without running. So it returns plain JSON, such as ids, and
-        an operation makes any further write through `transact`.
+        within REPLY_TTL gets it back without running. So `plan` must return plain JSON, such as
+        ids, and an operation must make any further write through `transact`.
         """
         if (request := self.request) is None:
             return self.transact(plan)
@@ -75,11 +75,11 @@ class Context:
                 raise Invalid(f'The idempotency key "{request.key}" was used for another request.')
             return cast(T, reply.result)
 
-        self.unrestricted().transact(_forget_old_replies)
+        self.unrestricted().transact(_expire_replies)
         return self.transact(once)
 
     def earlier_result(self) -> Any:
-        """What `write` returned, if this very request was made before. Otherwise None."""
+        """What `write` returned, if the same request was made before. Otherwise None."""
         if self.request is None:
             return None
         reply = REPLIES.get(self.store, self.request.key_for(self.caller))
@@ -87,14 +87,14 @@ class Context:
 
     def transact(self, plan: Callable[[Transaction], T]) -> T:
         """Like `write`, for work that does no harm if it is repeated."""
-        for attempt in range(ATTEMPTS):
+        for attempt in range(MAX_ATTEMPTS):
             tx = Transaction(self.store, self.caller.name)
             result = plan(tx)
             try:
                 if change := tx.change():
                     self.store.commit([change])
             except StaleHead:
-                time.sleep(random.uniform(0, min(LONGEST_PAUSE, 0.001 * 2**attempt)))
+                time.sleep(random.uniform(0, min(MAX_BACKOFF_SECONDS, 0.001 * 2**attempt)))
             else:
                 return result
         raise StaleHead("Other writers keep changing the same items. Nothing was written.")
@@ -104,13 +104,13 @@ class Context:
         return None if as_of is None else self.store.last_commit(as_of)
 
 
-def _forget_old_replies(tx: Transaction) -> None:
-    """They go by whole days, so most writes find none to forget."""
-    oldest_kept = str((datetime.now(UTC) - REPLY_LIFE).date())
+def _expire_replies(tx: Transaction) -> None:
+    """Replies expire by whole days, so most writes find none to delete."""
+    oldest_kept = str((datetime.now(UTC) - REPLY_TTL).date())
     old = takewhile(lambda found: found[0] < oldest_kept, REPLY_DAYS.scan(tx.store))
-    places = [place for place, _ in islice(old, FORGOTTEN_AT_ONCE)]
-    tx.load_records(REPLY_DAYS, places)
-    for place in places:
-        if key := tx.get(REPLY_DAYS, place):
-            tx.delete(REPLY_DAYS, place)
+    day_keys = [day_key for day_key, _ in islice(old, MAX_EXPIRED_PER_WRITE)]
+    tx.load_records(REPLY_DAYS, day_keys)
+    for day_key in day_keys:
+        if key := tx.get(REPLY_DAYS, day_key):
+            tx.delete(REPLY_DAYS, day_key)
             tx.delete(REPLIES, key)

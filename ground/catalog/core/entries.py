@@ -1,4 +1,4 @@
-"""How datasets and scripts are stored: a node each, with what is bulky in records beside it."""
+"""How datasets and scripts are stored: one node each, with large data in records beside it."""
 
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
@@ -8,23 +8,13 @@ from ground.catalog.core.names import give_name
 from ground.catalog.core.records.datasets import SKETCHES
 from ground.catalog.core.records.names import ALIASES, NAMES
 from ground.catalog.core.transaction import Transaction
-from ground.model.dataset import (
-    COLUMNS,
-    CONTENT,
-    DIGEST,
-    MODIFIED,
-    NAME,
-    URI,
-    content_version,
-)
+from ground.model.dataset import COLUMNS, CONTENT, DIGEST, MODIFIED, NAME, URI, content_version
 from ground.model.errors import Conflict, NotFound
 from ground.model.graph import Draft, Version
 from ground.model.names import Named, spelled_as
 from ground.storage.ports import GraphStore
 
 TYPES = ("dataset", "script")
-
-
 HISTORY_BATCH = 50
 
 
@@ -49,7 +39,7 @@ def identify(tx: Transaction, type: str, name: str, uri: str | None) -> str | No
 
 
 def is_read(version: Draft | None) -> bool:
-    """Whether a crawl or a person brought this, where others only report that it exists."""
+    """Whether this was crawled or registered, and not merely mentioned by a script or event."""
     return version is not None and DIGEST in version.tags
 
 
@@ -75,7 +65,7 @@ def revise(tx: Transaction, head: Draft, changes: Mapping[str, Any]) -> Draft:
     )
 
 
-def retire(tx: Transaction, id: str) -> str | None:
+def mark_removed(tx: Transaction, id: str) -> str | None:
     """Mark a dataset or script removed, and return its name, unless it is removed already."""
     head, named = tx.latest(id), tx.get(NAMES, id)
     if head is None or head.removed or named is None:
@@ -96,6 +86,7 @@ def content_history(store: GraphStore, id: str, before: str | None = None) -> It
 
 
 def brings_content(version: Draft) -> bool:
+    """Whether new data or text arrived in this version, as opposed to a change of tags."""
     return DIGEST in version.tags and CONTENT not in version.tags
 
 
@@ -106,7 +97,7 @@ def modified(version: Draft) -> datetime | None:
 
 
 def as_time(seconds: float | None) -> datetime | None:
-    """A source's time as a tag holds it. One that no calendar has counts as unknown."""
+    """A source's Unix time as a datetime, or None if it is missing or out of range."""
     try:
         return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
     except (OverflowError, OSError, ValueError):
@@ -114,7 +105,7 @@ def as_time(seconds: float | None) -> datetime | None:
 
 
 def column_named(head: Draft, column: str) -> str:
-    """A column as its dataset spells it. Raises NotFound."""
+    """A column's name in the letter case that its dataset uses. Raises NotFound."""
     if (name := spelled_as(column, head.tags.get(COLUMNS, []))) is not None:
         return name
     raise NotFound(f'{head.tags[NAME]} has no column "{column}".')

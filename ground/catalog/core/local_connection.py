@@ -29,18 +29,18 @@ class LocalConnection:
 
     @cached_property
     def broker(self) -> Broker | None:
-        """A cluster's."""
+        """The cluster's message broker, opened on first use. None for an embedded catalog."""
         return self.open_broker() if self.open_broker else None
 
     def context(self, caller: Caller) -> Context:
         """What a caller may see of the catalog, for the length of one request."""
-        whole = Context(
+        unfiltered = Context(
             self.store, self.index, self.settings, caller, self.access_filter, lambda: self.broker
         )
-        return self.access_filter(whole)
+        return self.access_filter(unfiltered)
 
     def own_context(self) -> Context:
-        """That of this process's user."""
+        """The context of the user who runs this process."""
         return self.context(self.caller or Caller(_user(), "admin"))
 
     def call(self, operation: Operation[..., R], arguments: dict[str, Any], key: str | None) -> R:

@@ -1,4 +1,4 @@
-"""The one resolver, from whatever a person or a script calls a thing to its item."""
+"""Resolving a name, path, URI or id, as a person or a script writes it, to an item."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -19,17 +19,17 @@ from ground.model.names import (
 )
 from ground.storage.ports import GraphStore
 
-MAX_CANDIDATES = 5000
-SHOWN_CANDIDATES = 8
+MAX_CANDIDATES = 5000  # bounds the scan for a very common suffix
+SHOWN_CANDIDATES = 8  # in the error for an ambiguous name
 
 
 def resolve(store: GraphStore, text: str, type: str | None = None) -> Named:
     """Find an item by its id, name, URI, path, alias, or any unique end of its name.
 
-    A file that is no table itself, such as a workbook, stands for its parts.
+    The name of a file that holds several tables, such as a workbook, matches those tables.
     Raises NotFound, or Ambiguous with the candidates.
     """
-    found = candidates(store, text, type) or _exactly(store, _as_uri(text), type)
+    found = candidates(store, text, type) or _exact_match(store, _as_uri(text), type)
     found = found or _parts_of(store, text, type)
     if len(found) == 1:
         return found[0]
@@ -49,17 +49,17 @@ def resolve(store: GraphStore, text: str, type: str | None = None) -> Named:
 
 
 def candidates(store: GraphStore, text: str, type: str | None = None) -> list[Named]:
-    """All that `text` names equally well."""
-    if exact := _exactly(store, text, type):
+    """The items that match `text` best. There are several if it is ambiguous."""
+    if exact := _exact_match(store, text, type):
         return exact
-    if not (start := _backwards(text)):
+    if not (prefix := _reversed_segments(text)):
         return []
-    ending = _ending(store, start, type)
-    groups = GROUPS.many(store, ending)
-    # Another name for a dataset counts for as much as its own.
-    ranked = (replace(n, state="present") if n.id in groups else n for n in ending.values())
-    one_each = {groups.get(n.id, n.id): ending[n.id] for n in closest(text, ranked)}
-    return [_answering(store, n) if n.id in groups else n for n in one_each.values()]
+    matches = _with_suffix(store, prefix, type)
+    groups = GROUPS.many(store, matches)
+    # An alias of a dataset ranks as high as its own name.
+    ranked = (replace(n, state="present") if n.id in groups else n for n in matches.values())
+    one_each = {groups.get(n.id, n.id): matches[n.id] for n in closest(text, ranked)}
+    return [_main_of_group(store, n) if n.id in groups else n for n in one_each.values()]
 
 
 def names_of(store: GraphStore, ids: Collection[str]) -> dict[str, str]:
@@ -83,7 +83,7 @@ def give_name(tx: Transaction, named: Named, *, new: bool = False) -> None:
     tx.put(BY_NAME, _listing_key(named), named)
     for key in _suffix_keys(named):
         tx.put(SUFFIXES, key, named)
-    # A mere mention must not hide the real thing once it arrives, nor a job the table it makes.
+    # A mention must not shadow the dataset once that is crawled, nor a job the table it writes.
     if named.state == "present" and named.type != JOB:
         tx.put(ALIASES, named.name, named.id)
 
@@ -93,18 +93,21 @@ def _listing_key(named: Named) -> str:
 
 
 def _suffix_keys(named: Named) -> list[str]:
-    """A part of a file is also kept under the file's name, marked so that only resolve looks."""
+    """A sheet or member is also indexed by its file's name, under a prefix for `_parts_of`."""
     file, is_part, _ = named.name.partition(PART)
-    starts = [_backwards(named.name), *([PART + _backwards(file)] if is_part else [])]
-    return [start + named.id for start in starts]
+    prefixes = [
+        _reversed_segments(named.name),
+        *([PART + _reversed_segments(file)] if is_part else []),
+    ]
+    return [prefix + named.id for prefix in prefixes]
 
 
-def _backwards(name: str) -> str:
+def _reversed_segments(name: str) -> str:
     return "".join(f"{segment}/" for segment in segments(name))
 
 
-def _ending(store: GraphStore, start: str, type: str | None) -> dict[str, Named]:
-    scanned = islice(SUFFIXES.scan(store, start), MAX_CANDIDATES)
+def _with_suffix(store: GraphStore, prefix: str, type: str | None) -> dict[str, Named]:
+    scanned = islice(SUFFIXES.scan(store, prefix), MAX_CANDIDATES)
     return {named.id: named for _, named in scanned if type in (None, named.type)}
 
 
@@ -113,20 +116,20 @@ def _parts_of(store: GraphStore, text: str, type: str | None) -> list[Named]:
     if "://" in (uri := _as_uri(text)):
         ids = [id for _, id in islice(ALIASES.scan(store, uri + PART), MAX_CANDIDATES)]
         return [named for named in NAMES.many(store, ids).values() if type in (None, named.type)]
-    parts = _ending(store, PART + _backwards(text), type) if segments(text) else {}
+    parts = _with_suffix(store, PART + _reversed_segments(text), type) if segments(text) else {}
     files = (replace(named, name=named.name.partition(PART)[0]) for named in parts.values())
     return [parts[file.id] for file in closest(text, files)]
 
 
-def _exactly(store: GraphStore, text: str, type: str | None) -> list[Named]:
+def _exact_match(store: GraphStore, text: str, type: str | None) -> list[Named]:
     named = NAMES.get(store, text)
     if named is None and (id := ALIASES.get(store, text)):
         named = NAMES.get(store, id)
-    return [_answering(store, named)] if named and type in (None, named.type) else []
+    return [_main_of_group(store, named)] if named and type in (None, named.type) else []
 
 
-def _answering(store: GraphStore, named: Named) -> Named:
-    """What has no data of its own stands for the dataset that it was joined to."""
+def _main_of_group(store: GraphStore, named: Named) -> Named:
+    """An item with no data of its own resolves to the main dataset of its same-as group."""
     group = None if named.state == "present" else GROUPS.get(store, named.id)
     return (group and NAMES.get(store, group[0])) or named
 

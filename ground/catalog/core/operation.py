@@ -93,7 +93,7 @@ class HasClient(Protocol):
 
 
 class Method(Generic[P, R]):
-    """A function that becomes a method of Catalog when it is assigned there."""
+    """A function that becomes a method of Catalog when it is assigned to a class attribute."""
 
     def __init__(self, function: Callable[Concatenate[Any, P], R]) -> None:
         self.function = function
@@ -103,8 +103,8 @@ class Method(Generic[P, R]):
     @cached_property
     def signature(self) -> inspect.Signature:
         """As callers see it, without the first parameter."""
-        whole = inspect.signature(self.function)
-        return whole.replace(parameters=list(whole.parameters.values())[1:])
+        full = inspect.signature(self.function)
+        return full.replace(parameters=list(full.parameters.values())[1:])
 
     @overload
     def __get__(self, catalog: None, owner: type) -> Self: ...
@@ -144,10 +144,12 @@ class Operation(Method[P, R]):
         return client.call(self, *args, **kwargs)
 
     def checked(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """Arguments as their declared types. Raises Invalid, naming the one at fault."""
+        """Convert arguments to their declared types. Raises Invalid, naming the bad one."""
         parameters = self.signature.parameters
         return {
-            name: convert(_plain(value, wanted := parameters[name].annotation), wanted, what=name)
+            name: convert(
+                _localised(value, wanted := parameters[name].annotation), wanted, what=name
+            )
             for name, value in arguments.items()
         }
 
@@ -186,8 +188,8 @@ def operation(
     )
 
 
-def _plain(value: object, wanted: object) -> object:
-    """Settle what depends on the caller's machine: its working folder and its time zone."""
+def _localised(value: object, wanted: object) -> object:
+    """Resolve what depends on the caller's machine: its working folder and its time zone."""
     if isinstance(value, os.PathLike):
         return canonical_uri(os.fspath(value))
     if isinstance(value, str) and wanted in (datetime, datetime | None):

@@ -1,4 +1,4 @@
-"""Looking up users. Each is a node of Ground's own, which only an admin can change."""
+"""Looking up users. Each is an internal node that only an admin can change."""
 
 from collections.abc import Collection
 

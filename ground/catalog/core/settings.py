@@ -1,13 +1,11 @@
 """The settings that a catalog shares with its clients."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ground.analysis import SECTION
+from ground.analysis import SECTION, with_analysis_settings
 from ground.catalog.core.context import Context
-from ground.catalog.core.operation import operation
-
-if TYPE_CHECKING:
-    pass
+from ground.catalog.core.operation import Client, operation
+from ground.model.settings import Settings
 
 
 @operation("GET /settings/analysis")
@@ -17,5 +15,10 @@ def analysis_settings(ctx: Context) -> dict[str, Any]:
     if section:
         from ground.structure.settings import declared_domains
 
-        declared_domains(ctx.settings)  # so that a fault stops the crawl, and not each file in turn
+        declared_domains(ctx.settings)  # a bad setting then fails the crawl once, not every file
     return section
+
+
+def effective_settings(client: Client) -> Settings:
+    """The settings with which a client analyses a table for its catalog."""
+    return with_analysis_settings(client.connection.settings, client.call(analysis_settings))

@@ -12,7 +12,7 @@ from ground.storage.ports import GraphStore
 T = TypeVar("T")
 U = TypeVar("U")
 
-SCAN_BATCH = 2000
+MAX_SCAN_RECORDS, MAX_SCAN_BYTES = 2000, 32 << 20  # in memory at once
 
 
 class Viewer(Protocol):
@@ -87,4 +87,7 @@ def scan_raw(
         if len(batch) < size:
             return
         largest = max(len(value) for _, value in batch)
-        after, size = batch[-1][0], max(1, min(4 * size, SCAN_BATCH, (32 << 20) // largest))
+        after, size = (
+            batch[-1][0],
+            max(1, min(4 * size, MAX_SCAN_RECORDS, MAX_SCAN_BYTES // largest)),
+        )

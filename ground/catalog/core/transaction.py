@@ -1,4 +1,4 @@
-"""The one path of every write: read, decide, and commit only if nothing that was read has moved."""
+"""Optimistic transactions: every write reads, decides, and commits if its reads still hold."""
 
 import os
 import time
@@ -17,17 +17,18 @@ T = TypeVar("T")
 
 
 class Transaction:
-    """Gathers one commit. Its reads see its own writes.
+    """Collects the writes of one commit. Its reads see its own writes.
 
-    The commit fails if another writer has since versioned an item that this one versioned, or
-    changed a record that this one got. Reads made straight from `store` are not checked.
+    The commit fails if another writer has since added a version to an item that this one added a
+    version to, or changed a record that this one read with `get`. Reads made directly from `store`
+    are not checked.
     """
 
     def __init__(self, store: GraphStore, author: str) -> None:
         self.store = store
         self.author = author
         self.interim = False  # see Commit
-        # New ids start with this, and so with the time, so that each index grows at one place.
+        # New ids start with this. The time comes first, so that inserts go to an index's end.
         self.id = f"{int(time.time()):08x}{os.urandom(5).hex()}"
         self._ids = map(f"{self.id}%02x".__mod__, count())
         self._items: dict[str, Item] = {}
@@ -145,12 +146,12 @@ class Transaction:
         return draft
 
     def get(self, space: Space[T], key: str) -> T | None:
-        place = space.name, key
-        if place in self._records:
-            value = self._records[place]
+        record_key = space.name, key
+        if record_key in self._records:
+            value = self._records[record_key]
         else:
             self.load_records(space, [key])
-            value = self._expected[place] = self._read[place]
+            value = self._expected[record_key] = self._read[record_key]
         return None if value is None else decode(value, space.type)
 
     def put(self, space: Space[T], key: str, value: T) -> None:

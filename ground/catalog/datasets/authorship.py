@@ -7,13 +7,7 @@ from ground.catalog.core.records.datasets import CODE
 from ground.catalog.core.records.integrations import GIT_AUTHORS
 from ground.model.dataset import URI, content_version
 from ground.model.graph import Draft
-from ground.model.projects import (
-    AUTHOR,
-    COMMIT,
-    WRITTEN_AS,
-    Authorship,
-    text_key,
-)
+from ground.model.projects import AUTHOR, COMMIT, WRITTEN_AS, Authorship, text_key
 from ground.storage.ports import GraphStore
 
 GIT_CLOCK = timedelta(seconds=1)  # git drops the fraction

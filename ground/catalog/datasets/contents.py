@@ -48,8 +48,8 @@ def annotation_tags(
     owner: str | None = None,
     tags: Mapping[str, Any] | list[str] | None = None,
 ) -> dict[str, Any]:
-    """What a person said, as tags. Raises Invalid for a key that is Ground's own."""
-    said = dict(Tags.parse(tags or {}))
-    refuse_reserved(said)
+    """A user's annotations as tags. Raises Invalid for a reserved key."""
+    parsed = dict(Tags.parse(tags or {}))
+    refuse_reserved(parsed)
     given = {tag.DESCRIPTION: description, tag.OWNER: owner}
-    return said | {key: value for key, value in given.items() if value is not None}
+    return parsed | {key: value for key, value in given.items() if value is not None}

@@ -23,11 +23,11 @@ def terms_of(store: GraphStore, tags: Tags) -> dict[str, tuple[Term, ...]]:
 
 
 def term_keys_for(column: str, tags: Tags) -> Sequence[str]:
-    """Of the terms linked to a column, and of each run of words in its name."""
+    """The keys of the terms linked to a column, and of each phrase in its name."""
     parts = words(column)
     spans = combinations(range(len(parts) + 1), 2)
-    runs = ("".join(parts[start:end]) for start, end in spans if end - start <= MAX_TERM_WORDS)
-    return list(dict.fromkeys(map(term_key, (*tags.get(COLUMN_TERMS + column, ()), *runs))))
+    phrases = ("".join(parts[start:end]) for start, end in spans if end - start <= MAX_TERM_WORDS)
+    return list(dict.fromkeys(map(term_key, (*tags.get(COLUMN_TERMS + column, ()), *phrases))))
 
 
 def terms_by_key(store: GraphStore, keys: Iterable[str]) -> dict[str, Term]:

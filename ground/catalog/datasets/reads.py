@@ -3,8 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, Literal
+
+from more_itertools import chunked
 
 from ground.catalog.core.context import Context
 from ground.catalog.core.names import names_of, resolve
@@ -30,9 +32,12 @@ from ground.model.page import Limit, Page, paged
 from ground.model.profile import ColumnProfile
 from ground.model.tags import NO_TAGS, Tags
 
-Said = Callable[[str], dict[str, Any]]  # from a column's name to its governed fields
+Annotations = Callable[
+    [str], dict[str, Any]
+]  # from a column's name to its label, description and terms
 
-_FIGURES = [field.name for field in fields(ColumnProfile)]
+LISTING_BATCH = 500  # items whose versions are fetched in one query
+_PROFILE_FIELDS = [field.name for field in fields(ColumnProfile)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,23 +64,23 @@ def dataset(
     It has a warning for each column whose label forbids the `purpose`.
     """
     named = resolve(ctx.store, name, "dataset")
-    state = _state(ctx, named, as_of, version)
+    state = _requested_version(ctx, named, as_of, version)
     entry = entry_fields(named.id, named.name, state)
-    said = _said_of_columns(ctx, named.id, state)
+    annotations = _column_annotations(ctx, named.id, state)
     if purpose := purpose or entry["tags"].get(PURPOSE):
         made_from = edges_at(ctx.store, "lineage_edge", "target", [named.id], None)
         declared = [edge.source or "" for edge, how in made_from if not links_in(how.tags)]
         entry["warnings"] += warnings(ctx.store, [named.id, *declared], purpose)
     analysis = ANALYSES.get(ctx.store, content_version(state)) if state else None
     if state is None or analysis is None:
-        return Dataset(**entry, columns=_declared_columns(state, said))
+        return Dataset(**entry, columns=_declared_columns(state, annotations))
     profile, tags, rules = analysis.profile, state.tags, RULES.get(ctx.store, named.id)
     shown = unaccepted(analysis.findings, rules, content_version(state))
     return Dataset(
         **entry,
         rows=profile.rows,
         rows_seen=profile.rows_seen,
-        columns=_columns(analysis, tags, said),
+        columns=_columns(analysis, tags, annotations),
         keys=profile.keys,
         primary_key=tuple(tags.get(tag.PRIMARY_KEY, ())),
         foreign_keys=tuple(tags.get(tag.FOREIGN_KEYS, ())),
@@ -90,7 +95,7 @@ def script(
 ) -> Script:
     """A script with its text: as it is now, as it was at a time, or in one version."""
     named = resolve(ctx.store, name, "script")
-    state = _state(ctx, named, as_of, version)
+    state = _requested_version(ctx, named, as_of, version)
     code = CODE.get(ctx.store, content_version(state)) if state else None
     if state is None or code is None:
         raise NotFound(f"The catalog holds no text of {named.name}.")
@@ -143,10 +148,8 @@ def datasets(
         every = (
             named for _, named in BY_NAME.scan(ctx.store, f"{type}/", f"{type}/{cursor or ''}")
         )
-        found: list[Listed] = []
-        while (count is None or len(found) < count) and (some := list(islice(every, 500))):
-            found += _listed(ctx, some, at, removed=False)
-        return found[:count]
+        batches = (_listed(ctx, some, at, removed=False) for some in chunked(every, LISTING_BATCH))
+        return list(islice(chain.from_iterable(batches), count))
 
     return paged(
         fetch, limit, lambda listed: f"{names_of(ctx.store, [listed.id])[listed.id]}\n{listed.id}"
@@ -165,14 +168,16 @@ def history(
     return history_of(ctx, locate(ctx.store, name).id, as_of, limit, cursor)
 
 
-def _state(ctx: Context, named: Named, as_of: datetime | None, id: str | None) -> Version | None:
+def _requested_version(
+    ctx: Context, named: Named, as_of: datetime | None, id: str | None
+) -> Version | None:
     if named.state == "mentioned" and as_of is None and id is None:
         return None
     return version_at(ctx, named.id, named.name, as_of, id)
 
 
 def entry_fields(id: str, name: str, state: Version | None) -> dict[str, Any]:
-    """Those of an Entry, for any item in one version. `name` serves if that has none."""
+    """The fields of an Entry for one version of an item. `name` is used if it has none."""
     if state is None:
         return {"id": id, "name": name, "version": None, "tags": NO_TAGS, "warnings": ()}
     written = state.tags.written()
@@ -193,7 +198,7 @@ def entry_fields(id: str, name: str, state: Version | None) -> dict[str, Any]:
     }
 
 
-def _said_of_columns(ctx: Context, id: str, state: Version | None) -> Said:
+def _column_annotations(ctx: Context, id: str, state: Version | None) -> Annotations:
     tags = state.tags if state else NO_TAGS
     labels, terms = masked_columns(LABELS.get(ctx.store, id) or {}), terms_of(ctx.store, tags)
     return lambda column: {
@@ -203,30 +208,25 @@ def _said_of_columns(ctx: Context, id: str, state: Version | None) -> Said:
     }
 
 
-def _columns(analysis: Analysis, tags: Tags, said: Said) -> tuple[Column, ...]:
+def _columns(analysis: Analysis, tags: Tags, annotations: Annotations) -> tuple[Column, ...]:
     comments = dict(zip(tags.get(tag.COLUMNS, ()), tags.get(tag.COLUMN_COMMENTS, ()), strict=False))
     return tuple(
         Column(
-            **{figure: getattr(column, figure) for figure in _FIGURES},
+            **{field: getattr(column, field) for field in _PROFILE_FIELDS},
             structure=analysis.findings.structures.get(column.name),
             comment=comments.get(column.name) or None,
-            **said(column.name),
+            **annotations(column.name),
         )
         for column in analysis.profile.columns
     )
 
 
-def _declared_columns(state: Version | None, said: Said) -> tuple[Column, ...]:
+def _declared_columns(state: Version | None, annotations: Annotations) -> tuple[Column, ...]:
     tags = state.tags if state else NO_TAGS
     schema = zip(tags.get(tag.COLUMNS, ()), tags.get(tag.DATA_TYPES, ()), strict=True)
     return tuple(
         Column(
-            name=name,
-            data_type=type,
-            total=0,
-            null_count=0,
-            distinct_count=0,
-            **said(name),
+            name=name, data_type=type, total=0, null_count=0, distinct_count=0, **annotations(name)
         )
         for name, type in schema
     )

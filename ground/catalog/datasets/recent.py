@@ -1,4 +1,4 @@
-"""Reads for a person who is looking around: what has happened lately."""
+"""The items that changed most recently."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -11,7 +11,7 @@ from ground.model.dataset import NAME
 from ground.model.graph import Version
 from ground.model.page import Few, Page
 
-RECENT_COMMITS = 200  # as far back as "lately" goes
+RECENT_COMMITS = 200  # how far back in the change log to look
 
 
 @operation("GET /recent")
@@ -21,14 +21,14 @@ def recent(ctx: Context, limit: Few = 10) -> Page[Update]:
 
 
 def _updates(ctx: Context) -> Iterator[Update]:
-    told: set[str] = set()
+    seen: set[str] = set()
     after = max(0, ctx.store.last_commit() - RECENT_COMMITS)
     for commit in reversed(ctx.store.log(after, RECENT_COMMITS)):
         versions = ctx.store.versions(commit.versions).values()
-        items = ctx.store.items({version.item for version in versions} - told)
+        items = ctx.store.items({version.item for version in versions} - seen)
         for version in versions:
             if (item := items.pop(version.item, None)) and not item.is_own:
-                told.add(item.id)
+                seen.add(item.id)
                 name, kind = version.tags.get(NAME, item.key), item.type or item.kind
                 yield Update(item.id, name, kind, _state(version), version.time, version.author)
 

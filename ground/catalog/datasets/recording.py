@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from ground.catalog.core.entries import is_read, retire, revise
+from ground.catalog.core.entries import is_read, mark_removed, revise
 from ground.catalog.core.names import give_name
 from ground.catalog.core.records.datasets import CODE, REWRITTEN, SKETCHES
 from ground.catalog.core.records.ingest import SEEN
@@ -17,9 +17,8 @@ from ground.catalog.lineage.linking import queue_for_linking
 from ground.catalog.lineage.same_as import regroup
 from ground.catalog.privacy.masking_gate import mask_content
 from ground.catalog.privacy.quarantine import quarantine
-from ground.catalog.quality.recording import drop_discrepancies, keep_analysis
+from ground.catalog.quality.recording import drop_discrepancies, store_analysis
 from ground.model import dataset as tag
-from ground.model.dataset import URI
 from ground.model.errors import Invalid
 from ground.model.labels import QuarantineKey
 from ground.model.names import JOB, PART, Named
@@ -27,13 +26,13 @@ from ground.model.observation import Content, Outcome
 from ground.model.projects import AUTHOR, COMMIT
 from ground.model.tags import NO_TAGS
 
-# What a source may say of a table, and so may stop saying.
+# Tags that come from the source. Each is cleared when the source no longer reports it.
 SOURCE_TAGS = (tag.COLUMN_COMMENTS, tag.PRIMARY_KEY, tag.FOREIGN_KEYS, tag.SNAPSHOT)
 
 
 @dataclass(frozen=True, slots=True)
 class Arrival:
-    """Content, with where it came from and what a person said of it."""
+    """Content to record, with where it came from and a user's annotations (`written`)."""
 
     content: Content
     name: str
@@ -51,10 +50,8 @@ def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[s
     if (content.type == "script") != (content.code is not None):
         raise Invalid(f"{arrival.name}: a script comes with its code, and a dataset with none.")
     id = id or tx.create("node", None, content.type).id
-    content, head = (
-        mask_content(tx, id, content, new=new, inherited=arrival.inherited),
-        tx.latest(id),
-    )
+    content = mask_content(tx, id, content, new=new, inherited=arrival.inherited)
+    head = tx.latest(id)
     tags = {tag.NAME: arrival.name, tag.COMMENT: content.description}
     tags |= {**dict.fromkeys(SOURCE_TAGS), **(content.tags or NO_TAGS), **arrival.written}
     if arrival.uri:
@@ -81,7 +78,7 @@ def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[s
         tx.put(SKETCHES, id, content.sketch)
     elif not new:
         tx.delete(SKETCHES, id)
-    flagged = keep_analysis(tx, version, content.analysis, head)
+    flagged = store_analysis(tx, version, content.analysis, head)
     if arrival.seal and content.analysis:
         quarantine(tx, arrival.seal, version, head)
 
@@ -96,7 +93,7 @@ def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[s
 
 def record_removal(tx: Transaction, id: str, source: str = "") -> list[Outcome]:
     """Mark an item removed, unless it is already."""
-    if (name := retire(tx, id)) is None:
+    if (name := mark_removed(tx, id)) is None:
         return []
     drop_discrepancies(tx, id)
     tx.delete(QUARANTINED, id)
@@ -120,7 +117,7 @@ def _content_tags(content: Content, modified: datetime | None) -> dict[str, Any]
 def forget_fingerprint(tx: Transaction, id: str) -> None:
     """Make the next crawl read an item's file, even if it looks unchanged."""
     head = tx.latest(id)
-    uri = head.tags.get(URI, "") if head else ""
+    uri = head.tags.get(tag.URI, "") if head else ""
     for key in {uri, uri.rpartition(PART)[0]}:
         if seen := tx.get(SEEN, key):
             tx.put(SEEN, key, replace(seen, stamp=""))

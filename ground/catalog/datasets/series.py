@@ -1,4 +1,4 @@
-"""Each figure of a profile, over a dataset's versions."""
+"""The history of one metric of a profile, over a dataset's versions."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,12 +22,12 @@ Metric = Literal[
     "p1", "p5", "p25", "p50", "p75", "p95", "p99",
 ]  # fmt: skip
 
-VERSIONS_AT_ONCE = 16  # a wide table's profile runs to megabytes
+VERSIONS_PER_BATCH = 16  # a wide table's profile runs to megabytes
 
 
 @dataclass(frozen=True, slots=True)
 class Point:
-    """A figure in one version, from `rows_seen` of its `rows`. None if that version lacks it."""
+    """A metric in one version, from `rows_seen` of its `rows`. None if that version lacks it."""
 
     version: str
     time: datetime
@@ -38,7 +38,7 @@ class Point:
 
 @dataclass(frozen=True, slots=True)
 class _Profiled:
-    """An analysis without its findings, which are then not decoded."""
+    """An analysis with only its profile, so that the rest is not decoded."""
 
     profile: Profile
 
@@ -56,23 +56,17 @@ def series(
     limit: Limit | None = None,
     cursor: str | None = None,
 ) -> Page[Point]:
-    """One figure in each version that brought new data, newest first."""
+    """One metric in each version that brought new data, newest first."""
     named, at = resolve(ctx.store, name, "dataset"), ctx.at(as_of)
     if column is None and figure != "rows":
-        raise Invalid(f"{figure} is a figure of a column. Say which column.")
+        raise Invalid(f"{figure} is a metric of a column. Say which column.")
     if column is not None and not _ever_had(ctx, named.id, column, at):
         raise NotFound(f'No version of {named.name} has a column "{column}".')
 
     def fetch(count: int | None) -> list[Point]:
         return [
-            Point(
-                version.id,
-                version.time,
-                _figure(found, figure, column),
-                found.rows,
-                found.rows_seen,
-            )
-            for version, found in islice(_profiles(ctx, named.id, cursor, at), count)
+            Point(one.id, one.time, _metric(found, figure, column), found.rows, found.rows_seen)
+            for one, found in islice(_profiles(ctx, named.id, cursor, at), count)
         ]
 
     return paged(fetch, limit, lambda point: point.version)
@@ -81,8 +75,8 @@ def series(
 def _profiles(
     ctx: Context, id: str, after: str | None, at: int | None
 ) -> Iterator[tuple[Version, Profile]]:
-    """Annotations, renames and removals are left out, as no analysis hangs on them."""
-    while versions := ctx.store.history(id, after, VERSIONS_AT_ONCE, at):
+    """Annotations, renames and removals are left out, since they have no analysis."""
+    while versions := ctx.store.history(id, after, VERSIONS_PER_BATCH, at):
         found = _PROFILES.many(ctx.store, [version.id for version in versions])
         yield from ((each, found[each.id].profile) for each in versions if each.id in found)
         after = versions[-1].id
@@ -93,13 +87,13 @@ def _ever_had(ctx: Context, id: str, column: str, at: int | None) -> bool:
     return any(each.name == column for _, profile in profiles for each in profile.columns)
 
 
-def _figure(profile: Profile, figure: Metric, name: str | None) -> Value | None:
-    if figure == "rows":
+def _metric(profile: Profile, metric: Metric, name: str | None) -> Value | None:
+    if metric == "rows":
         return profile.rows
     column = next((each for each in profile.columns if each.name == name), None)
     if column is None:
         return None
-    if figure == "null_share":
+    if metric == "null_share":
         return column.null_count / column.total if column.total else None
-    value: Value | None = getattr(column, figure, (column.quantiles or {}).get(figure))
+    value: Value | None = getattr(column, metric, (column.quantiles or {}).get(metric))
     return value

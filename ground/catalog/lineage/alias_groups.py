@@ -1,4 +1,4 @@
-"""Reading lineage as if datasets that are joined were one."""
+"""Reading lineage with each same-as group of datasets merged into its main dataset."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -12,26 +12,26 @@ Edge = tuple[Item, Version]
 
 
 class AliasGroups:
-    """Serves one walk, and asks the store about each dataset once."""
+    """A cache of same-as groups for one traversal."""
 
     def __init__(self, store: GraphStore) -> None:
         self._store = store
         self._groups: dict[str, tuple[str, ...]] = {}
 
     def members(self, ids: Collection[str]) -> list[str]:
-        """All that are one with any of `ids`, each group with its main one first."""
+        """The members of the groups of `ids`, each group with its main dataset first."""
         if missing := {id for id in ids if id not in self._groups}:
             for group in groups(self._store, missing).values():
                 self._groups |= dict.fromkeys(group, group)
         return [member for id in ids for member in self._groups[id]]
 
     def merged(self, edges: list[Edge]) -> list[Edge]:
-        """Edges between the main ones. Of those that then say the same, the surest is kept."""
+        """Move edges to the main datasets. Among duplicates, one from a complete run is kept."""
         ends = {end for edge, _ in edges for end in (edge.source, edge.target) if end}
         if len(self.members(ends)) == len(ends):
             return edges
         kept: dict[object, Edge] = {}
-        for edge, version in sorted(edges, key=_surest_first):
+        for edge, version in sorted(edges, key=_complete_first):
             moved, state = self._moved(edge, version)
             if moved.source != moved.target or edge.source == edge.target:
                 key = moved.source, moved.target, state.tags.get(VIA), *links_in(state.tags)
@@ -39,7 +39,7 @@ class AliasGroups:
         return list(kept.values())
 
     def _moved(self, edge: Item, version: Version) -> Edge:
-        """An end that moves loses its span, which was of another dataset's versions."""
+        """An end that moves loses its span, which referred to another dataset's versions."""
         source, target = (self._groups[end or ""][0] for end in (edge.source, edge.target))
         return replace(edge, source=source, target=target), replace(
             version,
@@ -48,6 +48,6 @@ class AliasGroups:
         )
 
 
-def _surest_first(edge: Edge) -> tuple[bool, str]:
+def _complete_first(edge: Edge) -> tuple[bool, str]:
     state = edge[1].tags.get(RUN_STATE, "")
     return state != "complete", state

@@ -1,4 +1,4 @@
-"""Writing the lineage edges between datasets: one for each source, target and maker."""
+"""Writing the lineage edges between datasets: one for each source, target and producer."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ from ground.model.tags import Tags
 
 @dataclass(frozen=True, slots=True)
 class VersionRef:
-    """An item, and which of its versions took part. `other` might have been the one instead."""
+    """An item and the version that took part. If that is uncertain, `other` is the runner-up."""
 
     id: str
     version: str | None = None
@@ -45,10 +45,10 @@ def put_edge(
     fed: bool,
     **more: object,
 ) -> str:
-    """Say that `via` makes `target` from `source`, unless the edge says just that. Returns its id.
+    """Record that `via` makes `target` from `source`, and return the edge's id.
 
-    With `fed`, this also says that these very versions made that of the target, which blame
-    relies on. `more` are further tags.
+    An edge that already says so gets no new version. `fed` also asserts that exactly these versions
+    produced the target's version, which blame relies on. `more` are further tags.
     """
     key = edge_key(source.id, target.id, via.id if via else None)
     if (edge := tx.find("lineage_edge", key)) is None:
@@ -72,7 +72,7 @@ def put_edge(
 
 
 def drop_edge(tx: Transaction, id: str) -> None:
-    """Take an edge out of the present lineage. What it said of past versions stays."""
+    """Remove an edge from the current lineage. Its history stays."""
     head = tx.latest(id)
     if head and not head.removed:
         tx.add(id, {key: head.tags[key] for key in (HOW, VIA) if key in head.tags}, removed=True)

@@ -23,7 +23,7 @@ _COUNTS = re.compile(r"\b(count|nunique|size)\b", re.IGNORECASE)
 
 
 def propagate_labels(ctx: Context) -> None:
-    """Label and mask what has come to be made from a labelled column since the last call."""
+    """Label and mask the columns newly derived from a labelled column since the last call."""
     ctx = ctx.unrestricted()
     store = ctx.store
     if not has_labels(store):
@@ -34,48 +34,50 @@ def propagate_labels(ctx: Context) -> None:
     while position < (last := store.last_commit()):
         for items in changed_items(store, position, last):
             sources = {item.source or item.id for item in items if item.kind != "edge"}
-            for target, labels in _inherited(store, sources).items():
+            for target, labels in _downstream_labels(store, sources).items():
                 purged += ctx.transact(partial(_inherit, target, labels))
         position = last
     if position > start:
         ctx.transact(lambda tx: tx.put(LABELS_CURSOR, "", position))
     if purged:
-        with suppress(Unavailable):  # the log is then overwritten by the writes that follow
+        with suppress(Unavailable):  # later writes will overwrite the store's log instead
             store.compact()
 
 
-def _inherited(store: GraphStore, ids: set[str]) -> dict[str, dict[str, str]]:
-    """The labels that these datasets hand to the columns one step downstream, by dataset."""
-    handed: dict[str, dict[str, str]] = {}
-    joins, labelled = AliasGroups(store), LABELS.many(store, ids)
-    for edge, state in edges_at(store, "lineage_edge", "source", joins.members(labelled), None):
-        givers = [id for id in joins.members([edge.source or ""]) if id in labelled]
+def _downstream_labels(store: GraphStore, ids: set[str]) -> dict[str, dict[str, str]]:
+    """The labels that columns one step downstream inherit from these datasets, by dataset."""
+    inherited: dict[str, dict[str, str]] = {}
+    aliases, labelled = AliasGroups(store), LABELS.many(store, ids)
+    for edge, state in edges_at(store, "lineage_edge", "source", aliases.members(labelled), None):
+        labelled_ids = [id for id in aliases.members([edge.source or ""]) if id in labelled]
         for column, label in (
-            pair for id in givers for pair in masked_columns(labelled[id]).items()
+            pair for id in labelled_ids for pair in masked_columns(labelled[id]).items()
         ):
             for link in filter(carries, links_from(state.tags, column, "downstream")):
-                for target in joins.members([edge.target or ""]):
-                    handed.setdefault(target, {})[link.target] = label
-    return handed
+                for target in aliases.members([edge.target or ""]):
+                    inherited.setdefault(target, {})[link.target] = label
+    return inherited
 
 
 def carries(link: Link) -> bool:
-    """Choosing rows by a column, or counting its values, gives none of them away."""
+    """Whether a link passes on values. Filtering by a column, or counting it, does not."""
     counts = link.role == "aggregate" and _COUNTS.search(link.expression)
     return link.role != "indirect" and link.target != STAR and not counts
 
 
-def _inherit(id: str, handed: dict[str, str], tx: Transaction) -> int:
+def _inherit(id: str, inherited: dict[str, str], tx: Transaction) -> int:
     known = tx.get(LABELS, id) or {}
-    labels = dict(_as_spelled(tx, id, handed)) | known
+    labels = dict(_labels_by_column(tx, id, inherited)) | known
     if labels == known:
         return 0
     tx.put(LABELS, id, labels)
     return mask_history(tx, id, masked_columns(labels))
 
 
-def _as_spelled(tx: Transaction, id: str, handed: dict[str, str]) -> Iterator[tuple[str, Label]]:
+def _labels_by_column(
+    tx: Transaction, id: str, inherited: dict[str, str]
+) -> Iterator[tuple[str, Label]]:
     head = tx.latest(id)
-    spelled = {name.casefold(): name for name in (head.tags.get(COLUMNS, ()) if head else ())}
-    for column, label in handed.items():
-        yield spelled.get(column.casefold(), column), Label(label, "inherited")
+    columns = {name.casefold(): name for name in (head.tags.get(COLUMNS, ()) if head else ())}
+    for column, label in inherited.items():
+        yield columns.get(column.casefold(), column), Label(label, "inherited")

@@ -1,17 +1,17 @@
-"""From a table or a path, as a script spells it, to the datasets that it means."""
+"""Resolving the tables and paths that a script names to datasets in the catalog."""
 
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import product
 
 from ground.catalog.core.names import candidates, give_name
 from ground.catalog.core.records.datasets import CODE
+from ground.catalog.core.records.ingest import SEEN
 from ground.catalog.core.records.names import ALIASES, NAMES
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.lineage.path_templates import columns_named, is_nameless, name_keys, one_family
 from ground.model.dataset import COLUMNS, NAME, URI, content_version
 from ground.model.errors import Invalid
 from ground.model.graph import Draft
@@ -47,8 +47,8 @@ class References(Mapping[str, Sequence[str]]):
         self._name: str = script.tags[NAME]
         self._uri: str | None = script.tags.get(URI)
         self._bound = dict(zip(*(script.tags.get(key, ()) for key in BINDINGS), strict=True))
-        # A cell's run gives whole paths, so what its text calls the same files is left alone.
-        self._mentions = of_run or IN_NOTEBOOK not in self._name
+        # A notebook cell's run reports full paths, so its text must not add duplicates of them.
+        self._creates_mentions = of_run or IN_NOTEBOOK not in self._name
         self._found: dict[str, list[Named]] = {}
         self.problems: dict[str, str] = {}
         self.imported: set[str] = set()
@@ -56,9 +56,9 @@ class References(Mapping[str, Sequence[str]]):
     def ids(self, reference: str) -> list[str]:
         """The datasets that a reference means. An unknown one is created, with no version."""
         found = self._datasets(reference)
-        if found or reference in self.problems or not self._mentions:
+        if found or reference in self.problems or not self._creates_mentions:
             return [named.id for named in found]
-        name = _tidy(_file_and_part(reference)[0])[:MAX_NAME_LENGTH]
+        name = _normalised(_file_and_part(reference)[0])[:MAX_NAME_LENGTH]
         item = self._tx.find("node", MENTION + name.casefold())
         if item is None:
             item = self._tx.create("node", MENTION + name.casefold(), "dataset")
@@ -66,39 +66,40 @@ class References(Mapping[str, Sequence[str]]):
         return [item.id]
 
     def narrow(self, flow: ScriptLineage) -> None:
-        """Hold each path whose name only a run would give to the files that there is evidence for.
+        """Narrow each path such as f"{name}.csv" to the files that there is evidence for.
 
-        That is a namesake at the other end of its flow, or else the columns that the script uses.
+        The evidence is a file of the same name at the other end of the flow, or else the columns
+        that the script uses.
         """
-        spelled = [name for name in (*flow.inputs, *flow.outputs) if STAR not in name]
-        taken = {named for name in spelled for named in self._datasets(name)}
+        literal = [name for name in (*flow.inputs, *flow.outputs) if STAR not in name]
+        taken = {named for name in literal for named in self._datasets(name)}
         for pattern in filter(is_nameless, flow.undetermined):
-            if not (fits := self._datasets(pattern)):
+            if not (matching := self._datasets(pattern)):
                 continue
             flows = [pair for pair in flow.pairs if pattern in pair]
-            kept = {named for pair in flows for both in self._namesakes(*pair) for named in both}
+            kept = {named for pair in flows for both in self._same_named(*pair) for named in both}
             if not kept:
-                files = {named: self._columns(named) for named in fits if named not in taken}
-                kept = set(one_family(pattern, files, columns_named(pattern, flow)))
-            self._found[pattern] = [named for named in fits if named in kept]
+                files = {named: self._columns(named) for named in matching if named not in taken}
+                kept = set(same_schema_files(pattern, files, columns_named(pattern, flow)))
+            self._found[pattern] = [named for named in matching if named in kept]
             if not kept:
                 self.problems[pattern] = f'nothing shows which files "{pattern}" stands for'
 
     def pairs(self, source: str, target: str) -> list[tuple[str, str]]:
-        """The datasets at the two ends of a flow.
+        """The pairs of datasets at the two ends of a flow.
 
-        Where both are patterns, a file that has a namesake among the inputs comes from that alone.
-        A pattern that is written never stands for a file that is read.
+        If both ends are patterns, an output with the same name as an input comes from that input
+        alone. An output pattern never matches a file that is also read.
         """
         sources, targets = self.ids(source), self.ids(target)
         if STAR not in target or source == target:
             return list(product(sources, targets))
-        paired = [(one.id, other.id) for one, other in self._namesakes(source, target)]
+        paired = [(one.id, other.id) for one, other in self._same_named(source, target)]
         settled = {*sources, *(other for _, other in paired)}
         return [*paired, *product(sources, [other for other in targets if other not in settled])]
 
-    def _namesakes(self, source: str, target: str) -> list[tuple[Named, Named]]:
-        """Each file read with each other file written that has its name."""
+    def _same_named(self, source: str, target: str) -> list[tuple[Named, Named]]:
+        """Pairs of a file that is read and another file of the same name that is written."""
         read = self._datasets(source)
         by_key = defaultdict(list)
         for named in read:
@@ -106,11 +107,11 @@ class References(Mapping[str, Sequence[str]]):
                 by_key[key].append(named)
         inputs = set(read)
         found = (
-            (namesake, written)
+            (same_named, written)
             for written in self._datasets(target)
             if written not in inputs
             for key in name_keys(written.name, target)
-            for namesake in by_key[key]
+            for same_named in by_key[key]
         )
         return list(dict.fromkeys(found))
 
@@ -121,7 +122,7 @@ class References(Mapping[str, Sequence[str]]):
     def __getitem__(self, reference: str) -> Sequence[str]:
         found = self._datasets(reference)
         if is_nameless(reference):  # one file's columns would pass for evidence that it is meant
-            found = one_family(reference, {named: self._columns(named) for named in found})
+            found = same_schema_files(reference, {named: self._columns(named) for named in found})
         if columns := next(filter(None, map(self._columns, found)), None):
             return columns
         raise KeyError(reference)
@@ -143,24 +144,22 @@ class References(Mapping[str, Sequence[str]]):
     def _look_up(self, reference: str) -> list[Named]:
         if id := self._bound.get(reference.lower()):
             return list(NAMES.many(self._tx.store, [id]).values())
-        spelling = reference.replace("\\", "/")
-        if spelling.startswith("*/") and "*" not in spelling[2:]:
-            spelling = spelling[2:]  # only a run would give the folder; the rest may be enough
-        file, part = _file_and_part(spelling)
-        if not _is_path(spelling):
-            return self._named(spelling, reference)
+        name = reference.replace("\\", "/")
+        if name.startswith("*/") and "*" not in name[2:]:
+            name = name[2:]  # the folder is known only at run time; try the rest
+        file, part = _file_and_part(name)
+        if not _is_path(name):
+            return self._by_name(name, reference)
         return (
-            self._at_path(spelling)
+            self._at_path(name)
             or self._parts(file, part)
             or self._at_path(file)
-            or self._named(spelling, reference)
-            or self._named(file, reference)
+            or self._by_name(name, reference)
+            or self._by_name(file, reference)
         )
 
     def _parts(self, file: str, part: str) -> list[Named]:
         """The sheets or members of a file: all, or that at the position which `part` gives."""
-        from ground.catalog.core.records.ingest import SEEN  # which imports this module
-
         if part and not re.fullmatch(r"\d{1,4}", part):
             return []
         found = self._at_path(f"{file}{PART}*")
@@ -192,7 +191,7 @@ class References(Mapping[str, Sequence[str]]):
         return uri.rpartition("/")[0], uri.removesuffix("/" + self._name.partition("/")[2])
 
     def _at_path(self, path: str) -> list[Named]:
-        """Against the script's folder, then its source's root, and never the working directory."""
+        """Try the script's folder, then its source's root, but never the working directory."""
         if "://" in path or path.startswith("/"):
             uris = [FILE + posixpath.normpath(path) if path.startswith("/") else _uri(path)]
         elif self._uri:
@@ -214,10 +213,10 @@ class References(Mapping[str, Sequence[str]]):
         datasets = [named for named in found if named.type == "dataset"]
         return [named for named in datasets if named.state == "present" or not wild]
 
-    def _named(self, spelling: str, reference: str) -> list[Named]:
-        if "*" in spelling:
+    def _by_name(self, name: str, reference: str) -> list[Named]:
+        if "*" in name:
             return []
-        for text in _shortened(_tidy(spelling)):
+        for text in _less_qualified(_normalised(name)):
             found = candidates(self._tx.store, text, "dataset")
             if found := self._nearest(list(filter(_is_stored, found))):
                 if len(found) == 1:
@@ -235,7 +234,7 @@ class References(Mapping[str, Sequence[str]]):
 
 
 def _is_stored(named: Named) -> bool:
-    """Whether a script could read this, as it cannot a mere mention or a notebook's dataframe."""
+    """Whether a script could read this. It cannot read a mention or a notebook's dataframe."""
     return named.state != "mentioned" and IN_NOTEBOOK not in named.name
 
 
@@ -255,7 +254,7 @@ def _is_path(reference: str) -> bool:
     return "/" in reference or stem(reference) != reference
 
 
-def _tidy(reference: str) -> str:
+def _normalised(reference: str) -> str:
     """A reference without credentials, control characters, or leading dots of a relative path."""
     text = " ".join(reference.replace("\0", " ").split()) or "?"
     if "://" in text:
@@ -263,7 +262,7 @@ def _tidy(reference: str) -> str:
     return posixpath.normpath(text).replace("../", "") if _is_path(text) else text
 
 
-def _shortened(reference: str) -> Iterator[str]:
+def _less_qualified(reference: str) -> Iterator[str]:
     """A table's name, then the same without a database, then without a default schema."""
     yield reference
     if not _is_path(reference):
@@ -284,3 +283,48 @@ def _matches(uri: str, pattern: str) -> bool:
     if "**" in pattern:
         return fnmatchcase(uri, pattern.replace("**/", "*"))
     return fnmatchcase(uri, pattern) and uri.count("/") == pattern.count("/")
+
+
+def is_nameless(pattern: str) -> bool:
+    """Whether a pattern fixes nothing of a file's name but its extension.
+
+    >>> is_nameless("raw/*_*.csv"), is_nameless("sales_*.csv")
+    (True, False)
+    """
+    return not _file_stem(pattern).strip(f"{STAR}_-. ")
+
+
+def name_keys(name: str, pattern: str) -> list[str]:
+    """The keys by which files are paired: the name, and the part that the wildcard matched.
+
+    >>> name_keys("out/may_clean.parquet", "out/*_clean.parquet")
+    ['may_clean', 'may']
+    """
+    whole, literals = _file_stem(name), _file_stem(pattern).split(STAR)
+    return [whole, whole.removeprefix(literals[0]).removesuffix(literals[-1]) or whole]
+
+
+def columns_named(pattern: str, flow: ScriptLineage) -> set[str]:
+    """The columns that a script reads from the files of a pattern, or writes to them."""
+    read = {m.source_column for m in flow.mappings if m.source_table == pattern}
+    written = {m.target_column for m in flow.mappings if m.target_table == pattern}
+    return (read | written) - {STAR}
+
+
+def same_schema_files(
+    pattern: str, files: Mapping[Named, Iterable[str]], needed: Collection[str] = ()
+) -> list[Named]:
+    """The files that have the `needed` columns, provided that they all have the same columns.
+
+    If no column is needed, the pattern must name a folder, since any file could lie beside a
+    script.
+    """
+    if not (needed or pattern.rpartition("/")[0].strip(f"{STAR}/.")):
+        return []
+    headers = {file: frozenset(map(str.casefold, columns)) for file, columns in files.items()}
+    matching = [file for file, own in headers.items() if own.issuperset(map(str.casefold, needed))]
+    return matching if len({headers[file] for file in matching}) == 1 else []
+
+
+def _file_stem(name: str) -> str:
+    return stem(name.partition(PART)[0]).rpartition("/")[2]

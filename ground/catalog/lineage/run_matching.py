@@ -1,7 +1,20 @@
-"""Telling which run made a version that a crawl found, and from which versions of its inputs.
+"""Matching a crawled version to the run that wrote it, and to the input versions that it read.
 
-Events name no versions, so times decide, and the answer is the same whether the event or the crawl
-came first. Where they do not point to one run, nothing is recorded, and blame says "unknown".
+Blame needs this, but OpenLineage events name no versions, so times decide. The result is the same
+whether the event or the crawl came first.
+
+If the source dates its data, as files do:
+- The output was written by the run during which it was modified, give or take CLOCK_SKEW.
+- Each input was the last version modified before the output, and by the run's last event.
+
+If it does not, as in most databases:
+- The output was written by the last complete run, if that ended after the previous version was
+  crawled and before this one was.
+- Each input was the version that was current at the end of the crawl that saw the output, unless a
+  later run wrote that version.
+
+If no run fits, nothing is recorded, and blame says "unknown". So inputs in another source should be
+crawled before their outputs, and the producers' clocks must be right.
 """
 
 from collections.abc import Iterator
@@ -23,13 +36,13 @@ from ground.model.graph import Version
 from ground.model.lineage import FED, RUN_STATE, VIA_VERSION
 from ground.storage.ports import GraphStore
 
-SKEW = timedelta(seconds=2)  # between a producer's clock and a store's, which may keep only seconds
-LOOK_BACK = 100  # versions of a dataset, or runs that wrote it
+CLOCK_SKEW = timedelta(seconds=2)  # a producer's clock may differ, and a store may drop fractions
+MAX_LOOK_BACK = 100  # versions of a dataset, or runs that wrote it
 
 
 @dataclass(frozen=True, slots=True)
 class CrawledVersion:
-    """A version in which new data was found, and when the data before it had been."""
+    """A version with new data, and the time at which the `previous` data was crawled."""
 
     version: Version
     previous: datetime | None
@@ -44,17 +57,19 @@ def match_crawl_to_runs(ctx: Context, source: str) -> None:
     end = store.last_commit()
     ctx.transact(lambda tx: tx.put(CRAWL_ENDS, _sortable(end), end))
     if next(JOB_OUTPUTS.scan(store), None):
-        for id in sorted({*arrived, *_made_from(store, arrived)}):
-            ctx.transact(partial(_pair, list(islice(_sightings(store, id), 1))))
+        for id in sorted({*arrived, *_outputs_of(store, arrived)}):
+            ctx.transact(partial(_match_versions, list(islice(_crawled_versions(store, id), 1))))
 
 
 def match_run_to_versions(ctx: Context, output: str, started: datetime) -> None:
     """Pair a run that has just been reported with the versions that were crawled since it began."""
-    since = takewhile(lambda seen: seen.version.time >= started, _sightings(ctx.store, output))
-    ctx.transact(partial(_pair, list(since)[::-1]))
+    since = takewhile(
+        lambda crawled: crawled.version.time >= started, _crawled_versions(ctx.store, output)
+    )
+    ctx.transact(partial(_match_versions, list(since)[::-1]))
 
 
-def _made_from(store: GraphStore, inputs: list[str]) -> set[str]:
+def _outputs_of(store: GraphStore, inputs: list[str]) -> set[str]:
     """The outputs that runs make from these, since an input may be crawled after its output."""
     joined = {member for group in groups(store, inputs).values() for member in group}
     edges = store.edges("lineage_edge", "source", joined)
@@ -62,80 +77,78 @@ def _made_from(store: GraphStore, inputs: list[str]) -> set[str]:
     return {group[0] for group in groups(store, outputs).values()}
 
 
-def _sightings(store: GraphStore, id: str) -> Iterator[CrawledVersion]:
+def _crawled_versions(store: GraphStore, id: str) -> Iterator[CrawledVersion]:
     """A dataset's recent contents, newest first."""
     versions = chain(content_history(store, id), [None])
-    for version, before in islice(pairwise(versions), LOOK_BACK):
+    for version, before in islice(pairwise(versions), MAX_LOOK_BACK):
         if version:
             yield CrawledVersion(version, before.time if before else None)
 
 
-def _maker(store: GraphStore, seen: CrawledVersion) -> RunRecord | None:
-    """The run during which a version was written, or else the last since the one before it."""
-    made = seen.version
+def _producing_run(store: GraphStore, crawled: CrawledVersion) -> RunRecord | None:
+    """The run that wrote a version, by the rule in the module's docstring."""
+    made = crawled.version
     names = set(groups(store, [made.item])[made.item])
     runs = (
         run
-        for run in islice(run_records_of(store, made.item), LOOK_BACK)
+        for run in islice(run_records_of(store, made.item), MAX_LOOK_BACK)
         if run.started <= made.time and not names.isdisjoint(run.outputs)
     )
     if written := modified(made):
-        near = [run for run in runs if _lasts_through(run, written, SKEW)]
-        exactly = [run for run in near if _lasts_through(run, written, timedelta(0))]
+        near = [run for run in runs if _was_running(run, written, CLOCK_SKEW)]
+        exactly = [run for run in near if _was_running(run, written, timedelta(0))]
         return next(iter(exactly or near), None)
     for run in runs:
         if run.ended is None or run.ended > made.time:
             return None  # the crawl may have read it half written
         if run.state == "complete":
-            return run if seen.previous is None or run.ended > seen.previous else None
+            return run if crawled.previous is None or run.ended > crawled.previous else None
     return None
 
 
-def _lasts_through(run: RunRecord, time: datetime, slack: timedelta) -> bool:
+def _was_running(run: RunRecord, time: datetime, slack: timedelta) -> bool:
     return run.ended is not None and run.started - time <= slack and time - run.ended <= slack
 
 
-def _pair(sightings: list[CrawledVersion], tx: Transaction) -> None:
-    for seen in sightings:
-        if (run := _maker(tx.store, seen)) and (written := _record(tx, run, seen.version)):
-            restore_job_lineage(tx, run.job, seen.version.item, written)
+def _match_versions(versions: list[CrawledVersion], tx: Transaction) -> None:
+    for crawled in versions:
+        if (run := _producing_run(tx.store, crawled)) and (
+            written := _record_inputs(tx, run, crawled.version)
+        ):
+            restore_job_lineage(tx, run.job, crawled.version.item, written)
 
 
-def _record(tx: Transaction, run: RunRecord, made: Version) -> set[str]:
-    """Say what fed a version, unless that has been said. Returns the edges written."""
-    store, target, via = (
-        tx.store,
-        VersionRef(made.item, made.id),
-        VersionRef(run.job, run.job_version),
-    )
-    said = {
+def _record_inputs(tx: Transaction, run: RunRecord, made: Version) -> set[str]:
+    """Record which input versions produced `made`. Returns the edges that changed."""
+    store = tx.store
+    target, via = VersionRef(made.item, made.id), VersionRef(run.job, run.job_version)
+    recorded = {
         edge.item: (edge.source.first if edge.source else None, edge.tags.get(VIA_VERSION))
         for edge in store.edge_versions("target", [made.id])
         if edge.tags.get(FED)
     }
-    fed, written = inputs_by_output(run), set()
+    inputs, written = inputs_by_output(run), set()
     for output in groups(store, [made.item])[made.item]:
-        for source, links in fed.get(output, {}).items():
-            read = _as_read(store, groups(store, [source])[source][0], run, made)
+        for source, links in inputs.get(output, {}).items():
+            read = _version_read(store, groups(store, [source])[source][0], run, made)
             edge = tx.find("lineage_edge", edge_key(read.id, made.item, run.job))
-            if edge is None or said.get(edge.id) != (read.version, via.version):
+            if edge is None or recorded.get(edge.id) != (read.version, via.version):
                 state = {RUN_STATE: run.state}
                 written.add(put_edge(tx, read, target, via, "observed", links, fed=True, **state))
     return written
 
 
-def _as_read(store: GraphStore, id: str, run: RunRecord, made: Version) -> VersionRef:
-    """The version of an input that a run read.
+def _version_read(store: GraphStore, id: str, run: RunRecord, made: Version) -> VersionRef:
+    """The version of an input that a run read, by the rule in the module's docstring.
 
-    Where neither its source nor a run dates it, it is the one that was current at the end of the
-    crawl that saw `made`. If all were changed later, the first is a guess, and its own other.
+    If every version is too new, the oldest is a guess, and is also given as `other`.
     """
     deadline, later = min(run.updated, modified(made) or run.updated), None
-    for seen in _sightings(store, id):
-        version = seen.version
+    for crawled in _crawled_versions(store, id):
+        version = crawled.version
         if version.id == made.id:  # an incremental job reads what it wrote the time before
             continue
-        if (changed := _written(store, seen)) is None:
+        if (changed := _written_at(store, crawled)) is None:
             if _seen_in_time(store, version, made):
                 return VersionRef(id, version.id, later)
         elif changed <= deadline:
@@ -145,10 +158,10 @@ def _as_read(store: GraphStore, id: str, run: RunRecord, made: Version) -> Versi
     return VersionRef(id, later, later)
 
 
-def _written(store: GraphStore, seen: CrawledVersion) -> datetime | None:
-    if time := modified(seen.version):
+def _written_at(store: GraphStore, crawled: CrawledVersion) -> datetime | None:
+    if time := modified(crawled.version):
         return time
-    run = _maker(store, seen)
+    run = _producing_run(store, crawled)
     return run.ended if run else None
 
 

@@ -24,13 +24,13 @@ def run_records_of(store: GraphStore, id: str) -> Iterator[RunRecord]:
         )
 
     for (_, key), _ in groupby(merge(*map(timeline, groups(store, [id])[id]))):
-        if account := RUN_RECORDS.get(store, key):
-            yield account
+        if record := RUN_RECORDS.get(store, key):
+            yield record
 
 
 def recent_runs(store: GraphStore, id: str) -> Iterator[Run]:
     """The same runs, as users see them. They are read one by one, so stop when you have enough."""
-    return (_run(store, account) for account in run_records_of(store, id))
+    return (_describe_run(store, record) for record in run_records_of(store, id))
 
 
 @operation("GET /datasets/{name}/runs", also="/jobs/{name}/runs")
@@ -38,31 +38,31 @@ def runs(ctx: Context, name: str, limit: Limit = 20, cursor: str | None = None) 
     """The runs of a job, or those that wrote or tested a dataset, the last to start first."""
     every = run_records_of(ctx.store, locate(ctx.store, name).id)
     page = window(list(islice(every, position(cursor) + limit + 1)), limit, cursor)
-    return Page((_run(ctx.store, account) for account in page), page.next)
+    return Page((_describe_run(ctx.store, record) for record in page), page.next)
 
 
-def _run(store: GraphStore, account: RunRecord) -> Run:
-    joined = groups(store, {account.job, *account.inputs, *account.outputs})
+def _describe_run(store: GraphStore, record: RunRecord) -> Run:
+    joined = groups(store, {record.job, *record.inputs, *record.outputs})
     known = names_of(store, {group[0] for group in joined.values()})
     names = {id: known[group[0]] for id, group in joined.items()}
-    parent = account.parent or ParentRun()
+    parent = record.parent or ParentRun()
     return Run(
-        id=account.node or "",
-        run_id=account.run_id or "",
-        job=names[account.job],
-        job_id=account.job,
-        state=account.state,
-        started=account.started,
-        ended=account.ended,
-        inputs=tuple(sorted({names[id] for id in account.inputs})),
-        outputs=tuple(sorted({names[id] for id in account.outputs})),
-        rows={names[id]: rows for id, rows in account.rows.items()},
+        id=record.node or "",
+        run_id=record.run_id or "",
+        job=names[record.job],
+        job_id=record.job,
+        state=record.state,
+        started=record.started,
+        ended=record.ended,
+        inputs=tuple(sorted({names[id] for id in record.inputs})),
+        outputs=tuple(sorted({names[id] for id in record.outputs})),
+        rows={names[id]: rows for id, rows in record.rows.items()},
         checks=tuple(
             Check(names[id], test.assertion, test.success, test.column)
-            for id in sorted(account.assertions, key=names.__getitem__)
-            for test in account.assertions[id]
+            for id in sorted(record.assertions, key=names.__getitem__)
+            for test in record.assertions[id]
         ),
-        error=account.error,
+        error=record.error,
         parent_job=parent.job,
         parent_run_id=parent.run_id,
     )

@@ -1,7 +1,8 @@
-"""Datasets that prove to be one, joined by same-as edges.
+"""Datasets that turn out to be the same, joined into a group by same-as edges.
 
 Nothing is moved or rewritten, so a join can be undone: lineage edges stay where they were written,
-and are merged as they are read. A member that no crawl has read is hidden behind the main one.
+and are merged as they are read. Each group has a main dataset. Any other member that no crawl has
+read is hidden.
 """
 
 from collections.abc import Collection
@@ -20,22 +21,22 @@ MAX_MEMBERS = 200  # each member keeps the whole list, so a join costs the squar
 
 
 def groups(store: GraphStore, ids: Collection[str]) -> dict[str, tuple[str, ...]]:
-    """For each id, all that are one dataset with it, the main one first."""
+    """The members of the group of each id, the main one first."""
     joined = GROUPS.many(store, ids)
     return {id: joined.get(id, (id,)) for id in ids}
 
 
 def members(tx: Transaction, id: str) -> tuple[str, ...]:
-    """All that are one dataset with `id`, the main one first."""
+    """The members of the group of `id`, the main one first."""
     return tx.get(GROUPS, id) or (id,)
 
 
 def join(tx: Transaction, alias: str, dataset: str) -> None:
     """Say that `alias` is `dataset`. Raises LimitExceeded if they would have too many names."""
     edge = tx.find("edge", _key(alias, dataset))
-    if alias == dataset or (edge and not _is_parted(tx, edge)):
+    if alias == dataset or (edge and not _was_unjoined(tx, edge)):
         return
-    if not _has_room(tx, alias, dataset):
+    if not _within_limit(tx, alias, dataset):
         raise LimitExceeded(f"One dataset may have at most {MAX_MEMBERS} names.")
     edge = edge or tx.create("edge", _key(alias, dataset), SAME_AS, alias, dataset)
     tx.add(edge.id, {})
@@ -45,9 +46,11 @@ def join(tx: Transaction, alias: str, dataset: str) -> None:
 
 
 def offer_join(tx: Transaction, alias: str, dataset: str) -> None:
-    """Join on an event's word, unless a person has parted the two or there is no room."""
+    """Join as an event asks, unless a person has undone this join or the group is full."""
     edges = (tx.find("edge", key) for key in (_key(alias, dataset), _key(dataset, alias)))
-    if not any(edge and _is_parted(tx, edge) for edge in edges) and _has_room(tx, alias, dataset):
+    if not any(edge and _was_unjoined(tx, edge) for edge in edges) and _within_limit(
+        tx, alias, dataset
+    ):
         join(tx, alias, dataset)
 
 
@@ -57,18 +60,15 @@ def part(tx: Transaction, id: str) -> None:
     for edge in map(tx.item, tx.get(SAME_AS_EDGES, id) or ()):
         tx.add(edge.id, {}, removed=True)
         for end in filter(None, (edge.source, edge.target)):
-            tx.put(
-                SAME_AS_EDGES,
-                end,
-                tuple(e for e in tx.get(SAME_AS_EDGES, end) or () if e != edge.id),
-            )
+            edges = tx.get(SAME_AS_EDGES, end) or ()
+            tx.put(SAME_AS_EDGES, end, tuple(other for other in edges if other != edge.id))
             ends.add(end)
     for end in sorted(ends):
         _form_group(tx, end)
 
 
 def regroup(tx: Transaction, id: str) -> None:
-    """Choose the main one again, now that a crawl has read or missed this member."""
+    """Choose the main dataset again, after a crawl has read this member or found it gone."""
     if tx.get(GROUPS, id):
         _form_group(tx, id)
 
@@ -77,17 +77,17 @@ def _key(alias: str, dataset: str) -> str:
     return f"{SAME_AS}:{alias}:{dataset}"
 
 
-def _is_parted(tx: Transaction, edge: Item) -> bool:
+def _was_unjoined(tx: Transaction, edge: Item) -> bool:
     head = tx.latest(edge.id)
     return head is not None and head.removed
 
 
-def _has_room(tx: Transaction, alias: str, dataset: str) -> bool:
+def _within_limit(tx: Transaction, alias: str, dataset: str) -> bool:
     return len({*members(tx, alias), *members(tx, dataset)}) <= MAX_MEMBERS
 
 
 def _form_group(tx: Transaction, start: str) -> None:
-    """The main one depends only on which edges stand, and never on the order that they came in."""
+    """The main dataset depends only on the current edges, and not on their order of arrival."""
     found, aliases = [start], set()
     for id in found:
         for edge in map(tx.item, tx.get(SAME_AS_EDGES, id) or ()):
@@ -105,11 +105,11 @@ def _form_group(tx: Transaction, start: str) -> None:
             tx.put(GROUPS, id, group)
         else:
             tx.delete(GROUPS, id)
-        _stand_behind(tx, id, group[0])
+        _update_visibility(tx, id, group[0])
 
 
-def _stand_behind(tx: Transaction, id: str, main: str) -> None:
-    """Take a member with no data out of searches and lists, or put it back if it is `main`."""
+def _update_visibility(tx: Transaction, id: str, main: str) -> None:
+    """Hide a member with no data from searches and lists, or show it again if it is `main`."""
     head, named = tx.latest(id), tx.get(NAMES, id)
     if head is None or named is None or is_read(head):
         return

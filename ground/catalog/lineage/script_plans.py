@@ -21,7 +21,11 @@ Pairs = dict[tuple[str, str], tuple[How, list[Link]]]  # by the ids of source an
 
 @dataclass(frozen=True, slots=True)
 class ScriptPlan:
-    """`mentions` are the words with which the name of a dataset that it refers to may end."""
+    """A script's lineage by dataset id.
+
+    `mentions` are the last segments of the names that it may refer to. When a dataset with such a
+    name changes, the script is linked again.
+    """
 
     head: Draft
     version: str
@@ -44,24 +48,27 @@ def read_plan(tx: Transaction, head: Draft, version: str) -> ScriptPlan:
     def ids(names: Iterable[str]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(id for name in names for id in references.ids(name)))
 
-    flow = _flow(tx, head, version, references)
+    flow = _script_lineage(tx, head, version, references)
     references.narrow(flow)
-    pairs = _inferred(flow, references)
+    pairs = _inferred_pairs(flow, references)
     pairs = {pair: how for pair, how in pairs.items() if not _repeats_model(tx, head, pair[1])}
-    said_in, said_out = _declared(head, INPUTS), _declared(head, OUTPUTS)
-    inputs = ids([*flow.inputs, *said_in])
-    outputs = ids([*flow.outputs, *said_out]) + (() if is_script else (head.item,))
+    declared_in, declared_out = _declared(head, INPUTS), _declared(head, OUTPUTS)
+    inputs = ids([*flow.inputs, *declared_in])
+    outputs = ids([*flow.outputs, *declared_out]) + (() if is_script else (head.item,))
 
-    # A declaration adds what the code does not show, and never blurs what it does.
+    # A declaration adds what the code does not show, and never overrides what it does show.
     unread = set(inputs).difference(ids(flow.inputs))
-    unfed = set(outputs).difference(target for _, target in pairs)
+    unwritten = set(outputs).difference(target for _, target in pairs)
     for source, target in product(inputs, outputs):
-        if source != target and (source in unread or (target in unfed and (said_in or said_out))):
+        is_unexplained = source in unread or (target in unwritten and (declared_in or declared_out))
+        if source != target and is_unexplained:
             pairs.setdefault((source, target), ("declared", []))
 
     found = [named.name for named in NAMES.many(tx.store, [*inputs, *outputs]).values()]
     words = {
-        w for name in (*flow.inputs, *flow.outputs, *said_in, *said_out) for w in segments(name)
+        w
+        for name in (*flow.inputs, *flow.outputs, *declared_in, *declared_out)
+        for w in segments(name)
     }
     words |= references.imported
     words.update(word for name in found for word in segments(name)[:1])
@@ -77,7 +84,9 @@ def _repeats_model(tx: Transaction, script: Draft, output: str) -> bool:
     return BUILT_BY in tags and script.tags.get(URI) == f"{tags.get(URI)}.sql"
 
 
-def _flow(tx: Transaction, head: Draft, version: str, references: References) -> ScriptLineage:
+def _script_lineage(
+    tx: Transaction, head: Draft, version: str, references: References
+) -> ScriptLineage:
     if (code := CODE.get(tx.store, version)) is None:
         return ScriptLineage()
     from ground.lineage import code_lineage
@@ -96,7 +105,7 @@ def _flow(tx: Transaction, head: Draft, version: str, references: References) ->
         return ScriptLineage(unresolved=(str(error),))
 
 
-def _inferred(flow: ScriptLineage, references: References) -> Pairs:
+def _inferred_pairs(flow: ScriptLineage, references: References) -> Pairs:
     pairs: Pairs = {}
     for (source, target), links in links_between(flow).items():
         for pair in references.pairs(source, target):

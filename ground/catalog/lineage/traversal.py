@@ -37,21 +37,21 @@ from ground.model.script_lineage import STAR
 from ground.storage.ports import GraphStore
 
 MAX_SECONDS = 10  # for one answer; past it, the rest is left out
+RECENT_VERSIONS = 20  # searched for a column that has since been dropped
 
 Frontier = dict[str, set[str | None]]  # the columns reached in each dataset; None is all of it
-RECENT_VERSIONS = 20
 
 
 @dataclass(frozen=True, slots=True)
 class Hop:
-    """An edge as a walk met it: whole, or by one of its column links."""
+    """An edge that a walk followed, either as a whole or along one of its column links."""
 
     edge: Item
     version: Version
     link: Link | None = None
 
     def ids(self) -> Iterator[str]:
-        """Its two ends, and its maker."""
+        """Its two ends, and its producer."""
         return filter(None, (self.edge.source, self.edge.target, self.version.tags.get(VIA)))
 
     def far(self, direction: Direction) -> tuple[str, str | None]:
@@ -76,15 +76,15 @@ def lineage(
 ) -> Lineage:
     """What a dataset, one of its columns, or a script or job, was made from or went into.
 
-    With `indirect`, a column's lineage also has the columns that only chose its rows.
+    With `indirect`, a column's lineage also has the columns that only filtered its rows.
     """
-    item, at = _main(ctx.store, locate(ctx.store, name)), ctx.at(as_of)
+    item, at = _main_dataset(ctx.store, locate(ctx.store, name)), ctx.at(as_of)
     if column is not None:
-        column = _column(ctx.store, item, name, column, at)
+        column = _resolve_column(ctx.store, item, name, column, at)
     levels, partial = _within_budget(
         islice(walk(ctx.store, item, column, direction, at, indirect), depth), limit
     )
-    ids = {id for level in levels for crossing in level for id in crossing.ids()}
+    ids = {id for level in levels for hop in level for id in hop.ids()}
     names = names_of(ctx.store, {item.id, *ids})
     edges = [
         e for level in levels for e in sorted((describe(c, names) for c in level), key=_by_name)
@@ -105,56 +105,49 @@ def walk(
     Datasets that are joined count as their main one, which each edge then has at that end.
     """
     end: End = "target" if direction == "upstream" else "source"
-    joined = AliasGroups(store)
+    aliases = AliasGroups(store)
 
     def level_from(frontier: Frontier) -> list[Hop]:
-        edges = edges_at(store, "lineage_edge", end, joined.members(frontier), at)
-        return list(_cross(joined.merged(edges), frontier, direction, indirect))
+        edges = edges_at(store, "lineage_edge", end, aliases.members(frontier), at)
+        return list(_hops(aliases.merged(edges), frontier, direction, indirect))
 
-    origin = joined.members([start.id])[0]
+    origin = aliases.members([start.id])[0]
     seen = {(origin, column and column.casefold())}
-    own = [Hop(*edge) for edge in joined.merged(_own_edges(store, start, at))]
-    level, known = own or level_from({origin: {column}}), {crossing.edge.id for crossing in own}
+    own = [Hop(*edge) for edge in aliases.merged(_own_edges(store, start, at))]
+    level, known = own or level_from({origin: {column}}), {hop.edge.id for hop in own}
     while level:
         yield level
         frontier: Frontier = defaultdict(set)
-        for id, column in (crossing.far(direction) for crossing in level):
+        for id, column in (hop.far(direction) for hop in level):
             if (place := (id, column and column.casefold())) not in seen:
                 seen.add(place)
                 frontier[id].add(column)
-        level = [crossing for crossing in level_from(frontier) if crossing.edge.id not in known]
+        level = [hop for hop in level_from(frontier) if hop.edge.id not in known]
 
 
 def reachable(ctx: Context, start: Item, direction: Direction) -> set[str]:
     """The ids of all that lies upstream or downstream, scripts included."""
     ids: set[str] = set()
     for level in walk(ctx.store, start, None, direction):
-        ids.update(crossing.far(direction)[0] for crossing in level)
-        ids.update(filter(None, (crossing.version.tags.get(VIA) for crossing in level)))
+        ids.update(hop.far(direction)[0] for hop in level)
+        ids.update(filter(None, (hop.version.tags.get(VIA) for hop in level)))
         if len(ids) > MAX_LIMIT:
             raise LimitExceeded(f"More than {MAX_LIMIT:,} items are {direction} of that.")
     return ids - {start.id}
 
 
-def describe(crossing: Hop, names: dict[str, str]) -> LineageEdge:
-    """A crossing as users see it."""
-    edge, version, link = crossing.edge, crossing.version, crossing.link
+def describe(hop: Hop, names: dict[str, str]) -> LineageEdge:
+    """A hop as users see it."""
+    edge, version, link = hop.edge, hop.version, hop.link
 
     def place(id: str | None, column: str | None, at: str | None) -> Place:
         return Place(id or "", names[id or ""], None if column == STAR else column, at)
 
     via = version.tags.get(VIA)
+    read, written = (span.first if span else None for span in (version.source, version.target))
     return LineageEdge(
-        place(
-            edge.source,
-            link.source if link else None,
-            version.source.first if version.source else None,
-        ),
-        place(
-            edge.target,
-            link.target if link else None,
-            version.target.first if version.target else None,
-        ),
+        place(edge.source, link.source if link else None, read),
+        place(edge.target, link.target if link else None, written),
         via and place(via, None, version.tags.get(VIA_VERSION)),
         version.tags.get(HOW, "declared"),
         expression=(link and link.expression) or None,
@@ -164,11 +157,8 @@ def describe(crossing: Hop, names: dict[str, str]) -> LineageEdge:
     )
 
 
-def _cross(
-    edges: list[tuple[Item, Version]],
-    frontier: Frontier,
-    direction: Direction,
-    indirect: bool,
+def _hops(
+    edges: list[tuple[Item, Version]], frontier: Frontier, direction: Direction, indirect: bool
 ) -> Iterator[Hop]:
     for edge, version in edges:
         columns = frontier[(edge.target if direction == "upstream" else edge.source) or ""]
@@ -177,7 +167,7 @@ def _cross(
             continue
         links = (link for c in columns if c for link in links_from(version.tags, c, direction))
         for link in dict.fromkeys(links):
-            # A column reaches a count of rows only if it chooses them, which is another link.
+            # A column affects count(*) only by filtering rows, which has a link of its own.
             counts = direction == "downstream" and link.source == STAR != link.target
             if link.role != "indirect" or (indirect and not counts):
                 yield Hop(edge, version, link)
@@ -192,7 +182,7 @@ def _own_edges(store: GraphStore, start: Item, at: int | None) -> list[tuple[Ite
     return [(edges[id], version) for id, version in versions.items() if not version.removed]
 
 
-def _main(store: GraphStore, item: Item) -> Item:
+def _main_dataset(store: GraphStore, item: Item) -> Item:
     id = groups(store, [item.id])[item.id][0]
     return item if id == item.id else store.items([id])[id]
 
@@ -215,15 +205,15 @@ def known_column(store: GraphStore, item: Item, name: str, column: str) -> str:
     for version in store.history(item.id, limit=RECENT_VERSIONS):
         if column in version.tags.get(COLUMNS, ()):
             return column
-    return _column(store, item, name, column, None)
+    return _resolve_column(store, item, name, column, None)
 
 
-def _column(store: GraphStore, item: Item, name: str, column: str, at: int | None) -> str:
-    """A column as its dataset spells it. Where the schema is unknown, any name will do."""
+def _resolve_column(store: GraphStore, item: Item, name: str, column: str, at: int | None) -> str:
+    """A column's name in its dataset's letter case. If the schema is unknown, any name will do."""
     state = store.latest([item.id], at).get(item.id)
     known: list[str] = state.tags.get(COLUMNS, []) if state else []
-    if (spelled := spelled_as(column, known or [column])) is not None:
-        return spelled
+    if (actual := spelled_as(column, known or [column])) is not None:
+        return actual
     # An event's schema may have only the columns that someone documented.
     walks = (walk(store, item, column, direction, at) for direction in get_args(Direction))
     if not is_read(state) and any(next(levels, None) for levels in walks):

@@ -61,14 +61,14 @@ def _operations(graph: Version, versions: Mapping[str, Version]) -> Iterator[Wor
         yield WorkflowStep(first["operation"], first["line"], uses, makes, first.get("cell"))
 
 
-def keep_workflow(tx: Transaction, script: Draft, flow: ScriptLineage) -> None:
+def store_workflow(tx: Transaction, script: Draft, flow: ScriptLineage) -> None:
     """Give the script's workflow a version for this text, unless it has one."""
     text = content_version(script)
     if tx.get(WORKFLOWS, text):
         return
     key = f"ground.workflow:{script.item}"
-    graph = tx.find("graph", key) or tx.create("graph", key, "workflow")
-    labels = list(islice(_labels(flow), MAX_EDGES))
+    graph = tx.find_or_create("graph", key, "workflow")
+    labels = list(islice(_edge_tags(flow), MAX_EDGES))
     names = {tags[end] for tags in labels for end in ENDS if end in tags}
     tx.load_keys("node", [f"{key}:{name}" for name in names])
     ends = [[_node(tx, key, tags.get(end)) or script.item for end in ENDS] for tags in labels]
@@ -78,23 +78,23 @@ def keep_workflow(tx: Transaction, script: Draft, flow: ScriptLineage) -> None:
     tx.put(WORKFLOWS, text, tx.add(graph.id, {"ground.script": text}, members=members).id)
 
 
-def _labels(flow: ScriptLineage) -> Iterator[dict[str, str | int]]:
+def _edge_tags(flow: ScriptLineage) -> Iterator[dict[str, str | int]]:
     for number, step in enumerate(flow.workflow, 1):
         for used, made in product(step.uses or [None], step.makes or [None]):
             tags = {"step": number, "operation": step.name, "line": step.line, "cell": step.cell}
-            tags |= {"uses": used and _shown(used), "makes": made and _shown(made)}
+            tags |= {"uses": used and _safe_label(used), "makes": made and _safe_label(made)}
             yield {key: value for key, value in tags.items() if isinstance(value, str | int)}
 
 
-def _shown(name: str) -> str:
-    """A URL's query may be its signature."""
+def _safe_label(name: str) -> str:
+    """Drop a URL's credentials and its query, which may hold a signature."""
     shown = without_credentials(name).partition("?")[0] if "://" in name else name
     return "".join(filter(str.isprintable, shown))[:MAX_LABEL]
 
 
 def _edge(tx: Transaction, key: str, ends: list[str], tags: dict[str, str | int]) -> str:
     """The version of the edge that has these tags."""
-    edge = tx.find("edge", key) or tx.create("edge", key, "ground.operation", *ends)
+    edge = tx.find_or_create("edge", key, "ground.operation", *ends)
     head = tx.latest(edge.id)
     return (head if head and head.tags == tags else tx.add(edge.id, tags)).id
 
@@ -103,4 +103,4 @@ def _node(tx: Transaction, workflow: str, name: str | int | None) -> str | None:
     if name is None:
         return None
     key = f"{workflow}:{name}"
-    return (tx.find("node", key) or tx.create("node", key, "ground.data")).id
+    return tx.find_or_create("node", key, "ground.data").id

@@ -1,4 +1,4 @@
-"""Taking the values out of an analysis. Masking twice changes nothing more."""
+"""Masking the data values in an analysis. Masking is idempotent."""
 
 import re
 from collections import Counter
@@ -24,11 +24,11 @@ from ground.model.quality_rules import Rules
 from ground.model.shapes import shape_of
 
 T = TypeVar("T")
-Found = TypeVar("Found", Discrepancy, DiscrepancyGroup)
+Explained = TypeVar("Explained", Discrepancy, DiscrepancyGroup)
 
-LONGEST_SHAPE = 40  # a longer one is of prose, and would give its words' places away
+MAX_SHAPE_LENGTH = 40  # a longer shape is of prose, and would reveal the lengths of its words
 _QUOTED = re.compile(r"""(?<![\w\]])(["'])(?!\[masked ).+?\1(?!\w)""", re.DOTALL)
-_FIGURES = ("avg", "variance", "std_dev", "kurtosis", "quantiles", "histogram")
+_STATISTICS = ("avg", "variance", "std_dev", "kurtosis", "quantiles", "histogram")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,42 +42,42 @@ class Mask:
     salt: bytes
 
     def analysis(self, analysis: Analysis, only: Collection[str]) -> Analysis:
-        """The profiles, structures and categories of columns not in `only` are passed unread."""
+        """Profiles, structures and categories are masked only for the columns in `only`."""
         columns = tuple(self._column(c) if c.name in only else c for c in analysis.profile.columns)
         profile = replace(analysis.profile, columns=columns)
-        findings = self.findings(analysis.findings, only)
-        # A stray card number could be read back from its column's sums, as from its mean.
-        unsummed = {
-            column.name: replace(findings.traces[column.name], amounts=None)
+        summary = self.summary(analysis.findings, only)
+        # A lone card number could be recovered from its column's sums or mean.
+        without_sums = {
+            column.name: replace(summary.traces[column.name], amounts=None)
             for column, given in zip(columns, analysis.profile.columns, strict=True)
-            if column != given and column.name in findings.traces
+            if column != given and column.name in summary.traces
         }
-        findings = replace(findings, traces=findings.traces | unsummed)
-        return replace(analysis, profile=profile, findings=findings)
+        summary = replace(summary, traces=summary.traces | without_sums)
+        return replace(analysis, profile=profile, findings=summary)
 
-    def findings(self, findings: AuditSummary, only: Collection[str] = ()) -> AuditSummary:
+    def summary(self, summary: AuditSummary, only: Collection[str] = ()) -> AuditSummary:
         def each(parts: dict[str, T], masked: Callable[[str, T], T]) -> dict[str, T]:
             return parts | {name: masked(name, parts[name]) for name in only if name in parts}
 
-        strays = {
+        sensitive_keys = {
             value_key(found.value)
-            for found in findings.examples
+            for found in summary.examples
             if found.value and is_sensitive(found.value)
         }
         return replace(
-            findings,
-            structures=each(findings.structures, self._structure),
-            groups=tuple(map(self._explained, findings.groups)),
-            examples=tuple(map(self._example, findings.examples)),
+            summary,
+            structures=each(summary.structures, self._structure),
+            groups=tuple(map(self._explanation, summary.groups)),
+            examples=tuple(map(self._example, summary.examples)),
             traces={
-                name: self._trace(name, one, strays) if one.flagged or one.amounts else one
-                for name, one in findings.traces.items()
+                name: self._trace(name, one, sensitive_keys) if one.flagged or one.amounts else one
+                for name, one in summary.traces.items()
             },
-            categories=each(findings.categories, self._tally),
+            categories=each(summary.categories, self._category_counts),
         )
 
     def rules(self, rules: Rules) -> Rules:
-        """A pin that spells out part of a masked value cannot be kept."""
+        """Mask accepted values, and drop any pin whose pattern quotes part of a masked value."""
         accepted = tuple(
             replace(one, value=one.value and self.value(one.column, one.value))
             for one in rules.accepted
@@ -90,11 +90,11 @@ class Mask:
         return replace(rules, pins=pins, accepted=accepted)
 
     def value(self, column: str | None, text: str) -> str:
-        """`text`, or what stands in for it."""
+        """`text`, or its pseudonym if it must be hidden."""
         if not self._hides(column, text):
             return text
         shape = "" if self.labels.get(column or "") == SECRET else shape_of(text)
-        shown = shape if len(shape) <= LONGEST_SHAPE else None
+        shown = shape if len(shape) <= MAX_SHAPE_LENGTH else None
         return str(StandIn(self._pseudonym(value_key(text)), shown))
 
     def _hides(self, column: str | None, text: str) -> bool:
@@ -117,10 +117,10 @@ class Mask:
         )
         if masked == column and name not in self.labels:
             return column
-        return replace(masked, **dict.fromkeys(_FIGURES))  # type: ignore[arg-type]
+        return replace(masked, **dict.fromkeys(_STATISTICS))  # type: ignore[arg-type]
 
     def _structure(self, column: str, structure: ColumnStructure) -> ColumnStructure:
-        """A form's constants are pieces of its values, so one that has any goes with them."""
+        """The constants in a pattern are pieces of values, so such patterns are masked too."""
         hidden = [form for form in structure.forms if self._hides(column, form.example or "")]
         if any(_QUOTED.search(form.pattern) for form in hidden):
             return replace(structure, pattern=structure.domain or MASK, forms=())
@@ -129,15 +129,15 @@ class Mask:
 
     def _example(self, found: Discrepancy) -> Discrepancy:
         value = found.value and self.value(found.column, found.value)
-        advice, key = found.suggestion, found.key
-        if advice and (value != found.value or self._hides(found.column, advice)):
-            advice = None
+        suggestion, key = found.suggestion, found.key
+        if suggestion and (value != found.value or self._hides(found.column, suggestion)):
+            suggestion = None
         if key and (is_sensitive(key) or any(f"{name}=" in key for name in self.labels)):
             key = None
-        return replace(self._explained(found), value=value, suggestion=advice, key=key)
+        return replace(self._explanation(found), value=value, suggestion=suggestion, key=key)
 
-    def _explained(self, found: Found) -> Found:
-        if found.column in self.labels and found.cause == "scale":  # which quotes the mean
+    def _explanation(self, found: Explained) -> Explained:
+        if found.column in self.labels and found.cause == "scale":  # the reason quotes the mean
             return replace(found, reason="Its values have moved.")
         reason, cause = (self._prose(found.column, text) for text in (found.reason, found.cause))
         return replace(found, reason=reason, cause=cause)
@@ -145,10 +145,12 @@ class Mask:
     def _prose(self, column: str | None, text: str) -> str:
         return _unquoted(text) if column in self.labels or is_sensitive(text) else text
 
-    def _trace(self, column: str, trace: ColumnTrace, strays: set[str]) -> ColumnTrace:
+    def _trace(self, column: str, trace: ColumnTrace, sensitive_keys: set[str]) -> ColumnTrace:
         def renamed(counts: dict[str, int]) -> dict[str, int]:
             return {
-                self._pseudonym(key) if column in self.labels or key in strays else key: count
+                self._pseudonym(key)
+                if column in self.labels or key in sensitive_keys
+                else key: count
                 for key, count in counts.items()
             }
 
@@ -159,7 +161,7 @@ class Mask:
             amounts=None if column in self.labels else trace.amounts,
         )
 
-    def _tally(self, column: str, rows: dict[str, int]) -> dict[str, int]:
+    def _category_counts(self, column: str, rows: dict[str, int]) -> dict[str, int]:
         masked: Counter[str] = Counter()
         for value, count in rows.items():
             masked[self.value(column, value)] += count
@@ -167,7 +169,7 @@ class Mask:
 
 
 def masked_names(columns: Sequence[str]) -> dict[str, str]:
-    """A name for each column whose own is sensitive.
+    """A replacement for each column name that is itself a sensitive value.
 
     >>> masked_names(["day", "votes.ann@example.com"])
     {'votes.ann@example.com': 'masked_2'}
@@ -178,7 +180,7 @@ def masked_names(columns: Sequence[str]) -> dict[str, str]:
 
 
 def with_texts(value: Any, change: Callable[[str], str]) -> Any:
-    """Plain JSON with every text in it changed, keys too."""
+    """Apply `change` to every string in a JSON value, including the keys."""
     if isinstance(value, dict):
         return {change(key): with_texts(inner, change) for key, inner in value.items()}
     if isinstance(value, list):

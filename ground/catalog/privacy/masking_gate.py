@@ -1,4 +1,4 @@
-"""The gate that every value of the data passes on its way into the store."""
+"""Labelling and masking content before it is stored. Every data value passes through here."""
 
 import json
 import re
@@ -14,9 +14,9 @@ from ground.catalog.core.records.quality import RULES
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.privacy.masking import Mask, masked_names, with_texts
 from ground.catalog.privacy.pii_detection import (
+    detect_labels,
     is_sensitive,
     label_by_name,
-    recognise,
     shown_values,
 )
 from ground.model.codec import decode, encode
@@ -38,22 +38,22 @@ def mask_content(
     new: bool = False,
     inherited: Mapping[str, str] | None = None,
 ) -> Content:
-    """Content as it may be stored. Any column that is now recognised gets its label.
+    """Mask content for storage, and label each column that is detected as sensitive.
 
-    So does any that is already known to have `inherited` one.
+    `inherited` gives the labels that columns are already known to get from upstream.
     """
     if content.code:  # a caller may have read it without our reader
         text = code_without_secrets(content.code.text, content.code.language)
         return replace(content, code=replace(content.code, text=text))
-    content = _with_masked_words(_with_masked_header(content))
+    content = _with_masked_comments(_with_masked_header(content))
     known = {} if new else tx.get(LABELS, id) or {}
     analysis, sketch = content.analysis, content.sketch
     shown = shown_values(analysis) if analysis else {}
-    suspects = {}
+    sensitive = {}
     if is_sensitive("\n".join(["\n".join(values) for values in shown.values()])):
-        suspects = {name: some for name, some in shown.items() if is_sensitive("\n".join(some))}
+        sensitive = {name: some for name, some in shown.items() if is_sensitive("\n".join(some))}
     if analysis:
-        found = recognise(analysis, suspects)
+        found = detect_labels(analysis, sensitive)
     else:
         found = {name: label for name in content.columns if (label := label_by_name(name))}
     labels = {name: Label(label, "inherited") for name, label in (inherited or {}).items()}
@@ -62,19 +62,19 @@ def mask_content(
         tx.put(LABELS, id, labels)
         if not new:
             mask_history(tx, id, masked_columns(labels))
-    if analysis is None or not (labels or suspects):
+    if analysis is None or not (labels or sensitive):
         return content
     mask = Mask(masked_columns(labels), _salt(tx))
-    numbers = [c.name for c in analysis.profile.columns if c.name in suspects and c.quantiles]
+    numbers = [c.name for c in analysis.profile.columns if c.name in sensitive and c.quantiles]
     return replace(
         content,
-        analysis=mask.analysis(analysis, only={*labels, *suspects}),
+        analysis=mask.analysis(analysis, only={*labels, *sensitive}),
         sketch=sketch and sketch.mask({*mask.labels, *numbers}),
     )
 
 
 def mask_of(tx: Transaction, id: str) -> Mask:
-    """The mask for what is found in a dataset after it has arrived."""
+    """A dataset's mask, for discrepancies that are found after its content was stored."""
     return Mask(masked_columns(tx.get(LABELS, id) or {}), _salt(tx))
 
 
@@ -107,7 +107,7 @@ def mask_history(tx: Transaction, id: str, labels: Mapping[str, str]) -> int:
 
 
 def _with_masked_header(content: Content) -> Content:
-    """Values become names in a pivoted table, and in a row that was taken for the header."""
+    """Mask sensitive column names, as in a pivoted table or a data row read as the header."""
     if not (renamed := masked_names(content.columns)):
         return content
     names = re.compile("|".join(map(re.escape, sorted(renamed, key=len, reverse=True))))
@@ -115,8 +115,8 @@ def _with_masked_header(content: Content) -> Content:
     return decode(encode(plain), Content)
 
 
-def _with_masked_words(content: Content) -> Content:
-    """What a source says of a table, and the notes, which may quote a line that was skipped."""
+def _with_masked_comments(content: Content) -> Content:
+    """Mask secrets in the source's comments, and in notes, which may quote a skipped line."""
     if content.description:
         content = replace(content, description=without_secrets(content.description))
     if content.tags and (comments := content.tags.get(COLUMN_COMMENTS)):

@@ -1,4 +1,4 @@
-"""Telling which columns hold personal data or secrets, by name, by domain and by value."""
+"""Detecting columns with personal data or secrets, by name, by domain and by value."""
 
 import re
 from collections import defaultdict
@@ -9,7 +9,7 @@ from ground.model.labels import PERSONAL, SECRET
 from ground.model.observation import Analysis
 from ground.model.search_terms import words
 
-# Each is matched against the end of a name, so `work_email` is one and `email_opened` is not.
+# Each is matched against the end of a name, so `work_email` matches and `email_opened` does not.
 _NAMES = {
     SECRET: """pass ?(word|wd|phrase|code)s?|pwd?|(user|db|admin) pass|secrets?|credentials?|cv[vc]
         |(api|access|secret|private|license|encryption) ?key|security (code|answer)
@@ -25,26 +25,25 @@ _BY_NAME = {
     label: re.compile(r"(^| )(" + re.sub(r"\n +", "", names) + f"){_SUFFIXES}$")
     for label, names in _NAMES.items()
 }
-_QUESTION = re.compile(r"(is|has|n|num|count|total) ")  # `has_email` holds no address
+_FLAG_OR_COUNT = re.compile(r"(is|has|n|num|count|total) ")  # `has_email` holds no address
 _DOMAINS = frozenset(("Email", "Phone", "IPAddress", "IPv6Address"))
 _SOCIAL_SECURITY = re.compile(r"\d{3}-\d{2}-\d{4}")
 
+ValuesByColumn = dict[str, list[str]]
 
-Shown = dict[str, list[str]]
 
-
-def shown_values(analysis: Analysis) -> Shown:
-    """Every value that an analysis spells out, by column."""
-    shown: Shown = defaultdict(list)
-    findings = analysis.findings
+def shown_values(analysis: Analysis) -> ValuesByColumn:
+    """Every data value that appears in an analysis, by column."""
+    shown: ValuesByColumn = defaultdict(list)
+    summary = analysis.findings
     for column in analysis.profile.columns:
         values = shown[column.name] = [frequent.value for frequent in column.frequent]
         if column.min is not None:
             values += str(column.min), str(column.max)
-        if structure := findings.structures.get(column.name):
+        if structure := summary.structures.get(column.name):
             values += [form.example or "" for form in structure.forms]
-        values += findings.categories.get(column.name, ())
-    for found in findings.examples:
+        values += summary.categories.get(column.name, ())
+    for found in summary.examples:
         shown[found.column or ""] += filter(None, (found.value, found.suggestion, found.key))
     return shown
 
@@ -54,15 +53,18 @@ def is_sensitive(value: str) -> bool:
     return holds_personal(value) or holds_secret(value) or bool(_SOCIAL_SECURITY.search(value))
 
 
-def recognise(analysis: Analysis, suspects: Shown) -> dict[str, str]:
-    """The label of each column that needs one. `suspects` are those with a sensitive value."""
+def detect_labels(analysis: Analysis, sensitive: ValuesByColumn) -> dict[str, str]:
+    """The label of each column that needs one.
+
+    `sensitive` has the shown values of the columns in which at least one is sensitive.
+    """
     labels = {}
     for column in analysis.profile.columns:
         structure = analysis.findings.structures.get(column.name)
         label = (
             label_by_name(column.name)
             or (PERSONAL if structure and structure.domain in _DOMAINS else None)
-            or _label_by_values(suspects.get(column.name, []))
+            or _label_by_values(sensitive.get(column.name, []))
         )
         if label and column.data_type != "boolean":
             labels[column.name] = label
@@ -77,13 +79,13 @@ def label_by_name(column: str) -> str | None:
     ['personal', 'secret', None]
     """
     name = " ".join(words(column))
-    if _QUESTION.match(name):
+    if _FLAG_OR_COUNT.match(name):
         return None
     return next((label for label, names in _BY_NAME.items() if names.search(name)), None)
 
 
 def _label_by_values(values: list[str]) -> str | None:
-    """Most must be sensitive: one stray address leaves the rest of its column readable."""
+    """Most values must be sensitive: a lone email address does not mask its whole column."""
     distinct = set(values)
     found = [value for value in distinct if is_sensitive(value)]
     if 2 * len(found) <= len(distinct):

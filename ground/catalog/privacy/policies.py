@@ -1,4 +1,4 @@
-"""Purposes that a label forbids."""
+"""Policies, which forbid using the columns that have a label for some purpose."""
 
 from collections.abc import Collection
 
@@ -52,7 +52,7 @@ def policies(ctx: Context) -> Page[Policy]:
 
 
 def warnings(store: GraphStore, ids: Collection[str], purpose: object) -> tuple[str, ...]:
-    """What speaks against using these datasets for a purpose, or for any of a list."""
+    """A warning for each policy that using these datasets for the purpose(s) would break."""
     if not purpose:
         return ()
     purposes = purpose if isinstance(purpose, list) else [purpose]

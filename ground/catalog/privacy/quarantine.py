@@ -1,7 +1,7 @@
-"""Holding back the values of columns that may yet inherit a label, until lineage has settled.
+"""Quarantining the values of columns that may yet inherit a label, until lineage is linked.
 
-The store meanwhile has the analysis masked, and the real one encrypted under a key that only the
-crawl has. So a value that proves sensitive was never readable, and is in none of the store's files.
+Meanwhile the store has a masked analysis, and the real one encrypted under a key that only the
+crawl has. So a value that proves sensitive was never readable in any of the store's files.
 """
 
 from base64 import urlsafe_b64encode
@@ -32,38 +32,38 @@ from ground.storage.ports import GraphStore
 if TYPE_CHECKING:
     from cryptography.fernet import Fernet
 
-DATASETS_AT_ONCE = 128
+DATASETS_PER_COMMIT = 128
 
 
 @dataclass(frozen=True, slots=True)
-class _Evidence:
+class _Unmasked:
     version: str
     analysis: Analysis
     sketch: TableSketch | None
 
 
 def has_lineage(store: GraphStore) -> bool:
-    """Whether there is any way for a label to spread, or a script that may make one."""
+    """Whether a label could propagate: there is lineage, or a script that may add some."""
     return bool(store.scan("node", "script", "", 1) or store.scan("lineage_edge", FLOW, "", 1))
 
 
-def quarantine(tx: Transaction, seal: QuarantineKey, version: Draft, before: Draft | None) -> None:
-    """Seal what has just been stored of a dataset's `version`, if any column of it is in doubt."""
+def quarantine(tx: Transaction, key: QuarantineKey, version: Draft, before: Draft | None) -> None:
+    """Encrypt and mask the analysis just stored for `version`, if a column may inherit a label."""
     id, content = version.item, content_version(version)
     earlier = tx.get(QUARANTINED, id) or ()
-    doubtful = set(version.tags.get(COLUMNS, ()))
+    undecided = set(version.tags.get(COLUMNS, ()))
     if before and DIGEST in before.tags and not earlier:
-        is_rewired = seal.rewires and content != content_version(before)
-        doubtful -= set(() if is_rewired else before.tags.get(COLUMNS, ()))
-    if not doubtful or (analysis := tx.get(ANALYSES, content)) is None:
+        is_rewired = key.rewires and content != content_version(before)
+        undecided -= set(() if is_rewired else before.tags.get(COLUMNS, ()))
+    if not undecided or (analysis := tx.get(ANALYSES, content)) is None:
         return
     sketch = tx.get(SKETCHES, id)
-    sealed = _cipher(seal.key).encrypt(encode(_Evidence(content, analysis, sketch)))
-    tx.put(QUARANTINED, id, (*earlier, sealed.decode()))
-    mask = replace(mask_of(tx, id), labels=dict.fromkeys(doubtful, SECRET))
-    tx.put(ANALYSES, content, mask.analysis(analysis, only=doubtful))
-    if before and sketch:  # so that what could be joined to it still can
-        tx.put(SKETCHES, id, sketch.mask(doubtful))
+    encrypted = _cipher(key.key).encrypt(encode(_Unmasked(content, analysis, sketch)))
+    tx.put(QUARANTINED, id, (*earlier, encrypted.decode()))
+    mask = replace(mask_of(tx, id), labels=dict.fromkeys(undecided, SECRET))
+    tx.put(ANALYSES, content, mask.analysis(analysis, only=undecided))
+    if before and sketch:  # so that its existing joins are still found
+        tx.put(SKETCHES, id, sketch.mask(undecided))
     else:
         tx.delete(SKETCHES, id)
 
@@ -71,7 +71,7 @@ def quarantine(tx: Transaction, seal: QuarantineKey, version: Draft, before: Dra
 def release_quarantined(ctx: Context, key: str | None) -> None:
     """Store what was encrypted under a key, masked only as its labels now require."""
     if key:
-        for ids in chunked((id for id, _ in QUARANTINED.scan(ctx.store)), DATASETS_AT_ONCE):
+        for ids in chunked((id for id, _ in QUARANTINED.scan(ctx.store)), DATASETS_PER_COMMIT):
             ctx.transact(partial(_release_all, ids, _cipher(key)))
 
 
@@ -81,35 +81,35 @@ def _release_all(ids: list[str], cipher: "Fernet", tx: Transaction) -> None:
     for space in (QUARANTINED, LABELS):
         tx.load_records(space, ids)
     for id in ids:
-        sealed = tx.get(QUARANTINED, id) or ()
-        for place, evidence in _opened(sealed, cipher):
-            _restore(tx, id, evidence)
-            # What is older and did not open is of a crawl that was killed or overtaken.
-            if later := sealed[place + 1 :]:
+        encrypted = tx.get(QUARANTINED, id) or ()
+        for index, unmasked in _decrypted(encrypted, cipher):
+            _restore(tx, id, unmasked)
+            # Older entries that did not decrypt are from a crawl that was killed or overtaken.
+            if later := encrypted[index + 1 :]:
                 tx.put(QUARANTINED, id, later)
             else:
                 tx.delete(QUARANTINED, id)
 
 
-def _restore(tx: Transaction, id: str, evidence: _Evidence) -> None:
+def _restore(tx: Transaction, id: str, unmasked: _Unmasked) -> None:
     mask, head = mask_of(tx, id), tx.latest(id)
-    analysis, sketch = evidence.analysis, evidence.sketch
+    analysis, sketch = unmasked.analysis, unmasked.sketch
     if mask.labels:
         analysis = mask.analysis(analysis, only=mask.labels)
         sketch = sketch and sketch.mask(mask.labels)
-    tx.put(ANALYSES, evidence.version, analysis)
-    if sketch and head and content_version(head) == evidence.version:
+    tx.put(ANALYSES, unmasked.version, analysis)
+    if sketch and head and content_version(head) == unmasked.version:
         tx.put(SKETCHES, id, sketch)
         tx.put(FOREIGN_KEY_QUEUE, id, True)
     tx.touch(id)
 
 
-def _opened(sealed: tuple[str, ...], cipher: "Fernet") -> Iterator[tuple[int, _Evidence]]:
+def _decrypted(encrypted: tuple[str, ...], cipher: "Fernet") -> Iterator[tuple[int, _Unmasked]]:
     from cryptography.fernet import InvalidToken
 
-    for place, token in enumerate(sealed):
+    for index, token in enumerate(encrypted):
         with suppress(InvalidToken):  # it is another crawl's
-            yield place, decode(cipher.decrypt(token), _Evidence)
+            yield index, decode(cipher.decrypt(token), _Unmasked)
 
 
 def _cipher(key: str) -> "Fernet":

@@ -18,8 +18,8 @@ from ground.storage.ports import GraphStore
 from ground.tables import Table
 from ground.tables.table import with_names
 
-# Every sensitive value has one of these, so the few cells that do are all that Python looks at.
-HINT = "|".join(
+# Every sensitive value matches this, so Python checks only the few cells that Arrow finds with it.
+PREFILTER = "|".join(
     [r"(?i)@|%40|\d{3}-\d\d-|\d{4}[ .-]?\d{4}|a[ks]ia|gh._|xox|sk_|eyj|ground_", *HINTS]
 )
 
@@ -27,8 +27,8 @@ HINT = "|".join(
 def mask_table(store: GraphStore, dataset: str, table: Table) -> Table:
     """A dataset's rows, with `***` in its labelled columns and for any other sensitive text.
 
-    A column that has come since the last crawl is judged by its name. While a crawl
-    withholds the dataset's values, every column is hidden.
+    A column added since the last crawl is judged by its name. While the dataset is
+    quarantined, every column is hidden.
     """
     table = with_masked_names(table)
     named = {name: label_by_name(name) for name in table.schema.names}
@@ -51,26 +51,28 @@ def masked(table: Table, hidden: Container[str]) -> Table:
 
     def scan(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         for batch in table.batches(columns):
-            cells = [(_hidden if name in hidden else _screened)(batch[name]) for name in columns]
+            cells = [
+                (_mask_all if name in hidden else _mask_sensitive)(batch[name]) for name in columns
+            ]
             yield pa.record_batch(cells, names=list(columns)) if columns else batch
 
     fields = (f.with_type(pa.string()) if f.name in hidden else f for f in table.schema)
     return replace(table, schema=pa.schema(fields), scan=scan)
 
 
-def _hidden(cells: pa.Array) -> pa.Array:
+def _mask_all(cells: pa.Array) -> pa.Array:
     empty = pc.fill_null(pc.equal(cells, ""), True) if _is_text(cells) else cells.is_null()
     return pc.if_else(empty, pa.scalar(None, pa.string()), MASK)
 
 
-def _screened(cells: pa.Array) -> pa.Array:
+def _mask_sensitive(cells: pa.Array) -> pa.Array:
     """A sensitive cell that is not text, such as a card's number, is left empty."""
     texts = as_text(cells)
-    suspects = texts.filter(pc.match_substring_regex(texts, HINT)).unique().to_pylist()
-    if not (sensitive := list(filter(is_sensitive, suspects))):
+    candidates = texts.filter(pc.match_substring_regex(texts, PREFILTER)).unique().to_pylist()
+    if not (sensitive := list(filter(is_sensitive, candidates))):
         return cells
-    stand_in = pa.scalar(MASK if _is_text(cells) else None, cells.type)
-    return pc.if_else(pc.is_in(texts, pa.array(sensitive, texts.type)), stand_in, cells)
+    replacement = pa.scalar(MASK if _is_text(cells) else None, cells.type)
+    return pc.if_else(pc.is_in(texts, pa.array(sensitive, texts.type)), replacement, cells)
 
 
 def _is_text(cells: pa.Array) -> bool:

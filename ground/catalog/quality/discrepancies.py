@@ -1,10 +1,11 @@
-"""Listing what looks wrong."""
+"""Listing discrepancies."""
 
 from collections.abc import Iterable
 from dataclasses import fields
 from datetime import datetime
-from itertools import islice
+from itertools import chain, islice
 
+from more_itertools import chunked
 from xxhash import xxh3_64_hexdigest
 
 from ground.catalog.core.context import Context
@@ -27,7 +28,7 @@ from ground.model.graph import Version
 from ground.model.page import Few, Limit, Page, window
 from ground.storage.ports import GraphStore
 
-BATCH = 200  # analyses held at once
+ANALYSES_PER_BATCH = 200  # bounds the analyses in memory
 
 _FIELDS = [field.name for field in fields(Discrepancy)]
 
@@ -52,9 +53,9 @@ def discrepancies(
         else:
             ids = [named.id for _, named in BY_NAME.scan(ctx.store, "dataset/")]
         versions = [v for v in ctx.store.latest(ids, ctx.at(as_of)).values() if not v.removed]
-    flags = [flag for some in discrepancies_by_item(ctx.store, versions).values() for flag in some]
-    flags.sort(key=lambda flag: (-severity(flag.confidence, flag.count), flag.dataset))
-    return window(flags, limit, cursor)
+    found = list(chain.from_iterable(discrepancies_by_item(ctx.store, versions).values()))
+    found.sort(key=lambda one: (-severity(one.confidence, one.count), one.dataset))
+    return window(found, limit, cursor)
 
 
 @operation("GET /discrepancies/{discrepancy_id}")
@@ -70,12 +71,12 @@ def attention(ctx: Context, limit: Few = 10, source: str | None = None) -> Page[
     heads = (head for id, _ in ranked for head in ctx.store.latest([id]).values())
     chosen = (head for head in heads if source in (None, source_of(head.tags[NAME])))
     flagged = filter(None, (discrepancies_of(ctx.store, head) for head in chosen))
-    return Page(map(_trouble, islice(flagged, limit)))
+    return Page(map(_flagged_dataset, islice(flagged, limit)))
 
 
-def _trouble(flags: list[DatasetDiscrepancy]) -> FlaggedDataset:
-    worst = max(flags, key=lambda flag: urgency(flag.new, flag.confidence))
-    counts = {group_key(flag): flag.count for flag in flags}
+def _flagged_dataset(found: list[DatasetDiscrepancy]) -> FlaggedDataset:
+    worst = max(found, key=lambda one: urgency(one.new, one.confidence))
+    counts = {group_key(one): one.count for one in found}
     return FlaggedDataset(worst.dataset, sum(counts.values()), worst)
 
 
@@ -87,26 +88,26 @@ def discrepancies_of(store: GraphStore, version: Version) -> list[DatasetDiscrep
 def discrepancies_by_item(
     store: GraphStore, versions: Iterable[Version]
 ) -> dict[str, list[DatasetDiscrepancy]]:
-    """`flags_of` one version each of many datasets, in few reads."""
-    flags, waiting = {}, iter(versions)
-    while batch := list(islice(waiting, BATCH)):
+    """Like `discrepancies_of`, for one version each of many datasets, in few reads."""
+    by_item = {}
+    for batch in chunked(versions, ANALYSES_PER_BATCH):
         analyses = ANALYSES.many(store, [content_version(version) for version in batch])
         rules = RULES.many(store, [version.item for version in batch])
         for version in batch:
             content = content_version(version)
-            found = analyses[content].findings if content in analyses else AuditSummary()
-            shown = unaccepted(found, rules.get(version.item), content)
-            flags[version.item] = _flags(version, shown)
-    return flags
+            summary = analyses[content].findings if content in analyses else AuditSummary()
+            shown = unaccepted(summary, rules.get(version.item), content)
+            by_item[version.item] = _dataset_discrepancies(version, shown)
+    return by_item
 
 
 def find_discrepancy(store: GraphStore, id: str) -> tuple[Version, DatasetDiscrepancy]:
     """A discrepancy, accepted or not, and the version that it is in. Raises NotFound."""
     if version := version_of(store, id):
         analysis = ANALYSES.get(store, content_version(version))
-        for flag in _flags(version, analysis.findings) if analysis else ():
-            if flag.id == id:
-                return version, flag
+        for one in _dataset_discrepancies(version, analysis.findings) if analysis else ():
+            if one.id == id:
+                return version, one
     raise NotFound(f'No discrepancy has the id "{id}". List the discrepancies to see their ids.')
 
 
@@ -116,24 +117,24 @@ def version_of(store: GraphStore, id: str) -> Version | None:
     return store.versions([version]).get(version)
 
 
-def _flags(version: Version, findings: AuditSummary) -> list[DatasetDiscrepancy]:
+def _dataset_discrepancies(version: Version, summary: AuditSummary) -> list[DatasetDiscrepancy]:
     content = content_version(version)
-    groups = {group_key(group): group for group in findings.groups}
+    groups = {group_key(group): group for group in summary.groups}
 
-    def flag(found: Discrepancy) -> DatasetDiscrepancy:
-        group = groups.get(group_key(found)) or group_of(found)
+    def describe(example: Discrepancy) -> DatasetDiscrepancy:
+        group = groups.get(group_key(example)) or group_of(example)
         return DatasetDiscrepancy(
-            **{name: getattr(found, name) for name in _FIELDS},
-            id=f"{content}-{_place(found)}",
+            **{name: getattr(example, name) for name in _FIELDS},
+            id=f"{content}-{_location_hash(example)}",
             dataset=version.tags[NAME],
             version=content,
             count=group.count,
-            since=since(findings, group) or content,
-            new=is_new(findings, group),
+            since=since(summary, group) or content,
+            new=is_new(summary, group),
         )
 
-    return [flag(found) for found in findings.examples]
+    return [describe(example) for example in summary.examples]
 
 
-def _place(found: Discrepancy) -> str:
-    return xxh3_64_hexdigest(encode([found.column, found.row, found.kind, found.cause]))[:8]
+def _location_hash(example: Discrepancy) -> str:
+    return xxh3_64_hexdigest(encode([example.column, example.row, example.kind, example.cause]))[:8]

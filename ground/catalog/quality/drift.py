@@ -1,4 +1,4 @@
-"""Judging a dataset's newest content against its earlier content, and against the clock."""
+"""Checking a dataset's newest content for drift from earlier content, and for lateness."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -20,24 +20,24 @@ from ground.model.observation import Analysis
 from ground.model.quality_rules import Rules
 from ground.storage.ports import GraphStore
 
-# Versions that are remembered: a month of daily ones, and so every day of the week and month.
-REMEMBERED = 35
+# A month of daily versions, so that the baseline covers every day of the week and month.
+BASELINE_VERSIONS = 35
 
 
 def check_drift(
     tx: Transaction, version: Draft, analysis: Analysis, rules: Rules | None
 ) -> AuditSummary:
-    """The findings of a dataset's newest content, in the light of its earlier content.
+    """The audit summary of a dataset's newest content, with its drift from earlier content.
 
-    Also notes when the next is due.
+    Also records when the next version is due.
     """
     content = content_version(version)
-    stored = list(islice(content_history(tx.store, version.item), REMEMBERED + 1))[::-1]
-    earlier = [one for one in stored if one.id != content][-REMEMBERED:]
+    stored = list(islice(content_history(tx.store, version.item), BASELINE_VERSIONS + 1))[::-1]
+    earlier = [one for one in stored if one.id != content][-BASELINE_VERSIONS:]
     arrivals = [modified(one) or one.time for one in stored]
     if not stored or stored[-1].id != content:
         arrivals.append(modified(version) or datetime.now(UTC))
-    _expect(tx, version, arrivals)
+    _set_deadline(tx, version, arrivals)
 
     analyses = ANALYSES.many(tx.store, [one.id for one in earlier])
     past = {one.id: analyses[one.id] for one in earlier if one.id in analyses}
@@ -45,15 +45,15 @@ def check_drift(
         return analysis.findings
     drift = _drift(past, analysis, rules)
     if earlier[-1].tags.get(URI) != version.tags.get(URI):
-        # A file that folds with its first sibling gains the columns of their paths.
+        # A file that becomes a partitioned dataset gains the partition columns.
         drift = [one for one in drift if one.cause != "added"]
-    findings = amended(analysis.findings, of_kind(), as_summary(drift))
-    return replace(findings, standing=standing({id: old.findings for id, old in past.items()}))
+    summary = amended(analysis.findings, of_kind(), as_summary(drift))
+    return replace(summary, standing=standing({id: old.findings for id, old in past.items()}))
 
 
 def overdue(store: GraphStore, source: str) -> list[tuple[str, Deadline]]:
     """The deadlines that have passed in a source, and among the datasets that are in none."""
-    return [found for prefix in {source, ""} for found in _passed(store, prefix)]
+    return [found for prefix in {source, ""} for found in _passed_deadlines(store, prefix)]
 
 
 def _drift(
@@ -61,11 +61,13 @@ def _drift(
 ) -> Sequence[Discrepancy]:
     from ground.quality.drift import drift
 
-    seen = [replace(old, findings=unaccepted(old.findings, rules, id)) for id, old in past.items()]
-    return drift(seen, analysis)
+    baseline = [
+        replace(old, findings=unaccepted(old.findings, rules, id)) for id, old in past.items()
+    ]
+    return drift(baseline, analysis)
 
 
-def _expect(tx: Transaction, version: Draft, arrivals: Sequence[datetime]) -> None:
+def _set_deadline(tx: Transaction, version: Draft, arrivals: Sequence[datetime]) -> None:
     from ground.quality.drift import lateness
 
     if expected := lateness(arrivals):
@@ -75,7 +77,7 @@ def _expect(tx: Transaction, version: Draft, arrivals: Sequence[datetime]) -> No
         tx.put(DEADLINES, _due_key(source, deadline) + version.item, due)
 
 
-def _passed(store: GraphStore, source: str) -> Iterator[tuple[str, Deadline]]:
+def _passed_deadlines(store: GraphStore, source: str) -> Iterator[tuple[str, Deadline]]:
     now = _due_key(source, datetime.now(UTC))
     return takewhile(lambda found: found[0] < now, DEADLINES.scan(store, f"{source}\n"))
 

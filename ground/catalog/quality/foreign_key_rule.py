@@ -1,4 +1,4 @@
-"""The rule that a column's values are all in a key, compared as the search for joins does."""
+"""The row check for a foreign key. It hashes values just as the search for joins does."""
 
 import numpy as np
 
@@ -11,12 +11,14 @@ from ground.related.value_hashes import hash_values
 from ground.structure.domains.base import Mask
 from ground.tables import Table
 
-# A hash of each is held in memory.
-MAX_KEYS = 10_000_000
+MAX_KEYS = 10_000_000  # a hash of each is held in memory
 
 
 def referring(reference: ForeignKeyCheck, target: Table) -> Rule:
-    """Read the key from its table. Raises a GroundError if it is gone or too large."""
+    """A rule that flags values missing from `target`'s key.
+
+    Raises a GroundError if the key is gone or too large.
+    """
     name, key = reference.target.name, reference.key
     if key not in target.schema.names:
         raise NotFound(f'{name} has no column "{key}".')
@@ -32,8 +34,5 @@ def referring(reference: ForeignKeyCheck, target: Table) -> Rule:
         return np.asarray(known.take(known.searchsorted(hashes), mode="clip") != hashes)
 
     cause = reference_cause(reference.target.dataset, key)
-    return Rule(
-        reference.column,
-        DiscrepancyReason("reference", cause, reference_reason(name, key), reference.confidence),
-        is_missing,
-    )
+    why = DiscrepancyReason("reference", cause, reference_reason(name, key), reference.confidence)
+    return Rule(reference.column, why, is_missing)

@@ -1,4 +1,4 @@
-"""Values that are missing from the key that their column refers to, as far as sketches tell."""
+"""Finding orphans from sketches: values that are missing from the key that they refer to."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -18,16 +18,16 @@ from ground.model.match import StrongLink
 from ground.model.quality_rules import PARTIAL_KEY_CONFIDENCE, reference_cause, reference_reason
 from ground.model.sketch import ColumnSketch
 
-# A list of names or public codes binds a column only if at most this share of rows miss it.
+# A list of names or public codes counts as a column's key only if at most this share is missing.
 MAX_MISSING_NAMES = 0.01
-PARTIAL_KEY = 0.05  # a key that more of the rows miss was not meant to hold them all
+PARTIAL_KEY_SHARE = 0.05  # with more orphans, the key is probably not meant to be complete
 PUBLIC_CODES = ("CountryCode", "CurrencyCode")
-SHORT_CODE = 2  # characters: codes this short, such as states, coincide in unrelated tables
-SAME_LIST = 0.9  # a column without repeats that has this share of a key's values is its peer
+SHORT_CODE_LENGTH = 2  # codes this short, such as states, coincide in unrelated tables
+SAME_LIST_SHARE = 0.9  # a unique column this close to a key's size lists the same things
 
 
 def check_foreign_keys(tx: Transaction, arrived: Collection[str]) -> None:
-    """Judge again each dataset that has arrived and refers to a key, or whose key has arrived."""
+    """Check each foreign key that has a dataset with new data at either end."""
     referring = {link.source.id for link in _foreign_keys(tx, arrived)}
     keys: dict[str, dict[str, list[StrongLink]]] = defaultdict(lambda: defaultdict(list))
     for link in _foreign_keys(tx, referring):
@@ -35,17 +35,19 @@ def check_foreign_keys(tx: Transaction, arrived: Collection[str]) -> None:
             keys[link.source.id][link.source.column or ""].append(link)
     for id, by_column in keys.items():
         if (head := tx.latest(id)) and not head.removed:
-            # A table that was made from this one is no authority on it.
-            made = lineage_relatives(tx.store, tx.item(id), "downstream")
-            best = {column: _authority(tx, links).target for column, links in by_column.items()}
-            doubts = [
+            # A table derived from this one cannot define its valid values.
+            derived = lineage_relatives(tx.store, tx.item(id), "downstream")
+            best = {column: _best_key(tx, links).target for column, links in by_column.items()}
+            references = [
                 SuspectedOrphans(column, key.id, key.column or "") for column, key in best.items()
             ]
-            _judge(tx, head, [doubt for doubt in doubts if doubt.target not in made])
+            _count_orphans(
+                tx, head, [reference for reference in references if reference.target not in derived]
+            )
 
 
-def _authority(tx: Transaction, links: Sequence[StrongLink]) -> StrongLink:
-    """The likeliest of a column's keys, passing over any that was made from another of them."""
+def _best_key(tx: Transaction, links: Sequence[StrongLink]) -> StrongLink:
+    """The likeliest of a column's keys, preferring one that is not derived from another."""
     ids = {link.target.id for link in links}
 
     def rank(link: StrongLink) -> tuple[bool, float]:
@@ -62,23 +64,25 @@ def _foreign_keys(tx: Transaction, ids: Collection[str]) -> list[StrongLink]:
     return [link for link in links_of(tx.store, ids) if link.kind == "foreign_key"] if ids else []
 
 
-def _judge(tx: Transaction, head: Draft, doubts: Sequence[SuspectedOrphans]) -> None:
-    """Count what the sketches show to be missing, and queue a second read to place it."""
-    groups, examples, unproven = [], [], []
-    for doubt in doubts:
-        target = tx.latest(doubt.target)
-        if target is None or (orphans := _orphans(tx, head, doubt, target)) is None:
+def _count_orphans(tx: Transaction, head: Draft, references: Sequence[SuspectedOrphans]) -> None:
+    """Record the orphans that the sketches show, and queue a second read to find their rows."""
+    groups, examples, to_read = [], [], []
+    for reference in references:
+        target = tx.latest(reference.target)
+        if target is None or (orphans := _orphans(tx, head, reference, target)) is None:
             continue
-        rows, judged = orphans
-        partial = rows > PARTIAL_KEY * judged
-        unproven.append(replace(doubt, confidence=PARTIAL_KEY_CONFIDENCE) if partial else doubt)
+        rows, checked = orphans
+        partial = rows > PARTIAL_KEY_SHARE * checked
+        to_read.append(
+            replace(reference, confidence=PARTIAL_KEY_CONFIDENCE) if partial else reference
+        )
         if rows:
-            examples.append(_unplaced(unproven[-1], target.tags[NAME]))
+            examples.append(_discrepancy_without_row(to_read[-1], target.tags[NAME]))
             groups.append(group_of(examples[-1], rows))
     found = AuditSummary(groups=tuple(groups), examples=tuple(examples))
     report_late_count(tx, head, amend(tx, head, of_kind("reference"), found))
-    if unproven:
-        tx.put(ROW_CHECK_QUEUE, queue_key(head), tuple(unproven))
+    if to_read:
+        tx.put(ROW_CHECK_QUEUE, queue_key(head), tuple(to_read))
 
 
 def _sketch(tx: Transaction, head: Draft, name: str) -> ColumnSketch | None:
@@ -87,55 +91,55 @@ def _sketch(tx: Transaction, head: Draft, name: str) -> ColumnSketch | None:
 
 
 def _orphans(
-    tx: Transaction, head: Draft, doubt: SuspectedOrphans, target: Draft
+    tx: Transaction, head: Draft, reference: SuspectedOrphans, target: Draft
 ) -> tuple[int, int] | None:
-    """The rows known to lack their key and those judged. None if there is nothing to seek."""
-    column, key = _sketch(tx, head, doubt.column), _sketch(tx, target, doubt.key)
+    """The counts of orphan rows and of rows checked. None if there is nothing to look for."""
+    column, key = _sketch(tx, head, reference.column), _sketch(tx, target, reference.key)
     if column is None or key is None or key.kind == "moment":
         return None
-    # Of two lists of the same things, nothing tells which is the one at fault.
-    if not column.counts and column.distinct >= SAME_LIST * key.distinct:
+    # If both columns list the same things, there is no way to know which one is wrong.
+    if not column.counts and column.distinct >= SAME_LIST_SHARE * key.distinct:
         return None
-    rows, judged = _missing(column, key)
+    rows, checked = _missing(column, key)
     if not rows and column.complete and key.complete:
         return None
     analysis = ANALYSES.get(tx.store, content_version(target))
     if analysis is None or analysis.profile.rows_seen < analysis.profile.rows:
         return None
-    binding = _is_own_code(column, key, analysis.findings.structures[key.name])
-    return (rows, judged) if binding or rows <= MAX_MISSING_NAMES * judged else None
+    is_enforced = _is_own_identifier(column, key, analysis.findings.structures[key.name])
+    return (rows, checked) if is_enforced or rows <= MAX_MISSING_NAMES * checked else None
 
 
-def _is_own_code(column: ColumnSketch, key: ColumnSketch, structure: ColumnStructure) -> bool:
-    """Whether the key hands out its values. Unrelated tables share names, states and countries."""
+def _is_own_identifier(column: ColumnSketch, key: ColumnSketch, structure: ColumnStructure) -> bool:
+    """Whether the key's table issues its values, unlike shared names, states and countries."""
     if key.kind != "text":
         return True
-    short = key.length <= SHORT_CODE and column.name.lower() != key.name.lower()
+    short = key.length <= SHORT_CODE_LENGTH and column.name.lower() != key.name.lower()
     return structure.rigid and structure.domain not in PUBLIC_CODES and not short
 
 
 def _missing(column: ColumnSketch, key: ColumnSketch) -> tuple[int, int]:
-    """The rows that hold a value which the key lacks, and the rows that can be judged.
+    """The number of rows whose value the key lacks, and the number that could be checked.
 
-    A sketch keeps the smallest hashes, so it is silent on any above its last.
+    A sketch keeps only the smallest hashes, so a hash above the key's largest cannot be checked.
     """
     hashes, known = memoryview(column.hashes).cast("Q"), memoryview(key.hashes).cast("Q")
     counts = memoryview(column.counts).cast("I") if column.counts else [1] * len(hashes)
     limit, present = (2**64 if key.complete else known[-1]), set(known)
-    judged = [
+    checked = [
         (hashed, rows) for hashed, rows in zip(hashes, counts, strict=True) if hashed <= limit
     ]
-    missing = sum(rows for hashed, rows in judged if hashed not in present)
-    return missing, sum(rows for _, rows in judged)
+    missing = sum(rows for hashed, rows in checked if hashed not in present)
+    return missing, sum(rows for _, rows in checked)
 
 
-def _unplaced(doubt: SuspectedOrphans, target: str) -> Discrepancy:
+def _discrepancy_without_row(reference: SuspectedOrphans, target: str) -> Discrepancy:
     return Discrepancy(
         row=None,
-        column=doubt.column,
+        column=reference.column,
         value=None,
         kind="reference",
-        cause=reference_cause(doubt.target, doubt.key),
-        reason=reference_reason(target, doubt.key),
-        confidence=doubt.confidence,
+        cause=reference_cause(reference.target, reference.key),
+        reason=reference_reason(target, reference.key),
+        confidence=reference.confidence,
     )

@@ -1,4 +1,4 @@
-"""Telling what went wrong in a version from what was wrong before it."""
+"""Whether a discrepancy is new in a version, or standing: already there in earlier ones."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -9,38 +9,38 @@ from ground.model.codec import encode
 from ground.model.discrepancy import AuditSummary, DiscrepancyGroup, Standing
 from ground.model.discrepancy_groups import group_key
 
-EVENTS = ("drift", "late")  # each is of one version, so a second is as new as the first
-# A group that grows this many times over, and by this many cells, has a new cause.
-SURGE, SURGE_CELLS = 4, 20
+ONE_OFF_KINDS = ("drift", "late")  # these describe one version, so a repeat is new again
+# A group that grows by this factor, and by this many cells, counts as new.
+SURGE_FACTOR, SURGE_CELLS = 4, 20
 
 
 def standing(past: Mapping[str, AuditSummary]) -> dict[str, Standing]:
-    """What earlier content versions, oldest first, hand on to the next.
+    """The groups that count as standing in the next version, given the `past`, oldest first.
 
-    That is the groups of the last one, and any usual group that the last one happens to lack.
+    These are the groups of the last version, and those of the one before it that most versions had.
     """
-    times = Counter(group_key(group) for findings in past.values() for group in findings.groups)
+    times = Counter(group_key(group) for summary in past.values() for group in summary.groups)
     recent = list(past.items())[-2:]
     return {
-        _id(group): Standing(since(findings, group) or version, group.count)
-        for version, findings in recent
-        for group in findings.groups
-        if group.kind not in EVENTS
+        _id(group): Standing(since(summary, group) or version, group.count)
+        for version, summary in recent
+        for group in summary.groups
+        if group.kind not in ONE_OFF_KINDS
         and (version == recent[-1][0] or times[group_key(group)] > len(past) / 2)
     }
 
 
-def since(findings: AuditSummary, group: DiscrepancyGroup) -> str | None:
-    """The earlier version since which a group has stood, if any."""
-    old = (findings.standing or {}).get(_id(group))
-    if old is None or group.count >= max(SURGE * old.count, old.count + SURGE_CELLS):
+def since(summary: AuditSummary, group: DiscrepancyGroup) -> str | None:
+    """The earlier version in which a standing group first appeared. None if it is new."""
+    old = (summary.standing or {}).get(_id(group))
+    if old is None or group.count >= max(SURGE_FACTOR * old.count, old.count + SURGE_CELLS):
         return None
     return old.since
 
 
-def is_new(findings: AuditSummary, group: DiscrepancyGroup) -> bool:
+def is_new(summary: AuditSummary, group: DiscrepancyGroup) -> bool:
     """Nothing in a dataset's first version is new: there is no better one to go back to."""
-    return findings.standing is not None and since(findings, group) is None
+    return summary.standing is not None and since(summary, group) is None
 
 
 def _id(group: DiscrepancyGroup) -> str:

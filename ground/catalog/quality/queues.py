@@ -1,4 +1,4 @@
-"""The queues of the quality checks. Each is kept in the store, so a crawl that dies loses none."""
+"""The queues of the quality checks. They are stored, so a crawl that dies loses nothing."""
 
 from ground.catalog.core.records.quality import LATE_COUNTS
 from ground.catalog.core.transaction import Transaction

@@ -1,4 +1,4 @@
-"""Handing out second reads to whoever can reach the data, and storing what they find."""
+"""Row checks: a second read of a table, by a client that can reach it, for pins and orphans."""
 
 from collections.abc import Mapping, Sequence
 
@@ -35,14 +35,14 @@ from ground.storage.ports import GraphStore
 def pending_row_checks(ctx: Context, source: str) -> Page[RowCheckRequest]:
     """The datasets of a source that a crawl should read again, for pins and references."""
     waiting = {
-        key.partition("\n")[2]: doubts
-        for key, doubts in ROW_CHECK_QUEUE.scan(ctx.store, f"{source}\n")
+        key.partition("\n")[2]: suspected
+        for key, suspected in ROW_CHECK_QUEUE.scan(ctx.store, f"{source}\n")
     }
-    for id in QUARANTINED.many(ctx.store, waiting):  # the crawl that withholds them will read them
+    for id in QUARANTINED.many(ctx.store, waiting):  # the crawl that quarantined them will do it
         del waiting[id]
-    ids = {*waiting, *(doubt.target for doubts in waiting.values() for doubt in doubts)}
+    ids = {*waiting, *(orphans.target for suspected in waiting.values() for orphans in suspected)}
     heads = {id: head for id, head in ctx.store.latest(ids).items() if not head.removed}
-    return Page(_inspection(ctx.store, heads, id, waiting[id]) for id in waiting if id in heads)
+    return Page(_request(ctx.store, heads, id, waiting[id]) for id in waiting if id in heads)
 
 
 @operation("POST /inspections", "writer")
@@ -54,43 +54,48 @@ def finish_row_checks(ctx: Context, source: str, results: list[RowCheckResult]) 
         for result in results:
             head = tx.latest(result.dataset) if tx.known("node", result.dataset) else None
             if head and NAME in head.tags and content_version(head) == result.version:
-                _store(tx, head, result)
+                _store_result(tx, head, result)
 
-    def take_notices(tx: Transaction) -> dict[str, int]:
-        notices = dict(LATE_COUNTS.scan(tx.store, f"{source}\n"))
-        for key in notices:
+    def take_late_counts(tx: Transaction) -> dict[str, int]:
+        counts = dict(LATE_COUNTS.scan(tx.store, f"{source}\n"))
+        for key in counts:
             tx.delete(LATE_COUNTS, key)
-        return dict(notices.values())
+        return dict(counts.values())
 
     ctx.transact(store)
-    return ctx.transact(take_notices)
+    return ctx.transact(take_late_counts)
 
 
-def _store(tx: Transaction, head: Draft, result: RowCheckResult) -> None:
+def _store_result(tx: Transaction, head: Draft, result: RowCheckResult) -> None:
     def outdated(group: DiscrepancyGroup) -> bool:
         checked = group.kind == "reference" and (group.column, group.cause) in result.checked
         return checked or group.kind == "expectation"
 
-    found = mask_of(tx, head.item).findings(result.findings)
+    found = mask_of(tx, head.item).summary(result.findings)
     report_late_count(tx, head, amend(tx, head, outdated, found))
     tx.delete(ROW_CHECK_QUEUE, queue_key(head))
 
 
-def _inspection(
-    store: GraphStore, heads: Mapping[str, Draft], id: str, doubts: Sequence[SuspectedOrphans]
+def _request(
+    store: GraphStore, heads: Mapping[str, Draft], id: str, suspected: Sequence[SuspectedOrphans]
 ) -> RowCheckRequest:
     references = tuple(
         ForeignKeyCheck(
-            doubt.column, _place(store, heads[doubt.target]), doubt.key, doubt.confidence
+            orphans.column,
+            _table_location(store, heads[orphans.target]),
+            orphans.key,
+            orphans.confidence,
         )
-        for doubt in doubts
-        if doubt.target in heads
+        for orphans in suspected
+        if orphans.target in heads
     )
     pins = (RULES.get(store, id) or Rules()).pins
-    return RowCheckRequest(_place(store, heads[id]), content_version(heads[id]), pins, references)
+    return RowCheckRequest(
+        _table_location(store, heads[id]), content_version(heads[id]), pins, references
+    )
 
 
-def _place(store: GraphStore, head: Draft) -> TableLocation:
+def _table_location(store: GraphStore, head: Draft) -> TableLocation:
     name, uri = head.tags[NAME], head.tags.get(URI, "")
     for file, seen in SEEN.many(store, {uri, uri.rpartition(PART)[0]} - {""}).items():
         for part, id in seen.parts.items():

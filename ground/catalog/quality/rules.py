@@ -1,4 +1,4 @@
-"""What people tell the catalog: this discrepancy is fine, and that structure must be kept."""
+"""Users' rules for a dataset: accepted discrepancies, and pinned column structures."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,8 +11,8 @@ from ground.catalog.core.records.datasets import ANALYSES
 from ground.catalog.core.records.quality import RULES
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.quality.discrepancies import find_discrepancy, version_of
-from ground.catalog.quality.new_or_standing import EVENTS
-from ground.catalog.quality.suppressions import mark
+from ground.catalog.quality.new_or_standing import ONE_OFF_KINDS
+from ground.catalog.quality.suppressions import update_flagged
 from ground.model.dataset import content_version
 from ground.model.discrepancy import ColumnStructure
 from ground.model.errors import Invalid, LimitExceeded, NotFound
@@ -33,19 +33,19 @@ def accept(ctx: Context, id: str, group: bool = False) -> Rules:
 
     Accepting drift or lateness makes that one change normal, and leaves the check on.
     """
-    version, flag = find_discrepancy(ctx.store, id)
-    once = flag.kind in EVENTS and not group
+    version, found = find_discrepancy(ctx.store, id)
+    once = found.kind in ONE_OFF_KINDS and not group
     acceptance = Acceptance(
         id=id,
-        column=flag.column,
-        kind=flag.kind,
-        cause=flag.cause,
-        value=None if group or once else flag.value,
-        version=flag.version if once else None,
+        column=found.column,
+        kind=found.kind,
+        cause=found.cause,
+        value=None if group or once else found.value,
+        version=found.version if once else None,
         author=ctx.caller.name,
         time=datetime.now(UTC),
     )
-    return _change(
+    return _update_rules(
         ctx, version.item, lambda old: replace(old, accepted=(*_without(old, id), acceptance))
     )
 
@@ -56,7 +56,7 @@ def reopen(ctx: Context, id: str) -> Rules:
     version = version_of(ctx.store, id)
     if version is None or id not in {one.id for one in rules(ctx, version.item).accepted}:
         raise NotFound(f'No accepted discrepancy has the id "{id}". A dataset\'s rules list them.')
-    return _change(ctx, version.item, lambda old: replace(old, accepted=_without(old, id)))
+    return _update_rules(ctx, version.item, lambda old: replace(old, accepted=_without(old, id)))
 
 
 @operation("POST /datasets/{name}/pin", "writer")
@@ -72,12 +72,12 @@ def pin(ctx: Context, name: str, column: str | None = None, regex: str | None = 
         chosen = structures if column is None else {column: structures[column]}
         pins = {name: _expectation(one) for name, one in chosen.items() if _can_pin(one)}
     elif column is not None:
-        pins = {column: _checked(regex)}
+        pins = {column: _regex_expectation(regex)}
     else:
         raise Invalid("A regex is pinned on one column. Name the column.")
     if not pins:
         raise Invalid(f"{column or named.name} has no structure to pin. Give a column and a regex.")
-    return _change(ctx, named.id, lambda old: replace(old, pins=old.pins | pins))
+    return _update_rules(ctx, named.id, lambda old: replace(old, pins=old.pins | pins))
 
 
 @operation("POST /datasets/{name}/unpin", "writer")
@@ -89,16 +89,16 @@ def unpin(ctx: Context, name: str, column: str | None = None) -> Rules:
 
     if column is not None and column not in rules(ctx, name).pins:
         raise NotFound(f'No structure is pinned on a column "{column}" of {name}.')
-    return _change(ctx, resolve(ctx.store, name, "dataset").id, unpinned)
+    return _update_rules(ctx, resolve(ctx.store, name, "dataset").id, unpinned)
 
 
-def _change(ctx: Context, item: str, change: Callable[[Rules], Rules]) -> Rules:
+def _update_rules(ctx: Context, item: str, change: Callable[[Rules], Rules]) -> Rules:
     def plan(tx: Transaction) -> Rules:
         changed = change(tx.get(RULES, item) or Rules())
         tx.put(RULES, item, changed)
         head = tx.latest(item)
         if head and (analysis := tx.get(ANALYSES, content_version(head))):
-            mark(tx, head, analysis.findings, changed)
+            update_flagged(tx, head, analysis.findings, changed)
         return changed
 
     return ctx.transact(plan)
@@ -116,7 +116,7 @@ def _expectation(structure: ColumnStructure) -> Expectation:
     return Expectation(structure.pattern, "|".join(form.regex for form in structure.forms))
 
 
-def _checked(regex: str) -> Expectation:
+def _regex_expectation(regex: str) -> Expectation:
     from ground.tables.regex import compiled
 
     if len(regex) > MAX_PATTERN:

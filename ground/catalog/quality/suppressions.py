@@ -1,4 +1,4 @@
-"""A version's findings as people see them: less what they have accepted."""
+"""Leaving out the discrepancies that users have accepted, and ranking flagged datasets."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,35 +14,35 @@ from ground.model.graph import Draft
 from ground.model.quality_rules import Acceptance, Rules
 
 
-def unaccepted(findings: AuditSummary, rules: Rules | None, version: str) -> AuditSummary:
-    """The findings of a content version, without what the dataset's rules accept."""
+def unaccepted(summary: AuditSummary, rules: Rules | None, version: str) -> AuditSummary:
+    """The audit summary of a content version, without what the dataset's rules accept."""
     if rules is None or not rules.accepted:
-        return findings
+        return summary
     accepted = [one for one in rules.accepted if one.version in (None, version)]
     groups, examples = [], []
-    for group in findings.groups:
+    for group in summary.groups:
         values = {one.value for one in accepted if _covers(one, group)}
-        shown = [one for one in findings.examples if group_key(one) == group_key(group)]
-        left = [one for one in shown if one.value not in values]
+        shown = [one for one in summary.examples if group_key(one) == group_key(group)]
+        remaining = [one for one in shown if one.value not in values]
         count = group.count - sum(
-            _cells(findings, group, v) for v in values & {one.value for one in shown}
+            _cell_count(summary, group, v) for v in values & {one.value for one in shown}
         )
-        if left and None not in values:
-            groups.append(replace(group, count=max(count, len(left))))
-            examples.extend(left)
-    return replace(findings, groups=worst_first(groups), examples=tuple(examples))
+        if remaining and None not in values:
+            groups.append(replace(group, count=max(count, len(remaining))))
+            examples.extend(remaining)
+    return replace(summary, groups=worst_first(groups), examples=tuple(examples))
 
 
 def urgency(new: bool, confidence: float) -> float:
-    """Whatever has just gone wrong comes before all that was wrong already."""
+    """A sort key: any new discrepancy ranks above every standing one."""
     return new + confidence
 
 
-def mark(tx: Transaction, head: Draft, findings: AuditSummary, rules: Rules | None) -> int:
-    """List a dataset among those that look wrong, or unlist it. Returns its count."""
-    groups = unaccepted(findings, rules, content_version(head)).groups
+def update_flagged(tx: Transaction, head: Draft, summary: AuditSummary, rules: Rules | None) -> int:
+    """Put a dataset on the flagged list, or take it off. Returns its count of discrepancies."""
+    groups = unaccepted(summary, rules, content_version(head)).groups
     if groups and not head.removed:
-        most = max(urgency(is_new(findings, group), group.confidence) for group in groups)
+        most = max(urgency(is_new(summary, group), group.confidence) for group in groups)
         tx.put(FLAGGED, head.item, most)
     else:
         tx.delete(FLAGGED, head.item)
@@ -56,10 +56,10 @@ def amend(
     analysis = tx.get(ANALYSES, content_version(head))
     if analysis is None:
         return 0
-    findings = amended(analysis.findings, outdated, more)
-    if findings != analysis.findings:
-        tx.put(ANALYSES, content_version(head), replace(analysis, findings=findings))
-    return mark(tx, head, findings, tx.get(RULES, head.item))
+    summary = amended(analysis.findings, outdated, more)
+    if summary != analysis.findings:
+        tx.put(ANALYSES, content_version(head), replace(analysis, findings=summary))
+    return update_flagged(tx, head, summary, tx.get(RULES, head.item))
 
 
 def of_kind(*kinds: str) -> Callable[[DiscrepancyGroup], bool]:
@@ -70,6 +70,6 @@ def _covers(acceptance: Acceptance, group: DiscrepancyGroup) -> bool:
     return (acceptance.column, acceptance.kind, acceptance.cause) == group_key(group)
 
 
-def _cells(findings: AuditSummary, group: DiscrepancyGroup, value: str | None) -> int:
-    trace = findings.traces.get(group.column or "")
+def _cell_count(summary: AuditSummary, group: DiscrepancyGroup, value: str | None) -> int:
+    trace = summary.traces.get(group.column or "")
     return trace.repeats.get(value_key(value), 1) if trace and value is not None else 1

@@ -27,8 +27,8 @@ LINK = "ground.link"  # the type of the edges
 KIND, CONFIDENCE = "ground.kind", "ground.confidence"
 SOURCE_COLUMN, TARGET_COLUMN = "ground.source_column", "ground.target_column"
 
-TABLES_AT_ONCE = 500
-DERIVED_STEPS = 6  # how far along the lineage one table is known to be made from another
+TABLES_PER_BATCH = 500
+MAX_LINEAGE_DEPTH = 6  # how many steps are searched for the tables that one derives from
 ENDS: tuple[End, ...] = ("source", "target")
 
 
@@ -41,7 +41,7 @@ def links(
     related = cache(partial(lineage_relatives, ctx.store, item))
 
     def is_backwards(link: StrongLink) -> bool:
-        """A summary holds the keys of the table that it was made from, and is not their home."""
+        """A derived table may hold its input's keys, but the input does not refer to it."""
         if link.kind != "foreign_key":
             return False
         if link.source.id == item.id:
@@ -53,8 +53,8 @@ def links(
 
 def lineage_relatives(store: GraphStore, item: Item, direction: Direction) -> set[str]:
     """The ids of the tables that one is made from, or that are made from it."""
-    levels = islice(walk(store, item, None, direction), DERIVED_STEPS)
-    return {crossing.far(direction)[0] for level in levels for crossing in level}
+    levels = islice(walk(store, item, None, direction), MAX_LINEAGE_DEPTH)
+    return {hop.far(direction)[0] for level in levels for hop in level}
 
 
 def links_of(store: GraphStore, ids: Collection[str]) -> list[StrongLink]:
@@ -86,9 +86,11 @@ def link_related(ctx: Context) -> None:
         named = NAMES.many(ctx.store, batch.item_ids)
         changed |= {id: item.name for id, item in named.items() if item.type == "dataset"}
         position = batch.position
-    ids = sorted(changed, key=changed.__getitem__)  # by name, since relatives tend to lie together
-    for some in chunked(ids, TABLES_AT_ONCE):
-        _relink(ctx, some)
+    ids = sorted(
+        changed, key=changed.__getitem__
+    )  # by name, since related tables are often adjacent
+    for tables in chunked(ids, TABLES_PER_BATCH):
+        _relink(ctx, tables)
     if position > start:
         ctx.transact(lambda tx: tx.put(LINKS_CURSOR, LINK, position))
 
@@ -97,19 +99,19 @@ def _relink(ctx: Context, ids: list[str]) -> None:
     from ground.catalog.related.sketch_index import CatalogSketchIndex
     from ground.related.links import strong_links
 
-    lake = CatalogSketchIndex(ctx)
+    index = CatalogSketchIndex(ctx)
     before = [edge for edge, _ in _edges(ctx.store, ids)]
     linked = {(edge.source or "", edge.target or "") for edge in before}
-    found = strong_links(lake.tables(ids), lake, linked)
-    ctx.transact(partial(_record, {_key(link): link for link in found}, before))
+    found = strong_links(index.tables(ids), index, linked)
+    ctx.transact(partial(_store_links, {_key(link): link for link in found}, before))
 
 
-def _record(found: dict[str, StrongLink], before: list[Item], tx: Transaction) -> None:
+def _store_links(found: dict[str, StrongLink], before: list[Item], tx: Transaction) -> None:
     tx.load_keys("edge", {*found, *(edge.key for edge in before)})
     tx.load({end.id for link in found.values() for end in (link.source, link.target)})
     tx.load_heads()
     for key, link in sorted(found.items()):
-        edge = tx.find("edge", key) or tx.create("edge", key, LINK, link.source.id, link.target.id)
+        edge = tx.find_or_create("edge", key, LINK, link.source.id, link.target.id)
         head, tags = tx.latest(edge.id), _tags(link)
         if head is None or head.removed or head.tags != tags:
             source, target = (Span(tx.heads(end.id)[0]) for end in (link.source, link.target))

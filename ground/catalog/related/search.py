@@ -1,4 +1,4 @@
-"""The catalog's methods for related tables."""
+"""The operations that find related tables, and the columns that hold a value."""
 
 import os
 from pathlib import Path
@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Meta
 
-from ground.analysis import analyse, with_analysis_settings
+from ground.analysis import analyse
 from ground.catalog.core.context import Context
 from ground.catalog.core.names import resolve
 from ground.catalog.core.operation import Client, Upload, operation
-from ground.catalog.core.settings import analysis_settings
+from ground.catalog.core.settings import effective_settings
 from ground.catalog.search.indexing import catch_up
 from ground.model.errors import Invalid, NotFound
 from ground.model.match import Holder, Match, Matches, Task
@@ -39,7 +39,7 @@ def related_to_dataset(
     from ground.catalog.related.sketch_index import CatalogSketchIndex
 
     named = resolve(ctx.store, name, "dataset")
-    if found := CatalogSketchIndex(ctx, traced=True).tables([named.id]):
+    if found := CatalogSketchIndex(ctx, with_provenance=True).tables([named.id]):
         return _search(ctx, found[0], task, column, limit)
     why = "was removed" if named.state == "removed" else "has not been read"
     raise Invalid(f"{named.name} {why}, so it has no values to compare. Crawl its data first.")
@@ -67,11 +67,11 @@ def related_to_sketch(
     uri: str | None = None,
 ) -> Page[Match]:
     """The same for a table that the caller has sketched. `uri` is only quoted in the code."""
-    from ground.catalog.related.sketch_index import readable
+    from ground.catalog.related.sketch_index import readable_location
     from ground.related.sketch_view import TableView
 
     query = TableView(
-        "", uri.rpartition("/")[2] if uri else UNCATALOGED, sketch, location=readable(uri)
+        "", uri.rpartition("/")[2] if uri else UNCATALOGED, sketch, location=readable_location(uri)
     )
     return _search(ctx, query, task, column, limit)
 
@@ -102,9 +102,7 @@ def related(
             if not _is_file(os.fspath(name)):
                 raise
         uri = canonical_uri(os.fspath(name))
-    sketch = _sketch(
-        name, with_analysis_settings(client.connection.settings, client.call(analysis_settings))
-    )
+    sketch = _sketch(name, effective_settings(client))
     return Matches(client.call(related_to_sketch, sketch, task, column, limit, uri))
 
 
@@ -119,10 +117,10 @@ def _search(
     if name not in tasks:
         raise Invalid(f'There is no task "{name}". Use: {", ".join(tasks)}.')
     catch_up(ctx.store, ctx.index)
-    lake = CatalogSketchIndex(
-        ctx, traced=bool(query.provenance) and "provenance" in tasks[name].weights
+    index = CatalogSketchIndex(
+        ctx, with_provenance=bool(query.provenance) and "provenance" in tasks[name].weights
     )
-    return Page(find_related(query, lake, tasks[name], column, limit))
+    return Page(find_related(query, index, tasks[name], column, limit))
 
 
 def _sketch(source: Any, settings: Settings) -> TableSketch:

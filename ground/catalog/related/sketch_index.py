@@ -1,23 +1,32 @@
-"""The catalog as a search for related tables sees it. This imports the numerical libraries."""
+"""The catalog's sketches and provenance, for the related-table search. This imports NumPy."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from ground.catalog.core.context import Context
+from ground.catalog.core.names import names_of
 from ground.catalog.core.records.datasets import SKETCHES
-from ground.catalog.related.provenance import provenance_of
+from ground.catalog.lineage.workflows import operations_of
+from ground.catalog.metamodel.items import edges_at
 from ground.model.dataset import NAME, URI, description_of
+from ground.model.graph import Item, Version
+from ground.model.lineage import VIA, VIA_VERSION, links_in
 from ground.model.names import FILE, PART
+from ground.related.provenance import Provenance, Star
 from ground.related.sketch_view import TableView
+from ground.storage.ports import GraphStore
 from ground.tables import is_table_file
+
+Edges = list[tuple[Item, Version]]
+MAX_PROVENANCE_DEPTH, MAX_STARS = 4, 30  # bound the work for a table with much upstream
 
 
 @dataclass(frozen=True, slots=True)
 class CatalogSketchIndex:
-    """Implements Lake. Lineage costs a walk of the graph, so it is read only if `traced`."""
+    """Implements SketchIndex. Provenance costs a walk of the graph, so it is optional."""
 
     ctx: Context
-    traced: bool = False
+    with_provenance: bool = False
 
     def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[tuple[str, int, int]]]:
         return self.ctx.index.overlaps(queries, limit) if queries else []
@@ -26,7 +35,7 @@ class CatalogSketchIndex:
         store = self.ctx.store
         sketches = SKETCHES.many(store, ids)
         heads = store.latest(sketches) if sketches else {}
-        provenance = provenance_of(store, heads) if self.traced else {}
+        provenance = provenance_of(store, heads) if self.with_provenance else {}
         return [
             TableView(
                 id,
@@ -34,15 +43,58 @@ class CatalogSketchIndex:
                 sketches[id],
                 description_of(head) or "",
                 provenance.get(id, ()),
-                readable(head.tags.get(URI)),
+                readable_location(head.tags.get(URI)),
             )
             for id, head in heads.items()
             if not head.removed
         ]
 
 
-def readable(uri: str | None) -> str | None:
+def readable_location(uri: str | None) -> str | None:
     """What `ground.read` takes to open the table at `uri`, if that is a whole file."""
     if uri is None or PART in uri or not is_table_file(uri):
         return None
     return uri.removeprefix(FILE)
+
+
+def provenance_of(store: GraphStore, ids: Collection[str]) -> dict[str, Provenance]:
+    """For each table, a star for it and for each table a few steps upstream.
+
+    A star is the set of labels on a table's incoming lineage. A table with none has just its id.
+    """
+    into: dict[str, Edges] = {}
+    level = set(ids)
+    for _ in range(MAX_PROVENANCE_DEPTH):
+        into |= {id: [] for id in level}
+        edges = edges_at(store, "lineage_edge", "target", level, None)
+        for edge, version in edges:
+            into[edge.target or ""].append((edge, version))
+        level = {edge.source or "" for edge, _ in edges} - into.keys()
+    scripts = {version.tags.get(VIA_VERSION) for edges in into.values() for _, version in edges}
+    steps = {
+        script: {step for made in operations for step in made.name.split(".")}
+        for script, operations in operations_of(store, list(filter(None, scripts))).items()
+    }
+    stars = {id: _star(edges, steps) for id, edges in into.items()}
+    inputs = {id: {edge.source or "" for edge, _ in edges} for id, edges in into.items()}
+    names = names_of(store, set().union(*inputs.values()))
+    by_name = {id: sorted(sources, key=names.__getitem__) for id, sources in inputs.items()}
+    return {id: tuple(stars.get(at) or (at,) for at in _upstream(id, by_name)) for id in ids}
+
+
+def _upstream(id: str, inputs: dict[str, list[str]]) -> list[str]:
+    reached = [id]
+    for at in reached:
+        reached += [source for source in inputs.get(at, []) if source not in reached]
+        del reached[MAX_STARS:]
+    return reached
+
+
+def _star(edges: Edges, steps: dict[str, set[str]]) -> Star:
+    """What a table was made from, and by which scripts, operations and expressions."""
+    labels: set[str | None] = set()
+    for edge, version in edges:
+        tags = version.tags
+        labels |= {edge.source, tags.get(VIA), *steps.get(tags.get(VIA_VERSION, ""), ())}
+        labels |= {link.expression for link in links_in(tags) if link.role != "copy"}
+    return tuple(sorted(filter(None, labels)))

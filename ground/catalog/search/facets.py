@@ -1,4 +1,4 @@
-"""A search with the ways to narrow it."""
+"""Faceted search: hits, with counts by kind, source, owner and tag."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -7,7 +7,7 @@ from dataclasses import replace
 from ground.catalog.core.context import Context
 from ground.catalog.core.operation import operation
 from ground.catalog.search.indexing import SOURCE, source_of
-from ground.catalog.search.ranking import best_matches, scope_of, shown
+from ground.catalog.search.ranking import best_matches, scope_of, with_matching_columns
 from ground.model.browsing import Facet, Faceted, FacetField
 from ground.model.dataset import OWNER
 from ground.model.page import Few, position
@@ -34,7 +34,7 @@ def faceted_search(
     found = best_matches(ctx, text, scope, COUNTED_HITS + 1)
     counted = found[:COUNTED_HITS]
     facets = sorted(_facets([hit for hit, _ in counted]), key=lambda f: (-f.count, f.value))
-    hits = tuple(map(shown, counted[position(cursor) :][:limit]))
+    hits = tuple(map(with_matching_columns, counted[position(cursor) :][:limit]))
     return Faceted(hits, len(counted), len(found) > len(counted), tuple(facets))
 
 

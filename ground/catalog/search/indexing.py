@@ -1,4 +1,4 @@
-"""Keeping the index level with the change log."""
+"""Keeping the search index up to date with the change log."""
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -31,21 +31,21 @@ from ground.model.sketch import TableSketch
 from ground.model.words import header_words, own_name
 from ground.storage.ports import GraphStore, Index, IndexDown
 
-COMMITS_AT_ONCE = 200
-ITEMS_AT_ONCE = 500  # bounds the sketches in memory
-SHOWN_DESCRIPTION = 200
-LONGEST_LABEL = 40  # a longer value is prose, which no other item will share
+MAX_PENDING_COMMITS = 200  # a search catches up itself if the index is this far behind
+ITEMS_PER_BATCH = 500  # bounds the sketches in memory
+MAX_DESCRIPTION_LENGTH = 200
+MAX_LABEL_LENGTH = 40  # a longer value is prose, which no other item will share
 SOURCE = "ground.source"  # a tag that only the index has
-WRITERS_LAG = timedelta(seconds=2)  # a long write indexes this much of its work at a time
-READERS_PATIENCE = timedelta(seconds=10)  # a crawl that has left its work this long was cut off
+MAX_WRITER_LAG = timedelta(seconds=2)  # how far the index may fall behind a long write
+MAX_READER_LAG = timedelta(seconds=10)  # a crawl that has not indexed for this long has died
 
 
 def catch_up(store: GraphStore, index: Index) -> Index:
     """Index all that has been committed. Whoever reads the index calls this first."""
-    for batch in follow_log(store, index.position(), size=ITEMS_AT_ONCE):
+    for batch in follow_log(store, index.position(), size=ITEMS_PER_BATCH):
         if batch.position <= index.position():  # another process has got ahead
             continue
-        for _, last, ids in mark_ends(chunked(batch.item_ids, ITEMS_AT_ONCE)):
+        for _, last, ids in mark_ends(chunked(batch.item_ids, ITEMS_PER_BATCH)):
             items = _indexable(store, ids)
             found = _documents(store, items)
             index.update(list(found.values()), items.keys() - found.keys(), batch.position, last)
@@ -54,24 +54,24 @@ def catch_up(store: GraphStore, index: Index) -> Index:
 
 def searchable(ctx: Context) -> Index:
     """The caller's index, with every write that has returned. A running crawl is not waited for."""
-    whole = ctx.unrestricted()
-    commits = whole.store.log(whole.index.position(), COMMITS_AT_ONCE, glance=True)
-    crawling = len(commits) < COMMITS_AT_ONCE and all(commit.interim for commit in commits)
-    if not crawling or _older(commits, READERS_PATIENCE):
-        catch_up(whole.store, whole.index)
+    unfiltered = ctx.unrestricted()
+    commits = unfiltered.store.log(unfiltered.index.position(), MAX_PENDING_COMMITS, glance=True)
+    crawling = len(commits) < MAX_PENDING_COMMITS and all(commit.interim for commit in commits)
+    if not crawling or _first_is_older(commits, MAX_READER_LAG):
+        catch_up(unfiltered.store, unfiltered.index)
     return ctx.index
 
 
-def keep_up(ctx: Context, lag: timedelta = WRITERS_LAG) -> None:
-    """For a long write, so that no search is left to pay for it. It never fails the write."""
-    whole = ctx.unrestricted()
+def keep_up(ctx: Context, lag: timedelta = MAX_WRITER_LAG) -> None:
+    """Index during a long write, so that no search has to. An index outage is ignored."""
+    unfiltered = ctx.unrestricted()
     with suppress(IndexDown):
-        if _older(whole.store.log(whole.index.position(), 1, glance=True), lag):
-            catch_up(whole.store, whole.index)
+        if _first_is_older(unfiltered.store.log(unfiltered.index.position(), 1, glance=True), lag):
+            catch_up(unfiltered.store, unfiltered.index)
 
 
 def popularity(uses: int) -> int:
-    """It rises as the uses double, so a dataset is indexed again ever more seldom."""
+    """A log scale, so that a dataset needs reindexing only when its uses double."""
     return uses.bit_length()
 
 
@@ -109,8 +109,8 @@ def _documents(store: GraphStore, items: dict[str, Item]) -> dict[str, IndexDocu
     }
 
 
-def _older(commits: list[Commit], age: timedelta) -> bool:
-    """Whether the first is. After a clock has stepped back, nothing is known to be young."""
+def _first_is_older(commits: list[Commit], age: timedelta) -> bool:
+    """A commit from the future counts as old, since the clock must have been set back."""
     return bool(commits) and not timedelta() <= datetime.now(UTC) - commits[0].time < age
 
 
@@ -125,7 +125,7 @@ def _document(item: Item, version: Version, sketch: TableSketch | None, uses: in
         description_of(version) or "",
         *version.tags.get(COLUMN_COMMENTS, ()),
         *(part for tag in tags for part in tag if isinstance(part, str)),
-        *(str(said) for key, said in version.tags.items() if key.startswith(ON_COLUMNS)),
+        *(str(value) for key, value in version.tags.items() if key.startswith(ON_COLUMNS)),
     ]
     name, last, own = hit.name, hit.name.rpartition("/")[2], own_name(hit.name)
     titles = _joined([name, stem(name), last, stem(last), own, own.rpartition(".")[2]])
@@ -152,13 +152,13 @@ def _hit(item: Item, version: Version) -> Hit:
         key if value is True else f"{key}={value}"
         for key, value in version.tags.written().items()
         if key not in (DESCRIPTION, OWNER, INPUTS, OUTPUTS)
-        and (value is True or (isinstance(value, str) and 0 < len(value) <= LONGEST_LABEL))
+        and (value is True or (isinstance(value, str) and 0 < len(value) <= MAX_LABEL_LENGTH))
     )
     return Hit(
         item.id,
         version.tags.get(NAME, item.key),
         item.type or item.kind,
-        description and description[:SHOWN_DESCRIPTION],
+        description and description[:MAX_DESCRIPTION_LENGTH],
         tuple(version.tags.get(COLUMNS, ())),
         str(owner) if owner else None,
         tuple(labels),

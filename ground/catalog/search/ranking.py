@@ -1,4 +1,4 @@
-"""Search, as a series of ever looser questions to the index."""
+"""Ranking: search runs a series of ever looser queries, and earlier hits rank higher."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -32,9 +32,12 @@ from ground.storage.ports import Index
 
 MAX_WORDS = 32
 MAX_TEXT = 4000
+# A word may have one typo from 4 letters, and two from 8. In a shorter word, that many edits
+# would match unrelated words.
+MIN_LETTERS_FOR_ONE_TYPO, MIN_LETTERS_FOR_TWO_TYPOS = 4, 8
 
-Question = tuple[QueryTerm, ...]
-Match = tuple[Hit, Question]  # with the question that found it
+Terms = tuple[QueryTerm, ...]
+MatchedHit = tuple[Hit, Terms]  # with the query that found it
 
 _CONDITION = re.compile(r"([^<>=]+?)\s*(?:(<=|>=|=|<|>)\s*(.*))?", re.DOTALL)
 _NUMBER = re.compile(r"-?\d{1,18}|(-?\d*\.?\d+(e[-+]?\d{1,2})?)", re.IGNORECASE)
@@ -53,14 +56,14 @@ def search(
 ) -> Page[Hit]:
     """Find items by their names, columns, descriptions and tags.
 
-    An exact name comes first, then an exact column, whole words, beginnings, and typing slips.
+    An exact name comes first, then an exact column, whole words, prefixes, and typos.
     Each of `tags` is a condition, such as "gold", "tier=gold" or "accuracy>=0.9".
     """
     scope = scope_of(tags or (), kind)
     ids = _in_lineage(ctx, {"downstream": downstream_of, "upstream": upstream_of})
     matches = best_matches(ctx, text, replace(scope, ids=ids), position(cursor) + limit + 1)
     page = window(matches, limit, cursor)
-    return Page(map(shown, page), page.next)
+    return Page(map(with_matching_columns, page), page.next)
 
 
 def scope_of(tags: Sequence[str], kind: str | None) -> IndexQuery:
@@ -70,7 +73,7 @@ def scope_of(tags: Sequence[str], kind: str | None) -> IndexQuery:
     return IndexQuery(conditions=tuple(map(_condition, tags)), kind=kind)
 
 
-def best_matches(ctx: Context, text: str, scope: IndexQuery, count: int) -> list[Match]:
+def best_matches(ctx: Context, text: str, scope: IndexQuery, count: int) -> list[MatchedHit]:
     """The first `count` in a scope, best first. Raises LimitExceeded for a long text."""
     if len(text) > MAX_TEXT or len(words(text)) > MAX_WORDS:
         raise LimitExceeded(
@@ -81,77 +84,80 @@ def best_matches(ctx: Context, text: str, scope: IndexQuery, count: int) -> list
     index = searchable(ctx)
 
     @cache
-    def ask(terms: Question) -> list[Hit]:
+    def query(terms: Terms) -> list[Hit]:
         hits = index.search(replace(scope, terms=terms), count)
         return sorted(hits, key=lambda hit: not f"/{hit.name}".endswith(f"/{text}"))
 
-    found = _answers(ask, list(_as_typed(text)), count)
-    return found or _answers(ask, list(_with_slips(index, text)), count)
+    found = _run_queries(query, list(_exact_queries(text)), count)
+    return found or _run_queries(query, list(_fuzzy_queries(index, text)), count)
 
 
-def shown(match: Match) -> Hit:
-    """A hit with only the columns that have every term or, failing that, any."""
+def with_matching_columns(match: MatchedHit) -> Hit:
+    """A hit with only the columns that match the most terms."""
     hit, terms = match
     counts = {column: _terms_in(column, terms) for column in hit.columns}
     most = max(counts.values(), default=0)
     return replace(hit, columns=tuple(c for c, count in counts.items() if count == most > 0))
 
 
-def _answers(
-    ask: Callable[[Question], list[Hit]], series: list[Question], count: int
-) -> list[Match]:
-    """The last question finds all that any other about words does, so it tells when to stop."""
-    matches: dict[str, Match] = {}
-    for terms in series:
-        matches |= {hit.id: (hit, terms) for hit in ask(terms) if hit.id not in matches}
+def _run_queries(
+    query: Callable[[Terms], list[Hit]], queries: list[Terms], count: int
+) -> list[MatchedHit]:
+    """Run the queries in order, until there are `count` hits or no more can be found.
+
+    The last query is the loosest: it finds all that any other query on words does.
+    """
+    matches: dict[str, MatchedHit] = {}
+    for terms in queries:
+        matches |= {hit.id: (hit, terms) for hit in query(terms) if hit.id not in matches}
         if len(matches) >= count:
             break
         about_words = all(term.field in WORD_FIELDS for term in terms)
-        if about_words and all(hit.id in matches for hit in ask(series[-1])):
+        if about_words and all(hit.id in matches for hit in query(queries[-1])):
             break
     return list(matches.values())[:count]
 
 
-def _as_typed(text: str) -> Iterator[Question]:
-    asked = words(text)
-    if not asked:
+def _exact_queries(text: str) -> Iterator[Terms]:
+    typed = words(text)
+    if not typed:
         yield ()
         return
     yield (QueryTerm("title", joined(text)),)
     yield (QueryTerm("column", joined(text)),)
     for prefix in (False, True):
         for field in WORD_FIELDS:
-            yield tuple(QueryTerm(field, word, prefix) for word in asked)
+            yield tuple(QueryTerm(field, word, prefix) for word in typed)
 
 
-def _with_slips(index: Index, text: str) -> Iterator[Question]:
-    """Only a word that nothing starts with is taken for a slip, so "male" never finds "sale"."""
-    asked = words(text)
-    edits = {word: _slips(word) for word in asked if not _known(index, word)}
+def _fuzzy_queries(index: Index, text: str) -> Iterator[Terms]:
+    """Only a word that no indexed word starts with is a typo, so "male" never finds "sale"."""
+    typed = words(text)
+    edits = {word: _max_typos(word) for word in typed if not _is_indexed_prefix(index, word)}
     if any(edits.values()):
-        yield (QueryTerm("title", joined(text), edits=_slips(joined(text))),)
+        yield (QueryTerm("title", joined(text), edits=_max_typos(joined(text))),)
         for field in WORD_FIELDS:
-            yield tuple(QueryTerm(field, w, w not in edits, edits.get(w, 0)) for w in asked)
+            yield tuple(QueryTerm(field, w, w not in edits, edits.get(w, 0)) for w in typed)
 
 
-def _known(index: Index, word: str) -> bool:
+def _is_indexed_prefix(index: Index, word: str) -> bool:
     return bool(index.search(IndexQuery((QueryTerm("words", word, prefix=True),)), 1))
 
 
-def _slips(word: str) -> int:
-    """How many typing slips a word can have and still be recognised."""
-    if word.isdigit() or not 4 <= len(word) <= LONGEST_SLIPPED:
+def _max_typos(word: str) -> int:
+    """How many typos a word can have and still match."""
+    if word.isdigit() or not MIN_LETTERS_FOR_ONE_TYPO <= len(word) <= LONGEST_SLIPPED:
         return 0
-    return 1 if len(word) < 8 else MAX_EDITS
+    return 1 if len(word) < MIN_LETTERS_FOR_TWO_TYPOS else MAX_EDITS
 
 
 @lru_cache(maxsize=1024)  # the hits of one search share many of their columns
-def _terms_in(column: str, terms: Question) -> int:
-    spellings = *words(column), joined(column)
-    return sum(any(_fits(term, word) for word in spellings) for term in terms)
+def _terms_in(column: str, terms: Terms) -> int:
+    column_words = *words(column), joined(column)
+    return sum(any(_term_matches(term, word) for word in column_words) for term in terms)
 
 
-def _fits(term: QueryTerm, word: str) -> bool:
+def _term_matches(term: QueryTerm, word: str) -> bool:
     if not term.edits:
         return word.startswith(term.text) if term.prefix else word == term.text
     from rapidfuzz.distance import OSA
@@ -165,14 +171,14 @@ def _condition(text: str) -> Condition:
     key, comparison, literal = match.groups()
     if comparison is None:
         return Condition(key)
-    values = [comparable(value) for value in _readings(literal)]
+    values = [comparable(value) for value in _interpretations(literal)]
     # "5" may be the number or the text, but a range is of one type.
     return Condition(
         key, cast(Comparison, comparison), tuple(values[: 2 if comparison == "=" else 1])
     )
 
 
-def _readings(literal: str) -> list[Any]:
+def _interpretations(literal: str) -> list[Any]:
     """What a literal may mean, likeliest first. A time with no zone is in UTC."""
     if number := _NUMBER.fullmatch(literal):
         return [float(literal) if number[1] else int(literal), literal]

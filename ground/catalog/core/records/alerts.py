@@ -1,4 +1,4 @@
-"""Subscriptions, digests of alerts, and those that have yet to be sent."""
+"""Subscriptions, alert digests, and the outbox of digests that have yet to be sent."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,7 +12,7 @@ from ground.model.discrepancy_groups import GroupKey
 class OutboxEntry:
     """A digest that has yet to reach a `webhook` or, without one, its subscriber's inbox.
 
-    `alerts` are the places in it of those that go there.
+    `alerts` are the indexes of the digest's alerts that go to this destination.
     """
 
     digest: str
@@ -27,14 +27,16 @@ class OutboxEntry:
 SUBSCRIPTIONS = Space(
     "subscriptions",
     Subscription,
-    visible_to=ReadersOf(value=lambda wanted: [wanted.place.id] if wanted.place else []),
+    visible_to=ReadersOf(
+        value=lambda subscription: [subscription.place.id] if subscription.place else []
+    ),
 )
 # By subscriber, newest first.
 DIGESTS = Space(
     "digests",
     Digest,
     visible_to=ReadersOf(
-        value=lambda digest: [place.id for one in digest.alerts for place in one.path]
+        value=lambda digest: [place.id for alert in digest.alerts for place in alert.path]
     ),
 )
 # By digest and webhook.

@@ -9,7 +9,7 @@ from ground.model.access import AccessRule, AuditEntry, Token
 
 @dataclass(frozen=True, slots=True)
 class Session:
-    """`sealed` is the token under a pad that only the cookie gives, and the cookie is not kept."""
+    """`sealed` is the token, encrypted with a pad derived from the cookie, which is not stored."""
 
     sealed: bytes
     expires: datetime

@@ -1,4 +1,4 @@
-"""What is too bulky for a version's tags, or holds data values that may have to be purged."""
+"""Data that is too large for a version's tags, or has values that may have to be purged."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -12,7 +12,7 @@ from ground.model.sketch import TableSketch
 
 
 def _without_hidden_keys(analysis: Analysis, viewer: Viewer) -> Analysis:
-    """That a value is missing from a hidden dataset's key says something about that dataset."""
+    """Drop foreign key violations that refer to a hidden dataset: they reveal what it lacks."""
     keys = {referenced_dataset(group.kind, group.cause) for group in analysis.findings.groups}
     if not (hidden := viewer.hidden(filter(None, keys))):
         return analysis

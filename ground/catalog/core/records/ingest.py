@@ -5,19 +5,15 @@ from datetime import datetime
 from typing import Literal
 
 from ground.catalog.core.space import ADMINS, EVERYONE, ReadersOf, Space, Viewer
-from ground.model.observation import (
-    Outcome,
-    Report,
-    Seen,
-    Source,
-)
+from ground.model.observation import Outcome, Report, Seen, Source
 
 
 @dataclass(frozen=True, slots=True)
 class DispatchedCrawl:
-    """A crawl that is in the workers' hands. If it is `watched`, it waits for their receipts.
+    """A crawl whose tasks were sent to workers. If it is `watched`, it awaits their outcomes.
 
-    `closed` has the lanes whose closing has been met. `removed` is set once it is finished.
+    `closed` has the partitions whose end-of-crawl message has been read. `removed` is set once the
+    crawl is finished.
     """
 
     source: str
@@ -31,7 +27,7 @@ class DispatchedCrawl:
 
 @dataclass(frozen=True, slots=True)
 class CrawlRun:
-    """A crawl of a named source, which has read `done` of `total` things as of `updated`."""
+    """A crawl of a named source, which has read `done` of `total` objects as of `updated`."""
 
     id: str
     source: str
@@ -71,9 +67,9 @@ def _without_hidden_names(run: CrawlRun, viewer: Viewer) -> CrawlRun:
     return replace(run, report=redacted)
 
 
-# By crawl number. Only callers whom no rule limits use the workers.
+# By crawl number. Only callers without access restrictions can use the workers.
 DISPATCHED_CRAWLS = Space("handovers", DispatchedCrawl, visible_to=ADMINS)
-# By crawl number and URI: what a worker made of a task.
+# By crawl number and URI: the outcomes of a task that a worker has finished.
 TASK_OUTCOMES = Space("receipts", list[Outcome], visible_to=ADMINS)
 # By URI.
 SEEN = Space("seen", Seen, visible_to=ReadersOf(value=lambda seen: seen.parts.values()))
@@ -81,9 +77,9 @@ SEEN = Space("seen", Seen, visible_to=ReadersOf(value=lambda seen: seen.parts.va
 CRAWL_RUNS = Space("crawl_runs", CrawlRun, visible_to=ReadersOf(redact=_without_hidden_names))
 # By source: the ids of its crawl runs, oldest first.
 RECENT_CRAWL_RUNS = Space("recent_crawl_runs", list[str], visible_to=EVERYONE)
-# One record, under ALL_SOURCES, so that writers take turns at it.
+# One record, under ALL_SOURCES, so that concurrent changes conflict and are retried.
 SOURCES = Space("sources", dict[str, Source], visible_to=ReadersOf(redact=_without_hidden_sources))
-# By what is counted.
+# By the name of the counter.
 COUNTERS = Space("counters", int, visible_to=EVERYONE)
 # By source: the number of the last crawl to begin.
 LAST_CRAWLS = Space("last_crawls", int, visible_to=EVERYONE)

@@ -1,9 +1,7 @@
 """What has been taken in from OpenLineage, git and dbt."""
 
 from ground.catalog.core.space import EVERYONE, ReadersOf, Space
-from ground.model.projects import (
-    Authorship,
-)
+from ground.model.projects import Authorship
 
 # By dataset or job: when each OpenLineage facet was last reported.
 FACET_TIMES = Space("stamps", dict[str, str], visible_to=ReadersOf(key=(0,)))

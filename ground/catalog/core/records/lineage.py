@@ -1,4 +1,7 @@
-"""What linking scripts to datasets has found, and what it has yet to do."""
+"""The links between scripts and datasets, and the queue of items that have yet to be linked.
+
+A producer is a script, a job, or a dataset with declared inputs.
+"""
 
 from dataclasses import dataclass, field
 
@@ -16,7 +19,7 @@ class ScriptLinks:
 
 @dataclass(frozen=True, slots=True)
 class LinkState:
-    """A maker's present edges, the words it mentions, and each output's last paired version."""
+    """A producer's current edges, the words it mentions, and each output's last paired version."""
 
     edges: tuple[str, ...] = ()
     mentions: tuple[str, ...] = ()
@@ -27,7 +30,7 @@ class LinkState:
 EDGES_BY_MAKER = Space("made", str, visible_to=ReadersOf(key=(0, 1)))
 # By source and item: what has arrived and has yet to be linked.
 UNLINKED = Space("unlinked", str, visible_to=ReadersOf(key=(-1,)))
-# By word, then by the maker whose text mentions it.
+# By word, then by the producer whose text mentions it.
 MENTIONS = Space("mentions", str, visible_to=ReadersOf(key=(-1,)))
 # By the version in which the script's text arrived.
 SCRIPT_LINKS = Space(
@@ -35,7 +38,7 @@ SCRIPT_LINKS = Space(
     ScriptLinks,
     visible_to=ReadersOf(key=(0,), value=lambda links: [*links.inputs, *links.outputs]),
 )
-# By maker: a script, or a dataset with declared inputs.
+# By producer.
 LINK_STATES = Space(
     "linked",
     LinkState,

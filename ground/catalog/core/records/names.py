@@ -1,9 +1,7 @@
-"""Names and aliases of items, and datasets that have proved to be one."""
+"""Names and aliases of items, and groups of ids that are the same dataset."""
 
 from ground.catalog.core.space import ReadersOf, Space
-from ground.model.names import (
-    Named,
-)
+from ground.model.names import Named
 
 # By item id.
 NAMES = Space("names", Named, visible_to=ReadersOf(key=(0,)))
@@ -17,5 +15,5 @@ SUFFIXES = Space("suffixes", Named, visible_to=ReadersOf(value=lambda named: [na
 GROUPS = Space("groups", tuple[str, ...], visible_to=ReadersOf(key=(0,), value=list))
 # By dataset: the ids of its present same-as edges.
 SAME_AS_EDGES = Space("joins", tuple[str, ...], visible_to=ReadersOf(key=(0,), value=list))
-# By dataset: those marked removed only because another id now stands for them.
+# By dataset: those marked removed only because another id is the main one of their group.
 HIDDEN = Space("hidden", bool, visible_to=ReadersOf(key=(0,)))

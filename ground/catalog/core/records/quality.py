@@ -1,4 +1,4 @@
-"""Which datasets look wrong, what people said of that, and the checks that are still to run."""
+"""Datasets with discrepancies, users' rules for them, and the queues of checks still to run."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from ground.model.quality_rules import REFERENCE_CONFIDENCE, Rules, referenced_d
 
 @dataclass(frozen=True, slots=True)
 class Deadline:
-    """What to say of a dataset if this content `version` is still its newest at the deadline."""
+    """The discrepancy to report if `version` is still the newest content at the deadline."""
 
     item: str
     version: str

@@ -8,7 +8,7 @@ from ground.model.recipe import RecordedRun
 
 @dataclass(frozen=True, slots=True)
 class RecipeUse:
-    """That somebody ran a recipe on a table with these columns."""
+    """A record that somebody ran a recipe on a table with these columns."""
 
     recipe: str
     source: str

@@ -12,7 +12,11 @@ from ground.model.run import RunState
 
 @dataclass(frozen=True, slots=True)
 class JobOutput:
-    """How a job makes one output. A run is given as its order, a space, and its account's key."""
+    """The runs that define a job's lineage for one output, and the edges that they gave.
+
+    `complete` is the last complete run, and `last` the last of any state. Each is written as the
+    run's `order`, a space, and the key of its record.
+    """
 
     complete: str = ""
     last: str = ""
@@ -31,7 +35,7 @@ class ParentRun:
 class RunRecord:
     """All that the events of one run have said, with datasets by id.
 
-    A job event has an account of its own, with no `run_id`. `inputs` and `outputs` give each
+    A job event has a record of its own, with no `run_id`. `inputs` and `outputs` give each
     dataset's name within its namespace, and `links` are by output, then by input.
     """
 

@@ -8,7 +8,7 @@ from ground.model.usage import UsageCount
 
 @dataclass(frozen=True, slots=True)
 class StoredUsage:
-    """With the ids of all that a tally's name tells of, by which access rules hide it."""
+    """A usage count. `mentions` are the ids that its name reveals, which access rules check."""
 
     tally: UsageCount
     mentions: tuple[str, ...]
