@@ -1,7 +1,7 @@
 import pytest
 
 import ground
-from ground.catalog.integrations.openlineage.locations import homes, uri_of
+from ground.catalog.integrations.openlineage.locations import namespace_mappings, uri_of
 from ground.model.openlineage import Identifier
 from ground.model.settings import Settings
 from tests.events.reporting import arrows, dataset, event
@@ -50,7 +50,7 @@ SOURCES = {
     ],
 )
 def test_a_namespace_and_a_name_give_the_uri_that_a_crawl_would(namespace, name, uri):
-    known = homes(Settings(values={"sources": SOURCES}))
+    known = namespace_mappings(Settings(values={"sources": SOURCES}))
 
     assert uri_of(Identifier(namespace, name), known) == uri
 

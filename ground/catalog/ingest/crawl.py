@@ -1,4 +1,4 @@
-"""One crawl, from the side of whoever can reach the data. It is the same against a URL."""
+"""One crawl. It runs where the data is reachable, against a local or a remote catalog."""
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from ground.analysis import revision, with_analysis_settings
 from ground.catalog.core.operation import Client
 from ground.catalog.ingest.crawler import Crawler, crawler_for
-from ground.catalog.ingest.projects import Followed, record_projects
+from ground.catalog.ingest.projects import RecordedProjects, record_projects
 from ground.catalog.ingest.reading import Reader
 from ground.catalog.ingest.row_checks import check_rows
 from ground.catalog.ingest.sources import add_source, begin_crawl, last_crawl
@@ -17,7 +17,7 @@ from ground.model.names import language_of, within
 from ground.model.observation import CrawlJob, Failure, Observation, Outcome, ReadTask, Report, Seen
 from ground.model.tags import Tags
 
-MAX_MOVE_CANDIDATES = 20
+MAX_MOVE_CANDIDATES = 20  # bounds the lookups for a new file, when many of one size are missing
 MAX_PASSES = 3  # bounds a crawl of a source that keeps changing while others crawl it too
 
 
@@ -25,7 +25,7 @@ MAX_PASSES = 3  # bounds a crawl of a source that keeps changing while others cr
 class Crawl:
     """A crawl of one location, as the source `name`.
 
-    `written` are a person's tags for all that it finds, and `inherited` are labels by column.
+    `written` has the user's tags for all that it finds, and `inherited` has labels by column.
     """
 
     client: Client
@@ -39,8 +39,8 @@ class Crawl:
     def run(self) -> Report:
         """List, read what has changed, record it, and check rows against pins and keys.
 
-        If another crawl of the source began meanwhile, that one knew nothing of this one's
-        changes, so this one goes again.
+        If another crawl of the source began meanwhile, it did not see this one's changes, so this
+        one runs again.
         """
         client, own_settings = self.client, self.client.connection.settings
         crawler = crawler_for(self.location, own_settings)
@@ -48,14 +48,14 @@ class Crawl:
         for _ in range(MAX_PASSES):
             state = client.call(begin_crawl, crawler.uri, self.name)
             source, settings = state.source, with_analysis_settings(own_settings, state.analysis)
-            followed = record_projects(client, state, crawler)
-            client.call(add_source, crawler.uri, source.name)  # only now: it may be mistyped
-            plan = _Plan(followed, crawler, revision(settings), self.written, self.inherited)
-            key = plan.seal.key if plan.seal else None
+            projects = record_projects(client, state, crawler)
+            client.call(add_source, crawler.uri, source.name)  # after listing, in case of a typo
+            plan = _CrawlPlan(projects, crawler, revision(settings), self.written, self.inherited)
+            key = plan.quarantine.key if plan.quarantine else None
             job = CrawlJob(source, state.number, plan.tasks, plan.missing, key, self.wait)
             done = plan.outcomes + run_job(client, job, Reader(crawler, settings), self.progress)
-            so_far = replace(followed, outcomes=changes + followed.outcomes)
-            skipped, outcomes = so_far.merged(plan.unchanged, done)
+            so_far = replace(projects, outcomes=changes + projects.outcomes)
+            skipped, outcomes = so_far.merge_outcomes(plan.unchanged, done)
             changes = _changes(outcomes)
             if not (self.wait and _changes(done)):
                 break
@@ -66,28 +66,28 @@ class Crawl:
         return replace(report, flagged={name: n for name, n in sorted(flagged.items()) if n})
 
 
-class _Plan:
-    """A listing, set against what the catalog knew."""
+class _CrawlPlan:
+    """A listing compared with the last crawl: what to read, what is unchanged, what is missing."""
 
     def __init__(
         self,
-        followed: Followed,
+        projects: RecordedProjects,
         crawler: Crawler,
         revision: str,
         written: Tags | None,
         inherited: dict[str, str] | None,
     ) -> None:
-        crawl = followed.crawl
+        crawl = projects.crawl
         source, unlisted = crawl.source, dict(crawl.known)
         stale: list[Observation] = []
         failures: list[Failure] = []
         self.unchanged: list[str] = []
-        for found in followed.listed:
+        for found in projects.listed:
             if isinstance(found, Failure):
                 failures.append(found)
                 continue
             seen = unlisted.pop(found.uri, None)
-            if seen and written is None and _same(seen, found, source.name, revision):
+            if seen and written is None and _is_unchanged(seen, found, source.name, revision):
                 for part in seen.parts:
                     self.unchanged.append(source.name_of(found.uri, part))
             else:
@@ -100,47 +100,53 @@ class _Plan:
             for uri, seen in unlisted.items()
             if crawler.covers(uri) and not any(within(uri, failure.name) for failure in failures)
         }
-        gone = defaultdict(list)
+        missing_by_size = defaultdict(list)
         for uri in self.missing:
-            gone[unlisted[uri].size].append(uri)
-        self.seal = _seal(followed, stale)
+            missing_by_size[unlisted[uri].size].append(uri)
+        self.quarantine = _quarantine(projects, stale)
         self.tasks = [
             ReadTask(
                 source,
                 crawl.number,
                 found,
                 revision,
-                _likeliest(found, gone[found.size], unlisted),
+                _move_candidates(found, missing_by_size[found.size], unlisted),
                 written,
                 known.crawl if (known := crawl.known.get(found.uri)) else 0,
-                self.seal,
+                self.quarantine,
                 inherited,
             )
             for found in stale
         ]
 
 
-def _seal(followed: Followed, stale: Iterable[Observation]) -> QuarantineKey | None:
-    """None without lineage. With it, even a first label may come from the last table to be read."""
-    scripted = any(outcome.state != "unchanged" for outcome in followed.outcomes)
-    scripted = scripted or any(language_of(found.uri) for found in stale)
-    if scripted or followed.crawl.has_lineage:
-        return QuarantineKey.new(rewires=scripted and followed.crawl.has_labels)
+def _quarantine(projects: RecordedProjects, stale: Iterable[Observation]) -> QuarantineKey | None:
+    """A key to quarantine new values under, or None if there is no lineage to carry labels.
+
+    It is needed even if nothing has a label yet: the last table to be read may bring the first.
+    """
+    scripts_changed = any(outcome.state != "unchanged" for outcome in projects.outcomes)
+    scripts_changed = scripts_changed or any(language_of(found.uri) for found in stale)
+    if scripts_changed or projects.crawl.has_lineage:
+        return QuarantineKey.new(rewires=scripts_changed and projects.crawl.has_labels)
     return None
 
 
-def _same(seen: Seen, found: Observation, source: str, revision: str) -> bool:
+def _is_unchanged(seen: Seen, found: Observation, source: str, revision: str) -> bool:
     return seen.stamp == found.stamp != "" and seen.revision == revision and seen.source == source
 
 
-def _likeliest(
+def _move_candidates(
     found: Observation, same_size: Iterable[str], unlisted: Container[str]
 ) -> tuple[str, ...]:
-    """The vanished files that `found` may be: its own partitions, then those of its file name."""
+    """The missing files that this may replace: its partitions, then files of the same size.
+
+    Among those, files of the same name come first.
+    """
     ending = "/" + found.uri.rpartition("/")[2]
-    folded_in = [uri for uri in found.locator if uri in unlisted]
+    partitions = [uri for uri in found.locator if uri in unlisted]
     moved = sorted(same_size, key=lambda uri: not uri.endswith(ending))
-    return tuple((folded_in + moved)[:MAX_MOVE_CANDIDATES])
+    return tuple((partitions + moved)[:MAX_MOVE_CANDIDATES])
 
 
 def _changes(outcomes: Iterable[Outcome]) -> list[Outcome]:

@@ -1,4 +1,4 @@
-"""`crawl` and `crawl_all`: from what a user typed to a crawl here, or to one on the server."""
+"""`crawl` and `crawl_all`: resolve a path, a URL or a name, and crawl here or on the server."""
 
 import os
 import time

@@ -21,7 +21,7 @@ from ground.model.sources import named_sources, source_uri
 from ground.storage.embedded.pool import PoolQueue
 
 HEARTBEAT = timedelta(seconds=2)
-SILENCE = timedelta(seconds=60)  # after this long without a heartbeat, its process has died
+HEARTBEAT_TIMEOUT = timedelta(seconds=60)  # after this long, the crawl's process has died
 KEPT_RUNS = 20  # of each source
 
 log = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ def start_crawl(ctx: Context, source: str) -> CrawlRun:
     def plan(tx: Transaction) -> CrawlRun:
         recent = tx.get(RECENT_CRAWL_RUNS, source) or []
         last = tx.get(CRAWL_RUNS, recent[-1]) if recent else None
-        if last and _judged(last).state == "running":
+        if last and _with_liveness(last).state == "running":
             return last
         for id in recent[: 1 - KEPT_RUNS]:
             tx.delete(CRAWL_RUNS, id)
@@ -54,7 +54,7 @@ def start_crawl(ctx: Context, source: str) -> CrawlRun:
 
     run = ctx.transact(plan)
     if run is new:
-        threading.Thread(target=_Runner(replace(ctx, request=None), run), daemon=True).start()
+        threading.Thread(target=_CrawlRunner(replace(ctx, request=None), run), daemon=True).start()
     return run
 
 
@@ -63,18 +63,19 @@ def crawl_run(ctx: Context, id: str) -> CrawlRun:
     """Follow a crawl that was started by name. Once it is done, it has its report."""
     if (run := CRAWL_RUNS.get(ctx.store, id)) is None:
         raise NotFound(f'No recent crawl has the id "{id}".')
-    return _judged(run)
+    return _with_liveness(run)
 
 
-def _judged(run: CrawlRun) -> CrawlRun:
-    # A heartbeat from the future is as dead as an old one: the clock has stepped back since.
-    if run.state == "running" and abs(datetime.now(UTC) - run.updated) > SILENCE:
+def _with_liveness(run: CrawlRun) -> CrawlRun:
+    # A heartbeat from the future is stale too: the clock was set back after it.
+    """The run, marked failed if its heartbeat has stopped."""
+    if run.state == "running" and abs(datetime.now(UTC) - run.updated) > HEARTBEAT_TIMEOUT:
         return replace(run, state="failed", error="Its process stopped. Start it again.")
     return run
 
 
-class _Runner:
-    """Crawls as the caller who asked, and keeps the run's record fresh."""
+class _CrawlRunner:
+    """Crawls as the caller who asked, and saves the run's progress at each heartbeat."""
 
     def __init__(self, ctx: Context, run: CrawlRun) -> None:
         self._ctx, self._run = ctx, run
@@ -87,20 +88,21 @@ class _Runner:
             crawling.join(HEARTBEAT.total_seconds())
             ended = not crawling.is_alive()  # before the save, during which it may end
             with_retries(
-                partial(self._ctx.transact, self._save), lambda waited: waited < SILENCE.seconds
+                partial(self._ctx.transact, self._save),
+                lambda waited: waited < HEARTBEAT_TIMEOUT.seconds,
             )
 
     def _save(self, tx: Transaction) -> None:
         tx.put(CRAWL_RUNS, self._run.id, replace(self._run, updated=datetime.now(UTC)))
 
     def _crawl(self) -> None:
-        ctx, whole, source = self._ctx, self._ctx.unrestricted(), self._run.source
-        ports = whole.store, whole.index, PoolQueue()
+        ctx, unrestricted, source = self._ctx, self._ctx.unrestricted(), self._run.source
+        ports = unrestricted.store, unrestricted.index, PoolQueue()
         connection = LocalConnection(
-            *ports, whole.settings, ctx.access_filter, ctx.open_broker, ctx.caller
+            *ports, unrestricted.settings, ctx.access_filter, ctx.open_broker, ctx.caller
         )
         try:
-            location = named_sources(whole.settings)[source].uri
+            location = named_sources(unrestricted.settings)[source].uri
             report = Crawl(Client(connection), location, source, self._progress).run()
         except GroundError as error:
             self._run = replace(self._run, state="failed", error=str(error))

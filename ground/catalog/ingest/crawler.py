@@ -23,7 +23,7 @@ class Found:
     part: str | None = None
     """Its name within what was observed, if that holds several."""
     description: str | None = None
-    """The source's own."""
+    """The description that the source gives it."""
     tags: Mapping[str, Any] = NO_TAGS
     """What else the source says of it, under the keys of `ground.model.dataset`."""
     rows: int | None = None
@@ -36,14 +36,14 @@ class Found:
     modified: float | None = None
     """When this state was written, if that is not the observation's time."""
     name_rows: Callable[[Set[int]], Mapping[int, str]] | None = None
-    """Says how a person finds each of some rows, numbered from 1, where a number would not do."""
+    """Maps row numbers, from 1, to keys that find those rows in a source with no row order."""
 
 
 class Crawler(Protocol):
     """Lists and opens one location. It is pickled for workers, so it connects only when used."""
 
     uri: str
-    """The location in its one canonical spelling, without credentials."""
+    """The location in canonical form, without credentials."""
 
     def __init__(self, location: str, settings: Settings) -> None:
         """`location` is as the user gave it, and may hold credentials. Nothing stores it."""
@@ -70,18 +70,18 @@ class Crawler(Protocol):
 
 
 def crawler_for(location: str, settings: Settings) -> Crawler:
-    """The first crawler to accept a location. The one for files has the last word."""
-    for crawler in _installed():
+    """The first crawler that accepts a location. The crawler for files is tried last."""
+    crawlers: list[type[Crawler]] = load_entry_points("ground.crawlers", last="files")
+    for crawler in crawlers:
         if crawler.accepts(location):
             return crawler(location, settings)
     raise Invalid(f"No crawler reads URLs that begin {location.partition('://')[0]}://.")
 
 
 @cache
-def _installed() -> list[type[Crawler]]:
+def load_entry_points(group: str, last: str) -> list[Any]:
+    """The plugins of a group in order of name, with the one named `last` at the end."""
     from importlib.metadata import entry_points
 
-    points = sorted(
-        entry_points(group="ground.crawlers"), key=lambda p: (p.name == "files", p.name)
-    )
+    points = sorted(entry_points(group=group), key=lambda point: (point.name == last, point.name))
     return [point.load() for point in points]

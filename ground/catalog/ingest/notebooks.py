@@ -20,44 +20,46 @@ from ground.model.workflow import CellRun
 @operation("POST /cells", "writer", status=201, body="run")
 def record_cell(ctx: Context, run: CellRun) -> str:
     """Record one run of a notebook's cell, as `%load_ext ground` does. Returns the cell's id."""
-    seal = QuarantineKey.new(rewires=True)
-    id = ctx.write(lambda tx: _record(tx, run, seal))
-    run_closing_steps(ctx, "", seal.key)
+    quarantine = QuarantineKey.new(rewires=True)
+    id = ctx.write(lambda tx: _record_cell(tx, run, quarantine))
+    run_closing_steps(ctx, "", quarantine.key)
     return id
 
 
-def _record(tx: Transaction, run: CellRun, seal: QuarantineKey) -> str:
-    cell = _keep(tx, run.name, script_content(Code(run.text, "python")))
+def _record_cell(tx: Transaction, run: CellRun, quarantine: QuarantineKey) -> str:
+    cell = _record_item(tx, run.name, script_content(Code(run.text, "python")))
     references = References(tx, tx.version(cell.version or ""), of_run=True)
 
     def datasets(name: str) -> list[VersionRef]:
         exact = identify(tx, "dataset", checked(name), None)
-        return [_present(tx, id) for id in ([exact] if exact else references.ids(name))]
+        return [_current_version(tx, id) for id in ([exact] if exact else references.ids(name))]
 
     # Sources are picked first: `orders = orders.dropna()` reads one version and makes the next.
-    sources = {feed.source: datasets(feed.source) for feed in run.feeds}
-    made = {name: _keep(tx, name, content, seal) for name, content in run.frames.items()}
+    sources = {flow.source: datasets(flow.source) for flow in run.feeds}
+    frames = {
+        name: _record_item(tx, name, content, quarantine) for name, content in run.frames.items()
+    }
     edges = set()
-    for feed in run.feeds:
-        frame = made.get(feed.target)  # a file's new version is not known until it is crawled
-        for target in [frame] if frame else map(VersionRef, references.ids(feed.target)):
+    for flow in run.feeds:
+        frame = frames.get(flow.target)  # a file's new version is not known until it is crawled
+        for target in [frame] if frame else map(VersionRef, references.ids(flow.target)):
             edges |= {
-                put_edge(tx, source, target, cell, "observed", feed.links, fed=frame is not None)
-                for source in sources[feed.source]
+                put_edge(tx, source, target, cell, "observed", flow.links, fed=frame is not None)
+                for source in sources[flow.source]
             }
-    for edge, head in tx.store.edges("lineage_edge", "target", [p.id for p in made.values()]):
+    for edge, head in tx.store.edges("lineage_edge", "target", [p.id for p in frames.values()]):
         if head.tags.get(VIA) == cell.id and edge.id not in edges:
             drop_edge(tx, edge.id)
     return cell.id
 
 
-def _keep(
-    tx: Transaction, name: str, content: Content, seal: QuarantineKey | None = None
+def _record_item(
+    tx: Transaction, name: str, content: Content, quarantine: QuarantineKey | None = None
 ) -> VersionRef:
     id = identify(tx, content.type, checked(name), None)
-    return _present(tx, record_content(tx, id, Arrival(content, name, seal=seal))[0])
+    return _current_version(tx, record_content(tx, id, Arrival(content, name, seal=quarantine))[0])
 
 
-def _present(tx: Transaction, id: str) -> VersionRef:
+def _current_version(tx: Transaction, id: str) -> VersionRef:
     head = tx.latest(id)
     return VersionRef(id, content_version(head) if head else None)

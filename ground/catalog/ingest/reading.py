@@ -1,4 +1,4 @@
-"""A worker's job: from a task to a reading, with no store in reach."""
+"""Reading and analysing the source of one task. This needs no access to the store."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -87,7 +87,7 @@ def sampled_digest(digest: str, rows: int) -> str:
 
 
 def _as_sample(content: Content, rows: int) -> Content:
-    """What was learnt from some of `rows`. Nothing is known to be a key, or to be absent."""
+    """Mark content as a sample of `rows` rows, which proves no key and no value's absence."""
     analysis, sketch = content.analysis, content.sketch
     if analysis is None or sketch is None or rows <= analysis.profile.rows_seen:
         return content
@@ -109,7 +109,7 @@ def _as_sample(content: Content, rows: int) -> Content:
 
 
 def _with_row_keys(content: Content, found: Found) -> Content:
-    """Say of each flagged row how to find it at its source."""
+    """Add to each flagged row the key that finds it in its source."""
     analysis = content.analysis
     if not (found.name_rows and analysis and (examples := analysis.findings.examples)):
         return content

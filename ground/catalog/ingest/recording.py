@@ -30,14 +30,14 @@ def record(ctx: Context, readings: list[Reading]) -> list[list[Outcome]]:
 
 
 def record_readings(tx: Transaction, readings: list[Reading]) -> list[list[Outcome]]:
-    """What became of each reading's datasets and scripts."""
+    """Record readings, and return the outcomes for each one's datasets and scripts."""
     tx.interim = True
     _prefetch(tx, [reading.task for reading in readings])
     return [_record_reading(tx, reading) for reading in readings]
 
 
 def _prefetch(tx: Transaction, tasks: list[ReadTask]) -> None:
-    """A few trips to the store for all of these, in place of a few for each."""
+    """Load what all these tasks need in a few queries, instead of a few for each task."""
     uris = [task.observation.uri for task in tasks]
     tx.load_records(SEEN, uris)
     tx.load_records(ALIASES, [*uris, *(t.source.name_of(t.observation.uri) for t in tasks)])
@@ -57,7 +57,7 @@ def _record_reading(tx: Transaction, reading: Reading) -> list[Outcome]:
     adds = any(content.digest.startswith(ADDITION) for content in reading.contents)
     if before and (before.crawl > task.crawl or (adds and before.stamp == seen.stamp)):
         return [Outcome(task.source.name_of(seen.uri, part), "unchanged") for part in before.parts]
-    if before and _overtaken(task, before):
+    if before and _is_superseded(task, before):
         return [Outcome(name, "failed", "Another crawl has just read a later state. Crawl again.")]
     contents = _with_earlier_rows(tx, before, reading) if adds else reading.contents
     if adds and not contents:
@@ -74,25 +74,25 @@ def _record_reading(tx: Transaction, reading: Reading) -> list[Outcome]:
     except (Conflict, Invalid) as error:
         return [Outcome(name, "failed", str(error))]
     if not any(ids):
-        ids = _moved(tx, task, contents) or ids
+        ids = _moved_ids(tx, task, contents) or ids
 
     parts, outcomes = {}, []
     for id, (part, history) in zip(ids, histories.items(), strict=True):
         parts[part], outcome = _record_history(tx, id, history)
         outcomes.append(outcome)
-    return outcomes + _settle_parts(tx, reading, parts, before.parts if before else {}, adds=adds)
+    return outcomes + _update_parts(tx, reading, parts, before.parts if before else {}, adds=adds)
 
 
-def _overtaken(task: ReadTask, before: Seen) -> bool:
-    """Whether a crawl that began before this one has since recorded something newer than it saw."""
+def _is_superseded(task: ReadTask, before: Seen) -> bool:
+    """Whether an earlier crawl, still running, has recorded a newer state than this task saw."""
     ours, theirs = task.observation.modified, before.modified
     return task.follows < before.crawl < task.crawl and bool(ours and theirs and ours < theirs)
 
 
-def _settle_parts(
+def _update_parts(
     tx: Transaction, reading: Reading, read: dict[str, str], known: dict[str, str], *, adds: bool
 ) -> list[Outcome]:
-    """Deal with the `known` parts that were not `read`, and remember what is now at the URI."""
+    """Report failed parts, remove `known` parts that are gone, and store what is at the URI."""
     task, seen = reading.task, reading.task.observation
     failed = {failure.name: failure.cause for failure in reading.failed_parts}
     outcomes = [Outcome(task.source.name_of(seen.uri, p), "failed", failed[p]) for p in failed]
@@ -103,8 +103,8 @@ def _settle_parts(
     for uri in seen.locator if "" in parts else ():
         if within(uri, task.source.uri) and not within(uri, seen.uri):
             tx.put(ALIASES, uri, parts[""])  # so that a script may name one partition's file
-    stamp = "" if failed else seen.stamp
-    state = task.source.name, task.crawl, stamp, task.revision, seen.size, seen.modified
+    fingerprint = "" if failed else seen.stamp
+    state = (task.source.name, task.crawl, fingerprint, task.revision, seen.size, seen.modified)
     tx.put(SEEN, seen.uri, Seen(*state, parts))
     return outcomes
 
@@ -112,8 +112,8 @@ def _settle_parts(
 def _with_earlier_rows(
     tx: Transaction, before: Seen | None, reading: Reading
 ) -> tuple[Content, ...]:
-    """What new partitions make with the old, or nothing if the old are not as they were."""
-    from ground.catalog.datasets.appending import appended
+    """Merge new partitions into the stored analysis. Empty if that has changed meanwhile."""
+    from ground.catalog.datasets.appending import appended  # loads the analysis libraries
 
     if before is None or before.stamp != reading.task.observation.since:
         return ()
@@ -133,7 +133,7 @@ def _with_earlier_rows(
 
 
 def _record_history(tx: Transaction, id: str | None, history: list[Arrival]) -> tuple[str, Outcome]:
-    """Record the successive states of one item, from after its head if that is among them."""
+    """Record successive states of one item, skipping those up to its current version."""
     head = tx.latest(id) if id else None
     digests = [arrival.content.digest for arrival in history[:-1]]
     if head and (digest := head.tags.get(tag.DIGEST)) in (*digests, history[-1].content.digest):
@@ -159,10 +159,10 @@ def _arrival(task: ReadTask, content: Content) -> Arrival:
     )
 
 
-def _moved(tx: Transaction, task: ReadTask, contents: tuple[Content, ...]) -> list[str | None]:
-    """The items of a vanished file with just these contents, which is then this file, moved.
+def _moved_ids(tx: Transaction, task: ReadTask, contents: tuple[Content, ...]) -> list[str | None]:
+    """The items of a missing file with the same contents, which means that the file has moved.
 
-    A file that has become one partition of this dataset hands on its items in the same way.
+    A file that has become a partition of this dataset passes on its items in the same way.
     """
     digests = {content.part or "": content.digest for content in contents}
     for uri in task.vanished:

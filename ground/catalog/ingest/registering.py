@@ -1,4 +1,4 @@
-"""Registering one dataset or script, with what a person knows of it."""
+"""Registering one dataset or script, with the user's description, tags and lineage."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -45,7 +45,7 @@ def register_dataset(
     inputs: list[str] | None = None,
 ) -> Dataset:
     """Register a dataset from an uploaded file or from its schema, or version it by name."""
-    written = _written(description, owner, tags, inputs)
+    written = _user_tags(description, owner, tags, inputs)
     if schema is not None and not file:
         return dataset(ctx, register_content(ctx, name, declared_content(schema), written))
     if schema is not None or not file:
@@ -54,7 +54,7 @@ def register_dataset(
 
     table = open_table(file.path)
     if id := ctx.earlier_result():
-        run_closing_steps(ctx, "")  # in case the first was cut off after its commit
+        run_closing_steps(ctx, "")  # the first request may have been cut off after its commit
     else:
         id = register_content(ctx, name, analyse(table, ctx.settings), written)
     check_upload(ctx, id, table)
@@ -76,7 +76,7 @@ def register_script(
 ) -> Script:
     """Register a script from its text, or version it by name. It is SQL unless named otherwise."""
     content = script_content(Code(text, language or language_of(name) or "sql"))
-    written = _written(description, owner, tags, inputs, outputs, dialect)
+    written = _user_tags(description, owner, tags, inputs, outputs, dialect)
     return script(ctx, register_content(ctx, name, content, written))
 
 
@@ -91,10 +91,10 @@ def register_content(
 ) -> str:
     """Register what the caller has read and analysed, and return its id.
 
-    What a crawl has named already keeps that name, and answers to this one too.
+    If a crawl has already named it, it keeps that name, and this one becomes an alias.
     """
     store = ctx.unrestricted().store
-    seal = QuarantineKey.new() if has_labels(store) and has_lineage(store) else None
+    quarantine = QuarantineKey.new() if has_labels(store) and has_lineage(store) else None
 
     def plan(tx: Transaction) -> str:
         id = identify(tx, content.type, checked(name), uri and checked(uri, "uri"))
@@ -104,12 +104,12 @@ def register_content(
             tx.put(ALIASES, name, named.id)
         own_name = named.name if named else name
         arrival = Arrival(
-            content, own_name, uri, "", as_time(modified), annotation_tags(tags=written), seal
+            content, own_name, uri, "", as_time(modified), annotation_tags(tags=written), quarantine
         )
         return record_content(tx, id, arrival)[0]
 
     id = ctx.write(plan)
-    run_closing_steps(ctx, "", seal.key if seal else None)
+    run_closing_steps(ctx, "", quarantine.key if quarantine else None)
     return id
 
 
@@ -125,12 +125,12 @@ def register(
     outputs: Names | None = None,
     dialect: str | None = None,
 ) -> Dataset | Script:
-    """Catalog one file, URL or dataframe, with a person's words and declared lineage.
+    """Catalog one file, URL or dataframe, with a description, tags and declared lineage.
 
     A dataframe needs a name. Raises Unreadable, with the cause, if it cannot be read.
     """
     given = tags and Tags.parse(tags)
-    written = _written(description, owner, given, _names(inputs), _names(outputs), dialect)
+    written = _user_tags(description, owner, given, _names(inputs), _names(outputs), dialect)
     settings = with_analysis_settings(client.connection.settings, client.call(analysis_settings))
     if not isinstance(source, str | os.PathLike):
         from ground.tables import open_table
@@ -144,7 +144,7 @@ def register(
 
     location = os.fspath(source)
     crawler = crawler_for(location, settings)
-    seen = _only(list(crawler.observe()), crawler.uri)
+    seen = _single_observation(list(crawler.observe()), crawler.uri)
     if name is None:
         report = Crawl(client, location, written=written).run()
         if report.failed:
@@ -158,7 +158,7 @@ def register(
     return show(client, id)
 
 
-def _only(listed: list[Observation | Failure], uri: str) -> Observation:
+def _single_observation(listed: list[Observation | Failure], uri: str) -> Observation:
     if len(listed) != 1:
         raise Invalid(f"{uri} is not one dataset or script. Crawl it instead.")
     if isinstance(listed[0], Failure):
@@ -173,7 +173,7 @@ def _names(given: Names | None) -> list[str] | None:
     return [name if isinstance(name, str) else canonical_uri(os.fspath(name)) for name in names]
 
 
-def _written(
+def _user_tags(
     description: str | None,
     owner: str | None,
     tags: Mapping[str, Any] | list[str] | None,
@@ -186,7 +186,7 @@ def _written(
     if dialect is not None:
         from ground.lineage import sql_lineage
 
-        sql_lineage("", dialect)  # refuses one that it does not know
+        sql_lineage("", dialect)  # raises for an unknown dialect
     declared = {INPUTS: inputs, OUTPUTS: outputs, DIALECT: dialect}
     given = {key: value for key, value in declared.items() if value is not None}
     return Tags.parse(annotation_tags(description, owner, tags) | given)

@@ -1,4 +1,4 @@
-"""The second read, on the side of whoever can reach the data: it places what a rule rejects."""
+"""Reading a table a second time, where it is reachable, to find the rows that break a rule."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -31,13 +31,13 @@ T = TypeVar("T")
 
 
 def check_rows(client: Client, crawler: Crawler, source: str) -> dict[str, int]:
-    """Do the second reads that a crawler can, and return the discrepancy counts that changed.
+    """Run the pending checks that a crawler can, and return the discrepancy counts that changed.
 
     A read that fails, as when its file has changed since, is left for the next crawl.
     """
     pending = client.call(pending_row_checks, source)
-    waiting = [one for one in pending if crawler.covers(one.place.uri)]
-    results = list(_results(crawler, waiting)) if waiting else []
+    requests = [request for request in pending if crawler.covers(request.place.uri)]
+    results = list(_check_all(crawler, requests)) if requests else []
     return client.call(finish_row_checks, source, results)
 
 
@@ -45,79 +45,81 @@ def check_dataframe(client: Client, id: str, name: str, table: "Table") -> None:
     """Check a registered dataframe against its pins, while the caller still has it."""
     source = source_of(name)
     pending = client.call(pending_row_checks, source)
-    client.call(finish_row_checks, source, _in_hand(pending, id, table))
+    client.call(finish_row_checks, source, _check_open_table(pending, id, table))
 
 
 def check_upload(ctx: Context, id: str, table: "Table") -> None:
     """Check an uploaded table against its pins, while the server still has it."""
     source = source_of(resolve(ctx.store, id).name)
-    finish_row_checks(ctx, source, _in_hand(pending_row_checks(ctx, source), id, table))
+    finish_row_checks(ctx, source, _check_open_table(pending_row_checks(ctx, source), id, table))
 
 
-def _in_hand(waiting: Iterable[RowCheckRequest], id: str, table: "Table") -> list[RowCheckResult]:
-    return [_enforced(one, table, {}) for one in waiting if one.place.dataset == id]
+def _check_open_table(
+    requests: Iterable[RowCheckRequest], id: str, table: "Table"
+) -> list[RowCheckResult]:
+    return [_check_table(request, table, {}) for request in requests if request.place.dataset == id]
 
 
-def _results(crawler: Crawler, waiting: Sequence[RowCheckRequest]) -> Iterator[RowCheckResult]:
+def _check_all(crawler: Crawler, requests: Sequence[RowCheckRequest]) -> Iterator[RowCheckResult]:
     listed = {seen.uri: seen for seen in crawler.observe() if isinstance(seen, Observation)}
-    for inspection in waiting:
+    for request in requests:
         rules = {}
-        for reference in inspection.references:
+        for reference in request.references:
             with suppress(GroundError):
-                rules[reference] = _read(
-                    crawler, listed, reference.target, partial(_key, reference)
+                rules[reference] = _with_table(
+                    crawler, listed, reference.target, partial(_key_rule, reference)
                 )
         with suppress(GroundError):
-            work = partial(_enforced, inspection, keys=rules)
-            yield _read(crawler, listed, inspection.place, work)
+            check = partial(_check_table, request, keys=rules)
+            yield _with_table(crawler, listed, request.place, check)
 
 
-def _read(
+def _with_table(
     crawler: Crawler,
     listed: Mapping[str, Observation],
-    place: TableLocation,
-    work: "Callable[[Table], T]",
+    location: TableLocation,
+    check: "Callable[[Table], T]",
 ) -> T:
-    """`work` of the table at a place. Raises a GroundError unless it is still as cataloged."""
+    """Apply `check` to a table. Raises a GroundError if it has changed since it was cataloged."""
     from ground.tables import Table
 
-    seen = listed.get(place.uri)
-    current = seen and place.stamp in ("", seen.stamp)
+    seen = listed.get(location.uri)
+    current = seen and location.stamp in ("", seen.stamp)
     # A source that keeps snapshots then gives only its newest.
     opened = crawler.open(replace(seen, since=seen.stamp)) if seen and current else ()
     done = [
-        work(found.content)
+        check(found.content)
         for found in opened
         if isinstance(found, Found)
         and isinstance(found.content, Table)
-        and (found.part or "") == place.part
+        and (found.part or "") == location.part
     ]
     if not done:
-        raise Unreadable(f"{place.name} is no longer as it was cataloged.")
+        raise Unreadable(f"{location.name} is no longer as it was cataloged.")
     return done[-1]
 
 
-def _key(reference: ForeignKeyCheck, table: "Table") -> "Rule":
+def _key_rule(reference: ForeignKeyCheck, table: "Table") -> "Rule":
     from ground.catalog.quality.foreign_key_rule import referring
 
     return referring(reference, table)
 
 
-def _enforced(
-    inspection: RowCheckRequest, table: "Table", keys: "Mapping[ForeignKeyCheck, Rule]"
+def _check_table(
+    request: RowCheckRequest, table: "Table", keys: "Mapping[ForeignKeyCheck, Rule]"
 ) -> RowCheckResult:
     from ground.quality.rules import enforce, expecting
 
     names = table.schema.names
-    pinned = [expecting(name, pin) for name, pin in inspection.pins.items() if name in names]
+    pinned = [expecting(name, pin) for name, pin in request.pins.items() if name in names]
     found = enforce(table, [*pinned, *(rule for rule in keys.values() if rule.column in names)])
-    gone = as_summary([_gone(name) for name in inspection.pins if name not in names])
+    missing = as_summary([_missing_column(name) for name in request.pins if name not in names])
     checked = tuple((rule.column, rule.cause.key) for rule in keys.values())
-    found = amended(found, lambda _: False, gone)
-    return RowCheckResult(inspection.place.dataset, inspection.version, found, checked)
+    found = amended(found, lambda _: False, missing)
+    return RowCheckResult(request.place.dataset, request.version, found, checked)
 
 
-def _gone(column: str) -> Discrepancy:
+def _missing_column(column: str) -> Discrepancy:
     reason = "Is missing, though its structure is pinned."
     return Discrepancy(
         row=None, column=column, value=None, kind="expectation", reason=reason, confidence=1.0

@@ -45,14 +45,14 @@ def begin_crawl(ctx: Context, uri: str, name: str | None = None) -> CrawlState:
     number = ctx.transact(plan)
     propagate_labels(ctx)  # along what events have reported since the last crawl
     store = ctx.unrestricted().store
-    withheld = {id for id, _ in QUARANTINED.scan(store)}  # by a crawl that may never end
+    quarantined = {id for id, _ in QUARANTINED.scan(store)}  # by a crawl that may never end
     known = {
-        at: seen if withheld.isdisjoint(seen.parts.values()) else replace(seen, stamp="")
+        at: seen if quarantined.isdisjoint(seen.parts.values()) else replace(seen, stamp="")
         for at, seen in SEEN.scan(ctx.store, uri)
         if seen.parts and within(at, uri)
     }
-    spreads = bool(withheld) or has_lineage(store)
-    return CrawlState(source, number, known, analysis_settings(ctx), spreads, has_labels(store))
+    propagates = bool(quarantined) or has_lineage(store)
+    return CrawlState(source, number, known, analysis_settings(ctx), propagates, has_labels(store))
 
 
 @operation("GET /crawls/last", "writer")
@@ -85,10 +85,10 @@ def finish_crawl(
 ) -> list[str]:
     """Mark removed what was at the `missing` URIs, then link and index all that has arrived.
 
-    Each comes with the crawl that had last recorded it, and is spared if another has since.
-    `key` is that of the readings' seal. Returns the names of what was removed.
+    Each URI maps to the crawl that last recorded it, and is kept if another has recorded it since.
+    `key` is the readings' quarantine key. Returns the names of what was removed.
     """
-    removed = ctx.transact(lambda tx: _remove(tx, missing, number))
+    removed = ctx.transact(lambda tx: _remove_uris(tx, missing, number))
     run_closing_steps(ctx, source, key)
     return removed
 
@@ -111,7 +111,7 @@ def remove(ctx: Context, source: str) -> list[str]:
         )
         known_there = SEEN.scan(tx.store, found.uri)
         uris = {at: seen.crawl for at, seen in known_there if within(at, found.uri)}
-        return _remove(tx, uris, tx.get(COUNTERS, "crawl") or 0)
+        return _remove_uris(tx, uris, tx.get(COUNTERS, "crawl") or 0)
 
     removed = ctx.write(plan)
     run_closing_steps(ctx, "")
@@ -137,12 +137,12 @@ def _source_of(known: dict[str, Source], uri: str, name: str | None) -> Source:
     return source
 
 
-def _remove(tx: Transaction, uris: dict[str, int], crawl: int) -> list[str]:
+def _remove_uris(tx: Transaction, uris: dict[str, int], crawl: int) -> list[str]:
     tx.load_records(SEEN, uris)
     names = []
-    for uri, follows in uris.items():
+    for uri, recorded_by in uris.items():
         seen = tx.get(SEEN, uri)
-        if seen and seen.crawl == follows <= crawl:
+        if seen and seen.crawl == recorded_by <= crawl:
             tx.put(SEEN, uri, Seen(seen.source, crawl))
             names += [gone.name for id in seen.parts.values() for gone in record_removal(tx, id)]
     return sorted(names)

@@ -12,7 +12,7 @@ from ground.catalog.core.records.names import ALIASES
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.datasets.contents import script_content
 from ground.catalog.datasets.recording import Arrival, record_content, record_removal
-from ground.catalog.integrations.git import release
+from ground.catalog.integrations.git import release_from_crawl
 from ground.catalog.lineage.linking import queue_for_linking
 from ground.catalog.lineage.same_as import members
 from ground.model import dataset as tag
@@ -39,10 +39,10 @@ from ground.model.uris import table_uri
 @operation("POST /dbt/manifests", "writer")
 def record_manifest(ctx: Context, source: Source, manifest: Manifest) -> list[Outcome]:
     """Record a dbt project that the caller has read, in one commit. A repeat adds nothing."""
-    return ctx.transact(lambda tx: _Recording(tx, ctx.settings, source, manifest).outcomes())
+    return ctx.transact(lambda tx: _ManifestRecorder(tx, ctx.settings, source, manifest).record())
 
 
-class _Recording:
+class _ManifestRecorder:
     def __init__(
         self, tx: Transaction, settings: Settings, source: Source, manifest: Manifest
     ) -> None:
@@ -50,23 +50,23 @@ class _Recording:
         self.warehouses = named_sources(settings)
         self.ids: dict[str, str] = {}  # of the relations, by key
 
-    def outcomes(self) -> list[Outcome]:
+    def record(self) -> list[Outcome]:
         outcomes = []
         built_by = {model.output: self._member_name(model.path) for model in self.manifest.models}
         for key, relation in self.manifest.relations.items():
-            self.ids[key], outcome = self._relation(relation, built_by.get(key))
+            self.ids[key], outcome = self._record_relation(relation, built_by.get(key))
             outcomes.append(outcome)
-        own = [*map(self._model, self.manifest.models)]
-        own += map(self._exposure, self.manifest.exposures)
-        ids, uri = sorted({id for id, _ in own}), checked(self.manifest.uri, "uri")
+        recorded = [*map(self._record_model, self.manifest.models)]
+        recorded += map(self._record_exposure, self.manifest.exposures)
+        ids, uri = sorted({id for id, _ in recorded}), checked(self.manifest.uri, "uri")
         if ids != (before := self.tx.get(DBT_MEMBERS, uri) or []):
             self.tx.put(DBT_MEMBERS, uri, ids)
         for id in sorted(set(before).difference(ids)):
-            self._disown(id)
+            self._detach_views(id)
             outcomes += record_removal(self.tx, id, self.source.name)
-        return outcomes + [outcome for _, outcome in own]
+        return outcomes + [outcome for _, outcome in recorded]
 
-    def _disown(self, model: str) -> None:
+    def _detach_views(self, model: str) -> None:
         """A view that has lost its model gets its lineage from its definition again."""
         tags = head.tags if (head := self.tx.latest(model)) else {}
         for table in filter(None, map(self.tx.latest, tags.get(BOUND_IDS, ()))):
@@ -74,24 +74,24 @@ class _Recording:
                 revise(self.tx, table, {BUILT_BY: None})
                 queue_for_linking(self.tx, self.source.name, table.item)
 
-    def _place(self, relation: DbtRelation) -> tuple[str, str | None]:
+    def _locate(self, relation: DbtRelation) -> tuple[str, str | None]:
         """A relation's name, as a crawl of its database gives it, and its URI if that is known."""
         path, targets = [relation.schema, relation.name], {self.manifest.target, self.source.name}
         for name, warehouse in self.warehouses.items():
             if targets.intersection(warehouse.dbt_targets):
                 crawled = source_uri(warehouse.uri)
-                uri = table_uri(_database(crawled, relation), *path)
-                return _name(Source(name, crawled), uri, relation), uri
+                uri = table_uri(_database_uri(crawled, relation), *path)
+                return _dataset_name(Source(name, crawled), uri, relation), uri
         if relation.file:
             uri = table_uri(relation.file, *path)
-            return _name(self.source, uri, relation), uri
+            return _dataset_name(self.source, uri, relation), uri
         name = relation.dotted.replace(".", "/")
         # A source that lists its targets, and not this one, is another copy of the database.
-        namesake = self.warehouses.get(name.partition("/")[0])
-        return f"{self.source.name}/{name}" if namesake and namesake.dbt_targets else name, None
+        same_name = self.warehouses.get(name.partition("/")[0])
+        return f"{self.source.name}/{name}" if same_name and same_name.dbt_targets else name, None
 
-    def _relation(self, relation: DbtRelation, model: str | None) -> tuple[str, Outcome]:
-        name, uri = self._place(relation)
+    def _record_relation(self, relation: DbtRelation, model: str | None) -> tuple[str, Outcome]:
+        name, uri = self._locate(relation)
         tags = {
             tag.DOCUMENTED: _masked(relation.description),
             "dbt.columns": list(map(without_secrets, relation.notes)) or None,
@@ -102,9 +102,9 @@ class _Recording:
             tag.COLUMNS: [column.name for column in relation.columns],
             tag.DATA_TYPES: [column.data_type for column in relation.columns],
         }
-        return self._describe(name, uri, tags, schema if relation.columns else {})
+        return self._record_dataset(name, uri, tags, schema if relation.columns else {})
 
-    def _exposure(self, exposure: Exposure) -> tuple[str, Outcome]:
+    def _record_exposure(self, exposure: Exposure) -> tuple[str, Outcome]:
         tags = {
             tag.DOCUMENTED: _masked(exposure.description),
             "dbt.exposure": exposure.type,
@@ -112,12 +112,12 @@ class _Recording:
             "dbt.url": _masked(exposure.url),
             **self._bindings(exposure.inputs, None, {}),
         }
-        return self._describe(self._member_name(f"exposures/{exposure.name}"), None, tags, {})
+        return self._record_dataset(self._member_name(f"exposures/{exposure.name}"), None, tags, {})
 
-    def _describe(
+    def _record_dataset(
         self, name: str, uri: str | None, tags: Mapping[str, Any], schema: Mapping[str, Any]
     ) -> tuple[str, Outcome]:
-        """Add dbt's word to a dataset. Once a crawl has read the table, that gives its schema."""
+        """Add dbt's metadata to a dataset. If a crawl has read the table, its schema is kept."""
         tx = self.tx
         id = identify(tx, "dataset", checked(name), uri and checked(uri, "uri"))
         id = id and members(tx, id)[0]
@@ -138,11 +138,11 @@ class _Recording:
         return id, Outcome(name, "added")
 
     def _bindings(
-        self, inputs: tuple[str, ...], output: str | None, spellings: Mapping[str, str]
+        self, inputs: tuple[str, ...], output: str | None, aliases: Mapping[str, str]
     ) -> dict[str, Any]:
-        """Declare what dbt knows, and pin each name to its dataset, whatever else has that name."""
-        names = {key: relation.dotted for key, relation in self._known(*inputs, output).items()}
-        bound = {name: key for key, name in names.items()} | dict(spellings)
+        """Tags that declare inputs and output, and bind each name to exactly dbt's dataset."""
+        names = {key: relation.dotted for key, relation in self._relations(*inputs, output).items()}
+        bound = {name: key for key, name in names.items()} | dict(aliases)
         ids = {name.lower(): self.ids[key] for name, key in bound.items() if key in self.ids}
         return {
             tag.INPUTS: [names[key] for key in inputs if key in names] or None,
@@ -151,7 +151,7 @@ class _Recording:
             BOUND_IDS: list(ids.values()) or None,
         }
 
-    def _known(self, *keys: str | None) -> dict[str, DbtRelation]:
+    def _relations(self, *keys: str | None) -> dict[str, DbtRelation]:
         relations = self.manifest.relations
         return {key: relations[key] for key in keys if key in relations}
 
@@ -160,11 +160,11 @@ class _Recording:
         inside = within(uri, self.source.uri)
         return checked(self.source.name_of(uri) if inside else f"{self.source.name}/{path}")
 
-    def _model(self, model: Model) -> tuple[str, Outcome]:
+    def _record_model(self, model: Model) -> tuple[str, Outcome]:
         tx, name = self.tx, self._member_name(model.path)
         uri, content = checked(f"{self.manifest.root}/{model.path}"), script_content(model.code)
         id = identify(tx, "script", name, uri)
-        release(tx, self.source, uri)
+        release_from_crawl(tx, self.source, uri)
         head = tx.latest(id) if id else None
         described = {tag.NAME: name, tag.DOCUMENTED: _masked(model.description)}
         tags = described | self._bindings(model.inputs, model.output, model.spellings)
@@ -181,23 +181,23 @@ class _Recording:
             queue_for_linking(tx, self.source.name, head.item)
             return head.item, Outcome(name, "changed")
         tags[WRITTEN_AS] = model.written_as
-        # If the file is as it was, a macro or a variable has changed, and no commit to it did that.
+        # If the file is unchanged, a macro or a variable changed the SQL: credit no commit.
         if not same_file and (by := tx.get(GIT_AUTHORS, f"{uri}\n{model.written_as}")):
             tags |= {COMMIT: by.commit, AUTHOR: by.author}
         arrival = Arrival(content, name, uri, self.source.name, as_time(model.modified), tags)
         return record_content(tx, id, arrival)
 
 
-def _masked(words: str | None) -> str | None:
-    return words and without_secrets(words)
+def _masked(text: str | None) -> str | None:
+    return text and without_secrets(text)
 
 
-def _database(source: str, relation: DbtRelation) -> str:
+def _database_uri(source: str, relation: DbtRelation) -> str:
     """The URI of the database that holds a relation: a source's file, or one on its server."""
     if source.startswith(FILE) or not relation.database:
         return source
     return table_uri("/".join(source.split("/")[:3]), relation.database)
 
 
-def _name(source: Source, uri: str, relation: DbtRelation) -> str:
+def _dataset_name(source: Source, uri: str, relation: DbtRelation) -> str:
     return source.name_of(uri) if within(uri, source.uri) else relation.dotted.replace(".", "/")

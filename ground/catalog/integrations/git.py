@@ -36,7 +36,7 @@ from ground.model.projects import (
 )
 
 COMMITTED = "ground.committed"  # by git's own clock
-RECORDED_BY = "ground.recorded_by"  # the caller, on whose word a version has a commit's author
+RECORDED_BY = "ground.recorded_by"  # the caller who reported the commit and its author
 
 
 @operation("GET /git/followed")
@@ -51,27 +51,29 @@ def record_history(ctx: Context, source: Source, history: History) -> list[Outco
     outcomes = []
     for commit in history.commits:
         as_author = replace(ctx, caller=replace(ctx.caller, name=checked(commit.by.author)))
-        outcomes += as_author.transact(partial(_commit, source, history, commit, ctx.caller.name))
-    return outcomes + ctx.transact(partial(_finish, source, history))
+        outcomes += as_author.transact(
+            partial(_record_commit, source, history, commit, ctx.caller.name)
+        )
+    return outcomes + ctx.transact(partial(_record_head, source, history))
 
 
-def _commit(
+def _record_commit(
     source: Source, history: History, commit: GitCommit, caller: str, tx: Transaction
 ) -> list[Outcome]:
-    _keep_commit(tx, checked(history.repository, "repository"), commit, caller)
+    _version_repository(tx, checked(history.repository, "repository"), commit, caller)
     outcomes = []
     for change in commit.changes:
         key = f"{checked(change.uri, 'uri')}\n{commit.by.commit}"
         if not tx.get(GIT_APPLIED, key):
             tx.put(GIT_APPLIED, key, True)
             try:
-                outcomes += _change(tx, source, change, commit.by)
+                outcomes += _record_change(tx, source, change, commit.by)
             except (Conflict, Invalid, LimitExceeded) as error:
                 outcomes.append(Outcome(source.name_of(change.uri), "failed", str(error)))
     return outcomes
 
 
-def _keep_commit(tx: Transaction, uri: str, commit: GitCommit, caller: str) -> None:
+def _version_repository(tx: Transaction, uri: str, commit: GitCommit, caller: str) -> None:
     key = f"{uri}\n{checked(commit.by.commit, 'commit')}"
     if tx.get(GIT_COMMITS, key):
         return
@@ -90,12 +92,12 @@ def _keep_commit(tx: Transaction, uri: str, commit: GitCommit, caller: str) -> N
     }
     version = tx.add(repository.id, tags, list(dict.fromkeys(parents)))
     tx.put(GIT_COMMITS, key, version.id)
-    _credit(tx, commit, version)
+    _link_author(tx, commit, version)
 
 
-def _credit(tx: Transaction, commit: GitCommit, version: Draft) -> None:
+def _link_author(tx: Transaction, commit: GitCommit, version: Draft) -> None:
     """A lineage edge from the author, who is a principal, to the commit."""
-    key = f"git:{value_key(commit.email.lower() or commit.by.author)}"  # and not the address
+    key = f"git:{value_key(commit.email.lower() or commit.by.author)}"  # a hash, not the address
     person = tx.find("node", key) or tx.create("node", key, "principal")
     known = tx.latest(person.id) or tx.add(person.id, {"name": commit.by.author})
     key = f"authored:{person.id}:{version.item}"
@@ -105,13 +107,15 @@ def _credit(tx: Transaction, commit: GitCommit, version: Draft) -> None:
     tx.add(edge.id, {}, source=Span(known.id, known.id), target=Span(version.id, version.id))
 
 
-def _change(tx: Transaction, source: Source, change: ScriptChange, by: Authorship) -> list[Outcome]:
+def _record_change(
+    tx: Transaction, source: Source, change: ScriptChange, by: Authorship
+) -> list[Outcome]:
     if change.code:
         tx.put(GIT_AUTHORS, f"{change.uri}\n{text_key(change.code.text)}", by)
     if change.template:
         return []
     if change.code is None:
-        return _remove(tx, source, change.uri)
+        return _remove_script(tx, source, change.uri)
     name, content = checked(source.name_of(change.uri)), script_content(change.code)
     id = identify(tx, "script", name, change.uri) or _moved_from(tx, source, change.was)
     head = tx.latest(id) if id else None
@@ -131,22 +135,22 @@ def _script_at(tx: Transaction, uri: str) -> str | None:
 
 def _moved_from(tx: Transaction, source: Source, uri: str | None) -> str | None:
     if uri:
-        release(tx, source, uri)
+        release_from_crawl(tx, source, uri)
     return _script_at(tx, uri) if uri else None
 
 
-def release(tx: Transaction, source: Source, uri: str) -> None:
+def release_from_crawl(tx: Transaction, source: Source, uri: str) -> None:
     """Stop a crawl from marking removed the script that it last saw in a file."""
     if (seen := tx.get(SEEN, uri)) and seen.parts:
         tx.put(SEEN, uri, Seen(source.name, seen.crawl))
 
 
-def _remove(tx: Transaction, source: Source, uri: str) -> list[Outcome]:
+def _remove_script(tx: Transaction, source: Source, uri: str) -> list[Outcome]:
     id = _script_at(tx, uri)
     return record_removal(tx, id, source.name) if id else []
 
 
-def _finish(source: Source, history: History, tx: Transaction) -> list[Outcome]:
+def _record_head(source: Source, history: History, tx: Transaction) -> list[Outcome]:
     if history.head:
         tx.put(GIT_HEADS, checked(history.scope, "scope"), history.head)
-    return [outcome for uri in history.absent for outcome in _remove(tx, source, uri)]
+    return [outcome for uri in history.absent for outcome in _remove_script(tx, source, uri)]

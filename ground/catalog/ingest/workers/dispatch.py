@@ -1,4 +1,4 @@
-"""Getting a crawl's job done: on this machine's cores, or by a cluster's workers."""
+"""Running a crawl's tasks, on this machine's cores or on a cluster's workers."""
 
 import logging
 import time
@@ -34,13 +34,13 @@ from ground.model.observation import CrawlJob, Outcome, Reading, ReadTask
 from ground.storage.ports import Broker, Queue
 
 T = TypeVar("T")
-Progress = Callable[[int, int], None]  # is told how many files have been read, and of how many
+Progress = Callable[[int, int], None]  # called with the number of files read, and the total
 
-SENT_AT_ONCE = 32
-RECEIPTS_AT_ONCE = 500
+SEND_BATCH_SIZE = 32
+OUTCOMES_PER_POLL = 500
 POLL_SECONDS = 0.05, 0.5  # at first, and at most
-QUIET_SECONDS = 3  # after this long with no receipt, see whether any worker is running
-ABANDONED = timedelta(days=7)  # well past the time that its messages are kept
+QUIET_SECONDS = 3  # after this long with no outcome, check whether any worker is running
+ABANDONED_AFTER = timedelta(days=7)  # well past the time that its messages are kept
 NO_WORKER = "No worker is running. Start one with `ground worker`."
 
 log = logging.getLogger(__name__)
@@ -49,8 +49,8 @@ log = logging.getLogger(__name__)
 def run_job(
     client: Client, job: CrawlJob, reader: Reader, progress: Progress | None
 ) -> list[Outcome]:
-    """Have every task read and recorded, and then the crawl finished."""
-    connection, results = client.connection, _Outcomes(len(job.tasks), progress)
+    """Read and record every task, and then finish the crawl."""
+    connection, results = client.connection, _Collector(len(job.tasks), progress)
     if job.tasks and isinstance(connection, LocalConnection) and connection.broker:
         dispatch = _Dispatch(connection.own_context(), connection.broker, job, results)
         removed = dispatch.run(reader, connection.queue)
@@ -68,40 +68,40 @@ def broker_of(connection: object) -> Broker:
     return connection.broker
 
 
-class _Outcomes:
-    """Gathers each task's outcomes, and tells of the progress."""
+class _Collector:
+    """Collects each task's outcomes, and reports progress."""
 
     def __init__(self, total: int, progress: Progress | None) -> None:
         self._done, self._total = 0, total
-        self._tell = progress or (lambda _done, _total: None)
-        self._tell(0, total)
+        self._report_progress = progress or (lambda _done, _total: None)
+        self._report_progress(0, total)
         self.outcomes: list[Outcome] = []
 
     def add(self, done: Iterable[Sequence[Outcome]]) -> None:
         for outcomes in done:
             self.outcomes += outcomes
             self._done += 1
-            self._tell(self._done, self._total)
+            self._report_progress(self._done, self._total)
 
 
 class _Dispatch:
-    """The crawl's side of a handover. It outlasts a server's restart."""
+    """Sends a crawl to the workers and awaits their outcomes. It survives a server's restart."""
 
-    def __init__(self, ctx: Context, broker: Broker, job: CrawlJob, results: _Outcomes) -> None:
+    def __init__(self, ctx: Context, broker: Broker, job: CrawlJob, results: _Collector) -> None:
         self._ctx, self._broker, self._job, self._results = ctx, broker, job, results
         self._key = crawl_key(job.crawl)
-        self._patience = WorkerSettings.of(ctx.settings).patience
-        self._awaited: dict[str, ReadTask] = {}  # by the key of its receipt
+        self._timeout = WorkerSettings.of(ctx.settings).patience
+        self._pending: dict[str, ReadTask] = {}  # by `outcome_key`
 
     def run(self, reader: Reader, queue: Queue) -> list[str]:
-        """Returns the names of what the crawl removed, if it waits to learn them."""
+        """Returns the names of what the crawl removed, or none if the job does not wait."""
         self._with_retries(self._ctx.transact, self._begin)
         try:
-            kept = self._send(reader)
-            self._results.add(queue.process(kept, reader, self._record))
-            closing = EndOfCrawl(self._job.crawl, self._job.key)
-            self._with_retries(self._broker.send_to_all, encode(closing))
-            return self._wait() if self._job.wait else self._leave()
+            local_tasks = self._send(reader)
+            self._results.add(queue.process(local_tasks, reader, self._record))
+            end = EndOfCrawl(self._job.crawl, self._job.key)
+            self._with_retries(self._broker.send_to_all, encode(end))
+            return self._wait() if self._job.wait else self._report_queued()
         finally:
             if self._job.wait:
                 with suppress(Unavailable):  # what is left is cleared once it is abandoned
@@ -110,108 +110,108 @@ class _Dispatch:
     def _begin(self, tx: Transaction) -> None:
         job, now = self._job, datetime.now(UTC)
         for key, other in DISPATCHED_CRAWLS.scan(tx.store):
-            if now - other.began > ABANDONED:
+            if now - other.began > ABANDONED_AFTER:
                 tx.delete(DISPATCHED_CRAWLS, key)
-                _drop_receipts(tx, key)
-        handover = DispatchedCrawl(job.source.name, tx.author, now, job.missing, job.wait)
-        tx.put(DISPATCHED_CRAWLS, self._key, handover)
+                _delete_outcomes(tx, key)
+        dispatched = DispatchedCrawl(job.source.name, tx.author, now, job.missing, job.wait)
+        tx.put(DISPATCHED_CRAWLS, self._key, dispatched)
 
     def _send(self, reader: Reader) -> list[ReadTask]:
         """Send all that a worker can do. Returns the other tasks, to be read here."""
         from ground.catalog.ingest.workers.task_encoding import TaskEncoder
 
-        encode_task, kept = TaskEncoder(reader, self._ctx.caller.name), []
-        for tasks in chunked(self._job.tasks, SENT_AT_ONCE):
+        encode_task, local_tasks = TaskEncoder(reader, self._ctx.caller.name), []
+        for tasks in chunked(self._job.tasks, SEND_BATCH_SIZE):
             messages = []
             for task in tasks:
                 if message := encode_task(task):
                     messages.append((task.observation.uri, message))
-                    self._awaited[outcome_key(task)] = task
+                    self._pending[outcome_key(task)] = task
                 else:
-                    kept.append(task)
+                    local_tasks.append(task)
             self._with_retries(self._broker.send, messages)
             if self._job.wait:
                 self._collect()
-        return kept
+        return local_tasks
 
     def _record(self, readings: list[Reading]) -> list[list[Outcome]]:
         return self._with_retries(record, self._ctx, readings)
 
-    def _leave(self) -> list[str]:
+    def _report_queued(self) -> list[str]:
         if not self._with_retries(self._broker.status).workers:
             log.warning(NO_WORKER)
-        names = (task.source.name_of(task.observation.uri) for task in self._awaited.values())
+        names = (task.source.name_of(task.observation.uri) for task in self._pending.values())
         self._results.add([Outcome(name, "queued")] for name in names)
         return []
 
     def _wait(self) -> list[str]:
         pause, longest = POLL_SECONDS
-        watch, drained = _Watch(self._broker, self._patience), False
+        monitor, drained = _WorkerMonitor(self._broker, self._timeout), False
         while True:
-            handover = self._with_retries(DISPATCHED_CRAWLS.get, self._ctx.store, self._key)
-            if handover and handover.removed is not None:
+            dispatched = self._with_retries(DISPATCHED_CRAWLS.get, self._ctx.store, self._key)
+            if dispatched and dispatched.removed is not None:
                 self._collect(limit=None)
-                if not self._awaited:
-                    return handover.removed
+                if not self._pending:
+                    return dispatched.removed
             if drained:
                 raise Unavailable(
                     "The workers could not finish the crawl. See `ground queue dead`."
                 )
             if self._collect():
-                watch.heard()
-            drained = watch.drained()
+                monitor.mark_alive()
+            drained = monitor.is_drained()
             time.sleep(pause)
             pause = min(longest, 1.1 * pause)
 
-    def _collect(self, limit: int | None = RECEIPTS_AT_ONCE) -> bool:
-        """Take in any of the longest awaited receipts that have come, and say whether any had."""
-        keys = list(islice(self._awaited, limit))
-        receipts = self._with_retries(TASK_OUTCOMES.many, self._ctx.store, keys)
-        for key in receipts:
-            del self._awaited[key]
-        self._results.add(receipts.values())
-        return bool(receipts)
+    def _collect(self, limit: int | None = OUTCOMES_PER_POLL) -> bool:
+        """Fetch the outcomes of the oldest pending tasks. Returns whether any had arrived."""
+        keys = list(islice(self._pending, limit))
+        outcomes = self._with_retries(TASK_OUTCOMES.many, self._ctx.store, keys)
+        for key in outcomes:
+            del self._pending[key]
+        self._results.add(outcomes.values())
+        return bool(outcomes)
 
     def _stop_watching(self, tx: Transaction) -> None:
         """If the crawl was interrupted, the workers go on without it."""
-        handover = tx.get(DISPATCHED_CRAWLS, self._key)
-        if handover and handover.removed is None:
-            tx.put(DISPATCHED_CRAWLS, self._key, replace(handover, watched=False))
+        dispatched = tx.get(DISPATCHED_CRAWLS, self._key)
+        if dispatched and dispatched.removed is None:
+            tx.put(DISPATCHED_CRAWLS, self._key, replace(dispatched, watched=False))
         else:
             tx.delete(DISPATCHED_CRAWLS, self._key)
-        _drop_receipts(tx, self._key)
+        _delete_outcomes(tx, self._key)
 
     def _with_retries(self, step: Callable[..., T], *arguments: object) -> T:
-        return with_retries(partial(step, *arguments), lambda waited: waited < self._patience)
+        return with_retries(partial(step, *arguments), lambda waited: waited < self._timeout)
 
 
-class _Watch:
-    """Says when no worker is running, and raises Unavailable once that has gone on too long."""
+class _WorkerMonitor:
+    """Warns when no worker is running, and raises Unavailable if that lasts past the timeout."""
 
-    def __init__(self, broker: Broker, patience: float) -> None:
-        self._broker, self._patience = broker, patience
-        self._told = False
-        self.heard()
+    def __init__(self, broker: Broker, timeout: float) -> None:
+        self._broker, self._timeout = broker, timeout
+        self._warned = False
+        self.mark_alive()
 
-    def heard(self) -> None:
-        self._heard = self._checked = time.monotonic()
+    def mark_alive(self) -> None:
+        self._last_alive = self._last_checked = time.monotonic()
 
-    def drained(self) -> bool:
-        """Whether the queue is known to be empty, so that no more will be heard."""
-        if time.monotonic() - self._checked < min(QUIET_SECONDS, self._patience):
+    def is_drained(self) -> bool:
+        """Whether the queue is known to be empty, so that no more outcomes will arrive."""
+        if time.monotonic() - self._last_checked < min(QUIET_SECONDS, self._timeout):
             return False
-        status = with_retries(self._broker.status, lambda waited: waited < self._patience)
-        self._checked = time.monotonic()
+        status = with_retries(self._broker.status, lambda waited: waited < self._timeout)
+        self._last_checked = time.monotonic()
         if status.workers or not status.waiting:
-            self.heard()
-        elif self._checked - self._heard > self._patience:
+            self.mark_alive()
+        elif self._last_checked - self._last_alive > self._timeout:
             raise Unavailable(f"{NO_WORKER} The crawl stays queued for it.")
-        elif not self._told:
+        elif not self._warned:
             log.warning("%s Waiting for it.", NO_WORKER)
-            self._told = True
+            self._warned = True
         return not status.waiting
 
 
-def _drop_receipts(tx: Transaction, crawl: str) -> None:
+def _delete_outcomes(tx: Transaction, crawl: str) -> None:
     for key, _ in scan_raw(tx.store, TASK_OUTCOMES.name, crawl):
         tx.delete(TASK_OUTCOMES, key)

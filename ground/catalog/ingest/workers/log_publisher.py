@@ -1,4 +1,4 @@
-"""What one of a cluster's workers does between batches: follow the change log."""
+"""Between batches, the leading worker publishes the change log and updates the index."""
 
 import logging
 import time
@@ -14,46 +14,45 @@ from ground.model.errors import GroundError
 from ground.model.graph import Commit
 from ground.storage.ports import Broker, IndexDown
 
-EVERY_SECONDS = 1
-IDS_AT_ONCE = 4000  # of each of a commit's three lists, so that an entry fits in one message
+INTERVAL_SECONDS = 1
+IDS_PER_MESSAGE = 4000  # of each of a commit's three lists, so that an entry fits in one message
 
 log = logging.getLogger(__name__)
 
 
 class LogPublisher:
-    """Publishes the log and keeps the index level with it. A failure waits for the next turn."""
+    """Publishes new commits and indexes them. After a failure, it retries at the next interval."""
 
     def __init__(self, ctx: Context, broker: Broker) -> None:
         self._ctx, self._broker = ctx, broker
-        self._due = time.monotonic() + EVERY_SECONDS
-        self._announced: int | None = None
+        self._due = time.monotonic() + INTERVAL_SECONDS
+        self._position: int | None = None
         self._index_was_down = False
-        self._fault = ""
+        self._last_error = ""
 
-    def do(self) -> None:
-        """Do them, if they are due."""
+    def run_if_due(self) -> None:
         if time.monotonic() < self._due:
             return
         try:
-            self._announce()
-            self._index()
+            self._publish()
+            self._update_index()
         except GroundError as error:
-            if not self._fault:
+            if not self._last_error:
                 log.warning("%s", error)
-            self._fault = str(error)
+            self._last_error = str(error)
             self._index_was_down |= isinstance(error, IndexDown)
         else:
-            self._fault = ""
-        self._due = time.monotonic() + EVERY_SECONDS
+            self._last_error = ""
+        self._due = time.monotonic() + INTERVAL_SECONDS
 
-    def _announce(self) -> None:
-        if self._announced is None:
-            self._announced = self._broker.announced()
-        for batch in follow_log(self._ctx.store, self._announced):
+    def _publish(self) -> None:
+        if self._position is None:
+            self._position = self._broker.announced()
+        for batch in follow_log(self._ctx.store, self._position):
             self._broker.announce([entry for commit in batch.commits for entry in _entries(commit)])
-            self._announced = batch.position
+            self._position = batch.position
 
-    def _index(self) -> None:
+    def _update_index(self) -> None:
         catch_up(self._ctx.store, self._ctx.index)
         if self._index_was_down:  # so crawls have been finished without their links
             link_related(self._ctx)
@@ -61,14 +60,14 @@ class LogPublisher:
 
 
 def _entries(commit: Commit) -> Iterator[tuple[int, bytes]]:
-    """A commit in pieces that each fit a message. Only the last has its number as position."""
+    """Split a commit to fit in messages. Only the last piece advances the log position."""
     longest = max(len(commit.items), len(commit.versions))
-    for start in range(0, longest, IDS_AT_ONCE):
-        some = slice(start, start + IDS_AT_ONCE)
+    for start in range(0, longest, IDS_PER_MESSAGE):
+        window = slice(start, start + IDS_PER_MESSAGE)
         piece = replace(
             commit,
-            items=commit.items[some],
-            created=commit.created[some],
-            versions=commit.versions[some],
+            items=commit.items[window],
+            created=commit.created[window],
+            versions=commit.versions[window],
         )
-        yield commit.number - (some.stop < longest), encode(piece)
+        yield commit.number - (window.stop < longest), encode(piece)

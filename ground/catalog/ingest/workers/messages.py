@@ -1,7 +1,8 @@
-"""What passes between a crawl and a cluster's workers: messages, and records in the store.
+"""The messages between a crawl and a cluster's workers.
 
-A crawl sends a parcel for each task, then a closing down every lane. Lanes keep their order, so
-the worker that meets the last closing knows that all parcels are done, and finishes the crawl.
+A crawl sends a TaskMessage for each task, and then an EndOfCrawl to every partition. Partitions
+keep their order, so the worker that gets the last EndOfCrawl knows that all tasks are done, and
+finishes the crawl. The tags "parcel" and "closing" are their names on the wire.
 """
 
 import logging
@@ -52,7 +53,7 @@ class Reach:
         self._named = {source_uri(each.uri): each.uri for each in named_sources(settings).values()}
 
     def location(self, task: ReadTask) -> str | None:
-        """Where to crawl for a task, if that is within reach."""
+        """The location to open for a task, or None if the worker may not open it."""
         uri = task.observation.uri
         for scope, location in self._named.items():
             if within(uri, scope):
@@ -62,10 +63,10 @@ class Reach:
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """Some or all of a table's `rows`, as Arrow IPC, with the `digest` of the whole.
+    """Some or all of a table's `rows`, as Arrow IPC, with the `digest` of the whole table.
 
-    `steps` lead from each row's place in the table to the next's, unless all that were read are
-    here. `untyped` has columns by number. The rest is as in Table and Found.
+    `steps` has the sampled row numbers, delta-encoded, or is None if every row that was read is
+    here. `untyped` has column positions. The other fields are as in Table and Found.
     """
 
     data: bytes
@@ -82,7 +83,7 @@ class Sample:
 
 
 class TaskMessage(msgspec.Struct, frozen=True, tag="parcel"):
-    """A task, with whose crawl it is, the settings to analyse it under, and any samples."""
+    """A task, with the crawl's author, the analysis settings, and any samples."""
 
     task: ReadTask
     author: str
@@ -91,10 +92,10 @@ class TaskMessage(msgspec.Struct, frozen=True, tag="parcel"):
 
 
 class EndOfCrawl(msgspec.Struct, frozen=True, tag="closing"):
-    """Follows a crawl's last parcel in each lane. Without a crawl, it follows replayed ones."""
+    """Follows a crawl's last task in each partition. `crawl` is None after replayed tasks."""
 
     crawl: int | None
-    key: str | None = None  # that of its parcels' seal, which must stay out of the store
+    key: str | None = None  # the tasks' quarantine key, which must stay out of the store
 
 
 def crawl_key(crawl: int) -> str:
@@ -105,16 +106,16 @@ def outcome_key(task: ReadTask) -> str:
     return crawl_key(task.crawl) + task.observation.uri
 
 
-def with_retries(step: Callable[[], T], persist: Callable[[float], bool]) -> T:
-    """Repeat a step while a server is down, if `persist` allows the seconds waited so far."""
-    began, told = time.monotonic(), False
+def with_retries(step: Callable[[], T], should_retry: Callable[[float], bool]) -> T:
+    """Retry a step while a server is down and `should_retry(seconds waited)` is true."""
+    began, warned = time.monotonic(), False
     while True:
         try:
             return step()
         except (Unavailable, StaleHead) as error:
-            if not persist(time.monotonic() - began):
+            if not should_retry(time.monotonic() - began):
                 raise
-            if not told:
+            if not warned:
                 log.warning("%s Trying again.", error)
-            told = True
+            warned = True
         time.sleep(RETRY_SECONDS)

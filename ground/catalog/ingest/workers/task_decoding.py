@@ -1,4 +1,4 @@
-"""From a parcel to a reading: of the source where a worker may reach it, or else of the samples."""
+"""Turning a task message into a reading: of the source if reachable, or else of the samples."""
 
 import logging
 from collections.abc import Iterator
@@ -25,28 +25,28 @@ class TaskDecoder:
         self._settings = settings
         self._reach = Reach(settings)
 
-    def __call__(self, parcel: TaskMessage) -> Reading:
-        """Raises Unreadable if the fault lies with this worker, and not with the source."""
-        task, settings = parcel.task, with_analysis_settings(self._settings, parcel.analysis)
+    def __call__(self, message: TaskMessage) -> Reading:
+        """Raises Unreadable if the problem is with this worker, and not with the source."""
+        task, settings = message.task, with_analysis_settings(self._settings, message.analysis)
         location = self._reach.location(task)
-        if not parcel.samples:
+        if not message.samples:
             if location is None:
                 raise Unreadable("It came with no sample, and is out of this worker's reach.")
-            return _read(location, settings, task)
-        if location and any(sample.steps for sample in parcel.samples):
-            reading = _read(location, settings, task)
-            if not (fault := _fault(reading)):
+            return _read_source(location, settings, task)
+        if location and any(sample.steps for sample in message.samples):
+            reading = _read_source(location, settings, task)
+            if not (failure := _first_failure(reading)):
                 return reading
-            log.warning("Using the sample of %s. %s", task.observation.uri, fault)
-        reading = Reader(cast(Crawler, _Samples(parcel.samples)), settings)(task)
-        if fault := _fault(reading):
-            raise Unreadable(fault)
-        return replace(reading, contents=tuple(map(_renumbered, reading.contents, parcel.samples)))
+            log.warning("Using the sample of %s. %s", task.observation.uri, failure)
+        reading = Reader(cast(Crawler, _SampleCrawler(message.samples)), settings)(task)
+        if failure := _first_failure(reading):
+            raise Unreadable(failure)
+        return replace(reading, contents=tuple(map(_renumbered, reading.contents, message.samples)))
 
 
 @dataclass(frozen=True, slots=True)
-class _Samples:
-    """Stands in for the crawler that drew them."""
+class _SampleCrawler:
+    """Serves samples in place of the crawler that they came from."""
 
     samples: tuple[Sample, ...]
 
@@ -65,19 +65,19 @@ class _Samples:
             )
 
 
-def _read(location: str, settings: Settings, task: ReadTask) -> Reading:
+def _read_source(location: str, settings: Settings, task: ReadTask) -> Reading:
     try:
         return Reader(crawler_for(location, settings), settings)(task)
     except GroundError as error:
         return Reading(task, failure=str(error))
 
 
-def _fault(reading: Reading) -> str | None:
+def _first_failure(reading: Reading) -> str | None:
     return reading.failure or next(map(str, reading.failed_parts), None)
 
 
 def _renumbered(content: Content, sample: Sample) -> Content:
-    """With each flagged row numbered as in the table, and not as in the sample."""
+    """Convert the numbers of flagged rows from the sample's to the table's."""
     if sample.steps is None or content.analysis is None:
         return content
     numbers = [0, *(decompressed(sample.steps)[0].to_numpy().cumsum() + 1).tolist()]

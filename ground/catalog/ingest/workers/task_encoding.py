@@ -1,4 +1,9 @@
-"""A task with samples of its tables, made small enough for one message."""
+"""Encoding a task, with samples of its tables, to fit in one message.
+
+A sample that is too large leaves out rows with a huge cell first. Some tasks cannot be sampled, so
+the crawl reads them itself: scripts, files of more than MAX_TABLES tables, and tables of which no
+row fits.
+"""
 
 import logging
 from itertools import islice
@@ -21,9 +26,9 @@ from ground.profiling.sampling import Sampler, drawn
 from ground.tables import Table
 from ground.tables.buffers import Integers
 
-MAX_SAMPLE_BYTES = 640_000  # for a parcel's rows, which JSON makes a third longer
-MAX_TABLES = 16  # in one parcel, so that each has room for a fair sample
-SHRINK = 0.9  # fewer rows compress less well, so aim a little below the room
+MAX_SAMPLE_BYTES = 640_000  # for a message's rows, which JSON makes a third longer
+MAX_TABLES = 16  # in one message, so that each gets a fair sample
+SHRINK = 0.9  # fewer rows compress less well, so aim a little below the limit
 CODEC = "zstd"
 UNBOUNDED_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
@@ -40,7 +45,7 @@ class TaskEncoder:
         self._reach = Reach(reader.settings)
 
     def __call__(self, task: ReadTask) -> bytes | None:
-        """The message for a task, or None if no worker could do it."""
+        """The message for a task, or None if the crawl must read it itself."""
         samples = self._samples(task) if self._sends_samples else ()
         if not (samples if self._sends_samples else self._reach.location(task)):
             return None
@@ -48,17 +53,17 @@ class TaskEncoder:
         return message if len(message) <= MAX_MESSAGE_BYTES else None
 
     def _samples(self, task: ReadTask) -> tuple[Sample, ...]:
-        """There are none of a script, of what cannot be read, or where not one row would fit."""
-        drawings = []
+        """A sample of each of the task's tables, or none at all if any cannot be sampled."""
+        samplers = []
         try:
             for found in islice(self._crawler.open(task.observation), MAX_TABLES + 1):
                 if not (isinstance(found, Found) and isinstance(found.content, Table)):
                     return ()
-                drawings.append(_Drawing(found, found.content))
-            if len(drawings) > MAX_TABLES:
+                samplers.append(_TableSampler(found, found.content))
+            if len(samplers) > MAX_TABLES:
                 return ()
-            return tuple(drawing.sample(MAX_SAMPLE_BYTES // len(drawings)) for drawing in drawings)
-        except Exception as error:  # the reader will meet a table's fault too, and report it
+            return tuple(sampler.sample(MAX_SAMPLE_BYTES // len(samplers)) for sampler in samplers)
+        except Exception as error:  # the crawl's own read will hit a table's error and report it
             if not isinstance(error, GroundError):
                 log.warning("Cannot sample %s: %r", task.observation.uri, error)
             return ()
@@ -79,30 +84,30 @@ def decompressed(data: bytes) -> pa.Table:
     return rows
 
 
-class _Drawing:
+class _TableSampler:
     """One pass over a table, for its digest and some of its rows."""
 
     def __init__(self, found: Found, table: Table) -> None:
         self._found, self._table = found, table
-        self._cells, self._sampler = TableDigest(len(table.schema)), Sampler(table)
+        self._cell_digest, self._sampler = TableDigest(len(table.schema)), Sampler(table)
         self._rows_read = 0
         for batch in table.batches():
-            self._cells.add(batch)
+            self._cell_digest.add(batch)
             self._sampler.add(batch)
             self._rows_read += batch.num_rows
 
-    def sample(self, room: int) -> Sample:
+    def sample(self, max_bytes: int) -> Sample:
         found, table = self._found, self._table
-        rows, places = self._sampler.sample()
+        rows, positions = self._sampler.sample()
         data = compressed(rows)
-        if len(data) > room:
-            kept, data = _thinned(rows, room)
-            places = places[kept]
-        is_whole = len(places) == self._rows_read
+        if len(data) > max_bytes:
+            kept, data = _shrink_to_fit(rows, max_bytes)
+            positions = positions[kept]
+        is_whole = len(positions) == self._rows_read
         return Sample(
             data,
             rows=max(self._rows_read, found.rows or 0),
-            steps=None if is_whole else compressed(pa.table({"": np.diff(places, prepend=0)})),
+            steps=None if is_whole else compressed(pa.table({"": np.diff(positions, prepend=0)})),
             digest=found.snapshot or self._digest(),
             untyped=tuple(n for n, name in enumerate(table.schema.names) if name in table.untyped),
             notes=table.notes,
@@ -114,21 +119,24 @@ class _Drawing:
         )
 
     def _digest(self) -> str:
-        """The one that a reader of the table would arrive at."""
-        digest, rows = content_digest(self._table.schema, self._cells.hex()), self._found.rows or 0
+        """The digest that reading the table directly would give."""
+        digest, rows = (
+            content_digest(self._table.schema, self._cell_digest.hex()),
+            self._found.rows or 0,
+        )
         return sampled_digest(digest, rows) if rows > self._rows_read else digest
 
 
-def _thinned(rows: pa.Table, room: int) -> tuple[Integers, bytes]:
-    """The places of rows that fit the room, and their data. Any with a huge cell goes first."""
+def _shrink_to_fit(rows: pa.Table, max_bytes: int) -> tuple[Integers, bytes]:
+    """The positions and data of rows that fit. Rows with a cell of half the limit are dropped."""
     small = np.ones(len(rows), bool)
     for column in rows.columns:
         if column.type in UNBOUNDED_TYPES:
-            small &= pc.binary_length(column).fill_null(0).to_numpy() < room // 2
+            small &= pc.binary_length(column).fill_null(0).to_numpy() < max_bytes // 2
     candidates, fraction = np.flatnonzero(small), 1.0
     while len(kept := candidates[drawn(candidates, fraction)]):
         data = compressed(rows.take(kept))
-        if len(data) <= room:
+        if len(data) <= max_bytes:
             return kept, data
-        fraction *= SHRINK * room / len(data)
+        fraction *= SHRINK * max_bytes / len(data)
     raise LimitExceeded("Not one row fits in a message.")

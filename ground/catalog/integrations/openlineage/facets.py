@@ -1,4 +1,4 @@
-"""What a dataset's facets say, in Ground's terms."""
+"""Reading the OpenLineage facets of a dataset."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -21,44 +21,44 @@ from ground.model.script_lineage import STAR
 
 NO_FACETS = DatasetFacets()
 
-_DIRECT: dict[str | None, Role] = {"IDENTITY": "copy", "AGGREGATION": "aggregate"}
-_SHAPING = ("CONDITIONAL", "WINDOW")  # OpenLineage calls these indirect, but they decide a value
+_ROLES: dict[str | None, Role] = {"IDENTITY": "copy", "AGGREGATION": "aggregate"}
+_DECIDE_VALUES = ("CONDITIONAL", "WINDOW")  # though OpenLineage calls these indirect
 
-Way = tuple[Identifier, Link]  # a column's way from an input
+ColumnEdge = tuple[Identifier, Link]  # an input dataset, and a link from one of its columns
 
 _masked = lru_cache(maxsize=1 << 14)(without_secrets)  # for names, which every event repeats
 
 
 @dataclass(frozen=True, slots=True)
-class Facts:
-    """What one event says of one dataset. None is where it says nothing."""
+class DatasetFacts:
+    """What one event reports about one dataset. A field is None if it is not reported."""
 
     dataset: Identifier
     columns: dict[str, str] | None  # the type of each
     description: str | None
     symlinks: tuple[Identifier, ...]
-    ways: tuple[Way, ...]
+    column_edges: tuple[ColumnEdge, ...]
     dropped: bool | None
     renamed_from: Identifier | None
     rows: int | None
     assertions: tuple[Assertion, ...] | None
 
 
-def facts_of(dataset: EventDataset) -> Facts:
-    """Read a dataset's facets. Producers differ on which of three places holds the last two."""
+def read_facets(dataset: EventDataset) -> DatasetFacts:
+    """Read a dataset's facets. Row counts and assertions may be in any of its three sets."""
     facets = dataset.facets or NO_FACETS
-    every = [f for f in (dataset.output_facets, dataset.input_facets, facets) if f]
-    counts = (facet for f in every for facet in (f.output_statistics, f.data_quality_metrics))
-    tests = next((t.assertions for f in every if (t := f.data_quality_assertions)), None)
+    facet_sets = [f for f in (dataset.output_facets, dataset.input_facets, facets) if f]
+    counts = (facet for f in facet_sets for facet in (f.output_statistics, f.data_quality_metrics))
+    tests = next((t.assertions for f in facet_sets if (t := f.data_quality_assertions)), None)
     lifecycle = facets.lifecycle_state_change
     previous = lifecycle.previous_identifier if lifecycle else None
     renaming = ((previous, Link(STAR, STAR, "copy")),) if previous else ()
-    return Facts(
+    return DatasetFacts(
         Identifier(dataset.namespace, dataset.name),
         columns=dict(_columns(facets.schema.fields if facets.schema else None)) or None,
-        description=described(facets.documentation),
+        description=description_of(facets.documentation),
         symlinks=(facets.symlinks and facets.symlinks.identifiers) or (),
-        ways=(*_ways(facets), *renaming),
+        column_edges=(*_column_edges(facets), *renaming),
         dropped=lifecycle.lifecycle_state_change == "DROP" if lifecycle else None,
         renamed_from=previous,
         rows=next((count.row_count for count in counts if count), None),
@@ -66,7 +66,7 @@ def facts_of(dataset: EventDataset) -> Facts:
     )
 
 
-def described(facet: DocumentationFacet | None) -> str | None:
+def description_of(facet: DocumentationFacet | None) -> str | None:
     """A dataset's or a job's description, without secrets."""
     text = facet.description if facet else None
     return text and without_secrets(text)
@@ -85,28 +85,28 @@ def _columns(fields: Iterable[SchemaField] | None, within: str = "") -> Iterator
             yield from _columns(field.fields, f"{name}.")
 
 
-def _ways(facets: DatasetFacets) -> Iterator[Way]:
+def _column_edges(facets: DatasetFacets) -> Iterator[ColumnEdge]:
     if (lineage := facets.column_lineage) is None:
         return
-    for column, made in (lineage.fields or {}).items():
-        for source in made.input_fields or ():
-            for step in source.transformations or [_older_form(made)]:
-                yield _dataset(source), _link(_masked(source.field), _masked(column), step)
+    for column, output in (lineage.fields or {}).items():
+        for source in output.input_fields or ():
+            for step in source.transformations or [_legacy_transformation(output)]:
+                yield (_dataset(source), _link(_masked(source.field), _masked(column), step))
     for source in lineage.dataset or ():
         yield _dataset(source), Link(_masked(source.field), STAR, "indirect")
 
 
-def _older_form(made: FieldLineage) -> Transformation:
-    """Before each input had transformations, the output had one."""
-    return Transformation("DIRECT", made.transformation_type, made.transformation_description)
+def _legacy_transformation(output: FieldLineage) -> Transformation:
+    """Older producers give one transformation for the output column, not one for each input."""
+    return Transformation("DIRECT", output.transformation_type, output.transformation_description)
 
 
 def _link(source: str, target: str, step: Transformation) -> Link:
-    if step.type == "INDIRECT" and step.subtype not in _SHAPING:
+    if step.type == "INDIRECT" and step.subtype not in _DECIDE_VALUES:
         return Link(source, STAR, "indirect")
-    role = _DIRECT.get(step.subtype, "derive")
-    shown = step.description if role != "copy" else None
-    return Link(source, target, role, code_without_secrets(shown) if shown else "")
+    role = _ROLES.get(step.subtype, "derive")
+    expression = step.description if role != "copy" else None
+    return Link(source, target, role, code_without_secrets(expression) if expression else "")
 
 
 def _dataset(field: InputField) -> Identifier:

@@ -1,4 +1,4 @@
-"""Of all that events say about one thing, the newest holds, whatever order they arrive in."""
+"""When events disagree about a facet, the newest wins, whatever order they arrive in."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _TYPES = get_args(EventType)
 
 @dataclass(frozen=True, slots=True)
 class EventTime:
-    """When an event happened. As text, `order` sorts by time, then by a run's natural order."""
+    """When an event happened. `order` is text that sorts by time, and then by event type."""
 
     time: datetime
     order: str
@@ -38,22 +38,25 @@ class EventTime:
 
 
 class LastWriteWins:
-    """When each facet of one thing was last reported. `known` is what to keep for next time."""
+    """When each facet of a dataset, job or run was last reported. The caller stores this."""
 
-    def __init__(self, known: Mapping[str, str] | None) -> None:
-        self.known = dict(known or {})
+    def __init__(self, timestamps: Mapping[str, str] | None) -> None:
+        self.timestamps = dict(timestamps or {})
 
     def accept(self, facet: str, value: object, order: str) -> bool:
-        """Whether `value` is given, and replaces its namesake. Its hash settles a tie."""
+        """Whether `value` is given and is the facet's newest. Its hash breaks a tie."""
         if value is None:
             return False
-        stamp = order + xxh3_64_hexdigest(encode(value))[:HASH_LENGTH]
-        if stamp <= self.known.get(facet, ""):
+        timestamp = order + xxh3_64_hexdigest(encode(value))[:HASH_LENGTH]
+        if timestamp <= self.timestamps.get(facet, ""):
             return False
-        self.known[facet] = stamp
+        self.timestamps[facet] = timestamp
         return True
 
     def accept_change(self, facet: str, value: object, order: str) -> bool:
-        """The same, if it also differs. A manifest and events then do not undo each other daily."""
-        before = self.known.get(facet, "")[-HASH_LENGTH:]
-        return self.accept(facet, value, order) and self.known[facet][-HASH_LENGTH:] != before
+        """Like `accept`, but the value must also differ from the last one reported.
+
+        Otherwise a dbt manifest and repeated events would overwrite each other every day.
+        """
+        before = self.timestamps.get(facet, "")[-HASH_LENGTH:]
+        return self.accept(facet, value, order) and self.timestamps[facet][-HASH_LENGTH:] != before

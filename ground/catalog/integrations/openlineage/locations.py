@@ -12,8 +12,8 @@ from ground.model.settings import Settings
 from ground.model.sources import named_sources, source_uri
 from ground.model.uris import AZURE, database_uri, scheme_of, table_uri
 
-# How many names lead from a database to a table: with a schema, or without.
-LEVELS = {
+# The parts of a table's name within a database: 2 for `schema.table`, and 1 without schemas.
+DEPTHS = {
     **dict.fromkeys(("bigquery", "duckdb", "mssql", "postgresql"), 2),
     **dict.fromkeys(("athena", "oracle", "redshift", "snowflake", "trino"), 2),
     **dict.fromkeys(("clickhouse", "hive", "mysql", "sqlite"), 1),
@@ -22,70 +22,72 @@ FILE_DATABASES = {".db": "sqlite", ".sqlite": "sqlite", ".sqlite3": "sqlite", ".
 
 
 @dataclass(frozen=True, slots=True)
-class Home:
-    """A source, and one namespace under which events speak of it."""
+class NamespaceMapping:
+    """The URI of a source, and a namespace that events use for it."""
 
     uri: str
     namespace: str
 
-    def place(self, root: str, name: str) -> str | None:
+    def dataset_uri(self, root: str, name: str) -> str | None:
         """The URI of a dataset in this source, if it is in it."""
         stem, extension = posixpath.splitext(self.uri)
         is_file = self.uri.startswith(FILE)
-        levels = LEVELS.get(FILE_DATABASES.get(extension, "") if is_file else scheme_of(self.uri))
-        if levels is None:
-            return self._under(self.namespace, _path_uri(root, name))
-        table = table_uri(root, *_names(name))
+        depth = DEPTHS.get(FILE_DATABASES.get(extension, "") if is_file else scheme_of(self.uri))
+        if depth is None:
+            return self._rebase(self.namespace, _path_uri(root, name))
+        table = table_uri(root, *_split_name(name))
         if not is_file and self.uri.count("/") == len("//"):  # a whole server
-            return self._under(self.namespace, table)
+            return self._rebase(self.namespace, table)
         # A server holds development and production side by side, so the database must be this one.
         database = posixpath.basename(stem if is_file else self.uri)
-        if table.removeprefix(self.namespace).count("/") > levels:
-            return self._under(f"{self.namespace}/{database}", table)
-        return self._under(self.namespace, table)
+        if table.removeprefix(self.namespace).count("/") > depth:
+            return self._rebase(f"{self.namespace}/{database}", table)
+        return self._rebase(self.namespace, table)
 
-    def _under(self, prefix: str, uri: str) -> str | None:
+    def _rebase(self, prefix: str, uri: str) -> str | None:
         return table_uri(self.uri + uri.removeprefix(prefix)) if within(uri, prefix) else None
 
 
-def homes(settings: Settings) -> list[Home]:
-    """The namespaces that the settings give to sources, the most exact first."""
+def namespace_mappings(settings: Settings) -> list[NamespaceMapping]:
+    """The namespaces that the settings map to sources, the most specific first."""
     found = [
-        Home(source_uri(source.uri), _root(namespace))
+        NamespaceMapping(source_uri(source.uri), _namespace_uri(namespace))
         for source in named_sources(settings).values()
         for namespace in source.namespaces
     ]
-    return sorted(found, key=lambda home: (-len(home.namespace), home.namespace))
+    return sorted(found, key=lambda mapping: (-len(mapping.namespace), mapping.namespace))
 
 
 def name_of(given: Identifier) -> str:
-    """What a dataset or a job answers to. Raises Invalid."""
+    """The catalog's name for a dataset or a job: `NAMESPACE:NAME`. Raises Invalid."""
     checked(given.name, "The name of a dataset or a job")
     return checked(f"{_masked(given.namespace)}:{given.name}", "A namespace with its name")
 
 
-def uri_of(given: Identifier, known: Sequence[Home]) -> str | None:
+def uri_of(given: Identifier, mappings: Sequence[NamespaceMapping]) -> str | None:
     """Where a dataset is, by the settings or else by OpenLineage's naming conventions."""
-    root = _root(_masked(given.namespace))
-    for _, equals in groupby(known, key=lambda home: home.namespace):
-        uris = {uri for home in equals if (uri := home.place(root, given.name))}
+    root = _namespace_uri(_masked(given.namespace))
+    for _, same_namespace in groupby(mappings, key=lambda mapping: mapping.namespace):
+        uris = {uri for mapping in same_namespace if (uri := mapping.dataset_uri(root, given.name))}
         if len(uris) == 1:  # with more, it could be development as well as production
             return uris.pop()
     if "://" not in root:
         return None
     scheme, (_, _, path) = scheme_of(root), root.partition("://")
     if scheme in FILE_DATABASES.values():
-        names = _names(given.name)[-LEVELS[scheme] :]
+        names = _split_name(given.name)[-DEPTHS[scheme] :]
         return table_uri(FILE + path, *names) if path.startswith("/") else None
-    return table_uri(root, *_names(given.name)) if scheme in LEVELS else _path_uri(root, given.name)
+    if scheme in DEPTHS:
+        return table_uri(root, *_split_name(given.name))
+    return _path_uri(root, given.name)
 
 
 def _masked(namespace: str) -> str:
     return namespace if scheme_of(namespace) in AZURE else without_secrets(namespace)
 
 
-def _root(namespace: str) -> str:
-    """A namespace as a URI's start. One that is no URL is left as it is."""
+def _namespace_uri(namespace: str) -> str:
+    """A namespace as the start of a URI. One that is not a URL is returned unchanged."""
     scheme = scheme_of(namespace)
     if scheme == "file" and not namespace.startswith(f"{FILE}/") and "://" in namespace:
         return FILE + namespace.removeprefix(FILE).removeprefix("localhost")
@@ -104,5 +106,5 @@ def _absolute(path: str) -> str:
     return posixpath.normpath("/" + path.lstrip("/")).rstrip("/")
 
 
-def _names(qualified: str) -> list[str]:
+def _split_name(qualified: str) -> list[str]:
     return [name.strip('"`[]') for name in qualified.split(".")]

@@ -1,8 +1,10 @@
-"""Taking in OpenLineage events. One that comes twice, or out of order, does no harm."""
+"""Receiving OpenLineage events. Duplicates and events out of order do no harm."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
+
+from more_itertools import chunked
 
 from ground.catalog.core.context import Context
 from ground.catalog.core.entries import is_read
@@ -14,7 +16,7 @@ from ground.catalog.integrations.openlineage.datasets_and_jobs import (
     record_existence,
     record_job,
 )
-from ground.catalog.integrations.openlineage.locations import homes
+from ground.catalog.integrations.openlineage.locations import namespace_mappings
 from ground.catalog.integrations.openlineage.parsed_events import ParsedEvent, parse_event
 from ground.catalog.integrations.openlineage.runs import record_run
 from ground.catalog.lineage.job_lineage import record_job_lineage
@@ -27,13 +29,13 @@ from ground.model.errors import Invalid, LimitExceeded
 from ground.model.openlineage import Event, Receipt, Refusal, Summary
 
 MAX_EVENTS = 100_000
-EVENTS_AT_ONCE = 50  # in one commit: enough to share the wait for the disk, and no long lock
+EVENTS_PER_COMMIT = 50  # enough to share a disk sync, and few enough to keep the write lock short
 
 
 @operation("POST /lineage", "writer", status=201, body="event")
 def record_event(ctx: Context, event: Event) -> Receipt:
     """Store an OpenLineage run, job or dataset event. It is on disk when this returns."""
-    _store(ctx, [parse_event(event, homes(ctx.settings))])
+    _store(ctx, [parse_event(event, namespace_mappings(ctx.settings))])
     return Receipt("success", Summary(received=1, successful=1, failed=0))
 
 
@@ -42,58 +44,58 @@ def record_events(ctx: Context, events: list[Any]) -> Receipt:
     """Store a list of OpenLineage events. One that is not valid is reported, and fails alone."""
     if len(events) > MAX_EVENTS:
         raise LimitExceeded(f"A batch may have at most {MAX_EVENTS:,} events. Send it in parts.")
-    known, refusals = homes(ctx.settings), []
-    for start in range(0, len(events), EVENTS_AT_ONCE):
-        reports = {}
-        for index, given in enumerate(events[start : start + EVENTS_AT_ONCE], start):
+    mappings, rejected = namespace_mappings(ctx.settings), []
+    for batch in chunked(enumerate(events), EVENTS_PER_COMMIT):
+        parsed = {}
+        for index, given in batch:
             try:
-                reports[index] = parse_event(convert(given, Event, what="The event"), known)
+                parsed[index] = parse_event(convert(given, Event, what="The event"), mappings)
             except (Invalid, LimitExceeded) as error:
-                refusals.append(Refusal(index, str(error)))
-        refusals += _store_some(ctx, reports)
-    if len(events) > EVENTS_AT_ONCE:
+                rejected.append(Refusal(index, str(error)))
+        rejected += _store_or_reject(ctx, parsed)
+    if len(events) > EVENTS_PER_COMMIT:
         keep_up(ctx, lag=timedelta())
-    summary = Summary(len(events), len(events) - len(refusals), len(refusals))
-    in_order = tuple(sorted(refusals, key=lambda refusal: refusal.index))
-    return Receipt("partial_success" if refusals else "success", summary, in_order)
+    summary = Summary(len(events), len(events) - len(rejected), len(rejected))
+    in_order = tuple(sorted(rejected, key=lambda refusal: refusal.index))
+    return Receipt("partial_success" if rejected else "success", summary, in_order)
 
 
-def _store_some(ctx: Context, reports: dict[int, ParsedEvent]) -> list[Refusal]:
-    """Together if that works, and else one by one, to find those that pass a limit."""
+def _store_or_reject(ctx: Context, parsed: dict[int, ParsedEvent]) -> list[Refusal]:
+    """Store events in one commit or, if that passes a limit, one by one to find the cause."""
     try:
-        _store(ctx, list(reports.values()))
+        _store(ctx, list(parsed.values()))
     except LimitExceeded as error:
-        if len(reports) == 1:
-            return [Refusal(index, str(error)) for index in reports]
-        return [no for index in reports for no in _store_some(ctx, {index: reports[index]})]
+        if len(parsed) == 1:
+            return [Refusal(index, str(error)) for index in parsed]
+        return [each for i in parsed for each in _store_or_reject(ctx, {i: parsed[i]})]
     return []
 
 
-def _store(ctx: Context, reports: Sequence[ParsedEvent]) -> None:
-    """What follows the commit is safe to repeat, so after a crash a retry finishes it."""
+def _store(ctx: Context, parsed: Sequence[ParsedEvent]) -> None:
+    """Commit events, then link them. Linking is idempotent, so a retry finishes after a crash."""
 
     def plan(tx: Transaction) -> list[tuple[str, datetime]]:
-        load_nodes(tx, reports)
-        return [pair for report in reports for pair in _record(tx, report)]
+        load_nodes(tx, parsed)
+        return [pair for event in parsed for pair in _record_event(tx, event)]
 
     for output, started in dict.fromkeys(ctx.transact(plan)):
         match_run_to_versions(ctx, output, started)
     link_scripts(ctx, "")
 
 
-def _record(tx: Transaction, report: ParsedEvent) -> list[tuple[str, datetime]]:
-    """Returns the outputs of an ended run that a crawl has read, each with when the run began."""
-    ids = record_datasets(tx, report)
-    for facts in report.alone:
-        record_existence(tx, ids[facts.dataset], not facts.dropped, report.moment.order)
-    if report.job is None:
+def _record_event(tx: Transaction, event: ParsedEvent) -> list[tuple[str, datetime]]:
+    """Record one event. If its run has ended, returns each crawled output with the run's start."""
+    ids = record_datasets(tx, event)
+    for facts in event.standalone:
+        record_existence(tx, ids[facts.dataset], not facts.dropped, event.event_time.order)
+    if event.job is None:
         return []
-    key, account = record_run(tx, report, record_job(tx, report.job, report.moment), ids)
-    record_job_lineage(tx, key, account)
-    if account.run_id is None or account.state == "running":
+    key, run = record_run(tx, event, record_job(tx, event.job, event.event_time), ids)
+    record_job_lineage(tx, key, run)
+    if run.run_id is None or run.state == "running":
         return []
-    if account.completed:
-        for id in {**account.outputs, **account.dropped}:
-            record_existence(tx, id, not account.dropped.get(id), account.order)
-    mains = (members(tx, id)[0] for id in account.outputs)
-    return [(id, account.started) for id in mains if is_read(tx.latest(id))]
+    if run.completed:
+        for id in {**run.outputs, **run.dropped}:
+            record_existence(tx, id, not run.dropped.get(id), run.order)
+    primaries = (members(tx, id)[0] for id in run.outputs)
+    return [(id, run.started) for id in primaries if is_read(tx.latest(id))]
