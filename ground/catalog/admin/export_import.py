@@ -103,11 +103,11 @@ def export(client: Client, file: str | os.PathLike[str]) -> None:
     Only its owner may read it. Raises Conflict if the file holds anything but an earlier export.
     """
     path, lines = Path(file), client.call(export_lines)
-    opening = encode(Header(FORMAT_VERSION)).partition(b",")[0]
+    header_prefix = encode(Header(FORMAT_VERSION)).partition(b",")[0]
     with replacing(path, mode=0o600) as draft:
         if path.exists():
             with path.open("rb") as existing:
-                if existing.read(len(opening)) not in (opening, b""):
+                if existing.read(len(header_prefix)) not in (header_prefix, b""):
                     raise Conflict(
                         f"{path} is there already, and is not an export. Choose another name."
                     )

@@ -13,9 +13,9 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class Health:
-    """`faults` has why the "store", the "index" or the "queue" cannot be used, or else None.
+    """`faults` maps "store", "index" and "queue" to why each is unusable, or to None.
 
-    `index_lag` is the number of commits that the index has yet to take in.
+    `index_lag` is the number of commits that are not yet indexed.
     """
 
     faults: dict[str, str | None]
@@ -28,13 +28,13 @@ class Health:
 
 
 def health(connection: LocalConnection) -> Health:
-    """Ask each one. Only a cluster has a queue."""
+    """Probe the store, the index and, on a cluster, the queue."""
     faults: dict[str, str | None] = {}
 
-    def probe(name: str, ask: Callable[[], T]) -> T | None:
+    def probe(name: str, check: Callable[[], T]) -> T | None:
         faults[name] = None
         try:
-            return ask()
+            return check()
         except GroundError as error:
             faults[name] = str(error)
             return None

@@ -26,7 +26,7 @@ from ground.model.labels import SECRET, Purged
 from ground.model.tags import Tags
 from ground.storage.ports import GraphStore
 
-# What could as well be one of Ground's own words, or part of an id or a time.
+# Text that could also be one of Ground's own keywords, or part of an id or a time.
 _TOO_PLAIN = re.compile(r".{0,5}|[a-z_.]{0,20}|[0-9:T-]{0,10}", re.DOTALL)
 
 
@@ -79,7 +79,7 @@ def _records_with(store: GraphStore, text: str) -> Iterator[tuple[str, str]]:
     for space in set(store.spaces()) - {SKETCHES.name}:  # which are hashes, in base 64
         for key, value in scan_raw(store, space):
             if text in key:
-                raise _is_a_name()
+                raise _part_of_name_error()
             if encoded in value:
                 yield space, key
 
@@ -88,14 +88,14 @@ def _versions_with(store: GraphStore, text: str) -> Iterator[Version]:
     encoded = encode(text)[1:-1]
     for batch in follow_log(store):
         if any(text in item.key for item in batch.items.values()):
-            raise _is_a_name()
+            raise _part_of_name_error()
         yield from (v for v in batch.versions.values() if encoded in encode(v.tags))
 
 
 def _redact_records(
-    places: list[tuple[str, str]], text: str, versions: int, tx: Transaction
+    records: list[tuple[str, str]], text: str, versions: int, tx: Transaction
 ) -> None:
-    for name, key in places:
+    for name, key in records:
         space = Space(name, cast(type[Any], Any), visible_to=ADMINS)
         if (value := tx.get(space, key)) is not None:
             tx.put(space, key, _redacted(value, text))
@@ -103,7 +103,7 @@ def _redact_records(
         tx,
         "redact",
         f"a text of {len(text)} characters",
-        f"{versions} versions, {len(places)} records",
+        f"{versions} versions, {len(records)} records",
     )
 
 
@@ -111,5 +111,5 @@ def _redacted(value: Any, text: str) -> Any:
     return with_texts(value, lambda each: each.replace(text, MASK))
 
 
-def _is_a_name() -> Invalid:
+def _part_of_name_error() -> Invalid:
     return Invalid("That text is part of a name or a key, which cannot be redacted.")

@@ -40,16 +40,16 @@ class Verification:
 def verify(ctx: Context) -> Verification:
     """Check the store, the change log, every history, and the index. It changes no version."""
     with ctx.store.snapshot():
-        check = _Check(ctx.store)
+        check = _GraphCheck(ctx.store)
         faults = list(islice(check.faults(), MAX_FAULTS))
         last = ctx.store.last_commit()
     if not faults:
-        faults += islice(_indexed(ctx, check.present, last), MAX_FAULTS)
+        faults += islice(_index_faults(ctx, check.present, last), MAX_FAULTS)
     return Verification(check.items, check.versions, tuple(faults))
 
 
-class _Check:
-    """Replays the log, and then holds every item to what that leaves."""
+class _GraphCheck:
+    """Replays the change log, and then compares every item with the result."""
 
     def __init__(self, store: GraphStore) -> None:
         self._store = store
@@ -63,27 +63,29 @@ class _Check:
             if damage := self._store.faults():
                 yield from damage
                 return
-            yield from self._log()
+            yield from self._log_faults()
             for kind in get_args(Kind):
                 for batch in scan(self._store, kind):
-                    yield from self._items(batch)
-            yield from _records(self._store)
+                    yield from self._item_faults(batch)
+            yield from _record_faults(self._store)
         except ValueError as error:
             yield f"Something stored cannot be decoded, so the check stopped: {error}"
 
-    def _log(self) -> Iterator[str]:
+    def _log_faults(self) -> Iterator[str]:
         number, time = 0, None
         for batch in follow_log(self._store):
-            cited = _Cited(self._store, batch.versions.values())
+            cited = _References(self._store, batch.versions.values())
             for commit in batch.commits:
                 if commit.number != number + 1:
                     yield f"Commit {commit.number} follows number {number} in the log."
                 if time and commit.time <= time:
                     yield f"Commit {commit.number} is no later than the one before it."
                 number, time = commit.number, commit.time
-                yield from self._commit(commit, batch, cited)
+                yield from self._commit_faults(commit, batch, cited)
 
-    def _commit(self, commit: Commit, batch: LogBatch, cited: "_Cited") -> Iterator[str]:
+    def _commit_faults(
+        self, commit: Commit, batch: LogBatch, cited: "_References"
+    ) -> Iterator[str]:
         for id in commit.items:
             if id not in batch.items:
                 yield f"Commit {commit.number} names item {id}, which is missing."
@@ -105,7 +107,7 @@ class _Check:
         self._heads[version.item] = advance(self._heads.get(version.item, ()), version)
         self.versions += 1
 
-    def _items(self, items: list[Item]) -> Iterator[str]:
+    def _item_faults(self, items: list[Item]) -> Iterator[str]:
         store = self._store
         latest = store.latest([item.id for item in items])
         ends = store.items({end for item in items for end in (item.source, item.target) if end})
@@ -121,7 +123,7 @@ class _Check:
             if any(end and end not in ends for end in (item.source, item.target)):
                 yield "one of its ends is missing."
             if item.type in TYPES:
-                yield from _naming(names.get(item.id), newest)
+                yield from _name_faults(names.get(item.id), newest)
             if newest and item.type == "script" and content_version(newest) not in texts:
                 yield "its text is missing."
 
@@ -133,18 +135,18 @@ class _Check:
         self.items += len(items)
 
 
-class _Cited:
-    """The versions that some others cite: at their ends, as members, or as their structure."""
+class _References:
+    """The versions that others refer to: as an edge's ends, as members, or as a structure."""
 
-    def __init__(self, store: GraphStore, citing: Collection[Version]) -> None:
-        self._versions = store.versions({id for version in citing for id in _citations(version)})
-        members = {id for version in citing for id in version.members} & self._versions.keys()
+    def __init__(self, store: GraphStore, versions: Collection[Version]) -> None:
+        self._versions = store.versions({id for version in versions for id in _references(version)})
+        members = {id for version in versions for id in version.members} & self._versions.keys()
         items = store.items({self._versions[id].item for id in members})
         self._kinds = {id: item.kind for id, item in items.items()}
 
     def faults(self, item: Item, version: Version) -> Iterator[str]:
         cited = self._versions
-        if any(id not in cited for id in _citations(version)):
+        if any(id not in cited for id in _references(version)):
             yield "cites a version that is missing."
             return
         ends = (version.source, item.source), (version.target, item.target)
@@ -158,7 +160,7 @@ class _Cited:
                 yield f"breaks its structure: {fault}."
 
 
-def _citations(version: Version) -> list[str]:
+def _references(version: Version) -> list[str]:
     structure = [version.structure] if version.structure else []
     return [*_bounds(version.source), *_bounds(version.target), *version.members, *structure]
 
@@ -167,8 +169,8 @@ def _bounds(span: Span | None) -> list[str]:
     return [id for id in (span.first, span.last) if id] if span else []
 
 
-def _indexed(ctx: Context, present: dict[str, str], last: int) -> Iterator[str]:
-    """Faults in the index, but for the items that other writers have changed since `last`."""
+def _index_faults(ctx: Context, present: dict[str, str], last: int) -> Iterator[str]:
+    """Faults in the index, except for items that other writers changed after commit `last`."""
     try:
         indexed = dict(catch_up(ctx.store, ctx.index).indexed())
     except IndexDown:
@@ -176,20 +178,20 @@ def _indexed(ctx: Context, present: dict[str, str], last: int) -> Iterator[str]:
     except GroundError as error:
         yield f"{error} {REINDEX}"
         return
-    moved = {id for batch in follow_log(ctx.store, last) for id in batch.item_ids}
-    for id in sorted({*indexed, *present} - moved):
+    changed_since = {id for batch in follow_log(ctx.store, last) for id in batch.item_ids}
+    for id in sorted({*indexed, *present} - changed_since):
         if indexed.get(id) != present.get(id):
             yield f"The index is wrong about item {id}. {REINDEX}"
 
 
-def _naming(named: Named | None, newest: Version | None) -> Iterator[str]:
+def _name_faults(named: Named | None, newest: Version | None) -> Iterator[str]:
     if named is None:
         yield "it has no name."
     elif newest and (named.name, named.state == "removed") != (newest.tags[NAME], newest.removed):
         yield "its name or state is not that of its newest version."
 
 
-def _records(store: GraphStore) -> Iterator[str]:
+def _record_faults(store: GraphStore) -> Iterator[str]:
     for space in RECORDS:
         for key, value in scan_raw(store, space.name):
             try:

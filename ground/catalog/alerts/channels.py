@@ -1,4 +1,4 @@
-"""The ways in which a digest leaves: e-mail and webhooks. Only the settings say where to."""
+"""Sending a digest by e-mail or to a webhook. Only the settings can name a server."""
 
 import hmac
 import time
@@ -12,8 +12,8 @@ from ground.model.errors import Unavailable
 from ground.model.settings import Settings, secret
 
 TIMEOUT_SECONDS = 10
-LONGEST_SLACK_TEXT = 30_000
-SIGNATURE = "Ground-Signature"
+MAX_SLACK_TEXT_LENGTH = 30_000
+SIGNATURE_HEADER = "Ground-Signature"
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +41,8 @@ def webhooks(settings: Settings) -> dict[str, Webhook]:
     return settings.section("webhooks", dict[str, Webhook])
 
 
-def mail(smtp: Smtp, address: str, digest: Digest) -> None:
-    """Raises Unavailable."""
+def send_email(smtp: Smtp, address: str, digest: Digest) -> None:
+    """Send a digest by e-mail. Raises Unavailable."""
     import smtplib
     import ssl
     from email.message import EmailMessage
@@ -64,14 +64,20 @@ def mail(smtp: Smtp, address: str, digest: Digest) -> None:
         raise Unavailable(f"The mail server did not take it: {error}.") from None
 
 
-def post(webhook: Webhook, digest: Digest) -> None:
-    """Raises Unavailable. It follows no redirect, which would lead where no admin chose."""
+def post_to_webhook(webhook: Webhook, digest: Digest) -> None:
+    """Post a signed digest. Raises Unavailable.
+
+    Redirects are not followed, since they lead to an address that no admin chose.
+    """
     import httpx
 
-    slack = {"text": escape(digest.text[:LONGEST_SLACK_TEXT], quote=False), "mrkdwn": False}
+    slack = {"text": escape(digest.text[:MAX_SLACK_TEXT_LENGTH], quote=False), "mrkdwn": False}
     body, now = encode(slack if webhook.format == "slack" else digest), int(time.time())
     signature = hmac.digest(secret(webhook.secret).encode(), b"%d.%b" % (now, body), "sha256")
-    headers = {"Content-Type": "application/json", SIGNATURE: f"t={now},v1={signature.hex()}"}
+    headers = {
+        "Content-Type": "application/json",
+        SIGNATURE_HEADER: f"t={now},v1={signature.hex()}",
+    }
     url = webhook.url if webhook.url.startswith("http") else secret(webhook.url)
     try:
         reply = httpx.post(url, content=body, headers=headers, timeout=TIMEOUT_SECONDS)

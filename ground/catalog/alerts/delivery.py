@@ -7,7 +7,13 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from ground.catalog.alerts.channels import TIMEOUT_SECONDS, Smtp, mail, post, webhooks
+from ground.catalog.alerts.channels import (
+    TIMEOUT_SECONDS,
+    Smtp,
+    post_to_webhook,
+    send_email,
+    webhooks,
+)
 from ground.catalog.alerts.digests import as_subscriber, build_digests
 from ground.catalog.core.context import Context
 from ground.catalog.core.operation import operation
@@ -18,11 +24,11 @@ from ground.catalog.lineage.label_propagation import propagate_labels
 from ground.model.alerts import Sent
 from ground.model.errors import GroundError
 
-EVERY_SECONDS = 2
+POLL_SECONDS = 2
 LEASE = timedelta(seconds=12 * TIMEOUT_SECONDS)  # longer than any one attempt
-LONGEST_WAIT_SECONDS = 3600
+MAX_BACKOFF_SECONDS = 3600
 MAX_ATTEMPTS = 84  # three days' worth
-RESTLESS_ROUNDS = 30  # a catalog that is never quiet is attended to this often
+MAX_BUSY_POLLS = 30  # if writes never pause, build digests after this many polls anyway
 
 log = logging.getLogger(__name__)
 
@@ -35,18 +41,18 @@ def send_alerts(ctx: Context) -> Sent:
 
 
 def keep_sending(ctx: Context) -> None:
-    """From now on, in the background, send alerts and spread labels whenever writes pause."""
-    threading.Thread(target=_watch, args=[ctx], daemon=True).start()
+    """Start a thread that sends alerts and propagates labels whenever writes pause."""
+    threading.Thread(target=_poll, args=[ctx], daemon=True).start()
 
 
-def _watch(ctx: Context) -> None:
-    seen, restless = -1, 0
+def _poll(ctx: Context) -> None:
+    seen, busy_polls = -1, 0
     while True:
-        time.sleep(EVERY_SECONDS)
+        time.sleep(POLL_SECONDS)
         try:
             before, seen = seen, ctx.store.last_commit()
-            restless = 0 if before == seen else (restless + 1) % RESTLESS_ROUNDS
-            if not restless:
+            busy_polls = 0 if before == seen else (busy_polls + 1) % MAX_BUSY_POLLS
+            if not busy_polls:
                 propagate_labels(ctx)
                 build_digests(ctx)
             for failure in _deliver(ctx).failed:
@@ -59,45 +65,46 @@ def _watch(ctx: Context) -> None:
 
 def _deliver(ctx: Context) -> Sent:
     delivered, failed = 0, []
-    for key, delivery in list(OUTBOX.scan(ctx.store)):
-        if delivery.due > datetime.now(UTC) or not ctx.transact(partial(_claim, key, delivery)):
+    for key, entry in list(OUTBOX.scan(ctx.store)):
+        if entry.due > datetime.now(UTC) or not ctx.transact(partial(_claim, key, entry)):
             continue
         try:
-            delivered += _send(ctx, delivery)
+            delivered += _send(ctx, entry)
         except GroundError as error:
-            failed.append(f"For {delivery.subscriber}, by {delivery.webhook or 'e-mail'}: {error}")
-            ctx.transact(partial(_put_off, key, delivery))
+            failed.append(f"For {entry.subscriber}, by {entry.webhook or 'e-mail'}: {error}")
+            ctx.transact(partial(_retry_later, key, entry))
         else:
             ctx.transact(partial(Transaction.delete, space=OUTBOX, key=key))
     return Sent(delivered, tuple(failed))
 
 
-def _claim(key: str, delivery: OutboxEntry, tx: Transaction) -> bool:
-    if free := tx.get(OUTBOX, key) == delivery:
-        tx.put(OUTBOX, key, replace(delivery, due=datetime.now(UTC) + LEASE))
+def _claim(key: str, entry: OutboxEntry, tx: Transaction) -> bool:
+    """Lease an entry, so that no other process sends it. Returns False if one already has."""
+    if free := tx.get(OUTBOX, key) == entry:
+        tx.put(OUTBOX, key, replace(entry, due=datetime.now(UTC) + LEASE))
     return free
 
 
-def _put_off(key: str, delivery: OutboxEntry, tx: Transaction) -> None:
-    if delivery.attempts >= MAX_ATTEMPTS:
+def _retry_later(key: str, entry: OutboxEntry, tx: Transaction) -> None:
+    if entry.attempts >= MAX_ATTEMPTS:
         return tx.delete(OUTBOX, key)
-    wait = timedelta(seconds=min(2**delivery.attempts, LONGEST_WAIT_SECONDS))
-    later = replace(delivery, due=datetime.now(UTC) + wait, attempts=delivery.attempts + 1)
+    wait = timedelta(seconds=min(2**entry.attempts, MAX_BACKOFF_SECONDS))
+    later = replace(entry, due=datetime.now(UTC) + wait, attempts=entry.attempts + 1)
     return tx.put(OUTBOX, key, later)
 
 
-def _send(ctx: Context, delivery: OutboxEntry) -> bool:
-    """Whether there was anywhere to send it, and it is still the subscriber's to see."""
-    name = delivery.subscriber
-    if (digest := DIGESTS.get(as_subscriber(ctx, name).store, delivery.digest)) is None:
+def _send(ctx: Context, entry: OutboxEntry) -> bool:
+    """Returns False if there is nowhere to send it, or the subscriber may no longer see it."""
+    name = entry.subscriber
+    if (digest := DIGESTS.get(as_subscriber(ctx, name).store, entry.digest)) is None:
         return False
-    digest = replace(digest, alerts=tuple(digest.alerts[at] for at in delivery.alerts))
-    if delivery.webhook:
-        if webhook := webhooks(ctx.settings).get(delivery.webhook):
-            post(webhook, digest)
+    digest = replace(digest, alerts=tuple(digest.alerts[at] for at in entry.alerts))
+    if entry.webhook:
+        if webhook := webhooks(ctx.settings).get(entry.webhook):
+            post_to_webhook(webhook, digest)
         return webhook is not None
     smtp, user = ctx.settings.section("smtp", Smtp), users_named(ctx.store, [name]).get(name)
     if not (smtp.host and user and user.email):
         return False
-    mail(smtp, user.email, digest)
+    send_email(smtp, user.email, digest)
     return True

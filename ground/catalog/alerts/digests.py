@@ -36,12 +36,12 @@ from ground.storage.ports import GraphStore
 
 KEPT_DIGESTS = 200  # for each subscriber
 MAX_ALERTS = 200  # in one digest
-ABANDONED = timedelta(minutes=30)  # a crawl that has written nothing for this long was killed
-LAST_COMMIT = 10**15
+ABANDONED_AFTER = timedelta(minutes=30)  # a crawl that has written nothing for this long was killed
+MAX_COMMIT = 10**15  # keys count down from this, so that the newest digest sorts first
 
 
 @dataclass(slots=True)
-class _News:
+class _PendingDigest:
     """One subscriber's alerts, by item and kind, and which of them each webhook wants."""
 
     alerts: dict[tuple[str, str], Alert] = field(default_factory=dict)
@@ -63,80 +63,82 @@ def build_digests(ctx: Context) -> None:
     since, until = ALERTS_CURSOR.get(ctx.store, "") or 0, ctx.store.last_commit()
     if since == until or _is_crawling(ctx.store, until):
         return
-    gathering = _Gathering(ctx, since)
-    for heads in _changed(ctx.store, since, until):
-        gathering.add(heads)
+    collector = _AlertCollector(ctx, since)
+    for heads in _changed_heads(ctx.store, since, until):
+        collector.add(heads)
 
     def plan(tx: Transaction) -> None:
         if (tx.get(ALERTS_CURSOR, "") or 0) != since:
-            return  # another process has told of these
+            return  # another process has already built these digests
         tx.put(ALERTS_CURSOR, "", until)
-        for id, groups in gathering.told.items():
+        for id, groups in collector.alerted.items():
             if groups:
                 tx.put(ALERTED, id, groups)
             else:
                 tx.delete(ALERTED, id)
-        for subscriber, theirs in gathering.news.items():
-            _post(tx, subscriber, theirs, until)
+        for subscriber, pending in collector.pending.items():
+            _store_digest(tx, subscriber, pending, until)
 
     ctx.transact(plan)
 
 
 def as_subscriber(ctx: Context, subscriber: str) -> Context:
-    """Nobody's role is known while they are away, so every access rule applies to them."""
+    """The subscriber's view. A role comes with a token, so here every access rule applies."""
     return ctx.as_caller(Caller(subscriber, "reader"))
 
 
 def _is_crawling(store: GraphStore, last: int) -> bool:
     if not next(UNLINKED.scan(store), None):
         return False
-    return datetime.now(UTC) - store.log(last - 1, 1)[0].time < ABANDONED
+    return datetime.now(UTC) - store.log(last - 1, 1)[0].time < ABANDONED_AFTER
 
 
-def _changed(store: GraphStore, since: int, until: int) -> Iterator[dict[str, Version]]:
-    """The last version of each dataset, script and job that changed, a few at a time."""
-    met: set[str] = set()
+def _changed_heads(store: GraphStore, since: int, until: int) -> Iterator[dict[str, Version]]:
+    """The last version of each dataset, script and job that changed, in batches."""
+    seen: set[str] = set()
     for items in changed_items(store, since, until):
-        if ids := {item.id for item in items if item.type in (*TYPES, JOB)} - met:
-            met |= ids
+        if ids := {item.id for item in items if item.type in (*TYPES, JOB)} - seen:
+            seen |= ids
             yield store.latest(ids, until)
 
 
-class _Gathering:
-    """Each subscriber's `news` of what came after commit `since`, and what changes in TOLD."""
+class _AlertCollector:
+    """Collects each subscriber's alerts for the changes after commit `since`.
+
+    `alerted` has the new values of the ALERTED records that must change.
+    """
 
     def __init__(self, ctx: Context, since: int) -> None:
         self._store, self._since = ctx.store, since
         self._subscriptions = [one for _, one in SUBSCRIPTIONS.scan(ctx.store)]
         self._has_owners = cache(partial(_has_owners, ctx))
         self._view_of = cache(partial(as_subscriber, ctx))
-        self.news: dict[str, _News] = defaultdict(_News)
-        self.told: dict[str, tuple[GroupKey, ...]] = {}
+        self.pending: dict[str, _PendingDigest] = defaultdict(_PendingDigest)
+        self.alerted: dict[str, tuple[GroupKey, ...]] = {}
 
     def add(self, heads: dict[str, Version]) -> None:
-        flags, told = (
-            discrepancies_by_item(self._store, heads.values()),
-            ALERTED.many(self._store, heads),
-        )
+        discrepancies = discrepancies_by_item(self._store, heads.values())
+        alerted = ALERTED.many(self._store, heads)
         for id in heads:
-            if (groups := tuple(dict.fromkeys(map(group_key, flags[id])))) != told.get(id, ()):
-                self.told[id] = groups
+            groups = tuple(dict.fromkeys(map(group_key, discrepancies[id])))
+            if groups != alerted.get(id, ()):
+                self.alerted[id] = groups
         is_owned = any(OWNER in head.tags for head in heads.values())
         if not (self._subscriptions or is_owned or self._has_owners()):
             return
         items, before = self._store.items(heads), self._store.latest(heads, self._since)
         for id, head in heads.items():
-            fresh = [flag for flag in flags[id] if group_key(flag) not in told.get(id, ())]
-            if found := list(alert_events(self._store, before.get(id), head, fresh)):
+            new = [each for each in discrepancies[id] if group_key(each) not in alerted.get(id, ())]
+            if events := list(alert_events(self._store, before.get(id), head, new)):
                 audience = Audience(self._store, items[id], self._since, self._subscriptions)
-                for one in found:
-                    for subscription, path in audience.of(one):
-                        self._tell(subscription, one.alert(path))
+                for event in events:
+                    for subscription, path in audience.of(event):
+                        self._add_if_visible(subscription, event.alert(path))
 
-    def _tell(self, subscription: Subscription, alert: Alert) -> None:
+    def _add_if_visible(self, subscription: Subscription, alert: Alert) -> None:
         ids, view = {place.id for place in alert.path}, self._view_of(subscription.subscriber)
         if view.whole is None or len(view.store.items(ids)) == len(ids):
-            self.news[subscription.subscriber].add(alert, subscription.webhook)
+            self.pending[subscription.subscriber].add(alert, subscription.webhook)
 
 
 def _has_owners(ctx: Context) -> bool:
@@ -145,15 +147,14 @@ def _has_owners(ctx: Context) -> bool:
     )
 
 
-def _post(tx: Transaction, subscriber: str, news: _News, until: int) -> None:
-    now, key = datetime.now(UTC), f"{subscriber}\n{LAST_COMMIT - until}"
-    topics = sorted(news.alerts)
-    alerts = tuple(news.alerts[topic] for topic in topics)
+def _store_digest(tx: Transaction, subscriber: str, pending: _PendingDigest, until: int) -> None:
+    now, key = datetime.now(UTC), f"{subscriber}\n{MAX_COMMIT - until}"
+    topics = sorted(pending.alerts)
+    alerts = tuple(pending.alerts[topic] for topic in topics)
     for old, _ in islice(DIGESTS.scan(tx.store, f"{subscriber}\n"), KEPT_DIGESTS - 1, None):
         tx.delete(DIGESTS, old)
     tx.put(DIGESTS, key, Digest(str(uuid4()), subscriber, now, alerts))
-    for webhook, wanted in [(None, set(topics)), *news.webhooks.items()]:
-        if some := tuple(at for at, topic in enumerate(topics) if topic in wanted):
-            tx.put(
-                OUTBOX, f"{key}\n{webhook or ''}", OutboxEntry(key, subscriber, webhook, some, now)
-            )
+    for webhook, wanted in [(None, set(topics)), *pending.webhooks.items()]:
+        if positions := tuple(at for at, topic in enumerate(topics) if topic in wanted):
+            entry = OutboxEntry(key, subscriber, webhook, positions, now)
+            tx.put(OUTBOX, f"{key}\n{webhook or ''}", entry)

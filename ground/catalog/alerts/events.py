@@ -1,4 +1,4 @@
-"""What is worth telling of an item, between two commits."""
+"""The changes to an item, between two commits, that deserve an alert."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -14,13 +14,13 @@ from ground.model.graph import Version
 from ground.model.lineage import Place
 from ground.storage.ports import GraphStore
 
-LONGEST_DIFF = 10_000
-SHOWN = 8  # columns in one summary
+MAX_DIFF_LENGTH = 10_000
+MAX_COLUMNS_SHOWN = 8  # columns in one summary
 
 
 @dataclass(frozen=True, slots=True)
 class AlertEvent:
-    """A change to one item. It is to the whole of that, unless it names `columns`."""
+    """A change to one item. It affects the whole item, unless it names `columns`."""
 
     kind: Happening
     summary: str
@@ -33,46 +33,52 @@ class AlertEvent:
 
 
 def alert_events(
-    store: GraphStore, old: Version | None, new: Version, fresh: Collection[DatasetDiscrepancy]
+    store: GraphStore,
+    old: Version | None,
+    new: Version,
+    discrepancies: Collection[DatasetDiscrepancy],
 ) -> Iterator[AlertEvent]:
-    """`old` is the item as subscribers last heard of it, and `fresh` what has gone wrong since."""
+    """The events from `old`, the version at the last digest, to `new`.
+
+    `discrepancies` has only those that no earlier alert reported.
+    """
     name = new.tags.get(NAME)
     if new.removed:
         if old and not old.removed:
             yield AlertEvent("removal", f"{name} was removed.")
         return
-    if not is_read(old):  # it may have come and changed since then
+    if not is_read(old):  # it may have been added and then changed since the last digest
         old = next(islice(content_history(store, new.item), 1, None), None)
     if old and (diff := text_diff(store, old, new)):
-        yield AlertEvent("script", f"{name} was edited.", diff=diff[:LONGEST_DIFF])
+        yield AlertEvent("script", f"{name} was edited.", diff=diff[:MAX_DIFF_LENGTH])
     if old and (changes := list(column_changes(old, new))):
-        summary = f"{name} {_listed([_told(change) for change in changes])}."
+        summary = f"{name} {_join_some([_describe_change(change) for change in changes])}."
         yield AlertEvent("schema", summary, frozenset(change.name for change in changes))
-    if fresh:
-        flags = _flagged(fresh)
-        places = [f"{flag.column or 'its rows'} ({flag.kind}: {flag.count:,})" for flag in flags]
-        summary = f"{name} has new discrepancies in {_listed(places)}."
-        columns = frozenset(flag.column for flag in flags if flag.column)
-        yield AlertEvent("discrepancies", summary, columns, flags=tuple(flags[:SHOWN]))
+    if discrepancies:
+        flags = _summarise(discrepancies)
+        places = [f"{each.column or 'its rows'} ({each.kind}: {each.count:,})" for each in flags]
+        summary = f"{name} has new discrepancies in {_join_some(places)}."
+        columns = frozenset(each.column for each in flags if each.column)
+        yield AlertEvent("discrepancies", summary, columns, flags=tuple(flags[:MAX_COLUMNS_SHOWN]))
 
 
-def _flagged(fresh: Collection[DatasetDiscrepancy]) -> list[Flagged]:
-    """The worst of each column and kind, with the number of all of those."""
-    alike: dict[tuple[str | None, str], list[DatasetDiscrepancy]] = {}
-    for flag in fresh:
-        alike.setdefault((flag.column, flag.kind), []).append(flag)
+def _summarise(discrepancies: Collection[DatasetDiscrepancy]) -> list[Flagged]:
+    """For each column and kind, the worst discrepancy and the total count."""
+    groups: dict[tuple[str | None, str], list[DatasetDiscrepancy]] = {}
+    for each in discrepancies:
+        groups.setdefault((each.column, each.kind), []).append(each)
     return [
-        Flagged(flags[0].id, column, kind, sum({group_key(f): f.count for f in flags}.values()))
-        for (column, kind), flags in alike.items()
+        Flagged(group[0].id, column, kind, sum({group_key(d): d.count for d in group}.values()))
+        for (column, kind), group in groups.items()
     ]
 
 
-def _told(change: ColumnChange) -> str:
+def _describe_change(change: ColumnChange) -> str:
     if change.before and change.after:
         return f"changed {change.name} from {change.before} to {change.after}"
     return f"{'gained' if change.after else 'lost'} the column {change.name}"
 
 
-def _listed(parts: list[str]) -> str:
-    more = f" and {len(parts) - SHOWN} more" if len(parts) > SHOWN else ""
-    return ", ".join(parts[:SHOWN]) + more
+def _join_some(parts: list[str]) -> str:
+    more = f" and {len(parts) - MAX_COLUMNS_SHOWN} more" if len(parts) > MAX_COLUMNS_SHOWN else ""
+    return ", ".join(parts[:MAX_COLUMNS_SHOWN]) + more

@@ -1,4 +1,4 @@
-"""Subscribing, and reading what has come of it."""
+"""Subscribing to alerts, and reading one's digests."""
 
 from itertools import islice
 
@@ -33,10 +33,10 @@ def subscribe(
     """
     if webhook is not None and webhook not in webhooks(ctx.settings):
         raise NotFound(f'The catalog\'s settings name no webhook "{webhook}". An admin adds one.')
-    wanted = Subscription(_who(ctx, user), _place(ctx, name, column, tag), tag, webhook)
-    build_digests(ctx)  # so that what is past is not sent as news
-    ctx.write(lambda tx: tx.put(SUBSCRIPTIONS, _key(wanted), wanted))
-    return wanted
+    new = Subscription(_subscriber(ctx, user), _target(ctx, name, column, tag), tag, webhook)
+    build_digests(ctx)  # so that the new subscriber gets no alerts for past changes
+    ctx.write(lambda tx: tx.put(SUBSCRIPTIONS, _key(new), new))
+    return new
 
 
 @operation("DELETE /subscriptions")
@@ -48,7 +48,7 @@ def unsubscribe(
     user: str | None = None,
 ) -> Subscription:
     """End a subscription, and return it."""
-    ended = Subscription(_who(ctx, user), _place(ctx, name, column, tag), tag)
+    ended = Subscription(_subscriber(ctx, user), _target(ctx, name, column, tag), tag)
 
     def plan(tx: Transaction) -> None:
         if tx.get(SUBSCRIPTIONS, _key(ended)) is None:
@@ -72,14 +72,14 @@ def alerts(ctx: Context, limit: Limit = 50) -> Page[Digest]:
     return Page(islice((one for _, one in DIGESTS.scan(ctx.store, f"{ctx.caller.name}\n")), limit))
 
 
-def _who(ctx: Context, user: str | None) -> str:
+def _subscriber(ctx: Context, user: str | None) -> str:
     if user is None or user == ctx.caller.name:
         return ctx.caller.name
     ctx.caller.require("writer")
     return checked(user, "user")
 
 
-def _place(ctx: Context, name: str | None, column: str | None, tag: str | None) -> Place | None:
+def _target(ctx: Context, name: str | None, column: str | None, tag: str | None) -> Place | None:
     if (name is None) == (tag is None) or (column is not None and name is None):
         raise Invalid("Give either a name, with or without a column, or a tag.")
     if name is None:

@@ -19,17 +19,17 @@ ALL = "all"
 
 
 def restricted(ctx: Context) -> Context:
-    """The context as its caller may use it: the same one, unless a rule bars them."""
+    """The context filtered for its caller. It is the same one if no rule denies them anything."""
     if ctx.caller.role == "admin":
         return ctx
     rules = (ACCESS_RULES.get(ctx.store, ALL) or {}).values()
-    if not (barring := [rule for rule in rules if _bars(ctx.store, rule, ctx.caller.name)]):
+    if not (denying := [rule for rule in rules if _denies(ctx.store, rule, ctx.caller.name)]):
         return ctx
     # These load every record type, which few commands need.
     from ground.catalog.auth.filtered_store import FilteredIndex, FilteredStore
     from ground.catalog.auth.visibility import Visibility
 
-    visibility, values = Visibility(ctx.store, barring), ctx.settings.values
+    visibility, values = Visibility(ctx.store, denying), ctx.settings.values
     sources = {n: s for n, s in values.get("sources", {}).items() if not visibility.hides_source(n)}
     return replace(
         ctx,
@@ -92,7 +92,7 @@ def access_rules(ctx: Context) -> Page[AccessRule]:
 
 
 def _target(store: GraphStore, scope: Scope, target: str) -> tuple[str, str]:
-    """A dataset is held by id, so that its rule outlasts a change of name."""
+    """A rule's key and display name. A dataset's key is its id, so the rule survives a rename."""
     if scope == "dataset":
         named = resolve(store, target)
         return named.id, named.name
@@ -100,7 +100,7 @@ def _target(store: GraphStore, scope: Scope, target: str) -> tuple[str, str]:
     return name, name
 
 
-def _bars(store: GraphStore, rule: AccessRule, user: str) -> bool:
+def _denies(store: GraphStore, rule: AccessRule, user: str) -> bool:
     if is_among(store, user, rule.deny):
         return True
     return rule.allow is not None and not is_among(store, user, rule.allow)

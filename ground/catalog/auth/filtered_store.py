@@ -1,29 +1,33 @@
-"""The store and the index, as a caller sees them from whom something is hidden.
+"""Views of the store and the index that leave out what a caller may not see.
 
-Operations are given these in place of the real ones, so none of them has a rule to remember.
+Operations get these in place of the real ones, so no operation checks access rules itself.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime
-from typing import NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
-from ground.catalog.auth.record_filters import visible_records, visible_version
 from ground.catalog.auth.visibility import Visibility
+from ground.catalog.core.records.registry import SPACES
+from ground.catalog.core.space import EVERYONE, ReadersOf, Viewer
 from ground.catalog.search.indexing import catch_up
+from ground.model.codec import decode, encode
+from ground.model.dataset import FOREIGN_KEYS, INPUTS, OUTPUTS
 from ground.model.errors import Forbidden
 from ground.model.graph import Change, Commit, End, Item, Kind, Version
 from ground.model.search import Hit, IndexDocument, IndexQuery
+from ground.model.tags import Tags
 from ground.storage.ports import GraphStore, Index
 
 T = TypeVar("T")
 
-WIDENING = 4  # how many times more to fetch, when too few of the last lot could be shown
+OVERFETCH_FACTOR = 4  # how many times more to fetch, when too few results were visible
 
 
 class FilteredStore:
-    """Implements GraphStore. What is hidden is not there, and cannot be written over."""
+    """Implements GraphStore. Hidden things seem not to exist, and cannot be overwritten."""
 
     def __init__(self, store: GraphStore, visibility: Visibility) -> None:
         self._store = store
@@ -31,36 +35,40 @@ class FilteredStore:
 
     def commit(self, changes: Iterable[Change]) -> list[Commit]:
         checked = list(changes)
-        if any(map(self._clashes, checked)):
+        if any(map(self._overwrites_hidden, checked)):
             raise Forbidden("This would change something that you may not see. Ask an admin.")
         return self._store.commit(checked)
 
     def items(self, ids: Collection[str]) -> dict[str, Item]:
-        return {item.id: item for item in self._items(self._store.items(ids).values())}
+        return {item.id: item for item in self._visible_items(self._store.items(ids).values())}
 
     def find(self, kind: Kind, keys: Collection[str]) -> dict[str, Item]:
-        return {item.key: item for item in self._items(self._store.find(kind, keys).values())}
+        return {
+            item.key: item for item in self._visible_items(self._store.find(kind, keys).values())
+        }
 
     def scan(
         self, kind: Kind, type: str | None, after: str, limit: int, at: int | None = None
     ) -> list[Item]:
-        return _filled(lambda n: self._store.scan(kind, type, after, n, at), self._items, limit)
+        return _fetch_visible(
+            lambda n: self._store.scan(kind, type, after, n, at), self._visible_items, limit
+        )
 
     def versions(self, ids: Collection[str]) -> dict[str, Version]:
-        return {v.id: v for v in self._versions(self._store.versions(ids).values())}
+        return {v.id: v for v in self._visible_versions(self._store.versions(ids).values())}
 
     def latest(self, items: Collection[str], at: int | None = None) -> dict[str, Version]:
-        return {v.item: v for v in self._versions(self._store.latest(items, at).values())}
+        return {v.item: v for v in self._visible_versions(self._store.latest(items, at).values())}
 
     def history(
         self, item: str, before: str | None = None, limit: int | None = None, at: int | None = None
     ) -> list[Version]:
-        return self._versions(self._store.history(item, before, limit, at))
+        return self._visible_versions(self._store.history(item, before, limit, at))
 
     def histories(self, items: Collection[str], limit: int) -> dict[str, list[Version]]:
         hidden = self._visibility.hidden(items)
         found = self._store.histories([item for item in items if item not in hidden], limit)
-        return {item: self._versions(versions) for item, versions in found.items()}
+        return {item: self._visible_versions(versions) for item, versions in found.items()}
 
     def edges(self, kind: Kind, end: End, items: Collection[str]) -> list[tuple[Item, Version]]:
         edges = self._store.edges(kind, end, items)
@@ -68,34 +76,34 @@ class FilteredStore:
         return [(edge, version) for edge, version in edges if edge.id not in hidden]
 
     def edge_versions(self, end: End, versions: Collection[str]) -> list[Version]:
-        return self._versions(self._store.edge_versions(end, versions))
+        return self._visible_versions(self._store.edge_versions(end, versions))
 
     def log(self, after: int, limit: int, *, glance: bool = False) -> list[Commit]:
-        """Followers count on every number, so an entry of only hidden things stays, empty."""
+        """A commit of only hidden things stays, empty, since readers need every commit number."""
         commits = self._store.log(after, limit, glance=glance)
         hidden = self._visibility.hidden(id for c in commits for id in (*c.items, *c.versions))
 
-        def shown(commit: Commit) -> Commit:
+        def visible(commit: Commit) -> Commit:
             lists = commit.items, commit.created, commit.versions
             items, created, versions = (tuple(i for i in ids if i not in hidden) for ids in lists)
             author = commit.author if items else ""
             return replace(commit, author=author, items=items, created=created, versions=versions)
 
-        return list(map(shown, commits))
+        return list(map(visible, commits))
 
     def last_commit(self, time: datetime | None = None) -> int:
         return self._store.last_commit(time)
 
     def records(self, space: str, keys: Collection[str]) -> dict[str, bytes]:
         found = list(self._store.records(space, keys).items())
-        return dict(visible_records(self._visibility, space, found))
+        return dict(_visible_records(self._visibility, space, found))
 
     def scan_records(
         self, space: str, prefix: str, after: str, limit: int
     ) -> list[tuple[str, bytes]]:
-        return _filled(
+        return _fetch_visible(
             lambda count: self._store.scan_records(space, prefix, after, count),
-            lambda found: visible_records(self._visibility, space, found),
+            lambda found: _visible_records(self._visibility, space, found),
             limit,
         )
 
@@ -103,7 +111,7 @@ class FilteredStore:
         return self._store.spaces()
 
     def rewrite(self, versions: Collection[Version]) -> None:
-        _for_admins()
+        _require_admin()
 
     def compact(self) -> None:
         self._store.compact()
@@ -112,21 +120,21 @@ class FilteredStore:
         return self._store.snapshot()
 
     def faults(self) -> list[str]:
-        _for_admins()
+        _require_admin()
 
     def close(self) -> None:
         """The store is not this view's to close."""
 
-    def _items(self, items: Collection[Item]) -> list[Item]:
+    def _visible_items(self, items: Collection[Item]) -> list[Item]:
         hidden = self._visibility.hidden(item.id for item in items)
         return [item for item in items if item.id not in hidden]
 
-    def _versions(self, versions: Collection[Version]) -> list[Version]:
+    def _visible_versions(self, versions: Collection[Version]) -> list[Version]:
         hidden = self._visibility.hidden(version.item for version in versions)
-        return [visible_version(self._visibility, v) for v in versions if v.item not in hidden]
+        return [_redact_version(self._visibility, v) for v in versions if v.item not in hidden]
 
-    def _clashes(self, change: Change) -> bool:
-        """Whether it writes over anything of which its author saw less than the whole."""
+    def _overwrites_hidden(self, change: Change) -> bool:
+        """Whether a change overwrites anything that is wholly or partly hidden from its author."""
         store = self._store
         for space in {space for space, _ in change.records}:
             keys = [key for name, key in change.records if name == space]
@@ -137,7 +145,7 @@ class FilteredStore:
             if self._visibility.hidden(item.id for item in taken.values()):
                 return True
         heads = store.latest(change.moves).values()
-        return self._versions(heads) != list(heads)
+        return self._visible_versions(heads) != list(heads)
 
 
 class FilteredIndex:
@@ -155,41 +163,84 @@ class FilteredIndex:
         catch_up(self._store, self._index)
 
     def search(self, query: IndexQuery, limit: int) -> list[Hit]:
-        def shown(hits: list[Hit]) -> list[Hit]:
+        def visible(hits: list[Hit]) -> list[Hit]:
             hidden = self._visibility.hidden(hit.id for hit in hits)
             return [hit for hit in hits if hit.id not in hidden]
 
-        return _filled(lambda count: self._index.search(query, count), shown, limit)
+        return _fetch_visible(lambda count: self._index.search(query, count), visible, limit)
 
     def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[tuple[str, int, int]]]:
         wanted = limit
         while True:
             answers = self._index.overlaps(queries, wanted)
             hidden = self._visibility.hidden(id for answer in answers for id, _, _ in answer)
-            shown = [[one for one in answer if one[0] not in hidden] for answer in answers]
-            if all(len(a) < wanted or len(s) >= limit for a, s in zip(answers, shown, strict=True)):
-                return [some[:limit] for some in shown]
-            wanted *= WIDENING
+            kept = [[one for one in answer if one[0] not in hidden] for answer in answers]
+            if all(len(a) < wanted or len(s) >= limit for a, s in zip(answers, kept, strict=True)):
+                return [some[:limit] for some in kept]
+            wanted *= OVERFETCH_FACTOR
 
     def indexed(self) -> Iterator[tuple[str, str]]:
-        _for_admins()
+        _require_admin()
 
     def rebuild(self) -> AbstractContextManager[Index]:
-        _for_admins()
+        _require_admin()
 
     def close(self) -> None:
         """The index is not this view's to close."""
 
 
-def _filled(
-    fetch: Callable[[int], list[T]], shown: Callable[[list[T]], list[T]], limit: int
+def _fetch_visible(
+    fetch: Callable[[int], list[T]], visible: Callable[[list[T]], list[T]], limit: int
 ) -> list[T]:
-    """The first `limit` that may be shown. A short answer must mean that there are no more."""
+    """The first `limit` visible results. It returns fewer only if there are no more."""
     wanted = limit
-    while len(kept := shown(found := fetch(wanted))) < limit and len(found) == wanted:
-        wanted *= WIDENING
+    while len(kept := visible(found := fetch(wanted))) < limit and len(found) == wanted:
+        wanted *= OVERFETCH_FACTOR
     return kept[:limit]
 
 
-def _for_admins() -> NoReturn:
+def _require_admin() -> NoReturn:
     raise Forbidden("This needs the admin role.")
+
+
+Records = list[tuple[str, bytes]]
+
+
+def _redact_version(viewer: Viewer, version: Version) -> Version:
+    """Without hidden members, and without hidden names among its inputs and foreign keys."""
+    if hidden := viewer.hidden(version.members):
+        version = replace(version, members=tuple(m for m in version.members if m not in hidden))
+    for key in {INPUTS, OUTPUTS, FOREIGN_KEYS}.intersection(version.tags):
+        given = version.tags[key]
+        listed = given if isinstance(given, list) else [given]
+        visible = [one for one in listed if not viewer.hides_name(_dataset_named_in(key, str(one)))]
+        if visible != listed:
+            version = replace(version, tags=Tags({**version.tags, key: visible}))
+    return version
+
+
+def _visible_records(viewer: Viewer, name: str, records: Records) -> Records:
+    """Filter records by their space's `visible_to`. An unknown space shows nothing."""
+    space = SPACES.get(name)
+    if space is None or not isinstance(rule := space.visible_to, ReadersOf):
+        return records if space and space.visible_to is EVERYONE else []
+    values = [decode(raw, space.type) if rule.value or rule.redact else None for _, raw in records]
+    ids = [_ids_in(rule, key, value) for (key, _), value in zip(records, values, strict=True)]
+    hidden = viewer.hidden(set().union(*ids))
+    visible = []
+    for (key, raw), value, about in zip(records, values, ids, strict=True):
+        if hidden.isdisjoint(about):
+            redacted = rule.redact(value, viewer) if rule.redact else value
+            visible.append((key, raw if redacted == value else encode(redacted)))
+    return visible
+
+
+def _ids_in(rule: ReadersOf[Any], key: str, value: Any) -> set[str]:
+    lines = key.split("\n")
+    in_value = rule.value(value) if rule.value else ()
+    return {*(lines[position] for position in rule.key), *filter(None, in_value)}
+
+
+def _dataset_named_in(key: str, text: str) -> str:
+    """A foreign key reads "(buyer) -> shop/public/customers(id)"."""
+    return text.rpartition(" -> ")[2].rpartition("(")[0] if key == FOREIGN_KEYS else text

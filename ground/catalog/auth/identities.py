@@ -1,9 +1,9 @@
-"""From someone whom a directory vouches for, to a user with a token."""
+"""Signing in a user whom LDAP or OpenID Connect has authenticated."""
 
 from dataclasses import dataclass
 from datetime import timedelta
 
-from ground.catalog.auth.tokens import issue
+from ground.catalog.auth.tokens import issue_token
 from ground.catalog.auth.users import put_user
 from ground.catalog.core.audit_trail import add_audit_entry
 from ground.catalog.core.context import Context
@@ -29,7 +29,7 @@ class SignIn:
     def role_of(self, groups: tuple[str, ...]) -> Role | None:
         held = {EVERYONE, *(group.casefold() for group in groups)}
         granted = zip(ROLES, (self.readers, self.writers, self.admins), strict=True)
-        roles = [role for role, some in granted if held.intersection(map(str.casefold, some))]
+        roles = [role for role, names in granted if held.intersection(map(str.casefold, names))]
         return roles[-1] if roles else None
 
 
@@ -42,7 +42,10 @@ class Identity:
 
 
 def welcome(ctx: Context, identity: Identity) -> NewToken:
-    """Record a user with their present groups. Raises Unauthenticated if those give no role."""
+    """Record a user's current groups, and issue a token.
+
+    Raises Unauthenticated if the groups give no role.
+    """
     settings, name = ctx.settings.section("sign_in", SignIn), checked(identity.name)
     if (role := settings.role_of(identity.groups)) is None:
         raise Unauthenticated(f"{name} is in no group that may use this catalog.")
@@ -51,6 +54,6 @@ def welcome(ctx: Context, identity: Identity) -> NewToken:
     def plan(tx: Transaction) -> NewToken:
         put_user(tx, name, known | {DIRECTORY_GROUPS: sorted(set(identity.groups))})
         add_audit_entry(tx, "sign in", name, role)
-        return issue(tx, name, role, timedelta(hours=settings.hours))
+        return issue_token(tx, name, role, timedelta(hours=settings.hours))
 
     return ctx.transact(plan)

@@ -1,4 +1,7 @@
-"""Checking a password against an LDAP directory, and learning its owner's groups."""
+"""Checking a password against an LDAP directory, and reading the user's groups.
+
+This uses ldap3, because python-ldap and bonsai have no Linux wheels.
+"""
 
 import ssl
 from dataclasses import dataclass
@@ -8,7 +11,7 @@ from ground.catalog.auth.identities import TIMEOUT_SECONDS, Identity
 from ground.model.errors import NotFound, Unauthenticated, Unavailable, needs_extra
 from ground.model.settings import Settings
 
-WRONG = "The directory does not know that name with that password."
+BAD_CREDENTIALS = "The directory does not know that name with that password."
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,8 +33,8 @@ class Ldap:
         """Raises Unauthenticated, or Unavailable if the directory cannot be asked."""
         if not self.url:
             raise NotFound("This catalog's settings name no directory.")
-        if not (name.strip() and password):  # LDAP takes no password for an anonymous visit
-            raise Unauthenticated(WRONG)
+        if not (name.strip() and password):  # LDAP treats an empty password as an anonymous bind
+            raise Unauthenticated(BAD_CREDENTIALS)
         with needs_extra("ldap"):
             from ldap3.core import exceptions
             from ldap3.utils.dn import escape_rdn
@@ -41,7 +44,7 @@ class Ldap:
                 f"{self.name_attribute}={escape_rdn(name)},{self.users}", password
             )
             try:
-                return self._bound(connection)
+                return self._bind_and_identify(connection)
             finally:
                 connection.unbind()
         except (
@@ -49,7 +52,7 @@ class Ldap:
             exceptions.LDAPInvalidDNSyntaxResult,
             exceptions.LDAPSASLPrepError,
         ):
-            raise Unauthenticated(WRONG) from None
+            raise Unauthenticated(BAD_CREDENTIALS) from None
         except exceptions.LDAPException as error:
             raise Unavailable(f"Cannot use the directory at {self.url}: {error}") from None
 
@@ -69,20 +72,20 @@ class Ldap:
             receive_timeout=TIMEOUT_SECONDS,
         )
 
-    def _bound(self, connection: Any) -> Identity:
-        """The name is the directory's own spelling, since it takes many for one."""
+    def _bind_and_identify(self, connection: Any) -> Identity:
+        """The name comes from the directory, which accepts many variants of one user's name."""
         from ldap3.utils.conv import escape_filter_chars
 
         connection.open()
         if self.starttls and not connection.server.ssl and not connection.start_tls(False):
             raise Unavailable(f"The directory at {self.url} would not start TLS.")
         connection.bind()
-        wanted = [self.name_attribute, "cn", "mail"]
-        connection.search(connection.user, "(objectClass=*)", "BASE", attributes=wanted)
+        attributes = [self.name_attribute, "cn", "mail"]
+        connection.search(connection.user, "(objectClass=*)", "BASE", attributes=attributes)
         if not connection.entries:
             raise Unavailable(f"The directory at {self.url} hides users' own entries from them.")
         [entry] = connection.entries
-        name, full_name, email = (next(iter(entry[one].values), None) for one in wanted)
+        name, full_name, email = (next(iter(entry[one].values), None) for one in attributes)
         if self.groups:
             dn, uid = escape_filter_chars(entry.entry_dn), escape_filter_chars(str(name))
             members = f"(|(member={dn})(uniqueMember={dn})(memberUid={uid}))"

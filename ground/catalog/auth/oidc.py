@@ -18,7 +18,7 @@ LEEWAY_SECONDS = 60
 class Oidc:
     """[oidc]. `client_secret` is a reference.
 
-    A `visit` is a secret that one browser holds. It ties the provider's answer to that browser.
+    A `browser_secret` is held by one browser, and ties the provider's answer to that browser.
     """
 
     issuer: str = ""
@@ -33,28 +33,30 @@ class Oidc:
     def of(settings: Settings) -> "Oidc":
         return settings.section("oidc", Oidc)
 
-    def authorization_url(self, visit: str, back: str) -> str:
-        """Where to send a browser, which the provider will send on to `back`."""
-        with self._client(back) as (client, provider):
+    def authorization_url(self, browser_secret: str, callback_url: str) -> str:
+        """The provider's sign-in URL, from which the browser returns to `callback_url`."""
+        with self._client(callback_url) as (client, provider):
             url, _ = client.create_authorization_url(
                 provider["authorization_endpoint"],
-                state=_derived("state", visit),
-                nonce=_derived("nonce", visit),
-                code_verifier=_derived("verifier", visit),
+                state=_derive_token("state", browser_secret),
+                nonce=_derive_token("nonce", browser_secret),
+                code_verifier=_derive_token("verifier", browser_secret),
             )
         return str(url)
 
-    def identify(self, visit: str, back: str, code: str, state: str) -> Identity:
+    def identify(self, browser_secret: str, callback_url: str, code: str, state: str) -> Identity:
         """Raises Unauthenticated, or Unavailable if the provider cannot be asked."""
-        if not code or state != _derived("state", visit):
+        if not code or state != _derive_token("state", browser_secret):
             raise Unauthenticated("That sign-in was refused, or began in another browser.")
-        with self._client(back) as (client, provider):
-            verifier = _derived("verifier", visit)
+        with self._client(callback_url) as (client, provider):
+            verifier = _derive_token("verifier", browser_secret)
             tokens = client.fetch_token(
                 provider["token_endpoint"], code=code, code_verifier=verifier
             )
             keys = client.request("GET", provider["jwks_uri"], withhold_token=True).json()
-            claims = self._verified(tokens["id_token"], keys, _derived("nonce", visit))
+            claims = self._verified_claims(
+                tokens["id_token"], keys, _derive_token("nonce", browser_secret)
+            )
         email = None if claims.get("email_verified") in (False, "false") else claims.get("email")
         name = email if self.name_claim == "email" else claims.get(self.name_claim)
         if not isinstance(name, str):
@@ -63,7 +65,7 @@ class Oidc:
         listed = map(str, groups if isinstance(groups, list) else [groups])
         return Identity(name, tuple(listed), claims.get("name"), email)
 
-    def _verified(self, token: str, keys: Any, nonce: str) -> dict[str, Any]:
+    def _verified_claims(self, token: str, keys: Any, nonce: str) -> dict[str, Any]:
         from joserfc import jwk, jwt
 
         claims = jwt.decode(token, jwk.KeySet.import_key_set(keys), ALGORITHMS).claims
@@ -77,8 +79,8 @@ class Oidc:
         return claims
 
     @contextmanager
-    def _client(self, back: str) -> Iterator[tuple[Any, dict[str, str]]]:
-        """A client, and what the provider says of itself."""
+    def _client(self, callback_url: str) -> Iterator[tuple[Any, dict[str, str]]]:
+        """An OAuth client, and the provider's discovery document."""
         if not self.issuer:
             raise NotFound("This catalog's settings name no identity provider.")
         with needs_extra("oidc"):
@@ -92,7 +94,7 @@ class Oidc:
                 self.client_id,
                 secret(self.client_secret),
                 scope=self.scope,
-                redirect_uri=self.redirect_url or back,
+                redirect_uri=self.redirect_url or callback_url,
                 code_challenge_method="S256",
                 default_timeout=TIMEOUT_SECONDS,
             ) as client:
@@ -100,9 +102,9 @@ class Oidc:
         except (AuthlibBaseError, JoseError) as error:
             raise Unauthenticated(f"The provider's answer was refused: {error.error}.") from None
         except (OSError, KeyError) as error:
-            fault = type(error).__name__
-            raise Unavailable(f"Cannot use the provider at {self.issuer}: {fault}.") from None
+            cause = type(error).__name__
+            raise Unavailable(f"Cannot use the provider at {self.issuer}: {cause}.") from None
 
 
-def _derived(purpose: str, visit: str) -> str:
-    return sha256(f"oidc {purpose} {visit}".encode()).hexdigest()
+def _derive_token(purpose: str, browser_secret: str) -> str:
+    return sha256(f"oidc {purpose} {browser_secret}".encode()).hexdigest()

@@ -17,7 +17,7 @@ def new_cookie() -> str:
 
 
 def form_key(cookie: str) -> str:
-    """What each form must send back. Another site cannot read the cookie, so cannot know it."""
+    """The CSRF token for forms. Another site cannot read the cookie, so cannot derive it."""
     return sha256(f"form {cookie}".encode()).hexdigest()
 
 
@@ -30,7 +30,7 @@ def begin(connection: LocalConnection, token: str, lifetime: timedelta) -> str:
         for key, session in SESSIONS.scan(tx.store):
             if session.expires <= now:
                 tx.delete(SESSIONS, key)
-        tx.put(SESSIONS, _key(cookie), Session(_padded(token.encode(), cookie), now + lifetime))
+        tx.put(SESSIONS, _key(cookie), Session(_xor_cipher(token.encode(), cookie), now + lifetime))
 
     connection.own_context().transact(plan)
     return cookie
@@ -42,7 +42,7 @@ def caller_of(connection: LocalConnection, cookie: str) -> Caller | None:
     if session is None or session.expires <= datetime.now(UTC):
         return None
     try:
-        return authenticate(connection.store, _padded(session.sealed, cookie).decode())
+        return authenticate(connection.store, _xor_cipher(session.sealed, cookie).decode())
     except Unauthenticated:
         return None
 
@@ -55,6 +55,7 @@ def _key(cookie: str) -> str:
     return sha256(f"session {cookie}".encode()).hexdigest()
 
 
-def _padded(text: bytes, cookie: str) -> bytes:
+def _xor_cipher(text: bytes, cookie: str) -> bytes:
+    """Encrypt or decrypt a token with a pad from the cookie, which the store never holds."""
     pad = shake_256(f"pad {cookie}".encode()).digest(len(text))
     return bytes(a ^ b for a, b in zip(text, pad, strict=True))

@@ -18,7 +18,7 @@ from ground.model.names import checked
 from ground.model.page import Page
 from ground.storage.ports import GraphStore
 
-PREFIX = "ground_"  # lets secret scanners know one, and keeps it from starting with a dash
+PREFIX = "ground_"  # lets secret scanners recognise a token, and keeps it from starting with a dash
 RANDOM_BYTES = 32  # too many to guess, so a fast hash with no salt is enough
 
 Days = Annotated[float, Meta(gt=0, le=3660)]
@@ -29,21 +29,21 @@ def create_token(ctx: Context, name: str, role: Role = "reader", days: Days = 90
     """Make a token, whose name is the author of all that it writes. It is shown only once."""
 
     def plan(tx: Transaction) -> NewToken:
-        taken = tx.get(TOKENS, tx.get(TOKEN_HASHES, checked(name)) or "")
-        if taken and _works(taken):
+        existing = tx.get(TOKENS, tx.get(TOKEN_HASHES, checked(name)) or "")
+        if existing and _is_unexpired(existing):
             raise Conflict(f'A token is already named "{name}". Revoke it, or use another name.')
-        made = issue(tx, name, role, timedelta(days=days))
-        tx.put(TOKEN_HASHES, name, _hash(made.token))
+        issued = issue_token(tx, name, role, timedelta(days=days))
+        tx.put(TOKEN_HASHES, name, _hash(issued.token))
         add_audit_entry(tx, "create token", name, f"{role}, for {days:g} days")
-        return made
+        return issued
 
     return ctx.transact(plan)  # a repeat cannot be shown the secret again, so it gets the conflict
 
 
-def issue(tx: Transaction, name: str, role: Role, lifetime: timedelta) -> NewToken:
+def issue_token(tx: Transaction, name: str, role: Role, lifetime: timedelta) -> NewToken:
     """Add a token, and forget any that have expired."""
     for hash, token in TOKENS.scan(tx.store):
-        if not _works(token):
+        if not _is_unexpired(token):
             tx.delete(TOKENS, hash)
     secret, now = PREFIX + secrets.token_urlsafe(RANDOM_BYTES), datetime.now(UTC)
     tx.put(TOKENS, _hash(secret), Token(name, role, now, now + lifetime))
@@ -53,8 +53,8 @@ def issue(tx: Transaction, name: str, role: Role, lifetime: timedelta) -> NewTok
 @operation("GET /tokens", "admin")
 def tokens(ctx: Context) -> Page[Token]:
     """List the tokens that work."""
-    working = (token for _, token in TOKENS.scan(ctx.store) if _works(token))
-    return Page(sorted(working, key=lambda token: token.name))
+    unexpired = (token for _, token in TOKENS.scan(ctx.store) if _is_unexpired(token))
+    return Page(sorted(unexpired, key=lambda token: token.name))
 
 
 @operation("DELETE /tokens/{name}", "admin")
@@ -80,12 +80,12 @@ def authenticate(store: GraphStore, secret: str | None) -> Caller:
         raise Unauthenticated("Send a token. `ground token create NAME` makes one.")
     if (token := TOKENS.get(store, _hash(secret))) is None:
         raise Unauthenticated("That token is unknown, or has been revoked.")
-    if not _works(token):
+    if not _is_unexpired(token):
         raise Unauthenticated(f"That token expired on {token.expires:%Y-%m-%d}. Get a new one.")
     return Caller(token.name, token.role)
 
 
-def _works(token: Token) -> bool:
+def _is_unexpired(token: Token) -> bool:
     return datetime.now(UTC) < token.expires
 
 

@@ -17,15 +17,15 @@ _ID = re.compile(r"(?<![0-9a-f])[0-9a-f]{20,26}(?![0-9a-f])")  # as a transactio
 
 
 class Visibility:
-    """Judges each id once, by the rules and the graph as they are now. It serves one request.
+    """Decides once for each id whether it is hidden. An instance serves one request.
 
-    Hidden are: what a rule covers, whatever is joined to that, a script or job that reads or
-    writes it, an item whose key or ends name one of those, and every version of them all.
+    These are hidden, with all their versions: what a rule covers, its aliases, scripts and jobs
+    that read or write it, and any item whose key or ends name one of those.
     """
 
-    def __init__(self, store: GraphStore, barring: Sequence[AccessRule]) -> None:
+    def __init__(self, store: GraphStore, rules: Sequence[AccessRule]) -> None:
         self._store = store
-        self._rules = barring
+        self._rules = rules
         self._hidden: dict[str, bool] = {}
         self._covered: dict[str, bool] = {}
 
@@ -35,17 +35,17 @@ class Visibility:
         if new := asked - self._hidden.keys():
             self._hidden |= dict.fromkeys(new, False)  # which ends any cycle
             items = self._store.items(new)
-            self._judge(items.values())
+            self._decide(items.values())
             versions = self._store.versions(new - items.keys())
             owners = self.hidden(version.item for version in versions.values())
             self._hidden |= {id: version.item in owners for id, version in versions.items()}
         return {id for id in asked if self._hidden[id]}
 
-    def mentions(self, texts: Sequence[str]) -> list[bool]:
+    def _mention_hidden(self, texts: Sequence[str]) -> list[bool]:
         """For each text, whether it has the id of something hidden in it."""
         ids = [_ID.findall(text) for text in texts]
-        hidden = self.hidden(id for some in ids for id in some)
-        return [not hidden.isdisjoint(some) for some in ids]
+        hidden = self.hidden(id for group in ids for id in group)
+        return [not hidden.isdisjoint(group) for group in ids]
 
     def hides_name(self, name: str) -> bool:
         """Whether a name, or a URI, is that of something hidden."""
@@ -56,19 +56,19 @@ class Visibility:
         """Whether a rule covers a source, or all that is under a name."""
         return any(rule.scope == "source" and within(name, rule.target) for rule in self._rules)
 
-    def _judge(self, items: Collection[Item]) -> None:
+    def _decide(self, items: Collection[Item]) -> None:
         nodes = [item for item in items if item.source is None]
         used = {item.id: self._used_by(item) for item in nodes}
-        covered = self._cover(
+        covered = self._covered_by_rules(
             {*(item.id for item in items), *(i for s in used.values() for i in s)}
         )
         for item in items:
             self._hidden[item.id] = not covered.isdisjoint((item.id, *used.get(item.id, ())))
-        # What a key names is itself keyed by name, so one more round settles all that hang on it.
-        for some in (nodes, [item for item in items if item.source]):
-            texts = [f"{item.key} {item.source} {item.target}" for item in some]
-            for item, hangs in zip(some, self.mentions(texts), strict=True):
-                self._hidden[item.id] |= hangs
+        # Keys name only items that are keyed by name, so one pass is enough: nodes, then edges.
+        for group in (nodes, [item for item in items if item.source]):
+            texts = [f"{item.key} {item.source} {item.target}" for item in group]
+            for item, mentions_hidden in zip(group, self._mention_hidden(texts), strict=True):
+                self._hidden[item.id] |= mentions_hidden
 
     def _used_by(self, item: Item) -> set[str]:
         """The datasets that a script or a job has ever read or written. Its text names them."""
@@ -83,8 +83,8 @@ class Visibility:
             id for links in texts.values() for id in (*links.inputs, *links.outputs)
         }
 
-    def _cover(self, ids: set[str]) -> set[str]:
-        """Those that a rule covers, in themselves or in a dataset that they are joined to."""
+    def _covered_by_rules(self, ids: set[str]) -> set[str]:
+        """The ids that a rule covers, directly or through an alias."""
         if new := ids - self._covered.keys():
             joined = groups(self._store, new)
             members = {member for group in joined.values() for member in group}

@@ -23,19 +23,19 @@ def open_dataset(client: Client, name: str, layout: Layout | None = None) -> Tab
     dataset = client.call(reads.dataset, name)
     file, part = locate_table(client, dataset.id)
     table = open_table(file, layout=layout, part=part)
-    shown = with_masked_names(table)
-    if shown.schema.names != [column.name for column in dataset.columns]:
+    renamed = with_masked_names(table)
+    if renamed.schema.names != [column.name for column in dataset.columns]:
         raise Invalid(
             f"{dataset.name} has other columns than when it was cataloged. Crawl it again or, "
             "if its source pins a layout, give that layout."
         )
-    hidden = [column.name for column in dataset.columns if column.label]
-    notes = (f"Masked, for their labels: {', '.join(hidden)}.",) if hidden else ()
-    safe = masked(shown, hidden)
+    labelled = [column.name for column in dataset.columns if column.label]
+    notes = (f"Masked, for their labels: {', '.join(labelled)}.",) if labelled else ()
+    masked_table = masked(renamed, labelled)
 
     def scan(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        yield from safe.scan(columns)
-        noted.notes = table.notes + notes  # to which a pass may have added
+        yield from masked_table.scan(columns)
+        result.notes = table.notes + notes  # a scan may have added notes
 
-    noted = replace(safe, scan=scan, notes=table.notes + notes)
-    return noted
+    result = replace(masked_table, scan=scan, notes=table.notes + notes)
+    return result

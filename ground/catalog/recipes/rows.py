@@ -28,11 +28,11 @@ if TYPE_CHECKING:
     from ground.tables import Table
 
 MAX_ROWS = 1000
-LISTING_LIFE = timedelta(minutes=1)  # scrolling asks often, and a large lake is slow to list
-# Each request has a limit of memory, so these are what bounds the process. Downloads take turns
-# apart, since a slow client would otherwise keep everyone's grid waiting.
+LISTING_TTL = timedelta(minutes=1)  # scrolling asks often, and a large lake is slow to list
+# Each request's memory is limited, so this many at once bounds the process. Downloads have their
+# own slots, since a slow client would otherwise keep everyone's grid waiting.
 AT_ONCE = 2
-PATIENCE_SECONDS = 20
+PATIENCE_SECONDS = 20  # how long a request waits for a slot
 
 Position = Annotated[int, Meta(ge=0, le=1 << 40)]
 
@@ -58,11 +58,11 @@ def rows(
     from ground.wrangling import Recipe
     from ground.wrangling.grid import Order, grid
 
-    steps, version = Recipe.parse(recipe), _head(ctx, name)
+    steps, version = Recipe.parse(recipe), _latest_version(ctx, name)
     order = None if sort is None else Order(sort, descending, among)
-    flags = discrepancies_of(ctx.store, version)
-    with _turn_among(_views), _opened(ctx, version) as (table, is_sample):
-        shown = grid(steps, table, version.tags[NAME], start, limit, order, flags)
+    discrepancies = discrepancies_of(ctx.store, version)
+    with _reader_slot(_views), _open_masked(ctx, version) as (table, is_sample):
+        shown = grid(steps, table, version.tags[NAME], start, limit, order, discrepancies)
     return replace(shown, is_sample=is_sample)
 
 
@@ -75,8 +75,8 @@ def rows_as_csv(ctx: Context, name: str, recipe: str = "") -> Generator[bytes, N
     from ground.wrangling import Recipe
     from ground.wrangling.grid import as_csv
 
-    steps, version = Recipe.parse(recipe), _head(ctx, name)
-    with _turn_among(_downloads), _opened(ctx, version) as (table, is_sample):
+    steps, version = Recipe.parse(recipe), _latest_version(ctx, name)
+    with _reader_slot(_downloads), _open_masked(ctx, version) as (table, is_sample):
         if is_sample:
             raise LimitExceeded(
                 f"The server reads only a sample of {version.tags[NAME]}, so the result would lack "
@@ -86,7 +86,7 @@ def rows_as_csv(ctx: Context, name: str, recipe: str = "") -> Generator[bytes, N
 
 
 @contextmanager
-def _turn_among(readers: Semaphore) -> Iterator[None]:
+def _reader_slot(readers: Semaphore) -> Iterator[None]:
     if not readers.acquire(timeout=PATIENCE_SECONDS):
         raise Unavailable(
             f"The server reads {AT_ONCE} tables at a time, and is busy. Try again in a moment."
@@ -97,13 +97,13 @@ def _turn_among(readers: Semaphore) -> Iterator[None]:
         readers.release()
 
 
-def _head(ctx: Context, name: str) -> Version:
+def _latest_version(ctx: Context, name: str) -> Version:
     named = resolve(ctx.store, name, "dataset")
     return version_at(ctx, named.id, named.name, None)
 
 
 @contextmanager
-def _opened(ctx: Context, version: Version) -> Iterator[tuple["Table", bool]]:
+def _open_masked(ctx: Context, version: Version) -> Iterator[tuple["Table", bool]]:
     """The table, masked before anything can look at it, and whether it is only a sample."""
     from ground.catalog.privacy.row_masking import mask_table
     from ground.wrangling.grid import starting_small
@@ -113,7 +113,7 @@ def _opened(ctx: Context, version: Version) -> Iterator[tuple["Table", bool]]:
     crawler = crawler_for(source.uri, ctx.settings)
     # A writer can register any URI. So the source must list it, and a crawl must have found this
     # very dataset there: another would not carry its labels and access rules.
-    observation = _listed(crawler, source, version)
+    observation = _find_observation(crawler, source, version)
     if observation and (seen := SEEN.get(ctx.store, observation.uri)):
         for found in crawler.open(observation):
             if (
@@ -129,23 +129,26 @@ def _opened(ctx: Context, version: Version) -> Iterator[tuple["Table", bool]]:
 
 
 def _source_of(ctx: Context, name: str, uri: str) -> SourceSettings:
+    """The named source that allows reading this URI's rows. Raises Forbidden if none does."""
     for source in named_sources(ctx.settings).values():
         if source.read_rows and within(uri.partition(PART)[0], source_uri(source.uri)):
             return source
     crawled = (SOURCES.get(ctx.store, ALL_SOURCES) or {}).values()
-    home = next((one for one in crawled if within(uri.partition(PART)[0], one.uri)), None)
-    key, place = (home.name, home.uri.removeprefix(FILE)) if home else ("NAME", "PATH")
+    parent = next((one for one in crawled if within(uri.partition(PART)[0], one.uri)), None)
+    key, place = (parent.name, parent.uri.removeprefix(FILE)) if parent else ("NAME", "PATH")
     raise Forbidden(
         f"{name} is in no source whose rows this server may read. An operator can allow it in "
         f'the catalog\'s ground.toml, with [sources."{key}"] and, under that, uri = "{place}".'
     )
 
 
-def _listed(crawler: Crawler, source: SourceSettings, version: Version) -> Observation | None:
-    """From a recent listing, unless the version is newer than that."""
+def _find_observation(
+    crawler: Crawler, source: SourceSettings, version: Version
+) -> Observation | None:
+    """Find a dataset in its source's listing, which is cached unless old or before the version."""
     uri, now = version.tags[URI], datetime.now(UTC)
-    made, listing = _listings.get(repr(source), (None, {}))
-    if made is None or made < max(version.time, now - LISTING_LIFE):
+    listed_at, listing = _listings.get(repr(source), (None, {}))
+    if listed_at is None or listed_at < max(version.time, now - LISTING_TTL):
         listing = {each.uri: each for each in crawler.observe() if isinstance(each, Observation)}
         _listings[repr(source)] = now, listing
     return listing.get(uri) or listing.get(uri.rpartition(PART)[0])

@@ -12,7 +12,7 @@ from ground.catalog.ingest.crawl import Crawl
 from ground.catalog.ingest.registering import register_content
 from ground.catalog.quality.discrepancies import discrepancies
 from ground.catalog.recipes.runs import inherited_labels, record_recipe_run
-from ground.catalog.recipes.saving import steps_of
+from ground.catalog.recipes.saving import parse_saved_recipe
 from ground.model.dataset import Dataset, Script
 from ground.model.errors import Conflict, Invalid, NotFound, Unreadable
 from ground.model.lineage import Place
@@ -30,7 +30,7 @@ Location = str | os.PathLike[str]
 
 def recipe(client: Client, name: str, version: str | None = None) -> "Recipe":
     """The steps of a saved recipe. Raises NotFound, or Invalid if it is other code."""
-    return steps_of(client.call(script, name, version=version))
+    return parse_saved_recipe(client.call(script, name, version=version))
 
 
 def locate_table(
@@ -44,7 +44,7 @@ def locate_table(
     file, _, own_part = (known.uri or "").removeprefix(FILE).partition(PART)
     if not file or ("://" not in file and not Path(file).exists()):
         raise Invalid(
-            f"{known.name} is in no one file: it is a database's table, is folded from several "
+            f"{known.name} is in no one file: it is a database's table, spans several "
             "files, or has moved. Give a file, or wrangle it on its web page."
         )
     return file, part or own_part or None
@@ -81,25 +81,26 @@ def run_recipe(
     """
     from ground import wrangling
 
-    keyed, client = client, Client(client.connection)  # the key is for the run's own record
-    saved = _saved(client, recipe)
-    steps = steps_of(saved)
+    idempotent, client = client, Client(client.connection)  # only the run's record is keyed
+    saved = _recipe_script(client, recipe)
+    steps = parse_saved_recipe(saved)
     file, part = locate_table(client, source, part)
-    read = _cataloged(client, file, part)
+    read = _catalog_file(client, file, part)
     run = wrangling.run_recipe(steps, file, output, part=part, guard=guard)
-    made = _cataloged(client, run.output, None, inherited_labels(read, run))
-    replays = wrangling.replay(steps, file, client.call(discrepancies, made.id), part=part)
-    if _cataloged(client, file, part).version != read.version:
+    written = _catalog_file(client, run.output, None, inherited_labels(read, run))
+    replays = wrangling.replay(steps, file, client.call(discrepancies, written.id), part=part)
+    if _catalog_file(client, file, part).version != read.version:
         read, replays = replace(read, version=None), ()
-    via, origin, target = (Place(e.id, e.name, version=e.version) for e in (saved, read, made))
-    keyed.call(
+    via, origin, target = (Place(e.id, e.name, version=e.version) for e in (saved, read, written))
+    idempotent.call(
         record_recipe_run,
         RecordedRun(via, origin, target, run.source_columns, run.columns, run.steps, replays),
     )
-    return replace(run, dataset=made.name)
+    return replace(run, dataset=written.name)
 
 
-def _saved(client: Client, recipe: Location) -> Script:
+def _recipe_script(client: Client, recipe: Location) -> Script:
+    """The saved recipe of this name or, given a file, that file registered as a script."""
     from ground.wrangling.recipe import Recipe, read_recipe_file
 
     path = Path(recipe).expanduser()
@@ -113,9 +114,10 @@ def _saved(client: Client, recipe: Location) -> Script:
     )
 
 
-def _cataloged(
+def _catalog_file(
     client: Client, file: str, part: str | None, labels: dict[str, str] | None = None
 ) -> Dataset:
+    """Crawl one file, and return its dataset."""
     uri = canonical_uri(file)
     try:
         report = Crawl(client, file, inherited=labels).run()

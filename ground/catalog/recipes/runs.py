@@ -1,4 +1,4 @@
-"""What the catalog keeps of a recipe's runs: observed lineage, and where each fault arose."""
+"""Recording a recipe's runs: observed lineage, and the step that caused each discrepancy."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -20,7 +20,7 @@ from ground.model.lineage import Link, Place, Role
 from ground.model.recipe import RecipeRun, RecordedRun, StepLineage
 from ground.model.script_lineage import STAR
 
-LONGEST_EXPRESSION = 500
+MAX_EXPRESSION_LENGTH = 500
 
 
 @operation("POST /recipe-runs", "writer", status=201, body="run")
@@ -31,9 +31,9 @@ def record_recipe_run(ctx: Context, run: RecordedRun) -> RecordedRun:
     """
     run = replace(
         run,
-        recipe=_settled(ctx, run.recipe, "script"),
-        source=_settled(ctx, run.source, "dataset"),
-        output=_settled(ctx, run.output, "dataset"),
+        recipe=_resolve_place(ctx, run.recipe, "script"),
+        source=_resolve_place(ctx, run.source, "dataset"),
+        output=_resolve_place(ctx, run.output, "dataset"),
         steps=tuple(
             replace(step, summary=code_without_secrets(step.summary, "recipe"))
             for step in run.steps
@@ -64,20 +64,20 @@ def record_recipe_run(ctx: Context, run: RecordedRun) -> RecordedRun:
 def recipe_run(ctx: Context, name: str, version: str | None = None) -> RecordedRun:
     """The run of a recipe that made a dataset, step by step."""
     named = resolve(ctx.store, name, "dataset")
-    made = content_version(version_at(ctx, named.id, named.name, None, version))
-    if (run := RECIPE_RUNS.get(ctx.store, made)) is None:
+    content_id = content_version(version_at(ctx, named.id, named.name, None, version))
+    if (run := RECIPE_RUNS.get(ctx.store, content_id)) is None:
         raise NotFound(f"No recipe is known to have made this version of {named.name}.")
     return run
 
 
 def inherited_labels(source: Dataset, run: RecipeRun) -> dict[str, str]:
-    """The labels of a run's output, which is cataloged before its lineage can be."""
+    """The labels that a run's output inherits. It is cataloged before its lineage exists."""
     labels = {column.name: column.label for column in source.columns if column.label}
     links = filter(carries, _links(run, {}))
     return {link.target: labels[link.source] for link in links if link.source in labels}
 
 
-def _settled(ctx: Context, place: Place, type: str) -> Place:
+def _resolve_place(ctx: Context, place: Place, type: str) -> Place:
     """The place as the catalog knows it, at the version in which its content arrived."""
     named = resolve(ctx.store, place.id, type)
     state = place.version and version_at(ctx, named.id, named.name, None, place.version)
@@ -87,24 +87,28 @@ def _settled(ctx: Context, place: Place, type: str) -> Place:
 def _links(run: RecordedRun | RecipeRun, lines: dict[int, int]) -> Iterator[Link]:
     """Join the steps' lineage into links from the source's columns to the output's."""
     # For each column so far: the source's columns behind it, and the steps that changed them.
-    ways: dict[str, dict[str, tuple[int, ...]]] = {name: {name: ()} for name in run.source_columns}
+    origins: dict[str, dict[str, tuple[int, ...]]] = {
+        name: {name: ()} for name in run.source_columns
+    }
     for index, step in enumerate(run.steps):
-        for source in {s: None for name in step.deciding for s in ways.get(name, ())}:
-            yield Link(source, STAR, "indirect", _told([step]), lines.get(step.step, 0))
-        ways |= {
-            target: {s: (*path, index) for name in names for s, path in ways.get(name, {}).items()}
+        for source in {s: None for name in step.deciding for s in origins.get(name, ())}:
+            yield Link(source, STAR, "indirect", _summarise([step]), lines.get(step.step, 0))
+        origins |= {
+            target: {
+                s: (*path, index) for name in names for s, path in origins.get(name, {}).items()
+            }
             for target, names in step.sources.items()
         }
     for target in run.columns:
-        for source, path in ways.get(target, {}).items():
+        for source, path in origins.get(target, {}).items():
             steps = [run.steps[index] for index in path]
             changing = [step for step in steps if not step.copies]
             role: Role = "derive" if changing else "copy"
             if any(step.aggregates for step in steps):
                 role = "aggregate"
             line = lines.get((changing or steps)[-1].step, 0) if steps else 0
-            yield Link(source, target, role, _told(steps), line)
+            yield Link(source, target, role, _summarise(steps), line)
 
 
-def _told(steps: Sequence[StepLineage]) -> str:
-    return "; ".join(f"step {step.step}: {step.summary}" for step in steps)[:LONGEST_EXPRESSION]
+def _summarise(steps: Sequence[StepLineage]) -> str:
+    return "; ".join(f"step {step.step}: {step.summary}" for step in steps)[:MAX_EXPRESSION_LENGTH]

@@ -22,7 +22,7 @@ def save_recipe(ctx: Context, name: str, text: str, description: str | None = No
     Recipe.parse(text)
     if code_without_secrets(text, "recipe") != text:
         raise Invalid(
-            "This recipe spells out an e-mail address, a card number or a secret, which the "
+            "This recipe contains an e-mail address, a card number or a secret, which the "
             "catalog does not keep. Run it from a file."
         )
     return register_script(ctx, name, text, "recipe", description=description)
@@ -34,11 +34,11 @@ def undo_step(ctx: Context, name: str, step: int | None = None) -> Script:
     from ground.wrangling.recipe import without_step
 
     saved = script(ctx, name)
-    steps_of(saved)
+    parse_saved_recipe(saved)
     return register_script(ctx, saved.name, without_step(saved.text, step), "recipe")
 
 
-def steps_of(saved: Script) -> "Recipe":
+def parse_saved_recipe(saved: Script) -> "Recipe":
     """Raises Invalid if the script is not a recipe."""
     from ground.wrangling import Recipe
 

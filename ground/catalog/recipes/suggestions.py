@@ -1,4 +1,4 @@
-"""What to run on a dataset: steps that mend its discrepancies, and what others ran on its like."""
+"""Suggested recipes: steps that fix a dataset, and recipes that ran on similar tables."""
 
 from collections.abc import Iterator
 
@@ -8,20 +8,19 @@ from ground.catalog.core.operation import operation
 from ground.catalog.core.records.recipes import RECIPE_USES, RecipeUse
 from ground.catalog.datasets.reads import dataset, script
 from ground.catalog.quality.discrepancies import discrepancies
-from ground.catalog.recipes.saving import steps_of
+from ground.catalog.recipes.saving import parse_saved_recipe
 from ground.model.dataset import Dataset, Script
 from ground.model.errors import Invalid
 from ground.model.page import Page
 from ground.model.recipe import Suggestion
 
-# Two tables are alike if this share of the columns in either are in both.
-ALIKE = 0.5
-MOST_RECIPES = 10
+MIN_SIMILARITY = 0.5  # the Jaccard similarity of two tables' column names
+MAX_RECIPES = 10
 
 
 @operation("GET /datasets/{name}/suggestions")
 def suggestions(ctx: Context, name: str) -> Page[Suggestion]:
-    """Steps that would mend a dataset, worst fault first; then recipes run on tables like it."""
+    """Steps that would fix a dataset, worst problem first; then recipes run on similar tables."""
     from ground.wrangling import suggest
 
     table = dataset(ctx, name)
@@ -32,30 +31,31 @@ def suggestions(ctx: Context, name: str) -> Page[Suggestion]:
 def _run_by_others(ctx: Context, table: Dataset) -> Iterator[Suggestion]:
     columns = {column.name for column in table.columns}
 
-    def likeness(use: RecipeUse) -> float:
+    def similarity(use: RecipeUse) -> float:
         return len(columns.intersection(use.columns)) / max(len(columns.union(use.columns)), 1)
 
-    alike = [use for _, use in RECIPE_USES.scan(ctx.store) if likeness(use) >= ALIKE]
-    names = names_of(ctx.store, {id for use in alike for id in (use.recipe, use.source)})
+    similar = [use for _, use in RECIPE_USES.scan(ctx.store) if similarity(use) >= MIN_SIMILARITY]
+    names = names_of(ctx.store, {id for use in similar for id in (use.recipe, use.source)})
     closest: dict[str, RecipeUse] = {}
-    for use in sorted(alike, key=lambda u: (-likeness(u), names[u.recipe], names[u.source])):
+    for use in sorted(similar, key=lambda u: (-similarity(u), names[u.recipe], names[u.source])):
         closest.setdefault(use.recipe, use)
-    for use in list(closest.values())[:MOST_RECIPES]:
+    for use in list(closest.values())[:MAX_RECIPES]:
         saved = script(ctx, use.recipe)
-        if not saved.removed and _suits(saved, table):
+        if not saved.removed and _applies_to(saved, table):
             shared = f"{len(columns.intersection(use.columns))} of these {len(columns)} columns"
             reason = f"{use.author} ran it on {names[use.source]}, which has {shared}."
             yield Suggestion(reason, saved.text, name=saved.name)
 
 
-def _suits(saved: Script, table: Dataset) -> bool:
+def _applies_to(saved: Script, table: Dataset) -> bool:
+    """Whether a recipe runs on an empty table with these columns."""
     import pyarrow as pa
 
     from ground.wrangling import apply_recipe
 
     empty = pa.table({column.name: pa.array([], pa.string()) for column in table.columns})
     try:
-        apply_recipe(steps_of(saved), empty)
+        apply_recipe(parse_saved_recipe(saved), empty)
     except Invalid:
         return False
     return True

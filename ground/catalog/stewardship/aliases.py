@@ -1,9 +1,11 @@
-"""What a person can do about names that Ground could not match."""
+"""Listing the names that match no crawled dataset, and aliasing them to one that does."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+
+from more_itertools import chunked
 
 from ground.catalog.core.context import Context
 from ground.catalog.core.entries import is_read
@@ -24,8 +26,9 @@ from ground.model.names import Named, segments
 from ground.model.page import Limit, Page, window
 from ground.storage.ports import GraphStore
 
-SUGGESTIONS = 3
-NAMESAKES_READ = 200
+MAX_SUGGESTIONS = 3
+MAX_CANDIDATES = 200  # names read to pick the suggestions from
+BATCH_SIZE = 500  # names looked up in one query
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,20 +56,20 @@ class Unresolved:
 @operation("POST /datasets/{name}/same-as", "writer", status=201)
 def alias(ctx: Context, name: str, dataset: str) -> Joined:
     """Say that `name` is another name for `dataset`. Their lineage becomes one."""
-    other, main = (_own(ctx.store, text) for text in (name, dataset))
+    other, main = (_resolve_exact(ctx.store, text) for text in (name, dataset))
 
     def plan(tx: Transaction) -> str:
         join(tx, other.id, main.id)
         _relink(tx, main.id)
         return main.id
 
-    return _settled(ctx, ctx.write(plan))
+    return _link_and_index(ctx, ctx.write(plan))
 
 
 @operation("DELETE /datasets/{name}/same-as", "writer")
 def unalias(ctx: Context, name: str) -> Joined:
-    """Part a dataset from those that a person or a symlink joined it to. No event rejoins them."""
-    named = _own(ctx.store, name)
+    """Separate a dataset from its aliases. No later event joins them again."""
+    named = _resolve_exact(ctx.store, name)
 
     def plan(tx: Transaction) -> str:
         if len(members(tx, named.id)) == 1:
@@ -75,7 +78,7 @@ def unalias(ctx: Context, name: str) -> Joined:
         part(tx, named.id)
         return named.id
 
-    return _settled(ctx, ctx.write(plan))
+    return _link_and_index(ctx, ctx.write(plan))
 
 
 @operation("GET /datasets/{name}/same-as")
@@ -91,15 +94,17 @@ def unresolved(
     """List the references in scripts, manifests and events that match no crawled dataset."""
     store = ctx.store
     scripts = _script_links(store)
-    unread = _unread(store)
-    users = _users(store, unread, scripts)
-    names = names_of(store, {*scripts, *(id for ids in users.values() for id in ids)})
+    uncrawled = _uncrawled(store)
+    referrers = _referrers(store, uncrawled, scripts)
+    names = names_of(store, {*scripts, *(id for ids in referrers.values() for id in ids)})
     found = [
         Unresolved(
-            named.name, tuple(sorted(names[id] for id in users[named.id])), _like(store, named)
+            named.name,
+            tuple(sorted(names[id] for id in referrers[named.id])),
+            _similar_names(store, named),
         )
-        for named in unread
-        if named.id in users or named.state == "present"
+        for named in uncrawled
+        if named.id in referrers or named.state == "present"
     ]
     found += [
         Unresolved(None, (names[id],), problem=problem)
@@ -109,15 +114,15 @@ def unresolved(
     return window(found, limit, cursor)
 
 
-def _own(store: GraphStore, text: str) -> Named:
-    """The very dataset that has a name, where `resolve` may give the one that it is joined to."""
+def _resolve_exact(store: GraphStore, text: str) -> Named:
+    """The dataset with this name itself, where `resolve` gives the main one of its group."""
     main = resolve(store, text, "dataset")
     group = NAMES.many(store, groups(store, [main.id])[main.id])
     if exact := group.get(text) or group.get(ALIASES.get(store, text) or ""):
         return exact
     ending = segments(text)
-    fitting = (n for n in (main, *group.values()) if segments(n.name)[: len(ending)] == ending)
-    return min(fitting, key=lambda named: named.name != text, default=main)
+    matching = (n for n in (main, *group.values()) if segments(n.name)[: len(ending)] == ending)
+    return min(matching, key=lambda named: named.name != text, default=main)
 
 
 def _relink(tx: Transaction, id: str) -> None:
@@ -125,7 +130,7 @@ def _relink(tx: Transaction, id: str) -> None:
         queue_for_linking(tx, "", member)
 
 
-def _settled(ctx: Context, id: str) -> Joined:
+def _link_and_index(ctx: Context, id: str) -> Joined:
     link_scripts(ctx, "")
     catch_up(ctx.store, ctx.index)
     return _joined(ctx.store, id)
@@ -137,57 +142,56 @@ def _joined(store: GraphStore, id: str) -> Joined:
     return Joined(main, names[main], tuple(sorted(names[other] for other in others)))
 
 
-def _listed(store: GraphStore, type: str) -> Iterator[list[Named]]:
+def _name_batches(store: GraphStore, type: str) -> Iterator[list[Named]]:
     every = (named for _, named in BY_NAME.scan(store, f"{type}/") if named.state != "removed")
-    while some := list(islice(every, 500)):
-        yield some
+    return chunked(every, BATCH_SIZE)
 
 
 def _script_links(store: GraphStore) -> dict[str, ScriptLinks]:
     found: dict[str, ScriptLinks] = {}
-    for some in _listed(store, "script"):
-        heads = store.latest([named.id for named in some])
-        texts = {named.id: content_version(heads[named.id]) for named in some if named.id in heads}
+    for batch in _name_batches(store, "script"):
+        heads = store.latest([named.id for named in batch])
+        texts = {named.id: content_version(heads[named.id]) for named in batch if named.id in heads}
         links = SCRIPT_LINKS.many(store, texts.values())
         found |= {id: links[version] for id, version in texts.items() if version in links}
     return found
 
 
-def _unread(store: GraphStore) -> list[Named]:
-    """The main one of a group has been read if any has."""
+def _uncrawled(store: GraphStore) -> list[Named]:
+    """The main dataset of each group that no crawl has read. If any was read, the main one was."""
     found = []
-    for some in _listed(store, "dataset"):
-        ids = [named.id for named in some]
+    for batch in _name_batches(store, "dataset"):
+        ids = [named.id for named in batch]
         heads, joined = store.latest(ids), groups(store, ids)
-        found += [n for n in some if joined[n.id][0] == n.id and not is_read(heads.get(n.id))]
+        found += [n for n in batch if joined[n.id][0] == n.id and not is_read(heads.get(n.id))]
     return found
 
 
-def _users(
+def _referrers(
     store: GraphStore, datasets: list[Named], scripts: dict[str, ScriptLinks]
 ) -> dict[str, set[str]]:
-    """The scripts, jobs and declaring datasets that refer to each dataset that any does."""
+    """For each dataset, the scripts, jobs and datasets with declared inputs that refer to it."""
     joined = groups(store, [named.id for named in datasets])
     mains = {member: id for id, group in joined.items() for member in group}
-    users = defaultdict(set)
+    referrers = defaultdict(set)
     for script, links in scripts.items():
         for id in mains.keys() & {*links.inputs, *links.outputs}:
-            users[mains[id]].add(script)
+            referrers[mains[id]].add(script)
     for end in ("source", "target"):
         for edge, version in edges_at(store, "lineage_edge", end, mains, None):
-            users[mains[getattr(edge, end)]].add(version.tags.get(VIA, edge.target))
+            referrers[mains[getattr(edge, end)]].add(version.tags.get(VIA, edge.target))
     for id in joined:  # a run that reads nothing leaves no edge
         for run in islice(run_records_of(store, id), 1):
-            users[id].add(run.job)
-    return users
+            referrers[id].add(run.job)
+    return referrers
 
 
-def _like(store: GraphStore, named: Named) -> tuple[str, ...]:
+def _similar_names(store: GraphStore, named: Named) -> tuple[str, ...]:
     """Crawled datasets whose names end in the same word, those that share most words first."""
     words = segments(named.name)
-    scanned = islice(SUFFIXES.scan(store, f"{''.join(words[:1])}/"), NAMESAKES_READ)
-    namesakes = [n for _, n in scanned if n.type == "dataset" and n.state == "present"]
-    heads = store.latest([n.id for n in namesakes])
-    names = [n.name for n in namesakes if is_read(heads.get(n.id))]
+    scanned = islice(SUFFIXES.scan(store, f"{''.join(words[:1])}/"), MAX_CANDIDATES)
+    candidates = [n for _, n in scanned if n.type == "dataset" and n.state == "present"]
+    heads = store.latest([n.id for n in candidates])
+    names = [n.name for n in candidates if is_read(heads.get(n.id))]
     names.sort(key=lambda name: (-len(set(words).intersection(segments(name))), name))
-    return tuple(names[:SUGGESTIONS])
+    return tuple(names[:MAX_SUGGESTIONS])

@@ -1,4 +1,4 @@
-"""Reading the files that people hand in: edits, and query logs."""
+"""Importing edits and query logs from files."""
 
 import os
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ FIELDS = frozenset(Edit.__dataclass_fields__)
 
 
 def read_edits(file: str | os.PathLike[str]) -> list[Edit]:
-    """Raises Unreadable, or Invalid with the number of the edit at fault."""
+    """Read a table or a YAML file. Raises Unreadable, or Invalid with the bad edit's number."""
     path = Path(file)
     rows = _from_yaml(path) if path.suffix.lower() in (".yaml", ".yml") else _from_table(path)
     for number, row in enumerate(rows, 1):
@@ -32,7 +32,7 @@ def read_edits(file: str | os.PathLike[str]) -> list[Edit]:
 
 
 def read_uses(file: str | os.PathLike[str]) -> Iterator[list[Use]]:
-    """A log's rows in batches. Columns that a use does not have are passed over."""
+    """A query log's rows in batches. Columns that are not fields of Use are ignored."""
     from ground.profiling import as_text
     from ground.tables import infer_type, open_table
 
@@ -86,8 +86,8 @@ def _from_table(path: Path) -> list[dict[str, Any]]:
     return list(filter(None, rows))
 
 
-def _split(text: str, separator: str, most: int = -1) -> list[str]:
-    return list(filter(None, map(str.strip, text.split(separator, most))))
+def _split(text: str, separator: str, max_splits: int = -1) -> list[str]:
+    return list(filter(None, map(str.strip, text.split(separator, max_splits))))
 
 
 def edit_from(client: Client, file: str | os.PathLike[str]) -> list[str]:

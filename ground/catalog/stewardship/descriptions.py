@@ -1,4 +1,4 @@
-"""What people say of columns and of whole datasets."""
+"""Editing the descriptions, owners, tags and terms of datasets, scripts and columns."""
 
 from typing import Any
 
@@ -32,15 +32,15 @@ def edit(ctx: Context, edits: list[Edit]) -> list[str]:
             named = resolve(tx.store, one.name)
             if (head := tx.latest(named.id)) is None:
                 raise Invalid(f"{named.name} has no version to edit. Crawl or register it first.")
-            said = _of_column(tx, head, one) if one.column else _of_whole(one)
-            changes.setdefault(named.id, {}).update(said)
+            tags = _column_tags(tx, head, one) if one.column else _item_tags(one)
+            changes.setdefault(named.id, {}).update(tags)
         heads = filter(None, map(tx.latest, changes))
         return sorted(h.tags[tag.NAME] for h in heads if revise(tx, h, changes[h.item]) is not h)
 
     return ctx.write(plan)
 
 
-def _of_whole(one: Edit) -> dict[str, Any]:
+def _item_tags(one: Edit) -> dict[str, Any]:
     if one.terms is not None:
         raise Invalid(f"Terms are linked to a column. Name one of {one.name}.")
     tags = dict(one.tags or {})
@@ -53,18 +53,18 @@ def _of_whole(one: Edit) -> dict[str, Any]:
     return tags
 
 
-def _of_column(tx: Transaction, head: Draft, one: Edit) -> dict[str, Any]:
+def _column_tags(tx: Transaction, head: Draft, one: Edit) -> dict[str, Any]:
     if one.owner or one.tags or one.status:
         raise Invalid(f"A column takes only a description and terms: {one.name}.{one.column}.")
     column = column_named(head, one.column or "")
-    said: dict[str, Any] = {}
+    tags: dict[str, Any] = {}
     if one.description is not None:
-        said[tag.COLUMN_DESCRIPTION + column] = one.description or None
+        tags[tag.COLUMN_DESCRIPTION + column] = one.description or None
     if one.terms is not None:
-        said[tag.COLUMN_TERMS + column] = [term_named(tx.store, t).name for t in one.terms] or None
-    if any(len(key) > MAX_KEY_LENGTH for key in said):
+        tags[tag.COLUMN_TERMS + column] = [term_named(tx.store, t).name for t in one.terms] or None
+    if any(len(key) > MAX_KEY_LENGTH for key in tags):
         raise Invalid(f"The name of the column {column:.40} is too long for it to be described.")
-    return said
+    return tags
 
 
 @operation("POST /datasets/{name}/annotations", "writer", status=201)
@@ -76,7 +76,7 @@ def annotate(
     owner: str | None = None,
     untag: list[str] | None = None,
 ) -> Version:
-    """Record a person's words on any item, as a new version that keeps all else.
+    """Describe, tag or assign an owner to any item, as a new version that keeps all else.
 
     `tags` are added to those that it has, and the keys in `untag` are taken off.
     """
@@ -92,12 +92,12 @@ def annotate(
             raise Invalid(f'"{name}" has no version to annotate. Crawl or register it first.')
         revised = revise(tx, head, changes)
         check_structure(tx, revised.tags, revised.structure)
-        if declares:
+        if declares_lineage:
             queue_for_linking(tx, "", item.id)
         return revised.id
 
-    declares = not changes.keys().isdisjoint((tag.INPUTS, tag.OUTPUTS, tag.DIALECT))
+    declares_lineage = not changes.keys().isdisjoint((tag.INPUTS, tag.OUTPUTS, tag.DIALECT))
     id = ctx.write(plan)
-    if declares:
+    if declares_lineage:
         link_scripts(ctx, "")
     return ctx.store.versions([id])[id]

@@ -23,7 +23,7 @@ from ground.model.page import Page
 from ground.model.search_terms import joined, words
 from ground.storage.ports import GraphStore
 
-MAX_USES = 1000
+MAX_DATASETS = 1000  # searched for the columns of one term
 
 
 @operation("POST /terms", "writer", status=201)
@@ -32,7 +32,7 @@ def define(ctx: Context, term: str, definition: str) -> Term:
     if not joined(checked(term, "term")):
         raise Invalid("A term needs a letter or a digit.")
     if "," in term:
-        raise Invalid("A term cannot have a comma, since commas part the terms of a column.")
+        raise Invalid("A term cannot have a comma, since commas separate the terms of a column.")
 
     def plan(tx: Transaction) -> None:
         item = tx.find_or_create("node", term_key(term), TERM)
@@ -69,7 +69,7 @@ def term(ctx: Context, term: str) -> TermUses:
     query = search.IndexQuery(
         tuple(search.QueryTerm("words", w) for w in words(found.name)), kind="dataset"
     )
-    hits = catch_up(ctx.store, ctx.index).search(query, MAX_USES)
+    hits = catch_up(ctx.store, ctx.index).search(query, MAX_DATASETS)
     columns = (
         Place(id, head.tags[NAME], column)
         for id, head in ctx.store.latest([hit.id for hit in hits]).items()

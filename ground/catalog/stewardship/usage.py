@@ -1,4 +1,4 @@
-"""Usage, rolled up as it arrives. No event is kept, so no other read slows."""
+"""Usage counts, rolled up on arrival. Events are not stored, so reads never slow with use."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -23,11 +23,11 @@ from ground.model.usage import Counted, Usage, UsageCount, Use
 from ground.storage.ports import GraphStore
 
 Facet = Literal["user", "script", "query"]
-Place = tuple[str, Facet, str, tuple[str, ...]]  # a dataset, and a tally's facet, name and mentions
+CountKey = tuple[str, Facet, str, tuple[str, ...]]  # dataset, facet, name, mentioned ids
 
 MAX_USES = 100_000  # in one commit, which holds the write lock for about a second
-LONGEST_QUERY = 2000
-ASKED = 3
+MAX_QUERY_LENGTH = 2000
+MAX_CONTACTS = 3
 
 
 @operation("POST /usage", "writer", body="uses")
@@ -35,14 +35,14 @@ def record_usage(ctx: Context, uses: list[Use], dialect: str | None = None) -> C
     """Count queries and access events. A query's literals and comments are never stored."""
     if len(uses) > MAX_USES:
         raise LimitExceeded(f"A batch may have at most {MAX_USES:,} uses. Send it in parts.")
-    times: dict[Place, list[datetime]] = defaultdict(list)
-    places_of, now, counted = _placer(ctx.store, dialect), datetime.now(UTC), 0
+    times: dict[CountKey, list[datetime]] = defaultdict(list)
+    keys_of, now, counted = _key_finder(ctx.store, dialect), datetime.now(UTC), 0
     for use in uses:
         time = use.time or now
-        places = list(places_of(use))
-        counted += bool(places)
-        for place in places:
-            times[place].append(time if time.tzinfo else time.replace(tzinfo=UTC))
+        keys = list(keys_of(use))
+        counted += bool(keys)
+        for key in keys:
+            times[key].append(time if time.tzinfo else time.replace(tzinfo=UTC))
     ctx.unrestricted().write(partial(_roll_up, times))
     keep_up(ctx, lag=timedelta())
     return Counted(counted, len(uses) - counted)
@@ -53,18 +53,18 @@ def usage(ctx: Context, name: str, limit: Limit = 10) -> Usage:
     """Who uses a dataset, with which scripts and queries, and whom to ask about it."""
     id = resolve(ctx.store, name, "dataset").id
 
-    def most(facet: Facet) -> tuple[UsageCount, ...]:
-        tallies = (kept.tally for _, kept in USAGE_COUNTS.scan(ctx.store, f"{id}\n{facet}\n"))
-        return tuple(nsmallest(limit, tallies, key=lambda tally: (-tally.count, tally.name)))
+    def top(facet: Facet) -> tuple[UsageCount, ...]:
+        counts = (stored.tally for _, stored in USAGE_COUNTS.scan(ctx.store, f"{id}\n{facet}\n"))
+        return tuple(nsmallest(limit, counts, key=lambda each: (-each.count, each.name)))
 
-    users, head = most("user"), ctx.store.latest([id]).get(id)
+    users, head = top("user"), ctx.store.latest([id]).get(id)
     owners = [str(head.tags[OWNER])] if head and OWNER in head.tags else []
-    ask = tuple(dict.fromkeys([*owners, *(user.name for user in users)]))[:ASKED]
-    return Usage(USAGE_TOTALS.get(ctx.store, id) or 0, users, most("script"), most("query"), ask)
+    ask = tuple(dict.fromkeys([*owners, *(user.name for user in users)]))[:MAX_CONTACTS]
+    return Usage(USAGE_TOTALS.get(ctx.store, id) or 0, users, top("script"), top("query"), ask)
 
 
-def _placer(store: GraphStore, dialect: str | None) -> Callable[[Use], Iterator[Place]]:
-    """From a use to the tallies that it adds to. Each name and each query is worked out once."""
+def _key_finder(store: GraphStore, dialect: str | None) -> Callable[[Use], Iterator[CountKey]]:
+    """A function from a use to the counts that it adds to. It caches names and parsed queries."""
     from ground.catalog.stewardship.query_normalisation import dialect_named, without_literals
 
     stripped = cache(partial(without_literals, dialect=dialect_named(dialect)))
@@ -79,7 +79,7 @@ def _placer(store: GraphStore, dialect: str | None) -> Callable[[Use], Iterator[
     def read_by(query: str) -> tuple[str, ...]:
         return tuple(id for name in _tables_in(query, dialect) for id in ids(name))
 
-    def places(use: Use) -> Iterator[Place]:
+    def count_keys(use: Use) -> Iterator[CountKey]:
         query = stripped(use.query) if use.query else ""
         used = {*(ids(use.dataset) if use.dataset else ()), *(read_by(query) if query else ())}
         for id in used:
@@ -87,9 +87,9 @@ def _placer(store: GraphStore, dialect: str | None) -> Callable[[Use], Iterator[
             if use.script:
                 yield id, "script", masked(use.script), ids(use.script, "script")
             if query:
-                yield id, "query", query[:LONGEST_QUERY], read_by(query)
+                yield id, "query", query[:MAX_QUERY_LENGTH], read_by(query)
 
-    return places
+    return count_keys
 
 
 @lru_cache(maxsize=10_000)  # a long log comes in many batches, each with much the same queries
@@ -103,7 +103,7 @@ def _tables_in(query: str, dialect: str | None) -> tuple[str, ...]:
     return (*flow.inputs, *flow.outputs)
 
 
-def _roll_up(times: dict[Place, list[datetime]], tx: Transaction) -> None:
+def _roll_up(times: dict[CountKey, list[datetime]], tx: Transaction) -> None:
     keys = [f"{id}\n{facet}\n{xxh3_64_hexdigest(name.encode())}" for id, facet, name, _ in times]
     tx.load_records(USAGE_COUNTS, keys)
     totals: Counter[str] = Counter()
@@ -111,13 +111,13 @@ def _roll_up(times: dict[Place, list[datetime]], tx: Transaction) -> None:
         count, last = len(when), max(when)
         if facet == "user":
             totals[id] += count
-        if kept := tx.get(USAGE_COUNTS, key):
-            count, last = count + kept.tally.count, max(last, kept.tally.last)
+        if stored := tx.get(USAGE_COUNTS, key):
+            count, last = count + stored.tally.count, max(last, stored.tally.last)
         tx.put(USAGE_COUNTS, key, StoredUsage(UsageCount(name, count, last), mentions))
-    _add_up(tx, totals)
+    _add_to_totals(tx, totals)
 
 
-def _add_up(tx: Transaction, added: Counter[str]) -> None:
+def _add_to_totals(tx: Transaction, added: Counter[str]) -> None:
     tx.load_records(USAGE_TOTALS, added)
     for id, count in added.items():
         before = tx.get(USAGE_TOTALS, id) or 0
