@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ground.lineage.collector import LineageCollector
 from ground.lineage.limits import MAX_NOTEBOOK_CHARACTERS, check_length
-from ground.lineage.python.call import Beside
-from ground.lineage.python.interpreter import Walk
+from ground.lineage.python.call import LoadScripts
+from ground.lineage.python.interpreter import Interpreter
 from ground.lineage.python.notebook_cell import Kernel
 from ground.lineage.python.source import notebook_code
 from ground.lineage.sql.session import SqlSession
@@ -41,30 +41,30 @@ def code_lineage(
     dialect: str | None = None,
     schemas: Schemas | None = None,
     *,
-    beside: Beside = lambda _: {},
+    beside: LoadScripts = lambda _: {},
     parts: bool = False,
 ) -> ScriptLineage:
     """The lineage of a script's text. In Python, `dialect` is that of the SQL in its strings.
 
-    A notebook's lines are those of its `notebook_code`, which can also be given as "python".
-    `beside` gives the modules and queries that it may load. With `parts`, the name of a workbook
-    or an archive ends in `#` and the sheet or member, where the code takes one.
+    A notebook's line numbers refer to its `notebook_code`, which can also be given as "python".
+    `beside` loads the modules and SQL files that the script uses. With `parts`, a workbook's sheet
+    or an archive's member is added to the file's name, as in `book.xlsx#Sheet`.
     """
-    if language == "recipe":  # it names no data: each of its runs records its own lineage
+    if language == "recipe":  # a recipe names no data; each run records its own lineage
         return ScriptLineage()
     code = notebook_code(text) if language == "notebook" else text.removeprefix("\ufeff")
     check_length(len(code))
     code = code.replace("\r\n", "\n").replace("\r", "\n")
-    ledger = LineageCollector(parts)
-    session = SqlSession(ledger, schemas, embedded=language != "sql")
+    collector = LineageCollector(parts)
+    session = SqlSession(collector, schemas, embedded=language != "sql")
     if language == "sql":
         session.run(code, dialect)
     else:
-        walk = Walk(session, dialect, beside)
-        walk.run(code)
-        walk.run_uncalled()
+        interpreter = Interpreter(session, dialect, beside)
+        interpreter.run(code)
+        interpreter.run_uncalled()
     session.tables.close()
-    return ledger.flow()
+    return collector.lineage()
 
 
 def script_lineage(
@@ -77,7 +77,7 @@ def script_lineage(
     file = Path(path)
     if (language := language_of(file.name)) is None:
         raise Invalid(f"{file} is not a script. Give a .sql, .py or .ipynb file.")
-    beside = partial(_scripts, file.parent)
+    beside = partial(_read_scripts, file.parent)
     return code_lineage(_read(file), language, dialect, schemas, beside=beside)
 
 
@@ -92,7 +92,7 @@ def _read(path: Path) -> str:
             return stream.read().decode()
 
 
-def _scripts(folder: Path, paths: Sequence[str]) -> dict[str, str]:
+def _read_scripts(folder: Path, paths: Sequence[str]) -> dict[str, str]:
     found = {}
     for path in paths:
         with suppress(GroundError, OSError):

@@ -1,4 +1,4 @@
-"""The running record of what a script reads and writes, and its sum as a Flow."""
+"""Collect the reads and writes found in a script, and build its ScriptLineage from them."""
 
 import posixpath
 from collections.abc import Iterable, Iterator
@@ -7,20 +7,20 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ground.lineage.relation import (
-    ROWS,
+    ROW_COUNT,
     Origin,
     Relation,
     RelationColumn,
     Sources,
-    extend,
     merge,
-    stack_by_name,
+    substitute,
+    union_by_name,
 )
 from ground.model.script_lineage import STAR, ColumnMapping, ScriptLineage, WorkflowStep
 
-# Marks, in a name or a text, a part that only a run would give. It is a letter with no case,
-# so that it passes for a SQL identifier and survives `upper()`, and no script spells it.
-HOLE = "\N{CYRILLIC LETTER MULTIOCULAR O}"
+# Stands for a part of a name or text that is known only at run time. It is a letter with no case
+# that no script uses, so it parses as a SQL identifier and survives `upper()`.
+WILDCARD = "\N{CYRILLIC LETTER MULTIOCULAR O}"
 
 
 class TableWrite(NamedTuple):
@@ -31,7 +31,7 @@ class TableWrite(NamedTuple):
 
 @dataclass
 class PendingOperation:
-    """An operation while its statement is being followed."""
+    """A workflow step whose statement is still being analysed."""
 
     name: str = ""
     uses: list[str] = field(default_factory=list)
@@ -43,45 +43,45 @@ class PendingOperation:
 class LineageCollector:
     """One for each script, shared by the analyses of its Python and of its SQL."""
 
-    def __init__(self, names_parts: bool = False) -> None:
-        self.names_parts = names_parts  # whether a sheet is `book.xlsx#Sheet`, or just its file
+    def __init__(self, with_parts: bool = False) -> None:
+        self.with_parts = with_parts  # whether a sheet is `book.xlsx#Sheet`, or just its file
         self.inputs: set[str] = set()
         self.writes: list[TableWrite] = []
-        self.had_holes: set[str] = set()  # the names in which a star stands for a HOLE
-        self.listed: set[str] = set()  # the folders whose files the script goes through
-        self._workflow: dict[WorkflowStep, None] = {}  # in order, and once however often it runs
-        self._draft = PendingOperation()
+        self.wildcard_names: set[str] = set()  # names whose `*` replaces a WILDCARD
+        self.listed_folders: set[str] = set()  # the folders that the script lists
+        self._workflow: dict[WorkflowStep, None] = {}  # an ordered set
+        self._pending = PendingOperation()
         self._unresolved: set[tuple[int, str]] = set()
 
     def read(self, table: str, columns: Iterable[str] = (STAR,)) -> Relation:
         self.inputs.add(table)
-        self._draft.tables_read.append(table)
-        return Relation.stored(table, columns)
+        self._pending.tables_read.append(table)
+        return Relation.of_table(table, columns)
 
     def write(self, table: str, rows: Relation, line: int) -> None:
         self.writes.append(TableWrite(table, rows, line))
-        self._draft.tables_written.append(table)
+        self._pending.tables_written.append(table)
 
     @contextmanager
     def operation(
         self, line: int, cell: int | None = None, name: str = ""
     ) -> Iterator[PendingOperation]:
-        """Add the block to the workflow, with the tables that it touches, if it makes anything."""
-        outer, self._draft = self._draft, (draft := PendingOperation(name))
+        """Add the block to the workflow as one step, if it reads a table or makes anything."""
+        outer, self._pending = self._pending, (pending := PendingOperation(name))
         try:
-            yield draft
+            yield pending
         finally:
-            self._draft = outer
-        uses = tuple(dict.fromkeys(draft.tables_read + draft.uses))
-        makes = tuple(dict.fromkeys(draft.tables_written + draft.makes))
-        if makes or draft.tables_read:
-            self._workflow[WorkflowStep(draft.name, line, uses, makes, cell)] = None
+            self._pending = outer
+        uses = tuple(dict.fromkeys(pending.tables_read + pending.uses))
+        makes = tuple(dict.fromkeys(pending.tables_written + pending.makes))
+        if makes or pending.tables_read:
+            self._workflow[WorkflowStep(pending.name, line, uses, makes, cell)] = None
 
     def report(self, line: int, problem: str) -> None:
-        self._unresolved.add((line, problem.replace(HOLE, STAR)))
+        self._unresolved.add((line, problem.replace(WILDCARD, STAR)))
 
-    def dissolve(self, table: str) -> None:
-        """Forget a table that does not outlast the script: its readers read what was put in it."""
+    def inline_table(self, table: str) -> None:
+        """Remove a temporary table, so that its readers read directly from its sources."""
         content: Relation | None = None
         kept = []
         self.inputs.discard(table)
@@ -89,14 +89,14 @@ class LineageCollector:
             if table in write.rows.tables and content:
                 write = write._replace(rows=_read_through(write.rows, table, content))
             elif table in write.rows.tables:
-                self.inputs.add(table)  # a lasting table of the same name, read before this one
+                self.inputs.add(table)  # a permanent table of the same name, read earlier
             if write.table == table:
-                content = stack_by_name([content, write.rows]) if content else write.rows
+                content = union_by_name([content, write.rows]) if content else write.rows
             else:
                 kept.append(write)
         self.writes = kept
 
-    def flow(self) -> ScriptLineage:
+    def lineage(self) -> ScriptLineage:
         mappings = tuple(dict.fromkeys(m for write in self.writes for m in _mappings(write)))
         columns = {
             (f"{m.source_table}.{m.source_column}", f"{m.target_table}.{m.target_column}")
@@ -118,25 +118,22 @@ class LineageCollector:
             mappings=mappings,
             workflow=tuple(self._workflow),
             unresolved=tuple(f"line {line}: {text}" for line, text in sorted(self._unresolved)),
-            undetermined=tuple(sorted(self.had_holes & (unlisted | outputs))),
+            undetermined=tuple(sorted(self.wildcard_names & (unlisted | outputs))),
         )
 
     def _is_listed(self, name: str) -> bool:
-        """Whether the first star of a name is in a folder that the script goes through."""
-        return posixpath.normpath(posixpath.dirname(name.partition(STAR)[0])) in self.listed
+        """Whether the first `*` of a name is in a folder that the script lists."""
+        return posixpath.normpath(posixpath.dirname(name.partition(STAR)[0])) in self.listed_folders
 
 
 def _read_through(rows: Relation, table: str, content: Relation) -> Relation:
-    def behind(column: str) -> Sources:
+    def in_content(column: str) -> Sources:
         if column == STAR:
             return merge(star.sources for star in content.stars(STAR))
-        return content.row_count() if column == ROWS else content.find(column) or {}
+        return content.row_count() if column == ROW_COUNT else content.find(column) or {}
 
     def upstream(sources: Sources) -> Sources:
-        return merge(
-            extend(behind(origin.column), trail) if origin.table == table else {origin: trail}
-            for origin, trail in sources.items()
-        )
+        return substitute(sources, table, in_content)
 
     def expanded(column: RelationColumn) -> Iterator[RelationColumn]:
         yield replace(column, sources=upstream(column.sources))
@@ -152,7 +149,7 @@ def _read_through(rows: Relation, table: str, content: Relation) -> Relation:
 def _mappings(write: TableWrite) -> Iterator[ColumnMapping]:
     rows = RelationColumn(STAR, write.rows.filters)
     for column in (*write.rows.fields, rows):
-        if HOLE in column.name:
+        if WILDCARD in column.name:
             continue
         for origin, (steps, aggregates) in column.sources.items():
             yield ColumnMapping(
@@ -162,7 +159,7 @@ def _mappings(write: TableWrite) -> Iterator[ColumnMapping]:
                 target_column=column.name,
                 expression=steps[-1].expression if steps else origin.column,
                 line=steps[-1].line if steps else column.line or write.line,
-                indirect=column is rows or origin.column == ROWS,
+                indirect=column is rows or origin.column == ROW_COUNT,
                 copies=not steps and column is not rows,
                 aggregates=aggregates,
                 steps=steps,

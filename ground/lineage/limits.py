@@ -1,4 +1,4 @@
-"""How much code the analysis takes on."""
+"""Limits on the size and nesting of the code that is analysed."""
 
 import sys
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ def check_length(characters: int, limit: int = MAX_CHARACTERS) -> None:
 
 @contextmanager
 def deeper_stack(frames: int) -> Iterator[None]:
-    """Allow the block `frames` more nested calls, then give the host its own limit back."""
+    """Raise the recursion limit by `frames` for the block, then restore it."""
     with _stack_lock:
         limit = sys.getrecursionlimit()
         sys.setrecursionlimit(limit + frames)

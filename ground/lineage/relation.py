@@ -1,9 +1,9 @@
-"""A table as analysis sees it: no rows, only where each column's values come from.
+"""A table as lineage sees it: no rows, only the sources of each column.
 
-A SQL query and a dataframe are both relations, so lineage runs on through code that mixes them.
+A SQL query and a dataframe are both relations, so lineage continues through code that mixes them.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, zip_longest
@@ -11,10 +11,10 @@ from typing import NamedTuple, Self
 
 from ground.model.script_lineage import STAR, ExpressionStep
 
-# A longer trail keeps its last steps, so that a script's lineage grows no faster than the script.
+# Only the last steps are kept, so that a script's lineage grows no faster than the script.
 MAX_STEPS = 32
-# The column of an origin that gives only its number of rows, as to `count(*)`.
-ROWS = ""
+# An Origin has this column when only the table's row count is used, as in `count(*)`.
+ROW_COUNT = ""
 AMBIGUOUS = "could be in several tables; give their schemas"
 
 
@@ -23,41 +23,49 @@ class Origin(NamedTuple):
     column: str
 
 
-class Trail(NamedTuple):
-    """What was done to a value since it left its origin."""
+class Derivation(NamedTuple):
+    """The expressions applied to a value since it left its origin."""
 
     steps: tuple[ExpressionStep, ...] = ()
     aggregates: bool = False
 
-    def then(self, later: "Trail") -> "Trail":
+    def then(self, later: "Derivation") -> "Derivation":
         steps = tuple(dict.fromkeys(self.steps + later.steps))
-        return Trail(steps[-MAX_STEPS:], self.aggregates or later.aggregates)
+        return Derivation(steps[-MAX_STEPS:], self.aggregates or later.aggregates)
 
 
-Sources = Mapping[Origin, Trail]
+Sources = Mapping[Origin, Derivation]
 
 
 def merge(parts: Iterable[Sources]) -> Sources:
-    merged: dict[Origin, Trail] = {}
+    merged: dict[Origin, Derivation] = {}
     for sources in parts:
-        for origin, trail in sources.items():
-            known = merged.setdefault(origin, trail)
-            if known is not trail:
-                merged[origin] = known.then(trail)
+        for origin, derivation in sources.items():
+            known = merged.setdefault(origin, derivation)
+            if known is not derivation:
+                merged[origin] = known.then(derivation)
     return merged
 
 
-def extend(sources: Sources, later: Trail) -> Sources:
-    return {origin: trail.then(later) for origin, trail in sources.items()}
+def extend(sources: Sources, later: Derivation) -> Sources:
+    return {origin: derivation.then(later) for origin, derivation in sources.items()}
+
+
+def substitute(sources: Sources, table: str, resolve: Callable[[str], Sources]) -> Sources:
+    """Replace each origin in `table` with the sources that `resolve` gives for its column."""
+    return merge(
+        extend(resolve(origin.column), later) if origin.table == table else {origin: later}
+        for origin, later in sources.items()
+    )
 
 
 def derive(sources: Sources, step: ExpressionStep, aggregates: bool = False) -> Sources:
-    return extend(sources, Trail((step,), aggregates))
+    return extend(sources, Derivation((step,), aggregates))
 
 
 @dataclass(frozen=True, slots=True)
 class RelationColumn:
-    """One column or, named "*", all the unlisted columns of its sources except the `hidden`."""
+    """One column. If named "*", all its sources' unlisted columns except those in `hidden`."""
 
     name: str
     sources: Sources
@@ -65,25 +73,25 @@ class RelationColumn:
     hidden: frozenset[str] = frozenset()
 
     def pick(self, name: str) -> Sources:
-        """The sources of the column `name`, taken to be among those that this star stands for."""
+        """The sources of the column `name`, assuming that this star includes it."""
         return {
-            origin._replace(column=name) if origin.column == STAR else origin: trail
-            for origin, trail in self.sources.items()
+            origin._replace(column=name) if origin.column == STAR else origin: derivation
+            for origin, derivation in self.sources.items()
         }
 
 
 @dataclass(frozen=True)
 class Relation:
-    """Columns in order, the columns that chose the rows, and every table that had a part."""
+    """The columns in order, the columns that filtered the rows, and every table involved."""
 
     fields: tuple[RelationColumn, ...] = ()
     filters: Sources = field(default_factory=dict)
     tables: frozenset[str] = frozenset()
 
     @classmethod
-    def stored(cls, table: str, columns: Iterable[str] = (STAR,)) -> Self:
-        fields = tuple(RelationColumn(name, {Origin(table, name): Trail()}) for name in columns)
-        return cls(fields, tables=frozenset([table]))
+    def of_table(cls, table: str, columns: Iterable[str] = (STAR,)) -> Self:
+        fields = (RelationColumn(name, {Origin(table, name): Derivation()}) for name in columns)
+        return cls(tuple(fields), tables=frozenset([table]))
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -96,13 +104,13 @@ class Relation:
             index.setdefault(column.name.lower(), []).append(column)
         return index
 
-    def listed(self, name: str) -> RelationColumn | None:
-        """The column of this name, in any letter case; the exact spelling wins."""
+    def column(self, name: str) -> RelationColumn | None:
+        """The column of this name, ignoring letter case. An exact match wins."""
         alike = self._by_folded_name.get(name.lower(), ())
         return min(alike, key=lambda column: column.name != name, default=None)
 
     def stars(self, name: str) -> list[RelationColumn]:
-        """The stars among whose columns `name` could be."""
+        """The stars that could include a column called `name`."""
         stars = self._by_folded_name.get(STAR, ())
         return [star for star in stars if name.lower() not in star.hidden]
 
@@ -110,17 +118,20 @@ class Relation:
         return merge(column.sources for column in self.fields)
 
     def row_count(self) -> Sources:
-        return {Origin(table, ROWS): Trail() for table in sorted(self.tables)}
+        return {Origin(table, ROW_COUNT): Derivation() for table in sorted(self.tables)}
 
     def find(self, name: str) -> Sources | None:
         """The sources of a column, or None if it is absent or could be in several tables."""
-        if column := self.listed(name):
+        if column := self.column(name):
             return column.sources
         stars = self.stars(name)
         return stars[0].pick(name) if len(stars) == 1 else None
 
     def with_fields(self, fields: Iterable[RelationColumn]) -> Self:
         return replace(self, fields=tuple(fields))
+
+    def select(self, names: Iterable[str]) -> Self:
+        return self.with_fields(RelationColumn(name, self.find(name) or {}) for name in names)
 
     def without(self, names: Iterable[str]) -> Self:
         gone = frozenset(name.lower() for name in names)
@@ -131,17 +142,17 @@ class Relation:
         )
 
     def assign(self, new: RelationColumn) -> Self:
-        """With `new` in the place of its namesake, or else at the end."""
-        if old := self.listed(new.name):
+        """Replace the column of the same name with `new`, or else append it."""
+        if old := self.column(new.name):
             return self.with_fields(new if column is old else column for column in self.fields)
         return self.with_fields((*self.without([new.name]).fields, new))
 
     def rename(self, names: Mapping[str, str], line: int) -> Self:
         """Rename all at once, so that two columns can swap names."""
         folded = {old.lower(): new for old, new in names.items()}
-        unlisted = [old for old in names if not self.listed(old) and self.stars(old)]
+        unlisted = [old for old in names if not self.column(old) and self.stars(old)]
         kept = self.without(unlisted).fields
-        found = [RelationColumn(old, self.find(old) or {}) for old in unlisted]
+        found = self.select(unlisted).fields
         return self.with_fields(
             replace(column, name=folded[column.name.lower()], line=line)
             if column.name.lower() in folded
@@ -155,16 +166,14 @@ class Relation:
             return self
         placed = self.names.index(STAR) if STAR in self.names else len(self.fields)
         pairs = zip_longest(names, self.fields[:placed][: len(names)])
-        fields = [
-            replace(old, name=name) if old else RelationColumn(name, {}) for name, old in pairs
-        ]
+        fields = [replace(old, name=new) if old else RelationColumn(new, {}) for new, old in pairs]
         return self.with_fields((*fields, *self.fields[len(names) : placed]))
 
     def filtered(self, sources: Sources) -> Self:
         return replace(self, filters=merge([self.filters, sources]))
 
 
-OPAQUE = Relation((RelationColumn(STAR, {}),))  # rows of which nothing is known
+OPAQUE = Relation((RelationColumn(STAR, {}),))  # a relation of which nothing is known
 
 
 def combine(parts: Sequence[Relation], fields: Iterable[RelationColumn]) -> Relation:
@@ -173,42 +182,44 @@ def combine(parts: Sequence[Relation], fields: Iterable[RelationColumn]) -> Rela
     return Relation(tuple(fields), merge(part.filters for part in parts), tables)
 
 
+def cross_join(*parts: Relation) -> Relation:
+    return combine(parts, chain.from_iterable(part.fields for part in parts))
+
+
 def join(left: Relation, right: Relation, keys: Sequence[str], step: ExpressionStep) -> Relation:
-    """The two side by side. Each of the `keys` is in both, and comes first and once."""
-    shared = [
-        RelationColumn(key, merge(side.find(key) or {} for side in (left, right))) for key in keys
-    ]
+    """Join on `keys`, as USING does: each key is in both sides, and comes first and once."""
+    shared = [RelationColumn(k, merge(side.find(k) or {} for side in (left, right))) for k in keys]
     rest = (*left.without(keys).fields, *right.without(keys).fields)
     matched = derive(merge(key.sources for key in shared), step)
     return combine([left, right], (*shared, *rest)).filtered(matched)
 
 
-def stack_by_name(parts: Sequence[Relation]) -> Relation:
+def union_by_name(parts: Sequence[Relation]) -> Relation:
     """The rows of all `parts`, with columns matched by name."""
     if len(parts) == 1:
         return parts[0]
-    leaders: dict[str, RelationColumn] = {}
+    firsts: dict[str, RelationColumn] = {}
     for column in chain.from_iterable(part.fields for part in parts):
-        leaders.setdefault(column.name.lower(), column)
+        firsts.setdefault(column.name.lower(), column)
 
-    def stacked(leader: RelationColumn) -> RelationColumn:
-        if leader.name != STAR:
-            return replace(leader, sources=merge(part.find(leader.name) or {} for part in parts))
+    def united(first: RelationColumn) -> RelationColumn:
+        if first.name != STAR:
+            return replace(first, sources=merge(part.find(first.name) or {} for part in parts))
         stars = [star for part in parts for star in part.stars(STAR)]
-        return replace(leader, sources=merge(star.sources for star in stars))
+        return replace(first, sources=merge(star.sources for star in stars))
 
-    return combine(parts, map(stacked, leaders.values()))
+    return combine(parts, map(united, firsts.values()))
 
 
-def stack_by_position(parts: Sequence[Relation]) -> Relation:
-    """The rows of all `parts`, under the first one's names.
+def union_by_position(parts: Sequence[Relation]) -> Relation:
+    """The rows of all `parts`, with columns matched by position and named by the first part.
 
-    Where a star hides the positions, the columns are taken to have the same names.
+    Where a star hides the positions, columns are matched by name.
     """
     starred = next((at for at, part in enumerate(parts) if STAR in part.names), None)
     if starred is not None:
-        placed = [stack_by_position(parts[:starred])] if starred else []
-        return stack_by_name([*placed, *parts[starred:]])
+        placed = [union_by_position(parts[:starred])] if starred else []
+        return union_by_name([*placed, *parts[starred:]])
     fields = [
         replace(column, sources=merge(p.fields[n].sources for p in parts if n < len(p.fields)))
         for n, column in enumerate(parts[0].fields)

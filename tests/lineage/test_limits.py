@@ -43,8 +43,8 @@ def test_lines_that_do_not_parse_are_passed_over_up_to_a_number():
     assert f"over {MAX_REPAIRS} lines" in flow(MAX_REPAIRS + 1).unresolved[0]
 
 
-def test_a_script_is_followed_until_its_effort_is_spent(monkeypatch):
-    monkeypatch.setattr(interpreter, "SCRIPT_EFFORT", 100)
+def test_a_script_is_followed_until_its_budget_is_spent(monkeypatch):
+    monkeypatch.setattr(interpreter, "SCRIPT_BUDGET", 100)
 
     assert code_lineage("x\n" * 100 + "open('a')", "python").inputs == ("a",)
     assert "too involved" in code_lineage("x\n" * 101 + "open('a')", "python").unresolved[0]

@@ -1,1 +1,1 @@
-"""Lineage of Python, by walking its syntax tree with stand-ins for values. Nothing is run."""
+"""Lineage of Python, by abstract interpretation of its syntax tree. The code is never run."""

@@ -1,4 +1,4 @@
-"""Command lines and objects of settings. An option is taken to have its default."""
+"""Command-line parsers and settings objects. Each option is assumed to have its default value."""
 
 import ast
 from collections.abc import Callable
@@ -8,16 +8,16 @@ from ground.lineage.python.call import PythonCall
 from ground.lineage.python.values import UNKNOWN, FunctionValue, Object, Value, names
 
 NAMESPACES = {"types.SimpleNamespace", "argparse.Namespace"}
-# These stand in a signature or a class for their default.
-PLACEHOLDERS = {"typer.Option", "typer.Argument", "dataclasses.field", "pydantic.Field"}
+# Calls that wrap the default value of a parameter or a field.
+DEFAULT_WRAPPERS = {"typer.Option", "typer.Argument", "dataclasses.field", "pydantic.Field"}
 
 
-def function(name: str, call: PythonCall) -> Value:
+def call_function(name: str, call: PythonCall) -> Value:
     if name == "argparse.ArgumentParser":
         return Object(is_parser=True)
     if name in NAMESPACES:
         return Object(dict(call.keywords))
-    if name in PLACEHOLDERS:
+    if name in DEFAULT_WRAPPERS:
         return call.argument(0, "default", default=UNKNOWN)
     return _option(call) if name == "click.option" else NotImplemented
 
@@ -34,7 +34,7 @@ def _option(call: PythonCall) -> dict[str, Value]:
 
 
 def parser_method(call: PythonCall) -> Value:
-    """A method of argparse's parser, which stands for its groups and its result too."""
+    """A method of argparse's parser. One object models the parser, its groups and its result."""
     parser: Object = call.receiver
     if call.name == "add_argument":
         parser.attributes |= _option(call)

@@ -1,4 +1,4 @@
-"""One call in a script, as the models of libraries see it."""
+"""One call in a script: its arguments, and how they bind to a function's parameters."""
 
 import ast
 from collections.abc import Callable, Mapping, Sequence
@@ -6,25 +6,25 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from ground.lineage.collector import LineageCollector
-from ground.lineage.python.values import Value, Variables
+from ground.lineage.python.values import Unknown, Value, Variables
 from ground.lineage.relation import Sources
 from ground.lineage.sql.session import SqlSession
 from ground.model.script_lineage import ExpressionStep
 
-Beside = Callable[[Sequence[str]], Mapping[str, str]]
-"""From paths, as seen from a script's folder, to the text of each script that is there."""
+LoadScripts = Callable[[Sequence[str]], Mapping[str, str]]
+"""Given paths relative to the script's folder, returns the text of each that exists."""
 
 
 class ScriptState(Protocol):
-    """What a model may ask of the walk that called it."""
+    """The part of the interpreter that the model of a library call may use."""
 
-    ledger: LineageCollector
+    collector: LineageCollector
     session: SqlSession
     dialect: str | None
-    beside: Beside
+    load_scripts: LoadScripts
     variables: Variables
-    lines: dict[str, int]  # where each text that could be SQL is spelled
-    touched: list[Sources]  # every column looked up so far
+    lines: dict[str, int]  # the line of each string literal, in case it is run as SQL
+    columns_read: list[Sources]  # every column looked up so far
 
     def apply(self, function: Value, arguments: Sequence[Value], node: ast.expr) -> Value: ...
 
@@ -59,7 +59,7 @@ class PythonCall:
         return callee.end_lineno or callee.lineno
 
     def step(self, keyword: str | None = None) -> ExpressionStep:
-        """This call without the chain before it, or the one keyword argument."""
+        """The text of this call without the chain before it, or of one keyword argument."""
         if not isinstance(self.node, ast.Call):
             return step_of(self.node)
         for given in self.node.keywords:
@@ -69,8 +69,38 @@ class PythonCall:
         return ExpressionStep(ast.unparse(alone), self.line, self.node.end_lineno or self.line)
 
     def report(self, problem: str) -> None:
-        self.script.ledger.report(self.line, problem)
+        self.script.collector.report(self.line, problem)
 
 
 def step_of(node: ast.expr | ast.stmt) -> ExpressionStep:
     return ExpressionStep(ast.unparse(node), node.lineno, node.end_lineno or node.lineno)
+
+
+def bind_arguments(
+    signature: ast.arguments, arguments: list[Value], keywords: dict[str, Value]
+) -> dict[str, Value]:
+    """The values of the parameters that the caller supplies."""
+    positional = [parameter.arg for parameter in (*signature.posonlyargs, *signature.args)]
+    named = {*positional, *(parameter.arg for parameter in signature.kwonlyargs)}
+    values = dict(zip(positional, arguments, strict=False))
+    values |= {name: value for name, value in keywords.items() if name in named}
+    if signature.vararg:
+        values[signature.vararg.arg] = arguments[len(positional) :]
+    if signature.kwarg:
+        values[signature.kwarg.arg] = {k: value for k, value in keywords.items() if k not in named}
+    return values
+
+
+def bind_defaults(
+    signature: ast.arguments, supplied: dict[str, Value], value_of: Callable[[ast.expr], Value]
+) -> dict[str, Value]:
+    """The values of the other parameters. One with no default keeps its name, such as `spark`."""
+    positional = [*signature.posonlyargs, *signature.args]
+    declared: dict[ast.arg, ast.expr | None] = dict.fromkeys(positional)
+    declared.update(zip(reversed(positional), reversed(signature.defaults), strict=False))
+    declared.update(zip(signature.kwonlyargs, signature.kw_defaults, strict=True))
+    return {
+        parameter.arg: value_of(default) if default else Unknown(parameter.arg)
+        for parameter, default in declared.items()
+        if parameter.arg not in supplied
+    }

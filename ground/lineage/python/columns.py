@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import filterfalse
 
 from ground.lineage.python.call import PythonCall, ScriptState, step_of
 from ground.lineage.python.values import (
@@ -19,14 +20,16 @@ from ground.lineage.python.values import (
 )
 from ground.lineage.relation import (
     AMBIGUOUS,
-    ROWS,
+    OPAQUE,
+    ROW_COUNT,
+    Derivation,
     Origin,
     Relation,
     RelationColumn,
     Sources,
-    Trail,
     extend,
     merge,
+    substitute,
 )
 from ground.model.script_lineage import STAR, ExpressionStep
 
@@ -40,91 +43,90 @@ AGGREGATES = {
 COUNTS = {"count", "len", "size"}
 COPIES = {"copy", "to_list", "tolist", "to_numpy", "reset_index", "sort_values", "asc", "desc"}
 RENAMES = {"alias", "rename", "name"}
-# These take any number of columns by name. Other functions take one, and then plain texts.
-OF_MANY_COLUMNS = {
+# In these functions every string argument names a column. In others, only the first does.
+MULTI_COLUMN_FUNCTIONS = {
     *("concat", "coalesce", "greatest", "least", "struct", "array", "datediff", "corr", "hash"),
     *("concat_str", "sum_horizontal", "max_horizontal", "min_horizontal", "mean_horizontal"),
     *("months_between", "countDistinct", "partitionBy", "orderBy"),
 }
 
 
-def changed(sources: Sources, step: ExpressionStep, aggregates: bool = False) -> Sources:
-    """Add a step to each trail, in place of any that are only parts of the same expression."""
+def add_step(sources: Sources, step: ExpressionStep, aggregates: bool = False) -> Sources:
+    """Add a step to each derivation, replacing earlier steps that are its subexpressions."""
 
     def is_part(earlier: ExpressionStep) -> bool:
         return step.line <= earlier.line <= step.end_line and earlier.expression in step.expression
 
+    new = Derivation((step,), aggregates)
     return {
-        origin: Trail(
-            tuple(earlier for earlier in trail.steps if not is_part(earlier)), trail.aggregates
-        ).then(Trail((step,), aggregates))
-        for origin, trail in sources.items()
+        origin: Derivation(tuple(filterfalse(is_part, old.steps)), old.aggregates).then(new)
+        for origin, old in sources.items()
     }
 
 
-def computed(operands: Iterable[Value], node: ast.expr, aggregates: bool = False) -> Value:
-    """The result of any operator or function. It is a column if it was given one."""
+def compute(operands: Iterable[Value], node: ast.expr, aggregates: bool = False) -> Value:
+    """The result of any operator or function. It is a column if any operand is."""
     data = data_in(operands)
     columns = [part for part in data if isinstance(part, ColumnValue)]
     if not columns:
         return opaque(data)
-    sources = changed(sources_of(data), step_of(node), aggregates)
+    sources = add_step(sources_of(data), step_of(node), aggregates)
     return ColumnValue(columns[0].name, sources, opaque(data).rows)
 
 
 def unbound(name: str) -> ColumnValue:
-    return ColumnValue(name, {Origin(UNBOUND, name): Trail()})
+    return ColumnValue(name, {Origin(UNBOUND, name): Derivation()})
 
 
-def look_up(frame: Frame, name: str, line: int, script: ScriptState) -> Sources:
-    """The sources of a dataframe's column; none, with a report, if they cannot be told."""
+def find_sources(frame: Frame, name: str, line: int, script: ScriptState) -> Sources:
+    """The sources of a dataframe's column. An ambiguous name has none, and is reported."""
     sources = frame.rows.find(name)
     if sources is None and sum(bool(star.sources) for star in frame.rows.stars(name)) > 1:
-        script.ledger.report(line, f'"{name}" {AMBIGUOUS}')
-    script.touched.append(sources or {})
+        script.collector.report(line, f'"{name}" {AMBIGUOUS}')
+    script.columns_read.append(sources or {})
     return sources or {}
 
 
 def bind(value: Value, frame: Frame, call: PythonCall) -> list[RelationColumn]:
-    """The columns that names and expressions give when a method of `frame` takes them."""
+    """Resolve column names and expressions against the columns of `frame`."""
     fields = []
     for part in flatten(value):
         column = unbound(part) if isinstance(part, str) else part
         if not isinstance(column, ColumnValue):
             continue
         if column.name == STAR:
-            trail = column.sources.get(Origin(UNBOUND, STAR), Trail())
-            fields += [replace(f, sources=extend(f.sources, trail)) for f in frame.rows.fields]
+            derivation = column.sources.get(Origin(UNBOUND, STAR), Derivation())
+            fields += [replace(f, sources=extend(f.sources, derivation)) for f in frame.rows.fields]
         else:
-            fields.append(
-                RelationColumn(column.name, bound_sources(column, frame, call), call.line)
-            )
+            sources = bound_sources(column, frame, call)
+            fields.append(RelationColumn(column.name, sources, call.line))
     return fields
 
 
 def bound_sources(value: Value, frame: Frame, call: PythonCall) -> Sources:
-    def behind(origin: Origin) -> Sources:
-        if origin.column in (ROWS, STAR):
+    def in_frame(column: str) -> Sources:
+        if column in (ROW_COUNT, STAR):
             return frame.rows.row_count()
-        return look_up(frame, origin.column, call.line, call.script)
+        return find_sources(frame, column, call.line, call.script)
 
-    return merge(
-        extend(behind(origin), trail) if origin.table == UNBOUND else {origin: trail}
-        for origin, trail in sources_of(value).items()
-    )
+    return substitute(sources_of(value), UNBOUND, in_frame)
 
 
-def in_sql(select: str, frame: Frame, call: PythonCall, rest: str = "") -> Relation:
+def filter_by(frame: Frame, keys: Iterable[RelationColumn], call: PythonCall) -> Relation:
+    return frame.rows.filtered(add_step(merge(key.sources for key in keys), call.step()))
+
+
+def select_sql(select: str, frame: Frame, call: PythonCall, rest: str = "") -> Relation:
     """`SELECT select FROM frame rest`, for the methods that take pieces of SQL."""
     tables = call.script.session.tables
     with tables.viewing({"this_frame": frame.rows}):
         query = f"SELECT {select} FROM this_frame {rest}"
         rows = call.script.session.run(query, "databricks", call.line)
-    return rows or frame.rows.with_fields([RelationColumn(STAR, {})])
+    return rows or frame.rows.with_fields(OPAQUE.fields)
 
 
-def expression(call: PythonCall) -> Value:
-    """A function of `polars` or `pyspark.sql.functions`, whose texts may name columns."""
+def call_function(call: PythonCall) -> Value:
+    """A function of `polars` or `pyspark.sql.functions`, whose strings may name columns."""
     first = call.argument(0)
     match call.name:
         case "col" | "column":
@@ -132,24 +134,24 @@ def expression(call: PythonCall) -> Value:
         case "all" if not call.arguments:
             return unbound(STAR)
         case "expr" if isinstance(first, str):
-            anywhere = Frame(Relation.stored(UNBOUND))
-            return either(
-                ColumnValue(f.name, f.sources) for f in in_sql(first, anywhere, call).fields
-            )
+            rows = select_sql(first, Frame(Relation.of_table(UNBOUND)), call)
+            return either(ColumnValue(f.name, f.sources) for f in rows.fields)
         case "lit":
             return first if isinstance(first, ColumnValue) else ColumnValue("literal", {})
         case name if name in COUNTS and first in (None, STAR, 1):
-            return computed([ColumnValue(name, {Origin(UNBOUND, ROWS): Trail()})], call.node, True)
+            count = ColumnValue(name, {Origin(UNBOUND, ROW_COUNT): Derivation()})
+            return compute([count], call.node, aggregates=True)
     by_name = call.arguments[1:] if call.name == "concat_ws" else call.arguments[:1]
-    operands = [*_named(call.arguments if call.name in OF_MANY_COLUMNS else by_name), *call.values]
-    return computed([*operands, ColumnValue(call.name, {})], call.node, call.name in AGGREGATES)
+    named = _named(call.arguments if call.name in MULTI_COLUMN_FUNCTIONS else by_name)
+    operands = [*named, *call.values, ColumnValue(call.name, {})]
+    return compute(operands, call.node, call.name in AGGREGATES)
 
 
 def _named(arguments: Iterable[Value]) -> list[ColumnValue]:
     return [unbound(name) for name in names(list(arguments))]
 
 
-def method(call: PythonCall) -> Value:
+def call_method(call: PythonCall) -> Value:
     column, first = call.receiver, call.argument(0, "name")
     match call.name:
         case name if name in COPIES and not (name == "reset_index" and not call.keywords):
@@ -157,20 +159,17 @@ def method(call: PythonCall) -> Value:
         case name if name in RENAMES and isinstance(first, str):
             return replace(column, name=first)
         case "to_frame" | "reset_index":
-            return Frame(
-                column.rows.with_fields([RelationColumn(first or column.name, column.sources)])
-            )
+            only = RelationColumn(first or column.name, column.sources)
+            return Frame(column.rows.with_fields([only]))
         case "value_counts":
             keys = (RelationColumn(column.name, column.sources),)
-            counts = RelationColumn("count", changed(column.sources, step_of(call.node), True))
+            counts = RelationColumn("count", add_step(column.sources, step_of(call.node), True))
             return Frame(column.rows.with_fields([*keys, counts]), index=(column.name,))
-        case "then" if isinstance(
-            first, ColumnValue
-        ):  # Polars names the result after the first THEN
-            return computed([first, column], call.node)
+        case "then" if isinstance(first, ColumnValue):  # Polars names it after the first THEN
+            return compute([first, column], call.node)
     operands = [column, *call.values]
     if call.name in ("over", "orderBy", "sort_by"):
         operands += _named(call.arguments)
     if isinstance(first, FunctionValue):
         operands.append(call.script.apply(first, [column], call.node))
-    return computed(operands, call.node, call.name in AGGREGATES)
+    return compute(operands, call.node, call.name in AGGREGATES)

@@ -1,4 +1,4 @@
-"""What the standard library makes of lists and dictionaries."""
+"""Models of the built-in operations on lists and dictionaries."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,22 +9,22 @@ from ground.lineage.python.values import (
     SETTING,
     UNKNOWN,
     Object,
-    Some,
     Unknown,
+    UnsizedList,
     Value,
     either,
     flatten,
-    is_counted,
+    has_length,
     is_known,
     items,
+    loop_items,
     opaque,
-    stand_ins,
 )
 
 
 def item(container: Value, key: Value) -> Value:
     """`container[key]`. An unknown key could give any of the items."""
-    if isinstance(container, Some):
+    if isinstance(container, UnsizedList):
         return container if isinstance(key, slice) else container.item
     if isinstance(container, Unknown) and container.name in ("sys.argv", "os.environ"):
         return SETTING
@@ -32,16 +32,16 @@ def item(container: Value, key: Value) -> Value:
         if is_known(key):
             return container.get(key, container.get(UNKNOWN, UNKNOWN))
         return either(container.values())
-    if isinstance(key, int | slice) and (isinstance(container, list) or _can_cut(container, key)):
+    if isinstance(key, int | slice) and (isinstance(container, list) or _can_slice(container, key)):
         with suppress(IndexError, TypeError, ValueError):
             return container[key]
     if isinstance(container, list):
-        return Some(either(container)) if isinstance(key, slice) else either(container)
+        return UnsizedList(either(container)) if isinstance(key, slice) else either(container)
     return opaque([container])
 
 
-def _can_cut(text: Value, key: int | slice) -> bool:
-    """Whether enough of a text is known, as its end is for `name[:-4]`."""
+def _can_slice(text: Value, key: int | slice) -> bool:
+    """Whether enough of a string is known to slice it: for `name[:-4]`, only its end."""
     is_end = isinstance(key, slice) and key.start is None and isinstance(key.stop, int)
     if isinstance(text, str) and isinstance(key, slice) and is_end and key.stop < 0:
         return is_known(text[key.stop :])
@@ -52,16 +52,16 @@ def key_of(value: Value) -> Value:
     return value if is_known(value) else UNKNOWN
 
 
-def method(call: PythonCall) -> Value:
+def call_method(call: PythonCall) -> Value:
     container, first = call.receiver, call.argument(0)
     match container, call.name:
         case list(), "append" | "add" | "insert" | "extend" if len(container) < MAX_ITEMS:
-            container += stand_ins(first) if call.name == "extend" else call.arguments[-1:]
+            container += loop_items(first) if call.name == "extend" else call.arguments[-1:]
         case list(), "remove" if is_known(first) and first in container:
             container.remove(first)
-        case list() | Some(), "pop":
+        case list() | UnsizedList(), "pop":
             return item(container, UNKNOWN)
-        case list() | Some(), "copy" | "tolist" | "to_list":
+        case list() | UnsizedList(), "copy" | "tolist" | "to_list":
             return items(container)
         case dict(), "items":
             return [list(pair) for pair in container.items()]
@@ -81,21 +81,21 @@ def _range(*bounds: Value) -> Value:
     with suppress(TypeError, ValueError, OverflowError):
         if len(numbers := range(*bounds)) <= MAX_ITEMS:
             return list(numbers)
-    return Some(UNKNOWN)
+    return UnsizedList(UNKNOWN)
 
 
 def _zip(*collections: Value) -> Value:
     parts = [items(collection) for collection in collections]
     lists = [part for part in parts if isinstance(part, list)]
     if not lists:
-        return Some([item(part, UNKNOWN) for part in parts])
+        return UnsizedList([item(part, UNKNOWN) for part in parts])
     return [[item(part, n) for part in parts] for n in range(min(map(len, lists)))]
 
 
 def _enumerate(collection: Value, start: Value = 0) -> Value:
     members = items(collection)
-    if isinstance(members, Some) or not is_counted(members) or not isinstance(start, int):
-        return _zip(Some(UNKNOWN), members)
+    if isinstance(members, UnsizedList) or not has_length(members) or not isinstance(start, int):
+        return _zip(UnsizedList(UNKNOWN), members)
     return [[n, member] for n, member in enumerate(members, start)]
 
 
@@ -126,7 +126,7 @@ def _any_item(*collections: Value, **_: Value) -> Value:
 
 FUNCTIONS: dict[str, Callable[..., Value]] = {
     **dict.fromkeys(["range", "xrange", "numpy.arange", "tqdm.trange"], _range),
-    "len": lambda sized: len(sized) if is_counted(sized) and sized else opaque([sized]),
+    "len": lambda sized: len(sized) if has_length(sized) and sized else opaque([sized]),
     "int": lambda value: value if isinstance(value, int) else NotImplemented,
     "zip": _zip,
     "enumerate": _enumerate,

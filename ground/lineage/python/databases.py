@@ -5,7 +5,7 @@ import re
 from ground.lineage.python import containers
 from ground.lineage.python.call import PythonCall
 from ground.lineage.python.files import library_of, read, write
-from ground.lineage.python.strings import spelled, without_here
+from ground.lineage.python.strings import path_pattern, strip_script_dir
 from ground.lineage.python.values import UNKNOWN, Frame, Value, flatten, relation_of, text
 from ground.lineage.relation import Relation
 from ground.lineage.sql.splitting import READS_AS_SQL
@@ -16,7 +16,7 @@ RUNS_SQL |= {"read_sql", "read_sql_query", "read_gbq", "read_database", "read_da
 FILE_PARAMETER = re.compile(r"(\bread_\w+\(\s*)(?:\?|\$(\d+))", re.I)
 
 
-def method(call: PythonCall) -> Value:
+def call_method(call: PythonCall) -> Value:
     """A dataframe's method that writes a table or names a view. NotImplemented for any other."""
     name = call.argument(0, "name", "table_name", "destination_table")
     if call.name in ("to_sql", "to_gbq", "write_database", "writeTo"):
@@ -28,19 +28,19 @@ def method(call: PythonCall) -> Value:
     return UNKNOWN
 
 
-def function(_: str, call: PythonCall) -> Value:
+def call_function(_: str, call: PythonCall) -> Value:
     """A function or a method that reads a table or runs SQL. NotImplemented for any other."""
     first = call.argument(0, "sql", "query", "statement", "table_name")
     queries = flatten(first if call.name in RUNS_SQL else call.keywords.get("sql"))
     if statements := [q for q in queries if isinstance(q, str) and READS_AS_SQL.match(q)]:
-        return [run(statement, call) for statement in statements][-1]
+        return [run_sql(statement, call) for statement in statements][-1]
     has_tables = library_of(call) in ("spark", "duckdb")
-    names_a_table = call.name == "read_sql" and spelled(first)
+    names_a_table = call.name == "read_sql" and path_pattern(first)
     if names_a_table or call.name == "read_sql_table" or (call.name == "table" and has_tables):
         return Frame(read_table(_qualified(first, call), call), library_of(call))
     if call.name == "register" and isinstance(first, str):
         call.script.session.tables.views[first.lower()] = relation_of(call.argument(1))
-    elif call.name in RUNS_SQL - {"query", "run"} and spelled(first) is None:
+    elif call.name in RUNS_SQL - {"query", "run"} and path_pattern(first) is None:
         call.report(f"the script does not give the SQL that {call.name} runs")
     return NotImplemented
 
@@ -55,20 +55,20 @@ def read_table(table: Value, call: PythonCall) -> Relation:
     return view or read(table, call)
 
 
-def run(sql: str, call: PythonCall) -> Value:
+def run_sql(sql: str, call: PythonCall) -> Value:
     script, library = call.script, library_of(call)
     dialect = {"duckdb": "duckdb", "spark": "databricks"}.get(library, script.dialect)
     # DuckDB finds dataframes by the names of the variables that hold them.
     visible = script.variables.items() if library == "duckdb" else ()
     views = {name.lower(): value.rows for name, value in visible if isinstance(value, Frame)}
     with script.session.tables.viewing(views):
-        whole = without_here(_with_files(sql, call.argument(1, "parameters", "params")))
+        whole = strip_script_dir(_with_files(sql, call.argument(1, "parameters", "params")))
         rows = script.session.run(whole, dialect, script.lines.get(sql, call.line))
     return Frame(rows, library) if rows else UNKNOWN
 
 
 def _with_files(sql: str, parameters: Value) -> str:
-    """SQL with the files that its parameters name written into it."""
+    """Substitute into the SQL those bound parameters that name files."""
 
     def fill(mark: re.Match[str]) -> str:
         position = int(mark[2]) - 1 if mark[2] else sql.count("?", 0, mark.start())

@@ -1,26 +1,27 @@
-"""How the methods of pandas, Polars, Spark and Arrow tables move columns."""
+"""Column lineage through the methods of pandas, Polars, Spark and Arrow tables."""
 
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from ground.lineage.collector import HOLE
+from ground.lineage.collector import WILDCARD
 from ground.lineage.python import group_by, joins
 from ground.lineage.python.call import PythonCall
 from ground.lineage.python.columns import (
     AGGREGATES,
+    add_step,
     bind,
     bound_sources,
-    changed,
-    in_sql,
-    look_up,
+    filter_by,
+    find_sources,
+    select_sql,
 )
 from ground.lineage.python.values import (
     UNKNOWN,
     ColumnValue,
     Frame,
     FunctionValue,
-    Some,
+    UnsizedList,
     Value,
     flatten,
     is_known,
@@ -30,7 +31,7 @@ from ground.lineage.python.values import (
     sources_of,
     text,
 )
-from ground.lineage.relation import Relation, RelationColumn, combine, merge
+from ground.lineage.relation import OPAQUE, Relation, RelationColumn, combine, merge
 from ground.model.script_lineage import STAR, ExpressionStep
 
 KEEP_COLUMNS = """
@@ -47,11 +48,11 @@ DROP_ROWS = "distinct drop_duplicates drop_nulls dropDuplicates dropna nlargest 
 LOCAL_VARIABLE = re.compile(r"@[\w.]+")  # in the text that pandas' `query` and `eval` take
 
 
-def method(call: PythonCall) -> Value:
-    """The result of a dataframe's method. Of one that is not known, only the tables are."""
+def call_method(call: PythonCall) -> Value:
+    """The result of a dataframe's method. For an unknown method, only its tables are tracked."""
     frame: Frame = call.receiver
     if frame.keys is not None or call.name in AGGREGATES | {"agg"}:
-        return group_by.method(call)
+        return group_by.call_method(call)
     result = METHODS[call.name](frame, call) if call.name in METHODS else None
     if result is None:
         result = opaque([frame, *call.values])
@@ -69,25 +70,25 @@ def with_column(rows: Relation, new: RelationColumn, value: Value) -> Relation:
     return both.assign(new)
 
 
-def change_all(rows: Relation, step: ExpressionStep) -> Relation:
-    return rows.with_fields(replace(f, sources=changed(f.sources, step)) for f in rows.fields)
+def transform_all(rows: Relation, step: ExpressionStep) -> Relation:
+    return rows.with_fields(replace(f, sources=add_step(f.sources, step)) for f in rows.fields)
 
 
-def change(rows: Relation, only: Iterable[str], step: ExpressionStep) -> Relation:
+def transform(rows: Relation, only: Iterable[str], step: ExpressionStep) -> Relation:
     for name in only:
         if (sources := rows.find(name)) is not None:
-            rows = rows.assign(RelationColumn(name, changed(sources, step), step.line))
+            rows = rows.assign(RelationColumn(name, add_step(sources, step), step.line))
     return rows
 
 
-def choose(frame: Frame, wanted: Iterable[Value], call: PythonCall) -> Relation:
-    """The wanted columns, of which one that is not known by name could be any that is unlisted."""
+def select_columns(frame: Frame, wanted: Iterable[Value], call: PythonCall) -> Relation:
+    """Select the `wanted` columns. One whose name is unknown could be any unlisted column."""
     fields: list[RelationColumn] = []
     for part in flatten(list(wanted)):
         if isinstance(part, ColumnValue) or (isinstance(part, str) and is_known(part)):
             fields += bind(part, frame, call)
         else:
-            fields += frame.rows.stars(STAR) or [RelationColumn(STAR, {})]
+            fields += frame.rows.stars(STAR) or OPAQUE.fields
     return frame.rows.with_fields(fields)
 
 
@@ -95,13 +96,13 @@ def _assigned(frame: Frame, call: PythonCall, name: str, value: Value) -> Relati
     if isinstance(value, FunctionValue):
         value = call.script.apply(value, [frame], call.node)
     elif isinstance(value, str) and frame.library == "polars":
-        return RelationColumn(name, look_up(frame, value, call.line, call.script), call.line)
+        return RelationColumn(name, find_sources(frame, value, call.line, call.script), call.line)
     return RelationColumn(name, bound_sources(value, frame, call), call.line)
 
 
 def _select(frame: Frame, call: PythonCall) -> Relation:
     named = [_assigned(frame, call, name, value) for name, value in call.keywords.items()]
-    return frame.rows.with_fields([*choose(frame, call.arguments, call).fields, *named])
+    return frame.rows.with_fields([*select_columns(frame, call.arguments, call).fields, *named])
 
 
 def _assign(frame: Frame, call: PythonCall) -> Relation:
@@ -116,13 +117,12 @@ def _assign(frame: Frame, call: PythonCall) -> Relation:
     return rows
 
 
-def _with_one(frame: Frame, call: PythonCall) -> Relation:
+def _add_column(frame: Frame, call: PythonCall) -> Relation:
     positional = call.name in ("insert", "set_column", "add_column")
     name = call.argument(int(positional), "column", "colName")
     value = call.argument(int(positional) + 1, "value", "col")
-    rows = with_column(
-        frame.rows, RelationColumn(text(name), bound_sources(value, frame, call)), value
-    )
+    column = RelationColumn(text(name), bound_sources(value, frame, call))
+    rows = with_column(frame.rows, column, value)
     if call.name == "insert":
         frame.rows = rows
     return rows
@@ -140,26 +140,22 @@ def _rename(frame: Frame, call: PythonCall) -> Relation | None:
         return frame.rows.rename(known, call.line)
     if mapping is None:
         return group_by.name_values(frame, call.argument(0))
-    renamed = [call.script.apply(mapping, [label], call.node) for label in labels(frame)]
+    renamed = [call.script.apply(mapping, [label], call.node) for label in column_labels(frame)]
     return relabel(frame.rows, renamed, call.line)
 
 
-def labels(frame: Frame) -> list[str]:
-    """`frame.columns`, with one unknown name for all those that a star stands for."""
-    return [HOLE if name == STAR else name for name in frame.rows.without(frame.index).names]
+def column_labels(frame: Frame) -> list[str]:
+    """`frame.columns`, with one unknown name in place of each star."""
+    return [WILDCARD if name == STAR else name for name in frame.rows.without(frame.index).names]
 
 
 def relabel(rows: Relation, new: list[Value], line: int) -> Relation:
-    """Give the columns new names by position, which a star hides unless it keeps its place."""
-    names_now = [STAR if text(name) == HOLE else text(name) for name in new]
+    """Rename columns by position. A star hides the positions, unless it keeps its place."""
+    names_now = [STAR if text(name) == WILDCARD else text(name) for name in new]
     if [name == STAR for name in names_now] == [name == STAR for name in rows.names]:
         pairs = zip(rows.fields, names_now, strict=True)
         return rows.with_fields(replace(old, name=name, line=line) for old, name in pairs)
-    return (
-        rows.with_fields([RelationColumn(STAR, {})])
-        if STAR in names_now
-        else rows.relabel(names_now)
-    )
+    return rows.with_fields(OPAQUE.fields) if STAR in names_now else rows.relabel(names_now)
 
 
 def _drop(frame: Frame, call: PythonCall) -> Relation:
@@ -172,12 +168,12 @@ def _drop(frame: Frame, call: PythonCall) -> Relation:
 
 def _reindex(frame: Frame, call: PythonCall) -> Relation:
     columns = call.keywords.get("columns")
-    return frame.rows if columns is None else choose(frame, [columns], call)
+    return frame.rows if columns is None else select_columns(frame, [columns], call)
 
 
 def _pop(frame: Frame, call: PythonCall) -> ColumnValue:
     name = text(call.argument(0))
-    column = ColumnValue(name, look_up(frame, name, call.line, call.script), frame.rows)
+    column = ColumnValue(name, find_sources(frame, name, call.line, call.script), frame.rows)
     frame.rows = frame.rows.without([name])
     return column
 
@@ -185,19 +181,18 @@ def _pop(frame: Frame, call: PythonCall) -> ColumnValue:
 def _filter(frame: Frame, call: PythonCall) -> Relation | None:
     first = call.argument(0, "items")
     if call.name == "where" and frame.library == "pandas":
-        return change_all(frame.rows, call.step())
+        return transform_all(frame.rows, call.step())
     if call.name == "filter" and frame.library == "pandas":
-        return choose(frame, first, call) if isinstance(first, list) else None
+        return select_columns(frame, first, call) if isinstance(first, list) else None
     if isinstance(first, str):
         condition = LOCAL_VARIABLE.sub("1", first).translate(str.maketrans("[]", "()"))
-        return in_sql(STAR, frame, call, f"WHERE {condition}")
-    keys = merge(f.sources for f in bind([*call.arguments, *call.keywords], frame, call))
-    return frame.rows.filtered(changed(keys, call.step()))
+        return select_sql(STAR, frame, call, f"WHERE {condition}")
+    return filter_by(frame, bind([*call.arguments, *call.keywords], frame, call), call)
 
 
 def _drop_rows(frame: Frame, call: PythonCall) -> Relation:
     keys = bind(names([*call.arguments, call.argument(None, "subset", "columns")]), frame, call)
-    return frame.rows.filtered(changed(merge(key.sources for key in keys), call.step()))
+    return filter_by(frame, keys, call)
 
 
 def _change_values(frame: Frame, call: PythonCall) -> Relation:
@@ -209,7 +204,8 @@ def _change_values(frame: Frame, call: PythonCall) -> Relation:
         only = names(list(first))
     elif call.name == "explode":
         only = names(first)
-    return change(frame.rows, only, call.step()) if only else change_all(frame.rows, call.step())
+    step = call.step()
+    return transform(frame.rows, only, step) if only else transform_all(frame.rows, step)
 
 
 def _apply(frame: Frame, call: PythonCall) -> Value:
@@ -217,25 +213,23 @@ def _apply(frame: Frame, call: PythonCall) -> Value:
     if call.name != "apply":
         return call.script.apply(function, [frame, *call.arguments[1:]], call.node)
     if call.keywords.get("axis") not in (1, "columns"):
-        return change_all(frame.rows, call.step())
+        return transform_all(frame.rows, call.step())
     # Every column that the function looks at counts, whether it is tested or returned.
-    before = len(call.script.touched)
+    before = len(call.script.columns_read)
     result = call.script.apply(function, [replace(frame)], call.node)
-    used = merge([*call.script.touched[before:], sources_of(result)])
-    return ColumnValue("", changed(used, call.step()), frame.rows)
+    used = merge([*call.script.columns_read[before:], sources_of(result)])
+    return ColumnValue("", add_step(used, call.step()), frame.rows)
 
 
-def _in_sql(frame: Frame, call: PythonCall) -> Value:
+def _sql_expression(frame: Frame, call: PythonCall) -> Value:
     pieces = names(list(call.arguments))
     if call.name != "eval":
-        return in_sql(", ".join(pieces), frame, call)
+        return select_sql(", ".join(pieces), frame, call)
     name, equals, formula = LOCAL_VARIABLE.sub("1", "".join(pieces)).rpartition(" = ")
-    sources = in_sql(formula, frame, call).all_sources()
-    return (
-        frame.rows.assign(RelationColumn(name.strip(), sources))
-        if equals
-        else ColumnValue("", sources)
-    )
+    sources = select_sql(formula, frame, call).all_sources()
+    if equals:
+        return frame.rows.assign(RelationColumn(name.strip(), sources))
+    return ColumnValue("", sources)
 
 
 def _index(frame: Frame, call: PythonCall) -> Frame:
@@ -250,14 +244,11 @@ def _melt(frame: Frame, call: PythonCall) -> Relation:
     pandas = frame.library == "pandas"
     kept = names(call.argument(0 if pandas else None, "id_vars", "index", "ids"))
     melted = names(call.argument(1 if pandas else 0, "value_vars", "on", "values"))
-    stacked = choose(frame, melted, call) if melted else frame.rows.without([*kept, STAR])
+    unpivoted = select_columns(frame, melted, call) if melted else frame.rows.without([*kept, STAR])
     label = call.argument(None, "var_name", "variable_name", default="variable")
-    value = RelationColumn(
-        text(call.argument(None, "value_name", default="value")), stacked.all_sources()
-    )
-    return frame.rows.with_fields(
-        [*bind(kept, frame, call), RelationColumn(text(label), {}), value]
-    )
+    value = call.argument(None, "value_name", default="value")
+    new = RelationColumn(text(label), {}), RelationColumn(text(value), unpivoted.all_sources())
+    return frame.rows.with_fields([*bind(kept, frame, call), *new])
 
 
 METHODS: dict[str, Callable[[Frame, PythonCall], Value]] = {
@@ -265,21 +256,21 @@ METHODS: dict[str, Callable[[Frame, PythonCall], Value]] = {
     **dict.fromkeys(CHANGE_VALUES.split(), _change_values),
     **dict.fromkeys(DROP_ROWS.split(), _drop_rows),
     **dict.fromkeys(["assign", "with_columns", "withColumns"], _assign),
-    **dict.fromkeys(["withColumn", "insert", "append_column", "set_column"], _with_one),
+    **dict.fromkeys(["withColumn", "insert", "append_column", "set_column"], _add_column),
     **dict.fromkeys(["rename", "rename_columns", "toDF"], _rename),
     **dict.fromkeys(["withColumnRenamed", "withColumnsRenamed"], _rename),
     **dict.fromkeys(["drop", "drop_columns"], _drop),
     **dict.fromkeys(["filter", "where", "query"], _filter),
     **dict.fromkeys(["apply", "pipe", "transform"], _apply),
-    **dict.fromkeys(["selectExpr", "project", "eval"], _in_sql),
+    **dict.fromkeys(["selectExpr", "project", "eval"], _sql_expression),
     **dict.fromkeys(["set_index", "reset_index"], _index),
     **dict.fromkeys(["melt", "unpivot"], _melt),
     **dict.fromkeys(["merge", "join", "crossJoin"], joins.join),
     **dict.fromkeys(["append", "union", "unionAll", "unionByName", "vstack"], joins.append),
     **dict.fromkeys(["groupby", "groupBy", "group_by", "resample"], group_by.group),
     **dict.fromkeys(["pivot", "pivot_table"], group_by.pivot),
-    **dict.fromkeys(["itertuples", "iter_rows", "to_batches"], lambda frame, _: Some(frame)),
-    "iterrows": lambda frame, _: Some([UNKNOWN, frame]),
+    **dict.fromkeys(["itertuples", "iter_rows", "to_batches"], lambda frame, _: UnsizedList(frame)),
+    "iterrows": lambda frame, _: UnsizedList([UNKNOWN, frame]),
     "to_frame": lambda frame, call: group_by.name_values(frame, call.argument(0, "name")),
     "reindex": _reindex,
     "select": _select,

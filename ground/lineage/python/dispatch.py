@@ -1,11 +1,11 @@
-"""What a call or an attribute gives, for each kind of value that the script did not define."""
+"""Send a call or an attribute of a library's object to the model for that kind of value."""
 
 import re
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 
-from ground.lineage.collector import HOLE
+from ground.lineage.collector import WILDCARD
 from ground.lineage.python import (
     argparse_defaults,
     columns,
@@ -28,8 +28,8 @@ from ground.lineage.python.values import (
     Object,
     Partial,
     PathText,
-    Some,
     Unknown,
+    UnsizedList,
     Value,
     data_in,
     flatten,
@@ -39,14 +39,14 @@ from ground.lineage.python.values import (
     text,
 )
 
-MAKES_A_FRAME = {"DataFrame", "LazyFrame", "createDataFrame", "from_pandas", "from_arrow"}
-MAKES_A_FRAME |= {"from_dict", "from_records", "GeoDataFrame", "broadcast"}
+FRAME_CONSTRUCTORS = {"DataFrame", "LazyFrame", "createDataFrame", "from_pandas", "from_arrow"}
+FRAME_CONSTRUCTORS |= {"from_dict", "from_records", "GeoDataFrame", "broadcast"}
 # pandas functions that do what the method of their first argument does.
 AS_METHODS = {"merge", "melt", "pivot", "pivot_table"}
 MAPS = {"map", "imap", "imap_unordered", "map_async"}
-# `os.path` under its usual names, also where another module passes it on.
+# `os.path` under its common aliases, or as an attribute of another module.
 OS_PATH = re.compile(r"^(?:.*\.)?(?:os\.path|osp|opath|posixpath|ntpath)\.")
-# An attribute chain is followed this far, which is past the longest name that is modelled.
+# A dotted name is cut at this length, which is more than any modelled name has.
 MAX_NAME = 120
 
 
@@ -62,7 +62,8 @@ def attribute(call: PythonCall) -> Value:
         case str() if name == "value":  # of a member of an Enum
             return subject
         case ColumnValue() | list():  # an accessor, such as `str` or `dt`
-            return subject if name in ("str", "values", "loc", "iloc") else _part(call)
+            same = name in ("str", "values", "loc", "iloc")
+            return subject if same else columns.compute([subject], call.node)
         case Unknown() if name in ("read", "readStream"):
             return Builder()
         case Unknown():
@@ -71,47 +72,43 @@ def attribute(call: PythonCall) -> Value:
     return UNKNOWN
 
 
-def _part(call: PythonCall) -> Value:
-    return columns.computed([call.receiver], call.node)
-
-
-def result(call: PythonCall) -> Value:
+def call_result(call: PythonCall) -> Value:
     """What a call returns, once anything that it reads or writes has been recorded."""
     subject = call.receiver
-    call.script.ledger.listed.update(strings.folders_listed(call))
-    for model in (files.method, databases.method):
+    call.script.collector.listed_folders.update(strings.folders_listed(call))
+    for model in (files.call_method, databases.call_method):
         if (value := model(call)) is not NotImplemented:
             return value
     match subject:
         case Frame():
-            return dataframes.method(call)
+            return dataframes.call_method(call)
         case ColumnValue():
-            return columns.method(call)
+            return columns.call_method(call)
         case Builder():
-            return spark.method(call)
+            return spark.call_method(call)
         case PathText():
             return strings.path_method(call)
         case str():
             return strings.text_method(call)
-        case list() if call.name in strings.KEEP_HOLES:  # `frame.columns.str.lower()`
-            return [result(replace(call, receiver=text(label))) for label in subject]
-        case list() | dict() | Some():
-            return containers.method(call)
+        case list() if call.name in strings.SAFE_ON_WILDCARDS:  # `frame.columns.str.lower()`
+            return [call_result(replace(call, receiver=text(label))) for label in subject]
+        case list() | dict() | UnsizedList():
+            return containers.call_method(call)
         case Unknown():
             return _function(f"{subject.name}.{call.name}".removeprefix("."), call)
     return UNKNOWN
 
 
 def _function(name: str, call: PythonCall) -> Value:
-    of_data = (files.function, databases.function, _dataframes)
-    for model in (_standard, argparse_defaults.function, *of_data, _callbacks):
+    of_data = (files.call_function, databases.call_function, _dataframes)
+    for model in (_standard, argparse_defaults.call_function, *of_data, _callbacks):
         if (value := model(name, call)) is not NotImplemented:
             return value
-    if call.name in strings.ONLY_OF_PATHS and call.library != "glob" and "." in name:
-        return strings.path_method(replace(call, receiver=PathText(HOLE)))
+    if call.name in strings.PATH_ONLY_METHODS and call.library != "glob" and "." in name:
+        return strings.path_method(replace(call, receiver=PathText(WILDCARD)))
     values = [call.receiver, *call.values]
     if any(isinstance(part, ColumnValue) for part in data_in(values)):
-        return columns.computed(values, call.node, call.name in columns.AGGREGATES)
+        return columns.compute(values, call.node, call.name in columns.AGGREGATES)
     return opaque(values, name[:MAX_NAME])
 
 
@@ -123,25 +120,22 @@ def _standard(name: str, call: PythonCall) -> Value:
     name = OS_PATH.sub("os.path.", name)
     with suppress(TypeError):  # the script's arguments do not fit
         if name in strings.FUNCTIONS:
-            return strings.FUNCTIONS[name](*call.arguments, *_defaults(call))
+            default = [call.keywords["default"]] if "default" in call.keywords else []
+            return strings.FUNCTIONS[name](*call.arguments, *default)
         if name in containers.FUNCTIONS:
             return containers.FUNCTIONS[name](*call.arguments, **call.keywords)
     if name.startswith("str.") and call.arguments:
-        return result(replace(call, receiver=call.arguments[0], arguments=call.arguments[1:]))
+        return call_result(replace(call, receiver=call.arguments[0], arguments=call.arguments[1:]))
     return NotImplemented
-
-
-def _defaults(call: PythonCall) -> list[Value]:
-    return [call.keywords["default"]] if "default" in call.keywords else []
 
 
 def _dataframes(name: str, call: PythonCall) -> Value:
     library, first = files.library_of(call), call.argument(0, "data", "left", "frame")
-    if call.name in MAKES_A_FRAME or name == "pyarrow.table":
+    if call.name in FRAME_CONSTRUCTORS or name == "pyarrow.table":
         return Frame(relation_of({} if first is None else first), library)
     if call.library == "pandas" and call.name in AS_METHODS:
         frame = first if isinstance(first, Frame) else Frame(relation_of(first))
-        return dataframes.method(replace(call, receiver=frame, arguments=call.arguments[1:]))
+        return dataframes.call_method(replace(call, receiver=frame, arguments=call.arguments[1:]))
     if name in ("pandas.concat", "polars.concat", "pyarrow.concat_tables"):
         return joins.concat(call, library)
     if name.startswith("polars.Partition"):  # stands for the folder of its files
@@ -151,12 +145,12 @@ def _dataframes(name: str, call: PythonCall) -> Value:
     if name == "pandas.NamedAgg":
         return [call.argument(0, "column"), call.argument(1, "aggfunc")]
     if call.library == "polars" or ".functions." in name or ".Window." in name:
-        return columns.expression(call) if library in ("polars", "spark") else NotImplemented
+        return columns.call_function(call) if library in ("polars", "spark") else NotImplemented
     return NotImplemented
 
 
 def _callbacks(name: str, call: PythonCall) -> Value:
-    """Functions that call one of the script's own on what they are given."""
+    """Functions such as `map` and `partial`, which take a function of the script and call it."""
     function, rest = call.argument(0), call.arguments[1:]
     if name == "functools.partial":
         return Partial(function, rest, call.keywords)
@@ -170,8 +164,8 @@ def _callbacks(name: str, call: PythonCall) -> Value:
         return NotImplemented
     if call.name in MAPS and rest:
         members = items(rest[0])
-        if isinstance(members, Some):
-            return Some(call.script.apply(function, [members.item], call.node))
+        if isinstance(members, UnsizedList):
+            return UnsizedList(call.script.apply(function, [members.item], call.node))
         return [call.script.apply(function, [member], call.node) for member in members]
     if name == "functools.reduce" and rest:
         total, *others = flatten(rest[0]) or [UNKNOWN]

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from ground.lineage.collector import HOLE
+from ground.lineage.collector import WILDCARD
 from ground.lineage.python import (
     argparse_defaults,
     columns,
@@ -19,8 +19,8 @@ from ground.lineage.python import (
     strings,
     subscripts,
 )
-from ground.lineage.python.call import Beside, PythonCall, step_of
-from ground.lineage.python.narrowing import facts
+from ground.lineage.python.call import LoadScripts, PythonCall, step_of
+from ground.lineage.python.narrowing import narrow
 from ground.lineage.python.subscripts import Locator
 from ground.lineage.python.values import (
     MAX_ITEMS,
@@ -31,44 +31,44 @@ from ground.lineage.python.values import (
     FunctionValue,
     Object,
     Partial,
-    Some,
     Unknown,
+    UnsizedList,
     Value,
     Variables,
-    carrying,
     combinations,
     data_in,
     either,
     is_known,
     items,
+    loop_items,
     opaque,
     options,
-    stand_ins,
+    taint,
     text,
 )
 from ground.lineage.relation import Sources
 from ground.lineage.sql.session import SqlSession
 
-# What these names are when their import is out of sight, as in a cell that does not parse.
-USUAL_NAMES = {"pd": "pandas", "pl": "polars", "np": "numpy", "Path": "pathlib.Path"}
-USUAL_NAMES |= {name: name for name in ("os", "glob", "json", "spark")}
-# An unknown value with a method, which is not the built-in function of the same name.
-NAMELESS = Unknown(HOLE)
+# The meaning of these names when their import is missing, as in a cell that does not parse.
+CONVENTIONAL_NAMES = {"pd": "pandas", "pl": "polars", "np": "numpy", "Path": "pathlib.Path"}
+CONVENTIONAL_NAMES |= {name: name for name in ("os", "glob", "json", "spark")}
+# The receiver of an unknown method, so that it is not taken for the built-in of that name.
+NAMELESS = Unknown(WILDCARD)
 
 
-class Expressions(ABC):
-    """The half of the walk that evaluates. The other half, `Walk`, runs statements."""
+class ExpressionEvaluator(ABC):
+    """Evaluates expressions. Its subclass, `Interpreter`, adds statements."""
 
-    def __init__(self, session: SqlSession, dialect: str | None, beside: Beside) -> None:
-        self.ledger, self.session, self.dialect = session.ledger, session, dialect
-        self.beside = beside
+    def __init__(self, session: SqlSession, dialect: str | None, load_scripts: LoadScripts) -> None:
+        self.collector, self.session, self.dialect = session.collector, session, dialect
+        self.load_scripts = load_scripts
         self.variables: Variables = ChainMap({"__name__": "__main__", "__file__": strings.SCRIPT})
         self.lines: dict[str, int] = {}
-        self.touched: list[Sources] = []
-        self.effort = 0
+        self.columns_read: list[Sources] = []
+        self.cost = 0
         self.given = {"__name__"}  # the names that get their values from a loop or a caller
         self.star_import = ""  # the module of the latest `from module import *`
-        # For the workflow: the dataframes and the operations on them in the statement at hand.
+        # For the workflow: the dataframes that the current statement uses, and its operations.
         self.uses: list[str] = []
         self.operations: list[str] = []
 
@@ -77,25 +77,25 @@ class Expressions(ABC):
         """Call a function or a class of the script's own."""
 
     @abstractmethod
-    def rounds(self, target: ast.expr, collection: Value, effort: int = 0) -> Iterator[None]:
-        """Bind `target` for each round of a loop, which may take `effort` if that is more."""
+    def iterate(self, target: ast.expr, collection: Value, budget: int = 0) -> Iterator[None]:
+        """Bind `target` for each iteration. `budget` may raise the loop's default budget."""
 
     @abstractmethod
     def assign(self, target: ast.expr, value: Value, statement: ast.stmt | ast.expr) -> None: ...
 
     def value(self, node: ast.expr | None) -> Value:
-        self.effort += 1
+        self.cost += 1
         match node:
             case None:
                 return None
             case ast.Constant():
-                return self._spelled(node.value, node)
+                return self._literal(node.value, node)
             case ast.Name():
                 return self._variable(node.id)
             case ast.JoinedStr() | ast.FormattedValue():
                 return self._formatted(node)
             case ast.List() | ast.Tuple() | ast.Set():
-                return self._spread(node.elts)
+                return self._unpack(node.elts)
             case ast.Dict():
                 return self._dictionary(node)
             case ast.Attribute():
@@ -121,9 +121,9 @@ class Expressions(ABC):
     def _formatted(self, node: ast.JoinedStr | ast.FormattedValue) -> Value:
         if isinstance(node, ast.FormattedValue):
             style, values = text(self.value(node.format_spec) or ""), self.value(node.value)
-            return either(carrying(strings.formatted(v, style), [v]) for v in options(values))
+            return either(taint(strings.formatted(v, style), [v]) for v in options(values))
         return either(
-            self._spelled(carrying(strings.bounded("".join(map(text, parts))), parts), node)
+            self._literal(taint(strings.bounded("".join(map(text, parts))), parts), node)
             for parts in combinations(map(self.value, node.values))
         )
 
@@ -133,37 +133,36 @@ class Expressions(ABC):
             branches = {True: [node.body], False: [node.orelse], None: [node.body, node.orelse]}
             results = [self.value(branch) for branch in branches[self.truth(test, node.test)]]
             is_column = isinstance(test, ColumnValue)
-            return columns.computed([*results, test], node) if is_column else either(results)
+            return columns.compute([*results, test], node) if is_column else either(results)
         operands = [self.value(n) for n in ast.iter_child_nodes(node) if isinstance(n, ast.expr)]
         return either(self.operate(node, list(chosen)) for chosen in combinations(operands))
 
     def operate(self, node: ast.expr, operands: list[Value]) -> Value:
         if any(isinstance(operand, ColumnValue) for operand in operands):
-            spelled = operators.plain(
-                node, [o.text if isinstance(o, ColumnValue) else o for o in operands]
-            )
-            return replace(columns.computed(operands, node), text=text(spelled))
+            plain = [each.text if isinstance(each, ColumnValue) else each for each in operands]
+            result = operators.evaluate(node, plain)
+            return replace(columns.compute(operands, node), text=text(result))
         frame = next((operand for operand in operands if isinstance(operand, Frame)), None)
         if frame and isinstance(node, ast.BinOp):
-            return replace(frame, rows=dataframes.change_all(frame.rows, step_of(node)))
-        value = operators.plain(node, operands)
-        return opaque(operands) if value is NotImplemented else carrying(value, operands)
+            return replace(frame, rows=dataframes.transform_all(frame.rows, step_of(node)))
+        value = operators.evaluate(node, operands)
+        return opaque(operands) if value is NotImplemented else taint(value, operands)
 
     def truth(self, value: Value, test: ast.expr) -> bool | None:
-        """Whether a test passes, where that is certain.
+        """Whether a condition is true, or None if that is not certain.
 
-        A setting can be switched, so a test of settings alone is never certain.
+        A user may change a setting such as `DEBUG = False`, so a test of settings is never certain.
         """
         if not is_known(value):
             return None
         tested = [node.id for node in ast.walk(test) if isinstance(node, ast.Name)]
-        return bool(value) if not tested or any(map(self._is_settled, tested)) else None
+        return bool(value) if not tested or any(map(self._is_constant, tested)) else None
 
-    def _is_settled(self, name: str) -> bool:
+    def _is_constant(self, name: str) -> bool:
         value = self.variables.get(name, UNKNOWN)
         return value is None or value == "" or (name in self.given and is_known(value))
 
-    def _spelled(self, value: Value, node: ast.expr) -> Value:
+    def _literal(self, value: Value, node: ast.expr) -> Value:
         if isinstance(value, str):
             self.lines[value] = node.lineno
         return value if isinstance(value, str) or is_known(value) else UNKNOWN
@@ -173,19 +172,18 @@ class Expressions(ABC):
             value = self.variables[name]
         except KeyError:
             imported = self.star_import and not hasattr(builtins, name)
-            usual = USUAL_NAMES.get(name)
-            return Unknown(usual or (f"{self.star_import}.{name}" if imported else name))
-        if isinstance(value, Frame | ColumnValue) or (
-            isinstance(value, Unknown) and value.rows.tables
-        ):
+            conventional = CONVENTIONAL_NAMES.get(name)
+            return Unknown(conventional or (f"{self.star_import}.{name}" if imported else name))
+        holds_data = isinstance(value, Unknown) and value.rows.tables
+        if holds_data or isinstance(value, Frame | ColumnValue):
             self.uses.append(name)
         return value
 
-    def _spread(self, nodes: Sequence[ast.expr]) -> list[Value]:
+    def _unpack(self, nodes: Sequence[ast.expr]) -> list[Value]:
         values = []
         for node in nodes:
             value = self.value(node)
-            values += stand_ins(value) if isinstance(node, ast.Starred) else [value]
+            values += loop_items(value) if isinstance(node, ast.Starred) else [value]
         return values[:MAX_ITEMS]
 
     def _dictionary(self, node: ast.Dict) -> dict[Value, Value]:
@@ -201,17 +199,15 @@ class Expressions(ABC):
         if not isinstance(subject, Object):
             return dispatch.attribute(PythonCall(self, node, subject, node.attr, (), {}))
         member = _bound(subject.get(node.attr), subject)
-        is_property = isinstance(member, FunctionValue) and "property" in " ".join(
-            member.decorators
-        )
-        return self.apply(member, (), node) if is_property else member
+        decorators = " ".join(member.decorators) if isinstance(member, FunctionValue) else ""
+        return self.apply(member, (), node) if "property" in decorators else member
 
     def _item(self, subject: Value, key: Value, node: ast.Subscript) -> Value:
         if isinstance(subject, Frame | Locator):
             self.operations.append("select")
             return subscripts.get(PythonCall(self, node, subject, "", [key], {}))
         if isinstance(subject, ColumnValue):
-            return columns.computed([subject, key], node)
+            return columns.compute([subject, key], node)
         return containers.item(subject, key)
 
     def _comprehension(
@@ -219,11 +215,11 @@ class Expressions(ABC):
     ) -> Value:
         def results(loops: list[ast.comprehension], collection: Value) -> Iterator[Value]:
             loop, *inner = loops
-            for _ in self.rounds(loop.target, collection):
+            for _ in self.iterate(loop.target, collection):
                 if any(self.truth(self.value(test), test) is False for test in loop.ifs):
                     continue
                 for test in loop.ifs:
-                    self.variables.update(facts(test, True, self.value))
+                    self.variables.update(narrow(test, True, self.value))
                 if inner:
                     yield from results(inner, self.value(inner[0].iter))
                 elif isinstance(node, ast.DictComp):
@@ -237,12 +233,12 @@ class Expressions(ABC):
         self.variables = outer
         if isinstance(node, ast.DictComp):
             return {containers.key_of(pair[0]): pair[-1] for pair in made}
-        return Some(either(made)) if isinstance(items(collection), Some) else made
+        return UnsizedList(either(made)) if isinstance(items(collection), UnsizedList) else made
 
     def _call(self, node: ast.Call) -> Value:
         callee = node.func
         subject = self.value(callee.value if isinstance(callee, ast.Attribute) else callee)
-        arguments = self._spread(node.args)
+        arguments = self._unpack(node.args)
         keywords: dict[str, Value] = {}
         for keyword in node.keywords:
             value = self.value(keyword.value)
@@ -262,24 +258,23 @@ class Expressions(ABC):
         if isinstance(callee, Partial) and not call.name:
             arguments = [*callee.arguments, *call.arguments]
             keywords = callee.keywords | call.keywords
-            return self._dispatch(
-                PythonCall(self, call.node, callee.function, "", arguments, keywords)
-            )
+            inner = PythonCall(self, call.node, callee.function, "", arguments, keywords)
+            return self._dispatch(inner)
         if call.name and isinstance(callee, Object):
             if callee.is_parser:
                 return argparse_defaults.parser_method(call)
             callee, call = _bound(callee.get(call.name), callee), replace(call, receiver=NAMELESS)
         elif call.name:
             if isinstance(callee, Unknown) and not callee.name:
-                call = replace(call, receiver=replace(callee, name=HOLE))
+                call = replace(call, receiver=replace(callee, name=WILDCARD))
             callee = None
         elif isinstance(callee, Unknown):
             module, _, name = callee.name.rpartition(".")
             call = replace(call, receiver=replace(callee, name=module), name=name)
         if isinstance(callee, FunctionValue | Object):
             return self.invoke(callee, call)
-        result = either(map(dispatch.result, _alternatives(call)))
-        result = carrying(result, [call.receiver, *call.values])
+        result = either(map(dispatch.call_result, _alternatives(call)))
+        result = taint(result, [call.receiver, *call.values])
         if data_in([result, call.receiver]):
             self.operations.append(call.name)
         return result

@@ -4,10 +4,10 @@ import posixpath
 import re
 from dataclasses import replace
 
-from ground.lineage.collector import HOLE
+from ground.lineage.collector import WILDCARD
 from ground.lineage.python import dataframes
 from ground.lineage.python.call import PythonCall
-from ground.lineage.python.strings import bounded, join, spelled
+from ground.lineage.python.strings import bounded, join, path_pattern
 from ground.lineage.python.values import (
     UNKNOWN,
     ColumnValue,
@@ -22,7 +22,7 @@ from ground.lineage.python.values import (
     relation_of,
     text,
 )
-from ground.lineage.relation import OPAQUE, Relation, stack_by_name
+from ground.lineage.relation import OPAQUE, Relation, union_by_name
 from ground.model.names import PART
 from ground.model.script_lineage import STAR
 
@@ -68,30 +68,28 @@ ALTERING_OPTIONS = {
 }
 
 
-def _known(paths: Value, call: PythonCall, verb: str) -> list[str]:
-    """The paths that an argument can be. Reports any that the code does not determine at all."""
+def _paths(paths: Value, call: PythonCall, verb: str) -> list[str]:
+    """The paths that an argument may hold. Reports any of which nothing is known."""
     found: list[str] = []
     for path in flatten(paths):
         if isinstance(path, FileValue):
-            found += filter(spelled, flatten(path.path))
-        elif spelled(given := path.text if isinstance(path, ColumnValue) else path):
+            found += filter(path_pattern, flatten(path.path))
+        elif path_pattern(given := path.text if isinstance(path, ColumnValue) else path):
             found.append(given)
         elif path is not None and not _in_memory(path):
             call.report(f"the script does not give the name of what {call.name} {verb}")
-    named = [(f"{spelled(path)}{part}", HOLE in path) for path in found for part in _parts(call)]
-    call.script.ledger.had_holes.update(name for name, had_hole in named if had_hole)
+    named = [(f"{path_pattern(path)}{part}", path) for path in found for part in _parts(call)]
+    call.script.collector.wildcard_names.update(name for name, path in named if WILDCARD in path)
     return [name for name, _ in named]
 
 
 def _parts(call: PythonCall) -> list[str]:
-    """What follows a workbook's name for each sheet that a call takes: a name or a position."""
-    if call.name not in SHEETS or not call.script.ledger.names_parts:
+    """The suffix, such as `#Sheet1`, for each sheet of a workbook that a call names."""
+    if call.name not in SHEETS or not call.script.collector.with_parts:
         return [""]
     position, default = SHEETS[call.name]
-    sheets = flatten(
-        call.argument(position, "sheet_name", "sheetname", "worksheet", default=default)
-    )
-    return [PART + text(sheet).replace(HOLE, STAR) for sheet in sheets]
+    sheets = call.argument(position, "sheet_name", "sheetname", "worksheet", default=default)
+    return [PART + text(sheet).replace(WILDCARD, STAR) for sheet in flatten(sheets)]
 
 
 def _in_memory(value: Value) -> bool:
@@ -101,8 +99,8 @@ def _in_memory(value: Value) -> bool:
 def read(paths: Value, call: PythonCall) -> Relation:
     if isinstance(paths, Frame):  # a file that is already open
         return paths.rows
-    parts = [call.script.session.tables.read(name) for name in _known(paths, call, "reads")]
-    return stack_by_name(parts) if parts else OPAQUE
+    parts = [call.script.session.tables.read(name) for name in _paths(paths, call, "reads")]
+    return union_by_name(parts) if parts else OPAQUE
 
 
 def write(paths: Value, value: Value, call: PythonCall) -> None:
@@ -111,20 +109,17 @@ def write(paths: Value, value: Value, call: PythonCall) -> None:
         if call.keywords.get("index") in (False, None) and "index" in call.keywords:
             rows = rows.without(value.index)
         if chosen := names(call.keywords.get("columns")):
-            rows = dataframes.choose(value, chosen, call)
+            rows = dataframes.select_columns(value, chosen, call)
         rows = _with_options(rows, call)
-    for name in _known(paths, call, "writes"):
-        call.script.ledger.write(name, rows, call.line)
-        if (
-            isinstance(value, Frame | Unknown)
-            and rows.tables
-            and any(not star.sources for star in rows.stars(STAR))
-        ):
+    for name in _paths(paths, call, "writes"):
+        call.script.collector.write(name, rows, call.line)
+        untraced = rows.tables and any(not star.sources for star in rows.stars(STAR))
+        if untraced and isinstance(value, Frame | Unknown):
             call.report(f"not all the columns written to {name} could be followed")
 
 
 def library_of(call: PythonCall) -> str:
-    """Whose rules the dataframe that a call makes will follow."""
+    """The library whose semantics apply to the dataframe that a call returns."""
     if call.library in ("pyspark", "spark", "sqlContext"):
         return "spark"
     return call.library if call.library in ("polars", "pyarrow", "duckdb") else "pandas"
@@ -137,25 +132,25 @@ def _read_frame(source: Value, call: PythonCall) -> Frame:
     if labels := names(call.argument(None, "names", "new_columns")):
         frame.rows = frame.rows.relabel(labels)
     elif chosen := names(call.argument(None, "usecols", "columns")):
-        frame.rows = dataframes.choose(frame, chosen, call)
+        frame.rows = dataframes.select_columns(frame, chosen, call)
     frame.rows = _with_options(frame.rows, call)
     return frame
 
 
 def _with_options(rows: Relation, call: PythonCall) -> Relation:
-    """Apply the options of a reader or a writer by which values do not pass unchanged."""
+    """Apply the reader's or writer's options that change values, such as `na_values`."""
     for option in filter(ALTERING_OPTIONS.__contains__, call.keywords):
         given, step = call.keywords[option], call.step(option)
         step = replace(step, expression=f"{option}={step.expression}")
         if isinstance(given, dict) or (option == "parse_dates" and isinstance(given, list)):
-            rows = dataframes.change(rows, names(list(given)), step)
+            rows = dataframes.transform(rows, names(list(given)), step)
         elif option != "dtype" and given is not None:
-            rows = dataframes.change_all(rows, step)
+            rows = dataframes.transform_all(rows, step)
     return rows
 
 
 def _open(path: Value, mode: Value, call: PythonCall) -> FileValue:
-    """Opening counts, as whatever is done with the file may be out of sight."""
+    """Record the read or write at `open`, since later uses of the file may not be visible."""
     modes = text(mode)
     if set(modes) & set("wax+"):
         write(path, None, call)
@@ -172,7 +167,7 @@ def _copy(call: PythonCall) -> Value:
     return target
 
 
-def function(name: str, call: PythonCall) -> Value:
+def call_function(name: str, call: PythonCall) -> Value:
     """A library's function, or a method of an unknown object. NotImplemented if it is no I/O."""
     first = call.argument(0, *PATH_KEYWORDS)
     if name in OPENS:
@@ -198,7 +193,7 @@ def function(name: str, call: PythonCall) -> Value:
     return NotImplemented
 
 
-def method(call: PythonCall) -> Value:
+def call_method(call: PythonCall) -> Value:
     """A method that reads or writes. NotImplemented for any other."""
     subject = call.receiver
     if isinstance(subject, FileValue | PathText):
@@ -216,13 +211,10 @@ def _file_method(call: PythonCall) -> Value:
     if call.name == "open" and isinstance(subject, PathText):
         return _open(subject, call.argument(0, "mode", default="r"), call)
     if call.name == "open":  # a member of an archive
+        if not (call.script.collector.with_parts and isinstance(subject.path, str)):
+            return subject
         member = text(call.argument(0, "name"))
-        named = call.script.ledger.names_parts and isinstance(subject.path, str)
-        return (
-            _open(subject.path + PART + member, call.argument(1, "mode"), call)
-            if named
-            else subject
-        )
+        return _open(subject.path + PART + member, call.argument(1, "mode"), call)
     if call.name == "parse" and isinstance(subject, FileValue):  # a sheet of a workbook
         return _read_frame(subject, call)
     if call.name.startswith("read") and call.name != "readlink":
@@ -235,10 +227,10 @@ def _file_method(call: PythonCall) -> Value:
 
 
 def _saved_query(path: Value, call: PythonCall) -> str | None:
-    """A SELECT in a file, on one line. Other SQL has its own lineage, as a script."""
-    name = spelled(path) or ""
+    """The SELECT in a .sql file, on one line. Other SQL files get lineage of their own."""
+    name = path_pattern(path) or ""
     if not name.endswith(".sql") or name.startswith("/") or call.name not in ("read", "read_text"):
         return None
-    texts = call.script.beside([name])
+    texts = call.script.load_scripts([name])
     query = " ".join(SQL_COMMENT.sub(r"\1", texts.get(name, "")).split("\n")).strip()
     return bounded(query) if query.upper().startswith(("SELECT", "WITH")) else None

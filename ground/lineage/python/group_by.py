@@ -3,7 +3,14 @@
 from dataclasses import replace
 
 from ground.lineage.python.call import PythonCall
-from ground.lineage.python.columns import AGGREGATES, COUNTS, bind, changed, look_up
+from ground.lineage.python.columns import (
+    AGGREGATES,
+    COUNTS,
+    add_step,
+    bind,
+    filter_by,
+    find_sources,
+)
 from ground.lineage.python.values import ColumnValue, Frame, Value, names, opaque, text
 from ground.lineage.relation import Relation, RelationColumn, Sources, merge
 from ground.model.script_lineage import STAR
@@ -17,24 +24,24 @@ def group(frame: Frame, call: PythonCall) -> Frame:
     given = [call.argument(0, "by", "on")] if frame.library == "pandas" else call.arguments
     keys = tuple(bind(list(given), frame, call)) if call.name != "resample" else ()
     in_index = frame.library == "pandas" and call.keywords.get("as_index") is not False
-    rows = frame.rows.filtered(changed(merge(key.sources for key in keys), call.step()))
+    rows = filter_by(frame, keys, call)
     return Frame(rows, frame.library, keys, tuple(key.name for key in keys) if in_index else ())
 
 
-def method(call: PythonCall) -> Value:
+def call_method(call: PythonCall) -> Value:
     """A method of a grouped dataframe, or an aggregate of a whole one."""
     frame: Frame = call.receiver
     keys = frame.keys or ()
     values = frame.rows.without(key.name for key in keys)
     if call.name in PER_ROW:
         sources = merge([values.without([STAR]).all_sources(), *(key.sources for key in keys)])
-        return ColumnValue("", changed(sources, call.step(), True), frame.rows)
+        return ColumnValue("", add_step(sources, call.step(), True), frame.rows)
     if call.name in ("head", "tail", "filter", "get_group"):
         return Frame(frame.rows, frame.library)
     if call.name in ("agg", "aggregate"):
         fields = _aggregated(frame, values, call)
     elif call.name in COUNTS and (call.name != "count" or frame.library != "pandas"):
-        fields = [RelationColumn(call.name, changed(frame.rows.row_count(), call.step(), True))]
+        fields = [RelationColumn(call.name, add_step(frame.rows.row_count(), call.step(), True))]
     elif call.name in AGGREGATES:
         chosen = bind(names(list(call.arguments)), frame, call) if frame.library == "spark" else []
         fields = [
@@ -47,14 +54,14 @@ def method(call: PythonCall) -> Value:
 
 
 def _aggregate(name: str, sources: Sources, call: PythonCall) -> RelationColumn:
-    return RelationColumn(name, changed(sources, call.step(name), True), call.line)
+    return RelationColumn(name, add_step(sources, call.step(name), True), call.line)
 
 
 def _aggregated(frame: Frame, values: Relation, call: PythonCall) -> list[RelationColumn]:
-    """The columns of `agg`, in each of the ways that the libraries spell it."""
+    """The columns of `agg`, for each form of arguments that the libraries accept."""
 
     def of(column: Value) -> Sources:
-        return look_up(frame, text(column), call.line, call.script)
+        return find_sources(frame, text(column), call.line, call.script)
 
     first = call.argument(0)
     fields = []
@@ -83,7 +90,7 @@ def _aggregated(frame: Frame, values: Relation, call: PythonCall) -> list[Relati
 
 
 def name_values(frame: Frame, name: Value) -> Relation:
-    """Name the one column of a series that has its keys in its index."""
+    """Name the value column of a series whose index holds its keys."""
     values = frame.rows.without(frame.index).names
     if isinstance(name, str) and len(values) == 1 and values != (STAR,):
         return frame.rows.rename({values[0]: name}, 0)
@@ -91,14 +98,14 @@ def name_values(frame: Frame, name: Value) -> Relation:
 
 
 def pivot(frame: Frame, call: PythonCall) -> Frame:
-    """The data decides the names of the new columns, unless nothing is spread over them."""
-    keys, spread, values = (
+    """The new columns are named by the data, so they become a star if any column is pivoted."""
+    keys, pivoted, values = (
         bind(names(call.argument(None, *keywords)), frame, call)
         for keywords in (["index"], ["columns", "on"], ["values"])
     )
-    if spread or not values:
-        values = [RelationColumn(STAR, merge(column.sources for column in (*values, *spread)))]
+    if pivoted or not values:
+        values = [RelationColumn(STAR, merge(column.sources for column in (*values, *pivoted)))]
     cells = [_aggregate(column.name, column.sources, call) for column in values]
-    rows = frame.rows.filtered(changed(merge(key.sources for key in keys), call.step()))
+    rows = filter_by(frame, keys, call)
     index = tuple(key.name for key in keys) if frame.library == "pandas" else ()
     return Frame(rows.with_fields([*keys, *cells]), frame.library, index=index)

@@ -1,60 +1,64 @@
-"""Go through a script's statements in order, taking every way that it could go."""
+"""Interpret a script's statements in order, taking every branch that it could take."""
 
 import ast
+from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from ground.lineage.python import (
-    argparse_defaults,
-    containers,
-    dataframes,
-    parameters,
-    source,
-    subscripts,
+from ground.lineage.python import argparse_defaults, containers, dataframes, source, subscripts
+from ground.lineage.python.call import (
+    LoadScripts,
+    PythonCall,
+    bind_arguments,
+    bind_defaults,
+    step_of,
 )
-from ground.lineage.python.call import Beside, PythonCall, step_of
-from ground.lineage.python.expressions import Expressions
-from ground.lineage.python.imports import Imports
-from ground.lineage.python.narrowing import Facts, facts
-from ground.lineage.python.prefilter import SOUNDS_LIKE_IO, leads_to_files, mentions
+from ground.lineage.python.expressions import ExpressionEvaluator
+from ground.lineage.python.imports import ModuleLoader
+from ground.lineage.python.narrowing import Narrowed, narrow
+from ground.lineage.python.prefilter import IO_NAME, names_reaching_io, names_used
 from ground.lineage.python.subscripts import Locator
 from ground.lineage.python.values import (
     UNKNOWN,
     Frame,
     FunctionValue,
     Object,
-    Some,
     Unknown,
+    UnsizedList,
     Value,
     combinations,
     data_in,
     either,
     flatten,
-    is_counted,
+    has_length,
     items,
+    loop_items,
     names,
     opaque,
     options,
-    stand_ins,
 )
 from ground.lineage.sql.session import SqlSession
 
-# Effort counts the expressions evaluated. A loop that takes more is cut short: its remaining
-# rounds count as one, with an unknown item. A script that takes more is cut short, and says so.
-LOOP_EFFORT = 10_000
-SCRIPT_EFFORT = 500_000
-# Each round of a loop that reads or writes may name a file, so it gets this much of what is left.
+# Cost counts the expressions evaluated. A loop over its budget treats its remaining iterations as
+# one, with an unknown item. A script over its budget is cut short, and that is reported.
+LOOP_BUDGET = 10_000
+SCRIPT_BUDGET = 500_000
+# For code in imported modules: the budget of one statement or call, and of all of them together.
+MODULE_CALL_BUDGET, MODULES_BUDGET = 5_000, 50_000
+# Each iteration of an I/O loop may name a file, so it gets this share of the remaining budget.
 IO_LOOP_SHARE = 0.2
 MAX_CALL_DEPTH = 12
 
+SimpleStatement = ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Expr | ast.Return
 
-class Exhausted(Exception):
-    """The script has taken all the effort that it is allowed."""
+
+class BudgetExceeded(Exception):
+    """The script has used up its budget."""
 
 
 @dataclass
-class Activation:
+class CallFrame:
     """One call of one of the script's functions."""
 
     node: ast.AST | None
@@ -64,41 +68,42 @@ class Activation:
     breaks: list[dict[str, Value]] = field(default_factory=list)  # the variables at each `break`
 
 
-class Walk(Expressions):
-    def __init__(self, session: SqlSession, dialect: str | None, beside: Beside) -> None:
-        super().__init__(session, dialect, beside)
-        self._imports, self._globals = Imports(self), self.variables.maps[0]
+class Interpreter(ExpressionEvaluator):
+    def __init__(self, session: SqlSession, dialect: str | None, load_scripts: LoadScripts) -> None:
+        super().__init__(session, dialect, load_scripts)
+        self._loader = ModuleLoader(load_scripts, self._run_module)
+        self._globals = self.variables.maps[0]
         self.cell: int | None = None
-        self.most_effort, self._gave_up = SCRIPT_EFFORT, False
-        self._stack = [Activation(None)]
-        self._doubts = 0  # how many branches that may not be taken are open
-        self.uncalled: dict[ast.AST, tuple[FunctionValue, Object | None]] = {}
+        self._budget, self._modules_budget, self._gave_up = SCRIPT_BUDGET, MODULES_BUDGET, False
+        self._stack = [CallFrame(None)]
+        self._open_branches = 0  # open branches that may not be taken
+        self._uncalled: dict[ast.AST, tuple[FunctionValue, Object | None]] = {}
         self._called: set[ast.AST] = set()
         self._makes: list[str] = []
 
     def run(self, code: str) -> None:
-        """Walk a script, or the code of a notebook's cells."""
+        """Interpret a script, or the code of a notebook's cells."""
         for cell in source.cells(code):
             self.cell = cell.number
-            for statement in source.parse(cell, self.ledger):
-                with self.guarded(statement.lineno):
+            for statement in source.parse(cell, self.collector):
+                with self._guarded(statement.lineno):
                     self.statement(statement)
 
     def run_uncalled(self) -> None:
-        """Walk the functions that nothing in sight calls, callers first, with their defaults."""
+        """Interpret the functions that nothing calls, callers first, with default arguments."""
         self.cell = None
-        leads = leads_to_files([*self._called, *self.uncalled])
-        while self.uncalled:
-            used = {node: mentions(node) for node in self.uncalled}
+        reaching_io = names_reaching_io([*self._called, *self._uncalled])
+        while self._uncalled:
+            used = {node: names_used(node) for node in self._uncalled}
             mentioned = set().union(*used.values())
             for node in sorted(used, key=lambda node: getattr(node, "name", "") in mentioned):
-                unseen = self.uncalled.pop(node, None)
-                if unseen and used[node] & leads:
-                    self._call_unseen(*unseen)
+                uncalled = self._uncalled.pop(node, None)
+                if uncalled and used[node] & reaching_io:
+                    self._call_uncalled(*uncalled)
 
-    def _call_unseen(self, function: FunctionValue, owner: Object | None) -> None:
+    def _call_uncalled(self, function: FunctionValue, owner: Object | None) -> None:
         call = PythonCall(self, ast.copy_location(ast.Name(""), function.node), None, "", (), {})
-        with self.guarded(function.node.lineno):
+        with self._guarded(function.node.lineno):
             if owner and "staticmethod" not in function.decorators:
                 instance = owner.instance or self.invoke(owner, call)
                 function = replace(function, bound=(instance,))
@@ -106,25 +111,42 @@ class Walk(Expressions):
                 self.invoke(function, call)
 
     @contextmanager
-    def guarded(self, line: int | None = None) -> Iterator[None]:
-        """Let the block fail alone, and report that at `line`, if one is given."""
-        before = self.variables, list(self._stack), self._doubts
+    def _guarded(self, line: int | None = None) -> Iterator[None]:
+        """Catch an error in the block, and report it at `line` if one is given."""
+        before = self.variables, list(self._stack), self._open_branches
         try:
             yield
-        except (Exhausted, RecursionError, LookupError, TypeError, ValueError):
-            # Code that would fail if run can hand a model values that it has no rule for.
-            self.variables, self._stack, self._doubts = before
+        except (BudgetExceeded, RecursionError, LookupError, TypeError, ValueError):
+            # Code that would fail if run can pass values that a library's model has no rule for.
+            self.variables, self._stack, self._open_branches = before
             if line and not self._gave_up:
-                self._gave_up = self.effort > SCRIPT_EFFORT
-                self.ledger.report(line, "this code is too involved to follow to its end")
+                self._gave_up = self.cost > SCRIPT_BUDGET
+                self.collector.report(line, "this code is too involved to follow to its end")
+
+    def _run_module(self, statements: list[ast.stmt], namespace: dict[str, Value]) -> None:
+        outer = self.variables, self.star_import, dict(self._uncalled)
+        self.variables = ChainMap(namespace)
+        for statement in statements:
+            with self._in_module():
+                self.statement(statement)
+        self.variables, self.star_import, self._uncalled = outer
+
+    @contextmanager
+    def _in_module(self) -> Iterator[None]:
+        """A module may be a whole library, so it gets a small budget and its errors no report."""
+        start, left, outer = self.cost, self._modules_budget, self._budget
+        self._budget = min(outer, start + min(MODULE_CALL_BUDGET, left))
+        with self._guarded():
+            yield
+        self._budget, self._modules_budget = outer, left - (self.cost - start)
 
     def _block(self, statements: Sequence[ast.stmt]) -> bool:
-        """Walk statements, and say whether the block is certain to be left before its end."""
+        """Interpret statements. Returns True if the block always exits early, as by `return`."""
         return any(map(self.statement, statements))
 
     def statement(self, node: ast.stmt) -> bool:
-        if self.effort > self.most_effort:
-            raise Exhausted
+        if self.cost > self._budget:
+            raise BudgetExceeded
         match node:
             case ast.Assign() | ast.AnnAssign() | ast.AugAssign() | ast.Expr() | ast.Return():
                 with self._operation_at(node.lineno):
@@ -132,12 +154,12 @@ class Walk(Expressions):
             case ast.If():
                 truth = self.truth(self.value(node.test), node.test)
                 if truth is None:
-                    known = [facts(node.test, passes, self.value) for passes in (True, False)]
+                    known = [narrow(node.test, passes, self.value) for passes in (True, False)]
                     return self._branches([node.body, node.orelse], known)
                 return self._block(node.body if truth else node.orelse)
             case ast.Try() | ast.TryStar():
                 handlers = [handler.body for handler in node.handlers]
-                left = self._branches([[*node.body, *node.orelse], *handlers], doubtful=False)
+                left = self._branches([[*node.body, *node.orelse], *handlers], is_try=True)
                 return self._block(node.finalbody) or left
             case ast.Match():
                 return self._branches([*(case.body for case in node.cases), []])
@@ -166,15 +188,13 @@ class Walk(Expressions):
         """Add to the workflow what one statement does with data, if anything."""
         outer = self.uses, self._makes, self.operations
         self.uses, self._makes, self.operations = [], [], []
-        with self.ledger.operation(line, self.cell) as operation:
+        with self.collector.operation(line, self.cell) as operation:
             yield
             operation.name = ".".join(dict.fromkeys(self.operations)) or "assign"
             operation.uses, operation.makes = self.uses, self._makes
         self.uses, self._makes, self.operations = outer
 
-    def _simple(
-        self, node: ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Expr | ast.Return
-    ) -> None:
+    def _simple(self, node: SimpleStatement) -> None:
         match node:
             case ast.Assign():
                 value = self.value(node.value)
@@ -205,7 +225,7 @@ class Walk(Expressions):
                     members = (containers.item(items(v), position) for v in options(value))
                     self.assign(part, either(members) if placed else UNKNOWN, statement)
             case ast.Starred():
-                self.assign(target.value, Some(value), statement)
+                self.assign(target.value, UnsizedList(value), statement)
             case ast.Attribute() | ast.Subscript():
                 key = target.attr if isinstance(target, ast.Attribute) else self.value(target.slice)
                 for subject, one in combinations([self.value(target.value), key]):
@@ -220,39 +240,38 @@ class Walk(Expressions):
             case Frame() if is_attribute and key == "index":
                 pass
             case Frame() | Locator():
-                subscripts.put(place, value, step_of(statement), certain=not self._doubts)
+                subscripts.put(place, value, step_of(statement), certain=not self._open_branches)
                 self._makes += self.uses[-1:]
                 self.operations.append("assign")
             case Object() | dict():
                 entries = subject.attributes if isinstance(subject, Object) else subject
                 key = containers.key_of(key)
-                stays = key in entries and (self._doubts or key is UNKNOWN)
+                stays = key in entries and (self._open_branches or key is UNKNOWN)
                 entries[key] = either([entries[key], value]) if stays else value
             case list() if isinstance(key, int) and -len(subject) <= key < len(subject):
                 subject[key] = value
 
     def _delete(self, node: ast.Delete) -> None:
-        for target in node.targets:
-            frame = self.value(target.value) if isinstance(target, ast.Subscript) else None
-            if isinstance(target, ast.Subscript) and isinstance(frame, Frame):
+        for target in (each for each in node.targets if isinstance(each, ast.Subscript)):
+            if isinstance(frame := self.value(target.value), Frame):
                 frame.rows = frame.rows.without(names(self.value(target.slice)))
 
     def _branches(
-        self, branches: list[list[ast.stmt]], known: Sequence[Facts] = (), doubtful: bool = True
+        self, branches: list[list[ast.stmt]], known: Sequence[Narrowed] = (), is_try: bool = False
     ) -> bool:
-        """Walk each from the same start, with what is `known` in it.
+        """Interpret each branch from the same state, with what its condition makes `known`.
 
-        Afterwards a variable has any value that one gave it.
+        Afterwards a variable may have any value that a branch gave it.
         """
         local = self.variables.maps[0]
         start, ends = dict(local), []
         for position, branch in enumerate(branches):
             local.clear()
             local.update(start | (known[position] if known else {}))
-            self._doubts += (doubt := doubtful or position > 0)
+            self._open_branches += (uncertain := position > 0 or not is_try)
             if not self._block(branch):
                 ends.append(dict(local))
-            self._doubts -= doubt
+            self._open_branches -= uncertain
         self._merge(ends)
         for name in set().union(*known) & set(start):
             if any(end[name] is start[name] for end in ends):
@@ -265,40 +284,40 @@ class Walk(Expressions):
             local[name] = either(end[name] for end in ends if name in end)
 
     def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
-        activation = self._stack[-1]
-        outer, activation.breaks = activation.breaks, []
+        frame = self._stack[-1]
+        outer, frame.breaks = frame.breaks, []
         self._repeat(node)
-        ends, activation.breaks = activation.breaks, outer
+        ends, frame.breaks = frame.breaks, outer
         if not self._block(node.orelse):
             ends.append(dict(self.variables.maps[0]))
         self._merge(ends)
 
     def _repeat(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
-        collection = Some(UNKNOWN) if isinstance(node, ast.While) else self.value(node.iter)
-        if collection in ([], {}):  # it may have been filled by code that is out of sight
-            collection = Some(UNKNOWN)
-        if not is_counted(collection):
+        collection = UnsizedList(UNKNOWN) if isinstance(node, ast.While) else self.value(node.iter)
+        if collection in ([], {}):  # code that was not interpreted may have filled it
+            collection = UnsizedList(UNKNOWN)
+        if not has_length(collection):
             self._forget_counters(node)
         if isinstance(node, ast.While):
             self.value(node.test)
             self._block(node.body)
         else:
-            is_io = any(map(SOUNDS_LIKE_IO.search, mentions(node)))
-            share = int((SCRIPT_EFFORT - self.effort) * IO_LOOP_SHARE) if is_io else 0
-            for _ in self.rounds(node.target, collection, share):
+            is_io = any(map(IO_NAME.search, names_used(node)))
+            share = int((SCRIPT_BUDGET - self.cost) * IO_LOOP_SHARE) if is_io else 0
+            for _ in self.iterate(node.target, collection, share):
                 self._block(node.body)
 
     def _forget_counters(self, loop: ast.stmt) -> None:
-        """A number that changes in a loop of unknown length is not known in any round."""
+        """Mark as unknown the integers that change in a loop of unknown length."""
         for name in (node for node in ast.walk(loop) if isinstance(node, ast.Name)):
             if isinstance(name.ctx, ast.Store) and isinstance(self.variables.get(name.id), int):
                 self.variables[name.id] = UNKNOWN
 
-    def rounds(self, target: ast.expr, collection: Value, effort: int = 0) -> Iterator[None]:
-        self.given |= mentions(target)
-        limit = self.effort + max(effort, LOOP_EFFORT)
-        for member in stand_ins(collection):
-            too_long = self.effort > limit
+    def iterate(self, target: ast.expr, collection: Value, budget: int = 0) -> Iterator[None]:
+        self.given |= names_used(target)
+        limit = self.cost + max(budget, LOOP_BUDGET)
+        for member in loop_items(collection):
+            too_long = self.cost > limit
             self.assign(target, UNKNOWN if too_long else member, target)
             yield
             if too_long:
@@ -306,12 +325,15 @@ class Walk(Expressions):
 
     def _declare(self, node: ast.stmt) -> None:
         match node:
-            case ast.Import() | ast.ImportFrom():
-                self._imports.run(node)
+            case ast.Import():
+                self._loader.run_import(node, self.variables)
+            case ast.ImportFrom():
+                if not self._loader.run_import_from(node, self.variables):
+                    self.star_import = node.module or ""
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 self.variables[node.name] = function = FunctionValue(node, self.variables)
                 if node not in self._called:
-                    self.uncalled[node] = function, None
+                    self._uncalled[node] = function, None
             case ast.ClassDef():
                 self.variables[node.name] = self._class(node)
             case ast.Global():
@@ -326,8 +348,8 @@ class Walk(Expressions):
         for name, member in made.attributes.items():
             if isinstance(member, FunctionValue):
                 made.attributes[name] = method = FunctionValue(member.node, outer)
-                if member.node in self.uncalled:
-                    self.uncalled[member.node] = method, made
+                if member.node in self._uncalled:
+                    self._uncalled[member.node] = method, made
         return made
 
     def invoke(self, callee: FunctionValue | Object, call: PythonCall) -> Value:
@@ -336,9 +358,9 @@ class Walk(Expressions):
         if callee.variables.maps[-1] is self._globals:
             return self._call_function(callee, call)
         result = UNKNOWN
-        with self._imports.visit():
+        with self._in_module():
             result = self._call_function(callee, call)
-        # What could not be followed in a module may still hold the data that went in.
+        # An unknown result from a module may still hold the data that was passed in.
         return opaque([result, *call.values], result.name) if type(result) is Unknown else result
 
     def _call_function(self, callee: FunctionValue, call: PythonCall) -> Value:
@@ -346,31 +368,27 @@ class Walk(Expressions):
         if len(self._stack) > MAX_CALL_DEPTH or any(open_.node is node for open_ in self._stack):
             return UNKNOWN
         self._called.add(node)
-        self.uncalled.pop(node, None)
+        self._uncalled.pop(node, None)
         outer, self.variables = self.variables, callee.variables.new_child()
-        self._stack.append(activation := Activation(node))
+        self._stack.append(frame := CallFrame(node))
         keywords = argparse_defaults.declared_defaults(callee, self.value) | call.keywords
-        given = parameters.given(node.args, [*callee.bound, *call.arguments], keywords)
+        given = bind_arguments(node.args, [*callee.bound, *call.arguments], keywords)
         self.given.update(given)
-        self.variables.update(parameters.defaults(node.args, given, self.value) | given)
+        self.variables.update(bind_defaults(node.args, given, self.value) | given)
         if isinstance(node, ast.Lambda):
-            activation.returned.append(self.value(node.body))
+            frame.returned.append(self.value(node.body))
         else:
             self._block(node.body)
         self._stack.pop()
         self.variables = outer
-        return (
-            Some(either(activation.yielded)) if activation.yielded else either(activation.returned)
-        )
+        return UnsizedList(either(frame.yielded)) if frame.yielded else either(frame.returned)
 
     def _instantiate(self, kind: Object, call: PythonCall) -> Object:
         kind.instance = instance = Object(bases=(kind,))
-        if isinstance(initialise := kind.get("__init__"), FunctionValue):
-            self.invoke(replace(initialise, bound=(instance,)), call)
+        if isinstance(init := kind.get("__init__"), FunctionValue):
+            self.invoke(replace(init, bound=(instance,)), call)
         else:  # a dataclass, or the like
-            fields = [
-                name for name, v in kind.attributes.items() if not isinstance(v, FunctionValue)
-            ]
+            fields = [k for k, v in kind.attributes.items() if not isinstance(v, FunctionValue)]
             instance.attributes = dict(zip(fields, call.arguments, strict=False)) | call.keywords
             if isinstance(finish := kind.get("__post_init__"), FunctionValue):
                 self.apply(replace(finish, bound=(instance,)), (), call.node)

@@ -2,9 +2,9 @@
 
 from ground.lineage import relation
 from ground.lineage.python.call import PythonCall
-from ground.lineage.python.columns import bound_sources, changed
+from ground.lineage.python.columns import add_step, bound_sources
 from ground.lineage.python.values import Frame, Value, flatten, names, relation_of, text
-from ground.lineage.relation import Relation, combine, merge, stack_by_name, stack_by_position
+from ground.lineage.relation import Relation, cross_join, merge, union_by_name, union_by_position
 from ground.model.script_lineage import STAR
 
 
@@ -16,18 +16,13 @@ def join(frame: Frame, call: PythonCall) -> Relation:
     left_on, right_on = (names(call.keywords.get(side)) for side in ("left_on", "right_on"))
     keys = names(on) or [key for key in left_on if key in right_on]
     if merges and on is None and not left_on and how != "cross":
-        keys = [name for name in left.names if name != STAR and right.listed(name)]
-    matched = merge(
-        [
-            *(left.find(key) or {} for key in left_on),
-            *(right.find(key) or {} for key in right_on),
-            bound_sources(on, frame, call),
-        ]
-    )
+        keys = [name for name in left.names if name != STAR and right.column(name)]
+    side_keys = (*left.select(left_on).fields, *right.select(right_on).fields)
+    matched = merge([*(key.sources for key in side_keys), bound_sources(on, frame, call)])
     if frame.library == "polars" and how != "full":
         right = right.without(set(right_on) - set(keys))
     both = relation.join(*_suffixed(left, right, keys, frame.library, call), keys, call.step())
-    both = both.filtered(changed(matched, call.step()))
+    both = both.filtered(add_step(matched, call.step()))
     return both.with_fields(left.fields) if how.endswith(("semi", "anti")) else both
 
 
@@ -35,8 +30,8 @@ def _suffixed(
     left: Relation, right: Relation, keys: list[str], library: str, call: PythonCall
 ) -> tuple[Relation, Relation]:
     """Rename the columns that both sides are known to have."""
-    usual = {"pandas": ["_x", "_y"], "polars": ["", call.keywords.get("suffix", "_right")]}
-    suffixes = call.keywords.get("suffixes") or usual.get(library, ["", ""])
+    default = {"pandas": ["_x", "_y"], "polars": ["", call.keywords.get("suffix", "_right")]}
+    suffixes = call.keywords.get("suffixes") or default.get(library, ["", ""])
     if call.name == "join" and library == "pandas":
         suffixes = [call.keywords.get("lsuffix"), call.keywords.get("rsuffix")]
     if not isinstance(suffixes, list) or len(suffixes) != 2:
@@ -50,12 +45,12 @@ def _suffixed(
 
 
 def append(frame: Frame, call: PythonCall) -> Relation:
-    stack = stack_by_position if call.name in ("union", "unionAll") else stack_by_name
-    return stack([frame.rows, relation_of(call.argument(0, "other"))])
+    union = union_by_position if call.name in ("union", "unionAll") else union_by_name
+    return union([frame.rows, relation_of(call.argument(0, "other"))])
 
 
 def concat(call: PythonCall, library: str) -> Value:
     parts = [relation_of(part) for part in flatten(call.argument(0, "objs", "items"))]
     if call.argument(1, "axis", "how") in (1, "columns", "horizontal"):
-        return Frame(combine(parts, (column for part in parts for column in part.fields)), library)
-    return Frame(stack_by_name(parts), library)
+        return Frame(cross_join(*parts), library)
+    return Frame(union_by_name(parts), library)

@@ -7,7 +7,7 @@ from types import ModuleType
 
 from ground.lineage.collector import LineageCollector
 from ground.lineage.python import source
-from ground.lineage.python.interpreter import Walk
+from ground.lineage.python.interpreter import Interpreter
 from ground.lineage.python.values import (
     MAX_ITEMS,
     MAX_TEXT,
@@ -25,7 +25,7 @@ DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)
 
 
 class Kernel:
-    """Follows cells as they are run. The dataframe in a variable is named `prefix + variable`."""
+    """Traces cells as they run. The dataframe in a variable is named `prefix + variable`."""
 
     def __init__(self, prefix: str) -> None:
         self._prefix = prefix
@@ -42,20 +42,20 @@ class Kernel:
 
         Its outputs are the files that it wrote and the dataframes that it was seen to assign.
         """
-        ledger = LineageCollector()
-        walk = Walk(SqlSession(ledger, None, embedded=True), None, lambda _: {})
-        walk.variables.update({name: _stand_in(value) for name, value in namespace.items()})
-        walk.run("\n".join(self._definitions))
-        start = {name: ledger.read(self._prefix + name, names) for name, names in before.items()}
+        collector = LineageCollector()
+        interpreter = Interpreter(SqlSession(collector, None, embedded=True), None, lambda _: {})
+        interpreter.variables.update({name: _abstract(value) for name, value in namespace.items()})
+        interpreter.run("\n".join(self._definitions))
+        start = {name: collector.read(self._prefix + name, names) for name, names in before.items()}
         for name, rows in start.items():
-            walk.variables[name] = Frame(rows, _package(namespace.get(name)))
-        walk.run(cell)
+            interpreter.variables[name] = Frame(rows, _package(namespace.get(name)))
+        interpreter.run(cell)
         for name, columns in after.items():
-            rows = relation_of(walk.variables.get(name))
+            rows = relation_of(interpreter.variables.get(name))
             if rows is not start.get(name) and rows.tables:
-                ledger.write(self._prefix + name, _with_columns(rows, columns), 1)
+                collector.write(self._prefix + name, _with_columns(rows, columns), 1)
         self._remember(cell)
-        return ledger.flow()
+        return collector.lineage()
 
     def _remember(self, cell: str) -> None:
         for statement in source.parse(source.Cell(None, 1, cell), LineageCollector()):
@@ -67,7 +67,7 @@ class Kernel:
 def _with_columns(rows: Relation, columns: Sequence[str]) -> Relation:
     """The columns that the dataframe really has, each with the sources found for it."""
     return rows.with_fields(
-        rows.listed(name) or RelationColumn(name, rows.find(name) or {}) for name in columns
+        rows.column(name) or RelationColumn(name, rows.find(name) or {}) for name in columns
     )
 
 
@@ -75,7 +75,7 @@ def _package(value: object) -> str:
     return type(value).__module__.partition(".")[0]
 
 
-def _stand_in(value: object, depth: int = 2) -> Value:
+def _abstract(value: object, depth: int = 2) -> Value:
     match value:
         case str() if len(value) <= MAX_TEXT:
             return str(value)
@@ -86,7 +86,7 @@ def _stand_in(value: object, depth: int = 2) -> Value:
         case ModuleType():
             return Unknown(value.__name__)
         case list() | tuple() if depth and len(value) <= MAX_ITEMS:
-            return [_stand_in(item, depth - 1) for item in value]
+            return [_abstract(item, depth - 1) for item in value]
         case dict() if depth and len(value) <= MAX_ITEMS:
-            return {k: _stand_in(v, depth - 1) for k, v in value.items() if isinstance(k, str)}
+            return {k: _abstract(v, depth - 1) for k, v in value.items() if isinstance(k, str)}
     return Unknown(_package(value).lstrip("_"))

@@ -1,4 +1,4 @@
-"""Python's operators on numbers, texts, paths and lists."""
+"""Python's operators on numbers, strings, paths and lists."""
 
 import ast
 import operator
@@ -10,10 +10,10 @@ from ground.lineage.python.values import (
     MAX_ITEMS,
     UNKNOWN,
     PathText,
-    Some,
+    UnsizedList,
     Value,
     is_known,
-    stand_ins,
+    loop_items,
     text,
 )
 
@@ -34,17 +34,17 @@ COMPARISONS: dict[type[ast.cmpop], Callable[[Value, Value], bool]] = {
 LARGEST_NUMBER = 2**63
 
 
-def plain(node: ast.expr, operands: list[Value]) -> Value:
+def evaluate(node: ast.expr, operands: list[Value]) -> Value:
     """The result of an operator, or NotImplemented if the code does not determine it."""
     match node, operands:
         case ast.BinOp(op=ast.Div()), [left, right] if _joins_paths(left, right):
             return strings.as_path(left, right)
         case ast.BinOp(op=ast.Mod()), [str() as template, given]:
-            return strings.percent(template, given)
+            return strings.percent_format(template, given)
         case ast.BinOp(op=ast.Add()), [left, right] if _is_text(left) or _is_text(right):
             return strings.bounded(text(left) + text(right))
-        case ast.BinOp(op=ast.Add()), [list() | Some() as left, list() | Some() as right]:
-            return [*stand_ins(left), *stand_ins(right)][:MAX_ITEMS]
+        case ast.BinOp(op=ast.Add()), [list() | UnsizedList(), list() | UnsizedList()]:
+            return [item for side in operands for item in loop_items(side)][:MAX_ITEMS]
         case ast.BinOp(op=op), [int() as left, int() as right] if type(op) in ARITHMETIC:
             number = ARITHMETIC[type(op)](left, right)
             return number if abs(number) < LARGEST_NUMBER else UNKNOWN

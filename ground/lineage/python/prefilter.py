@@ -1,16 +1,16 @@
-"""Tell from its names alone whether code may read or write, and so is worth walking."""
+"""Decide from its names alone whether code may read or write, and so is worth interpreting."""
 
 import ast
 import re
 
 # Matches every call that `files`, `databases` and `spark` know.
-SOUNDS_LIKE_IO = re.compile(
+IO_NAME = re.compile(
     r"open|read|writ|load|save|dump|sql|execute|^(?:to|from|scan|sink|new)_|^(?:query|run|table)$"
     r"|(?:File|Table|[dD]ataset|txt|_map)$|Writer|^shutil$|^copy(?:2|file|tree)$"
 )
 
 
-def mentions(code: ast.AST) -> set[str]:
+def names_used(code: ast.AST) -> set[str]:
     """Every name, attribute and keyword in some code."""
     return {
         getattr(node, "id", None) or getattr(node, "attr", None) or getattr(node, "arg", None) or ""
@@ -18,13 +18,13 @@ def mentions(code: ast.AST) -> set[str]:
     }
 
 
-def leads_to_files(functions: list[ast.AST]) -> set[str]:
-    """The names that may read or write, and those of the functions through which they are used."""
+def names_reaching_io(functions: list[ast.AST]) -> set[str]:
+    """The names that look like I/O, and the functions that use them directly or indirectly."""
     users: dict[str, set[str]] = {}
     for function in functions:
-        for name in mentions(function):
+        for name in names_used(function):
             users.setdefault(name, set()).add(getattr(function, "name", ""))
-    leads = list(filter(SOUNDS_LIKE_IO.search, users))
-    for name in leads:
-        leads += users.pop(name, ())
-    return set(leads)
+    found = list(filter(IO_NAME.search, users))
+    for name in found:
+        found += users.pop(name, ())
+    return set(found)

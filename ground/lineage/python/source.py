@@ -1,4 +1,4 @@
-"""From a script or a notebook to syntax trees, passing over what is not Python."""
+"""Parse a script or a notebook into syntax trees, skipping what is not Python."""
 
 import ast
 import json
@@ -20,8 +20,8 @@ CELL_MAGIC = re.compile(r"\s*(?:%%(\w+).*|%(sql)\b)")
 DATABRICKS_SQL = re.compile(r"^# MAGIC %sql\b(.*(?:\n# MAGIC.*)*)", re.M)
 MAGICS_OF_PYTHON = {"time", "timeit", "capture", "prun", "pyspark", "spark"}
 MAGICS_OF_SQL = {"sql", "sparksql", "bigquery", "duckdb", "dql"}
-# IPython's own syntax and Python 2's, each as Python that has the same lineage.
-RESPELLINGS: dict[str, str | Callable[[re.Match[str]], str]] = {
+# Rewrites of IPython and Python 2 syntax into Python 3 with the same lineage.
+REWRITES: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"^([ \t]*)%time(?:it)?[ \t]+(?!-)": r"\1",
     r"^([ \t]*(?:\w+ *= *)?)%sql[ \t]+(.*)": lambda line: f"{line[1]}_.sql({line[2]!r})",
     r"^([ \t]*(?:\w+ *= *)?)[%!][\w./~{](?:.*\\\n)*.*": lambda line: (
@@ -32,7 +32,7 @@ RESPELLINGS: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"^[ \t]+": lambda indent: indent[0].expandtabs(),
     r"^([ \t]*except [\w.]+), *(\w+):": r"\1 as \2:",
 }
-# Each try parses the whole cell again.
+# Limited because each repair parses the whole cell again.
 MAX_REPAIRS = 40
 
 
@@ -73,14 +73,14 @@ def cells(code: str) -> Iterator[Cell]:
         line += 1 + text.count("\n")
 
 
-def parse(cell: Cell, ledger: LineageCollector) -> list[ast.stmt]:
-    """A cell's statements, numbered by the lines of the whole. Reports what does not parse."""
+def parse(cell: Cell, collector: LineageCollector) -> list[ast.stmt]:
+    """A cell's statements, with the script's line numbers. Reports what does not parse."""
     code = DATABRICKS_SQL.sub(_as_spark_sql, _without_cell_magic(cell.code))
     tree = _tree(code)
     if isinstance(tree, int):
-        for pattern, python in RESPELLINGS.items():
+        for pattern, python in REWRITES.items():
             code = re.sub(pattern, python, code, flags=re.M)
-        tree = _repaired(textwrap.dedent(code).split("\n"), cell.line, ledger)
+        tree = _repaired(textwrap.dedent(code).split("\n"), cell.line, collector)
     return ast.increment_lineno(tree, cell.line - 1).body
 
 
@@ -106,7 +106,7 @@ def _tree(code: str) -> ast.Module | int:
         return getattr(error, "lineno", None) or 1
 
 
-def _repaired(lines: list[str], first_line: int, ledger: LineageCollector) -> ast.Module:
+def _repaired(lines: list[str], start: int, collector: LineageCollector) -> ast.Module:
     """Leave out each line that does not parse or, if that is not enough, its whole block."""
     replaced = set()
     for _ in range(MAX_REPAIRS + 1):
@@ -114,14 +114,14 @@ def _repaired(lines: list[str], first_line: int, ledger: LineageCollector) -> as
         if not isinstance(tree, int):
             return tree
         at = min(tree, len(lines)) - 1
-        ledger.report(first_line + at, "this is not Python that can be parsed, and is passed over")
+        collector.report(start + at, "this is not Python that can be parsed, and is passed over")
         if at in replaced:
             _blank_block(lines, at)
         else:
             indent = lines[at][: len(lines[at]) - len(lines[at].lstrip())]
             lines[at] = indent + ("if _:" if lines[at].rstrip().endswith(":") else "_")
             replaced.add(at)
-    ledger.report(first_line, f"over {MAX_REPAIRS} lines do not parse, so none of this is followed")
+    collector.report(start, f"over {MAX_REPAIRS} lines do not parse, so none of this is followed")
     return ast.Module([], [])
 
 

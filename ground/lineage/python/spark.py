@@ -1,9 +1,9 @@
-"""Spark's readers and writers, which gather options before they are told where to go."""
+"""Spark's `DataFrameReader` and `DataFrameWriter`, which collect options before the path."""
 
 from dataclasses import dataclass, field, replace
 
 from ground.lineage.python.call import PythonCall
-from ground.lineage.python.databases import read_table, run
+from ground.lineage.python.databases import read_table, run_sql
 from ground.lineage.python.files import read, write
 from ground.lineage.python.values import UNKNOWN, Frame, Value, text
 from ground.lineage.sql.splitting import READS_AS_SQL
@@ -14,13 +14,13 @@ TABLES = {"table", "saveAsTable", "insertInto", "toTable"}
 
 @dataclass(frozen=True, eq=False)
 class Builder:
-    """Spark's `spark.read` or `frame.write`, as its options add up."""
+    """`spark.read` or `frame.write`, with the options set so far."""
 
     written: Value = None
     options: dict[str, Value] = field(default_factory=dict)
 
 
-def method(call: PythonCall) -> Value:
+def call_method(call: PythonCall) -> Value:
     builder: Builder = call.receiver
     first = call.argument(0, "path", "name", default=builder.options.get("path"))
     if call.name in ("option", "options"):
@@ -37,6 +37,6 @@ def method(call: PythonCall) -> Value:
         return UNKNOWN
     query = builder.options.get("query") or place
     if isinstance(query, str) and READS_AS_SQL.match(query):
-        return run(f"SELECT * FROM {query}" if query.startswith("(") else query, call)
+        return run_sql(f"SELECT * FROM {query}" if query.startswith("(") else query, call)
     paths = list(call.arguments) if call.name == "parquet" and call.arguments else place
     return Frame(read_table(place, call) if call.name == "table" else read(paths, call), "spark")

@@ -1,4 +1,4 @@
-"""What the standard library makes of texts and paths, where parts of them may be unknown."""
+"""Models of the standard library's string and path functions, on partly unknown strings."""
 
 import posixpath
 import re
@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from string import Formatter
 
-from ground.lineage.collector import HOLE
+from ground.lineage.collector import WILDCARD
 from ground.lineage.python.call import PythonCall
 from ground.lineage.python.values import (
     MAX_TEXT,
     UNKNOWN,
     PathText,
-    Some,
+    UnsizedList,
     Value,
     is_known,
     items,
@@ -22,47 +22,47 @@ from ground.lineage.python.values import (
 from ground.model.script_lineage import STAR
 
 # The script's own folder, against which the catalog resolves relative paths.
-HERE = "\N{BULLSEYE}"
-SCRIPT = f"{HERE}/{HOLE}.py"
+SCRIPT_DIR = "\N{BULLSEYE}"
+SCRIPT = f"{SCRIPT_DIR}/{WILDCARD}.py"
 
 PERCENT_FIELD = re.compile(r"%(?:\((\w+)\))?([-+ #0]*\d*(?:\.\d+)?[sdifrg%])")
-# A wider field is padding for a display, never part of a name.
-WIDE = re.compile(r"\d{3}")
-KEEP_HOLES = {"lower", "upper", "title", "strip", "lstrip", "rstrip", "replace"}
-KEEP_HOLES |= {"removeprefix", "removesuffix", "capitalize", "casefold"}
-NEED_THE_WHOLE = {"startswith", "endswith", "split", "rsplit", "partition", "rpartition"}
-NEED_THE_WHOLE |= {"splitlines", "isdigit"}
-# Whatever has one of these methods is taken to be a path.
-ONLY_OF_PATHS = {"glob", "rglob", "joinpath", "with_suffix", "with_name"}
+# A format width of 100 or more is padding for display, never part of a name.
+WIDE_FIELD = re.compile(r"\d{3}")
+SAFE_ON_WILDCARDS = {"lower", "upper", "title", "strip", "lstrip", "rstrip", "replace"}
+SAFE_ON_WILDCARDS |= {"removeprefix", "removesuffix", "capitalize", "casefold"}
+NEED_KNOWN_STRING = {"startswith", "endswith", "split", "rsplit", "partition", "rpartition"}
+NEED_KNOWN_STRING |= {"splitlines", "isdigit"}
+# An unknown object with one of these methods is assumed to be a path.
+PATH_ONLY_METHODS = {"glob", "rglob", "joinpath", "with_suffix", "with_name"}
 LIST_FILES = {"glob", "iglob", "rglob", "iterdir", "listdir", "walk"}
 
 
-def without_here(subject: str) -> str:
-    return re.sub(rf"{HERE}[/\\]?", "", subject)
+def strip_script_dir(subject: str) -> str:
+    return re.sub(rf"{SCRIPT_DIR}[/\\]?", "", subject)
 
 
-def spelled(path: Value) -> str | None:
+def path_pattern(path: Value) -> str | None:
     """A path with `*` for each unknown part; None if nothing of it is known."""
     if not isinstance(path, str) or "\n" in path:
         return None
-    path = without_here(path)
-    if not path.strip(f"{HOLE}{STAR}/\\._- "):
+    path = strip_script_dir(path)
+    if not path.strip(f"{WILDCARD}{STAR}/\\._- "):
         return None
-    return re.sub(rf"[{HOLE}*]*{HOLE}[{HOLE}*]*", STAR, path)
+    return re.sub(rf"[{WILDCARD}*]*{WILDCARD}[{WILDCARD}*]*", STAR, path)
 
 
 def formatted(value: Value, specification: str = "") -> str:
-    if is_known(value) and value is not None and not WIDE.search(specification):
+    if is_known(value) and value is not None and not WIDE_FIELD.search(specification):
         with suppress(ValueError, OverflowError):
             return format(value, specification)
     return text(value)
 
 
 def bounded(result: str) -> str:
-    return result if len(result) <= MAX_TEXT else HOLE
+    return result if len(result) <= MAX_TEXT else WILDCARD
 
 
-def percent(template: str, given: Value) -> str:
+def percent_format(template: str, given: Value) -> str:
     """`template % given`."""
     queue = iter(given if isinstance(given, list) else [given])
 
@@ -71,7 +71,7 @@ def percent(template: str, given: Value) -> str:
             return "%"
         by_name = field[1] and isinstance(given, dict)
         value = given.get(field[1], UNKNOWN) if by_name else next(queue, UNKNOWN)
-        if is_known(value) and value is not None and not WIDE.search(field[2]):
+        if is_known(value) and value is not None and not WIDE_FIELD.search(field[2]):
             with suppress(TypeError, ValueError, OverflowError):
                 return str(f"%{field[2]}" % value)
         return text(value)
@@ -89,7 +89,7 @@ def _format(template: str, given: Mapping[str, Value]) -> str:
                 parts.append(formatted(value, specification or ""))
                 automatic += not name
         return bounded("".join(parts))
-    return HOLE
+    return WILDCARD
 
 
 def text_method(call: PythonCall) -> Value:
@@ -98,18 +98,19 @@ def text_method(call: PythonCall) -> Value:
         return _format(subject, {str(n): v for n, v in enumerate(call.arguments)} | call.keywords)
     if name == "join":
         parts = items(call.argument(0))
-        return bounded(subject.join(map(text, parts))) if isinstance(parts, list) else HOLE
+        return bounded(subject.join(map(text, parts))) if isinstance(parts, list) else WILDCARD
     if name in ("zfill", "rjust"):
         fill = text(call.argument(1, default="0" if name == "zfill" else " "))
         return formatted(subject, f"{fill}>{text(call.argument(0))}")
     mark = call.argument(0)
     cuts_a_path = name in ("split", "rsplit") and mark in ("/", ".") and mark in subject
-    if name in KEEP_HOLES or cuts_a_path or (name in NEED_THE_WHOLE and is_known(subject)):
+    is_determined = name in NEED_KNOWN_STRING and is_known(subject)
+    if name in SAFE_ON_WILDCARDS or cuts_a_path or is_determined:
         arguments = [tuple(a) if isinstance(a, list) else a for a in call.arguments]
         if name == "replace":
             arguments[1:2] = [text(call.argument(1))]
             if subject.count(text(call.argument(0))) * len(text(call.argument(1))) > MAX_TEXT:
-                return HOLE
+                return WILDCARD
         with suppress(TypeError, ValueError):
             result = getattr(str(subject), name)(*arguments)
             return list(result) if isinstance(result, tuple) else result
@@ -121,9 +122,9 @@ def join(*parts: Value) -> str:
 
 
 def parent(path: str) -> str:
-    if path.rstrip("/") == HERE or path.endswith(".."):
+    if path.rstrip("/") == SCRIPT_DIR or path.endswith(".."):
         return f"{path.rstrip('/')}/.."
-    return HOLE if path == HOLE else posixpath.dirname(path)
+    return WILDCARD if path == WILDCARD else posixpath.dirname(path)
 
 
 def path_attribute(path: str, name: str) -> Value:
@@ -135,9 +136,9 @@ def path_attribute(path: str, name: str) -> Value:
             ancestors = [path]
             ancestors.extend(parent(ancestors[-1]) for _ in range(6))
             return [PathText(ancestor or ".") for ancestor in ancestors[1:]]
-        case "name" | "stem" if path.endswith((HERE, "..")):
-            return HOLE
-    return {"name": stem + suffix, "stem": stem, "suffix": suffix or HOLE}.get(name, UNKNOWN)
+        case "name" | "stem" if path.endswith((SCRIPT_DIR, "..")):
+            return WILDCARD
+    return {"name": stem + suffix, "stem": stem, "suffix": suffix or WILDCARD}.get(name, UNKNOWN)
 
 
 def as_path(*parts: Value) -> PathText:
@@ -145,16 +146,16 @@ def as_path(*parts: Value) -> PathText:
 
 
 def _pattern(glob: Value) -> str:
-    return re.sub(r"(?<!\*)\*(?!\*)|\?|\[[^\]]*\]", HOLE, text(glob))
+    return re.sub(r"(?<!\*)\*(?!\*)|\?|\[[^\]]*\]", WILDCARD, text(glob))
 
 
 def folders_listed(call: PythonCall) -> Iterator[str]:
-    """The folders whose files a call goes through, if it is such a call."""
+    """The folders that a call such as `glob` or `listdir` lists."""
     if call.name not in LIST_FILES:
         return
     start = "" if call.library in ("glob", "os") else text(call.receiver)
     for given in options(call.argument(0, default="")):
-        path = without_here(join(start, "" if call.name == "rglob" else given))
+        path = strip_script_dir(join(start, "" if call.name == "rglob" else given))
         if call.name in ("glob", "iglob"):
             path = posixpath.dirname(re.split(r"[*?\[]", path)[0])
         yield posixpath.normpath(path)
@@ -165,7 +166,7 @@ def path_method(call: PythonCall) -> Value:
     stem, suffix = posixpath.splitext(path)
     match call.name:
         case "resolve" | "absolute" | "expanduser":
-            return PathText(HERE) if path == "." else path
+            return PathText(SCRIPT_DIR) if path == "." else path
         case "as_posix":
             return str(path)
         case "relative_to":
@@ -177,41 +178,41 @@ def path_method(call: PythonCall) -> Value:
         case "with_name" | "with_stem":
             return as_path(parent(path), given + suffix * (call.name == "with_stem"))
         case "rglob":
-            return Some(as_path(path, "**", _pattern(given)))
+            return UnsizedList(as_path(path, "**", _pattern(given)))
         case "glob" | "iterdir":
-            return Some(as_path(path, _pattern(given)))
+            return UnsizedList(as_path(path, _pattern(given)))
     return UNKNOWN
 
 
-def _relative(path: Value, start: Value = HERE) -> str:
-    """`path` as seen from a folder above it. From anywhere else, only its name is known."""
+def _relative(path: Value, start: Value = SCRIPT_DIR) -> str:
+    """`path` relative to `start`. If it is not inside `start`, only its file name is known."""
     whole, folder = text(path), text(start).rstrip("/") + "/"
     if whole.startswith(folder):
         return whole.removeprefix(folder)
-    return join(HOLE, posixpath.basename(whole))
+    return join(WILDCARD, posixpath.basename(whole))
 
 
 def _absolute(path: Value = UNKNOWN, *_: Value) -> str:
-    return HERE if path in ("", ".") else text(path)
+    return SCRIPT_DIR if path in ("", ".") else text(path)
 
 
 def _setting(_: Value = None, default: Value = None) -> Value:
-    return HOLE if default is None else default
+    return WILDCARD if default is None else default
 
 
 def _normalised(path: Value) -> str:
-    return text(path) if HERE in text(path) else posixpath.normpath(text(path))
+    return text(path) if SCRIPT_DIR in text(path) else posixpath.normpath(text(path))
 
 
 FUNCTIONS: dict[str, Callable[..., Value]] = {
     "str": lambda value="": text(value),
     "format": formatted,
     "os.fspath": text,
-    "os.getcwd": lambda: HERE,
+    "os.getcwd": lambda: SCRIPT_DIR,
     "os.getenv": _setting,
     "os.environ.get": _setting,
-    "os.listdir": lambda *_: Some(HOLE),
-    "os.walk": lambda top: Some([text(top), Some(HOLE), Some(HOLE)]),
+    "os.listdir": lambda *_: UnsizedList(WILDCARD),
+    "os.walk": lambda top: UnsizedList([text(top), UnsizedList(WILDCARD), UnsizedList(WILDCARD)]),
     "os.path.join": join,
     "os.path.abspath": _absolute,
     "os.path.realpath": _absolute,
@@ -222,19 +223,19 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "os.path.basename": lambda path: path_attribute(text(path), "name"),
     "os.path.split": lambda path: [parent(text(path)), path_attribute(text(path), "name")],
     "os.path.splitext": lambda path: list(posixpath.splitext(text(path))),
-    "glob.glob": lambda pattern: Some(_pattern(pattern)),
-    "glob.iglob": lambda pattern: Some(_pattern(pattern)),
+    "glob.glob": lambda pattern: UnsizedList(_pattern(pattern)),
+    "glob.iglob": lambda pattern: UnsizedList(_pattern(pattern)),
     "pathlib.Path": as_path,
     "pathlib.PurePath": as_path,
     "pathlib.PosixPath": as_path,
-    "pathlib.Path.cwd": lambda: PathText(HERE),
+    "pathlib.Path.cwd": lambda: PathText(SCRIPT_DIR),
     "pathlib.Path.home": lambda: PathText("~"),
     "pathlib.Path.joinpath": as_path,
-    "importlib.resources.files": lambda _: PathText(HOLE),
-    "importlib.resources.path": lambda _, name: as_path(HOLE, name),
-    "pkg_resources.resource_filename": lambda _, name: join(HOLE, name),
+    "importlib.resources.files": lambda _: PathText(WILDCARD),
+    "importlib.resources.path": lambda _, name: as_path(WILDCARD, name),
+    "pkg_resources.resource_filename": lambda _, name: join(WILDCARD, name),
     "textwrap.dedent": text,
-    "fnmatch.filter": lambda _, pattern: Some(_pattern(pattern)),
+    "fnmatch.filter": lambda _, pattern: UnsizedList(_pattern(pattern)),
     "sqlalchemy.text": text,
     "sqlalchemy.sql.text": text,
     "urllib.parse.urljoin": lambda base, rest: text(base).rpartition("/")[0] + "/" + text(rest),

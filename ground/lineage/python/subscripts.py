@@ -3,14 +3,14 @@
 import ast
 from dataclasses import dataclass, replace
 
-from ground.lineage.collector import HOLE
+from ground.lineage.collector import WILDCARD
 from ground.lineage.python import containers, dataframes
 from ground.lineage.python.call import PythonCall, step_of
-from ground.lineage.python.columns import changed, look_up
+from ground.lineage.python.columns import add_step, find_sources
 from ground.lineage.python.values import (
     ColumnValue,
     Frame,
-    Some,
+    UnsizedList,
     Value,
     data_in,
     flatten,
@@ -40,10 +40,10 @@ def attribute(call: PythonCall) -> Value:
     if name in ("loc", "at", "iloc", "iat", "ix"):
         return Locator(frame, name in ("iloc", "iat"))
     if name in ("columns", "column_names", "fieldnames"):
-        return dataframes.labels(frame)
+        return dataframes.column_labels(frame)
     if name == "na":
         return frame
-    if name in NOT_COLUMNS and not frame.rows.listed(name):
+    if name in NOT_COLUMNS and not frame.rows.column(name):
         return opaque([frame])
     return _columns(frame, name, call)
 
@@ -60,7 +60,7 @@ def get(call: PythonCall) -> Value:
         return frame
     if subject.by_position or isinstance(columns, slice):
         known = STAR not in frame.rows.names and isinstance(columns, int | slice)
-        columns = containers.item(dataframes.labels(frame), columns) if known else None
+        columns = containers.item(dataframes.column_labels(frame), columns) if known else None
     return opaque([frame]) if columns is None else _columns(frame, columns, call)
 
 
@@ -72,20 +72,20 @@ def _split(key: Value, call: PythonCall) -> tuple[Value, Value]:
 def _rows(frame: Frame, mask: Value, call: PythonCall) -> Frame:
     keys = sources_of(mask)
     step = step_of(getattr(call.node, "slice", call.node))
-    return replace(frame, rows=frame.rows.filtered(changed(keys, step)))
+    return replace(frame, rows=frame.rows.filtered(add_step(keys, step)))
 
 
 def _columns(frame: Frame, key: Value, call: PythonCall) -> Value:
-    if isinstance(key, list | Some) or frame.keys is not None:
-        rows = dataframes.choose(frame, [*(() if frame.keys else frame.index), key], call)
+    if isinstance(key, list | UnsizedList) or frame.keys is not None:
+        rows = dataframes.select_columns(frame, [*(() if frame.keys else frame.index), key], call)
         return replace(frame, rows=rows)
     if isinstance(key, str) and is_known(key):
-        return ColumnValue(key, look_up(frame, key, call.line, call.script), frame.rows)
-    return ColumnValue(HOLE, {}, frame.rows)
+        return ColumnValue(key, find_sources(frame, key, call.line, call.script), frame.rows)
+    return ColumnValue(WILDCARD, {}, frame.rows)
 
 
 def put(call: PythonCall, value: Value, step: ExpressionStep, certain: bool) -> None:
-    """`receiver[key] = value`. Unless it is `certain` to happen, the old values may stay."""
+    """`receiver[key] = value`. If it is not `certain` to run, the old sources are kept too."""
     frame, key, mask = call.receiver, call.argument(0), None
     if isinstance(frame, Locator):
         mask, key = _split(key, call)
@@ -93,16 +93,16 @@ def put(call: PythonCall, value: Value, step: ExpressionStep, certain: bool) -> 
     targets = flatten(key)
     if not names(key) or len(names(key)) < len(targets):
         # Any column could be the one that changes, so none is known to be a plain copy.
-        frame.rows = dataframes.change_all(frame.rows, step)
+        frame.rows = dataframes.transform_all(frame.rows, step)
         return
     given = relation_of(value).fields if isinstance(value, Frame) else ()
     for position, name in enumerate(targets):
         paired = len(given) == len(targets) > 1
         sources = given[position].sources if paired else sources_of(value)
         if mask not in (None, slice(None)):
-            sources = changed(merge([frame.rows.find(name) or {}, sources, sources_of(mask)]), step)
-        elif not certain and (old := frame.rows.listed(name)):
+            unmasked = frame.rows.find(name) or {}
+            sources = add_step(merge([unmasked, sources, sources_of(mask)]), step)
+        elif not certain and (old := frame.rows.column(name)):
             sources = merge([old.sources, sources])
-        frame.rows = dataframes.with_column(
-            frame.rows, RelationColumn(text(name), sources, step.line), value
-        )
+        column = RelationColumn(text(name), sources, step.line)
+        frame.rows = dataframes.with_column(frame.rows, column, value)

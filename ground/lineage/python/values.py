@@ -1,7 +1,7 @@
-"""Stand-ins for the values of a script that is not running.
+"""Abstract values: what is known of a script's values without running it.
 
-Numbers, texts, lists and dictionaries stand for themselves; tuples and sets are lists. A text has
-a HOLE wherever the code does not determine it.
+Numbers, strings, lists and dictionaries represent themselves; tuples and sets become lists. A
+string has a WILDCARD wherever the code does not determine it.
 """
 
 import ast
@@ -11,25 +11,25 @@ from dataclasses import dataclass, field
 from itertools import islice, product
 from typing import Any, TypeAlias
 
-from ground.lineage.collector import HOLE
-from ground.lineage.relation import Relation, RelationColumn, Sources, combine, merge, stack_by_name
+from ground.lineage.collector import WILDCARD
+from ground.lineage.relation import Relation, RelationColumn, Sources, combine, merge, union_by_name
 from ground.model.script_lineage import STAR
 
 Value: TypeAlias = Any
 Variables: TypeAlias = ChainMap[str, Value]
 
-# More possibilities than this for one value, and it counts as unknown.
+# A value with more alternatives than this counts as unknown.
 MAX_OPTIONS = 32
-# More items than this in a list, or characters in a text, and the same goes.
+# So does a list with more items, or a string with more characters.
 MAX_ITEMS = 1_000
 MAX_TEXT = 200_000
 
 
 @dataclass(frozen=True, eq=False)
 class Unknown:
-    """Anything else. `name` is how it was reached from an import, such as `duckdb.connect`.
+    """Any other value. `name` is its dotted path from an import, such as `duckdb.connect`.
 
-    `rows` holds the tables that went into it, by ways that cannot be followed.
+    `rows` holds the tables that flowed into it, without column lineage.
     """
 
     name: str = ""
@@ -37,7 +37,7 @@ class Unknown:
 
 
 UNKNOWN = Unknown()
-# Any part of the command line or the environment. It gives way to a default.
+# A value from the command line or the environment. A default string is preferred to it.
 SETTING = Unknown("setting")
 
 
@@ -45,8 +45,8 @@ class PathText(str):
     """A `pathlib.Path`."""
 
 
-class DataText(str):
-    """A text with data from some tables in it, such as a line that is about to be written."""
+class TaintedText(str):
+    """A string that contains data from tables, such as a line that is about to be written."""
 
     rows: Relation
 
@@ -59,7 +59,7 @@ class Choice:
 
 
 @dataclass(frozen=True, eq=False)
-class Some:
+class UnsizedList:
     """A collection of unknown length, whose items are all like this one."""
 
     item: Value
@@ -82,7 +82,7 @@ class ColumnValue:
     name: str
     sources: Sources
     rows: Relation = field(default_factory=Relation)  # only its filters and tables count
-    text: str = HOLE  # what is known of it where one of its values is made into a path
+    text: str = WILDCARD  # what is known of a value that is used in a path
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +134,7 @@ def options(value: Value) -> tuple[Value, ...]:
 
 
 def either(values: Iterable[Value]) -> Value:
-    """A value that could be any of these. Several dataframes count as one with all their rows."""
+    """A value that could be any of these. Several dataframes become their union."""
     distinct = {
         option if isinstance(option, str | int | float) else ("object", id(option)): option
         for value in values
@@ -146,7 +146,7 @@ def either(values: Iterable[Value]) -> Value:
     if len(found) == 1:
         return found[0]
     if frames := [option for option in found if isinstance(option, Frame)]:
-        rows = stack_by_name([frame.rows for frame in frames])
+        rows = union_by_name([frame.rows for frame in frames])
         return frames[0] if len(frames) == 1 else Frame(rows, frames[0].library)
     return Choice(tuple(found)) if 1 < len(found) <= MAX_OPTIONS else UNKNOWN
 
@@ -155,41 +155,42 @@ def combinations(values: Iterable[Value]) -> Iterator[tuple[Value, ...]]:
     return islice(product(*map(options, values)), MAX_OPTIONS)
 
 
-def items(value: Value) -> list[Value] | Some:
+def items(value: Value) -> list[Value] | UnsizedList:
     """What a loop over the value gives."""
     match value:
         case list() | dict():
             return list(value)
-        case Some():
+        case UnsizedList():
             return value
         case Choice():
             lists = [items(option) for option in value.options]
-            return Some(either(i for part in lists for i in flatten(part)))
+            return UnsizedList(either(i for part in lists for i in flatten(part)))
         case Frame() | ColumnValue():
-            return Some(value)
-    return Some(opaque([value]))
+            return UnsizedList(value)
+    return UnsizedList(opaque([value]))
 
 
-def stand_ins(collection: Value) -> list[Value]:
-    """A collection's items or, if their number is not known, one that stands for them all."""
+def loop_items(collection: Value) -> list[Value]:
+    """A collection's items or, if its length is unknown, one item that represents them all."""
     members = items(collection)
-    return [members.item] if isinstance(members, Some) else members
+    return [members.item] if isinstance(members, UnsizedList) else members
 
 
-def is_counted(collection: Value) -> bool:
-    """Whether its length is sure. In a list, an item that is not known may stand for many."""
+def has_length(collection: Value) -> bool:
+    """Whether the length is known. An unknown item in a list may represent many."""
     members = items(collection)
     return isinstance(members, list) and not any(
-        isinstance(member, Unknown | ColumnValue) or (isinstance(member, str) and HOLE in member)
+        isinstance(member, Unknown | ColumnValue)
+        or (isinstance(member, str) and WILDCARD in member)
         for member in members
     )
 
 
 def flatten(value: Value, depth: int = 4) -> list[Value]:
-    """The single values in nested collections, one of which may hold itself."""
-    if not depth or not isinstance(value, list | Choice | Some):
+    """The leaves of nested collections. `depth` is limited since a list may contain itself."""
+    if not depth or not isinstance(value, list | Choice | UnsizedList):
         return [value]
-    inner = [value.item] if isinstance(value, Some) else value
+    inner = [value.item] if isinstance(value, UnsizedList) else value
     members = inner.options if isinstance(inner, Choice) else inner
     leaves = (leaf for member in members for leaf in flatten(member, depth - 1))
     return list(islice(leaves, MAX_ITEMS))
@@ -198,12 +199,12 @@ def flatten(value: Value, depth: int = 4) -> list[Value]:
 def text(value: Value) -> str:
     if isinstance(value, ColumnValue):
         return value.text
-    return str(value) if isinstance(value, str | int | float) else HOLE
+    return str(value) if isinstance(value, str | int | float) else WILDCARD
 
 
 def is_known(value: Value) -> bool:
     if isinstance(value, str):
-        return HOLE not in value
+        return WILDCARD not in value
     return value is None or isinstance(value, int | float)
 
 
@@ -212,26 +213,27 @@ def names(value: Value) -> list[str]:
     return [name for name in flatten(value) if isinstance(name, str) and is_known(name)]
 
 
-def data_in(values: Iterable[Value]) -> list[Frame | ColumnValue | Unknown | FileValue | DataText]:
-    spread = [list(value.values()) if isinstance(value, dict) else value for value in values]
+def data_in(values: Iterable[Value]) -> list[Value]:
+    """Those of the values, nested ones too, that hold data from tables. Each has `rows`."""
+    unpacked = [list(value.values()) if isinstance(value, dict) else value for value in values]
     return [
         value
-        for value in flatten(spread)
+        for value in flatten(unpacked)
         if isinstance(value, Frame | ColumnValue)
-        or (isinstance(value, Unknown | FileValue | DataText) and value.rows.tables)
+        or (isinstance(value, Unknown | FileValue | TaintedText) and value.rows.tables)
     ]
 
 
-def carrying(result: Value, operands: Iterable[Value]) -> Value:
-    """`result`, which if it is a text remembers the tables that it was made from."""
+def taint(result: Value, operands: Iterable[Value]) -> Value:
+    """`result`, marked with the tables that its operands came from if it is a string."""
     if type(result) is str and (rows := opaque(operands).rows).tables:
-        result = DataText(result)
+        result = TaintedText(result)
         result.rows = rows
     return result
 
 
 def opaque(values: Iterable[Value], name: str = "") -> Unknown:
-    """An unknown value made from these."""
+    """An unknown value that keeps the tables behind `values`."""
     parts = [value.rows for value in data_in(values)]
     return Unknown(name, combine(parts, ())) if parts or name else UNKNOWN
 
@@ -239,14 +241,12 @@ def opaque(values: Iterable[Value], name: str = "") -> Unknown:
 def sources_of(value: Value) -> Sources:
     """The sources of a value that is used as one column."""
     return merge(
-        part.sources if isinstance(part, ColumnValue) else _sources_of_frame(part)
+        part.sources
+        if isinstance(part, ColumnValue)
+        else part.rows.without([*part.index, STAR]).all_sources()
         for part in data_in([value])
         if isinstance(part, ColumnValue | Frame)
     )
-
-
-def _sources_of_frame(frame: Frame) -> Sources:
-    return frame.rows.without([*frame.index, STAR]).all_sources()
 
 
 def relation_of(value: Value) -> Relation:
@@ -259,7 +259,7 @@ def relation_of(value: Value) -> Relation:
         case dict() if all(isinstance(key, str) for key in value):
             fields = [RelationColumn(name, sources_of(column)) for name, column in value.items()]
             return opaque([value]).rows.with_fields(fields)
-        case list() | Some() | Choice() if parts := flatten(value):
+        case list() | UnsizedList() | Choice() if parts := flatten(value):
             if all(isinstance(part, Frame | dict) for part in parts):
-                return stack_by_name([relation_of(part) for part in parts])
+                return union_by_name([relation_of(part) for part in parts])
     return opaque([value]).rows.with_fields([RelationColumn(STAR, {})])

@@ -11,8 +11,8 @@ COMMON = ("duckdb", "postgres", "snowflake", "databricks", "bigquery", "mysql", 
 RARER = ("redshift", "clickhouse", "teradata", "trino", "sqlite")
 
 UNIT = r"(?:YEAR|QUARTER|MONTH|WEEK|DAY|HOUR|MINUTE|SECOND|EPOCH)"
-# Marks of one dialect that another would accept and misread. The first that matches decides.
-SIGNS = {
+# Syntax that identifies a dialect, and that another would misread. The first match decides.
+MARKERS = {
     "tsql": (
         r"(?m:^[ \t]*GO[ \t\r]*$)",
         r"\b(?:FROM|JOIN|INTO|TABLE|UPDATE)\s+(?:\[|#\w|(?:\w+\.)?dbo\.)",
@@ -34,8 +34,8 @@ SIGNS = {
     "postgres": (r"\b(?:PLPGSQL|RETURNS\s+SETOF|BIGSERIAL|SERIAL\s+(?:NOT|PRIMARY|UNIQUE))\b",),
     "oracle": (r"\bVARCHAR2\b|\bFROM\s+DUAL\b|\(\+\)|\w%(?:ROW)?TYPE\b",),
 }
-# Comments and texts hold no marks, but for a lone word as in LANGUAGE 'plpgsql'.
-PROSE = re.compile(r"--.*|/\*(?s:.*?)(?:\*/|\Z)|('\w*')|'[^'\n]*'")
+# Comments and strings are ignored, except a single quoted word as in LANGUAGE 'plpgsql'.
+COMMENT_OR_STRING = re.compile(r"--.*|/\*(?s:.*?)(?:\*/|\Z)|('\w*')|'[^'\n]*'")
 
 # Statements need no semicolon between them, and a variable can be a table.
 TRANSACT_SQL = {"tsql", "fabric"}
@@ -54,7 +54,7 @@ NO_LATERAL_ALIASES = {
 NO_STRUCTS = {"fabric", "mysql", "oracle", "postgres", "snowflake", "sqlite", "teradata", "tsql"}
 
 
-def candidates(sql: str, dialect: str | None) -> tuple[str, ...]:
+def candidate_dialects(sql: str, dialect: str | None) -> tuple[str, ...]:
     """The dialects in which to try each statement, likeliest first.
 
     Raises Invalid if sqlglot has no such dialect.
@@ -67,7 +67,7 @@ def candidates(sql: str, dialect: str | None) -> tuple[str, ...]:
                 f"Give one of sqlglot's, such as {', '.join(COMMON)}."
             )
     else:
-        code = PROSE.sub(r"\1", sql)
-        marked = (d for d, signs in SIGNS.items() if re.search("|".join(signs), code, re.I))
+        code = COMMENT_OR_STRING.sub(r"\1", sql)
+        marked = (d for d, each in MARKERS.items() if re.search("|".join(each), code, re.I))
         first = next(marked, COMMON[0])
     return tuple(dict.fromkeys((first, *COMMON, *RARER)))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
 
-from ground.lineage.relation import Relation, RelationColumn, combine, stack_by_name
+from ground.lineage.relation import Relation, RelationColumn, cross_join, union_by_name
 from ground.lineage.sql import queries
 from ground.lineage.sql.dialects import TRANSACT_SQL
 from ground.lineage.sql.scope import FromItem, QueryScope
@@ -33,19 +33,19 @@ def insert(node: exp.Expr, scope: QueryScope) -> Relation:
 
 
 def insert_rows(node: exp.Expr, rows: Relation, scope: QueryScope, named: bool) -> Relation:
-    """Insert `rows`, whose own names serve for the target's only if they are `named`."""
+    """Insert `rows`. If the target's columns are unknown, use the rows' own names if `named`."""
     table, listed = target_of(node.this)
     if isinstance(table, exp.Directory):
         table = table.this
     elif not node.args.get("by_name"):
-        rows = _place(rows, table, listed, scope, named)
+        rows = _align(rows, table, listed, scope, named)
     if conflict := node.args.get("conflict"):
-        rows = stack_by_name([rows, _upsert(conflict, table, rows, scope)])
+        rows = union_by_name([rows, _upsert(conflict, table, rows, scope)])
     write(table, rows, scope)
     return rows
 
 
-def _place(
+def _align(
     rows: Relation, table: exp.Expr, listed: list[str], scope: QueryScope, named: bool
 ) -> Relation:
     """Give inserted columns the target's names: from its column list, or else its schema."""
@@ -60,8 +60,8 @@ def _place(
     columns = [c for c in scope.context.tables.columns(name or "") if c.lower() not in fixed]
     if STAR in columns or STAR in rows.names:
         return rows if named else rows.with_fields(())
-    has_namesakes = {own.lower() for own in rows.names} <= {column.lower() for column in columns}
-    if len(columns) != len(rows.fields) and has_namesakes:
+    names_match = {own.lower() for own in rows.names} <= {column.lower() for column in columns}
+    if len(columns) != len(rows.fields) and names_match:
         return rows  # the schema is not the one that the script was written for
     return rows.relabel(columns[: len(rows.fields)])
 
@@ -152,11 +152,10 @@ def _behind_cte(target: exp.Expr, scope: QueryScope) -> exp.Expr:
 
 
 def _aliased(name: str, sources: Sequence[exp.Expr]) -> exp.Expr | None:
-    """The table among those joined in `sources` that answers to `name`."""
+    """The table in `sources` or their joins whose alias or name is `name`."""
     items = [i for s in sources for i in (s, *(join.this for join in s.args.get("joins") or ()))]
     tables = [item for item in items if isinstance(item, exp.Table)]
-    named = [table for table in tables if table.alias_or_name.lower() == name.lower()]
-    return next(iter(named), None)
+    return next((table for table in tables if table.alias_or_name.lower() == name.lower()), None)
 
 
 def _assignments(assignments: Sequence[exp.Expr], scope: QueryScope) -> Iterator[RelationColumn]:
@@ -181,7 +180,7 @@ def merge_into(node: exp.Expr, scope: QueryScope) -> Relation:
     matched = scope.inner(node)
     table = _enter_with_target(table, [], matched)
     matched.members += unmatched.members
-    matched.row = combine([matched.row, new], (*matched.row.fields, *new.fields))
+    matched.row = cross_join(matched.row, new)
     matched.restrict(node.args.get("on"), "MERGE ON")
     parts = []
     for when in node.args["whens"].expressions:
@@ -190,7 +189,7 @@ def merge_into(node: exp.Expr, scope: QueryScope) -> Relation:
         branch.restrict(when.args.get("condition"), "WHEN")
         _restrict_where(action, branch)
         parts.append(_merged(action, table, new, branch))
-    rows = stack_by_name([*parts, matched.result(()), unmatched.result(())])
+    rows = union_by_name([*parts, matched.result(()), unmatched.result(())])
     write(table, rows, scope)
     return rows
 
@@ -207,4 +206,4 @@ def _merged(action: exp.Expr, table: exp.Expr, new: Relation, scope: QueryScope)
     cells = action.expression.expressions or [action.expression]
     listed = [column.name for column in action.this.find_all(exp.Column)] if action.this else []
     rows = Relation(tuple(scope.field(cell.output_name, cell) for cell in cells))
-    return _place(rows, table, listed, scope, named=all(rows.names))
+    return _align(rows, table, listed, scope, named=all(rows.names))

@@ -1,4 +1,4 @@
-"""From one statement's text to sqlglot's tree, in whichever dialect and spelling will parse."""
+"""Parse one statement with sqlglot, trying each dialect and then simpler forms of it."""
 
 import logging
 import re
@@ -10,13 +10,13 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import ParseError
 
-from ground.lineage.collector import HOLE
+from ground.lineage.collector import WILDCARD
 
 NAME = r"""(?:[\w$#@.-]|"[^"]*"|`[^`]*`|\[[^\]]*\])++"""
 STRING = r"'(?:[^'\\]|''|\\.)*+'"
 QUERY = r"(?:\(\s*)*+(?:SELECT|SEL|WITH)\b"
 
-# Statements that sqlglot lacks or misreads, each as one with the same lineage that it has.
+# Statements that sqlglot lacks or misreads, rewritten as ones with the same lineage.
 EQUIVALENTS = {
     rf"^UNLOAD\s*(\(.*\))\s*TO\s+({STRING}).*": r"COPY \1 TO \2",
     rf"^BULK\s+INSERT\s+({NAME})\s+FROM\s+({STRING}).*": r"COPY \1 FROM \2",
@@ -32,21 +32,21 @@ EQUIVALENTS = {
     rf"^ALTER\s+TABLE\s+({NAME})\s+EXCHANGE\s+PARTITION\b.*?\bWITH\s+TABLE\s+({NAME}).*": (
         r"INSERT INTO \1 SELECT * FROM \2"
     ),
-    # A dump's rows say nothing, and would take most of the time.
+    # The literal rows of a dump have no lineage, and would take most of the parsing time.
     rf"(?<=\))(?:\s*+,\s*+\((?:{STRING}|[-+\d.,\s]|NULL|TRUE|FALSE)*+\)){{20,}}+": "",
     r"^(?:REPLACE|UPSERT)\s+INTO\b": "INSERT INTO",
     r"^DELETE\s+FROM\s+TABLE\s+(?!WHERE\b)": "DELETE FROM ",
     r"^REPLACE\s+VIEW\b": "CREATE VIEW",
     rf"\bIDENTIFIER\s*\(\s*'({NAME})'\s*\)": r"\1",
-    r"\bIDENTIFIER\((?:[^()]|\([^()]*\))*\)": HOLE,
+    r"\bIDENTIFIER\((?:[^()]|\([^()]*\))*\)": WILDCARD,
     rf"\(\s*(?:TITLE|FORMAT)\s+{STRING}\s*\)": "",
 }
-# Tried one on top of another when a statement does not parse: each drops what has no lineage.
+# Applied cumulatively when a statement does not parse. Each drops a part that has no lineage.
 SIMPLIFICATIONS = {
     r"(?<=[\w\]])\s*[-+*/]=": " =",
     r"\bOUTPUT\s+(?:INSERTED|DELETED|\$action)\b.*?(?=\b(?:FROM|WHERE|SELECT|VALUES)\b|$)": "",
     r"(?:\sINTO\s+STRICT|(?<=^SELECT)\s+INTO)\s+\w+(?:\s*,\s*\w+)*": "",
-    r"\bDELETE\s+WHERE\b": f"WHEN MATCHED THEN UPDATE SET {HOLE} = 1 WHERE",
+    r"\bDELETE\s+WHERE\b": f"WHEN MATCHED THEN UPDATE SET {WILDCARD} = 1 WHERE",
     rf"^DELETE\s+FROM\s+({NAME}\s+FROM\b)": r"DELETE \1",
     rf"^(UPDATE\s+{NAME})(\s+FROM\s.*?)(\sSET\s.*?)(\sWHERE\s.*|$)": r"\1\3\2\4",
     r"^(INSERT\s.*?)\bEXEC(?:UTE)?\s.*": r"\1 VALUES (NULL)",
@@ -93,16 +93,16 @@ def _equivalents(text: str) -> list[str]:
         query = re.sub(r"['\\]'", "'", quoted[1][1:-1]).strip("$").rstrip("; \n")
         text = f"UNLOAD ({query}){quoted[2]}"
     for pattern, equivalent in EQUIVALENTS.items():
-        text = _respell(pattern, equivalent, text)
+        text = _rewrite(pattern, equivalent, text)
     return [text]
 
 
 def _parse(text: str, dialects: Sequence[str]) -> Parsed | Unparsed:
     failures = []
-    for spelling in _spellings(text):
+    for variant in _simplified(text):
         for dialect in dialects:
             try:
-                tree = sqlglot.parse_one(spelling, dialect)
+                tree = sqlglot.parse_one(variant, dialect)
             except Exception as error:  # on bad input sqlglot can raise more than its own errors
                 failures.append(error)
             else:
@@ -111,14 +111,14 @@ def _parse(text: str, dialects: Sequence[str]) -> Parsed | Unparsed:
     return _explain(text, failures)
 
 
-def _spellings(text: str) -> Iterator[str]:
+def _simplified(text: str) -> Iterator[str]:
     yield text
     for pattern, simpler in SIMPLIFICATIONS.items():
-        if text != (text := _respell(pattern, simpler, text)):
+        if text != (text := _rewrite(pattern, simpler, text)):
             yield text
 
 
-def _respell(pattern: str, template: str, text: str) -> str:
+def _rewrite(pattern: str, template: str, text: str) -> str:
     def replacement(match: re.Match[str]) -> str:
         new = match.expand(template)
         return new + "\n" * (match[0].count("\n") - new.count("\n"))
@@ -127,7 +127,7 @@ def _respell(pattern: str, template: str, text: str) -> str:
 
 
 def _explain(text: str, failures: list[Exception]) -> Unparsed:
-    """Say where the likeliest dialect stopped, quoting one word at most: no secret is a word."""
+    """Say where the likeliest dialect failed. At most one word is quoted, so no secret leaks."""
     verb = re.match(r"\w*", text.lstrip("( \n"))
     problem = f"this {verb[0].upper() if verb else ''} statement could not be parsed"
     first = failures[0] if failures else None

@@ -13,10 +13,11 @@ from ground.lineage.relation import (
     Relation,
     RelationColumn,
     combine,
+    cross_join,
     derive,
     join,
-    stack_by_name,
-    stack_by_position,
+    union_by_name,
+    union_by_position,
 )
 from ground.lineage.sql import table_functions
 from ground.lineage.sql.dialects import ALWAYS_RECURSIVE
@@ -56,32 +57,31 @@ def define_ctes(node: exp.Expr, scope: QueryScope) -> None:
 
 
 def _in_order(clause: exp.With, dialect: str) -> list[exp.Expr]:
-    """Each after those that it uses, where it may use a later one."""
+    """The CTEs in dependency order, in dialects where one may use a later one."""
     ctes: list[exp.Expr] = clause.expressions
     if dialect != "sqlite" and not (dialect == "postgres" and clause.recursive):
         return ctes
     places = {cte.alias.lower(): at for at, cte in enumerate(ctes)}
-    uses = {at: {places.get(name, at) for name in _bare(cte)} - {at} for at, cte in enumerate(ctes)}
+    uses = {at: {places.get(t, at) for t in _bare_names(cte)} - {at} for at, cte in enumerate(ctes)}
     return [ctes[at] for at in TopologicalSorter(uses).static_order()]
 
 
 def _cte(name: str, cte: exp.Expr, scope: QueryScope) -> Relation:
     body = cte.this.unnest()
-    may_recur = (cte.parent and cte.parent.args.get("recursive")) or (
-        scope.context.dialect in ALWAYS_RECURSIVE
-    )
-    if may_recur and isinstance(body, exp.Union) and name.lower() in _bare(body.right):
+    declared = cte.parent and cte.parent.args.get("recursive")
+    may_recur = declared or scope.context.dialect in ALWAYS_RECURSIVE
+    if may_recur and isinstance(body, exp.Union) and name.lower() in _bare_names(body.right):
         return _recursive(name, body, cte.alias_column_names, scope.inner(body))
     return scope.context.resolve(body, scope).relabel(cte.alias_column_names)
 
 
-def _bare(node: exp.Expr) -> set[str]:
+def _bare_names(node: exp.Expr) -> set[str]:
     """The names of tables that could be CTEs."""
     return {table.name.lower() for table in node.find_all(exp.Table) if not table.db}
 
 
 def _recursive(name: str, body: exp.Union, columns: list[str], scope: QueryScope) -> Relation:
-    """Start from the anchor, and go round until no column gains a source."""
+    """Start from the anchor, and iterate until no column gains a source."""
     anchor: exp.Expr = body
     while isinstance(anchor, exp.SetOperation):
         anchor = anchor.left
@@ -103,15 +103,15 @@ def _set_operation(node: exp.Expr, scope: QueryScope) -> Relation:
     for operation in reversed(operations):
         other = query(operation.expression, scope)
         if isinstance(operation, exp.Except):
-            rows = stack_by_position(parts)
+            rows = union_by_position(parts)
             step = ExpressionStep("EXCEPT", *scope.context.lines(operation.expression))
             excluded = derive(other.all_sources(), step)
             parts = [combine([rows, other], rows.fields).filtered(excluded)]
         elif operation.args.get("by_name"):
-            parts = [stack_by_name([stack_by_position(parts), other])]
+            parts = [union_by_name([union_by_position(parts), other])]
         else:
             parts.append(other)
-    return stack_by_position(parts)
+    return union_by_position(parts)
 
 
 def enter_from(node: exp.Expr, scope: QueryScope) -> None:
@@ -124,9 +124,7 @@ def enter_from(node: exp.Expr, scope: QueryScope) -> None:
 
 
 def enter(node: exp.Expr, scope: QueryScope) -> None:
-    left = scope.row
-    right = source(node, scope)
-    scope.row = combine([left, right], (*left.fields, *right.fields))
+    scope.row = cross_join(scope.row, source(node, scope))
 
 
 def select(node: exp.Expr, scope: QueryScope) -> Relation:
@@ -146,7 +144,7 @@ def select(node: exp.Expr, scope: QueryScope) -> Relation:
     scope.after_select = True
     for clause in ("having", "qualify"):
         _restrict(node, clause, scope)
-    _note_keys(node, fields, scope)
+    _record_keys(node, fields, scope)
     for tail in filter(None, map(node.args.get, ("order", "limit", "offset"))):
         if tail.find(exp.Select):
             scope.gather(tail)
@@ -188,7 +186,7 @@ def _is_star(item: exp.Expr) -> bool:
 
 
 def _name(item: exp.Expr, scope: QueryScope) -> str:
-    """An alias, or the name of a column that is at most cast; any other item goes by its text."""
+    """An item's alias, or the name of its column even if cast, or else its SQL text."""
     inner = item
     while isinstance(inner, exp.Cast | exp.Paren):
         inner = inner.this
@@ -196,16 +194,15 @@ def _name(item: exp.Expr, scope: QueryScope) -> str:
     return (named and inner.output_name) or scope.context.text(item)
 
 
-def _note_keys(node: exp.Expr, fields: list[RelationColumn], scope: QueryScope) -> None:
+def _record_keys(node: exp.Expr, fields: list[RelationColumn], scope: QueryScope) -> None:
     """Record the keys that decide which rows there are: of groups, DISTINCT ON and a top N."""
     keys: list[tuple[str, exp.Expr]] = []
     if group := node.args.get("group"):
         keys += [("GROUP BY", key) for key in group.iter_expressions()]
         for column in fields if group.args.get("all") else ():
-            if not any(trail.aggregates for trail in column.sources.values()):
-                scope.restrict_by(
-                    column.sources, ExpressionStep("GROUP BY ALL", column.line, column.line)
-                )
+            if not any(derivation.aggregates for derivation in column.sources.values()):
+                step = ExpressionStep("GROUP BY ALL", column.line, column.line)
+                scope.restrict_by(column.sources, step)
     if (distinct := node.args.get("distinct")) and distinct.args.get("on"):
         keys.append(("DISTINCT ON", distinct.args["on"]))
     if (order := node.args.get("order")) and (node.args.get("limit") or distinct):
@@ -218,7 +215,7 @@ def _note_keys(node: exp.Expr, fields: list[RelationColumn], scope: QueryScope) 
 
 
 def source(node: exp.Expr, scope: QueryScope) -> Relation:
-    """The columns that an item of FROM gives to `*`. Its names are added to the scope."""
+    """The columns that an item of FROM contributes to `*`. Its names are added to the scope."""
     if isinstance(node, exp.Subquery) and isinstance(node.unnest(), exp.Table | exp.Join):
         rows = source(node.this, scope)  # a join in parentheses keeps its members' names
     else:
@@ -234,10 +231,9 @@ def source(node: exp.Expr, scope: QueryScope) -> Relation:
 
 
 def _is_call(node: exp.Expr) -> bool:
-    """A function beside other tables has only the columns that are named for it or through it."""
-    return isinstance(node, exp.Unnest) or (
-        isinstance(node.this, exp.Func) and not _paths(node.this)
-    )
+    """Whether this is a table function. Beside other tables, it adds no star of its own."""
+    is_function = isinstance(node.this, exp.Func) and not _paths(node.this)
+    return is_function or isinstance(node, exp.Unnest)
 
 
 def _rows(node: exp.Expr, scope: QueryScope) -> Relation:
@@ -260,7 +256,7 @@ def _table(node: exp.Expr, scope: QueryScope) -> Relation:
     if not node.text("db"):
         bare = node.name.lower()
         if known := scope.cte(scope.context.folded(node.this or node)) or tables.views.get(bare):
-            tables.ledger.inputs |= known.tables
+            tables.collector.inputs |= known.tables
             return known
         if bare == "dual":
             return Relation()
@@ -271,7 +267,7 @@ def _table(node: exp.Expr, scope: QueryScope) -> Relation:
 def _call(call: exp.Expr, node: exp.Expr, scope: QueryScope) -> Relation:
     if paths := _paths(call):
         names = filter(None, map(scope.context.name, paths))
-        return stack_by_name([scope.context.tables.read(name) for name in names] or [OPAQUE])
+        return union_by_name([scope.context.tables.read(name) for name in names] or [OPAQUE])
     names_given = node.alias_column_names or (call.alias_column_names if call is not node else [])
     return table_functions.table_function(call, node.alias, names_given, scope)
 
@@ -281,9 +277,8 @@ def _paths(call: exp.Expr) -> list[exp.Expr]:
     if not isinstance(call, exp.Func):
         return []
     name = call.name if isinstance(call, exp.Anonymous) else call.sql_name()
-    arguments: list[exp.Expr] = [
-        a for a in call.iter_expressions() if not isinstance(a, exp.Identifier)
-    ]
+    arguments: list[exp.Expr]
+    arguments = [a for a in call.iter_expressions() if not isinstance(a, exp.Identifier)]
     if not READS_FILES.fullmatch(name) or not arguments:
         return []
     return list(arguments[0].expressions) if isinstance(arguments[0], exp.Array) else arguments[:1]
@@ -300,12 +295,11 @@ def _join(left: Relation, clause: exp.Join, scope: QueryScope) -> Relation:
     right = source(clause.this, scope)
     keys = [key.name for key in clause.args.get("using") or ()]
     if clause.method == "NATURAL":
-        keys = [name for name in left.names if name != STAR and right.listed(name)]
+        keys = [name for name in left.names if name != STAR and right.column(name)]
     kind = " ".join(filter(None, [clause.side, clause.kind, "JOIN"]))
     lines = scope.context.lines(clause) if keys else (0, 0)
-    scope.row = both = join(
-        left, right, keys, ExpressionStep(f"{kind} USING ({', '.join(keys)})", *lines)
-    )
+    step = ExpressionStep(f"{kind} USING ({', '.join(keys)})", *lines)
+    scope.row = both = join(left, right, keys, step)
     scope.restrict(clause.args.get("on"), f"{kind} ON")
     scope.restrict(clause.args.get("match_condition"), f"{kind} ON")
     return both.with_fields(left.fields) if clause.kind in ("SEMI", "ANTI") else both

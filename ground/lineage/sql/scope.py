@@ -1,4 +1,4 @@
-"""What the names in one query mean, and so which columns an expression draws on."""
+"""Name resolution in one query: which source columns each expression reads."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from sqlglot import Dialect, ErrorLevel, exp
 from sqlglot.generator import Generator
 
-from ground.lineage.collector import HOLE
+from ground.lineage.collector import WILDCARD
 from ground.lineage.relation import (
     AMBIGUOUS,
     Relation,
@@ -30,7 +30,7 @@ PSEUDOCOLUMNS = {
     *("connect_by_isleaf", "current_schema", "current_user", "currval", "default", "nextval"),
     *("rowid", "rownum", "session_user", "sysdate", "systimestamp"),
 }
-SPARE_SCOPES = 1000  # for a statement, besides one for each of its characters
+SPARE_SCOPES = 1000  # a statement may open this many scopes, plus one per character
 DATE_FUNCTION = re.compile(r"(?:date|time|timestamp)_?(?:add|sub|diff|part|name|trunc)", re.I)
 DATE_PART = re.compile(r"(?:year|quarter|month|week|day|hour|minute|second)s?|yy|mm|dd", re.I)
 
@@ -61,12 +61,11 @@ class StatementContext:
         return self._generator.generate(node)
 
     def step(self, node: exp.Expr, clause: str = "") -> ExpressionStep:
-        return ExpressionStep(
-            f"{clause} {self.text(node)}".strip().replace(HOLE, "?"), *self.lines(node)
-        )
+        expression = f"{clause} {self.text(node)}".strip().replace(WILDCARD, "?")
+        return ExpressionStep(expression, *self.lines(node))
 
     def report(self, node: exp.Expr, problem: str) -> None:
-        self.tables.ledger.report(self.line(node), problem)
+        self.tables.collector.report(self.line(node), problem)
 
     def folded(self, name: exp.Expr) -> str:
         """A name in the letter case in which the dialect compares it."""
@@ -96,13 +95,13 @@ class QueryScope:
     members: list[FromItem] = field(default_factory=list)
     row: Relation = field(default_factory=Relation)  # all that FROM gives, as `*` lists it
     aliases: dict[str, RelationColumn] = field(default_factory=dict)
-    # Whether the clause at hand, such as GROUP BY, may use an alias in every dialect.
+    # True in clauses, such as GROUP BY, that may use the SELECT's aliases in every dialect.
     after_select: bool = False
     _used_as_column: set[str] = field(default_factory=set)
     _influences: list[Relation] = field(default_factory=list)
 
     def inner(self, node: exp.Expr) -> "QueryScope":
-        # Recursive CTEs within each other are gone round more often with each level.
+        # Nested recursive CTEs take exponentially many iterations, so scopes are limited.
         if next(self.context.scopes) > SPARE_SCOPES + len(self.context.statement.text):
             raise RecursionError
         return QueryScope(self.context, node, self)
@@ -226,22 +225,19 @@ class QueryScope:
     def _matching(self, pattern: exp.Expr) -> Relation:
         if isinstance(pattern, exp.Array):
             names = [item.name for item in pattern.expressions]
-            return Relation(
-                tuple(RelationColumn(name, self.row.find(name) or {}) for name in names)
-            )
+            return Relation(self.row.select(names).fields)
         self.context.report(pattern, "columns chosen by a pattern are not followed")
         return Relation()
 
     def _struct_star(self, node: exp.Expr, path: list[str]) -> Relation:
-        return Relation(
-            (RelationColumn(STAR, derive(self._path(node, path), self.context.step(node))),)
-        )
+        sources = derive(self._path(node, path), self.context.step(node))
+        return Relation((RelationColumn(STAR, sources),))
 
     def _column(self, node: exp.Column) -> Sources:
         path = [part.name for part in node.parts]
         name = path[-1].lower()
         is_pseudo = name in PSEUDOCOLUMNS or (name == "level" and self.node.args.get("connect"))
-        if HOLE in path[-1] or (is_pseudo and not node.this.quoted):
+        if WILDCARD in path[-1] or (is_pseudo and not node.this.quoted):
             return {}
         return self._path(node, path)
 
@@ -249,13 +245,13 @@ class QueryScope:
         """Resolve a dotted path: perhaps a table's name, then a column, then fields of a struct."""
         for length in range(len(path) - 1, 0, -1):
             if member := self.member(path[:length]):
-                if nested := member.rows.listed(".".join(path[length:])):
+                if nested := member.rows.column(".".join(path[length:])):
                     return nested.sources
                 sources = self._of_member(node, member, path[length])
                 break
         else:
             length = 0
-            if len(path) > 1 and (nested := self.row.listed(".".join(path))):
+            if len(path) > 1 and (nested := self.row.column(".".join(path))):
                 return nested.sources
             if len(path) > 1 and self.context.dialect in NO_STRUCTS:
                 return self._missing(node, path[0], "is not a table of this query")
@@ -280,9 +276,9 @@ class QueryScope:
         return self._missing(node, name, "is in none of the tables")
 
     def _own(self, name: str) -> Sources | None:
-        """Resolve a bare name in this scope alone. Without schemas, it goes by the evidence."""
+        """Resolve a bare name in this scope alone. Without schemas, infer it from the query."""
         folded = name.lower()
-        if column := self.row.listed(name):
+        if column := self.row.column(name):
             return column.sources
         if folded in self.context.statement.variables:
             return {}
@@ -298,13 +294,13 @@ class QueryScope:
         return alias.sources if alias else None
 
     def _prefers(self, alias: RelationColumn) -> bool:
-        """Whether a name means this alias or an unlisted column, as in `a AS b, b AS a`."""
-        computed = not alias.sources or any(trail.steps for trail in alias.sources.values())
+        """Whether a name means this alias and not an unlisted column, as in `a AS b, b AS a`."""
+        computed = not alias.sources or any(each.steps for each in alias.sources.values())
         return self.after_select or (computed and self.context.dialect not in NO_LATERAL_ALIASES)
 
     @cached_property
     def qualified(self) -> set[tuple[str, str]]:
-        """Each `table.column` that the query spells out. Valid SQL has the bare name only there."""
+        """Each `table.column` in the query. In valid SQL, a bare `column` is in that table too."""
         return {(c.table.lower(), c.name.lower()) for c in self.node.find_all(exp.Column)}
 
     def _missing(self, node: exp.Expr, name: str, why: str) -> Sources:
@@ -315,8 +311,5 @@ class QueryScope:
 
 def _select_like(rows: Relation, pattern: str) -> Relation:
     glob = pattern.lower().replace("%", "*").replace("_", "?")
-    return rows.with_fields(
-        column
-        for column in rows.fields
-        if column.name == STAR or fnmatchcase(column.name.lower(), glob)
-    )
+    matching = (f for f in rows.fields if f.name == STAR or fnmatchcase(f.name.lower(), glob))
+    return rows.with_fields(matching)

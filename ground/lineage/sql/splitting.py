@@ -1,7 +1,7 @@
-"""Find the statements that move data, wherever a script keeps them.
+"""Split a script into the statements that move data, including those inside procedures.
 
-Procedural code is not parsed: its control flow is stepped over, token by token, so that the
-statements inside a procedure count in every dialect, and one that is broken fails alone.
+Procedural code is not parsed. Its control flow is skipped token by token, so the statements inside
+a procedure are found in every dialect, and a broken one does not affect the others.
 """
 
 import re
@@ -42,7 +42,7 @@ WITHOUT_LINEAGE = DDL | _words(
     "UNLOCK SAVEPOINT RELEASE REINDEX CLUSTER COLLECT COMPUTE INVALIDATE SUMMARIZE FLUSH DISCARD "
     "PUT GET LIST REMOVE UNDROP EXPORT IMPORT ASSERT DBCC PROMPT SPOOL EXIT QUIT"
 )
-# Where statements have no semicolons: the words that carry one on rather than start the next.
+# In scripts without semicolons, the words that continue each kind of statement.
 CONTINUES = {
     "WITH": DML,
     "INSERT": _words("SELECT VALUES EXEC EXECUTE"),
@@ -78,22 +78,22 @@ def split(
     script: str,
     line: int,
     dialects: Sequence[str],
-    ledger: LineageCollector,
-    routine: "_Walk | None" = None,
+    collector: LineageCollector,
+    routine: "_Scanner | None" = None,
 ) -> Iterator[Statement]:
     """The statements of a script that starts on `line`. Reports what is not SQL to `ledger`."""
     for dialect in dialects:
         with suppress(TokenError):
             tokens = _lexer(dialect)(dialect).tokenize(script)
-            yield from _Walk(script, tokens, line, dialects, ledger, routine).statements()
+            yield from _Scanner(script, tokens, line, dialects, collector, routine).statements()
             return
     pieces = script.split(";")
     if len(pieces) == 1:
         blank = script[: len(script) - len(script.lstrip())]
-        ledger.report(line + blank.count("\n"), "a quote or a comment is never closed")
+        collector.report(line + blank.count("\n"), "a quote or a comment is never closed")
         return
     for piece in pieces:
-        yield from split(piece, line, dialects, ledger, routine)
+        yield from split(piece, line, dialects, collector, routine)
         line += piece.count("\n")
 
 
@@ -103,17 +103,18 @@ def _lexer(dialect: str) -> type[Tokenizer]:
     return type("Lexer", (Dialect.get_or_raise(dialect).tokenizer_class,), {"COMMANDS": set()})
 
 
-class _Walk:
+class _Scanner:
     def __init__(
         self,
         script: str,
         tokens: list[Token],
         line: int,
         dialects: Sequence[str],
-        ledger: LineageCollector,
-        routine: "_Walk | None",
+        collector: LineageCollector,
+        routine: "_Scanner | None",
     ) -> None:
-        self.script, self.tokens, self.dialects, self.ledger = script, tokens, dialects, ledger
+        self.script, self.tokens = script, tokens
+        self.dialects, self.collector = dialects, collector
         self.procedural = routine is not None
         self.variables: frozenset[str] = routine.variables if routine else frozenset()
         self._line, self._counted = line, 0
@@ -179,7 +180,7 @@ class _Walk:
         return None
 
     def may_hold_statements(self, at: int) -> bool:
-        """Judge what follows a semicolon and moves no data itself. Reports it if it is not SQL."""
+        """Whether a statement that moves no data may contain some that do. Reports non-SQL."""
         word = self.word(at)
         if word in DDL and word != "DROP" and self.kind(at):
             self.procedural, self.variables = True, TRIGGER_ROWS
@@ -188,19 +189,19 @@ class _Walk:
         elif word in BLOCKS:
             self.procedural |= self.word(at + 1) not in (";", "TRANSACTION", "TRAN", "WORK")
         elif not (self.procedural or word in CONTROL or word == ";"):
-            self.ledger.report(self.line(at), "this does not start like a SQL statement")
+            self.collector.report(self.line(at), "this does not start like a SQL statement")
             return False
         return True
 
     def step_over(self, at: int) -> Iterator[Statement]:
-        """Take from a token of procedural code any variable, call or body that it gives."""
+        """Skip a token of procedural code, noting any variable, call or routine body in it."""
         token, word = self.tokens[at], self.word(at)
-        if token.token_type in STRINGS and self.is_run(at):
-            yield from split(token.text, self.line(at), self.dialects, self.ledger, self)
+        if token.token_type in STRINGS and self.is_code(at):
+            yield from split(token.text, self.line(at), self.dialects, self.collector, self)
         elif word in CALLS and self.word(at + 1) not in ("AS", "ON", "PROCEDURE", "FUNCTION"):
             ahead = range(at + 1, min(at + 4, len(self.tokens)))
-            if not any(self.tokens[n].token_type in STRINGS and self.is_run(n) for n in ahead):
-                self.ledger.report(self.line(at), f"{word} runs SQL that is not in this script")
+            if not any(self.tokens[n].token_type in STRINGS and self.is_code(n) for n in ahead):
+                self.collector.report(self.line(at), f"{word} runs SQL that is not in this script")
         elif self.procedural and at + 1 < len(self.tokens) and self.declares(at):
             self.variables |= {token.text.lower()}
 
@@ -210,7 +211,7 @@ class _Walk:
         typed = kind in Parser.TYPE_TOKENS or has_own_type
         return typed or self.word(at - 1) in ("DECLARE", "FOR") or self.word(at + 1) in ("IN", ":=")
 
-    def is_run(self, at: int) -> bool:
+    def is_code(self, at: int) -> bool:
         """Whether this string is a routine's body, or the whole of a dynamic statement."""
         before = self.word(at - 2 if self.word(at - 1) == "(" else at - 1)
         whole = self.word(at + 1) not in ("||", "+")
@@ -239,7 +240,7 @@ class _Walk:
         return len(self.words), deepest
 
     def interrupts(self, at: int, unterminated: bool) -> bool:
-        """Whether this word, outside all parentheses, can only belong to the next statement."""
+        """Whether this word, outside all parentheses, must start the next statement."""
         word = self.word(at)
         if self.word(at - 1) in JOINERS:
             return False

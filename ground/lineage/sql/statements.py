@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
-from ground.lineage.relation import Relation, RelationColumn, stack_by_name
+from ground.lineage.relation import Relation, RelationColumn, union_by_name
 from ground.lineage.sql import dml, queries
 from ground.lineage.sql.dialects import THREE_LEVELS, TRANSACT_SQL
 from ground.lineage.sql.scope import QueryScope
@@ -30,7 +30,7 @@ def execute(node: exp.Expr, outer: QueryScope) -> Relation:
     if handler := HANDLERS.get(type(node)):
         rows = handler(node, scope) or Relation()
         if outer.outer:  # what it returns is read by the statement around it
-            scope.context.tables.ledger.inputs |= rows.tables
+            scope.context.tables.collector.inputs |= rows.tables
         return rows
     scope.context.report(node, "this kind of statement is not followed")
     return Relation()
@@ -47,11 +47,9 @@ def _select_into(node: exp.Expr, rows: Relation, scope: QueryScope) -> None:
         _create_table(into.this, rows, scope, bool(temporary))
 
 
-def _create_table(
-    table: exp.Expr, rows: Relation, scope: QueryScope, temporary: bool = False
-) -> None:
+def _create_table(table: exp.Expr, rows: Relation, scope: QueryScope, temp: bool = False) -> None:
     if name := scope.context.name(table):
-        scope.context.tables.create(name, rows, scope.context.line(table), temporary)
+        scope.context.tables.create(name, rows, scope.context.line(table), temp)
 
 
 def _create(node: exp.Expr, scope: QueryScope) -> None:
@@ -100,7 +98,7 @@ def _read(sources: list[exp.Expr], scope: QueryScope) -> Relation:
             parts.append(queries.query(source, scope))
         elif source.name.lower() not in STREAMS and (name := scope.context.name(source)):
             parts.append(scope.context.tables.read(name))
-    return stack_by_name(parts)
+    return union_by_name(parts)
 
 
 def _copy(node: exp.Expr, scope: QueryScope) -> None:
@@ -109,16 +107,12 @@ def _copy(node: exp.Expr, scope: QueryScope) -> None:
     if node.args.get("kind"):  # FROM
         rows = _read(files, scope)
         by_name = listed and not any(isinstance(file, exp.Query) for file in files)
-        dml.write(table, _choose(rows, listed) if by_name else rows.relabel(listed), scope)
+        dml.write(table, rows.select(listed) if by_name else rows.relabel(listed), scope)
         return
-    rows = _choose(_read([table], scope), listed)
+    rows = _read([table], scope)
     for file in files:
         if file.name.lower() not in STREAMS:
-            dml.write(file, rows, scope)
-
-
-def _choose(rows: Relation, names: list[str]) -> Relation:
-    return rows.with_fields(RelationColumn(n, rows.find(n) or {}) for n in names) if names else rows
+            dml.write(file, rows.select(listed) if listed else rows, scope)
 
 
 def _load(node: exp.Expr, scope: QueryScope) -> None:
@@ -135,7 +129,7 @@ def _export(node: exp.Expr, scope: QueryScope) -> None:
 
 def _cache(node: exp.Expr, scope: QueryScope) -> None:
     if node.expression:
-        _create_table(node.this, queries.query(node.expression, scope), scope, temporary=True)
+        _create_table(node.this, queries.query(node.expression, scope), scope, temp=True)
 
 
 def _alter(node: exp.Expr, scope: QueryScope) -> None:
@@ -152,7 +146,7 @@ def _alter(node: exp.Expr, scope: QueryScope) -> None:
             case exp.Query():
                 _create_table(node.this, queries.query(action, scope), scope)
             case _:
-                tables.alter(name, _altered(action, Relation.stored(name, tables.columns(name))))
+                tables.alter(name, _altered(action, Relation.of_table(name, tables.columns(name))))
                 dml.write(node.this, _renamed_column(action, name), scope)
 
 
@@ -176,7 +170,7 @@ def _altered(action: exp.Expr, table: Relation) -> tuple[str, ...]:
 def _renamed_column(action: exp.Expr, table: str) -> Relation:
     if not isinstance(action, exp.RenameColumn):
         return Relation()
-    old = Relation.stored(table, [action.this.name])
+    old = Relation.of_table(table, [action.this.name])
     return old.relabel([action.args["to"].name])
 
 

@@ -1,14 +1,14 @@
-"""The items of FROM that make columns of their own: UNNEST, VALUES, PIVOT and their kin."""
+"""The items of FROM that make their own columns, such as UNNEST, VALUES and PIVOT."""
 
 from itertools import cycle
 
 from sqlglot import exp
 
-from ground.lineage.relation import Relation, RelationColumn, derive, merge, stack_by_position
+from ground.lineage.relation import Relation, RelationColumn, derive, merge, union_by_position
 from ground.lineage.sql.scope import FromItem, QueryScope
 from ground.model.script_lineage import STAR
 
-# The columns of table functions that are used without naming them.
+# The default column names of FLATTEN, and of functions such as `json_each`.
 FLATTENED = ("seq", "key", "path", "index", "value", "this")
 JSON_MEMBERS = ("key", "value")
 
@@ -16,32 +16,29 @@ JSON_MEMBERS = ("key", "value")
 def values(node: exp.Expr, scope: QueryScope) -> Relation:
     rows = [row.expressions if isinstance(row, exp.Tuple) else [row] for row in node.expressions]
     computed = [row for row in rows if not all(isinstance(cell, exp.Literal) for cell in row)]
-    return stack_by_position(
-        [
-            Relation(tuple(scope.field(f"column{n}", cell) for n, cell in enumerate(row, 1)))
-            for row in computed or rows[:1] or [[]]
-        ]
-    )
+    parts = [
+        Relation(tuple(scope.field(f"column{n}", cell) for n, cell in enumerate(row, 1)))
+        for row in computed or rows[:1] or [[]]
+    ]
+    return union_by_position(parts)
 
 
 def table_function(call: exp.Expr, alias: str, names: list[str], scope: QueryScope) -> Relation:
-    """Each column draws on all the arguments, except that UNNEST pairs them off."""
+    """Each column depends on all the arguments, except that UNNEST gives one column per array."""
     whole = scope.field(STAR, call)
     if isinstance(call, exp.Unnest) and len(names) == len(call.expressions) > 1:
         step = scope.context.step(call)
         arrays = [derive(scope.gather(array)[0], step) for array in call.expressions]
         fields = list(map(RelationColumn, names, arrays))
     else:
-        fields = [
-            RelationColumn(name, whole.sources)
-            for name in names or _usual_names(call, alias, scope)
-        ]
+        columns = names or _default_names(call, alias, scope)
+        fields = [RelationColumn(name, whole.sources) for name in columns]
     if isinstance(position := call.args.get("offset"), exp.Identifier):
         fields.append(RelationColumn(position.name, whole.sources))
     return Relation(tuple(fields) if names else (*fields, whole))
 
 
-def _usual_names(call: exp.Expr, alias: str, scope: QueryScope) -> tuple[str, ...]:
+def _default_names(call: exp.Expr, alias: str, scope: QueryScope) -> tuple[str, ...]:
     if isinstance(call, exp.Explode) and scope.context.dialect == "snowflake":
         return FLATTENED
     if isinstance(call, exp.Anonymous) and "_each" in call.name.lower():
@@ -69,17 +66,17 @@ def _within(node: exp.Expr | None, ancestor: exp.Expr | None) -> bool:
 
 
 def _pivoted(node: exp.Pivot, scope: QueryScope) -> list[RelationColumn]:
-    spreads = node.fields or node.expressions
+    pivots = node.fields or node.expressions
     measures = (node.expressions if node.fields else node.args.get("using")) or [exp.Count()]
-    keys = merge(scope.gather(s.this if isinstance(s, exp.In) else s)[0] for s in spreads)
-    step = scope.context.step(spreads[0], "PIVOT FOR") if spreads else None
+    keys = merge(scope.gather(s.this if isinstance(s, exp.In) else s)[0] for s in pivots)
+    step = scope.context.step(pivots[0], "PIVOT FOR") if pivots else None
     cells = [
         merge([scope.field(STAR, measure).sources, derive(keys, step, True) if step else {}])
         for measure in measures
     ]
     names = [column.name.strip("'") for column in node.args.get("columns") or ()]
-    if not names and len(spreads) == len(measures) == 1 and not measures[0].alias:
-        names = [value.alias_or_name for value in spreads[0].expressions]
+    if not names and len(pivots) == len(measures) == 1 and not measures[0].alias:
+        names = [value.alias_or_name for value in pivots[0].expressions]
     if not names or node.find(exp.PivotAny):
         return [RelationColumn(STAR, merge(cells))]  # the data decides which columns there are
     return list(map(RelationColumn, names, cycle(cells)))
@@ -93,14 +90,13 @@ def _unpivoted(node: exp.Pivot, scope: QueryScope) -> list[RelationColumn]:
         label, groups, names = into.this.name, node.expressions, [v.name for v in into.expressions]
     else:
         label, groups, names = "name", node.expressions, ["value"]
-    stacked = stack_by_position(
-        [
-            Relation(tuple(RelationColumn("", scope.gather(column)[0]) for column in _items(group)))
-            for group in groups
-        ]
-    ).relabel(names)
+    parts = [
+        Relation(tuple(RelationColumn("", scope.gather(column)[0]) for column in _items(group)))
+        for group in groups
+    ]
+    union = union_by_position(parts).relabel(names)
     step = scope.context.step(node.fields[0] if node.fields else node, "UNPIVOT FOR")
-    return [RelationColumn(label, derive(stacked.all_sources(), step)), *stacked.fields]
+    return [RelationColumn(label, derive(union.all_sources(), step)), *union.fields]
 
 
 def _items(node: exp.Expr) -> list[exp.Expr]:

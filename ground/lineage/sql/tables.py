@@ -1,4 +1,4 @@
-"""The tables that a script names: their full names, their columns, and which outlast it."""
+"""The tables that a script names: their full names, their columns, and which are temporary."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,7 +8,7 @@ from functools import cached_property
 
 from sqlglot import exp
 
-from ground.lineage.collector import HOLE, LineageCollector
+from ground.lineage.collector import WILDCARD, LineageCollector
 from ground.lineage.relation import Relation
 from ground.lineage.sql.dialects import TRANSACT_SQL
 from ground.model.script_lineage import STAR
@@ -21,42 +21,42 @@ PATH = re.compile(r"[/\\]|^@|\.(?:csv|tsv|txt|parquet|jsonl?|ndjson|xlsx?|gz|zst
 
 
 class Tables:
-    """Names that differ only in letter case are one table, spelled as it first was."""
+    """Names that differ only in letter case are one table, named as it was first written."""
 
-    def __init__(self, ledger: LineageCollector, schemas: Schemas | None) -> None:
-        self.ledger = ledger
+    def __init__(self, collector: LineageCollector, schemas: Schemas | None) -> None:
+        self.collector = collector
         self.schemas: Schemas = {} if schemas is None else schemas
         self.database: str | None = None
         self.schema: str | None = None
         # Names that stand for dataframes, in lower case.
         self.views: dict[str, Relation] = {}
-        self._spellings: dict[str, str] = {}
+        self._canonical: dict[str, str] = {}
         self._as_written: dict[str, str] = {}
         self._created: dict[str, Sequence[str]] = {}
         self._temporary: set[str] = set()
 
     def name(self, table: exp.Expr, dialect: str, line: int) -> str | None:
-        """A table's name after any USE, or a file's path; None if only a run would tell."""
+        """A table's name after any USE, or a file's path. None if it is known only at run time."""
         parts = _parts(table, dialect)
         if len(parts) == 2 and parts[0].lower() in FORMATS and PATH.search(parts[1]):
             parts = parts[1:]
         written = ".".join(parts)
-        if not written.replace(HOLE, "").strip(". /") or parts[-1] == HOLE:
-            self.ledger.report(line, "a table is named by a value that the script does not give")
+        if not written.replace(WILDCARD, "").strip(". /") or parts[-1] == WILDCARD:
+            self.collector.report(line, "a table is named by a value that the script does not give")
             return None
-        if HOLE in written:
-            written = written.replace(HOLE, STAR)
-            self.ledger.had_holes.add(written)
+        if WILDCARD in written:
+            written = written.replace(WILDCARD, STAR)
+            self.collector.wildcard_names.add(written)
         if PATH.search(written) or isinstance(table, exp.Literal):
             return written
         if dialect == "bigquery":
             written = written.partition("$")[0]  # what follows names a partition
         if dialect == "duckdb" and len(parts) == 2 and parts[0] == self.database:
-            return self._spellings.setdefault(written.lower(), written)  # `database.table`
-        local = written.startswith("#") or self._spellings.get(written.lower()) in self._temporary
+            return self._canonical.setdefault(written.lower(), written)  # `database.table`
+        local = written.startswith("#") or self._canonical.get(written.lower()) in self._temporary
         qualifiers = [] if local else [self.database, self.schema][: max(0, 3 - len(parts))]
         name = ".".join([*filter(None, qualifiers), written])
-        name = self._spellings.setdefault(name.lower(), name)
+        name = self._canonical.setdefault(name.lower(), name)
         self._as_written[name] = written
         return name
 
@@ -82,16 +82,16 @@ class Tables:
         return keys
 
     def read(self, name: str) -> Relation:
-        """Record an input. A schema given under a longer name serves, if only one fits."""
+        """Record an input. A schema under a more qualified name is used if it is the only match."""
         columns = self.columns(name)
         if columns == (STAR,) and name not in self._created:
             longer = self._keys.get(name.lower(), ())
             columns = self.schemas[longer[0]] if len(longer) == 1 else columns
-        return self.ledger.read(name, columns)
+        return self.collector.read(name, columns)
 
     @contextmanager
     def viewing(self, views: Mapping[str, Relation]) -> Iterator[None]:
-        """Let these names stand for dataframes in the block, where no table was given them."""
+        """In the block, these names refer to dataframes, unless a table or view has them."""
         before = self.views
         self.views = {name: rows for name, rows in views.items() if name not in self._created}
         self.views |= before
@@ -103,27 +103,27 @@ class Tables:
     @contextmanager
     def unread(self) -> Iterator[None]:
         """Let the block name tables without making inputs of them."""
-        inputs, self.ledger.inputs = self.ledger.inputs, set()
+        inputs, self.collector.inputs = self.collector.inputs, set()
         try:
             yield
         finally:
-            self.ledger.inputs = inputs
+            self.collector.inputs = inputs
 
     @contextmanager
     def changing(self, name: str | None) -> Iterator[None]:
         """Let the block read a table that is being changed in place, which is not an input."""
-        was_input = name in self.ledger.inputs
+        was_input = name in self.collector.inputs
         yield
         if name and not was_input:
-            self.ledger.inputs.discard(name)
+            self.collector.inputs.discard(name)
 
     def write(self, name: str, rows: Relation, line: int) -> None:
-        """Record an output, with its columns spelled as its schema has them."""
+        """Record an output, with its column names in the letter case of its schema."""
         if name.startswith("#"):
             self._temporary.add(name)
-        spelled = {column.lower(): column for column in self.columns(name)}
-        fields = (replace(f, name=spelled.get(f.name.lower(), f.name)) for f in rows.fields)
-        self.ledger.write(name, rows.with_fields(fields), line)
+        declared = {column.lower(): column for column in self.columns(name)}
+        fields = (replace(f, name=declared.get(f.name.lower(), f.name)) for f in rows.fields)
+        self.collector.write(name, rows.with_fields(fields), line)
 
     def create(self, name: str, rows: Relation, line: int, temporary: bool = False) -> None:
         if name in self._temporary:
@@ -138,23 +138,23 @@ class Tables:
             self._created[name] = columns
 
     def drop(self, name: str) -> None:
-        """A table that the script made and dropped was only a step on the way."""
+        """A table that the script both creates and drops is intermediate, and is inlined."""
         if name in self._created or name in self._temporary:
-            self.ledger.dissolve(name)
+            self.collector.inline_table(name)
             self._created.pop(name, None)
             self._temporary.discard(name)
 
     def rename_away(self, name: str) -> None:
         """What the script wrote under a table's old name counts as written under its new one."""
-        if any(write.table == name for write in self.ledger.writes):
+        if any(write.table == name for write in self.collector.writes):
             self._temporary.add(name)
         self.drop(name)
 
     def close(self) -> None:
-        """Drop the temporary tables, except any that are all that the script makes."""
-        lasting = any(write.table not in self._temporary for write in self.ledger.writes)
+        """Drop the temporary tables, unless they are the script's only outputs and are unread."""
+        permanent = any(write.table not in self._temporary for write in self.collector.writes)
         for name in sorted(self._temporary):
-            if lasting or name in self.ledger.inputs:
+            if permanent or name in self.collector.inputs:
                 self.drop(name)
 
 
