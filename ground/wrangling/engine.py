@@ -1,4 +1,4 @@
-"""A recipe at work: batches of a source streamed through its steps."""
+"""Stream the batches of a source through a recipe's steps."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,12 +10,13 @@ from pathlib import PurePosixPath
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from more_itertools import sliced
 
 from ground.model.recipe import StepLineage
 from ground.tables import Source, Table, open_table
 from ground.tables.threads import map_ahead
-from ground.wrangling.algebra.conversion import only
-from ground.wrangling.algebra.limits import UNLIMITED, Room, limited_to, need
+from ground.wrangling.algebra.conversion import null_unless
+from ground.wrangling.algebra.limits import UNLIMITED, ResourceLimits, check_limits, limited_to
 from ground.wrangling.algebra.selection import reduces_rows
 from ground.wrangling.algebra.syntax import Call, walk
 from ground.wrangling.querying import open_nested
@@ -38,7 +39,7 @@ def open_source(recipe: Recipe, source: Source, part: str | None = None) -> Tabl
     return open_table(source, part=part)
 
 
-def name_of(source: Source) -> str:
+def table_name(source: Source) -> str:
     """What TABLE_NAME() gives: a file's name without its suffixes."""
     name = (
         os.fspath(source) if isinstance(source, str | os.PathLike) else getattr(source, "name", "")
@@ -47,15 +48,15 @@ def name_of(source: Source) -> str:
 
 
 def source_rows(table: Table, name: str, limit: int | None = None) -> Iterator[Rows]:
-    """The table's rows, after an empty batch that lets every step be checked before any is read."""
+    """The table's rows, after an empty batch that validates every step before a row is read."""
     nothing = pa.RecordBatch.from_pylist([], table.schema)
     yield Rows(nothing, np.zeros(0, np.int64), name, table.layout)
     start = 0
     for batch in table.batches():
         batch = batch if limit is None else batch[: limit - start]
-        step = min(BATCH_ROWS, 1 + len(batch) * BATCH_BYTES // max(batch.nbytes, 1))
-        for offset in range(0, len(batch), step):
-            cells = _blanks_as_null(batch[offset : offset + step], table.untyped)
+        size = min(BATCH_ROWS, 1 + len(batch) * BATCH_BYTES // max(batch.nbytes, 1))
+        for piece in sliced(batch, size):
+            cells = _blanks_as_null(piece, table.untyped)
             yield Rows(cells, np.arange(start, start + len(cells)), name, table.layout)
             start += len(cells)
         if start == limit:
@@ -66,58 +67,60 @@ def _blanks_as_null(batch: pa.RecordBatch, untyped: frozenset[str]) -> pa.Record
     columns = []
     for name, cells in zip(batch.schema.names, batch.columns, strict=True):
         blanks = name in untyped and pc.min(pc.binary_length(cells)).as_py() == 0
-        columns.append(only(cells, pc.not_equal(cells, "")) if blanks else cells)
+        columns.append(null_unless(cells, pc.not_equal(cells, "")) if blanks else cells)
     return pa.record_batch(columns, batch.schema.names)
 
 
 def transform(
-    steps: Sequence[Step], stream: Iterator[Rows], room: Room = UNLIMITED
+    steps: Sequence[Step], stream: Iterator[Rows], limits: ResourceLimits = UNLIMITED
 ) -> Iterator[Rows]:
-    """Run the steps over a stream that has at least one batch. So has the result.
+    """Run the steps over a stream of one batch or more. The result also has at least one.
 
-    Raises Invalid with the number of a step that is at fault, or that overruns `room`.
+    Raises Invalid with the number of a step that fails, or that exceeds `limits`.
     """
-    for apart, group in groupby(enumerate(steps, 1), lambda pair: pair[1].batch_by_batch):
-        if apart:
-            stream = map_ahead(partial(_apply, list(group), room), stream)
+    for per_batch, group in groupby(enumerate(steps, 1), lambda pair: pair[1].batch_by_batch):
+        if per_batch:
+            stream = map_ahead(partial(_apply, list(group), limits), stream)
             continue
         for number, step in group:
-            stream = _over(number, step, room, stream)
+            stream = _stream(number, step, limits, stream)
     return stream
 
 
-def _apply(steps: Iterable[Numbered], room: Room, rows: Rows) -> Rows:
-    with limited_to(room):
+def _apply(steps: Iterable[Numbered], limits: ResourceLimits, rows: Rows) -> Rows:
+    with limited_to(limits):
         for number, step in steps:
             with at_step(number, step.verb):
-                rows = step.apply(_entering(rows))
-                need(rows.size)
+                rows = step.apply(_with_history(rows))
+                check_limits(rows.size)
     return rows
 
 
-def _over(number: int, step: Step, room: Room, stream: Iterator[Rows]) -> Iterator[Rows]:
-    results = step.over(map(_entering, stream))
+def _stream(
+    number: int, step: Step, limits: ResourceLimits, stream: Iterator[Rows]
+) -> Iterator[Rows]:
+    results = step.apply_stream(map(_with_history, stream))
     while True:
-        with at_step(number, step.verb), limited_to(room):
+        with at_step(number, step.verb), limited_to(limits):
             if (rows := next(results, None)) is None:
                 return
-            need(rows.size)
+            check_limits(rows.size)
         yield rows
 
 
-def _entering(rows: Rows) -> Rows:
+def _with_history(rows: Rows) -> Rows:
     return replace(rows, history=(*rows.history, rows.names))
 
 
 def observed_lineage(steps: Sequence[Step], result: Rows) -> tuple[StepLineage, ...]:
-    """What each step did to the columns, going by a batch that has been through them all."""
+    """The column lineage of each step, read from a batch that has been through them all."""
     stages = [*result.history, result.names]
     return tuple(
         StepLineage(
             step=number,
             summary=summary(step),
             sources=step.sources(stages[number - 1], stages[number]),
-            deciding=tuple(step.deciding(stages[number - 1])),
+            deciding=tuple(step.filter_columns(stages[number - 1])),
             copies=step.copies,
             aggregates=any(map(reduces_rows, step.expressions())),
         )

@@ -38,9 +38,9 @@ def refuse_to_overwrite(source: Source, output: Path) -> None:
 
 
 def write_table(batches: Iterable[pa.RecordBatch], path: Path, *, guard: bool = True) -> int:
-    """Write one batch or more in the format of the path's suffix, and count the cells guarded.
+    """Write batches in the format of the path's suffix. Returns the number of escaped formulas.
 
-    Nothing is touched until the first batch is ready. Raises Invalid or Unavailable.
+    There must be a batch, and nothing is touched until it is ready. Raises Invalid or Unavailable.
     """
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
@@ -76,7 +76,7 @@ def _write_parquet(batches: Iterable[pa.RecordBatch], schema: pa.Schema, file: B
 def write_delimited(
     batches: Iterable[pa.RecordBatch], file: BinaryIO, delimiter: str = ",", *, guard: bool = True
 ) -> int:
-    """Write a header and the rows of one batch or more, and count the cells guarded.
+    """Write a header and one batch or more. Returns the number of escaped formulas.
 
     With `guard`, text that a spreadsheet would take for a formula gets an apostrophe before it.
     """
@@ -90,7 +90,7 @@ def write_delimited(
 def delimited(
     batches: Iterable[pa.RecordBatch], delimiter: str = ",", *, guard: bool = True
 ) -> Iterator[tuple[memoryview, int]]:
-    """The header and then each batch as lines, with the number of cells guarded in them."""
+    """The header and then each batch as lines, with the number of escaped formulas in each."""
     batches = iter(batches)
     first = next(batches)
     header = pa.record_batch([[name] for name in first.schema.names], first.schema.names)
@@ -103,7 +103,7 @@ def _lines(delimiter: str, guard: bool, batch: pa.RecordBatch) -> tuple[memoryvi
         text = to_text(column)
         if kind_of(column.type) not in ("number", "boolean", "time"):
             if guard:
-                text, count = _guard(text)
+                text, count = _escape_formulas(text)
                 guarded += count
             text = _quote(text, delimiter)
         cells.append(text)
@@ -114,25 +114,25 @@ def _lines(delimiter: str, guard: bool, batch: pa.RecordBatch) -> tuple[memoryvi
     return text_buffers(lines)[1].data, guarded
 
 
-def _guard(text: pa.Array) -> tuple[pa.Array, int]:
+def _escape_formulas(text: pa.Array) -> tuple[pa.Array, int]:
     offsets, data = text_buffers(text)
     if not len(data):
         return text, 0
-    doubtful = np.isin(data.take(offsets[:-1], mode="clip"), _FORMULA_STARTS, kind="table")
-    if not doubtful.any():
+    candidates = np.isin(data.take(offsets[:-1], mode="clip"), _FORMULA_STARTS, kind="table")
+    if not candidates.any():
         return text, 0
-    some = text.filter(doubtful)
+    some = text.filter(candidates)
     formulas = pc.and_not(*(pc.match_substring_regex(some, p) for p in (_FORMULA, _HARMLESS)))
     marked = pc.if_else(formulas, pc.binary_join_element_wise("'", some, ""), some)
-    return pc.replace_with_mask(text, doubtful, marked), formulas.true_count
+    return pc.replace_with_mask(text, candidates, marked), formulas.true_count
 
 
 def _quote(text: pa.Array, delimiter: str) -> pa.Array:
     # In some locales a spreadsheet starts a new cell at a semicolon.
     special = f'{delimiter}";\r\n'
-    spelled = text_buffers(text)[1].tobytes()
-    if not any(character in spelled for character in special.encode()):
+    raw = text_buffers(text)[1].tobytes()
+    if not any(character in raw for character in special.encode()):
         return text
-    escaped = pc.replace_substring(text, '"', '""') if b'"' in spelled else text
+    escaped = pc.replace_substring(text, '"', '""') if b'"' in raw else text
     quoted = pc.binary_join_element_wise('"', escaped, '"', "")
     return pc.if_else(pc.match_substring_regex(text, f"[{special}]"), quoted, text)

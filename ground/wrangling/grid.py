@@ -1,4 +1,4 @@
-"""A recipe's result as a spreadsheet shows it: a stretch at a time, sorted, with faults marked."""
+"""A recipe's result as a spreadsheet shows it: one page, sorted, with discrepancies marked."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,33 +15,33 @@ from ground.model.recipe import Misfit
 from ground.quality import audit
 from ground.tables import Table
 from ground.tables.limits import MEGABYTE
-from ground.wrangling.algebra.limits import Room, limited_to
+from ground.wrangling.algebra.limits import ResourceLimits, limited_to
 from ground.wrangling.algebra.reductions import sort_keys, sort_order
-from ground.wrangling.engine import name_of, source_rows, transform
+from ground.wrangling.engine import source_rows, table_name, transform
 from ground.wrangling.export import delimited
 from ground.wrangling.recipe import Recipe
-from ground.wrangling.running import PREVIEW_ROWS, SHOWN_MISFITS, as_written
-from ground.wrangling.steps.base import Rows, gather
+from ground.wrangling.running import PREVIEW_ROWS, SHOWN_REJECTS, as_text_table
+from ground.wrangling.steps.base import Rows, concat_rows
 
-ROOM = Room(128 * MEGABYTE, seconds=60)  # any reader can have a server run steps
+SERVER_LIMITS = ResourceLimits(128 * MEGABYTE, seconds=60)  # since any reader can run steps
 MAX_SORTED_ROWS = 100_000  # a sort holds every row up to the last that it shows
 LONGEST_CELL = 2000
-FURTHER = 10  # where a recipe drops most rows, each try reads this many times more
+GROWTH_FACTOR = 10  # if a recipe drops most rows, each retry reads this many times more
 
-# Such a value is wrong wherever it stands. The other kinds depend on the rest of the row.
-_OF_THE_VALUE = {"structure", "notation", "invalid", "placeholder", "misspelling", "characters"}
+# A value of these kinds is wrong in any row. The other kinds depend on the rest of the row.
+_VALUE_KINDS = {"structure", "notation", "invalid", "placeholder", "misspelling", "characters"}
 
 
 @dataclass(frozen=True, slots=True)
 class Order:
-    """By one column, among the source's first rows: numbers, then text, then empty cells."""
+    """A sort by one column of the source's first `among` rows: numbers, text, then empty cells."""
 
     column: str
     descending: bool
     among: int
 
 
-@limited_to(Room(ROOM.size))  # a sort may read a table of any length
+@limited_to(ResourceLimits(SERVER_LIMITS.size))  # a sort may read a table of any length
 def grid(
     recipe: Recipe,
     table: Table,
@@ -49,40 +49,40 @@ def grid(
     start: int,
     limit: int,
     order: Order | None = None,
-    flags: Sequence[DatasetDiscrepancy] = (),
+    discrepancies: Sequence[DatasetDiscrepancy] = (),
 ) -> Grid:
     """Up to `limit` rows from `start`, reading no more of the table than they need.
 
-    Cells that still hold what `flags` found are marked, and a recipe's result is audited afresh.
-    Raises Invalid with the number of the step at fault.
+    Cells that still hold the value of a discrepancy are marked, and a recipe's result is audited
+    again. Raises Invalid with the number of the step that failed.
     """
     if order and start + limit > MAX_SORTED_ROWS:
         raise LimitExceeded(f"A sorted view has up to {MAX_SORTED_ROWS:,} rows. Reverse the sort.")
     wanted = max(order.among if order else PREVIEW_ROWS, start + limit + 1)
     while True:
-        reading = _Reading(recipe, table, name, wanted)
+        scan = _Scan(recipe, table, name, wanted)
         shown = (
-            _sorted(reading, order, start, limit) if order else gather(_cut(reading, start, limit))
+            _sorted(scan, order, start, limit) if order else concat_rows(_page(scan, start, limit))
         )
-        if reading.whole or reading.made > start + limit:
+        if scan.whole or scan.produced > start + limit:
             break
-        wanted *= FURTHER
-    rows = list(map(GridRow, shown.numbers, shown.spelled()))
-    fresh = _audited(shown, reading.head) if recipe.steps else ()
-    marks = chain(_flagged(shown.names, rows, flags), _misfitting(rows, reading.misfits), fresh)
+        wanted *= GROWTH_FACTOR
+    rows = list(map(GridRow, shown.numbers, shown.as_text()))
+    fresh = _audited(shown, scan.head) if recipe.steps else ()
+    marks = chain(_stored(shown.names, rows, discrepancies), _rejected(rows, scan.rejected), fresh)
     return Grid(
         columns=tuple(shown.names),
         rows=_marked(rows, marks),
-        seen=reading.made,
-        read=reading.read,
-        whole=reading.whole,
-        misfits=tuple(reading.misfits),
-        misfit_count=reading.misfit_count,
+        seen=scan.produced,
+        read=scan.read,
+        whole=scan.whole,
+        misfits=tuple(scan.rejected),
+        misfit_count=scan.rejected_count,
     )
 
 
 def starting_small(table: Table) -> Table:
-    """The same rows, in a first batch of just a preview's size, so no work is spent on more."""
+    """The same table with a first batch of only a preview's size, so that a preview is cheap."""
 
     def scan(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         batches = table.batches(columns)
@@ -94,35 +94,36 @@ def starting_small(table: Table) -> Table:
 
 
 def as_csv(recipe: Recipe, table: Table, name: str) -> Iterator[bytes]:
-    """The whole result in pieces, with every formula guarded. The steps are checked first."""
-    results = transform(recipe.steps, source_rows(table, name_of(name)), ROOM)
+    """The whole result in chunks, with every formula escaped. The steps are validated first."""
+    results = transform(recipe.steps, source_rows(table, table_name(name)), SERVER_LIMITS)
     return (bytes(lines) for lines, _ in delimited(rows.cells for rows in results))
 
 
-class _Reading:
-    """One pass of a recipe over a table's first rows, and what it met on the way."""
+class _Scan:
+    """One pass of a recipe over a table's first rows, with its counts and rejected values."""
 
     def __init__(self, recipe: Recipe, table: Table, name: str, limit: int) -> None:
-        self._source = source_rows(table, name_of(name), limit)
+        self._source = source_rows(table, table_name(name), limit)
         self._steps, self._limit = recipe.steps, limit
-        self.read = self.made = self.misfit_count = 0
+        self.read = self.produced = self.rejected_count = 0
         self.head: list[Rows] = []
-        self.misfits: list[Misfit] = []
+        self.rejected: list[Misfit] = []
 
     @property
     def whole(self) -> bool:
         return self.read < self._limit
 
     def __iter__(self) -> Iterator[Rows]:
-        for rows in transform(self._steps, map(self._counted, self._source), ROOM):
-            for found in rows.misfits:
-                self.misfit_count += len(found)
-                room = SHOWN_MISFITS - len(self.misfits)
-                self.misfits += (Misfit(**each) for each in found[:room].to_pylist())
-            rows = replace(rows, misfits=())
-            if self.made < PREVIEW_ROWS:
-                self.head = [gather([*self.head, _slice(rows, 0, PREVIEW_ROWS - self.made)])]
-            self.made += len(rows.cells)
+        for rows in transform(self._steps, map(self._counted, self._source), SERVER_LIMITS):
+            for found in rows.rejected:
+                self.rejected_count += len(found)
+                spare = SHOWN_REJECTS - len(self.rejected)
+                self.rejected += (Misfit(**each) for each in found[:spare].to_pylist())
+            rows = replace(rows, rejected=())
+            if self.produced < PREVIEW_ROWS:
+                first = _slice(rows, 0, PREVIEW_ROWS - self.produced)
+                self.head = [concat_rows([*self.head, first])]
+            self.produced += len(rows.cells)
             yield rows
 
     def _counted(self, rows: Rows) -> Rows:
@@ -134,7 +135,7 @@ def _slice(rows: Rows, start: int, end: int) -> Rows:
     return rows.take(np.arange(max(start, 0), min(max(end, 0), len(rows.cells))))
 
 
-def _cut(stream: Iterable[Rows], start: int, limit: int) -> Iterator[Rows]:
+def _page(stream: Iterable[Rows], start: int, limit: int) -> Iterator[Rows]:
     for rows in stream:
         yield _slice(rows, start, start + limit)
         start -= len(rows.cells)
@@ -143,7 +144,7 @@ def _cut(stream: Iterable[Rows], start: int, limit: int) -> Iterator[Rows]:
 def _sorted(stream: Iterable[Rows], order: Order, start: int, limit: int) -> Rows:
     best: list[Rows] = []
     for rows in stream:
-        best = [_first(gather([*best, rows]), order, start + limit)]
+        best = [_first(concat_rows([*best, rows]), order, start + limit)]
     return _slice(best[0], start, start + limit)
 
 
@@ -155,34 +156,34 @@ def _first(rows: Rows, order: Order, count: int) -> Rows:
 Marks = Iterator[tuple[int, Mark]]  # each with the position of its row
 
 
-def _flagged(names: list[str], rows: list[GridRow], flags: Sequence[DatasetDiscrepancy]) -> Marks:
+def _stored(names: list[str], rows: list[GridRow], stored: Sequence[DatasetDiscrepancy]) -> Marks:
     places = {name: at for at, name in enumerate(names)}
-    # A cell's own flag comes before that of another cell with the same value.
+    # A cell's own discrepancy takes priority over that of another cell with the same value.
     for own in (True, False):
-        for flag in flags:
-            place = places.get(flag.column or "")
-            if flag.row is None or (flag.column is not None and place is None):
+        for found in stored:
+            place = places.get(found.column or "")
+            if found.row is None or (found.column is not None and place is None):
                 continue
             for at, row in enumerate(rows):
-                here = row.number == flag.row if own else flag.kind in _OF_THE_VALUE
-                if here and (own if place is None else row.cells[place] == flag.value):
-                    yield at, Mark(flag.column, flag.reason, flag.id)
+                here = row.number == found.row if own else found.kind in _VALUE_KINDS
+                if here and (own if place is None else row.cells[place] == found.value):
+                    yield at, Mark(found.column, found.reason, found.id)
 
 
-def _misfitting(rows: list[GridRow], misfits: Sequence[Misfit]) -> Marks:
-    by_row = {misfit.row: misfit for misfit in reversed(misfits) if misfit.row}
+def _rejected(rows: list[GridRow], rejected: Sequence[Misfit]) -> Marks:
+    by_row = {each.row: each for each in reversed(rejected) if each.row}
     for at, row in enumerate(rows):
-        if misfit := by_row.get(row.number or 0):
-            yield at, Mark(None, f'Step {misfit.step} could not use "{misfit.value:.200}".')
+        if found := by_row.get(row.number or 0):
+            yield at, Mark(None, f'Step {found.step} could not use "{found.value:.200}".')
 
 
 def _audited(shown: Rows, head: list[Rows]) -> Marks:
-    """The rows are judged beside the table's first, since a screenful is too few to learn from."""
+    """Audit the page together with the table's first rows, since one page is too small a sample."""
     if not len(shown.cells):
         return
-    first = gather(head)
+    first = concat_rows(head)
     others = first.take(np.flatnonzero(~np.isin(first.origins, shown.origins)))
-    for found in audit(as_written(gather([shown, others]))):
+    for found in audit(as_text_table(concat_rows([shown, others]))):
         if found.row and found.row <= len(shown.cells):
             yield found.row - 1, Mark(found.column, found.reason)
 

@@ -25,7 +25,7 @@ def query(text: str, /, **sources: Source) -> pa.Table:
     >>> query("SELECT AVERAGE(INFLATE(nums)) AS mean FROM data", data=rows)["mean"].to_pylist()
     [1.5, 4.0, 6.0]
 
-    Raises Invalid for a fault in the query, and Unreadable for one in the source.
+    Raises Invalid for an error in the query, and Unreadable for one in the source.
     """
     parsed, name = parse_query(text), source_name(text)
     if name not in sources:
@@ -34,7 +34,7 @@ def query(text: str, /, **sources: Source) -> pa.Table:
     needed = pa.schema(map(table.schema.field, columns_needed(parsed, table.schema.names)))
     rows = read(replace(table, schema=needed)).replace_schema_metadata()
     batches = [whole(rows)] if needs_all_rows(parsed) or not len(rows) else rows.to_batches()
-    return pa.Table.from_batches(unmixed(select(parsed, b, table.layout)[0]) for b in batches)
+    return pa.Table.from_batches(mixed_as_text(select(parsed, b, table.layout)[0]) for b in batches)
 
 
 def run_query(
@@ -71,14 +71,17 @@ def whole(rows: pa.Table) -> pa.RecordBatch:
     return pa.record_batch([column.combine_chunks() for column in rows.columns], rows.column_names)
 
 
-def unmixed(batch: pa.RecordBatch) -> pa.RecordBatch:
+def mixed_as_text(batch: pa.RecordBatch) -> pa.RecordBatch:
     """The batch as users get it: a column of several kinds of value is given as text."""
     columns = [to_text(each) if holds_mixed(each.type) else each for each in batch.columns]
     return pa.record_batch(columns, batch.schema.names)
 
 
 def open_nested(source: Source, expressions: Sequence[Expression]) -> Table:
-    """The rows, still nested: an envelope's records, unless the expressions suit it better."""
+    """Open a source without flattening it.
+
+    A JSON envelope gives its records, unless the expressions name more of its own columns.
+    """
     rows = open_table(source, nested=True)
     if not isinstance(rows, JsonEnvelope):
         return rows

@@ -32,7 +32,7 @@ class StepFailed(Invalid):
 
 @contextmanager
 def at_step(number: int, verb: str) -> Iterator[None]:
-    """Say which step a fault in the block belongs to."""
+    """Add the step's number to any error that the block raises."""
     try:
         yield
     except StepFailed:
@@ -43,7 +43,7 @@ def at_step(number: int, verb: str) -> Iterator[None]:
 
 @dataclass(frozen=True, slots=True)
 class Recipe:
-    """Steps that turn a table into another. It names no data, so it suits any of the same shape."""
+    """Steps that turn one table into another. It works on any table with the same columns."""
 
     steps: tuple[Step, ...] = ()
 
@@ -81,7 +81,7 @@ class Recipe:
         return Recipe((*self.steps, *steps))
 
     def undo(self, number: int | None = None) -> "Recipe":
-        """The recipe without one step, by default the last. The others are redone when it runs."""
+        """The recipe without one step, by default the last."""
         number = len(self.steps) if number is None else number
         if not 1 <= number <= len(self.steps):
             raise Invalid(f"There is no step {number}: the recipe has {len(self.steps)}.")
@@ -89,11 +89,7 @@ class Recipe:
 
     def __str__(self) -> str:
         """The recipe's file."""
-        return "\n".join(
-            "[[step]]\n"
-            + "".join(f"{key} = {_toml(value)}\n" for key, value in _keys(step).items())
-            for step in self.steps
-        )
+        return "\n".join("\n".join(["[[step]]", *_settings(step), ""]) for step in self.steps)
 
 
 def read_recipe_file(path: str | os.PathLike[str]) -> str:
@@ -115,8 +111,7 @@ def read_step(keys: Mapping[str, Any], number: int = 1) -> Step:
 
 def summary(step: Step) -> str:
     """A step on one line."""
-    settings = (f"{key} = {_toml(value)}" for key, value in _keys(step).items() if key != "do")
-    return f"{step.verb} {', '.join(settings)}"
+    return f"{step.verb} {', '.join(_settings(step)[1:])}"
 
 
 def step_lines(text: str) -> list[int]:
@@ -138,9 +133,9 @@ def without_step(text: str, number: int | None = None) -> str:
     return "\n".join(lines[:start] + lines[end:])
 
 
-def _keys(step: Step) -> dict[str, Any]:
-    keys: dict[str, Any] = msgspec.to_builtins(step)
-    return keys
+def _settings(step: Step) -> list[str]:
+    """A step's TOML assignments, of which the first is `do`."""
+    return [f"{key} = {_toml(value)}" for key, value in msgspec.to_builtins(step).items()]
 
 
 def _toml(value: object) -> str:

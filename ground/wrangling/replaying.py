@@ -1,4 +1,4 @@
-"""Which step made a faulty value: replay the steps one at a time, and audit after each."""
+"""Find the step that made a bad value: replay the steps one at a time, and audit after each."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,12 +11,18 @@ from ground.model.recipe import Replay, StepLineage
 from ground.quality import audit
 from ground.tables import Source, Table
 from ground.tables.nested.values import to_text
-from ground.wrangling.engine import name_of, observed_lineage, open_source, source_rows, transform
+from ground.wrangling.engine import (
+    observed_lineage,
+    open_source,
+    source_rows,
+    table_name,
+    transform,
+)
 from ground.wrangling.recipe import Recipe
-from ground.wrangling.running import as_written
-from ground.wrangling.steps.base import NO_ORIGIN, Rows, gather
+from ground.wrangling.running import as_text_table
+from ground.wrangling.steps.base import NO_ORIGIN, Rows, concat_rows
 
-# The rows that are replayed beside the faulty ones, so that the audit can tell what is usual.
+# This many rows are replayed with the flagged ones, to give the audit a baseline.
 CONTEXT_ROWS = 50_000
 
 
@@ -51,7 +57,7 @@ class _Stage:
 
     @cached_property
     def _flagged(self) -> set[tuple[str | None, int | None]]:
-        return {(found.column, found.row) for found in audit(as_written(self.rows))}
+        return {(found.column, found.row) for found in audit(as_text_table(self.rows))}
 
 
 def replay(
@@ -59,17 +65,17 @@ def replay(
 ) -> tuple[Replay, ...]:
     """Trace flagged cells of the recipe's output to the step that made each, or to the source.
 
-    A cell is left out if the recipe does not give its value in its place, or if the audit cannot
-    tell at which step it went wrong.
+    A cell is left out if replaying does not reproduce its value, or if the audit cannot determine
+    the step at which it went wrong.
     """
     wanted = {(f.column, f.row): f.value for f in flagged if f.column and f.row and f.value}
     if not wanted:
         return ()
-    table, name = open_source(recipe, source, part), name_of(source)
+    table, name = open_source(recipe, source, part), table_name(source)
     origins = dict(_origins(transform(recipe.steps, source_rows(table, name)), wanted))
-    stages = [_Stage(gather(_context(recipe, table, name, list(origins.values()))))]
+    stages = [_Stage(concat_rows(_context(recipe, table, name, list(origins.values()))))]
     for step in recipe.steps:
-        stages.append(_Stage(gather(transform([step], iter([stages[-1].rows])))))
+        stages.append(_Stage(concat_rows(transform([step], iter([stages[-1].rows])))))
     steps = observed_lineage(recipe.steps, stages[-1].rows)
     replays = []
     for (column, row), origin in origins.items():
@@ -84,7 +90,7 @@ def replay(
 def _trace_back(
     cell: _Cell | None, stages: Sequence[_Stage], steps: Sequence[StepLineage]
 ) -> tuple[int | None, _Cell | None]:
-    """A step is at fault if it was given nothing flagged, and wrote something that is."""
+    """A step is the cause if its input was not flagged and its output is."""
     for step in reversed(steps):
         if cell is None:
             break
@@ -116,11 +122,10 @@ def _origins(
 
 
 def _context(recipe: Recipe, table: Table, name: str, origins: list[int]) -> Iterator[Rows]:
-    """The first rows and the faulty ones, or all the rows if a step needs them."""
+    """The first rows and the flagged ones, or all the rows if a step needs them."""
     if not all(step.batch_by_batch for step in recipe.steps):
         yield from source_rows(table, name)
         return
     for rows in source_rows(table, name, limit=max([CONTEXT_ROWS, *origins]) + 1):
-        yield rows.take(
-            np.flatnonzero((rows.origins < CONTEXT_ROWS) | np.isin(rows.origins, origins))
-        )
+        wanted = (rows.origins < CONTEXT_ROWS) | np.isin(rows.origins, origins)
+        yield rows.take(np.flatnonzero(wanted))

@@ -1,4 +1,4 @@
-"""What people do with a recipe: preview it, apply it in memory, or run it into a file."""
+"""Preview a recipe, apply it in memory, or run it into a file."""
 
 import io
 import os
@@ -18,45 +18,51 @@ from ground.tables.files import File, locate, reading, unpacked
 from ground.tables.nested.json_text import LINES_SUFFIX
 from ground.tables.nested.values import JSON, to_text
 from ground.tables.table import in_memory
-from ground.wrangling.engine import name_of, observed_lineage, open_source, source_rows, transform
+from ground.wrangling.engine import (
+    observed_lineage,
+    open_source,
+    source_rows,
+    table_name,
+    transform,
+)
 from ground.wrangling.export import refuse_to_overwrite, write_table
-from ground.wrangling.querying import unmixed
+from ground.wrangling.querying import mixed_as_text
 from ground.wrangling.recipe import Recipe
-from ground.wrangling.steps.base import Rows, gather
+from ground.wrangling.steps.base import Rows, concat_rows
 
 PREVIEW_ROWS = 1000
-HEAD_BYTES = 1 << 21  # room for that many rows of 2 kB
-SHOWN_MISFITS = 100
+HEAD_BYTES = 1 << 21  # enough for that many rows of 2 kB
+SHOWN_REJECTS = 100
 
 
 def apply_recipe(recipe: Recipe, source: Source, *, part: str | None = None) -> pa.Table:
-    """The recipe's result, in memory. Its metadata counts the `misfits`, if there were any.
+    """The recipe's result, in memory. The metadata key `misfits` counts any rejected values.
 
-    Raises Invalid with the number of the step at fault.
+    Raises Invalid with the number of the step that failed.
     """
     results = list(_results(recipe, source, part))
-    table = pa.Table.from_batches(unmixed(rows.cells) for rows in results)
-    count = sum(len(misfits) for rows in results for misfits in rows.misfits)
+    table = pa.Table.from_batches(mixed_as_text(rows.cells) for rows in results)
+    count = sum(len(each) for rows in results for each in rows.rejected)
     return table.replace_schema_metadata({"misfits": str(count)}) if count else table
 
 
 def preview(
     recipe: Recipe, source: Source, *, part: str | None = None, rows: int = PREVIEW_ROWS
 ) -> Preview:
-    """The result on the source's first `rows` rows, audited afresh.
+    """The result on the source's first `rows` rows, with the discrepancies found in it.
 
-    Raises Invalid with the number of the step at fault.
+    Raises Invalid with the number of the step that failed.
     """
     try:
-        result = gather(_results(recipe, _head(source), part, limit=max(rows, 0)))
-    except (Invalid, NotFound):  # perhaps for want of a key that comes later
-        result = gather(_results(recipe, source, part, limit=max(rows, 0)))
+        result = concat_rows(_results(recipe, _head(source), part, limit=max(rows, 0)))
+    except (Invalid, NotFound):  # the recipe may need a key that first appears later
+        result = concat_rows(_results(recipe, source, part, limit=max(rows, 0)))
     return Preview(
         columns=tuple(result.names),
-        rows=tuple(result.spelled()),
+        rows=tuple(result.as_text()),
         source_rows=tuple(result.numbers),
-        misfits=tuple(Misfit(**each) for found in result.misfits for each in found.to_pylist()),
-        discrepancies=tuple(audit(as_written(result))),
+        misfits=tuple(Misfit(**each) for found in result.rejected for each in found.to_pylist()),
+        discrepancies=tuple(audit(as_text_table(result))),
     )
 
 
@@ -74,7 +80,7 @@ def _head(source: Source) -> Source:
     return File(file.name, len(lines), lambda: io.BytesIO(lines))
 
 
-def as_written(rows: Rows) -> Table:
+def as_text_table(rows: Rows) -> Table:
     """The rows as a crawl would see them in a CSV file."""
     text = pa.table([to_text(column) for column in rows.cells.columns], rows.names)
     return in_memory(text, untyped=rows.names)
@@ -88,28 +94,28 @@ def run_recipe(
     part: str | None = None,
     guard: bool = True,
 ) -> RecipeRun:
-    """Stream the source through the recipe into `output`, which appears whole or not at all.
+    """Stream the source through the recipe into `output`, which is written atomically.
 
-    Values that a step could not use are listed in a file beside it. With `guard`, no cell of a
-    CSV file can be a formula. Raises Invalid with the number of the step at fault.
+    Values that a step rejected are listed in a file beside it. With `guard`, formulas in a CSV file
+    are escaped. Raises Invalid with the number of the step that failed.
     """
     path = Path(output).expanduser()
     refuse_to_overwrite(source, path)
-    misfit_path = path.with_name(f"{path.name}.misfits")
+    rejects_path = path.with_name(f"{path.name}.misfits")
     with ExitStack() as files:
-        tally = _Tally(files, misfit_path)
-        guarded = write_table(tally.count(_results(recipe, source, part)), path, guard=guard)
-    if not tally.misfit_count:
-        misfit_path.unlink(missing_ok=True)  # an earlier run's
+        counter = _Counter(files, rejects_path)
+        guarded = write_table(counter.count(_results(recipe, source, part)), path, guard=guard)
+    if not counter.rejected_count:
+        rejects_path.unlink(missing_ok=True)  # an earlier run's
     return RecipeRun(
         output=str(path),
-        rows=tally.rows,
-        source_columns=tuple([*tally.last.history, tally.last.names][0]),
-        columns=tuple(tally.last.names),
-        steps=observed_lineage(recipe.steps, tally.last),
-        misfit_count=tally.misfit_count,
-        misfits=tuple(tally.misfits),
-        misfit_file=str(misfit_path) if tally.misfit_count else None,
+        rows=counter.rows,
+        source_columns=tuple([*counter.last.history, counter.last.names][0]),
+        columns=tuple(counter.last.names),
+        steps=observed_lineage(recipe.steps, counter.last),
+        misfit_count=counter.rejected_count,
+        misfits=tuple(counter.rejected),
+        misfit_file=str(rejects_path) if counter.rejected_count else None,
         guarded=guarded,
     )
 
@@ -118,24 +124,24 @@ def _results(
     recipe: Recipe, source: Source, part: str | None, limit: int | None = None
 ) -> Iterator[Rows]:
     table = open_source(recipe, source, part)
-    return transform(recipe.steps, source_rows(table, name_of(source), limit))
+    return transform(recipe.steps, source_rows(table, table_name(source), limit))
 
 
-class _Tally:
-    """Counts the rows on their way to the output, and lists the misfits as JSON Lines."""
+class _Counter:
+    """Counts the rows on their way to the output, and writes the rejected values as JSON Lines."""
 
-    def __init__(self, files: ExitStack, misfit_path: Path) -> None:
-        self._open = cache(lambda: files.enter_context(replacing(misfit_path)))
-        self.rows = self.misfit_count = 0
-        self.misfits: list[Misfit] = []
+    def __init__(self, files: ExitStack, rejects_path: Path) -> None:
+        self._open = cache(lambda: files.enter_context(replacing(rejects_path)))
+        self.rows = self.rejected_count = 0
+        self.rejected: list[Misfit] = []
         self.last: Rows
 
     def count(self, results: Iterator[Rows]) -> Iterator[pa.RecordBatch]:
         for self.last in results:
             self.rows += len(self.last.cells)
-            for found in filter(len, self.last.misfits):
+            for found in filter(len, self.last.rejected):
                 listed = found.to_pylist()
                 self._open().write(JSON.encode_lines(listed))
-                self.misfit_count += len(listed)
-                self.misfits += (Misfit(**m) for m in listed[: SHOWN_MISFITS - len(self.misfits)])
-            yield unmixed(self.last.cells)
+                self.rejected_count += len(listed)
+                self.rejected += (Misfit(**m) for m in listed[: SHOWN_REJECTS - len(self.rejected)])
+            yield mixed_as_text(self.last.cells)

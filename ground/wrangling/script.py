@@ -34,7 +34,7 @@ if __name__ == "__main__":
 
 
 def compile_recipe(recipe: Recipe) -> str:
-    """The text of the script. Whatever the recipe's author wrote is in it only as literals."""
+    """The recipe as a Python script. Text from the recipe appears in it only as literals."""
     return _SCRIPT.format(steps="".join(map(_constructor, recipe.steps)))
 
 

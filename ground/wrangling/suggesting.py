@@ -1,4 +1,4 @@
-"""From a group of discrepancies, the step that would mend it."""
+"""Suggest the recipe step that would fix each group of discrepancies."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -13,16 +13,16 @@ from ground.wrangling.steps import Divide, Format, Query, Replace, Step
 
 # A table of replacements longer than this is not something that a person would read.
 MAX_REPLACEMENTS = 200
-MAX_EXAMPLES = 10_000  # of a group, to judge a rule by
+MAX_EXAMPLES = 10_000  # of one group, to test a rule on
 
-# Rules that leave a good value alone, and so can mend bad ones that have not been seen yet.
+# Rules that leave good values unchanged, so they also fix bad values not yet seen.
 _RULES = {
     "TRIM(value)": "Trim the outer spaces.",
     "REPLACE_PATTERN(TRIM(value), '\\s+', ' ')": "Trim the spaces, and leave one between words.",
     "REPLACE_PATTERN(value, '^([-+]?[\\d.,]*\\d) *[^\\d\\s]\\D*$', '\\1')": "Remove the unit.",
 }
 # Rules that would change good values too, so they are applied only to those that do not fit.
-_RULES_FOR_STRAYS = {
+_CONDITIONAL_RULES = {
     "UPPER(value)": "Put them in capitals.",
     "LOWER(value)": "Put them in lower case.",
     "TITLE(value)": "Capitalise their words.",
@@ -43,7 +43,7 @@ def suggest(
 ) -> tuple[Suggestion, ...]:
     """A step for each group that has a safe one, in the order in which the groups come.
 
-    Steps that only set values aside come last, after the others have mended what they can.
+    Steps that only set values aside come last, after the others have fixed what they can.
     An outlier or a repeated key needs a person's judgement, and gets none.
     """
     groups: dict[tuple[str | None, str, str], list[Discrepancy]] = {}
@@ -68,7 +68,7 @@ def _fix(group: Sequence[Discrepancy], structure: ColumnStructure | None) -> _Fi
     if kind == "duplicate_row":
         return "Keep the first of each.", Query("SELECT DISTINCT *")
     advice = {found.value: found.suggestion for found in group if found.value is not None}
-    # A value that is outvoted in one row may be right in the next, so no replacement is safe.
+    # A value that is wrong in one row may be right in another, so no replacement is safe.
     if column is None or not advice or kind in ("dependency", "duplicate_key", "drift"):
         return None
     if kind == "placeholder":
@@ -87,14 +87,14 @@ def _fix(group: Sequence[Discrepancy], structure: ColumnStructure | None) -> _Fi
 
 
 def _rule(column: str, advice: Mapping[str, str | None], fits: str | None) -> _Fix | None:
-    """A rule that gives each value its likely right one or, lacking that, the usual structure."""
+    """A rule that turns each value into its suggestion or, lacking one, the column's pattern."""
     candidates = {rule: (rule, reason) for rule, reason in _RULES.items()}
     if fits:
-        candidates |= {r: (f"IF({fits}, value, {r})", why) for r, why in _RULES_FOR_STRAYS.items()}
+        candidates |= {r: (f"IF({fits}, value, {r})", why) for r, why in _CONDITIONAL_RULES.items()}
     for rule, (expression, reason) in candidates.items():
-        mended = _evaluate(rule, list(advice))
-        fitting = _evaluate(fits or "FALSE", mended)
-        outcomes = zip(advice.items(), mended, fitting, strict=True)
+        fixed = _evaluate(rule, list(advice))
+        fitting = _evaluate(fits or "FALSE", fixed)
+        outcomes = zip(advice.items(), fixed, fitting, strict=True)
         if all(new != old and (new == best if best else ok) for (old, best), new, ok in outcomes):
             return reason, Format((column,), expression)
     return None

@@ -8,9 +8,9 @@ from ground.model.errors import Invalid, LimitExceeded
 from ground.tables import open_table
 from ground.wrangling import Recipe, apply_recipe, recipe, steps
 from ground.wrangling.algebra import parser, tokens
-from ground.wrangling.algebra.limits import Room
+from ground.wrangling.algebra.limits import ResourceLimits
 from ground.wrangling.engine import source_rows, transform
-from ground.wrangling.grid import MAX_SORTED_ROWS, ROOM, Order, as_csv, grid
+from ground.wrangling.grid import MAX_SORTED_ROWS, SERVER_LIMITS, Order, as_csv, grid
 from ground.wrangling.splitting import splitter
 from ground.wrangling.steps import reshaping
 
@@ -21,7 +21,7 @@ TABLE = pa.table(
 
 
 def run_within(room, *some, table=TABLE):
-    results = transform(some, source_rows(open_table(table), "t"), Room(room))
+    results = transform(some, source_rows(open_table(table), "t"), ResourceLimits(room))
     return sum(len(rows.cells) for rows in results)
 
 
@@ -59,7 +59,7 @@ def test_a_step_is_refused_once_its_time_is_up():
     source = source_rows(open_table(TABLE), "t")
 
     with pytest.raises(Invalid, match=r"Step 1 .* seconds on one batch"):
-        list(transform([steps.Copy("n", "z")], source, Room(seconds=-1)))
+        list(transform([steps.Copy("n", "z")], source, ResourceLimits(seconds=-1)))
 
 
 def test_a_grouping_needs_room_only_for_the_columns_that_it_names():
@@ -76,11 +76,11 @@ def test_the_grid_and_its_download_have_the_servers_room():
         return Recipe.of(steps.Add("z", f"REPLACE(word, '0', '{'x' * (size // 2000)}') = ''"))
 
     table = open_table(TABLE)
-    assert grid(padded(ROOM.size - 200_000), table, "t", 0, 1).rows
+    assert grid(padded(SERVER_LIMITS.size - 200_000), table, "t", 0, 1).rows
     with pytest.raises(Invalid, match="128 MB"):
-        grid(padded(ROOM.size + 2000), table, "t", 0, 1)
+        grid(padded(SERVER_LIMITS.size + 2000), table, "t", 0, 1)
     with pytest.raises(Invalid, match="128 MB"):
-        list(as_csv(padded(ROOM.size + 2000), table, "t"))
+        list(as_csv(padded(SERVER_LIMITS.size + 2000), table, "t"))
 
 
 def _unfolded(width):

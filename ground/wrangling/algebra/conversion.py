@@ -1,4 +1,4 @@
-"""A value as the kind that an operation needs. What is not of that kind becomes undefined."""
+"""Convert values to the type that an operation needs. What cannot be converted becomes null."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -33,7 +33,7 @@ def by_distinct(convert: Convert, values: pa.Array) -> pa.Array:
     return convert(encoded.dictionary).take(encoded.indices)
 
 
-def forgiving(convert: Convert, values: pa.Array, result: pa.DataType) -> pa.Array:
+def try_convert(convert: Convert, values: pa.Array, result: pa.DataType) -> pa.Array:
     """`convert`, with null for each value on which it raises ValueError."""
     if values.null_count == len(values):
         return pa.nulls(len(values), result)
@@ -43,10 +43,11 @@ def forgiving(convert: Convert, values: pa.Array, result: pa.DataType) -> pa.Arr
         if len(values) == 1:
             return pa.nulls(1, result)
     half = len(values) // 2
-    return pa.concat_arrays([forgiving(convert, p, result) for p in (values[:half], values[half:])])
+    halves = values[:half], values[half:]
+    return pa.concat_arrays([try_convert(convert, part, result) for part in halves])
 
 
-def only(values: pa.Array, wanted: pa.Array) -> pa.Array:
+def null_unless(values: pa.Array, wanted: pa.Array) -> pa.Array:
     """`values` where `wanted` is true, and null elsewhere."""
     return pc.if_else(wanted, values, pa.scalar(None, values.type))
 
@@ -56,14 +57,14 @@ def as_is(values: pa.Array, layout: Layout) -> pa.Array:
 
 
 def as_text(values: pa.Array, layout: Layout) -> pa.Array:
-    """Among mixed values only the strings; otherwise any plain value, spelled out."""
+    """Plain values as text. In a column of mixed or nested values, only the strings are kept."""
     if is_mixed(values.type) or pa.types.is_nested(values.type):
         return members(values).get("string", pa.nulls(len(values), pa.string()))
     return to_text(values)
 
 
 def as_number(values: pa.Array, layout: Layout) -> pa.Array:
-    """As 64-bit integers or floats. A column of text is read as the file writes its numbers."""
+    """As 64-bit integers or floats. Text is parsed in the file's own number format."""
     kinds = members(values)
     if (numbers := kinds.get("number")) is not None:
         whole = pa.types.is_integer(numbers.type) and numbers.type != pa.uint64()
@@ -82,32 +83,32 @@ def as_number(values: pa.Array, layout: Layout) -> pa.Array:
 def finite(numbers: pa.Array) -> pa.Array:
     if pa.types.is_integer(numbers.type) or not (is_finite := pc.is_finite(numbers)).false_count:
         return numbers
-    return only(numbers, is_finite)
+    return null_unless(numbers, is_finite)
 
 
 def _read_numbers(layout: Layout, text: pa.Array) -> pa.Array:
     text = pc.utf8_trim_whitespace(text)
-    plain = pc.match_substring_regex(
-        text, _WHOLE_NUMBER if layout.decimal == "," else _PLAIN_NUMBER
-    )
-    formatted = _read_as(pa.float64(), FORMATTED.fullmatch, layout, only(text, pc.invert(plain)))
-    return finite(pc.coalesce(only(text, plain).cast(pa.float64()), formatted))
+    pattern = _WHOLE_NUMBER if layout.decimal == "," else _PLAIN_NUMBER
+    plain = pc.match_substring_regex(text, pattern)
+    others = null_unless(text, pc.invert(plain))
+    formatted = _read_as(pa.float64(), FORMATTED.fullmatch, layout, others)
+    return finite(pc.coalesce(null_unless(text, plain).cast(pa.float64()), formatted))
 
 
 def as_integer(values: pa.Array, layout: Layout) -> pa.Array:
-    """Whole numbers only: a fraction is undefined, never cut off."""
+    """Whole numbers only: a fraction becomes null, and is never truncated."""
     text = values if values.type == pa.string() else pa.nulls(len(values), pa.string())
     try:
         exact = text.cast(pa.int64())
     except ValueError:
-        whole = only(text, pc.match_substring_regex(text, r"^-?\d{1,19}$"))
-        exact = forgiving(lambda digits: digits.cast(pa.int64()), whole, pa.int64())
+        whole = null_unless(text, pc.match_substring_regex(text, r"^-?\d{1,19}$"))
+        exact = try_convert(lambda digits: digits.cast(pa.int64()), whole, pa.int64())
     if exact.null_count == values.null_count:
         return exact
     numbers = as_number(values, layout)
     if pa.types.is_floating(numbers.type):
         fits = pc.and_(pc.equal(pc.floor(numbers), numbers), pc.less(pc.abs(numbers), 2.0**53))
-        numbers = only(numbers, fits)
+        numbers = null_unless(numbers, fits)
     return pc.coalesce(exact, numbers.cast(pa.int64()))
 
 
@@ -116,7 +117,7 @@ def as_boolean(values: pa.Array, layout: Layout) -> pa.Array:
         return booleans
     words = pc.ascii_lower(pc.ascii_trim_whitespace(as_text(values, layout)))
     true = pc.is_in(words, _TRUE)
-    return only(true, pc.or_(true, pc.is_in(words, _FALSE)))
+    return null_unless(true, pc.or_(true, pc.is_in(words, _FALSE)))
 
 
 def as_time(values: pa.Array, layout: Layout) -> pa.Array:
@@ -135,14 +136,14 @@ def as_time(values: pa.Array, layout: Layout) -> pa.Array:
 def _read_times(layout: Layout, text: pa.Array) -> pa.Array:
     text = pc.utf8_trim_whitespace(text)
     if layout.day_first is None:
-        text = only(text, pc.invert(pc.match_substring_regex(text, f"^{DAY_FIRST}$")))
+        text = null_unless(text, pc.invert(pc.match_substring_regex(text, f"^{DAY_FIRST}$")))
     in_numbers = (UNMISTAKABLE[0], DAY_FIRST if layout.day_first else MONTH_FIRST)
     return _read_as(LOCAL_TIME, partial(_may_be_a_time, in_numbers), layout, text)
 
 
-def _may_be_a_time(forms: Sequence[str], value: str) -> bool:
-    """A day that does not exist is caught here, as each costs the reader milliseconds."""
-    for parts in filter(None, (re.fullmatch(form, value) for form in forms)):
+def _may_be_a_time(formats: Sequence[str], value: str) -> bool:
+    """Reject impossible days early, since each costs the table reader milliseconds."""
+    for parts in filter(None, (re.fullmatch(each, value) for each in formats)):
         try:
             date(LEAP_YEAR, int(parts["month"]), int(parts["day"]))
         except ValueError:
@@ -153,20 +154,20 @@ def _may_be_a_time(forms: Sequence[str], value: str) -> bool:
 def _read_as(
     wanted: pa.DataType, plausible: Callable[[str], object], layout: Layout, text: pa.Array
 ) -> pa.Array:
-    """Read each value in any spelling that the table reader knows."""
+    """Parse each value in any format that the table reader knows."""
 
     def convert(some: pa.Array) -> pa.Array:
         typed = infer_type(some, layout).values
         if kind_of(typed.type) != kind_of(wanted):
-            raise ValueError("no one spelling fits")
+            raise ValueError("no single format fits")
         return typed.cast(wanted, safe=False)
 
     values = text.to_pylist()
     chosen = np.flatnonzero([value is not None and bool(plausible(value)) for value in values])
-    # Values with digits in the same places are spelled alike, so they convert together.
+    # Values with digits in the same places share a format, so they are converted together.
     shapes = pc.replace_substring_regex(text.take(chosen), r"\d+", "9")
     chosen = chosen[pc.sort_indices(shapes)]
-    return scatter(forgiving(convert, text.take(chosen), wanted), chosen, len(text))
+    return scatter(try_convert(convert, text.take(chosen), wanted), chosen, len(text))
 
 
 def scatter(values: pa.Array, positions: Sequence[int] | np.ndarray, size: int) -> pa.Array:
@@ -176,8 +177,8 @@ def scatter(values: pa.Array, positions: Sequence[int] | np.ndarray, size: int) 
     return values.take(pa.array(sources, mask=sources < 0))
 
 
-def of_one_type(arrays: Sequence[pa.Array]) -> list[pa.Array]:
-    """The arrays under a type that holds them all. Values of different kinds become mixed."""
+def unify_types(arrays: Sequence[pa.Array]) -> list[pa.Array]:
+    """Cast the arrays to a common type. Values of different kinds become a mixed column."""
     if len({array.type for array in arrays}) == 1:
         return list(arrays)
     split = [members(array) for array in arrays]
@@ -187,17 +188,12 @@ def of_one_type(arrays: Sequence[pa.Array]) -> list[pa.Array]:
         if len(found) > 1 and kind not in ("number", "time"):
             return [to_text(array) for array in arrays]
         types[kind] = found.pop() if len(found) == 1 else _widest(kind, found)
-    return [
-        mix(
-            {
-                kind: kinds[kind].cast(wide, safe=False)
-                if kind in kinds
-                else pa.nulls(len(array), wide)
-                for kind, wide in types.items()
-            }
-        )
-        for array, kinds in zip(arrays, split, strict=True)
-    ]
+
+    def widened(array: pa.Array, kinds: dict[Kind, pa.Array]) -> pa.Array:
+        cast = {kind: part.cast(types[kind], safe=False) for kind, part in kinds.items()}
+        return mix({k: cast[k] if k in cast else pa.nulls(len(array), types[k]) for k in types})
+
+    return list(map(widened, arrays, split))
 
 
 def _widest(kind: Kind, types: set[pa.DataType]) -> pa.DataType:

@@ -1,4 +1,4 @@
-"""What to say of a name that is not known."""
+"""The error for an unknown name, with a "did you mean" suggestion."""
 
 from collections.abc import Sequence
 from difflib import get_close_matches

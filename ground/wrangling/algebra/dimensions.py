@@ -1,8 +1,8 @@
-"""Dimensions: the identities that values keep, and the auto join that follows them.
+"""Dimensions: the nesting level of each value, and the auto join that pairs values by it.
 
 The rows of a table are a dimension within the whole table, or within its groups. INFLATE adds a
-dimension within another, and a reduction strips one off. So dimensions form a tree, and two values
-can be joined when the dimension of one lies on the way up from that of the other.
+dimension within another, and a reduction removes one. So dimensions form a tree, and two values can
+be joined when the dimension of one is an ancestor of the other's.
 """
 
 from collections.abc import Sequence
@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from ground.model.errors import Invalid
 from ground.tables.nested.values import Indices, inflate, is_collection, members, to_text
-from ground.wrangling.algebra.conversion import of_one_type, scatter
-from ground.wrangling.algebra.limits import CELL_BYTES, need, need_taken
+from ground.wrangling.algebra.conversion import scatter, unify_types
+from ground.wrangling.algebra.limits import CELL_BYTES, check_limits, check_take
 
 Mask = NDArray[np.bool_]
 
@@ -27,31 +27,30 @@ class Dimension:
     size: int
     parent: "Dimension | None" = None
     parents: Indices = field(default_factory=lambda: np.zeros(0, np.int64))
-    """For each member, the member of `parent` that it lies within. Inflated ones only rise."""
+    """For each member, its member of `parent`. In an inflated dimension these are sorted."""
     keys: pa.Array | None = None
-    """If it was inflated, each item's index or key. A stand-in for no items at all has none."""
+    """If it was inflated, each item's index or key. Null for the filler of an empty array."""
     collections: pa.Array | None = None
     """If it was inflated, the arrays or maps that it came from."""
     kept: Mask | None = None
     """The members that a WHERE has let through, if one has been applied."""
 
-    def lineage(self) -> list["Dimension"]:
+    def ancestry(self) -> list["Dimension"]:
         """This dimension and those that it lies within, innermost first."""
-        return [self, *self.parent.lineage()] if self.parent else [self]
+        return [self, *self.parent.ancestry()] if self.parent else [self]
 
-    def alive(self) -> Mask:
+    def selected(self) -> Mask:
         """The members that no WHERE has removed, at this level or above."""
-        alive = np.ones(self.size, np.bool_) if self.kept is None else self.kept
-        return alive & self.parent.alive()[self.parents] if self.parent else alive
+        selected = np.ones(self.size, np.bool_) if self.kept is None else self.kept
+        return selected & self.parent.selected()[self.parents] if self.parent else selected
 
-    def real(self) -> Mask:
+    def countable(self) -> Mask:
         """The members that a reduction counts."""
-        return (
-            self.alive() if self.keys is None else self.alive() & np.asarray(self.keys.is_valid())
-        )
+        selected = self.selected()
+        return selected if self.keys is None else selected & np.asarray(self.keys.is_valid())
 
     def keep(self, wanted: Mask) -> None:
-        """Remove the other members, and whatever is left with no member. The whole stays."""
+        """Filter out the other members, and any parent left empty, except the root."""
         self.kept = wanted if self.kept is None else self.kept & wanted
         if self.parent and self.parent.parent:
             self.parent.keep(np.bincount(self.parents[self.kept], minlength=self.parent.size) > 0)
@@ -69,16 +68,16 @@ class Values:
         if inner is self.dimension:
             return self.array
         owners = inner.parents
-        for between in inner.lineage()[1 : -len(self.dimension.lineage())]:
+        for between in inner.ancestry()[1 : -len(self.dimension.ancestry())]:
             owners = between.parents[owners]
-        need_taken([self.array], owners)
+        check_take([self.array], owners)
         return self.array.take(owners)
 
 
 def auto_join(values: Sequence[Values]) -> tuple[list[pa.Array], Dimension]:
-    """Pair values by their origin. Raises Invalid rather than multiply two siblings."""
-    inner = max((each.dimension for each in values), key=lambda found: len(found.lineage()))
-    if not all(each.dimension in inner.lineage() for each in values):
+    """Pair values that share an origin. Raises Invalid rather than cross-join two arrays."""
+    inner = max((each.dimension for each in values), key=lambda found: len(found.ancestry()))
+    if not all(each.dimension in inner.ancestry() for each in values):
         raise Invalid(
             "Two different arrays are inflated side by side, and their items do not pair up. "
             "Reduce one of them, or ask for every combination by inflating one after the other: "
@@ -87,17 +86,17 @@ def auto_join(values: Sequence[Values]) -> tuple[list[pa.Array], Dimension]:
     arrays, size = [], 0
     for each in values:
         arrays.append(each.within(inner))
-        need(size := size + arrays[-1].nbytes)
+        check_limits(size := size + arrays[-1].nbytes)
     return arrays, inner
 
 
 def inflated(values: Values) -> Values:
     """The items of arrays or maps, in a new dimension.
 
-    Where there is no item, an undefined one stands in, so that the rest of the row is not lost.
+    An empty array gets one null item, so that the rest of its row is not lost.
     """
     collections = _collections(values.array)
-    need(ITEM_BYTES * len(collections.values))
+    check_limits(ITEM_BYTES * len(collections.values))
     found = inflate(collections)
     lengths = np.bincount(found.parents, minlength=len(collections))
     parents = np.repeat(np.arange(len(lengths)), np.maximum(lengths, 1))
@@ -126,7 +125,7 @@ def _record_as_map(records: pa.Array) -> pa.Array:
 def interleave(columns: Sequence[pa.Array]) -> pa.Array:
     """The cells of some columns, row by row."""
     by_column = np.arange(len(columns) * len(columns[0])).reshape(len(columns), -1)
-    return pa.concat_arrays(of_one_type(columns)).take(by_column.T.ravel())
+    return pa.concat_arrays(unify_types(columns)).take(by_column.T.ravel())
 
 
 def group_numbers(keys: Sequence[pa.Array], size: int) -> tuple[Indices, Indices]:

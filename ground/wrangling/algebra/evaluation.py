@@ -23,7 +23,7 @@ from ground.wrangling.algebra.dimensions import (
     inflated,
 )
 from ground.wrangling.algebra.functions import COMPARISONS, Function, find_function
-from ground.wrangling.algebra.limits import need
+from ground.wrangling.algebra.limits import check_limits
 from ground.wrangling.algebra.reductions import REDUCTIONS, reduce
 from ground.wrangling.algebra.syntax import (
     Call,
@@ -37,9 +37,9 @@ from ground.wrangling.algebra.syntax import (
 )
 
 
-def inflations(node: Expression) -> int | None:
+def nesting_depth(node: Expression) -> int | None:
     """How many dimensions deeper than the rows a value lies, or None for a constant."""
-    below = [depth for child in children(node) if (depth := inflations(child)) is not None]
+    below = [depth for child in children(node) if (depth := nesting_depth(child)) is not None]
     if isinstance(node, Call) and node.function in REDUCTIONS:
         return max(below, default=0) - 1
     if isinstance(node, Call) and node.function == "INFLATE":
@@ -54,19 +54,19 @@ class BatchScope:
         self.batch, self.layout = batch, layout
         self._whole = Dimension(1)
         self.rows = Dimension(len(batch), self._whole, np.zeros(len(batch), np.int64))
-        # The same INFLATE, written twice, is one dimension; a grouping key has one value a group.
+        # Cached, so that the same INFLATE is one dimension, and a grouping key one value per group.
         self._known: dict[Expression, Values] = {}
-        # The bytes of the operands and results that are waiting, and of the items in `_known`.
-        self._waiting = self._inflated = 0
+        # Bytes in use: by pending operands and results, and by the inflated items in `_known`.
+        self._pending = self._inflated = 0
         self.failures: dict[str, Mask] = {}
-        """By column, the rows where an operation could not use a value that was there."""
+        """By column, the rows where an operation turned a non-null value into null."""
 
     @cached_property
     def names(self) -> list[str]:
         return list(self.batch.schema.names)
 
     def group_by(self, keys: Sequence[Expression]) -> Dimension:
-        """Put groups between the innermost of `keys` and the whole, for reductions to stop at."""
+        """Add a dimension of groups above the rows, so that reductions give a value per group."""
         arrays, grouped = auto_join([self.evaluate(key) for key in keys])
         if grouped is not self.rows:
             raise Invalid(
@@ -76,7 +76,7 @@ class BatchScope:
             )
         numbers, firsts = group_numbers(arrays, self.rows.size)
         groups = Dimension(len(firsts), self._whole, np.zeros(len(firsts), np.int64))
-        groups.keep(np.bincount(numbers[self.rows.alive()], minlength=len(firsts)) > 0)
+        groups.keep(np.bincount(numbers[self.rows.selected()], minlength=len(firsts)) > 0)
         self.rows.parent, self.rows.parents = groups, numbers
         for key, array in zip(keys, arrays, strict=True):
             self._known[key] = Values(array.take(firsts), groups)
@@ -85,7 +85,7 @@ class BatchScope:
     def column(self, node: Expression) -> pa.Array:
         """The value for each row. Raises Invalid if there would be several."""
         values = self.evaluate(node)
-        if values.dimension not in self.rows.lineage():
+        if values.dimension not in self.rows.ancestry():
             raise Invalid(
                 "This expression has a value for each item of an array, and one for each row is "
                 "needed. Reduce it, as in SUM(INFLATE(x)), or use an inflate step first."
@@ -93,14 +93,14 @@ class BatchScope:
         return values.within(self.rows)
 
     def evaluate(self, node: Expression) -> Values:
-        """Raises Invalid for a name that no row can have, or an operation that cannot be done."""
-        waiting = self._waiting
-        values = self._known.get(node) or self._work_out(node)
-        self._waiting = waiting + values.array.nbytes
-        need(self._waiting + self._inflated)
+        """Raises Invalid for an unknown name, or an operation that cannot be done."""
+        pending = self._pending
+        values = self._known.get(node) or self._compute(node)
+        self._pending = pending + values.array.nbytes
+        check_limits(self._pending + self._inflated)
         return values
 
-    def _work_out(self, node: Expression) -> Values:
+    def _compute(self, node: Expression) -> Values:
         if (name := flat_name(node)) is not None and self.batch.schema.get_field_index(name) >= 0:
             return Values(self.batch.column(name), self.rows)
         match node:
@@ -144,7 +144,7 @@ class BatchScope:
         if name in COMPARISONS:
             given, dimension = auto_join([self.evaluate(each) for each in node.arguments])
             result = operators.compare(COMPARISONS[name], self.layout, *given)
-            self._note_failures(node.arguments, given, [result, result], dimension)
+            self._record_failures(node.arguments, given, [result, result], dimension)
             return Values(result, dimension)
         return self._apply(node, find_function(name))
 
@@ -156,7 +156,7 @@ class BatchScope:
     def _reduce(self, node: Call) -> Values:
         counting_rows = node == Call("COUNT", ())
         values = self.evaluate(Literal(1)) if counting_rows else self._only_argument(node)
-        if inflations(node) == -1 and values.dimension in self.rows.lineage():
+        if nesting_depth(node) == -1 and values.dimension in self.rows.ancestry():
             # A constant or a grouping key is reduced over the rows, as in SQL.
             values = Values(values.within(self.rows), self.rows)
         return reduce(node.function, values, self.layout)
@@ -165,20 +165,17 @@ class BatchScope:
         constants = _constants(node, function)
         arguments = node.arguments[: len(function.takes)]
         given, dimension = auto_join([self.evaluate(each) for each in arguments])
-        converted = [
-            convert(array, self.layout)
-            for convert, array in zip(function.takes, given, strict=True)
-        ]
+        conversions = zip(function.takes, given, strict=True)
+        converted = [convert(array, self.layout) for convert, array in conversions]
         result = function.apply(*converted, *constants)
-        if not function.total:
-            unconverted = any(
-                a.null_count > b.null_count for a, b in zip(converted, given, strict=True)
-            )
+        if not function.may_return_null:
+            pairs = zip(converted, given, strict=True)
+            unconverted = any(after.null_count > before.null_count for after, before in pairs)
             outcomes = converted if unconverted else [result] * len(given)
-            self._note_failures(arguments, given, outcomes, dimension)
+            self._record_failures(arguments, given, outcomes, dimension)
         return Values(result, dimension)
 
-    def _note_failures(
+    def _record_failures(
         self,
         arguments: Sequence[Expression],
         given: Sequence[pa.Array],
@@ -203,9 +200,8 @@ def _constants(node: Call, function: Function) -> list[object]:
             f"{node.function} takes {count} argument{'s' * (most > 1)}, not {len(node.arguments)}."
         )
     constants: list[object] = []
-    for argument, wanted in zip(
-        node.arguments[len(function.takes) :], function.constants, strict=False
-    ):
+    trailing = node.arguments[len(function.takes) :]
+    for argument, wanted in zip(trailing, function.constants, strict=False):
         if not isinstance(argument, Literal) or type(argument.value) is not wanted:
             what = "a 'quoted text'" if wanted is str else "a whole number"
             place = len(function.takes) + len(constants) + 1

@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 from ground.model.errors import Invalid
 from ground.model.layout import Layout
 from ground.tables.nested.values import to_text
-from ground.wrangling.algebra import operators, regex, times
+from ground.tables.regex import compiled
+from ground.wrangling.algebra import operators, times
 from ground.wrangling.algebra.conversion import (
     as_boolean,
     as_integer,
@@ -22,9 +23,10 @@ from ground.wrangling.algebra.conversion import (
     as_time,
     by_distinct,
     finite,
+    null_unless,
 )
 from ground.wrangling.algebra.did_you_mean import no_such
-from ground.wrangling.algebra.limits import need
+from ground.wrangling.algebra.limits import check_limits, is_limited
 
 ENTRY_POINTS = "ground.functions"
 WIDEST_PAD = 1000
@@ -41,11 +43,11 @@ class Function:
     constants: tuple[type, ...] = ()
     optional: int = 0
     """How many of the last constants may be left out."""
-    total: bool = False
-    """It means to give null when it does, so that a null from it is no misfit."""
+    may_return_null: bool = False
+    """A null result is intended, so its input is not reported as a rejected value."""
 
 
-def _same(values: pa.Array) -> pa.Array:
+def _identity(values: pa.Array) -> pa.Array:
     return values
 
 
@@ -57,14 +59,41 @@ def _substring(text: pa.Array, start: int, length: int | None = None) -> pa.Arra
 def _replace(text: pa.Array, old: str, new: str) -> pa.Array:
     if not old:
         return text
-    need(len(new) * (pc.sum(pc.count_substring(text, old)).as_py() or 0))
+    check_limits(len(new) * (pc.sum(pc.count_substring(text, old)).as_py() or 0))
     return pc.replace_substring(text, old, new)
+
+
+def _matches(text: pa.Array, pattern: str) -> pa.Array:
+    compiled(pattern)
+    return pc.match_substring_regex(text, pattern)
+
+
+def _replace_pattern(text: pa.Array, pattern: str, replacement: str) -> pa.Array:
+    """Replace every match. In the replacement, `\\1` is the first group."""
+    compiled(pattern)
+    if is_limited():
+        check_limits(_replaced_size_bound(text, pattern, replacement))
+    return by_distinct(lambda some: pc.replace_substring_regex(some, pattern, replacement), text)
+
+
+def _replaced_size_bound(text: pa.Array, pattern: str, replacement: str) -> int:
+    """The most bytes that replacing can add: no group is longer than the text that it is in."""
+    marked = pc.replace_substring_regex(text, pattern, r"\0.")
+    size, longer = (pc.sum(pc.binary_length(each)).as_py() or 0 for each in (text, marked))
+    return (longer - size) * len(replacement) + size * replacement.count("\\")
+
+
+def _extract(text: pa.Array, pattern: str) -> pa.Array:
+    """The first group of the first match, or all of that match if the pattern has no group."""
+    group = r"\2" if compiled(pattern).groups else r"\1"
+    matching = null_unless(text, _matches(text, pattern))
+    return _replace_pattern(matching, f"^(?s:.*?)({pattern})(?s:.*)$", group)
 
 
 def _pad(text: pa.Array, width: int, padding: str = " ") -> pa.Array:
     if not 0 <= width <= WIDEST_PAD:
         raise Invalid(f"PAD takes a width from 0 to {WIDEST_PAD}.")
-    need(width * len(text))
+    check_limits(width * len(text))
     return pc.utf8_lpad(text, width, padding)
 
 
@@ -97,11 +126,11 @@ BUILT_IN: dict[str, Function] = {
     "/": Function(operators.divide, _NUMBER * 2),
     "%": Function(operators.remainder, _NUMBER * 2),
     "||": Function(operators.concatenate, _ANY * 2),
-    "??": Function(operators.default, _ANY * 2, total=True),
+    "??": Function(operators.coalesce, _ANY * 2, may_return_null=True),
     "AND": Function(pc.and_kleene, (as_boolean,) * 2),
     "OR": Function(pc.or_kleene, (as_boolean,) * 2),
     "NOT": Function(pc.invert, (as_boolean,)),
-    "IF": Function(operators.choose, (as_boolean, as_is, as_is), total=True),
+    "IF": Function(operators.if_else, (as_boolean, as_is, as_is), may_return_null=True),
     "IS_NULL": Function(pc.is_null, _ANY),
     "ABS": Function(pc.abs_checked, _NUMBER),
     "ROUND": Function(_round, _NUMBER, (int,), optional=1),
@@ -120,14 +149,14 @@ BUILT_IN: dict[str, Function] = {
     "REPLACE": Function(_replace, _TEXT, (str, str)),
     "SPLIT": Function(pc.split_pattern, _TEXT, (str,)),
     "LIKE": Function(pc.match_like, _TEXT, (str,)),
-    "MATCHES": Function(regex.matches, _TEXT, (str,)),
-    "EXTRACT": Function(regex.extract, _TEXT, (str,)),
-    "REPLACE_PATTERN": Function(regex.replace, _TEXT, (str, str)),
+    "MATCHES": Function(_matches, _TEXT, (str,)),
+    "EXTRACT": Function(_extract, _TEXT, (str,)),
+    "REPLACE_PATTERN": Function(_replace_pattern, _TEXT, (str, str)),
     "TO_STRING": Function(to_text, _ANY),
-    "TO_INTEGER": Function(_same, (as_integer,)),
-    "TO_FLOAT": Function(partial(_float, _same), _NUMBER),
-    "TO_BOOLEAN": Function(_same, (as_boolean,)),
-    "TO_TIMESTAMP": Function(_same, _TIME),
+    "TO_INTEGER": Function(_identity, (as_integer,)),
+    "TO_FLOAT": Function(partial(_float, _identity), _NUMBER),
+    "TO_BOOLEAN": Function(_identity, (as_boolean,)),
+    "TO_TIMESTAMP": Function(_identity, _TIME),
     "TO_DATE": Function(lambda time: time.cast(pa.date32()), _TIME),
     "PARSE_TIME": Function(times.parse_time, _TEXT, (str,)),
     "FORMAT_TIME": Function(times.format_time, _TIME, (str,)),

@@ -1,6 +1,6 @@
 """Limits on the memory and the time that steps may take, for recipes that run on a server.
 
-Work that could multiply its input asks for room first, so a refusal comes before the memory goes.
+An operation that could multiply its input checks its size first, before it allocates the memory.
 """
 
 import math
@@ -21,40 +21,40 @@ from ground.tables.nested.values import Indices, to_text
 CELL_BYTES = 8  # what any cell takes besides its text
 
 
-class Room(NamedTuple):
+class ResourceLimits(NamedTuple):
     """The bytes that some work may hold at once, and the seconds of CPU time that it may take."""
 
     size: float = math.inf
     seconds: float = math.inf
 
 
-UNLIMITED = Room()
+UNLIMITED = ResourceLimits()
 
-_present = ContextVar("room", default=(UNLIMITED, 0.0))  # with the time at which it was given
+_current = ContextVar("limits", default=(UNLIMITED, 0.0))  # and the thread time when they were set
 
 
 @contextmanager
-def limited_to(room: Room) -> Iterator[None]:
-    """Hold the block's work on this thread to `room`."""
-    outer = _present.set((room, time.thread_time()))
+def limited_to(limits: ResourceLimits) -> Iterator[None]:
+    """Apply `limits` to the block's work on this thread."""
+    outer = _current.set((limits, time.thread_time()))
     try:
         yield
     finally:
-        _present.reset(outer)
+        _current.reset(outer)
 
 
 def is_limited() -> bool:
-    """Whether a size that is costly to work out is wanted at all."""
-    return _present.get()[0] != UNLIMITED
+    """Whether limits apply. If not, callers can skip a costly size estimate."""
+    return _current.get()[0] != UNLIMITED
 
 
-def need(size: float = 0) -> None:
-    """Raise LimitExceeded unless there is room for so many bytes, and time to go on."""
-    room, start = _present.get()
-    if size > room.size:
-        excess = f"hold more than {room.size / MEGABYTE:,.0f} MB at once"
-    elif is_limited() and time.thread_time() - start > room.seconds:
-        excess = f"take more than {room.seconds:g} seconds on one batch of rows"
+def check_limits(size: float = 0) -> None:
+    """Raise LimitExceeded if `size` bytes is over the memory limit, or the time is used up."""
+    limits, start = _current.get()
+    if size > limits.size:
+        excess = f"hold more than {limits.size / MEGABYTE:,.0f} MB at once"
+    elif is_limited() and time.thread_time() - start > limits.seconds:
+        excess = f"take more than {limits.seconds:g} seconds on one batch of rows"
     else:
         return
     raise LimitExceeded(
@@ -63,12 +63,12 @@ def need(size: float = 0) -> None:
     )
 
 
-def need_taken(columns: Sequence[pa.Array], positions: Indices) -> None:
-    """Ask for the room that some columns' cells at `positions`, which may repeat, would fill."""
+def check_take(columns: Sequence[pa.Array], positions: Indices) -> None:
+    """Check the size of `take(positions)` on these columns, where positions may repeat."""
     if is_limited():
         repeats = np.bincount(positions, minlength=len(columns[0]))
         text = sum(int(_text_sizes(cells) @ repeats) for cells in columns)
-        need(text + CELL_BYTES * len(columns) * len(positions))
+        check_limits(text + CELL_BYTES * len(columns) * len(positions))
 
 
 def _text_sizes(cells: pa.Array) -> Indices:

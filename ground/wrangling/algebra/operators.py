@@ -14,24 +14,24 @@ from ground.wrangling.algebra.conversion import (
     as_number,
     as_time,
     finite,
-    of_one_type,
-    only,
+    null_unless,
+    unify_types,
 )
 
 Binary = Callable[[pa.Array, pa.Array], pa.Array]
 
 
 def arithmetic(operation: Binary, left: pa.Array, right: pa.Array) -> pa.Array:
-    return finite(operation(*of_one_type([left, right])))
+    return finite(operation(*unify_types([left, right])))
 
 
 def divide(left: pa.Array, right: pa.Array) -> pa.Array:
-    """Always with a fraction. Division by zero is undefined."""
+    """Always float division. Division by zero gives null."""
     return finite(pc.divide(*(side.cast(pa.float64(), safe=False) for side in (left, right))))
 
 
 def remainder(left: pa.Array, right: pa.Array) -> pa.Array:
-    left, right = of_one_type([left, only(right, pc.not_equal(right, 0))])
+    left, right = unify_types([left, null_unless(right, pc.not_equal(right, 0))])
     times = pc.divide(left, right)
     whole_times = pc.trunc(times) if pa.types.is_floating(times.type) else times
     return pc.subtract(left, pc.multiply(whole_times, right))
@@ -41,16 +41,16 @@ def concatenate(left: pa.Array, right: pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(to_text(left), to_text(right), "")
 
 
-def choose(condition: pa.Array, then: pa.Array, otherwise: pa.Array) -> pa.Array:
-    holds, both = condition.fill_null(False), of_one_type([then, otherwise])
+def if_else(condition: pa.Array, then: pa.Array, otherwise: pa.Array) -> pa.Array:
+    holds, both = condition.fill_null(False), unify_types([then, otherwise])
     if not pa.types.is_nested(both[0].type):
         return pc.if_else(holds, *both)
-    # Arrow's own choice can give a broken array where a list holds only nulls.
+    # Arrow's `if_else` can return a broken array where a list holds only nulls.
     return pa.concat_arrays(both).take(np.arange(len(holds)) + len(holds) * ~np.asarray(holds))
 
 
-def default(left: pa.Array, right: pa.Array) -> pa.Array:
-    return choose(left.is_valid(), left, right)
+def coalesce(left: pa.Array, right: pa.Array) -> pa.Array:
+    return if_else(left.is_valid(), left, right)
 
 
 def compare(comparison: Binary, layout: Layout, left: pa.Array, right: pa.Array) -> pa.Array:
@@ -65,7 +65,7 @@ def compare(comparison: Binary, layout: Layout, left: pa.Array, right: pa.Array)
             pair = [convert(left, layout), convert(right, layout)]
             if kind == "number" and any(map(_is_beyond_floats, pair)):
                 results.append(comparison(as_integer(left, layout), as_integer(right, layout)))
-            results.append(comparison(*of_one_type(pair)))
+            results.append(comparison(*unify_types(pair)))
     if "string" in ours and "string" in theirs:
         pair = [ours["string"], theirs["string"]]
         if comparison not in (pc.equal, pc.not_equal):

@@ -1,4 +1,4 @@
-"""Text to tree, for expressions and for the SQL-like queries made of them."""
+"""Parse expressions, and the SQL-like queries made of them."""
 
 from collections.abc import Callable
 from decimal import Decimal
@@ -27,9 +27,9 @@ MAX_DEPTH = 100
 MAX_NODES = 100_000
 LARGEST_INTEGER = 2**63 - 1
 
-# How tightly each operator binds.
+# Operator precedence: a higher number binds more tightly.
 NOT, COMPARISON, SIGN = 3, 4, 8
-_BINDING = {
+_PRECEDENCE = {
     "OR": 1,
     "AND": 2,
     **dict.fromkeys(["=", "==", "!=", "<>", "<", "<=", ">", ">="], COMPARISON),
@@ -71,7 +71,7 @@ def _parse(text: str, rule: Callable[["_Parser"], Parsed]) -> Parsed:
         raise _too_deep() from error
     tokens.skip(";")
     if tokens.next.kind != "end":
-        raise tokens.wanted("the end")
+        raise tokens.expected("the end")
     return parsed
 
 
@@ -84,9 +84,8 @@ def _check_size(level: list[Expression]) -> None:
     left = MAX_NODES
     for _ in range(MAX_DEPTH + 1):
         if (left := left - len(level)) < 0:
-            raise LimitExceeded(
-                f"An expression may have up to {MAX_NODES:,} operations and values."
-            )
+            limit = f"{MAX_NODES:,} operations and values"
+            raise LimitExceeded(f"An expression may have up to {limit}.")
         level = list(islice(chain.from_iterable(map(children, level)), left + 1))
     if level:
         raise _too_deep()
@@ -111,16 +110,16 @@ class _Parser:
     def _output(self) -> Output:
         tokens = self._tokens
         if tokens.skip("*"):
-            return Output(None, "*", spread=True)
+            return Output(None, "*", is_star=True)
         start = tokens.next.start
         expression = self.expression()
-        name = _natural_name(expression) or tokens.text[start : tokens.next.start].strip()
+        name = _default_name(expression) or tokens.text[start : tokens.next.start].strip()
         if tokens.skip(".", "*"):
-            return Output(expression, name, spread=True)
+            return Output(expression, name, is_star=True)
         if tokens.skip("AS"):
             return Output(expression, self._name())
         if tokens.next.kind in ("word", "quoted") and not any(map(tokens.at, _CLAUSES)):
-            raise tokens.wanted("a comma, or AS before a new name,")
+            raise tokens.expected("a comma, or AS before a new name,")
         return Output(expression, name)
 
     def _source(self) -> str | SelectQuery:
@@ -131,7 +130,7 @@ class _Parser:
             return inner
         name = self._name(or_else=_SOURCE)
         if any(map(tokens.at, "./-")):
-            raise tokens.wanted(_SOURCE)
+            raise tokens.expected(_SOURCE)
         return name
 
     def _ordering(self) -> Ordering:
@@ -140,7 +139,7 @@ class _Parser:
 
     def expression(self, tighter_than: int = 0) -> Expression:
         left = self._operand()
-        while _BINDING.get(self._tokens.next.spelling.upper(), 0) > tighter_than:
+        while _PRECEDENCE.get(self._tokens.next.text.upper(), 0) > tighter_than:
             left = self._operation(left)
         return left
 
@@ -154,7 +153,7 @@ class _Parser:
             return call("IS_NULL", left)
         if tokens.skip("NOT"):
             if not any(map(tokens.at, ("IN", "LIKE", "BETWEEN"))):
-                raise tokens.wanted("IN, LIKE or BETWEEN")
+                raise tokens.expected("IN, LIKE or BETWEEN")
             return call("NOT", self._operation(left))
         if tokens.skip("IN"):
             return _balanced("OR", [call("=", left, each) for each in self._arguments()])
@@ -162,8 +161,8 @@ class _Parser:
             low = call(">=", left, self.expression(COMPARISON))
             tokens.expect("AND")
             return call("AND", low, call("<=", left, self.expression(COMPARISON)))
-        operator = tokens.pop().spelling.upper()
-        return call(_SYNONYMS.get(operator, operator), left, self.expression(_BINDING[operator]))
+        operator = tokens.pop().text.upper()
+        return call(_SYNONYMS.get(operator, operator), left, self.expression(_PRECEDENCE[operator]))
 
     def _operand(self) -> Expression:
         tokens = self._tokens
@@ -187,9 +186,9 @@ class _Parser:
 
     def _atom(self) -> Expression:
         tokens = self._tokens
-        token, word = tokens.next, tokens.next.spelling.upper()
+        token, word = tokens.next, tokens.next.text.upper()
         if token.kind == "number":
-            exact = tokens.pop().spelling.isdigit() and Decimal(word) <= LARGEST_INTEGER
+            exact = tokens.pop().text.isdigit() and Decimal(word) <= LARGEST_INTEGER
             return Literal(int(Decimal(word)) if exact else float(word))
         if token.kind == "text":
             return Literal(tokens.pop().unquoted)
@@ -243,33 +242,32 @@ class _Parser:
 
     def _name(self, or_else: str = "a name", keywords_too: bool = False) -> str:
         token = self._tokens.next
-        reserved = token.spelling.upper() in _RESERVED and not keywords_too
+        reserved = token.text.upper() in _RESERVED and not keywords_too
         if token.kind not in ("word", "quoted") or reserved:
-            raise self._tokens.wanted(or_else)
+            raise self._tokens.expected(or_else)
         return self._tokens.pop().unquoted
 
     def _whole_number(self) -> int:
         token = self._tokens.next
-        if token.kind != "number" or not token.spelling.isdigit() or len(token.spelling) > 18:
-            raise self._tokens.wanted("a whole number")
-        return int(self._tokens.pop().spelling)
+        if token.kind != "number" or not token.text.isdigit() or len(token.text) > 18:
+            raise self._tokens.expected("a whole number")
+        return int(self._tokens.pop().text)
 
 
 def _balanced(operator: str, operands: list[Expression]) -> Expression:
-    """Join any number of operands without growing deep."""
+    """Combine any number of operands into a balanced tree, to stay within MAX_DEPTH."""
     if len(operands) <= 1:
         return operands[0] if operands else Literal(False)
     half = len(operands) // 2
-    return call(
-        operator, _balanced(operator, operands[:half]), _balanced(operator, operands[half:])
-    )
+    left, right = _balanced(operator, operands[:half]), _balanced(operator, operands[half:])
+    return call(operator, left, right)
 
 
-def _natural_name(node: Expression) -> str | None:
-    """What to call a value that is a column, a field, or either with a default or inflated."""
+def _default_name(node: Expression) -> str | None:
+    """The default output name of a column or a field, also through `??` or INFLATE."""
     match node:
         case Name(name) | Member(_, str(name)):
             return name
         case Call("INFLATE" | "??", (first, *_)):
-            return _natural_name(first)
+            return _default_name(first)
     return None

@@ -1,4 +1,4 @@
-"""Reductions: each strips one dimension, and gives a value for each member of the one above."""
+"""Reductions (aggregates): each removes one dimension, and gives a value per parent member."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -27,17 +27,17 @@ class _Groups:
 
 
 def reduce(name: str, values: Values, layout: Layout) -> Values:
-    """Undefined values are passed over. With none left a count is 0, and the rest are undefined."""
+    """Nulls are skipped. With no values left, a count is 0 and other reductions are null."""
     inner = values.dimension
     outer = inner.parent or inner
     owners = inner.parents if inner.parent else np.zeros(1, np.int64)
-    real = inner.real()
+    real = inner.countable()
     groups = _Groups(values.array.filter(real), owners[real], outer.size, inner, layout)
     return Values(REDUCTIONS[name](groups), outer)
 
 
 def sort_keys(values: pa.Array, layout: Layout) -> list[pa.Array]:
-    """What to sort by. Text that spells numbers goes in their order, as in a comparison."""
+    """The keys to sort by. Text that holds numbers sorts numerically, as it compares."""
     if values.type == pa.string() or is_mixed(values.type):
         return [as_number(values, layout), to_text(values)]
     return [to_text(values) if pa.types.is_nested(values.type) else values]

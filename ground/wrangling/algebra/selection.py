@@ -12,7 +12,7 @@ from ground.tables.nested.values import Indices, is_collection, members
 from ground.tables.table import column_names
 from ground.wrangling.algebra.conversion import as_boolean
 from ground.wrangling.algebra.dimensions import Values, auto_join, group_numbers
-from ground.wrangling.algebra.evaluation import BatchScope, inflations
+from ground.wrangling.algebra.evaluation import BatchScope, nesting_depth
 from ground.wrangling.algebra.reductions import sort_keys, sort_order
 from ground.wrangling.algebra.syntax import (
     Call,
@@ -27,7 +27,7 @@ from ground.wrangling.algebra.syntax import (
 
 def reduces_rows(node: Expression) -> bool:
     """Whether any part of an expression depends on rows other than its own."""
-    return any((inflations(each) or 0) < 0 for each in walk(node))
+    return any((nesting_depth(each) or 0) < 0 for each in walk(node))
 
 
 def needs_all_rows(query: SelectQuery) -> bool:
@@ -40,7 +40,7 @@ def needs_all_rows(query: SelectQuery) -> bool:
 
 
 def columns_needed(query: SelectQuery, names: list[str]) -> list[str]:
-    """The columns that a query reads; all of them if an error is coming that should list them."""
+    """The columns that a query reads. All of them if it names an unknown one, for the error."""
     innermost = query.levels()[0]
     keys = [_resolve(key, innermost, names) for key in innermost.group_by]
     keys += [_resolve(each.expression, innermost, []) for each in innermost.order_by]
@@ -66,17 +66,17 @@ def select(
     for condition in _conjuncts(query.where) if query.where else ():
         _filter(scope, condition)
     keys = [_resolve(key, query, batch.schema.names) for key in query.group_by]
-    floor = scope.group_by(keys) if keys else None
+    grain = scope.group_by(keys) if keys else None
     names, outputs = zip(*_outputs(query, scope), strict=True)
     orderings = [scope.evaluate(_resolve(each.expression, query, [])) for each in query.order_by]
-    if floor is None and not any(map(reduces_rows, query.expressions())):
-        floor = scope.rows
-    anchor = [Values(pa.nulls(floor.size), floor)] if floor else []
+    if grain is None and not any(map(reduces_rows, query.expressions())):
+        grain = scope.rows
+    anchor = [Values(pa.nulls(grain.size), grain)] if grain else []
     arrays, dimension = auto_join([*outputs, *orderings, *anchor])
     columns = arrays[: len(outputs)]
 
     defined = np.logical_or.reduce([np.asarray(column.is_valid()) for column in columns])
-    rows = np.flatnonzero(dimension.alive() & defined)
+    rows = np.flatnonzero(dimension.selected() & defined)
     if query.distinct:
         rows = rows[group_numbers([column.take(rows) for column in columns], len(rows))[1]]
     if query.order_by:
@@ -86,7 +86,7 @@ def select(
     rows = rows[: query.limit]
 
     answer = pa.record_batch(columns, column_names(names)).take(rows)
-    if scope.rows not in dimension.lineage():
+    if scope.rows not in dimension.ancestry():
         return answer, np.full(len(rows), -1)
     return answer, np.asarray(Values(pa.array(origins), scope.rows).within(dimension))[rows]
 
@@ -110,7 +110,7 @@ def _resolve(node: Expression, query: SelectQuery, columns: list[str]) -> Expres
     """In GROUP BY and ORDER BY, an output may be given by its name or its number."""
     for number, output in enumerate(query.outputs, 1):
         named = node == Name(output.name) and output.name not in columns
-        if output.expression and not output.spread and (named or node == Literal(number)):
+        if output.expression and not output.is_star and (named or node == Literal(number)):
             return output.expression
     return node
 
@@ -121,7 +121,7 @@ def _outputs(query: SelectQuery, scope: BatchScope) -> Iterator[tuple[str, Value
             yield from ((name, scope.evaluate(Name(name))) for name in scope.names)
             continue
         values = scope.evaluate(output.expression)
-        if not output.spread:
+        if not output.is_star:
             yield output.name, values
             continue
         records = members(values.array).get("object")

@@ -37,11 +37,11 @@ Expression = Literal | Name | Member | Call
 
 @dataclass(frozen=True, slots=True)
 class Output:
-    """One item of a SELECT list. With `spread`, each field of the value, or each column if None."""
+    """One item of a SELECT list. `is_star` marks `value.*` or, with no expression, `*`."""
 
     expression: Expression | None
     name: str
-    spread: bool = False
+    is_star: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,14 +9,20 @@ import pyarrow.compute as pc
 
 from ground.model.errors import Invalid
 from ground.model.layout import UNPINNED
-from ground.wrangling.algebra.conversion import INSTANT, LOCAL_TIME, as_time, by_distinct, only
-from ground.wrangling.algebra.limits import need
+from ground.wrangling.algebra.conversion import (
+    INSTANT,
+    LOCAL_TIME,
+    as_time,
+    by_distinct,
+    null_unless,
+)
+from ground.wrangling.algebra.limits import check_limits
 
 # In microseconds, the years 1 to 9999, beyond which Python has no dates.
 EARLIEST, LATEST = -62_135_596_800e6, 253_402_300_799e6
-# Arrow reads 30 February as 1 or 2 March, so a day up to this one needs a second look.
+# Arrow reads 30 February as 1 or 2 March, so days up to this one are checked again in Python.
 LAST_OVERFLOW_DAY = 3
-WIDEST_DIRECTIVE = 24  # of strftime: %c
+WIDEST_DIRECTIVE = 24  # the longest output of a strftime directive, which is that of %c
 
 _SOME_TIME = datetime(2001, 2, 3, tzinfo=UTC)
 
@@ -24,40 +30,40 @@ _SOME_TIME = datetime(2001, 2, 3, tzinfo=UTC)
 def from_epoch(microseconds_each: int, numbers: pa.Array) -> pa.Array:
     microseconds = pc.round(pc.multiply(numbers.cast(pa.float64(), safe=False), microseconds_each))
     real = pc.and_(pc.greater_equal(microseconds, EARLIEST), pc.less_equal(microseconds, LATEST))
-    return only(microseconds, real).cast(pa.int64()).cast(INSTANT)
+    return null_unless(microseconds, real).cast(pa.int64()).cast(INSTANT)
 
 
 def from_iso(text: pa.Array) -> pa.Array:
     """A time that names no zone is taken to be in UTC."""
-    iso = only(text, pc.match_substring_regex(text, r"^\d{4}-\d\d-\d\d"))
+    iso = null_unless(text, pc.match_substring_regex(text, r"^\d{4}-\d\d-\d\d"))
     return as_time(iso, UNPINNED).cast(INSTANT)
 
 
-def parse_time(text: pa.Array, spelling: str) -> pa.Array:
+def parse_time(text: pa.Array, pattern: str) -> pa.Array:
     """Read text by a `strptime` format. A time that names its zone is given in UTC."""
     # Checked here, since Arrow crashes on an empty format.
-    if "%" not in spelling or not _strptime(_SOME_TIME.strftime(spelling), spelling):
-        raise Invalid(f'"{spelling}" is not a format for times, such as "%d/%m/%Y %H:%M".')
-    return by_distinct(partial(_parse_distinct, spelling), text)
+    if "%" not in pattern or not _strptime(_SOME_TIME.strftime(pattern), pattern):
+        raise Invalid(f'"{pattern}" is not a format for times, such as "%d/%m/%Y %H:%M".')
+    return by_distinct(partial(_parse_distinct, pattern), text)
 
 
-def _parse_distinct(spelling: str, text: pa.Array) -> pa.Array:
-    times = pc.strptime(text, spelling, "us", error_is_null=True).cast(LOCAL_TIME)
+def _parse_distinct(pattern: str, text: pa.Array) -> pa.Array:
+    times = pc.strptime(text, pattern, "us", error_is_null=True).cast(LOCAL_TIME)
     sure = pc.and_(pc.greater(pc.day(times), LAST_OVERFLOW_DAY), pc.greater(pc.year(times), 999))
     doubtful = pc.invert(sure.fill_null(False))
-    checked = [_strptime(value, spelling) for value in text.filter(doubtful).to_pylist()]
+    checked = [_strptime(value, pattern) for value in text.filter(doubtful).to_pylist()]
     return pc.replace_with_mask(times, doubtful, pa.array(checked, LOCAL_TIME))
 
 
-def _strptime(text: str, spelling: str) -> datetime | None:
+def _strptime(text: str, pattern: str) -> datetime | None:
     try:
-        time = datetime.strptime(text, spelling)  # noqa: DTZ007 - the text may name no zone
+        time = datetime.strptime(text, pattern)  # noqa: DTZ007 - the text may name no zone
         return time.astimezone(UTC) if time.tzinfo else time
     except (ValueError, OverflowError, re.error):
         return None
 
 
-def format_time(times: pa.Array, spelling: str) -> pa.Array:
-    need(len(times) * (len(spelling) + WIDEST_DIRECTIVE * spelling.count("%")))
+def format_time(times: pa.Array, pattern: str) -> pa.Array:
+    check_limits(len(times) * (len(pattern) + WIDEST_DIRECTIVE * pattern.count("%")))
     seconds = pc.floor_temporal(times, unit="second").cast(pa.timestamp("s", times.type.tz))
-    return by_distinct(partial(pc.strftime, format=spelling), seconds)
+    return by_distinct(partial(pc.strftime, format=pattern), seconds)

@@ -1,4 +1,4 @@
-"""The words of an expression, and a cursor over them."""
+"""The tokenizer of expressions, and a cursor over its tokens."""
 
 import re
 from dataclasses import dataclass
@@ -23,25 +23,23 @@ _TOKEN = re.compile(
 @dataclass(frozen=True, slots=True)
 class LexicalToken:
     kind: str
-    spelling: str
+    text: str
     start: int
 
     @property
     def unquoted(self) -> str:
         if self.kind not in ("text", "quoted"):
-            return self.spelling
-        quote = self.spelling[0]
-        return self.spelling[1:-1].replace(quote * 2, quote)
+            return self.text
+        quote = self.text[0]
+        return self.text[1:-1].replace(quote * 2, quote)
 
 
 class Tokens:
     def __init__(self, text: str) -> None:
         if len(text) > MAX_LENGTH:
             raise LimitExceeded(f"An expression may have up to {MAX_LENGTH:,} characters.")
-        self.text = text = text.encode(errors="replace").decode()  # Arrow takes no half character
-        found = (
-            LexicalToken(m.lastgroup or "", m.group(), m.start()) for m in _TOKEN.finditer(text)
-        )
+        self.text = text = text.encode(errors="replace").decode()  # Arrow rejects lone surrogates
+        found = (LexicalToken(m.lastgroup or "", m[0], m.start()) for m in _TOKEN.finditer(text))
         self._left = [token for token in found if token.kind != "space"]
         self._left.append(LexicalToken("end", "", len(text)))
         self._left.reverse()
@@ -55,19 +53,19 @@ class Tokens:
 
     def at(self, *words: str) -> bool:
         """Whether these keywords or symbols come next, in this order."""
-        return [token.spelling.upper() for token in self._left[: -len(words) - 1 : -1]] == [*words]
+        return [token.text.upper() for token in self._left[: -len(words) - 1 : -1]] == [*words]
 
     def skip(self, *words: str) -> bool:
-        """Pass over these words if they come next, and say whether they did."""
+        """Consume these words if they come next, and return whether they did."""
         if found := self.at(*words):
             del self._left[-len(words) :]
         return found
 
     def expect(self, *words: str) -> None:
         if not self.skip(*words):
-            raise self.wanted(f'"{" ".join(words)}"')
+            raise self.expected(f'"{" ".join(words)}"')
 
-    def wanted(self, what: str) -> Invalid:
+    def expected(self, what: str) -> Invalid:
         token = self.next
-        found = "the end" if token.kind == "end" else f'"{token.spelling[:30]}"'
+        found = "the end" if token.kind == "end" else f'"{token.text[:30]}"'
         return Invalid(f"Expected {what} at character {token.start + 1}, but found {found}.")

@@ -1,4 +1,4 @@
-"""Where each example's fields lie in its text, and so what lies between them."""
+"""Align each example's fields with its text, to find the gaps between them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,14 +17,14 @@ from ground.wrangling.splitting.characters import (
 # choose among the placements: agree with the other examples, keep tokens whole, share gaps evenly.
 UNLIKE_OTHERS, BREAKS_TOKEN, NO_GAP, UNEVEN = 4.0, 3.0, 1.0, 0.001
 ROUNDS = 3
-# Of placing each field after the one before it, in all the examples: about a second's work a round.
+# The most pairs of placements of adjacent fields, over all examples: about a second per round.
 MAX_WAYS = 500_000
 
 Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Marked:
+class AlignedExample:
     """An example's text, with the span of each field."""
 
     text: str
@@ -43,7 +43,7 @@ class Marked:
         return self.text[slice(*self.gaps[index])]
 
 
-def align(examples: Sequence[tuple[str, Sequence[str]]]) -> list[Marked]:
+def align(examples: Sequence[tuple[str, Sequence[str]]]) -> list[AlignedExample]:
     """Place the fields so that the examples' gaps agree.
 
     Raises Invalid if they have no place, and LimitExceeded if they have too many.
@@ -55,23 +55,23 @@ def align(examples: Sequence[tuple[str, Sequence[str]]]) -> list[Marked]:
             f"The fields could lie in their texts in {ways:,} ways, and the limit is {MAX_WAYS:,}. "
             "Give fewer examples, or ones with fewer empty or repeated fields."
         )
-    marked = [_place(*choice, []) for choice in choices]
-    # Examples with empty fields are the least sure of their gaps, so they give way first.
+    aligned = [_place(*choice, []) for choice in choices]
+    # Examples with empty fields have the least certain gaps, so they are adjusted first.
     order = sorted(range(len(examples)), key=lambda index: all(examples[index][1]))
     for index in order * ROUNDS:
         if any(len(spans) > 1 for spans in choices[index][1]):
-            marked[index] = _place(*choices[index], marked[:index] + marked[index + 1 :])
-    return marked
+            aligned[index] = _place(*choices[index], aligned[:index] + aligned[index + 1 :])
+    return aligned
 
 
 def _possible_spans(text: str, fields: Sequence[str]) -> list[list[Span]]:
-    """For each field, where it occurs with room for the others on both sides."""
+    """For each field, where it occurs with space for the other fields on both sides."""
     earliest, end = [], 0
     for field in fields:
         if (start := text.find(field, end)) < 0:
             raise Invalid(
                 f'The field "{field}" is not in the example "{text}", after the fields before it. '
-                "Give each field as the text spells it, in order."
+                "Give each field as the text has it, in order."
             )
         earliest.append(start)
         end = start + len(field)
@@ -83,7 +83,9 @@ def _possible_spans(text: str, fields: Sequence[str]) -> list[list[Span]]:
     return spans[::-1]
 
 
-def _place(text: str, choices: Sequence[list[Span]], others: Sequence[Marked]) -> Marked:
+def _place(
+    text: str, choices: Sequence[list[Span]], others: Sequence[AlignedExample]
+) -> AlignedExample:
     shape = classes(text)
     best: dict[int, tuple[float, tuple[Span, ...]]] = {0: (0.0, ())}  # by where the last field ends
     for index, possible in enumerate([*choices, [(len(text), len(text))]]):
@@ -99,7 +101,7 @@ def _place(text: str, choices: Sequence[list[Span]], others: Sequence[Marked]) -
             broken = BREAKS_TOKEN * (inside_token(shape, start) + inside_token(shape, end))
             placed[end] = cost + broken, (*spans, (start, end))
         best = placed
-    return Marked(text, best[len(text)][1][:-1])
+    return AlignedExample(text, best[len(text)][1][:-1])
 
 
 def _gap_cost(gap: str, known: set[str], inner: bool) -> float:
@@ -117,41 +119,44 @@ def occurrences(text: str, part: str) -> list[int]:
     return found
 
 
-def kept_separators(marked: Sequence[Marked]) -> set[int]:
+def kept_separators(aligned: Sequence[AlignedExample]) -> set[int]:
     """The fields that are really separators, which the user chose to keep."""
     found: set[int] = set()
-    for index in range(len(marked[0].fields)):
-        values = {example.field(index) for example in marked}
-        touches = not any(example.gap(index) or example.gap(index + 1) for example in marked)
+    for index in range(len(aligned[0].fields)):
+        values = {example.field(index) for example in aligned}
+        touches = not any(example.gap(index) or example.gap(index + 1) for example in aligned)
         label = len(values) == 1 and not all(map(str.isalnum, (min(values)[:1], min(values)[-1:])))
         marks = not any(map(has_alphanumeric, values))
         if touches and any(values) and (label or marks) and index - 1 not in found:
             found.add(index)
-    return found if len(found) < len(marked[0].fields) else set()
+    return found if len(found) < len(aligned[0].fields) else set()
 
 
-def regroup(marked: Sequence[Marked], separators: set[int]) -> tuple[list[Marked], list[int]]:
-    """Make gaps of `separators`, and a field of each gap that holds data which the user left out.
+def regroup(
+    aligned: Sequence[AlignedExample], separators: set[int]
+) -> tuple[list[AlignedExample], list[int]]:
+    """Turn `separators` into gaps, and each gap that holds omitted data into a field.
 
-    Also returns where the user's own fields now are, counting gaps and fields alike.
+    Also returns the new positions of the user's own fields, counting both gaps and fields.
     """
-    count = len(marked[0].fields)
-    spans: list[list[Span]] = [[] for _ in marked]
+    count = len(aligned[0].fields)
+    spans: list[list[Span]] = [[] for _ in aligned]
     wanted = []
     for index in range(count + 1):
-        gaps = [example.gap(index) for example in marked]
+        gaps = [example.gap(index) for example in aligned]
         if len({"".join(filter(str.isalnum, gap)) for gap in gaps} - {""}) > 1:
             before, after = _shared_edge(gaps), _shared_edge([gap[::-1] for gap in gaps])
-            for example, own in zip(marked, spans, strict=True):
+            for example, own in zip(aligned, spans, strict=True):
                 start, end = example.gaps[index]
                 own.append((start + before, max(start + before, end - after)))
         if index in separators:
             wanted.append(2 * len(spans[0]))
         elif index < count:
             wanted.append(2 * len(spans[0]) + 1)
-            for example, own in zip(marked, spans, strict=True):
+            for example, own in zip(aligned, spans, strict=True):
                 own.append(example.fields[index])
-    return [Marked(m.text, tuple(own)) for m, own in zip(marked, spans, strict=True)], wanted
+    pairs = zip(aligned, spans, strict=True)
+    return [AlignedExample(example.text, tuple(own)) for example, own in pairs], wanted
 
 
 def _shared_edge(gaps: Sequence[str]) -> int:

@@ -1,7 +1,7 @@
-"""The structure of one field, and how surprising a value is under it.
+"""The pattern of one field, and the cost of a value that departs from it.
 
-A few examples cannot say which of their regularities are rules. So none is a rule: each has a
-cost, in rough bits, for a value that breaks it, and the cost is higher where all examples agree.
+A few examples cannot show which of their regularities are rules. So breaking one only adds a cost,
+in rough bits, which is higher where all the examples agree.
 """
 
 import math
@@ -19,11 +19,11 @@ from ground.wrangling.splitting.characters import (
     tokens,
 )
 
-# What stands in for a missing value, in a field of any kind.
-PLACEHOLDERS = frozenset(
-    spelling
+# Null markers, which may appear in a field of any kind.
+NULL_MARKERS = frozenset(
+    variant
     for word in ("NA", "N/A", "null", "none", "NaN", "unknown")
-    for spelling in (word, word.lower(), word.upper(), word.capitalize())
+    for variant in (word, word.lower(), word.upper(), word.capitalize())
 )
 
 _WORD = re.compile(r"[^\W\d_]+")
@@ -46,28 +46,28 @@ def _is_balanced(shape: str) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class _Trait:
+class _Feature:
     of: Callable[[str], Hashable]
-    """From a value's classes to what is compared."""
+    """Computes the feature from a value's character classes."""
     if_constant: float
     if_varied: float
 
 
-_TRAITS = (
-    _Trait(tokens, 1.0, 0.3),
-    _Trait(lambda shape: _LETTERS.sub("a", tokens(shape)), 1.0, 0.3),
-    _Trait(lambda shape: _ALPHANUMERICS.sub("a", tokens(shape)), 1.5, 0.3),
-    _Trait(lambda shape: shape[0], 2.5, 1.0),
-    _Trait(lambda shape: shape[-1], 2.0, 1.0),
-    _Trait(_first_run, 0.7, 0.0),
-    _Trait(lambda shape: _first_run(shape[::-1]), 0.7, 0.0),
-    _Trait(_is_balanced, 7.0, 0.0),
-    _Trait(lambda shape: shape[0].isspace(), 6.0, 0.0),
-    _Trait(lambda shape: shape[-1].isspace(), 6.0, 0.0),
+_FEATURES = (
+    _Feature(tokens, 1.0, 0.3),
+    _Feature(lambda shape: _LETTERS.sub("a", tokens(shape)), 1.0, 0.3),
+    _Feature(lambda shape: _ALPHANUMERICS.sub("a", tokens(shape)), 1.5, 0.3),
+    _Feature(lambda shape: shape[0], 2.5, 1.0),
+    _Feature(lambda shape: shape[-1], 2.0, 1.0),
+    _Feature(_first_run, 0.7, 0.0),
+    _Feature(lambda shape: _first_run(shape[::-1]), 0.7, 0.0),
+    _Feature(_is_balanced, 7.0, 0.0),
+    _Feature(lambda shape: shape[0].isspace(), 6.0, 0.0),
+    _Feature(lambda shape: shape[-1].isspace(), 6.0, 0.0),
 )
 
 EMPTY = 6.0
-EXCUSED = 4.0  # the most for a placeholder, or for anything that fills a fixed width
+CAPPED_COST = 4.0  # the most for a null marker, or for any value that fills a fixed width
 OTHER_NUMBER = 1.0  # a sign, a fraction or more digits than the examples have
 NEW_CLASS, NEW_PUNCTUATION, LOST_CLASS, LOST_WORD = 2.0, 1.5, 1.5, 2.0
 NEW_START_OR_END, LOST_MARK = 1.5, 3.0  # a mark is punctuation that opens or closes every example
@@ -75,20 +75,20 @@ DOUBLED_LENGTH = 0.5
 # Equal lengths are weak evidence among values of one shape, and strong among different shapes.
 NEW_WIDTH, NEW_WIDTH_OF_UNLIKE = 1.0, 3.0
 SEPARATOR, ONE_MORE_SEPARATOR = 3.0, 0.7
-STRANGER = 8.0
-# Beside a field that holds their separator freely, the count in this one is what places the cut.
+MISMATCH = 8.0  # a value of another type or width: see `is_mismatch`
+# If the next field may contain the separator, only its count in this field places the cut.
 MISCOUNTED = 20.0
-# In text of many words, one more kind of character or separator is hardly news.
+# In free text, one more kind of character or separator is unsurprising.
 PROSE_DISCOUNT = 0.5
 
 
 class FieldPattern:
     """What a field's examples have in common.
 
-    `separators` are the gaps on either side. `cut_short` says that an example ends or starts in
-    the middle of a token, which only a fixed width explains. `enclosed` says that both edges of
-    the field can be seen, so that it can be seen to be empty. `counted` are those of the
-    separators that the field on their other side holds freely.
+    `separators` are the gaps on either side. `cut_short` means that an example starts or ends
+    inside a token, which only a fixed width explains. `enclosed` means that both edges of the field
+    are visible, so it may be empty. `counted` are the separators that the adjacent field may
+    contain.
     """
 
     def __init__(
@@ -105,7 +105,7 @@ class FieldPattern:
         runs = [tokens(shape) for shape in shapes]
         self._empty = 0.0 if "" in examples else EMPTY if enclosed else math.inf
         self._shapes = frozenset(shapes)
-        self._seen = [(trait, {trait.of(shape) for shape in shapes}) for trait in _TRAITS]
+        self._seen = [(each, {each.of(shape) for shape in shapes}) for each in _FEATURES]
         self._some = frozenset("".join(shapes))
         self._all = self._some.intersection(*shapes)
         self._start = shared_start(runs)
@@ -118,9 +118,8 @@ class FieldPattern:
         self._separators = {gap: seen.pop() for gap, seen in counts.items() if len(seen) == 1}
         self._counted = counted
         same_width = len(self._lengths) == 1 and len(values) > 1
-        self._new_width = same_width * (
-            NEW_WIDTH if len(self._shapes) == 1 else NEW_WIDTH_OF_UNLIKE
-        )
+        width_cost = NEW_WIDTH if len(self._shapes) == 1 else NEW_WIDTH_OF_UNLIKE
+        self._new_width = same_width * width_cost
         padded = len({len(value.strip()) for value in values}) > 1
         self._fixed = len(self._lengths) == 1 and (cut_short or (padded and not enclosed))
         self.enclosed = enclosed
@@ -144,30 +143,30 @@ class FieldPattern:
         unlike = self._shape_cost(shape)
         if self.numeric and _NUMBER.fullmatch(shape):
             unlike = min(unlike, OTHER_NUMBER)
-        if self.is_stranger(value):
-            return cost + unlike + STRANGER
-        excused = self._fixed or value in PLACEHOLDERS
-        return min(cost + unlike, EXCUSED) if excused else cost + unlike
+        if self.is_mismatch(value):
+            return cost + unlike + MISMATCH
+        capped = self._fixed or value in NULL_MARKERS
+        return min(cost + unlike, CAPPED_COST) if capped else cost + unlike
 
-    def is_stranger(self, value: str) -> bool:
-        """Whether a value is of another sort altogether: words for a number, or the wrong width."""
+    def is_mismatch(self, value: str) -> bool:
+        """Whether a value is of another type altogether: words for a number, or the wrong width."""
         if self._fixed and value:
             return len(value) != self._lengths[0]
         ours, theirs = _kinds(self._some), _kinds(classes(value))
         is_any_word = self._counted and not self._new_width
         if ours == {LOWER} and (is_any_word or not self.plain):
             return False  # a name, a title or one word of a text may be a number
-        return bool(ours and theirs and not ours & theirs) and value not in PLACEHOLDERS
+        return bool(ours and theirs and not ours & theirs) and value not in NULL_MARKERS
 
     def _separator_cost(self, value: str) -> float:
         """The cost of holding a neighbouring separator more or less often than every example."""
         cost = 0.0
-        for separator, usual in self._separators.items():
-            extra = abs(_count(separator, value) - usual)
+        for separator, expected in self._separators.items():
+            extra = abs(_count(separator, value) - expected)
             if extra and separator in self._counted:
                 cost += MISCOUNTED
             elif extra:
-                cost += SEPARATOR + (extra - 1) * (SEPARATOR if usual else ONE_MORE_SEPARATOR)
+                cost += SEPARATOR + (extra - 1) * (SEPARATOR if expected else ONE_MORE_SEPARATOR)
         return cost * (PROSE_DISCOUNT if self._prose else 1)
 
     def _length_cost(self, length: int) -> float:
@@ -178,9 +177,9 @@ class FieldPattern:
 
     def _shape_cost(self, shape: str) -> float:
         cost = sum(
-            trait.if_constant if len(seen) == 1 else trait.if_varied
-            for trait, seen in self._seen
-            if trait.of(shape) not in seen
+            feature.if_constant if len(seen) == 1 else feature.if_varied
+            for feature, seen in self._seen
+            if feature.of(shape) not in seen
         )
         present, runs = set(shape), tokens(shape)
         new = sum(NEW_CLASS if c in ALPHANUMERIC else NEW_PUNCTUATION for c in present - self._some)
@@ -192,10 +191,10 @@ class FieldPattern:
         return cost
 
 
-def held_freely(separators: Iterable[str], examples: Sequence[str]) -> set[str]:
-    """The separators that a field's examples hold outside quotes, unless as part of a format."""
-    forms = {tokens(classes(value)) for value in examples if value}
-    if len(forms) == 1 and DIGIT in min(forms):
+def inner_separators(separators: Iterable[str], examples: Sequence[str]) -> set[str]:
+    """The separators that a field's examples contain outside quotes, unless in a fixed format."""
+    patterns = {tokens(classes(value)) for value in examples if value}
+    if len(patterns) == 1 and DIGIT in min(patterns):
         return set()
     bare = [_QUOTED.sub("q", value) for value in examples]
     return {gap for gap in separators if any(_count(gap, value) for value in bare)}

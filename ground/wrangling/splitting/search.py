@@ -1,4 +1,4 @@
-"""The search for the least surprising way to cut a text."""
+"""Search for the lowest-cost way to split a text."""
 
 import math
 from collections.abc import Sequence
@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from ground.wrangling.splitting.fields import FieldPattern
 from ground.wrangling.splitting.separators import Separator, SeparatorMatch
 
-# A text does not fit if it takes more work than this: about a second's, counted in places tried
-# and characters judged.
+# A text does not fit if it takes more work than this, counted in positions tried and characters
+# scored. It is about a second.
 MAX_WORK = 5_000_000
-# The search allows little surprise at first, as most texts need none, and then more and more.
+# Iterative deepening: most texts fit at a low cost, so small budgets are tried first.
 FIRST_BUDGETS = (0.1, 4.0, 12.0, 30.0)
 BUDGET, BUDGET_PER_FIELD = 20.0, 14.0
 

@@ -1,10 +1,10 @@
-"""What parts two fields, and the places in a text where it might be."""
+"""The separator between two fields, and the positions in a text where it might be."""
 
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ground.wrangling.splitting.alignment import Marked, occurrences
+from ground.wrangling.splitting.alignment import AlignedExample, occurrences
 from ground.wrangling.splitting.characters import classes, has_alphanumeric, inside_token
 
 # Costs, in the same rough bits as a field's.
@@ -12,7 +12,7 @@ OTHER_SPACING = 1.0  # more or fewer spaces where the examples have some
 NEW_SPACING = 4.0  # spaces where they have none, none where they have some, or one for several
 PASSED_OVER = 8.0  # added to that, if the text also has a gap just as the examples have it
 OTHER_SEPARATOR = 5.0  # tried only if the examples differ among themselves
-AT_COLUMN = 3.0  # for no reason but that every example is cut in this column
+AT_COLUMN = 3.0  # a cut with no separator, in the column where every example is cut
 MOVED = 0.2  # from that column
 MOVED_FROM_PADDING = 5.0  # from that column, where the examples are padded to reach it
 
@@ -30,7 +30,7 @@ class SeparatorMatch(NamedTuple):
 class Separator:
     """The gap before one field, or after the last, as the examples show it."""
 
-    def __init__(self, examples: Sequence[Marked], index: int) -> None:
+    def __init__(self, examples: Sequence[AlignedExample], index: int) -> None:
         spans = [(example.text, *example.gaps[index]) for example in examples]
         self._first, self._last = index == 0, index == len(examples[0].fields)
         self.gaps = frozenset(example.gap(index) for example in examples)
@@ -38,7 +38,7 @@ class Separator:
             start == end and inside_token(classes(text), start) for text, start, end in spans
         )
         self.separators = _separators(self.gaps, spans)
-        """What a field on either side would be odd to hold."""
+        """The strings that a field on either side is not expected to contain."""
         self._patterns = list(self._looser_patterns())
         self._padded = len(self.gaps) > 1 and not "".join(self.gaps).strip(" ")
         _, starts, ends = map(set, zip(*spans, strict=True))

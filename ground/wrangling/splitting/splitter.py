@@ -1,19 +1,29 @@
-"""The learned split."""
+"""Learn a split from examples, and apply it to texts."""
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from ground.model.errors import Invalid, LimitExceeded
-from ground.wrangling.splitting.alignment import Span, align, kept_separators
-from ground.wrangling.splitting.characters import classes
-from ground.wrangling.splitting.fields import PLACEHOLDERS
-from ground.wrangling.splitting.structure import SplitPattern
+from ground.wrangling.splitting.alignment import (
+    AlignedExample,
+    Span,
+    align,
+    kept_separators,
+    regroup,
+)
+from ground.wrangling.splitting.characters import classes, has_alphanumeric
+from ground.wrangling.splitting.fields import NULL_MARKERS, FieldPattern, inner_separators
+from ground.wrangling.splitting.search import Search
+from ground.wrangling.splitting.separators import Separator
 
 Example = tuple[str, Sequence[str | None]]
 
 MAX_EXAMPLES, MAX_FIELDS, MAX_EXAMPLE_LENGTH = 100, 200, 5000
 MAX_LENGTH = 20_000  # a longer text does not fit
-REMEMBERED_SHAPES = 50_000
+# One field of the wrong type is tolerated for this many fields in the text.
+FIELDS_PER_MISMATCH = 3
+CACHED_SHAPES = 50_000
 
 
 def learn_split(examples: Iterable[Example]) -> "Splitter":
@@ -34,12 +44,12 @@ class Splitter:
     def __init__(self, examples: Sequence[tuple[str, Sequence[str]]]) -> None:
         _check(examples)
         self._examples = dict(examples)
-        marked = align(examples)
+        aligned = align(examples)
         # A field that looks like a separator is best found as one, but a "$" may become a "€".
-        readings = [separators, set()] if (separators := kept_separators(marked)) else [set[int]()]
-        self.structures = [SplitPattern(marked, reading) for reading in readings]
-        words = PLACEHOLDERS.union(*(structure.words() for structure in self.structures))
-        self._landmarks = re.compile("|".join(map(re.escape, sorted(words, key=len)[::-1])))
+        variants = [separators, set()] if (separators := kept_separators(aligned)) else [set[int]()]
+        self.structures = [SplitPattern(aligned, variant) for variant in variants]
+        words = NULL_MARKERS.union(*(structure.words() for structure in self.structures))
+        self._keywords = re.compile("|".join(map(re.escape, sorted(words, key=len)[::-1])))
         self._parsed: dict[tuple[object, ...], list[Span] | None] = {}
 
     def __call__(self, text: str | None) -> list[str] | None:
@@ -48,17 +58,17 @@ class Splitter:
         if text is None or len(text) > MAX_LENGTH:
             return None
         # Texts with the same classes, and the same known words in the same places, split alike.
-        key = (classes(text), *((m.start(), m.group()) for m in self._landmarks.finditer(text)))
+        key = (classes(text), *((m.start(), m.group()) for m in self._keywords.finditer(text)))
         try:
             spans = self._parsed[key]
         except KeyError:
-            if len(self._parsed) >= REMEMBERED_SHAPES:
+            if len(self._parsed) >= CACHED_SHAPES:
                 self._parsed.clear()
             spans = self._parsed[key] = self.parse(text)
         return None if spans is None else [text[start:end] for start, end in spans]
 
     def parse(self, text: str) -> list[Span] | None:
-        """The spans of the fields, worked out afresh."""
+        """The spans of the fields, without the cache."""
         return next(filter(None, (structure.parse(text) for structure in self.structures)), None)
 
 
@@ -77,3 +87,63 @@ def _check(examples: Sequence[tuple[str, Sequence[str]]]) -> None:
             f"A split is learned from up to {MAX_EXAMPLES} examples, each of up to "
             f"{MAX_FIELDS} fields and {MAX_EXAMPLE_LENGTH:,} characters."
         )
+
+
+class SplitPattern:
+    def __init__(self, examples: Sequence[AlignedExample], separators: set[int]) -> None:
+        """`separators` are those of the examples' fields that are to be found as cuts."""
+        aligned, self._wanted = regroup(examples, separators)
+        count = len(aligned[0].fields)
+        self.cuts = [Separator(aligned, index) for index in range(count + 1)]
+        values = [[example.field(index) for example in aligned] for index in range(count)]
+        padded = [[], *values, []]
+        self.fields = [
+            FieldPattern(
+                values[index],
+                separators=before.separators | after.separators,
+                cut_short=before.breaks_token or after.breaks_token,
+                enclosed=before.separates and after.separates,
+                counted=inner_separators(before.separators, padded[index])
+                | inner_separators(after.separators, padded[index + 2]),
+            )
+            for index, (before, after) in enumerate(pairwise(self.cuts))
+        ]
+
+    def words(self) -> set[str]:
+        """The words that must match exactly. Elsewhere only the character classes matter."""
+        parts = {part for cut in self.cuts for gap in cut.gaps for part in gap.split()}
+        return set(filter(has_alphanumeric, parts)).union(*(field.words for field in self.fields))
+
+    def parse(self, text: str) -> list[Span] | None:
+        """The spans of the user's fields, or None if the text does not fit."""
+        places = Search(self.cuts, self.fields, text).run()
+        if places is None or not text.strip(" "):
+            return None
+        spans = list(pairwise(edge for place in places for edge in (place.start, place.end)))
+        values = [text[start:end] for start, end in spans[1::2]]
+        if self._is_forced(values) or self._is_ambiguous(values):
+            return None
+        return [spans[index] for index in self._wanted]
+
+    def _is_forced(self, values: Sequence[str]) -> bool:
+        """Whether fields are of the wrong type, with too little other evidence for the split."""
+        pairs = zip(self.fields, values, strict=True)
+        mismatches = [field for field, value in pairs if field.is_mismatch(value)]
+        return bool(mismatches) and (
+            len(mismatches) * FIELDS_PER_MISMATCH > len(values)
+            or not all(field.enclosed for field in mismatches)
+            or all(field.numeric for field in self.fields)
+        )
+
+    def _is_ambiguous(self, values: Sequence[str]) -> bool:
+        """Whether there is an extra separator, which either of two similar fields could contain."""
+        for index, (left, right) in enumerate(pairwise(self.fields)):
+            gaps = [gap for gap in self.cuts[index + 1].gaps if gap.strip(" ")]
+            extra = any(
+                gap in value and value.replace(gap, "").isalnum()
+                for gap in gaps
+                for value in values[index : index + 2]
+            )
+            if extra and left.plain and left.plain == right.plain:
+                return True
+        return False

@@ -1,4 +1,4 @@
-"""What every step is, and the rows that flow between steps."""
+"""The base class of steps, and the batch of rows that flows between them."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,17 +16,17 @@ from ground.tables.types.formats import NULLS
 from ground.wrangling.algebra.did_you_mean import no_such
 from ground.wrangling.algebra.dimensions import Mask
 from ground.wrangling.algebra.evaluation import BatchScope
-from ground.wrangling.algebra.limits import need, need_taken
+from ground.wrangling.algebra.limits import check_limits, check_take
 from ground.wrangling.algebra.selection import reduces_rows
 from ground.wrangling.algebra.syntax import Expression
 
 Sources = dict[str, tuple[str, ...]]
 
 NO_ORIGIN = -1
-MISFITS = pa.schema(
+REJECTED_SCHEMA = pa.schema(
     {"step": pa.int64(), "row": pa.int64(), "column": pa.string(), "value": pa.string()}
 )
-_NULL_WORDS = pa.array(sorted(NULLS))
+_NULL_MARKERS = pa.array(sorted(NULLS))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -38,7 +38,7 @@ class Rows:
     """The source's row, from 0, that each came from; NO_ORIGIN if it combines several."""
     table_name: str
     layout: Layout
-    misfits: tuple[pa.RecordBatch, ...] = ()
+    rejected: tuple[pa.RecordBatch, ...] = ()
     history: tuple[list[str], ...] = ()
     """The columns that each step so far was given, the current one included."""
 
@@ -49,14 +49,14 @@ class Rows:
     @property
     def size(self) -> int:
         """In bytes."""
-        return int(sum(batch.nbytes for batch in (self.cells, *self.misfits)))
+        return int(sum(batch.nbytes for batch in (self.cells, *self.rejected)))
 
     @property
     def numbers(self) -> list[int | None]:
         """Each row's number in the source, from 1; None if it combines several."""
         return [None if at == NO_ORIGIN else at + 1 for at in self.origins.tolist()]
 
-    def spelled(self) -> list[tuple[str | None, ...]]:
+    def as_text(self) -> list[tuple[str | None, ...]]:
         """Each row's cells as text."""
         return list(zip(*(to_text(cells).to_pylist() for cells in self.cells.columns), strict=True))
 
@@ -68,10 +68,10 @@ class Rows:
 
     def take(self, positions: Indices) -> "Rows":
         if len(positions) > len(self.cells):
-            need_taken(self.cells.columns, positions)
+            check_take(self.cells.columns, positions)
         return replace(self, cells=self.cells.take(positions), origins=self.origins[positions])
 
-    def swap(self, old: Sequence[str], new: Mapping[str, pa.Array]) -> "Rows":
+    def splice(self, old: Sequence[str], new: Mapping[str, pa.Array]) -> "Rows":
         """Put `new` columns where the first of `old` was, or at the end if there are no old ones.
 
         Raises Invalid if an old one is missing, or a new one would overwrite another.
@@ -93,20 +93,20 @@ class Rows:
         return replace(self, cells=pa.record_batch(columns))
 
     def change(self, names: Sequence[str], how: "Change") -> "Rows":
-        """Give columns new values. `how` sees none of the others' until all are done."""
+        """Give columns new values. `how` sees only the old values of the other columns."""
         rows, changed, size = self, {}, 0
         for name in names:
             changed[name], rows = how(rows, name)
-            need(size := size + changed[name].nbytes)
+            check_limits(size := size + changed[name].nbytes)
         columns = dict(zip(self.names, self.cells.columns, strict=True)) | changed
         return replace(rows, cells=pa.record_batch(columns))
 
-    def flag(self, column: str, failed: Mask) -> "Rows":
-        """Record that the current step could not use these values. A word for null is no fault."""
+    def reject(self, column: str, failed: Mask) -> "Rows":
+        """Record that the current step could not use these values. Null markers are not counted."""
         if not failed.any():
             return self
         values = to_text(self[column].filter(failed))
-        real = pc.invert(pc.is_in(pc.utf8_trim_whitespace(values), _NULL_WORDS))
+        real = pc.invert(pc.is_in(pc.utf8_trim_whitespace(values), _NULL_MARKERS))
         origins = self.origins[failed]
         found = [
             pa.repeat(len(self.history), len(values)),
@@ -114,37 +114,37 @@ class Rows:
             pa.repeat(column, len(values)),
             values,
         ]
-        misfits = pa.record_batch(found, schema=MISFITS).filter(real)
-        return replace(self, misfits=(*self.misfits, misfits))
+        rejected = pa.record_batch(found, schema=REJECTED_SCHEMA).filter(real)
+        return replace(self, rejected=(*self.rejected, rejected))
 
     def compute(self, expression: Expression) -> tuple[pa.Array, "Rows"]:
-        """An expression's values, and these rows with a flag on each value that undefined it."""
+        """An expression's values, and these rows with each input that made it null rejected."""
         scope = BatchScope(self.cells, self.layout)
         values, rows = scope.column(expression), self
         for column, failed in scope.failures.items():
-            rows = rows.flag(column, failed & np.asarray(values.is_null()))
+            rows = rows.reject(column, failed & np.asarray(values.is_null()))
         return values, rows
 
 
 Change = Callable[[Rows, str], tuple[pa.Array, Rows]]
-"""From some rows and a column's name to its new values, and those rows with any misfits flagged."""
+"""Given rows and a column's name, returns its new values and the rows with any values rejected."""
 
 
-def gather(stream: Iterable[Rows]) -> Rows:
+def concat_rows(stream: Iterable[Rows]) -> Rows:
     """All the rows of a stream as one batch."""
     parts, size = [], 0
     for rows in stream:
-        need(size := size + rows.size)
+        check_limits(size := size + rows.size)
         parts.append(rows)
     return replace(
         parts[0],
         cells=pa.concat_batches([part.cells for part in parts]),
         origins=np.concatenate([part.origins for part in parts]),
-        misfits=tuple(misfits for part in parts for misfits in part.misfits),
+        rejected=tuple(each for part in parts for each in part.rejected),
     )
 
 
-def distinct(names: Sequence[str], key: str, least: int = 1) -> None:
+def check_distinct(names: Sequence[str], key: str, least: int = 1) -> None:
     """Raise Invalid unless the setting `key` names enough columns, each once."""
     if len(names) < least or len(set(names)) < len(names):
         raise Invalid(f'"{key}" must name {least} or more different columns.')
@@ -162,7 +162,7 @@ class Step(
     """A transform of a table. Its fields are its keys in a recipe's file."""
 
     copies: ClassVar[bool] = False
-    """It moves values and never changes one."""
+    """Whether the step only moves values, and never changes one."""
 
     def apply(self, rows: Rows) -> Rows:
         """Raises Invalid if the step does not suit these columns."""
@@ -172,7 +172,7 @@ class Step(
         """For each column that the step writes, those that it is made from."""
         return {}
 
-    def deciding(self, before: list[str]) -> list[str]:
+    def filter_columns(self, before: list[str]) -> list[str]:
         """The columns that choose or group the rows."""
         return []
 
@@ -182,11 +182,11 @@ class Step(
 
     @property
     def batch_by_batch(self) -> bool:
-        """Whether each batch can be done without the others. If not, `over` is used."""
+        """Whether each batch can be done without the others. If not, `apply_stream` is used."""
         return not any(map(reduces_rows, self.expressions()))
 
-    def over(self, stream: Iterator[Rows]) -> Iterator[Rows]:
-        yield self.apply(gather(stream))
+    def apply_stream(self, stream: Iterator[Rows]) -> Iterator[Rows]:
+        yield self.apply(concat_rows(stream))
 
     @property
     def verb(self) -> str:

@@ -1,4 +1,4 @@
-"""Steps that add, remove, join or part columns, and leave the rows as they are."""
+"""Steps that add, remove, merge or divide columns, and leave the rows as they are."""
 
 from functools import reduce
 from typing import ClassVar
@@ -8,11 +8,11 @@ import pyarrow.compute as pc
 
 from ground.model.errors import Invalid
 from ground.tables.nested.values import to_text
-from ground.wrangling.algebra.conversion import as_boolean, only
-from ground.wrangling.algebra.limits import need
+from ground.wrangling.algebra.conversion import as_boolean, null_unless
+from ground.wrangling.algebra.limits import check_limits
 from ground.wrangling.algebra.parser import parse_expression
 from ground.wrangling.algebra.syntax import Expression, Literal, columns_read
-from ground.wrangling.steps.base import Rows, Sources, Step, distinct
+from ground.wrangling.steps.base import Rows, Sources, Step, check_distinct
 
 
 class Add(Step, frozen=True):
@@ -31,7 +31,7 @@ class Add(Step, frozen=True):
 
     def apply(self, rows: Rows) -> Rows:
         values, rows = rows.compute(self.expressions()[0])
-        return rows.swap([], {self.column: values})
+        return rows.splice([], {self.column: values})
 
     def sources(self, before: list[str], after: list[str]) -> Sources:
         return {self.column: tuple(columns_read(self.expressions()[0], before))}
@@ -44,7 +44,7 @@ class Drop(Step, frozen=True):
     columns: tuple[str, ...]
 
     def apply(self, rows: Rows) -> Rows:
-        return rows.swap(self.columns, {})
+        return rows.splice(self.columns, {})
 
 
 class Copy(Step, frozen=True):
@@ -55,7 +55,7 @@ class Copy(Step, frozen=True):
     into: str
 
     def apply(self, rows: Rows) -> Rows:
-        return rows.swap([], {self.into: rows[self.column]})
+        return rows.splice([], {self.into: rows[self.column]})
 
     def sources(self, before: list[str], after: list[str]) -> Sources:
         return {self.into: (self.column,)}
@@ -69,7 +69,7 @@ class Rename(Step, frozen=True):
     to: str
 
     def apply(self, rows: Rows) -> Rows:
-        return rows.swap([self.column], {self.to: rows[self.column]})
+        return rows.splice([self.column], {self.to: rows[self.column]})
 
     def sources(self, before: list[str], after: list[str]) -> Sources:
         return {self.to: (self.column,)}
@@ -83,10 +83,10 @@ class Merge(Step, frozen=True):
     glue: str = ""
 
     def apply(self, rows: Rows) -> Rows:
-        distinct(self.columns, "columns", least=2)
-        need(len(self.glue) * len(self.columns) * len(rows.cells))
+        check_distinct(self.columns, "columns", least=2)
+        check_limits(len(self.glue) * len(self.columns) * len(rows.cells))
         merged = reduce(self._join, (to_text(rows[column]) for column in self.columns))
-        return rows.swap(self.columns, {self.into: merged})
+        return rows.splice(self.columns, {self.into: merged})
 
     def _join(self, left: pa.Array, right: pa.Array) -> pa.Array:
         return pc.coalesce(pc.binary_join_element_wise(left, right, self.glue), left, right)
@@ -107,14 +107,14 @@ class Divide(Step, frozen=True):
         return [parse_expression(self.where)]
 
     def apply(self, rows: Rows) -> Rows:
-        distinct(self.into, "into", least=2)
+        check_distinct(self.into, "into", least=2)
         condition, rows = rows.compute(self.expressions()[0])
         holds, cells = as_boolean(condition, rows.layout).fill_null(False), rows[self.column]
-        halves = (only(cells, holds), only(cells, pc.invert(holds)))
-        return rows.swap([self.column], dict(zip(self.into, halves, strict=True)))
+        halves = (null_unless(cells, holds), null_unless(cells, pc.invert(holds)))
+        return rows.splice([self.column], dict(zip(self.into, halves, strict=True)))
 
     def sources(self, before: list[str], after: list[str]) -> Sources:
         return dict.fromkeys(self.into, (self.column,))
 
-    def deciding(self, before: list[str]) -> list[str]:
+    def filter_columns(self, before: list[str]) -> list[str]:
         return columns_read(self.expressions()[0], before)

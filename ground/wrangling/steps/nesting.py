@@ -1,4 +1,4 @@
-"""The algebra as steps."""
+"""Steps for nested data: inflating arrays, and running a query."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,7 +13,7 @@ from ground.wrangling.algebra.evaluation import BatchScope
 from ground.wrangling.algebra.parser import parse_query
 from ground.wrangling.algebra.selection import columns_needed, needs_all_rows, select
 from ground.wrangling.algebra.syntax import Expression, Name, call
-from ground.wrangling.steps.base import NO_ORIGIN, Rows, Sources, Step, distinct, gather
+from ground.wrangling.steps.base import NO_ORIGIN, Rows, Sources, Step, check_distinct, concat_rows
 
 
 class Inflate(Step, frozen=True):
@@ -37,11 +37,11 @@ class Inflate(Step, frozen=True):
             names = (f"{self.column}.{name}" for name in record.type.names)
             columns = dict(zip(names, record.flatten(), strict=True))
         if self.keys is not None:
-            distinct((self.keys, self.column), "keys and column", least=2)
+            check_distinct((self.keys, self.column), "keys and column", least=2)
             columns = {self.keys: items.dimension.keys, **columns}
-        # The arrays give way before the rest are repeated, or they would be repeated too.
-        placed = rows.swap([self.column], {self.column: pa.nulls(len(rows.cells))})
-        return placed.take(items.dimension.parents).swap([self.column], columns)
+        # Drop the arrays before repeating the rows, or they would be copied for each item.
+        placed = rows.splice([self.column], {self.column: pa.nulls(len(rows.cells))})
+        return placed.take(items.dimension.parents).splice([self.column], columns)
 
     def sources(self, before: list[str], after: list[str]) -> Sources:
         return {n: (self.column,) for n in after if n == self.column or n not in before}
@@ -66,8 +66,8 @@ class Query(Step, frozen=True):
         cells, positions = select(parse_query(self.text), rows.cells, rows.layout)
         return replace(rows, cells=cells, origins=np.append(rows.origins, NO_ORIGIN)[positions])
 
-    def over(self, stream: Iterator[Rows]) -> Iterator[Rows]:
-        yield self.apply(gather(map(self._narrowed, stream)))
+    def apply_stream(self, stream: Iterator[Rows]) -> Iterator[Rows]:
+        yield self.apply(concat_rows(map(self._narrowed, stream)))
 
     def _narrowed(self, rows: Rows) -> Rows:
         needed = columns_needed(parse_query(self.text), rows.names)
@@ -76,7 +76,7 @@ class Query(Step, frozen=True):
     def sources(self, before: list[str], after: list[str]) -> Sources:
         return {name: self._trace([name], self._levels(), before) for name in after}
 
-    def deciding(self, before: list[str]) -> list[str]:
+    def filter_columns(self, before: list[str]) -> list[str]:
         levels, found = self._levels(), list[str]()
         for depth, level in enumerate(levels):
             conditions = filter(None, (level.where, *level.group_by))
@@ -86,11 +86,11 @@ class Query(Step, frozen=True):
     def _trace(
         self, names: list[str], levels: list[syntax.SelectQuery], before: list[str]
     ) -> tuple[str, ...]:
-        """The step's own input columns behind some that the last of `levels` gives."""
+        """The step's input columns that `names`, outputs of the last of `levels`, come from."""
         for level in reversed(levels):
-            named = {o.name: o.expression for o in level.outputs if not o.spread}
-            spread = [o.expression for o in level.outputs if o.spread]
-            chosen = [e or Name(n) for n in names for e in ([named[n]] if n in named else spread)]
+            named = {o.name: o.expression for o in level.outputs if not o.is_star}
+            stars = [o.expression for o in level.outputs if o.is_star]
+            chosen = [e or Name(n) for n in names for e in ([named[n]] if n in named else stars)]
             names = _names(*chosen)
         return tuple(name for name in dict.fromkeys(names) if name in before)
 

@@ -11,10 +11,10 @@ from ground.tables.limits import COLUMNS
 from ground.tables.nested.values import Indices, to_text
 from ground.wrangling.algebra.conversion import as_boolean, scatter
 from ground.wrangling.algebra.dimensions import group_numbers, interleave
-from ground.wrangling.algebra.limits import CELL_BYTES, need
+from ground.wrangling.algebra.limits import CELL_BYTES, check_limits
 from ground.wrangling.algebra.parser import parse_expression
 from ground.wrangling.algebra.syntax import Expression, columns_read
-from ground.wrangling.steps.base import NO_ORIGIN, Rows, Sources, Step, distinct
+from ground.wrangling.steps.base import NO_ORIGIN, Rows, Sources, Step, check_distinct
 
 MAX_UNFOLDED_CELLS = 200_000_000
 
@@ -31,11 +31,10 @@ class Select(Step, frozen=True):
     def apply(self, rows: Rows) -> Rows:
         condition, rows = rows.compute(self.expressions()[0])
         holds = as_boolean(condition, rows.layout).fill_null(False)
-        return replace(
-            rows, cells=rows.cells.filter(holds), origins=rows.origins[np.asarray(holds)]
-        )
+        origins = rows.origins[np.asarray(holds)]
+        return replace(rows, cells=rows.cells.filter(holds), origins=origins)
 
-    def deciding(self, before: list[str]) -> list[str]:
+    def filter_columns(self, before: list[str]) -> list[str]:
         return columns_read(self.expressions()[0], before)
 
 
@@ -48,17 +47,17 @@ class Fold(Step, frozen=True):
     names: str | None = None
 
     def apply(self, rows: Rows) -> Rows:
-        distinct(self.columns, "columns")
+        check_distinct(self.columns, "columns")
         size, width = len(rows.cells), len(self.columns)
         folded = {self.into: interleave([rows[column] for column in self.columns])}
         if self.names is not None:
-            distinct((self.names, self.into), "names and into", least=2)
-            need(size * sum(map(len, self.columns)))
+            check_distinct((self.names, self.into), "names and into", least=2)
+            check_limits(size * sum(map(len, self.columns)))
             names = pa.array(self.columns).take(np.tile(np.arange(width), size))
             folded = {self.names: names, **folded}
-        # The folded columns give way before the rest are repeated, or they would be repeated too.
-        placed = rows.swap(self.columns, dict.fromkeys(folded, pa.nulls(size)))
-        return placed.take(np.repeat(np.arange(size), width)).swap(list(folded), folded)
+        # Drop the folded columns before repeating the rows, or they would be copied too.
+        placed = rows.splice(self.columns, dict.fromkeys(folded, pa.nulls(size)))
+        return placed.take(np.repeat(np.arange(size), width)).splice(list(folded), folded)
 
     def sources(self, before: list[str], after: list[str]) -> Sources:
         return {self.into: self.columns} | ({} if self.names is None else {self.names: ()})
@@ -79,10 +78,10 @@ class Unfold(Step, frozen=True):
         return False
 
     def apply(self, rows: Rows) -> Rows:
-        distinct((self.names, self.values), "names and values", least=2)
+        check_distinct((self.names, self.values), "names and values", least=2)
         size, values = len(rows.cells), rows[self.values]
         names = to_text(rows[self.names]).fill_null("null")
-        keys = [rows[name] for name in self.deciding(rows.names)]
+        keys = [rows[name] for name in self.filter_columns(rows.names)]
         repeats = _earlier_equals(group_numbers(keys, size)[0])
         others = [rows[name] for name in rows.names if name not in (self.names, self.values)]
         targets, firsts = group_numbers([*others, pa.array(repeats)], size)
@@ -93,7 +92,7 @@ class Unfold(Step, frozen=True):
                 f"It would make {width:,} columns of {len(firsts):,} rows. The limits are "
                 f"{COLUMNS:,} columns and {MAX_UNFOLDED_CELLS:,} cells."
             )
-        need(CELL_BYTES * len(heads) * len(firsts))
+        check_limits(CELL_BYTES * len(heads) * len(firsts))
         by_column = np.split(np.argsort(columns), np.cumsum(np.bincount(columns))[:-1])
         unfolded = {
             name: scatter(values.take(own), targets[own], len(firsts))
@@ -101,13 +100,14 @@ class Unfold(Step, frozen=True):
         }
         origins = rows.origins[firsts]
         origins[targets[rows.origins != origins[targets]]] = NO_ORIGIN
-        return replace(rows.take(firsts), origins=origins).swap([self.names, self.values], unfolded)
+        grouped = replace(rows.take(firsts), origins=origins)
+        return grouped.splice([self.names, self.values], unfolded)
 
     def sources(self, before: list[str], after: list[str]) -> Sources:
         kept = set(before) - {self.names, self.values}
         return {name: (self.values,) for name in after if name not in kept}
 
-    def deciding(self, before: list[str]) -> list[str]:
+    def filter_columns(self, before: list[str]) -> list[str]:
         return [name for name in before if name != self.values]
 
 

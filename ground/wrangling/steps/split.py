@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from ground.model.errors import Invalid
 from ground.tables.nested.values import to_text
 from ground.tables.regex import compiled
-from ground.wrangling.algebra.conversion import only
-from ground.wrangling.algebra.limits import CELL_BYTES, need
+from ground.wrangling.algebra.conversion import null_unless
+from ground.wrangling.algebra.limits import CELL_BYTES, check_limits
 from ground.wrangling.splitting import learn_split
-from ground.wrangling.steps.base import Rows, Sources, Step, distinct
+from ground.wrangling.steps.base import Rows, Sources, Step, check_distinct
 
 _learned = lru_cache(maxsize=32)(learn_split)
 
@@ -22,7 +22,7 @@ _learned = lru_cache(maxsize=32)(learn_split)
 class Split(Step, frozen=True):
     """Split a column `at` a separator, at a `pattern`, at `positions`, or as in `examples`.
 
-    The last field takes the rest. A value with too few fields gives nulls, and is flagged.
+    The last field takes the rest. A value with too few fields gives nulls, and is rejected.
     """
 
     column: str
@@ -33,15 +33,15 @@ class Split(Step, frozen=True):
     examples: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 - msgspec copies it
 
     def apply(self, rows: Rows) -> Rows:
-        distinct(self.into, "into")
+        check_distinct(self.into, "into")
         if sum(map(bool, (self.at, self.pattern, self.positions, self.examples))) != 1:
             raise Invalid('Give one of "at", "pattern", "positions" and "examples".')
         text = to_text(rows[self.column])
-        need(CELL_BYTES * len(self.into) * len(text))
+        check_limits(CELL_BYTES * len(self.into) * len(text))
         fields = self._at_positions(text) if self.positions else self._fields(text)
-        rows = rows.flag(self.column, np.asarray(pc.and_(text.is_valid(), fields[0].is_null())))
-        filled = (only(field, pc.not_equal(field, "")) for field in fields)
-        return rows.swap([self.column], dict(zip(self.into, filled, strict=True)))
+        rows = rows.reject(self.column, np.asarray(pc.and_(text.is_valid(), fields[0].is_null())))
+        filled = (null_unless(field, pc.not_equal(field, "")) for field in fields)
+        return rows.splice([self.column], dict(zip(self.into, filled, strict=True)))
 
     def sources(self, before: list[str], after: list[str]) -> Sources:
         return dict.fromkeys(self.into, (self.column,))
@@ -50,7 +50,7 @@ class Split(Step, frozen=True):
         starts = (0, *self.positions)
         if len(starts) != len(self.into) or any(a >= b for a, b in pairwise(starts)):
             raise Invalid(f'"positions" must be {len(self.into) - 1} rising numbers above 0.')
-        text = only(text, pc.greater_equal(pc.utf8_length(text), starts[-1]))
+        text = null_unless(text, pc.greater_equal(pc.utf8_length(text), starts[-1]))
         return [pc.utf8_slice_codeunits(text, a, b) for a, b in pairwise((*starts, None))]
 
     def _fields(self, text: pa.Array) -> list[pa.Array]:
@@ -58,9 +58,9 @@ class Split(Step, frozen=True):
         if self.at:
             lists = pc.split_pattern(distinct_text.dictionary, self.at, max_splits=count - 1)
         else:
-            split = map(self._splitter(), _in_time(distinct_text.dictionary.to_pylist()))
+            split = map(self._splitter(), _time_limited(distinct_text.dictionary.to_pylist()))
             lists = pa.array(split, pa.list_(pa.string()))
-        lists = only(lists, pc.equal(pc.list_value_length(lists), count))
+        lists = null_unless(lists, pc.equal(pc.list_value_length(lists), count))
         return [pc.list_element(lists, at).take(distinct_text.indices) for at in range(count)]
 
     def _splitter(self) -> Callable[[str], list[str] | None]:
@@ -72,10 +72,10 @@ class Split(Step, frozen=True):
         return _learned(tuple((text, tuple(fields)) for text, fields in self.examples.items()))
 
 
-def _in_time(values: list[str]) -> Iterator[str]:
-    """A value that is hard to split by example can take a second."""
+def _time_limited(values: list[str]) -> Iterator[str]:
+    """Check the time limit before each value, since splitting one can take a second."""
     for value in values:
-        need()
+        check_limits()
         yield value
 
 

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 from ground.model.errors import Invalid
 from ground.tables.nested.values import to_text
 from ground.wrangling.algebra import operators
-from ground.wrangling.algebra.conversion import forgiving
-from ground.wrangling.algebra.limits import need, need_taken
+from ground.wrangling.algebra.conversion import try_convert
+from ground.wrangling.algebra.limits import check_limits, check_take
 from ground.wrangling.algebra.parser import parse_expression
 from ground.wrangling.algebra.syntax import Expression, Literal, Name, call, columns_read, rewrite
-from ground.wrangling.steps.base import Rows, Sources, Step, distinct
+from ground.wrangling.steps.base import Rows, Sources, Step, check_distinct
 
 VALUE = Name("value")
 
@@ -22,7 +22,7 @@ VALUE = Name("value")
 class Format(Step, frozen=True):
     """Rewrite each value, by a pattern and its replacement, or by an expression of `value`.
 
-    Text that the expression cannot use stays as it is, and is flagged.
+    Text that the expression cannot use stays as it is, and is listed as rejected.
     """
 
     columns: tuple[str, ...]
@@ -31,7 +31,7 @@ class Format(Step, frozen=True):
     replacement: str = ""
 
     def expressions(self) -> list[Expression]:
-        distinct(self.columns, "columns")
+        check_distinct(self.columns, "columns")
         if self.expression is not None and self.pattern is None and not self.replacement:
             return [parse_expression(self.expression)]
         if self.pattern is not None and self.expression is None:
@@ -52,9 +52,9 @@ class Format(Step, frozen=True):
 
     def _formatted(self, rows: Rows, column: str) -> tuple[pa.Array, Rows]:
         old = rows[column]
-        new, flagged = rows.compute(self._of(column, rows.table_name))
-        keeps_text = flagged is not rows and new.type == old.type == pa.string()
-        return pc.coalesce(new, old) if keeps_text else new, flagged
+        new, checked = rows.compute(self._of(column, rows.table_name))
+        keeps_text = checked is not rows and new.type == old.type == pa.string()
+        return pc.coalesce(new, old) if keeps_text else new, checked
 
     def sources(self, before: list[str], after: list[str]) -> Sources:
         return {name: tuple(columns_read(self._of(name, ""), before)) for name in self.columns}
@@ -93,9 +93,9 @@ class Replace(Step, frozen=True):
         old = pa.array(self.values, pa.string())
         new = pa.array([value or None for value in self.values.values()], pa.string())
         found = pc.index_in(to_text(cells), old)
-        need_taken([new], np.asarray(found.drop_null()))
-        replaced = operators.choose(found.is_valid(), _like(cells, new).take(found), cells)
-        return rows.swap([self.column], {self.column: replaced})
+        check_take([new], np.asarray(found.drop_null()))
+        replaced = operators.if_else(found.is_valid(), _like(cells, new).take(found), cells)
+        return rows.splice([self.column], {self.column: replaced})
 
     def sources(self, before: list[str], after: list[str]) -> Sources:
         return {self.column: (self.column,)}
@@ -122,18 +122,17 @@ class Fill(Step, frozen=True):
 
     def _filled(self, rows: Rows, column: str) -> tuple[pa.Array, Rows]:
         filler = _like(rows[column], pa.array([self.value]))
-        need(filler.nbytes * len(rows.cells))
-        return operators.default(rows[column], pa.repeat(filler[0], len(rows.cells))), rows
+        check_limits(filler.nbytes * len(rows.cells))
+        return operators.coalesce(rows[column], pa.repeat(filler[0], len(rows.cells))), rows
 
-    def over(self, stream: Iterator[Rows]) -> Iterator[Rows]:
+    def apply_stream(self, stream: Iterator[Rows]) -> Iterator[Rows]:
         above: dict[str, pa.Array] = {}
 
         def filled_down(rows: Rows, column: str) -> tuple[pa.Array, Rows]:
-            cells = pa.concat_arrays(
-                [above.get(column, pa.nulls(1, rows[column].type)), rows[column]]
-            )
+            previous = above.get(column, pa.nulls(1, rows[column].type))
+            cells = pa.concat_arrays([previous, rows[column]])
             latest = np.maximum.accumulate(np.arange(len(cells)) * np.asarray(cells.is_valid()))
-            need_taken([cells], latest)
+            check_take([cells], latest)
             above[column] = cells.take(latest[-1:])
             return cells.take(latest[1:]), rows
 
@@ -148,5 +147,5 @@ def _like(cells: pa.Array, new: pa.Array) -> pa.Array:
     text = to_text(new)
     if pa.types.is_nested(cells.type) or pa.types.is_null(cells.type):
         return new
-    typed = forgiving(lambda some: some.cast(cells.type), text, cells.type)
+    typed = try_convert(lambda some: some.cast(cells.type), text, cells.type)
     return typed if typed.null_count == text.null_count else new
