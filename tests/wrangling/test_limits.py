@@ -7,7 +7,7 @@ import ground
 from ground.model.errors import Invalid, LimitExceeded
 from ground.tables import open_table
 from ground.wrangling import Recipe, apply_recipe, recipe, steps
-from ground.wrangling.algebra import parser, tokens
+from ground.wrangling.algebra import parser
 from ground.wrangling.algebra.limits import ResourceLimits
 from ground.wrangling.engine import source_rows, transform
 from ground.wrangling.grid import MAX_SORTED_ROWS, SERVER_LIMITS, Order, as_csv, grid
@@ -97,7 +97,7 @@ def _sorted_row(number):
     [
         (recipe.MAX_STEPS, lambda n: Recipe.of(*[steps.Copy("a", "b")] * n)),
         (recipe.MAX_LENGTH, lambda n: Recipe.parse("#" * n)),
-        (tokens.MAX_LENGTH, lambda n: parser.parse_expression("a" * n)),
+        (parser.MAX_LENGTH, lambda n: parser.parse_expression("a" * n)),
         (parser.MAX_DEPTH, lambda n: ground.query(f"SELECT n{'+1' * n} FROM t", t=TABLE)),
         (
             parser.MAX_DEPTH,

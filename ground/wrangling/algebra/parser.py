@@ -1,12 +1,14 @@
-"""Parse expressions, and the SQL-like queries made of them."""
+"""Tokenize and parse expressions, and the SQL-like queries made of them."""
 
+import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 from itertools import chain, islice
 from typing import TypeVar
 
-from ground.model.errors import LimitExceeded
+from ground.model.errors import Invalid, LimitExceeded
 from ground.wrangling.algebra.syntax import (
     Call,
     Expression,
@@ -19,13 +21,25 @@ from ground.wrangling.algebra.syntax import (
     call,
     children,
 )
-from ground.wrangling.algebra.tokens import Tokens
 
 Parsed = TypeVar("Parsed")
 
+MAX_LENGTH = 100_000
 MAX_DEPTH = 100
 MAX_NODES = 100_000
 LARGEST_INTEGER = 2**63 - 1
+
+_TOKEN = re.compile(
+    r"""
+    (?P<space>  \s+ | --[^\n]* )
+  | (?P<number> (?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)? )
+  | (?P<text>   '(?:[^']|'')*+' )
+  | (?P<quoted> "(?:[^"]|"")*+" | `(?:[^`]|``)*+` )
+  | (?P<word>   [^\W\d]\w* )
+  | (?P<symbol> \?\? | \|\| | <= | >= | <> | != | == | \S )
+    """,
+    re.VERBOSE,
+)
 
 # Operator precedence: a higher number binds more tightly.
 NOT, COMPARISON, SIGN = 3, 4, 8
@@ -89,6 +103,57 @@ def _check_size(level: list[Expression]) -> None:
         level = list(islice(chain.from_iterable(map(children, level)), left + 1))
     if level:
         raise _too_deep()
+
+
+@dataclass(frozen=True, slots=True)
+class LexicalToken:
+    kind: str
+    text: str
+    start: int
+
+    @property
+    def unquoted(self) -> str:
+        if self.kind not in ("text", "quoted"):
+            return self.text
+        quote = self.text[0]
+        return self.text[1:-1].replace(quote * 2, quote)
+
+
+class Tokens:
+    def __init__(self, text: str) -> None:
+        if len(text) > MAX_LENGTH:
+            raise LimitExceeded(f"An expression may have up to {MAX_LENGTH:,} characters.")
+        self.text = text = text.encode(errors="replace").decode()  # Arrow rejects lone surrogates
+        found = (LexicalToken(m.lastgroup or "", m[0], m.start()) for m in _TOKEN.finditer(text))
+        self._left = [token for token in found if token.kind != "space"]
+        self._left.append(LexicalToken("end", "", len(text)))
+        self._left.reverse()
+
+    @property
+    def next(self) -> LexicalToken:
+        return self._left[-1]
+
+    def pop(self) -> LexicalToken:
+        return self._left.pop()
+
+    def at(self, *words: str) -> bool:
+        """Whether these keywords or symbols come next, in this order."""
+        return [token.text.upper() for token in self._left[: -len(words) - 1 : -1]] == [*words]
+
+    def skip(self, *words: str) -> bool:
+        """Consume these words if they come next, and return whether they did."""
+        if found := self.at(*words):
+            del self._left[-len(words) :]
+        return found
+
+    def expect(self, *words: str) -> None:
+        if not self.skip(*words):
+            raise self.expected(f'"{" ".join(words)}"')
+
+    def expected(self, what: str) -> Invalid:
+        token = self.next
+        found = "the end" if token.kind == "end" else f'"{token.text[:30]}"'
+        return Invalid(f"Expected {what} at character {token.start + 1}, but found {found}.")
 
 
 class _Parser:
