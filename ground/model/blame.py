@@ -8,7 +8,7 @@ from ground.model.dataset import DatasetDiscrepancy
 from ground.model.lineage import How, LineageEdge, Place
 
 Verdict = Literal["source", "transform", "unknown"]
-Suspicion = Literal["edit", "schema", "drift", "discrepancy", "shift", "failed_run", "missing_run"]
+ChangeKind = Literal["edit", "schema", "drift", "discrepancy", "shift", "failed_run", "missing_run"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -36,7 +36,7 @@ class Blame:
 class UpstreamChange:
     """An upstream change that could explain a figure. `score` is from 0 to 1, and only ranks."""
 
-    kind: Suspicion
+    kind: ChangeKind
     name: str
     column: str | None
     version: str | None

@@ -164,7 +164,7 @@ def test_a_trail_goes_on_past_the_versions_that_are_read_first(
     deliver(orders(200, "oops"))
     deliver(orders(400, "oops"))
     expected = blamed(embedded)
-    monkeypatch.setattr(history_loader, "RECENT", recent)
+    monkeypatch.setattr(history_loader, "RECENT_VERSIONS", recent)
 
     assert blamed(embedded) == expected
 

@@ -1,1 +1,1 @@
-"""Where a fault came from, and what it has reached, from the catalog alone."""
+"""Root cause and impact analysis. It reads only the catalog, since files get overwritten."""

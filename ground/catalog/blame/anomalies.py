@@ -1,138 +1,142 @@
-"""What is unusual in a new version of an input, and how many of its rows that touches."""
+"""What is unusual in a new version of an input, and what share of its rows that affects."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ground.catalog.blame.history_loader import HistoryLoader
-from ground.catalog.blame.metrics import Figure, MetricChange, column_of, is_serial, moved
-from ground.catalog.blame.symptoms import DUPLICATES, Nature, Symptom, holds
-from ground.catalog.blame.value_presence import sight
+from ground.catalog.blame.metrics import (
+    Metric,
+    MetricChange,
+    column_profile,
+    is_serial,
+    metric_change,
+)
+from ground.catalog.blame.symptoms import DUPLICATES, Symptom, SymptomKind, value_symptom
+from ground.catalog.blame.value_presence import find_value
 from ground.model.discrepancy import DiscrepancyGroup
 from ground.model.discrepancy_groups import group_key
 from ground.model.graph import Version
 from ground.model.profile import ColumnProfile
 
-SURGE = 3  # times more discrepancies of a kind than the version before had
-RESCALED = 0.3  # the least move of a mean that a filter on the column would feel
+GROWTH_FACTOR = 3  # a group of discrepancies that grew more than this counts as new
+MIN_SCALE_CHANGE = 0.3  # the smallest change of a mean that would affect a filter on the column
 
 
 @dataclass(frozen=True, slots=True)
 class Anomaly:
-    """`share` is of the input's rows. An `echo` may be no more than another table's doing."""
+    """`share` is of the input's rows. A `secondary` one may be the effect of another table."""
 
     symptom: Symptom
     share: float
-    echo: bool = False
+    secondary: bool = False
 
 
 class InputChange:
-    """A version of an input that has been read, beside the one that it is compared with."""
+    """Compares the version of an input that a run read with an earlier one."""
 
-    def __init__(self, evidence: HistoryLoader, before: Version | None, after: Version) -> None:
-        self._evidence, self._before, self._after = evidence, before, after
-        self.old, self.new = evidence.analysis(before), evidence.analysis(after)
+    def __init__(self, history: HistoryLoader, before: Version | None, after: Version) -> None:
+        self._history, self._before, self._after = history, before, after
+        self.old, self.new = history.analysis(before), history.analysis(after)
 
-    def moved(self, column: str | None, figure: Figure) -> MetricChange | None:
-        return moved(self._evidence, self._before, self._after, column, figure)
+    def metric_change(self, column: str | None, metric: Metric) -> MetricChange | None:
+        return metric_change(self._history, self._before, self._after, column, metric)
 
-    def symptom(self, column: str | None, nature: Nature, told: str, **more: Any) -> Symptom:
-        return Symptom(self._after, column, nature, told, before=self._before, **more)
+    def symptom(self, column: str | None, kind: SymptomKind, text: str, **more: Any) -> Symptom:
+        return Symptom(self._after, column, kind, text, before=self._before, **more)
 
-    def shift(self, column: str | None, move: MetricChange, row: int | None = None) -> Symptom:
-        return self.symptom(column, "figure", str(move), move=move, row=row)
+    def metric_symptom(self, column: str | None, change: MetricChange) -> Symptom:
+        return self.symptom(column, "metric", str(change), change=change)
 
-    def repeats(self, column: str | None) -> Symptom | None:
+    def duplicates(self, column: str | None) -> Symptom | None:
         """New duplicates of a key, or of whole rows."""
-        fresh = (symptom for group, symptom in self._fresh(column) if group.kind in DUPLICATES)
-        return next(fresh, None)
+        found = (symptom for group, symptom in self._new_groups(column) if group.kind in DUPLICATES)
+        return next(found, None)
 
     def bad_values(self, column: ColumnProfile) -> Iterator[Anomaly]:
-        for group, symptom in self._fresh(column.name):
+        for group, symptom in self._new_groups(column.name):
             if group.kind not in DUPLICATES:
-                yield Anomaly(symptom, group.count / column.total, echo=group.kind == "reference")
+                yield Anomaly(symptom, group.count / column.total, group.kind == "reference")
 
-    def reshaping(self, column: ColumnProfile) -> Iterator[Anomaly]:
-        """Another type or spelling for the whole column, as against a few stray values in it."""
-        old, groups = column_of(self.old, column.name), self.new.findings.groups if self.new else ()
+    def schema_changes(self, column: ColumnProfile) -> Iterator[Anomaly]:
+        """A new type or format for the whole column, as opposed to a few bad values in it."""
+        old = column_profile(self.old, column.name)
+        groups = self.new.findings.groups if self.new else ()
         if old is None:
-            told = "is new" if self.old else None
+            text = "is new" if self.old else None
         elif any(group_key(group) == (column.name, "drift", "structure") for group in groups):
-            told = "is spelled another way"
+            text = "has changed format"
         elif old.data_type != column.data_type and not any(self.bad_values(column)):
             numeric = {old.data_type, column.data_type} == {"integer", "float"}
-            told = None if numeric else f"went from {old.data_type} to {column.data_type}"
+            text = None if numeric else f"went from {old.data_type} to {column.data_type}"
         else:
-            told = None
-        if told:
-            yield Anomaly(self.symptom(column.name, "schema", told), 1)
+            text = None
+        if text:
+            yield Anomaly(self.symptom(column.name, "schema", text), 1)
 
-    def recategorising(self, column: ColumnProfile) -> Iterator[Anomaly]:
-        """New categories, or other shares of the old ones than chance would give."""
-        earlier = self._evidence.previous(self._before) if self._before else None
+    def category_changes(self, column: ColumnProfile) -> Iterator[Anomaly]:
+        """New categories, or a distribution that changed by more than chance would explain."""
+        earlier = self._history.previous(self._before) if self._before else None
         first, old, new = (
             analysis.findings.categories.get(column.name) if analysis else None
-            for analysis in (self._evidence.analysis(earlier), self.old, self.new)
+            for analysis in (self._history.analysis(earlier), self.old, self.new)
         )
         if not old or not new or (first and old.keys() - first.keys()):
-            return  # or it gains some with every delivery, as a date does
+            return  # it has no categories, or it gains some in every version, as a date does
         was, now = sum(old.values()), sum(new.values())
         if gained := sorted(new.keys() - old.keys()):
-            told = "gained " + ", ".join(f'"{value:.40}"' for value in gained[:5])
-            yield Anomaly(
-                self.symptom(column.name, "categories", told),
-                sum(map(new.__getitem__, gained)) / now,
-            )
-        apart = sum(abs(old.get(v, 0) / was - new.get(v, 0) / now) for v in {*old, *new}) / 2
-        if apart > math.sqrt(len(old) / min(was, now)):
-            told = f"has other shares of its values, in {apart:.0%} of its rows"
-            yield Anomaly(self.symptom(column.name, "categories", told), apart)
+            text = "gained " + ", ".join(f'"{value:.40}"' for value in gained[:5])
+            share = sum(new[value] for value in gained) / now
+            yield Anomaly(self.symptom(column.name, "categories", text), share)
+        distance = sum(abs(old.get(v, 0) / was - new.get(v, 0) / now) for v in {*old, *new}) / 2
+        if distance > math.sqrt(len(old) / min(was, now)):
+            text = f"has a different mix of values, which affects {distance:.0%} of its rows"
+            yield Anomaly(self.symptom(column.name, "categories", text), distance)
 
-    def coming_or_going(self, column: ColumnProfile, value: str) -> Iterator[Anomaly]:
-        """One value that the column has gained or lost."""
-        was, now = (sight(one, column.name, value) for one in (self.old, self.new))
+    def gained_or_lost(self, column: ColumnProfile, value: str) -> Iterator[Anomaly]:
+        was, now = (find_value(one, column.name, value) for one in (self.old, self.new))
         if self.old and now.state == "seen" != was.state:
-            found = {"value": value, "row": now.row}
-            yield Anomaly(self.symptom(column.name, "value", holds(value), **found), 1)
+            yield Anomaly(self._value_symptom(column.name, value, now.row), 1)
         elif was.state == "seen" != now.state:
-            told = f'no longer holds "{value:.80}"'
-            yield Anomaly(self.symptom(column.name, "categories", told, value=value), 1)
+            text = f'no longer holds "{value:.80}"'
+            yield Anomaly(self.symptom(column.name, "categories", text, value=value), 1)
         elif was.state == now.state == "possible" and is_unique(column):
-            yield from self.bad_values(column)  # one of which may have taken its place
+            yield from self.bad_values(column)  # one of these may have replaced the value
 
-    def shifts(self, column: ColumnProfile) -> Iterator[Anomaly]:
-        """More nulls, another scale, or in a key, fewer values."""
-        old = column_of(self.old, column.name)
-        nulls, mean, distinct = (self.moved(column.name, f) for f in ("nulls", "mean", "distinct"))
-        if nulls and nulls.size > 0 and nulls.is_notable:
-            yield Anomaly(self.shift(column.name, nulls), nulls.size)
+    def metric_shifts(self, column: ColumnProfile) -> Iterator[Anomaly]:
+        """More nulls, a change of scale, or a key with fewer values."""
+        name, old = column.name, column_profile(self.old, column.name)
+        nulls, mean, keys = (self.metric_change(name, m) for m in ("nulls", "mean", "distinct"))
+        if nulls and nulls.size > 0 and nulls.is_significant:
+            yield Anomaly(self.metric_symptom(name, nulls), nulls.size)
         if old and is_unique(old):
-            if distinct and distinct.after < distinct.before and distinct.size < -distinct.wobble:
-                yield Anomaly(
-                    self.shift(column.name, distinct), 1 - distinct.after / distinct.before
-                )
-        elif mean and mean.is_notable and abs(mean.size) > RESCALED and not is_serial(column):
-            yield Anomaly(self.shift(column.name, mean), 1)
+            if keys and keys.after < keys.before and keys.size < -keys.noise:
+                yield Anomaly(self.metric_symptom(name, keys), 1 - keys.after / keys.before)
+        elif (
+            mean
+            and mean.is_significant
+            and abs(mean.size) > MIN_SCALE_CHANGE
+            and not is_serial(column)
+        ):
+            yield Anomaly(self.metric_symptom(name, mean), 1)
 
-    def _fresh(self, column: str | None) -> Iterator[tuple[DiscrepancyGroup, Symptom]]:
-        """Each group of bad cells or rows that is new or much larger, with its first example."""
+    def _value_symptom(self, column: str | None, value: str, row: int | None) -> Symptom:
+        return replace(value_symptom(self._after, column, value, row), before=self._before)
+
+    def _new_groups(self, column: str | None) -> Iterator[tuple[DiscrepancyGroup, Symptom]]:
+        """Each group of discrepancies that is new or much larger, with its first example."""
         if self.new is None:
             return
         had = {group_key(g): g.count for g in self.old.findings.groups} if self.old else {}
         firsts = {group_key(one): one for one in reversed(self.new.findings.examples) if one.row}
         for group in self.new.findings.groups:
-            first = firsts.get(group_key(group))
-            if (
-                first
-                and group.column == column
-                and group.count > SURGE * had.get(group_key(group), 0)
-            ):
+            first, old_count = firsts.get(group_key(group)), had.get(group_key(group), 0)
+            if first and group.column == column and group.count > GROWTH_FACTOR * old_count:
                 if group.kind in DUPLICATES or first.value is None:
-                    yield group, self.symptom(column, "duplicates", "has repeats", row=first.row)
+                    yield group, self.symptom(column, "duplicates", "has duplicates", row=first.row)
                 else:
-                    found = {"value": first.value, "row": first.row}
-                    yield group, self.symptom(column, "value", holds(first.value), **found)
+                    yield group, self._value_symptom(column, first.value, first.row)
 
 
 def is_unique(column: ColumnProfile) -> bool:

@@ -1,8 +1,10 @@
-"""`blame` for one discrepancy, and `causes` for all of them."""
+"""The operations `blame`, for one discrepancy, and `causes`, for all of them."""
 
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache, partial
+
+from more_itertools import chunked
 
 from ground.catalog.blame.explaining import explain
 from ground.catalog.blame.freshness import trace_lateness
@@ -23,11 +25,11 @@ from ground.model.page import Limit, Page, position, window
 from ground.storage.ports import GraphStore
 
 DATASETS_AT_ONCE = 500  # traced and grouped together, so that a page costs no more in a large lake
-# Faults between cells: each is a cause apart from the column's bad values, unless it is one.
-BETWEEN = ("reference", "dependency")
+# These kinds compare cells. Each is a cause of its own, unless its one cell is also a bad value.
+CROSS_CELL = ("reference", "dependency")
 
-Traced = tuple[Blame, DatasetDiscrepancy]
-CrawlOf = Callable[[int], int]  # from a commit to the last one of its crawl
+Blamed = tuple[Blame, DatasetDiscrepancy]
+CrawlOf = Callable[[int], int]  # from a commit to the last commit of its crawl
 
 
 @operation("GET /discrepancies/{discrepancy_id}/blame")
@@ -38,20 +40,19 @@ def blame(ctx: Context, discrepancy_id: str) -> Blame:
 
 @operation("GET /causes")
 def causes(ctx: Context, limit: Limit | None = None, cursor: str | None = None) -> Page[Cause]:
-    """All that looks wrong in the catalog, as faults with their effects, the newest first."""
+    """The catalog's discrepancies, grouped by root cause, newest first."""
     crawl_of = cache(lambda commit: crawl_end(ctx.store, commit) or commit)
-    flagged, found = _flagged(ctx.store, crawl_of), []
-    for start in range(0, len(flagged), DATASETS_AT_ONCE):
-        evidence = HistoryLoader(ctx.store)
-        some = _causes_in(evidence, flagged[start : start + DATASETS_AT_ONCE])
-        found += sorted(some, key=partial(_newest_first, evidence, crawl_of))
+    found: list[Cause] = []
+    for versions in chunked(_flagged_versions(ctx.store, crawl_of), DATASETS_AT_ONCE):
+        history = HistoryLoader(ctx.store)
+        found += sorted(_causes_in(history, versions), key=partial(_newest, history, crawl_of))
         if limit and len(found) > position(cursor) + limit:
             break
     return window(found, limit, cursor)
 
 
-def _flagged(store: GraphStore, crawl_of: CrawlOf) -> list[Version]:
-    """The newest version of each dataset that looks wrong: by crawl, then the most certain."""
+def _flagged_versions(store: GraphStore, crawl_of: CrawlOf) -> list[Version]:
+    """The newest version of each dataset with discrepancies: last crawled first, then worst."""
     worst = dict(FLAGGED.scan(store))
     return sorted(
         store.latest(worst).values(),
@@ -59,56 +60,56 @@ def _flagged(store: GraphStore, crawl_of: CrawlOf) -> list[Version]:
     )
 
 
-def _causes_in(evidence: HistoryLoader, versions: list[Version]) -> list[Cause]:
-    evidence.expect(versions)
-    traced: list[Traced] = []
-    for flags in discrepancies_by_item(evidence.store, versions).values():
-        firsts = {group_key(flag): flag for flag in reversed(flags)}
-        evidence.expect_versions(flag.since for flag in firsts.values())
-        traced += [(_blame(evidence, evidence.version(f.version), f), f) for f in firsts.values()]
-    bad_cells = {(found.origin, found.row) for found, flag in traced if flag.kind not in BETWEEN}
-    faults: dict[object, list[Traced]] = defaultdict(list)
-    for found, flag in traced:
-        faults[_fault(found, flag, bad_cells)].append((found, flag))
-    return list(map(_cause, faults.values()))
+def _causes_in(history: HistoryLoader, versions: list[Version]) -> list[Cause]:
+    history.expect(versions)
+    blamed: list[Blamed] = []
+    for discrepancies in discrepancies_by_item(history.store, versions).values():
+        examples = {group_key(one): one for one in reversed(discrepancies)}.values()
+        history.versions.expect(one.since for one in examples)
+        blamed += [(_blame(history, history.versions[one.version], one), one) for one in examples]
+    bad_cells = {(found.origin, found.row) for found, one in blamed if one.kind not in CROSS_CELL}
+    by_cause: dict[object, list[Blamed]] = defaultdict(list)
+    for found, effect in blamed:
+        by_cause[_cause_key(found, effect, bad_cells)].append((found, effect))
+    return list(map(_cause, by_cause.values()))
 
 
-def _blame(evidence: HistoryLoader, version: Version, flag: DatasetDiscrepancy) -> Blame:
-    if flag.kind == "late":
-        return trace_lateness(evidence, version, flag)
-    symptom = symptom_of(evidence, version, flag)
-    finding = Tracer(evidence).trace(lost_keys(evidence, version, flag) or symptom)
-    if flag.kind == "reference" and finding.symptom.nature == "schema":
-        finding = TraceResult(symptom, doubt="The missing values could not be placed in its rows.")
-    return explain(evidence, symptom, finding)
+def _blame(history: HistoryLoader, version: Version, flagged: DatasetDiscrepancy) -> Blame:
+    if flagged.kind == "late":
+        return trace_lateness(history, version, flagged)
+    symptom = symptom_of(history, version, flagged)
+    result = Tracer(history).trace(lost_keys(history, version, flagged) or symptom)
+    if flagged.kind == "reference" and result.symptom.kind == "schema":
+        result = TraceResult(symptom, unknown="The rows with the missing keys could not be found.")
+    return explain(history, symptom, result)
 
 
-def _fault(
-    found: Blame, flag: DatasetDiscrepancy, bad_cells: set[tuple[Place | None, int | None]]
+def _cause_key(
+    found: Blame, effect: DatasetDiscrepancy, bad_cells: set[tuple[Place | None, int | None]]
 ) -> object:
-    """What the effects of one fault have in common."""
+    """A key that all the effects of one root cause share."""
     if found.origin is None:
-        return flag.id
+        return effect.id
     if found.verdict == "transform":
         return found.origin.version
-    is_bad_itself = found.row and flag.count == 1 and (found.origin, found.row) in bad_cells
-    kind = flag.kind if flag.kind in BETWEEN and not is_bad_itself else None
+    is_bad_value = found.row and effect.count == 1 and (found.origin, found.row) in bad_cells
+    kind = effect.kind if effect.kind in CROSS_CELL and not is_bad_value else None
     return found.origin.version, found.origin.column, kind
 
 
-def _cause(traced: list[Traced]) -> Cause:
-    traced.sort(key=lambda pair: (len(pair[0].path), _worst_first(pair[1])))
-    return Cause(traced[0][0], tuple(flag for _, flag in traced))
+def _cause(blamed: list[Blamed]) -> Cause:
+    blamed.sort(key=lambda pair: (len(pair[0].path), _worst(pair[1])))
+    return Cause(blamed[0][0], tuple(effect for _, effect in blamed))
 
 
-def _newest_first(evidence: HistoryLoader, crawl_of: CrawlOf, cause: Cause) -> tuple[object, ...]:
-    """By the crawl in which it came to light, then by how many tables it has reached."""
-    began = max(evidence.version(flag.since).commit for flag in cause.effects)
+def _newest(history: HistoryLoader, crawl_of: CrawlOf, cause: Cause) -> tuple[object, ...]:
+    """Sorts by the crawl that first showed a cause, then by how many tables it has reached."""
+    began = max(history.versions[effect.since].commit for effect in cause.effects)
     if (origin := cause.blame.origin) and origin.version:
-        began = min(began, evidence.version(origin.version).commit)
-    tables = len({flag.dataset for flag in cause.effects})
-    return -crawl_of(began), -tables, min(map(_worst_first, cause.effects))
+        began = min(began, history.versions[origin.version].commit)
+    tables = len({effect.dataset for effect in cause.effects})
+    return -crawl_of(began), -tables, min(map(_worst, cause.effects))
 
 
-def _worst_first(flag: DatasetDiscrepancy) -> tuple[float, str, str]:
-    return -severity(flag.confidence, flag.count), flag.dataset, flag.column or ""
+def _worst(effect: DatasetDiscrepancy) -> tuple[float, str, str]:
+    return -severity(effect.confidence, effect.count), effect.dataset, effect.column or ""

@@ -1,4 +1,4 @@
-"""A finding as a verdict, with its reason in a few sentences."""
+"""Turning the result of a trace into a verdict, with a few sentences that explain it."""
 
 from dataclasses import replace
 from typing import get_args
@@ -11,54 +11,55 @@ from ground.catalog.integrations.git import authorship
 from ground.catalog.metamodel.diff import text_diff
 from ground.model.blame import Blame
 from ground.model.graph import Version
-from ground.model.lineage import How, LineageEdge, Place
+from ground.model.lineage import How, Place
 
-_RESTS_ON: dict[How, str] = {
-    "observed": "This rests on lineage that runs reported.",
-    "inferred": "This rests on lineage inferred from code and file times.",
-    "declared": "This rests on lineage that a person declared.",
+_BASIS: dict[How, str] = {
+    "observed": "This is based on lineage that runs reported.",
+    "inferred": "This is based on lineage inferred from code and file times.",
+    "declared": "This is based on lineage that a person declared.",
 }
 
 
-def explain(evidence: HistoryLoader, flagged: Symptom, finding: TraceResult) -> Blame:
-    """`flagged` is where the trail began."""
-    end, edit = finding.symptom, finding.edit
-    onward = [evidence.hop(lead.feed, lead.link) for lead in reversed(finding.trail)]
-    path = (*([evidence.hop(edit.feed, edit.link)] if edit else []), *onward)
+def explain(history: HistoryLoader, start: Symptom, result: TraceResult) -> Blame:
+    end, edit = result.symptom, result.edit
+    onward = [history.lineage_edge(one.input, one.link) for one in reversed(result.path)]
+    path = (*([history.lineage_edge(edit.input, edit.link)] if edit else []), *onward)
     how = max((edge.how for edge in path), key=get_args(How).index, default=None)
-    elsewhere = end.version.item != flagged.version.item
-    told = [_sentence(evidence, flagged, "In")]
-    if elsewhere and (edit or finding.doubt):
-        told.append("Upstream, " + _sentence(evidence, end, "in"))
+    is_upstream = end.version.item != start.version.item
+    sentences = [_sentence(history, start, "In")]
+    if is_upstream and (edit or result.unknown):
+        sentences.append("Upstream, " + _sentence(history, end, "in"))
 
-    if finding.doubt:
-        blame = Blame(verdict="unknown", origin=None, path=path, reason=finding.doubt)
-        return replace(
-            blame, how=how, reason=" ".join([*told, "The cause is unknown.", blame.reason])
-        )
-    blame = _transform(evidence, end, edit) if edit else _source(evidence, end, elsewhere)
-    closing = [*_route(onward), *([_RESTS_ON[how]] if how else [])]
-    return replace(blame, path=path, how=how, reason=" ".join([*told, blame.reason, *closing]))
-
-
-def _source(evidence: HistoryLoader, end: Symptom, elsewhere: bool) -> Blame:
-    origin = _place(evidence, end)
-    came = f"It came in with version {origin.version} of {origin.name}, {_seen(end.version)}"
-    there = f": {_sentence(evidence, end, 'in')}" if elsewhere else ", which no known script makes."
-    return Blame(verdict="source", origin=origin, path=(), reason=came + there, row=end.row)
+    if result.unknown:
+        reason = " ".join([*sentences, "The cause is unknown.", result.unknown])
+        return Blame(verdict="unknown", origin=None, path=path, reason=reason, how=how)
+    blame = _blame_script(history, end, edit) if edit else _blame_source(history, end, is_upstream)
+    sentences.append(blame.reason)
+    if scripts := dict.fromkeys(edge.via.name for edge in onward if edge.via):
+        sentences.append(f"From there it passed through {', then '.join(scripts)}.")
+    if how:
+        sentences.append(_BASIS[how])
+    return replace(blame, path=path, how=how, reason=" ".join(sentences))
 
 
-def _transform(evidence: HistoryLoader, end: Symptom, edit: ScriptEdit) -> Blame:
-    script = evidence.version(edit.feed.ran or "")
-    before = evidence.version(edit.before) if edit.before else None
-    origin = Place(script.item, evidence.name(script.item), end.column, script.id)
-    by = authorship(evidence.store, script)
-    where = origin.name + (f", line {edit.line}," if edit.line else "")
+def _blame_source(history: HistoryLoader, end: Symptom, is_upstream: bool) -> Blame:
+    origin = _place(history, end)
+    began = f"It first appeared in version {origin.version} of {origin.name}, {_seen(end.version)}"
+    rest = f": {_sentence(history, end, 'in')}" if is_upstream else ". No known script writes it."
+    return Blame(verdict="source", origin=origin, path=(), reason=began + rest, row=end.row)
+
+
+def _blame_script(history: HistoryLoader, end: Symptom, edit: ScriptEdit) -> Blame:
+    script = history.versions[edit.input.script_version]
+    before = history.versions[edit.before] if edit.before else None
+    origin = Place(script.item, history.names[script.item], end.column, script.id)
+    by = authorship(history.store, script)
+    where = origin.name + (f", line {edit.line}" if edit.line else "")
     code = " ".join(edit.link.expression.split()) if edit.link else ""
-    did = f"did it: {code:.200}" if code else "did it"
+    quoted = f": {code:.200}" if code else ""
     committed = f", commit {by.commit:.10} by {by.author}" if by else ""
     reason = (
-        f"{'An edit to' if before else 'The code in'} {where} {did}. "
+        f"The cause is {'an edit to' if before else 'the code in'} {where}{quoted}. "
         f"That is version {script.id}{committed}, {_seen(script)}."
     )
     return Blame(
@@ -67,30 +68,25 @@ def _transform(evidence: HistoryLoader, end: Symptom, edit: ScriptEdit) -> Blame
         path=(),
         reason=reason,
         line=edit.line,
-        diff=text_diff(evidence.store, before, script) if before else None,
+        diff=text_diff(history.store, before, script) if before else None,
         commit=by.commit if by else None,
         author=by.author if by else None,
     )
 
 
-def _sentence(evidence: HistoryLoader, symptom: Symptom, preposition: str) -> str:
-    place, row = _place(evidence, symptom), f" in row {symptom.row:,}" if symptom.row else ""
-    if symptom.nature == "value":
-        return f"{place} {symptom.told}{row}."
-    if symptom.move:
-        return f"{preposition} {place}, {symptom.told}."
-    return f"{place}{row}: {symptom.told}."
+def _sentence(history: HistoryLoader, symptom: Symptom, preposition: str) -> str:
+    place, row = _place(history, symptom), f" in row {symptom.row:,}" if symptom.row else ""
+    if symptom.kind == "value":
+        return f"{place} {symptom.description}{row}."
+    if symptom.change:
+        return f"{preposition} {place}, {symptom.description}."
+    return f"{place}{row}: {symptom.description}."
 
 
 def _seen(version: Version) -> str:
     return f"seen on {version.time:%Y-%m-%d}"
 
 
-def _route(path: list[LineageEdge]) -> list[str]:
-    scripts = dict.fromkeys(edge.via.name for edge in path if edge.via)
-    return [f"From there it came through {', then '.join(scripts)}."] if scripts else []
-
-
-def _place(evidence: HistoryLoader, symptom: Symptom) -> Place:
+def _place(history: HistoryLoader, symptom: Symptom) -> Place:
     item = symptom.version.item
-    return Place(item, evidence.name(item), symptom.column, symptom.version.id)
+    return Place(item, history.names[item], symptom.column, symptom.version.id)

@@ -1,13 +1,13 @@
-"""What the catalog remembers of past versions, and of how each was made."""
+"""Loading past versions, their analyses and the runs that wrote them, in few round trips."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import islice, takewhile
+from typing import Generic, TypeVar
 
-from ground.catalog.blame.batched_reads import Batched
 from ground.catalog.blame.inputs import RunInput
-from ground.catalog.blame.view_expansion import seen_through
+from ground.catalog.blame.view_expansion import expand_views
 from ground.catalog.core.entries import (
     ANALYSES,
     CODE,
@@ -27,45 +27,70 @@ from ground.model.lineage import FED, LineageEdge, Link
 from ground.model.observation import Analysis
 from ground.storage.ports import GraphStore
 
-HABIT = 8  # earlier versions that show what an ordinary change looks like
-RECENT = 2 * HABIT  # versions of an item that are read at first; most questions need no more
+V = TypeVar("V")
+
+BASELINE_VERSIONS = 8  # earlier versions that show what an ordinary change looks like
+RECENT_VERSIONS = 2 * BASELINE_VERSIONS  # read at first for each item; most traces need no more
+BATCH_SIZE = 500
+
+
+class BatchLoader(Generic[V]):
+    """A cache that, on a miss, also reads the keys that it was told to expect."""
+
+    def __init__(self, read: Callable[[list[str]], Mapping[str, V]]) -> None:
+        self._read = read
+        self._cache: dict[str, V | None] = {}
+        self._expected: dict[str, None] = {}
+
+    def expect(self, keys: Iterable[str | None]) -> None:
+        """Queue keys for the next read. This reads nothing."""
+        self._expected |= dict.fromkeys(key for key in keys if key and key not in self._cache)
+
+    def prime(self, values: Mapping[str, V | None]) -> None:
+        self._cache |= values
+        for key in values:
+            self._expected.pop(key, None)
+
+    def get(self, key: str | None) -> V | None:
+        if not key:
+            return None
+        if key not in self._cache:
+            keys = dict.fromkeys([key, *islice(self._expected, BATCH_SIZE)])
+            self.prime({**keys, **self._read(list(keys))})
+        return self._cache[key]
+
+    def __getitem__(self, key: str | None) -> V:
+        if (value := self.get(key)) is None:
+            raise KeyError(key)
+        return value
 
 
 class HistoryLoader:
-    """Reads each thing once, for the length of one question.
-
-    Whatever it reads tells it what will be asked next, so that many trails share each trip.
-    """
+    """A cache for one request. Each read queues what a trace is likely to ask for next."""
 
     def __init__(self, store: GraphStore) -> None:
         self.store = store
-        self.code = Batched(partial(CODE.many, store))
-        self.recipe_runs = Batched(partial(RECIPE_RUNS.many, store))
-        self._versions = Batched(store.versions)
-        self._analyses = Batched(partial(store.records, ANALYSES.name))  # decoded only if needed
-        self._rewritten = Batched(partial(REWRITTEN.many, store))
-        self._names = Batched(partial(names_of, store))
-        self._recent = Batched(self._read_recent)
-        self._feeds = Batched(self._read_feeds)
-        self._edges_into = Batched(self._read_edges_into)
+        self.versions = BatchLoader(store.versions)
+        self.names = BatchLoader(partial(names_of, store))
+        self.code = BatchLoader(partial(CODE.many, store))
+        self.recipe_runs = BatchLoader(partial(RECIPE_RUNS.many, store))
+        self._analyses = BatchLoader(partial(store.records, ANALYSES.name))  # decoded on demand
+        self._rewritten = BatchLoader(partial(REWRITTEN.many, store))
+        self._recent = BatchLoader(self._read_recent)
+        self._inputs = BatchLoader(self._read_inputs)
+        self._edges_into = BatchLoader(self._read_edges_into)
         self._decoded: dict[str, Analysis] = {}
-        self._earlier: dict[str, list[Version]] = {}
+        self._baselines: dict[str, list[Version]] = {}
         self._appends: dict[str, list[Delivery]] = {}
 
     def expect(self, versions: Collection[Version]) -> None:
-        """Say that the data of these versions is about to be traced."""
+        """Queue the reads that tracing these versions will need."""
         self.expect_items([version.item for version in versions])
         self._expect_data([content_version(version) for version in versions])
 
     def expect_items(self, ids: Collection[str]) -> None:
-        for each in (self._names, self._recent, self._edges_into):
-            each.expect(ids)
-
-    def expect_versions(self, ids: Iterable[str]) -> None:
-        self._versions.expect(ids)
-
-    def version(self, id: str) -> Version:
-        return self._versions[id]
+        for loader in (self.names, self._recent, self._edges_into):
+            loader.expect(ids)
 
     def analysis(self, version: Version | None) -> Analysis | None:
         if version is None or (stored := self._analyses.get(version.id)) is None:
@@ -78,98 +103,98 @@ class HistoryLoader:
         self._analyses.expect(version.id for version in versions)
         return list(map(self.analysis, versions))
 
-    def earlier(self, version: Version) -> list[Version]:
+    def input_analysis(self, input: RunInput) -> Analysis | None:
+        return self.analysis(self.versions[input.version]) if input.version else None
+
+    def baseline(self, version: Version) -> list[Version]:
         """The last few versions of its data before this one, newest first."""
-        if version.id not in self._earlier:
-            self._earlier[version.id] = list(islice(self.contents(version.item, version.id), HABIT))
-        return self._earlier[version.id]
+        if version.id not in self._baselines:
+            earlier = self.content_versions(version.item, version.id)
+            self._baselines[version.id] = list(islice(earlier, BASELINE_VERSIONS))
+        return self._baselines[version.id]
 
     def previous(self, version: Version) -> Version | None:
-        return next(iter(self.earlier(version)), None)
+        return next(iter(self.baseline(version)), None)
 
     def newest(self, item: str) -> Version | None:
-        """The last version of an item's data or text."""
-        return next(self.contents(item), None)
+        return next(self.content_versions(item), None)
 
-    def contents(self, item: str, before: str | None = None) -> Iterator[Version]:
+    def content_versions(self, item: str, before: str | None = None) -> Iterator[Version]:
         """The versions in which new data or text arrived, newest first."""
         recent = self._recent.get(item) or []
         starts = {None: 0} | {version.id: at for at, version in enumerate(recent, 1)}
         if before in starts:
             yield from filter(brings_content, recent[starts[before] :])
-            if len(recent) < RECENT:
+            if len(recent) < RECENT_VERSIONS:
                 return
             before = recent[-1].id
         yield from content_history(self.store, item, before)
 
     def appends(self, version: Version) -> list[Delivery]:
-        """What it and the versions before it each added, newest first, while they only added."""
+        """The rows that it and each earlier version appended, back to the last full rewrite."""
         if version.id not in self._appends:
-            analyses = takewhile(bool, self.analyses([version, *self.earlier(version)]))
+            analyses = takewhile(bool, self.analyses([version, *self.baseline(version)]))
             delivered = deliveries([one for one in analyses if one][::-1])
             self._appends[version.id] = list(takewhile(lambda one: one.appended, delivered[::-1]))
         return self._appends[version.id]
 
-    def remade_since(self, made: str, changed: Version) -> bool:
-        """Whether a version's data was written again, and came out the same, after a change."""
-        written, time = self._rewritten.get(made), modified(changed)
-        return written is not None and time is not None and written >= time
+    def rebuilt_since(self, output: str | None, change: Version) -> bool:
+        """Whether an output version was written again after `change`, and came out the same."""
+        written, changed = self._rewritten.get(output), modified(change)
+        return written is not None and changed is not None and written >= changed
 
-    def feeds(self, version: Version | None) -> list[RunInput]:
-        """What a version was made from, in order of name."""
+    def inputs(self, version: Version | None) -> list[RunInput]:
+        """The inputs of the run that wrote a version, in order of name."""
         if version is None:
             return []
-        self._versions.learn({version.id: version})
-        return self._feeds.get(version.id) or []
+        self.versions.prime({version.id: version})
+        return self._inputs.get(version.id) or []
 
     def is_derived(self, version: Version) -> bool:
-        """Whether anything was said to make its dataset, then or now."""
+        """Whether its dataset has upstream lineage now, or had some at this version."""
         edges = self._edges_into.get(version.item) or []
-        if not edges or _any_stands(edges):
+        if not edges or not all(edge.removed for edge in edges):
             return bool(edges)
-        return _any_stands(self.store.latest([e.item for e in edges], version.commit).values())
+        past = self.store.latest([edge.item for edge in edges], version.commit)
+        return not all(edge.removed for edge in past.values())
 
-    def name(self, id: str) -> str:
-        return self._names[id]
-
-    def hop(self, feed: RunInput, link: Link | None) -> LineageEdge:
-        crossing = Hop(feed.edge, feed.state, link)
-        return describe(crossing, {id: self.name(id) for id in crossing.ids()})
+    def lineage_edge(self, input: RunInput, link: Link | None) -> LineageEdge:
+        hop = Hop(input.edge, input.edge_version, link)
+        return describe(hop, {id: self.names[id] for id in hop.ids()})
 
     def _expect_data(self, ids: Collection[str | None]) -> None:
-        for each in (self._versions, self._analyses, self._feeds):
-            each.expect(ids)
+        for loader in (self.versions, self._analyses, self._inputs):
+            loader.expect(ids)
 
     def _read_recent(self, items: list[str]) -> dict[str, list[Version]]:
-        histories = self.store.histories(items, RECENT)
+        histories = self.store.histories(items, RECENT_VERSIONS)
         for versions in histories.values():
-            self._versions.learn({version.id: version for version in versions})
+            self.versions.prime({version.id: version for version in versions})
             self._expect_data([one.id for one in filter(brings_content, versions)][:2])
         return histories
 
-    def _read_feeds(self, ids: list[str]) -> dict[str, list[RunInput]]:
-        states = self.store.edge_versions("target", ids)
-        fed = {(s.target.first, s.item): s for s in states if s.target and s.tags.get(FED)}
-        edges = self.store.items({edge for _, edge in fed})
+    def _read_inputs(self, outputs: list[str]) -> dict[str, list[RunInput]]:
+        versions = self.store.edge_versions("target", outputs)
+        of_runs = {(v.target.first, v.item): v for v in versions if v.target and v.tags.get(FED)}
+        edges = self.store.items({edge for _, edge in of_runs})
         found: dict[str, list[RunInput]] = defaultdict(list)
-        for (made, edge), state in fed.items():
-            feeds = seen_through(self.store, self.version(made), RunInput(edges[edge], state))
-            found[made] += [feed for feed in feeds if feed.read != made]
-        for made, feeds in found.items():
-            self._expect_making(made, feeds)
-        return {
-            made: sorted(feeds, key=lambda feed: self.name(feed.source))
-            for made, feeds in found.items()
-        }
+        for (output, edge), version in of_runs.items():
+            inputs = expand_views(self.store, self.versions[output], RunInput(edges[edge], version))
+            found[output] += [input for input in inputs if input.version != output]
+        for output, inputs in found.items():
+            self._expect_run(output, inputs)
+        for inputs in found.values():
+            inputs.sort(key=lambda input: self.names[input.dataset])
+        return found
 
-    def _expect_making(self, made: str, feeds: list[RunInput]) -> None:
-        self.recipe_runs.expect([made])
-        self._rewritten.expect([made])
-        self.expect_items([feed.source for feed in feeds])
-        self._expect_data([feed.read for feed in feeds])
-        self._names.expect(feed.via for feed in feeds)
-        for each in (self._versions, self.code):
-            each.expect(feed.ran for feed in feeds)
+    def _expect_run(self, output: str, inputs: list[RunInput]) -> None:
+        self.recipe_runs.expect([output])
+        self._rewritten.expect([output])
+        self.expect_items([input.dataset for input in inputs])
+        self._expect_data([input.version for input in inputs])
+        self.names.expect(input.script for input in inputs)
+        for loader in (self.versions, self.code):
+            loader.expect(input.script_version for input in inputs)
 
     def _read_edges_into(self, items: list[str]) -> dict[str, list[Version]]:
         found: dict[str, list[Version]] = defaultdict(list)
@@ -177,7 +202,3 @@ class HistoryLoader:
             if edge.target and edge.source != edge.target:
                 found[edge.target].append(newest)
         return found
-
-
-def _any_stands(edges: Iterable[Version]) -> bool:
-    return any(not edge.removed for edge in edges)

@@ -1,7 +1,7 @@
-"""What depends on something, what holds data from a bad version, and what must be rebuilt."""
+"""The `impact` operation: what is downstream, what holds bad data, and what to rebuild."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from ground.catalog.blame.history_loader import HistoryLoader
@@ -28,68 +28,61 @@ def impact(
     version: str | None = None,
     limit: Limit = 10_000,
 ) -> Impact:
-    """All that depends on a dataset, a column or a script, in the order in which to rebuild it.
+    """Everything downstream of a dataset, a column or a script, in the order to rebuild it.
 
-    Each says whether its present data was made from `version`, by default the newest.
+    Each dependent says whether its current data came from `version`, by default the newest.
     """
-    item, evidence = locate(ctx.store, name), HistoryLoader(ctx.store)
+    item, history = locate(ctx.store, name), HistoryLoader(ctx.store)
     asked = content_version(version_at(ctx, item.id, name, None, version)) if item.heads else None
     if column is not None:
         column = known_column(ctx.store, item, name, column)
     into: dict[str, list[Hop]] = defaultdict(list)
     for level in walk(ctx.store, item, column, "downstream", indirect=True):
-        for crossing in level:
-            into[crossing.far("downstream")[0]].append(crossing)
+        for hop in level:
+            into[hop.far("downstream")[0]].append(hop)
         if len(into) > limit:
             break
     into.pop(item.id, None)
 
-    tainted = _made_from(ctx.store, item, asked, column) if asked else set()
-    evidence.expect_items(into)
+    tainted = _derived_versions(ctx.store, item, asked, column) if asked else set()
+    history.expect_items(into)
     dependents: dict[str, Dependent] = {}
-    for id in _rebuild_order(evidence, into):
-        made = evidence.newest(id)
-        inputs = [dependents[c.edge.source] for c in into[id] if c.edge.source in dependents]
-        columns = [crossing.far("downstream")[1] for crossing in into[id]]
-        scripts = filter(None, (crossing.version.tags.get(VIA) for crossing in into[id]))
+    for id in _rebuild_order(history, into):
+        newest = history.newest(id)
+        inputs = [dependents[hop.edge.source] for hop in into[id] if hop.edge.source in dependents]
+        columns = [hop.far("downstream")[1] for hop in into[id]]
+        scripts = filter(None, (hop.version.tags.get(VIA) for hop in into[id]))
         dependents[id] = Dependent(
             id,
-            evidence.name(id),
-            made.id if made else None,
+            history.names[id],
+            newest.id if newest else None,
             columns=() if None in columns else tuple(sorted(set(filter(None, columns)))),
-            via=tuple(sorted(set(map(evidence.name, scripts)))),
-            tainted=made is not None and made.id in tainted,
-            stale=any(one.stale for one in inputs)
-            or (made is not None and is_stale(evidence, made)),
+            via=tuple(sorted({history.names[script] for script in scripts})),
+            tainted=newest is not None and newest.id in tainted,
+            stale=any(one.stale for one in inputs) or _is_stale(history, newest),
         )
-    start = Place(item.id, evidence.name(item.id), column, asked)
+    start = Place(item.id, history.names[item.id], column, asked)
     return Impact(start, tuple(dependents.values())[:limit], partial=len(dependents) > limit)
 
 
-def is_stale(evidence: HistoryLoader, made: Version) -> bool:
-    """Whether an input or the script has changed since a version was written."""
-    return any(overtaken(evidence, made, feed) for feed in evidence.feeds(made))
+def _is_stale(history: HistoryLoader, output: Version | None) -> bool:
+    return any(any(unused_versions(history, input)) for input in history.inputs(output))
 
 
-def overtaken(evidence: HistoryLoader, made: Version, feed: RunInput) -> list[Version]:
-    """The newer versions of a feed's input and script, that no making has used.
+def unused_versions(history: HistoryLoader, input: RunInput) -> Iterator[Version]:
+    """The newest versions of a run's input and script, if the output was not rebuilt from them.
 
-    An output that was written again and came out the same has no new version, but is not stale.
+    An output that was rebuilt and came out the same has no new version, but is not stale.
     """
-    newer = []
-    for id, used in ((feed.source, feed.read), (feed.via, feed.ran)):
-        newest = evidence.newest(id) if id else None
-        if (
-            newest
-            and newest.id not in (used, made.id)
-            and not evidence.remade_since(made.id, newest)
-        ):
-            newer.append(newest)
-    return newer
+    output = input.output_version
+    for id, used in ((input.dataset, input.version), (input.script, input.script_version)):
+        newest = history.newest(id) if id else None
+        if newest and newest.id not in (used, output) and not history.rebuilt_since(output, newest):
+            yield newest
 
 
-def _made_from(store: GraphStore, item: Item, version: str, column: str | None) -> set[str]:
-    """Every version that holds data from this one, or that this version of a script made."""
+def _derived_versions(store: GraphStore, item: Item, version: str, column: str | None) -> set[str]:
+    """Every version that holds data from this one, or from a run of this version of a script."""
     frontier: set[tuple[str, str | None]] = {(version, column)}
     if item.type == "script":
         frontier = {(id, None) for id in _outputs_of(store, item, version)}
@@ -99,19 +92,20 @@ def _made_from(store: GraphStore, item: Item, version: str, column: str | None) 
         for id, name in frontier:
             columns[id].add(name)
         frontier = {
-            (state.target.first, name)
-            for state in store.edge_versions("source", columns)
-            if state.source and state.target and state.tags.get(FED, VIA not in state.tags)
-            for name in _onward(state, columns[state.source.first])
+            (edge.target.first, name)
+            for edge in store.edge_versions("source", columns)
+            if edge.source and edge.target and edge.tags.get(FED, VIA not in edge.tags)
+            for name in _target_columns(edge, columns[edge.source.first])
         } - reached
         reached |= frontier
     return {id for id, _ in reached}
 
 
-def _onward(state: Version, columns: set[str | None]) -> Iterable[str | None]:
-    if None in columns or not links_in(state.tags):
+def _target_columns(edge: Version, columns: set[str | None]) -> Iterable[str | None]:
+    """The columns that `columns` reach across an edge. None stands for all."""
+    if None in columns or not links_in(edge.tags):
         return [None]
-    links = (link for c in columns if c for link in links_from(state.tags, c, "downstream"))
+    links = (link for c in columns if c for link in links_from(edge.tags, c, "downstream"))
     return (None if link.target == STAR else link.target for link in links if link.source != STAR)
 
 
@@ -119,25 +113,25 @@ def _outputs_of(store: GraphStore, script: Item, version: str) -> set[str]:
     links = LINKS.get(store, version)
     edges = store.edges("lineage_edge", "target", links.outputs if links else ())
     return {
-        state.target.first
+        past.target.first
         for edge, newest in edges
         if newest.tags.get(VIA) == script.id
-        for state in store.history(edge.id)
-        if state.target and state.tags.get(FED) and state.tags.get(VIA_VERSION) == version
+        for past in store.history(edge.id)
+        if past.target and past.tags.get(FED) and past.tags.get(VIA_VERSION) == version
     }
 
 
-def _rebuild_order(evidence: HistoryLoader, into: dict[str, list[Hop]]) -> list[str]:
-    """Each after all its inputs, and else by name. With a cycle, nearest first."""
+def _rebuild_order(history: HistoryLoader, into: dict[str, list[Hop]]) -> list[str]:
+    """Topological order, with ties by name. If there is a cycle, nearest first."""
     sorter = TopologicalSorter(
-        {id: {c.edge.source or "" for c in some} & into.keys() - {id} for id, some in into.items()}
+        {id: {h.edge.source or "" for h in hops} & into.keys() - {id} for id, hops in into.items()}
     )
     order: list[str] = []
     try:
         sorter.prepare()
     except CycleError:
         return list(into)
-    while ready := sorted(sorter.get_ready(), key=evidence.name):
+    while ready := sorted(sorter.get_ready(), key=lambda id: history.names[id]):
         order += ready
         sorter.done(*ready)
     return order

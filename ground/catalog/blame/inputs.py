@@ -1,4 +1,4 @@
-"""What went into one version of a dataset."""
+"""The inputs of the run that wrote one version of a dataset."""
 
 from dataclasses import dataclass
 
@@ -17,63 +17,62 @@ from ground.model.script_lineage import STAR
 
 @dataclass(frozen=True, slots=True)
 class RunInput:
-    """One input of the making of one version: the edge as it then was.
+    """One input of one run: a lineage edge, in the version that describes that run.
 
-    A hollow one has a view for its input, and comes with feeds from what lies behind that.
+    An input that `is_view` has no data in the catalog, so its own inputs are listed beside it.
     """
 
     edge: Item
-    state: Version
-    is_hollow: bool = False
+    edge_version: Version
+    is_view: bool = False
 
     @property
-    def source(self) -> str:
+    def dataset(self) -> str:
         return self.edge.source or ""
 
     @property
-    def read(self) -> str | None:
-        """The version of the input."""
-        return self.state.source.first if self.state.source else None
+    def version(self) -> str | None:
+        """The version of the dataset that the run read."""
+        return self.edge_version.source.first if self.edge_version.source else None
 
     @property
-    def maybe_read(self) -> str | None:
-        """Another version of the input, where the times leave doubt."""
+    def other_version(self) -> str | None:
+        """Another version that the run may have read, where file times are ambiguous."""
         return self._id(OTHER_SOURCE)
 
     @property
-    def made(self) -> str | None:
-        """The version of the output."""
-        return self.state.target.first if self.state.target else None
+    def output_version(self) -> str | None:
+        return self.edge_version.target.first if self.edge_version.target else None
 
     @property
-    def via(self) -> str | None:
+    def script(self) -> str | None:
         return self._id(VIA)
 
     @property
-    def ran(self) -> str | None:
-        """The version of the script."""
+    def script_version(self) -> str | None:
         return self._id(VIA_VERSION)
 
     @property
-    def maybe_ran(self) -> str | None:
+    def other_script_version(self) -> str | None:
         return self._id(OTHER_VIA)
 
     @property
-    def has_columns(self) -> bool:
-        return bool(links_in(self.state.tags))
+    def has_column_lineage(self) -> bool:
+        return bool(links_in(self.edge_version.tags))
 
     def links(self, column: str | None) -> list[Link]:
-        """Those that make a column or choose its rows. With no column lineage, its namesake."""
-        if not self.has_columns:
+        """The links that compute or filter a column. Without column lineage, match by name."""
+        if not self.has_column_lineage:
             return [Link(column, column)] if column else []
         if column is None:
-            return [link for link in links_in(self.state.tags) if chooses_rows(link)]
-        return list(links_from(self.state.tags, column, "upstream"))
+            return list(filter(filters_rows, links_in(self.edge_version.tags)))
+        return list(links_from(self.edge_version.tags, column, "upstream"))
 
     def _id(self, tag: str) -> str | None:
-        id: str | None = self.state.tags.get(tag)
+        id: str | None = self.edge_version.tags.get(tag)
         return id
 
 
-def chooses_rows(link: Link) -> bool:
+def filters_rows(link: Link) -> bool:
+    """Whether a link's source decides which rows there are, as a filter or a join key does."""
     return link.role == "indirect" and link.target == STAR

@@ -1,4 +1,4 @@
-"""How far a figure moved between two versions, beyond what it usually does."""
+"""How much a metric, such as a row count, changed between two versions, beyond its usual trend."""
 
 import math
 from dataclasses import dataclass, replace
@@ -14,14 +14,14 @@ from ground.model.names import spelled_as
 from ground.model.observation import Analysis
 from ground.model.profile import ColumnProfile
 
-Figure = Literal["rows", "total", "mean", "nulls", "distinct"]
+Metric = Literal["rows", "total", "mean", "nulls", "distinct"]
 
-NOTABLE = 0.05  # the least move that can be told from rounding and small change
-WOBBLES = 3
-ADDED_LEAP = 0.4  # the rows of one delivery vary far more than the whole that they are added to
-SERIAL_FROM = 50  # rows; in fewer, amounts are often all different too
-LEAP = 3.0  # stands for the logarithm of a move to or through zero
-_WORDS: dict[Figure, str] = {
+MIN_CHANGE = 0.05  # anything smaller could be rounding, or everyday variation
+NOISE_FACTOR = 3  # a significant change is at least this many times the usual one
+MIN_DELIVERY_CHANGE = 0.4  # appended rows vary far more than the whole table does
+MIN_SERIAL_ROWS = 50  # in fewer rows, amounts are often all different too
+SIGN_CHANGE = 3.0  # the size given to a change to or through zero, which has no log ratio
+_WORDS: dict[Metric, str] = {
     "rows": "the number of rows",
     "total": "the total",
     "mean": "the mean",
@@ -32,121 +32,117 @@ _WORDS: dict[Figure, str] = {
 
 @dataclass(frozen=True, slots=True)
 class MetricChange:
-    """`size` is the logarithm of its ratio to what was to be expected; for nulls, the difference.
+    """`size` is the log of `after` over the expected value; for nulls, their difference.
 
-    `wobble` is the typical size of the moves before it. In a table that is appended to, `added`
-    is the same figure of the added rows alone, if that leapt.
+    `noise` is the median size of earlier changes. In an append-only table, `in_delivery` compares
+    the rows that this version appended with those that the last did, if they differ sharply.
     """
 
-    figure: Figure
+    metric: Metric
     before: float
     after: float
     size: float
-    wobble: float = 0
-    added: "MetricChange | None" = None
+    noise: float = 0
+    in_delivery: "MetricChange | None" = None
 
     @property
     def clearest(self) -> "MetricChange":
-        return self.added or self
+        return self.in_delivery or self
 
     @property
-    def is_notable(self) -> bool:
-        return abs(self.clearest.size) >= max(NOTABLE, WOBBLES * self.clearest.wobble)
+    def is_significant(self) -> bool:
+        return abs(self.clearest.size) >= max(MIN_CHANGE, NOISE_FACTOR * self.clearest.noise)
 
     def __str__(self) -> str:
-        shown, where = self.clearest, " in a delivery" if self.added else ""
-        before, after = (_spelled(self.figure, value) for value in (shown.before, shown.after))
-        return f"{_WORDS[self.figure]}{where} went from {before} to {after}"
+        shown, where = self.clearest, " in a delivery" if self.in_delivery else ""
+        before, after = (_format(self.metric, value) for value in (shown.before, shown.after))
+        return f"{_WORDS[self.metric]}{where} went from {before} to {after}"
 
 
-def column_of(analysis: Analysis | None, name: str | None) -> ColumnProfile | None:
-    """A column by its name, in any case, since SQL does not keep that."""
+def column_profile(analysis: Analysis | None, name: str | None) -> ColumnProfile | None:
+    """A column by its name, in any letter case, since SQL does not preserve case."""
     if analysis is None or name is None:
         return None
     columns = {column.name: column for column in analysis.profile.columns}
-    spelled = spelled_as(name, columns)
-    return None if spelled is None else columns[spelled]
+    actual = spelled_as(name, columns)
+    return None if actual is None else columns[actual]
 
 
 def is_serial(column: ColumnProfile) -> bool:
-    """Whether it looks like a row's number, which moves on with every delivery, harmlessly."""
-    return column.data_type == "integer" and column.distinct_count == column.total > SERIAL_FROM
+    """Whether it looks like an auto-increment id, whose mean rises harmlessly with every load."""
+    return column.data_type == "integer" and column.distinct_count == column.total > MIN_SERIAL_ROWS
 
 
-def moved(
-    evidence: HistoryLoader,
-    before: Version | None,
-    after: Version,
-    column: str | None,
-    figure: Figure,
+def metric_change(
+    history: HistoryLoader, old: Version | None, new: Version, column: str | None, metric: Metric
 ) -> MetricChange | None:
-    """None if either version lacks the figure."""
-    if before is None:
+    """None if either version lacks the metric."""
+    if old is None:
         return None
-    history = evidence.analyses([after, before, *evidence.earlier(before)])
-    move = _move(figure, [_value(analysis, column, figure) for analysis in history])
-    if move and figure in ("rows", "total", "mean") and evidence.previous(after) == before:
-        name = found.name if (found := column_of(evidence.analysis(after), column)) else ""
-        added = _move(figure, [_added(one, name, figure) for one in evidence.appends(after)])
-        if added and _stands_out(added, move):
-            return replace(move, added=added)
-    return move
+    analyses = history.analyses([new, old, *history.baseline(old)])
+    change = _last_change(metric, [_table_value(one, column, metric) for one in analyses])
+    if change and metric in ("rows", "total", "mean") and history.previous(new) == old:
+        name = found.name if (found := column_profile(history.analysis(new), column)) else ""
+        values = [_delivery_value(one, name, metric) for one in history.appends(new)]
+        if (in_delivery := _last_change(metric, values)) and _stands_out(in_delivery, change):
+            return replace(change, in_delivery=in_delivery)
+    return change
 
 
-def _stands_out(added: MetricChange, whole: MetricChange) -> bool:
-    """A delivery whose figure changes sign is more likely a rewrite of the earlier rows."""
-    is_large = abs(added.size) > max(ADDED_LEAP, abs(whole.size))
-    return is_large and added.is_notable and added.before * added.after > 0
+def _stands_out(delivery: MetricChange, table: MetricChange) -> bool:
+    """A change of sign does not count: it more likely means that earlier rows were rewritten."""
+    is_large = abs(delivery.size) > max(MIN_DELIVERY_CHANGE, abs(table.size))
+    return is_large and delivery.is_significant and delivery.before * delivery.after > 0
 
 
-def _move(figure: Figure, values: list[float | None]) -> MetricChange | None:
-    """From a figure's values, newest first."""
+def _last_change(metric: Metric, values: list[float | None]) -> MetricChange | None:
+    """`values` are newest first."""
     now, last, *_ = *values, None, None
     if now is None or last is None:
         return None
     past = [(old, new) for new, old in pairwise(values[1:]) if old is not None and new is not None]
     if len(past) < 2:
-        return MetricChange(figure, last, now, _step(figure, last, now))
-    # A table that is appended to always grows. One that only wobbles has no habit to allow for.
+        return MetricChange(metric, last, now, _size(metric, last, now))
+    # Allow for a trend only if the metric always moves one way, as in an append-only table.
     gains = [new - old for old, new in past]
-    habit = median(gains) if min(gains) > 0 or max(gains) < 0 else 0
-    wobble = median(abs(_step(figure, old + habit, new)) for old, new in past)
-    return MetricChange(figure, last, now, _step(figure, last + habit, now), wobble)
+    trend = median(gains) if min(gains) > 0 or max(gains) < 0 else 0
+    noise = median(abs(_size(metric, old + trend, new)) for old, new in past)
+    return MetricChange(metric, last, now, _size(metric, last + trend, now), noise)
 
 
-def _value(analysis: Analysis | None, name: str | None, figure: Figure) -> float | None:
+def _table_value(analysis: Analysis | None, name: str | None, metric: Metric) -> float | None:
     if analysis is None:
         return None
-    if figure == "rows":
+    if metric == "rows":
         return analysis.profile.rows
-    if (column := column_of(analysis, name)) is None:
+    if (column := column_profile(analysis, name)) is None:
         return None
-    if figure == "nulls":
+    if metric == "nulls":
         return column.null_count / max(1, column.total)
-    if figure == "distinct":
+    if metric == "distinct":
         return column.distinct_count
     if (amounts := amounts_of(column, analysis.findings)) is None:
         return None
-    return amounts.mean * amounts.count if figure == "total" else amounts.mean
+    return amounts.mean * amounts.count if metric == "total" else amounts.mean
 
 
-def _added(delivery: Delivery, name: str, figure: Figure) -> float | None:
-    if figure == "rows":
+def _delivery_value(delivery: Delivery, name: str, metric: Metric) -> float | None:
+    if metric == "rows":
         return delivery.rows
     if (column := delivery.columns.get(name)) is None or column.mean is None:
         return None
-    return column.mean * (column.present if figure == "total" else 1)
+    return column.mean * (column.present if metric == "total" else 1)
 
 
-def _step(figure: Figure, before: float, after: float) -> float:
-    if figure == "nulls" or before == after:
+def _size(metric: Metric, before: float, after: float) -> float:
+    if metric == "nulls" or before == after:
         return after - before
     if before * after <= 0:
-        return math.copysign(LEAP, abs(after) - abs(before))
+        return math.copysign(SIGN_CHANGE, abs(after) - abs(before))
     return math.log(after / before)
 
 
-def _spelled(figure: Figure, value: float) -> str:
-    if figure == "nulls":
+def _format(metric: Metric, value: float) -> str:
+    if metric == "nulls":
         return f"{value:.1%}"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"

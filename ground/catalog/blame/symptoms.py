@@ -1,74 +1,70 @@
-"""What is being traced: a bad value, a figure that moved, or a change of shape."""
+"""What blame traces: a bad value, duplicates, or a change in a metric, categories or schema."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from ground.catalog.blame.history_loader import HistoryLoader
-from ground.catalog.blame.metrics import Figure, MetricChange, moved
+from ground.catalog.blame.metrics import Metric, MetricChange, metric_change
 from ground.model.dataset import DatasetDiscrepancy
 from ground.model.graph import Version
 
-Nature = Literal["value", "duplicates", "figure", "categories", "schema", "gone"]
+SymptomKind = Literal["value", "duplicates", "metric", "categories", "schema", "missing_input"]
 
 DUPLICATES = ("duplicate_key", "duplicate_row")
 
-_FIGURES: dict[str, Figure] = {"rows": "rows", "nulls": "nulls", "scale": "mean"}
-_CATEGORIES = ("new_category", "lost_category", "mix")
+_DRIFT_METRICS: dict[str, Metric] = {"rows": "rows", "nulls": "nulls", "scale": "mean"}
+_CATEGORY_DRIFT = ("new_category", "lost_category", "mix")
 
 
 @dataclass(frozen=True, slots=True)
 class Symptom:
-    """Something wrong in one version. `told` says what, as a clause.
+    """Something wrong in one version. `description` is a clause, such as 'holds "#REF!"'.
 
-    `before` is the version to compare it with, if that is not simply the previous one. A `relative`
-    value is wrong only beside other cells, so its mere presence upstream shows nothing.
+    `before` is the version to compare it with, if not the previous one. A `contextual` value is
+    wrong only given the rest of its row, so finding the same text upstream proves nothing.
     """
 
     version: Version
     column: str | None
-    nature: Nature
-    told: str
+    kind: SymptomKind
+    description: str
     value: str | None = None
     row: int | None = None
-    move: MetricChange | None = None
+    change: MetricChange | None = None
     before: Version | None = None
-    relative: bool = False
+    contextual: bool = False
 
 
-def symptom_of(evidence: HistoryLoader, version: Version, flag: DatasetDiscrepancy) -> Symptom:
-    """A discrepancy, as something to trace."""
-    told = flag.reason.rstrip(".")
-    told = told[:1].lower() + told[1:]
-    if flag.kind in DUPLICATES:
-        return Symptom(version, flag.column, "duplicates", told, flag.value, flag.row)
-    if flag.kind != "drift" and flag.value is not None:
-        value = Symptom(version, flag.column, "value", holds(flag.value), flag.value, flag.row)
-        return replace(value, relative=flag.kind == "dependency")
-    if flag.cause in _FIGURES:
-        move = moved(
-            evidence, evidence.previous(version), version, flag.column, _FIGURES[flag.cause]
-        )
-        return Symptom(version, flag.column, "figure", str(move or told), move=move)
-    nature: Nature = "categories" if flag.cause in _CATEGORIES else "schema"
-    return Symptom(version, flag.column, nature, told, flag.value)
+def value_symptom(version: Version, column: str | None, value: str, row: int | None) -> Symptom:
+    return Symptom(version, column, "value", f'holds "{value:.80}"', value, row)
+
+
+def symptom_of(history: HistoryLoader, version: Version, flagged: DatasetDiscrepancy) -> Symptom:
+    column, reason = flagged.column, flagged.reason.rstrip(".")
+    description = reason[:1].lower() + reason[1:]
+    if flagged.kind in DUPLICATES:
+        return Symptom(version, column, "duplicates", description, flagged.value, flagged.row)
+    if flagged.kind != "drift" and flagged.value is not None:
+        symptom = value_symptom(version, column, flagged.value, flagged.row)
+        return replace(symptom, contextual=flagged.kind == "dependency")
+    if metric := _DRIFT_METRICS.get(flagged.cause):
+        change = metric_change(history, history.previous(version), version, column, metric)
+        return Symptom(version, column, "metric", str(change or description), change=change)
+    kind: SymptomKind = "categories" if flagged.cause in _CATEGORY_DRIFT else "schema"
+    return Symptom(version, column, kind, description, flagged.value)
 
 
 def lost_keys(
-    evidence: HistoryLoader, version: Version, flag: DatasetDiscrepancy
+    history: HistoryLoader, version: Version, flagged: DatasetDiscrepancy
 ) -> Symptom | None:
-    """Where values are missing from a key because the key has just lost some, that loss."""
-    if flag.kind != "reference":
+    """For a foreign key violation: the loss of keys in the parent table, if it just lost some."""
+    if flagged.kind != "reference":
         return None
-    id, _, column = flag.cause.partition(".")
-    parent = evidence.newest(id)
-    since = evidence.previous(version)
-    if parent is None or parent.commit <= (since or version).commit:
+    id, _, column = flagged.cause.partition(".")
+    parent, since = history.newest(id), history.previous(version) or version
+    if parent is None or parent.commit <= since.commit:
         return None
-    move = moved(evidence, evidence.previous(parent), parent, column, "distinct")
-    if move is None or move.after >= move.before:
+    change = metric_change(history, history.previous(parent), parent, column, "distinct")
+    if change is None or change.after >= change.before:
         return None
-    return Symptom(parent, column, "figure", str(move), move=move)
-
-
-def holds(value: str) -> str:
-    return f'holds "{value:.80}"'
+    return Symptom(parent, column, "metric", str(change), change=change)

@@ -1,4 +1,4 @@
-"""From a figure that looks off, with nothing flagged, to what could explain it."""
+"""The `why` operation: ranks the upstream changes that could explain a number that looks wrong."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,18 +6,19 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 
-from ground.catalog.blame.change_points import leaps, shifts
+from ground.catalog.blame.change_points import change_points, shifts
 from ground.catalog.blame.history_loader import HistoryLoader
-from ground.catalog.blame.impact import overtaken
-from ground.catalog.blame.script_edits import edits
-from ground.catalog.blame.tracing import Tracer, TraceResult
+from ground.catalog.blame.impact import unused_versions
+from ground.catalog.blame.script_edits import ScriptEdit, script_edits
+from ground.catalog.blame.symptoms import Symptom
+from ground.catalog.blame.tracing import Tracer
 from ground.catalog.core.context import Context
 from ground.catalog.core.operation import operation
 from ground.catalog.integrations.openlineage.runs import recent_runs
 from ground.catalog.lineage.traversal import known_column, walk
 from ground.catalog.metamodel.diff import column_changes, text_diff
 from ground.catalog.metamodel.items import locate
-from ground.model.blame import Suspicion, UpstreamChange
+from ground.model.blame import ChangeKind, UpstreamChange
 from ground.model.discrepancy import DiscrepancyGroup
 from ground.model.discrepancy_groups import group_key
 from ground.model.graph import Item, Version
@@ -26,8 +27,8 @@ from ground.model.page import Limit, Page
 DEFAULT_WINDOW = timedelta(days=7)
 MAX_UPSTREAM = 500  # datasets looked at, nearest first
 
-# How often such a change is the cause, roughly, when nothing more is known.
-PRIORS: dict[Suspicion, float] = {
+# Roughly how often each kind of change is the cause, when nothing more is known.
+PRIORS: dict[ChangeKind, float] = {
     "failed_run": 0.8,
     "edit": 0.7,
     "schema": 0.6,
@@ -36,9 +37,10 @@ PRIORS: dict[Suspicion, float] = {
     "discrepancy": 0.4,
     "shift": 0.3,
 }
-TRACED = 0.9  # where a move in the figure itself leads, by blame's rules
-UNLIKELY_EDIT = 0.25
-MENDED = 0.5  # of its score is left to a fault that seems to be over
+TRACED_SCORE = 0.9  # of a cause that blame finds for a change point in the dataset itself
+UNLIKELY_EDIT_SCORE = 0.25  # of an edit that is not known to affect the column
+FIXED_FACTOR = 0.5  # scales the score of a problem that seems to be over
+DERIVED_PENALTY = 0.05  # of two changes of one kind, the one in raw data probably came first
 
 Columns = set[str | None]  # None stands for all of them
 
@@ -51,189 +53,168 @@ def why(
     since: datetime | None = None,
     limit: Limit = 20,
 ) -> Page[UpstreamChange]:
-    """The upstream changes since a time (by default a week ago) that could explain a figure.
+    """The upstream changes since a time (by default a week ago) that could explain a wrong number.
 
     Likeliest first. `name` may be a dataset, or a dbt exposure.
     """
-    item, evidence = locate(ctx.store, name), HistoryLoader(ctx.store)
+    item, history = locate(ctx.store, name), HistoryLoader(ctx.store)
     if column is not None:
         column = known_column(ctx.store, item, name, column)
-    inquiry = _Inquiry(evidence, since or datetime.now(UTC) - DEFAULT_WINDOW)
+    finder = _ChangeFinder(history, since or datetime.now(UTC) - DEFAULT_WINDOW)
     upstream = _upstream(ctx, item, column)
-    evidence.expect_items(upstream)
-    suspects = [s for id, columns in upstream.items() for s in inquiry.suspects(id, columns)]
-    measured = [item.id] if inquiry.has_data(item.id) else _inputs(ctx, item)
-    suspects += [
-        s for id in measured for s in inquiry.traced(id, column if id == item.id else None)
-    ]
-
-    return Page(_ranked(suspects)[:limit])
+    history.expect_items(upstream)
+    changes = [one for id, columns in upstream.items() for one in finder.changes(id, columns)]
+    has_data = history.analysis(history.newest(item.id)) is not None  # an exposure has none
+    for id in [item.id] if has_data else _direct_inputs(ctx, item):
+        changes += finder.traced_causes(id, column if id == item.id else None)
+    return Page(_ranked(changes)[:limit])
 
 
-def _ranked(suspects: list[UpstreamChange]) -> list[UpstreamChange]:
-    """The best for each place. A flag that a copy of the data repeats is told once."""
+def _ranked(changes: list[UpstreamChange]) -> list[UpstreamChange]:
+    """The best change for each version and column. A discrepancy's copies are left out."""
     best: dict[tuple[str, str | None, str | None], UpstreamChange] = {}
     flagged_in: dict[tuple[str | None, str], str] = {}
-    for one in sorted(suspects, key=_likeliest_first):
-        is_flag = one.kind in ("discrepancy", "drift")
-        if is_flag and flagged_in.setdefault((one.column, one.reason), one.name) != one.name:
+    for one in sorted(
+        changes, key=lambda c: (-c.score, -c.time.timestamp(), c.name, c.column or "")
+    ):
+        is_flagged = one.kind in ("discrepancy", "drift")
+        if is_flagged and flagged_in.setdefault((one.column, one.reason), one.name) != one.name:
             continue
         best.setdefault((one.name, one.version, None if one.kind == "edit" else one.column), one)
     return list(best.values())
 
 
-def _likeliest_first(suspect: UpstreamChange) -> tuple[float, float, str, str]:
-    return -suspect.score, -suspect.time.timestamp(), suspect.name, suspect.column or ""
-
-
 def _upstream(ctx: Context, item: Item, column: str | None) -> dict[str, Columns]:
-    """The item and all that feeds it, with the columns that matter in each."""
+    """The item and everything upstream of it, with the columns that matter in each."""
     found: dict[str, Columns] = defaultdict(set, {item.id: {column}})
     for level in walk(ctx.store, item, column, "upstream", indirect=True):
-        for crossing in level:
-            id, name = crossing.far("upstream")
+        for hop in level:
+            id, name = hop.far("upstream")
             found[id].add(name)
         if len(found) > MAX_UPSTREAM:
             break
     return found
 
 
-def _inputs(ctx: Context, item: Item) -> list[str]:
+def _direct_inputs(ctx: Context, item: Item) -> list[str]:
     nearest = next(walk(ctx.store, item, None, "upstream"), [])
-    return sorted({crossing.far("upstream")[0] for crossing in nearest})
+    return sorted({hop.far("upstream")[0] for hop in nearest})
 
 
-class _Inquiry:
-    def __init__(self, evidence: HistoryLoader, since: datetime) -> None:
-        self._evidence, self._since = evidence, since
+class _ChangeFinder:
+    def __init__(self, history: HistoryLoader, since: datetime) -> None:
+        self._history, self._names, self._since = history, history.names, since
 
-    def has_data(self, id: str) -> bool:
-        return self._evidence.analysis(self._evidence.newest(id)) is not None
-
-    def suspects(self, id: str, columns: Columns) -> Iterator[UpstreamChange]:
-        """What has happened to one dataset, and to the making of it."""
+    def changes(self, id: str, columns: Columns) -> Iterator[UpstreamChange]:
+        """What has happened to one dataset, and to the runs that write it."""
         for version in self._recent(id):
-            if before := self._evidence.previous(version):
+            if before := self._history.previous(version):
                 yield from self._edits(before, version, columns)
-                yield from self._changes(before, version, columns)
+                yield from self._data_changes(before, version, columns)
         for column in columns:
-            yield from self._shifts(id, column)
-        if newest := self._evidence.newest(id):
-            yield from self._missed(newest)
-        yield from self._failed(id)
+            for symptom, change in shifts(self._history, self._recent(id), column):
+                found = self._from_symptom(symptom)
+                yield replace(found, score=round(found.score * min(1, abs(change.size)), 3))
+        if newest := self._history.newest(id):
+            yield from self._missing_runs(newest)
+        yield from self._failed_runs(id)
 
-    def traced(self, id: str, column: str | None) -> Iterator[UpstreamChange]:
-        """Where the largest moves of the figure itself lead."""
-        evidence = self._evidence
-        for rank, (symptom, lasts) in enumerate(leaps(evidence, self._recent(id), column)):
-            if not (finding := Tracer(evidence).trace(symptom)).doubt:
-                suspect = self._found(finding)
-                effect = f" In {evidence.name(id)}, {symptom.told}."
-                reason = suspect.reason + effect * bool(finding.trail or finding.edit)
-                score = (TRACED - rank / 20) * (1 if lasts else MENDED)
-                yield replace(suspect, score=round(score, 3), reason=reason)
+    def traced_causes(self, id: str, column: str | None) -> Iterator[UpstreamChange]:
+        """What blame finds for the change points in a dataset's own metrics."""
+        history = self._history
+        for rank, (symptom, lasts) in enumerate(change_points(history, self._recent(id), column)):
+            if not (result := Tracer(history).trace(symptom)).unknown:
+                end, edit = result.symptom, result.edit
+                found = self._from_edit(edit, end.version) if edit else self._from_symptom(end)
+                effect = f" In {self._names[id]}, {symptom.description}."
+                reason = found.reason + effect * bool(result.path or edit)
+                score = (TRACED_SCORE - rank / 20) * (1 if lasts else FIXED_FACTOR)
+                yield replace(found, score=round(score, 3), reason=reason)
 
-    def _found(self, finding: TraceResult) -> UpstreamChange:
-        end, edit = finding.symptom, finding.edit
-        if edit:
-            return self._edit(edit.feed.ran, edit.before, edit.line, end.version)
-        kind: Suspicion = (
-            "schema" if end.nature == "schema" else "shift" if end.move else "discrepancy"
-        )
-        return self._suspect(
-            kind, end.version, end.column, end.told[:1].upper() + end.told[1:] + "."
-        )
-
-    def _edits(
-        self, before: Version, version: Version, columns: Columns
-    ) -> Iterator[UpstreamChange]:
-        feeds = self._evidence.feeds
+    def _edits(self, old: Version, new: Version, columns: Columns) -> Iterator[UpstreamChange]:
         for column in columns:
-            for edit in edits(self._evidence, column, feeds(before), feeds(version)):
-                suspect = self._edit(edit.feed.ran, edit.before, edit.line, version)
-                likely = (edit.sure or column is None) and not (edit.only_rounds or edit.tried)
-                yield suspect if likely else replace(suspect, score=UNLIKELY_EDIT)
+            for edit in script_edits(self._history, column, old, new):
+                found, harmless = (
+                    self._from_edit(edit, new),
+                    edit.only_rounds or edit.ran_harmlessly,
+                )
+                likely = (edit.certain or column is None) and not harmless
+                yield found if likely else replace(found, score=UNLIKELY_EDIT_SCORE)
 
-    def _edit(
-        self, ran: str | None, before: str | None, line: int | None, made: Version
-    ) -> UpstreamChange:
-        evidence = self._evidence
-        script = evidence.version(ran or "")
-        where = f" at line {line}" if line else ""
-        reason = f"Was edited{where}, and then made {evidence.name(made.item)}."
-        diff = text_diff(evidence.store, evidence.version(before), script) if before else None
-        return replace(self._suspect("edit", script, None, reason), diff=diff)
-
-    def _changes(
-        self, before: Version, version: Version, columns: Columns
+    def _data_changes(
+        self, old: Version, new: Version, columns: Columns
     ) -> Iterator[UpstreamChange]:
-        evidence = self._evidence
+        """Schema changes, drift and new discrepancies."""
         folded = {column and column.casefold() for column in columns}
 
         def matters(column: str | None) -> bool:
             return column is None or None in folded or column.casefold() in folded
 
-        for change in column_changes(before, version):
+        for change in column_changes(old, new):
             if change.before and matters(change.name):
-                told = (
-                    f"Went from {change.before} to {change.after}." if change.after else "Is gone."
-                )
-                yield self._suspect("schema", version, change.name, told)
-        for group in _fresh_groups(evidence, version):
+                retyped = f"Changed type from {change.before} to {change.after}."
+                reason = retyped if change.after else "Was removed."
+                yield self._change("schema", new, change.name, reason)
+        for group in _new_groups(self._history, new):
             if matters(group.column):
-                kind: Suspicion = "drift" if group.kind == "drift" else "discrepancy"
-                yield self._suspect(kind, version, group.column, group.reason)
+                kind: ChangeKind = "drift" if group.kind == "drift" else "discrepancy"
+                yield self._change(kind, new, group.column, group.reason)
 
-    def _shifts(self, id: str, column: str | None) -> Iterator[UpstreamChange]:
-        for shift, move in shifts(self._evidence, self._recent(id), column):
-            told = shift.told.capitalize() + "."
-            suspect = self._suspect("shift", shift.version, shift.column, told)
-            yield replace(suspect, score=round(suspect.score * min(1, abs(move.size)), 3))
+    def _missing_runs(self, output: Version) -> Iterator[UpstreamChange]:
+        for input in self._history.inputs(output):
+            for newer in unused_versions(self._history, input):
+                if newer.item == input.dataset:
+                    reason = f"Has not been rebuilt since {self._names[newer.item]} changed."
+                    found = self._change("missing_run", output, None, reason)
+                    yield replace(found, time=newer.time)
 
-    def _missed(self, made: Version) -> Iterator[UpstreamChange]:
-        """A dataset that has not been made again, though an input has changed."""
-        evidence = self._evidence
-        for feed in evidence.feeds(made):
-            for newer in overtaken(evidence, made, feed):
-                if newer.item == feed.source:
-                    reason = f"Has not been made again since {evidence.name(newer.item)} changed."
-                    yield replace(self._suspect("missing_run", made, None, reason), time=newer.time)
-
-    def _failed(self, id: str) -> Iterator[UpstreamChange]:
-        """The runs that should have written a dataset, and did not finish."""
-        runs = recent_runs(self._evidence.store, id)
-        mended = False
+    def _failed_runs(self, id: str) -> Iterator[UpstreamChange]:
+        runs = recent_runs(self._history.store, id)
+        fixed = False
         for run in takewhile(lambda run: (run.ended or run.started) >= self._since, runs):
-            mended |= run.state == "complete"
+            fixed |= run.state == "complete"
             if run.state in ("failed", "aborted"):
                 error = f": {run.error.splitlines()[0]:.200}" if run.error else "."
-                reason = f"Its run for {self._evidence.name(id)} {run.state}{error}"
-                score = PRIORS["failed_run"] * (MENDED if mended else 1)
+                reason = f"Its run for {self._names[id]} {run.state}{error}"
+                score = PRIORS["failed_run"] * (FIXED_FACTOR if fixed else 1)
                 yield UpstreamChange(
                     "failed_run", run.job, None, run.id, run.started, reason, score
                 )
 
-    def _suspect(
-        self, kind: Suspicion, version: Version, column: str | None, reason: str
+    def _from_symptom(self, symptom: Symptom) -> UpstreamChange:
+        kind: ChangeKind = "shift" if symptom.change else "discrepancy"
+        kind = "schema" if symptom.kind == "schema" else kind
+        reason = symptom.description[:1].upper() + symptom.description[1:] + "."
+        return self._change(kind, symptom.version, symptom.column, reason)
+
+    def _from_edit(self, edit: ScriptEdit, output: Version) -> UpstreamChange:
+        store, versions = self._history.store, self._history.versions
+        script = versions[edit.input.script_version]
+        where = f" at line {edit.line}" if edit.line else ""
+        reason = f"Was edited{where}, and then wrote {self._names[output.item]}."
+        diff = text_diff(store, versions[edit.before], script) if edit.before else None
+        return replace(self._change("edit", script, None, reason), diff=diff)
+
+    def _change(
+        self, kind: ChangeKind, version: Version, column: str | None, reason: str
     ) -> UpstreamChange:
-        # Between changes of one kind, the one nearest the raw data is likelier to be the first.
-        score = PRIORS[kind] - 0.05 * bool(self._evidence.feeds(version) and kind != "missing_run")
-        name = self._evidence.name(version.item)
+        is_derived = bool(self._history.inputs(version) and kind != "missing_run")
+        name, score = self._names[version.item], PRIORS[kind] - DERIVED_PENALTY * is_derived
         return UpstreamChange(kind, name, column, version.id, version.time, reason, round(score, 3))
 
     def _recent(self, id: str) -> list[Version]:
-        history = self._evidence.contents(id)
-        return list(takewhile(lambda version: version.time >= self._since, history))
+        versions = self._history.content_versions(id)
+        return list(takewhile(lambda version: version.time >= self._since, versions))
 
 
-def _fresh_groups(evidence: HistoryLoader, version: Version) -> list[DiscrepancyGroup]:
-    """Its drift, and each group that neither the last version nor half of those before it had."""
-    analyses = evidence.analyses([version, *evidence.earlier(version)])
+def _new_groups(history: HistoryLoader, version: Version) -> list[DiscrepancyGroup]:
+    """A version's drift, and its discrepancies that the last version and most earlier ones lack."""
+    analyses = history.analyses([version, *history.baseline(version)])
     own, *before = (analysis.findings.groups if analysis else () for analysis in analyses)
     earlier = [set(map(group_key, groups)) for groups in before]
 
-    def is_usual(group: DiscrepancyGroup) -> bool:
+    def is_recurring(group: DiscrepancyGroup) -> bool:
         had = [group_key(group) in keys for keys in earlier]
         return had[0] or 2 * sum(had) >= len(had)
 
-    return [group for group in own if group.kind == "drift" or not is_usual(group)]
+    return [group for group in own if group.kind == "drift" or not is_recurring(group)]
