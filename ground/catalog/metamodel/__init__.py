@@ -1,1 +1,1 @@
-"""The metamodel as users meet it: any item, any version, at any time."""
+"""The operations that read and write any item or version of the graph, now or in the past."""

@@ -1,4 +1,4 @@
-"""What a version must obey."""
+"""Validating a version's tags: reserved keys, and the types that its structure requires."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -18,17 +18,17 @@ def refuse_reserved(keys: Iterable[str]) -> None:
 
 
 def check_structure(tx: Transaction, tags: Mapping[str, Any], structure: str | None) -> None:
-    """Raises Invalid, naming each tag that breaks the structure version."""
+    """Raises Invalid, naming each tag that violates the structure version."""
     if structure is None:
         return
     rules = tx.version(structure)
-    if faults := breaches(tags, rules.tags):
+    if violations := breaches(tags, rules.tags):
         key = tx.item(rules.item).key
-        raise Invalid(f'The tags break the structure "{key}": {"; ".join(faults)}.')
+        raise Invalid(f'The tags break the structure "{key}": {"; ".join(violations)}.')
 
 
 def breaches(tags: Mapping[str, Any], rules: Mapping[str, Any]) -> list[str]:
-    """How `tags` fall short of a structure's. They may have others besides."""
+    """A clause for each tag that is missing or of the wrong type. Extra tags are allowed."""
     return [
         f'"{key}" must be of type {wanted}, '
         + (f"not {type_of(tags[key])}" if key in tags else "and is missing")
@@ -37,7 +37,7 @@ def breaches(tags: Mapping[str, Any], rules: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def check_rules(tags: Mapping[str, Any]) -> None:
+def check_structure_definition(tags: Mapping[str, Any]) -> None:
     """A structure's own tags map each key to the name of a type. Raises Invalid."""
     for key, wanted in tags.items():
         if wanted not in TAG_TYPES:

@@ -1,4 +1,4 @@
-"""What changed: between two versions, between two times, and as a feed."""
+"""What changed: between two versions, between two times, and in the change log."""
 
 import difflib
 from collections.abc import Iterator, Mapping
@@ -18,7 +18,7 @@ from ground.model.page import Limit, Page, position, window
 from ground.model.tags import NO_TAGS, Tags
 from ground.storage.ports import GraphStore
 
-FIGURES = ("null_count", "distinct_count", "min", "max", "avg", "std_dev")
+METRICS = ("null_count", "distinct_count", "min", "max", "avg", "std_dev")
 LOG_BATCH, LOG_IDS = 1000, 50_000  # entries in memory at once, and items that they name
 LOG_STEP = 16  # batches grow slowly, since large entries may follow small ones
 
@@ -31,7 +31,7 @@ def diff(
     after: str | None = None,
     kind: Kind = "node",
 ) -> Diff:
-    """How two versions of an item differ: by default, its newest and the one that it follows."""
+    """How two versions of an item differ: by default, its newest and the one before."""
     item = locate(ctx.store, name, kind)
     new = version_at(ctx, item.id, name, None, after)
     before = before or next(iter(new.parents), None)
@@ -43,7 +43,7 @@ def diff(
         removed=new.removed and not (old and old.removed),
         tags=_tag_changes(old.tags if old else NO_TAGS, new.tags),
         columns=tuple(column_changes(old, new)),
-        figures=tuple(_figure_changes(ctx.store, old, new)) if old else (),
+        figures=tuple(_metric_changes(ctx.store, old, new)) if old else (),
         text=text_diff(ctx.store, old, new),
     )
 
@@ -78,7 +78,7 @@ def diff_catalog(
 
 @operation("GET /changes")
 def changes(ctx: Context, cursor: str | None = None, limit: Limit = 1000) -> Page[Commit]:
-    """The change log, oldest first. Keep `next`, and pass it later to hear only what is new."""
+    """The change log, oldest first. Pass `next` as `cursor` later, to get only what is new."""
     after = position(cursor)
     commits = ctx.store.log(after, limit)
     if not commits and after > ctx.store.last_commit():
@@ -133,7 +133,7 @@ def _tag_changes(old: Tags, new: Tags) -> TagChanges:
     return TagChanges(only(before, after), only(after, before))
 
 
-def _figure_changes(store: GraphStore, old: Version, new: Version) -> Iterator[MetricDiff]:
+def _metric_changes(store: GraphStore, old: Version, new: Version) -> Iterator[MetricDiff]:
     analyses = ANALYSES.many(store, {content_version(old), content_version(new)})
     if len(analyses) < 2:
         return
@@ -144,9 +144,9 @@ def _figure_changes(store: GraphStore, old: Version, new: Version) -> Iterator[M
     for column in after.profile.columns:
         if column.name not in earlier:
             continue
-        pairs = {f: (getattr(earlier[column.name], f), getattr(column, f)) for f in FIGURES}
+        pairs = {m: (getattr(earlier[column.name], m), getattr(column, m)) for m in METRICS}
         structures = (a.findings.structures.get(column.name) for a in (before, after))
         was, now = (structure and structure.pattern for structure in structures)
-        for figure, values in (pairs | {"structure": (was, now)}).items():
+        for metric, values in (pairs | {"structure": (was, now)}).items():
             if values[0] != values[1]:
-                yield MetricDiff(column.name, figure, *values)
+                yield MetricDiff(column.name, metric, *values)

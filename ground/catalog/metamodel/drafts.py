@@ -1,11 +1,15 @@
-"""From what a caller asked for to items and drafts, or to an error that names the field."""
+"""Validating a caller's new items and versions, and adding them to a transaction."""
 
 from typing import Any
 
 from ground.catalog.core.entries import TYPES
 from ground.catalog.core.names import resolve
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.metamodel.constraints import check_rules, check_structure, refuse_reserved
+from ground.catalog.metamodel.constraints import (
+    check_structure,
+    check_structure_definition,
+    refuse_reserved,
+)
 from ground.model.dataset import CONTENT, DIGEST, content_version
 from ground.model.errors import Conflict, Invalid, NotFound, StaleHead
 from ground.model.graph import EDGE_KINDS, MEMBER_KINDS, Draft, End, Item, Kind, Span
@@ -17,19 +21,18 @@ from ground.model.writes import NewItem, NewVersion
 def draft_item(tx: Transaction, new: NewItem) -> Item:
     """Raises Conflict if the key is taken."""
     if tx.find(new.kind, checked(new.key, "key")):
-        raise Conflict(f'A {_spelled(new.kind)} already has the key "{new.key}".')
+        raise Conflict(f'A {_display(new.kind)} already has the key "{new.key}".')
     if new.key.startswith(RESERVED):
         raise Invalid(f'A key may not start with "{RESERVED}", which marks Ground\'s own items.')
-    if new.type in TYPES or (
-        new.type is not None and checked(new.type, "type").startswith(RESERVED)
-    ):
+    is_reserved = new.type is not None and checked(new.type, "type").startswith(RESERVED)
+    if is_reserved or new.type in TYPES:
         raise Invalid(f'The type "{new.type}" is Ground\'s own. Crawl or register such things.')
     if new.source is None and new.target is None:
         return tx.create(new.kind, new.key, new.type)
     if new.kind not in EDGE_KINDS:
-        raise Invalid(f"A {_spelled(new.kind)} has no source or target.")
+        raise Invalid(f"A {_display(new.kind)} has no source or target.")
     if new.source is None or new.target is None:
-        raise Invalid(f"A new {_spelled(new.kind)} needs both a source and a target, or neither.")
+        raise Invalid(f"A new {_display(new.kind)} needs both a source and a target, or neither.")
     source, target = find_item(tx, new.source), find_item(tx, new.target)
     if new.kind == "edge" and not source.kind == target.kind == "node":
         raise Invalid("The source and target of an edge are nodes. A lineage edge joins anything.")
@@ -60,7 +63,7 @@ def draft_version(tx: Transaction, new: NewVersion) -> Draft:
     if item.kind in MEMBER_KINDS:
         fields["members"] = _members(tx, item, parent, new)
     elif new.members:
-        raise Invalid(f"A version of a {_spelled(item.kind)} has no members.")
+        raise Invalid(f"A version of a {_display(item.kind)} has no members.")
     return tx.add(item.id, tags, parents, **fields)
 
 
@@ -72,7 +75,7 @@ def find_item(tx: Transaction, text: str, kind: Kind = "node") -> Item:
     if found := tx.known(kind, text):
         return found
     if kind != "node":
-        raise NotFound(f'No {_spelled(kind)} has the id or key "{text}".')
+        raise NotFound(f'No {_display(kind)} has the id or key "{text}".')
     return tx.item(resolve(tx.store, text).id)
 
 
@@ -87,7 +90,7 @@ def _parents(tx: Transaction, item: Item, new: NewVersion) -> tuple[str, ...]:
         return heads
     parents = tuple(dict.fromkeys(new.parents))
     for id in parents:
-        if id not in heads and not _belongs(tx, id, item.id):
+        if id not in heads and not _is_version_of(tx, id, item.id):
             raise Invalid(f'In parents, "{id}" is not a version of "{item.key}".')
     stale = any(id not in heads for id in parents) if parents else bool(heads)
     if stale and not new.fork:
@@ -101,22 +104,22 @@ def _parents(tx: Transaction, item: Item, new: NewVersion) -> tuple[str, ...]:
 
 
 def _tags(item: Item, parent: Draft | None, new: NewVersion) -> Tags:
-    """The caller's tags, over whatever a crawler saw, which no caller can change."""
+    """The caller's tags, plus those that a crawler wrote, which no caller can change."""
     tags = NO_TAGS if new.tags is None else Tags.parse(new.tags)
     if item.is_own:
         raise Invalid(f'Only Ground writes the item "{item.key}".')
     if item.type in TYPES and (parent is None or parent.removed or new.removed):
         raise Invalid(f"A {item.type} comes and goes by crawl, register and remove.")
     if item.kind == "structure":
-        check_rules(tags)
-    seen = parent.tags.seen() if parent and (item.type or parent.reference) else None
-    if not seen:
+        check_structure_definition(tags)
+    crawled = parent.tags.seen() if parent and (item.type or parent.reference) else None
+    if not crawled:
         refuse_reserved(tags)
         return tags
-    refuse_reserved(key for key in tags if key != CONTENT and tags[key] != seen.get(key))
-    if parent and item.type in TYPES and DIGEST in seen:
-        seen[CONTENT] = content_version(parent)
-    return Tags(tags.written() | seen)
+    refuse_reserved(key for key in tags if key != CONTENT and tags[key] != crawled.get(key))
+    if parent and item.type in TYPES and DIGEST in crawled:
+        crawled[CONTENT] = content_version(parent)
+    return Tags(tags.written() | crawled)
 
 
 def _span(
@@ -125,7 +128,7 @@ def _span(
     item: str = getattr(edge, end)
     first, last = getattr(new, end), getattr(new, f"{end}_until")
     for field, id in ((end, first), (f"{end}_until", last)):
-        if id is not None and not _belongs(tx, id, item):
+        if id is not None and not _is_version_of(tx, id, item):
             raise Invalid(f'In {field}, "{id}" is not a version of "{tx.item(item).key}".')
     newest = next(iter(tx.heads(item)), None)
     inherited: Span | None = getattr(parent, end) if parent and not parent.removed else None
@@ -159,17 +162,17 @@ def _version_of_kind(tx: Transaction, text: str, kind: Kind, field: str) -> Draf
             version = None
     if version is None or version.removed or tx.item(version.item).kind != kind:
         raise Invalid(
-            f'In {field}, "{text}" is no {_spelled(kind)} with a version, nor a version of one.'
+            f'In {field}, "{text}" is no {_display(kind)} with a version, nor a version of one.'
         )
     return version
 
 
-def _belongs(tx: Transaction, version: str, item: str) -> bool:
+def _is_version_of(tx: Transaction, version: str, item: str) -> bool:
     try:
         return tx.version(version).item == item
     except NotFound:
         return False
 
 
-def _spelled(kind: Kind) -> str:
+def _display(kind: Kind) -> str:
     return kind.replace("_", " ")

@@ -1,4 +1,4 @@
-"""External items: things that are managed elsewhere, whose history is one of observations."""
+"""External items: they refer to a URI, and get a new version when its content has changed."""
 
 import posixpath
 from dataclasses import replace
@@ -20,15 +20,15 @@ OBSERVED = "ground.observed"  # when this state was first seen
 PRESENT = "ground.present"
 SIZE = "ground.size"
 FINGERPRINT = "ground.fingerprint"
-VALUE = "ground.value"  # the thing itself, if it is a short text
+VALUE = "ground.value"  # the content itself, if it is a short text
 
 MAX_VALUE_BYTES = 16 << 10
-MAX_READ_BYTES = 64 << 20  # of a larger thing, only this much and its size are compared
+MAX_READ_BYTES = 64 << 20  # of larger content, only this much and the size are compared
 TIMEOUT_SECONDS = 10
 
 
-def observed(ctx: Context, item: Item) -> Item:
-    """Look again at what an item refers to, and add a version if that has changed.
+def refresh_external(ctx: Context, item: Item) -> Item:
+    """Read what an item refers to, and add a version if that has changed.
 
     Only a reference within a source in the settings is followed.
     Raises Unavailable if that source cannot be reached.
@@ -37,10 +37,10 @@ def observed(ctx: Context, item: Item) -> Item:
     head = ctx.store.latest([item.id]).get(item.id) if roots else None
     if head is None or head.removed or head.reference is None:
         return item
-    uri = _settled(head.reference.uri)
+    uri = _resolved_uri(head.reference.uri)
     if not any(within(uri, root) for root in roots):
         return item
-    state = _look(replace(head.reference, uri=uri))
+    state = _current_state(replace(head.reference, uri=uri))
 
     def plan(tx: Transaction) -> tuple[str, ...]:
         now = tx.latest(item.id)
@@ -51,8 +51,8 @@ def observed(ctx: Context, item: Item) -> Item:
     return replace(item, heads=replace(ctx, caller=Caller("ground", "writer")).upkeep(plan))
 
 
-def _settled(uri: str) -> str:
-    """Where a URI really leads, after any link or "..", however that is spelled."""
+def _resolved_uri(uri: str) -> str:
+    """The URI with its symbolic links and ".." resolved, or "" if its target is not certain."""
     if "\0" in uri or "::" in uri or not ("://" in uri or uri.startswith("/")):
         return ""
     canonical = canonical_uri(uri)
@@ -62,7 +62,7 @@ def _settled(uri: str) -> str:
     return canonical if posixpath.normpath(path) == path else ""
 
 
-def _look(reference: Reference) -> dict[str, object]:
+def _current_state(reference: Reference) -> dict[str, object]:
     try:
         size, start = _read(reference)
     except FileNotFoundError:
@@ -74,9 +74,9 @@ def _look(reference: Reference) -> dict[str, object]:
 
 
 def _read(reference: Reference) -> tuple[int, bytes]:
-    """A thing's size, and its first bytes."""
+    """The content's size, and its first bytes."""
     if reference.uri.startswith(("http://", "https://")):
-        return _get(f"{reference.uri}?{urlencode(reference.parameters)}".removesuffix("?"))
+        return _http_get(f"{reference.uri}?{urlencode(reference.parameters)}".removesuffix("?"))
     import fsspec
 
     files, path = fsspec.url_to_fs(reference.uri)
@@ -84,7 +84,7 @@ def _read(reference: Reference) -> tuple[int, bytes]:
         return files.size(path), file.read(MAX_READ_BYTES)
 
 
-def _get(url: str) -> tuple[int, bytes]:
+def _http_get(url: str) -> tuple[int, bytes]:
     """Follows no redirect, since one could lead out of the source."""
     import httpx
 

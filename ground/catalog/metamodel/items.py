@@ -8,7 +8,7 @@ from itertools import islice
 from ground.catalog.core.context import Context
 from ground.catalog.core.names import resolve
 from ground.catalog.core.operation import operation
-from ground.catalog.metamodel.external import observed
+from ground.catalog.metamodel.external import refresh_external
 from ground.model.errors import Invalid, NotFound
 from ground.model.graph import End, Item, Kind, Version, heads_of
 from ground.model.page import Limit, Page, paged
@@ -19,11 +19,11 @@ SCAN_BATCH = 500
 
 @operation("GET /{kind}/{item}")
 def item(ctx: Context, item: str, kind: Kind = "node", as_of: datetime | None = None) -> Item:
-    """An item by its id or key, with its heads. An external one is first observed afresh."""
+    """An item by its id or key, with its heads. An external item is refreshed first."""
     found, at = locate(ctx.store, item, kind), ctx.at(as_of)
     if at is None:
-        return observed(ctx, found)
-    if not (past := _as_it_was(ctx.store, found, at)).heads:
+        return refresh_external(ctx, found)
+    if not (past := _item_at(ctx.store, found, at)).heads:
         raise NotFound(f'"{item}" had no version at {as_of}.')
     return past
 
@@ -48,12 +48,12 @@ def items(
         else:
             batches = iter([list(ctx.store.find(kind, [key]).values())])
         for batch in batches:
-            states = ctx.store.latest([found.id for found in batch], at)
+            newest = ctx.store.latest([found.id for found in batch], at)
             for found in batch:
-                state = states.get(found.id)
+                latest = newest.get(found.id)
                 own = found.is_own and type is None and key is None
-                if not own and (removed or state is None or not state.removed):
-                    yield found if at is None else _as_it_was(ctx.store, found, at)
+                if not own and (removed or latest is None or not latest.removed):
+                    yield found if at is None else _item_at(ctx.store, found, at)
 
     return paged(lambda count: list(islice(listed(), count)), limit, lambda found: found.key)
 
@@ -64,7 +64,7 @@ def heads(
 ) -> Page[Version]:
     """An item's heads, newest first: one, unless it has been forked."""
     found, at = locate(ctx.store, item, kind), ctx.at(as_of)
-    ids = (observed(ctx, found) if at is None else _as_it_was(ctx.store, found, at)).heads
+    ids = (refresh_external(ctx, found) if at is None else _item_at(ctx.store, found, at)).heads
     versions = ctx.store.versions(ids)
     return Page(versions[id] for id in ids)
 
@@ -137,13 +137,13 @@ def version_at(
 def edges_at(
     store: GraphStore, kind: Kind, end: End, ids: Collection[str], at: int | None
 ) -> list[tuple[Item, Version]]:
-    """The edges with one of `ids` at `end` that stood after commit `at`, each as it then was."""
+    """The edges with one of `ids` at `end`, each in its version as of commit `at`."""
     edges = store.edges(kind, end, ids) if ids else []
     if at is not None:
         past = store.latest([edge.id for edge, _ in edges], at)
         edges = [(edge, past[edge.id]) for edge, _ in edges if edge.id in past]
-    return [(edge, state) for edge, state in edges if not state.removed]
+    return [(edge, latest) for edge, latest in edges if not latest.removed]
 
 
-def _as_it_was(store: GraphStore, found: Item, at: int) -> Item:
+def _item_at(store: GraphStore, found: Item, at: int) -> Item:
     return replace(found, heads=heads_of(reversed(store.history(found.id, at=at))))

@@ -1,4 +1,4 @@
-"""Following edges: an item's neighbours, and all that it reaches."""
+"""Traversing edges: an item's neighbours, and its transitive closure."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -13,10 +13,10 @@ from ground.model.graph import End, Item, Kind, Span, Version
 from ground.model.page import Depth, Limit, Page, window
 from ground.storage.ports import GraphStore
 
-Way = Literal["out", "in", "both"]
+EdgeDirection = Literal["out", "in", "both"]
 EdgeKind = Literal["edge", "lineage_edge"]
 
-_NEAR_ENDS: dict[Way, tuple[End, ...]] = {
+_NEAR_ENDS: dict[EdgeDirection, tuple[End, ...]] = {
     "out": ("source",),
     "in": ("target",),
     "both": ("source", "target"),
@@ -41,7 +41,7 @@ class Reached:
 
 @dataclass(frozen=True, slots=True)
 class Closure:
-    """All that an item reaches, nearest first. `partial` if the limit cut it short."""
+    """The items that an item reaches, nearest first. `partial` if the limit cut it short."""
 
     items: tuple[Reached, ...]
     partial: bool
@@ -52,7 +52,7 @@ def neighbours(
     ctx: Context,
     item: str,
     kind: Kind = "node",
-    direction: Way = "both",
+    direction: EdgeDirection = "both",
     over: EdgeKind = "edge",
     type: str | None = None,
     version: str | None = None,
@@ -60,17 +60,16 @@ def neighbours(
     limit: Limit | None = None,
     cursor: str | None = None,
 ) -> Page[Neighbour]:
-    """The items one edge away: now, at a time, or by the edges that cover one version."""
+    """The items one edge away: now, at a past time, or from one version of the item."""
     start = locate(ctx.store, item, kind)
     if version is None:
-        found = _standing(ctx.store, [start.id], direction, over, ctx.at(as_of))
+        found = _current_edges(ctx.store, [start.id], direction, over, ctx.at(as_of))
     else:
-        found = _covering(
-            ctx.store, version_at(ctx, start.id, item, as_of, version), direction, over
-        )
-    steps = {edge.id: (far, edge, state) for far, edge, state in found if type in (None, edge.type)}
+        wanted = version_at(ctx, start.id, item, as_of, version)
+        found = _edges_covering(ctx.store, wanted, direction, over)
+    steps = {edge.id: (far, edge, v) for far, edge, v in found if type in (None, edge.type)}
     items = ctx.store.items({far for far, _, _ in steps.values()})
-    every = [Neighbour(items[far], edge, state) for far, edge, state in steps.values()]
+    every = [Neighbour(items[far], edge, v) for far, edge, v in steps.values()]
     return window(sorted(every, key=lambda n: (n.item.key, n.edge.key)), limit, cursor)
 
 
@@ -79,7 +78,7 @@ def closure(
     ctx: Context,
     item: str,
     kind: Kind = "node",
-    direction: Way = "out",
+    direction: EdgeDirection = "out",
     over: EdgeKind = "edge",
     type: str | None = None,
     depth: Depth | None = None,
@@ -92,7 +91,7 @@ def closure(
     seen = set(frontier)
     reached: list[Reached] = []
     for distance in count(1):
-        steps = _standing(ctx.store, frontier, direction, over, at)
+        steps = _current_edges(ctx.store, frontier, direction, over, at)
         frontier = {far for far, edge, _ in steps if type in (None, edge.type)} - seen
         seen |= frontier
         level = sorted(ctx.store.items(frontier).values(), key=lambda found: found.key)
@@ -102,47 +101,50 @@ def closure(
     return Closure(tuple(reached[:limit]), partial=len(reached) > limit)
 
 
-def _standing(
-    store: GraphStore, ids: Collection[str], direction: Way, over: EdgeKind, at: int | None
+def _current_edges(
+    store: GraphStore,
+    ids: Collection[str],
+    direction: EdgeDirection,
+    over: EdgeKind,
+    at: int | None,
 ) -> Iterator[tuple[str, Item, Version]]:
-    """The far end of each edge that covers the newest versions, and leads to nothing removed."""
+    """The edges that apply to the newest versions, each with its far end, if not removed."""
     for near in _NEAR_ENDS[direction]:
         edges = edges_at(store, over, near, ids, at)
-        ends = store.latest(
-            {id for edge, _ in edges for id in (edge.source, edge.target) if id}, at
-        )
-        for edge, state in edges:
+        end_ids = {id for edge, _ in edges for id in (edge.source, edge.target) if id}
+        ends = store.latest(end_ids, at)
+        for edge, edge_version in edges:
             far: str = getattr(edge, _FAR_END[near])
-            spans = (state.source, edge.source), (state.target, edge.target)
-            # Lineage is about the past, so it outlives the versions that it joins.
-            ended = over == "edge" and any(_ended(span, ends.get(id or "")) for span, id in spans)
+            spans = (edge_version.source, edge.source), (edge_version.target, edge.target)
+            # A lineage edge records the past, so it still applies after its versions are replaced.
+            ended = over == "edge" and any(_span_ended(s, ends.get(id or "")) for s, id in spans)
             if not ended and not (far in ends and ends[far].removed):
-                yield far, edge, state
+                yield far, edge, edge_version
 
 
-def _ended(span: Span | None, newest: Version | None) -> bool:
+def _span_ended(span: Span | None, newest: Version | None) -> bool:
     return bool(span and span.last and newest and span.last != newest.id)
 
 
-def _covering(
-    store: GraphStore, version: Version, direction: Way, over: EdgeKind
+def _edges_covering(
+    store: GraphStore, version: Version, direction: EdgeDirection, over: EdgeKind
 ) -> Iterator[tuple[str, Item, Version]]:
-    """For each edge, the newest of its versions to start by `version`, unless it ends before."""
-    before, after = _kin(store, version)
+    """Each edge's newest version that starts at or before `version`, unless it ends before it."""
+    before, after = _ancestors_and_descendants(store, version)
     for near in _NEAR_ENDS[direction]:
         for edge, newest in store.edges(over, near, [version.item]):
-            for state in _history(store, newest):
-                span: Span | None = getattr(state, near)
+            for edge_version in _history(store, newest):
+                span: Span | None = getattr(edge_version, near)
                 if span and span.first not in before:
                     continue
-                if (span.last and span.last not in after) if span else state.removed:
+                if (span.last and span.last not in after) if span else edge_version.removed:
                     break
-                if not state.removed:  # a removal only closes the span of the version before it
-                    yield getattr(edge, _FAR_END[near]), edge, state
+                if not edge_version.removed:  # a removal only closes the previous version's span
+                    yield getattr(edge, _FAR_END[near]), edge, edge_version
                     break
 
 
-def _kin(store: GraphStore, version: Version) -> tuple[set[str], set[str]]:
+def _ancestors_and_descendants(store: GraphStore, version: Version) -> tuple[set[str], set[str]]:
     """The ids of a version's ancestors, and of its descendants. Each includes its own."""
     history = store.history(version.item)
     before, after = {version.id}, {version.id}

@@ -50,7 +50,7 @@ def add_version(
     target_until: str | None = None,
     members: list[str] | None = None,
 ) -> Version:
-    """Add a version with just these tags. Without `parents`, it follows the head.
+    """Add a version that has exactly these tags. Without `parents`, it follows the head.
 
     Raises StaleHead if a parent is no longer a head, unless `fork` is set.
     """
@@ -74,12 +74,12 @@ def remove_item(ctx: Context, item: str, kind: Kind = "node") -> Version:
 
 @operation("POST /{kind}/{item}/revert", "writer", status=201)
 def revert(ctx: Context, item: str, to: str, kind: Kind = "node") -> Version:
-    """Make an item what it was in version `to`, as a new version that follows all its heads.
+    """Restore an item to version `to`, by adding a version that follows all its heads.
 
-    In a dataset or a script this restores what people wrote. Its content is its source's to change.
+    For a dataset or a script, this restores only what people wrote. Only a crawl changes content.
     """
 
-    def restoral(tx: Transaction) -> NewVersion:
+    def restored(tx: Transaction) -> NewVersion:
         found, old = find_item(tx, item, kind), tx.version(to)
         if old.item != found.id:
             raise Invalid(f'In to, "{to}" is not a version of "{item}".')
@@ -97,7 +97,7 @@ def revert(ctx: Context, item: str, to: str, kind: Kind = "node") -> Version:
             members=list(old.members),
         )
 
-    return _commit(ctx, restoral)
+    return _commit(ctx, restored)
 
 
 @operation("POST /batch", "writer", status=201)
@@ -116,21 +116,20 @@ def batch(
             created.extend(draft_item(tx, new).id for new in items)
             added.extend(draft_version(tx, new).id for new in versions)
         except GroundError as error:
-            place = (
-                f"items[{len(created)}]" if len(created) < len(items) else f"versions[{len(added)}]"
-            )
+            in_items = len(created) < len(items)
+            place = f"items[{len(created)}]" if in_items else f"versions[{len(added)}]"
             raise type(error)(f"{place}: {error}") from None
         return created, added
 
     return Written(*ctx.write(plan))
 
 
-def _commit(ctx: Context, ask: Callable[[Transaction], NewVersion]) -> Version:
-    return version(ctx, ctx.write(lambda tx: draft_version(tx, ask(tx)).id))
+def _commit(ctx: Context, build: Callable[[Transaction], NewVersion]) -> Version:
+    return version(ctx, ctx.write(lambda tx: draft_version(tx, build(tx)).id))
 
 
 def _prefetch(tx: Transaction, items: Sequence[NewItem], versions: Sequence[NewVersion]) -> None:
-    """A few trips to the store for the whole batch, in place of a few for each part."""
+    """Load what the whole batch needs in a few round trips, instead of a few for each entry."""
     texts: dict[Kind, set[str]] = defaultdict(set)
     for item in items:
         texts[item.kind].add(item.key)
@@ -139,7 +138,7 @@ def _prefetch(tx: Transaction, items: Sequence[NewItem], versions: Sequence[NewV
     for new in versions:
         texts[new.kind].add(new.item)
     new_keys = {item.key for item in items}
-    for kind, some in texts.items():
-        tx.load_keys(kind, some)
-        tx.load([text for text in some - new_keys if not tx.known(kind, text)])
+    for kind, keys in texts.items():
+        tx.load_keys(kind, keys)
+        tx.load([text for text in keys - new_keys if not tx.known(kind, text)])
     tx.load_heads()

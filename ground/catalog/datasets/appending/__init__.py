@@ -1,26 +1,26 @@
-"""Adding the analysis of new partitions to that of the old, which are then not read again."""
+"""Merging the analysis of new partitions into that of the old ones, which are not read again."""
 
 from dataclasses import replace
 
-from ground.catalog.datasets.appending.findings import joined_findings
-from ground.catalog.datasets.appending.profiles import joined_profile
-from ground.catalog.datasets.appending.sketches import joined_sketch
+from ground.catalog.datasets.appending.findings import merge_findings
+from ground.catalog.datasets.appending.profiles import merge_profiles
+from ground.catalog.datasets.appending.sketches import merge_sketches
 from ground.model.observation import ADDITION, Analysis, Content, sum_of_digests
 from ground.model.sketch import TableSketch
 
 
 def appended(digest: str, analysis: Analysis, sketch: TableSketch, added: Content) -> Content:
-    """The content of a dataset of this digest, analysis and sketch, after the rows of `added`."""
+    """A dataset's content after appending `added`, given its stored digest, analysis and sketch."""
     assert added.analysis and added.sketch
-    whole_sketch = joined_sketch(sketch, added.sketch)
-    distinct = {column.name: column.distinct + column.variants for column in whole_sketch.columns}
-    profile = joined_profile(analysis.profile, added.analysis.profile, distinct)
-    findings = joined_findings(analysis, added.analysis, profile)
+    merged = merge_sketches(sketch, added.sketch)
+    distinct = {column.name: column.distinct + column.variants for column in merged.columns}
+    profile = merge_profiles(analysis.profile, added.analysis.profile, distinct)
+    findings = merge_findings(analysis, added.analysis, profile)
     return replace(
         added,
         digest=sum_of_digests([digest, added.digest.removeprefix(ADDITION)]),
         columns=tuple(column.name for column in profile.columns),
         data_types=tuple(column.data_type for column in profile.columns),
         analysis=replace(added.analysis, profile=profile, findings=findings),
-        sketch=whole_sketch,
+        sketch=merged,
     )

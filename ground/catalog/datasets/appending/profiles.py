@@ -1,4 +1,4 @@
-"""The profile of two sets of rows together. A figure that cannot be combined is left out."""
+"""Merging the profiles of two sets of rows. A statistic that cannot be merged is left out."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -14,16 +14,16 @@ NOTE = (
 )
 
 
-def joined_profile(old: Profile, new: Profile, distinct: Mapping[str, int]) -> Profile:
+def merge_profiles(old: Profile, new: Profile, distinct: Mapping[str, int]) -> Profile:
     """`distinct` estimates the number of values of each column, in all the rows."""
     before, after = ({column.name: column for column in each.columns} for each in (old, new))
     return Profile(
         rows=old.rows + new.rows,
         rows_seen=old.rows_seen + new.rows_seen,
         columns=tuple(
-            _joined(
-                before.get(name) or _absent(name, old.rows_seen),
-                after.get(name) or _absent(name, new.rows_seen),
+            _merge_columns(
+                before.get(name) or _all_null(name, old.rows_seen),
+                after.get(name) or _all_null(name, new.rows_seen),
                 distinct.get(name, 0),
             )
             for name in before | after
@@ -32,13 +32,13 @@ def joined_profile(old: Profile, new: Profile, distinct: Mapping[str, int]) -> P
     )
 
 
-def _absent(name: str, rows: int) -> ColumnProfile:
+def _all_null(name: str, rows: int) -> ColumnProfile:
     return ColumnProfile(
         name=name, data_type="string", total=rows, null_count=rows, distinct_count=0
     )
 
 
-def _joined(a: ColumnProfile, b: ColumnProfile, distinct: int) -> ColumnProfile:
+def _merge_columns(a: ColumnProfile, b: ColumnProfile, distinct: int) -> ColumnProfile:
     total, nulls = a.total + b.total, a.null_count + b.null_count
     if not (a.distinct_count and b.distinct_count):
         return replace(b if b.distinct_count else a, total=total, null_count=nulls)
@@ -58,20 +58,20 @@ def _joined(a: ColumnProfile, b: ColumnProfile, distinct: int) -> ColumnProfile:
         counted = replace(counted, data_type="float")
     return replace(
         counted,
-        min=_either(min, a.min, b.min),
-        max=_either(max, a.max, b.max),
-        min_col_len=_either(min, a.min_col_len, b.min_col_len),
-        max_col_len=_either(max, a.max_col_len, b.max_col_len),
-        avg_col_len=_mean(a.avg_col_len, _filled(a), b.avg_col_len, _filled(b)),
+        min=_extreme(min, a.min, b.min),
+        max=_extreme(max, a.max, b.max),
+        min_col_len=_extreme(min, a.min_col_len, b.min_col_len),
+        max_col_len=_extreme(max, a.max_col_len, b.max_col_len),
+        avg_col_len=_mean(a.avg_col_len, _non_null(a), b.avg_col_len, _non_null(b)),
         **_moments(a, b),
     )
 
 
-def _filled(column: ColumnProfile) -> int:
+def _non_null(column: ColumnProfile) -> int:
     return column.total - column.null_count
 
 
-def _either(choose: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
+def _extreme(choose: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
     comparable = a is not None and b is not None and isinstance(a, str) == isinstance(b, str)
     return choose(a, b) if comparable else None
 
@@ -84,20 +84,16 @@ def _moments(a: ColumnProfile, b: ColumnProfile) -> dict[str, Any]:
     """The mean and the sample variance, by Chan's formula for two sets."""
     if a.avg is None or b.avg is None:
         return {}
-    m, n = _filled(a) - a.non_finite_count, _filled(b) - b.non_finite_count
+    m, n = _non_null(a) - a.non_finite_count, _non_null(b) - b.non_finite_count
     within = (a.variance or 0) * (m - 1) + (b.variance or 0) * (n - 1)
     variance = (within + (b.avg - a.avg) * (b.avg - a.avg) * m * n / (m + n)) / (m + n - 1)
-    figures = {"avg": _mean(a.avg, m, b.avg, n), "variance": variance, "std_dev": variance**0.5}
-    return {
-        name: figure
-        for name, figure in figures.items()
-        if figure is not None and math.isfinite(figure)
-    }
+    stats = {"avg": _mean(a.avg, m, b.avg, n), "variance": variance, "std_dev": variance**0.5}
+    return {name: x for name, x in stats.items() if x is not None and math.isfinite(x)}
 
 
 def _frequent(a: ColumnProfile, b: ColumnProfile) -> tuple[Frequent, ...]:
-    """Only those whose count is known on both sides."""
-    sides = [({one.value: one.count for one in each.frequent}, _filled(each)) for each in (a, b)]
+    """The frequent values whose exact count is known on both sides."""
+    sides = [({one.value: one.count for one in each.frequent}, _non_null(each)) for each in (a, b)]
     known = [
         Frequent(value, sum(counts.get(value, 0) for counts, _ in sides))
         for value in sides[0][0] | sides[1][0]
