@@ -6,11 +6,11 @@ from typing import Literal, get_args
 
 from ground.model.errors import Forbidden
 
-Role = Literal["reader", "writer", "admin"]  # each may do all that the one before it may
+Role = Literal["reader", "writer", "admin"]  # each includes the rights of those before it
 ROLES: tuple[Role, ...] = get_args(Role)
 Scope = Literal["source", "dataset", "tag"]
 
-GROUP = "group:"  # sets a group apart from a user, where either may be named
+GROUP = "group:"  # the prefix of a group's name, where a user could be named too
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +28,7 @@ class Caller:
 
 @dataclass(frozen=True, slots=True)
 class Token:
-    """All that is kept of a token, beside a hash of its secret."""
+    """What is stored of a token, along with a hash of its secret."""
 
     name: str
     role: Role
@@ -38,7 +38,7 @@ class Token:
 
 @dataclass(frozen=True, slots=True)
 class NewToken:
-    """A token with its secret, which is shown this once."""
+    """A token with its secret, which is shown only once."""
 
     name: str
     role: Role
@@ -75,7 +75,7 @@ class UserGroup:
 
 @dataclass(frozen=True, slots=True)
 class AccessRule:
-    """Who may see a source, a dataset or all that has a tag. A dataset's `target` is its id."""
+    """Who may see a source, a dataset or anything with a tag. A dataset's `target` is its id."""
 
     scope: Scope
     target: str

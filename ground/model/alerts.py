@@ -1,4 +1,4 @@
-"""Who wants to hear of what, and what they are told."""
+"""Subscriptions, and the alerts that subscribers receive."""
 
 import shlex
 from collections.abc import Iterator
@@ -13,9 +13,9 @@ Happening = Literal["schema", "script", "removal", "discrepancies"]
 
 @dataclass(frozen=True, slots=True)
 class Subscription:
-    """A wish to hear of one `place`, or of all that has a `tag`, and of all that is upstream.
+    """A request for alerts on one `place`, or on anything with a `tag`, and on their upstream.
 
-    `webhook` names one in the catalog's settings.
+    `webhook` names a webhook in the catalog's settings.
     """
 
     subscriber: str
@@ -38,7 +38,7 @@ class Flagged:
 class Alert:
     """One change. `path` leads from what changed to what was subscribed to.
 
-    Its `flags` have no reasons, which may quote the data.
+    `flags` are its new discrepancies. They omit reasons, since a reason may quote the data.
     """
 
     kind: Happening
@@ -48,16 +48,16 @@ class Alert:
     flags: tuple[Flagged, ...] = ()
 
     def commands(self) -> Iterator[str]:
-        """What to run to follow up its flags."""
-        yield from (f"ground blame {flag.id}" for flag in self.flags)
-        for column in dict.fromkeys(flag.column for flag in self.flags):
+        """The commands to run to investigate its discrepancies."""
+        yield from (f"ground blame {one.id}" for one in self.flags)
+        for column in dict.fromkeys(one.column for one in self.flags):
             narrowed = ["--column", column] if column else []
             yield shlex.join(["ground", "why", self.path[0].name, *narrowed])
 
 
 @dataclass(frozen=True, slots=True)
 class Digest:
-    """All that one subscriber is told of one crawl."""
+    """All the alerts for one subscriber from one crawl."""
 
     id: str
     subscriber: str
@@ -71,13 +71,13 @@ class Digest:
 
     @property
     def text(self) -> str:
-        """For people."""
+        """The alerts as plain text."""
         return "\n\n".join("\n".join(filter(None, _lines(alert))) for alert in self.alerts)
 
 
 @dataclass(frozen=True, slots=True)
 class Sent:
-    """What one round of deliveries came to. Each of `failed` will be tried again."""
+    """The result of one round of sending. Each of `failed` will be retried."""
 
     delivered: int
     failed: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""The answers of `blame`, `why`, `impact` and `causes`."""
+"""The results of `blame`, `why`, `impact` and `causes`."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,10 +13,10 @@ ChangeKind = Literal["edit", "schema", "drift", "discrepancy", "shift", "failed_
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Blame:
-    """Where a discrepancy came from. `reason` explains it, in words to paste into a ticket.
+    """The root cause of a discrepancy. `reason` explains it, ready to paste into a ticket.
 
     For a "source", `origin` is the dataset's first bad version, and `row` is in that version. For a
-    "transform", it is the script's version, with the `line` and the `diff` that did it. `path` runs
+    "transform", it is the script's version, with the `line` and the `diff` at fault. `path` leads
     from there to the flagged column, and `how` is the least certain kind of lineage on it.
     """
 
@@ -34,7 +34,7 @@ class Blame:
 
 @dataclass(frozen=True, slots=True)
 class UpstreamChange:
-    """An upstream change that could explain a figure. `score` is from 0 to 1, and only ranks."""
+    """A change that could explain a wrong number. `score`, from 0 to 1, is only for ranking."""
 
     kind: ChangeKind
     name: str
@@ -48,10 +48,10 @@ class UpstreamChange:
 
 @dataclass(frozen=True, slots=True)
 class Dependent:
-    """A dataset that depends on something, through the scripts in `via`.
+    """A downstream dataset, written by the scripts in `via`.
 
-    `tainted` if its present data was made from the version asked about. `stale` if an input or
-    its script has changed since it was written, or an input is stale.
+    `tainted` if its current data came from the version asked about. `stale` if an input or its
+    script has changed since it was written, or an input is stale.
     """
 
     id: str
@@ -65,7 +65,7 @@ class Dependent:
 
 @dataclass(frozen=True, slots=True)
 class Impact:
-    """All that depends on `start`, in the order in which to rebuild it."""
+    """Everything downstream of `start`, in the order in which to rebuild it."""
 
     start: Place
     dependents: tuple[Dependent, ...]
@@ -74,7 +74,7 @@ class Impact:
 
 @dataclass(frozen=True, slots=True)
 class Cause:
-    """One fault, and an example of each group of discrepancies that it caused, nearest first."""
+    """One root cause, with an example of each group of discrepancies it caused, nearest first."""
 
     blame: Blame
     effects: tuple[DatasetDiscrepancy, ...]

@@ -1,4 +1,4 @@
-"""The answers that a person browsing the catalog starts from."""
+"""What the web app shows: recent updates, search facets, and the grid of rows."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,7 +14,7 @@ FacetField = Literal["kind", "source", "owner", "tag"]
 
 @dataclass(frozen=True, slots=True)
 class Update:
-    """An item's newest version, and what that did to it."""
+    """An item's newest version, and whether that added, changed or removed it."""
 
     id: str
     name: str
@@ -26,7 +26,7 @@ class Update:
 
 @dataclass(frozen=True, slots=True)
 class FlaggedDataset:
-    """A dataset with `count` discrepancies, and the worst of them, or of those that are new."""
+    """A dataset with `count` discrepancies. `worst` is the worst new one, or else the worst."""
 
     name: str
     count: int
@@ -54,7 +54,7 @@ class Faceted:
 
 @dataclass(frozen=True, slots=True)
 class Mark:
-    """Why a cell looks wrong, or without a `column` its row. One in the catalog has an `id`."""
+    """Why a cell looks wrong, or a row if `column` is None. A stored discrepancy has an `id`."""
 
     column: str | None
     reason: str
@@ -72,10 +72,10 @@ class GridRow:
 
 @dataclass(frozen=True, slots=True)
 class Grid:
-    """A stretch of a table, out of the `seen` rows that came of the source's first `read`.
+    """A window on the `seen` rows that came from the first `read` rows of a source.
 
-    `whole` if the source has no more. `misfits` are the first of `misfit_count` among them.
-    Of a large table in a database, all that the source gives `is_sample`.
+    `whole` if the source has no more. `misfits` are the first of `misfit_count` rejected values.
+    `is_sample` if the source is a large database table, of which only a sample is read.
     """
 
     columns: tuple[str, ...]

@@ -7,7 +7,7 @@ _EDITS = {tag.NAME: "renamed", tag.DESCRIPTION: "description edited", tag.OWNER:
 
 
 def what_it_did(version: Version, parent: Version | None) -> str:
-    """The weightiest change from its first parent. With that unknown, it is only "changed"."""
+    """The most important change from its parent. If the parent is not given, just "changed"."""
     if version.removed:
         return "removed"
     if len(version.parents) != 1:

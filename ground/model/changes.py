@@ -1,4 +1,4 @@
-"""The answers to "what changed?"."""
+"""The results of `diff` and `diff_catalog`."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -11,7 +11,7 @@ State = Literal["added", "changed", "removed"]
 
 @dataclass(frozen=True, slots=True)
 class TagChanges:
-    """The tags that differ, as they were and as they are. One on one side only came or went."""
+    """The tags that differ, before and after. A tag on one side only was added or removed."""
 
     before: Tags
     after: Tags
@@ -28,7 +28,7 @@ class ColumnChange:
 
 @dataclass(frozen=True, slots=True)
 class MetricDiff:
-    """A figure of one column's profile, or of the whole table's."""
+    """A changed metric of one column, or of the whole table. `figure` is the metric's name."""
 
     column: str | None
     figure: str

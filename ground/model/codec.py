@@ -1,4 +1,4 @@
-"""The one JSON form of every value: stored, exported, sent, and printed by `--json`."""
+"""The one JSON encoding of every value: stored, exported, sent, and printed by `--json`."""
 
 from collections.abc import Callable
 from functools import cache
@@ -12,12 +12,12 @@ from ground.model.tags import Tags
 T = TypeVar("T")
 
 
-# Tags are the only type that msgspec does not know, so the only one that it asks these for.
-def _stored(_: type, value: Any) -> Tags:
+# msgspec calls these hooks for types that it does not know, and Tags is the only such type.
+def _trusted_tags(_: type, value: Any) -> Tags:
     return Tags.from_json(value)
 
 
-def _given(_: type, value: object) -> Tags:
+def _checked_tags(_: type, value: object) -> Tags:
     return Tags.parse(value)
 
 
@@ -27,7 +27,7 @@ encode: Callable[[Any], bytes] = msgspec.json.Encoder(enc_hook=Tags.to_json).enc
 @cache
 def decoder(wanted: Any, *, trusted: bool = True) -> Callable[[bytes], Any]:
     """A function from JSON to a value of the type `wanted`."""
-    return msgspec.json.Decoder(wanted, dec_hook=_stored if trusted else _given).decode
+    return msgspec.json.Decoder(wanted, dec_hook=_trusted_tags if trusted else _checked_tags).decode
 
 
 def decode(data: bytes, wanted: type[T]) -> T:
@@ -47,7 +47,7 @@ def parse(data: bytes, wanted: Any, *, what: str) -> Any:
 def convert(value: object, wanted: Any, *, what: str) -> Any:
     """Check a plain value against a type, and build any dataclass in it. Raises Invalid."""
     try:
-        return msgspec.convert(value, wanted, dec_hook=_given)
+        return msgspec.convert(value, wanted, dec_hook=_checked_tags)
     except (msgspec.ValidationError, UnicodeError, RecursionError) as error:
         literals = [each for each in (wanted, *get_args(wanted)) if get_origin(each) is Literal]
         choices = f" It is one of: {', '.join(get_args(literals[0]))}." if literals else ""

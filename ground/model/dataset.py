@@ -10,7 +10,7 @@ from ground.model.profile import ColumnProfile
 from ground.model.script_lineage import Language
 from ground.model.tags import Tags
 
-# What crawlers saw.
+# Written by crawlers.
 NAME = "ground.name"
 URI = "ground.uri"
 DIGEST = "ground.digest"
@@ -23,9 +23,9 @@ COLUMN_COMMENTS = "ground.column_comments"  # likewise, one for each of COLUMNS
 PRIMARY_KEY = "ground.primary_key"
 FOREIGN_KEYS = "ground.foreign_keys"  # each such as "(buyer) -> shop/public/customers(id)"
 SNAPSHOT = "ground.snapshot"  # the source's own id of this version
-CONTENT = "ground.content"  # the version that brought this content, in those that only follow it
+CONTENT = "ground.content"  # in a version that changed only metadata: the one with the content
 
-# What people wrote.
+# Written by people.
 DESCRIPTION = "description"
 OWNER = "owner"
 STATUS = "status"  # "certified" or "deprecated"
@@ -61,8 +61,8 @@ class Declared:
 class Column(ColumnProfile):
     """A column's profile and structure. Where no row was seen, `total` is zero.
 
-    One with a `label`, such as "personal", is masked. `comment` is its source's, and
-    `description` a person's.
+    A column with a `label`, such as "personal", is masked. `comment` comes from its source, and
+    `description` from a person.
     """
 
     structure: ColumnStructure | None = None
@@ -74,7 +74,7 @@ class Column(ColumnProfile):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Entry:
-    """One version of something that has a name: what a crawler saw, with what people wrote."""
+    """One version of a dataset or a script: what a crawler saw, plus what people wrote."""
 
     id: str
     name: str
@@ -85,12 +85,12 @@ class Entry:
     owner: str | None = None
     tags: Tags
     removed: bool = False
-    warnings: tuple[str, ...] = ()  # that it is deprecated, or not for its purpose
+    warnings: tuple[str, ...] = ()  # that it is deprecated, or that a policy forbids this use
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Dataset(Entry):
-    """A table. Its figures come from `rows_seen` of its `rows`, both None if it was never read.
+    """A table. Its statistics come from `rows_seen` of its `rows`; both are None if never read.
 
     `notes` say what was skipped in its file. `flagged` is its number of discrepancies.
     `keys` are found in its rows; `primary_key` and `foreign_keys` are what its source declares.
@@ -108,7 +108,7 @@ class Dataset(Entry):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Script(Entry):
-    """Code, with the datasets that it reads and writes, and what could not be followed in it."""
+    """Code, with the datasets that it reads and writes. `unresolved` has gaps in its lineage."""
 
     text: str
     language: Language
@@ -120,11 +120,11 @@ class Script(Entry):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class DatasetDiscrepancy(Discrepancy):
-    """A discrepancy in the catalog: in one version of one dataset.
+    """A discrepancy in one version of a cataloged dataset.
 
-    `count` is the true number of those that share its column, kind and cause: its group.
-    That group has stood from the version `since` on. It is `new` if it began in this version,
-    unless that is the first.
+    `count` is the full size of its group: the discrepancies with the same column, kind and cause.
+    The group first appeared in version `since`. It is `new` if that is this version, unless this is
+    the dataset's first.
     """
 
     id: str

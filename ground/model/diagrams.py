@@ -1,4 +1,4 @@
-"""Lineage as the text of a diagram. Names stay text, whatever characters they have."""
+"""Lineage as Graphviz or Mermaid text. Names are escaped, so they can never act as markup."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ _NOT_PLAIN = re.compile(r"[^\w ./:,()=+-]")  # any of these may mean something t
 
 
 def to_dot(lineage: Lineage) -> str:
-    """For Graphviz. A dashed edge only chooses rows, or comes from no complete run."""
+    """Lineage as Graphviz text. A dashed edge only filters rows, or has no completed run."""
     nodes, arrows = _graph(lineage)
     lines = ["rankdir=LR", "node [shape=box]"]
     lines += [f"label={_quoted(CUT_SHORT)}"] * lineage.partial
@@ -24,7 +24,7 @@ def to_dot(lineage: Lineage) -> str:
 
 
 def to_mermaid(lineage: Lineage) -> str:
-    """The same, as a Mermaid flowchart."""
+    """Lineage as a Mermaid flowchart."""
     nodes, arrows = _graph(lineage)
     lines = [f'n{n}["{_entities(label)}"]' for n, label in enumerate(nodes)]
     for source, target, label, dashed in arrows:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 
 class GroundError(Exception):
-    """The root of Ground's errors. A message names the thing, the fault and the next step."""
+    """The root of Ground's errors. A message says what is wrong, and what to do next."""
 
     status = 400
 
@@ -35,7 +35,7 @@ class NotFound(GroundError):
 
 
 class Ambiguous(GroundError):
-    """Several things answer to this name."""
+    """Several things match this name."""
 
     status = 409
 

@@ -1,4 +1,4 @@
-"""What a file's name says it holds. A listing asks this of every file, so it loads nothing."""
+"""File formats by extension. Every listed file is checked here, so it imports no readers."""
 
 from enum import Enum
 

@@ -1,4 +1,4 @@
-"""What people say of datasets and columns, and the terms that they say it in."""
+"""Glossary terms, and edits to the documentation of datasets and columns."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -24,7 +24,7 @@ class TermUses(Term):
 
 @dataclass(frozen=True, slots=True)
 class Edit:
-    """Words on a dataset, a script or one `column`. None changes nothing, and "" erases.
+    """An edit to a dataset, a script or one `column`. None changes nothing, and "" erases.
 
     A column takes a `description` and `terms`. `note` goes with a `status`, to say why.
     """

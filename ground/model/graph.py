@@ -39,7 +39,7 @@ class Item:
 
     @property
     def is_own(self) -> bool:
-        """Whether Ground keeps it for itself, so that nobody else writes it or searches for it."""
+        """Whether it is internal to Ground, so that users cannot write it or search for it."""
         return self.key.startswith(RESERVED) or (self.type or "").startswith(RESERVED)
 
 
@@ -90,7 +90,7 @@ class Version(Draft):
 
 @dataclass(frozen=True, slots=True)
 class Commit:
-    """An entry of the change log. Numbers rise by one, and times strictly.
+    """An entry of the change log. Numbers rise by one, and times always increase.
 
     `items` holds every item that it created, versioned or analysed again. An `interim` one is a
     batch of a crawl that has yet to end.
@@ -133,11 +133,11 @@ class Change:
 
     @property
     def logged(self) -> bool:
-        """Whether it takes a place in the change log. One that only keeps books does not."""
+        """Whether it gets an entry in the change log. Pure bookkeeping does not."""
         return bool(self.items or self.drafts or self.touched)
 
     def entry(self, last_number: int, last_time: datetime) -> Commit:
-        """Its entry after the log's last: later than that one, even if the clock stepped back."""
+        """Its log entry. Its time is after the last entry's, even if the clock stepped back."""
         time = max(self.time or datetime.now(UTC), last_time + timedelta(microseconds=1))
         created = tuple([item.id for item in self.items])
         items = tuple(dict.fromkeys([*created, *self.moves, *self.touched]))
@@ -145,19 +145,19 @@ class Change:
         return Commit(last_number + 1, time, self.author, items, created, versions, self.interim)
 
     def bodies(self, commit: Commit) -> list[bytes]:
-        """Each draft as the JSON of its Version. Splicing spares building every one again."""
-        stamp = encode({"commit": commit.number, "time": commit.time, "author": commit.author})
-        tail = b"," + stamp[1:]
+        """Each draft as the JSON of its Version. Splicing bytes avoids building each Version."""
+        shared = encode({"commit": commit.number, "time": commit.time, "author": commit.author})
+        tail = b"," + shared[1:]
         return [encode(draft)[:-1] + tail for draft in self.drafts]
 
 
 def check_format(found: int, holder: object) -> None:
     """Raises Conflict unless this release can read the format that `holder` is in."""
     if not 1 <= found <= FORMAT_VERSION:
-        cure = "upgrade Ground" if found > FORMAT_VERSION else "no release of Ground made it"
+        advice = "upgrade Ground" if found > FORMAT_VERSION else "no release of Ground made it"
         raise Conflict(
             f"{holder} has format {found}, and this release reads up to {FORMAT_VERSION}. "
-            f"It was left untouched: {cure}."
+            f"It was left untouched: {advice}."
         )
 
 
@@ -169,7 +169,7 @@ def advance(heads: tuple[str, ...], draft: Draft) -> tuple[str, ...]:
 
 
 def heads_of(history: Iterable[Draft]) -> tuple[str, ...]:
-    """The heads that a history leaves, given oldest first."""
+    """The heads at the end of a history, which is given oldest first."""
     heads: tuple[str, ...] = ()
     for draft in history:
         heads = advance(heads, draft)

@@ -1,4 +1,4 @@
-"""Labels on columns that hold personal data or secrets, and what stands in for their values."""
+"""Labels on columns that hold personal data or secrets, and the masked form of their values."""
 
 import os
 import re
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 PERSONAL, SECRET = "personal", "secret"
-ORDINARY = "ordinary"  # a person's word that a column is not to be masked
+ORDINARY = "ordinary"  # set by a person, to say that a column must not be masked
 
 PSEUDONYM_BYTES = 6
 _STAND_IN = re.compile(r"\[masked (?:(.+) )?#([0-9a-f]{12})\]", re.DOTALL)
@@ -14,7 +14,7 @@ _STAND_IN = re.compile(r"\[masked (?:(.+) )?#([0-9a-f]{12})\]", re.DOTALL)
 
 @dataclass(frozen=True, slots=True)
 class Label:
-    """Why a column is masked. Only a person's label takes the place of another."""
+    """Why a column is masked. Only a label that a person set can replace another."""
 
     name: str
     how: Literal["recognised", "inherited", "marked"]
@@ -22,9 +22,9 @@ class Label:
 
 @dataclass(frozen=True, slots=True)
 class QuarantineKey:
-    """What a crawl withholds new columns' values under, until it knows which labels they inherit.
+    """The key that hides new columns' values until a crawl knows which labels they inherit.
 
-    The `key` is never stored. If the crawl `rewires` lineage, the old columns are in doubt too.
+    It is never stored. If the crawl `rewires` lineage, existing columns are quarantined too.
     """
 
     key: str = field(repr=False)
@@ -65,7 +65,7 @@ class StandIn:
 
     @classmethod
     def parse(cls, text: str) -> "StandIn | None":
-        """The stand-in that `text` spells, if it spells one."""
+        """The masked value that `text` represents, or None if it is ordinary text."""
         found = _STAND_IN.fullmatch(text)
         return cls(found[2], found[1]) if found else None
 

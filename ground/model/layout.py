@@ -12,17 +12,17 @@ QUOTE = re.compile(r"(?![\r\n])[\x01-\x7f]")
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """What a person pins about a file. Ground finds whatever is left as None."""
+    """How to read a file. Ground detects whatever is left as None."""
 
     encoding: str | None = None
     delimiter: str | None = None
     quote: str | None = None
     """The empty string means that no cell is quoted."""
     skip: int | None = None
-    """How many rows stand above the table, blank ones included."""
+    """How many rows are above the table, blank ones included."""
     header: bool | None = None
     footer: int | None = None
-    """How many rows stand below the table, not counting blank ones at the very end."""
+    """How many rows are below the table, not counting blank ones at the very end."""
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
     backslash: bool | None = None

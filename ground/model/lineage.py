@@ -1,4 +1,4 @@
-"""What made what: the answer of `lineage`, and the tags of a lineage edge."""
+"""The result of `lineage`, and the tags in which a lineage edge is stored."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -19,13 +19,13 @@ HOW = "ground.how"
 VIA = "ground.via"  # the id of the script or job
 VIA_VERSION = "ground.via_version"
 RUN_STATE = "ground.run_state"  # of the run that showed the edge
-FED = "ground.fed"  # true where this version says what made its target version
+FED = "ground.fed"  # true if this edge version records the run that wrote its target version
 
-# Where times leave doubt about what was read or run, these name the other candidate.
+# Where file times are ambiguous, these name another version that may have been read or run.
 OTHER_SOURCE = "ground.other_source"
 OTHER_VIA = "ground.other_via"
 
-# The column links, as lists of one length.
+# The column links, as parallel lists.
 _FROM, _TO, _ROLE = "ground.from", "ground.to", "ground.role"
 _EXPRESSION, _LINE, _STEPS = "ground.expression", "ground.line", "ground.steps"
 _LISTS = (_FROM, _TO, _ROLE, _EXPRESSION, _LINE, _STEPS)
@@ -33,14 +33,14 @@ _LISTS = (_FROM, _TO, _ROLE, _EXPRESSION, _LINE, _STEPS)
 
 @dataclass(frozen=True, slots=True)
 class Link:
-    """A column's way across one edge. "*" to "*" keeps every name; to "*" alone, picks rows."""
+    """Column lineage on one edge. "*" to "*" keeps every name; a column to "*" filters rows."""
 
     source: str
     target: str
     role: Role = "derive"
     expression: str = ""
     line: int = 0
-    route: str = ""  # where it takes several steps, those as JSON, which only blame needs to decode
+    route: str = ""  # its steps as JSON, if there are several; only blame decodes them
 
     @classmethod
     def of(cls, mapping: ColumnMapping) -> "Link":
@@ -72,7 +72,7 @@ def links_in(tags: Tags) -> list[Link]:
 
 
 def links_from(tags: Tags, column: str, direction: Direction) -> Iterator[Link]:
-    """The links that lead on from a column, whatever its case, with "*" to "*" spelled out."""
+    """The links that lead on from a column, whatever its case, with "*" to "*" expanded."""
     wanted = column.casefold(), STAR
     for at, near in enumerate(tags.get(_TO if direction == "upstream" else _FROM, ())):
         if near.casefold() in wanted:
@@ -96,7 +96,7 @@ class Place:
 
 @dataclass(frozen=True, slots=True)
 class LineageEdge:
-    """`via` made `target` from `source`. An `indirect` source only chose the rows.
+    """`via` made `target` from `source`. An `indirect` source only filtered the rows.
 
     `run_state` is that of the run that showed it: "complete", unless no complete run did.
     """
@@ -112,7 +112,7 @@ class LineageEdge:
 
     @property
     def caveat(self) -> str | None:
-        """What to say of an edge that no complete run has shown."""
+        """A warning to show on an edge that no completed run has reported."""
         if self.run_state in (None, "complete"):
             return None
         return "unfinished run" if self.run_state == "running" else f"{self.run_state} run"

@@ -1,4 +1,4 @@
-"""What a cluster's queue carries, and what it says of itself."""
+"""The messages in a cluster's queue, and the queue's status."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,9 +8,9 @@ MAX_MESSAGE_BYTES = 950_000  # with its key and headers, under a broker's defaul
 
 @dataclass(frozen=True, slots=True)
 class Message:
-    """One that came down `lane`, of so many `lanes`. Its `place` is its number in that lane.
+    """`lane` is its partition, `lanes` the number of partitions, and `place` its offset.
 
-    `deliveries` counts this one too. More than one means that a worker stopped while it had it.
+    `deliveries` includes this one. More than one means that a worker stopped while handling it.
     """
 
     key: str

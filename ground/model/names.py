@@ -1,4 +1,4 @@
-"""How things are named, and how much of a name is enough."""
+"""Names and URIs of datasets and scripts, and matching a partial name against them."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -14,7 +14,7 @@ from ground.model.uris import AZURE, scheme_of, split_password
 MAX_NAME_LENGTH = 2000  # within what every store can index
 FILE = "file://"
 PART = "#"  # between a file's name and its sheet or member
-JOB = "job"  # the type of what reports its runs, and has a name as datasets and scripts do
+JOB = "job"  # the item type of an OpenLineage job, which is named like a dataset or a script
 
 State = Literal["present", "removed", "mentioned"]  # by precedence, where a name fits several
 
@@ -25,7 +25,7 @@ _LANGUAGES: dict[str, Language] = {
     ".recipe": "recipe",
 }
 _SEPARATORS = re.compile(r"[/.:#]+")
-# A password may hold a slash. What follows a colon is one, unless it is a port.
+# A password may hold a slash. What follows a colon is a password, unless it is a port.
 _AZURE_CONTAINER = r"(?:(?<=abfs://|wasb://)|(?<=abfss://|wasbs://))[\w$-]+@"
 _USER = re.compile(
     rf"""://(?!{_AZURE_CONTAINER})(?:[\w.%+@-]*:(?!\d*[/?;])[^\s'"@]{{0,200}})?[^/\s]*@"""
@@ -40,7 +40,7 @@ _EXTENSIONS = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Named:
-    """What a name leads to. Something that code refers to, and nothing more, is "mentioned"."""
+    """The item that a name resolves to. It is "mentioned" if only code refers to it."""
 
     id: str
     name: str
@@ -56,7 +56,7 @@ def checked(name: str, what: str = "name") -> str:
 
 
 def canonical_uri(location: str) -> str:
-    """The one URI of a path or URL, without credentials. A file's is not percent-encoded."""
+    """The canonical URI of a path or URL, without credentials. Paths are not percent-encoded."""
     if location.startswith(FILE) or "://" not in location:
         try:
             return FILE + Path(location.removeprefix(FILE)).expanduser().resolve().as_posix()
@@ -81,7 +81,7 @@ def within(uri: str, scope: str) -> bool:
 
 
 def segments(name: str) -> list[str]:
-    """The parts of a name, last first, folded, and without its file extension.
+    """The parts of a name, last first, in lower case, and without its file extension.
 
     >>> segments("lake/Raw/orders.csv.gz") == segments("lake.raw.orders")
     True
@@ -100,20 +100,21 @@ def stem(name: str) -> str:
 
 
 def closest(text: str, candidates: Iterable[Named]) -> list[Named]:
-    """Those that `text` names best, out of candidates whose segments end with its segments.
+    """The best matches for `text`, among candidates whose segments end with its segments.
 
-    What exists beats what does not; then an exact suffix beats a folded one, and that a bare stem.
+    Existing items come first. Then an exact suffix beats one in another case, and that beats a
+    match without the file extension.
     """
     ranked: dict[tuple[int, int, bool], list[Named]] = {}
     for named in candidates:
-        if (fit := _fit(text, named.name)) is not None:
-            rank = (get_args(State).index(named.state), fit, named.type != "dataset")
+        if (match := _match_rank(text, named.name)) is not None:
+            rank = (get_args(State).index(named.state), match, named.type != "dataset")
             ranked.setdefault(rank, []).append(named)
     return sorted(ranked[min(ranked)], key=lambda named: named.name) if ranked else []
 
 
 def spelled_as(column: str, known: Collection[str]) -> str | None:
-    """A column's name as its table has it: the same or else in another case, as SQL allows.
+    """A column's name as its table has it: an exact match, or else one in another letter case.
 
     >>> spelled_as("ID", ["id", "ID"]), spelled_as("Id", ["id"]), spelled_as("key", ["id"])
     ('ID', 'id', None)
@@ -122,7 +123,7 @@ def spelled_as(column: str, known: Collection[str]) -> str | None:
     return column if column in known else next(alike, None)
 
 
-def _fit(text: str, name: str) -> int | None:
+def _match_rank(text: str, name: str) -> int | None:
     endings = f"/{text}", f":{text}"  # a colon follows an OpenLineage namespace
     if f"/{name}".endswith(endings):
         return 0

@@ -12,12 +12,12 @@ from ground.model.script_lineage import Language
 from ground.model.sketch import TableSketch
 from ground.model.tags import Tags
 
-# Before a digest, it marks content that is only the rows added since the observation's `since`.
+# A digest with this prefix is of only the rows that were added after `Observation.since`.
 ADDITION = "+"
 
 
 def sum_of_digests(digests: Iterable[str]) -> str:
-    """The digest of a set of files from their own, in hex. It can be taken in any steps."""
+    """Combine the hex digests of files into one. The order and grouping do not matter."""
     return f"{sum(int(digest, 16) for digest in digests) % (1 << 128):032x}"
 
 
@@ -37,10 +37,10 @@ class Source:
 class Observation:
     """Something that a crawler listed, and has not read.
 
-    `uri` is its identity: canonical, under its source's URI, and free of credentials. `stamp`
-    changes whenever its content may have, and is empty where the source cannot tell. `modified`
-    is in seconds since 1970. `locator` is whatever else the crawler needs to open it; any URI
-    in that is of a file that it is made of. The catalog sets `since` to the stamp last read.
+    `uri` is its identity: canonical, under its source's URI, and free of credentials. `stamp` is a
+    fingerprint that changes whenever the content may have, or is empty if the source has none.
+    `modified` is in seconds since 1970. `locator` is whatever else the crawler needs to open it;
+    any URI there is one of its files. The catalog sets `since` to the fingerprint last read.
     """
 
     uri: str
@@ -64,7 +64,7 @@ class Failure:
 
 @dataclass(frozen=True, slots=True)
 class Seen:
-    """What the last crawl to read or miss a URI found there: the id of each part's item."""
+    """What the last crawl found at a URI. `stamp` is its fingerprint; `parts` has item ids."""
 
     source: str
     crawl: int
@@ -79,7 +79,7 @@ class Seen:
 class CrawlState:
     """A crawl that has begun: its number, what it should find, and how to analyse tables.
 
-    `has_lineage` and `has_labels` are said of the whole catalog.
+    `has_lineage` and `has_labels` describe the whole catalog.
     """
 
     source: Source
@@ -94,10 +94,10 @@ class CrawlState:
 class ReadTask:
     """An observation that crawl number `crawl` wants read.
 
-    `vanished` has the URIs of things of the same size that are gone, one of which it may be.
-    `written` has any tags that a person gave with it. `follows` is the last crawl to have
-    recorded it when this one began. Without a `seal`, no label can spread to it.
-    `inherited` has the labels that a program which made it has handed to its columns.
+    `vanished` has the URIs of missing files of the same size, since it may be one of them, renamed.
+    `written` has any tags that a person gave with it. `follows` is the last crawl that had recorded
+    it when this one began. `seal` is its quarantine key, or None if no label can propagate to it.
+    `inherited` has the labels that the program which wrote it passed on to its columns.
     """
 
     source: Source
@@ -113,22 +113,22 @@ class ReadTask:
 
 @dataclass(frozen=True, slots=True)
 class CrawlJob:
-    """What a crawl has left to do once it has listed: tasks to read, and `missing` URIs to retire.
+    """The work left after listing a source: tasks to read, and `missing` URIs to mark removed.
 
-    Unless it is to `wait`, a crawl on a cluster ends once the workers have been given the job.
+    Without `wait`, a crawl on a cluster ends as soon as the workers have been given the job.
     """
 
     source: Source
     crawl: int
     tasks: list[ReadTask]
     missing: dict[str, int]  # with the last crawl to have recorded each
-    key: str | None = field(repr=False)  # that of the tasks' seal
+    key: str | None = field(repr=False)  # the tasks' quarantine key
     wait: bool = True
 
 
 @dataclass(frozen=True, slots=True)
 class Analysis:
-    """What was learnt from a table's rows. It is kept beside a version, and can be redone."""
+    """What was learnt from a table's rows. It is stored with a version, and can be redone."""
 
     profile: Profile
     findings: AuditSummary = field(default_factory=AuditSummary)
@@ -140,7 +140,7 @@ class Code:
 
     text: str
     language: Language = "sql"
-    dialect: str | None = None  # where its source says so; a person's word is a tag
+    dialect: str | None = None  # as its source gives it; one that a person sets is a tag
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,7 +148,7 @@ class Content:
     """One dataset or script, as read. `part` is its sheet or member, where a file has several.
 
     `digest` covers its schema and its data, so equal digests mean the same version. `tags` are
-    what its source says of it, and `modified` overrules the time of its observation.
+    what its source says of it, and `modified` overrides the time of its observation.
     """
 
     type: Literal["dataset", "script"]
@@ -166,7 +166,7 @@ class Content:
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """A worker's answer to a task: all that the thing holds, or the cause of its failure.
+    """A worker's result for a task: everything that it read, or the cause of its failure.
 
     Several contents of one part are its versions, oldest first.
     """
@@ -192,7 +192,7 @@ class Outcome:
 class Report:
     """What a crawl did, by name. `flagged` counts the discrepancies in each table that it read.
 
-    `queued` has what a crawl that did not wait has left to the workers.
+    `queued` are those left to the workers, if the crawl did not wait for them.
     `unchecked` are those of `unchanged` of which only a sample was read: other rows may differ.
     """
 

@@ -1,6 +1,6 @@
-"""The parts of an OpenLineage event that Ground reads. Any other field or facet is passed over.
+"""The parts of an OpenLineage event that Ground reads. Any other field or facet is ignored.
 
-Producers leave out, or send as null, much that the specification requires, so little is required.
+Producers omit many required fields, or send them as null, so almost all are optional here.
 """
 
 from dataclasses import dataclass
@@ -50,7 +50,7 @@ class FieldLineage(_Json, frozen=True):
 
 
 class ColumnLineageFacet(_Json, frozen=True):
-    """`dataset` has the fields that bear on every row."""
+    """`dataset` has the fields that affect every row."""
 
     fields: dict[str, FieldLineage] | None = None
     dataset: tuple[InputField, ...] | None = None
@@ -129,7 +129,7 @@ class ErrorFacet(_Json, frozen=True):
 
 class RunFacets(_Json, frozen=True):
     parent: ParentFacet | None = None
-    parent_run: ParentFacet | None = None  # as older Airflow and Spark spell it
+    parent_run: ParentFacet | None = None  # as older Airflow and Spark name it
     error_message: ErrorFacet | None = None
 
 
@@ -167,7 +167,7 @@ class Summary:
 
 @dataclass(frozen=True, slots=True)
 class Receipt:
-    """What became of some events. All but `failed_events` are on disk."""
+    """The response to a batch of events. All but `failed_events` are stored durably."""
 
     status: Literal["success", "partial_success"]
     summary: Summary

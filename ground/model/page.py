@@ -1,4 +1,4 @@
-"""A stretch of a long answer."""
+"""Pagination of long results."""
 
 from collections.abc import Callable, Iterable
 from typing import Annotated, TypeVar
@@ -34,14 +34,14 @@ def paged(
 
 
 def window(results: list[T], limit: int | None, cursor: str | None) -> Page[T]:
-    """A page of an answer that is already whole. Its cursor is a position."""
+    """A page of a list that is already in memory. Its cursor is an offset."""
     start = position(cursor)
     end = len(results) if limit is None else start + limit
     return Page(results[start:end], str(end) if end < len(results) else None)
 
 
 def position(cursor: str | None) -> int:
-    """A cursor that counts from the start. Raises Invalid."""
+    """The offset that a cursor from `window` stands for. Raises Invalid."""
     if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
         raise Invalid("cursor is not one that this catalog gave.")
     return int(cursor or 0)

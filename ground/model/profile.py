@@ -9,7 +9,7 @@ Value = bool | int | float | str
 
 @dataclass(frozen=True, slots=True)
 class Frequent:
-    """A value as it is spelled, and the number of rows that hold it."""
+    """A value as it is written, and the number of rows that hold it."""
 
     value: str
     count: int
@@ -26,7 +26,7 @@ class Histogram:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ColumnProfile:
-    """The figures of one column. One that does not apply, or is undefined, is None.
+    """The statistics of one column. One that does not apply, or is undefined, is None.
 
     `variance` and `std_dev` are the sample's (n - 1), and `kurtosis` is the population's excess.
     NaN and the infinities count as values, but are left out of the extremes and the statistics.
@@ -57,9 +57,9 @@ class ColumnProfile:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Profile:
-    """A table's figures, from `rows_seen` of its `rows`.
+    """A table's statistics, from `rows_seen` of its `rows`.
 
-    Each of `keys` is a smallest set of columns that has no null and tells all rows seen apart.
+    Each of `keys` is a minimal set of columns that has no nulls and is unique in the rows seen.
     """
 
     rows: int

@@ -12,14 +12,14 @@ from ground.model.observation import Code
 COMMIT = "ground.commit"
 AUTHOR = "ground.author"
 WRITTEN_AS = "ground.written_as"  # the `text_key` of the template that its text was compiled from
-# Lists of one length: a table's name as a dbt model spells it, in lower case, and its dataset.
+# Parallel lists: a table's name as written in a dbt model, in lower case, and its dataset's id.
 BOUND_NAMES = "ground.bound_names"
 BOUND_IDS = "ground.bound_ids"
 BUILT_BY = "dbt.model"  # on a table: the name of the script that builds it
 
 
 def text_key(text: str) -> str:
-    """The same for a file's text and for dbt's copy of it, which is stripped."""
+    """A hash that is the same for a file's text and for dbt's stripped copy of it."""
     return xxh3_128_hexdigest(text.replace("\r\n", "\n").strip().encode(errors="replace"))
 
 
@@ -59,7 +59,7 @@ class GitCommit:
 class History:
     """Some commits of a repository, parents first, as seen by a crawl of the URI `scope`.
 
-    The last of a crawl's histories gives the `head` that the next crawl starts from, and the
+    A crawl sends several. The last gives the `head` that the next crawl starts from, and the
     scripts that are `absent`: committed, but not in the working tree.
     """
 
@@ -92,8 +92,8 @@ class DbtRelation:
 class Model:
     """A dbt model, snapshot or seed, as a script. `inputs` and `output` are keys of relations.
 
-    `written_as` is the `text_key` of its file. `spellings` gives the relation for each name that
-    its text may use. An ephemeral model has no output.
+    `written_as` is the `text_key` of its file. `spellings` maps each name that its text may use to
+    a relation. An ephemeral model has no output.
     """
 
     path: str

@@ -1,21 +1,21 @@
-"""What people have said of a dataset's quality, and the second look that a crawl takes at it."""
+"""Quality rules that people set, and the checks for which a crawl reads a table again."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from ground.model.discrepancy import AuditSummary, Kind
 
-# The link is inferred, and a key may lag behind the tables that refer to it.
+# The foreign key is only inferred, and a parent table may be loaded later than its children.
 REFERENCE_CONFIDENCE = 0.75
-# A key that many rows miss is more likely a list of only some, such as members among customers.
+# If many rows have no parent, the parent probably lists only a subset, such as members of a club.
 PARTIAL_KEY_CONFIDENCE = 0.3
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Acceptance:
-    """A discrepancy, by its `id`, that a person has called fine.
+    """A discrepancy, by its `id`, that a person has accepted as correct.
 
-    It silences one `value` of a group, or a group in one `version`, or else the group for good.
+    It suppresses one `value` of a group, or the group in one `version`, or else the whole group.
     """
 
     id: str
@@ -50,7 +50,7 @@ class Rules:
 
 @dataclass(frozen=True, slots=True)
 class TableLocation:
-    """Where a dataset's content was read, and the stamp that it had then, if it was crawled."""
+    """Where a dataset's content was read. `stamp` is its fingerprint then, if it was crawled."""
 
     dataset: str
     name: str
@@ -70,7 +70,7 @@ class ForeignKeyCheck:
 
 
 def reference_cause(dataset: str, key: str) -> str:
-    """By the id of the key's dataset, so that it outlasts a change of name."""
+    """The `cause` of a foreign key violation. It uses the parent's id, which survives a rename."""
     return f"{dataset}.{key}"
 
 
@@ -80,7 +80,7 @@ def reference_reason(name: str, key: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class RowCheckRequest:
-    """Checks that need a version's rows and the catalog's knowledge, and so a second read."""
+    """Checks that need both a version's rows and facts from the catalog, and so a second read."""
 
     place: TableLocation
     version: str
@@ -90,7 +90,7 @@ class RowCheckRequest:
 
 @dataclass(frozen=True, slots=True)
 class RowCheckResult:
-    """What an inspection found. `checked` has the column and cause of each reference checked."""
+    """What the checks found. `checked` has the column and cause of each foreign key checked."""
 
     dataset: str
     version: str

@@ -1,4 +1,4 @@
-"""What running, previewing and tracing a recipe tell."""
+"""The results of running, previewing and tracing a recipe."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from ground.model.lineage import Place
 
 @dataclass(frozen=True, slots=True)
 class Misfit:
-    """A value that a step could not use, and did not force.
+    """A value that a step rejected, because it could not convert or use it.
 
     `step` counts from 1. `row` is the source's, from 1, and None once rows have been combined.
     """
@@ -23,9 +23,9 @@ class Misfit:
 class StepLineage:
     """What one step did, as observed on real columns.
 
-    `sources` gives, for each column that it wrote, those that it was made from; any other column
-    passed through. `deciding` are the columns that chose or grouped the rows. `copies` says that
-    values were only moved, and `aggregates` that some were made from many rows.
+    `sources` maps each column that it wrote to the columns that it read for it; other columns
+    passed through. `deciding` are the columns that filtered or grouped the rows. `copies` means
+    that values were only moved, and `aggregates` that some were computed from many rows.
     """
 
     step: int
@@ -38,9 +38,9 @@ class StepLineage:
 
 @dataclass(frozen=True, slots=True)
 class RecipeRun:
-    """A finished run. `misfits` are the first of `misfit_count`; `misfit_file` holds them all.
+    """A finished run. `misfits` are its first rejected values; `misfit_file` has them all.
 
-    `guarded` counts the cells that were marked as text, lest a spreadsheet run them as formulas.
+    `guarded` counts the cells that were escaped so that a spreadsheet won't run them as formulas.
     `dataset` is the output's name in the catalog, if the run was recorded in one.
     """
 
@@ -72,7 +72,7 @@ class Preview:
 
 @dataclass(frozen=True, slots=True)
 class Suggestion:
-    """The text of a recipe that would mend a column or, with a `name`, that others have run."""
+    """The text of a recipe that would fix a column or, with a `name`, that others have run."""
 
     reason: str
     recipe: str
@@ -97,7 +97,7 @@ class Replay:
 
 @dataclass(frozen=True, slots=True)
 class RecordedRun:
-    """What the catalog keeps of a run. It holds no value but those in the recipe's own text."""
+    """What the catalog stores of a run. Its only data values are those in the recipe."""
 
     recipe: Place
     source: Place

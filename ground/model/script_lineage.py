@@ -23,7 +23,7 @@ class ColumnMapping:
     """How one column reaches another.
 
     An unexpanded `*` maps the column "*" to "*": each column keeps its name. An `indirect`
-    source only chooses rows (a filter, a join key, a grouping), so its target column is "*";
+    source only selects rows (a filter, a join key, a grouping), so its target column is "*";
     a count of rows has the indirect source "*".
     `steps` holds every expression between the two columns, first applied first; `expression`
     and `line` are the last of them or, where the value is only copied, the place that copies it.
@@ -43,7 +43,7 @@ class ColumnMapping:
 
 @dataclass(frozen=True, slots=True)
 class WorkflowStep:
-    """A node of Juneau's workflow graph: one statement, between the data it uses and makes.
+    """A node of Juneau's workflow graph: one statement, and the data it reads and writes.
 
     Data are variables, tables and files, by name. `cell` counts a notebook's cells from 1.
     """
@@ -59,7 +59,7 @@ class WorkflowStep:
 class ScriptLineage:
     """The lineage of a script. Every pair names the source first.
 
-    `pairs` says which input feeds which output, and `columns` which "table.column" gives its
+    `pairs` says which input goes to which output, and `columns` which "table.column" gives its
     values to which. `unresolved` has a sentence for each thing that could not be followed.
     A `*` in a name means every file that fits, except in the `undetermined` names, where it is
     a part that only a run would give.

@@ -1,4 +1,4 @@
-"""What the index holds of an item, what it is asked, and what a search returns."""
+"""The documents, queries and hits of the search index."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,7 +8,7 @@ Comparison = Literal["=", "<", "<=", ">", ">="]
 
 WORD_FIELDS: tuple[Field, ...] = ("name_words", "column_words", "words")
 MAX_EDITS = 2
-LONGEST_SLIPPED = 32  # letters in a term that has `edits`
+LONGEST_SLIPPED = 32  # letters in the longest term that is matched despite typos
 MAX_POPULARITY = 99
 
 
@@ -16,7 +16,7 @@ MAX_POPULARITY = 99
 class Hit:
     """An item that a search found. `columns` are those of its columns that match.
 
-    `tags` are its labels and short texts, as a search takes them: "gold", or "tier=gold".
+    `tags` are its labels and short texts, as written in a query: "gold", or "tier=gold".
     """
 
     id: str
@@ -30,10 +30,10 @@ class Hit:
 
 @dataclass(frozen=True, slots=True)
 class IndexDocument:
-    """An item as it is indexed, with its text already cut into terms.
+    """An item as it is indexed, with its text already split into terms.
 
     `tags` has a pair for each tag, or for each element of a list. `postings` are the hash lists
-    of a table's sketch, by slot. The higher its `popularity`, the sooner it is found.
+    of a table's sketch, by slot. The higher its `popularity`, the higher it ranks.
     """
 
     hit: Hit
@@ -45,13 +45,13 @@ class IndexDocument:
 
     @property
     def place(self) -> str:
-        """Text that sorts as hits do: the most popular first, then by name, then by id."""
+        """Its sort key: the most popular first, then by name, then by id."""
         return f"{MAX_POPULARITY - self.popularity:02}{self.hit.name}\x01{self.hit.id}"
 
 
 @dataclass(frozen=True, slots=True)
 class QueryTerm:
-    """A term to find in a field: whole, as the start of one, or within `edits` typing slips."""
+    """A term to find in a field: exactly, as a prefix, or with up to `edits` typos."""
 
     field: Field
     text: str
@@ -66,7 +66,7 @@ class QueryTerm:
 
 @dataclass(frozen=True, slots=True)
 class Condition:
-    """A tag that must be there and, given `values`, must compare so with one of them.
+    """A tag that must exist and, if there are `values`, satisfy `comparison` with one of them.
 
     Text is compared with text, and numbers with numbers.
     """

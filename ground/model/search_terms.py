@@ -1,4 +1,4 @@
-"""Cutting names and prose into terms. Every index gets the same ones, since this is done here."""
+"""Splitting names and prose into search terms. It is done here, so that all indexes agree."""
 
 import re
 import unicodedata
@@ -10,30 +10,30 @@ from ground.model.tags import Scalar
 MAX_TERM_LENGTH = 200
 MAX_TAG_LENGTH = 1000  # a longer value is found by its words, and compared by its start
 
-_RUN = re.compile(r"[^\W_]+")
-_SEAM = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\d)(?=\D)|(?<=\D)(?=\d)")
-_MARKS = re.compile(r"[\u0300-\u036f]")
+_ALPHANUMERIC = re.compile(r"[^\W_]+")
+_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=\d)(?=\D)|(?<=\D)(?=\d)")
+_ACCENTS = re.compile(r"[\u0300-\u036f]")
 
 
 @lru_cache(maxsize=4096)
 def _short_words(text: str) -> tuple[str, ...]:
-    plain = text if text.isascii() else _MARKS.sub("", unicodedata.normalize("NFKD", text))
-    runs = _RUN.findall(plain)
-    return tuple(word.casefold()[:MAX_TERM_LENGTH] for run in runs for word in _SEAM.split(run))
+    plain = text if text.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+    runs = _ALPHANUMERIC.findall(plain)
+    return tuple(word.casefold()[:MAX_TERM_LENGTH] for run in runs for word in _BREAK.split(run))
 
 
 def words(text: str) -> tuple[str, ...]:
-    """The words of a name or a sentence, folded.
+    """The words of a name or a sentence, in lower case and without accents.
 
     >>> words("SalesRegion") == words("sales_région") == ("sales", "region")
     True
     """
-    cut = _short_words if len(text) <= MAX_TERM_LENGTH else _short_words.__wrapped__
-    return cut(text)
+    split = _short_words if len(text) <= MAX_TERM_LENGTH else _short_words.__wrapped__
+    return split(text)
 
 
 def joined(text: str) -> str:
-    """A name as one term, however its words were set apart."""
+    """A name as one term, however its words were separated."""
     return "".join(words(text))[:MAX_TERM_LENGTH]
 
 

@@ -1,20 +1,20 @@
 """What secrets and personal data look like: regular expressions that ignore spaces and case."""
 
-# Every pattern of a password needs one of these, and looking for them is many times quicker.
+# Every password pattern contains one of these, so a much faster search for them comes first.
 HINTS = (
     *("pass", "pw", "secret", "token", "credentials", "key", "identified"),
     *("auth", "login", "bearer", "sig", "mysql", "curl", "jdbc"),
 )
 
-# What secrets are called. A plain word is one even in a sentence; "token" and the like are not.
+# Names of secrets. Those in _PLAIN count even in a sentence; "token" and the like do not.
 _PLAIN = r"(?: pass(?:word|wd|phrase|code) | pwd | (?:secret|access|account|private|api)[ _.-]?key)"
 _NAME = rf"""(?: {_PLAIN} | secret | token | credentials | (?<![a-z])pw | (?<=_)pass
     | (?-i:(?<=[a-z])Pass) ) (?: _?(?:prod|dev|test|base|new|old|hash|\d) )?"""
 _QUOTE = r"""\\?["']"""  # one that is inside a string may be escaped
 _BARE = r"""(?P<secret> (?: \{[^}\n]{0,200}\} | [^\s;&'"\\{}] )+ )"""  # braces may hold anything
 
-# What stands before a quoted secret.
-LEAD = rf"""(?:
+# What comes before a quoted secret.
+PREFIX = rf"""(?:
       {_NAME} (?: {_QUOTE}\]? | \s*:\s?str )? \s* (?: ==? | => | :=? | <> | != ) \s*
         (?: (?:md5|sha\d*|crypt|password)? \( \s* )?
     | {_NAME} \s+
@@ -25,7 +25,7 @@ LEAD = rf"""(?:
     | (?: auth \s?=\s? | BasicAuth | \.login ) \( [^,()\n]{{1,80}} , \s*
     ) [bfnru]?"""
 
-# Each has a group named `secret`. These mean nothing else in any language.
+# Each has a group named `secret`. These are safe to apply to any text, code included.
 ANYWHERE = (
     rf"(?: [?&;] \w{{0,40}} (?: {_NAME} | signature | sig ) | x-amz-signature ) = {_BARE}",
     rf"(?: \b pgpassword | \b export \s \w{{0,40}} {_NAME} ) = (?! [\w.]+ [(\[] ) {_BARE}",
@@ -36,9 +36,9 @@ ANYWHERE = (
     rf"\b jdbc:oracle: \w+ : \w+ / {_BARE} (?=@)",
     r"PRIVATE [ ] KEY----- (?P<secret> (?: [\w\s+/=] | \\n ){40,} ) (?=-----END)",
 )
-# And these would be mistaken in code, but for its comments and strings.
-IN_WORDS = (
-    rf"{LEAD} (?P<quote>{_QUOTE}) (?P<secret> (?: '' | \\. | [^\n\\] )+? ) (?P=quote) (?!')",
+# These would match ordinary code, so in code they apply only to comments and strings.
+IN_PROSE = (
+    rf"{PREFIX} (?P<quote>{_QUOTE}) (?P<secret> (?: '' | \\. | [^\n\\] )+? ) (?P=quote) (?!')",
     rf"{_NAME} = (?!=) {_BARE}",
     rf"(?: {_PLAIN} | (?<=_){_NAME} ) (?: [ ]?: | [ ]= | [ ]is[ :] ) [ ]* {_BARE}",
     rf"< \w{{0,40}} {_NAME} > (?P<secret> [^<\n]+ )",
@@ -48,7 +48,7 @@ IN_WORDS = (
 # The rows of an INSERT that names a column of secrets.
 SECRET_ROWS = rf"{_NAME} \b [^()]{{0,2000}} \) \s* values \s* \( (?: '[^']*' | [^;'] )*+"
 
-# Keys and tokens that are known by their own form.
+# Keys and tokens that have a recognisable format.
 KEY = r"""(?-i: A[KS]IA [A-Z0-9]{16} | gh[pousr]_ \w{36,} | xox[abps]- [\w-]{10,} | sk_live_ \w{16,}
     | eyJ [\w-]{10,500} \.eyJ [\w-]{10,} \. [\w-]* | ground_ (?=[\w-]{0,42}[A-Z]) [\w-]{43} )"""
 
@@ -60,7 +60,7 @@ ADDRESS_IN_CODE = rf"(?<! (?:from|join)[ ] ) {ADDRESS}"  # and not Oracle's `tab
 CARD = r"""[2-6] (?<![^\W_].) (?<!\d\..) \d{3} ([ .-]?)
     (?: \d{4} \1 \d{4} \1 \d{4} | (?: (?<=3\d{3}) | (?<=3\d{3}.) ) \d{6} \1 \d{4,5} ) (?![^\W_])"""
 
-# A comment or a string. A short string ends with its line, so a stray quote misleads no further.
+# A comment or a string. A short string ends with its line, so an unmatched quote affects one line.
 SQL_PIECE = r"""(?P<comment> --.* | /\* [\s\S]*? (?= \*/ | \Z ) )
     | (?P<quote> ['"] | (?<=password[ ]) \$\$ )
       (?P<text> (?: \\. | (?P=quote){2} | (?!(?P=quote)) . )*+ ) (?P=quote)"""

@@ -19,14 +19,14 @@ SECTIONS = (
     *("sources", "analysis", "tasks", "web", "sign_in", "ldap", "oidc", "smtp", "webhooks"),
     *("neo4j", "kafka", "elasticsearch", "worker"),
 )
-ALIKE = 0.75  # a table whose name is this near to one of ours is a slip, and not a plugin's
+TYPO_SIMILARITY = 0.75  # a section name this close to one of ours is a typo, not a plugin's
 
 
 @dataclass(frozen=True, slots=True)
 class Settings:
     """Each part of Ground declares the type of its own section, and asks for it by name.
 
-    `folder` is where the file is, and what its relative paths start from.
+    `folder` holds the file, and relative paths start from it.
     """
 
     folder: Path = Path()
@@ -76,12 +76,12 @@ def secret(reference: str) -> str:
 def _refuse_if_misspelt(name: str) -> None:
     from difflib import get_close_matches
 
-    if meant := get_close_matches(name.lower(), SECTIONS, 1, ALIKE):
+    if meant := get_close_matches(name.lower(), SECTIONS, 1, TYPO_SIMILARITY):
         raise Invalid(f"The settings have a table [{name}]. Did you mean [{meant[0]}]?")
 
 
 def _refuse_unknown(given: object, parsed: object, place: str) -> None:
-    """A misspelt setting would otherwise be passed over in silence."""
+    """A misspelt setting would otherwise be silently ignored."""
     if is_dataclass(parsed):
         parsed = {field.name: getattr(parsed, field.name) for field in fields(parsed)}
     if isinstance(given, dict) and isinstance(parsed, dict):

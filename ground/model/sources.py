@@ -43,15 +43,15 @@ class SourceSettings:
 
 
 def named_sources(settings: Settings) -> dict[str, SourceSettings]:
-    """The named sources, with relative paths settled. Raises Invalid."""
+    """The named sources, with relative paths resolved. Raises Invalid."""
     return {
-        name: replace(source, uri=_settled(source.uri, settings.folder))
+        name: replace(source, uri=_absolute(source.uri, settings.folder))
         for name, source in settings.section(SECTION, dict[str, SourceSettings]).items()
     }
 
 
 def settings_for(location: str, settings: Settings) -> SourceSettings:
-    """Those of the named source that holds a location, or else the defaults."""
+    """The settings of the named source that contains a location, or else the defaults."""
     sources = named_sources(settings).values()
     uri = source_uri(location)
     holders = [source for source in sources if within(uri, source_uri(source.uri))]
@@ -60,7 +60,7 @@ def settings_for(location: str, settings: Settings) -> SourceSettings:
 
 
 def source_uri(location: str) -> str:
-    """As `canonical_uri`, and one URI for all the ways to spell a database's URL.
+    """Like `canonical_uri`, but it also normalises the many ways to write a database's URL.
 
     >>> source_uri("postgres://ann:p/w@DB:5432/shop"), source_uri("sqlite:////data/shop.db")
     ('postgresql://db/shop', 'file:///data/shop.db')
@@ -74,7 +74,7 @@ def source_uri(location: str) -> str:
     return database_uri(location) if is_server else canonical_uri(location)
 
 
-def _settled(uri: str, folder: Path) -> str:
+def _absolute(uri: str, folder: Path) -> str:
     scheme, _, path = uri.rpartition(":///")
     if scheme in FILE_DATABASES and not path.startswith("/"):
         return f"{scheme}:///{folder / path}"

@@ -12,7 +12,7 @@ from ground.model.errors import Invalid
 Scalar = str | int | float | bool | datetime
 TagValue = Scalar | list[Any]  # a list holds scalars of one type
 
-RESERVED = "ground."  # keys that start so hold what crawlers saw, and people cannot write them
+RESERVED = "ground."  # the prefix of the keys that crawlers write, and people cannot
 MAX_KEY_LENGTH = 256
 SCALAR_TYPES = ("string", "integer", "float", "boolean", "timestamp")
 TAG_TYPES = (*SCALAR_TYPES, *(f"list[{name}]" for name in SCALAR_TYPES))
@@ -30,7 +30,7 @@ class Tags(Mapping[str, Any]):
     __slots__ = ("_values",)
 
     def __init__(self, values: Mapping[str, Any] | None = None) -> None:
-        """Take `values` on trust. What a caller sent goes through `parse`."""
+        """Does not validate `values`. Use `parse` for what a caller sent."""
         self._values = dict(values) if values else {}
 
     @classmethod
@@ -63,17 +63,17 @@ class Tags(Mapping[str, Any]):
         return tags
 
     def to_json(self) -> dict[str, Any]:
-        """A form that keeps every type."""
+        """A JSON-ready dict from which `from_json` restores every type."""
         if _PLAIN.issuperset(map(type, self._values.values())):
             return self._values
         return {key: _json(value) for key, value in self._values.items()}
 
     def seen(self) -> dict[str, Any]:
-        """The layer that crawlers write."""
+        """The tags that crawlers write."""
         return {key: value for key, value in self._values.items() if key.startswith(RESERVED)}
 
     def written(self) -> dict[str, Any]:
-        """The layer that people and their tools write."""
+        """The tags that people and their tools write."""
         return {key: value for key, value in self._values.items() if not key.startswith(RESERVED)}
 
     def __getitem__(self, key: str) -> Any:

@@ -1,4 +1,4 @@
-"""Times as people give them, and as stores keep them."""
+"""Parsing the times that people type, and converting times for storage."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -22,7 +22,7 @@ def parse_time(text: str) -> datetime:
 
 
 def in_utc(time: datetime) -> datetime:
-    """The same time in UTC, which is also where one with no zone is taken to be."""
+    """The same time in UTC. A time with no zone is taken to be in UTC already."""
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 

@@ -1,11 +1,11 @@
-"""Where a table is, spelled one way, so that a crawl, a manifest and an event agree on it."""
+"""Canonical URIs of databases and tables, so that crawls, dbt and OpenLineage agree on them."""
 
 import re
 from urllib.parse import unquote, urlsplit
 
 from ground.model.errors import Invalid
 
-AZURE = ("abfs", "wasb", "wasbs")  # where what comes before "@" is a container, and no user
+AZURE = ("abfs", "wasb", "wasbs")  # in these, the part before "@" is a container, not a user
 _SCHEMES = {
     "abfss": "abfs",
     "awsathena": "athena",
@@ -24,7 +24,7 @@ _DEFAULT_PORTS = {
     "postgresql": 5432,
     "redshift": 5439,
 }
-_CASE_BLIND = {"athena", "hive", "oracle", "redshift", "snowflake", "trino"}
+_CASE_INSENSITIVE = {"athena", "hive", "oracle", "redshift", "snowflake", "trino"}
 _LOOPBACK = re.compile(r"^(127\.0\.0\.1|\[::1\])(?=:|$)")
 # A password may hold any character, unescaped, but digits before a path or options are a port.
 _PORT = r"\d+(?:/|[?;]\w+=)"
@@ -32,7 +32,7 @@ _PASSWORD = re.compile(
     rf"(?P<start>[^/]+://[^:/\[]*):(?!{_PORT})(?P<password>.*)(?P<end>@[^@]*)", re.S
 )
 _PAST_THE_HOST = re.compile("@.*[/?]", re.S)
-# What could hardly be part of a password: a host with a dot or a port, or one before options.
+# Almost surely a host, and not part of a password: it has a dot or a port, or options follow it.
 _SURE_HOST = re.compile(r"@(localhost|[^@/]*\w[.:]\w[^@/]*|\[.*\])[/?]|@.*\?\w+=", re.S)
 
 
@@ -47,12 +47,12 @@ def scheme_of(url: str) -> str:
 
 
 def split_password(url: str) -> tuple[str, str | None]:
-    """A URL without its password, and the password. Raises Invalid if its end is in doubt."""
+    """A URL without its password, and the password. Raises Invalid if its end is ambiguous."""
     if not (match := _PASSWORD.fullmatch(url)):
         return url, None
     password, end = match["password"], match["end"]
-    # Only a database's path has no folders, in whose names the last @ could be.
-    is_database = scheme_of(url) in {*_DEFAULT_PORTS, *_CASE_BLIND}
+    # In a file URL, the last @ could be in a folder's name. A database URL has no folders.
+    is_database = scheme_of(url) in {*_DEFAULT_PORTS, *_CASE_INSENSITIVE}
     is_plain = is_database and "/" in end and not _SURE_HOST.search(password)
     if _PAST_THE_HOST.search(password) and not is_plain:
         raise Invalid(
@@ -63,7 +63,7 @@ def split_password(url: str) -> tuple[str, str | None]:
 
 
 def database_uri(url: str) -> str:
-    """The one URI of a database on a server: no driver, credentials, default port or options.
+    """The canonical URI of a database on a server: no driver, credentials, default port or options.
 
     >>> database_uri("postgres+psycopg://ann:secret@127.0.0.1:5432/shop?sslmode=require")
     'postgresql://localhost/shop'
@@ -85,4 +85,4 @@ def table_uri(database: str, *names: str) -> str:
     'snowflake://acme/shop/public/orders'
     """
     uri = "/".join([database, *names])
-    return uri.lower() if scheme_of(database) in _CASE_BLIND else uri
+    return uri.lower() if scheme_of(database) in _CASE_INSENSITIVE else uri

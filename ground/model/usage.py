@@ -20,7 +20,7 @@ class Use:
 
 @dataclass(frozen=True, slots=True)
 class UsageCount:
-    """The uses by one user, by one script, or of one query with its literals taken out."""
+    """The uses by one user, by one script, or of one query with its literals removed."""
 
     name: str
     count: int
@@ -29,7 +29,7 @@ class UsageCount:
 
 @dataclass(frozen=True, slots=True)
 class Usage:
-    """A dataset's uses, most first. `ask` has its owner, and then those who know it best."""
+    """A dataset's uses, most frequent first. `ask` has its owner, then those who know it best."""
 
     count: int
     users: tuple[UsageCount, ...]

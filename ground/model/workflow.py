@@ -19,7 +19,7 @@ class Workflow:
 
 @dataclass(frozen=True, slots=True)
 class CellEdge:
-    """One thing that a cell made from another. A dataframe is named `NOTEBOOK#VARIABLE`."""
+    """A lineage edge that a cell created. A dataframe is named `NOTEBOOK#VARIABLE`."""
 
     source: str
     target: str
@@ -28,7 +28,7 @@ class CellEdge:
 
 @dataclass(frozen=True, slots=True)
 class CellRun:
-    """One run of one cell, with the dataframes that it made or changed, by name."""
+    """One run of a cell: the dataframes that it wrote, by name, and in `feeds` their lineage."""
 
     name: str
     text: str

@@ -1,7 +1,7 @@
-"""What a caller asks to be written to the metamodel.
+"""The items and versions that a caller asks to write.
 
-An item is given by its id, its key or its name. Where a version is wanted, its item may be given
-instead, for the newest version; so the parts of one batch can refer to each other.
+An item is given by its id, its key or its name. Where a version is expected, an item stands for its
+newest version, so that the entries of one batch can refer to each other.
 """
 
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class NewItem:
 
 @dataclass(frozen=True, slots=True)
 class NewVersion:
-    """A version with just these `tags`. Each other field left out stays as its parent has it.
+    """A version with exactly these `tags`. Other omitted fields are taken from its parent.
 
     Without `parents` it follows the head; a parent that is not a head needs `fork`. An empty
     `structure` drops the parent's. An edge covers `source` and the versions after it, up to any
@@ -47,7 +47,7 @@ class NewVersion:
 
 @dataclass(frozen=True, slots=True)
 class Written:
-    """The ids of what a batch made, in the order in which it was asked for."""
+    """The ids of the items and versions that a batch created, in the order of the request."""
 
     items: list[str]
     versions: list[str]
