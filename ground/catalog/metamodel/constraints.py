@@ -37,7 +37,7 @@ def breaches(tags: Mapping[str, Any], rules: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def check_structure_definition(tags: Mapping[str, Any]) -> None:
+def check_definition(tags: Mapping[str, Any]) -> None:
     """A structure's own tags map each key to the name of a type. Raises Invalid."""
     for key, wanted in tags.items():
         if wanted not in TAG_TYPES:

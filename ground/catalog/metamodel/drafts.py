@@ -5,11 +5,7 @@ from typing import Any
 from ground.catalog.core.entries import TYPES
 from ground.catalog.core.names import resolve
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.metamodel.constraints import (
-    check_structure,
-    check_structure_definition,
-    refuse_reserved,
-)
+from ground.catalog.metamodel.constraints import check_definition, check_structure, refuse_reserved
 from ground.model.dataset import CONTENT, DIGEST, content_version
 from ground.model.errors import Conflict, Invalid, NotFound, StaleHead
 from ground.model.graph import EDGE_KINDS, MEMBER_KINDS, Draft, End, Item, Kind, Span
@@ -111,7 +107,7 @@ def _tags(item: Item, parent: Draft | None, new: NewVersion) -> Tags:
     if item.type in TYPES and (parent is None or parent.removed or new.removed):
         raise Invalid(f"A {item.type} comes and goes by crawl, register and remove.")
     if item.kind == "structure":
-        check_structure_definition(tags)
+        check_definition(tags)
     crawled = parent.tags.seen() if parent and (item.type or parent.reference) else None
     if not crawled:
         refuse_reserved(tags)

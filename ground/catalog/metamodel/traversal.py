@@ -1,6 +1,6 @@
 """Traversing edges: an item's neighbours, and its transitive closure."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
@@ -63,7 +63,7 @@ def neighbours(
     """The items one edge away: now, at a past time, or from one version of the item."""
     start = locate(ctx.store, item, kind)
     if version is None:
-        found = _current_edges(ctx.store, [start.id], direction, over, ctx.at(as_of))
+        found = _current_edges(ctx.store, {start.id}, direction, over, ctx.at(as_of))
     else:
         wanted = version_at(ctx, start.id, item, as_of, version)
         found = _edges_covering(ctx.store, wanted, direction, over)
@@ -102,11 +102,7 @@ def closure(
 
 
 def _current_edges(
-    store: GraphStore,
-    ids: Collection[str],
-    direction: EdgeDirection,
-    over: EdgeKind,
-    at: int | None,
+    store: GraphStore, ids: set[str], direction: EdgeDirection, over: EdgeKind, at: int | None
 ) -> Iterator[tuple[str, Item, Version]]:
     """The edges that apply to the newest versions, each with its far end, if not removed."""
     for near in _NEAR_ENDS[direction]:
