@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 from ground.catalog.blame.inputs import RunInput
 from ground.catalog.blame.view_expansion import expand_views
-from ground.catalog.core.entries import CODE, brings_content, content_history, modified
+from ground.catalog.core.entries import brings_content, content_history, modified
 from ground.catalog.core.names import names_of
 from ground.catalog.core.records.datasets import ANALYSES, CODE, REWRITTEN
 from ground.catalog.core.records.recipes import RECIPE_RUNS
