@@ -43,9 +43,12 @@ def stems(text: str) -> list[str]:
 @lru_cache(maxsize=1 << 14)
 def header_words(header: str) -> tuple[str, ...]:
     """The words and numbers of a header, in the singular. None, if the header is a stand-in."""
-    if _NO_HEADER.fullmatch(header):
-        return ()
-    return tuple(map(_singular, _WORD_OR_NUMBER.findall(_fold(_WORD_BREAK.sub(" ", header)))))
+    return () if _NO_HEADER.fullmatch(header) else split_words(header)
+
+
+def split_words(name: str) -> tuple[str, ...]:
+    """A name's words and numbers, in lower case and the singular: `OrderLines` is order, line."""
+    return tuple(map(_singular, _WORD_OR_NUMBER.findall(_fold(_WORD_BREAK.sub(" ", name)))))
 
 
 def table_words(name: str) -> tuple[str, ...]:

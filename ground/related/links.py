@@ -9,10 +9,10 @@ from collections.abc import Collection, Iterator, Sequence
 
 from ground.model.lineage import Place
 from ground.model.match import StrongLink
-from ground.model.sketch import HASH_BYTES, ColumnSketch
+from ground.model.sketch import HASH_BYTES
 from ground.related.candidates import SketchIndex
 from ground.related.foreign_keys import chance, reference_odds
-from ground.related.headers import names_a_key, subject
+from ground.related.headers import subject
 from ground.related.overlap import ENOUGH, overlap
 from ground.related.row_overlap import shared_rows
 from ground.related.sketch_view import ColumnView, TableView
@@ -34,11 +34,7 @@ class _Linkable:
         self.table = table
         self.cells = table.sketch.prints[:HASH_BYTES]
         self.headers = table.sketch.prints[HASH_BYTES:]
-        columns = (
-            ColumnView(table, place, sketch)
-            for place, sketch in enumerate(table.sketch.columns)
-            if _could_link(sketch)
-        )
+        columns = filter(_could_link, table.columns)
         self.columns = sorted(columns, key=lambda c: (not c.named_as_key, -c.sketch.distinct))
         del self.columns[COLUMNS_PROBED:]
         self.keys = [column for column in self.columns if _is_key(column)]
@@ -145,10 +141,11 @@ def _could_refer(column: ColumnView) -> bool:
     return not column.unique or (column.named_as_key and not _is_key(column))
 
 
-def _could_link(column: ColumnSketch) -> bool:
-    if column.kind == "text" and column.distinct >= ENOUGH:
+def _could_link(column: ColumnView) -> bool:
+    kind, distinct = column.sketch.kind, column.sketch.distinct
+    if kind == "text" and distinct >= ENOUGH:
         return True
-    return column.kind in ("text", "integer") and column.distinct > 1 and names_a_key(column.name)
+    return kind in ("text", "integer") and distinct > 1 and column.named_as_key
 
 
 def _names_its_key(column: ColumnView) -> bool:

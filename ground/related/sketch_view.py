@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ground.model.column_names import is_identifier
 from ground.model.sketch import ColumnSketch, TableSketch
 from ground.model.words import alias_label, header_words, table_words
 from ground.related.headers import (
@@ -16,7 +17,6 @@ from ground.related.headers import (
     Words,
     case_of,
     name_similarity,
-    names_a_key,
     style_of,
     subject,
 )
@@ -180,7 +180,8 @@ class ColumnView:
 
     @cached_property
     def named_as_key(self) -> bool:
-        return names_a_key(self.name)
+        is_data = bool(self.words) and not _FLATTENED.fullmatch(self.name)
+        return is_data and is_identifier(self.name, or_code=True)
 
     @cached_property
     def names_rows(self) -> bool:

@@ -1,6 +1,5 @@
 """A value that is outvoted by the other rows that share its determinant, such as a postcode."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ground.model.column_names import is_identifier, is_link
+from ground.model.column_names import is_identifier, is_label, is_link
 from ground.profiling import ColumnCounts, as_text
 from ground.quality.detector import AuditedTable, DiscrepancyReason, DiscrepantValues
 from ground.quality.functional_dependencies.encoded_columns import Ballots
@@ -47,7 +46,6 @@ TWINS = 0.7
 SURE = 0.65
 DOUBTFUL = 0.55
 
-_CODE_NAME = re.compile("(?i)code|zip|post|fips|num|sku|(?:no|nr|ref)$")
 _MISFIT = DiscrepancyReason(
     "dependency", "", "Its row is unlike the other rows that hold this value.", 0.6
 )
@@ -91,7 +89,7 @@ def _holds_labels(column: ColumnCounts) -> bool:
         return False
     low, high = float(numbers.min()), float(numbers.max())
     close = high < SPARSE * low or high - low < SPARSE / 2 * len(numbers)
-    return close or is_identifier(column.name) or _CODE_NAME.search(column.name) is not None
+    return close or is_identifier(column.name, or_code=True) or is_label(column.name)
 
 
 def _outvoted(ballots: Ballots, rivals: Sequence[Dependency]) -> Iterator[DiscrepantValues]:
