@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
-from ground.model.shapes import CLASSES, DROPPED, plain_shape, shape_of
+from ground.model.shapes import BYTE_CLASSES, DROPPED, plain_shape, shape_of
 from ground.tables.buffers import Integers, text_buffers
 
 # So few values take less time one by one than Arrow and numpy take to start.
@@ -36,7 +36,7 @@ def _added(shapes: Iterable[str], counts: Integers) -> dict[str, int]:
 def _collapse(text: pa.Array) -> pa.Array:
     """The class of each run of each value, worked out on the array's bytes."""
     offsets, data = text_buffers(text)
-    classes = np.frombuffer(data.tobytes().translate(CLASSES), np.uint8)
+    classes = np.frombuffer(data.tobytes().translate(BYTE_CLASSES), np.uint8)
     if not classes.all():
         offsets = offsets - np.searchsorted(np.flatnonzero(classes == DROPPED), offsets)
         classes = classes[classes != DROPPED]

@@ -6,8 +6,8 @@ from functools import cached_property
 from itertools import pairwise
 
 from ground.model.errors import Invalid, LimitExceeded
+from ground.model.shapes import classes
 from ground.wrangling.splitting.characters import (
-    classes,
     has_alphanumeric,
     inside_token,
     shared_start,

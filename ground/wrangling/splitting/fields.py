@@ -9,15 +9,8 @@ import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
-from ground.wrangling.splitting.characters import (
-    ALPHANUMERIC,
-    DIGIT,
-    LOWER,
-    UPPER,
-    classes,
-    shared_start,
-    tokens,
-)
+from ground.model.shapes import DIGIT, LOWER, UPPER, classes, tokens
+from ground.wrangling.splitting.characters import ALPHANUMERIC, shared_start
 
 # What stands in for a missing value, in a field of any kind.
 PLACEHOLDERS = frozenset(

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ground.model.shapes import classes
 from ground.wrangling.splitting.alignment import Marked, occurrences
-from ground.wrangling.splitting.characters import classes, has_alphanumeric, inside_token
+from ground.wrangling.splitting.characters import has_alphanumeric, inside_token
 
 # Costs, in the same rough bits as a field's.
 OTHER_SPACING = 1.0  # more or fewer spaces where the examples have some

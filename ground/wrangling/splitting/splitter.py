@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ground.model.errors import Invalid, LimitExceeded
+from ground.model.shapes import classes
 from ground.wrangling.splitting.alignment import Span, align, kept_separators
-from ground.wrangling.splitting.characters import classes
 from ground.wrangling.splitting.fields import PLACEHOLDERS
 from ground.wrangling.splitting.structure import SplitPattern
 
