@@ -32,7 +32,7 @@ MAX_RARE = 5000
 # A column was typed carelessly if this many of its rare words, and this share, are typos of its
 # common ones, or if so many of its unknown words are words with two letters swapped.
 CARELESS_TYPOS = 8, 0.03
-CARELESS_SWAPS = 4, 0.06
+CARELESS_SWAPS = 4, 0.05
 # If so many of the typos only lack a first or last letter, the values are cut from longer text.
 EXCERPTS = 4, 0.5
 # Notes of this many words are full of abbreviations, which are a slip away from each other.
@@ -109,7 +109,7 @@ def _is_sure(typo: str, word: str) -> bool:
 
 
 def _has_many_swaps(unknown: list[str]) -> bool:
-    swapped = [_first_word(_swaps(text)) is not None for text in unknown[:MAX_COMMON]]
+    swapped = [_first_word(_swaps(text)) is not None for text in unknown]
     return _is_many(sum(swapped), len(swapped), CARELESS_SWAPS)
 
 
