@@ -7,7 +7,8 @@ import pytest
 from pyarrow import csv, parquet
 
 import ground
-from ground.model.shapes import shape_of, value_key
+from ground.model.discrepancy import value_key
+from ground.model.shapes import shape_of
 from ground.quality import summary
 from tests.structure.cells import amounts, choices, draw, table
 

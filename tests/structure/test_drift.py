@@ -8,7 +8,7 @@ import pytest
 
 from ground.profiling import count_table, summarise
 from ground.quality import examine
-from ground.quality.drift import drift, freshness
+from ground.quality.drift import drift, lateness
 from ground.tables import open_table
 from tests.structure.orders import changed, orders, with_cells
 
@@ -205,7 +205,7 @@ def test_a_lasting_change_is_reported_once(days):
 def test_a_daily_delivery_is_late_a_few_hours_after_its_time():
     arrivals = [MONDAY + timedelta(days=day) for day in range(6)]
 
-    deadline, late = freshness(arrivals)
+    deadline, late = lateness(arrivals)
 
     assert deadline == arrivals[-1] + timedelta(hours=30)
     assert late.reason == "Usually arrives every day, but last did at 2024-01-06 06:00 UTC."
@@ -215,12 +215,12 @@ def test_a_weekday_feed_may_rest_at_weekends_only():
     arrivals = [MONDAY + timedelta(days=day) for day in range(19) if day % 7 < 5]
     wednesday, friday = arrivals[-3], arrivals[-1]
 
-    assert freshness(arrivals)[0] > friday + timedelta(days=3)
-    assert freshness(arrivals[:-2])[0] < wednesday + timedelta(days=2)
+    assert lateness(arrivals)[0] > friday + timedelta(days=3)
+    assert lateness(arrivals[:-2])[0] < wednesday + timedelta(days=2)
 
 
 def test_what_keeps_no_schedule_is_never_late():
-    assert freshness([MONDAY + timedelta(days=day) for day in (0, 1, 2, 40, 41, 200)]) is None
+    assert lateness([MONDAY + timedelta(days=day) for day in (0, 1, 2, 40, 41, 200)]) is None
 
 
 def report(day, revenue):

@@ -8,8 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ground.model.discrepancy import value_key
 from ground.model.errors import Invalid
-from ground.quality import audit, shape_of, value_key
+from ground.model.shapes import shape_of
+from ground.quality import audit
 from ground.structure.domains import Domain, ListDomain, PatternDomain
 from ground.structure.shapes import count_shapes
 from tests.structure.cells import choices, dates, draw, flagged, structure
