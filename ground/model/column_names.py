@@ -35,7 +35,7 @@ _SIGNED = re.compile(
     "(?i)(?:^|[^a-z])(?:lat|lon|long|lng|net|diff)$"
     "|latitude|longitude|growth|change$|delta|balance|profit"
 )
-_BOOKED = re.compile("(?i)amount|amt|total|quantity|qty|revenue|sales|payment|debit|credit")
+_TRANSACTIONAL = re.compile("(?i)amount|amt|total|quantity|qty|revenue|sales|payment|debit|credit")
 
 
 @lru_cache(maxsize=1 << 14)
@@ -74,9 +74,9 @@ def is_signed(name: str) -> bool:
     return _SIGNED.search(name) is not None
 
 
-def is_booked(name: str) -> bool:
-    """Whether a column's name says that it holds entries, which a refund or a return reverses."""
-    return _BOOKED.search(name) is not None
+def is_transactional(name: str) -> bool:
+    """Whether a column's name says that it holds transactions, which a refund can negate."""
+    return _TRANSACTIONAL.search(name) is not None
 
 
 def is_link(name: str) -> bool:

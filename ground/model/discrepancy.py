@@ -32,7 +32,7 @@ _ZERO_FRACTION = re.compile(r"(-?[0-9]+)\.0+")
 def value_key(text: str) -> str:
     """A hash of one value that never changes. `7` and `7.0` have the same one.
 
-    That of a masked value is its pseudonym.
+    The key of a masked value is its pseudonym.
     """
     if stand_in := StandIn.parse(text):
         return stand_in.pseudonym
@@ -42,7 +42,7 @@ def value_key(text: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class ValuePattern:
-    """One legitimate way in which a column spells its values.
+    """One valid pattern of a column's values.
 
     `pattern` is for people, such as `'N' Integer UpperWord(2)`. `regex` says the same to RE2, and
     is matched against a whole value. `coverage` is the share of non-null rows that fit.
@@ -56,10 +56,10 @@ class ValuePattern:
 
 @dataclass(frozen=True, slots=True)
 class ColumnStructure:
-    """A column's forms, commonest first, with their joint `pattern` and `coverage`.
+    """A column's patterns (`forms`), commonest first, with their joint `pattern` and `coverage`.
 
-    `domain` names the domain of a whole value, such as "Email", where the commonest form has one.
-    That form is `rigid` if it is one of numbers or codes, and not of words or free text.
+    `domain` names the domain of a whole value, such as "Email", if the commonest pattern has one.
+    `rigid` says whether that pattern is one of numbers or codes, and not of words or free text.
     """
 
     pattern: str
@@ -112,7 +112,7 @@ class ColumnTrace:
     `shapes` counts rows by `shape_of` their value. `flagged` maps the `value_key` of each flagged
     value to the first row where it was flagged. Absence from an incomplete one proves nothing.
     `repeats` counts the cells of those flagged more than once. `zeros` counts the cells that are 0.
-    `amounts` are those of a column of numbers that some stray values keep as text.
+    `amounts` are the moments of a column of numbers that a few other values keep typed as text.
     """
 
     shapes: dict[str, int] = field(default_factory=dict)
@@ -126,7 +126,7 @@ class ColumnTrace:
 
 @dataclass(frozen=True, slots=True)
 class Standing:
-    """A group in an earlier version: its `count` there, and the version `since` which it stood."""
+    """A group that an earlier version had too: its `count` there, and `since` which version."""
 
     since: str
     count: int
@@ -137,7 +137,7 @@ class AuditSummary:
     """An audit in bounded form: every group and a few examples of each, worst first.
 
     `categories` counts the rows of each value, for the text columns that have only a few.
-    `standing` has the groups that earlier versions hand on. It is None in a first version.
+    `standing` has the groups that earlier versions had too. It is None in a first version.
     """
 
     structures: dict[str, ColumnStructure] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""Ordering, adding to and thinning out the findings of a version."""
+"""Sorting, adding and removing the groups of discrepancies in an audit summary."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -16,7 +16,7 @@ def group_key(found: DiscrepancyGroup | Discrepancy) -> GroupKey:
 
 
 def severity(confidence: float, count: int) -> float:
-    """Confidence above all: it takes ten times the cells to make up for a tenth less of it."""
+    """A sort key in which ten times as many cells count as much as 0.1 more confidence."""
     return confidence + math.log10(max(1, count)) / 10
 
 
@@ -41,7 +41,7 @@ def group_of(found: Discrepancy, count: int = 1) -> DiscrepancyGroup:
 
 
 def amounts_of(column: ColumnProfile, findings: AuditSummary) -> Moments | None:
-    """Those of a column's finite numbers, even if some stray values keep it as text."""
+    """The moments of a column's finite numbers, even if other values keep it typed as text."""
     if column.avg is None:
         trace = findings.traces.get(column.name)
         return trace.amounts if trace else None
@@ -50,7 +50,7 @@ def amounts_of(column: ColumnProfile, findings: AuditSummary) -> Moments | None:
 
 
 def as_summary(found: Sequence[Discrepancy]) -> AuditSummary:
-    """Discrepancies that are each a group of their own."""
+    """A summary in which each discrepancy is a group of its own."""
     return AuditSummary(groups=tuple(map(group_of, found)), examples=tuple(found))
 
 

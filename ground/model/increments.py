@@ -1,4 +1,4 @@
-"""What each version delivered: all of its rows, or those that it appended."""
+"""Deliveries. A delivery is the rows that a version brought: all of them, or those appended."""
 
 import math
 from bisect import bisect_right
@@ -13,9 +13,9 @@ from ground.model.discrepancy_groups import amounts_of
 from ground.model.moments import Moments
 from ground.model.profile import ColumnProfile, Profile
 
-# At a quartile, values may lie this many times further apart than they do on to the median.
+# Values may be this many times further apart at a quartile than between it and the median.
 CURVATURE = 2
-STRAY_RANKS = 10  # and a few neighbours may lie far apart by chance
+SLACK_RANKS = 10  # extra ranks allowed, since a few neighbours may be far apart by chance
 ROUNDING = 1e-6
 SMOOTH_VALUES = 100  # with fewer distinct values, quantiles move in steps
 
@@ -32,7 +32,7 @@ class Analysed(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Metrics:
-    """One column of a delivery. `whole` is the profile of the version that it is in."""
+    """The metrics of one column in a delivery. `whole` is its profile in the whole version."""
 
     whole: ColumnProfile
     rows: int
@@ -61,7 +61,7 @@ class Delivery:
     columns: dict[str, Metrics]
     findings: AuditSummary
 
-    def raised(self, column: str | None, cause: str) -> bool:
+    def has_alarm(self, column: str | None, cause: str) -> bool:
         return any(
             (group.kind, group.column, group.cause) == ("drift", column, cause)
             for group in self.findings.groups
@@ -69,25 +69,26 @@ class Delivery:
 
 
 def deliveries(versions: Sequence[Analysed]) -> list[Delivery]:
-    tables = wholes(versions)
+    """The delivery of each version, oldest first."""
+    tables = whole_tables(versions)
     return tables[:1] + [
         _increment(before, after) if _appends(before, after) else after
         for before, after in pairwise(tables)
     ]
 
 
-def wholes(versions: Sequence[Analysed]) -> list[Delivery]:
-    """Each version as one delivery, whatever it shares with the one before."""
+def whole_tables(versions: Sequence[Analysed]) -> list[Delivery]:
+    """Each version as a delivery of all its rows, even if it only appended some."""
     return [_whole(version) for version in versions]
 
 
-def normal(past: Sequence[Delivery], column: str | None, cause: str) -> list[Delivery]:
-    """The deliveries that set the standard: all but a single past alarm.
+def baseline_of(past: Sequence[Delivery], column: str | None, cause: str) -> list[Delivery]:
+    """The past deliveries that form the baseline. One that raised this alarm alone is left out.
 
-    The latest always counts, so a lasting change is reported once. So do alarms that recur.
+    The latest always counts, so a lasting change is reported once. Alarms that recur count too.
     """
     held = [one for one in past if column is None or column in one.columns]
-    quiet = [one for one in held[:-1] if not one.raised(column, cause)]
+    quiet = [one for one in held[:-1] if not one.has_alarm(column, cause)]
     return [*quiet, *held[-1:]] if len(held) - len(quiet) <= 2 else held
 
 
@@ -105,16 +106,16 @@ def alarm(
     )
 
 
-def span(low: float, high: float, style: str) -> str:
-    """A range in words, or one figure if its ends look alike."""
+def format_range(low: float, high: float, style: str) -> str:
+    """A range such as "3 to 5", or one number if both ends are shown alike."""
     return " to ".join(dict.fromkeys([format(low, style), format(high, style)]))
 
 
-def against(now: float, before: Sequence[float]) -> str:
-    """A figure beside the range of its past."""
+def versus_past(now: float, before: Sequence[float]) -> str:
+    """A metric beside its past range, such as "12, against 3 to 5 before"."""
     style = ",.0f" if min(map(abs, before)) >= 1000 else ".4g"
     shown = format(now, ",.0f" if abs(now) >= 1000 else ".4g")
-    return f"{shown}, against {span(min(before), max(before), style)} before"
+    return f"{shown}, against {format_range(min(before), max(before), style)} before"
 
 
 def _whole(version: Analysed) -> Delivery:
@@ -134,7 +135,7 @@ def _whole(version: Analysed) -> Delivery:
 
 
 def _appends(before: Delivery, after: Delivery) -> bool:
-    """Whether every exact figure is as it would be if the old rows were all still there."""
+    """Whether every exact statistic is consistent with all the old rows still being there."""
     pairs = [(old, after.columns.get(name)) for name, old in before.columns.items()]
     return 0 < before.total < after.total and all(
         new and (old.rows, new.rows) == (before.total, after.total) and _contains(new, old)
@@ -173,7 +174,7 @@ def _increment(before: Delivery, after: Delivery) -> Delivery:
 
 
 def _added(old: Metrics, new: Metrics) -> Metrics:
-    """The figures of the added rows, by subtracting the old sums from the new."""
+    """The metrics of the added rows, found by subtracting the old sums from the new."""
     categories = None
     if old.categories is not None and new.categories is not None:
         categories = dict(Counter(new.categories) - Counter(old.categories))
@@ -209,7 +210,7 @@ def _has_shifted(new: Metrics, old: Metrics) -> bool:
     before, after = old.whole.quantiles, new.whole.quantiles
     if not before or not after or old.whole.distinct_count < SMOOTH_VALUES:
         return False
-    added = (new.present - old.present + STRAY_RANKS) / old.present
+    added = (new.present - old.present + SLACK_RANKS) / old.present
     rose = (
         after["p25"] > _quantile(before, 0.25 + CURVATURE * added / 4),
         after["p50"] > _quantile(before, 0.5 + added / 2),
@@ -222,7 +223,7 @@ def _has_shifted(new: Metrics, old: Metrics) -> bool:
 
 
 def _quantile(known: dict[str, float], share: float) -> float:
-    """On a straight line between the `known` ones, and without bound beyond them."""
+    """Interpolated between the `known` quantiles, and infinite beyond them."""
     points = sorted((int(name[1:]) / 100, value) for name, value in known.items())
     above = bisect_right(points, (share, math.inf))
     if not 0 < above < len(points):

@@ -60,8 +60,9 @@ class Match:
 class Task:
     """A kind of search: a weight for each measure, and the least that an answer must score on it.
 
-    It `finds` whole tables, columns to join with, or only the keys that columns refer to. The code
-    that comes with a whole table will `use` it as more rows, as more columns, or instead.
+    `finds` says whether it looks for whole tables, columns to join with, or only the keys that
+    columns refer to. `use` says whether the code for a whole table unions it, joins it or uses it
+    instead.
     """
 
     weights: dict[str, float]
@@ -73,9 +74,9 @@ class Task:
 
 @dataclass(frozen=True, slots=True)
 class Holder:
-    """A column that holds a value in so many `rows`.
+    """A column that holds a value, and in how many `rows`.
 
-    `rows` is None for a column that only may: the value fits it, and it is too varied to tell.
+    `rows` is None if the value fits the column, but its sketch has too few of its values to say.
     """
 
     id: str
@@ -86,7 +87,7 @@ class Holder:
 
 @dataclass(frozen=True, slots=True)
 class StrongLink:
-    """The source's column refers to the target's key, or the source is its copy or its subset."""
+    """A source column that refers to the target's key, or a table that is a copy or a subset."""
 
     kind: Literal["foreign_key", "copy", "subset"]
     source: Place

@@ -1,4 +1,4 @@
-"""The mean and spread of a set of numbers, in a form that can be added to and taken from."""
+"""The count, mean and variance of a set of numbers, in a form that can be added and subtracted."""
 
 import math
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ class Moments:
 
     @property
     def variance(self) -> float:
-        """The sample's, which is 0 for one number."""
+        """The sample variance, which is 0 for one number."""
         return self.squares / max(1, self.count - 1)
 
     @property
@@ -22,14 +22,14 @@ class Moments:
         return math.sqrt(self.variance)
 
     def plus(self, other: "Moments") -> "Moments":
-        """Those of both sets together, by Chan's formula."""
+        """The moments of both sets together, by Chan's formula."""
         count, gap = self.count + other.count, other.mean - self.mean
         between = gap * gap * self.count * other.count / count
         mean = self.mean + gap * (other.count / count)
         return Moments(count, mean, max(0.0, self.squares + other.squares + between))
 
     def minus(self, part: "Moments") -> "Moments | None":
-        """Those of what is left without `part`, or None if nothing is."""
+        """The moments of what is left without `part`, or None if nothing is."""
         if part.count >= self.count:
             return None
         return self.plus(Moments(-part.count, part.mean, -part.squares))

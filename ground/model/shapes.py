@@ -71,5 +71,6 @@ _short_shape = lru_cache(maxsize=4096)(_shape)
 
 
 def plain_shape(shape: str) -> str:
+    """`9` or `-9` for the shape of any plain number. Other shapes are unchanged."""
     number = _NUMBER_SHAPE.fullmatch(shape)
     return f"{number[1] or ''}9" if number else shape

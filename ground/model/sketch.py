@@ -1,4 +1,4 @@
-"""What is kept of a table to find its relatives: hashes of its values, and how they are spread.
+"""What is kept of a table to find related ones: hashes of its values, and their distribution.
 
 Every list of hashes is of little-endian uint64.
 """
@@ -27,7 +27,7 @@ Kind = Literal["text", "integer", "real", "moment"]
 
 @dataclass(frozen=True, slots=True)
 class ColumnSketch:
-    """A column's smallest value hashes, which are a sample that any two columns draw alike.
+    """A column's smallest value hashes, a bottom-k sample that compares across columns.
 
     `kind` is what the values mean, whatever their `data_type`: "007" and 7.0 are integers.
     """
@@ -38,15 +38,15 @@ class ColumnSketch:
     distinct: Count
     nulls: Count
     hashes: bytes
-    """In rising order."""
+    """In ascending order."""
     complete: bool
     """Whether every value's hash is here."""
     counts: bytes = b""
     """The rows that hold each hash, as uint32. Empty if each is held once."""
     spellings: bytes = b""
-    """A byte for each hash, to tell how text spelled it. Empty if all is plain lower case."""
+    """For each hash, a one-byte hash of the raw text. Empty if all is plain lower case."""
     quantiles: bytes = b""
-    """Of numbers and moments, from least to greatest, as float64."""
+    """For numbers, dates and times, in ascending order, as float64."""
     length: Annotated[float, Meta(ge=0, le=1 << 53)] = 0
     """The mean length of a text value."""
     words: bytes = b""
@@ -58,9 +58,9 @@ class ColumnSketch:
     domain: str | None = None
     flagged: Count = 0
     variants: Count = 0
-    """How many more spellings it has than values, as far as is known."""
+    """How many of its raw texts are known to be another way to write one of its values."""
     numbers_rows: bool = False
-    """Whether it is the nameless row number that dataframes write out."""
+    """Whether it is the unnamed row number that dataframes write out."""
     masked: bool = False
 
     def __post_init__(self) -> None:
@@ -82,7 +82,7 @@ class ColumnSketch:
 
 @dataclass(frozen=True, slots=True)
 class RowSample:
-    """The rows with the smallest hashes in the `anchor` column, so that relatives keep the same.
+    """The rows with the smallest hashes in the `anchor` column, which related tables sample too.
 
     `cells` has the top 32 bits of each cell's hash, column after column, and 0 for a null. Of the
     rows whose anchor is below `limit`, the share `fraction` is here.
@@ -112,7 +112,7 @@ class TableSketch:
             raise ValueError("a column has more values than its table has rows")
 
     def terms(self) -> bytes:
-        """The prints, then the labels, then the words of all columns, each once."""
+        """The hashes in `prints`, then the labels and the words of all columns, each once."""
         labels, words = ([c.labels for c in self.columns], [c.words for c in self.columns])
         hashes = dict.fromkeys(memoryview(b"".join([self.prints, *labels, *words])).cast("Q"))
         return array("Q", hashes).tobytes()
@@ -123,7 +123,7 @@ class TableSketch:
         return (self.terms(), *columns)
 
     def mask(self, names: Collection[str]) -> Self:
-        """Without what could be read back of these columns. They can still be found to join."""
+        """The sketch without what would reveal these columns' values. They can still be joined."""
         columns = tuple(
             replace(column, quantiles=b"", words=b"", masked=True)
             if column.name in names

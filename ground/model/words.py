@@ -42,7 +42,7 @@ def stems(text: str) -> list[str]:
 
 @lru_cache(maxsize=1 << 14)
 def header_words(header: str) -> tuple[str, ...]:
-    """The words and numbers of a header, in the singular. None, if the header is a stand-in."""
+    """`split_words` of a header, or none if a program made it up, as with `Unnamed: 0`."""
     return () if _NO_HEADER.fullmatch(header) else split_words(header)
 
 
@@ -75,7 +75,7 @@ def alias_label(table: str, header: str) -> bytes:
 
 
 def skeleton(words: Iterable[str]) -> str:
-    """What is left of a name when it is shortened in the usual way: `order_date` is `ordrdt`."""
+    """The words joined, with no vowel but a leading one: `order_date` gives `ordrdt`."""
     return _LATER_VOWELS.sub("", "".join(words))
 
 

@@ -1,4 +1,4 @@
-"""Run every detector over a table, and hand over what they find: all of it, or a bounded digest."""
+"""Run every detector over a table, and report every discrepancy or a bounded summary."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,8 +18,8 @@ from ground.model.discrepancy import (
 from ground.profiling import ColumnCounts, TableCounts, cached, count_table
 from ground.quality.detector import AuditedTable, DiscrepantValues
 from ground.quality.detectors import ROW_DETECTORS, VALUE_DETECTORS
-from ground.quality.row_lookup import place
-from ground.quality.summary import digest
+from ground.quality.row_lookup import locate_cells
+from ground.quality.summary import summarise
 from ground.structure.column_scan import ColumnScan
 from ground.structure.domains import Domain, installed_domains
 from ground.tables import Source, Table, open_table
@@ -31,27 +31,27 @@ class Audit:
     """What looks wrong in a table. Iterating streams every discrepancy, and can be repeated."""
 
     def __init__(self, table: Table, counts: TableCounts, domains: Sequence[Domain] = ()) -> None:
-        self._subject = AuditedTable(table, counts)
+        self._audited = AuditedTable(table, counts)
         known = (*domains, *installed_domains())
-        self._surveys = {
+        self._scans = {
             column.name: ColumnScan(counts, at, known) for at, column in enumerate(counts.columns)
         }
-        found = self._subject.suspects
-        found.extend(chain.from_iterable(counts.map_columns(self._judge_values)))
-        for judge_rows in ROW_DETECTORS:
-            found.extend(list(judge_rows(self._subject)))
+        found = self._audited.flagged
+        found.extend(chain.from_iterable(counts.map_columns(self._detect_in_values)))
+        for detect in ROW_DETECTORS:
+            found.extend(list(detect(self._audited)))
         self.structures: dict[str, ColumnStructure] = {
-            name: survey.structure() for name, survey in self._surveys.items()
+            name: scan.structure() for name, scan in self._scans.items()
         }
 
-    def _judge_values(self, counted: ColumnCounts) -> list[DiscrepantValues]:
+    def _detect_in_values(self, counted: ColumnCounts) -> list[DiscrepantValues]:
         detectors = () if is_link(counted.name) else VALUE_DETECTORS
-        parts = self._surveys[counted.name].columns()
-        return [suspects for part in parts for detect in detectors for suspects in detect(part)]
+        parts = self._scans[counted.name].parts()
+        return [found for part in parts for detect in detectors for found in detect(part)]
 
     def __iter__(self) -> Iterator[Discrepancy]:
-        for placed in place(self._subject):
-            yield from placed.discrepancies()
+        for cells in locate_cells(self._audited):
+            yield from cells.discrepancies()
 
     def __repr__(self) -> str:
         groups = self.findings().groups
@@ -60,18 +60,18 @@ class Audit:
 
     def findings(self) -> AuditSummary:
         """Every group with its true count and a few examples, worst first."""
-        found = digest(place(self._subject))
+        found = summarise(locate_cells(self._audited))
         traces = {
-            name: survey.traced(found.traces.get(name, _UNFLAGGED))
-            for name, survey in self._surveys.items()
+            name: scan.complete_trace(found.traces.get(name, _UNFLAGGED))
+            for name, scan in self._scans.items()
         }
-        categories = {name: one.categories for name, one in self._surveys.items() if one.categories}
+        categories = {name: one.categories for name, one in self._scans.items() if one.categories}
         return replace(found, structures=self.structures, traces=traces, categories=categories)
 
     def report(
         self, fail_on: Iterable[Gate] = (), *, every: bool = False, limit: int | None = None
     ) -> AuditReport:
-        """The findings, with how many of them fail. `every` lists up to `limit`, and not a few.
+        """The discrepancies, and how many of them fail. `every` lists up to `limit`, not a few.
 
         `fail_on` holds kinds, "any", or a least confidence. Raises Invalid for anything else.
         """
@@ -79,7 +79,7 @@ class Audit:
         least = min((gate for gate in gates if isinstance(gate, float)), default=math.inf)
         failed = sum(g.count for g in found.groups if g.kind in gates or g.confidence >= least)
         results = tuple(islice(self, limit) if every else found.examples)
-        notes = self._subject.table.notes
+        notes = self._audited.table.notes
         return AuditReport(results, found.groups, found.structures, failed, notes)
 
 

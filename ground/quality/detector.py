@@ -28,7 +28,7 @@ class DiscrepancyReason:
 class DiscrepantValues:
     """Cells with one cause: every cell that holds one of `values`, or those in `rows`.
 
-    `rows` rise from 0. `suggestions`, if any, are aligned with whichever of the two is given.
+    `rows` count from 0, in order. `suggestions` are aligned with whichever of the two is given.
     """
 
     column: str | None
@@ -42,23 +42,23 @@ class DiscrepantValues:
         return len(self.rows) if self.values is None else int(self.values.counts.sum())
 
 
-def suspect(
+def flag_values(
     column: DistinctValues,
     chosen: Mask | Integers,
     cause: DiscrepancyReason,
     suggestions: Sequence[str | None] | pa.Array | None = None,
 ) -> Iterator[DiscrepantValues]:
-    """The chosen values of a column as suspects, if there are any."""
-    places = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
-    if len(places):
-        advice = None if suggestions is None else pa.array(suggestions, pa.string())
-        values = column.distinct.values.take(places)
-        text = column.text.take(places) if column.spelled else None
+    """Flag the chosen values of a column. Yields nothing if none is chosen."""
+    indices = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+    if len(indices):
+        suggested = None if suggestions is None else pa.array(suggestions, pa.string())
+        values = column.distinct.values.take(indices)
+        text = column.text.take(indices) if column.has_raw_text else None
         yield DiscrepantValues(
             column.whole.name,
             cause,
-            Counts(values, column.counts[places], text),
-            suggestions=advice,
+            Counts(values, column.counts[indices], text),
+            suggestions=suggested,
         )
 
 
@@ -68,10 +68,10 @@ class AuditedTable:
 
     table: Table
     counts: TableCounts
-    suspects: list[DiscrepantValues] = field(default_factory=list)
+    flagged: list[DiscrepantValues] = field(default_factory=list)
 
     def batches(self, columns: Sequence[str]) -> Iterator[tuple[int, pa.RecordBatch]]:
-        """Each batch with the place of its first row. Only a large table is read again."""
+        """Each batch with the index of its first row. Only a large table is read again."""
         start, whole = 0, self.counts.whole
         sample = self.counts.sample
         for batch in sample.select(columns).to_batches() if whole else self.table.batches(columns):
@@ -80,6 +80,6 @@ class AuditedTable:
 
 
 ValueDetector = Callable[[DistinctValues], Iterable[DiscrepantValues]]
-"""Judges the distinct values of one column."""
+"""Checks the distinct values of one column."""
 RowDetector = Callable[[AuditedTable], Iterable[DiscrepantValues]]
-"""Judges rows against each other."""
+"""Checks rows against each other."""

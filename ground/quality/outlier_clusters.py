@@ -1,4 +1,4 @@
-"""Far values that are no strays, because they make a cluster with a cause of its own."""
+"""Extreme values that are not outliers, because they form a cluster with a cause of its own."""
 
 import numpy as np
 import pyarrow as pa
@@ -11,11 +11,12 @@ from ground.structure.domains.base import mask
 from ground.tables.buffers import Integers
 
 MIN_ROWS = 10
-# A kind of thing has this many rows in the cluster on average, and this share of all its rows.
+# Another column explains a cluster if its values there average this many rows each, and this share
+# of all the rows with those values are in the cluster.
 ROWS_PER_KIND = 5
 PURITY = 0.9
-# Only so many columns are asked, so that a wide table costs no more for each of its own.
-MAX_ASKED = 24
+# Only this many other columns are tried, which bounds the cost in a wide table.
+MAX_COLUMNS_TRIED = 24
 # A code is held by this many rows. Unlike counts, codes start well above 0 and leave gaps.
 CODE_ROWS = 3
 LEAST_CODE = 100
@@ -23,10 +24,10 @@ CODE_SPACING = 2
 
 
 def is_cluster(column: DistinctValues, far: Integers) -> bool:
-    """Whether the values at the `far` places of a column are the way things are."""
+    """Whether the values at the indices `far` are a real cluster, and not errors."""
     if column.counts[far].sum() < MIN_ROWS:
         return False
-    return _are_codes(column, far) or _are_of_a_kind(column, far)
+    return _are_codes(column, far) or _are_explained(column, far)
 
 
 def _are_codes(column: DistinctValues, far: Integers) -> bool:
@@ -39,10 +40,10 @@ def _are_codes(column: DistinctValues, far: Integers) -> bool:
     return bool(scattered and len(common) > 1 and 2 * common.sum() > counts.sum())
 
 
-def _are_of_a_kind(column: DistinctValues, far: Integers) -> bool:
-    """Whether another column sets their rows apart, as a product does fuel among groceries.
+def _are_explained(column: DistinctValues, far: Integers) -> bool:
+    """Whether another column explains them, as the product "fuel" does among groceries.
 
-    A time does not, nor does anything set the last rows apart: that is a delivery gone wrong.
+    A time column does not count, nor do the table's last rows: those point to a bad delivery.
     """
     table = column.table
     cells = countable(table.sample[column.whole.name].combine_chunks())
@@ -51,7 +52,7 @@ def _are_of_a_kind(column: DistinctValues, far: Integers) -> bool:
     if len(rows) < MIN_ROWS or rows[0] >= len(cells) - len(rows) / PURITY**2:
         return False
     others = [one for one in table.columns if one is not column.whole and _may_hold_kinds(one)]
-    return any(_sets_apart(table.sample[one.name], rows) for one in others[:MAX_ASKED])
+    return any(_sets_apart(table.sample[one.name], rows) for one in others[:MAX_COLUMNS_TRIED])
 
 
 def _may_hold_kinds(column: ColumnCounts) -> bool:

@@ -1,4 +1,4 @@
-"""From suspect values to the cells that hold them. No cell is reported twice."""
+"""Find the cells that hold flagged values. No cell is reported twice."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -16,25 +16,26 @@ from ground.tables.buffers import Integers
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Placed:
-    """Some cells of one group of suspects: their rows from 0, text, and places in the group."""
+class FlaggedCells:
+    """Cells of one group: their rows counted from 0, their text, and their indices in the group."""
 
-    suspects: DiscrepantValues
+    flagged: DiscrepantValues
     rows: Integers
     text: pa.Array
-    places: Integers
+    indices: Integers
 
-    def take(self, chosen: Integers) -> "Placed":
-        return Placed(self.suspects, self.rows[chosen], self.text.take(chosen), self.places[chosen])
+    def take(self, chosen: Integers) -> "FlaggedCells":
+        text = self.text.take(chosen)
+        return FlaggedCells(self.flagged, self.rows[chosen], text, self.indices[chosen])
 
     def discrepancies(self) -> Iterator[Discrepancy]:
-        cause, advice = self.suspects.cause, self.suspects.suggestions
+        cause, suggested = self.flagged.cause, self.flagged.suggestions
         rows, values = self.rows.tolist(), self.text.to_pylist()
-        suggestions = advice.take(self.places).to_pylist() if advice else [None] * len(rows)
+        suggestions = suggested.take(self.indices).to_pylist() if suggested else [None] * len(rows)
         for row, value, suggestion in zip(rows, values, suggestions, strict=True):
             yield Discrepancy(
                 row=row + 1,
-                column=self.suspects.column,
+                column=self.flagged.column,
                 value=value,
                 kind=cause.kind,
                 reason=cause.reason,
@@ -44,21 +45,21 @@ class Placed:
             )
 
 
-def place(subject: AuditedTable) -> Iterator[Placed]:
-    """Find the suspects' cells, reading only their columns and stopping after the last of them.
+def locate_cells(audited: AuditedTable) -> Iterator[FlaggedCells]:
+    """Find the flagged cells, reading only their columns and stopping after the last of them.
 
-    A cell that several groups claim goes to the first.
+    A cell that is in several groups goes to the first.
     """
     by_column: defaultdict[str, list[DiscrepantValues]] = defaultdict(list)
-    for suspects in subject.suspects:
-        if suspects.column is not None:
-            by_column[suspects.column].append(suspects)
-        elif len(rows := suspects.rows):
-            yield Placed(suspects, rows, pa.nulls(len(rows), pa.string()), np.arange(len(rows)))
+    for group in audited.flagged:
+        if group.column is not None:
+            by_column[group.column].append(group)
+        elif len(rows := group.rows):
+            yield FlaggedCells(group, rows, pa.nulls(len(rows), pa.string()), np.arange(len(rows)))
     finders = {name: _Finder(groups) for name, groups in by_column.items()}
     if not finders:
         return
-    for start, batch in subject.batches(list(finders)):
+    for start, batch in audited.batches(list(finders)):
         for name, finder in finders.items():
             if not finder.done:
                 yield from finder.find(start, countable(batch.column(name)))
@@ -67,7 +68,7 @@ def place(subject: AuditedTable) -> Iterator[Placed]:
 
 
 class _Finder:
-    """Finds the suspects of one column in its batches, in order."""
+    """Finds the flagged cells of one column in its batches, in order."""
 
     def __init__(self, groups: Sequence[DiscrepantValues]) -> None:
         self._groups = groups
@@ -77,23 +78,23 @@ class _Finder:
     def done(self) -> bool:
         return self._left <= 0
 
-    def find(self, start: int, cells: pa.Array) -> Iterator[Placed]:
+    def find(self, start: int, cells: pa.Array) -> Iterator[FlaggedCells]:
         free = np.ones(len(cells), bool)
         for group in self._groups:
-            rows, places = _locate(group, start, cells)
+            rows, indices = _locate(group, start, cells)
             self._left -= len(rows)
             unclaimed = free[rows]
-            rows, places = rows[unclaimed], places[unclaimed]
+            rows, indices = rows[unclaimed], indices[unclaimed]
             if len(rows):
                 free[rows] = False
-                yield Placed(group, rows + start, as_text(cells.take(rows)), places)
+                yield FlaggedCells(group, rows + start, as_text(cells.take(rows)), indices)
 
 
 def _locate(group: DiscrepantValues, start: int, cells: pa.Array) -> tuple[Integers, Integers]:
-    """Where the group's cells are among those from row `start`, and their places in the group."""
+    """The group's rows in the batch that begins at `start`, and their indices in the group."""
     if group.values is None:
-        places = np.arange(*group.rows.searchsorted([start, start + len(cells)]))
-        return group.rows[places] - start, places
+        indices = np.arange(*group.rows.searchsorted([start, start + len(cells)]))
+        return group.rows[indices] - start, indices
     wanted = group.values.text if cells.type == pa.string() else group.values.values
     found = pc.index_in(cells, wanted)
     rows = pc.indices_nonzero(found.is_valid()).to_numpy().view(np.int64)

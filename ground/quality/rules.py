@@ -10,15 +10,15 @@ from ground.model.discrepancy import AuditSummary
 from ground.model.quality_rules import Expectation
 from ground.profiling import Counts, count_table
 from ground.quality.detector import AuditedTable, DiscrepancyReason, DiscrepantValues
-from ground.quality.row_lookup import place
-from ground.quality.summary import digest
+from ground.quality.row_lookup import locate_cells
+from ground.quality.summary import summarise
 from ground.structure.domains.base import Mask, fits
 from ground.tables import Table
 
 
 @dataclass(frozen=True, slots=True)
 class Rule:
-    """`breaks` tells which of a column's distinct values are at fault."""
+    """A check on one column. `breaks` says which of its distinct values fail."""
 
     column: str
     cause: DiscrepancyReason
@@ -26,27 +26,27 @@ class Rule:
 
 
 def expecting(column: str, expected: Expectation) -> Rule:
-    """The rule that every value has a structure."""
+    """The rule that every value fits a pinned structure."""
     reason = f"Does not fit the pinned structure, {expected.pattern}."
     cause = DiscrepancyReason("expectation", "", reason, 1.0)
     return Rule(column, cause, lambda part: ~fits(part.text, expected.regex))
 
 
 def enforce(table: Table, rules: Sequence[Rule]) -> AuditSummary:
-    """The cells that break `rules`, whose columns are in the table and are all that is read."""
+    """The cells that break `rules`. Their columns must be in the table, and no other is read."""
     if not rules:
         return AuditSummary()
     table = narrowed(table, [rule.column for rule in rules])
     with count_table(table) as counts:
-        subject = AuditedTable(table, counts)
+        audited = AuditedTable(table, counts)
         columns = {column.name: column for column in counts.columns}
         for rule in rules:
             for part in filter(len, columns[rule.column].parts()):
-                if len(places := np.flatnonzero(rule.breaks(part))):
-                    text = part.text.take(places)
-                    values = Counts(part.values.take(places), part.counts[places], text)
-                    subject.suspects.append(DiscrepantValues(rule.column, rule.cause, values))
-        return digest(place(subject))
+                if len(indices := np.flatnonzero(rule.breaks(part))):
+                    text = part.text.take(indices)
+                    values = Counts(part.values.take(indices), part.counts[indices], text)
+                    audited.flagged.append(DiscrepantValues(rule.column, rule.cause, values))
+        return summarise(locate_cells(audited))
 
 
 def narrowed(table: Table, columns: Sequence[str]) -> Table:

@@ -1,4 +1,4 @@
-"""The bounded digest of an audit: true counts, a few examples, and the keys of flagged values."""
+"""The bounded summary of an audit: true counts, a few examples, and the keys of flagged values."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ import numpy as np
 
 from ground.model.discrepancy import AuditSummary, ColumnTrace, Discrepancy, value_key
 from ground.model.discrepancy_groups import GroupKey, group_key, group_of, worst_first
-from ground.quality.row_lookup import Placed
+from ground.quality.row_lookup import FlaggedCells
 
 EXAMPLES_PER_GROUP = 20
 MAX_EXAMPLES = 500
@@ -16,17 +16,17 @@ MAX_TRACED = 1000
 MAX_VALUE_LENGTH = 1000
 
 
-def digest(places: Iterable[Placed]) -> AuditSummary:
+def summarise(located: Iterable[FlaggedCells]) -> AuditSummary:
     """The groups and examples, worst first, and a trace without shapes for each flagged column."""
     groups: defaultdict[GroupKey, _Group] = defaultdict(_Group)
     columns: defaultdict[str, _Column] = defaultdict(_Column)
-    for placed in places:
-        column, cause = placed.suspects.column, placed.suspects.cause
-        codes = placed.text.dictionary_encode(null_encoding="encode").indices.to_numpy()
+    for found_cells in located:
+        column, cause = found_cells.flagged.column, found_cells.flagged.cause
+        codes = found_cells.text.dictionary_encode(null_encoding="encode").indices.to_numpy()
         _, firsts, cells = np.unique(codes, return_index=True, return_counts=True)
-        groups[column, cause.kind, cause.key].add(placed, firsts)
+        groups[column, cause.kind, cause.key].add(found_cells, firsts)
         if column is not None:
-            columns[column].add(placed.take(firsts[: MAX_TRACED + 1]), cells.tolist())
+            columns[column].add(found_cells.take(firsts[: MAX_TRACED + 1]), cells.tolist())
     ordered = worst_first(group_of(group.earliest[0], group.count) for group in groups.values())
     share = min(EXAMPLES_PER_GROUP, MAX_EXAMPLES // max(1, len(ordered)) or 1)
     return AuditSummary(
@@ -44,12 +44,12 @@ class _Group:
         self.earliest: list[Discrepancy] = []
         self._varied: dict[str | None, Discrepancy] = {}
 
-    def add(self, placed: Placed, firsts: np.ndarray) -> None:
-        self.count += len(placed.rows)
-        wanted = min(len(placed.rows), EXAMPLES_PER_GROUP - len(self.earliest))
-        self.earliest.extend(placed.take(np.arange(wanted)).discrepancies())
+    def add(self, found_cells: FlaggedCells, firsts: np.ndarray) -> None:
+        self.count += len(found_cells.rows)
+        wanted = min(len(found_cells.rows), EXAMPLES_PER_GROUP - len(self.earliest))
+        self.earliest.extend(found_cells.take(np.arange(wanted)).discrepancies())
         if len(self._varied) < EXAMPLES_PER_GROUP:
-            for found in placed.take(firsts[:EXAMPLES_PER_GROUP]).discrepancies():
+            for found in found_cells.take(firsts[:EXAMPLES_PER_GROUP]).discrepancies():
                 self._varied.setdefault(found.value, found)
 
     def examples(self, limit: int) -> list[Discrepancy]:
@@ -64,7 +64,7 @@ class _Column:
         self._cells: Counter[str] = Counter()
         self._complete = True
 
-    def add(self, firsts: Placed, cells: list[int]) -> None:
+    def add(self, firsts: FlaggedCells, cells: list[int]) -> None:
         keys = map(value_key, firsts.text.to_pylist())
         for key, row, count in zip(keys, (firsts.rows + 1).tolist(), cells, strict=False):
             if key in self._rows or len(self._rows) < MAX_TRACED:

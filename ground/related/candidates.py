@@ -31,30 +31,30 @@ class SketchIndex(Protocol):
         """Those of the tables that are current, and that the caller may see."""
 
 
-def like_tables(query: TableView, lake: SketchIndex, limit: int) -> list[TableView]:
-    """Tables that share the query's words, or the values of many of its columns, by name."""
+def candidate_tables(query: TableView, lake: SketchIndex, limit: int) -> list[TableView]:
+    """Tables that share the query's words or the values of many of its columns, sorted by name."""
     enough = max(ENOUGH_ALIKE, limit)
     terms = query.sketch.terms()[: TERMS_PROBED * HASH_BYTES]
     hits = _search(query, lake, [terms], max(TABLES_BY_TERMS, limit + 1), enough)
     hits = [hit for hit in hits if hit[1] == TABLE_SLOT]
-    telling = _most_telling([c for c in query.columns if not c.sketch.numbers_rows])
-    hits += _search(query, lake, [*map(_probe, telling)], TABLES_BY_VALUES, enough=0)
+    distinctive = _most_distinctive([c for c in query.columns if not c.sketch.numbers_rows])
+    hits += _search(query, lake, [*map(_probe, distinctive)], TABLES_BY_VALUES, enough=0)
     shared: Counter[str] = Counter()
     for id, _, count in hits:
         shared[id] += count
-    # The partitions of one table all score about the same, so a few stand for the rest.
+    # The partitions of one table all score about the same, so only a few of them are kept.
     alike = defaultdict(list)
     for table in sorted(_load(lake, shared), key=lambda table: -shared[table.id]):
         alike[table.headers or table.id].append(table)
     return sorted((t for tables in alike.values() for t in tables[:enough]), key=_BY_NAME)
 
 
-def like_columns(
+def candidate_columns(
     query: TableView, columns: Sequence[ColumnView], lake: SketchIndex, limit: int
 ) -> list[ColumnView]:
-    """Columns that share values or labels with any of `columns`, by table name and place."""
+    """Columns that share values or labels with any of `columns`, in order of table name."""
     probes = [*map(_probe, columns)]
-    # Labels are asked for alone too, or the many columns that hold 1, 2 and 3 would bury them.
+    # Also search by labels alone, or the many columns that hold 1, 2 and 3 would fill the results.
     probes += [column.labels + larger_than(column) for column in columns]
     each = max(COLUMNS_FOUND // max(1, len(columns)), LEAST_FOUND_PER_COLUMN, limit + 1)
     hits = _search(query, lake, probes, each, max(ENOUGH_ALIKE, limit))
@@ -63,13 +63,13 @@ def like_columns(
         column
         for table in _load(lake, [id for id, _ in found])
         for column in table.columns
-        if column.joinable and ((table.id, column.place) in found or column.place == 0)
+        if column.joinable and ((table.id, column.index) in found or column.index == 0)
     ]
 
 
 def join_columns(query: TableView) -> list[ColumnView]:
     """The columns that a table is likeliest to be joined on."""
-    return _most_telling([column for column in query.columns if column.joinable])
+    return _most_distinctive([column for column in query.columns if column.joinable])
 
 
 def larger_than(column: ColumnView) -> bytes:
@@ -81,17 +81,17 @@ def _probe(column: ColumnView) -> bytes:
     return column.sketch.hashes[: HASHES_PROBED * HASH_BYTES] + column.labels
 
 
-def _most_telling(columns: Sequence[ColumnView]) -> list[ColumnView]:
-    def rank(column: ColumnView) -> tuple[bool, bool, bool, int]:
+def _most_distinctive(columns: Sequence[ColumnView]) -> list[ColumnView]:
+    def sort_key(column: ColumnView) -> tuple[bool, bool, bool, int]:
         sketch = column.sketch
         return (
             sketch.distinct > 1,
-            column.named_as_key or column.place == 0,
+            column.named_as_key or column.index == 0,
             sketch.kind in ("text", "moment"),
             sketch.distinct,
         )
 
-    return sorted(columns, key=rank, reverse=True)[:COLUMNS_PROBED]
+    return sorted(columns, key=sort_key, reverse=True)[:COLUMNS_PROBED]
 
 
 def _search(
@@ -99,7 +99,7 @@ def _search(
 ) -> list[Hit]:
     """The hits in other tables.
 
-    A tie that the limit cuts through is of what many tables have, so it only makes up `enough`.
+    Hits tied at the limit share only what many tables have, so they only fill up to `enough`.
     """
     found = []
     for answer in lake.overlaps(probes, limit):

@@ -1,7 +1,7 @@
 """How alike each column of one table is to each column of another.
 
 Headers, values, words, distributions, shapes and scales each give a chance that two columns hold
-the same attribute, and the chances add up as independent ones do.
+the same attribute, and they are combined as independent probabilities.
 """
 
 import math
@@ -17,20 +17,20 @@ from ground.model.words import header_labels, skeleton
 from ground.related.sketch_view import ColumnView
 from ground.tables.buffers import Floats, Hashes, Integers
 
-# How sure each kind of evidence can make us, alone.
+# The highest probability that each kind of evidence can give alone.
 HEADER, VALUES, WORDS, DISTRIBUTION, SHAPE, SCALE = 0.7, 0.85, 0.45, 0.6, 0.5, 0.5
 HASHES_COMPARED = 256
 # Unrelated headers share this much of their letters by chance.
-CHANCE_SPELLING = 0.6
-# Sharing this many values is half convincing. Any two columns of numbers share a few.
+CHANCE_LETTERS = 0.6
+# Sharing this many values counts as half the evidence. Any two numeric columns share a few.
 CHANCE_TEXTS, CHANCE_NUMBERS = 1, 10
-# Likeness falls to a third when quantiles differ by this share of the columns' spread.
+# Similarity falls to a third when quantiles differ by this share of the columns' spread.
 QUANTILE_TOLERANCE = 0.1
 MAX_DECIMALS = 6
 
 
-class Traits:
-    """What is compared of each of a table's columns, laid out to compare all pairs at once."""
+class ColumnFeatures:
+    """The features of a table's columns, as arrays, so that all pairs are compared at once."""
 
     def __init__(self, columns: Sequence[ColumnView]) -> None:
         sketches = [column.sketch for column in columns]
@@ -48,47 +48,47 @@ class Traits:
         self.repeats = np.array([column.rows_per_value for column in columns])
         self.quantiles = np.full((len(columns), QUANTILES), np.nan)
         self.scales = np.full((len(columns), 3), np.nan)
-        for place, column in enumerate(columns):
+        for index, column in enumerate(columns):
             if column.sketch.quantiles:
-                self.quantiles[place] = column.quantiles
-                self.scales[place] = _scale(column.quantiles.tolist())
+                self.quantiles[index] = column.quantiles
+                self.scales[index] = _scale(column.quantiles.tolist())
 
 
-def likeness(ours: Traits, theirs: Traits) -> Floats:
-    """From 0 to 1, with a row for each of our columns."""
+def similarities(ours: ColumnFeatures, theirs: ColumnFeatures) -> Floats:
+    """A matrix of similarities from 0 to 1, with a row for each of our columns."""
     repeats = np.sqrt(_ratios(ours.repeats, theirs.repeats))
     chances = (
         HEADER * _headers(ours, theirs),
         VALUES * _values(ours, theirs),
         WORDS * np.sqrt(_cosines(ours.words, theirs.words)),
         DISTRIBUTION * _distributions(ours, theirs),
-        # These two recognise another stretch of a sorted table, which shares no value or range.
+        # These two recognise another slice of a sorted table, which shares no value or range.
         SHAPE * repeats * _shapes(ours, theirs),
         SCALE * repeats * _scales(ours, theirs),
     )
     return np.asarray(1 - np.prod(1 - np.array(chances), axis=0))
 
 
-def _headers(ours: Traits, theirs: Traits) -> Floats:
+def _headers(ours: ColumnFeatures, theirs: ColumnFeatures) -> Floats:
     """By letters, which finds shortened headers and cognates, or by words in any order."""
     letters = cdist(ours.headers, theirs.headers, scorer=Indel.normalized_similarity)
-    letters = (letters - CHANCE_SPELLING) / (1 - CHANCE_SPELLING)
+    letters = (letters - CHANCE_LETTERS) / (1 - CHANCE_LETTERS)
     letters[[not header for header in ours.headers]] = 0
     return np.asarray(np.maximum(letters, _cosines(ours.header_words, theirs.header_words)))
 
 
-def _values(ours: Traits, theirs: Traits) -> Floats:
+def _values(ours: ColumnFeatures, theirs: ColumnFeatures) -> Floats:
     shared = _shared(ours.values, theirs.values)
     sizes = np.sqrt(np.maximum(_checkable(ours, theirs) * _checkable(theirs, ours).T, 1))
     return np.asarray(shared / sizes * shared / (shared + ours.chance[:, None]))
 
 
-def _checkable(ours: Traits, theirs: Traits) -> Integers:
-    """How many of each of our columns' values each of theirs would show, if it held them."""
+def _checkable(ours: ColumnFeatures, theirs: ColumnFeatures) -> Integers:
+    """For each pair, how many of our sampled values would be in their sketch if they held them."""
     return np.array([hashes.searchsorted(theirs.limits, "right") for hashes in ours.values])
 
 
-def _distributions(ours: Traits, theirs: Traits) -> Floats:
+def _distributions(ours: ColumnFeatures, theirs: ColumnFeatures) -> Floats:
     # The extremes of two samples of one population differ by far more than the rest.
     one, other = ours.quantiles[:, 1:-1], theirs.quantiles[:, 1:-1]
     with np.errstate(all="ignore"):
@@ -99,11 +99,11 @@ def _distributions(ours: Traits, theirs: Traits) -> Floats:
     return np.asarray(nearness * distinct / (distinct + QUANTILES / 3))
 
 
-def _shapes(ours: Traits, theirs: Traits) -> Floats:
+def _shapes(ours: ColumnFeatures, theirs: ColumnFeatures) -> Floats:
     return _cosines(ours.shapes, theirs.shapes) * _ratios(ours.lengths, theirs.lengths) ** 2
 
 
-def _scales(ours: Traits, theirs: Traits) -> Floats:
+def _scales(ours: ColumnFeatures, theirs: ColumnFeatures) -> Floats:
     distances = np.abs(ours.scales[:, None] - theirs.scales).sum(axis=2)
     return np.asarray(np.nan_to_num(np.exp(-distances)))
 
@@ -141,17 +141,17 @@ def _shared(ours: Sequence[Hashes], theirs: Sequence[Hashes]) -> Floats:
     common = np.intersect1d(np.concatenate(ours), np.concatenate(theirs))
     if not len(common):
         return np.zeros((len(ours), len(theirs)))
-    return np.asarray(_holdings(ours, common) @ _holdings(theirs, common).T, float)
+    return np.asarray(_membership(ours, common) @ _membership(theirs, common).T, float)
 
 
-def _holdings(lists: Sequence[Hashes], wanted: Hashes) -> NDArray[np.float32]:
+def _membership(lists: Sequence[Hashes], wanted: Hashes) -> NDArray[np.float32]:
     """For each list, 1 for each of the sorted `wanted` hashes that it holds, and else 0."""
     hashes = np.concatenate(lists)
     owners = np.repeat(np.arange(len(lists)), [*map(len, lists)])
-    places = wanted.searchsorted(hashes)
-    found = wanted.take(places, mode="clip") == hashes
+    indices = wanted.searchsorted(hashes)
+    found = wanted.take(indices, mode="clip") == hashes
     held = np.zeros((len(lists), len(wanted)), np.float32)
-    held[owners[found], places[found]] = 1
+    held[owners[found], indices[found]] = 1
     return held
 
 

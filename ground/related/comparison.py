@@ -1,32 +1,32 @@
-"""A query beside one candidate: all that a measure may look at, worked out on first use."""
+"""A query and one candidate: everything that a measure may use, computed on first use."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from ground.model.match import Task
-from ground.related.column_similarity import Traits
+from ground.related.column_similarity import ColumnFeatures
 from ground.related.entities import Entities
 from ground.related.joins import can_join, complete_key, repeats
 from ground.related.row_overlap import identifies_rows, shared_rows
-from ground.related.schema_mapping import Alignment, traits_of
+from ground.related.schema_mapping import Alignment, features_of
 from ground.related.sketch_view import ColumnView, Pair, TableView
-from ground.related.text_similarity import shared_company, term_cosines
+from ground.related.text_similarity import shared_neighbours, term_cosines
 
-NEARLY = 0.9
+NEARLY = 0.9  # a pair with this share of the best probability is about as likely
 
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """The query and all its candidates, against which each one is weighed."""
+    """The query and all its candidates, for the measures that weigh one against the others."""
 
     query: TableView
     tables: Sequence[TableView]
     columns: Sequence[ColumnView] = ()
 
     @cached_property
-    def traits(self) -> Traits:
-        return traits_of(self.query)
+    def traits(self) -> ColumnFeatures:
+        return features_of(self.query)
 
     @cached_property
     def entities(self) -> Entities:
@@ -34,9 +34,9 @@ class Pool:
 
     @cached_property
     def topics(self) -> dict[TableView, tuple[float, float]]:
-        """Each table's likeness to the query in its words, and in the company that it keeps."""
+        """Each table's similarity to the query: in its words, and in its nearest neighbours."""
         cosines = term_cosines([self.query, *self.tables])
-        scores = zip(cosines[0].tolist(), shared_company(cosines).tolist(), strict=True)
+        scores = zip(cosines[0].tolist(), shared_neighbours(cosines).tolist(), strict=True)
         return dict(zip([self.query, *self.tables], scores, strict=True))
 
 
@@ -59,7 +59,7 @@ class Comparison:
 
     @cached_property
     def shared_rows(self) -> float:
-        """About how many rows both tables hold, where a key or most columns can tell."""
+        """About how many rows both tables hold. 0 unless a key or most columns are mapped."""
         mapped = list(self.alignment.mapped)
         most = len(mapped) >= min(len(self.query.columns) / 2, len(self.other.columns))
         return shared_rows(mapped) if most or any(map(identifies_rows, mapped)) else 0.0
@@ -80,13 +80,13 @@ class Comparison:
 
     @cached_property
     def lead(self) -> Pair | None:
-        """The best pair to join on: of those about as likely, a key, and then the most varied."""
+        """The best pair to join on. Of equally likely pairs, a key wins, then the most varied."""
         if self.options:
             least = NEARLY * max(self.links.values())
             likely = [pair for pair, chance in self.links.items() if chance >= least]
         else:
             likely = [pair for pair in self.alignment.mapped if can_join(pair)]
-        return max(likely, key=_merit, default=None)
+        return max(likely, key=_join_preference, default=None)
 
     @cached_property
     def on(self) -> tuple[Pair, ...]:
@@ -98,12 +98,12 @@ class Comparison:
         return complete_key(self.lead, self.alignment.mapped)
 
     def _repeated(self) -> list[Pair]:
-        """Joined tables hold different things even under like headers, unless their rows agree."""
+        """The columns with equal names whose values also agree in the joined rows."""
         ours = {column.name: column for column in self.query.columns}
-        namesakes = ((ours[c.name], c) for c in self.other.columns if c.name in ours)
-        return [pair for pair in namesakes if pair not in self.on and repeats(self.on, pair)]
+        same_name = ((ours[c.name], c) for c in self.other.columns if c.name in ours)
+        return [pair for pair in same_name if pair not in self.on and repeats(self.on, pair)]
 
 
-def _merit(pair: Pair) -> tuple[bool, bool, int]:
+def _join_preference(pair: Pair) -> tuple[bool, bool, int]:
     ours, theirs = pair
     return theirs.unique, ours.unique, min(ours.sketch.distinct, theirs.sketch.distinct)

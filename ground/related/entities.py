@@ -10,18 +10,18 @@ from ground.related.foreign_keys import NEVER, chance, peer_odds, reference_odds
 from ground.related.headers import Words, subject
 from ground.related.sketch_view import ColumnView
 
-RIVALS = 24
-# Keys less likely than this are not followed to the other columns that refer to them.
-WORTH_FOLLOWING = 0.05
-# Text does not overlap by chance, so at these odds it joins a key even if another is likelier.
-BEYOND_RIVALRY = 2.0
+MAX_COMPETING_KEYS = 24  # the keys that are weighed against each other for one column
+# Keys less likely than this are not used to link two columns that both refer to them.
+MIN_KEY_CHANCE = 0.05
+# Text does not overlap by chance, so at these log odds it joins a key even if another is likelier.
+SURE_TEXT_ODDS = 2.0
 
 
 class Entities:
-    """Chances, from 0 to 1, among the columns that one search has in view.
+    """Probabilities that columns identify the same things, among those of one search.
 
     A column refers to one key, so each key is judged against the best of the others. Copies of a
-    key tie, and take nothing from each other.
+    key tie, and do not lower each other's probability.
     """
 
     def __init__(self, columns: Iterable[ColumnView]) -> None:
@@ -29,22 +29,22 @@ class Entities:
         self._odds = cache(reference_odds)
         self._nearest = cache(self._find_nearest)
         self._best_odds = cache(self._find_best_odds)
-        self._homes = cache(self._find_homes)
+        self._likely_keys = cache(self._find_likely_keys)
 
     def refers(self, column: ColumnView, key: ColumnView) -> float:
-        """That `column` refers to `key`."""
+        """The probability that `column` refers to `key`."""
         return _chance(self._odds(column, key), self._best_odds(column))
 
     def same(self, column: ColumnView, other: ColumnView) -> float:
-        """That both hold one entity: one refers to the other, both to a third, or as peers."""
+        """The probability that one refers to the other, both to a third, or they are peers."""
         peers = peer_odds(column, other)
         if peers == NEVER:  # they share too few values to be worth joining
             return 0.0
-        rival = max(self._best_odds(column), self._best_odds(other))
-        homes = self._homes(column).items()
-        via = (likely * self.refers(other, key) for key, likely in homes if key is not other)
+        best_odds = max(self._best_odds(column), self._best_odds(other))
+        keys = self._likely_keys(column).items()
+        via = (likely * self.refers(other, key) for key, likely in keys if key is not other)
         return max(
-            self.refers(column, other), self.refers(other, column), _chance(peers, rival), *via
+            self.refers(column, other), self.refers(other, column), _chance(peers, best_odds), *via
         )
 
     def same_at_most(self, column: ColumnView, other: ColumnView) -> float:
@@ -52,14 +52,14 @@ class Entities:
         peers = peer_odds(column, other)
         if peers == NEVER:
             return 0.0
-        homes = self._homes(column).items()
-        via = (likely * chance(self._odds(other, key)) for key, likely in homes)
+        keys = self._likely_keys(column).items()
+        via = (likely * chance(self._odds(other, key)) for key, likely in keys)
         direct = chance(self._odds(other, column)), _chance(peers, self._best_odds(column))
         return max(self.refers(column, other), *direct, *via)
 
-    def _rivals(self, column: ColumnView) -> list[ColumnView]:
+    def _competing_keys(self, column: ColumnView) -> list[ColumnView]:
         nearest = self._nearest(column.sketch.kind, subject(column.words), column.sketch.distinct)
-        return [key for key in nearest if key is not column][:RIVALS]
+        return [key for key in nearest if key is not column][:MAX_COMPETING_KEYS]
 
     def _find_nearest(self, kind: Kind, words: Words, distinct: int) -> list[ColumnView]:
         """The keys most worth weighing: those named like a column, then the nearest in size."""
@@ -70,17 +70,17 @@ class Entities:
             return unnamed, abs(math.log1p(key.sketch.distinct) - size)
 
         keys = (key for key in self._keys if key.sketch.kind == kind)
-        return heapq.nsmallest(RIVALS + 1, keys, key=distance)
+        return heapq.nsmallest(MAX_COMPETING_KEYS + 1, keys, key=distance)
 
     def _find_best_odds(self, column: ColumnView) -> float:
-        keys = (key for key in self._rivals(column) if key.table is not column.table)
+        keys = (key for key in self._competing_keys(column) if key.table is not column.table)
         best = max((self._odds(column, key) for key in keys), default=NEVER)
-        return best if column.sketch.kind == "integer" else min(best, BEYOND_RIVALRY)
+        return best if column.sketch.kind == "integer" else min(best, SURE_TEXT_ODDS)
 
-    def _find_homes(self, column: ColumnView) -> dict[ColumnView, float]:
-        chances = {key: self.refers(column, key) for key in self._rivals(column)}
-        return {key: likely for key, likely in chances.items() if likely >= WORTH_FOLLOWING}
+    def _find_likely_keys(self, column: ColumnView) -> dict[ColumnView, float]:
+        chances = {key: self.refers(column, key) for key in self._competing_keys(column)}
+        return {key: likely for key, likely in chances.items() if likely >= MIN_KEY_CHANCE}
 
 
-def _chance(odds: float, rival: float) -> float:
-    return chance(odds) * math.exp(odds - rival) if rival > odds else chance(odds)
+def _chance(odds: float, best_odds: float) -> float:
+    return chance(odds) * math.exp(odds - best_odds) if best_odds > odds else chance(odds)

@@ -8,11 +8,11 @@ a chance one, as seen in sample databases under their own headers and under chan
 import math
 
 from ground.related.headers import Words, name_similarity, subject
-from ground.related.overlap import ENOUGH, Overlap, overlap
+from ground.related.overlap import MIN_SAMPLE, Overlap, overlap
 from ground.related.sketch_view import ColumnView, Extent, TableView
 
 NEVER = -math.inf
-# Before any evidence, of a reference and of two columns that are peers.
+# The prior log odds that a column refers to a key, and that two columns are peers.
 REFERENCE, PEERS = -2.3, -4.0
 
 # Headers.
@@ -20,7 +20,7 @@ SAME_SUBJECT, OTHER_SUBJECT = 3.0, -1.7
 ABOUT_THE_SUBJECT = 2.8  # `customer_id` beside the key of a table that has a `customer_name`
 KEY_HEADER = 0.7
 QUANTITY_HEADER = -1.8  # integers under a header that does not mark an identifier
-NAMESAKE = -1.5  # the other table has a better partner: one with the column's very header
+BETTER_PARTNER = -1.5  # the other table has a better partner: a column with the very same header
 
 # Roles.
 IDENTIFIER = 0.9  # the key is its table's own
@@ -40,7 +40,7 @@ MISSING_TEXT, MISSING_INTEGERS = 3.0, 6.0  # times the log of that share
 ALL_FOUND, SAME_TOP = 0.8, 0.9
 SAME_ENDS, COVERAGE, UNEVEN, VARIETY = 1.2, 1.6, -3.2, -0.7
 GAPS, OFFSET, CONSTANT = 0.8, 1.3, -1.0
-STRAY_NUMBERS = 0.25
+MIXED_KINDS = 0.25
 MOST_FROM_VALUES = 8.0
 
 
@@ -50,14 +50,14 @@ def chance(odds: float) -> float:
 
 
 def reference_odds(column: ColumnView, key: ColumnView) -> float:
-    """That `column` refers to `key`."""
+    """The log odds that `column` refers to `key`."""
     if not key.unique or (odds := _evidence(column, key)) == NEVER:
         return NEVER
-    # A header that a key bears marks an identifier, in any language.
-    namesakes = column.words == key.words and bool(subject(key.words))
-    odds += REFERENCE + max(_header_role(column), 0 if namesakes else NEVER) + _key_role(key)
+    # The same header as a key's marks an identifier, in any language.
+    same_header = column.words == key.words and bool(subject(key.words))
+    odds += REFERENCE + max(_header_role(column), 0 if same_header else NEVER) + _key_role(key)
     if column.identifies:
-        return odds + _own_key(column) + SHARED_KEY * namesakes
+        return odds + _own_key(column) + SHARED_KEY * same_header
     if column.table is key.table:
         return odds + ONE_ROOT * (column.sketch.nulls == 1)
     # A design that calls one table's key plain `id` calls them all so.
@@ -68,7 +68,7 @@ def reference_odds(column: ColumnView, key: ColumnView) -> float:
 
 
 def peer_odds(one: ColumnView, other: ColumnView) -> float:
-    """That two columns hold the same entity, whether or not the lake has a table of it."""
+    """The log odds that two columns hold the same entity, even if no table has it as its key."""
     small, large = sorted((one, other), key=lambda column: column.sketch.distinct)
     odds = PEERS + _evidence(small, large) + _header_role(small)
     if one.sketch.kind == "integer":
@@ -76,8 +76,8 @@ def peer_odds(one: ColumnView, other: ColumnView) -> float:
     return odds
 
 
-def kinship(one: TableView, other: TableView) -> float:
-    """That two tables were designed together, beyond lying in one folder."""
+def _same_design_odds(one: TableView, other: TableView) -> float:
+    """The log odds that two tables were designed together, relative to sharing only a folder."""
     odds = SAME_FOLDER * ((one.folder == other.folder) - 1)
     if one.styles and other.styles and one.styles.isdisjoint(other.styles):
         odds += OTHER_STYLE
@@ -93,7 +93,7 @@ def _evidence(column: ColumnView, other: ColumnView) -> float:
     if inside.values < LEAST_INCLUSION:
         return NEVER
     odds = _values(column, other, inside) + _headers(column, other)
-    return odds + kinship(column.table, other.table)
+    return odds + _same_design_odds(column.table, other.table)
 
 
 def _headers(column: ColumnView, other: ColumnView) -> float:
@@ -103,7 +103,8 @@ def _headers(column: ColumnView, other: ColumnView) -> float:
     if other.identifies:
         topics = (name_similarity(subject(column.words), topic) for topic in other.table.topics)
         odds += ABOUT_THE_SUBJECT * (1 - alike) * max(topics, default=0)
-    return odds + NAMESAKE * (_has_namesake(column, other) or _has_namesake(other, column))
+    has_better = _has_better_partner(column, other) or _has_better_partner(other, column)
+    return odds + BETTER_PARTNER * has_better
 
 
 def _subjects(column: ColumnView) -> list[Words]:
@@ -112,7 +113,7 @@ def _subjects(column: ColumnView) -> list[Words]:
     return [name for name in names if name]
 
 
-def _has_namesake(column: ColumnView, other: ColumnView) -> bool:
+def _has_better_partner(column: ColumnView, other: ColumnView) -> bool:
     rivalled = column.name != other.name and column.name in other.table.headers
     return rivalled and bool(subject(column.words))
 
@@ -124,7 +125,7 @@ def _header_role(column: ColumnView) -> float:
 
 
 def _key_role(key: ColumnView) -> float:
-    following = key.table.columns[key.place + 1 : key.place + 2]
+    following = key.table.columns[key.index + 1 : key.index + 2]
     odds = DESCRIBED * key.table.describes + NAMED * any(c.names_rows for c in following)
     if key.identifies:
         return odds + IDENTIFIER
@@ -136,7 +137,7 @@ def _own_key(column: ColumnView) -> float:
 
 
 def _values(column: ColumnView, other: ColumnView, inside: Overlap) -> float:
-    shared = max(1, inside.shared, inside.values * min(column.sketch.distinct, ENOUGH))
+    shared = max(1, inside.shared, inside.values * min(column.sketch.distinct, MIN_SAMPLE))
     if column.extent and other.extent:
         surprise = GAPS * _gaps(column, other, shared, inside.values)
         surprise += OFFSET * min(3, math.log(max(1, abs(other.extent[0]) / 2)) / 2)
@@ -151,9 +152,9 @@ def _values(column: ColumnView, other: ColumnView, inside: Overlap) -> float:
 
 
 def _rarity(column: ColumnView, other: ColumnView) -> float:
-    """Long text is seldom shared by chance. Single letters, days and stray numbers often are."""
+    """Long text is seldom shared by chance. Single letters, days and numbers among text are."""
     if column.sketch.kind != other.sketch.kind:
-        return STRAY_NUMBERS
+        return MIXED_KINDS
     return min(column.sketch.length, 4) / 2 if column.sketch.kind == "text" else 1
 
 

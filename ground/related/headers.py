@@ -34,7 +34,7 @@ def style_of(header: str) -> Style | None:
 
 
 def case_of(header: str) -> Case:
-    """How a header starts, which even a single word shows."""
+    """A header's letter case, which even a single word shows."""
     return "UPPER" if header.isupper() else "Title" if header[:1].isupper() else "lower"
 
 
@@ -55,7 +55,7 @@ def name_similarity(one: Words, other: Words) -> float:
     if skeleton(one) == skeleton(other):
         return SHORTENED
     few, many = sorted((one, other), key=lambda words: (len(words), words))
-    shared = sum(max(_word_similarity(word, rival) for rival in many) for word in few)
+    shared = sum(max(_word_similarity(word, other_word) for other_word in many) for word in few)
     return shared / (len(few) + (len(many) - len(few)) / 3)
 
 

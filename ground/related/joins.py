@@ -6,7 +6,7 @@ from itertools import combinations
 
 from ground.model.match import Cardinality
 from ground.model.sketch import NO_LIMIT
-from ground.related.overlap import ENOUGH, overlap
+from ground.related.overlap import MIN_SAMPLE, overlap
 from ground.related.row_overlap import RowCheck
 from ground.related.sketch_view import ROWS_PER_KEY, ColumnView, Pair
 
@@ -15,20 +15,20 @@ MAX_KEY_COLUMNS, MEMBERS_TRIED = 5, 8
 LEAST_INCLUSION = 0.5
 # Columns whose combinations outnumber the rows by more than this look unique in any small sample.
 DENSE_GRID = 2
-# Otherwise a sample must be large enough to hold this many twins, if every row had one.
-TWINS_MISSED = 2
+# Otherwise the sample must be large enough to show this many duplicates, if every row had one.
+MIN_EXPECTED_DUPLICATES = 2
 
 
 def complete_key(lead: Pair, mapped: Iterable[Pair]) -> tuple[Pair, ...]:
     """`lead`, with the fewest mapped pairs that make it a key of either table, if any do."""
     members = [pair for pair in mapped if can_join(pair) and {*pair}.isdisjoint(lead)]
-    members.sort(key=lambda pair: (not pair[1].named_as_key, pair[1].place))
+    members.sort(key=lambda pair: (not pair[1].named_as_key, pair[1].index))
     anchor = lead[1].table.sketch.sample.anchor
-    members.sort(key=lambda pair: pair[1].place != anchor)  # a key with it can be checked best
+    members.sort(key=lambda pair: pair[1].index != anchor)  # a key with it can be checked best
     for side in (1, 0):
         for size in range(1, MAX_KEY_COLUMNS):
             for rest in combinations(members[:MEMBERS_TRIED], size):
-                on = tuple(sorted((lead, *rest), key=lambda pair: pair[1].place))
+                on = tuple(sorted((lead, *rest), key=lambda pair: pair[1].index))
                 if is_key([pair[side] for pair in on]) and match_rate(on)[0]:
                     return on
     return (lead,)
@@ -42,17 +42,17 @@ def is_key(columns: Sequence[ColumnView]) -> bool:
     grid = math.prod(column.sketch.distinct for column in columns)
     if len(columns) == 1 or grid * ROWS_PER_KEY < table.rows or not table.cells.size:
         return False
-    rows = table.cells[[column.place for column in columns]].T.tolist()
+    rows = table.cells[[column.index for column in columns]].T.tolist()
     different = len({*map(tuple, rows)})
     if shows_duplicates(columns) or grid <= DENSE_GRID * table.rows:
         return len(rows) <= ROWS_PER_KEY * different
-    return len(rows) == different and len(rows) ** 2 / 2 >= TWINS_MISSED * table.rows
+    return len(rows) == different and len(rows) ** 2 / 2 >= MIN_EXPECTED_DUPLICATES * table.rows
 
 
 def shows_duplicates(columns: Sequence[ColumnView]) -> bool:
     """Whether rows that agree in these columns are sampled together, as they are by the anchor."""
     sample = columns[0].table.sketch.sample
-    return sample.limit == NO_LIMIT or any(column.place == sample.anchor for column in columns)
+    return sample.limit == NO_LIMIT or any(column.index == sample.anchor for column in columns)
 
 
 def cardinality(on: Sequence[Pair]) -> Cardinality:
@@ -75,20 +75,21 @@ def match_rate(on: Sequence[Pair]) -> tuple[float, bool]:
     found = sum(all(key) and tuple(key) in keys for key in check.ours.T.tolist())
     if check.exact and found:
         return found / query.rows, True
-    # The columns' own rates rest on thousands of values. Rows only have to show if it is less.
+    # The columns' own rates rest on thousands of values, so the few sampled rows can only lower it.
     at_most = min(rates)
     if is_key([ours for ours, _ in on]):
         at_most = min(at_most, other.rows / query.rows)
-    return check.share(found, at_most) if check.telling else min(at_most, math.prod(rates)), False
+    rate = check.share(found, at_most) if check.conclusive else min(at_most, math.prod(rates))
+    return rate, False
 
 
 def repeats(on: Sequence[Pair], pair: Pair) -> bool:
-    """Whether the sampled rows that a join pairs up all agree in these two columns as well."""
+    """Whether the sampled rows that join `on` these pairs also agree in the columns of `pair`."""
     check = RowCheck([*on, pair])
     theirs = {tuple(key): cell for *key, cell in check.theirs.T.tolist() if all(key) and cell}
     ours = {tuple(key): cell for *key, cell in check.ours.T.tolist()}
     both = ours.keys() & theirs.keys()
-    return len(both) >= ENOUGH and all(ours[key] == theirs[key] for key in both)
+    return len(both) >= MIN_SAMPLE and all(ours[key] == theirs[key] for key in both)
 
 
 def can_join(pair: Pair) -> bool:

@@ -1,6 +1,6 @@
 """The links that are sure enough to record: foreign keys, copies and subsets.
 
-Every crawl pays for this, so a table asks the index two small questions and meets few others. A
+Every crawl pays for this, so a table makes two small index queries and few comparisons. A
 link depends on its two tables alone, and so is the same whichever came first.
 """
 
@@ -13,14 +13,14 @@ from ground.model.sketch import HASH_BYTES
 from ground.related.candidates import SketchIndex
 from ground.related.foreign_keys import chance, reference_odds
 from ground.related.headers import subject
-from ground.related.overlap import ENOUGH, overlap
+from ground.related.overlap import MIN_SAMPLE, overlap
 from ground.related.row_overlap import shared_rows
 from ground.related.sketch_view import ColumnView, TableView
 
 HITS, COLUMNS_PROBED, HASHES_PROBED = 40, 8, 32
 SURE_ODDS = 3.5
 LEAST_INCLUSION = 0.7
-# A reference to a numbered key reaches at least this far up it. One to a longer key falls short.
+# A reference to a key numbered from 1 reaches this far up its range. A longer key is the wrong one.
 LEAST_REACH = 0.8
 LEAST_SHARED_ROWS, LEAST_SEEN = 0.95, 20  # of a subset: the share of its rows, and values checked
 # A thousand copies of one table would otherwise need half a million links.
@@ -41,12 +41,12 @@ class _Linkable:
         self.references = [column for column in self.columns if _could_refer(column)]
 
     def probes(self) -> tuple[bytes, bytes]:
-        """By cells and headers, for copies, subsets and numbered keys; by values, for the rest."""
+        """Two index queries: by fingerprints and headers, and by the values of the columns."""
         headers = (column.labels[:HASH_BYTES] for column in self.columns if _names_its_key(column))
         values = (
             column.sketch.hashes[: HASHES_PROBED * HASH_BYTES]
             for column in self.columns
-            if not column.numbered  # which too many columns hold
+            if not column.numbered  # too many columns hold small integers
         )
         return self.cells + self.headers + b"".join(headers), b"".join(values)
 
@@ -54,17 +54,18 @@ class _Linkable:
 def strong_links(
     tables: Sequence[TableView], lake: SketchIndex, linked: Collection[tuple[str, str]] = ()
 ) -> set[StrongLink]:
-    """The links of these tables. The pairs of ids that were `linked` are always looked at again."""
+    """The links of these tables. The pairs of ids already `linked` are always checked again."""
     known = {table.id: _Linkable(table) for table in tables}
     asked = [(id, query) for id, table in known.items() for query in table.probes() if query]
     answers = zip(asked, lake.overlaps([query for _, query in asked], HITS), strict=True)
-    met = {(id, hit[0]) for (id, _), hits in answers for hit in hits if hit[0] != id}.union(linked)
-    wanted = {id for pair in met for id in pair} - known.keys()
+    compared = {(id, hit[0]) for (id, _), hits in answers for hit in hits if hit[0] != id}
+    compared.update(linked)
+    wanted = {id for pair in compared for id in pair} - known.keys()
     known |= {table.id: _Linkable(table) for table in lake.tables(sorted(wanted))}
 
     named = {linkable.table.name: linkable for linkable in known.values() if linkable.table.rows}
     names = {linkable.table.id: name for name, linkable in named.items()}
-    pairs = {tuple(sorted((names[a], names[b]))) for a, b in met if a in names and b in names}
+    pairs = {tuple(sorted((names[a], names[b]))) for a, b in compared if a in names and b in names}
     links: set[StrongLink] = set()
     copies: Counter[str] = Counter()
     for earlier, later in sorted(pairs):
@@ -88,10 +89,10 @@ def _links_between(one: _Linkable, other: _Linkable) -> Iterator[StrongLink]:
 
 
 def _is_within(small: TableView, large: TableView) -> bool:
-    by_header = {(column.words or column.place): column for column in large.columns}
+    by_header = {(column.words or column.index): column for column in large.columns}
     pairs, seen = [], 0
     for ours in small.columns:
-        theirs = by_header.get(ours.words or ours.place)
+        theirs = by_header.get(ours.words or ours.index)
         if theirs is None or ours.sketch.numbers_rows:
             continue
         if not _in_range(ours, theirs) or (inside := overlap(ours, theirs)).shared < inside.checked:
@@ -114,13 +115,13 @@ def _in_range(ours: ColumnView, theirs: ColumnView) -> bool:
 def _foreign_keys(referring: _Linkable, keyed: _Linkable) -> Iterator[StrongLink]:
     """Each column refers to one of a table's keys at most."""
     for column in referring.references if keyed.keys else ():
-        odds = {key: reference_odds(column, key) for key in keyed.keys if _fills(column, key)}
+        odds = {key: reference_odds(column, key) for key in keyed.keys if _is_included(column, key)}
         if odds and odds[key := max(odds, key=odds.__getitem__)] >= SURE_ODDS:
             source, target = (Place(c.table.id, c.table.name, c.name) for c in (column, key))
             yield StrongLink("foreign_key", source, target, round(chance(odds[key]), 2))
 
 
-def _fills(column: ColumnView, key: ColumnView) -> bool:
+def _is_included(column: ColumnView, key: ColumnView) -> bool:
     if column.sketch.kind != key.sketch.kind:
         return False
     if key.numbered and column.extent and column.extent[1] < LEAST_REACH * key.sketch.distinct:
@@ -129,7 +130,7 @@ def _fills(column: ColumnView, key: ColumnView) -> bool:
 
 
 def _is_key(column: ColumnView) -> bool:
-    """Whether it is its table's own key, or a code that stands beside a numbered one."""
+    """Whether it is its table's own key, or a unique text code beside a numbered key."""
     if not column.unique:
         return False
     is_code = column.sketch.kind == "text" and column.named_as_key
@@ -137,13 +138,13 @@ def _is_key(column: ColumnView) -> bool:
 
 
 def _could_refer(column: ColumnView) -> bool:
-    """Two lists of countries can be joined, but neither is the other's authority."""
+    """Two lists of countries can be joined, but neither refers to the other."""
     return not column.unique or (column.named_as_key and not _is_key(column))
 
 
 def _could_link(column: ColumnView) -> bool:
     kind, distinct = column.sketch.kind, column.sketch.distinct
-    if kind == "text" and distinct >= ENOUGH:
+    if kind == "text" and distinct >= MIN_SAMPLE:
         return True
     return kind in ("text", "integer") and distinct > 1 and column.named_as_key
 

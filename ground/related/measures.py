@@ -60,13 +60,13 @@ def new_columns(pair: Comparison) -> float:
 
 
 def null_decrement(pair: Comparison) -> float:
-    """The share of the query's nulls, in mapped columns, that the other table is rid of."""
+    """The share of the query's nulls, in mapped columns, that the other table does not have."""
     return _decrement(pair, lambda column: column.null_share)
 
 
 def fault_decrement(pair: Comparison) -> float:
-    """The same for all faults: nulls, flagged values, and further spellings of one value."""
-    return _decrement(pair, _faults)
+    """The same for nulls, flagged values and other ways to write one value, taken together."""
+    return _decrement(pair, _error_share)
 
 
 def provenance(pair: Comparison) -> float:
@@ -121,11 +121,11 @@ def _mean_width(pair: Comparison) -> float:
     return math.sqrt(len(pair.query.sketch.columns) * len(pair.other.sketch.columns))
 
 
-def _narrower(pair: Comparison) -> float:
+def _width_bound(pair: Comparison) -> float:
     return min(len(pair.query.sketch.columns), len(pair.other.sketch.columns)) / _mean_width(pair)
 
 
-def _shorter(pair: Comparison) -> float:
+def _row_count_bound(pair: Comparison) -> float:
     few, many = sorted((pair.query.rows, pair.other.rows))
     return few / max(1, many)
 
@@ -136,13 +136,13 @@ def _link_at_most(pair: Comparison) -> float:
     return max((bound(*option) for option in pair.options), default=0.0)
 
 
-def _decrement(pair: Comparison, faults: Callable[[ColumnView], float]) -> float:
-    before = sum(faults(ours) for ours, _ in pair.alignment.mapped)
-    after = sum(faults(theirs) for _, theirs in pair.alignment.mapped)
+def _decrement(pair: Comparison, share_of: Callable[[ColumnView], float]) -> float:
+    before = sum(share_of(ours) for ours, _ in pair.alignment.mapped)
+    after = sum(share_of(theirs) for _, theirs in pair.alignment.mapped)
     return max(0.0, 1 - after / before) if before else 0.0
 
 
-def _faults(column: ColumnView) -> float:
+def _error_share(column: ColumnView) -> float:
     sketch = column.sketch
     return (sketch.nulls + sketch.flagged + sketch.variants) / max(1, column.table.rows)
 
@@ -157,14 +157,14 @@ MEASURES = (
     Measure("company", NAMES, company),
     Measure("provenance", LINKS, provenance, lambda pair: float(bool(pair.query.provenance))),
     Measure("link", LINKS, link, _link_at_most),
-    Measure("column_similarity", COLUMNS, column_similarity, _narrower),
-    Measure("column_order", COLUMNS, column_order, _narrower),
+    Measure("column_similarity", COLUMNS, column_similarity, _width_bound),
+    Measure("column_order", COLUMNS, column_order, _width_bound),
     Measure("new_columns", COLUMNS, new_columns),
     Measure("null_decrement", COLUMNS, null_decrement, _has_nulls),
     Measure("fault_decrement", COLUMNS, fault_decrement),
     Measure("key_quality", COLUMNS, key_quality),
     Measure("matched_rows", ROWS, matched_rows),
-    Measure("row_similarity", ROWS, row_similarity, _shorter),
+    Measure("row_similarity", ROWS, row_similarity, _row_count_bound),
     Measure("containment", ROWS, containment),
     Measure("new_rows", ROWS, new_rows),
 )

@@ -1,4 +1,4 @@
-"""How much of one column lies in another, judged where both sketches are complete."""
+"""How much of one column is in another, judged on the hashes that both sketches cover."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from ground.model.sketch import HASH_BYTES
 from ground.related.sketch_view import ColumnView
 
 # Fewer values than this are too few to estimate a share from.
-ENOUGH = 5
+MIN_SAMPLE = 5
 # The share that is assumed of text with the right shape, when no value of it can be checked.
 UNCHECKED = 0.5
 
@@ -33,7 +33,7 @@ def overlap(column: ColumnView, other: ColumnView) -> Overlap:
     checked = len(column.hashes)
     if not other.sketch.complete:
         checked = int(column.hashes.searchsorted(other.limit, "right"))
-    if checked < min(ENOUGH, len(column.hashes)) and (share := _within_range(column, other)):
+    if checked < min(MIN_SAMPLE, len(column.hashes)) and (share := _within_range(column, other)):
         return Overlap(0, checked, share, share)
     if not checked and column.sketch.shapes[:HASH_BYTES] == other.sketch.shapes[:HASH_BYTES] != b"":
         return Overlap(0, 0, UNCHECKED, UNCHECKED)
@@ -49,16 +49,16 @@ def overlap(column: ColumnView, other: ColumnView) -> Overlap:
 
 
 def normalised(column: ColumnView, other: ColumnView) -> Normalisation | None:
-    """What has to be made alike before the two columns' values are equal."""
+    """What must be normalised before the two columns' values are equal."""
     types = {column.sketch.data_type, other.sketch.data_type}
     if len(types) > 1:
         return "type"
     _, here, there = np.intersect1d(column.hashes, other.hashes, return_indices=True)
-    alike = np.array_equal(_spellings(column)[here], _spellings(other)[there])
+    alike = np.array_equal(_raw_text_hashes(column)[here], _raw_text_hashes(other)[there])
     return None if alike else "case or padding"
 
 
-def _spellings(column: ColumnView) -> NDArray[np.uint8]:
+def _raw_text_hashes(column: ColumnView) -> NDArray[np.uint8]:
     return np.frombuffer(column.sketch.spellings or bytes(len(column.hashes)), np.uint8)
 
 

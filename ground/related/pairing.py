@@ -1,4 +1,4 @@
-"""One-to-one matching."""
+"""Greedy one-to-one matching on a matrix of similarities."""
 
 import numpy as np
 

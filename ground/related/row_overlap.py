@@ -6,15 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from ground.model.sketch import NO_LIMIT
-from ground.related.overlap import ENOUGH, overlap
+from ground.related.overlap import MIN_SAMPLE, overlap
 from ground.related.row_sample import Cells
 from ground.related.sketch_view import ColumnView, Pair
 
-# Two rows are one if this share of their information agrees: a cleaned copy changes some cells.
+# Two rows are the same if this share of their information agrees: cleaning changes some cells.
 SAME_ROW = 0.7
 # A count this many standard deviations below its expectation is still put down to chance.
 LEEWAY = 2.5
-LEFT_BY_CHANCE = 0.1  # of the values of a column that was scaled
+LEFT_BY_CHANCE = 0.1  # the share of its values that a rescaled column keeps by chance
 
 
 class RowCheck:
@@ -26,18 +26,18 @@ class RowCheck:
     def __init__(self, pairs: Sequence[Pair]) -> None:
         table, other = (column.table for column in pairs[0])
         sample = other.sketch.sample
-        self.ours: Cells = table.cells[[ours.place for ours, _ in pairs]]
-        self.theirs: Cells = other.cells[[theirs.place for _, theirs in pairs]]
+        self.ours: Cells = table.cells[[ours.index for ours, _ in pairs]]
+        self.theirs: Cells = other.cells[[theirs.index for _, theirs in pairs]]
         self.fraction = sample.fraction
-        places = [theirs.place for _, theirs in pairs]
-        self.anchor = places.index(sample.anchor) if sample.anchor in places else None
+        indices = [theirs.index for _, theirs in pairs]
+        self.anchor = indices.index(sample.anchor) if sample.anchor in indices else None
         if sample.limit != NO_LIMIT:
             anchors = self.ours[self.anchor or 0]
             known = (anchors > 0) & (anchors < sample.limit) & (self.anchor is not None)
             self.ours = self.ours[:, known]
         self.expected: float = self.ours.shape[1] * self.fraction
         self.exact = self.expected == table.rows
-        self.telling = self.expected >= max(1, min(ENOUGH, table.rows))
+        self.conclusive = self.expected >= max(1, min(MIN_SAMPLE, table.rows))
 
     def share(self, found: int, at_most: float = 1) -> float:
         """The share of rows that match, if `found` did. It is `at_most` unless clearly less."""
@@ -56,7 +56,7 @@ def shared_rows(pairs: Sequence[Pair]) -> float:
     ways = sorted((pairs, flipped), key=lambda way: way[0][0].table.rows)
     most = ways[0][0][0].table.rows
     for way in ways:
-        if (check := RowCheck(way)).telling:
+        if (check := RowCheck(way)).conclusive:
             rows = way[0][0].table.rows
             return min(most, rows * check.share(_matches(way, check), most / rows))
     return most * _share_by_columns(ways[0])
@@ -71,7 +71,7 @@ def identifies_rows(pair: Pair) -> bool:
 
 
 def _recoded(ours: ColumnView, theirs: ColumnView) -> bool:
-    """Whether one column is the other, scaled or encoded: as many values, but not the same."""
+    """Whether one column is the other rescaled or encoded: it has as many values, but others."""
     one, other = ours.sketch, theirs.sketch
     return (
         (one.kind != other.kind or one.kind == "real")
@@ -88,7 +88,7 @@ def _share_by_columns(pairs: Sequence[Pair]) -> float:
         return 0.0
     if any(map(identifies_rows, shares)):
         return min(shares.values())
-    # Any two surveys share their ages and sexes, so no column of the narrower may be left over.
+    # Any two surveys share their ages and sexes, so every column of the narrower table must map.
     width = min(sum(not c.numbers_rows for c in end.table.sketch.columns) for end in pairs[0])
     compared = sum(not any(c.sketch.numbers_rows for c in pair) for pair in pairs)
     return math.prod(shares.values()) if compared >= width else 0.0

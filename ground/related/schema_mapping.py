@@ -4,39 +4,39 @@ from functools import cached_property
 
 import numpy as np
 
-from ground.related.column_similarity import HEADER, Traits, likeness
+from ground.related.column_similarity import HEADER, ColumnFeatures, similarities
 from ground.related.pairing import best_pairs
 from ground.related.sketch_view import Pair, TableView
 
 # Past this many, columns are paired by header alone.
 MAX_COLUMNS = 256
-# A pair below the first is noise. One below the second adds to a score, but is not reported.
+# A similarity below NOTICED is noise. One below MAPPED adds to a score, but is not reported.
 NOTICED, MAPPED = 0.2, 0.55
 
 
-def traits_of(table: TableView) -> Traits:
-    return Traits(table.columns[:MAX_COLUMNS])
+def features_of(table: TableView) -> ColumnFeatures:
+    return ColumnFeatures(table.columns[:MAX_COLUMNS])
 
 
 class Alignment:
-    """The query's `traits` are passed in, because one query meets many tables."""
+    """The mapping between two tables' columns. The query's `traits` are computed only once."""
 
-    def __init__(self, query: TableView, traits: Traits, other: TableView) -> None:
+    def __init__(self, query: TableView, traits: ColumnFeatures, other: TableView) -> None:
         self._ours, self._theirs = query.columns, other.columns
-        self._likeness = likeness(traits, traits_of(other))
+        self._similarities = similarities(traits, features_of(other))
 
     @cached_property
     def noticed(self) -> dict[Pair, float]:
-        """Columns paired one to one, with their likeness, in the query's order."""
+        """Columns paired one to one, with their similarity, in the query's order."""
         pairs = {
-            at: (to, float(self._likeness[at, to]))
-            for at, to in best_pairs(self._likeness, NOTICED)
+            at: (to, float(self._similarities[at, to]))
+            for at, to in best_pairs(self._similarities, NOTICED)
         }
         taken = {to for to, _ in pairs.values()}
-        free = {column.name: column.place for column in self._theirs if column.place not in taken}
+        free = {column.name: column.index for column in self._theirs if column.index not in taken}
         for column in self._ours:
-            if column.name in free and max(column.place, free[column.name]) >= MAX_COLUMNS:
-                pairs.setdefault(column.place, (free[column.name], HEADER))
+            if column.name in free and max(column.index, free[column.name]) >= MAX_COLUMNS:
+                pairs.setdefault(column.index, (free[column.name], HEADER))
         return {
             (self._ours[at], self._theirs[to]): score for at, (to, score) in sorted(pairs.items())
         }
@@ -47,8 +47,8 @@ class Alignment:
         return {pair: score for pair, score in self.noticed.items() if score >= MAPPED}
 
     def in_order(self) -> float:
-        """The greatest total likeness of pairs that keep both tables' order of columns."""
-        best = np.zeros(self._likeness.shape[1] + 1)
-        for row in np.where(self._likeness < NOTICED, 0, self._likeness):
+        """The greatest total similarity of pairs that keep both tables' order of columns."""
+        best = np.zeros(self._similarities.shape[1] + 1)
+        for row in np.where(self._similarities < NOTICED, 0, self._similarities):
             best[1:] = np.maximum.accumulate(np.maximum(best[1:], best[:-1] + row))
         return float(best[-1])

@@ -1,21 +1,25 @@
 """Search a lake with a table."""
 
+import heapq
 import math
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby, islice, takewhile
+from typing import Generic, TypeVar
 
 from ground.model.errors import Invalid, NotFound
 from ground.model.match import Match, Task
-from ground.related.candidates import SketchIndex, join_columns, like_columns, like_tables
+from ground.related.candidates import SketchIndex, candidate_columns, candidate_tables, join_columns
 from ground.related.comparison import Comparison, Pool
 from ground.related.explaining import explain
 from ground.related.measures import Measure, installed_measures
 from ground.related.sketch_view import ColumnView, TableView
-from ground.related.topk import WeightedMeasure, best_first
 
-# A join on a column that nobody asked about has to be likely, and worth making.
-UNASKED = {"link": 0.5, "key_quality": 0.1}
+T = TypeVar("T")
+# Scores are compared to this many places, so that the last bits of a sum never decide an order.
+DECIMALS = 6
+# If the user names no column, a join must be likely and useful to be reported.
+MINIMUMS_WITHOUT_COLUMN = {"link": 0.5, "key_quality": 0.1}
 
 
 def find_related(
@@ -23,11 +27,14 @@ def find_related(
 ) -> list[Match]:
     """The best answers to `task`, by name on a tie, and never from the query's own table.
 
-    With a `column`, each column that it joins is an answer. Without, each table is one at most.
+    With a `column`, each column that it joins is an answer. Without, a table appears at most once.
     Raises Invalid for a task that cannot be run, and NotFound for a column that the query lacks.
     """
     if task.finds != "tables" and column is None:
-        floors = {name: max(least, task.at_least.get(name, 0)) for name, least in UNASKED.items()}
+        floors = {
+            name: max(least, task.at_least.get(name, 0))
+            for name, least in MINIMUMS_WITHOUT_COLUMN.items()
+        }
         task = replace(task, at_least=task.at_least | floors)
     measures = _measures(task)
     terms = [
@@ -51,11 +58,11 @@ def comparisons(
     if task.finds == "tables":
         if column is not None:
             raise Invalid("This task compares whole tables. Leave the column out.")
-        pool = Pool(query, like_tables(query, lake, limit))
+        pool = Pool(query, candidate_tables(query, lake, limit))
         yield from (Comparison(pool, task, table) for table in pool.tables)
         return
     ours = join_columns(query) if column is None else [_column(query, column)]
-    theirs = like_columns(query, ours, lake, limit)
+    theirs = candidate_columns(query, ours, lake, limit)
     pool = Pool(query, list(dict.fromkeys(other.table for other in theirs)), theirs)
     for _, group in groupby(theirs, lambda other: other.table if column is None else other):
         options = [(one, other) for other in group for one in ours]
@@ -81,3 +88,42 @@ def _column(table: TableView, name: str) -> ColumnView:
         names = ", ".join(column.name for column in table.columns[:50])
         raise NotFound(f'{table.name} has no column "{name}". It has: {names}.')
     return found[0]
+
+
+@dataclass(frozen=True, slots=True)
+class WeightedMeasure(Generic[T]):
+    """A weighted measure. A candidate that scores below `at_least` on it is no answer."""
+
+    weight: float
+    score: Callable[[T], float]
+    bound: Callable[[T], float]
+    at_least: float = 0.0
+
+
+def best_first(
+    candidates: Iterable[T], terms: Sequence[WeightedMeasure[T]]
+) -> Iterator[tuple[T, float, list[float]]]:
+    """Each candidate with its score and its value for each term, best first, in order on a tie.
+
+    Every value starts as its upper bound. The candidate with the highest total has its next bound
+    replaced by the score, so `terms` should come cheapest first. Once it has no bounds left, no
+    other can beat it. Take k from this iterator, and the rest are never fully scored.
+    """
+    weight = sum(term.weight for term in terms)
+    heap: list[tuple[float, int, int, list[float], T]] = []
+
+    def push(index: int, known: int, values: list[float], candidate: T) -> None:
+        scored = list(zip(terms, values, strict=True))
+        if all(value >= term.at_least for term, value in scored):
+            total = round(sum(term.weight * value for term, value in scored) / weight, DECIMALS)
+            heapq.heappush(heap, (-total, index, known, values, candidate))
+
+    for index, candidate in enumerate(candidates):
+        push(index, 0, [term.bound(candidate) for term in terms], candidate)
+    while heap:
+        total, index, known, values, candidate = heapq.heappop(heap)
+        if known == len(terms):
+            yield candidate, -total, values
+        else:
+            values[known] = terms[known].score(candidate)
+            push(index, known + 1, values, candidate)

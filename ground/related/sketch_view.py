@@ -64,7 +64,7 @@ class TableView:
 
     @cached_property
     def sampled(self) -> bool:
-        """Whether only a sample was seen, which leaves even short columns incomplete."""
+        """Whether only a sample of the table was read, so even short columns are incomplete."""
         return any(
             len(c.hashes) == c.sketch.distinct and not c.sketch.complete for c in self.columns
         )
@@ -83,13 +83,13 @@ class TableView:
 
     @cached_property
     def topics(self) -> tuple[Words, ...]:
-        """What its rows may be, by the headers of the first few columns that name them."""
+        """What its rows may be, going by the headers of the first few columns that name them."""
         names = [c for c in self.columns if c.names_rows and subject(c.words)][:NAMING_COLUMNS]
         return tuple((word,) for column in names for word in subject(column.words))
 
     @cached_property
     def describes(self) -> bool:
-        """Whether it says more of its rows than numbers do, as a table of links does not."""
+        """Whether it has descriptive text, unlike a junction table of numbers."""
         text = (c for c in self.columns if c.sketch.kind == "text" and c.sketch.distinct > 1)
         return not all(column.identifies for column in text)
 
@@ -111,7 +111,7 @@ class TableView:
 @dataclass(frozen=True, eq=False)
 class ColumnView:
     table: TableView
-    place: int
+    index: int
     sketch: ColumnSketch
 
     @property
@@ -124,7 +124,7 @@ class ColumnView:
 
     @cached_property
     def labels(self) -> bytes:
-        """As the index has them, the first being the whole header that others would give it."""
+        """Its labels in the index. The first is the header that other tables would give it."""
         return alias_label(self.table.name, self.name) + self.sketch.labels
 
     @cached_property
@@ -204,7 +204,7 @@ class ColumnView:
         """Whether it looks like its own table's key."""
         if not self.unique or self.sketch.nulls:
             return False
-        if self.place == 0 or name_similarity(subject(self.words), self.table.words) >= SHORTENED:
+        if self.index == 0 or name_similarity(subject(self.words), self.table.words) >= SHORTENED:
             return True
         first = self.table.columns[0]
         return self.named_as_key and not (first.unique and first.named_as_key)

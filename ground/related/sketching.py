@@ -6,16 +6,16 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 import pyarrow as pa
+from more_itertools import chunked
 
 from ground.model.discrepancy import AuditSummary, ColumnStructure, ColumnTrace
 from ground.model.sketch import HASH_BYTES, ColumnSketch, Kind, TableSketch
 from ground.model.words import hash_terms, header_labels, header_words, skeleton, stems
 from ground.profiling import ColumnCounts, Counts, TableCounts
-from ground.related.minhash_candidates import all_contend, contenders
-from ground.related.row_sample import COLUMNS_AT_ONCE, Lexicon, sample_rows
-from ground.related.sketch_building import Condensed, condense
+from ground.related.row_sample import COLUMNS_AT_ONCE, HashLookup, sample_rows
+from ground.related.sketch_building import SortedValues, keeps_all, sketch_candidates, sort_by_hash
 
-# Enough to place a column inside one a hundred times its size.
+# Enough hashes to find a column inside one a hundred times its size.
 KEPT = 4096
 # Nobody joins on a measurement, and row numbers are known from their range.
 FEW_KEPT = 64
@@ -29,21 +29,21 @@ def sketch_table(counts: TableCounts, findings: AuditSummary) -> TableSketch:
     for group in findings.groups:
         flagged[group.column] += group.count
     columns = [None if column.distinct_count else _empty(column) for column in counts.columns]
-    lexicons: dict[int, Lexicon] = {}
+    lookups: dict[int, HashLookup] = {}
     as_read = counts.sample.schema.types
-    for place, part, condensed in _condensed(counts):
-        column = counts.columns[place]
-        columns[place] = _sketch_column(column, part, condensed, findings, flagged[column.name])
-        if as_read[place] == pa.string() and all_contend(column):
-            lexicons[place] = part.text, condensed.hashed.hashes
+    for index, part, sorted_values in _sorted_columns(counts):
+        column = counts.columns[index]
+        columns[index] = _sketch_column(column, part, sorted_values, findings, flagged[column.name])
+        if as_read[index] == pa.string() and keeps_all(column):
+            lookups[index] = part.text, sorted_values.hashed.hashes
     sketches = tuple(filter(None, columns))
     headers = sorted(skeleton(header_words(column.name)) for column in sketches)
-    prints = hash_terms([f"cells:{counts.digest}", f"headers:{headers}"])
-    return TableSketch(counts.rows, sketches, sample_rows(counts, sketches, lexicons), prints)
+    fingerprints = hash_terms([f"cells:{counts.digest}", f"headers:{headers}"])
+    return TableSketch(counts.rows, sketches, sample_rows(counts, sketches, lookups), fingerprints)
 
 
 def partial_term(kind: Kind) -> str:
-    """What labels each column of a kind that has more values than its sketch."""
+    """The label of each column of this kind that has more values than its sketch keeps."""
     return f"partial:{kind}"
 
 
@@ -58,45 +58,44 @@ def _empty(column: ColumnCounts) -> ColumnSketch:
     )
 
 
-def _condensed(table: TableCounts) -> Iterator[tuple[int, Counts, Condensed]]:
-    """The place of each column that has values, and its contenders before and after."""
-    filled = [place for place, column in enumerate(table.columns) if column.distinct_count]
-    for start in range(0, len(filled), COLUMNS_AT_ONCE):
-        places = filled[start : start + COLUMNS_AT_ONCE]
-        parts = [contenders(table.columns[place], table) for place in places]
-        yield from zip(places, parts, condense(parts), strict=True)
+def _sorted_columns(table: TableCounts) -> Iterator[tuple[int, Counts, SortedValues]]:
+    """For each column that has values: its index, its candidates, and those sorted by hash."""
+    filled = [index for index, column in enumerate(table.columns) if column.distinct_count]
+    for indices in chunked(filled, COLUMNS_AT_ONCE):
+        parts = [sketch_candidates(table.columns[index], table) for index in indices]
+        yield from zip(indices, parts, sort_by_hash(parts), strict=True)
 
 
 def _sketch_column(
-    column: ColumnCounts, part: Counts, values: Condensed, findings: AuditSummary, flagged: int
+    column: ColumnCounts, part: Counts, values: SortedValues, findings: AuditSummary, flagged: int
 ) -> ColumnSketch:
     name, kind, quantiles = column.name, values.hashed.kind, values.quantiles.tolist()
-    numbers_rows = kind == "integer" and _numbers_rows(column, quantiles)
-    room = FEW_KEPT if kind == "real" or numbers_rows else KEPT
+    numbers_rows = kind == "integer" and _is_row_number(column, quantiles)
+    size_limit = FEW_KEPT if kind == "real" or numbers_rows else KEPT
     found = len(values.hashes)
-    complete = column.distinct_count <= KEPT and found <= room
+    complete = column.distinct_count <= KEPT and found <= size_limit
     repeats = found < len(part) or column.distinct_count + column.null_count < column.total
     domain, shapes, text = None, b"", []
     if kind == "text":
         structure = findings.structures.get(name)
         domain = structure.domain if structure else None
         shapes = _shapes(structure, findings.traces.get(name))
-        text = part.text.take(values.places[:WORDS_FROM_VALUES]).to_pylist()
+        text = part.text.take(values.indices[:WORDS_FROM_VALUES]).to_pylist()
     return ColumnSketch(
         name=name,
         data_type=column.data_type,
         kind=kind,
         distinct=found if complete else column.distinct_count,
         nulls=column.null_count,
-        hashes=values.hashes[:room].tobytes(),
+        hashes=values.hashes[:size_limit].tobytes(),
         complete=complete,
-        counts=values.counts[:room].tobytes() if repeats else b"",
-        spellings=values.spellings[:room].tobytes() if values.hashed.respelled else b"",
+        counts=values.counts[:size_limit].tobytes() if repeats else b"",
+        spellings=values.text_hashes[:size_limit].tobytes() if values.hashed.has_variants else b"",
         quantiles=values.quantiles.tobytes(),
         length=sum(map(len, text)) / max(1, len(text)),
         words=_common_words(text),
         labels=header_labels(name)
-        + _traits(kind, _size(quantiles), domain, complete)
+        + _trait_labels(kind, _size(quantiles), domain, complete)
         + shapes[:HASH_BYTES],
         shapes=shapes,
         domain=domain,
@@ -106,7 +105,7 @@ def _sketch_column(
     )
 
 
-def _numbers_rows(column: ColumnCounts, quantiles: Sequence[float]) -> bool:
+def _is_row_number(column: ColumnCounts, quantiles: Sequence[float]) -> bool:
     return bool(
         column.distinct_count == column.total
         and (column.name == "_row" or not header_words(column.name))
@@ -136,8 +135,8 @@ def _size(quantiles: Sequence[float]) -> str:
 
 
 @lru_cache(maxsize=1 << 12)
-def _traits(kind: Kind, size: str, domain: str | None, complete: bool) -> bytes:
-    """What lets the index find a like column that shares neither a header nor a value."""
+def _trait_labels(kind: Kind, size: str, domain: str | None, complete: bool) -> bytes:
+    """Labels by which the index finds a similar column that shares no header and no value."""
     terms = (
         not complete and partial_term(kind),
         domain and f"domain:{domain}",

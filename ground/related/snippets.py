@@ -26,26 +26,26 @@ def join(on: Sequence[Pair], adds: Sequence[ColumnView]) -> Code:
     query, other = (column.table for column in on[0])
     taken = {column.name for column in query.columns}
     names = {c.name: f"{c.name}_other" if c.name in taken else c.name for c in adds}
-    forms = [_common_form(pair)[0] for pair in on]
+    templates = [_normaliser(pair)[0] for pair in on]
 
     selected = ["q.*", *(f"o.{_aliased(name, alias)}" for name, alias in names.items())]
     equalities = [
-        f"{form.format('q.' + _quoted(ours.name))} = {form.format('o.' + _quoted(theirs.name))}"
-        for (ours, theirs), form in zip(on, forms, strict=True)
+        f"{sql.format('q.' + _quoted(ours.name))} = {sql.format('o.' + _quoted(theirs.name))}"
+        for (ours, theirs), sql in zip(on, templates, strict=True)
     ]
     left, right = _table_names(query, other)
-    sql = [
+    lines = [
         _select(selected),
         f"FROM {left} AS q",
         f"LEFT JOIN {right} AS o ON {' AND '.join(equalities)}",
     ]
-    return "\n".join(sql), "\n".join([*_loading(query, other), *_merging(on, list(names))])
+    return "\n".join(lines), "\n".join([*_loading(query, other), *_merging(on, list(names))])
 
 
 def _merging(on: Sequence[Pair], adds: list[str]) -> list[str]:
     """Keys are copied only where they must be normalised or renamed."""
     options = "how='left', suffixes=('', '_other'), indicator=True"
-    if all(pair[0].name == pair[1].name and _common_form(pair) == _AS_IS for pair in on):
+    if all(pair[0].name == pair[1].name and _normaliser(pair) == _AS_IS for pair in on):
         return [
             f"keys = {[ours.name for ours, _ in on]!r}",
             f"right = other[keys + {adds!r}].dropna(subset=keys)",
@@ -54,9 +54,9 @@ def _merging(on: Sequence[Pair], adds: list[str]) -> list[str]:
     keys = [f"_key{number}" for number in range(len(on))]
     lines = [f"keys = {keys!r}", f"left, right = query.copy(), other[{adds!r}].copy()"]
     for key, pair in zip(keys, on, strict=True):
-        _, form = _common_form(pair)
-        lines.append(f"left[{key!r}] = {form.format(f'query[{pair[0].name!r}]')}")
-        lines.append(f"right[{key!r}] = {form.format(f'other[{pair[1].name!r}]')}")
+        _, template = _normaliser(pair)
+        lines.append(f"left[{key!r}] = {template.format(f'query[{pair[0].name!r}]')}")
+        lines.append(f"right[{key!r}] = {template.format(f'other[{pair[1].name!r}]')}")
     return [
         *lines,
         "right = right.dropna(subset=keys)",
@@ -65,8 +65,8 @@ def _merging(on: Sequence[Pair], adds: list[str]) -> list[str]:
     ]
 
 
-def stack(query: TableView, other: TableView, mapped: Sequence[Pair], with_query: bool) -> Code:
-    """The other table in the query's columns: alone, or under the query's own rows."""
+def union(query: TableView, other: TableView, mapped: Sequence[Pair], with_query: bool) -> Code:
+    """Select the other table's columns as the query's, after its own rows if `with_query`."""
     sources = {ours.name: theirs.name for ours, theirs in mapped}
     selected = [
         _aliased(sources[name], name) if name in sources else f"NULL AS {_quoted(name)}"
@@ -81,7 +81,7 @@ def stack(query: TableView, other: TableView, mapped: Sequence[Pair], with_query
     return sql, "\n".join([*_loading(query, other), f"result = {aligned}"])
 
 
-def _common_form(pair: Pair) -> Code:
+def _normaliser(pair: Pair) -> Code:
     kinds = {column.sketch.kind for column in pair}
     if "moment" in kinds:  # pandas refuses to match a time that has a zone with one that has none
         return (_AS_MOMENT if normalised(*pair) else _AS_IS)[0], _AS_MOMENT[1]

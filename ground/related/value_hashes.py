@@ -1,4 +1,4 @@
-"""One hash for each value, however it is typed or spelled: `7`, `7.0` and ` 007` hash alike.
+"""One hash for each value, however it is typed or written: `7`, `7.0` and ` 007` hash alike.
 
 Catalogs store these hashes, so they never change: a test pins them.
 """
@@ -22,7 +22,7 @@ from ground.tables.buffers import Floats, Hashes, is_ascii, text_buffers
 # Added before mixing, so that the integer 5, its bits as a float and a moment all differ.
 INTEGER, REAL, MOMENT = np.array([0x243F6A8885A308D3, 0x13198A2E03707344, 0x452821E638D01377], "u8")
 MICROSECONDS = 1e6
-# Text is of another kind when this share of it is: a few stray words do not make ids text.
+# Text is of another kind when this share of it is: a few words among ids do not make them text.
 MOSTLY = 0.9
 # No key is longer, and a column of documents would cost far more than the rest of its table.
 MAX_CHARACTERS = 256
@@ -38,12 +38,12 @@ _STARTS_A_NUMBER = np.isin(np.arange(256), list(b"0123456789-."))
 
 
 class Hashed(NamedTuple):
-    """`numbers` is aligned with `hashes` unless the kind is text; a moment is in seconds."""
+    """`numbers` is aligned with `hashes` unless the kind is text. A "moment" is in seconds."""
 
     kind: Kind
     hashes: Hashes
     numbers: Floats | None = None
-    respelled: bool = False
+    has_variants: bool = False
 
 
 def hash_values(values: pa.Array) -> Hashed:
@@ -70,19 +70,19 @@ def hash_columns(columns: Sequence[pa.Array]) -> list[Hashed]:
             alike[values.type].append(at)
         else:
             hashed[at] = hash_values(values)
-    for places in alike.values():
-        kind, hashes, numbers, _ = hash_values(pa.concat_arrays([columns[at] for at in places]))
+    for indices in alike.values():
+        kind, hashes, numbers, _ = hash_values(pa.concat_arrays([columns[at] for at in indices]))
         assert numbers is not None
-        starts = [0, *accumulate(len(columns[at]) for at in places)]
+        starts = [0, *accumulate(len(columns[at]) for at in indices)]
         whole = np.logical_and.reduceat(_is_whole(numbers), starts[:-1]).tolist()
-        for at, integers, start, end in zip(places, whole, starts, starts[1:], strict=False):
+        for at, integers, start, end in zip(indices, whole, starts, starts[1:], strict=False):
             own = slice(start, end)
             hashed[at] = Hashed("integer" if integers else kind, hashes[own], numbers[own])
     return [hashed[at] for at in range(len(columns))]
 
 
 def clipped(text: pa.Array) -> pa.Array:
-    """Text cut to the length that counts."""
+    """Text cut to MAX_CHARACTERS."""
     offsets, data = text_buffers(text)
     if len(data) <= MAX_CHARACTERS or np.diff(offsets).max() <= MAX_CHARACTERS:
         return text
@@ -107,26 +107,26 @@ def _hash_strings(text: pa.Array) -> Hashed:
     if not len(data):
         return Hashed("text", hash_text(trimmed))
     folded = pc.ascii_lower(trimmed) if is_ascii(data) else pc.utf8_lower(trimmed)
-    hashed = Hashed("text", hash_text(folded), respelled=not folded.equals(text))
+    hashed = Hashed("text", hash_text(folded), has_variants=not folded.equals(text))
     if not _STARTS_A_NUMBER[data.take(offsets[:-1], mode="clip")].any():
         return hashed
-    places = pc.indices_nonzero(pc.match_substring_regex(trimmed, options=_TYPED_TEXT))
-    return _retype(hashed, trimmed.take(places), places.to_numpy()) if len(places) else hashed
+    indices = pc.indices_nonzero(pc.match_substring_regex(trimmed, options=_TYPED_TEXT))
+    return _retype(hashed, trimmed.take(indices), indices.to_numpy()) if len(indices) else hashed
 
 
-def _retype(hashed: Hashed, text: pa.Array, places: Hashes) -> Hashed:
-    """Hash the text at `places` again, as the numbers and moments that it spells."""
+def _retype(hashed: Hashed, text: pa.Array, indices: Hashes) -> Hashed:
+    """Hash the text at `indices` again, as the numbers, dates and times that it holds."""
     kind, numbers = hashed.kind, np.full(len(hashed.hashes), np.nan)
     for pattern, parse in _PARSERS.items():
         fits = pc.match_substring_regex(text, pattern)
         if not fits.true_count or (values := parse(text.filter(fits))).type == pa.string():
             continue
         typed = hash_values(values.drop_null())
-        at = places[fits.to_numpy(zero_copy_only=False)]
+        at = indices[fits.to_numpy(zero_copy_only=False)]
         at = at[values.is_valid().to_numpy(zero_copy_only=False)]
         hashed.hashes[at], numbers[at] = typed.hashes, typed.numbers
         if kind == "text" and np.isfinite(numbers).mean() >= MOSTLY:
             kind = typed.kind
     if kind == "text":
         return hashed
-    return Hashed(kind, hashed.hashes, numbers, respelled=True)
+    return Hashed(kind, hashed.hashes, numbers, has_variants=True)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
+from more_itertools import chunked
 
 from ground.model.match import Holder
 from ground.model.shapes import shape_of
@@ -25,22 +26,22 @@ def find_holders(value: str, lake: SketchIndex, limit: int) -> list[Holder]:
     partial = hash_terms([partial_term(hashed.kind)]) + shape
     holders = []
     for column in _columns(lake, [hashed.hashes.tobytes(), partial]):
-        place = column.table.id, column.table.name, column.name
+        where = column.table.id, column.table.name, column.name
         if hashed.hashes[0] > column.limit:
             if _fits(hashed, shape, column):
-                holders.append(Holder(*place, None))
+                holders.append(Holder(*where, None))
         elif rows := int(column.counts[column.hashes == hashed.hashes[0]].sum()):
-            holders.append(Holder(*place, rows))
+            holders.append(Holder(*where, rows))
     return sorted(holders, key=lambda found: (found.rows is None, found.name, found.column))[:limit]
 
 
 def _columns(lake: SketchIndex, queries: list[bytes]) -> Iterator[ColumnView]:
     hits = {hit[:2] for hits in lake.overlaps(queries, MAX_COLUMNS) for hit in hits}
     ids = sorted({table for table, slot in hits if slot != TABLE_SLOT})
-    for start in range(0, len(ids), TABLES_AT_ONCE):
-        for table in lake.tables(ids[start : start + TABLES_AT_ONCE]):
+    for batch in chunked(ids, TABLES_AT_ONCE):
+        for table in lake.tables(batch):
             for column in table.columns:
-                if (table.id, column.place + 1) in hits and _is_searched(column):
+                if (table.id, column.index + 1) in hits and _is_searched(column):
                     yield column
 
 

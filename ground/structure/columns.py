@@ -1,4 +1,4 @@
-"""A column as detectors see it: its distinct values, their counts and the form that each takes."""
+"""A column as detectors see it: its distinct values, their counts and the pattern of each."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,17 +9,17 @@ import pyarrow.compute as pc
 
 from ground.profiling import ColumnCounts, Counts, TableCounts
 from ground.structure.domains.base import Mask, mask
-from ground.structure.patterns import assign_forms
-from ground.structure.sorted_sample import Scale, numbers_of
+from ground.structure.patterns import assign_patterns
+from ground.structure.sorted_sample import SortedSample, numbers_of
 from ground.structure.structures import Structure
 from ground.tables.buffers import Floats, Integers
 
 NUMBER_TYPES = ("integer", "float", "decimal")
-SCALED_TYPES = (*NUMBER_TYPES, "date", "timestamp")
-MANY_CODES = 1000
+ORDERED_TYPES = (*NUMBER_TYPES, "date", "timestamp")
+MANY_CODES = 1000  # among this many codes, two look alike by chance
 # A structure seen in fewer distinct values may be an accident of a few categories.
-FIRM_VALUES = 8
-# Many rare values can set the first form, though a few common ones hold nearly all the rows.
+MIN_PATTERN_VALUES = 8
+# The first pattern must cover this share of rows, since many rare values alone can set it.
 MAIN_SHARE = 0.25
 # What people type for a missing value, in lower case.
 BLANKS = pa.array(
@@ -37,14 +37,14 @@ class DistinctValues:
 
     whole: ColumnCounts
     distinct: Counts
-    forms: Sequence[Structure]
+    patterns: Sequence[Structure]
     table: TableCounts
-    spelled: bool
-    """Whether the source holds text, so that `text` is at hand and need not be made."""
+    has_raw_text: bool
+    """Whether the source holds text, so that `text` needs no conversion."""
     plain: bool
     """Whether it holds numbers with no unit and no separators."""
-    overview: Scale | None = None
-    """The scale of the whole of a column that comes in several parts."""
+    whole_sample: SortedSample | None = None
+    """A sample of the whole column, if it comes in several parts."""
 
     @property
     def data_type(self) -> str:
@@ -68,46 +68,46 @@ class DistinctValues:
         return is_blank(self.text)
 
     @cached_property
-    def form_of(self) -> Integers:
-        """The place in `forms` of each value's form, or STRAY."""
-        return assign_forms(self.text, self.forms)
+    def pattern_of(self) -> Integers:
+        """For each value, the index in `patterns` of its pattern, or NO_PATTERN."""
+        return assign_patterns(self.text, self.patterns)
 
     @cached_property
     def is_rigid(self) -> bool:
-        """Whether its first form is that of numbers or codes, and is no small minority."""
-        return self.forms[0].is_rigid and self.share(self.form_of == 0) >= MAIN_SHARE
+        """Whether the first pattern is one of numbers or codes, and covers enough of the rows."""
+        return self.patterns[0].is_rigid and self.share(self.pattern_of == 0) >= MAIN_SHARE
 
     @cached_property
     def is_uniform(self) -> bool:
-        """Whether every value fits the first form, and that leaves no room for a stray mark."""
-        return self.forms[0].is_strict and not self.form_of.any()
+        """Whether every value fits a strict first pattern, so none has an odd character."""
+        return self.patterns[0].is_strict and not self.pattern_of.any()
 
     @cached_property
     def unexplained(self) -> pa.Array:
-        """The text in which anything may lurk: all but what fits a strict first form."""
-        return self.text.filter(self.form_of != 0) if self.forms[0].is_strict else self.text
+        """The values that could hold any character: all but those of a strict first pattern."""
+        return self.text.filter(self.pattern_of != 0) if self.patterns[0].is_strict else self.text
 
     @property
     def has_many_codes(self) -> bool:
         """Whether it holds so many numbers or codes that one is like another by chance."""
-        return self.forms[0].is_rigid and self.whole.distinct_count > MANY_CODES
+        return self.patterns[0].is_rigid and self.whole.distinct_count > MANY_CODES
 
     @cached_property
     def holds_amounts(self) -> bool:
-        """Whether it is text that would be numbers, but for some of its values."""
-        if self.data_type != "string" or not self.forms[0].is_number:
+        """Whether it is a column of numbers that a few other values keep typed as text."""
+        if self.data_type != "string" or not self.patterns[0].is_number:
             return False
-        return self.is_rigid and bool((self.form_of == 0).sum() >= FIRM_VALUES)
+        return self.is_rigid and bool((self.pattern_of == 0).sum() >= MIN_PATTERN_VALUES)
 
     @cached_property
     def numbers(self) -> Floats:
-        """The values of a column of one of the SCALED_TYPES."""
+        """The values of a column of one of the ORDERED_TYPES."""
         return numbers_of(self.distinct.values)
 
     @cached_property
-    def scale(self) -> Scale:
-        """How the `numbers` of the whole column are spread."""
-        return self.overview or Scale.of(self.numbers, self.counts)
+    def sample(self) -> SortedSample:
+        """A sorted sample of the `numbers` of the whole column."""
+        return self.whole_sample or SortedSample.of(self.numbers, self.counts)
 
     def share(self, chosen: Mask | Integers) -> float:
         """The share of this part's rows that hold the chosen values."""

@@ -1,7 +1,7 @@
 """The structure that describes a sample of values in the fewest bits.
 
 This is section 3 of Raman and Hellerstein's "Potter's Wheel" (VLDB 2001). A description is the
-structure, then each value: as its components if it fits, and spelled out if it does not.
+structure, then each value: as its components if it fits, and character by character if not.
 """
 
 import math
@@ -13,13 +13,13 @@ from functools import lru_cache
 from itertools import compress
 
 from ground.model.shapes import shape_of
-from ground.structure.domains import BASIC, Domain, TokenDomain, basic
+from ground.structure.domains import Domain, TokenDomain, basic
 from ground.structure.structures import ANY_TEXT, Part, Structure
 
 # A value of more components than this is free text.
 MAX_PARTS = 16
 MAX_LENGTH = 200
-# Candidates are cut from one value of each of this many shapes.
+# Candidate structures come from tokenising one value of each of this many shapes.
 SHAPES_TRIED = 3
 # A constant, a length or a narrower domain must hold for this share of a component's values.
 AGREEMENT = 0.85
@@ -34,10 +34,10 @@ CODE_LENGTH = 4
 CODE_VALUES = 4
 _BITS_TO_NAME_A_DOMAIN = 5.0
 _BITS_FOR_A_LENGTH = 3.0
-_BITS_A_CHARACTER = math.log2(basic.TEXT.alphabet)
+_BITS_PER_CHARACTER = math.log2(basic.TEXT.alphabet)
 
-# Each way to cut a value: besides named domains and marks, it knows only these.
-_CUTS = (
+# The ways to tokenise a value. Each uses these domains, the named ones and punctuation.
+_TOKEN_SETS = (
     (basic.INTEGER, basic.WORD),
     (basic.DECIMAL, basic.WORD),
     (basic.DECIMAL, basic.GROUPED_NUMBER, basic.WORDS),
@@ -49,20 +49,21 @@ Sample = Counter[str]
 """Distinct values, each with its weight."""
 
 
-def infer(sample: Sample, domains: Sequence[Domain]) -> Structure:
+def infer_structure(sample: Sample, domains: Sequence[Domain]) -> Structure:
     """The best structure for `sample`. Some values may not fit it."""
-    named = [domain for domain in domains if domain not in BASIC]
+    named = [domain for domain in domains if domain not in basic.BASIC]
     tokens = [domain for domain in named if isinstance(domain, TokenDomain)]
     others = [domain for domain in named if not isinstance(domain, TokenDomain)]
     if whole := _whole_domain(sample, [*others, *tokens]):
         return whole
     size = sample.total()
-    spelled_out = _bits(basic.TEXT, _lengths(sample)) + _BITS_FOR_A_LENGTH * size
-    best, least = ANY_TEXT, spelled_out
+    raw_bits = _bits(basic.TEXT, _lengths(sample)) + _BITS_FOR_A_LENGTH * size
+    best, least = ANY_TEXT, raw_bits
     components: Sequence[Sample] = []
-    for cut in dict.fromkeys(cut for one in _examples(sample) for cut in _cuts(one, tokens)):
-        if found := _components(cut, sample):
-            structure, bits = _describe(cut, found, size, spelled_out)
+    sequences = (each for one in _examples(sample) for each in _tokenisations(one, tokens))
+    for sequence in dict.fromkeys(sequences):
+        if found := _components(sequence, sample):
+            structure, bits = _describe(sequence, found, size, raw_bits)
             if bits < least:
                 best, least, components = structure, bits, found
     if best is ANY_TEXT:
@@ -89,7 +90,7 @@ def _whole_domain(sample: Sample, domains: Sequence[Domain]) -> Structure | None
         if (
             domain.distinctive
             and any(map(domain.match, probes))
-            and _held(domain, sample) >= MAJORITY * sample.total()
+            and _weight_in(domain, sample) >= MAJORITY * sample.total()
         ):
             return Structure(
                 (Part(domain if isinstance(domain, TokenDomain) else basic.TEXT, domain),)
@@ -97,19 +98,19 @@ def _whole_domain(sample: Sample, domains: Sequence[Domain]) -> Structure | None
     return None
 
 
-def _cuts(text: str, named: Sequence[TokenDomain]) -> Iterator[tuple[TokenDomain, ...]]:
-    """Ways to cut one value into domains, each time taking the longest match."""
+def _tokenisations(text: str, named: Sequence[TokenDomain]) -> Iterator[tuple[TokenDomain, ...]]:
+    """The ways to split one value into a sequence of domains, always taking the longest match."""
     present = [token for token in named if token.search(text)]
-    cuts = _CUTS[1:] if _FRACTION.search(text) else _CUTS
-    for known in cuts:
-        if cut := _cut(text, (*present, *known)):
-            yield cut
-    if present and (cut := _cut(text, cuts[0])):
-        yield cut
+    token_sets = _TOKEN_SETS[1:] if _FRACTION.search(text) else _TOKEN_SETS
+    for known in token_sets:
+        if sequence := _tokenise(text, (*present, *known)):
+            yield sequence
+    if present and (sequence := _tokenise(text, token_sets[0])):
+        yield sequence
 
 
-def _cut(text: str, known: Sequence[TokenDomain]) -> tuple[TokenDomain, ...]:
-    cut: list[TokenDomain] = []
+def _tokenise(text: str, known: Sequence[TokenDomain]) -> tuple[TokenDomain, ...]:
+    sequence: list[TokenDomain] = []
     at = 0
     while at < len(text):
         best, end = None, at
@@ -117,30 +118,31 @@ def _cut(text: str, known: Sequence[TokenDomain]) -> tuple[TokenDomain, ...]:
         if text[at].isalnum() or not text[at - 1 : at].isalnum():
             for token in known:
                 found = token.find(text, at)
-                if found and found.end() > end and not (cut and token.redundant_after(cut[-1])):
+                is_longer = found and found.end() > end
+                if found and is_longer and not (sequence and token.redundant_after(sequence[-1])):
                     best, end = token, found.end()
         if best is None and basic.PUNCTUATION.find(text, at):
             best, end = basic.PUNCTUATION, at + 1
-        if best is None or len(cut) == MAX_PARTS:
+        if best is None or len(sequence) == MAX_PARTS:
             return ()
-        cut.append(best)
+        sequence.append(best)
         at = end
-    return tuple(cut)
+    return tuple(sequence)
 
 
-def _components(cut: Sequence[TokenDomain], sample: Sample) -> list[Sample]:
-    """For each token, its part of each value that fits. Empty if none does."""
-    components: list[Sample] = [Counter() for _ in cut]
+def _components(sequence: Sequence[TokenDomain], sample: Sample) -> list[Sample]:
+    """For each token, the text that it takes from each value that fits. Empty if none fits."""
+    components: list[Sample] = [Counter() for _ in sequence]
     for text, weight in sample.items():
-        for component, piece in zip(components, _pieces(text, cut), strict=False):
+        for component, piece in zip(components, _pieces(text, sequence), strict=False):
             component[piece] = component.get(piece, 0) + weight
     return components if components[0] else []
 
 
-def _pieces(text: str, cut: Sequence[TokenDomain]) -> list[str]:
-    """What each token takes of a value, or nothing unless they take all of it."""
+def _pieces(text: str, sequence: Sequence[TokenDomain]) -> list[str]:
+    """The text that each token takes from a value. Empty unless together they take all of it."""
     pieces, at = [], 0
-    for token in cut:
+    for token in sequence:
         if not (found := token.find(text, at)):
             return []
         pieces.append(found[0])
@@ -149,20 +151,20 @@ def _pieces(text: str, cut: Sequence[TokenDomain]) -> list[str]:
 
 
 def _describe(
-    cut: Sequence[TokenDomain], components: Sequence[Sample], size: int, spelled_out: float
+    sequence: Sequence[TokenDomain], components: Sequence[Sample], size: int, raw_bits: float
 ) -> tuple[Structure, float]:
-    """The cut with its parameters, and the length of the sample's description in it."""
+    """The structure for these tokens, and the bits that it takes to describe the sample."""
     parts, fitting = [], components[0].total()
-    bits_each, misfits = 0.0, 0
-    for token, values in zip(cut, components, strict=True):
-        part, bits, missed = _parameterise(token, values, alone=len(cut) == 1)
+    bits_each, unmatched = 0.0, 0
+    for token, values in zip(sequence, components, strict=True):
+        part, bits, missed = _parameterise(token, values, alone=len(sequence) == 1)
         parts.append(part)
         bits_each += bits / fitting
-        misfits = max(misfits, missed)
-    fitting -= misfits
-    theory = _BITS_TO_NAME_A_DOMAIN * len(cut)
-    escaped = (size - fitting) * (spelled_out / size + math.log2(size / max(1, size - fitting)))
-    return Structure(tuple(parts)), theory + fitting * bits_each + escaped
+        unmatched = max(unmatched, missed)
+    fitting -= unmatched
+    structure_bits = _BITS_TO_NAME_A_DOMAIN * len(sequence)
+    escaped = (size - fitting) * (raw_bits / size + math.log2(size / max(1, size - fitting)))
+    return Structure(tuple(parts)), structure_bits + fitting * bits_each + escaped
 
 
 def _parameterise(token: TokenDomain, values: Sample, alone: bool) -> tuple[Part, float, int]:
@@ -171,11 +173,11 @@ def _parameterise(token: TokenDomain, values: Sample, alone: bool) -> tuple[Part
     if _may_be_constant(token, len(values), alone):
         [(commonest, held)] = values.most_common(1)
         if held >= AGREEMENT * size:
-            return Part(token, token, commonest), _BITS_A_CHARACTER * len(commonest), size - held
+            return Part(token, token, commonest), _BITS_PER_CHARACTER * len(commonest), size - held
     lengths = _lengths(values)
     bits = _bits(token, lengths)
-    if token not in BASIC:
-        return Part(token, token), bits, size - _held(token, values)
+    if token not in basic.BASIC:
+        return Part(token, token), bits, size - _weight_in(token, values)
     if token.unit:
         length = max(lengths, key=lengths.__getitem__)
         if lengths[length] >= AGREEMENT * size and _is_code(token, length, values):
@@ -184,9 +186,9 @@ def _parameterise(token: TokenDomain, values: Sample, alone: bool) -> tuple[Part
 
 
 def _may_be_constant(token: TokenDomain, distinct: int, alone: bool) -> bool:
-    """Numbers and dates move on, and the commonest of some categories is not their structure."""
+    """Numbers and dates change over time, and the commonest category is not a structure."""
     if alone:
-        return distinct == 1 and token in BASIC
+        return distinct == 1 and token in basic.BASIC
     return token is basic.PUNCTUATION or isinstance(token, basic.Letters)
 
 
@@ -200,12 +202,14 @@ def _is_code(token: TokenDomain, length: int, values: Sample) -> bool:
 
 
 def _narrow(part: Part, values: Sample, lists: Sequence[Domain]) -> Part:
-    """The part in the letter case that it keeps, and in the domain that saves most bits, if any."""
+    """The part with its letter case fixed, and in the list domain that saves most bits, if any."""
     if part.constant is not None or part.token is basic.PUNCTUATION:
         return part
     if part.token is basic.WORD:
         held = (
-            case for case in basic.CASED_WORDS if _held(case, values) >= AGREEMENT * values.total()
+            case
+            for case in basic.CASED_WORDS
+            if _weight_in(case, values) >= AGREEMENT * values.total()
         )
         case = next(held, basic.WORD)
         part = Part(case, case, length=part.length if case.unit else None)
@@ -221,8 +225,8 @@ def _narrow(part: Part, values: Sample, lists: Sequence[Domain]) -> Part:
     return part
 
 
-def _held(domain: Domain, values: Sample) -> int:
-    """The weight of the values that are in a domain."""
+def _weight_in(domain: Domain, values: Sample) -> int:
+    """The total weight of the values that are in `domain`."""
     return sum(compress(values.values(), map(domain.match, values)))
 
 

@@ -22,7 +22,7 @@ class AnalysisSettings:
 
 
 def declared_domains(settings: Settings) -> list[Domain]:
-    """Raises Invalid, naming the domain at fault."""
+    """The domains under `[analysis.domains]`. Raises Invalid, naming one that is wrong."""
     declared = settings.section("analysis", AnalysisSettings).domains
     return [_domain(name, given) for name, given in declared.items()]
 

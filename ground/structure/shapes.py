@@ -13,9 +13,9 @@ FEW_VALUES = 50
 
 
 def count_shapes(text: pa.Array, counts: Integers, limit: int) -> tuple[dict[str, int], bool]:
-    """The rows of the `limit` commonest shapes of distinct values, and whether that is all."""
+    """The row counts of the `limit` commonest shapes, and whether there are no other shapes."""
     if len(text) <= min(limit, FEW_VALUES):
-        return _added(map(shape_of, text.to_pylist()), counts), True
+        return _sum_by_shape(map(shape_of, text.to_pylist()), counts), True
     encoded = _collapse(text).dictionary_encode()
     rows = np.bincount(encoded.indices.to_numpy(), counts).astype(np.int64)
     shapes = encoded.dictionary
@@ -23,10 +23,10 @@ def count_shapes(text: pa.Array, counts: Integers, limit: int) -> tuple[dict[str
     if not complete:
         commonest = np.argsort(-rows, kind="stable")[:limit]
         shapes, rows = shapes.take(commonest), rows[commonest]
-    return _added(map(plain_shape, shapes.to_pylist()), rows), complete
+    return _sum_by_shape(map(plain_shape, shapes.to_pylist()), rows), complete
 
 
-def _added(shapes: Iterable[str], counts: Integers) -> dict[str, int]:
+def _sum_by_shape(shapes: Iterable[str], counts: Integers) -> dict[str, int]:
     found: dict[str, int] = {}
     for shape, count in zip(shapes, counts.tolist(), strict=True):
         found[shape] = found.get(shape, 0) + count
@@ -34,7 +34,7 @@ def _added(shapes: Iterable[str], counts: Integers) -> dict[str, int]:
 
 
 def _collapse(text: pa.Array) -> pa.Array:
-    """The class of each run of each value, worked out on the array's bytes."""
+    """Each value's character classes with runs cut to one, computed on the array's bytes."""
     offsets, data = text_buffers(text)
     classes = np.frombuffer(data.tobytes().translate(BYTE_CLASSES), np.uint8)
     if not classes.all():

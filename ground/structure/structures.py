@@ -27,7 +27,7 @@ _SPECIAL = re.compile(r"([\\.+*?()|\[\]{}^$])")
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    """One component of a structure. `token` finds it in a value, and `domain` judges it."""
+    """One component of a structure. `token` finds it in a value, and `domain` validates it."""
 
     token: TokenDomain
     domain: Domain
@@ -44,12 +44,13 @@ class Part:
 
     @property
     def is_loose(self) -> bool:
-        """Whether it takes language or arbitrary text, whose variety is no fault."""
+        """Whether it takes words or arbitrary text, where variety is normal."""
         if self.constant is not None or self.length is not None:
             return False
         return self.domain.closed is False or self.domain in (TEXT, WORDS, IDENTIFIER)
 
     def loosened(self, *, any_length: bool) -> "Part":
+        """The same, but accepting decimals for integers, words for a word, maybe any length."""
         if self.constant is not None or self.domain is not self.token:
             return self
         if self.length is not None:
@@ -84,7 +85,7 @@ class Structure:
 
     @cached_property
     def is_rigid(self) -> bool:
-        """Whether it is that of a number or a code, from which any departure is suspect."""
+        """Whether it describes a number or a code, so that a value that differs is suspicious."""
         if any(part.is_loose for part in self.parts):
             return False
         if self.parts[0].token is PUNCTUATION and self.parts[0].constant:
@@ -119,7 +120,7 @@ class Structure:
 
     @property
     def is_prose(self) -> bool:
-        """Whether it is only words, of which the next value may well have one more."""
+        """Whether it is only words, so that a value with one more word is normal."""
         return not self.is_rigid and all(
             isinstance(part.token, Letters) or part.token is PUNCTUATION for part in self.parts
         )

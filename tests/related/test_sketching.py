@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from ground.model.sketch import HASH_BYTES, TableSketch
 from ground.profiling import ColumnCounts, Counts
-from ground.related.minhash_candidates import CONTENDERS, contenders
+from ground.related.sketch_building import MAX_CANDIDATES, sketch_candidates
 from ground.related.sketching import KEPT
 from ground.related.value_hashes import MAX_CHARACTERS, hash_values
 from tests.related.lakes import sketch
@@ -98,13 +98,13 @@ def test_a_column_in_many_parts_yields_no_more_contenders_than_one_in_a_single_p
     parts = [pa.array([f"{n} {'x' * 300}" for n in range(at, 40_000, 40)]) for at in range(40)]
     loaders = [partial(Counts, values, np.ones(len(values), np.int64)) for values in parts]
 
-    few = contenders(ColumnCounts("text", "string", 40_000, 0, 40_000, loaders), table=None)
+    few = sketch_candidates(ColumnCounts("text", "string", 40_000, 0, 40_000, loaders), table=None)
 
-    assert len(few) == pytest.approx(CONTENDERS, rel=0.05)
+    assert len(few) == pytest.approx(MAX_CANDIDATES, rel=0.05)
     assert {len(text) for text in few.values.to_pylist()} == {MAX_CHARACTERS}
 
 
 def test_long_texts_that_all_start_alike_are_sketched_as_one_value():
-    [column] = sketch({"text": ["x" * 300 + str(n) for n in range(3 * CONTENDERS)]}).columns
+    [column] = sketch({"text": ["x" * 300 + str(n) for n in range(3 * MAX_CANDIDATES)]}).columns
 
     assert len(column.hashes) == HASH_BYTES

@@ -4,7 +4,7 @@ from operator import itemgetter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ground.related.topk import PLACES, WeightedMeasure, best_first
+from ground.related.search import DECIMALS, WeightedMeasure, best_first
 
 shares = st.sampled_from([0, 0.1, 0.25, 0.5, 0.7, 1])
 scores_and_slack = st.lists(st.tuples(shares, shares), min_size=3, max_size=3)
@@ -23,7 +23,7 @@ def test_the_engine_returns_what_scoring_every_candidate_returns(candidates, set
     terms = [term(place, *setting) for place, setting in enumerate(settings)]
     total = sum(t.weight for t in terms)
     everyone = [
-        (c, round(sum(t.weight * t.score(c) for t in terms) / total, PLACES))
+        (c, round(sum(t.weight * t.score(c) for t in terms) / total, DECIMALS))
         for c in candidates
         if all(t.score(c) >= t.at_least for t in terms)
     ]

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ground.quality.functional_dependencies.encoded_columns import ABSENT
-from ground.quality.functional_dependencies.majority import error_of, vote
+from ground.quality.functional_dependencies.majority import error_of, find_majorities
+from ground.quality.functional_dependencies.screening import ABSENT
 
 codes = st.integers(ABSENT, 5)
 
@@ -13,6 +13,6 @@ codes = st.integers(ABSENT, 5)
 def test_the_quick_error_is_that_of_a_vote(rows):
     determinant, dependent = np.array(rows, np.int32).T
 
-    result = vote(determinant, dependent)
+    result = find_majorities(determinant, dependent)
 
     assert error_of(determinant, dependent) == pytest.approx(result.error if result else 0)

@@ -1,4 +1,4 @@
-"""The detectors. Where two claim one cell, the earlier has it."""
+"""The detectors. If two flag the same cell, the one listed first reports it."""
 
 from ground.quality.detector import RowDetector, ValueDetector
 from ground.quality.detectors import (

@@ -3,7 +3,7 @@
 import html
 from collections.abc import Iterator
 
-from ground.quality.detector import DiscrepancyReason, DiscrepantValues, suspect
+from ground.quality.detector import DiscrepancyReason, DiscrepantValues, flag_values
 from ground.structure.columns import DistinctValues
 from ground.structure.domains.base import contains
 
@@ -28,15 +28,15 @@ def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
         return
     if not contains(column.unexplained, f"{_GARBLED}|{_ESCAPED}|{_PADDED}").any():
         return
-    for regex, cause, mend, limit in (
+    for regex, cause, fix, limit in (
         (_GARBLED, _ENCODING, _decoded_again, 1.0),
         (_ESCAPED, _ESCAPES, _unescaped, MAX_SHARE),
         (_PADDED, _PADDING, str.strip, MAX_SHARE),
     ):
         chosen = contains(column.text, regex)
         if 0 < column.share(chosen) <= limit:
-            mended = [mend(text) for text in column.text.filter(chosen).to_pylist()]
-            yield from suspect(column, chosen, cause, mended)
+            fixed = [fix(text) for text in column.text.filter(chosen).to_pylist()]
+            yield from flag_values(column, chosen, cause, fixed)
 
 
 def _unescaped(text: str) -> str:

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow.compute as pc
 
-from ground.quality.detector import DiscrepancyReason, DiscrepantValues, suspect
+from ground.quality.detector import DiscrepancyReason, DiscrepantValues, flag_values
 from ground.structure.columns import DistinctValues
 from ground.structure.domains.basic import LETTER
 
-# The usual spelling is at least this many times as common as a variant.
+# The usual way to write a value is at least this many times as common as a variant.
 DOMINANCE = 2
 _SPACING = re.compile(rf"(?<=[{LETTER}])[-_.' ]+(?=[{LETTER}])|(?<=[{LETTER}])\.$| +")
 
@@ -23,7 +23,7 @@ _VARIANT = DiscrepancyReason(
 def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
     if column.data_type != "string" or column.counts.max() < DOMINANCE:
         return
-    if column.has_many_codes or (column.is_uniform and column.forms[0].is_word):
+    if column.has_many_codes or (column.is_uniform and column.patterns[0].is_word):
         return
     bare = pc.replace_substring_regex(pc.utf8_lower(column.text), "[-_.' ]+", "")
     encoded = bare.dictionary_encode()
@@ -31,15 +31,16 @@ def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
         return
     codes = encoded.indices.to_numpy()
     alike = np.flatnonzero(np.bincount(codes)[codes] > 1)
-    spellings: defaultdict[str, list[tuple[int, int, str]]] = defaultdict(list)
-    for place, text in zip(alike.tolist(), column.text.take(alike).to_pylist(), strict=True):
-        spellings[_SPACING.sub("", text.lower())].append((int(column.counts[place]), place, text))
+    raw_texts: defaultdict[str, list[tuple[int, int, str]]] = defaultdict(list)
+    for index, text in zip(alike.tolist(), column.text.take(alike).to_pylist(), strict=True):
+        raw_texts[_SPACING.sub("", text.lower())].append((int(column.counts[index]), index, text))
     variants = {}
-    for *rarer, (most, _, usual) in map(sorted, spellings.values()):
-        for count, place, text in rarer:
+    for *rarer, (most, _, usual) in map(sorted, raw_texts.values()):
+        for count, index, text in rarer:
             if count * _dominance(text) <= most:
-                variants[place] = usual
-    yield from suspect(column, np.array(list(variants), np.int64), _VARIANT, [*variants.values()])
+                variants[index] = usual
+    indices = np.array(list(variants), np.int64)
+    yield from flag_values(column, indices, _VARIANT, [*variants.values()])
 
 
 def _dominance(text: str) -> int:

@@ -1,8 +1,9 @@
-"""A value that is outvoted by the other rows that share its determinant, such as a postcode."""
+"""Values that break a functional dependency, such as a town unlike most rows of its postcode."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, compress
 
 import numpy as np
@@ -12,67 +13,72 @@ import pyarrow.compute as pc
 from ground.model.column_names import is_identifier, is_label, is_link
 from ground.profiling import ColumnCounts, as_text
 from ground.quality.detector import AuditedTable, DiscrepancyReason, DiscrepantValues
-from ground.quality.functional_dependencies.encoded_columns import Ballots
-from ground.quality.functional_dependencies.majority import Vote, error_of, vote
-from ground.quality.functional_dependencies.screening import MIN_PAIRS, Dependency, screen
+from ground.quality.functional_dependencies.majority import Majorities, error_of, find_majorities
+from ground.quality.functional_dependencies.screening import (
+    MIN_PAIRS,
+    Dependency,
+    EncodedColumns,
+    screen,
+)
 from ground.structure.columns import NUMBER_TYPES
 from ground.structure.domains.base import Mask
 from ground.structure.sorted_sample import numbers_of
 from ground.tables.threads import in_parallel
 
 MIN_GROUPS = 4
-# Rows that could have broken a rule, beyond the first of each group.
-MIN_WITNESSES = 40
+# A dependency needs this many rows that could have broken it: all but the first of each group.
+MIN_EVIDENCE_ROWS = 40
 # Each determinant is tried against every column, so their number is bounded.
 MAX_DETERMINANTS = 24
-# The strongest few determinants of a column all have a say on each of its cells.
-MAX_RIVALS = 4
-# Rows of a large table that vote together.
+# Each cell is checked against this many of its column's strongest determinants.
+DETERMINANTS_PER_COLUMN = 4
+# A large table is checked in windows of this many rows.
 WINDOW_ROWS = 1 << 19
-# A rule is broken by at most this share of rows, and of those that break "always the commonest".
+# A dependency holds if at most MAX_ERROR of the rows break it, and at most MAX_RELATIVE_ERROR as
+# many as differ from the column's commonest value.
 MAX_ERROR = 0.18
 MAX_RELATIVE_ERROR = 0.2
 RARE_ERROR = 0.04
-MAX_CLUMPING = 3.0
-# A row that one determinant accuses in this many columns more likely has the wrong determinant.
+MAX_CLUMPING = 3.0  # in standard deviations: see `Majorities.clumping`
+# If a row breaks one determinant's dependencies in this many columns, the determinant is wrong.
 MANY_COLUMNS = 3
-# The majority must be this many times the dissenters who agree with each other.
+# The majority value must have this many times as many rows as the value that is flagged.
 DOMINANCE = 3
-# Numbers lie close together within this factor of each other, or half this far apart on average.
+# Integers look like codes if all are within this factor, or under half this apart on average.
 SPARSE = 10
-# Two columns are twins if this share of their cells are equal.
-TWINS = 0.7
-# Confidence that the outvoted value is the wrong one: under a rule, and among rival reports.
+# Two columns are near copies if this share of their cells are equal.
+NEAR_COPY = 0.7
+# The confidence for a strong dependency, and for a weak one among several reports of one thing.
 SURE = 0.65
 DOUBTFUL = 0.55
 
-_MISFIT = DiscrepancyReason(
+_WRONG_DETERMINANT = DiscrepancyReason(
     "dependency", "", "Its row is unlike the other rows that hold this value.", 0.6
 )
 
 
-def detect(subject: AuditedTable) -> Iterator[DiscrepantValues]:
-    counts = subject.counts
+def detect(audited: AuditedTable) -> Iterator[DiscrepantValues]:
+    counts = audited.counts
     data = (column for column in counts.columns if not is_link(column.name))
     usable = [column for column in data if 2 <= column.distinct_count < counts.rows]
     ranked = sorted(filter(_may_determine, usable), key=lambda one: one.data_type != "string")
-    if counts.rows < MIN_WITNESSES or len(usable) < 2 or not ranked:
+    if counts.rows < MIN_EVIDENCE_ROWS or len(usable) < 2 or not ranked:
         return
     names = [column.name for column in usable]
-    sample = Ballots(subject, counts.sample.select(names), counts.sample_rows)
+    sample = EncodedColumns(audited, counts.sample.select(names), counts.sample_rows)
     determinants = [column.name for column in ranked[:MAX_DETERMINANTS]]
-    rivals: defaultdict[str, list[Dependency]] = defaultdict(list)
+    candidates: defaultdict[str, list[Dependency]] = defaultdict(list)
     found = screen(sample, determinants, names)
     for dependency in sorted(found, key=lambda one: -one.strength):
-        if len(rivals[dependency.dependent]) < MAX_RIVALS:
-            rivals[dependency.dependent].append(dependency)
-    contests = list(rivals.values())
-    accused = in_parallel(lambda some: list(_outvoted(sample, some)), contests, rows=counts.rows)
+        if len(candidates[dependency.dependent]) < DETERMINANTS_PER_COLUMN:
+            candidates[dependency.dependent].append(dependency)
+    by_column = list(candidates.values())
+    violations = in_parallel(partial(_violations, sample), by_column, rows=counts.rows)
     if counts.whole:
-        yield from _settled(list(chain(*accused)))
-    elif broken := list(compress(contests, accused)):
-        for window in _windows(subject, list(chain(*broken))):
-            yield from _settled([one for some in broken for one in _outvoted(window, some)])
+        yield from _blame_determinants(chain(*violations))
+    elif broken := list(compress(by_column, violations)):
+        for window in _windows(audited, list(chain(*broken))):
+            yield from _blame_determinants(chain(*(_violations(window, some) for some in broken)))
 
 
 def _may_determine(column: ColumnCounts) -> bool:
@@ -83,7 +89,7 @@ def _may_determine(column: ColumnCounts) -> bool:
 
 
 def _holds_labels(column: ColumnCounts) -> bool:
-    """Codes are whole, and are named so, or lie close together. Equal amounts are coincidence."""
+    """Whether it holds codes: integers that are named so or lie close together. Not amounts."""
     numbers = numbers_of(next(column.parts()).values)
     if not len(numbers) or not (np.floor(numbers) == numbers).all():
         return False
@@ -92,105 +98,104 @@ def _holds_labels(column: ColumnCounts) -> bool:
     return close or is_identifier(column.name, or_code=True) or is_label(column.name)
 
 
-def _outvoted(ballots: Ballots, rivals: Sequence[Dependency]) -> Iterator[DiscrepantValues]:
-    """The cells of one column that more of its determinants vote against than for."""
-    name = rivals[0].dependent
-    if not any(_may_accuse(ballots, one) for one in rivals):
-        return
-    against = np.zeros(len(ballots.rows), np.int64)
-    accusers = []
-    for one in rivals:
-        if result := vote(ballots[one.determinant], ballots[name]):
-            against[result.rows[~result.dissent & (result.support > 1)]] -= 1
-            beaten = _beaten(result, one)
-            if beaten.any() and _is_rule(result, one, beaten) and not _are_twins(ballots, one):
-                against[result.rows[beaten]] += 1
-                accusers.append((one, result, beaten))
-    for one, result, beaten in accusers:
-        beaten &= against[result.rows] > 0
-        rows = result.rows[beaten]
+def _violations(columns: EncodedColumns, rules: Sequence[Dependency]) -> list[DiscrepantValues]:
+    """The cells of one column that more of its determinants contradict than confirm."""
+    name = rules[0].dependent
+    if not any(_may_flag(columns, one) for one in rules):
+        return []
+    against = np.zeros(len(columns.rows), np.int64)
+    broken, found = [], []
+    for one in rules:
+        if result := find_majorities(columns[one.determinant], columns[name]):
+            against[result.rows[~result.differs & (result.support > 1)]] -= 1
+            minority = _clear_minority(result, one)
+            is_broken = minority.any() and _is_rule(result, one, minority)
+            if is_broken and not _are_near_copies(columns, one):
+                against[result.rows[minority]] += 1
+                broken.append((one, result, minority))
+    for one, result, minority in broken:
+        minority &= against[result.rows] > 0
+        rows = result.rows[minority]
         against[rows] = 0
         if len(rows):
-            advice = as_text(ballots.rows[name].take(result.winner[beaten]).combine_chunks())
+            usual = columns.rows[name].take(result.majority_row[minority]).combine_chunks()
             reason = f"Differs from most rows with the same {one.determinant}."
-            confidence = (
-                DOUBTFUL if one.reports else round(SURE + (MAX_ERROR - result.error) / 2, 2)
-            )
+            sure = round(SURE + (MAX_ERROR - result.error) / 2, 2)
+            confidence = DOUBTFUL if one.reports else sure
             cause = DiscrepancyReason("dependency", one.determinant, reason, confidence)
-            yield DiscrepantValues(name, cause, None, ballots.places[rows], advice)
+            found.append(DiscrepantValues(name, cause, None, columns.indices[rows], as_text(usual)))
+    return found
 
 
-def _may_accuse(ballots: Ballots, dependency: Dependency) -> bool:
-    """Whether it is broken, yet seldom enough to be a rule. Much quicker than a vote."""
-    error = error_of(ballots[dependency.determinant], ballots[dependency.dependent])
+def _may_flag(columns: EncodedColumns, dependency: Dependency) -> bool:
+    """Whether some rows break it, but few enough. Much quicker than `find_majorities`."""
+    error = error_of(columns[dependency.determinant], columns[dependency.dependent])
     return 0 < error <= (1 if dependency.reports else MAX_ERROR)
 
 
-def _are_twins(ballots: Ballots, dependency: Dependency) -> bool:
-    """Two columns that mostly hold the same, such as last year's team and this year's, may part."""
-    one, other = ballots.rows[dependency.determinant], ballots.rows[dependency.dependent]
-    voted = (ballots[dependency.determinant] | ballots[dependency.dependent]) >= 0
-    same = pc.equal(as_text(one.combine_chunks()), as_text(other.combine_chunks())).filter(voted)
-    return bool(same.true_count > TWINS * len(same))
+def _are_near_copies(columns: EncodedColumns, dependency: Dependency) -> bool:
+    """Columns that are mostly equal, such as last year's team and this year's, may differ."""
+    one, other = columns.rows[dependency.determinant], columns.rows[dependency.dependent]
+    present = (columns[dependency.determinant] | columns[dependency.dependent]) >= 0
+    same = pc.equal(as_text(one.combine_chunks()), as_text(other.combine_chunks())).filter(present)
+    return bool(same.true_count > NEAR_COPY * len(same))
 
 
-def _settled(accused: Sequence[DiscrepantValues]) -> Iterator[DiscrepantValues]:
-    """The suspects, with the blame moved to the determinant where a row disagrees in much."""
+def _blame_determinants(violations: Iterable[DiscrepantValues]) -> Iterator[DiscrepantValues]:
+    """Flag the determinant instead, in the rows that break many of its dependencies."""
     by_determinant: defaultdict[str, list[DiscrepantValues]] = defaultdict(list)
-    for suspects in accused:
-        by_determinant[suspects.cause.key].append(suspects)
+    for flagged in violations:
+        by_determinant[flagged.cause.key].append(flagged)
     for determinant, groups in by_determinant.items():
         if len(groups) < MANY_COLUMNS or groups[0].cause.confidence < SURE:
             yield from groups
             continue
         rows, times = np.unique(np.concatenate([one.rows for one in groups]), return_counts=True)
-        misfits = rows[times >= MANY_COLUMNS]
+        wrong = rows[times >= MANY_COLUMNS]
         for one in groups:
-            kept = ~np.isin(one.rows, misfits)
-            advice = one.suggestions and one.suggestions.filter(kept)
-            yield replace(one, rows=one.rows[kept], suggestions=advice)
-        yield DiscrepantValues(determinant, _MISFIT, rows=misfits)
+            kept = ~np.isin(one.rows, wrong)
+            suggested = one.suggestions and one.suggestions.filter(kept)
+            yield replace(one, rows=one.rows[kept], suggestions=suggested)
+        yield DiscrepantValues(determinant, _WRONG_DETERMINANT, rows=wrong)
 
 
-def _beaten(result: Vote, dependency: Dependency) -> Mask:
-    """The rows that lost by a clear margin. Two against one will do if dissent is very rare."""
+def _clear_minority(result: Majorities, dependency: Dependency) -> Mask:
+    """The rows in a clear minority. One against two counts if the dependency is rarely broken."""
     if dependency.reports:
-        return result.dissent & (result.majority >= DOMINANCE)
+        return result.differs & (result.majority >= DOMINANCE)
     lone = DOMINANCE - 1 if result.error <= RARE_ERROR else DOMINANCE
     needed = np.where(result.support > 1, DOMINANCE * result.support, lone)
     return (result.majority >= needed) & (2 * result.majority > result.size)
 
 
-def _is_rule(result: Vote, dependency: Dependency, beaten: Mask) -> bool:
-    """Whether the dissent looks like scattered faults, and not like the way things are."""
-    dissent = result.dissent
-    if result.groups < MIN_GROUPS or len(dissent) - result.groups < MIN_WITNESSES:
+def _is_rule(result: Majorities, dependency: Dependency, minority: Mask) -> bool:
+    """Whether the minority rows look like scattered errors, and not like real variation."""
+    differs, evidence_rows = result.differs, len(result.rows) - result.groups
+    if result.groups < MIN_GROUPS or evidence_rows < MIN_EVIDENCE_ROWS:
         return False
-    # A value that changed for good at some point dissents only at the ends of its group.
-    majority = result.majority[dissent]
+    # A value that changed for good at some point is a minority only at the ends of its group.
+    majority = result.majority[differs]
     inner_by_chance = ((majority - 1) / (majority + 1)).sum()
-    if inner_by_chance >= 2 and result.inner[dissent].sum() < inner_by_chance / 2:
+    if inner_by_chance >= 2 and result.inner[differs].sum() < inner_by_chance / 2:
         return False
     if dependency.reports:
         return True
     if result.error > min(MAX_ERROR, MAX_RELATIVE_ERROR * result.spread):
         return False
-    # Where most disputes are too small to settle, a mere tendency looks the same as a rule.
-    if result.error > RARE_ERROR and 3 * beaten.sum() < result.error * (
-        len(dissent) - result.groups
-    ):
+    # Where most groups are too small for a clear majority, a mere tendency looks like a rule.
+    if result.error > RARE_ERROR and 3 * minority.sum() < result.error * evidence_rows:
         return False
-    factions = dissent & ~beaten & (result.support > 1)
-    return bool(result.clumping <= MAX_CLUMPING and factions.sum() <= beaten.sum() / 4)
+    subgroups = differs & ~minority & (result.support > 1)
+    return bool(result.clumping <= MAX_CLUMPING and subgroups.sum() <= minority.sum() / 4)
 
 
-def _windows(subject: AuditedTable, dependencies: Sequence[Dependency]) -> Iterator[Ballots]:
-    """Runs of rows of bounded size."""
+def _windows(audited: AuditedTable, dependencies: Sequence[Dependency]) -> Iterator[EncodedColumns]:
+    """The table's rows, in windows of bounded size."""
     names = {name: None for one in dependencies for name in (one.determinant, one.dependent)}
     first, held = 0, []
-    for start, batch in subject.batches(list(names)):
+    for start, batch in audited.batches(list(names)):
         held.append(batch)
         end = start + len(batch)
-        if end - first >= WINDOW_ROWS or end == subject.counts.rows:
-            yield Ballots(subject, pa.Table.from_batches(held), np.arange(first, end))
+        if end - first >= WINDOW_ROWS or end == audited.counts.rows:
+            yield EncodedColumns(audited, pa.Table.from_batches(held), np.arange(first, end))
             first, held = end, []

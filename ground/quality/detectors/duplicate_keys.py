@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from ground.model.column_names import is_identifier
-from ground.quality.detector import DiscrepancyReason, DiscrepantValues, suspect
+from ground.quality.detector import DiscrepancyReason, DiscrepantValues, flag_values
 from ground.structure.columns import DistinctValues
 
 MIN_VALUES = 20
 # A key has at least this many distinct values for each row.
 UNIQUENESS = 0.95
-# Repeats are an accident within the first factor of what chance gives, and none past the second.
+# Repeats look random within a factor BY_CHANCE of the number that chance gives. A column is unique
+# by design if it has BY_DESIGN times fewer.
 BY_CHANCE, BY_DESIGN = 4, 10
 
 _REPEATED = DiscrepancyReason(
@@ -24,7 +25,7 @@ def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
         repeated = column.counts > 1
         if column.data_type == "string":
             repeated &= ~column.blank
-        yield from suspect(column, repeated, _REPEATED)
+        yield from flag_values(column, repeated, _REPEATED)
 
 
 def _is_key(column: DistinctValues, rows: int) -> bool:
@@ -40,13 +41,13 @@ def _is_key(column: DistinctValues, rows: int) -> bool:
             return False
         return not _is_drawn_from_a_key(column, rows)
     if column.data_type == "string":
-        form = column.forms[0]
-        return str(form) == "UUID" or (first and form.is_rigid)
+        pattern = column.patterns[0]
+        return str(pattern) == "UUID" or (first and pattern.is_rigid)
     return first and _repeats_over_chance(column, rows) <= 1 / BY_DESIGN
 
 
 def _is_drawn_from_a_key(column: DistinctValues, rows: int) -> bool:
-    """Beside another id, one that repeats as often as chance would have it is half of a key."""
+    """Whether it is part of a composite key: it has random repeats, and there is another id."""
     names = (other.name for other in column.table.columns if other is not column.whole)
     if column.data_type != "integer" or not any(map(is_identifier, names)):
         return False
@@ -54,6 +55,6 @@ def _is_drawn_from_a_key(column: DistinctValues, rows: int) -> bool:
 
 
 def _repeats_over_chance(column: DistinctValues, rows: int) -> float:
-    """Its repeats, over those of as many integers drawn at random from its range."""
-    span = float(column.scale.values[-1] - column.scale.values[0] + 1)
+    """Its repeats, divided by those of as many integers drawn at random from its range."""
+    span = float(column.sample.values[-1] - column.sample.values[0] + 1)
     return (rows - column.whole.distinct_count) / (rows**2 / (2 * span))

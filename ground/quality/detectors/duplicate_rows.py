@@ -17,40 +17,41 @@ MIN_ROWS = 10
 MIN_COLUMNS = 3
 # A hash of each row is held, so only this many are compared.
 MAX_ROWS = 1 << 23
-# Copies are faults if rows that agree on the most varied columns nearly always agree on all.
-# Where rows coincide by chance, near copies far outnumber exact ones.
-TELLING_COLUMNS = 3
+# Duplicates are errors if rows that agree on the most varied columns nearly always agree on all.
+# Where rows coincide by chance, near duplicates far outnumber exact ones.
+VARIED_COLUMNS = 3
 EXACTNESS = 0.8
-# By chance, the telling columns may coincide in at most this share of the copies seen.
+# Chance agreement in the most varied columns may explain at most this share of the duplicates.
 CHANCE = 0.02
 
 _COPY = DiscrepancyReason("duplicate_row", "", "Repeats an earlier row in every column.", 0.8)
 
 
-def detect(subject: AuditedTable) -> Iterator[DiscrepantValues]:
-    counts = subject.counts
+def detect(audited: AuditedTable) -> Iterator[DiscrepantValues]:
+    counts = audited.counts
     varied = sorted(counts.columns, key=lambda column: -column.distinct_count)
     if counts.rows < MIN_ROWS or len(varied) < MIN_COLUMNS:
         return
     if varied[0].distinct_count == counts.rows:
         return
-    telling = varied[: min(TELLING_COLUMNS, len(varied) - 1)]
+    most_varied = varied[: min(VARIED_COLUMNS, len(varied) - 1)]
     names = [column.name for column in varied]
     rows, alike, copies = counts.sample, 0, 0
     for seen in range(1, len(names) + 1):
-        if seen in (2, len(telling), 2 * len(telling), len(names)):
+        if seen in (2, len(most_varied), 2 * len(most_varied), len(names)):
             hashes = _combined(map(_codes, rows.select(names[:seen]).columns))
             repeated = repeats(hashes)
             copies = len(repeated)
-            alike = copies if seen <= len(telling) else alike
+            alike = copies if seen <= len(most_varied) else alike
             if not copies or copies < EXACTNESS * alike:
                 return
             rows = rows.filter(np.isin(hashes, repeated))
     pairs = len(counts.sample) ** 2 / 2
-    if pairs * np.prod([1 / max(1, column.distinct_count) for column in telling]) > CHANCE * copies:
+    coincide = np.prod([1 / max(1, column.distinct_count) for column in most_varied])
+    if pairs * coincide > CHANCE * copies:
         return
     held = []
-    for start, batch in subject.batches(names):
+    for start, batch in audited.batches(names):
         if start >= MAX_ROWS:
             break
         held.append(_combined(hash_text(as_text(cells).fill_null("")) for cells in batch.columns))
@@ -67,7 +68,7 @@ def _combined(columns: Iterable[Hashes]) -> Hashes:
 
 
 def _copies(hashes: Hashes) -> Integers:
-    """The places of all but the first of each hash."""
+    """The indices of all but the first of each hash."""
     order = hashes.argsort(kind="stable")
     ordered = hashes[order]
     return np.sort(order[1:][ordered[1:] == ordered[:-1]])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ground.model.column_names import is_label
-from ground.quality.detector import DiscrepancyReason, DiscrepantValues, suspect
+from ground.quality.detector import DiscrepancyReason, DiscrepantValues, flag_values
 from ground.quality.outlier_clusters import is_cluster
 from ground.structure.columns import DistinctValues
 from ground.structure.domains import TokenDomain
@@ -20,29 +20,30 @@ MAX_SHARE_OF_A_LIST = 0.03
 def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
     if column.data_type != "string":
         return
-    for place, form in enumerate(column.forms):
-        judged = [(at, part) for at, part in enumerate(form.parts) if _can_judge(part)]
-        if form.is_code or is_label(column.whole.name):
-            judged = [(at, part) for at, part in judged if not isinstance(part.domain, Number)]
-        if not judged or (len(form.parts) > 1 and not form.is_rigid):
+    for index, pattern in enumerate(column.patterns):
+        checked = [(at, part) for at, part in enumerate(pattern.parts) if _can_check(part)]
+        if pattern.is_code or is_label(column.whole.name):
+            checked = [(at, part) for at, part in checked if not isinstance(part.domain, Number)]
+        if not checked or (len(pattern.parts) > 1 and not pattern.is_rigid):
             continue
-        members = np.flatnonzero(column.form_of == place)
+        members = np.flatnonzero(column.pattern_of == index)
         if not len(members):
             continue
         text, counts = column.text.take(members), column.counts[members]
-        components = form.components(text) if len(form.parts) > 1 else [text]
-        for at, part in judged:
+        components = pattern.components(text) if len(pattern.parts) > 1 else [text]
+        for at, part in checked:
             fitted = part.domain.update_stats(components[at], counts)
-            doubted = members[fitted.match_with_confidence(components[at]) < 0.5]
-            doubted = doubted[~column.blank[doubted]]
-            if isinstance(fitted, Number) and is_cluster(column, doubted):
+            rejected = members[fitted.match_with_confidence(components[at]) < 0.5]
+            rejected = rejected[~column.blank[rejected]]
+            if isinstance(fitted, Number) and is_cluster(column, rejected):
                 continue
             limit = MAX_SHARE if part.domain.distinctive else MAX_SHARE_OF_A_LIST
-            if len(doubted) and column.share(doubted) <= limit:
-                yield from suspect(column, doubted, _cause(part, at, alone=len(form.parts) == 1))
+            if len(rejected) and column.share(rejected) <= limit:
+                cause = _cause(part, at, alone=len(pattern.parts) == 1)
+                yield from flag_values(column, rejected, cause)
 
 
-def _can_judge(part: Part) -> bool:
+def _can_check(part: Part) -> bool:
     if part.constant is not None or not part.domain.closed or isinstance(part.domain, Letters):
         return False
     if isinstance(part.domain, Number):

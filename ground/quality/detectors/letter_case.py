@@ -5,20 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow.compute as pc
 
-from ground.quality.detector import DiscrepancyReason, DiscrepantValues, suspect
+from ground.quality.detector import DiscrepancyReason, DiscrepantValues, flag_values
 from ground.structure.columns import DistinctValues
 from ground.structure.domains.base import Mask, contains, mask
 from ground.structure.domains.basic import LETTER
 
-# A habit takes this many values to show, and is kept by all but a RARE share of rows.
-HABIT_VALUES = 30
+# A column has a usual letter case if it has this many values, and all but a RARE share keep it.
+MIN_VALUES = 30
 RARE = 0.02
-# Signs that leave little doubt may be in up to this share of rows.
+# Clear signs of an error are flagged even in up to this share of rows.
 MAX_SHARE = 0.25
 CATEGORY_ROWS = 8
 
-# A small letter caught among capitals, but not a plural, 1st, or the start of a surname.
-_CAUGHT = "[A-Z]{2}[a-rt-z]|[a-z][A-Z]{2}"
+# A small letter among capitals, but not a plural, 1st, or the start of a surname.
+_LOWER_AMONG_UPPER = "[A-Z]{2}[a-rt-z]|[a-z][A-Z]{2}"
 _SURNAME = r"\b(?:Mc|Mac|De|Di|Du|La|Le|Van)[A-Z]"
 _LONGER_THAN_AN_ACRONYM = "[A-Z]{7}"
 
@@ -31,21 +31,21 @@ _NO_LETTERS = DiscrepancyReason(
 
 
 def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
-    if column.data_type != "string" or column.is_rigid or column.rows < HABIT_VALUES:
+    if column.data_type != "string" or column.is_rigid or column.rows < MIN_VALUES:
         return
     if column.is_uniform:
         return
     lettered = contains(column.text, f"[{LETTER}]")
     if not lettered.all() and _expects_letters(column, lettered):
-        yield from suspect(column, ~lettered & ~column.blank, _NO_LETTERS)
-    if len(column.counts) >= HABIT_VALUES:
+        yield from flag_values(column, ~lettered & ~column.blank, _NO_LETTERS)
+    if len(column.counts) >= MIN_VALUES:
         odd = _in_another_case(column, lettered & ~column.blank)
         if column.share(odd) <= MAX_SHARE:
-            yield from suspect(column, odd, _CASE)
+            yield from flag_values(column, odd, _CASE)
 
 
 def _expects_letters(column: DistinctValues, lettered: Mask) -> bool:
-    """Among titles and models a number may be a name too. Among a few categories it hardly is."""
+    """A title or a model name may be a number. One of a few categories hardly ever is."""
     others = ~lettered & ~column.blank
     if not others.any() or not lettered.any():
         return False
@@ -60,12 +60,12 @@ def _in_another_case(column: DistinctValues, lettered: Mask) -> Mask:
     upper, lower = mask(pc.utf8_is_upper(text)) & lettered, mask(pc.utf8_is_lower(text)) & lettered
     mixed = lettered & ~upper & ~lower
     if column.share(upper) > 0.5:
-        caught = mixed & contains(text, _CAUGHT) & ~contains(text, _SURNAME)
-        return caught | lower if column.share(lower | mixed) <= RARE else caught
+        odd_letter = mixed & contains(text, _LOWER_AMONG_UPPER) & ~contains(text, _SURNAME)
+        return odd_letter | lower if column.share(lower | mixed) <= RARE else odd_letter
     if column.share(lower) > 1 - RARE:
         return upper
     if column.share(mixed) > 1 - RARE:
-        shouted = upper & contains(text, _LONGER_THAN_AN_ACRONYM)
+        all_capitals = upper & contains(text, _LONGER_THAN_AN_ACRONYM)
         capitalised = column.share(contains(text, "^[A-Z]")) > 1 - RARE
-        return shouted | (lower & contains(text, "^[a-z]")) if capitalised else shouted
+        return all_capitals | (lower & contains(text, "^[a-z]")) if capitalised else all_capitals
     return np.zeros(len(text), bool)

@@ -1,4 +1,4 @@
-"""A rare value that is a slip of the keys away from a common one."""
+"""A rare value that is a typo away from a common one."""
 
 import re
 from collections.abc import Iterator
@@ -10,20 +10,20 @@ from rapidfuzz.distance import OSA
 
 from ground.model.column_names import is_identifier
 from ground.model.shapes import shape_of
-from ground.quality.detector import DiscrepancyReason, DiscrepantValues, suspect
+from ground.quality.detector import DiscrepancyReason, DiscrepantValues, flag_values
 from ground.structure.columns import DistinctValues
 from ground.structure.domains.lists import is_word
 from ground.tables.buffers import Integers
 
 # A value is common from this many rows, and must be this many times as common as its misspelling.
 DOMINANCE = 3
-# If the misspelling could pass for a real word or code, it takes this much, and a column where
-# most rare values are next to a common one.
+# If the misspelling could be a real word or code, the common value must be this many times as
+# common, and TYPO_SHARE of the very rare values must be close to a common one.
 STRONG_DOMINANCE = 15
-CLOUD = 0.7
-# With this share of the rare values next to a common one, the column was typed carelessly.
-CARELESS = 0.06
-# With this share of the common values next to each other, they are codes, and so may a rare one be.
+TYPO_SHARE = 0.7
+# If this share of the rare values are one edit from a common one, the column has many typos.
+MANY_TYPOS = 0.06
+# If this share of the common values are one edit apart, they are codes, and a rare one may be too.
 CROWDED = 0.2
 LONG = 8
 # Among so many names, real ones differ by a letter, as Milwaukie and Milwaukee do.
@@ -46,7 +46,7 @@ _PERHAPS_MISSPELT = replace(_MISSPELT, confidence=0.55)
 
 @dataclass(frozen=True, slots=True)
 class _Pair:
-    place: int
+    index: int
     rare: str
     common: str
     edits: int
@@ -67,16 +67,16 @@ def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
     rare = order[counts[order] * DOMINANCE <= counts[order[0]]][-MAX_RARE:]
     if not len(rare) or not (pairs := _neighbours(column, rare, common)):
         return
-    judge = _Judge(column, pairs, rare, common)
-    slips = [pair for pair in pairs if judge.is_slip(pair)]
-    places = np.array([pair.place for pair in slips], np.int64)
-    cause = _MISSPELT if len(counts) <= MANY_NAMES or judge.careless else _PERHAPS_MISSPELT
-    yield from suspect(column, places, cause, [pair.common for pair in slips])
+    classifier = _TypoClassifier(column, pairs, rare, common)
+    typos = [pair for pair in pairs if classifier.is_typo(pair)]
+    indices = np.array([pair.index for pair in typos], np.int64)
+    cause = _MISSPELT if len(counts) <= MANY_NAMES or classifier.error_prone else _PERHAPS_MISSPELT
+    yield from flag_values(column, indices, cause, [pair.common for pair in typos])
 
 
 def _neighbours(column: DistinctValues, rare: Integers, common: Integers) -> list[_Pair]:
-    """Each rare value with the nearest value that dominates it, if that is near enough."""
-    rare_text, common_text = (column.text.take(places).to_pylist() for places in (rare, common))
+    """Each rare value with the nearest much commoner value, if that is near enough."""
+    rare_text, common_text = (column.text.take(indices).to_pylist() for indices in (rare, common))
     allowed = np.array([len(text) // LETTERS_PER_EDIT for text in common_text]).clip(1, MAX_EDITS)
     edits = process.cdist(
         rare_text, common_text, scorer=OSA.distance, score_cutoff=int(allowed.max()), dtype=np.int8
@@ -92,13 +92,13 @@ def _neighbours(column: DistinctValues, rare: Integers, common: Integers) -> lis
     ]
 
 
-class _Judge:
-    """Tells a slip from a value that only happens to be like another, by the column's habits."""
+class _TypoClassifier:
+    """Separates typos from values that only happen to look alike, using the rest of the column."""
 
     def __init__(
         self, column: DistinctValues, pairs: list[_Pair], rare: Integers, common: Integers
     ):
-        usual = column.text.take(np.setdiff1d(common, [pair.place for pair in pairs])).to_pylist()
+        usual = column.text.take(np.setdiff1d(common, [pair.index for pair in pairs])).to_pylist()
         self._holds_ids = is_identifier(column.whole.name)
         self._shapes = {(shape_of(text), len(text)) for text in usual}
         self._words = {word for text in usual for word in _words(text)}
@@ -106,15 +106,15 @@ class _Judge:
         self._crowded = (edits == 1).any(axis=1).mean() > CROWDED
         very_rare = (column.counts[rare] * STRONG_DOMINANCE <= column.counts[common[0]]).sum()
         dominated = sum(pair.dominance >= STRONG_DOMINANCE for pair in pairs)
-        self._cloud = dominated >= max(2, CLOUD * very_rare)
-        self.careless = sum(pair.edits == 1 for pair in pairs) >= CARELESS * len(rare)
+        self._mostly_typos = dominated >= max(2, TYPO_SHARE * very_rare)
+        self.error_prone = sum(pair.edits == 1 for pair in pairs) >= MANY_TYPOS * len(rare)
 
-    def is_slip(self, pair: _Pair) -> bool:
+    def is_typo(self, pair: _Pair) -> bool:
         if len(pair.common) < 2 or _DIGITS.sub("9", pair.rare) == _DIGITS.sub("9", pair.common):
             return False
         if self._crowded and (shape_of(pair.rare), len(pair.rare)) in self._shapes:
             return False
-        if self._cloud and pair.dominance >= STRONG_DOMINANCE and pair.edits == 1:
+        if self._mostly_typos and pair.dominance >= STRONG_DOMINANCE and pair.edits == 1:
             return True
         if self._holds_ids:
             return False
@@ -124,8 +124,8 @@ class _Judge:
         if all(map(is_word, _words(pair.rare) - self._words)):
             return False
         if pair.edits > 1:
-            return self.careless and 3 * pair.edits <= sum(map(len, lost)) and _are_words(lost)
-        if self.careless:
+            return self.error_prone and 3 * pair.edits <= sum(map(len, lost)) and _are_words(lost)
+        if self.error_prone:
             return _are_words(lost) or pair.dominance >= 2 * DOMINANCE
         # Among many names, some differ by one letter. Seldom is that letter dropped or doubled.
         replaced = sorted(pair.rare) != sorted(pair.common) and len(pair.rare) == len(pair.common)

@@ -6,14 +6,14 @@ import numpy as np
 import pyarrow.compute as pc
 
 from ground.profiling import as_text
-from ground.quality.detector import DiscrepancyReason, DiscrepantValues, suspect
+from ground.quality.detector import DiscrepancyReason, DiscrepantValues, flag_values
 from ground.structure.columns import NUMBER_TYPES, DistinctValues
 from ground.structure.domains.base import contains, fits
 from ground.structure.domains.basic import Number
 from ground.structure.structures import Structure
 from ground.tables.types.numbers import ONLY_COMMA
 
-# With fewer distinct values the forms are more likely labels, such as "3" and "4+".
+# With fewer distinct values, they are more likely labels, such as "3" and "4+".
 MIN_VALUES = 10
 _UNIT = "[%$£¥₠-₿]|[A-Z]{3}"
 
@@ -27,20 +27,20 @@ _DECIMAL_COMMA = DiscrepancyReason(
 
 
 def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
-    if column.data_type in NUMBER_TYPES and column.spelled and not column.plain:
+    if column.data_type in NUMBER_TYPES and column.has_raw_text and not column.plain:
         yield from _units(column)
     elif column.data_type == "string":
         if column.holds_amounts:
             yield from _commas(column)
-        if len(column.forms) > 1:
-            yield from _forms(column)
+        if len(column.patterns) > 1:
+            yield from _other_patterns(column)
 
 
 def _commas(column: DistinctValues) -> Iterator[DiscrepantValues]:
-    """Numbers with a decimal comma, which keep a column of others from being read as numbers."""
-    chosen = fits(column.text, ONLY_COMMA.pattern) & (column.form_of != 0)
+    """Numbers with a decimal comma, which keep the column from being read as numbers."""
+    chosen = fits(column.text, ONLY_COMMA.pattern) & (column.pattern_of != 0)
     bare = pc.replace_substring_regex(column.text.filter(chosen), "[^-0-9,]", "")
-    yield from suspect(column, chosen, _DECIMAL_COMMA, pc.replace_substring(bare, ",", "."))
+    yield from flag_values(column, chosen, _DECIMAL_COMMA, pc.replace_substring(bare, ",", "."))
 
 
 def _units(column: DistinctValues) -> Iterator[DiscrepantValues]:
@@ -48,50 +48,51 @@ def _units(column: DistinctValues) -> Iterator[DiscrepantValues]:
     with_unit = contains(column.text, _UNIT)
     if column.share(with_unit) <= 0.5:
         numbers = as_text(column.distinct.values.filter(with_unit))
-        yield from suspect(column, with_unit, _WITH_UNIT, numbers)
+        yield from flag_values(column, with_unit, _WITH_UNIT, numbers)
     else:
-        yield from suspect(column, ~with_unit & (column.numbers != 0), _WITHOUT_UNIT)
+        yield from flag_values(column, ~with_unit & (column.numbers != 0), _WITHOUT_UNIT)
 
 
-def _forms(column: DistinctValues) -> Iterator[DiscrepantValues]:
-    shares = [column.share(column.form_of == place) for place in range(len(column.forms))]
+def _other_patterns(column: DistinctValues) -> Iterator[DiscrepantValues]:
+    shares = [column.share(column.pattern_of == index) for index in range(len(column.patterns))]
     main = int(np.argmax(shares))
-    usual = column.forms[main]
-    if not usual.is_rigid or (column.form_of == main).sum() < MIN_VALUES:
+    usual = column.patterns[main]
+    if not usual.is_rigid or (column.pattern_of == main).sum() < MIN_VALUES:
         return
-    for place, form in enumerate(column.forms):
-        if place == main or not _is_another_notation(form, usual):
+    for index, pattern in enumerate(column.patterns):
+        if index == main or not _is_another_notation(pattern, usual):
             continue
-        chosen = column.form_of == place
-        reason = f"Is written as {form}, where most values are {usual}."
-        if str(form) == str(usual):
-            reason = f"Is a {form} in another layout than most of the column."
+        chosen = column.pattern_of == index
+        reason = f"Is written as {pattern}, where most values are {usual}."
+        if str(pattern) == str(usual):
+            reason = f"Is a {pattern} in another layout than most of the column."
         bare = None
-        if len(usual.parts) == 1 < len(form.parts):
-            bare = form.components(column.text.filter(chosen))[form.parts.index(form.variables[0])]
-        yield from suspect(
-            column, chosen, DiscrepancyReason("notation", str(form), reason, 0.8), bare
-        )
+        if len(usual.parts) == 1 < len(pattern.parts):
+            number = pattern.parts.index(pattern.variables[0])
+            bare = pattern.components(column.text.filter(chosen))[number]
+        cause = DiscrepancyReason("notation", str(pattern), reason, 0.8)
+        yield from flag_values(column, chosen, cause, bare)
 
 
-def _is_another_notation(form: Structure, usual: Structure) -> bool:
-    """The same components, with other marks between them, or with a unit on one side only."""
-    if _meaning(form) != _meaning(usual) or form.regex == usual.regex:
+def _is_another_notation(pattern: Structure, usual: Structure) -> bool:
+    """Whether both have the same components, with other punctuation or a unit on one only."""
+    if _meaning(pattern) != _meaning(usual) or pattern.regex == usual.regex:
         return False
-    if form.is_code and not usual.is_code:
+    if pattern.is_code and not usual.is_code:
         return False
-    if [part.constant for part in form.parts] == [part.constant for part in usual.parts]:
-        return any(part.domain.name in ("Date", "Time", "Phone") for part in form.parts)
-    words, usual_words = _constant_letters(form), _constant_letters(usual)
+    if [part.constant for part in pattern.parts] == [part.constant for part in usual.parts]:
+        return any(part.domain.name in ("Date", "Time", "Phone") for part in pattern.parts)
+    words, usual_words = _constant_letters(pattern), _constant_letters(usual)
     return words.startswith(usual_words) or usual_words.startswith(words)
 
 
-def _meaning(form: Structure) -> list[str]:
+def _meaning(pattern: Structure) -> list[str]:
     return [
-        "Number" if isinstance(part.domain, Number) else part.domain.name for part in form.variables
+        "Number" if isinstance(part.domain, Number) else part.domain.name
+        for part in pattern.variables
     ]
 
 
-def _constant_letters(form: Structure) -> str:
-    constants = "".join(part.constant or "" for part in form.parts)
+def _constant_letters(pattern: Structure) -> str:
+    constants = "".join(part.constant or "" for part in pattern.parts)
     return "".join(filter(str.isalpha, constants)).lower()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ground.quality.detector import DiscrepancyReason, DiscrepantValues, suspect
+from ground.quality.detector import DiscrepancyReason, DiscrepantValues, flag_values
 from ground.structure.columns import DistinctValues
 from ground.structure.domains.base import fits
 
@@ -29,8 +29,8 @@ def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
         return
     if not fits(column.unexplained, f"{_AS_DATE}|{_ROUNDED}|{_FORMULA_ERROR}").any():
         return
-    yield from suspect(column, fits(column.text, _FORMULA_ERROR), _FAILED)
+    yield from flag_values(column, fits(column.text, _FORMULA_ERROR), _FAILED)
     for regex, cause in ((_AS_DATE, _DATED), (_ROUNDED, _SHORTENED)):
         chosen = fits(column.text, regex)
-        if column.share(chosen) <= MAX_SHARE and not column.forms[0].is_number:
-            yield from suspect(column, chosen, cause)
+        if column.share(chosen) <= MAX_SHARE and not column.patterns[0].is_number:
+            yield from flag_values(column, chosen, cause)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from ground.quality.detector import DiscrepancyReason, DiscrepantValues, suspect
+from ground.quality.detector import DiscrepancyReason, DiscrepantValues, flag_values
 from ground.structure.columns import DistinctValues
 from ground.structure.domains.base import mask
 from ground.structure.domains.basic import LETTER
@@ -21,21 +21,21 @@ MIN_VALUES = 30
 # More text than this would take longer to split into words than the rest of a crawl.
 MAX_BYTES = 1 << 20
 MIN_LETTERS = 3
-# Most shorter strings are next to some word or other.
-TELLING_LETTERS = 5
-# In a careful column, a near miss of a name or of a shorter word is more likely another name.
+# Most shorter strings are one edit from some word or other.
+MIN_SURE_LETTERS = 5
+# In a column with few typos, a near miss of a name or a shorter word is more likely another name.
 LONG_WORD = 7
 # A word is common if this many distinct values hold it, and this many times as many as its typo.
 DOMINANCE = 4
 MAX_COMMON = 300
 MAX_RARE = 5000
-# A column was typed carelessly if this many of its rare words, and this share, are typos of its
-# common ones, or if so many of its unknown words are words with two letters swapped.
-CARELESS_TYPOS = 8, 0.03
-CARELESS_SWAPS = 4, 0.05
+# Each of these is a least count and a least share. A column has many typos if that many of its rare
+# words are typos of its common ones, or of its unknown words have two letters swapped.
+MANY_TYPOS = 8, 0.03
+MANY_SWAPS = 4, 0.05
 # If so many of the typos only lack a first or last letter, the values are cut from longer text.
 EXCERPTS = 4, 0.5
-# Notes of this many words are full of abbreviations, which are a slip away from each other.
+# Notes of this many words are full of abbreviations, which are one edit from each other.
 PROSE_WORDS = 10
 
 _TYPO = DiscrepancyReason(
@@ -51,7 +51,7 @@ Fixes = dict[str, str]
 def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
     if column.data_type != "string" or len(column.counts) < MIN_VALUES:
         return
-    if column.forms[0].is_rigid or column.text.nbytes > MAX_BYTES:
+    if column.patterns[0].is_rigid or column.text.nbytes > MAX_BYTES:
         return
     lists = pc.split_pattern_regex(pc.utf8_lower(column.text), f"[^{LETTER}]+")
     encoded = lists.flatten().dictionary_encode()
@@ -62,15 +62,15 @@ def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
     found = _fixes(words, np.bincount(codes), rows, is_prose=is_prose)
     for fixes, cause in zip(found, (_TYPO, _UNKNOWN), strict=True):
         if fixes:
-            places = np.unique(holders[mask(pc.is_in(words, pa.array(list(fixes))))[codes]])
-            mended = [_mend(text, fixes) for text in column.text.take(places).to_pylist()]
-            yield from suspect(column, places, cause, mended)
+            indices = np.unique(holders[mask(pc.is_in(words, pa.array(list(fixes))))[codes]])
+            fixed = [_apply_fixes(text, fixes) for text in column.text.take(indices).to_pylist()]
+            yield from flag_values(column, indices, cause, fixed)
 
 
 def _fixes(
     words: pa.Array, values: Integers, rows: Integers, *, is_prose: bool
 ) -> tuple[Fixes, Fixes]:
-    """Typos of the column's own words, then of others, by how many values and rows hold each."""
+    """Fixes for typos of the column's own common words, and for typos of any English word."""
     order = np.argsort(-values, kind="stable")
     order = order[pc.utf8_length(words).to_numpy()[order] >= MIN_LETTERS]
     common = order[values[order] >= DOMINANCE][:MAX_COMMON]
@@ -82,16 +82,16 @@ def _fixes(
     if _is_many(cut, len(typos), EXCERPTS):
         return {}, {}
     once = words.take(rare[rows[rare] == 1]).to_pylist()
-    unknown = [text for text in once if len(text) >= TELLING_LETTERS and not is_word(text)]
-    if _is_many(len(sure), len(rare), CARELESS_TYPOS) or _has_many_swaps(unknown):
-        others = {typo: word for typo in unknown if (word := _first_word(_slips(typo)))}
+    unknown = [text for text in once if len(text) >= MIN_SURE_LETTERS and not is_word(text)]
+    if _is_many(len(sure), len(rare), MANY_TYPOS) or _has_many_swaps(unknown):
+        others = {typo: word for typo in unknown if (word := _first_word(_corrections(typo)))}
         return sure if is_prose else typos, others
     long = {typo: word for typo, word in sure.items() if len(word) >= LONG_WORD}
     return {typo: word for typo, word in long.items() if not NAME.match(word)}, {}
 
 
 def _typos(rare: list[str], common: list[str], dominated: np.ndarray) -> Fixes:
-    """Each rare word that is no word, and is one slip from a common word that dominates it."""
+    """Each rare word that is in no dictionary and is one edit from a much commoner word."""
     edits = process.cdist(rare, common, scorer=OSA.distance, score_cutoff=1, dtype=np.int8)
     near = (edits == 1) & dominated
     pairs = ((rare[at], common[near[at].argmax()]) for at in np.flatnonzero(near.any(axis=1)))
@@ -105,16 +105,16 @@ def _typos(rare: list[str], common: list[str], dominated: np.ndarray) -> Fixes:
 def _is_sure(typo: str, word: str) -> bool:
     """A word with another ending is often another form of it, or another language's."""
     other_ending = typo[:-1] in (word, word[:-1]) or typo[:-2] == word[:-2]
-    return len(word) >= TELLING_LETTERS and ENGLISH_WORD.match(word) and not other_ending
+    return len(word) >= MIN_SURE_LETTERS and ENGLISH_WORD.match(word) and not other_ending
 
 
 def _has_many_swaps(unknown: list[str]) -> bool:
     swapped = [_first_word(_swaps(text)) is not None for text in unknown]
-    return _is_many(sum(swapped), len(swapped), CARELESS_SWAPS)
+    return _is_many(sum(swapped), len(swapped), MANY_SWAPS)
 
 
-def _is_many(count: int, among: int, bar: tuple[int, float]) -> bool:
-    least, share = bar
+def _is_many(count: int, among: int, threshold: tuple[int, float]) -> bool:
+    least, share = threshold
     return count >= max(least, share * among)
 
 
@@ -126,20 +126,20 @@ def _swaps(text: str) -> Iterator[str]:
     return (text[:at] + text[at + 1] + text[at] + text[at + 2 :] for at in range(len(text) - 1))
 
 
-def _slips(text: str) -> Iterator[str]:
-    """What was meant if two letters were swapped, or one was added or dropped."""
+def _corrections(text: str) -> Iterator[str]:
+    """The words that may have been meant, if two letters were swapped or one added or dropped."""
     yield from _swaps(text)
     yield from (text[:at] + text[at + 1 :] for at in range(len(text)))
     for at in range(len(text) + 1):
         yield from (text[:at] + letter + text[at:] for letter in ascii_lowercase)
 
 
-def _mend(text: str, fixes: Fixes) -> str:
-    def mended(found: re.Match[str]) -> str:
+def _apply_fixes(text: str, fixes: Fixes) -> str:
+    def fixed(found: re.Match[str]) -> str:
         typo = found[0]
         if (word := fixes.get(typo.lower())) is None:
             return typo
         capitals = sum(map(str.isupper, typo))
         return word.upper() if capitals > len(typo) / 2 else word.title() if capitals else word
 
-    return re.sub(f"[{LETTER}]+", mended, text)
+    return re.sub(f"[{LETTER}]+", fixed, text)

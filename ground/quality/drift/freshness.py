@@ -7,8 +7,8 @@ from itertools import pairwise
 from ground.model.discrepancy import Discrepancy
 
 MIN_ARRIVALS = 5
-# On a schedule, nine gaps in ten are at most this many usual ones: a weekend is three days.
-MAX_GAP = 4
+# On a schedule, ON_SCHEDULE of the gaps are at most MAX_GAP usual gaps: a weekend is three days.
+ON_SCHEDULE, MAX_GAP = 0.9, 4
 # A delivery is late once this share of the usual gap has passed on top of the longest.
 GRACE = 0.25
 MIN_GRACE = timedelta(hours=1)
@@ -16,30 +16,30 @@ _DAY = timedelta(days=1)
 
 
 def lateness(arrivals: Sequence[datetime]) -> tuple[datetime, Discrepancy] | None:
-    """When the next of these `arrivals`, oldest first, becomes late, and what to say then.
+    """When the next arrival becomes late, and the discrepancy to report then.
 
-    None if they keep no schedule.
+    `arrivals` are oldest first. Returns None if they keep no schedule.
     """
     if len(arrivals) < MIN_ARRIVALS:
         return None
     gaps = [(before, after - before) for before, after in pairwise(arrivals)]
     usual = sorted(gap for _, gap in gaps)[len(gaps) // 2]
     regular = [(start, gap) for start, gap in gaps if timedelta() < gap <= MAX_GAP * usual]
-    if len(regular) < 0.9 * len(gaps):
+    if len(regular) < ON_SCHEDULE * len(gaps):
         return None
-    # A daily feed may rest at weekends, so what follows a Friday says little about a Tuesday.
+    # A daily load may skip weekends, so what follows a Friday says little about a Tuesday.
     alike = [gap for start, gap in regular if start.weekday() == arrivals[-1].weekday()]
     longest = max(alike if usual <= 2 * _DAY and len(alike) >= 2 else (gap for _, gap in regular))
     deadline = arrivals[-1] + max(longest, usual) + max(MIN_GRACE, GRACE * usual)
     last = f"{arrivals[-1]:%Y-%m-%d %H:%M %Z}"
-    reason = f"Usually arrives every {_said(usual)}, but last did at {last}."
+    reason = f"Usually arrives every {_format_gap(usual)}, but last did at {last}."
     late = Discrepancy(
         row=None, column=None, value=None, kind="late", reason=reason, confidence=0.8
     )
     return deadline, late
 
 
-def _said(gap: timedelta) -> str:
+def _format_gap(gap: timedelta) -> str:
     for unit, name in ((_DAY, "day"), (timedelta(hours=1), "hour")):
         if gap >= 0.9 * unit:
             count = round(gap / unit)

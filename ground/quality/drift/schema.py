@@ -7,7 +7,7 @@ from ground.model.increments import Analysed, alarm
 from ground.model.profile import ColumnProfile
 from ground.structure.columns import NUMBER_TYPES
 
-# A column that kept to so few shapes has changed if this share of its rows now have others.
+# A column with at most FEW_SHAPES has changed if the share NEW_SHAPES of its rows have others.
 FEW_SHAPES = 6
 NEW_SHAPES = 0.3
 MIN_ROWS = 20

@@ -1,1 +1,1 @@
-"""Approximate functional dependencies: finding them, and counting their votes."""
+"""Approximate functional dependencies: finding them, and the rows that break them."""

@@ -39,11 +39,11 @@ class Domain:
 
     name: str
     pattern: str | None = None
-    """An RE2 pattern that all its values fit, so that misfits are found without calling `match`."""
+    """An RE2 pattern that all its values fit, which rules values out without calling `match`."""
     closed: bool = True
-    """Whether a value outside it is wrong. That is not so of a dictionary, which lacks words."""
+    """Whether a value outside it is wrong. False for a dictionary, which may lack a word."""
     distinctive: bool = True
-    """Whether values seldom match by chance. If they do, it must earn its place by saving bits."""
+    """Whether values seldom match by chance. If not, it is chosen only where it saves bits."""
 
     def match(self, text: str) -> bool:
         """Whether the whole of `text` is in the domain."""
@@ -68,7 +68,7 @@ class Domain:
         return other.name == self.name
 
     def applies_to(self, values: Collection[str]) -> bool:
-        """A quick test on a sample, which spares a costly `match` where it has no chance."""
+        """A quick test on a sample. If it fails, the costlier `match` is not tried."""
         return True
 
 

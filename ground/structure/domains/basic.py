@@ -1,4 +1,4 @@
-"""The domains into which any value can be cut: words, numbers, marks and plain text."""
+"""The domains into which any value can be split: words, numbers, punctuation and plain text."""
 
 import re
 from collections.abc import Callable
@@ -10,8 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ground.structure.domains.base import LONGEST, Domain, fits
-from ground.structure.outlier_bounds import OPEN, Fences, fences
-from ground.structure.sorted_sample import Scale, numbers_of
+from ground.structure.sorted_sample import OPEN, Fences, SortedSample, fences, numbers_of
 from ground.tables.buffers import Floats, Integers
 
 # Ranges, because `re` has no Unicode classes and RE2 is slow to compile them.
@@ -29,7 +28,7 @@ class TokenDomain(Domain):
 
     pattern: str
     alphabet: float
-    """The choices for each character."""
+    """The number of choices for each character."""
     unit: str | None = None
     """The pattern of one character, if it makes sense to fix the length."""
     valid: str | None = None
@@ -37,7 +36,7 @@ class TokenDomain(Domain):
 
     @cached_property
     def find(self) -> Callable[[str, int], re.Match[str] | None]:
-        """Its match at a place in a text."""
+        """Matches it at a given position in a text."""
         return re.compile(self.pattern).match
 
     @cached_property
@@ -69,14 +68,14 @@ class Letters(TokenDomain):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Number(TokenDomain):
-    """Numbers. Once fitted to a column, it doubts those outside the column's fences."""
+    """Numbers. Once fitted to a column, it rejects those outside the column's fences."""
 
     bounds: Fences = OPEN
 
     def update_stats(self, values: pa.Array, counts: Integers) -> Self:
-        distinct, places = np.unique(_numbers(values), return_inverse=True)
-        rows = np.bincount(places, counts).astype(np.int64)
-        return replace(self, bounds=fences(Scale.of(distinct, rows)))
+        distinct, indices = np.unique(_numbers(values), return_inverse=True)
+        rows = np.bincount(indices, counts).astype(np.int64)
+        return replace(self, bounds=fences(SortedSample.of(distinct, rows)))
 
     def match_with_confidence(self, values: pa.Array) -> Floats:
         numbers = _numbers(values)
@@ -110,3 +109,5 @@ IDENTIFIER = TokenDomain("Identifier", pattern="[0-9A-Za-z_]+", unit="[0-9A-Za-z
 GROUPED_NUMBER = TokenDomain(
     "GroupedNumber", pattern=r"-?[0-9]{1,3}(?:,[0-9]{3})*(?:\.[0-9]+)?", alphabet=10.5
 )
+_WORDS = (WORD, *CASED_WORDS, WORDS)
+BASIC = (TEXT, PUNCTUATION, INTEGER, DECIMAL, *_WORDS, IDENTIFIER, GROUPED_NUMBER)

@@ -8,7 +8,7 @@ from pyarrow import csv
 
 from ground.structure.domains.base import ListDomain
 
-# A list holds a few short values by chance, so it takes this many to suggest the list.
+# A few short values may be in a list by chance, so a column needs this many to match one.
 MIN_VALUES = 5
 
 
@@ -79,6 +79,7 @@ NAME = Vocabulary("Name", load=_names, lengths=range(4, 14), min_values=15)
 COUNTRY = Codes("CountryCode", load=_countries, lengths=range(2, 4))
 CURRENCY = Codes("CurrencyCode", load=_currencies, lengths=range(3, 4))
 AIRPORT = Codes("AirportCode", load=_airports, lengths=range(3, 4))
+LISTS = (COUNTRY, CURRENCY, AIRPORT, ENGLISH_WORD, NAME)
 
 
 def is_word(text: str) -> bool:
