@@ -1,17 +1,22 @@
 """The interface of detectors: what they are given, and what they report."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 
+from ground.model.credentials import holds_personal, holds_secret
 from ground.model.discrepancy import Kind
 from ground.profiling import Counts, TableCounts
 from ground.structure.columns import DistinctValues
 from ground.structure.domains.base import Mask
 from ground.tables import Table
 from ground.tables.buffers import Integers
+
+# Masking removes what a reason has in quotes, so an example must not close the quote early.
+_QUOTABLE = re.compile(r'[^"\[\x00-\x1f]{1,40}')
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +65,13 @@ def flag_values(
             Counts(values, column.counts[indices], text),
             suggestions=suggested,
         )
+
+
+def such_as(column: DistinctValues, chosen: Mask) -> str:
+    """`, such as "N14228"` for the commonest chosen value, or nothing if it is unsafe to quote."""
+    text = column.text[int((column.counts * chosen).argmax())].as_py()
+    is_safe = _QUOTABLE.fullmatch(text) and not holds_personal(text) and not holds_secret(text)
+    return f', such as "{text}"' if is_safe and chosen.any() else ""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

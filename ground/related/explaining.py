@@ -99,7 +99,7 @@ def _join_warnings(pair: Comparison, join: Join) -> Iterator[str]:
     elif repeated and join.cardinality == "many-to-many":
         yield f"Warning: this multiplies rows, about {_times(repeated[0][1].rows_per_value)}."
     elif len(pair.on) == 1 and not repeated and (extra := _duplicates(pair.on[0][1])):
-        yield f"Warning: {pair.on[0][1].name} is unique but for {extra:,} of the table's rows."
+        yield f"Warning: {pair.on[0][1].name} is unique except for {extra:,} of the table's rows."
     if any(overlap(*both).checked < min(MIN_SAMPLE, len(both[0].hashes)) for both in pair.on):
         yield "Warning: the table is too large to check these few values, so the rate is a guess."
 
@@ -131,9 +131,9 @@ def _gains(pair: Comparison, measures: Mapping[str, float]) -> Iterator[str]:
         fuller = [a.name for a, b in pair.alignment.mapped if b.null_share < a.null_share]
         yield f"It has fewer nulls in {_listed(fuller)}."
     elif measures.get("fault_decrement"):
-        yield "It has fewer flagged values or stray spellings."
+        yield "It has fewer flagged values or inconsistently written values."
     if measures.get("provenance", 0) >= LIKELY:
-        yield "The two were made in like ways, or from the same tables."
+        yield "The two were made in similar ways, or from the same tables."
 
 
 def _duplicates(key: ColumnView) -> int:

@@ -168,7 +168,7 @@ def test_a_few_duplicates_on_either_side_are_owned_up_to(embedded):
     [match] = embedded.related(pd.DataFrame({"code": [*codes, codes[1]]}))
 
     assert match.join.cardinality == "many-to-one"
-    assert "Warning: code is unique but for 1 of the table's rows." in match.reasons
+    assert "Warning: code is unique except for 1 of the table's rows." in match.reasons
 
 
 def test_a_join_adds_a_namesake_column_only_if_its_values_differ(embedded):

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from ground.catalog.privacy.masking import Mask
 from ground.quality import audit
 from tests.structure.cells import amounts, choices, dates, draw, flagged, table
 
@@ -287,3 +288,21 @@ def test_rows_that_coincide_by_chance_are_not_repeats():
     answers = {f"q{n}": draw(lambda dice: dice.randint(1, 5), 500, seed=n) for n in range(4)}
 
     assert not list(audit(table(**answers)))
+
+
+def test_a_pattern_violation_is_explained_by_a_usual_value():
+    codes = [f"N{10000 + 7 * row}" for row in range(200)]
+
+    found = flagged([*codes, "N14228", "N14228", "D942DN"])["D942DN"]
+
+    assert found.reason == 'Does not look like the other values, such as "N14228".'
+
+
+@pytest.mark.parametrize("layout", ["N{}", "N' {}", 'N" {}', "u{}@example.com"])
+def test_masking_leaves_no_value_in_a_reason(layout):
+    cells = [*(layout.format(10000 + 7 * row) for row in range(200)), "?!"]
+    summary = audit(table(value=cells)).findings()
+
+    [group] = Mask({"value": "personal"}, b"salt").findings(summary).groups
+
+    assert not any(map(str.isdigit, group.reason))

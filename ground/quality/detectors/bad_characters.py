@@ -14,13 +14,11 @@ _PADDED = "^[ \t\u00a0]|[ \t\u00a0]$"
 # Past this share of rows, padding and escapes are how the column is written.
 MAX_SHARE = 0.25
 
-_ENCODING = DiscrepancyReason(
-    "characters", "encoding", "Holds characters from a wrong encoding.", 0.95
-)
+_ENCODING = DiscrepancyReason("characters", "encoding", "Has garbled characters.", 0.95)
 _ESCAPES = DiscrepancyReason(
-    "characters", "escapes", "Holds an HTML or SQL escape, unlike most values.", 0.8
+    "characters", "escapes", "Contains an HTML or SQL escape, unlike most values.", 0.8
 )
-_PADDING = DiscrepancyReason("characters", "padding", "Has outer spaces, unlike most values.", 0.8)
+_PADDING = DiscrepancyReason("characters", "padding", "Starts or ends with a space.", 0.8)
 
 
 def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:

@@ -53,7 +53,7 @@ SURE = 0.65
 DOUBTFUL = 0.55
 
 _WRONG_DETERMINANT = DiscrepancyReason(
-    "dependency", "", "Its row is unlike the other rows that hold this value.", 0.6
+    "dependency", "", "Disagrees in several columns with other rows of this value.", 0.6
 )
 
 

@@ -14,9 +14,7 @@ UNIQUENESS = 0.95
 # by design if it has BY_DESIGN times fewer.
 BY_CHANCE, BY_DESIGN = 4, 10
 
-_REPEATED = DiscrepancyReason(
-    "duplicate_key", "", "Is repeated, in a column that is otherwise a key.", 0.8
-)
+_REPEATED = DiscrepancyReason("duplicate_key", "", "Is repeated in a column of unique ids.", 0.8)
 
 
 def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:

@@ -54,9 +54,9 @@ def _can_check(part: Part) -> bool:
 def _cause(part: Part, at: int, *, alone: bool) -> DiscrepancyReason:
     name = part.domain.name
     if isinstance(part.domain, Number):
-        reason = "Is" if alone else "Holds a number that is"
+        reason = "Is" if alone else "Contains a number that is"
         return DiscrepancyReason(
             "outlier", "" if alone else str(at), f"{reason} far from the others.", 0.6
         )
-    reason = f"Is not a valid {name}." if alone else f"Holds a part that is not a valid {name}."
+    reason = f"Is not a valid {name}." if alone else f"Contains a part that is not a valid {name}."
     return DiscrepancyReason("invalid", name, reason, 0.95 if part.domain.distinctive else 0.7)

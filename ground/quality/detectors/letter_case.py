@@ -22,12 +22,8 @@ _LOWER_AMONG_UPPER = "[A-Z]{2}[a-rt-z]|[a-z][A-Z]{2}"
 _SURNAME = r"\b(?:Mc|Mac|De|Di|Du|La|Le|Van)[A-Z]"
 _LONGER_THAN_AN_ACRONYM = "[A-Z]{7}"
 
-_CASE = DiscrepancyReason(
-    "characters", "case", "Breaks the letter case that the column keeps.", 0.65
-)
-_NO_LETTERS = DiscrepancyReason(
-    "characters", "letters", "Has no letters, in a column of words.", 0.6
-)
+_CASE = DiscrepancyReason("characters", "case", "Differs in letter case from most values.", 0.65)
+_NO_LETTERS = DiscrepancyReason("characters", "letters", "Has no letters, unlike most values.", 0.6)
 
 
 def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from ground.profiling import as_text
-from ground.quality.detector import DiscrepancyReason, DiscrepantValues, flag_values
+from ground.quality.detector import DiscrepancyReason, DiscrepantValues, flag_values, such_as
 from ground.structure.columns import NUMBER_TYPES, DistinctValues
 from ground.structure.domains.base import contains, fits
 from ground.structure.domains.basic import Number
@@ -56,16 +56,14 @@ def _units(column: DistinctValues) -> Iterator[DiscrepantValues]:
 def _other_patterns(column: DistinctValues) -> Iterator[DiscrepantValues]:
     shares = [column.share(column.pattern_of == index) for index in range(len(column.patterns))]
     main = int(np.argmax(shares))
-    usual = column.patterns[main]
-    if not usual.is_rigid or (column.pattern_of == main).sum() < MIN_VALUES:
+    usual, usual_values = column.patterns[main], column.pattern_of == main
+    if not usual.is_rigid or usual_values.sum() < MIN_VALUES:
         return
     for index, pattern in enumerate(column.patterns):
         if index == main or not _is_another_notation(pattern, usual):
             continue
         chosen = column.pattern_of == index
-        reason = f"Is written as {pattern}, where most values are {usual}."
-        if str(pattern) == str(usual):
-            reason = f"Is a {pattern} in another layout than most of the column."
+        reason = f"Is in another format than most values{such_as(column, usual_values)}."
         bare = None
         if len(usual.parts) == 1 < len(pattern.parts):
             number = pattern.parts.index(pattern.variables[0])

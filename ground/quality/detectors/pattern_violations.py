@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from ground.model.column_names import is_identifier, is_label
 from ground.model.shapes import shape_of
-from ground.quality.detector import DiscrepancyReason, DiscrepantValues, flag_values
+from ground.quality.detector import DiscrepancyReason, DiscrepantValues, flag_values, such_as
 from ground.structure.columns import MIN_PATTERN_VALUES, DistinctValues
 from ground.structure.domains.base import Mask, fits
 from ground.structure.domains.basic import DECIMAL
@@ -52,7 +52,7 @@ def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
         violations &= ~_categories(column, violations)
     share = column.share(violations)
     if 0 < share <= MAX_SHARE[len(patterns) - 1]:
-        reason = f"Does not fit the column's structure, {' | '.join(map(str, patterns))}."
+        reason = f"Does not look like the other values{such_as(column, column.pattern_of == 0)}."
         confidence = round(0.95 - share - 0.1 * (len(patterns) - 1), 2)
         cause = DiscrepancyReason("structure", "", reason, confidence)
         yield from flag_values(column, violations, cause)

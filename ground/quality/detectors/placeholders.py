@@ -26,7 +26,7 @@ RECURRING_GAP = 0.25
 # Among counts that start at 0, -1 is a sentinel only if it is frequent and they reach this high.
 WIDE = 50
 
-_SENTINEL = DiscrepancyReason("placeholder", "", "Looks like a stand-in for a missing value.", 0.85)
+_SENTINEL = DiscrepancyReason("placeholder", "", "Looks like a placeholder for null.", 0.85)
 _INFINITE = DiscrepancyReason(
     "invalid", "infinite", "Is infinite, as after a division by zero.", 0.85
 )

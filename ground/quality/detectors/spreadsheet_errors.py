@@ -14,10 +14,10 @@ _FORMULA_ERROR = r"#(?:REF!|VALUE!|DIV/0!|NUM!|NULL!|NAME\?|#{3,})"
 MAX_SHARE = 0.4
 
 _DATED = DiscrepancyReason(
-    "invalid", "spreadsheet_date", "Looks turned into a date by a spreadsheet.", 0.85
+    "invalid", "spreadsheet_date", "Looks like a value that a spreadsheet turned into a date.", 0.85
 )
 _SHORTENED = DiscrepancyReason(
-    "invalid", "spreadsheet_number", "Looks rounded by a spreadsheet.", 0.85
+    "invalid", "spreadsheet_number", "Looks like a number that a spreadsheet rounded.", 0.85
 )
 _FAILED = DiscrepancyReason(
     "invalid", "spreadsheet_error", "Is a spreadsheet's error message.", 0.95

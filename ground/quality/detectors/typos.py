@@ -39,10 +39,10 @@ EXCERPTS = 4, 0.5
 PROSE_WORDS = 10
 
 _TYPO = DiscrepancyReason(
-    "misspelling", "word", "Holds a misspelling of a word that others hold.", 0.75
+    "misspelling", "word", "Contains a misspelling of a word in other values.", 0.75
 )
 _UNKNOWN = DiscrepancyReason(
-    "misspelling", "unknown_word", "Holds an unknown word, in a column with many typos.", 0.5
+    "misspelling", "unknown_word", "Contains an unknown word, in a column with many typos.", 0.5
 )
 
 Fixes = dict[str, str]

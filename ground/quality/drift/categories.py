@@ -44,7 +44,7 @@ def changes(past: Sequence[Delivery], now: Delivery, name: str) -> Iterator[Disc
         yield alarm(name, "lost_category", f"No longer holds {_listed(lost)}.", 0.75, lost[0])
     shift = min(_shift(one, current) for one in _row_counts(baseline_of(past, name, "mix"), name))
     if not new and not lost and shift > MIX_SHIFT:
-        reason = f"Its values' shares differ by {shift:.0%} of rows or more from any time before."
+        reason = f"Has a new mix of values: at least {shift:.0%} of rows differ from any past mix."
         yield alarm(name, "mix", reason, 0.7)
 
 

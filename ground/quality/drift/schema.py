@@ -18,9 +18,9 @@ def changes(before: Analysed, after: Analysed) -> Iterator[Discrepancy]:
     new = {column.name: column for column in after.profile.columns}
     for name in old | new:
         if name not in new:
-            yield alarm(name, "removed", "Is gone: the version before had this column.", 0.9)
+            yield alarm(name, "removed", "Was removed since the previous version.", 0.9)
         elif name not in old:
-            yield alarm(name, "added", "Is new: the version before had no such column.", 0.5)
+            yield alarm(name, "added", "Was added since the previous version.", 0.5)
         elif _kind(old[name]) and _kind(new[name]) and _kind(old[name]) != _kind(new[name]):
             reason = f"Changed its type from {old[name].data_type} to {new[name].data_type}."
             yield alarm(name, "type", reason, 0.7)
@@ -28,7 +28,7 @@ def changes(before: Analysed, after: Analysed) -> Iterator[Discrepancy]:
             was, now = before.findings.structures[name], after.findings.structures[name]
             reason = f"Changed its structure from {was} to {now}."
             if was.pattern == now.pattern:
-                reason = f"Changed the layout of its {now} values."
+                reason = f"Changed the format of its {now} values."
             yield alarm(name, "structure", reason, 0.8, now.forms[0].example if now.forms else None)
 
 
