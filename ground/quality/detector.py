@@ -1,17 +1,22 @@
 """The interface of detectors: what they are given, and what they report."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 
+from ground.model.credentials import holds_personal, holds_secret
 from ground.model.discrepancy import Kind
 from ground.profiling import Counts, TableCounts
 from ground.structure.columns import DistinctValues
 from ground.structure.domains.base import Mask
 from ground.tables import Table
 from ground.tables.buffers import Integers
+
+# Masking removes what a reason has in quotes, so an example must not close the quote early.
+_QUOTABLE = re.compile(r'[^"\[\x00-\x1f]{1,40}')
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +33,7 @@ class DiscrepancyReason:
 class DiscrepantValues:
     """Cells with one cause: every cell that holds one of `values`, or those in `rows`.
 
-    `rows` rise from 0. `suggestions`, if any, are aligned with whichever of the two is given.
+    `rows` count from 0, in order. `suggestions` are aligned with whichever of the two is given.
     """
 
     column: str | None
@@ -42,24 +47,31 @@ class DiscrepantValues:
         return len(self.rows) if self.values is None else int(self.values.counts.sum())
 
 
-def suspect(
+def flag_values(
     column: DistinctValues,
     chosen: Mask | Integers,
     cause: DiscrepancyReason,
     suggestions: Sequence[str | None] | pa.Array | None = None,
 ) -> Iterator[DiscrepantValues]:
-    """The chosen values of a column as suspects, if there are any."""
-    places = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
-    if len(places):
-        advice = None if suggestions is None else pa.array(suggestions, pa.string())
-        values = column.distinct.values.take(places)
-        text = column.text.take(places) if column.spelled else None
+    """Flag the chosen values of a column. Yields nothing if none is chosen."""
+    indices = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+    if len(indices):
+        suggested = None if suggestions is None else pa.array(suggestions, pa.string())
+        values = column.distinct.values.take(indices)
+        text = column.text.take(indices) if column.has_raw_text else None
         yield DiscrepantValues(
             column.whole.name,
             cause,
-            Counts(values, column.counts[places], text),
-            suggestions=advice,
+            Counts(values, column.counts[indices], text),
+            suggestions=suggested,
         )
+
+
+def such_as(column: DistinctValues, chosen: Mask) -> str:
+    """`, such as "N14228"` for the commonest chosen value, or nothing if it is unsafe to quote."""
+    text = column.text[int((column.counts * chosen).argmax())].as_py()
+    is_safe = _QUOTABLE.fullmatch(text) and not holds_personal(text) and not holds_secret(text)
+    return f', such as "{text}"' if is_safe and chosen.any() else ""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -68,10 +80,10 @@ class AuditedTable:
 
     table: Table
     counts: TableCounts
-    suspects: list[DiscrepantValues] = field(default_factory=list)
+    flagged: list[DiscrepantValues] = field(default_factory=list)
 
     def batches(self, columns: Sequence[str]) -> Iterator[tuple[int, pa.RecordBatch]]:
-        """Each batch with the place of its first row. Only a large table is read again."""
+        """Each batch with the index of its first row. Only a large table is read again."""
         start, whole = 0, self.counts.whole
         sample = self.counts.sample
         for batch in sample.select(columns).to_batches() if whole else self.table.batches(columns):
@@ -80,6 +92,6 @@ class AuditedTable:
 
 
 ValueDetector = Callable[[DistinctValues], Iterable[DiscrepantValues]]
-"""Judges the distinct values of one column."""
+"""Checks the distinct values of one column."""
 RowDetector = Callable[[AuditedTable], Iterable[DiscrepantValues]]
-"""Judges rows against each other."""
+"""Checks rows against each other."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ground.quality.detector import DiscrepancyReason, DiscrepantValues, suspect
+from ground.quality.detector import DiscrepancyReason, DiscrepantValues, flag_values
 from ground.structure.columns import DistinctValues
 from ground.structure.domains.base import fits
 
@@ -14,10 +14,10 @@ _FORMULA_ERROR = r"#(?:REF!|VALUE!|DIV/0!|NUM!|NULL!|NAME\?|#{3,})"
 MAX_SHARE = 0.4
 
 _DATED = DiscrepancyReason(
-    "invalid", "spreadsheet_date", "Looks turned into a date by a spreadsheet.", 0.85
+    "invalid", "spreadsheet_date", "Looks like a value that a spreadsheet turned into a date.", 0.85
 )
 _SHORTENED = DiscrepancyReason(
-    "invalid", "spreadsheet_number", "Looks rounded by a spreadsheet.", 0.85
+    "invalid", "spreadsheet_number", "Looks like a number that a spreadsheet rounded.", 0.85
 )
 _FAILED = DiscrepancyReason(
     "invalid", "spreadsheet_error", "Is a spreadsheet's error message.", 0.95
@@ -29,8 +29,8 @@ def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
         return
     if not fits(column.unexplained, f"{_AS_DATE}|{_ROUNDED}|{_FORMULA_ERROR}").any():
         return
-    yield from suspect(column, fits(column.text, _FORMULA_ERROR), _FAILED)
+    yield from flag_values(column, fits(column.text, _FORMULA_ERROR), _FAILED)
     for regex, cause in ((_AS_DATE, _DATED), (_ROUNDED, _SHORTENED)):
         chosen = fits(column.text, regex)
-        if column.share(chosen) <= MAX_SHARE and not column.forms[0].is_number:
-            yield from suspect(column, chosen, cause)
+        if column.share(chosen) <= MAX_SHARE and not column.patterns[0].is_number:
+            yield from flag_values(column, chosen, cause)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from ground.model.errors import Invalid, LimitExceeded
+from ground.model.shapes import classes
 from ground.wrangling.splitting.alignment import (
     AlignedExample,
     Span,
@@ -12,7 +13,7 @@ from ground.wrangling.splitting.alignment import (
     kept_separators,
     regroup,
 )
-from ground.wrangling.splitting.characters import classes, has_alphanumeric
+from ground.wrangling.splitting.characters import has_alphanumeric
 from ground.wrangling.splitting.fields import NULL_MARKERS, FieldPattern, inner_separators
 from ground.wrangling.splitting.search import Search
 from ground.wrangling.splitting.separators import Separator
