@@ -7,6 +7,7 @@ from functools import cached_property
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ground.model.null_markers import PLACEHOLDERS
 from ground.profiling import ColumnCounts, Counts, TableCounts
 from ground.structure.domains.base import Mask, mask
 from ground.structure.patterns import assign_forms
@@ -21,14 +22,7 @@ MANY_CODES = 1000
 FIRM_VALUES = 8
 # Many rare values can set the first form, though a few common ones hold nearly all the rows.
 MAIN_SHARE = 0.25
-# What people type for a missing value, in lower case.
-BLANKS = pa.array(
-    [
-        *("", "-", "--", "---", "?", "??", "???", ".", "*", "**", "***", "xxx", "xxxx"),
-        *("na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "nil", "empty", "blank", "missing"),
-        *("unknown", "undefined", "not available", "not applicable", "tbd"),
-    ]
-)
+BLANKS = pa.array(sorted(PLACEHOLDERS))
 
 
 @dataclass(eq=False)

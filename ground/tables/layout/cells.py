@@ -8,9 +8,9 @@ from itertools import zip_longest
 
 import pyarrow as pa
 
+from ground.model.null_markers import NULL_MARKERS
 from ground.tables.limits import check_grid
 from ground.tables.types.dates import ANY_MOMENT
-from ground.tables.types.formats import NULLS
 from ground.tables.types.numbers import FORMATTED, PLAIN
 
 Row = Sequence[str]
@@ -37,7 +37,7 @@ def kind_of(cell: str) -> Kind:
     cell = cell.strip()
     if cell.isdecimal():
         return Kind.NUMBER
-    if cell in NULLS:
+    if cell in NULL_MARKERS:
         return Kind.NULL
     if len(cell) > LONGEST_VALUE:
         return Kind.TEXT

@@ -6,20 +6,13 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-# Among text, only what programs write for a missing value: "None" and "-" may be answers.
-TEXT_NULLS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "\\N"})
-# Among numbers, dates and booleans, what people type too.
-NULLS = TEXT_NULLS | {
-    spelled
-    for word in ("na", "n/a", "n.a.", "nan", "nat", "null", "none", "nil", "<na>", "(null)")
-    for spelled in (word, word.upper(), word.title())
-} | {"NaT", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", ".", ".."}  # fmt: skip
+from ground.model.null_markers import NULL_MARKERS
 
 # From this many values, measuring them all is cheaper than hashing each to look it up.
 MANY_VALUES = 1000
 
-_NULLS = pa.array(sorted(NULLS))
-_LONGEST_NULL = max(len(word.encode()) for word in NULLS)
+_NULLS = pa.array(sorted(NULL_MARKERS))
+_LONGEST_NULL = max(len(word.encode()) for word in NULL_MARKERS)
 _NO_TEXT = pa.scalar(None, pa.string())
 
 Convert = Callable[[pa.Array], pa.Array]
@@ -47,7 +40,7 @@ class Rival:
 
 
 def without(text: pa.Array, words: pa.Array) -> pa.Array:
-    """`text`, with null for each of `words`, which are among NULLS."""
+    """`text`, with null for each of `words`, which are among NULL_MARKERS."""
     if len(text) > MANY_VALUES and (pc.min(pc.binary_length(text)).as_py() or 0) > _LONGEST_NULL:
         return text
     listed = pc.is_in(text, words)

@@ -11,11 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ground.model.layout import UNPINNED, Layout
+from ground.model.null_markers import NULL_MARKERS, TEXT_NULL_MARKERS
 from ground.tables.buffers import is_ascii, text_buffers
 from ground.tables.types.dates import ANY_MOMENT, date_spellings
 from ground.tables.types.formats import (
-    NULLS,
-    TEXT_NULLS,
     Rival,
     Spelling,
     present,
@@ -43,8 +42,8 @@ def _text(null_words: pa.Array, text: pa.Array) -> pa.Array:
     return text
 
 
-TEXT = Spelling("string", partial(_text, pa.array(sorted(TEXT_NULLS))))
-CODES = Spelling("string", partial(_text, pa.array(sorted(TEXT_NULLS - {"NA"}))))
+TEXT = Spelling("string", partial(_text, pa.array(sorted(TEXT_NULL_MARKERS))))
+CODES = Spelling("string", partial(_text, pa.array(sorted(TEXT_NULL_MARKERS - {"NA"}))))
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +94,7 @@ def _values(chunks: Chunks) -> Iterator[str]:
     for text in chunks():
         for start in range(0, len(text), 2 * SAMPLE):
             for value in text.slice(start, 2 * SAMPLE).to_pylist():
-                if value is not None and value.strip() not in NULLS:
+                if value is not None and value.strip() not in NULL_MARKERS:
                     yield value.strip()
 
 

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
+from ground.model.null_markers import FIELD_PLACEHOLDERS
 from ground.wrangling.splitting.characters import (
     ALPHANUMERIC,
     DIGIT,
@@ -17,13 +18,6 @@ from ground.wrangling.splitting.characters import (
     classes,
     shared_start,
     tokens,
-)
-
-# What stands in for a missing value, in a field of any kind.
-PLACEHOLDERS = frozenset(
-    spelling
-    for word in ("NA", "N/A", "null", "none", "NaN", "unknown")
-    for spelling in (word, word.lower(), word.upper(), word.capitalize())
 )
 
 _WORD = re.compile(r"[^\W\d_]+")
@@ -146,7 +140,7 @@ class FieldPattern:
             unlike = min(unlike, OTHER_NUMBER)
         if self.is_stranger(value):
             return cost + unlike + STRANGER
-        excused = self._fixed or value in PLACEHOLDERS
+        excused = self._fixed or value in FIELD_PLACEHOLDERS
         return min(cost + unlike, EXCUSED) if excused else cost + unlike
 
     def is_stranger(self, value: str) -> bool:
@@ -157,7 +151,7 @@ class FieldPattern:
         is_any_word = self._counted and not self._new_width
         if ours == {LOWER} and (is_any_word or not self.plain):
             return False  # a name, a title or one word of a text may be a number
-        return bool(ours and theirs and not ours & theirs) and value not in PLACEHOLDERS
+        return bool(ours and theirs and not ours & theirs) and value not in FIELD_PLACEHOLDERS
 
     def _separator_cost(self, value: str) -> float:
         """The cost of holding a neighbouring separator more or less often than every example."""

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ground.model.errors import Invalid, LimitExceeded
+from ground.model.null_markers import FIELD_PLACEHOLDERS
 from ground.wrangling.splitting.alignment import Span, align, kept_separators
 from ground.wrangling.splitting.characters import classes
-from ground.wrangling.splitting.fields import PLACEHOLDERS
 from ground.wrangling.splitting.structure import SplitPattern
 
 Example = tuple[str, Sequence[str | None]]
@@ -38,7 +38,7 @@ class Splitter:
         # A field that looks like a separator is best found as one, but a "$" may become a "€".
         readings = [separators, set()] if (separators := kept_separators(marked)) else [set[int]()]
         self.structures = [SplitPattern(marked, reading) for reading in readings]
-        words = PLACEHOLDERS.union(*(structure.words() for structure in self.structures))
+        words = FIELD_PLACEHOLDERS.union(*(structure.words() for structure in self.structures))
         self._landmarks = re.compile("|".join(map(re.escape, sorted(words, key=len)[::-1])))
         self._parsed: dict[tuple[object, ...], list[Span] | None] = {}
 

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from ground.model.errors import Invalid
 from ground.model.layout import Layout
+from ground.model.null_markers import NULL_MARKERS
 from ground.tables.nested.values import Indices, to_text
-from ground.tables.types.formats import NULLS
 from ground.wrangling.algebra.did_you_mean import no_such
 from ground.wrangling.algebra.dimensions import Mask
 from ground.wrangling.algebra.evaluation import BatchScope
@@ -26,7 +26,7 @@ NO_ORIGIN = -1
 MISFITS = pa.schema(
     {"step": pa.int64(), "row": pa.int64(), "column": pa.string(), "value": pa.string()}
 )
-_NULL_WORDS = pa.array(sorted(NULLS))
+_NULL_WORDS = pa.array(sorted(NULL_MARKERS))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
