@@ -10,32 +10,40 @@ from typing import BinaryIO
 
 from ground.model.errors import Conflict, Unavailable
 
-TOKEN_BYTES = 4
+TOKEN_BYTES = 4  # of the random part of a temporary file's name
+
+
+@contextmanager
+def durable_write(path: Path) -> Iterator[BinaryIO]:
+    """Open `path` for writing. When the block ends without an error, its bytes are on the disk."""
+    with path.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
 
 
 @contextmanager
 def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
-    """A draft that takes the place of `path`, and any permissions it has, if the block ends well.
+    """Write a temporary file, which replaces `path` if the block ends without an error.
 
-    Raises Unavailable if it cannot be written, and Conflict if a later writer has taken over.
+    An existing file's permissions are kept. Raises Unavailable if it cannot be written, and
+    Conflict if a later writer has taken over.
     """
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(TOKEN_BYTES)}.part")
+    temporary = path.with_name(f".{path.name}.{secrets.token_hex(TOKEN_BYTES)}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         for earlier in path.parent.glob(f".{glob.escape(path.name)}.{'??' * TOKEN_BYTES}.part"):
             earlier.unlink(missing_ok=True)  # most likely, its writer was killed
-        draft.touch(mode, exist_ok=False)
+        temporary.touch(mode, exist_ok=False)
         try:
-            with draft.open("wb") as file:
+            with durable_write(temporary) as file:
                 if path.exists():
-                    draft.chmod(path.stat().st_mode)
+                    temporary.chmod(path.stat().st_mode)
                 yield file
-                file.flush()
-                os.fsync(file.fileno())
-            if not draft.exists():
+            if not temporary.exists():
                 raise Conflict(f"{path} was left to another writer, which started later.")
-            draft.replace(path)
+            temporary.replace(path)
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
     except OSError as error:
         raise Unavailable(f"{path} cannot be written: {error.strerror or error}.") from error

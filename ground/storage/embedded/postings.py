@@ -7,13 +7,13 @@ the items retired from each. Readers map segments into memory and take no lock.
 import os
 import uuid
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
 
 import msgspec
 
+from ground.atomic_write import durable_write, replacing
 from ground.storage.segment import Entry, Overlap, Segment, overlaps_in
 
 Manifest = dict[str, list[int]]  # from a segment's file to the places of its retired items
@@ -46,7 +46,7 @@ class Postings:
             live |= segments[name].entries(manifest.pop(name))
         if live:
             name = f"{uuid.uuid4().hex}.segment"
-            with _durable(self._folder / name) as file:
+            with durable_write(self._folder / name) as file:
                 Segment.build(live).save(file)
             manifest[name] = []
         self._publish(manifest)
@@ -76,10 +76,8 @@ class Postings:
             return {}
 
     def _publish(self, manifest: Manifest) -> None:
-        draft = self._folder / f"{MANIFEST}.draft"
-        with _durable(draft) as file:
+        with replacing(self._folder / MANIFEST) as file:
             file.write(msgspec.json.encode(manifest))
-        draft.replace(self._folder / MANIFEST)
         with suppress(PermissionError):  # Windows neither opens a folder nor deletes a mapped file
             _sync_folder(self._folder)
             for path in self._folder.glob("*.segment"):
@@ -98,14 +96,6 @@ def _due_for_merging(manifest: Manifest, segments: Mapping[str, Segment]) -> lis
             return names
     worn = [name for name in segments if 2 * len(manifest[name]) >= len(segments[name].items)]
     return worn[:FAN_IN]
-
-
-@contextmanager
-def _durable(path: Path) -> Iterator[BinaryIO]:
-    with path.open("wb") as file:
-        yield file
-        file.flush()
-        os.fsync(file.fileno())
 
 
 def _sync_folder(folder: Path) -> None:
