@@ -6,6 +6,8 @@ from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
+from more_itertools import chunked
+
 from ground.catalog.ingest.projects import ProjectListing
 from ground.model.errors import GroundError
 from ground.model.names import FILE, language_of, within
@@ -60,12 +62,8 @@ class _Reading:
         reached = {commit.id for commit in commits}
         changes = [list(self._changes(commit, reached)) for commit in commits]
         last = {uri: change for some in changes for uri, change in some}
-        for start in range(0, len(commits), COMMITS_AT_ONCE):
-            batch = slice(start, start + COMMITS_AT_ONCE)
-            read = (
-                self._commit(commit, some, last)
-                for commit, some in zip(commits[batch], changes[batch], strict=True)
-            )
+        for batch in chunked(zip(commits, changes, strict=True), COMMITS_AT_ONCE):
+            read = (self._commit(commit, some, last) for commit, some in batch)
             yield History(self.uri, self.scope, tuple(read))
         absent = [uri for uri in last if uri not in self.on_disk and not self.survey.hides(uri)]
         yield History(self.uri, self.scope, (), head.decode(), tuple(sorted(absent)))

@@ -1,16 +1,18 @@
 """The one pass over a table that reduces it to counts, on all cores and in bounded memory."""
 
+import ctypes
+import sys
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor, Future, wait
 from contextlib import ExitStack
 
+import numpy as np
 import pyarrow as pa
 
 from ground.profiling.cells import countable, is_coded
 from ground.profiling.columns import ROOM, ColumnCounter, counter_for
 from ground.profiling.counts import ColumnCounts, TableCounts
 from ground.profiling.digest import ColumnDigest, TableDigest
-from ground.profiling.memory import keep_working_memory, return_freed_memory
 from ground.profiling.sampling import Sampler
 from ground.profiling.spill import Spill
 from ground.tables import Table
@@ -26,6 +28,7 @@ WAIT_FACTOR = 3
 MIN_WAITING = 1 << 20
 MAX_WAITING = 4 << 20
 CHUNK_BYTES = 1 << 10  # what an array takes beside its cells, which matters in a very wide table
+WORKING_BYTES = 16 << 20
 
 
 def count_table(table: Table) -> TableCounts:
@@ -147,3 +150,18 @@ def _dispatch(lanes: Sequence[_Lane], pool: Executor) -> None:
 
 def _over_budget(lanes: Iterable[_Lane]) -> bool:
     return sum(lane.held_bytes for lane in lanes) > BUDGET
+
+
+def keep_working_memory() -> None:
+    """Spare each batch from faulting in again the pages that the last one freed.
+
+    glibc keeps twice the largest block that it has had to map, so it is shown one, untouched.
+    """
+    np.empty(WORKING_BYTES, np.uint8)
+
+
+def return_freed_memory() -> None:
+    """Arrow's allocator and numpy's each keep what was freed, and neither can use the other's."""
+    pa.default_memory_pool().release_unused()
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

@@ -1,6 +1,6 @@
 """Counted values in no order, merged in Arrow's hash table."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -21,7 +21,6 @@ class Bag(NamedTuple):
     def weights(self) -> Integers:
         return np.ones(len(self.values), np.int64) if self.counts is None else self.counts
 
-    @property
     def size(self) -> int:
         """The bytes that it takes, with a count for each value."""
         return size_of(self.values) + 8 * len(self.values)
@@ -44,19 +43,6 @@ def concatenated(bags: Sequence[Bag]) -> Bag:
     if all(bag.counts is None for bag in bags):
         return Bag(values)
     return Bag(values, np.concatenate([bag.weights for bag in bags]))
-
-
-def grouped(bags: Iterable[Bag], room: int) -> Iterator[list[Bag]]:
-    """The bags in groups, each of which ends with the bag that fills `room` bytes."""
-    group, size = [], 0
-    for bag in bags:
-        group.append(bag)
-        size += bag.size
-        if size >= room:
-            yield group
-            group, size = [], 0
-    if group:
-        yield group
 
 
 def merged(known: Bag, bags: Sequence[Bag]) -> Bag:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from more_itertools import sliced
 from numpy.typing import NDArray
 
 from ground.tables.buffers import WORD, Hashes, text_buffers, words_at
@@ -23,7 +24,7 @@ def hash_text(text: pa.Array) -> Hashes:
     """The hash of each value of a string or binary array that has no nulls."""
     if len(text) <= BLOCK:
         return _hash_block(text)
-    return np.concatenate([_hash_block(text.slice(at, BLOCK)) for at in range(0, len(text), BLOCK)])
+    return np.concatenate([_hash_block(block) for block in sliced(text, BLOCK)])
 
 
 def mix(words: Hashes) -> Hashes:

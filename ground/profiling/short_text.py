@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+from more_itertools import sliced
 
 from ground.profiling.integer_counter import SortedRun, run_of
 from ground.tables.buffers import WORD, Integers, text_buffers, words_at
@@ -39,9 +40,9 @@ def _words(text: pa.Array, size: int) -> Integers:
     """Each string, filled out to `size` bytes."""
     fill = _FILL.astype(f"i{size}")
     words = np.empty(len(text), fill.dtype)
-    for at in range(0, len(text), BLOCK):
-        offsets, data = text_buffers(text.slice(at, BLOCK))
-        lengths, block = offsets[1:] - offsets[:-1], words[at : at + BLOCK]
+    for some, block in zip(sliced(text, BLOCK), sliced(words, BLOCK), strict=True):
+        offsets, data = text_buffers(some)
+        lengths = offsets[1:] - offsets[:-1]
         every = words_at(data, fill.dtype)
         if len(data) and (width := lengths.max()) * len(block) == len(data):  # as codes are
             np.bitwise_or(every[:-1:width], fill[width], out=block)

@@ -10,14 +10,15 @@ from itertools import chain
 
 import numpy as np
 import pyarrow as pa
+from more_itertools import sliced
 from numpy.typing import NDArray
 
-from ground.profiling.hash_counts import Bag, concatenated, grouped
-from ground.profiling.hashing import STEP, first_bytes
+from ground.profiling.hash_counts import Bag, concatenated
+from ground.profiling.hashing import STEP, first_bytes, mix
 from ground.profiling.sorting import repeats
 from ground.profiling.spill import Spill, Spilled
-from ground.profiling.spill_buckets import Bucketed
 from ground.tables.buffers import WORD, text_buffers, words_at
+from ground.tables.table import chunked_by_size
 from ground.tables.threads import in_parallel, thread_count
 
 Prints = NDArray[np.uint32]
@@ -28,6 +29,55 @@ RANGES, RANGE_PRINTS = 256, 1 << 20
 SLOTS_PER_VALUE, MAX_SLOT_BITS = 16, 24
 SIFTED_BYTES = 2 << 20  # taken out at once
 _RANGE_STARTS = np.arange(RANGES, dtype=np.uint32) * np.uint32(2**32 // RANGES)
+# A part is at least one bucket, so 10 GB of distinct text in a column makes parts of 10 MB.
+BUCKET_BITS = 10
+BUCKETS = 1 << BUCKET_BITS
+ENTRY_BYTES = 12  # what a value takes beside its text: an offset and a count
+_CHECKSUM_BLOCK = 16_384  # values whose working arrays stay in the processor's cache
+_MODULUS = np.uint64(2**32 - 1)
+
+
+class Bucketed:
+    """A bag of binary values on disk, arranged so that a value has one bucket in every such bag."""
+
+    def __init__(self, spill: Spill, bag: Bag) -> None:
+        buckets = np.concatenate([*map(_buckets, sliced(bag.values, _CHECKSUM_BLOCK))])
+        order = buckets.argsort(kind="stable")
+        offsets, data = text_buffers(bag.values.take(order))
+        first_rows = np.append(0, np.bincount(buckets, minlength=BUCKETS).cumsum())
+        self.sizes = np.diff(offsets[first_rows] + first_rows * ENTRY_BYTES).astype(np.int32)
+        """The bytes in each bucket."""
+        self._first_rows = spill.put_integers(first_rows)
+        self._offsets, self._data = spill.put(offsets), spill.put(data)
+        self._counts = None if bag.counts is None else spill.put_integers(bag.counts[order])
+
+    def read(self, first: int, stop: int) -> Bag:
+        """What it has in this range of buckets."""
+        start, end = self._first_rows.read(first, stop + 1)[[0, -1]].tolist()
+        offsets = self._offsets.read(start, end + 1)
+        data = self._data.read(int(offsets[0]), int(offsets[-1]))
+        buffers = [None, pa.py_buffer(offsets - offsets[0]), pa.py_buffer(data)]
+        values = pa.Array.from_buffers(pa.binary(), end - start, buffers)
+        return Bag(values, self._counts.read(start, end) if self._counts else None)
+
+
+def _buckets(values: pa.Array) -> np.ndarray:
+    """Buckets from a checksum of every byte, which costs a quarter of what `hash_text` does.
+
+    The checksum is the sum of a value's 32-bit words modulo 2**32 - 1, as in an IP header. One
+    running sum over the buffer serves all values, since starting a byte late only rotates it.
+    """
+    offsets, data = text_buffers(values)
+    words = np.zeros(len(data) // 4 + 2, np.uint32)
+    words[1:].view(np.uint8)[: len(data)] = data
+    places = offsets.astype(np.int64) >> 2
+    bits = ((offsets & 3) << 3).astype(np.uint32)
+    before = words.astype(np.uint64).cumsum().take(places)
+    before += words[1:].take(places) & ((np.uint32(1) << bits) - np.uint32(1))
+    sums = before[1:] - before[:-1]
+    sums = ((sums >> 32) + (sums & _MODULUS)) << ((32 - bits[:-1]) & 31)
+    sums -= sums // _MODULUS * _MODULUS
+    return (mix(sums) >> 64 - BUCKET_BITS).astype(np.uint16)
 
 
 @dataclass(slots=True, eq=False)
@@ -44,7 +94,7 @@ class Piece:
 
     def take_out(self, chosen: np.ndarray) -> Bag:
         taken = self.load_all().filter(chosen)
-        self.kept, self.size = pa.array(~chosen), self.size - taken.size
+        self.kept, self.size = pa.array(~chosen), self.size - taken.size()
         return taken
 
 
@@ -61,7 +111,7 @@ class Pile:
             return
         prints = [fingerprints(bag.values) for bag in bags]
         for bag, some in zip(bags, prints, strict=True):
-            self.pieces.append(Piece(bag.stored(self._spill), self._spill.put(some), bag.size))
+            self.pieces.append(Piece(bag.stored(self._spill), self._spill.put(some), bag.size()))
         ordered = np.sort(np.concatenate(prints))
         bounds = np.append(ordered.searchsorted(_RANGE_STARTS), len(ordered))
         self._sorted.append((self._spill.put(ordered), self._spill.put_integers(bounds)))
@@ -75,7 +125,7 @@ class Pile:
         def sift_some(pieces: Sequence[Piece]) -> list[Bucketed]:
             suspects = ((piece, may_recur(piece.prints.read())) for piece in pieces)
             found = (piece.take_out(chosen) for piece, chosen in suspects if chosen.any())
-            groups = grouped(found, SIFTED_BYTES)
+            groups = chunked_by_size(found, Bag.size, SIFTED_BYTES)
             return [Bucketed(self._spill, concatenated(group)) for group in groups]
 
         return list(chain(*in_parallel(sift_some, self.shares(thread_count()))))

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from ground.profiling.cells import countable
-from ground.profiling.hash_counts import Bag, bag_of, concatenated, empty_bag, grouped, merged
+from ground.profiling.hash_counts import Bag, bag_of, concatenated, empty_bag, merged
 from ground.profiling.integer_counter import IntegerCounter, run_of
 from ground.profiling.short_text import count_packed, fits, pack, unpack
 from ground.profiling.spill import Spill
-from ground.profiling.spill_buckets import BUCKET_BITS, BUCKETS, Bucketed
-from ground.profiling.spilled_text import Piece, Pile
+from ground.profiling.spilled_text import BUCKET_BITS, BUCKETS, Bucketed, Piece, Pile
 from ground.tables.buffers import size_of
+from ground.tables.table import chunked_by_size
 from ground.tables.threads import in_parallel
 
 # Text that is loaded at once.
@@ -44,7 +44,7 @@ class TextCounter:
 
     @property
     def held_bytes(self) -> int:
-        return self._known.size + (self._packed.held_bytes if self._packed else 0)
+        return self._known.size() + (self._packed.held_bytes if self._packed else 0)
 
     @property
     def spilled(self) -> bool:
@@ -65,7 +65,7 @@ class TextCounter:
             self._pile.add([Bag(_as_bytes(countable(chunk))) for chunk in chunks])
             return
         self._known = known = merged(self._known, [bag_of(chunk) for chunk in chunks])
-        if known.size > room:
+        if known.size() > room:
             # Where values seldom repeat, counting them before they spill is wasted work.
             self._repeats = known.weights.sum() >= 2 * len(known.values)
             self._spill_known()
@@ -80,7 +80,8 @@ class TextCounter:
 
         def total(span: tuple[int, int]) -> Callable[[], Bag]:
             # In turn, as one very common value makes the slices far larger than their totals.
-            slices = grouped((bag.read(*span) for bag in repeats), MOST_GROWTH * PART_BYTES)
+            read = (bag.read(*span) for bag in repeats)
+            slices = chunked_by_size(read, Bag.size, MOST_GROWTH * PART_BYTES)
             values, counts = reduce(merged, slices, empty_bag(pa.binary()))
             bag = self._with_packed(Bag(_from_bytes(values, self._kind), counts), *span)
             return bag.stored(self._spill)
@@ -97,7 +98,7 @@ class TextCounter:
     def _would_overflow(self, chunks: Sequence[pa.Array], room: int) -> bool:
         """Known without hashing them, for which Arrow takes ten times the room of the values."""
         known = self._known
-        if known.size < TELLING_SHARE * room or known.size + sum(map(size_of, chunks)) <= room:
+        if known.size() < TELLING_SHARE * room or known.size() + sum(map(size_of, chunks)) <= room:
             return False
         return bool(len(known.values) > NEARLY_ALL * known.weights.sum())
 

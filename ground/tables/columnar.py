@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from more_itertools import sliced
 
 from ground.model.errors import Invalid, Unreadable
 from ground.tables import decompressed_size
@@ -36,8 +37,8 @@ def typed_table(schema: pa.Schema, scan: ScanByPosition, size: int) -> Table:
     def scan_plain(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         wanted = pa.schema(map(plain.field, columns))
         for batch in scan([positions[name] for name in columns]):
-            for start in range(0, batch.num_rows, 2 * BATCH_ROWS):
-                arrays = [*map(_as, batch.slice(start, 2 * BATCH_ROWS).columns, wanted.types)]
+            for rows in sliced(batch, 2 * BATCH_ROWS):
+                arrays = [*map(_as, rows.columns, wanted.types)]
                 for name, values in zip(columns, arrays, strict=True):
                     _check_text(name, values)
                 yield pa.record_batch(arrays, names=columns)

@@ -1,6 +1,7 @@
 """Open any source as a Table, by its format."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -9,7 +10,7 @@ from typing import Any, NoReturn
 import pyarrow as pa
 
 from ground.model.errors import LimitExceeded, NotFound, Unreadable
-from ground.model.formats import FileFormat, is_table_file
+from ground.model.formats import BY_SUFFIX, FileFormat, is_table_file
 from ground.model.layout import UNPINNED, Layout
 from ground.tables import columnar, workbooks
 from ground.tables.archives import members
@@ -17,7 +18,6 @@ from ground.tables.avro import open_avro
 from ground.tables.decoding import Text
 from ground.tables.delimited import open_delimited
 from ground.tables.files import File, locate, unpacked
-from ground.tables.formats import format_of
 from ground.tables.nested import Nested, read_json
 from ground.tables.stacked_tables import Stack
 from ground.tables.table import Table
@@ -33,6 +33,20 @@ TYPED_FORMATS = {
     FileFormat.ARROW: columnar.open_arrow,
     FileFormat.AVRO: open_avro,
 }
+SIGNATURES = (
+    (re.compile(rb"PAR1[\0-\x1f]"), FileFormat.PARQUET),
+    (re.compile(rb"ORC[\0-\x08\x11]"), FileFormat.ORC),
+    (re.compile(rb"ARROW1\0"), FileFormat.ARROW),
+    (re.compile(rb"Obj\x01"), FileFormat.AVRO),
+    (
+        re.compile(rb"\xd0\xcf\x11\xe0|(?s:PK\x03\x04.{26}(?:\[Content_|_rels|xl/))"),
+        FileFormat.WORKBOOK,
+    ),
+)
+JSON_START = re.compile(rb'\s*(?:\[\s*)?\{\s*"[^"]*"\s*:')
+MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|\?xml|table)", re.I)
+DATABASE = re.compile(rb"SQLite format 3\0|(?s:.{8}DUCK.\0)")
+PACKED = re.compile(rb"\x1f\x8b|PK\x03\x04|\x28\xb5\x2f\xfd")
 
 
 def read(
@@ -203,3 +217,27 @@ def _find_member(found: dict[str, File], part: str | None) -> tuple[File, str]:
         if part and f"{part}/".startswith(f"{path}/"):
             return member, part[len(path) + 1 :]
     raise Unreadable(f"name one of its tables as the part: {', '.join(found)}")
+
+
+def format_of(file: File) -> FileFormat:
+    """The format of an unpacked file. Raises Unreadable if it plainly holds no table."""
+    start = file.start(256)
+    named = BY_SUFFIX.get(file.suffix)
+    if not start:
+        raise Unreadable("it is empty")
+    if named is FileFormat.ZIP:
+        return named
+    if signed := next((kind for pattern, kind in SIGNATURES if pattern.match(start)), None):
+        return signed
+    if DATABASE.match(start):
+        raise Unreadable("it is a database. Crawl it, and each of its tables is a dataset")
+    if MARKUP.match(start):
+        raise Unreadable("it is an HTML or XML page, not a table")
+    if PACKED.match(start):
+        if named is FileFormat.WORKBOOK:
+            return named
+        raise Unreadable("it is compressed. Give it the suffix that says how, such as .gz or .zip")
+    # Many programs export delimited text under the name .xls.
+    if named in (None, FileFormat.DELIMITED) or file.suffix == ".xls":
+        return FileFormat.JSON if JSON_START.match(start) else FileFormat.DELIMITED
+    return named

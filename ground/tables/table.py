@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import pyarrow as pa
 
@@ -10,6 +11,7 @@ from ground.model.layout import UNPINNED, Layout
 # Large enough that the cost of a call vanishes, small enough for a few to be in flight at once.
 BATCH_ROWS = 1 << 16
 
+Item = TypeVar("Item")
 Scan = Callable[[Sequence[str]], Iterable[pa.RecordBatch]]
 
 
@@ -85,6 +87,21 @@ def with_names(table: Table, names: Sequence[str]) -> Table:
     schema = pa.schema(zip(new, table.schema.types, strict=True))
     untyped = frozenset(name for name in new if was[name] in table.untyped)
     return Table(schema, scan, table.size, untyped, (), table.layout)
+
+
+def chunked_by_size(
+    items: Iterable[Item], size_of: Callable[[Item], int], size: int
+) -> Iterator[list[Item]]:
+    """The items in groups, each of which ends with the item that brings it to `size`."""
+    group, total = [], 0
+    for item in items:
+        group.append(item)
+        total += size_of(item)
+        if total >= size:
+            yield group
+            group, total = [], 0
+    if group:
+        yield group
 
 
 def column_names(header: Sequence[str], width: int = 0) -> list[str]:

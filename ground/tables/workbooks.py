@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import chain, islice
+from itertools import chain
 from string import ascii_uppercase, digits
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from more_itertools import chunked
 from numpy.typing import NDArray
 
 from ground.model.errors import Unreadable, needs_extra
@@ -27,6 +28,7 @@ from ground.tables.layout import (
     page_breaks,
     table_starts,
 )
+from ground.tables.layout.cells import filled_mask
 from ground.tables.limits import MEGABYTE, check_grid
 from ground.tables.stacked_tables import Stack
 from ground.tables.table import Table, column_names, in_memory
@@ -51,7 +53,7 @@ class Sheet:
 
     def tables(self, pinned: Layout) -> Stack:
         height = len(self.columns[0])
-        filled = np.sum([_is_filled(cells) for cells in self.columns], axis=0)
+        filled = self._filled().sum(axis=0)
         has_gaps = (np.trim_zeros(filled) <= 1).any()
         starts = table_starts(self._rows(0, height), pinned) if has_gaps else []
         return Stack(starts, height, pinned, self._table_in, f"{self.name}/")
@@ -62,7 +64,7 @@ class Sheet:
 
     def _table(self, pinned: Layout) -> Table:
         """The one table on the sheet. Raises Unreadable if there is none."""
-        filled = np.array([_is_filled(cells) for cells in self.columns])
+        filled = self._filled()
         used = np.logical_or.reduce(filled)
         top = self._rows(0, int(used.argmax()) + STUDIED_ROWS)
         head = find_preamble(top, pinned)
@@ -91,6 +93,9 @@ class Sheet:
         if pinned.decimal is None and not self.has_fractions:
             pinned = replace(pinned, decimal=decimal_mark(chain.from_iterable(top[start:])))
         return in_memory(rows, names, notes, pinned)
+
+    def _filled(self) -> NDArray[np.bool_]:
+        return np.array([np.asarray(filled_mask(cells)) for cells in self.columns])
 
     def _rows(self, start: int, end: int) -> list[Row]:
         return list(zip(*(cells[start:end].to_pylist() for cells in self.columns), strict=True))
@@ -181,7 +186,7 @@ def _load(book: Any, name: str) -> Sheet | None:
     rows = sheet.iter_rows(preserve_errors=True)
     pieces: list[list[pa.Array]] = [[] for _ in range(sheet.width)]
     has_errors = has_fractions = False
-    while some := list(islice(rows, LOADED_CELLS // sheet.width + 1)):
+    for some in chunked(rows, LOADED_CELLS // sheet.width + 1):
         for column, cells in zip(pieces, zip(*some, strict=True), strict=True):
             kinds = set(map(type, cells))
             if CellError in kinds:
@@ -191,7 +196,7 @@ def _load(book: Any, name: str) -> Sheet | None:
             spell = _spell if bool in kinds else spelled.__getitem__  # to a dict, TRUE is 1
             column.append(pa.array([*map(spell, cells)], pa.string()))
     columns = [*map(pa.concat_arrays, pieces)]
-    is_blank = not any(_is_filled(cells).any() for cells in columns)
+    is_blank = not any(filled_mask(cells).true_count for cells in columns)
     return None if is_blank else Sheet(name, columns, has_errors, has_fractions)
 
 
@@ -200,7 +205,3 @@ def _spell(cell: object) -> str:
     if type(cell) is float and cell.is_integer() and abs(cell) < EXACT_FLOATS:
         return str(int(cell))
     return str(cell).upper() if type(cell) is bool else str(cell)
-
-
-def _is_filled(cells: pa.Array) -> NDArray[np.bool_]:
-    return np.asarray(pc.binary_length(pc.utf8_trim_whitespace(cells))) > 0

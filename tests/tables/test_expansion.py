@@ -10,7 +10,8 @@ from pyarrow import orc, parquet
 
 import ground
 from ground.model.errors import LimitExceeded
-from ground.tables import avro_blocks, limits, open_table
+from ground.tables import limits, open_table
+from ground.tables.avro import BLOCK, HEADER
 from tests.tables.test_formats import avro
 
 LIMIT = 1 << 20
@@ -32,8 +33,8 @@ def written(write, values, **options):
 def packed_by_arrow(codec, size):
     """fastavro writes these two codecs only with further libraries."""
     plain = io.BytesIO(avro({"v": "string"}, [{"v": "x" * size}]))
-    header = fastavro.schemaless_reader(plain, avro_blocks.HEADER)
-    block = fastavro.schemaless_reader(plain, avro_blocks.BLOCK)
+    header = fastavro.schemaless_reader(plain, HEADER)
+    block = fastavro.schemaless_reader(plain, BLOCK)
     header["meta"]["avro.codec"] = codec.encode()
     if codec == "snappy":
         checksum = zlib.crc32(block["data"]).to_bytes(4)
@@ -41,8 +42,8 @@ def packed_by_arrow(codec, size):
     else:
         block["data"] = pa.compress(block["data"], "zstd", asbytes=True)
     out = io.BytesIO()
-    fastavro.schemaless_writer(out, avro_blocks.HEADER, header)
-    fastavro.schemaless_writer(out, avro_blocks.BLOCK, block)
+    fastavro.schemaless_writer(out, HEADER, header)
+    fastavro.schemaless_writer(out, BLOCK, block)
     return out.getvalue()
 
 

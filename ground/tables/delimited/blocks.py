@@ -14,7 +14,7 @@ from ground.model.errors import LimitExceeded, Unreadable
 from ground.tables.buffers import text_buffers
 from ground.tables.delimited.dialect import Dialect
 from ground.tables.layout import Row, is_blank, is_comment
-from ground.tables.layout.cells import as_columns, extent, filled
+from ground.tables.layout.cells import as_columns, extent, filled, filled_mask
 from ground.tables.limits import RECORD_BYTES, ROW_TOO_LONG
 
 # What was odd about some rows, as the note that reports their number.
@@ -100,13 +100,13 @@ def count_overflow(block: Block, width: int) -> int:
     """How many rows have something past their first `width` cells."""
     if len(block.columns) <= width:
         return 0
-    return int(reduce(pc.or_, map(_is_filled, block.columns[width:])).true_count)
+    return int(reduce(pc.or_, map(filled_mask, block.columns[width:])).true_count)
 
 
 def used_width(block: Block, named: int) -> int:
     """The number of columns, without any at the end that have neither a name nor a value."""
     width = len(block.columns)
-    while width > max(named, 1) and not _is_filled(block.columns[width - 1]).true_count:
+    while width > max(named, 1) and not filled_mask(block.columns[width - 1]).true_count:
         width -= 1
     return width
 
@@ -116,7 +116,7 @@ def narrowed(block: Block, width: int, delimiter: str) -> Block:
     columns = block.columns[:width]
     if overflow := count_overflow(block, width):
         joined = pc.binary_join_element_wise(*block.columns[width - 1 :], delimiter)
-        spills = reduce(pc.or_, map(_is_filled, block.columns[width:]))
+        spills = reduce(pc.or_, map(filled_mask, block.columns[width:]))
         columns[-1] = pc.if_else(spills, pc.utf8_rtrim(joined, delimiter), columns[-1])
     return Block(columns, block.oddities + Counter({FOLDED: overflow}))
 
@@ -126,17 +126,13 @@ def _is_remark(row: Row) -> bool:
     return is_comment(row) and (filled(row) == 1 or row[0].startswith("# "))
 
 
-def _is_filled(cells: pa.Array) -> pa.Array:
-    return pc.not_equal(pc.utf8_trim_whitespace(cells), "")
-
-
 def _without_blank_rows(columns: list[pa.Array]) -> Block:
     if len(columns) == 1:  # where a quoted empty cell is the only way to write a missing value
         blank = pc.utf8_is_space(columns[0])
     elif any(map(_all_begin_with_ink, columns[:3])):
         return Block(columns)
     else:
-        blank = pc.invert(reduce(pc.or_, map(_is_filled, columns)))
+        blank = pc.invert(reduce(pc.or_, map(filled_mask, columns)))
     if not blank.true_count:
         return Block(columns)
     kept = pc.invert(blank)

@@ -7,6 +7,7 @@ from enum import Enum
 from itertools import zip_longest
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ground.model.null_markers import NULL_MARKERS
 from ground.tables.limits import check_grid
@@ -72,6 +73,10 @@ def filled(row: Row) -> int:
     return len(row) - [*map(str.strip, row)].count("")
 
 
+def filled_mask(cells: pa.Array) -> pa.Array:
+    return pc.not_equal(pc.utf8_trim_whitespace(cells), "")
+
+
 def extent(row: Row) -> int:
     """The row's length without the empty cells at its end."""
     return next((end for end in range(len(row), 0, -1) if row[end - 1].strip()), 0)
@@ -83,6 +88,10 @@ def is_blank(row: Row) -> bool:
 
 def is_comment(row: Row) -> bool:
     return bool(row) and row[0].lstrip().startswith(COMMENT_MARKS)
+
+
+def is_label(cell: str) -> bool:
+    return cell.rstrip().endswith((":", "="))
 
 
 def has_comments(rows: Sequence[Row]) -> bool:

@@ -21,6 +21,7 @@ from ground.tables.layout.cells import (
     has_comments,
     is_blank,
     is_comment,
+    is_label,
     kind_of,
     usual_width,
 )
@@ -163,13 +164,13 @@ class _Top:
         """Whether the row at `index` is the header, which makes `first` part of a preamble."""
         row, rival = self.rows[index], self.rows[first]
         names_all = filled(row[1:]) >= self.filled - 1 and abs(len(row) - self.width) <= 1
-        if not names_all or _is_label(row[0]):
+        if not names_all or is_label(row[0]):
             return False
         set_apart = is_blank(self.rows[index - 1])
         misshapen = len(row) == self.width and extent(rival) != self.width != len(rival)
         much_slighter = filled(rival) * 2 <= filled(row)
         slighter = filled(rival[1:]) < filled(row[1:])
-        if not (set_apart or misshapen or slighter or _is_label(rival[0])):
+        if not (set_apart or misshapen or slighter or is_label(rival[0])):
             return False
         if self._heads(first, index):
             return False
@@ -178,7 +179,7 @@ class _Top:
         # Above nothing but text, any row may be a header, so the rival must be plainly not one.
         is_adjacent_and_slight = much_slighter and index - first < 3
         return self.evidence(index) >= 0 and (
-            is_adjacent_and_slight or _is_label(rival[0]) or (set_apart and (misshapen or slighter))
+            is_adjacent_and_slight or is_label(rival[0]) or (set_apart and (misshapen or slighter))
         )
 
     def _heads(self, first: int, end: int) -> bool:
@@ -195,10 +196,6 @@ class _Top:
         row = self.rows[first - 1] if first else ()
         fits = extent(row) <= self.width <= len(row) and filled(row) > 1
         return fits and header_evidence(row, self.below(first - 1)) > 0
-
-
-def _is_label(cell: str) -> bool:
-    return cell.rstrip().endswith((":", "="))
 
 
 def _lacks_corner(header: Row, body: Sequence[Row]) -> bool:

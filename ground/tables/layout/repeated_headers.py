@@ -19,6 +19,7 @@ from ground.tables.layout.cells import (
     extent,
     filled,
     is_blank,
+    is_label,
     kind_of,
 )
 from ground.tables.layout.footer import find_footer
@@ -131,7 +132,7 @@ def _only_names(row: Row, names: set[str]) -> bool:
 
 def _is_table(rows: Sequence[Row]) -> bool:
     """Whether these rows are a header and data, and not the labelled facts of a preamble."""
-    if len(rows) < 2 or rows[0][0].rstrip().endswith((":", "=")):
+    if len(rows) < 2 or is_label(rows[0][0]):
         return False
     if len(rows) >= BODY_ROWS:
         return True

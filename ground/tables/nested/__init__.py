@@ -1,7 +1,8 @@
 """Nested data: JSON to Arrow with nothing lost, and nested rows to flat tables."""
 
+from ground.tables.files import Opener
 from ground.tables.nested.child_tables import JsonEnvelope, Nested
-from ground.tables.nested.json_text import Opener, read_rows
+from ground.tables.nested.json_text import read_rows
 
 __all__ = ["JsonEnvelope", "Nested", "read_json"]
 

@@ -6,12 +6,12 @@ The first block is decoded in Python, which gives a schema with which Arrow can 
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import chain
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 import msgspec
 import pyarrow as pa
@@ -19,14 +19,12 @@ import pyarrow.json
 import re2
 
 from ground.model.errors import LimitExceeded, Unreadable
+from ground.tables.files import Opener
 from ground.tables.limits import MEGABYTE, check_grid
 from ground.tables.nested.maps import rows_of_columns
 from ground.tables.nested.to_arrow import NOTHING, build, too_deep
 from ground.tables.nested.values import is_mixed
-from ground.tables.table import Table
-
-Item = TypeVar("Item")
-Opener = Callable[[], AbstractContextManager[BinaryIO]]
+from ground.tables.table import Table, chunked_by_size
 
 # A block that Python has to decode costs half as much while its objects fit in the cache.
 BLOCK_BYTES, BATCH_BYTES = MEGABYTE // 4, 4 * MEGABYTE
@@ -101,7 +99,7 @@ class _Reader:
                 self._kept[number] if number in self._kept else self._parse(block)
                 for number, block in enumerate(_blocks(self._opener, self._name))
             )
-        for group in _in_groups(arrays, pa.Array.get_total_buffer_size, BATCH_BYTES):
+        for group in chunked_by_size(arrays, pa.Array.get_total_buffer_size, BATCH_BYTES):
             if any(rows.type != self.row_type for rows in group):
                 raise Unreadable(f"{self._name} changed while it was being read. Read it again.")
             yield _as_batch(pa.concat_arrays(group)).select(columns)
@@ -187,22 +185,8 @@ def _document_blocks(text: bytes) -> Iterator[_Block]:
     except (ValueError, RecursionError):
         yield _Block(text, 1, whole_file=True)
         return
-    for group in _in_groups(items, len, BLOCK_BYTES):
+    for group in chunked_by_size(items, len, BLOCK_BYTES) if items else [[]]:
         yield _Block(b"\n".join(bytes(item).replace(b"\n", b" ") for item in group), 1)
-
-
-def _in_groups(
-    items: Iterable[Item], size: Callable[[Item], int], least: int
-) -> Iterator[list[Item]]:
-    """One group or more, all but the last of `least` size."""
-    group, total = list[Item](), 0
-    for item in items:
-        if total >= least:
-            yield group
-            group, total = [], 0
-        group.append(item)
-        total += size(item)
-    yield group
 
 
 def _parse_with_arrow(text: bytes, row_type: pa.DataType) -> pa.Array:

@@ -9,6 +9,7 @@ from itertools import chain, islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from more_itertools import sliced
 
 from ground.model.layout import UNPINNED, Layout
 from ground.model.null_markers import NULL_MARKERS, TEXT_NULL_MARKERS
@@ -30,6 +31,22 @@ BOOLEANS = (("true", "false"), ("yes", "no"), ("t", "f"))
 MOSTLY_CODES = 0.7  # among so many two-letter codes, NA is Namibia or North America
 TWO_LETTER_CODE = re.compile("[A-Z]{2}")
 COMBINING_ACCENT = r"[\x{300}-\x{36f}\x{1160}-\x{11ff}\x{3099}\x{309a}]"
+TYPE_NAMES = (
+    (pa.types.is_integer, "integer"),
+    (pa.types.is_floating, "float"),
+    (pa.types.is_decimal, "decimal"),
+    (pa.types.is_boolean, "boolean"),
+    (pa.types.is_date, "date"),
+    (pa.types.is_timestamp, "timestamp"),
+    (pa.types.is_time, "time"),
+    (pa.types.is_duration, "duration"),
+    (pa.types.is_binary, "binary"),
+    (pa.types.is_large_binary, "binary"),
+    (pa.types.is_fixed_size_binary, "binary"),
+    (pa.types.is_struct, "struct"),
+    (pa.types.is_map, "map"),
+    (pa.types.is_nested, "list"),
+)
 
 
 def _text(null_words: pa.Array, text: pa.Array) -> pa.Array:
@@ -92,8 +109,8 @@ def _choose(chunks: Chunks, layout: Layout) -> tuple[Spelling, pa.Array | None]:
 def _values(chunks: Chunks) -> Iterator[str]:
     """The column's values in Python, trimmed and without null words. Slow: take only a few."""
     for text in chunks():
-        for start in range(0, len(text), 2 * SAMPLE):
-            for value in text.slice(start, 2 * SAMPLE).to_pylist():
+        for some in sliced(text, 2 * SAMPLE):
+            for value in some.to_pylist():
                 if value is not None and value.strip() not in NULL_MARKERS:
                     yield value.strip()
 
@@ -135,3 +152,10 @@ def _why_text(sample: Sequence[str], chunks: Chunks) -> str | None:
         if pc.starts_with(text, " ").true_count or pc.ends_with(text, " ").true_count:
             return "Some values have outer spaces, which are kept."
     return None
+
+
+def type_name(kind: pa.DataType) -> str:
+    """An Arrow type in the words that `infer_type` uses."""
+    if pa.types.is_dictionary(kind):
+        return type_name(kind.value_type)
+    return next((name for matches, name in TYPE_NAMES if matches(kind)), "string")
