@@ -24,7 +24,7 @@ ARTIFACTS = (
     *("semantic_manifest.json", "graph_summary.json", "perf_info.json", "compiled", "run"),
 )
 OWN_FOLDERS = ("dbt_packages", "dbt_modules", "logs")
-USUAL_FOLDERS = ("models", "macros", "snapshots", "tests", "analyses")  # if no manifest says
+DEFAULT_FOLDERS = ("models", "macros", "snapshots", "tests", "analyses")  # if no manifest says
 SAME_NAME = "athena bigquery clickhouse databricks duckdb fabric hive mysql oracle postgres"
 SAME_NAME += " redshift snowflake spark sqlite starrocks teradata trino"
 DIALECTS = {name: name for name in SAME_NAME.split()} | {"sqlserver": "tsql", "synapse": "tsql"}
@@ -47,7 +47,7 @@ class _Config(Struct):
     materialized: str | None = None
 
 
-class _Generic(Struct):
+class _TestMetadata(Struct):
     name: str
 
 
@@ -78,7 +78,7 @@ class _Node(Struct):
     config: _Config | None = None
     columns: dict[str, _Column] = {}
     depends_on: _Dependencies = msgspec.field(default_factory=_Dependencies)
-    test_metadata: _Generic | None = None
+    test_metadata: _TestMetadata | None = None
     column_name: str | None = None
     attached_node: str | None = None
     type: str = ""
@@ -107,14 +107,14 @@ class _Artifact(Struct):
     exposures: dict[str, _Node] = {}
 
 
-def manifests(survey: ProjectListing) -> Iterator[Manifest | Failure]:
-    uris = [found.uri for found in survey.listed]
+def manifests(listing: ProjectListing) -> Iterator[Manifest | Failure]:
+    uris = [found.uri for found in listing.listed]
     for uri in uris:
-        if uri.endswith("/manifest.json") and not survey.hides(uri):
-            yield from _manifest(Path(uri.removeprefix(FILE)), survey)
-    path = _manifest_above(survey.crawler.uri)
+        if uri.endswith("/manifest.json") and not listing.hides(uri):
+            yield from _manifest(Path(uri.removeprefix(FILE)), listing)
+    path = _manifest_above(listing.crawler.uri)
     if path and _uri(path) not in uris and any(uri.endswith(".sql") for uri in uris):
-        for found in _manifest(path, survey):
+        for found in _manifest(path, listing):
             # A folder of data or of other scripts may lie in a project without being part of it.
             if isinstance(found, Failure) or not set(found.own).isdisjoint(uris):
                 yield found
@@ -126,17 +126,17 @@ def _manifest_above(uri: str) -> Path | None:
     return next(filter(_has_project, paths), None)
 
 
-def _manifest(path: Path, survey: ProjectListing) -> Iterator[Manifest | Failure]:
+def _manifest(path: Path, listing: ProjectListing) -> Iterator[Manifest | Failure]:
     try:
-        if _is_dbts(path):
+        if _is_dbt_manifest(path):
             yield _Project(path).manifest()
     except (GroundError, OSError, ValueError) as error:  # a path or a time in it may be absurd
-        usual = (_uri(path.parent.parent / name) for name in USUAL_FOLDERS + OWN_FOLDERS)
-        survey.hidden.update(_artifacts(path), usual if _has_project(path) else ())
+        defaults = (_uri(path.parent.parent / name) for name in DEFAULT_FOLDERS + OWN_FOLDERS)
+        listing.hidden.update(_artifacts(path), defaults if _has_project(path) else ())
         yield Failure(_uri(path), str(error))
 
 
-def _is_dbts(path: Path) -> bool:
+def _is_dbt_manifest(path: Path) -> bool:
     try:
         with path.open("rb") as file:
             return SIGNATURE in file.read(SIGNATURE_WITHIN)
@@ -232,9 +232,9 @@ class _Project:
         if self.document.metadata.project_name not in (None, node.package_name):
             path = f"dbt_packages/{node.package_name}/{path}"
         inputs, output = self._inputs(node), key if key in self.relations else None
-        spellings = {self.relations[k].dotted: k for k in filter(None, (*inputs, output))}
+        references = {self.relations[k].dotted: k for k in filter(None, (*inputs, output))}
         if not compiled:  # then `ref` and `source` are all that the text has
-            spellings |= {_reference(self.nodes[k]): k for k in inputs}
+            references |= {_reference(self.nodes[k]): k for k in inputs}
         return Model(
             path,
             self._code(compiled or template, node, output),
@@ -243,7 +243,7 @@ class _Project:
             self._edited(file),
             inputs,
             output,
-            spellings,
+            references,
             node.description or None,
         )
 

@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 
     from ground.tables import Table
 
-LONGEST_CAUSE = 300
+MAX_CAUSE_CHARACTERS = 300
 
 
 @contextmanager
-def reaching(what: str, secrets: Iterable[object] = ()) -> Iterator[None]:
+def wrap_driver_errors(what: str, secrets: Iterable[object] = ()) -> Iterator[None]:
     """Raise a driver's error as Unavailable, with no credential in its message."""
     try:
         yield
@@ -29,12 +29,12 @@ def reaching(what: str, secrets: Iterable[object] = ()) -> Iterator[None]:
         cause = str(getattr(error, "orig", None) or error) or type(error).__name__
         for secret in filter(None, secrets):
             cause = cause.replace(str(secret), "***")
-        cause = " ".join(without_secrets(cause).split())[:LONGEST_CAUSE].rstrip(".")
+        cause = " ".join(without_secrets(cause).split())[:MAX_CAUSE_CHARACTERS].rstrip(".")
         raise Unavailable(f"Cannot read {without_secrets(what)}: {cause}.") from None
 
 
 @contextmanager
-def spooled(schema: "pa.Schema", batches: Iterable["pa.RecordBatch"]) -> Iterator["Table"]:
+def spooled_table(schema: "pa.Schema", batches: Iterable["pa.RecordBatch"]) -> Iterator["Table"]:
     """Rows kept in a private temporary file, since the analysis may read them twice.
 
     So the source is asked once, and both passes see the same rows in the same order.

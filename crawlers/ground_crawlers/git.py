@@ -25,31 +25,31 @@ MAX_MESSAGE = 2_000
 LINK_OR_SUBMODULE = 0o020000  # this bit is in the mode of both, and not in a plain file's
 
 
-def histories(survey: ProjectListing) -> Iterator[History | Failure]:
+def histories(listing: ProjectListing) -> Iterator[History | Failure]:
     """The commits that are new to the catalog, up to each repository's checked-out one."""
-    scripts = (Path(o.uri.removeprefix(FILE)) for o in survey.listed if language_of(o.uri))
+    scripts = (Path(o.uri.removeprefix(FILE)) for o in listing.listed if language_of(o.uri))
     folders = {script.parent for script in scripts}
     for root in sorted(set(filter(None, map(_repository_of, folders)))):
         from dulwich.repo import Repo
 
         try:
             with Repo(root) as repository:
-                yield from _Reading(repository, FILE + root.as_posix(), survey).histories()
+                yield from _HistoryReader(repository, FILE + root.as_posix(), listing).histories()
         except Exception as error:  # dulwich has no root error, and a damaged store raises any
             cause = f"Cannot read its git history: {type(error).__name__}: {error}"
-            yield Failure(survey.crawler.uri, cause)
+            yield Failure(listing.crawler.uri, cause)
 
 
 def _repository_of(folder: Path) -> Path | None:
     return next((above for above in (folder, *folder.parents) if (above / ".git").exists()), None)
 
 
-class _Reading:
-    def __init__(self, repository: "Repo", uri: str, survey: ProjectListing) -> None:
-        self.repository, self.uri, self.survey = repository, uri, survey
-        self.scope = uri if within(uri, survey.crawler.uri) else survey.crawler.uri
-        self.on_disk = {found.uri: found.modified for found in survey.listed}
-        self.followed = survey.followed(self.scope)
+class _HistoryReader:
+    def __init__(self, repository: "Repo", uri: str, listing: ProjectListing) -> None:
+        self.repository, self.uri, self.listing = repository, uri, listing
+        self.scope = uri if within(uri, listing.crawler.uri) else listing.crawler.uri
+        self.on_disk = {found.uri: found.modified for found in listing.listed}
+        self.followed = listing.followed(self.scope)
 
     def histories(self) -> Iterator[History]:
         try:
@@ -65,7 +65,7 @@ class _Reading:
         for batch in chunked(zip(commits, changes, strict=True), COMMITS_AT_ONCE):
             read = (self._commit(commit, some, last) for commit, some in batch)
             yield History(self.uri, self.scope, tuple(read))
-        absent = [uri for uri in last if uri not in self.on_disk and not self.survey.hides(uri)]
+        absent = [uri for uri in last if uri not in self.on_disk and not self.listing.hides(uri)]
         yield History(self.uri, self.scope, (), head.decode(), tuple(sorted(absent)))
 
     def _tracks_scope(self, head: "ObjectID") -> bool:
@@ -119,7 +119,7 @@ class _Reading:
         if not (language_of(uri) and within(uri, self.scope) and uri.isprintable()):
             return None
         is_hidden = any(part.startswith(".") for part in uri.removeprefix(self.scope).split("/"))
-        return uri if not is_hidden and self.survey.crawler.covers(uri) else None
+        return uri if not is_hidden and self.listing.crawler.covers(uri) else None
 
     def _commit(
         self,
@@ -145,7 +145,7 @@ class _Reading:
     def _script(
         self, uri: str, change: "TreeChange", time: float, is_last: bool
     ) -> ScriptChange | None:
-        template = self.survey.hides(uri)
+        template = self.listing.hides(uri)
         if change.new is None:
             return ScriptChange(uri, None, time, template=template)
         content = self.repository.object_store[change.new.sha].as_raw_string()

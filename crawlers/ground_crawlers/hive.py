@@ -20,12 +20,12 @@ from ground.model.settings import Settings
 from ground.model.sources import settings_for, source_uri
 from ground.model.uris import table_uri
 from ground_crawlers.databases.crawler import DEFINITION
-from ground_crawlers.drivers import reaching
+from ground_crawlers.drivers import wrap_driver_errors
 from ground_crawlers.files.filesystems import FileSystem, Stat, file_system_at
 from ground_crawlers.files.listing import DELTA_LOG, newest_entry
 from ground_crawlers.files.partitions import HIVE_NULL
 from ground_crawlers.include_exclude import is_selected
-from ground_crawlers.lakehouses import open_delta, open_iceberg, stamp_of
+from ground_crawlers.lakehouses import metadata_fingerprint, open_delta, open_iceberg
 
 if TYPE_CHECKING:
     from ground.tables import Table
@@ -79,20 +79,20 @@ class HiveCrawler:
         except GroundError as error:
             yield Failure(uri, str(error))
             return
-        stamp = self._snapshot_stamp(table)
-        if stamp is None:
+        fingerprint = self._snapshot_fingerprint(table)
+        if fingerprint is None:
             is_known = all(stat.stamp for _, stat, _ in files)
-            stamp = xxh3_64_hexdigest(encode([repr(table), files])) if is_known else ""
-        yield Observation(uri, stamp, sum(stat.size for _, stat, _ in files), locator=names)
+            fingerprint = xxh3_64_hexdigest(encode([repr(table), files])) if is_known else ""
+        yield Observation(uri, fingerprint, sum(stat.size for _, stat, _ in files), locator=names)
         if table.viewExpandedText:
-            yield Observation(uri + DEFINITION, stamp, locator=(*names, DEFINITION))
+            yield Observation(uri + DEFINITION, fingerprint, locator=(*names, DEFINITION))
 
-    def _snapshot_stamp(self, table: Any) -> str | None:
+    def _snapshot_fingerprint(self, table: Any) -> str | None:
         if metadata := table.parameters.get("metadata_location"):
-            return stamp_of(metadata)
+            return metadata_fingerprint(metadata)
         if _is_delta(table):
-            lake = file_system_at(_url(_folder(table.sd)), self._source)
-            return newest_entry(next(lake.list([f"{DELTA_LOG}/"], str.isprintable)))[0]
+            file_system = file_system_at(_url(_folder(table.sd)), self._source)
+            return newest_entry(next(file_system.list([f"{DELTA_LOG}/"], str.isprintable)))[0]
         return None
 
     def covers(self, uri: str) -> bool:
@@ -119,22 +119,26 @@ class HiveCrawler:
         if table.viewExpandedText or is_snapshotted or not self._source.read_rows:
             return
         keys = [key.name for key in table.partitionKeys]
-        places: list[tuple[Any, list[str]]] = [(table.sd, [])]
+        locations: list[tuple[Any, list[str]]] = [(table.sd, [])]
         if keys:
             partitions = metastore.get_partitions(table.dbName, table.tableName, ALL_PARTITIONS)
-            places = [(each.sd, each.values) for each in sorted(partitions, key=lambda p: p.values)]
-        for storage, spelled in places:
-            values = {k: None if v == HIVE_NULL else v for k, v in zip(keys, spelled, strict=True)}
-            lake = file_system_at(_url(_folder(storage)), self._source)
-            folder = next(lake.list([""], lambda name: not name.startswith((".", "_"))))
-            if folder.fault:
+            locations = [
+                (each.sd, each.values) for each in sorted(partitions, key=lambda p: p.values)
+            ]
+        for storage, raw_values in locations:
+            values = {
+                k: None if v == HIVE_NULL else v for k, v in zip(keys, raw_values, strict=True)
+            }
+            file_system = file_system_at(_url(_folder(storage)), self._source)
+            folder = next(file_system.list([""], lambda name: not name.startswith((".", "_"))))
+            if folder.error:
                 raise Unavailable(
-                    f"Cannot list its files: {folder.fault}. "
+                    f"Cannot list its files: {folder.error}. "
                     "To catalog schemas alone, set read_rows = false for the source."
                 )
             for name, stat in sorted(folder.files.items()):
                 if stat.size:
-                    yield lake, name, stat, values
+                    yield file_system, name, stat, values
 
     @contextmanager
     def _metastore(self) -> Iterator[Any]:
@@ -143,7 +147,7 @@ class HiveCrawler:
             from thrift.protocol.TBinaryProtocol import TBinaryProtocol
             from thrift.transport import TSocket, TTransport
 
-        with reaching(self.uri):
+        with wrap_driver_errors(self.uri):
             socket = TSocket.TSocket(self._url.hostname, self._url.port or PORT)
             socket.setTimeout(self._source.timeout * 1000)
             with closing(TTransport.TBufferedTransport(socket)) as transport:
@@ -153,7 +157,7 @@ class HiveCrawler:
 
 def _found(table: Any, files: list[DataFile]) -> Found:
     """A table with no files, such as a view, is known by its columns alone."""
-    from ground_crawlers.files.partitioned_table import Keeper, Partition, folded_table
+    from ground_crawlers.files.partitioned_table import OpenTableCache, Partition, partitioned_table
 
     fields = [*table.sd.cols, *table.partitionKeys]
     content: Table | list[Declared] = [
@@ -162,12 +166,12 @@ def _found(table: Any, files: list[DataFile]) -> Found:
     ]
     names = [field.name for field in fields]
     if files:
-        keeper, partitions = Keeper(), []
-        for lake, name, _, values in files:
-            path = lake.url(name)
-            opener = partial(_open_file, replace(lake.file(name), name=path), table)
-            partitions.append(Partition(path, keeper.keep(opener(), opener), values))
-        content = folded_table(partitions)
+        cache, partitions = OpenTableCache(), []
+        for file_system, name, _, values in files:
+            path = file_system.url(name)
+            opener = partial(_open_file, replace(file_system.file(name), name=path), table)
+            partitions.append(Partition(path, cache.keep(opener(), opener), values))
+        content = partitioned_table(partitions)
         names = content.schema.names
     comments = {field.name: field.comment for field in fields if field.comment}
     tags = {COLUMN_COMMENTS: [comments.get(name.lower(), "") for name in names]} if comments else {}

@@ -9,12 +9,12 @@ import pyarrow as pa
 from ground.tables import Table
 
 # What the rows may take in memory, beside all that counting them takes.
-REMEMBERED_BYTES = 64 << 20
+CACHE_BYTES = 64 << 20
 
 
 def cached(table: Table) -> Table:
     """The same table, which keeps its rows after one whole pass if they are few enough."""
-    if table.size > REMEMBERED_BYTES:
+    if table.size > CACHE_BYTES:
         return table
     kept: list[pa.RecordBatch] = []
 
@@ -23,15 +23,17 @@ def cached(table: Table) -> Table:
             yield from (batch.select(columns) for batch in kept)
             return
         batches: list[pa.RecordBatch] = []
-        room = REMEMBERED_BYTES if columns == table.schema.names else 0
+        free_bytes = CACHE_BYTES if columns == table.schema.names else 0
         for batch in table.scan(columns):
-            room -= batch.get_total_buffer_size()
-            batches = [*batches, batch] if room >= 0 else []
+            free_bytes -= batch.get_total_buffer_size()
+            batches = [*batches, batch] if free_bytes >= 0 else []
             yield batch
         kept.extend(batches)
-        if owner := weakly():
+        if owner := weak_reference():
             owner.notes = table.notes
 
-    same = replace(table, scan=scan)
-    weakly = weakref.ref(same)  # a cycle would hold the rows until the collector next ran
-    return same
+    cached_table = replace(table, scan=scan)
+    weak_reference = weakref.ref(
+        cached_table
+    )  # a cycle would hold the rows until the collector next ran
+    return cached_table

@@ -10,12 +10,12 @@ import pyarrow as pa
 
 from ground.model.errors import LimitExceeded
 from ground.profiling.cells import as_text
-from ground.profiling.counting import BUDGET
+from ground.profiling.counting import MEMORY_BUDGET
 from ground.profiling.counts import ColumnCounts
 from ground.profiling.hashing import hash_text, mix
-from ground.profiling.integer_counter import IntegerCounter, run_of
+from ground.profiling.integer_counter import IntegerCounter, sorted_run
 from ground.profiling.spill import Spill
-from ground.tables import Table, infer_spelling
+from ground.tables import Table, infer_format
 from ground.tables.buffers import Hashes
 
 Key = tuple[str, ...]
@@ -61,22 +61,24 @@ def _unique(table: Table, columns: Sequence[ColumnCounts], candidates: list[Key]
     """The candidates under which all rows hash apart. Most fall within the first batch."""
     hashers = {column.name: _hasher(table, column) for column in columns}
     with Spill() as spill:
-        tallies = {candidate: IntegerCounter(spill) for candidate in candidates}
+        counters = {candidate: IntegerCounter(spill) for candidate in candidates}
         for batch in table.batches(list(hashers)):
-            hashes = {name: hashers[name](batch[name]) for name in set().union(*tallies)}
-            for candidate, tally in list(tallies.items()):
+            hashes = {name: hashers[name](batch[name]) for name in set().union(*counters)}
+            for candidate, counter in list(counters.items()):
                 rows = reduce(
                     lambda left, right: mix(left * 3 + right), [hashes[n] for n in candidate]
                 )
-                run = run_of(rows.view(np.int64))
-                if len(run.ranks) < batch.num_rows:
-                    del tallies[candidate]
+                run = sorted_run(rows.view(np.int64))
+                if len(run.keys) < batch.num_rows:
+                    del counters[candidate]
                 else:
-                    tally.add(run, BUDGET // len(tallies))
-            if not tallies:
+                    counter.add(run, MEMORY_BUDGET // len(counters))
+            if not counters:
                 break
         return [
-            key for key, tally in tallies.items() if tally.finish().distinct == columns[0].total
+            key
+            for key, counter in counters.items()
+            if counter.finish().distinct == columns[0].total
         ]
 
 
@@ -84,5 +86,5 @@ def _hasher(table: Table, column: ColumnCounts) -> Callable[[pa.Array], Hashes]:
     """Hashes cells by value, so that two spellings of one date do not pass for two dates."""
     if column.name not in table.untyped or column.data_type == "string":
         return lambda cells: hash_text(as_text(cells))
-    spelling = infer_spelling(lambda: (part.text for part in column.parts()), table.layout)
-    return lambda cells: hash_text(as_text(spelling.convert(cells)))
+    text_format = infer_format(lambda: (part.text for part in column.parts()), table.layout)
+    return lambda cells: hash_text(as_text(text_format.convert(cells)))

@@ -33,15 +33,15 @@ def countable(cells: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(kind):
         return countable(cells.dictionary).take(cells.indices)
     if pa.types.is_nested(kind):
-        return _spelled(cells, partial(json.dumps, ensure_ascii=False, default=str))
+        return _map_to_text(cells, partial(json.dumps, ensure_ascii=False, default=str))
     if kind in (pa.uuid(), pa.month_day_nano_interval()):
-        return _spelled(cells, str)
+        return _map_to_text(cells, str)
     if isinstance(kind, pa.BaseExtensionType):
         return countable(cells.storage)
     return cells.cast(_COUNTED_AS[kind], safe=False) if kind in _COUNTED_AS else cells
 
 
-def is_coded(cells: pa.Array) -> bool:
+def is_dictionary_encoded(cells: pa.Array) -> bool:
     """Whether these are strings in a dictionary, which are fastest to count as they are."""
     if not isinstance(cells, pa.DictionaryArray):
         return False
@@ -63,7 +63,7 @@ def as_text(cells: pa.Array) -> pa.Array:
     """Each cell as a string, spelled as `Counts.text` spells it. Nulls stay null."""
     cells = countable(cells)
     if pa.types.is_binary(cells.type) or pa.types.is_fixed_size_binary(cells.type):
-        return _spelled(cells, bytes.hex)
+        return _map_to_text(cells, bytes.hex)
     if pa.types.is_timestamp(cells.type) and cells.type.tz:
         # In UTC, because Arrow takes ten times as long to spell a time in a zone, even that one.
         in_utc = cells.view(pa.timestamp(cells.type.unit)).cast(pa.string())
@@ -74,15 +74,15 @@ def as_text(cells: pa.Array) -> pa.Array:
 def iso_text(times: pa.Array) -> list[str | None]:
     """Dates, times or durations in ISO 8601. Python's types hold no nanoseconds or year 10000."""
     if pa.types.is_duration(times.type):
-        spell = partial(_iso_duration, _UNIT_DIGITS[times.type.unit])
-        return list(_spelled(times.view(pa.int64()), spell).to_pylist())
-    spelled = as_text(times).to_pylist()
-    return [text and _DATE_END.sub("T", _SPARE_ZEROS.sub(r"\1", text)) for text in spelled]
+        to_text = partial(_iso_duration, _UNIT_DIGITS[times.type.unit])
+        return list(_map_to_text(times.view(pa.int64()), to_text).to_pylist())
+    texts = as_text(times).to_pylist()
+    return [text and _DATE_END.sub("T", _SPARE_ZEROS.sub(r"\1", text)) for text in texts]
 
 
 def _iso_duration(digits: int, ticks: int) -> str:
     return f"{'-' * (ticks < 0)}PT{Decimal(abs(ticks)).scaleb(-digits).normalize():f}S"
 
 
-def _spelled(cells: pa.Array, spell: Callable[[Any], str]) -> pa.Array:
-    return pa.array([None if c is None else spell(c) for c in cells.to_pylist()], pa.string())
+def _map_to_text(cells: pa.Array, to_text: Callable[[Any], str]) -> pa.Array:
+    return pa.array([None if c is None else to_text(c) for c in cells.to_pylist()], pa.string())

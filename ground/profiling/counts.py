@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from ground.profiling.cells import as_text
 from ground.profiling.integer_counter import SortedRun
-from ground.profiling.sort_keys import Ranking
+from ground.profiling.sort_keys import SortKeyCodec
 from ground.profiling.spill import Spill
 from ground.tables.buffers import Integers
 from ground.tables.threads import Result, in_parallel
@@ -39,10 +39,10 @@ class Counts:
 
 
 @dataclass(frozen=True, slots=True)
-class Ordered:
+class SortedValues:
     """A column's distinct values in rising order, in runs that are loaded one at a time."""
 
-    ranking: Ranking
+    codec: SortKeyCodec
     runs: Sequence[Callable[[], SortedRun]]
 
 
@@ -56,7 +56,7 @@ class ColumnCounts:
     null_count: int
     distinct_count: int
     loaders: Sequence[Callable[[], Counts]]
-    ordered: Ordered | None = None
+    ordered: SortedValues | None = None
     """For numbers, booleans, dates and times. Decimals of over 18 digits are rounded to floats."""
     note: str | None = None
 

@@ -131,15 +131,15 @@ def _measure(measure: _Measure, source: Source) -> list[Metric]:
         source, columns=names or None, sample=options.dataset_sample, decimals=options.round_scale
     )
     distinct = "approx_distinct_count" if options.approx_distinct_count else "distinct_count"
-    return [{column.name: _figures(column, distinct)} for column in result.columns]
+    return [{column.name: _column_metrics(column, distinct)} for column in result.columns]
 
 
-def _figures(column: ColumnProfile, distinct: str) -> dict[str, str | None]:
-    figures = {"data_type": _spark_type(column), distinct: column.distinct_count}
-    figures |= {name: getattr(column, name) for name in _ANY_TYPE}
+def _column_metrics(column: ColumnProfile, distinct: str) -> dict[str, str | None]:
+    metrics = {"data_type": _spark_type(column), distinct: column.distinct_count}
+    metrics |= {name: getattr(column, name) for name in _ANY_TYPE}
     numeric = column.data_type in NUMERIC
-    figures |= {name: getattr(column, name) if numeric else None for name in _NUMERIC_ONLY}
-    return {name: None if figure is None else str(figure) for name, figure in figures.items()}
+    metrics |= {name: getattr(column, name) if numeric else None for name in _NUMERIC_ONLY}
+    return {name: None if value is None else str(value) for name, value in metrics.items()}
 
 
 def _spark_type(column: ColumnProfile) -> str:
@@ -155,14 +155,14 @@ def _open_source(job: _Job, measure: _Measure) -> Table:
     name = measure.data_source
     connector = next((each.connector for each in job.data_sources if each.name == name), None)
     if connector is None:
-        fault = "is not in the job"
+        problem = "is not in the job"
     elif connector.type.lower() != "file":
-        fault = f'has a connector of type "{connector.type}", and Ground reads only "file"'
+        problem = f'has a connector of type "{connector.type}", and Ground reads only "file"'
     elif connector.pre_proc:
-        fault = "has pre.proc steps, which are Spark SQL"
+        problem = "has pre.proc steps, which are Spark SQL"
     else:
         return _open_files(_parse(connector.config, _FileConfig))
-    raise Invalid(f'The data source "{name}" {fault}. Give the table to profile beside the job.')
+    raise Invalid(f'The data source "{name}" {problem}. Give the table to profile beside the job.')
 
 
 def _open_files(files: _FileConfig) -> Table:

@@ -14,15 +14,15 @@ from ground.tables.threads import in_parallel
 # A spilled run keeps every so-manyth rank in memory, to find a range without reading the rest.
 FENCE_GAP = 512
 # Ranks merged at once: 4 MB with their counts.
-PART_RANKS = 1 << 18
-RANK_BYTES = 16  # with its count
+PART_KEYS = 1 << 18
+KEY_BYTES = 16  # with its count
 FEW_RUNS = 8
 
 
 class SortedRun(NamedTuple):
     """Distinct ranks in rising order, and the count of each."""
 
-    ranks: Integers
+    keys: Integers
     counts: Integers
 
 
@@ -37,36 +37,38 @@ class Totals(NamedTuple):
 EMPTY = SortedRun(np.zeros(0, np.int64), np.zeros(0, np.int64))
 
 
-def run_of(ranks: Integers, counts: Integers | None = None, *, few_runs: bool = False) -> SortedRun:
+def sorted_run(
+    keys: Integers, counts: Integers | None = None, *, few_runs: bool = False
+) -> SortedRun:
     """Total the `counts` of equal ranks. Without counts, each is one.
 
     Where the ranks are a `few_runs` end to end, a stable sort has only to merge those.
     """
-    if not len(ranks):
+    if not len(keys):
         return EMPTY
-    if len(ranks) > FENCE_GAP and int(ranks.max()) - int(low := ranks.min()) < 2 * len(ranks):
-        totals = np.bincount(ranks - low, counts)
+    if len(keys) > FENCE_GAP and int(keys.max()) - int(low := keys.min()) < 2 * len(keys):
+        totals = np.bincount(keys - low, counts)
         present = (totals > 0).nonzero()[0]
         return SortedRun(present + low, totals[present].astype(np.int64, copy=False))
     if counts is None or counts.max() == 1:
-        ranks, counts = np.sort(ranks), None
+        keys, counts = np.sort(keys), None
     else:
-        order = ranks.argsort(kind="stable" if few_runs else None)
-        ranks, counts = ranks.take(order), counts.take(order)
-    starts = run_starts(ranks)
-    if len(starts) == len(ranks):
-        return SortedRun(ranks, np.ones(len(ranks), np.int64) if counts is None else counts)
+        order = keys.argsort(kind="stable" if few_runs else None)
+        keys, counts = keys.take(order), counts.take(order)
+    starts = run_starts(keys)
+    if len(starts) == len(keys):
+        return SortedRun(keys, np.ones(len(keys), np.int64) if counts is None else counts)
     if counts is None:
-        return SortedRun(ranks.take(starts), np.diff(starts, append=len(ranks)))
-    return SortedRun(ranks.take(starts), np.add.reduceat(counts, starts))
+        return SortedRun(keys.take(starts), np.diff(starts, append=len(keys)))
+    return SortedRun(keys.take(starts), np.add.reduceat(counts, starts))
 
 
-def merged(runs: Sequence[SortedRun]) -> SortedRun:
-    runs = [run for run in runs if len(run.ranks)]
+def merge_runs(runs: Sequence[SortedRun]) -> SortedRun:
+    runs = [run for run in runs if len(run.keys)]
     if len(runs) < 2:
         return runs[0] if runs else EMPTY
-    ranks, counts = map(np.concatenate, zip(*runs, strict=True))
-    return run_of(ranks, counts, few_runs=len(runs) <= FEW_RUNS)
+    keys, counts = map(np.concatenate, zip(*runs, strict=True))
+    return sorted_run(keys, counts, few_runs=len(runs) <= FEW_RUNS)
 
 
 class IntegerCounter:
@@ -79,7 +81,7 @@ class IntegerCounter:
 
     @property
     def held_bytes(self) -> int:
-        return RANK_BYTES * len(self._known.ranks)
+        return KEY_BYTES * len(self._known.keys)
 
     @property
     def spilled(self) -> bool:
@@ -87,35 +89,35 @@ class IntegerCounter:
 
     @property
     def total_bytes(self) -> int:
-        return self.held_bytes + RANK_BYTES * sum(run.distinct for run in self._spilled)
+        return self.held_bytes + KEY_BYTES * sum(run.distinct for run in self._spilled)
 
-    def add(self, run: SortedRun, room: int) -> None:
-        """Count these too, and spill the counts if they take more than `room` bytes."""
-        self._known = merged([self._known, run])
-        if self._spilled or self.held_bytes > room:  # what outgrew the room once would again
-            self.set_aside(self._known)
+    def add(self, run: SortedRun, max_bytes: int) -> None:
+        """Count these too, and spill the counts if they take more than `max_bytes` bytes."""
+        self._known = merge_runs([self._known, run])
+        if self._spilled or self.held_bytes > max_bytes:  # what outgrew the room once would again
+            self.spill_run(self._known)
             self._known = EMPTY
 
-    def set_aside(self, run: SortedRun) -> None:
+    def spill_run(self, run: SortedRun) -> None:
         """Count these too, and spill them at once. Threads may call this together."""
-        if len(run.ranks):
+        if len(run.keys):
             self._spilled.append(_SpilledRun(self._spill, run))
 
     def between(self, low: int, high: int) -> SortedRun:
         """The totals of the ranks from `low` to `high`, both included."""
         known = self._known
-        span = _span(known.ranks, low, high)
+        span = _span(known.keys, low, high)
         spilled = [run.between(low, high) for run in self._spilled]
-        return merged([SortedRun(known.ranks[span], known.counts[span]), *spilled])
+        return merge_runs([SortedRun(known.keys[span], known.counts[span]), *spilled])
 
     def finish(self) -> Totals:
         """End the count."""
         if not self._spilled:
             known = self._known
-            return Totals([lambda: known], len(known.ranks), int(known.counts.sum()))
-        known_fences = self._known.ranks[::FENCE_GAP]
+            return Totals([lambda: known], len(known.keys), int(known.counts.sum()))
+        known_fences = self._known.keys[::FENCE_GAP]
         fences = np.sort(np.concatenate([known_fences, *(run.fences for run in self._spilled)]))
-        bounds = sorted({*fences[:: PART_RANKS // FENCE_GAP].tolist(), 2**63})
+        bounds = sorted({*fences[:: PART_KEYS // FENCE_GAP].tolist(), 2**63})
         parts = in_parallel(self._merge, list(pairwise(bounds)))
         return Totals(
             [part.read for part in parts],
@@ -130,9 +132,9 @@ class IntegerCounter:
 
 class _SpilledRun:
     def __init__(self, spill: Spill, run: SortedRun) -> None:
-        self.fences = run.ranks[::FENCE_GAP].copy()
-        self.distinct, self.cells = len(run.ranks), int(run.counts.sum())
-        self._last = int(run.ranks[-1])
+        self.fences = run.keys[::FENCE_GAP].copy()
+        self.distinct, self.cells = len(run.keys), int(run.counts.sum())
+        self._last = int(run.keys[-1])
         self._ranks, self._counts = map(spill.put_integers, run)
 
     def read(self) -> SortedRun:
@@ -142,10 +144,10 @@ class _SpilledRun:
         if high < self.fences[0] or self._last < low:
             return EMPTY
         start = max(0, int(self.fences.searchsorted(low)) - 1) * FENCE_GAP
-        ranks = self._ranks.read(start, int(self.fences.searchsorted(high, "right")) * FENCE_GAP)
-        span = _span(ranks, low, high)
-        return SortedRun(ranks[span], self._counts.read(start + span.start, start + span.stop))
+        keys = self._ranks.read(start, int(self.fences.searchsorted(high, "right")) * FENCE_GAP)
+        span = _span(keys, low, high)
+        return SortedRun(keys[span], self._counts.read(start + span.start, start + span.stop))
 
 
-def _span(ranks: Integers, low: int, high: int) -> slice:
-    return slice(int(ranks.searchsorted(low)), int(ranks.searchsorted(high, "right")))
+def _span(keys: Integers, low: int, high: int) -> slice:
+    return slice(int(keys.searchsorted(low)), int(keys.searchsorted(high, "right")))

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 from more_itertools import sliced
 
-from ground.profiling.integer_counter import SortedRun, run_of
+from ground.profiling.integer_counter import SortedRun, sorted_run
 from ground.tables.buffers import WORD, Integers, text_buffers, words_at
 
 # Values packed at once. Fewer mean more waits for Python's lock, and each takes 100 bytes of room.
@@ -12,8 +12,8 @@ BLOCK = 1 << 16
 HALF_WORD = WORD // 2
 FILLER = 0xFF  # no UTF-8 text holds this byte
 # An odd factor can be undone. It spreads the words evenly, so a range of them is a fair share.
-_SPREAD = 0x9E3779B97F4A7C15 - 2**64
-_GATHER = pow(_SPREAD, -1, 2**64)
+_SCRAMBLE = 0x9E3779B97F4A7C15 - 2**64
+_UNSCRAMBLE = pow(_SCRAMBLE, -1, 2**64)
 _FILL = np.array([-1 << 8 * kept for kept in range(WORD)] + [0], np.int64)
 
 
@@ -25,15 +25,15 @@ def fits(text: pa.Array, size: int = WORD) -> np.ndarray:
 
 def pack(text: pa.Array) -> Integers:
     """A different integer for each string, all of which `fits`."""
-    return _words(text, WORD) * _SPREAD
+    return _words(text, WORD) * _SCRAMBLE
 
 
 def count_packed(text: pa.Array) -> SortedRun:
     """The counts of `pack(text)`. Half words are quicker to count, where they will do."""
     if not fits(text, HALF_WORD).all():
-        return run_of(pack(text))
-    halves, counts = run_of(_words(text, HALF_WORD))
-    return run_of((halves | _FILL[HALF_WORD]) * _SPREAD, counts)
+        return sorted_run(pack(text))
+    halves, counts = sorted_run(_words(text, HALF_WORD))
+    return sorted_run((halves | _FILL[HALF_WORD]) * _SCRAMBLE, counts)
 
 
 def _words(text: pa.Array, size: int) -> Integers:
@@ -53,7 +53,7 @@ def _words(text: pa.Array, size: int) -> Integers:
 
 def unpack(packed: Integers) -> pa.Array:
     """The inverse of `pack`."""
-    data = (packed.view(np.uint64) * np.uint64(_GATHER)).view(np.uint8)
+    data = (packed.view(np.uint64) * np.uint64(_UNSCRAMBLE)).view(np.uint8)
     kept = data != FILLER
     offsets = np.zeros(len(packed) + 1, np.int32)
     np.bitwise_count(kept.view(np.uint64)).cumsum(out=offsets[1:], dtype=np.int32)

@@ -13,7 +13,7 @@ import pyarrow as pa
 from more_itertools import sliced
 from numpy.typing import NDArray
 
-from ground.profiling.hash_counts import Bag, concatenated
+from ground.profiling.hash_counts import ValueCounts, concat_counts
 from ground.profiling.hashing import STEP, first_bytes, mix
 from ground.profiling.sorting import repeats
 from ground.profiling.spill import Spill, Spilled
@@ -21,13 +21,13 @@ from ground.tables.buffers import WORD, text_buffers, words_at
 from ground.tables.table import chunked_by_size
 from ground.tables.threads import in_parallel, thread_count
 
-Prints = NDArray[np.uint32]
+Fingerprints = NDArray[np.uint32]
 
 # Fingerprints are compared a few of their ranges at a time, which hold about so many.
-RANGES, RANGE_PRINTS = 256, 1 << 20
+RANGES, RANGE_FINGERPRINTS = 256, 1 << 20
 # Recurring fingerprints are marked in a table of slots. A shared slot only costs a needless merge.
 SLOTS_PER_VALUE, MAX_SLOT_BITS = 16, 24
-SIFTED_BYTES = 2 << 20  # taken out at once
+EXTRACTED_BYTES = 2 << 20  # taken out at once
 _RANGE_STARTS = np.arange(RANGES, dtype=np.uint32) * np.uint32(2**32 // RANGES)
 # A part is at least one bucket, so 10 GB of distinct text in a column makes parts of 10 MB.
 BUCKET_BITS = 10
@@ -37,28 +37,28 @@ _CHECKSUM_BLOCK = 16_384  # values whose working arrays stay in the processor's 
 _MODULUS = np.uint64(2**32 - 1)
 
 
-class Bucketed:
+class BucketedCounts:
     """A bag of binary values on disk, arranged so that a value has one bucket in every such bag."""
 
-    def __init__(self, spill: Spill, bag: Bag) -> None:
-        buckets = np.concatenate([*map(_buckets, sliced(bag.values, _CHECKSUM_BLOCK))])
+    def __init__(self, spill: Spill, batch: ValueCounts) -> None:
+        buckets = np.concatenate([*map(_buckets, sliced(batch.values, _CHECKSUM_BLOCK))])
         order = buckets.argsort(kind="stable")
-        offsets, data = text_buffers(bag.values.take(order))
+        offsets, data = text_buffers(batch.values.take(order))
         first_rows = np.append(0, np.bincount(buckets, minlength=BUCKETS).cumsum())
         self.sizes = np.diff(offsets[first_rows] + first_rows * ENTRY_BYTES).astype(np.int32)
         """The bytes in each bucket."""
         self._first_rows = spill.put_integers(first_rows)
         self._offsets, self._data = spill.put(offsets), spill.put(data)
-        self._counts = None if bag.counts is None else spill.put_integers(bag.counts[order])
+        self._counts = None if batch.counts is None else spill.put_integers(batch.counts[order])
 
-    def read(self, first: int, stop: int) -> Bag:
+    def read(self, first: int, stop: int) -> ValueCounts:
         """What it has in this range of buckets."""
         start, end = self._first_rows.read(first, stop + 1)[[0, -1]].tolist()
         offsets = self._offsets.read(start, end + 1)
         data = self._data.read(int(offsets[0]), int(offsets[-1]))
         buffers = [None, pa.py_buffer(offsets - offsets[0]), pa.py_buffer(data)]
         values = pa.Array.from_buffers(pa.binary(), end - start, buffers)
-        return Bag(values, self._counts.read(start, end) if self._counts else None)
+        return ValueCounts(values, self._counts.read(start, end) if self._counts else None)
 
 
 def _buckets(values: pa.Array) -> np.ndarray:
@@ -81,89 +81,91 @@ def _buckets(values: pa.Array) -> np.ndarray:
 
 
 @dataclass(slots=True, eq=False)
-class Piece:
+class SpilledChunk:
     """A bag on disk, without the values that were sifted out of it."""
 
-    load_all: Callable[[], Bag]
-    prints: Spilled
+    load_all: Callable[[], ValueCounts]
+    hashes: Spilled
     size: int
     kept: pa.Array | None = None
 
-    def load(self) -> Bag:
+    def load(self) -> ValueCounts:
         return self.load_all() if self.kept is None else self.load_all().filter(self.kept)
 
-    def take_out(self, chosen: np.ndarray) -> Bag:
+    def extract(self, chosen: np.ndarray) -> ValueCounts:
         taken = self.load_all().filter(chosen)
         self.kept, self.size = pa.array(~chosen), self.size - taken.size()
         return taken
 
 
-class Pile:
+class SpilledText:
     """Bags of binary values on disk."""
 
     def __init__(self, spill: Spill) -> None:
         self._spill = spill
         self._sorted: list[tuple[Spilled, Spilled]] = []  # fingerprints, and their ranges' bounds
-        self.pieces: list[Piece] = []
+        self.chunks: list[SpilledChunk] = []
 
-    def add(self, bags: Sequence[Bag]) -> None:
-        if not (bags := [bag for bag in bags if len(bag.values)]):
+    def add(self, batches: Sequence[ValueCounts]) -> None:
+        if not (batches := [batch for batch in batches if len(batch.values)]):
             return
-        prints = [fingerprints(bag.values) for bag in bags]
-        for bag, some in zip(bags, prints, strict=True):
-            self.pieces.append(Piece(bag.stored(self._spill), self._spill.put(some), bag.size()))
-        ordered = np.sort(np.concatenate(prints))
+        hashes = [fingerprints(batch.values) for batch in batches]
+        for batch, some in zip(batches, hashes, strict=True):
+            self.chunks.append(
+                SpilledChunk(batch.stored(self._spill), self._spill.put(some), batch.size())
+            )
+        ordered = np.sort(np.concatenate(hashes))
         bounds = np.append(ordered.searchsorted(_RANGE_STARTS), len(ordered))
         self._sorted.append((self._spill.put(ordered), self._spill.put_integers(bounds)))
 
-    def sift(self) -> list[Bucketed]:
+    def extract_duplicates(self) -> list[BucketedCounts]:
         """Take out each value that may be in the pile more than once."""
-        if not self.pieces:
+        if not self.chunks:
             return []
-        may_recur = self._recurrence()
+        may_repeat = self._duplicate_filter()
 
-        def sift_some(pieces: Sequence[Piece]) -> list[Bucketed]:
-            suspects = ((piece, may_recur(piece.prints.read())) for piece in pieces)
-            found = (piece.take_out(chosen) for piece, chosen in suspects if chosen.any())
-            groups = chunked_by_size(found, Bag.size, SIFTED_BYTES)
-            return [Bucketed(self._spill, concatenated(group)) for group in groups]
+        def extract(chunks: Sequence[SpilledChunk]) -> list[BucketedCounts]:
+            candidates = ((chunk, may_repeat(chunk.hashes.read())) for chunk in chunks)
+            found = (chunk.extract(chosen) for chunk, chosen in candidates if chosen.any())
+            groups = chunked_by_size(found, ValueCounts.size, EXTRACTED_BYTES)
+            return [BucketedCounts(self._spill, concat_counts(group)) for group in groups]
 
-        return list(chain(*in_parallel(sift_some, self.shares(thread_count()))))
+        return list(chain(*in_parallel(extract, self.shares(thread_count()))))
 
     @property
     def size(self) -> int:
-        return sum(piece.size for piece in self.pieces)
+        return sum(chunk.size for chunk in self.chunks)
 
-    def shares(self, count: int) -> list[list[Piece]]:
+    def shares(self, count: int) -> list[list[SpilledChunk]]:
         """The pieces, dealt out so that each share comes from all over the column."""
-        left = [piece for piece in self.pieces if piece.kept is None or piece.kept.true_count]
+        left = [chunk for chunk in self.chunks if chunk.kept is None or chunk.kept.true_count]
         return [left[first::count] for first in range(count)]
 
-    def _recurrence(self) -> Callable[[Prints], np.ndarray]:
+    def _duplicate_filter(self) -> Callable[[Fingerprints], np.ndarray]:
         """A test that is true of every fingerprint that recurs, and of few others."""
-        total = sum(prints.length for prints, _ in self._sorted)
+        total = sum(hashes.length for hashes, _ in self._sorted)
         spare_bits = 32 - min(MAX_SLOT_BITS, (SLOTS_PER_VALUE * total).bit_length())
         slots = np.zeros(1 << 32 - spare_bits, bool)
-        step = max(1, RANGES * RANGE_PRINTS // total)
+        step = max(1, RANGES * RANGE_FINGERPRINTS // total)
 
         def mark(first: int) -> None:
             spans = ((some, bounds.read(first, first + step + 1)) for some, bounds in self._sorted)
-            prints = np.concatenate([some.read(at[0], at[-1]) for some, at in spans])
-            slots[repeats(prints) >> spare_bits] = True
+            hashes = np.concatenate([some.read(at[0], at[-1]) for some, at in spans])
+            slots[repeats(hashes) >> spare_bits] = True
 
         in_parallel(mark, range(0, RANGES, step))
-        return lambda prints: slots.take(prints >> spare_bits)
+        return lambda hashes: slots.take(hashes >> spare_bits)
 
 
-def fingerprints(values: pa.Array) -> Prints:
+def fingerprints(values: pa.Array) -> Fingerprints:
     """Equal for equal values. Only the length and three words count, so long text is as quick."""
     offsets, data = text_buffers(values)
     words, firsts = words_at(data), offsets[:-1].astype(np.int64)
     lengths = offsets[1:] - firsts
     reach = np.maximum(lengths - WORD, 0)
     within = first_bytes(lengths - reach)
-    prints = lengths.view(np.uint64)
+    hashes = lengths.view(np.uint64)
     for places in (firsts, firsts + (reach >> 1), firsts + reach):
-        prints ^= (prints >> 32) ^ (words[places] & within)
-        prints *= STEP
-    return (prints >> 32).astype(np.uint32)
+        hashes ^= (hashes >> 32) ^ (words[places] & within)
+        hashes *= STEP
+    return (hashes >> 32).astype(np.uint32)

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from ground.model.profile import Histogram
-from ground.profiling.counts import Ordered
+from ground.profiling.counts import SortedValues
 from ground.profiling.integer_counter import SortedRun
-from ground.profiling.sort_keys import FloatRanking, Ranking
+from ground.profiling.sort_keys import FloatCodec, SortKeyCodec
 from ground.tables.buffers import Floats, Integers
 
 PERCENTILES = (1, 5, 25, 50, 75, 95, 99)
@@ -21,15 +21,15 @@ _QUANTILE_NAMES = tuple(f"p{percentile}" for percentile in PERCENTILES)
 _EDGE_NUMBERS = np.arange(1.0, BINS)
 _LARGE = 2.0**32
 _EXACT_INTEGERS = 2.0**52
-_FINITE_RANK = int(np.array(np.finfo(np.float64).max).view(np.int64))
-_FINITE_RANKS = np.array([-_FINITE_RANK - 1, _FINITE_RANK + 1])
+_FINITE_KEY = int(np.array(np.finfo(np.float64).max).view(np.int64))
+_FINITE_KEYS = np.array([-_FINITE_KEY - 1, _FINITE_KEY + 1])
 
 
 @dataclass(frozen=True, slots=True)
 class FiniteRange:
     """The finite values of a column: how many cells hold one, and the lowest and highest rank."""
 
-    ranking: Ranking
+    codec: SortKeyCodec
     runs: Sequence[Callable[[], SortedRun]]
     cells: int
     ends: Integers
@@ -45,30 +45,28 @@ class Statistics:
     histogram: Histogram | None = None
 
 
-def finite_span(ordered: Ordered) -> FiniteRange | None:
+def finite_range(ordered: SortedValues) -> FiniteRange | None:
     """The column without NaN and the infinities, or None if that leaves nothing."""
     ends: list[int] = []
     runs, cells = [], 0
     for load in ordered.runs:
-        ranks, counts = load()
-        if isinstance(ordered.ranking, FloatRanking):
-            start, stop = ranks.searchsorted(_FINITE_RANKS).tolist()
-            if stop - start < len(ranks):
-                ranks, counts = ranks[start:stop], counts[start:stop]
-                load = partial(SortedRun, ranks, counts)
-        if len(ranks):
+        keys, counts = load()
+        if isinstance(ordered.codec, FloatCodec):
+            start, stop = keys.searchsorted(_FINITE_KEYS).tolist()
+            if stop - start < len(keys):
+                keys, counts = keys[start:stop], counts[start:stop]
+                load = partial(SortedRun, keys, counts)
+        if len(keys):
             runs.append(load)
-            ends += ranks[0], ranks[-1]
+            ends += keys[0], keys[-1]
             cells += int(counts.sum())
-    return (
-        FiniteRange(ordered.ranking, runs, cells, np.array([ends[0], ends[-1]])) if runs else None
-    )
+    return FiniteRange(ordered.codec, runs, cells, np.array([ends[0], ends[-1]])) if runs else None
 
 
 def statistics(span: FiniteRange) -> Statistics:
     """The figures of a column of numbers. One too large for a float is None."""
-    low, high = span.ranking.numbers(span.ends).tolist()
-    quantiles, histogram = _distribution(span, low, *_bins(low, high, span.ranking.kind))
+    low, high = span.codec.numbers(span.ends).tolist()
+    quantiles, histogram = _distribution(span, low, *_bins(low, high, span.codec.kind))
     if span.ends[0] == span.ends[1]:
         spread = 0.0 if span.cells > 1 else None
         return Statistics(low, spread, spread, None, quantiles, histogram)
@@ -78,18 +76,18 @@ def statistics(span: FiniteRange) -> Statistics:
 
 def _moments(span: FiniteRange, low: float, high: float) -> tuple[float, float, float, float]:
     """Mean, standard deviation, variance and kurtosis, in two passes, as one would lose digits."""
-    ranking, cells = span.ranking, span.cells
+    codec, cells = span.codec, span.cells
     # A power of two scales exactly, and keeps fourth powers within a float's range.
     scale = math.ldexp(0.5, math.frexp(max(-low, high))[1])
     # Large integers that lie close together differ in digits that a float does not hold, so they
     # are measured from the one nearest to zero.
     nearest = int(high < 0)
-    shifted = max(low, -high) > _LARGE and not isinstance(ranking, FloatRanking)
+    shifted = max(low, -high) > _LARGE and not isinstance(codec, FloatCodec)
 
     def scaled_runs() -> Iterator[tuple[Floats, Integers]]:
         for load in span.runs:
-            ranks, counts = load()
-            numbers = ranking.gaps(ranks, span.ends[nearest]) if shifted else ranking.numbers(ranks)
+            keys, counts = load()
+            numbers = codec.gaps(keys, span.ends[nearest]) if shifted else codec.numbers(keys)
             yield numbers / scale, counts
 
     mean = sum(float((numbers * counts).sum()) for numbers, counts in scaled_runs()) / cells
@@ -113,8 +111,8 @@ def _distribution(
     quantiles: list[float] = []
     below_edges, seen = np.zeros(len(edges), np.int64), 0
     for load in span.runs:
-        ranks, counts = load()
-        numbers = span.ranking.numbers(ranks)
+        keys, counts = load()
+        numbers = span.codec.numbers(keys)
         running = np.zeros(len(counts) + 1, np.int64)
         counts.cumsum(out=running[1:])
         reached = running[1:].searchsorted(places[len(quantiles) :] - seen)

@@ -12,8 +12,8 @@ from ground.model.profile import ColumnProfile, Frequent, Profile, Value
 from ground.profiling.candidate_keys import single_keys
 from ground.profiling.cells import iso_text
 from ground.profiling.counts import ColumnCounts, Counts, TableCounts
-from ground.profiling.sort_keys import ranking_of
-from ground.profiling.statistics import FiniteRange, Statistics, finite_span, statistics
+from ground.profiling.sort_keys import codec_for
+from ground.profiling.statistics import FiniteRange, Statistics, finite_range, statistics
 from ground.tables.buffers import is_ascii, text_buffers
 from ground.tables.threads import in_parallel
 
@@ -42,7 +42,7 @@ def profile_of(rows: int, columns: Sequence[ColumnCounts], notes: Sequence[str])
 
 
 @dataclass(frozen=True, slots=True)
-class _PartFigures:
+class _PartStatistics:
     """The figures of one part that combine into its column's."""
 
     shortest: int
@@ -60,9 +60,9 @@ def _column_profile(column: ColumnCounts) -> ColumnProfile:
             name=name, data_type=data_type, total=total, null_count=total, distinct_count=0
         )
     cells = total - column.null_count
-    parts = [part for part in column.map_parts(lambda p: _part_figures(p, data_type)) if part]
-    span = finite_span(column.ordered) if column.ordered else None
-    figures = statistics(span) if span and data_type in NUMERIC else Statistics()
+    parts = [part for part in column.map_parts(lambda p: _part_statistics(p, data_type)) if part]
+    span = finite_range(column.ordered) if column.ordered else None
+    stats = statistics(span) if span and data_type in NUMERIC else Statistics()
     low, high = _extremes(parts, span)
     frequent = sorted(pair for part in parts for pair in part.frequent)[:FREQUENT]
     return ColumnProfile(
@@ -74,28 +74,28 @@ def _column_profile(column: ColumnCounts) -> ColumnProfile:
         non_finite_count=cells - (span.cells if span else 0) if data_type == "float" else 0,
         min=low,
         max=high,
-        avg=figures.avg,
-        variance=figures.variance,
-        std_dev=figures.std_dev,
-        kurtosis=figures.kurtosis,
+        avg=stats.avg,
+        variance=stats.variance,
+        std_dev=stats.std_dev,
+        kurtosis=stats.kurtosis,
         min_col_len=min(part.shortest for part in parts),
         max_col_len=max(part.longest for part in parts),
         avg_col_len=sum(part.characters for part in parts) / cells,
-        quantiles=figures.quantiles,
-        histogram=figures.histogram,
+        quantiles=stats.quantiles,
+        histogram=stats.histogram,
         frequent=tuple(Frequent(text[:SHOWN_CHARACTERS], -count) for count, text in frequent),
     )
 
 
-def _part_figures(part: Counts, data_type: str) -> _PartFigures | None:
+def _part_statistics(part: Counts, data_type: str) -> _PartStatistics | None:
     if not len(part):
         return None
     lengths = _lengths(part.text)
     extremes = ()  # those of other types come from their ranks
-    if data_type == "string" or (data_type in NUMERIC and not ranking_of(part.values.type)):
+    if data_type == "string" or (data_type in NUMERIC and not codec_for(part.values.type)):
         extremes = tuple(pc.min_max(part.values).as_py().values())
     characters = int((lengths * part.counts).sum())
-    return _PartFigures(
+    return _PartStatistics(
         int(lengths.min()), int(lengths.max()), characters, _frequent(part), extremes
     )
 
@@ -110,30 +110,30 @@ def _lengths(text: pa.Array) -> np.ndarray:
 def _frequent(part: Counts) -> list[tuple[int, str]]:
     """The commonest spellings that occur more than once. A tie goes to the one that sorts first."""
     counts = part.counts
-    places = (counts > 1).nonzero()[0]
-    if not len(places):
+    positions = (counts > 1).nonzero()[0]
+    if not len(positions):
         return []
-    if len(places) > FREQUENT:
-        cut = np.sort(counts[places])[-FREQUENT]
-        places = (counts >= cut).nonzero()[0]
-        if len(places) > _FEW:
+    if len(positions) > FREQUENT:
+        cut = np.sort(counts[positions])[-FREQUENT]
+        positions = (counts >= cut).nonzero()[0]
+        if len(positions) > _FEW:
             tied = (counts == cut).nonzero()[0]
             first = pc.bottom_k_unstable(part.text.take(tied), FREQUENT).to_numpy()
-            places = np.concatenate([(counts > cut).nonzero()[0], tied[first]])
+            positions = np.concatenate([(counts > cut).nonzero()[0], tied[first]])
     if len(counts) <= _FEW:
-        spellings = part.text.to_pylist()
-        chosen = [spellings[place] for place in places.tolist()]
+        texts = part.text.to_pylist()
+        chosen = [texts[position] for position in positions.tolist()]
     else:
-        chosen = part.text.take(places).to_pylist()
-    return sorted(zip((-counts[places]).tolist(), chosen, strict=True))[:FREQUENT]
+        chosen = part.text.take(positions).to_pylist()
+    return sorted(zip((-counts[positions]).tolist(), chosen, strict=True))[:FREQUENT]
 
 
-def _extremes(parts: Sequence[_PartFigures], span: FiniteRange | None) -> Sequence[Value | None]:
+def _extremes(parts: Sequence[_PartStatistics], span: FiniteRange | None) -> Sequence[Value | None]:
     if found := [value for part in parts for value in part.extremes]:
         return _plain(min(found)), _plain(max(found))
     if span is None:
         return None, None
-    values = span.ranking.values(span.ends)
+    values = span.codec.values(span.ends)
     if pa.types.is_temporal(values.type):
         return iso_text(values)
     return [_plain(value) for value in values.to_pylist()]

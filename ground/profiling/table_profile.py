@@ -40,18 +40,18 @@ def profile(
     if key_width < 1:
         raise Invalid(f"A key has at least one column, so key_width cannot be {key_width}.")
     table = open_table(source, layout=layout, part=part)
-    chosen = _Choice(table, columns, sample)
+    chosen = _Selection(table, columns, sample)
     with Spill() as spill:
         rows_seen, counts = count_columns(chosen.table, spill)
         rows, result = chosen.rows_read, profile_of(rows_seen, counts, table.notes)
         keys = result.keys + composite_keys(chosen.table, counts, key_width)
-    figures = result.columns
+    profiles = result.columns
     if decimals is not None:
-        figures = tuple(_rounded(column, decimals) for column in figures)
-    return replace(result, rows=rows, columns=figures, keys=keys)
+        profiles = tuple(_rounded(column, decimals) for column in profiles)
+    return replace(result, rows=rows, columns=profiles, keys=keys)
 
 
-class _Choice:
+class _Selection:
     """Some columns of some rows of a table."""
 
     def __init__(self, whole: Table, columns: Sequence[str] | None, fraction: float) -> None:
@@ -84,5 +84,5 @@ def _select(schema: pa.Schema, wanted: Sequence[str]) -> pa.Schema:
 
 
 def _rounded(column: ColumnProfile, decimals: int) -> ColumnProfile:
-    figures = {name: getattr(column, name) for name in ROUNDED}
-    return replace(column, **{k: round(v, decimals) for k, v in figures.items() if v is not None})
+    values = {name: getattr(column, name) for name in ROUNDED}
+    return replace(column, **{k: round(v, decimals) for k, v in values.items() if v is not None})

@@ -3,14 +3,14 @@
 from ground.model.formats import is_table_file
 from ground.tables.opening import Source, open_table, read, tables_in
 from ground.tables.table import Table
-from ground.tables.types import Spelling, Typed, infer_spelling, infer_type, type_name
+from ground.tables.types import TextFormat, TypedValues, infer_format, infer_type, type_name
 
 __all__ = [
     "Source",
-    "Spelling",
     "Table",
-    "Typed",
-    "infer_spelling",
+    "TextFormat",
+    "TypedValues",
+    "infer_format",
     "infer_type",
     "is_table_file",
     "open_table",

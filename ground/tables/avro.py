@@ -15,14 +15,14 @@ from ground.model.errors import LimitExceeded, Unreadable, needs_extra
 from ground.tables.columnar import BATCH_BYTES, typed_table
 from ground.tables.decompressed_size import varint
 from ground.tables.files import File
-from ground.tables.limits import SYMBOL_LENGTH, check_unpacking, most_unpacked
+from ground.tables.limits import SYMBOL_LENGTH, check_unpacking, max_unpacked_bytes
 from ground.tables.table import Table
 
 BATCH_RECORDS = 8192  # each is held as Python objects on the way
 CHECKSUM_BYTES = 4  # after a snappy block
 
 # An Arrow type, and what turns fastavro's value, when not None, into one that fits it.
-Mapping = tuple[pa.DataType, Callable[[Any], Any]]
+TypeMapping = tuple[pa.DataType, Callable[[Any], Any]]
 
 TYPES = {
     "null": pa.string(),
@@ -55,7 +55,7 @@ def open_avro(file: File) -> Table:
     schema = pa.schema(kind if is_record else [("value", kind)])
 
     def scan(wanted: list[int]) -> Iterator[pa.RecordBatch]:
-        for piece in unpacked_pieces(file, BATCH_BYTES):
+        for piece in _decompressed_pieces(file, BATCH_BYTES):
             records = map(_or_none(convert), fastavro.reader(piece))
             for some in chunked(records, BATCH_RECORDS):
                 values = pa.array(some, kind)
@@ -65,7 +65,7 @@ def open_avro(file: File) -> Table:
     return typed_table(schema, scan, file.size)
 
 
-def _mapping(schema: Any, named: dict[str, Mapping]) -> Mapping:
+def _mapping(schema: Any, named: dict[str, TypeMapping]) -> TypeMapping:
     """A union of several types, and a record within itself, become JSON text."""
     if isinstance(schema, str):
         return named.get(schema) or (TYPES[schema], _same)
@@ -79,7 +79,7 @@ def _mapping(schema: Any, named: dict[str, Mapping]) -> Mapping:
     return _compound(schema, named)
 
 
-def _compound(schema: dict[str, Any], named: dict[str, Mapping]) -> Mapping:
+def _compound(schema: dict[str, Any], named: dict[str, TypeMapping]) -> TypeMapping:
     match schema.get("logicalType"), schema["type"]:
         case "decimal", _:
             decimal = pa.decimal128 if schema["precision"] <= 38 else pa.decimal256
@@ -102,7 +102,7 @@ def _compound(schema: dict[str, Any], named: dict[str, Mapping]) -> Mapping:
     return _mapping(schema["type"], named)
 
 
-def _record(fields: dict[str, Mapping]) -> Mapping:
+def _record(fields: dict[str, TypeMapping]) -> TypeMapping:
     kind = pa.struct([(name, kind) for name, (kind, _) in fields.items()])
     changes = {
         name: _or_none(change) for name, (_, change) in fields.items() if change is not _same
@@ -139,29 +139,31 @@ HEADER = _container_record(
 BLOCK = _container_record("block", count="long", data="bytes")
 
 
-def _snappy(data: bytes, _most: int) -> bytes:
+def _snappy(data: bytes, _max_bytes: int) -> bytes:
     size, _ = varint(data)
     check_unpacking(len(data), size)
     return bytes(pa.decompress(data[:-CHECKSUM_BYTES], size, "snappy", asbytes=True))
 
 
-def _zstandard(data: bytes, most: int) -> bytes:
+def _zstandard(data: bytes, max_bytes: int) -> bytes:
     stream = pa.CompressedInputStream(pa.BufferReader(data), "zstd")
-    return bytes(stream.read(most))
+    return bytes(stream.read(max_bytes))
 
 
 # Each gives at most so many bytes.
 CODECS: dict[str, Callable[[bytes, int], bytes]] = {
-    "null": lambda data, _most: data,
-    "deflate": lambda data, most: zlib.decompressobj(-zlib.MAX_WBITS).decompress(data, most),
-    "bzip2": lambda data, most: bz2.BZ2Decompressor().decompress(data, most),
-    "xz": lambda data, most: lzma.LZMADecompressor().decompress(data, most),
+    "null": lambda data, _max_bytes: data,
+    "deflate": lambda data, max_bytes: zlib.decompressobj(-zlib.MAX_WBITS).decompress(
+        data, max_bytes
+    ),
+    "bzip2": lambda data, max_bytes: bz2.BZ2Decompressor().decompress(data, max_bytes),
+    "xz": lambda data, max_bytes: lzma.LZMADecompressor().decompress(data, max_bytes),
     "snappy": _snappy,
     "zstandard": _zstandard,
 }
 
 
-def unpacked_pieces(file: File, size: int) -> Iterator[BinaryIO]:
+def _decompressed_pieces(file: File, size: int) -> Iterator[BinaryIO]:
     """The file as several with no codec, each of the blocks that first reach `size` bytes.
 
     Raises Unreadable or LimitExceeded.
@@ -181,7 +183,7 @@ def unpacked_pieces(file: File, size: int) -> Iterator[BinaryIO]:
             while stream.peek(1) and piece.tell() < end:
                 block: Any = schemaless_reader(stream, BLOCK, None)
                 packed = len(block["data"])
-                block["data"] = CODECS[codec](block["data"], most_unpacked(packed) + 1)
+                block["data"] = CODECS[codec](block["data"], max_unpacked_bytes(packed) + 1)
                 check_unpacking(packed, max(len(block["data"]), block["count"]))
                 schemaless_writer(piece, BLOCK, block)
             piece.seek(0)

@@ -18,7 +18,7 @@ from ground.tables.threads import has_thread_pool
 BATCH_BYTES = 8 * MEGABYTE
 CELL_BYTES = 16  # what a cell may take in memory, however small the file makes it
 # ASCII is told at a tenth of the cost of UTF-8, unless the batch is a slice of far more text.
-SKIMMED_BYTES, FIRST_BEYOND_ASCII = 2 * BATCH_BYTES, 128
+ASCII_CHECK_BYTES, FIRST_BEYOND_ASCII = 2 * BATCH_BYTES, 128
 CODED_CELL_BYTES = 3  # a plain cell takes four for its length alone
 # Looking into its dictionaries costs a file a fifth of its reading, so a large one is trusted.
 SMALL_BYTES = 16 * MEGABYTE
@@ -38,7 +38,7 @@ def typed_table(schema: pa.Schema, scan: ScanByPosition, size: int) -> Table:
         wanted = pa.schema(map(plain.field, columns))
         for batch in scan([positions[name] for name in columns]):
             for rows in sliced(batch, 2 * BATCH_ROWS):
-                arrays = [*map(_as, rows.columns, wanted.types)]
+                arrays = [*map(_cast, rows.columns, wanted.types)]
                 for name, values in zip(columns, arrays, strict=True):
                     _check_text(name, values)
                 yield pa.record_batch(arrays, names=columns)
@@ -52,7 +52,7 @@ def _check_text(name: str, values: pa.Array) -> None:
         values = values.dictionary
     if values.type == pa.string():
         text = np.frombuffer(values.buffers()[2] or b"", np.uint8)
-        if len(text) <= SKIMMED_BYTES and text.max(initial=0) < FIRST_BEYOND_ASCII:
+        if len(text) <= ASCII_CHECK_BYTES and text.max(initial=0) < FIRST_BEYOND_ASCII:
             return
     elif not pa.types.is_nested(values.type):
         return
@@ -76,13 +76,13 @@ def _plain_type(kind: pa.DataType) -> pa.DataType:
     return pa.float32() if kind == pa.float16() else kind
 
 
-def _as(values: pa.Array, kind: pa.DataType) -> pa.Array:
+def _cast(values: pa.Array, kind: pa.DataType) -> pa.Array:
     if values.type == kind:
         return values
     if values.type == pa.uuid():
         return pa.array([value and str(value) for value in values.to_pylist()], kind)
     if pa.types.is_dictionary(values.type):
-        words = _as(values.dictionary, kind)
+        words = _cast(values.dictionary, kind)
         if kind == pa.string() and len(words) < len(values):
             return pa.DictionaryArray.from_arrays(values.indices, words, safe=False)
         return words.take(values.indices)
@@ -140,7 +140,9 @@ def open_parquet(file: File) -> Table:
         batch_rows = max(1, min(BATCH_ROWS, BATCH_BYTES // row_bytes))
         coded = _coded_columns(metadata)
         if file.size <= SMALL_BYTES:
-            coded += decompressed_size.swelling_columns(stream, metadata, coded, batch_rows)
+            coded += decompressed_size.oversized_dictionary_columns(
+                stream, metadata, coded, batch_rows
+            )
 
     def scan(wanted: list[int]) -> Iterator[pa.RecordBatch]:
         names = [schema.names[position] for position in wanted]

@@ -54,9 +54,9 @@ class Text:
         import chardet
 
         first = BEYOND_ASCII.search(chunk)
-        telling = chunk[max(0, first.start() - LEAD_IN) if first else 0 :]
+        sample = chunk[max(0, first.start() - LEAD_IN) if first else 0 :]
         found = chardet.detect(
-            telling, max_bytes=len(telling), include_encodings=ENCODINGS, prefer_superset=True
+            sample, max_bytes=len(sample), include_encodings=ENCODINGS, prefer_superset=True
         )
         if (encoding := found["encoding"]) is None:
             raise Unreadable("it holds binary data, not text")

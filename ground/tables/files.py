@@ -33,7 +33,7 @@ DECOMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
     ".lz4": lambda packed: pa.CompressedInputStream(packed, "lz4"),
 }
 CHUNK_BYTES = 1 << 20
-USUAL_PACKING = 5  # only to guess the unpacked size
+TYPICAL_COMPRESSION = 5  # only to guess the unpacked size
 # The extra that installs the file system of each kind of URL.
 EXTRAS = {
     **dict.fromkeys(("s3", "s3a"), "s3"),
@@ -170,7 +170,7 @@ def unpacked(file: File) -> File:
                     held = []
             yield from held
 
-    name, size = unpacked_name(file.name), file.size * USUAL_PACKING
+    name, size = unpacked_name(file.name), file.size * TYPICAL_COMPRESSION
     return File(name, size, lambda: as_stream(chunks()), has_changed=file.has_changed)
 
 

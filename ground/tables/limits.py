@@ -28,13 +28,13 @@ def check_grid(rows: int, columns: int) -> None:
         )
 
 
-def most_unpacked(packed: int) -> int:
+def max_unpacked_bytes(packed: int) -> int:
     return UNPACKED_ALLOWANCE + PACKING_RATIO * packed
 
 
 def check_unpacking(packed: int, unpacked: int) -> None:
     """Raise LimitExceeded if so few bytes giving so many is the mark of a decompression bomb."""
-    if unpacked > most_unpacked(packed):
+    if unpacked > max_unpacked_bytes(packed):
         raise LimitExceeded(
             f"it unpacks to more than {PACKING_RATIO} times its size, which is the limit. "
             "If it is a real table, unpack it first"

@@ -19,7 +19,7 @@ from ground.tables.decoding import Text
 from ground.tables.delimited import open_delimited
 from ground.tables.files import File, locate, unpacked
 from ground.tables.nested import Nested, read_json
-from ground.tables.stacked_tables import Stack
+from ground.tables.stacked_tables import StackedTables
 from ground.tables.table import Table
 from ground.tables.types import infer_type
 
@@ -46,7 +46,7 @@ SIGNATURES = (
 JSON_START = re.compile(rb'\s*(?:\[\s*)?\{\s*"[^"]*"\s*:')
 MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|\?xml|table)", re.I)
 DATABASE = re.compile(rb"SQLite format 3\0|(?s:.{8}DUCK.\0)")
-PACKED = re.compile(rb"\x1f\x8b|PK\x03\x04|\x28\xb5\x2f\xfd")
+COMPRESSED = re.compile(rb"\x1f\x8b|PK\x03\x04|\x28\xb5\x2f\xfd")
 
 
 def read(
@@ -63,7 +63,7 @@ def read(
     columns = []
     for name, cells in zip(rows.column_names, rows.columns, strict=True):
         if as_text:
-            cells = _spelled(cells)
+            cells = _as_text(cells)
         elif name in table.untyped and len(cells):
             coded = cells.dictionary_encode()
             typed = infer_type(coded.chunks[-1].dictionary, table.layout)
@@ -74,7 +74,7 @@ def read(
     return pa.table(columns, rows.column_names, metadata=metadata)
 
 
-def _spelled(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+def _as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     try:
         return cells.cast(pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # bytes that spell nothing
@@ -124,7 +124,7 @@ def _opened(file: File, opener: Opener) -> Table:
 
 def _tables_in(file: File, layout: Layout) -> Iterator[tuple[str, Opener]]:
     file = unpacked(file)
-    match format_of(file):
+    match _format_of(file):
         case FileFormat.WORKBOOK:
             for sheet in workbooks.sheets(file):
                 stack = sheet.tables(layout)
@@ -160,7 +160,7 @@ def _as_file(source: Source) -> File | None:
 
 def _open_file(file: File, layout: Layout, part: str | None, nested: bool) -> Table:
     file = unpacked(file)
-    match format_of(file):
+    match _format_of(file):
         case FileFormat.WORKBOOK:
             return workbooks.open_sheet(file, layout, part or "")
         case FileFormat.ZIP:
@@ -171,7 +171,7 @@ def _open_file(file: File, layout: Layout, part: str | None, nested: bool) -> Ta
             return _choose(_open_rows(file, other, layout), part, nested)
 
 
-def _open_rows(file: File, kind: FileFormat, layout: Layout) -> Table | Nested | Stack:
+def _open_rows(file: File, kind: FileFormat, layout: Layout) -> Table | Nested | StackedTables:
     if kind is FileFormat.DELIMITED:
         return open_delimited(file, layout)
     if kind is FileFormat.JSON:
@@ -187,7 +187,7 @@ def _nested_if_so(table: Table) -> Table | Nested:
     return Nested(table) if any(map(pa.types.is_nested, table.schema.types)) else table
 
 
-def _choose(rows: Table | Nested | Stack, part: str | None, nested: bool) -> Table:
+def _choose(rows: Table | Nested | StackedTables, part: str | None, nested: bool) -> Table:
     if isinstance(rows, Table):
         if part:
             raise NotFound(f'There is no part "{part}": this is a single table.')
@@ -219,7 +219,7 @@ def _find_member(found: dict[str, File], part: str | None) -> tuple[File, str]:
     raise Unreadable(f"name one of its tables as the part: {', '.join(found)}")
 
 
-def format_of(file: File) -> FileFormat:
+def _format_of(file: File) -> FileFormat:
     """The format of an unpacked file. Raises Unreadable if it plainly holds no table."""
     start = file.start(256)
     named = BY_SUFFIX.get(file.suffix)
@@ -233,7 +233,7 @@ def format_of(file: File) -> FileFormat:
         raise Unreadable("it is a database. Crawl it, and each of its tables is a dataset")
     if MARKUP.match(start):
         raise Unreadable("it is an HTML or XML page, not a table")
-    if PACKED.match(start):
+    if COMPRESSED.match(start):
         if named is FileFormat.WORKBOOK:
             return named
         raise Unreadable("it is compressed. Give it the suffix that says how, such as .gz or .zip")

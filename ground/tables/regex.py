@@ -16,8 +16,8 @@ def compiled(pattern: str, owner: str = "") -> Any:
     try:
         return re2.compile(pattern, options)
     except re2.error as error:
-        fault = error.args[0].decode(errors="replace")
+        reason = error.args[0].decode(errors="replace")
         raise Invalid(
-            f'The pattern "{pattern}"{owner and f" of {owner}"} cannot be read: {fault}. '
+            f'The pattern "{pattern}"{owner and f" of {owner}"} cannot be read: {reason}. '
             "Patterns are RE2's, which has no look-around and no backreferences."
         ) from error

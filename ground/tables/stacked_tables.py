@@ -10,11 +10,11 @@ from ground.tables.limits import STACKED_TABLES
 from ground.tables.table import Table
 
 # A table this many times shorter than the longest is a summary or a key, and not the main one.
-SLIGHT = 5
+MINOR_TABLE_RATIO = 5
 
 
 @dataclass(frozen=True, slots=True)
-class Stack:
+class StackedTables:
     """The main table is the part "", and the others are "table 2" and so on, by their place."""
 
     starts: Sequence[int]
@@ -36,7 +36,7 @@ class Stack:
     def parts(self) -> dict[str, range]:
         spans = [range(*ends) for ends in pairwise([0, *self.starts, self.height])]
         longest = max(map(len, spans))
-        main = next(span for span in spans if len(span) * SLIGHT >= longest)
+        main = next(span for span in spans if len(span) * MINOR_TABLE_RATIO >= longest)
         return {"" if span is main else f"table {n}": span for n, span in enumerate(spans, 1)}
 
     def table(self, part: str | None) -> Table:

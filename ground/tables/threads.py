@@ -19,7 +19,7 @@ MAX_THREADS = 4
 # On shorter columns the calls are so brief that threads only queue for Python's lock.
 THREADED_ROWS = 20_000
 
-_crew: ContextVar[Executor | None] = ContextVar("crew", default=None)
+_shared_pool: ContextVar[Executor | None] = ContextVar("thread_pool", default=None)
 
 
 def thread_count() -> int:
@@ -33,20 +33,20 @@ def thread_pool() -> Iterator[Executor]:
 
     So their number never multiplies, nor does the memory that allocators keep for each.
     """
-    if shared := _crew.get():
+    if shared := _shared_pool.get():
         yield shared
         return
-    pool: Executor = ThreadPoolExecutor(thread_count(), initializer=lambda: _crew.set(pool))
-    _crew.set(pool)
+    pool: Executor = ThreadPoolExecutor(thread_count(), initializer=lambda: _shared_pool.set(pool))
+    _shared_pool.set(pool)
     try:
         with pool:
             yield pool
     finally:
-        _crew.set(None)
+        _shared_pool.set(None)
 
 
 def has_thread_pool() -> bool:
-    return _crew.get() is not None
+    return _shared_pool.get() is not None
 
 
 def map_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -54,22 +54,22 @@ def map_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator
 
     It waits for the crew, if there is one, so it is not for the crew's own threads to call.
     """
-    threads, shared = thread_count(), _crew.get()
-    under_way: deque[Future[Result]] = deque()
+    threads, shared = thread_count(), _shared_pool.get()
+    in_flight: deque[Future[Result]] = deque()
     with nullcontext(shared) if shared else ThreadPoolExecutor(threads) as pool:
         for item in items:
-            under_way.append(pool.submit(work, item))
-            if len(under_way) > threads:
-                yield under_way.popleft().result()
-        while under_way:
-            yield under_way.popleft().result()
+            in_flight.append(pool.submit(work, item))
+            if len(in_flight) > threads:
+                yield in_flight.popleft().result()
+        while in_flight:
+            yield in_flight.popleft().result()
 
 
 def in_parallel(
     work: Callable[[Item], Result], items: Sequence[Item], *, rows: int = THREADED_ROWS
 ) -> list[Result]:
     """`work` of each item, in order. The crew helps, unless each concerns only a few `rows`."""
-    if len(items) < 2 or not _gains(rows):
+    if len(items) < 2 or not _is_worth_threads(rows):
         return [work(item) for item in items]
     # A call for help may outlast this one in the queue, so it holds only what is emptied here.
     jobs = deque(enumerate(partial(work, item) for item in items))
@@ -93,18 +93,18 @@ def in_parallel(
     return [done.pop(at) for at in range(len(items))]
 
 
-def together(
-    here: Callable[[], Result], aside: Callable[[], Other], *, rows: int
+def run_both(
+    first: Callable[[], Result], second: Callable[[], Other], *, rows: int
 ) -> tuple[Result, Other]:
     """Both results. One job can work while the other holds Python's lock."""
-    if not _gains(rows):
-        return here(), aside()
+    if not _is_worth_threads(rows):
+        return first(), second()
     with thread_pool() as pool:
-        other = pool.submit(aside)
-        return here(), aside() if other.cancel() else other.result()
+        other = pool.submit(second)
+        return first(), second() if other.cancel() else other.result()
 
 
-def _gains(rows: int) -> bool:
+def _is_worth_threads(rows: int) -> bool:
     return rows >= THREADED_ROWS and thread_count() > 1
 
 

@@ -20,21 +20,21 @@ from ground.model.layout import Layout
 from ground.tables.archives import members, repacked
 from ground.tables.files import File, seekable
 from ground.tables.layout import (
-    REPEATED,
+    REPEATED_HEADER_NOTE,
     Row,
     find_footer,
     find_preamble,
-    holds_names,
+    may_hold_header,
     page_breaks,
     table_starts,
 )
 from ground.tables.layout.cells import filled_mask
 from ground.tables.limits import MEGABYTE, check_grid
-from ground.tables.stacked_tables import Stack
+from ground.tables.stacked_tables import StackedTables
 from ground.tables.table import Table, column_names, in_memory
 from ground.tables.types.numbers import EXACT_FLOATS, decimal_mark
 
-STUDIED_ROWS = 2000  # at either end
+SAMPLE_ROWS = 2000  # at either end
 LOADED_CELLS = 200_000  # so many are Python objects at a time
 SHEET_PATH = re.compile(r"xl/worksheets/[^/]+\.xml")
 # SharePoint edits a workbook in place, and leaves this folder and headers that calamine refuses.
@@ -51,12 +51,12 @@ class Sheet:
     has_errors: bool
     has_fractions: bool
 
-    def tables(self, pinned: Layout) -> Stack:
+    def tables(self, pinned: Layout) -> StackedTables:
         height = len(self.columns[0])
         filled = self._filled().sum(axis=0)
         has_gaps = (np.trim_zeros(filled) <= 1).any()
         starts = table_starts(self._rows(0, height), pinned) if has_gaps else []
-        return Stack(starts, height, pinned, self._table_in, f"{self.name}/")
+        return StackedTables(starts, height, pinned, self._table_in, f"{self.name}/")
 
     def _table_in(self, span: range, pinned: Layout) -> Table:
         columns = [cells[span.start : span.stop] for cells in self.columns]
@@ -66,28 +66,30 @@ class Sheet:
         """The one table on the sheet. Raises Unreadable if there is none."""
         filled = self._filled()
         used = np.logical_or.reduce(filled)
-        top = self._rows(0, int(used.argmax()) + STUDIED_ROWS)
-        head = find_preamble(top, pinned)
-        start, end = head.start, int(np.flatnonzero(used)[-1]) + 1
-        bottom = max(start, end - STUDIED_ROWS)
-        foot = find_footer(self._rows(bottom, end), pinned)
+        top = self._rows(0, int(used.argmax()) + SAMPLE_ROWS)
+        preamble = find_preamble(top, pinned)
+        start, end = preamble.start, int(np.flatnonzero(used)[-1]) + 1
+        bottom = max(start, end - SAMPLE_ROWS)
+        footer = find_footer(self._rows(bottom, end), pinned)
         breaks = []
-        if pinned.footer != 0 and holds_names([c[start:] for c in self.columns], head.header):
-            breaks = page_breaks(self._rows(start, end), head)
+        if pinned.footer != 0 and may_hold_header(
+            [c[start:] for c in self.columns], preamble.header
+        ):
+            breaks = page_breaks(self._rows(start, end), preamble)
         for one in breaks:
             used[start + one.start : start + one.stop] = False
-        body = start + np.flatnonzero(used[start : bottom + foot.end])
+        body = start + np.flatnonzero(used[start : bottom + footer.end])
 
         # A title or a note may stand beside the table, in a column that the table does not use.
-        named = [index for index, name in enumerate(head.header) if name.strip()]
+        named = [index for index, name in enumerate(preamble.header) if name.strip()]
         own = [*named, *np.flatnonzero(filled[:, body].any(axis=1))] or [0]
         left, right = min(own), max(own) + 1
-        names = column_names(head.header[left:], right - left)
+        names = column_names(preamble.header[left:], right - left)
         rows = pa.table([cells.take(body) for cells in self.columns[left:right]], names)
 
-        notes = head.notes + foot.notes
+        notes = preamble.notes + footer.notes
         if breaks:
-            notes += (REPEATED.format(len(breaks) - 1),)
+            notes += (REPEATED_HEADER_NOTE.format(len(breaks) - 1),)
         if self.has_errors:
             notes += ("Error cells, such as #DIV/0!, are read as empty.",)
         if pinned.decimal is None and not self.has_fractions:
@@ -133,7 +135,7 @@ def _workbook(file: File) -> Iterator[Any]:
     if file.start(2) == b"PK":
         with members(file) as inside:
             for path in filter(SHEET_PATH.fullmatch, inside):
-                _check_spread(inside[path])
+                _check_extent(inside[path])
             if any(path.startswith(PATCHED) for path in inside):
                 file = repacked(file)
     try:
@@ -146,7 +148,7 @@ def _workbook(file: File) -> Iterator[Any]:
         raise
 
 
-def _check_spread(sheet: File) -> None:
+def _check_extent(sheet: File) -> None:
     """A sheet is loaded as a full grid, so one cell in its far corner could take all memory."""
     rows = columns = 0
     text = b""
@@ -191,16 +193,16 @@ def _load(book: Any, name: str) -> Sheet | None:
             kinds = set(map(type, cells))
             if CellError in kinds:
                 has_errors, cells = True, tuple("" if type(c) is CellError else c for c in cells)
-            spelled = {cell: _spell(cell) for cell in set(cells)}
-            has_fractions = has_fractions or any(type(c) is float and c % 1 for c in spelled)
-            spell = _spell if bool in kinds else spelled.__getitem__  # to a dict, TRUE is 1
-            column.append(pa.array([*map(spell, cells)], pa.string()))
+            texts = {cell: _cell_text(cell) for cell in set(cells)}
+            has_fractions = has_fractions or any(type(c) is float and c % 1 for c in texts)
+            to_text = _cell_text if bool in kinds else texts.__getitem__  # to a dict, TRUE is 1
+            column.append(pa.array([*map(to_text, cells)], pa.string()))
     columns = [*map(pa.concat_arrays, pieces)]
     is_blank = not any(filled_mask(cells).true_count for cells in columns)
     return None if is_blank else Sheet(name, columns, has_errors, has_fractions)
 
 
-def _spell(cell: object) -> str:
+def _cell_text(cell: object) -> str:
     """A cell as text that `infer_type` reads back to the same value."""
     if type(cell) is float and cell.is_integer() and abs(cell) < EXACT_FLOATS:
         return str(int(cell))

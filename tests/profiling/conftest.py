@@ -10,19 +10,19 @@ def little_memory():
     """A context in which a few dozen values are enough to spill, and to fill several parts."""
 
     def shrink(patch):
-        patch.setattr(columns, "ROOM", 200)
-        patch.setattr(counting, "ROOM", 200)
-        patch.setattr(counting, "BUDGET", 1000)
+        patch.setattr(columns, "COLUMN_BYTES", 200)
+        patch.setattr(counting, "COLUMN_BYTES", 200)
+        patch.setattr(counting, "MEMORY_BUDGET", 1000)
         patch.setattr(counting, "CHUNK_BYTES", 0)
         patch.setattr(counting, "MIN_WAITING", 50)
         patch.setattr(counting, "MAX_WAITING", 400)
         patch.setattr(text_counter, "PART_BYTES", 150)
         patch.setattr(text_counter, "PACKING_CELLS", 12)
         patch.setattr(text_counter, "PACKING_SHARE", 0.3)
-        patch.setattr(spilled_text, "RANGE_PRINTS", 16)
-        patch.setattr(spilled_text, "SIFTED_BYTES", 100)
+        patch.setattr(spilled_text, "RANGE_FINGERPRINTS", 16)
+        patch.setattr(spilled_text, "EXTRACTED_BYTES", 100)
         patch.setattr(integer_counter, "FENCE_GAP", 2)
-        patch.setattr(integer_counter, "PART_RANKS", 8)
+        patch.setattr(integer_counter, "PART_KEYS", 8)
 
     @contextmanager
     def shrunk():

@@ -224,7 +224,7 @@ def test_strings_in_dictionaries_count_as_plain_ones(little_memory):
 
 @pytest.mark.parametrize(("room", "scans"), [(10_000, 1), (1000, 2)])
 def test_a_remembered_table_is_read_once_if_it_fits(monkeypatch, room, scans):
-    monkeypatch.setattr(cache, "REMEMBERED_BYTES", room)
+    monkeypatch.setattr(cache, "CACHE_BYTES", room)
     rows, passes = pa.table({"a": range(100), "b": range(100)}), []
 
     def scan(columns):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import ground
 from ground.model.layout import Layout
-from ground.tables import infer_spelling, infer_type
+from ground.tables import infer_format, infer_type
 
 NBSP = "\N{NO-BREAK SPACE}"
 
@@ -110,7 +110,7 @@ def test_the_other_columns_settle_what_a_point_before_three_digits_means(saved):
 
 def test_a_late_chunk_decides_for_the_whole_column():
     def data_type(*chunks):
-        return infer_spelling(lambda: map(pa.array, chunks)).data_type
+        return infer_format(lambda: map(pa.array, chunks)).data_type
 
     whole = [str(n) for n in range(20)]
     assert data_type(whole, ["1.5"]) == "float"

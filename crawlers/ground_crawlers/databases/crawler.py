@@ -21,7 +21,7 @@ from ground.model.sources import (
 )
 from ground.model.uris import scheme_of, split_password, table_uri
 from ground_crawlers.databases.database import DatabaseConnection, DatabaseRelation
-from ground_crawlers.drivers import reaching
+from ground_crawlers.drivers import wrap_driver_errors
 from ground_crawlers.include_exclude import is_selected
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class DatabaseCrawler:
         return scheme in SERVER_DATABASES | FILE_DATABASES or scheme in _other_dialects()
 
     def observe(self) -> Iterator[Observation | Failure]:
-        stamp = self._stamp()
+        fingerprint = self._fingerprint()
         with self._connected() as database:
             relations = list(database.relations())
         # A server cannot tell cheaply and surely whether a table changed, so each is read.
@@ -63,9 +63,11 @@ class DatabaseCrawler:
             uri = table_uri(self.uri, *relation.names)
             if self.covers(uri):
                 at = (DATABASE, self.uri if self._file else "", relation.schema, relation.name)
-                yield Observation(uri, stamp, locator=(*at, VIEW if relation.is_view else TABLE))
+                yield Observation(
+                    uri, fingerprint, locator=(*at, VIEW if relation.is_view else TABLE)
+                )
                 if relation.is_view:
-                    yield Observation(uri + DEFINITION, stamp, locator=(*at, SCRIPT))
+                    yield Observation(uri + DEFINITION, fingerprint, locator=(*at, SCRIPT))
 
     def covers(self, uri: str) -> bool:
         return is_selected(uri.removeprefix(self.uri + "/").removesuffix(DEFINITION), self._source)
@@ -90,7 +92,7 @@ class DatabaseCrawler:
                 key = declared.primary_key
                 yield replace(found, name_rows=partial(_key_values, table, key)) if key else found
 
-    def _stamp(self) -> str:
+    def _fingerprint(self) -> str:
         if self._file is None:
             return ""
         if not self._file.is_file():
@@ -107,7 +109,7 @@ class DatabaseCrawler:
         secrets = [password, *(options[key] for key in self._source.credentials)]
         if password is not None:
             options.setdefault("password", password)
-        with reaching(self.uri, secrets):
+        with wrap_driver_errors(self.uri, secrets):
             if self._file and _engine_of(self._file) == "duckdb":
                 with needs_extra("duckdb"):
                     from ground_crawlers.databases.duckdb_driver import open_duckdb

@@ -15,20 +15,20 @@ from ground_crawlers.databases.database import (
     Declarations,
     ForeignKey,
 )
-from ground_crawlers.drivers import spooled
+from ground_crawlers.drivers import spooled_table
 
 # A view is a program. This keeps one from reading other files or fetching an extension.
-SEALED = {"enable_external_access": False, "autoinstall_known_extensions": False}
+SANDBOX = {"enable_external_access": False, "autoinstall_known_extensions": False}
 
-OURS = "database_name = current_database()"
+IN_THIS_DATABASE = "database_name = current_database()"
 RELATIONS = f"""
     SELECT schema_name, table_name AS name, false AS is_view, comment, sql
-    FROM duckdb_tables() WHERE {OURS}
+    FROM duckdb_tables() WHERE {IN_THIS_DATABASE}
     UNION ALL
     SELECT schema_name, view_name, true, comment, sql
-    FROM duckdb_views() WHERE {OURS} AND NOT internal"""
+    FROM duckdb_views() WHERE {IN_THIS_DATABASE} AND NOT internal"""
 RELATION = f"SELECT comment, sql FROM ({RELATIONS}) WHERE schema_name = ? AND name = ?"
-OF_TABLE = f"WHERE {OURS} AND schema_name = ? AND table_name = ?"
+OF_TABLE = f"WHERE {IN_THIS_DATABASE} AND schema_name = ? AND table_name = ?"
 COMMENTS = f"SELECT column_name, comment FROM duckdb_columns() {OF_TABLE}"
 KEYS = f"""
     SELECT constraint_column_names, referenced_table, referenced_column_names
@@ -37,33 +37,33 @@ KEYS = f"""
 
 @contextmanager
 def open_duckdb(path: Path) -> Iterator[DatabaseConnection]:
-    with duckdb.connect(path, read_only=True, config=dict(SEALED)) as connection:
-        yield _DuckDB(connection)
+    with duckdb.connect(path, read_only=True, config=dict(SANDBOX)) as connection:
+        yield _DuckDBConnection(connection)
 
 
-class _DuckDB:
+class _DuckDBConnection:
     dialect: str | None = "duckdb"
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self._connection = connection
 
     def relations(self) -> Iterator[DatabaseRelation]:
-        return (DatabaseRelation(*row[:3]) for row in self._ask(RELATIONS))
+        return (DatabaseRelation(*row[:3]) for row in self._query(RELATIONS))
 
     def declarations(self, relation: DatabaseRelation) -> Declarations:
         at = relation.names
         return Declarations(
-            self._ask(RELATION, *at)[0][0],
-            dict(self._ask(COMMENTS, *at)),
-            next((row[0] for row in self._ask(KEYS, *at, "PRIMARY KEY")), ()),
+            self._query(RELATION, *at)[0][0],
+            dict(self._query(COMMENTS, *at)),
+            next((row[0] for row in self._query(KEYS, *at, "PRIMARY KEY")), ()),
             [
                 ForeignKey(columns, DatabaseRelation(relation.schema, parent), parent_columns)
-                for columns, parent, parent_columns in self._ask(KEYS, *at, "FOREIGN KEY")
+                for columns, parent, parent_columns in self._query(KEYS, *at, "FOREIGN KEY")
             ],
         )
 
     def definition(self, view: DatabaseRelation) -> str:
-        return str(self._ask(RELATION, *view.names)[0][1])
+        return str(self._query(RELATION, *view.names)[0][1])
 
     @contextmanager
     def rows(
@@ -74,10 +74,10 @@ class _DuckDB:
         query = f"FROM {'.'.join(map(_quoted, relation.names))}"
         result = self._connection.sql(f"{query} ORDER BY {order}" if order else query)
         reader: Any = result.to_arrow_reader(BATCH_ROWS)
-        with spooled(reader.schema, reader) as table:
+        with spooled_table(reader.schema, reader) as table:
             yield table, None
 
-    def _ask(self, query: str, *values: str) -> list[Any]:
+    def _query(self, query: str, *values: str) -> list[Any]:
         return self._connection.execute(query, values).fetchall()
 
 

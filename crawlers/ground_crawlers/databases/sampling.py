@@ -9,7 +9,7 @@ import sqlalchemy as sql
 from ground_crawlers.databases.database import DatabaseRelation
 
 CHUNK_ROWS = 10_000
-STRETCHES = 100  # of a whole-number key's range, from each of which some rows are taken
+KEY_RANGES = 100  # of a whole-number key's range, from each of which some rows are taken
 # Past this, even counting the rows would burden the server, and its own estimate is used.
 COUNTED_ROWS = 50_000_000
 ESTIMATES = {
@@ -44,7 +44,7 @@ def select_rows(
 
     queries, drawn = [ordered.limit(limit)], "its first rows"
     if key and isinstance(types[key[0]], sql.Integer):
-        queries = _spread(connection, ordered, table.c[key[0]], limit)
+        queries = _range_queries(connection, ordered, table.c[key[0]], limit)
         drawn = "rows from across its primary key"
     note = f"Sampled: {drawn}. An update in place to any other row is unchecked."
     notes = (note, "The number of rows is the server's estimate.") if is_estimate else (note,)
@@ -62,15 +62,15 @@ def _count(connection: sql.Connection, table: sql.TableClause) -> int:
     return connection.scalar(sql.select(sql.func.count()).select_from(table)) or 0
 
 
-def _spread(
+def _range_queries(
     connection: sql.Connection, ordered: sql.Select[Any], key: sql.ColumnClause[Any], limit: int
 ) -> list[sql.Select[Any]]:
     """A query for the first rows of each equal stretch of the key, which its index finds."""
     low, high = (connection.scalar(sql.select(end(key))) for end in (sql.func.min, sql.func.max))
-    stretches = min(STRETCHES, limit)
-    bounds = [low - 1 + (high - low + 1) * step // stretches for step in range(stretches + 1)]
+    ranges = min(KEY_RANGES, limit)
+    bounds = [low - 1 + (high - low + 1) * step // ranges for step in range(ranges + 1)]
     return [
-        ordered.where(key.between(before + 1, last)).limit(limit // stretches)
+        ordered.where(key.between(before + 1, last)).limit(limit // ranges)
         for before, last in pairwise(bounds)
     ]
 

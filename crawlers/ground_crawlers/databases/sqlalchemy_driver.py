@@ -56,7 +56,7 @@ def open_database(
         dialect = "mariadb" if getattr(engine.dialect, "is_mariadb", False) else engine.name
         for statement in SESSIONS.get(dialect, ()):
             connection.exec_driver_sql(statement.format(seconds=source.timeout))
-        yield _Alchemy(connection, source.sample_rows)
+        yield _SqlAlchemyConnection(connection, source.sample_rows)
 
 
 def _file_engine(path: Path) -> sql.Engine:
@@ -76,7 +76,7 @@ def _server_engine(location: str, options: Mapping[str, Any]) -> sql.Engine:
         return sql.create_engine(url, connect_args=arguments, poolclass=sql.NullPool)
 
 
-class _Alchemy:
+class _SqlAlchemyConnection:
     def __init__(self, connection: sql.Connection, sample_rows: int) -> None:
         self._connection, self._sample_rows = connection, sample_rows
         self._inspector = sql.inspect(connection)

@@ -11,7 +11,7 @@ import sqlalchemy as sql
 
 from ground.model.layout import Layout
 from ground.tables import Table
-from ground_crawlers.drivers import spooled
+from ground_crawlers.drivers import spooled_table
 
 # The first that fits. Any other type, such as an array or a JSON document, is read as text.
 ARROW_TYPES = (
@@ -23,7 +23,7 @@ ARROW_TYPES = (
     ((sql.LargeBinary, sql.BINARY, sql.VARBINARY), pa.binary()),
 )
 # These are spelled as text and typed as a file's are, since not every value need fit the type.
-SPELLED = (sql.Numeric, sql.Time, sql.types.NullType)
+READ_AS_TEXT = (sql.Numeric, sql.Time, sql.types.NullType)
 
 
 @contextmanager
@@ -36,11 +36,11 @@ def as_table(
         pa.record_batch([*map(_column, zip(*rows, strict=True), schema.types)], schema=schema)
         for rows in chunks
     )
-    with spooled(schema, batches) as table:
+    with spooled_table(schema, batches) as table:
         table.untyped = frozenset(
             field.name
             for field, kind in zip(table.schema, types.values(), strict=True)
-            if field.type == pa.string() and _is_spelled(kind)
+            if field.type == pa.string() and _needs_type_inference(kind)
         )
         table.layout = Layout(decimal=".")
         yield table
@@ -54,8 +54,10 @@ def _arrow_type(kind: Any, loosely_typed: bool) -> pa.DataType:
     return next((arrow for family, arrow in ARROW_TYPES if isinstance(kind, family)), pa.string())
 
 
-def _is_spelled(kind: Any) -> bool:
-    return isinstance(kind, SPELLED) or any(isinstance(kind, family) for family, _ in ARROW_TYPES)
+def _needs_type_inference(kind: Any) -> bool:
+    return isinstance(kind, READ_AS_TEXT) or any(
+        isinstance(kind, family) for family, _ in ARROW_TYPES
+    )
 
 
 def _column(values: Sequence[Any], kind: pa.DataType) -> pa.Array:

@@ -18,10 +18,10 @@ from ground.model.sources import settings_for, source_uri
 from ground_crawlers.databases import DATABASE, SUFFIXES, DatabaseCrawler
 from ground_crawlers.files.filesystems import Folder, Stat, file_system_at
 from ground_crawlers.files.listing import DELTA_LOG, newest_entry, walk
-from ground_crawlers.files.partitions import MAY_FOLD, fold
+from ground_crawlers.files.partitions import MAY_BE_PARTITION, fold
 from ground_crawlers.include_exclude import is_selected, matches
 
-FOLDED, DELTA, ICEBERG = "folded", "delta", "iceberg"  # how a locator begins
+PARTITIONED, DELTA, ICEBERG = "folded", "delta", "iceberg"  # how a locator begins
 # Up to here a partitioned dataset is read whole in a moment, which keeps every figure exact.
 LARGE_BYTES, LARGE_FILES = 8 << 20, 200
 LARGE = "large"  # ends the stamp of a dataset to which new partitions can be added
@@ -35,15 +35,15 @@ class FileCrawler:
         self.uri = source_uri(location)
         self._source = settings_for(location, settings)
         self._settings = settings
-        self._lake = file_system_at(location, self._source)
+        self._file_system = file_system_at(location, self._source)
         self._base = self.uri.rstrip("/") + "/"
         # Patterns start from the named source's root, even if only a part of it is crawled.
         self._within_source = self._base.removeprefix(source_uri(self._source.uri)).lstrip("/")
         self._catalog = canonical_uri(str(settings.folder)) + "/" if settings.folder.name else ""
-        self._passed_over: set[str] = set()
+        self._skipped: set[str] = set()
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_passed_over": set()}  # a worker only opens, and this may be large
+        return vars(self) | {"_skipped": set()}  # a worker only opens, and this may be large
 
     @staticmethod
     def accepts(location: str) -> bool:
@@ -54,20 +54,20 @@ class FileCrawler:
         return urlsplit(location).scheme in available_protocols()
 
     def observe(self) -> Iterator[Observation | Failure]:
-        if stat := self._lone_file():
-            yield Observation(self.uri, self._stamp("", stat), stat.size, stat.modified)
+        if stat := self._single_file():
+            yield Observation(self.uri, self._fingerprint("", stat), stat.size, stat.modified)
             return
-        listing = walk(self._lake, self._skips)
-        if fault := listing.faults.get(""):
-            raise Unavailable(without_secrets(f"Cannot list {self.uri}: {fault}."))
-        self._passed_over = {self._uri_of(path) for path in listing.skipped}
-        for path, fault in listing.faults.items():
-            yield Failure(self._uri_of(path), without_secrets(f"Cannot list it: {fault}."))
+        listing = walk(self._file_system, self._skips)
+        if error := listing.errors.get(""):
+            raise Unavailable(without_secrets(f"Cannot list {self.uri}: {error}."))
+        self._skipped = {self._uri_of(path) for path in listing.skipped}
+        for path, error in listing.errors.items():
+            yield Failure(self._uri_of(path), without_secrets(f"Cannot list it: {error}."))
         for path, log in listing.logs.items():
             if is_selected(self._within_source + path, self._source):
                 yield self._observe_log(path, log)
             else:
-                self._passed_over.add(self._uri_of(path))
+                self._skipped.add(self._uri_of(path))
         files = self._selected(listing.files)
         for path in [path for path in files if path.endswith(SUFFIXES)]:
             del files[path]
@@ -75,7 +75,7 @@ class FileCrawler:
         yield from self._observe_files(files)
 
     def covers(self, uri: str) -> bool:
-        return not any(within(uri, other) or within(other, uri) for other in self._passed_over)
+        return not any(within(uri, other) or within(other, uri) for other in self._skipped)
 
     def open(self, observation: Observation) -> Iterator[Found | Failure]:
         kind, *details = observation.locator or ("",)
@@ -84,7 +84,7 @@ class FileCrawler:
         if kind in (DELTA, ICEBERG):
             from ground_crawlers.lakehouses import open_delta, open_iceberg
 
-            url = self._lake.url(self._path_of(observation.uri))
+            url = self._file_system.url(self._path_of(observation.uri))
             options, since = self._source.arguments(), observation.since
             if kind == DELTA:
                 return open_delta(url, options, since)
@@ -97,25 +97,29 @@ class FileCrawler:
 
         try:
             if observation.locator:
-                yield from self._open_folded(observation, paths)
+                yield from self._open_partitioned(observation, paths)
             else:
-                file, layout = self._lake.file(paths[0]), self._layout(paths[0])
+                file, layout = self._file_system.file(paths[0]), self._layout(paths[0])
                 yield from open_file(file, layout, chosen=observation.uri == self.uri)
-            stats = {path: self._lake.stat(path) for path in paths}
+            stats = {path: self._file_system.stat(path) for path in paths}
         except FileNotFoundError:
             raise Unreadable(f"Cannot read it: {CHANGED}.") from None
         except OSError as error:
             raise Unreadable(without_secrets(f"Cannot read it: {error}.")) from None
-        now = self._folded_stamp(stats) if observation.locator else self._stamp(*stats.popitem())
+        now = (
+            self._dataset_fingerprint(stats)
+            if observation.locator
+            else self._fingerprint(*stats.popitem())
+        )
         if now != observation.stamp:
             raise Unreadable(f"Cannot read it: {CHANGED}.")
 
-    def _open_folded(self, observation: Observation, paths: list[str]) -> Iterator[Found]:
+    def _open_partitioned(self, observation: Observation, paths: list[str]) -> Iterator[Found]:
         from ground_crawlers.files.opening import open_partitions
 
         is_large = self._is_large(observation.size, len(paths))
         old = self._already_read(observation.since, paths) if is_large else 0
-        files = {path: (self._lake.file(path), self._layout(path)) for path in paths[old:]}
+        files = {path: (self._file_system.file(path), self._layout(path)) for path in paths[old:]}
         for found, members in open_partitions(files):
             if is_large:
                 digest = sum_of_digests(self._file_digest(path) for path in members)
@@ -128,16 +132,18 @@ class FileCrawler:
     def _already_read(self, since: str, paths: list[str]) -> int:
         """How many of the first `paths` are, unchanged, all of what had the stamp `since`."""
         count = int(since.partition(" ")[0]) if since.endswith(LARGE) else 0
-        stats = {path: self._lake.stat(path) for path in paths[:count]}
-        has_new_rows = any(self._lake.stat(path).size for path in paths[count:])
-        return count if count and has_new_rows and self._folded_stamp(stats) == since else 0
+        stats = {path: self._file_system.stat(path) for path in paths[:count]}
+        has_new_rows = any(self._file_system.stat(path).size for path in paths[count:])
+        return count if count and has_new_rows and self._dataset_fingerprint(stats) == since else 0
 
     def _file_digest(self, path: str) -> str:
-        return xxh3_128_hexdigest(encode([path, self._layout(path), self._lake.digest(path)]))
+        return xxh3_128_hexdigest(
+            encode([path, self._layout(path), self._file_system.digest(path)])
+        )
 
-    def _lone_file(self) -> Stat | None:
+    def _single_file(self) -> Stat | None:
         try:
-            return self._lake.stat("") if self._lake.root_is_file() else None
+            return self._file_system.stat("") if self._file_system.root_is_file() else None
         except GroundError:
             raise
         except FileNotFoundError:
@@ -158,34 +164,38 @@ class FileCrawler:
             p: s for p, s in files.items() if is_selected(self._within_source + p, self._source)
         }
         left_out = files.keys() - kept.keys()
-        datasets = {path for path, of in self._fold(files).items() if left_out.issuperset(of)}
-        self._passed_over.update(map(self._uri_of, left_out | datasets))
+        datasets = {
+            path
+            for path, of in self._partitioned_datasets(files).items()
+            if left_out.issuperset(of)
+        }
+        self._skipped.update(map(self._uri_of, left_out | datasets))
         return kept
 
-    def _fold(self, files: dict[str, Stat]) -> dict[str, list[str]]:
+    def _partitioned_datasets(self, files: dict[str, Stat]) -> dict[str, list[str]]:
         if not self._source.fold:
             return {}
-        paths = filter(MAY_FOLD.search, files)
+        paths = filter(MAY_BE_PARTITION.search, files)
         return fold([p for p in paths if not (language_of(p) or p.endswith(DBT_MANIFEST))], files)
 
     def _observe_files(self, files: dict[str, Stat]) -> Iterator[Observation | Failure]:
-        for path, members in self._fold(files).items():
+        for path, members in self._partitioned_datasets(files).items():
             stats = {member: files.pop(member) for member in members}
             size = sum(stat.size for stat in stats.values())
             if self._is_large(size, len(stats)):  # so that new partitions come after the old
                 stats = dict(sorted(stats.items(), key=lambda item: item[1].modified or 0))
             yield Observation(
                 self._uri_of(path),
-                self._folded_stamp(stats),
+                self._dataset_fingerprint(stats),
                 size,
                 max((stat.modified for stat in stats.values() if stat.modified), default=None),
-                (FOLDED, *map(self._uri_of, stats)),
+                (PARTITIONED, *map(self._uri_of, stats)),
             )
         is_pinned = bool(self._source.layouts)
         for path, stat in files.items():
             if path.isprintable():
-                stamp = self._stamp(path, stat) if is_pinned else stat.stamp
-                yield Observation(self._base + path, stamp, stat.size, stat.modified)
+                fingerprint = self._fingerprint(path, stat) if is_pinned else stat.stamp
+                yield Observation(self._base + path, fingerprint, stat.size, stat.modified)
             else:
                 yield Failure(self._base + ascii(path)[1:-1], "Its name cannot be printed.")
 
@@ -202,17 +212,17 @@ class FileCrawler:
         locator = (DELTA,) if is_delta else (ICEBERG, log.path.removeprefix(path) + newest)
         return Observation(self._uri_of(path), f"{newest} {stat.stamp}", 0, stat.modified, locator)
 
-    def _stamp(self, path: str, stat: Stat) -> str:
+    def _fingerprint(self, path: str, stat: Stat) -> str:
         """A file is read again when its layout is pinned anew, as when it changes."""
         if self._source.layouts and stat.stamp and (layout := self._layout(path)) != UNPINNED:
             return f"{stat.stamp} {xxh3_64_hexdigest(encode(layout))}"
         return stat.stamp
 
-    def _folded_stamp(self, stats: dict[str, Stat]) -> str:
-        stamps = {path: self._stamp(path, stat) for path, stat in stats.items()}
+    def _dataset_fingerprint(self, stats: dict[str, Stat]) -> str:
+        fingerprints = {path: self._fingerprint(path, stat) for path, stat in stats.items()}
         kind = LARGE if self._is_large(sum(s.size for s in stats.values()), len(stats)) else "small"
-        stamp = f"{len(stats)} {xxh3_64_hexdigest(encode(stamps))} {kind}"
-        return stamp if all(stamps.values()) else ""
+        fingerprint = f"{len(stats)} {xxh3_64_hexdigest(encode(fingerprints))} {kind}"
+        return fingerprint if all(fingerprints.values()) else ""
 
     def _layout(self, path: str) -> Layout:
         path = (self._within_source + path).rstrip("/") or self.uri.rpartition("/")[2]

@@ -41,7 +41,7 @@ class Folder:
     path: str
     files: dict[str, Stat] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
-    fault: str | None = None
+    error: str | None = None
 
 
 class FileSystem(Protocol):
@@ -87,7 +87,7 @@ class LocalFileSystem:
             try:
                 yield self._list(path, wanted)
             except OSError as error:
-                yield Folder(path, fault=error.strerror)
+                yield Folder(path, error=error.strerror)
 
     def _list(self, path: str, wanted: Callable[[str], bool]) -> Folder:
         folder = Folder(path)
@@ -173,7 +173,7 @@ class RemoteFileSystem:
                     is_full = info["size"] is not None
                     folder.files[name] = _remote_stat(info) if is_full else self.stat(path + name)
         except Exception as error:  # each file system has errors of its own
-            return Folder(path, fault=str(error) or type(error).__name__)
+            return Folder(path, error=str(error) or type(error).__name__)
         return folder
 
     def stat(self, path: str) -> Stat:

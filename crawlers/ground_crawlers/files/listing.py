@@ -29,25 +29,25 @@ class Listing:
     files: dict[str, Stat] = field(default_factory=dict)
     logs: dict[str, Folder] = field(default_factory=dict)
     """The folder of metadata of each Delta or Iceberg table."""
-    faults: dict[str, str] = field(default_factory=dict)
+    errors: dict[str, str] = field(default_factory=dict)
     skipped: list[str] = field(default_factory=list)
 
 
-def walk(lake: FileSystem, skips: Callable[[str], bool] = lambda _: False) -> Listing:
+def walk(file_system: FileSystem, skips: Callable[[str], bool] = lambda _: False) -> Listing:
     """List every folder that is not hidden, not a tool's own, and not one that it `skips`."""
     listing = Listing()
     level = [""]
     while level:
-        folders, level = list(lake.list(level, is_wanted)), []
+        folders, level = list(file_system.list(level, is_wanted)), []
         for folder in folders:
-            if log := _table_log(lake, folder):
-                if log.fault:
-                    listing.faults[folder.path] = log.fault
+            if log := _table_log(file_system, folder):
+                if log.error:
+                    listing.errors[folder.path] = log.error
                 else:
                     listing.logs[folder.path] = log
-            elif folder.fault:
-                listing.faults[folder.path] = folder.fault
-            elif not (_is_environment(folder) or _is_catalog(lake, folder)):
+            elif folder.error:
+                listing.errors[folder.path] = folder.error
+            elif not (_is_environment(folder) or _is_catalog(file_system, folder)):
                 listing.files.update(
                     {folder.path + name: stat for name, stat in folder.files.items()}
                 )
@@ -90,20 +90,22 @@ def _is_environment(folder: Folder) -> bool:
     return VIRTUAL_ENVIRONMENT in folder.files or CONDA_ENVIRONMENT in folder.folders
 
 
-def _is_catalog(lake: FileSystem, folder: Folder) -> bool:
+def _is_catalog(file_system: FileSystem, folder: Folder) -> bool:
     """Whether this is the folder of one of Ground's own catalogs, which holds others' evidence."""
     if CATALOG_STORE not in folder.files or CATALOG_INDEX not in folder.folders:
         return False
-    (index,) = lake.list([f"{folder.path}{CATALOG_INDEX}/"], is_wanted)
-    builds = lake.list([f"{index.path}{name}/" for name in index.folders], is_wanted)
+    (index,) = file_system.list([f"{folder.path}{CATALOG_INDEX}/"], is_wanted)
+    builds = file_system.list([f"{index.path}{name}/" for name in index.folders], is_wanted)
     return any(f"{CATALOG_INDEX}.db" in build.files for build in builds)
 
 
-def _table_log(lake: FileSystem, folder: Folder) -> Folder | None:
+def _table_log(file_system: FileSystem, folder: Folder) -> Folder | None:
     if DELTA_LOG in folder.folders:
-        return next(lake.list([f"{folder.path}{DELTA_LOG}/"], lambda name: name[0].isdigit()))
+        return next(
+            file_system.list([f"{folder.path}{DELTA_LOG}/"], lambda name: name[0].isdigit())
+        )
     if ICEBERG_METADATA in folder.folders:
         path = f"{folder.path}{ICEBERG_METADATA}/"
-        log = next(lake.list([path], lambda name: name.endswith(ICEBERG_SUFFIXES)))
-        return log if log.files or log.fault else None
+        log = next(file_system.list([path], lambda name: name.endswith(ICEBERG_SUFFIXES)))
+        return log if log.files or log.error else None
     return None

@@ -17,8 +17,13 @@ from ground.tables.decoding import Text
 from ground.tables.delimited import looks_delimited
 from ground.tables.files import File, unpacked
 from ground_crawlers.files.listing import MAYBE_TABLES
-from ground_crawlers.files.partitioned_table import Keeper, Partition, folded_table, places_of_rows
-from ground_crawlers.files.partitions import place_of
+from ground_crawlers.files.partitioned_table import (
+    OpenTableCache,
+    Partition,
+    partitioned_table,
+    row_locations,
+)
+from ground_crawlers.files.partitions import parse_path
 
 # A notebook is mostly its outputs, which are dropped.
 LARGEST_SCRIPT_FILE = 10 * MAX_SCRIPT_CHARACTERS
@@ -45,16 +50,16 @@ def open_partitions(files: Mapping[str, tuple[File, Layout]]) -> Iterator[tuple[
     if not any(file.size for file, _ in files.values()):
         raise Unreadable("Every one of its files is empty.")
     by_part: dict[str, list[Partition]] = {}
-    keeper = Keeper()
+    cache = OpenTableCache()
     for path, (file, layout) in files.items():
         # Spark leaves an empty file for each partition that got no rows.
         if file.size and _holds_tables(file, layout):
             named = replace(file, name=path)  # for errors, as partitions often share a file name
             for part, opener in tables_in(named, layout):
-                table = keeper.keep(opener(), partial(open_table, named, layout=layout, part=part))
-                by_part.setdefault(part, []).append(Partition(path, table, place_of(path).values))
+                table = cache.keep(opener(), partial(open_table, named, layout=layout, part=part))
+                by_part.setdefault(part, []).append(Partition(path, table, parse_path(path).values))
     for part, partitions in by_part.items():
-        table, name_rows = folded_table(partitions), partial(places_of_rows, partitions)
+        table, name_rows = partitioned_table(partitions), partial(row_locations, partitions)
         yield Found(table, part or None, name_rows=name_rows), [each.path for each in partitions]
     for file, _ in files.values():
         file.require_unchanged()

@@ -26,7 +26,7 @@ class Partition:
     """Known once a pass has read it."""
 
 
-class Keeper:
+class OpenTableCache:
     """Bounds the memory of many open tables, each of which may hold its rows."""
 
     def __init__(self) -> None:
@@ -40,7 +40,7 @@ class Keeper:
         return replace(table, scan=lambda columns: reopen().scan(columns))
 
 
-def folded_table(partitions: Sequence[Partition]) -> Table:
+def partitioned_table(partitions: Sequence[Partition]) -> Table:
     """Every row of the partitions, in every column that any has, then the partition columns.
 
     A column whose type differs between partitions is widened or, failing that, read as text.
@@ -55,19 +55,19 @@ def folded_table(partitions: Sequence[Partition]) -> Table:
         {name: _widest(kinds) for name, kinds in types.items()} | dict.fromkeys(keys, pa.string())
     )
     mixed = {name for name, kinds in types.items() if len(kinds) > 1}
-    spelled = mixed.union(keys, *(table.untyped for table in tables))
-    untyped = frozenset(name for name in spelled if schema.field(name).type == pa.string())
+    needs_typing = mixed.union(keys, *(table.untyped for table in tables))
+    untyped = frozenset(name for name in needs_typing if schema.field(name).type == pa.string())
 
     def scan(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         wanted = pa.schema(map(schema.field, columns))
-        return _gathered(batch for each in partitions for batch in _conformed(each, wanted))
+        return _coalesced(batch for each in partitions for batch in _conformed(each, wanted))
 
     notes = tuple(dict.fromkeys(note for table in tables for note in table.notes))[:NOTES_SHOWN]
     layout = next((table.layout for table in tables if table.layout.decimal), tables[0].layout)
     return Table(schema, scan, sum(table.size for table in tables), untyped, notes, layout)
 
 
-def places_of_rows(partitions: Sequence[Partition], rows: Set[int]) -> dict[int, str]:
+def row_locations(partitions: Sequence[Partition], rows: Set[int]) -> dict[int, str]:
     """Where each of these rows of the folded table is, after a pass over it."""
     before = [0, *accumulate(partition.rows for partition in partitions)]
     numbers = {row: bisect_left(before, row) - 1 for row in rows}
@@ -100,7 +100,7 @@ def _conformed(partition: Partition, wanted: pa.Schema) -> Iterator[pa.RecordBat
     partition.rows = rows
 
 
-def _gathered(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _coalesced(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """Join small batches, since each costs the analysis about as much as a large one."""
     held: list[pa.RecordBatch] = []
     rows = size = 0

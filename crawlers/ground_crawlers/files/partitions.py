@@ -19,7 +19,7 @@ PART_FILE = re.compile(r"part[-.](?:[mr]-)?\d[-\w.]*|\d{6}_\d[\w.]*")
 # As other writers do. These say nothing about the data, but are too common to trust on their own.
 NUMBERED_FILE = re.compile(r"(?:data[-_]?)?[-_\d]*\..*|.*[\da-f]{8}-?[\da-f]{4}-?[\da-f]{4}.*")
 # Every path that can fold has one of these, and most others are spared the slower patterns.
-MAY_FOLD = re.compile(r"=|part[-.]|0\d{5}_|19\d\d[-_./01]|20\d\d[-_./01]")
+MAY_BE_PARTITION = re.compile(r"=|part[-.]|0\d{5}_|19\d\d[-_./01]|20\d\d[-_./01]")
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 DATE_COLUMN = "date"
 
@@ -38,9 +38,9 @@ class PartitionPath:
     """Whether it is a partition even if it is the only one, as a date alone does not show."""
 
 
-def place_of(path: str) -> PartitionPath:
+def parse_path(path: str) -> PartitionPath:
     """
-    >>> place_of("sales/region=EU/2026/01/orders.csv").values
+    >>> parse_path("sales/region=EU/2026/01/orders.csv").values
     {'region': 'EU', 'date': '2026-01'}
     """
     name = path.rpartition("/")[2]
@@ -75,23 +75,23 @@ def fold(paths: Iterable[str], others: Iterable[str] = ()) -> dict[str, list[str
     A dataset's path is never that of a file that is left alone, or one of `others`.
     """
     groups: dict[tuple[str, str, FileFormat | None], list[str]] = defaultdict(list)
-    places = {path: place_of(path) for path in paths}
-    mixed = _folders_with_several_tables(places)
-    for path, place in places.items():
+    parsed = {path: parse_path(path) for path in paths}
+    mixed = _folders_with_several_tables(parsed)
+    for path, parts in parsed.items():
         kind = BY_SUFFIX.get(suffix_of(unpacked_name(path)))
-        if kind is not FileFormat.ZIP and (place.values or place.is_certain):
-            name = "" if place.is_certain and place.folder not in mixed else place.name
-            groups[place.folder, name, kind].append(path)
+        if kind is not FileFormat.ZIP and (parts.values or parts.is_certain):
+            name = "" if parts.is_certain and parts.folder not in mixed else parts.name
+            groups[parts.folder, name, kind].append(path)
 
-    folded = {
+    partitioned = {
         key: sorted(files)
         for key, files in groups.items()
-        if places[files[0]].is_certain or len({places[f].values[DATE_COLUMN] for f in files}) > 1
+        if parsed[files[0]].is_certain or len({parsed[f].values[DATE_COLUMN] for f in files}) > 1
     }
-    alone = {*places, *others}.difference(*folded.values())
-    claims = Counter(key[:2] for key in folded)
+    alone = {*parsed, *others}.difference(*partitioned.values())
+    claims = Counter(key[:2] for key in partitioned)
     datasets = {}
-    for (folder, name, _), files in folded.items():
+    for (folder, name, _), files in partitioned.items():
         path = (folder + name).rstrip("/")
         if path in alone or claims[folder, name] > 1:
             suffix = suffix_of(unpacked_name(files[0].rpartition("/")[2]))
@@ -100,10 +100,10 @@ def fold(paths: Iterable[str], others: Iterable[str] = ()) -> dict[str, list[str
     return datasets
 
 
-def _folders_with_several_tables(places: dict[str, PartitionPath]) -> set[str]:
+def _folders_with_several_tables(parsed: dict[str, PartitionPath]) -> set[str]:
     """Where a partition holds, say, orders.csv beside refunds.csv. Elsewhere names are chance."""
     names = defaultdict(set)
-    for path, place in places.items():
-        if place.is_certain:
-            names[place.folder, path.rpartition("/")[0]].add(re.sub(r"\d+", "", place.name))
+    for path, parts in parsed.items():
+        if parts.is_certain:
+            names[parts.folder, path.rpartition("/")[0]].add(re.sub(r"\d+", "", parts.name))
     return {folder for (folder, _), found in names.items() if len(found) > 1}

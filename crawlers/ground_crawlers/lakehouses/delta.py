@@ -6,8 +6,13 @@ from typing import Any
 
 from ground.catalog.ingest.crawler import Found
 from ground.model.errors import needs_extra
-from ground_crawlers.drivers import reaching
-from ground_crawlers.lakehouses.snapshots import MOST_SNAPSHOTS, Snapshot, renamed, versions
+from ground_crawlers.drivers import wrap_driver_errors
+from ground_crawlers.lakehouses.snapshots import (
+    MAX_SNAPSHOTS,
+    Snapshot,
+    rename_options,
+    snapshot_versions,
+)
 
 OPTION_NAMES = {
     "key": "aws_access_key_id",
@@ -23,7 +28,7 @@ def open_delta(url: str, options: Mapping[str, Any], since: str) -> Iterator[Fou
         import pyarrow as pa
         from deltalake import DeltaTable
 
-    storage = renamed(options, OPTION_NAMES)
+    storage = rename_options(options, OPTION_NAMES)
     if storage.get("aws_endpoint_url", "").startswith("http://"):
         storage["allow_http"] = "true"
 
@@ -39,14 +44,16 @@ def open_delta(url: str, options: Mapping[str, Any], since: str) -> Iterator[Fou
             lambda: _rows(loaded()),
         )
 
-    with reaching(url, options.values()):
+    with wrap_driver_errors(url, options.values()):
         table = DeltaTable(url, storage_options=storage)
         newest, metadata = table.version(), table.metadata()
         last_seen = int(number[0]) if (number := re.match(r"\d+", since)) else -1
-        count = min(max(newest - last_seen, 1), MOST_SNAPSHOTS)
+        count = min(max(newest - last_seen, 1), MAX_SNAPSHOTS)
         commits = list(table.history(count))[::-1] or [{"version": newest}]
         size = sum(pa.table(table.get_add_actions())["size_bytes"].to_pylist())
-        yield from versions(str(metadata.id), [*map(snapshot, commits)], size, metadata.description)
+        yield from snapshot_versions(
+            str(metadata.id), [*map(snapshot, commits)], size, metadata.description
+        )
 
 
 def _rows(table: Any) -> Any:

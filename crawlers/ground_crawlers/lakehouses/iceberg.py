@@ -9,9 +9,9 @@ from ground.model.errors import Unavailable, needs_extra
 from ground.model.observation import Failure, Observation
 from ground.model.settings import Settings
 from ground.model.sources import settings_for, source_uri
-from ground_crawlers.drivers import reaching
+from ground_crawlers.drivers import wrap_driver_errors
 from ground_crawlers.include_exclude import is_selected
-from ground_crawlers.lakehouses.snapshots import Snapshot, renamed, versions
+from ground_crawlers.lakehouses.snapshots import Snapshot, rename_options, snapshot_versions
 
 SCHEME = "iceberg://"
 OPTION_NAMES = {
@@ -26,12 +26,12 @@ def open_iceberg(metadata_url: str, options: Mapping[str, Any], since: str) -> I
     with needs_extra("iceberg"):
         from pyiceberg.table import StaticTable
 
-    with reaching(metadata_url, options.values()):
-        table = StaticTable.from_metadata(metadata_url, renamed(options, OPTION_NAMES))
+    with wrap_driver_errors(metadata_url, options.values()):
+        table = StaticTable.from_metadata(metadata_url, rename_options(options, OPTION_NAMES))
         yield from _versions(table, since)
 
 
-def stamp_of(metadata_url: str) -> str:
+def metadata_fingerprint(metadata_url: str) -> str:
     """A metadata file is never rewritten, so its name says which state it holds."""
     return metadata_url.rpartition("/")[2]
 
@@ -44,16 +44,16 @@ def _versions(table: Any, since: str) -> Iterator[Found]:
         (
             e.timestamp_ms
             for e in metadata.metadata_log
-            if since.startswith(stamp_of(e.metadata_file))
+            if since.startswith(metadata_fingerprint(e.metadata_file))
         ),
         default=metadata.last_updated_ms
-        if since.startswith(stamp_of(table.metadata_location))
+        if since.startswith(metadata_fingerprint(table.metadata_location))
         else 0,
     )
     earlier = [each for each in ancestors_of(current, metadata) if each.timestamp_ms > seen_until]
     snapshots = [_snapshot(table, each, pinned=True) for each in reversed(earlier[1:])]
     size = int(current.summary.get("total-files-size") or 0) if current and current.summary else 0
-    yield from versions(
+    yield from snapshot_versions(
         str(metadata.table_uuid),
         [*snapshots, _snapshot(table, current, pinned=False)],
         size,
@@ -100,11 +100,11 @@ class IcebergCrawler:
 
     def _observe(self, catalog: Any, uri: str, names: tuple[str, ...]) -> Observation | Failure:
         try:
-            with reaching("its metadata"):
-                stamp = stamp_of(catalog.load_table(names).metadata_location)
+            with wrap_driver_errors("its metadata"):
+                fingerprint = metadata_fingerprint(catalog.load_table(names).metadata_location)
         except Unavailable as error:
             return Failure(uri, str(error))
-        return Observation(uri, stamp, locator=names)
+        return Observation(uri, fingerprint, locator=names)
 
     def covers(self, uri: str) -> bool:
         return is_selected(uri.removeprefix(self.uri + "/"), self._source)
@@ -118,9 +118,9 @@ class IcebergCrawler:
         with needs_extra("iceberg"):
             from pyiceberg.catalog import load_catalog
 
-        options = renamed(self._source.arguments(), OPTION_NAMES)
+        options = rename_options(self._source.arguments(), OPTION_NAMES)
         with (
-            reaching(
+            wrap_driver_errors(
                 self.uri, (options.get(OPTION_NAMES.get(k, k)) for k in self._source.credentials)
             ),
             load_catalog(self.uri.removeprefix(SCHEME), **options) as catalog,

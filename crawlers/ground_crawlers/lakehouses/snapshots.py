@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from ground.catalog.ingest.crawler import Found
 from ground.model.dataset import SNAPSHOT, Declared
-from ground_crawlers.drivers import spooled
+from ground_crawlers.drivers import spooled_table
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 # bounds. The rest are recorded by their schema alone.
 EARLIER_READ = 10
 EARLIER_BYTES = 256 << 20
-MOST_SNAPSHOTS = 1000
+MAX_SNAPSHOTS = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,11 +26,11 @@ class Snapshot:
     rows: Callable[[], "pa.RecordBatchReader"]
 
 
-def versions(
+def snapshot_versions(
     table_id: str, snapshots: Sequence[Snapshot], size: int, description: str | None
 ) -> Iterator[Found]:
     """A version for each of `snapshots`, oldest first, of a table that now takes `size` bytes."""
-    *earlier, newest = snapshots[-MOST_SNAPSHOTS:]
+    *earlier, newest = snapshots[-MAX_SNAPSHOTS:]
     first_read = len(earlier) - min(EARLIER_READ, EARLIER_BYTES // max(size, 1))
     for position, snapshot in enumerate([*earlier, newest]):
         found = Found(
@@ -43,7 +43,7 @@ def versions(
         if position >= first_read:
             try:
                 reader = snapshot.rows()
-                with spooled(reader.schema, reader) as table:
+                with spooled_table(reader.schema, reader) as table:
                     yield replace(found, content=table)
                 continue
             except OSError:  # a vacuum deletes the files of old snapshots
@@ -58,6 +58,6 @@ def _columns(schema: "pa.Schema") -> list[Declared]:
     return [Declared(field.name, type_name(field.type)) for field in schema]
 
 
-def renamed(options: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, str]:
+def rename_options(options: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, str]:
     """fsspec's options under another library's names. Any that it has no name for pass as is."""
     return {names.get(key, key): str(value) for key, value in options.items()}

@@ -22,13 +22,13 @@ BLANK = "Skipped rows of empty cells: {:,}."
 COMMENT = "Skipped comment rows within the table: {:,}."
 SHORT = "Rows with too few cells, filled out with empty ones: {:,}."
 LONG = "Rows with more cells than the header, kept in added columns: {:,}."
-FOLDED = "Rows with too many cells, whose extra ones are kept in the last column: {:,}."
+OVERFLOW = "Rows with too many cells, whose extra ones are kept in the last column: {:,}."
 
 
 @dataclass(slots=True)
 class Block:
     columns: list[pa.Array]
-    oddities: Counter[str] = field(default_factory=Counter)
+    irregular_rows: Counter[str] = field(default_factory=Counter)
 
 
 def cut_blocks(chunks: Iterable[bytes], dialect: Dialect) -> Iterator[tuple[bytes, bool]]:
@@ -83,17 +83,17 @@ def parse_even(text: bytes, dialect: Dialect, width: int) -> Block | None:
 def parse_ragged(text: bytes, dialect: Dialect, width: int, has_comments: bool) -> Block:
     """Parse records of any length into at least `width` columns. It is slow."""
     _check_quotes(text, dialect)
-    oddities: Counter[str] = Counter()
+    irregular_rows: Counter[str] = Counter()
     rows: list[Row] = []
     for row, _ in dialect.records(text):
         if is_blank(row):
-            oddities[BLANK] += len(row) > 1
+            irregular_rows[BLANK] += len(row) > 1
         elif has_comments and len(row) < width and _is_remark(row):
-            oddities[COMMENT] += 1
+            irregular_rows[COMMENT] += 1
         else:
-            oddities[SHORT] += len(row) < width
+            irregular_rows[SHORT] += len(row) < width
             rows.append(row if len(row) <= width else row[: max(width, extent(row))])
-    return Block(as_columns(rows, width), oddities)
+    return Block(as_columns(rows, width), irregular_rows)
 
 
 def count_overflow(block: Block, width: int) -> int:
@@ -118,7 +118,7 @@ def narrowed(block: Block, width: int, delimiter: str) -> Block:
         joined = pc.binary_join_element_wise(*block.columns[width - 1 :], delimiter)
         spills = reduce(pc.or_, map(filled_mask, block.columns[width:]))
         columns[-1] = pc.if_else(spills, pc.utf8_rtrim(joined, delimiter), columns[-1])
-    return Block(columns, block.oddities + Counter({FOLDED: overflow}))
+    return Block(columns, block.irregular_rows + Counter({OVERFLOW: overflow}))
 
 
 def _is_remark(row: Row) -> bool:
@@ -129,7 +129,7 @@ def _is_remark(row: Row) -> bool:
 def _without_blank_rows(columns: list[pa.Array]) -> Block:
     if len(columns) == 1:  # where a quoted empty cell is the only way to write a missing value
         blank = pc.utf8_is_space(columns[0])
-    elif any(map(_all_begin_with_ink, columns[:3])):
+    elif any(map(_all_begin_with_text, columns[:3])):
         return Block(columns)
     else:
         blank = pc.invert(reduce(pc.or_, map(filled_mask, columns)))
@@ -139,7 +139,7 @@ def _without_blank_rows(columns: list[pa.Array]) -> Block:
     return Block([cells.filter(kept) for cells in columns], Counter({BLANK: blank.true_count}))
 
 
-def _all_begin_with_ink(cells: pa.Array) -> bool:
+def _all_begin_with_text(cells: pa.Array) -> bool:
     """Whether no cell is empty or begins with a space, at a tenth of the cost of trimming."""
     offsets, data = text_buffers(cells)
     return bool(np.diff(offsets).all() and (data.take(offsets[:-1]) > ord(" ")).all())

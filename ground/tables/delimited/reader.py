@@ -23,36 +23,36 @@ from ground.tables.delimited.sniffing import (
 )
 from ground.tables.files import File
 from ground.tables.layout import (
-    REPEATED,
+    REPEATED_HEADER_NOTE,
     Preamble,
     Row,
     find_footer,
     find_preamble,
-    holds_names,
     is_blank,
     is_plain_end,
+    may_hold_header,
     page_breaks,
     table_starts,
 )
-from ground.tables.layout.cells import usual_width
+from ground.tables.layout.cells import typical_width
 from ground.tables.limits import MEGABYTE, RECORD_BYTES, ROW_TOO_LONG, check_grid
-from ground.tables.stacked_tables import Stack
+from ground.tables.stacked_tables import StackedTables
 from ground.tables.table import Table, column_names, in_memory
 from ground.tables.threads import map_ahead
 from ground.tables.types.numbers import decimal_mark
 
 BLOCK_BYTES = 2 * MEGABYTE
 # Each column of a block has a fixed cost, so a wide or long table is read a few blocks at a time.
-COLUMNS_A_BLOCK, LONG_BYTES, MOST_BLOCKS = 128, 128 * MEGABYTE, 3
+COLUMNS_PER_BLOCK, LONG_BYTES, MAX_BLOCKS = 128, 128 * MEGABYTE, 3
 # Most files are plain, and a glance at a few lines shows it. Any other is studied at length.
-GLANCE_LINES = 12
-STUDY_LINES = 2000
-STUDY_BYTES = MEGABYTE // 2
-GLANCE_BYTES = 1024  # at a file's end
+SHORT_SAMPLE_LINES = 12
+SAMPLE_LINES = 2000
+SAMPLE_BYTES = MEGABYTE // 2
+TAIL_BYTES = 1024  # at a file's end
 PEEK_LINES, PEEK_BYTES = 50, 1 << 16  # of a file that may be no table at all
-USUAL_LINE_BYTES = 256
+TYPICAL_LINE_BYTES = 256
 DOS_END_OF_FILE = b"\x1a"
-GAP = re.compile(rb"\n\r?\n[^\r\n]")
+EMPTY_LINE = re.compile(rb"\n\r?\n[^\r\n]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +60,7 @@ class ParsePlan:
     """How to parse a file."""
 
     dialect: Dialect
-    head: Preamble
+    preamble: Preamble
     offset: int
     """Where the data begins in the text."""
     width: int
@@ -71,44 +71,48 @@ class ParsePlan:
     def is_plain(self) -> bool:
         """Whether nothing was found that more lines might show in another light."""
         marks_are_known = self.dialect.delimiter != ";" or self.layout.decimal is not None
-        is_named = len(self.head.header) == self.width > 1 and all(self.head.header[1:])
-        return is_named and marks_are_known and not self.head.notes
+        is_named = len(self.preamble.header) == self.width > 1 and all(self.preamble.header[1:])
+        return is_named and marks_are_known and not self.preamble.notes
 
 
-def open_delimited(file: File, pinned: Layout) -> Table | Stack:
+def open_delimited(file: File, pinned: Layout) -> Table | StackedTables:
     """Raises Unreadable or LimitExceeded, at once or during a pass over a large file."""
     source = Text(file, pinned.encoding)
     text, whole = _start(source)
-    plan, first, foot_notes = _study(text, whole, pinned)
+    plan, first, footer_notes = _parse_start(text, whole, pinned)
     if not whole:
-        return _streamed(source, file.size, plan, *_columns(plan, first))
-    is_suspect = may_be_stacked(text, first, plan.head, plan.width)
-    records = list(plan.dialect.records(text)) if is_suspect else []
+        return _streamed_table(source, file.size, plan, *_columns(plan, first))
+    may_have_several = _may_be_stacked(text, first, plan.preamble, plan.width)
+    records = list(plan.dialect.records(text)) if may_have_several else []
     if not (starts := table_starts([row for row, _ in records], pinned)):
-        return _held(plan, first, foot_notes + source.notes)
+        return _in_memory_table(plan, first, footer_notes + source.notes)
     offsets = [0, *(end for _, end in records)]
 
     def open_rows(span: range, layout: Layout) -> Table:
         layout = replace(layout, delimiter=plan.dialect.delimiter)
-        own, block, notes = _study(text[offsets[span.start] : offsets[span.stop]], True, layout)
-        return _held(own, block, notes + source.notes)
+        own, block, notes = _parse_start(
+            text[offsets[span.start] : offsets[span.stop]], True, layout
+        )
+        return _in_memory_table(own, block, notes + source.notes)
 
-    return Stack(starts, len(records), pinned, open_rows)
+    return StackedTables(starts, len(records), pinned, open_rows)
 
 
 def _columns(plan: ParsePlan, first: Block) -> tuple[list[str], tuple[str, ...]]:
     """The names of the columns, and notes on them."""
-    named = len(plan.head.header)
-    names = column_names(plan.head.header, blocks.used_width(first, named))
+    named = len(plan.preamble.header)
+    names = column_names(plan.preamble.header, blocks.used_width(first, named))
     check_grid(1, len(names))
     overflow = named and blocks.count_overflow(first, named)
-    return names, plan.head.notes + _tally(Counter({blocks.LONG: overflow}))
+    return names, plan.preamble.notes + _irregular_row_notes(Counter({blocks.LONG: overflow}))
 
 
-def _held(plan: ParsePlan, block: Block, last_notes: tuple[str, ...]) -> Table:
+def _in_memory_table(plan: ParsePlan, block: Block, last_notes: tuple[str, ...]) -> Table:
     names, notes = _columns(plan, block)
     rows = pa.table(block.columns[: len(names)], names)
-    return in_memory(rows, names, notes + _tally(block.oddities) + last_notes, plan.layout)
+    return in_memory(
+        rows, names, notes + _irregular_row_notes(block.irregular_rows) + last_notes, plan.layout
+    )
 
 
 def looks_delimited(file: File) -> bool:
@@ -119,7 +123,7 @@ def looks_delimited(file: File) -> bool:
         plan = _plan(text, len(text) < PEEK_BYTES, PEEK_LINES, UNPINNED)
     except (Unreadable, LimitExceeded):
         return False
-    rows = [row for row in plan.dialect.rows(text[plan.offset :])[:GLANCE_LINES] if row]
+    rows = [row for row in plan.dialect.rows(text[plan.offset :])[:SHORT_SAMPLE_LINES] if row]
     is_even = all(len(row) == plan.width for row in rows)
     return is_even and len(rows) > 1 and plan.width > 1 and plan.dialect.delimiter not in (":", " ")
 
@@ -129,7 +133,7 @@ def _start(source: Text) -> tuple[bytes, bool]:
     text = b""
     with closing(source.chunks(BLOCK_BYTES)) as chunks:
         for chunk in chunks:
-            if text and (len(text) > RECORD_BYTES or _has_lines(text, GLANCE_LINES + 1)):
+            if text and (len(text) > RECORD_BYTES or _has_lines(text, SHORT_SAMPLE_LINES + 1)):
                 break
             text += chunk
         else:
@@ -144,25 +148,27 @@ def _has_lines(text: bytes, count: int) -> bool:
     return len(list(islice(ends, count))) == count
 
 
-def _study(text: bytes, whole: bool, pinned: Layout) -> tuple[ParsePlan, Block, tuple[str, ...]]:
+def _parse_start(
+    text: bytes, whole: bool, pinned: Layout
+) -> tuple[ParsePlan, Block, tuple[str, ...]]:
     """The plan for a file that begins with `text`, the rows in that text, and notes on its foot."""
     with suppress(Unreadable):
-        plan = _plan(text, whole, GLANCE_LINES, pinned)
-        if plan.is_plain and not hints_at_other_quotes(text[:STUDY_BYTES]):
+        plan = _plan(text, whole, SHORT_SAMPLE_LINES, pinned)
+        if plan.is_plain and not hints_at_other_quotes(text[:SAMPLE_BYTES]):
             body, notes = _body(text, whole, plan)
             block = blocks.parse_even(body, plan.dialect, plan.width)
-            if block and not holds_names(block.columns, plan.head.header):
+            if block and not may_hold_header(block.columns, plan.preamble.header):
                 return plan, block, notes
-    plan = _plan(text, whole, STUDY_LINES, pinned)
+    plan = _plan(text, whole, SAMPLE_LINES, pinned)
     body, notes = _body(text, whole, plan)
     return plan, _parse(body, plan), notes
 
 
 def _body(text: bytes, whole: bool, plan: ParsePlan) -> tuple[bytes, tuple[str, ...]]:
     if whole:
-        return _without_foot(text[plan.offset :], plan)
+        return _without_footer(text[plan.offset :], plan)
     rows = text[plan.offset :]  # the pass parses them again, so a few will do
-    end = plan.dialect.last_record_end(rows, min(len(rows), STUDY_BYTES))
+    end = plan.dialect.last_record_end(rows, min(len(rows), SAMPLE_BYTES))
     return rows[: end or plan.dialect.last_record_end(rows, len(rows))], ()
 
 
@@ -174,25 +180,25 @@ def _plan(text: bytes, whole: bool, lines: int, pinned: Layout) -> ParsePlan:
     check_grid(1, max(map(len, rows), default=0))
     if SEPARATOR_LINE.match(sample):
         rows[0] = []
-    head = find_preamble(rows, pinned)
-    body = [row for row in rows[head.start :] if not is_blank(row)]
+    preamble = find_preamble(rows, pinned)
+    body = [row for row in rows[preamble.start :] if not is_blank(row)]
     decimal = decimal_mark(chain.from_iterable(body))
     if decimal == dialect.delimiter:  # then "1,2" may as well be a list, and proves nothing
         decimal = None
     return ParsePlan(
         dialect,
-        head,
-        records[head.start - 1][1] if head.start else 0,
-        max(usual_width(body), len(head.header)),
+        preamble,
+        records[preamble.start - 1][1] if preamble.start else 0,
+        max(typical_width(body), len(preamble.header)),
         replace(pinned, delimiter=dialect.delimiter, decimal=pinned.decimal or decimal),
     )
 
 
 def _first_lines(text: bytes, whole: bool, count: int) -> bytes:
     """Up to `count` whole lines, fewer if they are long, and more to finish a quoted cell."""
-    reach = count * USUAL_LINE_BYTES
+    reach = count * TYPICAL_LINE_BYTES
     while len(lines := text[:reach].splitlines(keepends=True)) <= count and reach < len(text):
-        if reach > STUDY_BYTES and len(lines) > GLANCE_LINES:
+        if reach > SAMPLE_BYTES and len(lines) > SHORT_SAMPLE_LINES:
             break
         reach *= 4
     if reach < len(text) or not whole:
@@ -206,14 +212,14 @@ def _first_lines(text: bytes, whole: bool, count: int) -> bytes:
     return sample
 
 
-def _without_foot(text: bytes, plan: ParsePlan) -> tuple[bytes, tuple[str, ...]]:
+def _without_footer(text: bytes, plan: ParsePlan) -> tuple[bytes, tuple[str, ...]]:
     """The last block of a file without whatever stands below the table, and notes on that."""
     text = text.removesuffix(DOS_END_OF_FILE)
     if plan.layout.footer is None:
-        _, records = _last_records(text, plan.dialect, GLANCE_BYTES)
+        _, records = _last_records(text, plan.dialect, TAIL_BYTES)
         if is_plain_end([row for row, _ in records], plan.width):
             return text, ()
-    start, records = _last_records(text, plan.dialect, STUDY_BYTES)
+    start, records = _last_records(text, plan.dialect, SAMPLE_BYTES)
     if (footer := plan.layout.footer or 0) > len(records):
         start, records = _last_records(text, plan.dialect, len(text))
         if footer > len(records):
@@ -221,8 +227,8 @@ def _without_foot(text: bytes, plan: ParsePlan) -> tuple[bytes, tuple[str, ...]]
                 f"its footer is pinned to {footer:,} rows, and at most the last {len(records):,} "
                 "can be skipped. Cut them from the file"
             )
-    foot = find_footer([row for row, _ in records], plan.layout)
-    return text[: start + (records[foot.end - 1][1] if foot.end else 0)], foot.notes
+    found = find_footer([row for row, _ in records], plan.layout)
+    return text[: start + (records[found.end - 1][1] if found.end else 0)], found.notes
 
 
 def _last_records(text: bytes, dialect: Dialect, size: int) -> tuple[int, list[tuple[Row, int]]]:
@@ -233,55 +239,55 @@ def _last_records(text: bytes, dialect: Dialect, size: int) -> tuple[int, list[t
 
 def _parse(text: bytes, plan: ParsePlan) -> Block:
     block = blocks.parse_even(text, plan.dialect, plan.width)
-    is_one_page = block and not holds_names(block.columns, plan.head.header)
+    is_one_page = block and not may_hold_header(block.columns, plan.preamble.header)
     repeats = 0
     if not is_one_page and plan.layout.footer != 0:
-        text, repeats = without_page_breaks(text, plan.dialect, plan.head)
+        text, repeats = _without_page_breaks(text, plan.dialect, plan.preamble)
     if repeats or not block:
-        block = _parse_odd(text, plan)
-    block.oddities[REPEATED] = repeats
+        block = _parse_irregular(text, plan)
+    block.irregular_rows[REPEATED_HEADER_NOTE] = repeats
     return block
 
 
-def _parse_odd(text: bytes, plan: ParsePlan) -> Block:
+def _parse_irregular(text: bytes, plan: ParsePlan) -> Block:
     """The first escape may come late, and it shows itself by making the rows even."""
     dialects = [plan.dialect]
     if plan.layout.backslash is None and may_be_escaped(text, plan.dialect):
         dialects.append(replace(plan.dialect, backslash=True))
     even = (blocks.parse_even(text, dialect, plan.width) for dialect in dialects)
     return next(filter(None, even), None) or blocks.parse_ragged(
-        text, plan.dialect, plan.width, plan.head.has_comments
+        text, plan.dialect, plan.width, plan.preamble.has_comments
     )
 
 
-def _streamed(
+def _streamed_table(
     source: Text, size: int, plan: ParsePlan, names: Sequence[str], notes: tuple[str, ...]
 ) -> Table:
     schema = pa.schema([(name, pa.string()) for name in names])
-    at_once = max(1 + len(names) // COLUMNS_A_BLOCK, 1 + (size > LONG_BYTES))
-    block_bytes = BLOCK_BYTES * min(MOST_BLOCKS, at_once)
+    at_once = max(1 + len(names) // COLUMNS_PER_BLOCK, 1 + (size > LONG_BYTES))
+    block_bytes = BLOCK_BYTES * min(MAX_BLOCKS, at_once)
 
     def scan(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         def parse(job: tuple[bytes, bool]) -> tuple[pa.RecordBatch, Counter[str], tuple[str, ...]]:
             text, is_last = job
-            text, foot_notes = _without_foot(text, plan) if is_last else (text, ())
+            text, footer_notes = _without_footer(text, plan) if is_last else (text, ())
             block = _parse(text, plan)
-            if is_uneven(block, plan.head, plan.width) or (
-                is_last and has_gaps(text, len(block.columns[0]))
+            if _is_uneven(block, plan.preamble, plan.width) or (
+                is_last and _has_gaps(text, len(block.columns[0]))
             ):
-                refuse_another_table(text, plan.dialect, plan.head, plan.layout)
+                _refuse_another_table(text, plan.dialect, plan.preamble, plan.layout)
             block = blocks.narrowed(block, len(names), plan.dialect.delimiter)
             batch = pa.record_batch(block.columns, schema=schema).select(columns)
-            return batch, block.oddities, foot_notes
+            return batch, block.irregular_rows, footer_notes
 
-        oddities: Counter[str] = Counter()
+        irregular_rows: Counter[str] = Counter()
         chunks = _after(plan.offset, source.chunks(block_bytes))
-        foot_notes: tuple[str, ...] = ()
-        for batch, odd, found in map_ahead(parse, blocks.cut_blocks(chunks, plan.dialect)):
-            oddities += odd
-            foot_notes += found
+        footer_notes: tuple[str, ...] = ()
+        for batch, irregular, found in map_ahead(parse, blocks.cut_blocks(chunks, plan.dialect)):
+            irregular_rows += irregular
+            footer_notes += found
             yield batch
-        table.notes = notes + _tally(oddities) + foot_notes + source.notes
+        table.notes = notes + _irregular_row_notes(irregular_rows) + footer_notes + source.notes
 
     table = Table(schema, scan, size, frozenset(names), notes, plan.layout)
     return table
@@ -293,42 +299,46 @@ def _after(offset: int, chunks: Iterator[bytes]) -> Iterator[bytes]:
         offset = max(0, offset - len(chunk))
 
 
-def _tally(oddities: Counter[str]) -> tuple[str, ...]:
-    return tuple(note.format(rows) for note, rows in sorted(oddities.items()) if rows)
+def _irregular_row_notes(irregular_rows: Counter[str]) -> tuple[str, ...]:
+    return tuple(note.format(rows) for note, rows in sorted(irregular_rows.items()) if rows)
 
 
-def is_uneven(block: Block, head: Preamble, width: int) -> bool:
+def _is_uneven(block: Block, preamble: Preamble, width: int) -> bool:
     """Whether some rows are blank, of another length, or may be a header."""
-    is_odd = block.oddities.total() > 0 or len(block.columns) > width
-    return is_odd or holds_names(block.columns, head.header)
+    is_irregular = block.irregular_rows.total() > 0 or len(block.columns) > width
+    return is_irregular or may_hold_header(block.columns, preamble.header)
 
 
-def has_gaps(text: bytes, rows: int) -> bool:
+def _has_gaps(text: bytes, rows: int) -> bool:
     """Whether there are empty lines among the rows, which the parser passes over in silence."""
-    return count_lines(text) > rows and GAP.search(text) is not None
+    return count_lines(text) > rows and EMPTY_LINE.search(text) is not None
 
 
-def may_be_stacked(text: bytes, block: Block, head: Preamble, width: int) -> bool:
+def _may_be_stacked(text: bytes, block: Block, preamble: Preamble, width: int) -> bool:
     """`text` is a whole file, and `block` its rows of data."""
-    rows = head.start + len(block.columns[0])
-    return bool(head.above) or is_uneven(block, head, width) or has_gaps(text, rows)
+    rows = preamble.start + len(block.columns[0])
+    return bool(preamble.above) or _is_uneven(block, preamble, width) or _has_gaps(text, rows)
 
 
-def without_page_breaks(text: bytes, dialect: Dialect, head: Preamble) -> tuple[bytes, int]:
+def _without_page_breaks(text: bytes, dialect: Dialect, preamble: Preamble) -> tuple[bytes, int]:
     """`text` without the repeats of its header and what goes with them, and their number."""
-    if not head.header or head.header[-1].partition('"')[0].encode() not in text:
+    if not preamble.header or preamble.header[-1].partition('"')[0].encode() not in text:
         return text, 0
     records = list(dialect.records(text))
-    breaks = page_breaks([row for row, _ in records], head)
+    breaks = page_breaks([row for row, _ in records], preamble)
     offsets = [0, *(end for _, end in records)]
     cuts = [0, *(offsets[edge] for one in breaks for edge in (one.start, one.stop)), len(text)]
     pages = (text[start:end] for start, end in zip(cuts[::2], cuts[1::2], strict=True))
     return b"".join(pages), len(breaks[1:])
 
 
-def refuse_another_table(text: bytes, dialect: Dialect, head: Preamble, layout: Layout) -> None:
+def _refuse_another_table(
+    text: bytes, dialect: Dialect, preamble: Preamble, layout: Layout
+) -> None:
     """Raise Unreadable if a second table begins in this block of a file too large to hold."""
-    if head.header and table_starts([head.header, *dialect.rows(text)], replace(layout, skip=None)):
+    if preamble.header and table_starts(
+        [preamble.header, *dialect.rows(text)], replace(layout, skip=None)
+    ):
         raise Unreadable(
             "a second table begins below the first, with a header of its own. Save each in its "
             "own file, or pin skip and footer to the rows that stand above and below one of them"

@@ -11,13 +11,13 @@ from ground.model.layout import Layout
 from ground.tables.delimited.dialect import NO_DELIMITER, Dialect
 from ground.tables.layout import Row, is_blank, is_comment
 from ground.tables.layout.cells import (
-    VALUES,
-    Kind,
+    TYPED_KINDS,
+    CellKind,
     column,
     column_kinds,
     has_comments,
     kind_of,
-    usual_width,
+    typical_width,
 )
 
 DELIMITERS = ",\t;|"
@@ -40,7 +40,7 @@ ONE_COLUMN = 0.4
 LATE_START_COST = 0.15
 # If every cell were untidy. It must outweigh a late start, but not rows of many lengths.
 UNTIDY_COST = 0.3
-STRAY_QUOTE_COST = 0.001  # only to part two dialects that are otherwise level
+OPEN_QUOTE_COST = 0.001  # only to part two dialects that are otherwise level
 TITLE_WEIGHT = 0.3  # titles and notes are lone cells at either end, and say little
 
 
@@ -147,21 +147,21 @@ def _score(dialect: Dialect, text: bytes) -> float:
     split = [row for row in rows if len(row) > 1]
     if not split or _splits_numbers(dialect, rows):
         return 0
-    width = usual_width(split)
+    width = typical_width(split)
     positions = [index for index, row in enumerate(rows) if len(row) > 1]
     inner = positions[-1] - positions[0] + 1
     weighed = inner + (len(rows) - inner) * (TITLE_WEIGHT if len(split) > 2 else 1)
     regularity = (len(split) + sum(len(row) == width for row in split)) / 2 / weighed
     if len(rows[0]) != width:
         regularity *= 1 - LATE_START_COST
-    has_stray_quote = dialect.open_quote(text, 0, len(text)) is not None
-    return regularity * (1 - UNTIDY_COST * _untidiness(split)) - STRAY_QUOTE_COST * has_stray_quote
+    has_open_quote = dialect.open_quote(text, 0, len(text)) is not None
+    return regularity * (1 - UNTIDY_COST * _untidiness(split)) - OPEN_QUOTE_COST * has_open_quote
 
 
 def _untidiness(rows: Sequence[Row]) -> float:
     step = max(1, len(rows) * len(rows[-1]) // TIDINESS_CELLS)
     cells = [cell for row in rows[::step] for cell in row if cell]
-    untidy = sum(bool(UNTIDY.search(cell)) and kind_of(cell) not in VALUES for cell in cells)
+    untidy = sum(bool(UNTIDY.search(cell)) and kind_of(cell) not in TYPED_KINDS for cell in cells)
     return untidy / max(1, len(cells))
 
 
@@ -170,7 +170,7 @@ def _splits_numbers(dialect: Dialect, rows: Sequence[Row]) -> bool:
     return (
         dialect.delimiter == ","
         and len(rows[0]) == 1
-        and all(len(row) <= 2 and kind_of(",".join(row)) in VALUES for row in rows[1:])
+        and all(len(row) <= 2 and kind_of(",".join(row)) in TYPED_KINDS for row in rows[1:])
     )
 
 
@@ -181,19 +181,19 @@ def _splits_evenly(dialect: Dialect, text: bytes) -> bool:
     even = max(reversed(runs), key=len, default=[])
     if len(rows) < 2 or (width := len(even[-1])) < 2:
         return False
-    lacks_corner = even == rows[1:] and len(rows[0]) == max(2, width - 1)
-    is_all_even = lacks_corner or even == rows
+    has_row_names = even == rows[1:] and len(rows[0]) == max(2, width - 1)
+    is_all_even = has_row_names or even == rows
     if dialect.delimiter not in (":", " "):
         return is_all_even
-    if kind_of(dialect.delimiter.join(even[-1])) in VALUES:  # such as 10:30, or 1 200
+    if kind_of(dialect.delimiter.join(even[-1])) in TYPED_KINDS:  # such as 10:30, or 1 200
         return False
-    values = sum(kind in VALUES for kind in column_kinds(even[1:][-KIND_ROWS:] or even))
+    values = sum(kind in TYPED_KINDS for kind in column_kinds(even[1:][-KIND_ROWS:] or even))
     if is_all_even:
         return values > 0
     # Titles and notes fall apart at their spaces, so only columns of figures can outweigh them.
     if dialect.delimiter != " " or values * 2 <= width or len(even) * 2 <= len(rows):
         return False
-    if even[0] is rows[0] or all(kind_of(cell) is Kind.TEXT for cell in even[0]):
+    if even[0] is rows[0] or all(kind_of(cell) is CellKind.TEXT for cell in even[0]):
         return True
     raise Unreadable(
         "spaces seem to separate its columns, but it is unclear where the table begins. "

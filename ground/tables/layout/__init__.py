@@ -3,19 +3,24 @@
 from ground.tables.layout.cells import Row, is_blank, is_comment
 from ground.tables.layout.footer import Footer, find_footer, is_plain_end
 from ground.tables.layout.preamble import Preamble, find_preamble
-from ground.tables.layout.repeated_headers import REPEATED, holds_names, page_breaks, table_starts
+from ground.tables.layout.repeated_headers import (
+    REPEATED_HEADER_NOTE,
+    may_hold_header,
+    page_breaks,
+    table_starts,
+)
 
 __all__ = [
-    "REPEATED",
+    "REPEATED_HEADER_NOTE",
     "Footer",
     "Preamble",
     "Row",
     "find_footer",
     "find_preamble",
-    "holds_names",
     "is_blank",
     "is_comment",
     "is_plain_end",
+    "may_hold_header",
     "page_breaks",
     "table_starts",
 ]

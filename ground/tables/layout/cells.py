@@ -23,43 +23,45 @@ LONGEST_VALUE = 64
 MOSTLY = 0.6
 
 
-class Kind(Enum):
+class CellKind(Enum):
     NULL = "null"
     NUMBER = "number"
-    MOMENT = "moment"
+    TEMPORAL = "temporal"
     BOOLEAN = "boolean"
     TEXT = "text"
 
 
-VALUES = (Kind.NUMBER, Kind.MOMENT, Kind.BOOLEAN)
+TYPED_KINDS = (CellKind.NUMBER, CellKind.TEMPORAL, CellKind.BOOLEAN)
 
 
-def kind_of(cell: str) -> Kind:
+def kind_of(cell: str) -> CellKind:
     cell = cell.strip()
     if cell.isdecimal():
-        return Kind.NUMBER
+        return CellKind.NUMBER
     if cell in NULL_MARKERS:
-        return Kind.NULL
+        return CellKind.NULL
     if len(cell) > LONGEST_VALUE:
-        return Kind.TEXT
+        return CellKind.TEXT
     if PLAIN.fullmatch(cell):
-        return Kind.NUMBER
+        return CellKind.NUMBER
     if ANY_MOMENT.fullmatch(cell) or MONTH.fullmatch(cell):
-        return Kind.MOMENT
+        return CellKind.TEMPORAL
     if FORMATTED.fullmatch(cell):
-        return Kind.NUMBER
-    return Kind.BOOLEAN if cell.lower() in ("true", "false") else Kind.TEXT
+        return CellKind.NUMBER
+    return CellKind.BOOLEAN if cell.lower() in ("true", "false") else CellKind.TEXT
 
 
-def column_kind(cells: Sequence[str], share: float = MOSTLY) -> Kind:
+def column_kind(cells: Sequence[str], share: float = MOSTLY) -> CellKind:
     """The kind that most of a column's values are."""
-    kinds: list[Kind] = [kind for kind in map(kind_of, cells) if kind is not Kind.NULL]
+    kinds: list[CellKind] = [kind for kind in map(kind_of, cells) if kind is not CellKind.NULL]
     if not kinds:
-        return Kind.NULL
-    return next((kind for kind in VALUES if kinds.count(kind) >= share * len(kinds)), Kind.TEXT)
+        return CellKind.NULL
+    return next(
+        (kind for kind in TYPED_KINDS if kinds.count(kind) >= share * len(kinds)), CellKind.TEXT
+    )
 
 
-def column_kinds(rows: Sequence[Row], share: float = MOSTLY) -> list[Kind]:
+def column_kinds(rows: Sequence[Row], share: float = MOSTLY) -> list[CellKind]:
     width = max(map(len, rows), default=0)
     return [column_kind(column(rows, index), share) for index in range(width)]
 
@@ -101,10 +103,10 @@ def has_comments(rows: Sequence[Row]) -> bool:
     if first is None:
         return False
     marked = [row for row in rows[first:-1] if is_comment(row) and filled(row) > 1]
-    return not marked or usual_width(rows) not in map(len, marked)
+    return not marked or typical_width(rows) not in map(len, marked)
 
 
-def usual_width(rows: Sequence[Row]) -> int:
+def typical_width(rows: Sequence[Row]) -> int:
     """The length of the table's rows. Wide rows and late rows count for more than a preamble's."""
     weights: Counter[int] = Counter()
     for position, row in enumerate(rows):
@@ -114,13 +116,13 @@ def usual_width(rows: Sequence[Row]) -> int:
 
 def as_number(cell: str) -> float | None:
     """A cell's value, read loosely: good for weighing a layout, not for keeping."""
-    if kind_of(cell) is not Kind.NUMBER:
+    if kind_of(cell) is not CellKind.NUMBER:
         return None
     digits = re.sub(r",(?=\d{3}(?!\d))|[^-\d.,eE]", "", cell).replace(",", ".")
     return float(digits) if PLAIN.fullmatch(digits) else None
 
 
-def describe(rows: Sequence[Row]) -> str:
+def row_count_text(rows: Sequence[Row]) -> str:
     """A count of rows, for a note. Notes quote no cell, since a cell may be personal data."""
     return "1 row" if len(rows) == 1 else f"{len(rows):,} rows"
 

@@ -8,25 +8,25 @@ from itertools import takewhile
 
 from ground.model.layout import Layout
 from ground.tables.layout.cells import (
-    VALUES,
-    Kind,
+    TYPED_KINDS,
+    CellKind,
     Row,
     as_number,
     column,
     column_kind,
     column_kinds,
-    describe,
     extent,
     filled,
     is_blank,
     kind_of,
-    usual_width,
+    row_count_text,
+    typical_width,
 )
 
 LONGEST_FOOTER = 60
 ROUNDING = 0.01  # how far a printed total may be from the true one
 # What no row of data begins with, however many cells the rest of it is split into.
-LABEL = re.compile(
+NOTE_LABEL = re.compile(
     r"(?:data )?(?:sources?|(?:foot)?notes?)\s*:|©|copyright |```"
     r"|\(?\d[\d,]* (?:rows?|records?)(?: affected| selected| returned| exported)?\)?\.?$"
     r"|\d+ rows? in set",
@@ -63,19 +63,21 @@ def find_footer(rows: Sequence[Row], pinned: Layout) -> Footer:
     if pinned.footer is not None:
         end = max(0, last - pinned.footer)
     elif last > 1:
-        end = _last_filled(rows, min(_footer_start(rows[:last]), _scribbles_start(rows[:last])))
+        end = _last_filled(rows, min(_footer_start(rows[:last]), _loose_text_start(rows[:last])))
     notes = []
     if below := [row for row in rows[end:last] if not is_blank(row)]:
-        notes.append(f"Skipped {describe(below)} of notes below the table.")
+        notes.append(f"Skipped {row_count_text(below)} of notes below the table.")
     if pinned.footer is None and (count := _summary_rows(rows[:end])):
-        notes.append(f"Skipped {describe(rows[end - count : end])} of totals below the table.")
+        notes.append(
+            f"Skipped {row_count_text(rows[end - count : end])} of totals below the table."
+        )
         end = _last_filled(rows, end - count)
     return Footer(end, tuple(notes))
 
 
 def is_plain_end(rows: Sequence[Row], width: int) -> bool:
     """Whether the last row is so clearly data that `find_foot` need not look."""
-    return bool(rows) and not _is_slight(rows[-1], width) and not _has_summary_label(rows[-1])
+    return bool(rows) and not _is_sparse(rows[-1], width) and not _has_summary_label(rows[-1])
 
 
 def _last_filled(rows: Sequence[Row], end: int) -> int:
@@ -86,28 +88,28 @@ def _last_filled(rows: Sequence[Row], end: int) -> int:
 
 def _footer_start(rows: Sequence[Row]) -> int:
     """The first of the slight rows at the end that is plainly a note. The rest go with it."""
-    width = usual_width([row for row in rows[-2 * LONGEST_FOOTER :] if row])
+    width = typical_width([row for row in rows[-2 * LONGEST_FOOTER :] if row])
     start = len(rows)
-    while start > max(1, len(rows) - LONGEST_FOOTER) and _is_slight(rows[start - 1], width):
+    while start > max(1, len(rows) - LONGEST_FOOTER) and _is_sparse(rows[start - 1], width):
         start -= 1
     return next((n for n in range(start, len(rows)) if _is_note(rows, n, width)), len(rows))
 
 
-def _scribbles_start(rows: Sequence[Row]) -> int:
+def _loose_text_start(rows: Sequence[Row]) -> int:
     """The first of the last rows that hold a few stray words, some in a column of values."""
     recent = rows[-LONGEST_FOOTER:]
-    scribbles = list(takewhile(_is_scribble, reversed(recent)))
-    body = recent[: len(recent) - len(scribbles)]
-    if len(scribbles) < 2 or len(body) <= len(scribbles) or any(map(_is_scribble, body)):
+    loose = list(takewhile(_is_loose_text, reversed(recent)))
+    body = recent[: len(recent) - len(loose)]
+    if len(loose) < 2 or len(body) <= len(loose) or any(map(_is_loose_text, body)):
         return len(rows)
     kinds = enumerate(column_kinds(body, share=1))
-    is_misplaced = any(kind in VALUES and column(scribbles, index) for index, kind in kinds)
-    return len(rows) - len(scribbles) * is_misplaced
+    is_misplaced = any(kind in TYPED_KINDS and column(loose, index) for index, kind in kinds)
+    return len(rows) - len(loose) * is_misplaced
 
 
-def _is_scribble(row: Row) -> bool:
+def _is_loose_text(row: Row) -> bool:
     words = [cell for cell in row if cell.strip()]
-    return 0 < len(words) * 3 <= len(row) and all(kind_of(word) is Kind.TEXT for word in words)
+    return 0 < len(words) * 3 <= len(row) and all(kind_of(word) is CellKind.TEXT for word in words)
 
 
 def _is_note(rows: Sequence[Row], index: int, width: int) -> bool:
@@ -117,25 +119,25 @@ def _is_note(rows: Sequence[Row], index: int, width: int) -> bool:
     text, *rest = [cell.strip() for cell in row if cell.strip()] or [""]
     if set_apart and text.isdecimal() and rest:  # a footnote's number, in a cell of its own
         text = rest[0]
-    if kind_of(text) is not Kind.TEXT:
+    if kind_of(text) is not CellKind.TEXT:
         return False
     recent = rows[max(0, index - LONGEST_FOOTER) : index]
     body = [other for other in recent if not is_blank(other)]
     labels = column(body, 0)
-    if LABEL.match(text):
-        return not any(map(LABEL.match, labels))
+    if NOTE_LABEL.match(text):
+        return not any(map(NOTE_LABEL.match, labels))
     is_remark = any(
         remark.match(text) and sum(map(bool, map(remark.match, labels))) * 5 <= len(labels)
         for remark in REMARKS
     )
-    if sum(_is_slight(other, width) for other in body) * 5 > len(body):
+    if sum(_is_sparse(other, width) for other in body) * 5 > len(body):
         return is_remark and set_apart
-    out_of_place = column_kind(labels) in VALUES and text == row[0].strip() and " " in text
+    out_of_place = column_kind(labels) in TYPED_KINDS and text == row[0].strip() and " " in text
     return is_remark or out_of_place or (set_apart and filled(row) == 1)
 
 
-def _is_slight(row: Row, width: int) -> bool:
-    if is_blank(row) or LABEL.match(row[0].strip()):
+def _is_sparse(row: Row, width: int) -> bool:
+    if is_blank(row) or NOTE_LABEL.match(row[0].strip()):
         return True
     if width == 1:
         return False
@@ -162,12 +164,12 @@ def _summary_rows(rows: Sequence[Row]) -> int:
 
 def _sums_up(row: Row, body: Sequence[Row]) -> bool:
     """Whether `row` holds the sums or means of `body`, under a word that says so, or bare sums."""
-    labels = [cell.strip() for cell in row if kind_of(cell) is Kind.TEXT]
+    labels = [cell.strip() for cell in row if kind_of(cell) is CellKind.TEXT]
     if not labels:
         is_bare = not row[0].strip() and filled(row) * 2 < len(row)
         return is_bare and any(
-            sum(map(bool, numbers)) > 2 and math.isclose(figure, sum(numbers))
-            for figure, numbers in _figures(row, body)
+            sum(map(bool, numbers)) > 2 and math.isclose(total, sum(numbers))
+            for total, numbers in _totals_and_columns(row, body)
         )
     if len(labels) > 1 or not _has_summary_label(row) or any(labels[0] in each for each in body):
         return False
@@ -177,16 +179,16 @@ def _sums_up(row: Row, body: Sequence[Row]) -> bool:
     is_cut = len(body) > LONGEST_FOOTER
     is_mean = AVERAGE.fullmatch(labels[0]) is not None
     return any(
-        math.isclose(figure * (len(numbers) if is_mean else 1), sum(numbers), rel_tol=ROUNDING)
-        or (is_cut and not is_mean and abs(figure) > abs(sum(numbers)))
-        for figure, numbers in _figures(row, body)
+        math.isclose(total * (len(numbers) if is_mean else 1), sum(numbers), rel_tol=ROUNDING)
+        or (is_cut and not is_mean and abs(total) > abs(sum(numbers)))
+        for total, numbers in _totals_and_columns(row, body)
     )
 
 
-def _figures(row: Row, body: Sequence[Row]) -> Iterator[tuple[float, list[float]]]:
+def _totals_and_columns(row: Row, body: Sequence[Row]) -> Iterator[tuple[float, list[float]]]:
     """Each number in `row`, with the numbers above it if several of them are not zero."""
-    for index, figure in enumerate(map(as_number, row)):
-        cells = map(as_number, column(body, index)) if figure else ()
+    for index, total in enumerate(map(as_number, row)):
+        cells = map(as_number, column(body, index)) if total else ()
         numbers = [number for number in cells if number is not None]
-        if figure and sum(map(bool, numbers)) > 1:
-            yield figure, numbers
+        if total and sum(map(bool, numbers)) > 1:
+            yield total, numbers

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from ground.tables.layout.cells import (
-    VALUES,
-    Kind,
+    TYPED_KINDS,
+    CellKind,
     Row,
     as_number,
     column,
@@ -21,7 +21,9 @@ YEARS = range(1800, 2101)
 # `address1`, `2. Age` and `Sales 2020` are names, although they hold a number.
 NAME = re.compile(r"\D*(?:\d\d?|(?:19|20)\d\d)?\D*")
 ADDRESS = re.compile(r"://|\w@\w+\.\w|^/\w+/|^\S+\.[a-z]{3,4}$")
-FIGURE = re.compile(r"\W*\d+(?:[.,]\d|[^/\d]|$)")  # begins as a value does, such as <5 or 12 kg
+STARTS_WITH_NUMBER = re.compile(
+    r"\W*\d+(?:[.,]\d|[^/\d]|$)"
+)  # begins as a value does, such as <5 or 12 kg
 DIGIT = re.compile(r"\d")
 SENTENCE = re.compile(r"\s*(?:\S+ ){4,}\S")
 UNIT = re.compile(r"[(\[].*[)\]]|-|[^\s\d]{1,5}[23]?(?:/\S{1,4})?")
@@ -44,30 +46,30 @@ def header_evidence(row: Row, body: Sequence[Row]) -> int:
     if body.count(row) * 10 < len(body):  # as in files that were joined end to end
         body = [other for other in body if other != row]
     if not body:
-        return -1 if all(kind_of(cell) is not Kind.TEXT for cell in row) else 0
-    votes: list[int] = []
+        return -1 if all(kind_of(cell) is not CellKind.TEXT for cell in row) else 0
+    scores: list[int] = []
     values: list[int] = []  # the columns in which the row holds a value like those below it
     for index, cell in enumerate(map(str.strip, row)):
         below = column(body, index)
-        kind, usual = kind_of(cell), column_kind(below)
-        if kind is Kind.NULL or usual is Kind.NULL:
+        kind, typical = kind_of(cell), column_kind(below)
+        if kind is CellKind.NULL or typical is CellKind.NULL:
             continue
-        if kind is usual and kind in VALUES:
+        if kind is typical and kind in TYPED_KINDS:
             values.append(index)
-        elif usual in VALUES:
-            votes.append(1)
-        elif kind in VALUES:
-            votes.append(-1 if kind in map(kind_of, below) else 1)
+        elif typical in TYPED_KINDS:
+            scores.append(1)
+        elif kind in TYPED_KINDS:
+            scores.append(-1 if kind in map(kind_of, below) else 1)
         else:
-            votes.append(_text_vote(cell, below))
-    names = votes.count(1)
+            scores.append(_text_score(cell, below))
+    names = scores.count(1)
     if not names and _is_prose(row, body):
         return -1
     if values and _is_axis(row, values, body, named=names > 0):
         return names + len(values)
-    if not values and sum(vote < 0 for vote in votes) * 3 < filled(row):
+    if not values and sum(score < 0 for score in scores) * 3 < filled(row):
         return names  # one name that is also a value, among many, is chance
-    balance = sum(votes) - len(values)
+    balance = sum(scores) - len(values)
     # A word above numbers says more than a number above numbers, so a tie goes to the header.
     return 1 if names and not balance else balance
 
@@ -101,7 +103,7 @@ def shares_values(row: Row, body: Sequence[Row]) -> bool:
     return shared * 3 >= len(row)
 
 
-def _text_vote(cell: str, below: Sequence[str]) -> int:
+def _text_score(cell: str, below: Sequence[str]) -> int:
     """Above zero if `cell` stands apart from the text below it, below if it is more of the same."""
     if (repeats := below.count(cell)) > 1:
         return -2 if repeats * 3 > len(below) else -1
@@ -110,7 +112,7 @@ def _text_vote(cell: str, below: Sequence[str]) -> int:
             if not is_name:
                 return -1
             return 0 if mark.search(cell) else 1
-    return -1 if _leads_alphabet(cell, below) else 0
+    return -1 if _starts_sorted_list(cell, below) else 0
 
 
 def _is_prose(row: Row, body: Sequence[Row]) -> bool:
@@ -123,7 +125,7 @@ def _is_prose(row: Row, body: Sequence[Row]) -> bool:
     return False
 
 
-def _leads_alphabet(cell: str, below: Sequence[str]) -> bool:
+def _starts_sorted_list(cell: str, below: Sequence[str]) -> bool:
     """Whether a sorted list begins with `cell`, as it seldom would with its own name."""
     first, *rest = words = [text.casefold() for text in (cell, *below)]
     return len(set(rest)) >= SORTED_RUN and words == sorted(words) and first[0] in ("a", rest[0][0])
@@ -131,7 +133,7 @@ def _leads_alphabet(cell: str, below: Sequence[str]) -> bool:
 
 def _is_axis(row: Row, columns: Sequence[int], body: Sequence[Row], named: bool) -> bool:
     """Whether values in these columns label them, as years or wavelengths do in a wide table."""
-    if all(kind_of(row[index]) is Kind.MOMENT for index in columns):
+    if all(kind_of(row[index]) is CellKind.TEMPORAL for index in columns):
         return named and len(columns) == 1
     labels = _numbers(row, columns)
     if len(labels) < len(columns):
@@ -144,7 +146,7 @@ def _is_axis(row: Row, columns: Sequence[int], body: Sequence[Row], named: bool)
     if named:
         return columns[0] > 0 and kind_of(row[0]) is not column_kind(column(body, 0))
     has_corner = len(labels) < len(row) or labels[0] == 0
-    return has_corner and _is_even(labels) and not any(map(_is_even, below))
+    return has_corner and _is_evenly_spaced(labels) and not any(map(_is_evenly_spaced, below))
 
 
 def _numbers(row: Row, columns: Sequence[int]) -> list[float]:
@@ -161,24 +163,24 @@ def _is_ordered(numbers: Sequence[float]) -> bool:
     return all(step > 0 for step in steps) or all(step < 0 for step in steps)
 
 
-def _is_even(numbers: Sequence[float]) -> bool:
+def _is_evenly_spaced(numbers: Sequence[float]) -> bool:
     return len({round(after - before, 9) for before, after in pairwise(numbers)}) == 1
 
 
 def is_subheader(row: Row, body: Sequence[Row]) -> bool:
     """Whether `row`, just below a header, says more of the columns: their units, or long names."""
     cells = {index: cell.strip() for index, cell in enumerate(row) if cell.strip()}
-    if len(row) < 2 or not cells or any(kind_of(cell) in VALUES for cell in cells.values()):
+    if len(row) < 2 or not cells or any(kind_of(cell) in TYPED_KINDS for cell in cells.values()):
         return False
     # A unit is not seen again; a word for "missing" or "trace" is.
     if any(cell in column(body, index) for index, cell in cells.items()):
         return False
     kinds = [column_kind(column(body, index)) for index in range(len(row))]
-    words = [cell for index, cell in cells.items() if kinds[index] is Kind.NUMBER]
-    others = [cell for index, cell in cells.items() if kinds[index] is not Kind.NUMBER]
-    if not words or not all(word == "-" or kind_of(word) is Kind.TEXT for word in words):
+    words = [cell for index, cell in cells.items() if kinds[index] is CellKind.NUMBER]
+    others = [cell for index, cell in cells.items() if kinds[index] is not CellKind.NUMBER]
+    if not words or not all(word == "-" or kind_of(word) is CellKind.TEXT for word in words):
         return False
     if all(map(UNIT.fullmatch, words)) and all(map(BESIDE_UNITS.match, others)):
         return True
-    names_most = len(words) * 2 > kinds.count(Kind.NUMBER)
-    return names_most and len(set(words)) > 1 and not any(map(FIGURE.match, words))
+    names_most = len(words) * 2 > kinds.count(CellKind.NUMBER)
+    return names_most and len(set(words)) > 1 and not any(map(STARTS_WITH_NUMBER.match, words))

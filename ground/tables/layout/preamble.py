@@ -10,12 +10,11 @@ from itertools import islice, pairwise, takewhile
 from ground.model.errors import Unreadable
 from ground.model.layout import Layout
 from ground.tables.layout.cells import (
-    VALUES,
-    Kind,
+    TYPED_KINDS,
+    CellKind,
     Row,
     column,
     column_kinds,
-    describe,
     extent,
     filled,
     has_comments,
@@ -23,7 +22,8 @@ from ground.tables.layout.cells import (
     is_comment,
     is_label,
     kind_of,
-    usual_width,
+    row_count_text,
+    typical_width,
 )
 from ground.tables.layout.header import header_evidence, is_like_body, is_subheader, shares_values
 
@@ -55,19 +55,19 @@ def find_preamble(rows: Sequence[Row], pinned: Layout) -> Preamble:
 
     Raises Unreadable if there is nothing there.
     """
-    top = _Top(rows, pinned.skip or 0)
+    top = _LeadingRows(rows, pinned.skip or 0)
     first = top.used[0] if pinned.skip is not None else top.first_row()
     has_header, is_doubtful = pinned.header, False
     if has_header is None:
         evidence, body = top.evidence(first), top.below(first)
         is_doubtful = evidence == 0 and is_like_body(rows[first], body)
         has_header = evidence >= 0 and not (is_doubtful and shares_values(rows[first], body))
-    if pinned.skip is None and (pinned.header or not has_header) and top.is_faint_header(first):
+    if pinned.skip is None and (pinned.header or not has_header) and top.is_sparse_header(first):
         first, has_header, is_doubtful = first - 1, True, False
 
     notes = []
     if above := [row for row in rows[:first] if not is_blank(row)]:
-        notes.append(f"Skipped {describe(above)} of titles or comments above the table.")
+        notes.append(f"Skipped {row_count_text(above)} of titles or comments above the table.")
     if not has_header:
         notes.append("There is no header row, so the columns are named by position.")
         return Preamble(first, (), tuple(notes), top.has_comments)
@@ -82,16 +82,16 @@ def find_preamble(rows: Sequence[Row], pinned: Layout) -> Preamble:
         notes.append("Skipped a ruled line below the header.")
         start += 1
     elif pinned.skip is None and (more := top.subheaders(start)):
-        notes.append(f"Skipped {describe(more)} of units or longer names below the header.")
+        notes.append(f"Skipped {row_count_text(more)} of units or longer names below the header.")
         start += len(more)
-    if _lacks_corner(rows[first], top.below(first)):
+    if _has_row_names(rows[first], top.below(first)):
         notes.append("The header is one name short: the first column holds row names.")
         header = ["", *header]
     notes += _serial_date_notes(header, top.below(first))
     return Preamble(start, header, tuple(notes), top.has_comments, above, rows[first + 1 : start])
 
 
-class _Top:
+class _LeadingRows:
     """The first rows of a grid, and the shape of the table that most of them belong to."""
 
     def __init__(self, rows: Sequence[Row], skip: int) -> None:
@@ -101,7 +101,7 @@ class _Top:
             raise Unreadable("it is empty")
         self.has_comments = has_comments([rows[index] for index in self.used])
         self.plain = [i for i in self.used if not (self.has_comments and is_comment(rows[i]))]
-        self.width = usual_width([rows[index] for index in self.plain])
+        self.width = typical_width([rows[index] for index in self.plain])
         counts = sorted(filled(rows[i]) for i in self.plain if len(rows[i]) == self.width)
         # The upper quartile, since titles and notes may be half of a short table's rows.
         self.filled = counts[len(counts) * 3 // 4]
@@ -118,11 +118,11 @@ class _Top:
         places = range(start, min(start + SUBHEADER_ROWS, len(self.rows)))
         header = self.rows[start - 1]
 
-        def carries_on(index: int) -> bool:
+        def continues_header(index: int) -> bool:
             page = takewhile(lambda row: row != header, self.below(index))
             return is_subheader(self.rows[index], list(page))
 
-        return [self.rows[index] for index in takewhile(carries_on, places)]
+        return [self.rows[index] for index in takewhile(continues_header, places)]
 
     def first_row(self) -> int:
         """The index of the table's first row, be it the header or data."""
@@ -134,9 +134,9 @@ class _Top:
         candidates = (index for index in self.plain if not self._is_title(index))
         first = next(candidates, self.plain[0])
         for index in islice(candidates, PREAMBLE_ROWS):
-            if self._outranks(index, first):
+            if self._is_better_header(index, first):
                 first = index
-            elif self._heads(first, index) or (self.width > 2 and self._is_full(first)):
+            elif self._starts_table(first, index) or (self.width > 2 and self._is_full(first)):
                 break
         return first
 
@@ -152,7 +152,9 @@ class _Top:
             return False
         if len(row) == self.width == extent(row) == 2:  # a header with an empty corner
             return False
-        is_sparse_data = len(row) == self.width and any(kind_of(cell) in VALUES for cell in row)
+        is_sparse_data = len(row) == self.width and any(
+            kind_of(cell) in TYPED_KINDS for cell in row
+        )
         return not (is_sparse_data and self.evidence(index) < 0)
 
     def _stands_above_header(self, index: int) -> bool:
@@ -160,45 +162,45 @@ class _Top:
         gap = next((n for n, other in pairwise(self.plain[:TITLE_ROWS]) if other > n + 1), -1)
         return index <= gap and self.evidence(self.plain[bisect_right(self.plain, gap)]) > 0
 
-    def _outranks(self, index: int, first: int) -> bool:
+    def _is_better_header(self, index: int, first: int) -> bool:
         """Whether the row at `index` is the header, which makes `first` part of a preamble."""
-        row, rival = self.rows[index], self.rows[first]
+        row, current = self.rows[index], self.rows[first]
         names_all = filled(row[1:]) >= self.filled - 1 and abs(len(row) - self.width) <= 1
         if not names_all or is_label(row[0]):
             return False
         set_apart = is_blank(self.rows[index - 1])
-        misshapen = len(row) == self.width and extent(rival) != self.width != len(rival)
-        much_slighter = filled(rival) * 2 <= filled(row)
-        slighter = filled(rival[1:]) < filled(row[1:])
-        if not (set_apart or misshapen or slighter or is_label(rival[0])):
+        misshapen = len(row) == self.width and extent(current) != self.width != len(current)
+        much_sparser = filled(current) * 2 <= filled(row)
+        sparser = filled(current[1:]) < filled(row[1:])
+        if not (set_apart or misshapen or sparser or is_label(current[0])):
             return False
-        if self._heads(first, index):
+        if self._starts_table(first, index):
             return False
-        if any(kind in VALUES for kind in column_kinds(self.below(index))):
+        if any(kind in TYPED_KINDS for kind in column_kinds(self.below(index))):
             return self.evidence(index) > 0
         # Above nothing but text, any row may be a header, so the rival must be plainly not one.
-        is_adjacent_and_slight = much_slighter and index - first < 3
+        is_adjacent_and_sparse = much_sparser and index - first < 3
         return self.evidence(index) >= 0 and (
-            is_adjacent_and_slight or is_label(rival[0]) or (set_apart and (misshapen or slighter))
+            is_adjacent_and_sparse or is_label(current[0]) or (set_apart and (misshapen or sparser))
         )
 
-    def _heads(self, first: int, end: int) -> bool:
+    def _starts_table(self, first: int, end: int) -> bool:
         """Whether the rows from `first` to `end` are already a table, with a header or not."""
         block = [self.rows[index] for index in self.plain if first < index < end]
         full = [row for row in block if len(row) == self.width and filled(row) >= self.filled]
         if self.width > 2:
             return len(full) > 1
         # Under two columns, a preamble of labelled facts looks like data, but for its mixed kinds.
-        return len(full) > 2 and any(kind in VALUES for kind in column_kinds(full, share=0.9))
+        return len(full) > 2 and any(kind in TYPED_KINDS for kind in column_kinds(full, share=0.9))
 
-    def is_faint_header(self, first: int) -> bool:
+    def is_sparse_header(self, first: int) -> bool:
         """Whether the row above the data is its header, though sparse or marked as a comment."""
         row = self.rows[first - 1] if first else ()
         fits = extent(row) <= self.width <= len(row) and filled(row) > 1
         return fits and header_evidence(row, self.below(first - 1)) > 0
 
 
-def _lacks_corner(header: Row, body: Sequence[Row]) -> bool:
+def _has_row_names(header: Row, body: Sequence[Row]) -> bool:
     """Whether each row begins with a name of its own that the header omits, as R writes them."""
     if len(body) < 2 or any(len(row) != len(header) + 1 or not row[-1].strip() for row in body):
         return False
@@ -208,7 +210,7 @@ def _lacks_corner(header: Row, body: Sequence[Row]) -> bool:
     if all(map(str.isdecimal, labels)):  # row numbers, of which a filter may have left gaps
         return labels == sorted(labels, key=lambda label: (len(label), label))
     first, *others = column_kinds(body)
-    return first is Kind.TEXT and len(others) > 1 and Kind.TEXT not in others
+    return first is CellKind.TEXT and len(others) > 1 and CellKind.TEXT not in others
 
 
 def _serial_date_notes(header: Row, body: Sequence[Row]) -> list[str]:

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from ground.model.layout import UNPINNED, Layout
 from ground.tables.buffers import text_buffers
 from ground.tables.layout.cells import (
-    VALUES,
-    Kind,
+    TYPED_KINDS,
+    CellKind,
     Row,
     column,
     column_kinds,
@@ -26,20 +26,22 @@ from ground.tables.layout.footer import find_footer
 from ground.tables.layout.header import header_evidence, stands_out
 from ground.tables.layout.preamble import BODY_ROWS, TITLE_ROWS, Preamble
 
-REPEATED = "Skipped repeats of the header, with the titles and totals around them: {:,}."
-FIGURES = re.compile(r"\d+")
+REPEATED_HEADER_NOTE = (
+    "Skipped repeats of the header, with the titles and totals around them: {:,}."
+)
+DIGITS = re.compile(r"\d+")
 YEAR = re.compile(r"\b(?:19|20)\d\d\b")  # the one kind of figure that often names a column
 MARGIN = "\ufeff\f \t"  # a joined file keeps its byte order mark, and a page its form feed
-SKIMMED_COLUMNS = 4
+SCREENED_COLUMNS = 4
 CHANCE_NAMES = 8  # among more names than this, one may well be a value in its column too
-ROWS_OF_A_SHAPE = 3  # with no figures to tell by, so many make a table
+MIN_TABLE_ROWS = 3  # with no figures to tell by, so many make a table
 
 
-def holds_names(columns: Sequence[pa.Array], header: Row) -> bool:
+def may_hold_header(columns: Sequence[pa.Array], header: Row) -> bool:
     """Whether a header may stand among these rows. One column is enough to rule that out."""
     if not header or len(columns) < len(header):
         return False
-    for name, cells in zip(header[:SKIMMED_COLUMNS], columns, strict=False):
+    for name, cells in zip(header[:SCREENED_COLUMNS], columns, strict=False):
         # Figures sort before letters, and the greatest byte costs next to nothing to find.
         if text_buffers(cells)[1].max(initial=0) < ord("A") <= max(name.encode(), default=0):
             return False
@@ -47,20 +49,20 @@ def holds_names(columns: Sequence[pa.Array], header: Row) -> bool:
     return bool(pc.is_in(columns[len(header) - 1], names).true_count)
 
 
-def page_breaks(rows: Sequence[Row], head: Preamble) -> list[range]:
+def page_breaks(rows: Sequence[Row], preamble: Preamble) -> list[range]:
     """The rows that follow each page: its foot, and then the next one's heading and header.
 
     Empty unless the header is repeated.
     """
-    names = _names(head.header)
-    if not names or (len(names) == 1 and column_kinds(rows[:BODY_ROWS]) in ([], [Kind.TEXT])):
+    names = _names(preamble.header)
+    if not names or (len(names) == 1 and column_kinds(rows[:BODY_ROWS]) in ([], [CellKind.TEXT])):
         return []  # in a lone column of words, the header may be one more
     repeats = [index for index, row in enumerate(rows) if _repeats(row, names)]
     breaks: list[range] = []
     for index in [*repeats, len(rows)] if repeats else []:
         top = breaks[-1].stop if breaks else 0
-        titles = _count_like(head.above, (rows[n] for n in range(index - 1, top - 1, -1)))
-        units = _count_like(head.below, rows[index + 1 : index + 1 + len(head.below)])
+        titles = _count_like(preamble.above, (rows[n] for n in range(index - 1, top - 1, -1)))
+        units = _count_like(preamble.below, rows[index + 1 : index + 1 + len(preamble.below)])
         end = find_footer(rows[top : index - titles], UNPINNED).end
         breaks.append(range(top + end, min(index + 1 + units, len(rows))))
     return breaks
@@ -76,20 +78,20 @@ def _repeats(row: Row, names: list[str]) -> bool:
 
 def _count_like(heading: Sequence[Row], rows: Iterable[Row]) -> int:
     """How many of the first `rows` are blank or restate a row of `heading`."""
-    left, count = Counter(map(_gist, heading)), 0
+    left, count = Counter(map(_signature, heading)), 0
     for row in rows:
         if _names(row):
-            left[_gist(row)] -= 1
-            if left[_gist(row)] < 0:
+            left[_signature(row)] -= 1
+            if left[_signature(row)] < 0:
                 break
         count += 1
     return count
 
 
-def _gist(row: Row) -> tuple[int, str]:
+def _signature(row: Row) -> tuple[int, str]:
     """What stays the same from page to page: the kind of a title, or the label of a fact."""
     first, *rest = _names(row) or [""]
-    return len(rest), FIGURES.sub("#", first) if rest else kind_of(first).value
+    return len(rest), DIGITS.sub("#", first) if rest else kind_of(first).value
 
 
 def table_starts(rows: Sequence[Row], pinned: Layout) -> list[int]:
@@ -138,9 +140,9 @@ def _is_table(rows: Sequence[Row]) -> bool:
         return True
     evidence = header_evidence(rows[0], rows[1:])
     if extent(rows[0]) > 2:
-        return evidence > 0 or (evidence == 0 and len(rows) >= ROWS_OF_A_SHAPE)
+        return evidence > 0 or (evidence == 0 and len(rows) >= MIN_TABLE_ROWS)
     kinds = {kind_of(cell) for cell in column(rows[1:], 1)}
-    return evidence >= 0 and len(rows) >= ROWS_OF_A_SHAPE and len(kinds - {Kind.NULL}) == 1
+    return evidence >= 0 and len(rows) >= MIN_TABLE_ROWS and len(kinds - {CellKind.NULL}) == 1
 
 
 def _begins_another(
@@ -153,7 +155,7 @@ def _begins_another(
         return False
     if set(names) == set(known):
         return True
-    if any(kind_of(name) in VALUES and not YEAR.search(name) for name in names):
+    if any(kind_of(name) in TYPED_KINDS and not YEAR.search(name) for name in names):
         return False
     recurring = sum(cell.strip() in column([*table[1:], *body], n) for n, cell in enumerate(row))
     if recurring * CHANCE_NAMES >= len(names):

@@ -84,16 +84,16 @@ class Nested:
         pieces = self._first[table]
         paths = self._columns(table)
         label = str(table[-1]) if table else "value"
-        names = dict(zip(_unique(_spell(path) or label for path in paths), paths, strict=True))
+        names = dict(zip(_unique(_path_name(path) or label for path in paths), paths, strict=True))
         check_grid(0, len(names))
         fields, untyped, notes = [], set(), [*self._rows.notes, *(() if part else self._notes())]
         for name, path in names.items():
-            data_type, spelled = _unify([piece[path] for piece in pieces if path in piece])
+            data_type, text_type = _unify([piece[path] for piece in pieces if path in piece])
             fields.append(pa.field(name, data_type))
             # Strings stay strings, as their writer meant, but JSON has no other way to say a date.
-            if spelled in ("mixed", "date", "timestamp", "time"):
+            if text_type in ("mixed", "date", "timestamp", "time"):
                 untyped.add(name)
-            elif spelled in ("integer", "float") and path[:1] != (None,):
+            elif text_type in ("integer", "float") and path[:1] != (None,):
                 notes.append(f"{name}: Kept as text: the file writes these numbers as strings.")
         schema = pa.schema(fields)
         scan = partial(self._scan, table, schema, names)
@@ -130,15 +130,17 @@ class Nested:
         """The main table, and every table by its name."""
         tables = list(self._first)
         inner = [table for table in tables if table and not _within(table, tables)]
-        hollow = not any(path[:1] != (None,) for path in self._columns(()))
-        wrapped = hollow or (self._lone and () not in self._parents)
-        records = [table for table in inner if self._holds_records(table)] or inner * hollow
+        has_no_columns = not any(path[:1] != (None,) for path in self._columns(()))
+        wrapped = has_no_columns or (self._lone and () not in self._parents)
+        records = [table for table in inner if self._holds_records(table)] or inner * has_no_columns
         if not wrapped or not records:
-            return (), dict(zip(_unique(map(_spell, tables)), tables, strict=True))
+            return (), dict(zip(_unique(map(_path_name, tables)), tables, strict=True))
         main = max(records, key=lambda table: sum(len(p[ROW]) for p in self._first[table]))
-        names = {table: _spell(table) or ENVELOPE for table in tables if table or not hollow}
+        names = {
+            table: _path_name(table) or ENVELOPE for table in tables if table or not has_no_columns
+        }
         if len(records) == 1:
-            inside = {t: _spell(t[len(main) :]) for t in tables if t[: len(main)] == main}
+            inside = {t: _path_name(t[len(main) :]) for t in tables if t[: len(main)] == main}
             names = inside | {table: name for table, name in names.items() if table not in inside}
         return main, dict(zip(_unique(names.values()), names, strict=True))
 
@@ -156,7 +158,7 @@ def _within(table: Path, tables: Collection[Path]) -> bool:
     return any(table[:length] in tables for length in range(1, len(table)))
 
 
-def _spell(path: Path) -> str:
+def _path_name(path: Path) -> str:
     steps = (f"[{key}]" if isinstance(key, int) else f".{key}" for key in path if key is not None)
     return "".join(steps).removeprefix(".").strip()
 

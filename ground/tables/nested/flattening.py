@@ -40,7 +40,7 @@ TOO_WIDE = 200
 
 
 @dataclass(frozen=True, slots=True)
-class _Place:
+class _Target:
     """The table that some rows belong in."""
 
     table: Path
@@ -67,11 +67,11 @@ class Flattener:
         self._pieces = defaultdict(list)
         rows = batch.to_struct_array()
         branches = _branches(rows.type) if self._lone else frozenset()
-        self._add(_Place((), branches, lone=self._lone and not branches), {}, rows)
+        self._add(_Target((), branches, lone=self._lone and not branches), {}, rows)
         return dict(self._pieces)
 
-    def _add(self, place: _Place, links: Piece, rows: pa.Array) -> None:
-        table = place.table
+    def _add(self, target: _Target, links: Piece, rows: pa.Array) -> None:
+        table = target.table
         if self._only is not None and table != self._only[: len(table)]:
             return
         first = self._counts[table] + 1
@@ -79,35 +79,35 @@ class Flattener:
         piece = {ROW: pa.array(np.arange(first, first + len(rows))), **links}
         self._pieces[table].append(piece)
         inner = []
-        for path, values in _leaves(rows, (), place.lone):
+        for path, values in _leaves(rows, (), target.lone):
             if pa.types.is_nested(values.type) and not is_mixed(values.type):
                 inner.append((path, values))
-            elif not (path and path[-1] in place.branches and pa.types.is_null(values.type)):
+            elif not (path and path[-1] in target.branches and pa.types.is_null(values.type)):
                 piece[path] = values
         for path, values in inner:
-            if place.lone and _is_set_of_records(values.type):
+            if target.lone and _is_set_of_records(values.type):
                 self._add_each(table + path, values)
             else:
-                self._add_items(place, piece, path, values, rows.type)
+                self._add_items(target, piece, path, values, rows.type)
 
     def _add_items(
-        self, place: _Place, piece: Piece, path: Path, values: pa.Array, row_type: pa.DataType
+        self, target: _Target, piece: Piece, path: Path, values: pa.Array, row_type: pa.DataType
     ) -> None:
         for parents, positions, items in _items(values):
-            if path and path[-1] in place.branches and _alike(row_type, items.type):
-                below = replace(place, depth=place.depth + 1)
+            if path and path[-1] in target.branches and _alike(row_type, items.type):
+                below = replace(target, depth=target.depth + 1)
                 links = _take(piece, parents, {PARENT: PARENT, PARENT_ID: PARENT_ID})
                 links[PARENT_NODE] = piece[ROW].take(parents)
                 links[DEPTH] = pa.array(np.full(len(items), below.depth))
-                piece.setdefault(DEPTH, pa.array(np.full(len(piece[ROW]), place.depth)))
+                piece.setdefault(DEPTH, pa.array(np.full(len(piece[ROW]), target.depth)))
             else:
-                below = _Place(place.table + (path or ("items",)), _branches(items.type))
+                below = _Target(target.table + (path or ("items",)), _branches(items.type))
                 below = replace(below, branches=below.branches | set(path[-1:]))
                 identifier = KEY if KEY in piece else ("id",)
-                wanted = {} if place.lone else {PARENT: ROW, PARENT_ID: identifier}
+                wanted = {} if target.lone else {PARENT: ROW, PARENT_ID: identifier}
                 links = _take(piece, parents, wanted)
-            if not place.lone:
-                self.parents.add(place.table)
+            if not target.lone:
+                self.parents.add(target.table)
             self._add(below, links | positions, items)
 
     def _add_each(self, table: Path, records: pa.Array) -> None:
@@ -115,7 +115,7 @@ class Flattener:
         listed = []
         for member, record in zip(records.type, records.flatten(), strict=True):
             own = (*table, member.name)
-            self._add(_Place(own, lone=True), {}, record)
+            self._add(_Target(own, lone=True), {}, record)
             listed.append({KEY: pa.array([member.name]), **self._pieces[own][0]})
         counts = Counter(path for piece in listed for path in piece)
         self._pieces[table] = [
@@ -138,7 +138,7 @@ def _leaves(values: pa.Array, path: Path, lone: bool) -> Iterator[tuple[Path, pa
         if _is_point(array.type):
             for index in range(array.type.list_size):
                 yield (*path, index), pc.list_element(array, index)
-        elif _is_hollow(array.type):
+        elif _is_empty_type(array.type):
             if not kinds:
                 yield path, pa.nulls(len(array))
         elif is_collection(array.type) or (
@@ -161,7 +161,7 @@ def _items(values: pa.Array, level: int = 1) -> Iterator[tuple[Indices, Piece, p
     position: Path = (None, name if level == 1 else f"{name}_{level}")
     for rows, inner in _by_depth(inflated.items):
         places = {position: inflated.keys.take(rows)}
-        if not is_collection(inner.type) or _is_point(inner.type) or _is_hollow(inner.type):
+        if not is_collection(inner.type) or _is_point(inner.type) or _is_empty_type(inner.type):
             yield inflated.parents[rows], places, inner
             continue
         for parents, deeper, items in _items(inner, level + 1):
@@ -197,7 +197,7 @@ def _is_point(data_type: pa.DataType) -> bool:
     )
 
 
-def _is_hollow(data_type: pa.DataType) -> bool:
+def _is_empty_type(data_type: pa.DataType) -> bool:
     """Whether this is the type of `{}` or `[]`."""
     return bool(not data_type.num_fields or data_type == pa.list_(pa.null()))
 

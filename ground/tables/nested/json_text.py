@@ -59,7 +59,7 @@ def read_rows(opener: Opener, name: str) -> tuple[Table, bool]:
     Raises Unreadable if it is not JSON, and LimitExceeded if it is too large or too deep.
     """
     reader = _Reader(opener, name)
-    reader.survey()
+    reader.infer_schema()
     schema = _as_batch(pa.nulls(0, reader.row_type)).schema
     lone = reader.lone and not LINES_SUFFIX.search(name)
     check_grid(0, len(schema))
@@ -75,7 +75,7 @@ class _Reader:
         self.size = 0
         self.lone = False
 
-    def survey(self) -> None:
+    def infer_schema(self) -> None:
         """Widen `row_type` until every block fits it."""
         types: dict[int, pa.DataType] = {}
         while not types or any(found != self.row_type for found in types.values()):
@@ -105,13 +105,13 @@ class _Reader:
             yield _as_batch(pa.concat_arrays(group)).select(columns)
 
     def _parse(self, block: _Block) -> pa.Array:
-        delicate = _LONG_NUMBER.search(block.text) is not None
-        if not delicate and _is_record(self.row_type):
+        has_long_numbers = _LONG_NUMBER.search(block.text) is not None
+        if not has_long_numbers and _is_record(self.row_type):
             # Arrow refuses whatever departs from the schema, and Python then widens it.
             with suppress(pa.ArrowException):
                 return _parse_with_arrow(block.text, self.row_type)
         try:
-            values = _decode(block, delicate)
+            values = _decode(block, has_long_numbers)
             if block.whole_file and len(values) == 1:
                 values = rows_of_columns(values[0]) or values
             return build(values, self.row_type)
@@ -210,8 +210,8 @@ def _without_points(data_type: pa.DataType) -> pa.DataType:
     return data_type
 
 
-def _decode(block: _Block, delicate: bool) -> list[Any]:
-    if not delicate:
+def _decode(block: _Block, has_long_numbers: bool) -> list[Any]:
+    if not has_long_numbers:
         with suppress(ValueError):
             if block.whole_file:
                 return [_DECODER.decode(block.text)]
@@ -232,10 +232,10 @@ def _decode_exactly(text: str) -> Iterator[Any]:
         yield value
 
 
-def _float_or_text(spelling: str) -> float | str:
-    number = float(spelling)
-    if len(spelling) > FLOAT_DIGITS:
-        digits = "".join(map(str, Decimal(spelling).as_tuple().digits))
+def _float_or_text(text: str) -> float | str:
+    number = float(text)
+    if len(text) > FLOAT_DIGITS:
+        digits = "".join(map(str, Decimal(text).as_tuple().digits))
         if len(digits.rstrip("0")) > FLOAT_DIGITS:
-            return spelling
-    return number if math.isfinite(number) else spelling
+            return text
+    return number if math.isfinite(number) else text

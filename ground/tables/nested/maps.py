@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import Any
 
 # More names than anybody gives to the fields of one record.
-MOST_RECORD_KEYS = 1000
+MAX_RECORD_KEYS = 1000
 # Fewer objects of one shape than this may be the roles in a record: billing, shipping.
 MANY_ALIKE = 8
 # A lone object with this many plain values of one type is a look-up table.
@@ -28,7 +28,7 @@ _IDENTIFIER = re.compile(
 
 def are_maps(objects: Sequence[dict[str, Any]], keys: Sequence[str]) -> bool:
     """Judge the objects found at one path, which between them have `keys`."""
-    if len(keys) > MOST_RECORD_KEYS:
+    if len(keys) > MAX_RECORD_KEYS:
         return True
     if len(keys) < 2:
         return False

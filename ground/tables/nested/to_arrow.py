@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from ground.model.errors import LimitExceeded
-from ground.tables.nested.maps import MOST_RECORD_KEYS, are_maps
+from ground.tables.nested.maps import MAX_RECORD_KEYS, are_maps
 from ground.tables.nested.values import LARGEST_EXACT_FLOAT, Kind, member_types, mix
 
 MAX_DEPTH = 100
@@ -54,7 +54,7 @@ def build(values: list[Any], known: pa.DataType = NOTHING, depth: int = 0) -> pa
             try:
                 arrays[kind] = pa.array(own, pa.float64() if fractions else pa.int64())
             except (OverflowError, pa.ArrowInvalid):
-                return build(_spell_out_large(values), known, depth)
+                return build(_large_integers_as_text(values), known, depth)
         else:
             arrays[kind] = pa.array(own, pa.string() if kind == "string" else pa.bool_())
     return mix(arrays)
@@ -64,7 +64,7 @@ def _only(values: list[Any], kind: Kind) -> list[Any]:
     return [value if _KINDS.get(type(value)) == kind else None for value in values]
 
 
-def _spell_out_large(values: list[Any]) -> list[Any]:
+def _large_integers_as_text(values: list[Any]) -> list[Any]:
     """Keep as text the whole numbers that the column's type would round."""
     return [
         str(value) if type(value) is int and abs(value) > LARGEST_EXACT_FLOAT else value
@@ -93,7 +93,7 @@ def _objects(values: list[Any], known: pa.DataType, depth: int) -> pa.Array:
     fields = {} if known == NOTHING else {member.name: member.type for member in known}
     objects = [value or {} for value in values]
     keys = list(dict.fromkeys(chain(fields, chain.from_iterable(objects))))
-    undecided = not fields or len(keys) > MOST_RECORD_KEYS
+    undecided = not fields or len(keys) > MAX_RECORD_KEYS
     if undecided and are_maps([value for value in values if value is not None], keys):
         return _maps(values, NOTHING, depth)
     columns = [

@@ -8,7 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ground.model.layout import Layout
-from ground.tables.types.formats import Convert, Rival, Spelling, extract, present, require
+from ground.tables.types.formats import (
+    AlternativeFormat,
+    Convert,
+    TextFormat,
+    extract,
+    require,
+    trim_and_null_out,
+)
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MONTH_ENDING = "(?i:uary|ruary|ch|il|e|y|ust|tember|t|ober|ember)?"
@@ -39,28 +46,28 @@ ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?")
 # 1.2.10 is more often a version, and 10-11-12 a code or a date with its year first.
 NOT_A_DATE = re.compile(r"\d\.\d+\.\d\d|\d+\.\d\.\d\d|\d+-\d+-\d\d")
 ANY_MOMENT = re.compile(
-    "|".join(re.sub(r"\?P<\w+>", "?:", form) for form in (*UNMISTAKABLE, DAY_FIRST, CLOCK))
+    "|".join(re.sub(r"\?P<\w+>", "?:", pattern) for pattern in (*UNMISTAKABLE, DAY_FIRST, CLOCK))
 )
 ZONED = re.compile(f":.*(?:{_ZONE})$")
 
 
-def date_spellings(sample: Sequence[str], layout: Layout) -> Iterator[Spelling]:
+def date_formats(sample: Sequence[str], layout: Layout) -> Iterator[TextFormat]:
     """The spellings that a column which begins with `sample` may have, likeliest first."""
     first = sample[0]
     if not all(map(ANY_MOMENT.fullmatch, sample)):
         return
     if re.fullmatch(CLOCK, first):
-        yield Spelling("time", _times)
+        yield TextFormat("time", _times)
         return
     zone = "UTC" if ZONED.search(first) else None
     kinds = [] if ":" in first else [("date", pa.date32())]
     kinds += [("timestamp", pa.timestamp(unit, zone)) for unit in ("us", "ns")]
     if ISO.fullmatch(first):
-        yield from (Spelling(name, partial(_iso, kind)) for name, kind in kinds)
+        yield from (TextFormat(name, partial(_iso, kind)) for name, kind in kinds)
     for name, kind in kinds:
-        for form in UNMISTAKABLE:
-            if match := re.fullmatch(form, first):
-                yield Spelling(name, _moments(form, kind), _century_note(match))
+        for pattern in UNMISTAKABLE:
+            if match := re.fullmatch(pattern, first):
+                yield TextFormat(name, _converter(pattern, kind), _century_note(match))
         match = re.fullmatch(DAY_FIRST, first)
         if match and (layout.day_first is not None or not NOT_A_DATE.fullmatch(first)):
             yield from _either_order(name, kind, match, layout.day_first)
@@ -68,18 +75,18 @@ def date_spellings(sample: Sequence[str], layout: Layout) -> Iterator[Spelling]:
 
 def _either_order(
     name: str, kind: pa.DataType, first: re.Match[str], pinned: bool | None
-) -> Iterator[Spelling]:
-    day_first, month_first = _moments(DAY_FIRST, kind), _moments(MONTH_FIRST, kind)
+) -> Iterator[TextFormat]:
+    day_first, month_first = _converter(DAY_FIRST, kind), _converter(MONTH_FIRST, kind)
     note = _century_note(first)
     if pinned is not None:
-        yield Spelling(name, day_first if pinned else month_first, note)
+        yield TextFormat(name, day_first if pinned else month_first, note)
         return
     ambiguity = (
         "Ambiguous dates, kept as text: each could be day-first or month-first. "
         "Pin day_first in the source's layout."
     )
-    yield Spelling(name, day_first, note, Rival(month_first, ambiguity))
-    yield Spelling(name, month_first, note)
+    yield TextFormat(name, day_first, note, AlternativeFormat(month_first, ambiguity))
+    yield TextFormat(name, month_first, note)
 
 
 def _century_note(first: re.Match[str]) -> str | None:
@@ -87,12 +94,12 @@ def _century_note(first: re.Match[str]) -> str | None:
 
 
 def _iso(kind: pa.DataType, text: pa.Array) -> pa.Array:
-    return present(text).cast(kind)
+    return trim_and_null_out(text).cast(kind)
 
 
-def _moments(form: str, kind: pa.DataType) -> Convert:
+def _converter(pattern: str, kind: pa.DataType) -> Convert:
     def convert(text: pa.Array) -> pa.Array:
-        parts = extract(present(text), form)
+        parts = extract(trim_and_null_out(text), pattern)
         if kind == pa.date32():
             require(pc.equal(parts["hour"], ""))
             return _iso_date(parts).cast(kind)
@@ -103,7 +110,7 @@ def _moments(form: str, kind: pa.DataType) -> Convert:
 
 
 def _times(text: pa.Array) -> pa.Array:
-    clock = _iso_clock(extract(present(text), CLOCK))
+    clock = _iso_clock(extract(trim_and_null_out(text), CLOCK))
     return _joined("1970-01-01T", clock).cast(pa.timestamp("us")).cast(pa.time64("us"))
 
 

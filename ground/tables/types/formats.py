@@ -11,45 +11,45 @@ from ground.model.null_markers import NULL_MARKERS
 # From this many values, measuring them all is cheaper than hashing each to look it up.
 MANY_VALUES = 1000
 
-_NULLS = pa.array(sorted(NULL_MARKERS))
-_LONGEST_NULL = max(len(word.encode()) for word in NULL_MARKERS)
+_MARKERS = pa.array(sorted(NULL_MARKERS))
+_LONGEST_MARKER = max(len(word.encode()) for word in NULL_MARKERS)
 _NO_TEXT = pa.scalar(None, pa.string())
 
 Convert = Callable[[pa.Array], pa.Array]
 
 
 @dataclass(frozen=True, slots=True)
-class Spelling:
+class TextFormat:
     """One way to write the values of a type."""
 
     data_type: str
     convert: Convert
     """From text to aligned values, with null for null words. Raises ValueError on a misfit."""
     note: str | None = None
-    rival: "Rival | None" = None
+    alternative: "AlternativeFormat | None" = None
 
 
 @dataclass(frozen=True, slots=True)
-class Rival:
+class AlternativeFormat:
     """Another reading of the same text. If it fits too and differs, the column is ambiguous."""
 
     convert: Convert
     note: str
-    refuse: bool = True
+    keep_as_text: bool = True
     """Whether an ambiguous column stays text, rather than taking the usual reading."""
 
 
-def without(text: pa.Array, words: pa.Array) -> pa.Array:
-    """`text`, with null for each of `words`, which are among NULL_MARKERS."""
-    if len(text) > MANY_VALUES and (pc.min(pc.binary_length(text)).as_py() or 0) > _LONGEST_NULL:
+def null_out(text: pa.Array, markers: pa.Array) -> pa.Array:
+    """`text`, with null for each of `markers`, which are among NULL_MARKERS."""
+    if len(text) > MANY_VALUES and (pc.min(pc.binary_length(text)).as_py() or 0) > _LONGEST_MARKER:
         return text
-    listed = pc.is_in(text, words)
+    listed = pc.is_in(text, markers)
     return pc.if_else(listed, _NO_TEXT, text) if listed.true_count else text
 
 
-def present(text: pa.Array) -> pa.Array:
+def trim_and_null_out(text: pa.Array) -> pa.Array:
     """`text` without outer spaces, and with null for each null word."""
-    return without(pc.utf8_trim_whitespace(text), _NULLS)
+    return null_out(pc.utf8_trim_whitespace(text), _MARKERS)
 
 
 def require(fits: pa.Array) -> None:

@@ -14,15 +14,15 @@ from more_itertools import sliced
 from ground.model.layout import UNPINNED, Layout
 from ground.model.null_markers import NULL_MARKERS, TEXT_NULL_MARKERS
 from ground.tables.buffers import is_ascii, text_buffers
-from ground.tables.types.dates import ANY_MOMENT, date_spellings
+from ground.tables.types.dates import ANY_MOMENT, date_formats
 from ground.tables.types.formats import (
-    Rival,
-    Spelling,
-    present,
+    AlternativeFormat,
+    TextFormat,
+    null_out,
     require,
-    without,
+    trim_and_null_out,
 )
-from ground.tables.types.numbers import FORMATTED, number_spellings
+from ground.tables.types.numbers import FORMATTED, number_formats
 
 Chunks = Callable[[], Iterable[pa.Array]]
 
@@ -49,8 +49,8 @@ TYPE_NAMES = (
 )
 
 
-def _text(null_words: pa.Array, text: pa.Array) -> pa.Array:
-    text = without(text, null_words)
+def _text(markers: pa.Array, text: pa.Array) -> pa.Array:
+    text = null_out(text, markers)
     if not is_ascii(text_buffers(text)[1]):
         # macOS writes é as e and an accent. Arrow's own utf8_normalize does not compose them.
         apart = pc.fill_null(pc.match_substring_regex(text, COMBINING_ACCENT), False)
@@ -59,12 +59,12 @@ def _text(null_words: pa.Array, text: pa.Array) -> pa.Array:
     return text
 
 
-TEXT = Spelling("string", partial(_text, pa.array(sorted(TEXT_NULL_MARKERS))))
-CODES = Spelling("string", partial(_text, pa.array(sorted(TEXT_NULL_MARKERS - {"NA"}))))
+TEXT = TextFormat("string", partial(_text, pa.array(sorted(TEXT_NULL_MARKERS))))
+CODES = TextFormat("string", partial(_text, pa.array(sorted(TEXT_NULL_MARKERS - {"NA"}))))
 
 
 @dataclass(frozen=True, slots=True)
-class Typed:
+class TypedValues:
     data_type: str
     values: pa.Array
     """Aligned with the text, and null for each null word."""
@@ -72,36 +72,40 @@ class Typed:
     """What is ambiguous, or why a column that looks typed is not."""
 
 
-def infer_type(text: pa.Array, layout: Layout = UNPINNED) -> Typed:
+def infer_type(text: pa.Array, layout: Layout = UNPINNED) -> TypedValues:
     """Type a column's distinct spellings. If any one does not parse, the column is "string"."""
-    spelling, values = _choose(lambda: [text], layout)
-    return Typed(
-        spelling.data_type, spelling.convert(text) if values is None else values, spelling.note
+    text_format, values = _choose(lambda: [text], layout)
+    return TypedValues(
+        text_format.data_type,
+        text_format.convert(text) if values is None else values,
+        text_format.note,
     )
 
 
-def infer_spelling(chunks: Chunks, layout: Layout = UNPINNED) -> Spelling:
+def infer_format(chunks: Chunks, layout: Layout = UNPINNED) -> TextFormat:
     """As `infer_type`, for a column too large to hold. Each call of `chunks` starts a new pass."""
     return _choose(chunks, layout)[0]
 
 
-def _choose(chunks: Chunks, layout: Layout) -> tuple[Spelling, pa.Array | None]:
+def _choose(chunks: Chunks, layout: Layout) -> tuple[TextFormat, pa.Array | None]:
     """The first spelling that fits, and the last chunk's values if they were made on the way."""
     sample = list(islice(_values(chunks), SAMPLE))
     if not sample:
         return TEXT, None
-    proposers = (number_spellings, date_spellings, _boolean_spellings)
-    for spelling in chain.from_iterable(propose(sample, layout) for propose in proposers):
+    proposers = (number_formats, date_formats, _boolean_formats)
+    for text_format in chain.from_iterable(propose(sample, layout) for propose in proposers):
         try:
             for text in chunks():
-                values = spelling.convert(text)
+                values = text_format.convert(text)
         except ValueError:
             continue
-        if spelling.rival is None or not _is_ambiguous(spelling, spelling.rival, chunks):
-            return spelling, values
-        if spelling.rival.refuse:
-            return replace(TEXT, note=spelling.rival.note), None
-        return replace(spelling, note=spelling.rival.note), values
+        if text_format.alternative is None or not _is_ambiguous(
+            text_format, text_format.alternative, chunks
+        ):
+            return text_format, values
+        if text_format.alternative.keep_as_text:
+            return replace(TEXT, note=text_format.alternative.note), None
+        return replace(text_format, note=text_format.alternative.note), values
     is_codes = sum(map(bool, map(TWO_LETTER_CODE.fullmatch, sample))) > len(sample) * MOSTLY_CODES
     return replace(CODES if is_codes else TEXT, note=_why_text(sample, chunks)), None
 
@@ -115,27 +119,27 @@ def _values(chunks: Chunks) -> Iterator[str]:
                     yield value.strip()
 
 
-def _is_ambiguous(spelling: Spelling, rival: Rival, chunks: Chunks) -> bool:
+def _is_ambiguous(text_format: TextFormat, alternative: AlternativeFormat, chunks: Chunks) -> bool:
     differs = False
     for text in chunks():
         try:
-            other = rival.convert(text)
+            other = alternative.convert(text)
         except ValueError:
             return False
-        differs |= not other.equals(spelling.convert(text).cast(other.type, safe=False))
+        differs |= not other.equals(text_format.convert(text).cast(other.type, safe=False))
     return differs
 
 
-def _boolean_spellings(sample: Sequence[str], layout: Layout) -> Iterator[Spelling]:
+def _boolean_formats(sample: Sequence[str], layout: Layout) -> Iterator[TextFormat]:
     seen = {text.lower() for text in sample}
     for words in BOOLEANS:
         # Alone, F is more likely female and NO is Norway.
         if seen == set(words) or ("true" in words and seen < set(words)):
-            yield Spelling("boolean", partial(_booleans, *words))
+            yield TextFormat("boolean", partial(_booleans, *words))
 
 
 def _booleans(yes: str, no: str, text: pa.Array) -> pa.Array:
-    lower = pc.ascii_lower(present(text))
+    lower = pc.ascii_lower(trim_and_null_out(text))
     values = pc.equal(lower, yes)
     require(pc.or_(values, pc.equal(lower, no)))
     return values

@@ -11,7 +11,13 @@ import pyarrow.compute as pc
 
 from ground.model.layout import Layout
 from ground.tables.buffers import text_buffers
-from ground.tables.types.formats import Convert, Rival, Spelling, present, require
+from ground.tables.types.formats import (
+    AlternativeFormat,
+    Convert,
+    TextFormat,
+    require,
+    trim_and_null_out,
+)
 
 MINUS = "\N{MINUS SIGN}"
 SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
@@ -43,54 +49,54 @@ def decimal_mark(cells: Iterable[str]) -> Literal[".", ","] | None:
     return None if point == comma else "." if point else ","
 
 
-def number_spellings(sample: Sequence[str], layout: Layout) -> Iterator[Spelling]:
+def number_formats(sample: Sequence[str], layout: Layout) -> Iterator[TextFormat]:
     """The spellings that a column which begins with `sample` may have, likeliest first."""
     whole = all(text.lstrip("+-").isdigit() for text in sample)
     # Only beside a semicolon is a point as likely to part thousands as to start decimals.
-    open_question = layout.decimal is None and layout.delimiter == ";"
+    is_ambiguous = layout.decimal is None and layout.delimiter == ";"
     plain = all(map(PLAIN.fullmatch, sample))
     if whole and plain:
         yield INTEGER
-    if plain and layout.decimal != "," and not open_question:
+    if plain and layout.decimal != "," and not is_ambiguous:
         yield FLOAT
     if matches := list(filter(None, map(FORMATTED.fullmatch, sample))):
         units = {match["before"] or match["after"] for match in matches} - {None}
         if len(matches) == len(sample) and len(units) <= 1:
-            yield from _formatted_spellings(units.pop() if units else "", layout, open_question)
-    if plain and (layout.decimal == "," or open_question):
+            yield from _separated_formats(units.pop() if units else "", layout, is_ambiguous)
+    if plain and (layout.decimal == "," or is_ambiguous):
         yield FLOAT
 
 
-def _formatted_spellings(unit: str, layout: Layout, open_question: bool) -> Iterator[Spelling]:
+def _separated_formats(unit: str, layout: Layout, is_ambiguous: bool) -> Iterator[TextFormat]:
     note = f"The numbers are written with {unit}, and read without it." if unit else None
-    rival = None
+    alternative = None
     if layout.decimal is None and not unit.endswith(("$", "£")):
-        outcome = "kept as text" if open_question else "read with a decimal point"
-        rival = Rival(
+        outcome = "kept as text" if is_ambiguous else "read with a decimal point"
+        alternative = AlternativeFormat(
             partial(_formatted, _floats, ",", unit),
             f"Ambiguous numbers, {outcome}: a mark before three digits may part thousands or "
             "start decimals. Pin decimal in the source's layout.",
-            refuse=open_question,
+            keep_as_text=is_ambiguous,
         )
     for mark in {None: ".,", ".": ".", ",": ",."}[layout.decimal]:
         for name, cast in (("integer", _integers), ("float", _floats)):
             convert = partial(_formatted, cast, mark, unit)
-            yield Spelling(name, convert, note, rival if mark == "." else None)
+            yield TextFormat(name, convert, note, alternative if mark == "." else None)
 
 
 def _formatted(cast: Convert, mark: str, unit: str, text: pa.Array) -> pa.Array:
-    text = present(text)
+    text = trim_and_null_out(text)
     if unit:
         text = pc.replace_substring_regex(
             text, f"{_GAP}{re.escape(unit)}{_GAP}", "", max_replacements=1
         )
-    parting = ("," if mark == "." else ".") + SPACES + APOSTROPHES
+    separators = ("," if mark == "." else ".") + SPACES + APOSTROPHES
     # Groups of two are how lakhs and crores are written.
-    grouped = rf"[1-9]\d{{0,2}}(?:[{parting}]\d{{3}})+|[1-9]\d?(?:[{parting}]\d\d)+,\d{{3}}"
+    grouped = rf"[1-9]\d{{0,2}}(?:[{separators}]\d{{3}})+|[1-9]\d?(?:[{separators}]\d\d)+,\d{{3}}"
     digits = rf"(?:{grouped}|\d*)(?:[{mark}]\d+)?(?:[eE][-+]?\d+)?"
     require(pc.match_substring_regex(text, rf"^(?:{_SIGN}?{digits}|\({digits}\)|{digits}-)$"))
     negative = pc.match_substring_regex(text, f"^[-({MINUS}]|-$")
-    bare = pc.replace_substring_regex(text, f"^[-({MINUS}]|[-)]$|[{parting}]", "")
+    bare = pc.replace_substring_regex(text, f"^[-({MINUS}]|[-)]$|[{separators}]", "")
     values = cast(pc.replace_substring(bare, mark, "."))
     return pc.if_else(negative, pc.negate(values), values)
 
@@ -129,8 +135,8 @@ def _plain(cast: Convert, text: pa.Array) -> pa.Array:
     try:
         return cast(text)  # most columns have no spaces or null words, which are slow to look for
     except ValueError:
-        return cast(present(text))
+        return cast(trim_and_null_out(text))
 
 
-INTEGER = Spelling("integer", partial(_plain, _integers))
-FLOAT = Spelling("float", partial(_plain, _floats))
+INTEGER = TextFormat("integer", partial(_plain, _integers))
+FLOAT = TextFormat("float", partial(_plain, _floats))
