@@ -1,4 +1,4 @@
-"""What crawlers that read through another library's driver have in common."""
+"""Error handling and buffering for crawlers that read through another library's driver."""
 
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -37,7 +37,7 @@ def wrap_driver_errors(what: str, secrets: Iterable[object] = ()) -> Iterator[No
 def spooled_table(schema: "pa.Schema", batches: Iterable["pa.RecordBatch"]) -> Iterator["Table"]:
     """Rows kept in a private temporary file, since the analysis may read them twice.
 
-    So the source is asked once, and both passes see the same rows in the same order.
+    The source is queried once, and both passes see the same rows in the same order.
     """
     import pyarrow as pa
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from dulwich.objects import Commit, ObjectID
     from dulwich.repo import Repo
 
-MAX_COMMITS = 10_000  # of one crawl; those before the newest so many are left out
+MAX_COMMITS = 10_000  # in one crawl; older commits are left out
 COMMITS_AT_ONCE = 50
 MAX_MESSAGE = 2_000
 LINK_OR_SUBMODULE = 0o020000  # this bit is in the mode of both, and not in a plain file's

@@ -43,7 +43,7 @@ DATA_TYPES = {
     "array": "list",
 }
 
-# A file of a table: its folder, its name, its state, and its partition's values.
+# A table's data file: its folder, its name, its Stat and its partition values.
 DataFile = tuple[FileSystem, str, Stat, dict[str, str | None]]
 
 
@@ -91,8 +91,8 @@ class HiveCrawler:
         if metadata := table.parameters.get("metadata_location"):
             return metadata_fingerprint(metadata)
         if _is_delta(table):
-            file_system = file_system_at(_url(_folder(table.sd)), self._source)
-            return newest_entry(next(file_system.list([f"{DELTA_LOG}/"], str.isprintable)))[0]
+            fs = file_system_at(_url(_folder(table.sd)), self._source)
+            return newest_entry(next(fs.list([f"{DELTA_LOG}/"], str.isprintable)))[0]
         return None
 
     def covers(self, uri: str) -> bool:
@@ -129,8 +129,8 @@ class HiveCrawler:
             values = {
                 k: None if v == HIVE_NULL else v for k, v in zip(keys, raw_values, strict=True)
             }
-            file_system = file_system_at(_url(_folder(storage)), self._source)
-            folder = next(file_system.list([""], lambda name: not name.startswith((".", "_"))))
+            fs = file_system_at(_url(_folder(storage)), self._source)
+            folder = next(fs.list([""], lambda name: not name.startswith((".", "_"))))
             if folder.error:
                 raise Unavailable(
                     f"Cannot list its files: {folder.error}. "
@@ -138,7 +138,7 @@ class HiveCrawler:
                 )
             for name, stat in sorted(folder.files.items()):
                 if stat.size:
-                    yield file_system, name, stat, values
+                    yield fs, name, stat, values
 
     @contextmanager
     def _metastore(self) -> Iterator[Any]:
@@ -167,9 +167,9 @@ def _found(table: Any, files: list[DataFile]) -> Found:
     names = [field.name for field in fields]
     if files:
         cache, partitions = OpenTableCache(), []
-        for file_system, name, _, values in files:
-            path = file_system.url(name)
-            opener = partial(_open_file, replace(file_system.file(name), name=path), table)
+        for fs, name, _, values in files:
+            path = fs.url(name)
+            opener = partial(_open_file, replace(fs.file(name), name=path), table)
             partitions.append(Partition(path, cache.keep(opener(), opener), values))
         content = partitioned_table(partitions)
         names = content.schema.names
@@ -200,7 +200,7 @@ def _is_delta(table: Any) -> bool:
 
 
 def _folder(storage: Any) -> str:
-    """Spark keeps the place of a table of its own making among the parameters."""
+    """The table's folder. For tables that Spark created, it is in the SerDe parameters."""
     return str(storage.serdeInfo.parameters.get("path") or storage.location)
 
 

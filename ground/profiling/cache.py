@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from ground.tables import Table
 
-# What the rows may take in memory, beside all that counting them takes.
+# The most memory that cached rows may take. It is in addition to the memory for counting.
 CACHE_BYTES = 64 << 20
 
 

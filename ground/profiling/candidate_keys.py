@@ -58,7 +58,7 @@ def _may_be_in_key(column: ColumnCounts) -> bool:
 
 
 def _unique(table: Table, columns: Sequence[ColumnCounts], candidates: list[Key]) -> list[Key]:
-    """The candidates under which all rows hash apart. Most fall within the first batch."""
+    """The candidates for which every row has a different hash. Most fail in the first batch."""
     hashers = {column.name: _hasher(table, column) for column in columns}
     with Spill() as spill:
         counters = {candidate: IntegerCounter(spill) for candidate in candidates}
@@ -83,7 +83,7 @@ def _unique(table: Table, columns: Sequence[ColumnCounts], candidates: list[Key]
 
 
 def _hasher(table: Table, column: ColumnCounts) -> Callable[[pa.Array], Hashes]:
-    """Hashes cells by value, so that two spellings of one date do not pass for two dates."""
+    """Hashes cells by value, so that one date written in two formats counts as one."""
     if column.name not in table.untyped or column.data_type == "string":
         return lambda cells: hash_text(as_text(cells))
     text_format = infer_format(lambda: (part.text for part in column.parts()), table.layout)

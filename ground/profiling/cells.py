@@ -54,18 +54,18 @@ def countable_type(kind: pa.DataType) -> pa.DataType:
 
 
 def encoded(cells: pa.ChunkedArray) -> pa.DictionaryArray:
-    """The distinct cells, null among them, and the place of each cell in those."""
+    """The cells, dictionary-encoded, with null as one of the dictionary's values."""
     whole = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
     return countable(whole).dictionary_encode(null_encoding="encode")
 
 
 def as_text(cells: pa.Array) -> pa.Array:
-    """Each cell as a string, spelled as `Counts.text` spells it. Nulls stay null."""
+    """Each cell as a string, written as in `Counts.text`. Nulls stay null."""
     cells = countable(cells)
     if pa.types.is_binary(cells.type) or pa.types.is_fixed_size_binary(cells.type):
         return _map_to_text(cells, bytes.hex)
     if pa.types.is_timestamp(cells.type) and cells.type.tz:
-        # In UTC, because Arrow takes ten times as long to spell a time in a zone, even that one.
+        # Written in UTC, because Arrow takes ten times as long to format a time with any zone.
         in_utc = cells.view(pa.timestamp(cells.type.unit)).cast(pa.string())
         return pc.binary_join_element_wise(in_utc, "Z", "")
     return cells if cells.type == pa.string() else cells.cast(pa.string())

@@ -1,4 +1,4 @@
-"""One column's way from batches of cells to its ColumnCounts."""
+"""Counting one column, from batches of cells to its ColumnCounts."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -35,7 +35,10 @@ class ColumnCounter(ABC):
 
     @abstractmethod
     def add(self, chunks: Sequence[pa.Array], max_bytes: int) -> None:
-        """Count cells that are `countable` or coded, none null, in at most `max_bytes` bytes."""
+        """Count cells that are `countable` or dictionary-encoded, and have no nulls.
+
+        Counts that take more than `max_bytes` are spilled to disk.
+        """
 
     @abstractmethod
     def finish(self, total: int) -> ColumnCounts:
@@ -84,7 +87,7 @@ class _PartSummary:
     distinct_texts: int
     cells: int
     converted: bool
-    """Whether its values differ from their text, so that two spellings may be one value."""
+    """Whether its values differ from their raw text, so that two texts may be one value."""
 
 
 class HashCounter(ColumnCounter):
@@ -106,7 +109,7 @@ class HashCounter(ColumnCounter):
     def _part(
         self, load: Callable[[], ValueCounts], convert: Convert = lambda cells: cells
     ) -> _PartSummary:
-        """Give a bag's values their type. Where the bag is on disk, so is the part."""
+        """Convert counted text to its type. If the counts are on disk, so is the result."""
         counted = load()
         values = convert(counted.values)
         present = values.is_valid() if values.null_count else None
@@ -142,7 +145,7 @@ class HashCounter(ColumnCounter):
         return column
 
     def _order(self, column: ColumnCounts, codec: SortKeyCodec) -> tuple[SortedValues, int]:
-        """Sort the values, and count them, now that several spellings may be one."""
+        """Sort the values and count the distinct ones, since several texts may be one value."""
 
         def run(part: Counts) -> SortedRun:
             values = part.values
@@ -166,7 +169,7 @@ class HashCounter(ColumnCounter):
 
 
 class UntypedCounter(HashCounter):
-    """Text as a file spells it, which gets its type once its distinct spellings are known."""
+    """Raw text from a file, whose type is inferred once its distinct values are known."""
 
     def __init__(self, field: pa.Field, spill: Spill, table: Table) -> None:
         super().__init__(field, spill)
@@ -188,7 +191,7 @@ class UntypedCounter(HashCounter):
     def _type_parts(
         self, loaders: Sequence[Callable[[], ValueCounts]]
     ) -> tuple[TextFormat, list[_PartSummary]]:
-        """Each part is a fair share of the spellings, so the first seldom misleads."""
+        """Try the first part's format on all parts. Each is an even sample, so it usually fits."""
         first, layout = loaders[0]().values, self._table.layout
         guess = infer_format(lambda: [first], layout)
         if guess.note is None and guess.convert(first).null_count < len(first):

@@ -21,9 +21,10 @@ from ground.tables.threads import in_parallel, run_both, thread_pool
 
 # What all columns together may hold, as counts and as cells that wait to be counted.
 MEMORY_BUDGET = 48 << 20
-# Before a table of this size, what earlier ones freed is handed back, or its own would add to that.
+# Before reading a table this large, freed memory is returned to the system, to lower the peak.
 LARGE_BYTES = 64 << 20
-# Cells wait until they outweigh the counts that they join, so that merging is a small share.
+# Cells are buffered until they take this many times the size of the column's counts, so that
+# merging them into the counts is a small share of the work.
 WAIT_FACTOR = 3
 MIN_WAITING = 1 << 20
 MAX_WAITING = 4 << 20
@@ -34,7 +35,7 @@ WORKING_BYTES = 16 << 20
 def count_table(table: Table) -> TableCounts:
     """Count the values of every column, digest the cells and draw a sample, reading once.
 
-    Raises Unreadable for a fault in the table, and Unavailable if there is no room to spill.
+    Raises Unreadable if the table is damaged, and Unavailable if the disk is too full to spill.
     """
     digest, sampler = TableDigest(len(table.schema)), Sampler(table)
     with ExitStack() as on_failure:
@@ -65,7 +66,7 @@ class _ColumnBuffer:
         self.task: Future[None] | None = None
         self._flush_bytes = MIN_WAITING
         self.held_bytes = 0
-        """What waits, what the task took, and the counts."""
+        """The size of the buffered cells, those being counted, and the counts."""
 
     @property
     def is_due(self) -> bool:
@@ -82,7 +83,7 @@ class _ColumnBuffer:
         self.task = pool.submit(self._count, self._take_waiting(), max_bytes)
 
     def collect(self, *, block: bool) -> None:
-        """Take note of the task's end, if it has come or is worth the wait."""
+        """Update the sizes if the task has ended. With `block`, wait for it to end."""
         if self.task and (block or self.task.done()):
             self.task.result()
             self.task = None
@@ -102,7 +103,7 @@ class _ColumnBuffer:
 
     def _count(self, chunks: list[pa.Array], max_bytes: int) -> None:
         if len(chunks) > 1 and all(chunk.type == pa.string() for chunk in chunks):
-            chunks = [pa.concat_arrays(chunks)]  # as each call means a wait for Python's lock
+            chunks = [pa.concat_arrays(chunks)]  # fewer calls mean fewer waits for the GIL
         if self._digest:
             for chunk in chunks:
                 self._digest.add(chunk)
@@ -111,7 +112,7 @@ class _ColumnBuffer:
 
 
 def _stream(table: Table, buffers: Sequence[_ColumnBuffer], sampler: Sampler | None = None) -> int:
-    """Pass the rows through a lane for each column, and return their number."""
+    """Pass the rows through each column's buffer, and return their number."""
     rows = 0
     keep_working_memory()
     if table.size > LARGE_BYTES:
@@ -153,9 +154,9 @@ def _over_budget(buffers: Iterable[_ColumnBuffer]) -> bool:
 
 
 def keep_working_memory() -> None:
-    """Spare each batch from faulting in again the pages that the last one freed.
+    """Make glibc keep freed pages, so that each batch does not have to fault them in again.
 
-    glibc keeps twice the largest block that it has had to map, so it is shown one, untouched.
+    It keeps twice the largest block that it has mapped, so this allocates one and leaves it unused.
     """
     np.empty(WORKING_BYTES, np.uint8)
 

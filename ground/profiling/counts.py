@@ -16,9 +16,9 @@ from ground.tables.threads import Result, in_parallel
 
 @dataclass(slots=True, eq=False)
 class Counts:
-    """Distinct spellings of a column, without its nulls, in no particular order.
+    """A column's distinct values as written, and their counts, without nulls and in no order.
 
-    Two spellings may have one value, as `1.0` and `1.00` do.
+    Two entries may have the same value, as `1.0` and `1.00` do.
     """
 
     values: pa.Array
@@ -30,7 +30,7 @@ class Counts:
 
     @property
     def text(self) -> pa.Array:
-        """The values as the source spells them, or as `as_text` does if the source has types."""
+        """The raw text of the values, or `as_text` of them if the source has types."""
         if self._text is None:
             self._text = as_text(self.values)
         elif callable(self._text):
@@ -48,7 +48,7 @@ class SortedValues:
 
 @dataclass(slots=True, eq=False)
 class ColumnCounts:
-    """The counts of one column. `distinct_count` counts values, not spellings, and never null."""
+    """The counts of one column. `distinct_count` counts parsed values, and leaves out null."""
 
     name: str
     data_type: str
@@ -61,7 +61,7 @@ class ColumnCounts:
     note: str | None = None
 
     def parts(self) -> Iterator[Counts]:
-        """Counts that share no spelling and together cover the column: one, unless it is huge."""
+        """The column's counts in parts that share no raw text. There is one unless it is huge."""
         return (load() for load in self.loaders)
 
     def map_parts(self, work: Callable[[Counts], Result]) -> list[Result]:
@@ -77,7 +77,7 @@ class TableCounts:
     digest: str
     columns: tuple[ColumnCounts, ...]
     sample: pa.Table
-    """Rows as read, in order: all of a small table, else the same few from across it each time."""
+    """All rows of a small table, or else a repeatable sample of them, in their order."""
     sample_rows: Integers
     """Where each row of the sample is in the table, counted from 0."""
     notes: tuple[str, ...]

@@ -27,7 +27,7 @@ _SPARK_TYPES = {"integer": "bigint", "float": "double", "list": "array"}
 
 
 class _Dotted(msgspec.Struct, frozen=True, rename=lambda name: name.replace("_", ".")):
-    """Griffin spells `data_source` as `data.source`."""
+    """Griffin writes `data_source` as `data.source`."""
 
 
 class _Options(_Dotted, frozen=True):

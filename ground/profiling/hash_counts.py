@@ -12,7 +12,7 @@ from ground.tables.buffers import Integers, size_of
 
 
 class ValueCounts(NamedTuple):
-    """Values, none null, and the count of each. Without counts, each is one."""
+    """Values that are not null, and the count of each. If `counts` is None, each is 1."""
 
     values: pa.Array
     counts: Integers | None = None
@@ -30,7 +30,7 @@ class ValueCounts(NamedTuple):
         return ValueCounts(self.values.filter(keep), counts)
 
     def stored(self, spill: Spill) -> Callable[[], "ValueCounts"]:
-        """Set the bag aside. The result reads it back."""
+        """Spill these counts to disk, and return a function that reads them back."""
         values = spill.put_arrow(self.values)
         counts = None if self.counts is None else spill.put_integers(self.counts)
         return lambda: ValueCounts(values(), counts.read() if counts else None)
@@ -70,7 +70,7 @@ def empty_counts(kind: pa.DataType) -> ValueCounts:
 
 
 def as_value_counts(cells: pa.Array) -> ValueCounts:
-    """Cells as a bag. Those of a dictionary array are counted here, by their codes."""
+    """Cells as ValueCounts. A dictionary array is counted here, by its indices."""
     if not isinstance(cells, pa.DictionaryArray):
         return ValueCounts(cells)
     counts = np.bincount(cells.indices, minlength=len(cells.dictionary))

@@ -11,16 +11,16 @@ from ground.profiling.spill import Spill
 from ground.tables.buffers import Integers
 from ground.tables.threads import in_parallel
 
-# A spilled run keeps every so-manyth rank in memory, to find a range without reading the rest.
+# A spilled run keeps every Nth key in memory (fence pointers), to read only the range wanted.
 FENCE_GAP = 512
-# Ranks merged at once: 4 MB with their counts.
+# Keys merged at once: 4 MB with their counts.
 PART_KEYS = 1 << 18
 KEY_BYTES = 16  # with its count
-FEW_RUNS = 8
+FEW_RUNS = 8  # up to this many sorted runs, a stable sort is the quickest merge
 
 
 class SortedRun(NamedTuple):
-    """Distinct ranks in rising order, and the count of each."""
+    """Distinct sort keys in ascending order, and the count of each."""
 
     keys: Integers
     counts: Integers
@@ -40,9 +40,9 @@ EMPTY = SortedRun(np.zeros(0, np.int64), np.zeros(0, np.int64))
 def sorted_run(
     keys: Integers, counts: Integers | None = None, *, few_runs: bool = False
 ) -> SortedRun:
-    """Total the `counts` of equal ranks. Without counts, each is one.
+    """Sort the keys and total the `counts` of equal ones. Without counts, each is 1.
 
-    Where the ranks are a `few_runs` end to end, a stable sort has only to merge those.
+    `few_runs` says that the keys are a few sorted runs, which a stable sort merges quickly.
     """
     if not len(keys):
         return EMPTY
@@ -72,7 +72,7 @@ def merge_runs(runs: Sequence[SortedRun]) -> SortedRun:
 
 
 class IntegerCounter:
-    """The counts of any number of ranks, of which only a few are held in memory."""
+    """Counts any number of 64-bit keys in bounded memory, by spilling sorted runs to disk."""
 
     def __init__(self, spill: Spill) -> None:
         self._spill = spill
@@ -94,7 +94,7 @@ class IntegerCounter:
     def add(self, run: SortedRun, max_bytes: int) -> None:
         """Count these too, and spill the counts if they take more than `max_bytes` bytes."""
         self._known = merge_runs([self._known, run])
-        if self._spilled or self.held_bytes > max_bytes:  # what outgrew the room once would again
+        if self._spilled or self.held_bytes > max_bytes:  # one spill predicts more
             self.spill_run(self._known)
             self._known = EMPTY
 
@@ -104,7 +104,7 @@ class IntegerCounter:
             self._spilled.append(_SpilledRun(self._spill, run))
 
     def between(self, low: int, high: int) -> SortedRun:
-        """The totals of the ranks from `low` to `high`, both included."""
+        """The totals of the keys from `low` to `high`, both included."""
         known = self._known
         span = _span(known.keys, low, high)
         spilled = [run.between(low, high) for run in self._spilled]

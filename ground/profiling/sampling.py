@@ -23,7 +23,7 @@ class _Rows(NamedTuple):
 
 
 def drawn(rows: Integers, fraction: float) -> Integers:
-    """The places in `rows` of those drawn. A smaller fraction draws a subset of a larger one's."""
+    """The positions of the sampled `rows`. A smaller fraction gives a subset of a larger one."""
     return np.flatnonzero(_random_numbers(rows) < fraction)
 
 
@@ -38,7 +38,7 @@ class Sampler:
 
     def __init__(self, table: Table) -> None:
         self._schema = table.schema
-        # Each thinning copies the rows that stay, so it waits while all would be held anyway.
+        # Thinning copies the rows that stay, so it is put off while the table is cached anyway.
         self._thinning_bytes = CACHE_BYTES if table.size <= CACHE_BYTES else 0
         self._fraction = 1.0
         self._seen = 0

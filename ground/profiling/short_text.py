@@ -7,11 +7,12 @@ from more_itertools import sliced
 from ground.profiling.integer_counter import SortedRun, sorted_run
 from ground.tables.buffers import WORD, Integers, text_buffers, words_at
 
-# Values packed at once. Fewer mean more waits for Python's lock, and each takes 100 bytes of room.
+# Values packed at once. Fewer mean more waits for the GIL, and each needs 100 bytes to work in.
 BLOCK = 1 << 16
 HALF_WORD = WORD // 2
 FILLER = 0xFF  # no UTF-8 text holds this byte
-# An odd factor can be undone. It spreads the words evenly, so a range of them is a fair share.
+# Multiplying by an odd number is reversible. It scatters the packed values, so that any range of
+# them is an even sample.
 _SCRAMBLE = 0x9E3779B97F4A7C15 - 2**64
 _UNSCRAMBLE = pow(_SCRAMBLE, -1, 2**64)
 _FILL = np.array([-1 << 8 * kept for kept in range(WORD)] + [0], np.int64)

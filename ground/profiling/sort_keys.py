@@ -15,14 +15,16 @@ _MAGNITUDE = np.int64(2**63 - 1)
 
 @dataclass(frozen=True, slots=True)
 class SortKeyCodec:
-    """For integers, dates and times, a value's rank is the integer that Arrow stores."""
+    """Converts values to sort keys and back. For integers, dates and times, a value's key is the
+    integer that Arrow stores.
+    """
 
     kind: pa.DataType
     stored: str
     """The numpy type of Arrow's buffer."""
 
     def keys(self, values: pa.Array) -> Integers:
-        """The rank of each value. None is null."""
+        """The sort key of each value. There must be no nulls."""
         return self._stored(values).astype(np.int64, copy=False)
 
     def values(self, keys: Integers) -> pa.Array:
@@ -30,11 +32,11 @@ class SortKeyCodec:
         return _array(self.kind, keys.astype(self.stored, copy=False))
 
     def numbers(self, keys: Integers) -> Floats:
-        """The nearest float to the value of each rank."""
+        """The nearest float to the value of each key."""
         return keys.astype(np.float64)
 
     def gaps(self, keys: Integers, origin: int) -> Floats:
-        """How far each value lies above that of the rank `origin`, which has the same sign."""
+        """How far each value lies above that of the key `origin`, which has the same sign."""
         return self.numbers(keys - origin)
 
     def _stored(self, values: pa.Array, step: int = 1) -> np.ndarray:
@@ -81,7 +83,7 @@ class FloatCodec(SortKeyCodec):
 
 
 class DecimalCodec(SortKeyCodec):
-    """A rank is the digits without their point, which the lowest stored word holds."""
+    """A key is the decimal's unscaled integer, which is its lowest stored word."""
 
     def keys(self, values: pa.Array) -> Integers:
         return self._stored(values, max(1, self.kind.byte_width // 8)).astype(np.int64)
@@ -98,7 +100,7 @@ FLOAT_CODEC = FloatCodec(pa.float64(), "f8")
 
 @cache
 def codec_for(kind: pa.DataType) -> SortKeyCodec | None:
-    """How to rank a type, or None for text and whatever else needs more than 64 bits."""
+    """The codec of a type, or None for text and whatever else needs more than 64 bits."""
     if pa.types.is_boolean(kind):
         return BooleanCodec(kind, "?")
     if pa.types.is_uint64(kind):

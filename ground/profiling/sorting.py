@@ -9,9 +9,9 @@ from ground.tables.buffers import Integers
 
 
 def sorted_with_places(numbers: NDArray[np.integer[Any]]) -> tuple[Integers, Integers]:
-    """The numbers in stable order, and where each was. Each must leave room for a place in 63 bits.
+    """The numbers, stably sorted, and their old positions. Both must fit in 63 bits together.
 
-    Sorting a number with its place in the low bits is several times quicker than an argsort.
+    Sorting a number with its position in the low bits is several times quicker than an argsort.
     """
     bits = len(numbers).bit_length()
     both = np.left_shift(numbers, bits, dtype=np.int64)

@@ -1,4 +1,4 @@
-"""Arrays set aside in a temporary file, to be read back whole or in slices."""
+"""Arrays spilled to a temporary file, to be read back whole or in slices."""
 
 import os
 import tempfile
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ground.model.errors import Unavailable
 from ground.tables.buffers import Integers
 
-SLACK_BYTES = 1 << 16
+SLACK_BYTES = 1 << 16  # a slice with more unused bytes than this is copied before it is spilled
 
 
 class Spill:
@@ -32,7 +32,7 @@ class Spill:
         self.close()
 
     def put(self, array: NDArray[Any]) -> "Spilled":
-        """Set an array aside. Raises Unavailable if the disk is full."""
+        """Spill an array. Raises Unavailable if the disk is full."""
         with self._lock:
             try:
                 self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
@@ -47,12 +47,12 @@ class Spill:
         return Spilled(self, position, array.dtype, len(array))
 
     def put_integers(self, numbers: Integers) -> "Spilled":
-        """Set integers aside in as few bytes as they need, which for counts is mostly one."""
+        """Spill integers in as few bytes as they need, which for counts is mostly one."""
         kind = np.min_scalar_type(min(numbers.min(initial=0), ~numbers.max(initial=0)))
         return replace(self.put(numbers.astype(kind, copy=False)), widened=True)
 
     def put_arrow(self, array: pa.Array) -> Callable[[], pa.Array]:
-        """Set aside a flat Arrow array that has no nulls. The result reads it back."""
+        """Spill a flat Arrow array that has no nulls. The result reads it back."""
         if array.get_total_buffer_size() > array.nbytes + SLACK_BYTES:
             array = pa.concat_arrays([array])  # a slice holds all the buffers that it was cut from
         kind, length, offset = array.type, len(array), array.offset

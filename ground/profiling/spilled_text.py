@@ -1,4 +1,4 @@
-"""Text spilled to disk as it comes, to be sifted for the values that may occur twice.
+"""Text spilled to disk as it comes, of which only the possible duplicates are merged.
 
 Merging values costs several times what storing them does, and among ids and sentences few repeat.
 A value whose fingerprint no other has is certainly distinct, so it never moves again.
@@ -23,7 +23,7 @@ from ground.tables.threads import in_parallel, thread_count
 
 Fingerprints = NDArray[np.uint32]
 
-# Fingerprints are compared a few of their ranges at a time, which hold about so many.
+# Fingerprints are split into ranges, and compared a few ranges at a time, about this many at once.
 RANGES, RANGE_FINGERPRINTS = 256, 1 << 20
 # Recurring fingerprints are marked in a table of slots. A shared slot only costs a needless merge.
 SLOTS_PER_VALUE, MAX_SLOT_BITS = 16, 24
@@ -38,7 +38,7 @@ _MODULUS = np.uint64(2**32 - 1)
 
 
 class BucketedCounts:
-    """A bag of binary values on disk, arranged so that a value has one bucket in every such bag."""
+    """Counted binary values on disk, grouped by hash, so that equal values share a bucket."""
 
     def __init__(self, spill: Spill, batch: ValueCounts) -> None:
         buckets = np.concatenate([*map(_buckets, sliced(batch.values, _CHECKSUM_BLOCK))])
@@ -82,7 +82,7 @@ def _buckets(values: pa.Array) -> np.ndarray:
 
 @dataclass(slots=True, eq=False)
 class SpilledChunk:
-    """A bag on disk, without the values that were sifted out of it."""
+    """Counts on disk, less the possible duplicates that were extracted from them."""
 
     load_all: Callable[[], ValueCounts]
     hashes: Spilled
@@ -99,7 +99,7 @@ class SpilledChunk:
 
 
 class SpilledText:
-    """Bags of binary values on disk."""
+    """The spilled counts of one column's binary values."""
 
     def __init__(self, spill: Spill) -> None:
         self._spill = spill
@@ -119,7 +119,7 @@ class SpilledText:
         self._sorted.append((self._spill.put(ordered), self._spill.put_integers(bounds)))
 
     def extract_duplicates(self) -> list[BucketedCounts]:
-        """Take out each value that may be in the pile more than once."""
+        """Remove and return each value that may occur in more than one place."""
         if not self.chunks:
             return []
         may_repeat = self._duplicate_filter()
@@ -137,7 +137,7 @@ class SpilledText:
         return sum(chunk.size for chunk in self.chunks)
 
     def shares(self, count: int) -> list[list[SpilledChunk]]:
-        """The pieces, dealt out so that each share comes from all over the column."""
+        """The chunks in `count` groups, each of which comes from all over the column."""
         left = [chunk for chunk in self.chunks if chunk.kept is None or chunk.kept.true_count]
         return [left[first::count] for first in range(count)]
 

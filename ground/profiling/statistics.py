@@ -27,7 +27,7 @@ _FINITE_KEYS = np.array([-_FINITE_KEY - 1, _FINITE_KEY + 1])
 
 @dataclass(frozen=True, slots=True)
 class FiniteRange:
-    """The finite values of a column: how many cells hold one, and the lowest and highest rank."""
+    """The finite values of a column: how many cells hold one, and the lowest and highest key."""
 
     codec: SortKeyCodec
     runs: Sequence[Callable[[], SortedRun]]
@@ -64,7 +64,7 @@ def finite_range(ordered: SortedValues) -> FiniteRange | None:
 
 
 def statistics(span: FiniteRange) -> Statistics:
-    """The figures of a column of numbers. One too large for a float is None."""
+    """The statistics of a column of numbers. One too large for a float is None."""
     low, high = span.codec.numbers(span.ends).tolist()
     quantiles, histogram = _distribution(span, low, *_bins(low, high, span.codec.kind))
     if span.ends[0] == span.ends[1]:

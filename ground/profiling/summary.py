@@ -43,13 +43,13 @@ def profile_of(rows: int, columns: Sequence[ColumnCounts], notes: Sequence[str])
 
 @dataclass(frozen=True, slots=True)
 class _PartStatistics:
-    """The figures of one part that combine into its column's."""
+    """The statistics of one part, which combine into those of its column."""
 
     shortest: int
     longest: int
     characters: int
     frequent: list[tuple[int, str]]
-    """Negated counts with their spellings, so that they sort commonest first."""
+    """Each value's negated count and raw text, so that the commonest sorts first."""
     extremes: tuple[str | Decimal, ...]
 
 
@@ -91,7 +91,7 @@ def _part_statistics(part: Counts, data_type: str) -> _PartStatistics | None:
     if not len(part):
         return None
     lengths = _lengths(part.text)
-    extremes = ()  # those of other types come from their ranks
+    extremes = ()  # those of other types come from their sort keys
     if data_type == "string" or (data_type in NUMERIC and not codec_for(part.values.type)):
         extremes = tuple(pc.min_max(part.values).as_py().values())
     characters = int((lengths * part.counts).sum())
@@ -108,7 +108,7 @@ def _lengths(text: pa.Array) -> np.ndarray:
 
 
 def _frequent(part: Counts) -> list[tuple[int, str]]:
-    """The commonest spellings that occur more than once. A tie goes to the one that sorts first."""
+    """The commonest raw texts that occur more than once. A tie goes to the first in order."""
     counts = part.counts
     positions = (counts > 1).nonzero()[0]
     if not len(positions):

@@ -1,4 +1,4 @@
-"""`profile`, with its options."""
+"""Profiling a table, or a sample of its rows and columns."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

@@ -31,12 +31,14 @@ from ground.tables.threads import in_parallel
 
 # Text that is loaded at once.
 PART_BYTES = 2 << 20
-# A part reads a slice of every spilled bag. Past so many, parts grow, to keep slices worth a read.
+# Each part reads a slice of every spilled batch. Past this many parts they grow, by up to
+# MAX_GROWTH times, so that the slices are not too small to read efficiently.
 PARTS, MAX_GROWTH = 256, 4
 # Packing beats hashing for this many cells, if nearly all are short.
 PACKING_CELLS = 32_768
 PACKING_SHARE = 0.8
-# If the values that fill this share of the room are nearly all distinct, the rest will be too.
+# If the values that fill this share of the memory limit are nearly all distinct, the rest are
+# assumed to be too.
 SAMPLE_SHARE, NEARLY_ALL = 0.25, 0.95
 
 
@@ -85,7 +87,7 @@ class TextCounter:
             self._spill_known()
 
     def parts(self) -> list[Callable[[], ValueCounts]]:
-        """End the count. Each result loads the totals of a fair share of the values."""
+        """End the count. Each result loads the totals of an even sample of the values."""
         if not self.spilled:
             whole = self._with_packed(self._known, 0, BUCKETS)
             return [lambda: whole]
@@ -110,7 +112,7 @@ class TextCounter:
         return bool(chunks[0].type == pa.string() and fits(chunks[0]).mean() > PACKING_SHARE)
 
     def _would_overflow(self, chunks: Sequence[pa.Array], max_bytes: int) -> bool:
-        """Known without hashing them, for which Arrow takes ten times the room of the values."""
+        """Predicts a spill without hashing, for which Arrow needs ten times the values' size."""
         known = self._known
         if (
             known.size() < SAMPLE_SHARE * max_bytes

@@ -19,7 +19,7 @@ ENCRYPTED = 1  # a bit of an entry's flags
 
 @contextmanager
 def members(archive: File) -> Iterator[dict[str, File]]:
-    """The visible files, by path. Raises LimitExceeded for a bomb.
+    """The visible files, by path. Raises LimitExceeded for a zip bomb.
 
     They can be read after the block too, but each reading then lists the archive anew.
     """

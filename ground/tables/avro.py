@@ -150,7 +150,7 @@ def _zstandard(data: bytes, max_bytes: int) -> bytes:
     return bytes(stream.read(max_bytes))
 
 
-# Each gives at most so many bytes.
+# Each decompresses to at most the given number of bytes. fastavro would set no limit.
 CODECS: dict[str, Callable[[bytes, int], bytes]] = {
     "null": lambda data, _max_bytes: data,
     "deflate": lambda data, max_bytes: zlib.decompressobj(-zlib.MAX_WBITS).decompress(
@@ -164,7 +164,7 @@ CODECS: dict[str, Callable[[bytes, int], bytes]] = {
 
 
 def _decompressed_pieces(file: File, size: int) -> Iterator[BinaryIO]:
-    """The file as several with no codec, each of the blocks that first reach `size` bytes.
+    """The file as uncompressed Avro files of about `size` bytes, cut between blocks.
 
     Raises Unreadable or LimitExceeded.
     """

@@ -30,7 +30,7 @@ def is_ascii(data: NDArray[np.uint8]) -> bool:
 
 
 def size_of(cells: pa.Array) -> int:
-    """The bytes of a flat array. `nbytes` gives up Python's lock, and then waits to get it back."""
+    """The bytes of a flat array. `nbytes` is slower, since it releases and retakes the GIL."""
     if isinstance(cells, pa.DictionaryArray):
         return size_of(cells.indices) + size_of(cells.dictionary)
     if cells.type in _OF_ANY_WIDTH:

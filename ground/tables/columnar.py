@@ -17,10 +17,11 @@ from ground.tables.threads import has_thread_pool
 
 BATCH_BYTES = 8 * MEGABYTE
 CELL_BYTES = 16  # what a cell may take in memory, however small the file makes it
-# ASCII is told at a tenth of the cost of UTF-8, unless the batch is a slice of far more text.
+# Checking for ASCII costs a tenth of validating UTF-8, unless the batch is a slice of far more
+# text.
 ASCII_CHECK_BYTES, FIRST_BEYOND_ASCII = 2 * BATCH_BYTES, 128
 CODED_CELL_BYTES = 3  # a plain cell takes four for its length alone
-# Looking into its dictionaries costs a file a fifth of its reading, so a large one is trusted.
+# Checking a file's dictionaries adds a fifth to its reading time, so only small files are checked.
 SMALL_BYTES = 16 * MEGABYTE
 
 # Yields the columns at these positions, in that order.
@@ -47,7 +48,7 @@ def typed_table(schema: pa.Schema, scan: ScanByPosition, size: int) -> Table:
 
 
 def _check_text(name: str, values: pa.Array) -> None:
-    """Readers take a string column at its word, though old writers put any encoding in one."""
+    """Raise Unreadable unless strings are UTF-8. Old writers may use any encoding."""
     if isinstance(values, pa.DictionaryArray):
         values = values.dictionary
     if values.type == pa.string():

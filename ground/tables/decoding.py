@@ -25,7 +25,7 @@ class Text:
     def __init__(self, file: File, encoding: str | None = None) -> None:
         self._file, self._pinned = file, encoding
         self.notes: tuple[str, ...] = ()
-        """The encoding, once a pass has had to judge it."""
+        """A note that names the encoding, once a pass has had to detect it."""
 
     def chunks(self, size: int) -> Generator[bytes, None, None]:
         """The text of about `size` bytes of the file at a time.

@@ -164,7 +164,8 @@ def unpacked(file: File) -> File:
                 given += len(chunk)
                 check_unpacking(packed.tell(), given)
                 held.append(chunk)
-                # What looks like the start of a bomb waits, so that no time goes on parsing it.
+                # Output that looks like a decompression bomb is held back, so no time goes on
+                # parsing it.
                 if given <= PACKING_RATIO * packed.tell():
                     yield from held
                     held = []

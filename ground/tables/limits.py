@@ -1,4 +1,4 @@
-"""What no real table goes past. docs/files.md states each of these."""
+"""Size limits, set above any real table. docs/files.md states each of them."""
 
 from ground.model.errors import LimitExceeded
 
@@ -11,7 +11,8 @@ STACKED_TABLES = 200  # in one file or sheet
 SYMBOL_LENGTH = 1000  # of an Avro enum, whose every use takes one byte
 # Rows times columns of a grid that is held whole: a sheet, or a block of ragged rows once padded.
 GRID_CELLS = 20_000_000
-# Real tables pack 3 to 50 times, and a bomb about 1,000. Anything may unpack to the allowance.
+# Real tables compress 3 to 50 times, and a decompression bomb about 1,000. Any file may decompress
+# to the allowance, whatever its ratio.
 PACKING_RATIO = 200
 UNPACKED_ALLOWANCE = 64 * MEGABYTE
 # A row group or stripe is in memory at once, and its encodings pack better than a codec.

@@ -52,7 +52,7 @@ COMPRESSED = re.compile(rb"\x1f\x8b|PK\x03\x04|\x28\xb5\x2f\xfd")
 def read(
     source: Source, as_text: bool = False, *, layout: Layout | None = None, part: str | None = None
 ) -> pa.Table:
-    """The whole table, typed. With `as_text`, each cell as the file spells it.
+    """The whole table, typed. With `as_text`, each cell as it is written in the file.
 
     What was skipped or is ambiguous is in the schema's metadata, under `notes`.
     Raises Unreadable or LimitExceeded.
@@ -77,7 +77,7 @@ def read(
 def _as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     try:
         return cells.cast(pa.string())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # bytes that spell nothing
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # bytes that are not text
         return cells
 
 

@@ -1,4 +1,4 @@
-"""The one shape in which every source reaches the analysis."""
+"""Table: the stream of Arrow batches in which every source reaches the analysis."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Table:
     size: int
     """Roughly how many bytes the rows take."""
     untyped: frozenset[str] = frozenset()
-    """The columns that arrive as the file spells them, and still need `infer_type`."""
+    """The columns that arrive as raw text, and still need `infer_type`."""
     notes: tuple[str, ...] = ()
     """What was skipped or is ambiguous. A pass over a large file may add to these."""
     layout: Layout = UNPINNED
@@ -36,8 +36,8 @@ class Table:
     ) -> Iterator[pa.RecordBatch]:
         """Stream the rows in order, in batches of bounded size, none of them empty.
 
-        With `coded`, strings that the source keeps in a dictionary stay in one.
-        Raises Unreadable if a fault comes to light part of the way through.
+        With `coded`, dictionary-encoded strings stay encoded. Raises Unreadable if damage is found
+        part of the way through.
         """
         for batch in self.scan(self.schema.names if columns is None else list(columns)):
             if batch.num_rows:

@@ -1,4 +1,4 @@
-"""Work on large arrays, spread over the cores. numpy and Arrow release Python's lock."""
+"""Work on large arrays, spread over the cores. numpy and Arrow release the GIL."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,7 +16,7 @@ Other = TypeVar("Other")
 
 # Each thread holds a working set of its own, so this bounds memory on a large machine.
 MAX_THREADS = 4
-# On shorter columns the calls are so brief that threads only queue for Python's lock.
+# On shorter columns the calls are so brief that threads only queue for the GIL.
 THREADED_ROWS = 20_000
 
 _shared_pool: ContextVar[Executor | None] = ContextVar("thread_pool", default=None)
@@ -29,9 +29,9 @@ def thread_count() -> int:
 
 @contextmanager
 def thread_pool() -> Iterator[Executor]:
-    """The threads that help this one in the block. A block within it, in any of them, shares them.
+    """A thread pool for the block. A nested block, in any of its threads, shares the same pool.
 
-    So their number never multiplies, nor does the memory that allocators keep for each.
+    This bounds the number of threads, and the memory that allocators keep for each.
     """
     if shared := _shared_pool.get():
         yield shared
@@ -52,7 +52,7 @@ def has_thread_pool() -> bool:
 def map_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, but with a few items always under way. Results keep their order.
 
-    It waits for the crew, if there is one, so it is not for the crew's own threads to call.
+    It waits on the shared pool, if there is one, so that pool's own threads must not call it.
     """
     threads, shared = thread_count(), _shared_pool.get()
     in_flight: deque[Future[Result]] = deque()
@@ -68,10 +68,11 @@ def map_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator
 def in_parallel(
     work: Callable[[Item], Result], items: Sequence[Item], *, rows: int = THREADED_ROWS
 ) -> list[Result]:
-    """`work` of each item, in order. The crew helps, unless each concerns only a few `rows`."""
+    """`work` of each item, in order. It uses threads unless each item has only a few `rows`."""
     if len(items) < 2 or not _is_worth_threads(rows):
         return [work(item) for item in items]
-    # A call for help may outlast this one in the queue, so it holds only what is emptied here.
+    # A submitted task may still be queued when this returns, so it holds only a queue that is
+    # emptied here.
     jobs = deque(enumerate(partial(work, item) for item in items))
     done: dict[int, Result] = {}
 
@@ -96,7 +97,7 @@ def in_parallel(
 def run_both(
     first: Callable[[], Result], second: Callable[[], Other], *, rows: int
 ) -> tuple[Result, Other]:
-    """Both results. One job can work while the other holds Python's lock."""
+    """Run two jobs, in parallel if there are enough `rows`, and return both results."""
     if not _is_worth_threads(rows):
         return first(), second()
     with thread_pool() as pool:

@@ -27,16 +27,17 @@ from ground_crawlers.include_exclude import is_selected
 if TYPE_CHECKING:
     from ground.tables import Table
 
-DATABASE = "database"  # how a locator begins
+DATABASE = "database"  # the first item of a database observation's locator
 SUFFIXES = (".db", ".sqlite", ".sqlite3", ".duckdb")
-DEFINITION = ".sql"  # after a view's name, it names the script that makes the view
+DEFINITION = ".sql"  # added to a view's URI to name the script that creates it
 TABLE, VIEW, SCRIPT = "table", "view", "script"
 
 
 class DatabaseCrawler:
     """Implements Crawler for an SQLAlchemy URL, or the file of an SQLite or DuckDB database.
 
-    With `whole`, the source's patterns have already chosen this file, and choose nothing in it.
+    With `whole`, the source's include and exclude patterns have already selected this file, so they
+    are not applied to its tables.
     """
 
     def __init__(self, location: str, settings: Settings, *, whole: bool = False) -> None:
@@ -146,7 +147,7 @@ def _engine_of(path: Path) -> str | None:
 
 @cache
 def _other_dialects() -> set[str]:
-    """The schemes that installed packages have taught SQLAlchemy."""
+    """The URL schemes of the SQLAlchemy dialects that other packages have installed."""
     from importlib.metadata import entry_points
 
     names = {point.name.partition(".")[0] for point in entry_points(group="sqlalchemy.dialects")}

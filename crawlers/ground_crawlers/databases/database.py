@@ -1,4 +1,4 @@
-"""What the crawler asks of a database, whichever driver answers."""
+"""The interface that each database driver gives the crawler."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class DatabaseRelation:
-    """A table or a view. `schema` is empty where the database's URI leads straight to it."""
+    """A table or a view. `schema` is empty if the database's URI already implies it."""
 
     schema: str
     name: str
@@ -47,7 +47,7 @@ class DatabaseConnection(Protocol):
     """An open, read-only connection."""
 
     dialect: str | None
-    """By sqlglot's name for it."""
+    """The SQL dialect, as sqlglot names it."""
 
     def relations(self) -> Iterator[DatabaseRelation]: ...
 

@@ -17,7 +17,7 @@ from ground_crawlers.databases.database import (
 )
 from ground_crawlers.drivers import spooled_table
 
-# A view is a program. This keeps one from reading other files or fetching an extension.
+# Stops a view from reading other files or installing an extension when it is queried.
 SANDBOX = {"enable_external_access": False, "autoinstall_known_extensions": False}
 
 IN_THIS_DATABASE = "database_name = current_database()"

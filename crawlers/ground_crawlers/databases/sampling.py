@@ -1,4 +1,4 @@
-"""Which of a table's rows are read. The same table always gives the same ones."""
+"""Sampling a database table. The same table always gives the same rows."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, pairwise
@@ -9,7 +9,7 @@ import sqlalchemy as sql
 from ground_crawlers.databases.database import DatabaseRelation
 
 CHUNK_ROWS = 10_000
-KEY_RANGES = 100  # of a whole-number key's range, from each of which some rows are taken
+KEY_RANGES = 100  # an integer key is split into this many ranges, and each is sampled
 # Past this, even counting the rows would burden the server, and its own estimate is used.
 COUNTED_ROWS = 50_000_000
 ESTIMATES = {
@@ -37,7 +37,7 @@ def select_rows(
     ordered = sql.select(table).order_by(*(table.c[name] for name in key))
     estimate = _estimate(connection, relation)
     is_estimate = estimate > max(COUNTED_ROWS, limit)
-    # Two digits, so that the estimate's own wavering seldom makes a version.
+    # Rounded to two digits, so that noise in the estimate seldom creates a new version.
     rows = int(float(f"{estimate:.2g}")) if is_estimate else _count(connection, table)
     if rows <= limit:
         return _chunks(connection, ordered), None, ()
@@ -65,7 +65,7 @@ def _count(connection: sql.Connection, table: sql.TableClause) -> int:
 def _range_queries(
     connection: sql.Connection, ordered: sql.Select[Any], key: sql.ColumnClause[Any], limit: int
 ) -> list[sql.Select[Any]]:
-    """A query for the first rows of each equal stretch of the key, which its index finds."""
+    """A query for the first rows of each equal range of the key, which its index can serve."""
     low, high = (connection.scalar(sql.select(end(key))) for end in (sql.func.min, sql.func.max))
     ranges = min(KEY_RANGES, limit)
     bounds = [low - 1 + (high - low + 1) * step // ranges for step in range(ranges + 1)]

@@ -22,7 +22,7 @@ ARROW_TYPES = (
     (sql.Date, pa.date32()),
     ((sql.LargeBinary, sql.BINARY, sql.VARBINARY), pa.binary()),
 )
-# These are spelled as text and typed as a file's are, since not every value need fit the type.
+# These are read as text and their type is inferred, since a value may not fit the declared type.
 READ_AS_TEXT = (sql.Numeric, sql.Time, sql.types.NullType)
 
 

@@ -1,4 +1,4 @@
-"""The crawler of lakes."""
+"""The crawler of files and folders."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -21,10 +21,12 @@ from ground_crawlers.files.listing import DELTA_LOG, newest_entry, walk
 from ground_crawlers.files.partitions import MAY_BE_PARTITION, fold
 from ground_crawlers.include_exclude import is_selected, matches
 
-PARTITIONED, DELTA, ICEBERG = "folded", "delta", "iceberg"  # how a locator begins
-# Up to here a partitioned dataset is read whole in a moment, which keeps every figure exact.
+# The first item of a locator. Locators are stored, so these values never change.
+PARTITIONED, DELTA, ICEBERG = "folded", "delta", "iceberg"
+# Below both limits a partitioned dataset is read in full, which is quick and keeps every statistic
+# exact. Above either, only its new partitions are read.
 LARGE_BYTES, LARGE_FILES = 8 << 20, 200
-LARGE = "large"  # ends the stamp of a dataset to which new partitions can be added
+LARGE = "large"  # ends the fingerprint of a dataset that can be read incrementally
 DBT_MANIFEST = "/manifest.json"
 
 
@@ -35,7 +37,7 @@ class FileCrawler:
         self.uri = source_uri(location)
         self._source = settings_for(location, settings)
         self._settings = settings
-        self._file_system = file_system_at(location, self._source)
+        self._fs = file_system_at(location, self._source)
         self._base = self.uri.rstrip("/") + "/"
         # Patterns start from the named source's root, even if only a part of it is crawled.
         self._within_source = self._base.removeprefix(source_uri(self._source.uri)).lstrip("/")
@@ -57,7 +59,7 @@ class FileCrawler:
         if stat := self._single_file():
             yield Observation(self.uri, self._fingerprint("", stat), stat.size, stat.modified)
             return
-        listing = walk(self._file_system, self._skips)
+        listing = walk(self._fs, self._skips)
         if error := listing.errors.get(""):
             raise Unavailable(without_secrets(f"Cannot list {self.uri}: {error}."))
         self._skipped = {self._uri_of(path) for path in listing.skipped}
@@ -84,7 +86,7 @@ class FileCrawler:
         if kind in (DELTA, ICEBERG):
             from ground_crawlers.lakehouses import open_delta, open_iceberg
 
-            url = self._file_system.url(self._path_of(observation.uri))
+            url = self._fs.url(self._path_of(observation.uri))
             options, since = self._source.arguments(), observation.since
             if kind == DELTA:
                 return open_delta(url, options, since)
@@ -99,9 +101,9 @@ class FileCrawler:
             if observation.locator:
                 yield from self._open_partitioned(observation, paths)
             else:
-                file, layout = self._file_system.file(paths[0]), self._layout(paths[0])
+                file, layout = self._fs.file(paths[0]), self._layout(paths[0])
                 yield from open_file(file, layout, chosen=observation.uri == self.uri)
-            stats = {path: self._file_system.stat(path) for path in paths}
+            stats = {path: self._fs.stat(path) for path in paths}
         except FileNotFoundError:
             raise Unreadable(f"Cannot read it: {CHANGED}.") from None
         except OSError as error:
@@ -119,7 +121,7 @@ class FileCrawler:
 
         is_large = self._is_large(observation.size, len(paths))
         old = self._already_read(observation.since, paths) if is_large else 0
-        files = {path: (self._file_system.file(path), self._layout(path)) for path in paths[old:]}
+        files = {path: (self._fs.file(path), self._layout(path)) for path in paths[old:]}
         for found, members in open_partitions(files):
             if is_large:
                 digest = sum_of_digests(self._file_digest(path) for path in members)
@@ -130,20 +132,20 @@ class FileCrawler:
         return self._source.incremental and (size >= LARGE_BYTES or files >= LARGE_FILES)
 
     def _already_read(self, since: str, paths: list[str]) -> int:
-        """How many of the first `paths` are, unchanged, all of what had the stamp `since`."""
+        """How many of the first `paths` the last crawl read, if they still have the fingerprint
+        `since` and new files follow them. Otherwise 0.
+        """
         count = int(since.partition(" ")[0]) if since.endswith(LARGE) else 0
-        stats = {path: self._file_system.stat(path) for path in paths[:count]}
-        has_new_rows = any(self._file_system.stat(path).size for path in paths[count:])
+        stats = {path: self._fs.stat(path) for path in paths[:count]}
+        has_new_rows = any(self._fs.stat(path).size for path in paths[count:])
         return count if count and has_new_rows and self._dataset_fingerprint(stats) == since else 0
 
     def _file_digest(self, path: str) -> str:
-        return xxh3_128_hexdigest(
-            encode([path, self._layout(path), self._file_system.digest(path)])
-        )
+        return xxh3_128_hexdigest(encode([path, self._layout(path), self._fs.digest(path)]))
 
     def _single_file(self) -> Stat | None:
         try:
-            return self._file_system.stat("") if self._file_system.root_is_file() else None
+            return self._fs.stat("") if self._fs.root_is_file() else None
         except GroundError:
             raise
         except FileNotFoundError:
@@ -213,7 +215,7 @@ class FileCrawler:
         return Observation(self._uri_of(path), f"{newest} {stat.stamp}", 0, stat.modified, locator)
 
     def _fingerprint(self, path: str, stat: Stat) -> str:
-        """A file is read again when its layout is pinned anew, as when it changes."""
+        """Includes any pinned layout, so that changing the layout makes the file be read again."""
         if self._source.layouts and stat.stamp and (layout := self._layout(path)) != UNPINNED:
             return f"{stat.stamp} {xxh3_64_hexdigest(encode(layout))}"
         return stat.stamp

@@ -1,4 +1,4 @@
-"""The two kinds of place that hold files: the local disk, and whatever fsspec reaches."""
+"""File systems: the local disk, and any URL that fsspec can open."""
 
 import hashlib
 import os
@@ -21,7 +21,7 @@ from ground.model.sources import SourceSettings
 if TYPE_CHECKING:
     from ground.tables.files import File
 
-LISTING_THREADS = 16  # a remote listing is all waiting
+LISTING_THREADS = 16  # listing a remote folder is mostly waiting on the network
 # What object stores and web servers call a file's version, and the time that it was written.
 VERSION_KEYS = ("ETag", "etag", "generation", "Content-MD5")
 TIME_KEYS = ("LastModified", "last_modified", "mtime", "modificationTime", "Last-Modified")
@@ -31,7 +31,7 @@ TIME_KEYS = ("LastModified", "last_modified", "mtime", "modificationTime", "Last
 class Stat:
     size: int
     modified: float | None
-    stamp: str
+    stamp: str  # the fingerprint. Stored Hive fingerprints hash this field's name, so it stays
 
 
 @dataclass(slots=True)
@@ -58,7 +58,7 @@ class FileSystem(Protocol):
     def file(self, path: str) -> "File": ...
 
     def digest(self, path: str) -> str:
-        """Differs for different bytes. A remote file's is its stamp, to spare a download."""
+        """A hash of the content. For a remote file it is the fingerprint, to avoid a download."""
 
     def url(self, path: str) -> str:
         """The path as another library would want it."""

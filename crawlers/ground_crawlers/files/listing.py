@@ -1,4 +1,4 @@
-"""Listing a lake: its files, the lakehouse tables in it, and what was passed over."""
+"""Listing a lake: its files, its Delta and Iceberg tables, and the folders that were skipped."""
 
 import re
 from collections.abc import Callable
@@ -24,7 +24,7 @@ ICEBERG_SUFFIXES = (".metadata.json", ".metadata.json.gz")
 
 @dataclass(slots=True)
 class Listing:
-    """Each by its path in the lake. A folder's path ends with a slash."""
+    """What a walk found, keyed by path within the lake. A folder's path ends with a slash."""
 
     files: dict[str, Stat] = field(default_factory=dict)
     logs: dict[str, Folder] = field(default_factory=dict)
@@ -33,21 +33,21 @@ class Listing:
     skipped: list[str] = field(default_factory=list)
 
 
-def walk(file_system: FileSystem, skips: Callable[[str], bool] = lambda _: False) -> Listing:
+def walk(fs: FileSystem, skips: Callable[[str], bool] = lambda _: False) -> Listing:
     """List every folder that is not hidden, not a tool's own, and not one that it `skips`."""
     listing = Listing()
     level = [""]
     while level:
-        folders, level = list(file_system.list(level, is_wanted)), []
+        folders, level = list(fs.list(level, is_wanted)), []
         for folder in folders:
-            if log := _table_log(file_system, folder):
+            if log := _table_log(fs, folder):
                 if log.error:
                     listing.errors[folder.path] = log.error
                 else:
                     listing.logs[folder.path] = log
             elif folder.error:
                 listing.errors[folder.path] = folder.error
-            elif not (_is_environment(folder) or _is_catalog(file_system, folder)):
+            elif not (_is_environment(folder) or _is_catalog(fs, folder)):
                 listing.files.update(
                     {folder.path + name: stat for name, stat in folder.files.items()}
                 )
@@ -90,22 +90,20 @@ def _is_environment(folder: Folder) -> bool:
     return VIRTUAL_ENVIRONMENT in folder.files or CONDA_ENVIRONMENT in folder.folders
 
 
-def _is_catalog(file_system: FileSystem, folder: Folder) -> bool:
-    """Whether this is the folder of one of Ground's own catalogs, which holds others' evidence."""
+def _is_catalog(fs: FileSystem, folder: Folder) -> bool:
+    """Whether this folder is a Ground catalog, which holds values from other tables."""
     if CATALOG_STORE not in folder.files or CATALOG_INDEX not in folder.folders:
         return False
-    (index,) = file_system.list([f"{folder.path}{CATALOG_INDEX}/"], is_wanted)
-    builds = file_system.list([f"{index.path}{name}/" for name in index.folders], is_wanted)
+    (index,) = fs.list([f"{folder.path}{CATALOG_INDEX}/"], is_wanted)
+    builds = fs.list([f"{index.path}{name}/" for name in index.folders], is_wanted)
     return any(f"{CATALOG_INDEX}.db" in build.files for build in builds)
 
 
-def _table_log(file_system: FileSystem, folder: Folder) -> Folder | None:
+def _table_log(fs: FileSystem, folder: Folder) -> Folder | None:
     if DELTA_LOG in folder.folders:
-        return next(
-            file_system.list([f"{folder.path}{DELTA_LOG}/"], lambda name: name[0].isdigit())
-        )
+        return next(fs.list([f"{folder.path}{DELTA_LOG}/"], lambda name: name[0].isdigit()))
     if ICEBERG_METADATA in folder.folders:
         path = f"{folder.path}{ICEBERG_METADATA}/"
-        log = next(file_system.list([path], lambda name: name.endswith(ICEBERG_SUFFIXES)))
+        log = next(fs.list([path], lambda name: name.endswith(ICEBERG_SUFFIXES)))
         return log if log.files or log.error else None
     return None

@@ -1,4 +1,4 @@
-"""What a file holds, or the files of a partitioned dataset."""
+"""Opening a file, or the files of a partitioned dataset, as tables and scripts."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace

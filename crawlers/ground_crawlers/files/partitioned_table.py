@@ -13,7 +13,7 @@ from ground.tables.table import BATCH_ROWS
 
 # Partitions stay open between passes up to this size. The rest are opened again when read.
 KEPT_BYTES = 64 * MEGABYTE
-NOTES_SHOWN = 20
+NOTES_SHOWN = 20  # thousands of partitions may each bring a note
 
 
 @dataclass(slots=True)
@@ -33,7 +33,7 @@ class OpenTableCache:
         self._size = 0
 
     def keep(self, table: Table, reopen: Callable[[], Table]) -> Table:
-        """The table itself while there is room, and then one that is opened anew for each pass."""
+        """The table itself, or past KEPT_BYTES one that opens its file again for each pass."""
         self._size += table.size
         if self._size <= KEPT_BYTES:
             return table
@@ -68,7 +68,7 @@ def partitioned_table(partitions: Sequence[Partition]) -> Table:
 
 
 def row_locations(partitions: Sequence[Partition], rows: Set[int]) -> dict[int, str]:
-    """Where each of these rows of the folded table is, after a pass over it."""
+    """The file and row number of each of these rows. The table must have been read first."""
     before = [0, *accumulate(partition.rows for partition in partitions)]
     numbers = {row: bisect_left(before, row) - 1 for row in rows}
     return {row: f"{partitions[n].path}, row {row - before[n]:,}" for row, n in numbers.items()}

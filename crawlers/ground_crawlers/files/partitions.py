@@ -18,7 +18,7 @@ KEY_FOLDER = re.compile(r"(?<![^/])([^/=]+)=([^/]*)/")
 PART_FILE = re.compile(r"part[-.](?:[mr]-)?\d[-\w.]*|\d{6}_\d[\w.]*")
 # As other writers do. These say nothing about the data, but are too common to trust on their own.
 NUMBERED_FILE = re.compile(r"(?:data[-_]?)?[-_\d]*\..*|.*[\da-f]{8}-?[\da-f]{4}-?[\da-f]{4}.*")
-# Every path that can fold has one of these, and most others are spared the slower patterns.
+# A quick filter: every partition's path matches, so most others skip the slower patterns.
 MAY_BE_PARTITION = re.compile(r"=|part[-.]|0\d{5}_|19\d\d[-_./01]|20\d\d[-_./01]")
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 DATE_COLUMN = "date"
@@ -35,7 +35,7 @@ class PartitionPath:
     values: dict[str, str | None]
     """What its path says of each partition column."""
     is_certain: bool
-    """Whether it is a partition even if it is the only one, as a date alone does not show."""
+    """Whether its path alone proves it a partition. A date in the path does not."""
 
 
 def parse_path(path: str) -> PartitionPath:
@@ -101,7 +101,10 @@ def fold(paths: Iterable[str], others: Iterable[str] = ()) -> dict[str, list[str
 
 
 def _folders_with_several_tables(parsed: dict[str, PartitionPath]) -> set[str]:
-    """Where a partition holds, say, orders.csv beside refunds.csv. Elsewhere names are chance."""
+    """Folders whose partitions hold several tables, such as orders.csv beside refunds.csv.
+
+    In any other folder, file names do not separate one dataset from another.
+    """
     names = defaultdict(set)
     for path, parts in parsed.items():
         if parts.is_certain:

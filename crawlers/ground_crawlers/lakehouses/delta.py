@@ -23,7 +23,7 @@ OPTION_NAMES = {
 
 
 def open_delta(url: str, options: Mapping[str, Any], since: str) -> Iterator[Found]:
-    """The table's versions, from the one whose log file's name begins the stamp `since`."""
+    """The table's versions after the fingerprint `since`, which starts with a log file's name."""
     with needs_extra("delta"):
         import pyarrow as pa
         from deltalake import DeltaTable

@@ -22,7 +22,7 @@ OPTION_NAMES = {
 
 
 def open_iceberg(metadata_url: str, options: Mapping[str, Any], since: str) -> Iterator[Found]:
-    """The table's versions, from the metadata file whose name begins the stamp `since`."""
+    """The table's versions after the fingerprint `since`, which starts with a metadata file."""
     with needs_extra("iceberg"):
         from pyiceberg.table import StaticTable
 
@@ -62,7 +62,7 @@ def _versions(table: Any, since: str) -> Iterator[Found]:
 
 
 def _snapshot(table: Any, snapshot: Any, *, pinned: bool) -> Snapshot:
-    """Unless it is `pinned`, it has the table's present schema, which changes with no snapshot."""
+    """Unless `pinned`, it takes the current schema, which can change without a new snapshot."""
     scan = table.scan(snapshot_id=snapshot.snapshot_id if pinned else None)
     schema = scan.projection()
     id = str(snapshot.snapshot_id) if snapshot else "empty"

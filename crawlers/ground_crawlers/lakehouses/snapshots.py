@@ -11,8 +11,8 @@ from ground_crawlers.drivers import spooled_table
 if TYPE_CHECKING:
     import pyarrow as pa
 
-# Of the snapshots that came and went between two crawls, the newest are read too, within these
-# bounds. The rest are recorded by their schema alone.
+# Of the snapshots made since the last crawl, the rows of the newest are read, within these limits.
+# Only the schema of the rest is recorded.
 EARLIER_READ = 10
 EARLIER_BYTES = 256 << 20
 MAX_SNAPSHOTS = 1000

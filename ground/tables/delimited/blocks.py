@@ -17,7 +17,7 @@ from ground.tables.layout import Row, is_blank, is_comment
 from ground.tables.layout.cells import as_columns, extent, filled, filled_mask
 from ground.tables.limits import RECORD_BYTES, ROW_TOO_LONG
 
-# What was odd about some rows, as the note that reports their number.
+# The kinds of irregular row, each named by the note that reports how many there were.
 BLANK = "Skipped rows of empty cells: {:,}."
 COMMENT = "Skipped comment rows within the table: {:,}."
 SHORT = "Rows with too few cells, filled out with empty ones: {:,}."
@@ -112,7 +112,7 @@ def used_width(block: Block, named: int) -> int:
 
 
 def narrowed(block: Block, width: int, delimiter: str) -> Block:
-    """The block in `width` columns. Cells past the last stay in it, as the file spells them."""
+    """The block in `width` columns. Any extra cells are joined onto the last, as written."""
     columns = block.columns[:width]
     if overflow := count_overflow(block, width):
         joined = pc.binary_join_element_wise(*block.columns[width - 1 :], delimiter)
@@ -151,7 +151,7 @@ def count_lines(text: bytes) -> int:
 
 
 def _check_quotes(text: bytes, dialect: Dialect) -> None:
-    """Refuse a stray quote, which would swallow the rows after it without a sign."""
+    """Refuse an unclosed quote, which would silently swallow the rows after it."""
     if dialect.open_quote(text, 0, len(text)) is not None:
         raise Unreadable(
             f"a cell opens with {dialect.quote} and is not properly closed. Mend the file or, "

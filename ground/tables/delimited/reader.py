@@ -44,7 +44,7 @@ from ground.tables.types.numbers import decimal_mark
 BLOCK_BYTES = 2 * MEGABYTE
 # Each column of a block has a fixed cost, so a wide or long table is read a few blocks at a time.
 COLUMNS_PER_BLOCK, LONG_BYTES, MAX_BLOCKS = 128, 128 * MEGABYTE, 3
-# Most files are plain, and a glance at a few lines shows it. Any other is studied at length.
+# Most files are plain, and a short sample shows it. Any other is analysed from a longer one.
 SHORT_SAMPLE_LINES = 12
 SAMPLE_LINES = 2000
 SAMPLE_BYTES = MEGABYTE // 2
@@ -69,7 +69,7 @@ class ParsePlan:
 
     @property
     def is_plain(self) -> bool:
-        """Whether nothing was found that more lines might show in another light."""
+        """Whether the layout is so ordinary that a longer sample would not change it."""
         marks_are_known = self.dialect.delimiter != ";" or self.layout.decimal is not None
         is_named = len(self.preamble.header) == self.width > 1 and all(self.preamble.header[1:])
         return is_named and marks_are_known and not self.preamble.notes
@@ -151,7 +151,7 @@ def _has_lines(text: bytes, count: int) -> bool:
 def _parse_start(
     text: bytes, whole: bool, pinned: Layout
 ) -> tuple[ParsePlan, Block, tuple[str, ...]]:
-    """The plan for a file that begins with `text`, the rows in that text, and notes on its foot."""
+    """The plan for a file that begins with `text`, the rows in that text, and footer notes."""
     with suppress(Unreadable):
         plan = _plan(text, whole, SHORT_SAMPLE_LINES, pinned)
         if plan.is_plain and not hints_at_other_quotes(text[:SAMPLE_BYTES]):
@@ -315,7 +315,7 @@ def _has_gaps(text: bytes, rows: int) -> bool:
 
 
 def _may_be_stacked(text: bytes, block: Block, preamble: Preamble, width: int) -> bool:
-    """`text` is a whole file, and `block` its rows of data."""
+    """Whether the file `text`, whose data rows are `block`, may hold several tables."""
     rows = preamble.start + len(block.columns[0])
     return bool(preamble.above) or _is_uneven(block, preamble, width) or _has_gaps(text, rows)
 

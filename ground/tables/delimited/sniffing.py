@@ -40,7 +40,7 @@ ONE_COLUMN = 0.4
 LATE_START_COST = 0.15
 # If every cell were untidy. It must outweigh a late start, but not rows of many lengths.
 UNTIDY_COST = 0.3
-OPEN_QUOTE_COST = 0.001  # only to part two dialects that are otherwise level
+OPEN_QUOTE_COST = 0.001  # only to break a tie between two dialects
 TITLE_WEIGHT = 0.3  # titles and notes are lone cells at either end, and say little
 
 
@@ -124,7 +124,7 @@ def may_be_escaped(text: bytes, dialect: Dialect) -> bool:
 
 
 def _has_single_quotes(text: bytes, delimiter: bytes) -> bool:
-    """Whether cells are in single quotes out of need or habit, and not by the odd chance."""
+    """Whether single quotes enclose cells: they protect a delimiter, or are on most lines."""
     edge = re.escape(delimiter) + rb"\r\n"
     cells = re.findall(rb"(?<![^%b]) ?'((?:[^'\r\n]|'')*+)'(?![^%b])" % (edge, edge), text)
     is_needed = any(delimiter in cell or b"''" in cell for cell in cells)
@@ -175,7 +175,10 @@ def _splits_numbers(dialect: Dialect, rows: Sequence[Row]) -> bool:
 
 
 def _splits_evenly(dialect: Dialect, text: bytes) -> bool:
-    """Raises Unreadable for figures between spaces, among words that may or may not name them."""
+    """Whether the dialect gives the rows the same number of cells.
+
+    Raises Unreadable for space-separated numbers whose first row is unclear.
+    """
     rows = [row[:-1] if row[-1] == "" else row for row in _table_rows(dialect, text)]
     runs = [list(run) for _, run in groupby(rows, key=len)]
     even = max(reversed(runs), key=len, default=[])
@@ -190,7 +193,7 @@ def _splits_evenly(dialect: Dialect, text: bytes) -> bool:
     values = sum(kind in TYPED_KINDS for kind in column_kinds(even[1:][-KIND_ROWS:] or even))
     if is_all_even:
         return values > 0
-    # Titles and notes fall apart at their spaces, so only columns of figures can outweigh them.
+    # Titles and notes also split at spaces, so only columns of numbers can outweigh them.
     if dialect.delimiter != " " or values * 2 <= width or len(even) * 2 <= len(rows):
         return False
     if even[0] is rows[0] or all(kind_of(cell) is CellKind.TEXT for cell in even[0]):

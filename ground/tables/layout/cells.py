@@ -1,4 +1,4 @@
-"""What a cell or a row looks like, at a glance."""
+"""Quick classification of cells and rows, for finding a table's layout."""
 
 import re
 from collections import Counter
@@ -18,8 +18,8 @@ Row = Sequence[str]
 
 COMMENT_MARKS = ("#", "//", "```")
 MONTH = re.compile(r"\d{4}[-/ ]?[MQ]?\d\d?|[A-Z][a-z]{2,8}[- ]\d\d(?:\d\d)?")
-LONGEST_VALUE = 64
-# A column is of a kind if this share of its cells are: real ones hold some dirt.
+LONGEST_VALUE = 64  # characters; a longer cell is text, and no pattern is tried on it
+# A column is of a kind if this share of its cells are, since real columns hold some bad values.
 MOSTLY = 0.6
 
 
@@ -115,7 +115,7 @@ def typical_width(rows: Sequence[Row]) -> int:
 
 
 def as_number(cell: str) -> float | None:
-    """A cell's value, read loosely: good for weighing a layout, not for keeping."""
+    """A cell's value, parsed loosely. It is only fit for detecting a layout."""
     if kind_of(cell) is not CellKind.NUMBER:
         return None
     digits = re.sub(r",(?=\d{3}(?!\d))|[^-\d.,eE]", "", cell).replace(",", ".")

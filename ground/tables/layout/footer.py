@@ -23,7 +23,7 @@ from ground.tables.layout.cells import (
     typical_width,
 )
 
-LONGEST_FOOTER = 60
+LONGEST_FOOTER = 60  # rows
 ROUNDING = 0.01  # how far a printed total may be from the true one
 # What no row of data begins with, however many cells the rest of it is split into.
 NOTE_LABEL = re.compile(
@@ -76,7 +76,7 @@ def find_footer(rows: Sequence[Row], pinned: Layout) -> Footer:
 
 
 def is_plain_end(rows: Sequence[Row], width: int) -> bool:
-    """Whether the last row is so clearly data that `find_foot` need not look."""
+    """Whether the last row is so clearly data that `find_footer` is not needed."""
     return bool(rows) and not _is_sparse(rows[-1], width) and not _has_summary_label(rows[-1])
 
 
@@ -87,7 +87,7 @@ def _last_filled(rows: Sequence[Row], end: int) -> int:
 
 
 def _footer_start(rows: Sequence[Row]) -> int:
-    """The first of the slight rows at the end that is plainly a note. The rest go with it."""
+    """The index of the first note among the sparse rows at the end. The footer starts there."""
     width = typical_width([row for row in rows[-2 * LONGEST_FOOTER :] if row])
     start = len(rows)
     while start > max(1, len(rows) - LONGEST_FOOTER) and _is_sparse(rows[start - 1], width):
@@ -96,7 +96,7 @@ def _footer_start(rows: Sequence[Row]) -> int:
 
 
 def _loose_text_start(rows: Sequence[Row]) -> int:
-    """The first of the last rows that hold a few stray words, some in a column of values."""
+    """Where the last rows start to hold only a few words, some of them in a typed column."""
     recent = rows[-LONGEST_FOOTER:]
     loose = list(takewhile(_is_loose_text, reversed(recent)))
     body = recent[: len(recent) - len(loose)]
@@ -113,7 +113,7 @@ def _is_loose_text(row: Row) -> bool:
 
 
 def _is_note(rows: Sequence[Row], index: int, width: int) -> bool:
-    """Whether a slight row is out of keeping with the rows above it."""
+    """Whether a sparse row is a note, judged by how it differs from the rows above it."""
     row = rows[index]
     set_apart = is_blank(rows[index - 1])
     text, *rest = [cell.strip() for cell in row if cell.strip()] or [""]

@@ -16,7 +16,7 @@ from ground.tables.layout.cells import (
 )
 
 SORTED_RUN = 8  # so many values are not in order by chance
-MARKED = 0.8  # the share of a text column that must bear a mark for it to tell
+MARKED = 0.8  # the share of a text column that must match a pattern for it to count as evidence
 YEARS = range(1800, 2101)
 # `address1`, `2. Age` and `Sales 2020` are names, although they hold a number.
 NAME = re.compile(r"\D*(?:\d\d?|(?:19|20)\d\d)?\D*")

@@ -27,7 +27,7 @@ from ground.tables.layout.cells import (
 )
 from ground.tables.layout.header import header_evidence, is_like_body, is_subheader, shares_values
 
-BODY_ROWS = 50  # how many rows below a row are weighed against it
+BODY_ROWS = 50  # how many rows below a possible header it is compared with
 PREAMBLE_ROWS = 300  # how far down a better header is looked for
 SUBHEADER_ROWS = 3
 TITLE_ROWS = 6  # above a single column
@@ -178,7 +178,8 @@ class _LeadingRows:
             return False
         if any(kind in TYPED_KINDS for kind in column_kinds(self.below(index))):
             return self.evidence(index) > 0
-        # Above nothing but text, any row may be a header, so the rival must be plainly not one.
+        # In a table of only text any row could be the header, so the current one must clearly not
+        # be.
         is_adjacent_and_sparse = much_sparser and index - first < 3
         return self.evidence(index) >= 0 and (
             is_adjacent_and_sparse or is_label(current[0]) or (set_apart and (misshapen or sparser))
@@ -190,7 +191,8 @@ class _LeadingRows:
         full = [row for row in block if len(row) == self.width and filled(row) >= self.filled]
         if self.width > 2:
             return len(full) > 1
-        # Under two columns, a preamble of labelled facts looks like data, but for its mixed kinds.
+        # With two columns, "label, value" lines above a table look like data, except that their
+        # values are of mixed kinds.
         return len(full) > 2 and any(kind in TYPED_KINDS for kind in column_kinds(full, share=0.9))
 
     def is_sparse_header(self, first: int) -> bool:

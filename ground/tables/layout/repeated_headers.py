@@ -1,4 +1,4 @@
-"""Where rows were joined: pages or exports under a repeated header, and stacked tables."""
+"""Concatenated files: pages or exports that repeat their header, and stacked tables."""
 
 import re
 from collections import Counter
@@ -30,11 +30,11 @@ REPEATED_HEADER_NOTE = (
     "Skipped repeats of the header, with the titles and totals around them: {:,}."
 )
 DIGITS = re.compile(r"\d+")
-YEAR = re.compile(r"\b(?:19|20)\d\d\b")  # the one kind of figure that often names a column
+YEAR = re.compile(r"\b(?:19|20)\d\d\b")  # the one kind of number that often names a column
 MARGIN = "\ufeff\f \t"  # a joined file keeps its byte order mark, and a page its form feed
 SCREENED_COLUMNS = 4
 CHANCE_NAMES = 8  # among more names than this, one may well be a value in its column too
-MIN_TABLE_ROWS = 3  # with no figures to tell by, so many make a table
+MIN_TABLE_ROWS = 3  # this many rows make a table, even with no numbers to show a header
 
 
 def may_hold_header(columns: Sequence[pa.Array], header: Row) -> bool:
@@ -42,7 +42,7 @@ def may_hold_header(columns: Sequence[pa.Array], header: Row) -> bool:
     if not header or len(columns) < len(header):
         return False
     for name, cells in zip(header[:SCREENED_COLUMNS], columns, strict=False):
-        # Figures sort before letters, and the greatest byte costs next to nothing to find.
+        # Digits sort before letters, and the greatest byte is very cheap to find.
         if text_buffers(cells)[1].max(initial=0) < ord("A") <= max(name.encode(), default=0):
             return False
     names = pa.array(header, pa.string())
@@ -50,7 +50,7 @@ def may_hold_header(columns: Sequence[pa.Array], header: Row) -> bool:
 
 
 def page_breaks(rows: Sequence[Row], preamble: Preamble) -> list[range]:
-    """The rows that follow each page: its foot, and then the next one's heading and header.
+    """The rows between pages: one page's footer, and the next one's titles and header.
 
     Empty unless the header is repeated.
     """
@@ -89,7 +89,7 @@ def _count_like(heading: Sequence[Row], rows: Iterable[Row]) -> int:
 
 
 def _signature(row: Row) -> tuple[int, str]:
-    """What stays the same from page to page: the kind of a title, or the label of a fact."""
+    """What stays the same from page to page: a title's kind, or a key-value row's label."""
     first, *rest = _names(row) or [""]
     return len(rest), DIGITS.sub("#", first) if rest else kind_of(first).value
 
@@ -118,7 +118,7 @@ def table_starts(rows: Sequence[Row], pinned: Layout) -> list[int]:
 
 
 def _runs(rows: Sequence[Row], start: int) -> Iterator[range]:
-    """Stretches of rows of one length, which also end at a blank row and at the names reordered."""
+    """Runs of rows of one length. A blank row or a reordered header also ends a run."""
     names = set(next((_names(row) for row in rows[start:] if filled(row) > 1), ()))
     for length, group in groupby(rows[start:], lambda row: 0 if is_blank(row) else len(row)):
         run = list(group)
@@ -133,7 +133,7 @@ def _only_names(row: Row, names: set[str]) -> bool:
 
 
 def _is_table(rows: Sequence[Row]) -> bool:
-    """Whether these rows are a header and data, and not the labelled facts of a preamble."""
+    """Whether these rows are a header and data, and not the key-value lines of a preamble."""
     if len(rows) < 2 or is_label(rows[0][0]):
         return False
     if len(rows) >= BODY_ROWS:
@@ -164,6 +164,6 @@ def _begins_another(
     widths = {extent(each) for each in block}
     if len(widths) == 1 and widths.isdisjoint(map(extent, table)):
         return is_apart or named > 1
-    # One word among figures may be a remark in a row of data, such as "closed".
+    # One word among numbers may be a remark in a row of data, such as "closed".
     is_unlike = has_title or kinds != column_kinds(table[1:]) or bool(set(names) & set(known))
     return is_apart and named + (is_unlike or stands_out(row, body)) > 1

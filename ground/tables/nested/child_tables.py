@@ -18,7 +18,7 @@ from ground.tables.types import infer_type
 MAIN = ""
 ENVELOPE = "envelope"
 MAX_TABLES = 1000
-# Enough of a column of strings to tell whether they spell dates or numbers.
+# Enough of a column of strings to tell whether they hold dates or numbers.
 STRING_SAMPLE = 20
 
 
@@ -175,7 +175,7 @@ def _unique(names: Iterable[str]) -> list[str]:
 
 
 def _unify(arrays: Sequence[pa.Array]) -> tuple[pa.DataType, str | None]:
-    """The type of a column made of these pieces and, if it is text, what the text spells."""
+    """The type of a column made of these pieces and, if it is text, the type that it looks like."""
     types = {array.type for array in arrays} - {pa.null()}
     if len(types) > 1 or any(map(is_mixed, types)):
         return pa.string(), "mixed"

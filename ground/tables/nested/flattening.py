@@ -170,7 +170,7 @@ def _items(values: pa.Array, level: int = 1) -> Iterator[tuple[Indices, Piece, p
 
 
 def _by_depth(items: pa.Array) -> Iterator[tuple[Indices, pa.Array]]:
-    """Part points from arrays of points, which lie at one depth among polygons and multipolygons.
+    """Separate points from arrays of points, as when polygons and multipolygons are mixed.
 
     Any other items stay together. Yields the positions of each part, and its items.
     """

@@ -11,7 +11,7 @@ from ground.tables.nested.maps import MAX_RECORD_KEYS, are_maps
 from ground.tables.nested.values import LARGEST_EXACT_FLOAT, Kind, member_types, mix
 
 MAX_DEPTH = 100
-# Arrays of fractions that all have one of these lengths are points: their places have meanings.
+# Arrays of floats that all have one of these lengths are coordinates, and get a column for each.
 POINT_LENGTHS = range(2, 5)
 NOTHING = pa.null()
 

@@ -1,4 +1,4 @@
-"""Nested values in Arrow, and the two moves that reach into them: `field` and `inflate`.
+"""Nested values in Arrow, and the two operations that reach into them: `field` and `inflate`.
 
 A place that holds values of several kinds is a *mixed* array: a struct with one member for each
 kind, of which at most one is set in any row. Asking for a kind that a value is not gives null,

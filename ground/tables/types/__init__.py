@@ -1,4 +1,4 @@
-"""The type of a column of text, found from its distinct spellings."""
+"""Inferring the type of a column of text from its distinct values."""
 
 from ground.tables.types.formats import TextFormat
 from ground.tables.types.inference import TypedValues, infer_format, infer_type, type_name

@@ -1,4 +1,4 @@
-"""Dates, timestamps and times of day. Each is respelled as ISO 8601, for Arrow to check."""
+"""Dates, timestamps and times of day. Each is rewritten as ISO 8601, for Arrow to check."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -52,7 +52,7 @@ ZONED = re.compile(f":.*(?:{_ZONE})$")
 
 
 def date_formats(sample: Sequence[str], layout: Layout) -> Iterator[TextFormat]:
-    """The spellings that a column which begins with `sample` may have, likeliest first."""
+    """The formats that a column which begins with `sample` may have, likeliest first."""
     first = sample[0]
     if not all(map(ANY_MOMENT.fullmatch, sample)):
         return

@@ -1,4 +1,4 @@
-"""A way to write the values of a type, and the words that stand for no value."""
+"""TextFormat, and the array operations from which each format's conversion is built."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class TextFormat:
 
     data_type: str
     convert: Convert
-    """From text to aligned values, with null for null words. Raises ValueError on a misfit."""
+    """Converts text to values, and null markers to null. Raises ValueError if any does not fit."""
     note: str | None = None
     alternative: "AlternativeFormat | None" = None
 
@@ -48,7 +48,7 @@ def null_out(text: pa.Array, markers: pa.Array) -> pa.Array:
 
 
 def trim_and_null_out(text: pa.Array) -> pa.Array:
-    """`text` without outer spaces, and with null for each null word."""
+    """`text` without outer spaces, and with null for each null marker."""
     return null_out(pc.utf8_trim_whitespace(text), _MARKERS)
 
 

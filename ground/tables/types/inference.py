@@ -1,4 +1,4 @@
-"""Choosing a column's spelling: a few values propose some, and every value must fit one."""
+"""Choosing a column's format: a sample suggests candidates, and every value must fit one."""
 
 import re
 import unicodedata
@@ -26,7 +26,7 @@ from ground.tables.types.numbers import FORMATTED, number_formats
 
 Chunks = Callable[[], Iterable[pa.Array]]
 
-SAMPLE = 8  # enough values to rule out most spellings before Arrow is called
+SAMPLE = 8  # enough values to rule out most formats before Arrow is called
 BOOLEANS = (("true", "false"), ("yes", "no"), ("t", "f"))
 MOSTLY_CODES = 0.7  # among so many two-letter codes, NA is Namibia or North America
 TWO_LETTER_CODE = re.compile("[A-Z]{2}")
@@ -67,13 +67,13 @@ CODES = TextFormat("string", partial(_text, pa.array(sorted(TEXT_NULL_MARKERS - 
 class TypedValues:
     data_type: str
     values: pa.Array
-    """Aligned with the text, and null for each null word."""
+    """Aligned with the text, and null for each null marker."""
     note: str | None = None
     """What is ambiguous, or why a column that looks typed is not."""
 
 
 def infer_type(text: pa.Array, layout: Layout = UNPINNED) -> TypedValues:
-    """Type a column's distinct spellings. If any one does not parse, the column is "string"."""
+    """Infer the type of a column's distinct texts. If any does not parse, it is "string"."""
     text_format, values = _choose(lambda: [text], layout)
     return TypedValues(
         text_format.data_type,
@@ -88,7 +88,7 @@ def infer_format(chunks: Chunks, layout: Layout = UNPINNED) -> TextFormat:
 
 
 def _choose(chunks: Chunks, layout: Layout) -> tuple[TextFormat, pa.Array | None]:
-    """The first spelling that fits, and the last chunk's values if they were made on the way."""
+    """The first format that fits, and the last chunk's values if they were made on the way."""
     sample = list(islice(_values(chunks), SAMPLE))
     if not sample:
         return TEXT, None
@@ -111,7 +111,7 @@ def _choose(chunks: Chunks, layout: Layout) -> tuple[TextFormat, pa.Array | None
 
 
 def _values(chunks: Chunks) -> Iterator[str]:
-    """The column's values in Python, trimmed and without null words. Slow: take only a few."""
+    """The column's values in Python, trimmed and without null markers. Slow: take only a few."""
     for text in chunks():
         for some in sliced(text, 2 * SAMPLE):
             for value in some.to_pylist():

@@ -50,9 +50,9 @@ def decimal_mark(cells: Iterable[str]) -> Literal[".", ","] | None:
 
 
 def number_formats(sample: Sequence[str], layout: Layout) -> Iterator[TextFormat]:
-    """The spellings that a column which begins with `sample` may have, likeliest first."""
+    """The formats that a column which begins with `sample` may have, likeliest first."""
     whole = all(text.lstrip("+-").isdigit() for text in sample)
-    # Only beside a semicolon is a point as likely to part thousands as to start decimals.
+    # Only in a semicolon-separated file is "." as likely to separate thousands as decimals.
     is_ambiguous = layout.decimal is None and layout.delimiter == ";"
     plain = all(map(PLAIN.fullmatch, sample))
     if whole and plain:
@@ -133,7 +133,7 @@ def _unsigned(text: pa.Array, alphabet: bytes) -> pa.Array:
 
 def _plain(cast: Convert, text: pa.Array) -> pa.Array:
     try:
-        return cast(text)  # most columns have no spaces or null words, which are slow to look for
+        return cast(text)  # most columns have no spaces or null markers, which are slow to find
     except ValueError:
         return cast(trim_and_null_out(text))
 
