@@ -24,13 +24,7 @@ ARTIFACTS = (
     *("semantic_manifest.json", "graph_summary.json", "perf_info.json", "compiled", "run"),
 )
 OWN_FOLDERS = ("dbt_packages", "dbt_modules", "logs")
-DEFAULT_FOLDERS = (
-    "models",
-    "macros",
-    "snapshots",
-    "tests",
-    "analyses",
-)  # if the manifest is unreadable
+DEFAULT_FOLDERS = ("models", "macros", "snapshots", "tests", "analyses")  # without a manifest
 SAME_NAME = "athena bigquery clickhouse databricks duckdb fabric hive mysql oracle postgres"
 SAME_NAME += " redshift snowflake spark sqlite starrocks teradata trino"
 DIALECTS = {name: name for name in SAME_NAME.split()} | {"sqlserver": "tsql", "synapse": "tsql"}

@@ -122,13 +122,9 @@ class HiveCrawler:
         locations: list[tuple[Any, list[str]]] = [(table.sd, [])]
         if keys:
             partitions = metastore.get_partitions(table.dbName, table.tableName, ALL_PARTITIONS)
-            locations = [
-                (each.sd, each.values) for each in sorted(partitions, key=lambda p: p.values)
-            ]
-        for storage, raw_values in locations:
-            values = {
-                k: None if v == HIVE_NULL else v for k, v in zip(keys, raw_values, strict=True)
-            }
+            locations = [(p.sd, p.values) for p in sorted(partitions, key=lambda p: p.values)]
+        for storage, texts in locations:
+            values = {k: None if v == HIVE_NULL else v for k, v in zip(keys, texts, strict=True)}
             fs = file_system_at(_url(_folder(storage)), self._source)
             folder = next(fs.list([""], lambda name: not name.startswith((".", "_"))))
             if folder.error:
@@ -157,7 +153,7 @@ class HiveCrawler:
 
 def _found(table: Any, files: list[DataFile]) -> Found:
     """A table with no files, such as a view, is known by its columns alone."""
-    from ground_crawlers.files.partitioned_table import OpenTableCache, Partition, partitioned_table
+    from ground_crawlers.files.partitioned_table import Partition, TableCache, partitioned_table
 
     fields = [*table.sd.cols, *table.partitionKeys]
     content: Table | list[Declared] = [
@@ -166,7 +162,7 @@ def _found(table: Any, files: list[DataFile]) -> Found:
     ]
     names = [field.name for field in fields]
     if files:
-        cache, partitions = OpenTableCache(), []
+        cache, partitions = TableCache(), []
         for fs, name, _, values in files:
             path = fs.url(name)
             opener = partial(_open_file, replace(fs.file(name), name=path), table)

@@ -33,7 +33,5 @@ def cached(table: Table) -> Table:
             owner.notes = table.notes
 
     cached_table = replace(table, scan=scan)
-    weak_reference = weakref.ref(
-        cached_table
-    )  # a cycle would hold the rows until the collector next ran
+    weak_reference = weakref.ref(cached_table)  # a cycle would hold the rows until collected
     return cached_table

@@ -75,11 +75,7 @@ def _unique(table: Table, columns: Sequence[ColumnCounts], candidates: list[Key]
                     counter.add(run, MEMORY_BUDGET // len(counters))
             if not counters:
                 break
-        return [
-            key
-            for key, counter in counters.items()
-            if counter.finish().distinct == columns[0].total
-        ]
+        return [key for key in counters if counters[key].finish().distinct == columns[0].total]
 
 
 def _hasher(table: Table, column: ColumnCounts) -> Callable[[pa.Array], Hashes]:

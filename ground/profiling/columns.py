@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from ground.profiling.cells import countable_type
-from ground.profiling.counts import ColumnCounts, Counts, SortedValues
-from ground.profiling.hash_counts import ValueCounts
+from ground.profiling.counts import ColumnCounts, Counts, SortedColumn
+from ground.profiling.hash_counts import Loader, ValueCounts
 from ground.profiling.integer_counter import IntegerCounter, SortedRun, sorted_run
 from ground.profiling.sort_keys import FLOAT_CODEC, SortKeyCodec, codec_for
 from ground.profiling.spill import Spill
@@ -35,10 +35,7 @@ class ColumnCounter(ABC):
 
     @abstractmethod
     def add(self, chunks: Sequence[pa.Array], max_bytes: int) -> None:
-        """Count cells that are `countable` or dictionary-encoded, and have no nulls.
-
-        Counts that take more than `max_bytes` are spilled to disk.
-        """
+        """Count `countable` or dictionary-encoded cells, none null, spilling past `max_bytes`."""
 
     @abstractmethod
     def finish(self, total: int) -> ColumnCounts:
@@ -70,7 +67,7 @@ class SortKeyCounter(ColumnCounter):
         runs, distinct, cells = self.counter.finish()
         loaders = [partial(self._counts, load) for load in runs]
         name, data_type = self.field.name, type_name(self.field.type)
-        ordered = SortedValues(self._codec, runs)
+        ordered = SortedColumn(self._codec, runs)
         return ColumnCounts(name, data_type, total, total - cells, distinct, loaders, ordered)
 
     def _counts(self, load: Callable[[], SortedRun]) -> Counts:
@@ -79,7 +76,7 @@ class SortKeyCounter(ColumnCounter):
 
 
 @dataclass(frozen=True, slots=True)
-class _PartSummary:
+class _Part:
     """What must be known of a part without loading it."""
 
     load: Callable[[], Counts]
@@ -106,9 +103,7 @@ class HashCounter(ColumnCounter):
         parts = in_parallel(self._part, self.counter.parts())
         return self._column(type_name(self.field.type), total, parts)
 
-    def _part(
-        self, load: Callable[[], ValueCounts], convert: Convert = lambda cells: cells
-    ) -> _PartSummary:
+    def _part(self, load: Loader, convert: Convert = lambda cells: cells) -> _Part:
         """Convert counted text to its type. If the counts are on disk, so is the result."""
         counted = load()
         values = convert(counted.values)
@@ -123,13 +118,13 @@ class HashCounter(ColumnCounter):
 
         if not self.counter.spilled:
             held = Counts(values, counted.weights, counted.values if converted else None)
-            return _PartSummary(lambda: held, *summary)
+            return _Part(lambda: held, *summary)
         if converted:
             typed = ValueCounts(values, counted.counts).stored(self.spill)
-            return _PartSummary(lambda: _counts(typed(), lambda: reload().values), *summary)
-        return _PartSummary(lambda: _counts(reload()), *summary)
+            return _Part(lambda: _counts(typed(), lambda: reload().values), *summary)
+        return _Part(lambda: _counts(reload()), *summary)
 
-    def _column(self, data_type: str, total: int, parts: Sequence[_PartSummary]) -> ColumnCounts:
+    def _column(self, data_type: str, total: int, parts: Sequence[_Part]) -> ColumnCounts:
         kind = parts[0].kind
         nulls = total - sum(part.cells for part in parts)
         distinct = sum(part.distinct_texts for part in parts)
@@ -144,7 +139,7 @@ class HashCounter(ColumnCounter):
             column.distinct_count = self._recount(column, kind)
         return column
 
-    def _order(self, column: ColumnCounts, codec: SortKeyCodec) -> tuple[SortedValues, int]:
+    def _order(self, column: ColumnCounts, codec: SortKeyCodec) -> tuple[SortedColumn, int]:
         """Sort the values and count the distinct ones, since several texts may be one value."""
 
         def run(part: Counts) -> SortedRun:
@@ -155,11 +150,11 @@ class HashCounter(ColumnCounter):
 
         if not self.counter.spilled:
             whole = run(column.loaders[0]())
-            return SortedValues(codec, [lambda: whole]), len(whole.keys)
+            return SortedColumn(codec, [lambda: whole]), len(whole.keys)
         counter = IntegerCounter(self.spill)
         column.map_parts(lambda part: counter.spill_run(run(part)))
         runs, distinct, _ = counter.finish()
-        return SortedValues(codec, runs), distinct
+        return SortedColumn(codec, runs), distinct
 
     def _recount(self, column: ColumnCounts, kind: pa.DataType) -> int:
         counter = TextCounter(kind, self.spill)
@@ -188,9 +183,7 @@ class UntypedCounter(HashCounter):
         column.note = note
         return column
 
-    def _type_parts(
-        self, loaders: Sequence[Callable[[], ValueCounts]]
-    ) -> tuple[TextFormat, list[_PartSummary]]:
+    def _type_parts(self, loaders: Sequence[Loader]) -> tuple[TextFormat, list[_Part]]:
         """Try the first part's format on all parts. Each is an even sample, so it usually fits."""
         first, layout = loaders[0]().values, self._table.layout
         guess = infer_format(lambda: [first], layout)
@@ -200,9 +193,7 @@ class UntypedCounter(HashCounter):
         text_format = infer_format(lambda: (load().values for load in loaders), layout)
         return text_format, self._convert(loaders, text_format)
 
-    def _convert(
-        self, loaders: Sequence[Callable[[], ValueCounts]], text_format: TextFormat
-    ) -> list[_PartSummary]:
+    def _convert(self, loaders: Sequence[Loader], text_format: TextFormat) -> list[_Part]:
         return in_parallel(partial(self._part, convert=text_format.convert), loaders)
 
 

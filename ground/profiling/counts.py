@@ -39,7 +39,7 @@ class Counts:
 
 
 @dataclass(frozen=True, slots=True)
-class SortedValues:
+class SortedColumn:
     """A column's distinct values in rising order, in runs that are loaded one at a time."""
 
     codec: SortKeyCodec
@@ -56,7 +56,7 @@ class ColumnCounts:
     null_count: int
     distinct_count: int
     loaders: Sequence[Callable[[], Counts]]
-    ordered: SortedValues | None = None
+    ordered: SortedColumn | None = None
     """For numbers, booleans, dates and times. Decimals of over 18 digits are rounded to floats."""
     note: str | None = None
 

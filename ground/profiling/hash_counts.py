@@ -36,6 +36,9 @@ class ValueCounts(NamedTuple):
         return lambda: ValueCounts(values(), counts.read() if counts else None)
 
 
+Loader = Callable[[], ValueCounts]  # reads counts back from the disk, or from memory
+
+
 def concat_counts(batches: Sequence[ValueCounts]) -> ValueCounts:
     if len(batches) == 1:
         return batches[0]
@@ -52,9 +55,8 @@ def merge_counts(known: ValueCounts, batches: Sequence[ValueCounts]) -> ValueCou
     if any(batch.counts is not None for batch in batches):
         encoded = cells.combine_chunks().dictionary_encode()
         weights = np.concatenate([batch.weights for batch in everything])
-        return ValueCounts(
-            encoded.dictionary, np.bincount(encoded.indices, weights).astype(np.int64)
-        )
+        totals = np.bincount(encoded.indices, weights).astype(np.int64)
+        return ValueCounts(encoded.dictionary, totals)
     values, found = cells.value_counts().flatten()
     counts = found.to_numpy()
     if len(known.values):

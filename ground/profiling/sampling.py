@@ -56,9 +56,7 @@ class Sampler:
         """The rows drawn, and where each is in the stream."""
         self._thin()
         sample = pa.Table.from_batches([rows.batch for rows in self._kept], self._schema)
-        positions = np.concatenate(
-            [np.zeros(0, np.int64), *(rows.positions for rows in self._kept)]
-        )
+        positions = np.concatenate([np.zeros(0, np.int64), *(r.positions for r in self._kept)])
         return sample.combine_chunks() if self._fraction < 1 else sample, positions
 
     def _thin(self) -> None:

@@ -15,9 +15,7 @@ _MAGNITUDE = np.int64(2**63 - 1)
 
 @dataclass(frozen=True, slots=True)
 class SortKeyCodec:
-    """Converts values to sort keys and back. For integers, dates and times, a value's key is the
-    integer that Arrow stores.
-    """
+    """Values to sort keys and back. An integer's, date's or time's key is what Arrow stores."""
 
     kind: pa.DataType
     stored: str

@@ -13,7 +13,7 @@ import pyarrow as pa
 from more_itertools import sliced
 from numpy.typing import NDArray
 
-from ground.profiling.hash_counts import ValueCounts, concat_counts
+from ground.profiling.hash_counts import Loader, ValueCounts, concat_counts
 from ground.profiling.hashing import STEP, first_bytes, mix
 from ground.profiling.sorting import repeats
 from ground.profiling.spill import Spill, Spilled
@@ -37,7 +37,7 @@ _CHECKSUM_BLOCK = 16_384  # values whose working arrays stay in the processor's 
 _MODULUS = np.uint64(2**32 - 1)
 
 
-class BucketedCounts:
+class BucketedText:
     """Counted binary values on disk, grouped by hash, so that equal values share a bucket."""
 
     def __init__(self, spill: Spill, batch: ValueCounts) -> None:
@@ -84,7 +84,7 @@ def _buckets(values: pa.Array) -> np.ndarray:
 class SpilledChunk:
     """Counts on disk, less the possible duplicates that were extracted from them."""
 
-    load_all: Callable[[], ValueCounts]
+    load_all: Loader
     hashes: Spilled
     size: int
     kept: pa.Array | None = None
@@ -111,24 +111,23 @@ class SpilledText:
             return
         hashes = [fingerprints(batch.values) for batch in batches]
         for batch, some in zip(batches, hashes, strict=True):
-            self.chunks.append(
-                SpilledChunk(batch.stored(self._spill), self._spill.put(some), batch.size())
-            )
+            load = batch.stored(self._spill)
+            self.chunks.append(SpilledChunk(load, self._spill.put(some), batch.size()))
         ordered = np.sort(np.concatenate(hashes))
         bounds = np.append(ordered.searchsorted(_RANGE_STARTS), len(ordered))
         self._sorted.append((self._spill.put(ordered), self._spill.put_integers(bounds)))
 
-    def extract_duplicates(self) -> list[BucketedCounts]:
+    def extract_duplicates(self) -> list[BucketedText]:
         """Remove and return each value that may occur in more than one place."""
         if not self.chunks:
             return []
         may_repeat = self._duplicate_filter()
 
-        def extract(chunks: Sequence[SpilledChunk]) -> list[BucketedCounts]:
+        def extract(chunks: Sequence[SpilledChunk]) -> list[BucketedText]:
             candidates = ((chunk, may_repeat(chunk.hashes.read())) for chunk in chunks)
             found = (chunk.extract(chosen) for chunk, chosen in candidates if chosen.any())
             groups = chunked_by_size(found, ValueCounts.size, EXTRACTED_BYTES)
-            return [BucketedCounts(self._spill, concat_counts(group)) for group in groups]
+            return [BucketedText(self._spill, concat_counts(group)) for group in groups]
 
         return list(chain(*in_parallel(extract, self.shares(thread_count()))))
 

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ground.model.profile import Histogram
-from ground.profiling.counts import SortedValues
+from ground.profiling.counts import SortedColumn
 from ground.profiling.integer_counter import SortedRun
 from ground.profiling.sort_keys import FloatCodec, SortKeyCodec
 from ground.tables.buffers import Floats, Integers
@@ -45,7 +45,7 @@ class Statistics:
     histogram: Histogram | None = None
 
 
-def finite_range(ordered: SortedValues) -> FiniteRange | None:
+def finite_range(ordered: SortedColumn) -> FiniteRange | None:
     """The column without NaN and the infinities, or None if that leaves nothing."""
     ends: list[int] = []
     runs, cells = [], 0

@@ -1,6 +1,6 @@
 """Counting text: short values packed into integers, the rest in a hash table and then on disk."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial, reduce
 from itertools import pairwise
 
@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from ground.profiling.cells import countable
 from ground.profiling.hash_counts import (
+    Loader,
     ValueCounts,
     as_value_counts,
     concat_counts,
@@ -21,7 +22,7 @@ from ground.profiling.spill import Spill
 from ground.profiling.spilled_text import (
     BUCKET_BITS,
     BUCKETS,
-    BucketedCounts,
+    BucketedText,
     SpilledChunk,
     SpilledText,
 )
@@ -78,15 +79,13 @@ class TextCounter:
         if not self._has_duplicates:
             self._on_disk.add([ValueCounts(_as_bytes(countable(chunk))) for chunk in chunks])
             return
-        self._known = known = merge_counts(
-            self._known, [as_value_counts(chunk) for chunk in chunks]
-        )
+        self._known = known = merge_counts(self._known, [*map(as_value_counts, chunks)])
         if known.size() > max_bytes:
             # Where values seldom repeat, counting them before they spill is wasted work.
             self._has_duplicates = known.weights.sum() >= 2 * len(known.values)
             self._spill_known()
 
-    def parts(self) -> list[Callable[[], ValueCounts]]:
+    def parts(self) -> list[Loader]:
         """End the count. Each result loads the totals of an even sample of the values."""
         if not self.spilled:
             whole = self._with_packed(self._known, 0, BUCKETS)
@@ -94,7 +93,7 @@ class TextCounter:
         self._spill_known()
         duplicates = self._on_disk.extract_duplicates()
 
-        def total(span: tuple[int, int]) -> Callable[[], ValueCounts]:
+        def total(span: tuple[int, int]) -> Loader:
             # In turn, as one very common value makes the slices far larger than their totals.
             read = (batch.read(*span) for batch in duplicates)
             slices = chunked_by_size(read, ValueCounts.size, MAX_GROWTH * PART_BYTES)
@@ -113,11 +112,8 @@ class TextCounter:
 
     def _would_overflow(self, chunks: Sequence[pa.Array], max_bytes: int) -> bool:
         """Predicts a spill without hashing, for which Arrow needs ten times the values' size."""
-        known = self._known
-        if (
-            known.size() < SAMPLE_SHARE * max_bytes
-            or known.size() + sum(map(size_of, chunks)) <= max_bytes
-        ):
+        known, size = self._known, self._known.size()
+        if size < SAMPLE_SHARE * max_bytes or size + sum(map(size_of, chunks)) <= max_bytes:
             return False
         return bool(len(known.values) > NEARLY_ALL * known.weights.sum())
 
@@ -132,7 +128,7 @@ class TextCounter:
         self._on_disk.add([ValueCounts(_as_bytes(self._known.values), self._known.counts)])
         self._known = empty_counts(self._kind)
 
-    def _spans(self, duplicates: Sequence[BucketedCounts]) -> list[tuple[int, int]]:
+    def _spans(self, duplicates: Sequence[BucketedText]) -> list[tuple[int, int]]:
         """A range of buckets for each part."""
         elsewhere = self._on_disk.size + (self._packed.total_bytes if self._packed else 0)
         sizes = sum((batch.sizes for batch in duplicates), np.full(BUCKETS, elsewhere / BUCKETS))
@@ -140,9 +136,7 @@ class TextCounter:
         _, firsts = np.unique(sizes.cumsum() // part_bytes, return_index=True)
         return list(pairwise([*firsts.tolist(), BUCKETS]))
 
-    def _load(
-        self, totals: Callable[[], ValueCounts], unique: Sequence[SpilledChunk]
-    ) -> ValueCounts:
+    def _load(self, totals: Loader, unique: Sequence[SpilledChunk]) -> ValueCounts:
         batches = (chunk.load() for chunk in unique)
         typed = (ValueCounts(_from_bytes(values, self._kind), counts) for values, counts in batches)
         return concat_counts([totals(), *typed])

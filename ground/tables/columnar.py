@@ -141,9 +141,7 @@ def open_parquet(file: File) -> Table:
         batch_rows = max(1, min(BATCH_ROWS, BATCH_BYTES // row_bytes))
         coded = _coded_columns(metadata)
         if file.size <= SMALL_BYTES:
-            coded += decompressed_size.oversized_dictionary_columns(
-                stream, metadata, coded, batch_rows
-            )
+            coded += decompressed_size.oversized_columns(stream, metadata, coded, batch_rows)
 
     def scan(wanted: list[int]) -> Iterator[pa.RecordBatch]:
         names = [schema.names[position] for position in wanted]

@@ -28,9 +28,7 @@ def row_group_bytes(group: Any) -> int:
     )
 
 
-def oversized_dictionary_columns(
-    stream: Any, metadata: Any, skipped: list[str], batch_rows: int
-) -> list[str]:
+def oversized_columns(stream: Any, metadata: Any, skipped: list[str], batch_rows: int) -> list[str]:
     """Parquet columns with so long a value in a dictionary that a batch of it could be too much."""
     from pyarrow import parquet
 

@@ -20,7 +20,7 @@ from ground.model.layout import Layout
 from ground.tables.archives import members, repacked
 from ground.tables.files import File, seekable
 from ground.tables.layout import (
-    REPEATED_HEADER_NOTE,
+    REPEAT_NOTE,
     Row,
     find_footer,
     find_preamble,
@@ -72,9 +72,8 @@ class Sheet:
         bottom = max(start, end - SAMPLE_ROWS)
         footer = find_footer(self._rows(bottom, end), pinned)
         breaks = []
-        if pinned.footer != 0 and may_hold_header(
-            [c[start:] for c in self.columns], preamble.header
-        ):
+        below = [cells[start:] for cells in self.columns]
+        if pinned.footer != 0 and may_hold_header(below, preamble.header):
             breaks = page_breaks(self._rows(start, end), preamble)
         for one in breaks:
             used[start + one.start : start + one.stop] = False
@@ -89,7 +88,7 @@ class Sheet:
 
         notes = preamble.notes + footer.notes
         if breaks:
-            notes += (REPEATED_HEADER_NOTE.format(len(breaks) - 1),)
+            notes += (REPEAT_NOTE.format(len(breaks) - 1),)
         if self.has_errors:
             notes += ("Error cells, such as #DIV/0!, are read as empty.",)
         if pinned.decimal is None and not self.has_fractions:

@@ -13,12 +13,7 @@ from ground.model.errors import NotFound, needs_extra
 from ground.model.names import FILE
 from ground.model.observation import Code, Failure, Observation
 from ground.model.settings import Settings
-from ground.model.sources import (
-    FILE_DATABASES,
-    SERVER_DATABASES,
-    settings_for,
-    source_uri,
-)
+from ground.model.sources import FILE_DATABASES, SERVER_DATABASES, settings_for, source_uri
 from ground.model.uris import scheme_of, split_password, table_uri
 from ground_crawlers.databases.database import DatabaseConnection, DatabaseRelation
 from ground_crawlers.drivers import wrap_driver_errors
@@ -64,9 +59,8 @@ class DatabaseCrawler:
             uri = table_uri(self.uri, *relation.names)
             if self.covers(uri):
                 at = (DATABASE, self.uri if self._file else "", relation.schema, relation.name)
-                yield Observation(
-                    uri, fingerprint, locator=(*at, VIEW if relation.is_view else TABLE)
-                )
+                kind = VIEW if relation.is_view else TABLE
+                yield Observation(uri, fingerprint, locator=(*at, kind))
                 if relation.is_view:
                     yield Observation(uri + DEFINITION, fingerprint, locator=(*at, SCRIPT))
 

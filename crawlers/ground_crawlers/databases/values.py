@@ -23,7 +23,7 @@ ARROW_TYPES = (
     ((sql.LargeBinary, sql.BINARY, sql.VARBINARY), pa.binary()),
 )
 # These are read as text and their type is inferred, since a value may not fit the declared type.
-READ_AS_TEXT = (sql.Numeric, sql.Time, sql.types.NullType)
+UNTYPED = (sql.Numeric, sql.Time, sql.types.NullType)
 
 
 @contextmanager
@@ -40,7 +40,7 @@ def as_table(
         table.untyped = frozenset(
             field.name
             for field, kind in zip(table.schema, types.values(), strict=True)
-            if field.type == pa.string() and _needs_type_inference(kind)
+            if field.type == pa.string() and _is_untyped(kind)
         )
         table.layout = Layout(decimal=".")
         yield table
@@ -54,10 +54,8 @@ def _arrow_type(kind: Any, loosely_typed: bool) -> pa.DataType:
     return next((arrow for family, arrow in ARROW_TYPES if isinstance(kind, family)), pa.string())
 
 
-def _needs_type_inference(kind: Any) -> bool:
-    return isinstance(kind, READ_AS_TEXT) or any(
-        isinstance(kind, family) for family, _ in ARROW_TYPES
-    )
+def _is_untyped(kind: Any) -> bool:
+    return isinstance(kind, UNTYPED) or any(isinstance(kind, family) for family, _ in ARROW_TYPES)
 
 
 def _column(values: Sequence[Any], kind: pa.DataType) -> pa.Array:

@@ -108,11 +108,10 @@ class FileCrawler:
             raise Unreadable(f"Cannot read it: {CHANGED}.") from None
         except OSError as error:
             raise Unreadable(without_secrets(f"Cannot read it: {error}.")) from None
-        now = (
-            self._dataset_fingerprint(stats)
-            if observation.locator
-            else self._fingerprint(*stats.popitem())
-        )
+        if observation.locator:
+            now = self._dataset_fingerprint(stats)
+        else:
+            now = self._fingerprint(*stats.popitem())
         if now != observation.stamp:
             raise Unreadable(f"Cannot read it: {CHANGED}.")
 
@@ -132,9 +131,7 @@ class FileCrawler:
         return self._source.incremental and (size >= LARGE_BYTES or files >= LARGE_FILES)
 
     def _already_read(self, since: str, paths: list[str]) -> int:
-        """How many of the first `paths` the last crawl read, if they still have the fingerprint
-        `since` and new files follow them. Otherwise 0.
-        """
+        """How many of the first `paths` still have the fingerprint `since`, if new ones follow."""
         count = int(since.partition(" ")[0]) if since.endswith(LARGE) else 0
         stats = {path: self._fs.stat(path) for path in paths[:count]}
         has_new_rows = any(self._fs.stat(path).size for path in paths[count:])
@@ -165,23 +162,19 @@ class FileCrawler:
         kept = {
             p: s for p, s in files.items() if is_selected(self._within_source + p, self._source)
         }
-        left_out = files.keys() - kept.keys()
-        datasets = {
-            path
-            for path, of in self._partitioned_datasets(files).items()
-            if left_out.issuperset(of)
-        }
-        self._skipped.update(map(self._uri_of, left_out | datasets))
+        excluded = files.keys() - kept.keys()
+        datasets = {path for path, of in self._partitions(files).items() if excluded.issuperset(of)}
+        self._skipped.update(map(self._uri_of, excluded | datasets))
         return kept
 
-    def _partitioned_datasets(self, files: dict[str, Stat]) -> dict[str, list[str]]:
+    def _partitions(self, files: dict[str, Stat]) -> dict[str, list[str]]:
         if not self._source.fold:
             return {}
         paths = filter(MAY_BE_PARTITION.search, files)
         return fold([p for p in paths if not (language_of(p) or p.endswith(DBT_MANIFEST))], files)
 
     def _observe_files(self, files: dict[str, Stat]) -> Iterator[Observation | Failure]:
-        for path, members in self._partitioned_datasets(files).items():
+        for path, members in self._partitions(files).items():
             stats = {member: files.pop(member) for member in members}
             size = sum(stat.size for stat in stats.values())
             if self._is_large(size, len(stats)):  # so that new partitions come after the old

@@ -18,8 +18,8 @@ from ground.tables.delimited import looks_delimited
 from ground.tables.files import File, unpacked
 from ground_crawlers.files.listing import MAYBE_TABLES
 from ground_crawlers.files.partitioned_table import (
-    OpenTableCache,
     Partition,
+    TableCache,
     partitioned_table,
     row_locations,
 )
@@ -50,7 +50,7 @@ def open_partitions(files: Mapping[str, tuple[File, Layout]]) -> Iterator[tuple[
     if not any(file.size for file, _ in files.values()):
         raise Unreadable("Every one of its files is empty.")
     by_part: dict[str, list[Partition]] = {}
-    cache = OpenTableCache()
+    cache = TableCache()
     for path, (file, layout) in files.items():
         # Spark leaves an empty file for each partition that got no rows.
         if file.size and _holds_tables(file, layout):

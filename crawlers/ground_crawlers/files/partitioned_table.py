@@ -26,7 +26,7 @@ class Partition:
     """Known once a pass has read it."""
 
 
-class OpenTableCache:
+class TableCache:
     """Bounds the memory of many open tables, each of which may hold its rows."""
 
     def __init__(self) -> None:

@@ -101,10 +101,7 @@ def fold(paths: Iterable[str], others: Iterable[str] = ()) -> dict[str, list[str
 
 
 def _folders_with_several_tables(parsed: dict[str, PartitionPath]) -> set[str]:
-    """Folders whose partitions hold several tables, such as orders.csv beside refunds.csv.
-
-    In any other folder, file names do not separate one dataset from another.
-    """
+    """Where a partition holds, say, orders.csv and refunds.csv. Only there do names matter."""
     names = defaultdict(set)
     for path, parts in parsed.items():
         if parts.is_certain:

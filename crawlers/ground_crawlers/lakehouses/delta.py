@@ -11,7 +11,7 @@ from ground_crawlers.lakehouses.snapshots import (
     MAX_SNAPSHOTS,
     Snapshot,
     rename_options,
-    snapshot_versions,
+    versions_of,
 )
 
 OPTION_NAMES = {
@@ -51,7 +51,7 @@ def open_delta(url: str, options: Mapping[str, Any], since: str) -> Iterator[Fou
         count = min(max(newest - last_seen, 1), MAX_SNAPSHOTS)
         commits = list(table.history(count))[::-1] or [{"version": newest}]
         size = sum(pa.table(table.get_add_actions())["size_bytes"].to_pylist())
-        yield from snapshot_versions(
+        yield from versions_of(
             str(metadata.id), [*map(snapshot, commits)], size, metadata.description
         )
 

@@ -11,7 +11,7 @@ from ground.model.settings import Settings
 from ground.model.sources import settings_for, source_uri
 from ground_crawlers.drivers import wrap_driver_errors
 from ground_crawlers.include_exclude import is_selected
-from ground_crawlers.lakehouses.snapshots import Snapshot, rename_options, snapshot_versions
+from ground_crawlers.lakehouses.snapshots import Snapshot, rename_options, versions_of
 
 SCHEME = "iceberg://"
 OPTION_NAMES = {
@@ -53,7 +53,7 @@ def _versions(table: Any, since: str) -> Iterator[Found]:
     earlier = [each for each in ancestors_of(current, metadata) if each.timestamp_ms > seen_until]
     snapshots = [_snapshot(table, each, pinned=True) for each in reversed(earlier[1:])]
     size = int(current.summary.get("total-files-size") or 0) if current and current.summary else 0
-    yield from snapshot_versions(
+    yield from versions_of(
         str(metadata.table_uuid),
         [*snapshots, _snapshot(table, current, pinned=False)],
         size,

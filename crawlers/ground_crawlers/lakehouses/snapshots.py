@@ -26,7 +26,7 @@ class Snapshot:
     rows: Callable[[], "pa.RecordBatchReader"]
 
 
-def snapshot_versions(
+def versions_of(
     table_id: str, snapshots: Sequence[Snapshot], size: int, description: str | None
 ) -> Iterator[Found]:
     """A version for each of `snapshots`, oldest first, of a table that now takes `size` bytes."""

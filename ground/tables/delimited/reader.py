@@ -23,7 +23,7 @@ from ground.tables.delimited.sniffing import (
 )
 from ground.tables.files import File
 from ground.tables.layout import (
-    REPEATED_HEADER_NOTE,
+    REPEAT_NOTE,
     Preamble,
     Row,
     find_footer,
@@ -79,7 +79,7 @@ def open_delimited(file: File, pinned: Layout) -> Table | StackedTables:
     """Raises Unreadable or LimitExceeded, at once or during a pass over a large file."""
     source = Text(file, pinned.encoding)
     text, whole = _start(source)
-    plan, first, footer_notes = _parse_start(text, whole, pinned)
+    plan, first, footer_notes = _sniff(text, whole, pinned)
     if not whole:
         return _streamed_table(source, file.size, plan, *_columns(plan, first))
     may_have_several = _may_be_stacked(text, first, plan.preamble, plan.width)
@@ -90,9 +90,7 @@ def open_delimited(file: File, pinned: Layout) -> Table | StackedTables:
 
     def open_rows(span: range, layout: Layout) -> Table:
         layout = replace(layout, delimiter=plan.dialect.delimiter)
-        own, block, notes = _parse_start(
-            text[offsets[span.start] : offsets[span.stop]], True, layout
-        )
+        own, block, notes = _sniff(text[offsets[span.start] : offsets[span.stop]], True, layout)
         return _in_memory_table(own, block, notes + source.notes)
 
     return StackedTables(starts, len(records), pinned, open_rows)
@@ -104,14 +102,14 @@ def _columns(plan: ParsePlan, first: Block) -> tuple[list[str], tuple[str, ...]]
     names = column_names(plan.preamble.header, blocks.used_width(first, named))
     check_grid(1, len(names))
     overflow = named and blocks.count_overflow(first, named)
-    return names, plan.preamble.notes + _irregular_row_notes(Counter({blocks.LONG: overflow}))
+    return names, plan.preamble.notes + _row_notes(Counter({blocks.LONG: overflow}))
 
 
 def _in_memory_table(plan: ParsePlan, block: Block, last_notes: tuple[str, ...]) -> Table:
     names, notes = _columns(plan, block)
     rows = pa.table(block.columns[: len(names)], names)
     return in_memory(
-        rows, names, notes + _irregular_row_notes(block.irregular_rows) + last_notes, plan.layout
+        rows, names, notes + _row_notes(block.irregular_rows) + last_notes, plan.layout
     )
 
 
@@ -148,9 +146,7 @@ def _has_lines(text: bytes, count: int) -> bool:
     return len(list(islice(ends, count))) == count
 
 
-def _parse_start(
-    text: bytes, whole: bool, pinned: Layout
-) -> tuple[ParsePlan, Block, tuple[str, ...]]:
+def _sniff(text: bytes, whole: bool, pinned: Layout) -> tuple[ParsePlan, Block, tuple[str, ...]]:
     """The plan for a file that begins with `text`, the rows in that text, and footer notes."""
     with suppress(Unreadable):
         plan = _plan(text, whole, SHORT_SAMPLE_LINES, pinned)
@@ -245,7 +241,7 @@ def _parse(text: bytes, plan: ParsePlan) -> Block:
         text, repeats = _without_page_breaks(text, plan.dialect, plan.preamble)
     if repeats or not block:
         block = _parse_irregular(text, plan)
-    block.irregular_rows[REPEATED_HEADER_NOTE] = repeats
+    block.irregular_rows[REPEAT_NOTE] = repeats
     return block
 
 
@@ -287,7 +283,7 @@ def _streamed_table(
             irregular_rows += irregular
             footer_notes += found
             yield batch
-        table.notes = notes + _irregular_row_notes(irregular_rows) + footer_notes + source.notes
+        table.notes = notes + _row_notes(irregular_rows) + footer_notes + source.notes
 
     table = Table(schema, scan, size, frozenset(names), notes, plan.layout)
     return table
@@ -299,7 +295,7 @@ def _after(offset: int, chunks: Iterator[bytes]) -> Iterator[bytes]:
         offset = max(0, offset - len(chunk))
 
 
-def _irregular_row_notes(irregular_rows: Counter[str]) -> tuple[str, ...]:
+def _row_notes(irregular_rows: Counter[str]) -> tuple[str, ...]:
     return tuple(note.format(rows) for note, rows in sorted(irregular_rows.items()) if rows)
 
 

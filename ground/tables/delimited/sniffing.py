@@ -11,7 +11,7 @@ from ground.model.layout import Layout
 from ground.tables.delimited.dialect import NO_DELIMITER, Dialect
 from ground.tables.layout import Row, is_blank, is_comment
 from ground.tables.layout.cells import (
-    TYPED_KINDS,
+    TYPED,
     CellKind,
     column,
     column_kinds,
@@ -161,7 +161,7 @@ def _score(dialect: Dialect, text: bytes) -> float:
 def _untidiness(rows: Sequence[Row]) -> float:
     step = max(1, len(rows) * len(rows[-1]) // TIDINESS_CELLS)
     cells = [cell for row in rows[::step] for cell in row if cell]
-    untidy = sum(bool(UNTIDY.search(cell)) and kind_of(cell) not in TYPED_KINDS for cell in cells)
+    untidy = sum(bool(UNTIDY.search(cell)) and kind_of(cell) not in TYPED for cell in cells)
     return untidy / max(1, len(cells))
 
 
@@ -170,7 +170,7 @@ def _splits_numbers(dialect: Dialect, rows: Sequence[Row]) -> bool:
     return (
         dialect.delimiter == ","
         and len(rows[0]) == 1
-        and all(len(row) <= 2 and kind_of(",".join(row)) in TYPED_KINDS for row in rows[1:])
+        and all(len(row) <= 2 and kind_of(",".join(row)) in TYPED for row in rows[1:])
     )
 
 
@@ -188,9 +188,9 @@ def _splits_evenly(dialect: Dialect, text: bytes) -> bool:
     is_all_even = has_row_names or even == rows
     if dialect.delimiter not in (":", " "):
         return is_all_even
-    if kind_of(dialect.delimiter.join(even[-1])) in TYPED_KINDS:  # such as 10:30, or 1 200
+    if kind_of(dialect.delimiter.join(even[-1])) in TYPED:  # such as 10:30, or 1 200
         return False
-    values = sum(kind in TYPED_KINDS for kind in column_kinds(even[1:][-KIND_ROWS:] or even))
+    values = sum(kind in TYPED for kind in column_kinds(even[1:][-KIND_ROWS:] or even))
     if is_all_even:
         return values > 0
     # Titles and notes also split at spaces, so only columns of numbers can outweigh them.

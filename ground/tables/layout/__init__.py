@@ -4,14 +4,14 @@ from ground.tables.layout.cells import Row, is_blank, is_comment
 from ground.tables.layout.footer import Footer, find_footer, is_plain_end
 from ground.tables.layout.preamble import Preamble, find_preamble
 from ground.tables.layout.repeated_headers import (
-    REPEATED_HEADER_NOTE,
+    REPEAT_NOTE,
     may_hold_header,
     page_breaks,
     table_starts,
 )
 
 __all__ = [
-    "REPEATED_HEADER_NOTE",
+    "REPEAT_NOTE",
     "Footer",
     "Preamble",
     "Row",

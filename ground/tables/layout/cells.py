@@ -31,7 +31,7 @@ class CellKind(Enum):
     TEXT = "text"
 
 
-TYPED_KINDS = (CellKind.NUMBER, CellKind.TEMPORAL, CellKind.BOOLEAN)
+TYPED = (CellKind.NUMBER, CellKind.TEMPORAL, CellKind.BOOLEAN)
 
 
 def kind_of(cell: str) -> CellKind:
@@ -56,9 +56,7 @@ def column_kind(cells: Sequence[str], share: float = MOSTLY) -> CellKind:
     kinds: list[CellKind] = [kind for kind in map(kind_of, cells) if kind is not CellKind.NULL]
     if not kinds:
         return CellKind.NULL
-    return next(
-        (kind for kind in TYPED_KINDS if kinds.count(kind) >= share * len(kinds)), CellKind.TEXT
-    )
+    return next((kind for kind in TYPED if kinds.count(kind) >= share * len(kinds)), CellKind.TEXT)
 
 
 def column_kinds(rows: Sequence[Row], share: float = MOSTLY) -> list[CellKind]:
@@ -122,7 +120,7 @@ def as_number(cell: str) -> float | None:
     return float(digits) if PLAIN.fullmatch(digits) else None
 
 
-def row_count_text(rows: Sequence[Row]) -> str:
+def count_text(rows: Sequence[Row]) -> str:
     """A count of rows, for a note. Notes quote no cell, since a cell may be personal data."""
     return "1 row" if len(rows) == 1 else f"{len(rows):,} rows"
 

@@ -8,18 +8,18 @@ from itertools import takewhile
 
 from ground.model.layout import Layout
 from ground.tables.layout.cells import (
-    TYPED_KINDS,
+    TYPED,
     CellKind,
     Row,
     as_number,
     column,
     column_kind,
     column_kinds,
+    count_text,
     extent,
     filled,
     is_blank,
     kind_of,
-    row_count_text,
     typical_width,
 )
 
@@ -66,11 +66,9 @@ def find_footer(rows: Sequence[Row], pinned: Layout) -> Footer:
         end = _last_filled(rows, min(_footer_start(rows[:last]), _loose_text_start(rows[:last])))
     notes = []
     if below := [row for row in rows[end:last] if not is_blank(row)]:
-        notes.append(f"Skipped {row_count_text(below)} of notes below the table.")
+        notes.append(f"Skipped {count_text(below)} of notes below the table.")
     if pinned.footer is None and (count := _summary_rows(rows[:end])):
-        notes.append(
-            f"Skipped {row_count_text(rows[end - count : end])} of totals below the table."
-        )
+        notes.append(f"Skipped {count_text(rows[end - count : end])} of totals below the table.")
         end = _last_filled(rows, end - count)
     return Footer(end, tuple(notes))
 
@@ -103,7 +101,7 @@ def _loose_text_start(rows: Sequence[Row]) -> int:
     if len(loose) < 2 or len(body) <= len(loose) or any(map(_is_loose_text, body)):
         return len(rows)
     kinds = enumerate(column_kinds(body, share=1))
-    is_misplaced = any(kind in TYPED_KINDS and column(loose, index) for index, kind in kinds)
+    is_misplaced = any(kind in TYPED and column(loose, index) for index, kind in kinds)
     return len(rows) - len(loose) * is_misplaced
 
 
@@ -132,7 +130,7 @@ def _is_note(rows: Sequence[Row], index: int, width: int) -> bool:
     )
     if sum(_is_sparse(other, width) for other in body) * 5 > len(body):
         return is_remark and set_apart
-    out_of_place = column_kind(labels) in TYPED_KINDS and text == row[0].strip() and " " in text
+    out_of_place = column_kind(labels) in TYPED and text == row[0].strip() and " " in text
     return is_remark or out_of_place or (set_apart and filled(row) == 1)
 
 

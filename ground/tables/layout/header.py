@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from ground.tables.layout.cells import (
-    TYPED_KINDS,
+    TYPED,
     CellKind,
     Row,
     as_number,
@@ -21,9 +21,7 @@ YEARS = range(1800, 2101)
 # `address1`, `2. Age` and `Sales 2020` are names, although they hold a number.
 NAME = re.compile(r"\D*(?:\d\d?|(?:19|20)\d\d)?\D*")
 ADDRESS = re.compile(r"://|\w@\w+\.\w|^/\w+/|^\S+\.[a-z]{3,4}$")
-STARTS_WITH_NUMBER = re.compile(
-    r"\W*\d+(?:[.,]\d|[^/\d]|$)"
-)  # begins as a value does, such as <5 or 12 kg
+STARTS_WITH_NUMBER = re.compile(r"\W*\d+(?:[.,]\d|[^/\d]|$)")  # such as <5 or 12 kg
 DIGIT = re.compile(r"\d")
 SENTENCE = re.compile(r"\s*(?:\S+ ){4,}\S")
 UNIT = re.compile(r"[(\[].*[)\]]|-|[^\s\d]{1,5}[23]?(?:/\S{1,4})?")
@@ -54,11 +52,11 @@ def header_evidence(row: Row, body: Sequence[Row]) -> int:
         kind, typical = kind_of(cell), column_kind(below)
         if kind is CellKind.NULL or typical is CellKind.NULL:
             continue
-        if kind is typical and kind in TYPED_KINDS:
+        if kind is typical and kind in TYPED:
             values.append(index)
-        elif typical in TYPED_KINDS:
+        elif typical in TYPED:
             scores.append(1)
-        elif kind in TYPED_KINDS:
+        elif kind in TYPED:
             scores.append(-1 if kind in map(kind_of, below) else 1)
         else:
             scores.append(_text_score(cell, below))
@@ -170,7 +168,7 @@ def _is_evenly_spaced(numbers: Sequence[float]) -> bool:
 def is_subheader(row: Row, body: Sequence[Row]) -> bool:
     """Whether `row`, just below a header, says more of the columns: their units, or long names."""
     cells = {index: cell.strip() for index, cell in enumerate(row) if cell.strip()}
-    if len(row) < 2 or not cells or any(kind_of(cell) in TYPED_KINDS for cell in cells.values()):
+    if len(row) < 2 or not cells or any(kind_of(cell) in TYPED for cell in cells.values()):
         return False
     # A unit is not seen again; a word for "missing" or "trace" is.
     if any(cell in column(body, index) for index, cell in cells.items()):

@@ -10,11 +10,12 @@ from itertools import islice, pairwise, takewhile
 from ground.model.errors import Unreadable
 from ground.model.layout import Layout
 from ground.tables.layout.cells import (
-    TYPED_KINDS,
+    TYPED,
     CellKind,
     Row,
     column,
     column_kinds,
+    count_text,
     extent,
     filled,
     has_comments,
@@ -22,7 +23,6 @@ from ground.tables.layout.cells import (
     is_comment,
     is_label,
     kind_of,
-    row_count_text,
     typical_width,
 )
 from ground.tables.layout.header import header_evidence, is_like_body, is_subheader, shares_values
@@ -67,7 +67,7 @@ def find_preamble(rows: Sequence[Row], pinned: Layout) -> Preamble:
 
     notes = []
     if above := [row for row in rows[:first] if not is_blank(row)]:
-        notes.append(f"Skipped {row_count_text(above)} of titles or comments above the table.")
+        notes.append(f"Skipped {count_text(above)} of titles or comments above the table.")
     if not has_header:
         notes.append("There is no header row, so the columns are named by position.")
         return Preamble(first, (), tuple(notes), top.has_comments)
@@ -82,7 +82,7 @@ def find_preamble(rows: Sequence[Row], pinned: Layout) -> Preamble:
         notes.append("Skipped a ruled line below the header.")
         start += 1
     elif pinned.skip is None and (more := top.subheaders(start)):
-        notes.append(f"Skipped {row_count_text(more)} of units or longer names below the header.")
+        notes.append(f"Skipped {count_text(more)} of units or longer names below the header.")
         start += len(more)
     if _has_row_names(rows[first], top.below(first)):
         notes.append("The header is one name short: the first column holds row names.")
@@ -152,9 +152,7 @@ class _LeadingRows:
             return False
         if len(row) == self.width == extent(row) == 2:  # a header with an empty corner
             return False
-        is_sparse_data = len(row) == self.width and any(
-            kind_of(cell) in TYPED_KINDS for cell in row
-        )
+        is_sparse_data = len(row) == self.width and any(kind_of(cell) in TYPED for cell in row)
         return not (is_sparse_data and self.evidence(index) < 0)
 
     def _stands_above_header(self, index: int) -> bool:
@@ -176,7 +174,7 @@ class _LeadingRows:
             return False
         if self._starts_table(first, index):
             return False
-        if any(kind in TYPED_KINDS for kind in column_kinds(self.below(index))):
+        if any(kind in TYPED for kind in column_kinds(self.below(index))):
             return self.evidence(index) > 0
         # In a table of only text any row could be the header, so the current one must clearly not
         # be.
@@ -193,7 +191,7 @@ class _LeadingRows:
             return len(full) > 1
         # With two columns, "label, value" lines above a table look like data, except that their
         # values are of mixed kinds.
-        return len(full) > 2 and any(kind in TYPED_KINDS for kind in column_kinds(full, share=0.9))
+        return len(full) > 2 and any(kind in TYPED for kind in column_kinds(full, share=0.9))
 
     def is_sparse_header(self, first: int) -> bool:
         """Whether the row above the data is its header, though sparse or marked as a comment."""

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from ground.model.layout import UNPINNED, Layout
 from ground.tables.buffers import text_buffers
 from ground.tables.layout.cells import (
-    TYPED_KINDS,
+    TYPED,
     CellKind,
     Row,
     column,
@@ -26,9 +26,7 @@ from ground.tables.layout.footer import find_footer
 from ground.tables.layout.header import header_evidence, stands_out
 from ground.tables.layout.preamble import BODY_ROWS, TITLE_ROWS, Preamble
 
-REPEATED_HEADER_NOTE = (
-    "Skipped repeats of the header, with the titles and totals around them: {:,}."
-)
+REPEAT_NOTE = "Skipped repeats of the header, with the titles and totals around them: {:,}."
 DIGITS = re.compile(r"\d+")
 YEAR = re.compile(r"\b(?:19|20)\d\d\b")  # the one kind of number that often names a column
 MARGIN = "\ufeff\f \t"  # a joined file keeps its byte order mark, and a page its form feed
@@ -155,7 +153,7 @@ def _begins_another(
         return False
     if set(names) == set(known):
         return True
-    if any(kind_of(name) in TYPED_KINDS and not YEAR.search(name) for name in names):
+    if any(kind_of(name) in TYPED and not YEAR.search(name) for name in names):
         return False
     recurring = sum(cell.strip() in column([*table[1:], *body], n) for n, cell in enumerate(row))
     if recurring * CHANCE_NAMES >= len(names):

@@ -130,15 +130,13 @@ class Nested:
         """The main table, and every table by its name."""
         tables = list(self._first)
         inner = [table for table in tables if table and not _within(table, tables)]
-        has_no_columns = not any(path[:1] != (None,) for path in self._columns(()))
-        wrapped = has_no_columns or (self._lone and () not in self._parents)
-        records = [table for table in inner if self._holds_records(table)] or inner * has_no_columns
+        is_empty = not any(path[:1] != (None,) for path in self._columns(()))
+        wrapped = is_empty or (self._lone and () not in self._parents)
+        records = [table for table in inner if self._holds_records(table)] or inner * is_empty
         if not wrapped or not records:
             return (), dict(zip(_unique(map(_path_name, tables)), tables, strict=True))
         main = max(records, key=lambda table: sum(len(p[ROW]) for p in self._first[table]))
-        names = {
-            table: _path_name(table) or ENVELOPE for table in tables if table or not has_no_columns
-        }
+        names = {table: _path_name(table) or ENVELOPE for table in tables if table or not is_empty}
         if len(records) == 1:
             inside = {t: _path_name(t[len(main) :]) for t in tables if t[: len(main)] == main}
             names = inside | {table: name for table, name in names.items() if table not in inside}

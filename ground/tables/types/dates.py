@@ -13,8 +13,8 @@ from ground.tables.types.formats import (
     Convert,
     TextFormat,
     extract,
+    normalise,
     require,
-    trim_and_null_out,
 )
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -94,12 +94,12 @@ def _century_note(first: re.Match[str]) -> str | None:
 
 
 def _iso(kind: pa.DataType, text: pa.Array) -> pa.Array:
-    return trim_and_null_out(text).cast(kind)
+    return normalise(text).cast(kind)
 
 
 def _converter(pattern: str, kind: pa.DataType) -> Convert:
     def convert(text: pa.Array) -> pa.Array:
-        parts = extract(trim_and_null_out(text), pattern)
+        parts = extract(normalise(text), pattern)
         if kind == pa.date32():
             require(pc.equal(parts["hour"], ""))
             return _iso_date(parts).cast(kind)
@@ -110,7 +110,7 @@ def _converter(pattern: str, kind: pa.DataType) -> Convert:
 
 
 def _times(text: pa.Array) -> pa.Array:
-    clock = _iso_clock(extract(trim_and_null_out(text), CLOCK))
+    clock = _iso_clock(extract(normalise(text), CLOCK))
     return _joined("1970-01-01T", clock).cast(pa.timestamp("us")).cast(pa.time64("us"))
 
 

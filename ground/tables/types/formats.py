@@ -47,7 +47,7 @@ def null_out(text: pa.Array, markers: pa.Array) -> pa.Array:
     return pc.if_else(listed, _NO_TEXT, text) if listed.true_count else text
 
 
-def trim_and_null_out(text: pa.Array) -> pa.Array:
+def normalise(text: pa.Array) -> pa.Array:
     """`text` without outer spaces, and with null for each null marker."""
     return null_out(pc.utf8_trim_whitespace(text), _MARKERS)
 

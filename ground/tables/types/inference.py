@@ -15,13 +15,7 @@ from ground.model.layout import UNPINNED, Layout
 from ground.model.null_markers import NULL_MARKERS, TEXT_NULL_MARKERS
 from ground.tables.buffers import is_ascii, text_buffers
 from ground.tables.types.dates import ANY_MOMENT, date_formats
-from ground.tables.types.formats import (
-    AlternativeFormat,
-    TextFormat,
-    null_out,
-    require,
-    trim_and_null_out,
-)
+from ground.tables.types.formats import AlternativeFormat, TextFormat, normalise, null_out, require
 from ground.tables.types.numbers import FORMATTED, number_formats
 
 Chunks = Callable[[], Iterable[pa.Array]]
@@ -75,11 +69,8 @@ class TypedValues:
 def infer_type(text: pa.Array, layout: Layout = UNPINNED) -> TypedValues:
     """Infer the type of a column's distinct texts. If any does not parse, it is "string"."""
     text_format, values = _choose(lambda: [text], layout)
-    return TypedValues(
-        text_format.data_type,
-        text_format.convert(text) if values is None else values,
-        text_format.note,
-    )
+    values = text_format.convert(text) if values is None else values
+    return TypedValues(text_format.data_type, values, text_format.note)
 
 
 def infer_format(chunks: Chunks, layout: Layout = UNPINNED) -> TextFormat:
@@ -99,13 +90,12 @@ def _choose(chunks: Chunks, layout: Layout) -> tuple[TextFormat, pa.Array | None
                 values = text_format.convert(text)
         except ValueError:
             continue
-        if text_format.alternative is None or not _is_ambiguous(
-            text_format, text_format.alternative, chunks
-        ):
+        other = text_format.alternative
+        if other is None or not _is_ambiguous(text_format, other, chunks):
             return text_format, values
-        if text_format.alternative.keep_as_text:
-            return replace(TEXT, note=text_format.alternative.note), None
-        return replace(text_format, note=text_format.alternative.note), values
+        if other.keep_as_text:
+            return replace(TEXT, note=other.note), None
+        return replace(text_format, note=other.note), values
     is_codes = sum(map(bool, map(TWO_LETTER_CODE.fullmatch, sample))) > len(sample) * MOSTLY_CODES
     return replace(CODES if is_codes else TEXT, note=_why_text(sample, chunks)), None
 
@@ -139,7 +129,7 @@ def _boolean_formats(sample: Sequence[str], layout: Layout) -> Iterator[TextForm
 
 
 def _booleans(yes: str, no: str, text: pa.Array) -> pa.Array:
-    lower = pc.ascii_lower(trim_and_null_out(text))
+    lower = pc.ascii_lower(normalise(text))
     values = pc.equal(lower, yes)
     require(pc.or_(values, pc.equal(lower, no)))
     return values

@@ -11,13 +11,7 @@ import pyarrow.compute as pc
 
 from ground.model.layout import Layout
 from ground.tables.buffers import text_buffers
-from ground.tables.types.formats import (
-    AlternativeFormat,
-    Convert,
-    TextFormat,
-    require,
-    trim_and_null_out,
-)
+from ground.tables.types.formats import AlternativeFormat, Convert, TextFormat, normalise, require
 
 MINUS = "\N{MINUS SIGN}"
 SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
@@ -85,7 +79,7 @@ def _separated_formats(unit: str, layout: Layout, is_ambiguous: bool) -> Iterato
 
 
 def _formatted(cast: Convert, mark: str, unit: str, text: pa.Array) -> pa.Array:
-    text = trim_and_null_out(text)
+    text = normalise(text)
     if unit:
         text = pc.replace_substring_regex(
             text, f"{_GAP}{re.escape(unit)}{_GAP}", "", max_replacements=1
@@ -135,7 +129,7 @@ def _plain(cast: Convert, text: pa.Array) -> pa.Array:
     try:
         return cast(text)  # most columns have no spaces or null markers, which are slow to find
     except ValueError:
-        return cast(trim_and_null_out(text))
+        return cast(normalise(text))
 
 
 INTEGER = TextFormat("integer", partial(_plain, _integers))
