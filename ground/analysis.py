@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from ground.tables import Table
 
-REVISION = 1  # raise it when the same table would be analysed differently
+REVISION = 2  # raise it when the same table would be analysed differently
 SECTION = "analysis"
 
 

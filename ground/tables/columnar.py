@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from more_itertools import sliced
 
 from ground.model.errors import Invalid, Unreadable
 from ground.tables import decompressed_size
@@ -16,10 +17,11 @@ from ground.tables.threads import has_thread_pool
 
 BATCH_BYTES = 8 * MEGABYTE
 CELL_BYTES = 16  # what a cell may take in memory, however small the file makes it
-# ASCII is told at a tenth of the cost of UTF-8, unless the batch is a slice of far more text.
-SKIMMED_BYTES, FIRST_BEYOND_ASCII = 2 * BATCH_BYTES, 128
+# Checking for ASCII costs a tenth of validating UTF-8, unless the batch is a slice of far more
+# text.
+ASCII_CHECK_BYTES, FIRST_BEYOND_ASCII = 2 * BATCH_BYTES, 128
 CODED_CELL_BYTES = 3  # a plain cell takes four for its length alone
-# Looking into its dictionaries costs a file a fifth of its reading, so a large one is trusted.
+# Checking a file's dictionaries adds a fifth to its reading time, so only small files are checked.
 SMALL_BYTES = 16 * MEGABYTE
 
 # Yields the columns at these positions, in that order.
@@ -36,8 +38,8 @@ def typed_table(schema: pa.Schema, scan: ScanByPosition, size: int) -> Table:
     def scan_plain(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         wanted = pa.schema(map(plain.field, columns))
         for batch in scan([positions[name] for name in columns]):
-            for start in range(0, batch.num_rows, 2 * BATCH_ROWS):
-                arrays = [*map(_as, batch.slice(start, 2 * BATCH_ROWS).columns, wanted.types)]
+            for rows in sliced(batch, 2 * BATCH_ROWS):
+                arrays = [*map(_cast, rows.columns, wanted.types)]
                 for name, values in zip(columns, arrays, strict=True):
                     _check_text(name, values)
                 yield pa.record_batch(arrays, names=columns)
@@ -46,12 +48,12 @@ def typed_table(schema: pa.Schema, scan: ScanByPosition, size: int) -> Table:
 
 
 def _check_text(name: str, values: pa.Array) -> None:
-    """Readers take a string column at its word, though old writers put any encoding in one."""
+    """Raise Unreadable unless strings are UTF-8. Old writers may use any encoding."""
     if isinstance(values, pa.DictionaryArray):
         values = values.dictionary
     if values.type == pa.string():
         text = np.frombuffer(values.buffers()[2] or b"", np.uint8)
-        if len(text) <= SKIMMED_BYTES and text.max(initial=0) < FIRST_BEYOND_ASCII:
+        if len(text) <= ASCII_CHECK_BYTES and text.max(initial=0) < FIRST_BEYOND_ASCII:
             return
     elif not pa.types.is_nested(values.type):
         return
@@ -75,13 +77,13 @@ def _plain_type(kind: pa.DataType) -> pa.DataType:
     return pa.float32() if kind == pa.float16() else kind
 
 
-def _as(values: pa.Array, kind: pa.DataType) -> pa.Array:
+def _cast(values: pa.Array, kind: pa.DataType) -> pa.Array:
     if values.type == kind:
         return values
     if values.type == pa.uuid():
         return pa.array([value and str(value) for value in values.to_pylist()], kind)
     if pa.types.is_dictionary(values.type):
-        words = _as(values.dictionary, kind)
+        words = _cast(values.dictionary, kind)
         if kind == pa.string() and len(words) < len(values):
             return pa.DictionaryArray.from_arrays(values.indices, words, safe=False)
         return words.take(values.indices)
@@ -139,7 +141,7 @@ def open_parquet(file: File) -> Table:
         batch_rows = max(1, min(BATCH_ROWS, BATCH_BYTES // row_bytes))
         coded = _coded_columns(metadata)
         if file.size <= SMALL_BYTES:
-            coded += decompressed_size.swelling_columns(stream, metadata, coded, batch_rows)
+            coded += decompressed_size.oversized_columns(stream, metadata, coded, batch_rows)
 
     def scan(wanted: list[int]) -> Iterator[pa.RecordBatch]:
         names = [schema.names[position] for position in wanted]

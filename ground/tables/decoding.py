@@ -25,7 +25,7 @@ class Text:
     def __init__(self, file: File, encoding: str | None = None) -> None:
         self._file, self._pinned = file, encoding
         self.notes: tuple[str, ...] = ()
-        """The encoding, once a pass has had to judge it."""
+        """A note that names the encoding, once a pass has had to detect it."""
 
     def chunks(self, size: int) -> Generator[bytes, None, None]:
         """The text of about `size` bytes of the file at a time.
@@ -54,9 +54,9 @@ class Text:
         import chardet
 
         first = BEYOND_ASCII.search(chunk)
-        telling = chunk[max(0, first.start() - LEAD_IN) if first else 0 :]
+        sample = chunk[max(0, first.start() - LEAD_IN) if first else 0 :]
         found = chardet.detect(
-            telling, max_bytes=len(telling), include_encodings=ENCODINGS, prefer_superset=True
+            sample, max_bytes=len(sample), include_encodings=ENCODINGS, prefer_superset=True
         )
         if (encoding := found["encoding"]) is None:
             raise Unreadable("it holds binary data, not text")

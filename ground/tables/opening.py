@@ -1,6 +1,7 @@
 """Open any source as a Table, by its format."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -9,7 +10,7 @@ from typing import Any, NoReturn
 import pyarrow as pa
 
 from ground.model.errors import LimitExceeded, NotFound, Unreadable
-from ground.model.formats import FileFormat, is_table_file
+from ground.model.formats import BY_SUFFIX, FileFormat, is_table_file
 from ground.model.layout import UNPINNED, Layout
 from ground.tables import columnar, workbooks
 from ground.tables.archives import members
@@ -17,9 +18,8 @@ from ground.tables.avro import open_avro
 from ground.tables.decoding import Text
 from ground.tables.delimited import open_delimited
 from ground.tables.files import File, locate, unpacked
-from ground.tables.formats import format_of
 from ground.tables.nested import Nested, read_json
-from ground.tables.stacked_tables import Stack
+from ground.tables.stacked_tables import StackedTables
 from ground.tables.table import Table
 from ground.tables.types import infer_type
 
@@ -33,12 +33,26 @@ TYPED_FORMATS = {
     FileFormat.ARROW: columnar.open_arrow,
     FileFormat.AVRO: open_avro,
 }
+SIGNATURES = (
+    (re.compile(rb"PAR1[\0-\x1f]"), FileFormat.PARQUET),
+    (re.compile(rb"ORC[\0-\x08\x11]"), FileFormat.ORC),
+    (re.compile(rb"ARROW1\0"), FileFormat.ARROW),
+    (re.compile(rb"Obj\x01"), FileFormat.AVRO),
+    (
+        re.compile(rb"\xd0\xcf\x11\xe0|(?s:PK\x03\x04.{26}(?:\[Content_|_rels|xl/))"),
+        FileFormat.WORKBOOK,
+    ),
+)
+JSON_START = re.compile(rb'\s*(?:\[\s*)?\{\s*"[^"]*"\s*:')
+MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|\?xml|table)", re.I)
+DATABASE = re.compile(rb"SQLite format 3\0|(?s:.{8}DUCK.\0)")
+COMPRESSED = re.compile(rb"\x1f\x8b|PK\x03\x04|\x28\xb5\x2f\xfd")
 
 
 def read(
     source: Source, as_text: bool = False, *, layout: Layout | None = None, part: str | None = None
 ) -> pa.Table:
-    """The whole table, typed. With `as_text`, each cell as the file spells it.
+    """The whole table, typed. With `as_text`, each cell as it is written in the file.
 
     What was skipped or is ambiguous is in the schema's metadata, under `notes`.
     Raises Unreadable or LimitExceeded.
@@ -49,7 +63,7 @@ def read(
     columns = []
     for name, cells in zip(rows.column_names, rows.columns, strict=True):
         if as_text:
-            cells = _spelled(cells)
+            cells = _as_text(cells)
         elif name in table.untyped and len(cells):
             coded = cells.dictionary_encode()
             typed = infer_type(coded.chunks[-1].dictionary, table.layout)
@@ -60,10 +74,10 @@ def read(
     return pa.table(columns, rows.column_names, metadata=metadata)
 
 
-def _spelled(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+def _as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     try:
         return cells.cast(pa.string())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # bytes that spell nothing
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # bytes that are not text
         return cells
 
 
@@ -110,7 +124,7 @@ def _opened(file: File, opener: Opener) -> Table:
 
 def _tables_in(file: File, layout: Layout) -> Iterator[tuple[str, Opener]]:
     file = unpacked(file)
-    match format_of(file):
+    match _format_of(file):
         case FileFormat.WORKBOOK:
             for sheet in workbooks.sheets(file):
                 stack = sheet.tables(layout)
@@ -146,7 +160,7 @@ def _as_file(source: Source) -> File | None:
 
 def _open_file(file: File, layout: Layout, part: str | None, nested: bool) -> Table:
     file = unpacked(file)
-    match format_of(file):
+    match _format_of(file):
         case FileFormat.WORKBOOK:
             return workbooks.open_sheet(file, layout, part or "")
         case FileFormat.ZIP:
@@ -157,7 +171,7 @@ def _open_file(file: File, layout: Layout, part: str | None, nested: bool) -> Ta
             return _choose(_open_rows(file, other, layout), part, nested)
 
 
-def _open_rows(file: File, kind: FileFormat, layout: Layout) -> Table | Nested | Stack:
+def _open_rows(file: File, kind: FileFormat, layout: Layout) -> Table | Nested | StackedTables:
     if kind is FileFormat.DELIMITED:
         return open_delimited(file, layout)
     if kind is FileFormat.JSON:
@@ -173,7 +187,7 @@ def _nested_if_so(table: Table) -> Table | Nested:
     return Nested(table) if any(map(pa.types.is_nested, table.schema.types)) else table
 
 
-def _choose(rows: Table | Nested | Stack, part: str | None, nested: bool) -> Table:
+def _choose(rows: Table | Nested | StackedTables, part: str | None, nested: bool) -> Table:
     if isinstance(rows, Table):
         if part:
             raise NotFound(f'There is no part "{part}": this is a single table.')
@@ -203,3 +217,27 @@ def _find_member(found: dict[str, File], part: str | None) -> tuple[File, str]:
         if part and f"{part}/".startswith(f"{path}/"):
             return member, part[len(path) + 1 :]
     raise Unreadable(f"name one of its tables as the part: {', '.join(found)}")
+
+
+def _format_of(file: File) -> FileFormat:
+    """The format of an unpacked file. Raises Unreadable if it plainly holds no table."""
+    start = file.start(256)
+    named = BY_SUFFIX.get(file.suffix)
+    if not start:
+        raise Unreadable("it is empty")
+    if named is FileFormat.ZIP:
+        return named
+    if signed := next((kind for pattern, kind in SIGNATURES if pattern.match(start)), None):
+        return signed
+    if DATABASE.match(start):
+        raise Unreadable("it is a database. Crawl it, and each of its tables is a dataset")
+    if MARKUP.match(start):
+        raise Unreadable("it is an HTML or XML page, not a table")
+    if COMPRESSED.match(start):
+        if named is FileFormat.WORKBOOK:
+            return named
+        raise Unreadable("it is compressed. Give it the suffix that says how, such as .gz or .zip")
+    # Many programs export delimited text under the name .xls.
+    if named in (None, FileFormat.DELIMITED) or file.suffix == ".xls":
+        return FileFormat.JSON if JSON_START.match(start) else FileFormat.DELIMITED
+    return named

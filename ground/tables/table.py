@@ -1,7 +1,8 @@
-"""The one shape in which every source reaches the analysis."""
+"""Table: the stream of Arrow batches in which every source reaches the analysis."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import pyarrow as pa
 
@@ -10,6 +11,7 @@ from ground.model.layout import UNPINNED, Layout
 # Large enough that the cost of a call vanishes, small enough for a few to be in flight at once.
 BATCH_ROWS = 1 << 16
 
+Item = TypeVar("Item")
 Scan = Callable[[Sequence[str]], Iterable[pa.RecordBatch]]
 
 
@@ -23,7 +25,7 @@ class Table:
     size: int
     """Roughly how many bytes the rows take."""
     untyped: frozenset[str] = frozenset()
-    """The columns that arrive as the file spells them, and still need `infer_type`."""
+    """The columns that arrive as raw text, and still need `infer_type`."""
     notes: tuple[str, ...] = ()
     """What was skipped or is ambiguous. A pass over a large file may add to these."""
     layout: Layout = UNPINNED
@@ -34,8 +36,8 @@ class Table:
     ) -> Iterator[pa.RecordBatch]:
         """Stream the rows in order, in batches of bounded size, none of them empty.
 
-        With `coded`, strings that the source keeps in a dictionary stay in one.
-        Raises Unreadable if a fault comes to light part of the way through.
+        With `coded`, dictionary-encoded strings stay encoded. Raises Unreadable if damage is found
+        part of the way through.
         """
         for batch in self.scan(self.schema.names if columns is None else list(columns)):
             if batch.num_rows:
@@ -85,6 +87,21 @@ def with_names(table: Table, names: Sequence[str]) -> Table:
     schema = pa.schema(zip(new, table.schema.types, strict=True))
     untyped = frozenset(name for name in new if was[name] in table.untyped)
     return Table(schema, scan, table.size, untyped, (), table.layout)
+
+
+def chunked_by_size(
+    items: Iterable[Item], size_of: Callable[[Item], int], size: int
+) -> Iterator[list[Item]]:
+    """The items in groups, each of which ends with the item that brings it to `size`."""
+    group, total = [], 0
+    for item in items:
+        group.append(item)
+        total += size_of(item)
+        if total >= size:
+            yield group
+            group, total = [], 0
+    if group:
+        yield group
 
 
 def column_names(header: Sequence[str], width: int = 0) -> list[str]:

@@ -1,4 +1,4 @@
-"""Work on large arrays, spread over the cores. numpy and Arrow release Python's lock."""
+"""Work on large arrays, spread over the cores. numpy and Arrow release the GIL."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,10 +16,10 @@ Other = TypeVar("Other")
 
 # Each thread holds a working set of its own, so this bounds memory on a large machine.
 MAX_THREADS = 4
-# On shorter columns the calls are so brief that threads only queue for Python's lock.
+# On shorter columns the calls are so brief that threads only queue for the GIL.
 THREADED_ROWS = 20_000
 
-_crew: ContextVar[Executor | None] = ContextVar("crew", default=None)
+_shared_pool: ContextVar[Executor | None] = ContextVar("thread_pool", default=None)
 
 
 def thread_count() -> int:
@@ -29,49 +29,50 @@ def thread_count() -> int:
 
 @contextmanager
 def thread_pool() -> Iterator[Executor]:
-    """The threads that help this one in the block. A block within it, in any of them, shares them.
+    """A thread pool for the block. A nested block, in any of its threads, shares the same pool.
 
-    So their number never multiplies, nor does the memory that allocators keep for each.
+    This bounds the number of threads, and the memory that allocators keep for each.
     """
-    if shared := _crew.get():
+    if shared := _shared_pool.get():
         yield shared
         return
-    pool: Executor = ThreadPoolExecutor(thread_count(), initializer=lambda: _crew.set(pool))
-    _crew.set(pool)
+    pool: Executor = ThreadPoolExecutor(thread_count(), initializer=lambda: _shared_pool.set(pool))
+    _shared_pool.set(pool)
     try:
         with pool:
             yield pool
     finally:
-        _crew.set(None)
+        _shared_pool.set(None)
 
 
 def has_thread_pool() -> bool:
-    return _crew.get() is not None
+    return _shared_pool.get() is not None
 
 
 def map_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, but with a few items always under way. Results keep their order.
 
-    It waits for the crew, if there is one, so it is not for the crew's own threads to call.
+    It waits on the shared pool, if there is one, so that pool's own threads must not call it.
     """
-    threads, shared = thread_count(), _crew.get()
-    under_way: deque[Future[Result]] = deque()
+    threads, shared = thread_count(), _shared_pool.get()
+    in_flight: deque[Future[Result]] = deque()
     with nullcontext(shared) if shared else ThreadPoolExecutor(threads) as pool:
         for item in items:
-            under_way.append(pool.submit(work, item))
-            if len(under_way) > threads:
-                yield under_way.popleft().result()
-        while under_way:
-            yield under_way.popleft().result()
+            in_flight.append(pool.submit(work, item))
+            if len(in_flight) > threads:
+                yield in_flight.popleft().result()
+        while in_flight:
+            yield in_flight.popleft().result()
 
 
 def in_parallel(
     work: Callable[[Item], Result], items: Sequence[Item], *, rows: int = THREADED_ROWS
 ) -> list[Result]:
-    """`work` of each item, in order. The crew helps, unless each concerns only a few `rows`."""
-    if len(items) < 2 or not _gains(rows):
+    """`work` of each item, in order. It uses threads unless each item has only a few `rows`."""
+    if len(items) < 2 or not _is_worth_threads(rows):
         return [work(item) for item in items]
-    # A call for help may outlast this one in the queue, so it holds only what is emptied here.
+    # A submitted task may still be queued when this returns, so it holds only a queue that is
+    # emptied here.
     jobs = deque(enumerate(partial(work, item) for item in items))
     done: dict[int, Result] = {}
 
@@ -93,18 +94,18 @@ def in_parallel(
     return [done.pop(at) for at in range(len(items))]
 
 
-def together(
-    here: Callable[[], Result], aside: Callable[[], Other], *, rows: int
+def run_both(
+    first: Callable[[], Result], second: Callable[[], Other], *, rows: int
 ) -> tuple[Result, Other]:
-    """Both results. One job can work while the other holds Python's lock."""
-    if not _gains(rows):
-        return here(), aside()
+    """Run two jobs, in parallel if there are enough `rows`, and return both results."""
+    if not _is_worth_threads(rows):
+        return first(), second()
     with thread_pool() as pool:
-        other = pool.submit(aside)
-        return here(), aside() if other.cancel() else other.result()
+        other = pool.submit(second)
+        return first(), second() if other.cancel() else other.result()
 
 
-def _gains(rows: int) -> bool:
+def _is_worth_threads(rows: int) -> bool:
     return rows >= THREADED_ROWS and thread_count() > 1
 
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import chain, islice
+from itertools import chain
 from string import ascii_uppercase, digits
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from more_itertools import chunked
 from numpy.typing import NDArray
 
 from ground.model.errors import Unreadable, needs_extra
@@ -19,20 +20,21 @@ from ground.model.layout import Layout
 from ground.tables.archives import members, repacked
 from ground.tables.files import File, seekable
 from ground.tables.layout import (
-    REPEATED,
+    REPEAT_NOTE,
     Row,
     find_footer,
     find_preamble,
-    holds_names,
+    may_hold_header,
     page_breaks,
     table_starts,
 )
+from ground.tables.layout.cells import filled_mask
 from ground.tables.limits import MEGABYTE, check_grid
-from ground.tables.stacked_tables import Stack
+from ground.tables.stacked_tables import StackedTables
 from ground.tables.table import Table, column_names, in_memory
 from ground.tables.types.numbers import EXACT_FLOATS, decimal_mark
 
-STUDIED_ROWS = 2000  # at either end
+SAMPLE_ROWS = 2000  # at either end
 LOADED_CELLS = 200_000  # so many are Python objects at a time
 SHEET_PATH = re.compile(r"xl/worksheets/[^/]+\.xml")
 # SharePoint edits a workbook in place, and leaves this folder and headers that calamine refuses.
@@ -49,12 +51,12 @@ class Sheet:
     has_errors: bool
     has_fractions: bool
 
-    def tables(self, pinned: Layout) -> Stack:
+    def tables(self, pinned: Layout) -> StackedTables:
         height = len(self.columns[0])
-        filled = np.sum([_is_filled(cells) for cells in self.columns], axis=0)
+        filled = self._filled().sum(axis=0)
         has_gaps = (np.trim_zeros(filled) <= 1).any()
         starts = table_starts(self._rows(0, height), pinned) if has_gaps else []
-        return Stack(starts, height, pinned, self._table_in, f"{self.name}/")
+        return StackedTables(starts, height, pinned, self._table_in, f"{self.name}/")
 
     def _table_in(self, span: range, pinned: Layout) -> Table:
         columns = [cells[span.start : span.stop] for cells in self.columns]
@@ -62,35 +64,39 @@ class Sheet:
 
     def _table(self, pinned: Layout) -> Table:
         """The one table on the sheet. Raises Unreadable if there is none."""
-        filled = np.array([_is_filled(cells) for cells in self.columns])
+        filled = self._filled()
         used = np.logical_or.reduce(filled)
-        top = self._rows(0, int(used.argmax()) + STUDIED_ROWS)
-        head = find_preamble(top, pinned)
-        start, end = head.start, int(np.flatnonzero(used)[-1]) + 1
-        bottom = max(start, end - STUDIED_ROWS)
-        foot = find_footer(self._rows(bottom, end), pinned)
+        top = self._rows(0, int(used.argmax()) + SAMPLE_ROWS)
+        preamble = find_preamble(top, pinned)
+        start, end = preamble.start, int(np.flatnonzero(used)[-1]) + 1
+        bottom = max(start, end - SAMPLE_ROWS)
+        footer = find_footer(self._rows(bottom, end), pinned)
         breaks = []
-        if pinned.footer != 0 and holds_names([c[start:] for c in self.columns], head.header):
-            breaks = page_breaks(self._rows(start, end), head)
+        below = [cells[start:] for cells in self.columns]
+        if pinned.footer != 0 and may_hold_header(below, preamble.header):
+            breaks = page_breaks(self._rows(start, end), preamble)
         for one in breaks:
             used[start + one.start : start + one.stop] = False
-        body = start + np.flatnonzero(used[start : bottom + foot.end])
+        body = start + np.flatnonzero(used[start : bottom + footer.end])
 
         # A title or a note may stand beside the table, in a column that the table does not use.
-        named = [index for index, name in enumerate(head.header) if name.strip()]
+        named = [index for index, name in enumerate(preamble.header) if name.strip()]
         own = [*named, *np.flatnonzero(filled[:, body].any(axis=1))] or [0]
         left, right = min(own), max(own) + 1
-        names = column_names(head.header[left:], right - left)
+        names = column_names(preamble.header[left:], right - left)
         rows = pa.table([cells.take(body) for cells in self.columns[left:right]], names)
 
-        notes = head.notes + foot.notes
+        notes = preamble.notes + footer.notes
         if breaks:
-            notes += (REPEATED.format(len(breaks) - 1),)
+            notes += (REPEAT_NOTE.format(len(breaks) - 1),)
         if self.has_errors:
             notes += ("Error cells, such as #DIV/0!, are read as empty.",)
         if pinned.decimal is None and not self.has_fractions:
             pinned = replace(pinned, decimal=decimal_mark(chain.from_iterable(top[start:])))
         return in_memory(rows, names, notes, pinned)
+
+    def _filled(self) -> NDArray[np.bool_]:
+        return np.array([np.asarray(filled_mask(cells)) for cells in self.columns])
 
     def _rows(self, start: int, end: int) -> list[Row]:
         return list(zip(*(cells[start:end].to_pylist() for cells in self.columns), strict=True))
@@ -128,7 +134,7 @@ def _workbook(file: File) -> Iterator[Any]:
     if file.start(2) == b"PK":
         with members(file) as inside:
             for path in filter(SHEET_PATH.fullmatch, inside):
-                _check_spread(inside[path])
+                _check_extent(inside[path])
             if any(path.startswith(PATCHED) for path in inside):
                 file = repacked(file)
     try:
@@ -141,7 +147,7 @@ def _workbook(file: File) -> Iterator[Any]:
         raise
 
 
-def _check_spread(sheet: File) -> None:
+def _check_extent(sheet: File) -> None:
     """A sheet is loaded as a full grid, so one cell in its far corner could take all memory."""
     rows = columns = 0
     text = b""
@@ -181,26 +187,22 @@ def _load(book: Any, name: str) -> Sheet | None:
     rows = sheet.iter_rows(preserve_errors=True)
     pieces: list[list[pa.Array]] = [[] for _ in range(sheet.width)]
     has_errors = has_fractions = False
-    while some := list(islice(rows, LOADED_CELLS // sheet.width + 1)):
+    for some in chunked(rows, LOADED_CELLS // sheet.width + 1):
         for column, cells in zip(pieces, zip(*some, strict=True), strict=True):
             kinds = set(map(type, cells))
             if CellError in kinds:
                 has_errors, cells = True, tuple("" if type(c) is CellError else c for c in cells)
-            spelled = {cell: _spell(cell) for cell in set(cells)}
-            has_fractions = has_fractions or any(type(c) is float and c % 1 for c in spelled)
-            spell = _spell if bool in kinds else spelled.__getitem__  # to a dict, TRUE is 1
-            column.append(pa.array([*map(spell, cells)], pa.string()))
+            texts = {cell: _cell_text(cell) for cell in set(cells)}
+            has_fractions = has_fractions or any(type(c) is float and c % 1 for c in texts)
+            to_text = _cell_text if bool in kinds else texts.__getitem__  # to a dict, TRUE is 1
+            column.append(pa.array([*map(to_text, cells)], pa.string()))
     columns = [*map(pa.concat_arrays, pieces)]
-    is_blank = not any(_is_filled(cells).any() for cells in columns)
+    is_blank = not any(filled_mask(cells).true_count for cells in columns)
     return None if is_blank else Sheet(name, columns, has_errors, has_fractions)
 
 
-def _spell(cell: object) -> str:
+def _cell_text(cell: object) -> str:
     """A cell as text that `infer_type` reads back to the same value."""
     if type(cell) is float and cell.is_integer() and abs(cell) < EXACT_FLOATS:
         return str(int(cell))
     return str(cell).upper() if type(cell) is bool else str(cell)
-
-
-def _is_filled(cells: pa.Array) -> NDArray[np.bool_]:
-    return np.asarray(pc.binary_length(pc.utf8_trim_whitespace(cells))) > 0

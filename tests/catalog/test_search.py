@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from ground.catalog.ingest import recording, sources
+from ground.catalog.ingest import closing_steps, recording
 from ground.catalog.search import facets, indexing, ranking
 from ground.model.dataset import Declared
 from ground.model.errors import Invalid, LimitExceeded
@@ -153,10 +153,10 @@ def test_a_source_is_searched_even_where_others_fill_the_count(embedded, monkeyp
 def unfinished(embedded, lake, monkeypatch):
     """A crawl that has committed a batch, and has not ended."""
     monkeypatch.setattr(indexing, "MAX_READER_LAG", timedelta(days=1))
-    monkeypatch.setattr(recording, "keep_up", lambda _: None)
+    monkeypatch.setattr(recording, "index_if_lagging", lambda _: None)
     (lake / "orders.csv").write_text("id\n1\n")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(sources, "pair_crawl", lambda *_: 1 / 0)
+        patch.setattr(closing_steps, "match_crawl_to_runs", lambda *_: 1 / 0)
         embedded.crawl(lake)
 
 

@@ -161,7 +161,7 @@ def test_one_crawl_makes_one_digest_for_an_owner(catalog, pipeline):
 
 
 def test_changes_are_gathered_a_few_at_a_time_and_told_once(embedded, lake, monkeypatch):
-    monkeypatch.setattr(change_log, "IDS_AT_ONCE", 2)
+    monkeypatch.setattr(change_log, "IDS_PER_BATCH", 2)
     monkeypatch.setattr(digests, "MAX_ALERTS", 3)
     for name in "edcba":
         (lake / f"{name}.csv").write_text("id\n1\n")

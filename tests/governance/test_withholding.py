@@ -8,7 +8,7 @@ from ground.analysis import analyse
 from ground.catalog.catalog import client_of
 from ground.catalog.core.records.datasets import SKETCHES
 from ground.catalog.core.records.privacy import QUARANTINED
-from ground.catalog.ingest import sources
+from ground.catalog.ingest import closing_steps
 from ground.catalog.ingest.notebooks import record_cell
 from ground.catalog.privacy.row_masking import mask_table
 from ground.model.lineage import Link
@@ -26,14 +26,14 @@ COPY = "CREATE TABLE a AS SELECT lower(surname) AS who, town FROM z"
 @pytest.fixture
 def never_stored(request, catalog, location, lake, monkeypatch):
     """Looks for the handles before each crawl's labels spread, and again after the test."""
-    began, link_scripts, found = lake.stat().st_mtime, sources.link_scripts, []
+    began, link_scripts, found = lake.stat().st_mtime, closing_steps.link_scripts, []
     folder = request.getfixturevalue("servers").folder / "neo4j" if location.suffix else location
 
     def look_and_link(*arguments):
         found.append(b"zqheir" in b"".join(catalog.export_lines()))
         link_scripts(*arguments)
 
-    monkeypatch.setattr(sources, "link_scripts", look_and_link)
+    monkeypatch.setattr(closing_steps, "link_scripts", look_and_link)
     yield
     stored = b"\0".join(written_since(began, folder))
     assert (set(found), b"zqheir" in stored, b"plaintown" in stored) == ({False}, False, True)

@@ -13,30 +13,26 @@ from ground.model.errors import NotFound, needs_extra
 from ground.model.names import FILE
 from ground.model.observation import Code, Failure, Observation
 from ground.model.settings import Settings
-from ground.model.sources import (
-    FILE_DATABASES,
-    SERVER_DATABASES,
-    settings_for,
-    source_uri,
-)
+from ground.model.sources import FILE_DATABASES, SERVER_DATABASES, settings_for, source_uri
 from ground.model.uris import scheme_of, split_password, table_uri
 from ground_crawlers.databases.database import DatabaseConnection, DatabaseRelation
-from ground_crawlers.drivers import reaching
+from ground_crawlers.drivers import wrap_driver_errors
 from ground_crawlers.include_exclude import is_selected
 
 if TYPE_CHECKING:
     from ground.tables import Table
 
-DATABASE = "database"  # how a locator begins
+DATABASE = "database"  # the first item of a database observation's locator
 SUFFIXES = (".db", ".sqlite", ".sqlite3", ".duckdb")
-DEFINITION = ".sql"  # after a view's name, it names the script that makes the view
+DEFINITION = ".sql"  # added to a view's URI to name the script that creates it
 TABLE, VIEW, SCRIPT = "table", "view", "script"
 
 
 class DatabaseCrawler:
     """Implements Crawler for an SQLAlchemy URL, or the file of an SQLite or DuckDB database.
 
-    With `whole`, the source's patterns have already chosen this file, and choose nothing in it.
+    With `whole`, the source's include and exclude patterns have already selected this file, so they
+    are not applied to its tables.
     """
 
     def __init__(self, location: str, settings: Settings, *, whole: bool = False) -> None:
@@ -55,7 +51,7 @@ class DatabaseCrawler:
         return scheme in SERVER_DATABASES | FILE_DATABASES or scheme in _other_dialects()
 
     def observe(self) -> Iterator[Observation | Failure]:
-        stamp = self._stamp()
+        fingerprint = self._fingerprint()
         with self._connected() as database:
             relations = list(database.relations())
         # A server cannot tell cheaply and surely whether a table changed, so each is read.
@@ -63,9 +59,10 @@ class DatabaseCrawler:
             uri = table_uri(self.uri, *relation.names)
             if self.covers(uri):
                 at = (DATABASE, self.uri if self._file else "", relation.schema, relation.name)
-                yield Observation(uri, stamp, locator=(*at, VIEW if relation.is_view else TABLE))
+                kind = VIEW if relation.is_view else TABLE
+                yield Observation(uri, fingerprint, locator=(*at, kind))
                 if relation.is_view:
-                    yield Observation(uri + DEFINITION, stamp, locator=(*at, SCRIPT))
+                    yield Observation(uri + DEFINITION, fingerprint, locator=(*at, SCRIPT))
 
     def covers(self, uri: str) -> bool:
         return is_selected(uri.removeprefix(self.uri + "/").removesuffix(DEFINITION), self._source)
@@ -90,7 +87,7 @@ class DatabaseCrawler:
                 key = declared.primary_key
                 yield replace(found, name_rows=partial(_key_values, table, key)) if key else found
 
-    def _stamp(self) -> str:
+    def _fingerprint(self) -> str:
         if self._file is None:
             return ""
         if not self._file.is_file():
@@ -107,7 +104,7 @@ class DatabaseCrawler:
         secrets = [password, *(options[key] for key in self._source.credentials)]
         if password is not None:
             options.setdefault("password", password)
-        with reaching(self.uri, secrets):
+        with wrap_driver_errors(self.uri, secrets):
             if self._file and _engine_of(self._file) == "duckdb":
                 with needs_extra("duckdb"):
                     from ground_crawlers.databases.duckdb_driver import open_duckdb
@@ -144,7 +141,7 @@ def _engine_of(path: Path) -> str | None:
 
 @cache
 def _other_dialects() -> set[str]:
-    """The schemes that installed packages have taught SQLAlchemy."""
+    """The URL schemes of the SQLAlchemy dialects that other packages have installed."""
     from importlib.metadata import entry_points
 
     names = {point.name.partition(".")[0] for point in entry_points(group="sqlalchemy.dialects")}

@@ -1,4 +1,4 @@
-"""The two kinds of place that hold files: the local disk, and whatever fsspec reaches."""
+"""File systems: the local disk, and any URL that fsspec can open."""
 
 import hashlib
 import os
@@ -21,7 +21,7 @@ from ground.model.sources import SourceSettings
 if TYPE_CHECKING:
     from ground.tables.files import File
 
-LISTING_THREADS = 16  # a remote listing is all waiting
+LISTING_THREADS = 16  # listing a remote folder is mostly waiting on the network
 # What object stores and web servers call a file's version, and the time that it was written.
 VERSION_KEYS = ("ETag", "etag", "generation", "Content-MD5")
 TIME_KEYS = ("LastModified", "last_modified", "mtime", "modificationTime", "Last-Modified")
@@ -31,7 +31,7 @@ TIME_KEYS = ("LastModified", "last_modified", "mtime", "modificationTime", "Last
 class Stat:
     size: int
     modified: float | None
-    stamp: str
+    stamp: str  # the fingerprint. Stored Hive fingerprints hash this field's name, so it stays
 
 
 @dataclass(slots=True)
@@ -41,7 +41,7 @@ class Folder:
     path: str
     files: dict[str, Stat] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
-    fault: str | None = None
+    error: str | None = None
 
 
 class FileSystem(Protocol):
@@ -58,7 +58,7 @@ class FileSystem(Protocol):
     def file(self, path: str) -> "File": ...
 
     def digest(self, path: str) -> str:
-        """Differs for different bytes. A remote file's is its stamp, to spare a download."""
+        """A hash of the content. For a remote file it is the fingerprint, to avoid a download."""
 
     def url(self, path: str) -> str:
         """The path as another library would want it."""
@@ -87,7 +87,7 @@ class LocalFileSystem:
             try:
                 yield self._list(path, wanted)
             except OSError as error:
-                yield Folder(path, fault=error.strerror)
+                yield Folder(path, error=error.strerror)
 
     def _list(self, path: str, wanted: Callable[[str], bool]) -> Folder:
         folder = Folder(path)
@@ -173,7 +173,7 @@ class RemoteFileSystem:
                     is_full = info["size"] is not None
                     folder.files[name] = _remote_stat(info) if is_full else self.stat(path + name)
         except Exception as error:  # each file system has errors of its own
-            return Folder(path, fault=str(error) or type(error).__name__)
+            return Folder(path, error=str(error) or type(error).__name__)
         return folder
 
     def stat(self, path: str) -> Stat:

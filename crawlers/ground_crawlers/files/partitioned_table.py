@@ -13,7 +13,7 @@ from ground.tables.table import BATCH_ROWS
 
 # Partitions stay open between passes up to this size. The rest are opened again when read.
 KEPT_BYTES = 64 * MEGABYTE
-NOTES_SHOWN = 20
+NOTES_SHOWN = 20  # thousands of partitions may each bring a note
 
 
 @dataclass(slots=True)
@@ -26,21 +26,21 @@ class Partition:
     """Known once a pass has read it."""
 
 
-class Keeper:
+class TableCache:
     """Bounds the memory of many open tables, each of which may hold its rows."""
 
     def __init__(self) -> None:
         self._size = 0
 
     def keep(self, table: Table, reopen: Callable[[], Table]) -> Table:
-        """The table itself while there is room, and then one that is opened anew for each pass."""
+        """The table itself, or past KEPT_BYTES one that opens its file again for each pass."""
         self._size += table.size
         if self._size <= KEPT_BYTES:
             return table
         return replace(table, scan=lambda columns: reopen().scan(columns))
 
 
-def folded_table(partitions: Sequence[Partition]) -> Table:
+def partitioned_table(partitions: Sequence[Partition]) -> Table:
     """Every row of the partitions, in every column that any has, then the partition columns.
 
     A column whose type differs between partitions is widened or, failing that, read as text.
@@ -55,20 +55,20 @@ def folded_table(partitions: Sequence[Partition]) -> Table:
         {name: _widest(kinds) for name, kinds in types.items()} | dict.fromkeys(keys, pa.string())
     )
     mixed = {name for name, kinds in types.items() if len(kinds) > 1}
-    spelled = mixed.union(keys, *(table.untyped for table in tables))
-    untyped = frozenset(name for name in spelled if schema.field(name).type == pa.string())
+    needs_typing = mixed.union(keys, *(table.untyped for table in tables))
+    untyped = frozenset(name for name in needs_typing if schema.field(name).type == pa.string())
 
     def scan(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         wanted = pa.schema(map(schema.field, columns))
-        return _gathered(batch for each in partitions for batch in _conformed(each, wanted))
+        return _coalesced(batch for each in partitions for batch in _conformed(each, wanted))
 
     notes = tuple(dict.fromkeys(note for table in tables for note in table.notes))[:NOTES_SHOWN]
     layout = next((table.layout for table in tables if table.layout.decimal), tables[0].layout)
     return Table(schema, scan, sum(table.size for table in tables), untyped, notes, layout)
 
 
-def places_of_rows(partitions: Sequence[Partition], rows: Set[int]) -> dict[int, str]:
-    """Where each of these rows of the folded table is, after a pass over it."""
+def row_locations(partitions: Sequence[Partition], rows: Set[int]) -> dict[int, str]:
+    """The file and row number of each of these rows. The table must have been read first."""
     before = [0, *accumulate(partition.rows for partition in partitions)]
     numbers = {row: bisect_left(before, row) - 1 for row in rows}
     return {row: f"{partitions[n].path}, row {row - before[n]:,}" for row, n in numbers.items()}
@@ -100,7 +100,7 @@ def _conformed(partition: Partition, wanted: pa.Schema) -> Iterator[pa.RecordBat
     partition.rows = rows
 
 
-def _gathered(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _coalesced(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """Join small batches, since each costs the analysis about as much as a large one."""
     held: list[pa.RecordBatch] = []
     rows = size = 0

@@ -78,7 +78,8 @@ def _ranked(changes: list[UpstreamChange]) -> list[UpstreamChange]:
         changes, key=lambda c: (-c.score, -c.time.timestamp(), c.name, c.column or "")
     ):
         is_flagged = one.kind in ("discrepancy", "drift")
-        if is_flagged and flagged_in.setdefault((one.column, one.reason), one.name) != one.name:
+        problem = one.column, one.reason.partition(", such as ")[0]  # a copy's example may differ
+        if is_flagged and flagged_in.setdefault(problem, one.name) != one.name:
             continue
         best.setdefault((one.name, one.version, None if one.kind == "edit" else one.column), one)
     return list(best.values())

@@ -10,8 +10,8 @@ from typing import Any
 from more_itertools import chunked
 
 from ground.catalog.core.operation import Client
+from ground.catalog.stewardship import usage
 from ground.catalog.stewardship.descriptions import edit
-from ground.catalog.stewardship.usage import MAX_USES, record_usage
 from ground.model.codec import convert
 from ground.model.errors import Invalid, Unreadable
 from ground.model.glossary import Edit
@@ -97,6 +97,6 @@ def edit_from(client: Client, file: str | os.PathLike[str]) -> list[str]:
 
 def load_usage(client: Client, file: str | os.PathLike[str], dialect: str | None = None) -> Counted:
     """Count the uses in a query log, a batch at a time."""
-    batches = chunked(chain.from_iterable(read_uses(file)), MAX_USES)
-    counts = [client.call(record_usage, uses, dialect) for uses in batches]
+    batches = chunked(chain.from_iterable(read_uses(file)), usage.MAX_USES)
+    counts = [client.call(usage.record_usage, uses, dialect) for uses in batches]
     return Counted(sum(one.counted for one in counts), sum(one.unmatched for one in counts))

@@ -14,21 +14,21 @@ from ground.model.errors import LimitExceeded, Unreadable
 from ground.tables.buffers import text_buffers
 from ground.tables.delimited.dialect import Dialect
 from ground.tables.layout import Row, is_blank, is_comment
-from ground.tables.layout.cells import as_columns, extent, filled
+from ground.tables.layout.cells import as_columns, extent, filled, filled_mask
 from ground.tables.limits import RECORD_BYTES, ROW_TOO_LONG
 
-# What was odd about some rows, as the note that reports their number.
+# The kinds of irregular row, each named by the note that reports how many there were.
 BLANK = "Skipped rows of empty cells: {:,}."
 COMMENT = "Skipped comment rows within the table: {:,}."
 SHORT = "Rows with too few cells, filled out with empty ones: {:,}."
 LONG = "Rows with more cells than the header, kept in added columns: {:,}."
-FOLDED = "Rows with too many cells, whose extra ones are kept in the last column: {:,}."
+OVERFLOW = "Rows with too many cells, whose extra ones are kept in the last column: {:,}."
 
 
 @dataclass(slots=True)
 class Block:
     columns: list[pa.Array]
-    oddities: Counter[str] = field(default_factory=Counter)
+    irregular_rows: Counter[str] = field(default_factory=Counter)
 
 
 def cut_blocks(chunks: Iterable[bytes], dialect: Dialect) -> Iterator[tuple[bytes, bool]]:
@@ -83,42 +83,42 @@ def parse_even(text: bytes, dialect: Dialect, width: int) -> Block | None:
 def parse_ragged(text: bytes, dialect: Dialect, width: int, has_comments: bool) -> Block:
     """Parse records of any length into at least `width` columns. It is slow."""
     _check_quotes(text, dialect)
-    oddities: Counter[str] = Counter()
+    irregular_rows: Counter[str] = Counter()
     rows: list[Row] = []
     for row, _ in dialect.records(text):
         if is_blank(row):
-            oddities[BLANK] += len(row) > 1
+            irregular_rows[BLANK] += len(row) > 1
         elif has_comments and len(row) < width and _is_remark(row):
-            oddities[COMMENT] += 1
+            irregular_rows[COMMENT] += 1
         else:
-            oddities[SHORT] += len(row) < width
+            irregular_rows[SHORT] += len(row) < width
             rows.append(row if len(row) <= width else row[: max(width, extent(row))])
-    return Block(as_columns(rows, width), oddities)
+    return Block(as_columns(rows, width), irregular_rows)
 
 
 def count_overflow(block: Block, width: int) -> int:
     """How many rows have something past their first `width` cells."""
     if len(block.columns) <= width:
         return 0
-    return int(reduce(pc.or_, map(_is_filled, block.columns[width:])).true_count)
+    return int(reduce(pc.or_, map(filled_mask, block.columns[width:])).true_count)
 
 
 def used_width(block: Block, named: int) -> int:
     """The number of columns, without any at the end that have neither a name nor a value."""
     width = len(block.columns)
-    while width > max(named, 1) and not _is_filled(block.columns[width - 1]).true_count:
+    while width > max(named, 1) and not filled_mask(block.columns[width - 1]).true_count:
         width -= 1
     return width
 
 
 def narrowed(block: Block, width: int, delimiter: str) -> Block:
-    """The block in `width` columns. Cells past the last stay in it, as the file spells them."""
+    """The block in `width` columns. Any extra cells are joined onto the last, as written."""
     columns = block.columns[:width]
     if overflow := count_overflow(block, width):
         joined = pc.binary_join_element_wise(*block.columns[width - 1 :], delimiter)
-        spills = reduce(pc.or_, map(_is_filled, block.columns[width:]))
+        spills = reduce(pc.or_, map(filled_mask, block.columns[width:]))
         columns[-1] = pc.if_else(spills, pc.utf8_rtrim(joined, delimiter), columns[-1])
-    return Block(columns, block.oddities + Counter({FOLDED: overflow}))
+    return Block(columns, block.irregular_rows + Counter({OVERFLOW: overflow}))
 
 
 def _is_remark(row: Row) -> bool:
@@ -126,24 +126,20 @@ def _is_remark(row: Row) -> bool:
     return is_comment(row) and (filled(row) == 1 or row[0].startswith("# "))
 
 
-def _is_filled(cells: pa.Array) -> pa.Array:
-    return pc.not_equal(pc.utf8_trim_whitespace(cells), "")
-
-
 def _without_blank_rows(columns: list[pa.Array]) -> Block:
     if len(columns) == 1:  # where a quoted empty cell is the only way to write a missing value
         blank = pc.utf8_is_space(columns[0])
-    elif any(map(_all_begin_with_ink, columns[:3])):
+    elif any(map(_all_begin_with_text, columns[:3])):
         return Block(columns)
     else:
-        blank = pc.invert(reduce(pc.or_, map(_is_filled, columns)))
+        blank = pc.invert(reduce(pc.or_, map(filled_mask, columns)))
     if not blank.true_count:
         return Block(columns)
     kept = pc.invert(blank)
     return Block([cells.filter(kept) for cells in columns], Counter({BLANK: blank.true_count}))
 
 
-def _all_begin_with_ink(cells: pa.Array) -> bool:
+def _all_begin_with_text(cells: pa.Array) -> bool:
     """Whether no cell is empty or begins with a space, at a tenth of the cost of trimming."""
     offsets, data = text_buffers(cells)
     return bool(np.diff(offsets).all() and (data.take(offsets[:-1]) > ord(" ")).all())
@@ -155,7 +151,7 @@ def count_lines(text: bytes) -> int:
 
 
 def _check_quotes(text: bytes, dialect: Dialect) -> None:
-    """Refuse a stray quote, which would swallow the rows after it without a sign."""
+    """Refuse an unclosed quote, which would silently swallow the rows after it."""
     if dialect.open_quote(text, 0, len(text)) is not None:
         raise Unreadable(
             f"a cell opens with {dialect.quote} and is not properly closed. Mend the file or, "

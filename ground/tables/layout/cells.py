@@ -1,4 +1,4 @@
-"""What a cell or a row looks like, at a glance."""
+"""Quick classification of cells and rows, for finding a table's layout."""
 
 import re
 from collections import Counter
@@ -7,58 +7,59 @@ from enum import Enum
 from itertools import zip_longest
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from ground.model.null_markers import NULL_MARKERS
 from ground.tables.limits import check_grid
 from ground.tables.types.dates import ANY_MOMENT
-from ground.tables.types.formats import NULLS
 from ground.tables.types.numbers import FORMATTED, PLAIN
 
 Row = Sequence[str]
 
 COMMENT_MARKS = ("#", "//", "```")
 MONTH = re.compile(r"\d{4}[-/ ]?[MQ]?\d\d?|[A-Z][a-z]{2,8}[- ]\d\d(?:\d\d)?")
-LONGEST_VALUE = 64
-# A column is of a kind if this share of its cells are: real ones hold some dirt.
+LONGEST_VALUE = 64  # characters; a longer cell is text, and no pattern is tried on it
+# A column is of a kind if this share of its cells are, since real columns hold some bad values.
 MOSTLY = 0.6
 
 
-class Kind(Enum):
+class CellKind(Enum):
     NULL = "null"
     NUMBER = "number"
-    MOMENT = "moment"
+    TEMPORAL = "temporal"
     BOOLEAN = "boolean"
     TEXT = "text"
 
 
-VALUES = (Kind.NUMBER, Kind.MOMENT, Kind.BOOLEAN)
+TYPED = (CellKind.NUMBER, CellKind.TEMPORAL, CellKind.BOOLEAN)
 
 
-def kind_of(cell: str) -> Kind:
+def kind_of(cell: str) -> CellKind:
     cell = cell.strip()
     if cell.isdecimal():
-        return Kind.NUMBER
-    if cell in NULLS:
-        return Kind.NULL
+        return CellKind.NUMBER
+    if cell in NULL_MARKERS:
+        return CellKind.NULL
     if len(cell) > LONGEST_VALUE:
-        return Kind.TEXT
+        return CellKind.TEXT
     if PLAIN.fullmatch(cell):
-        return Kind.NUMBER
+        return CellKind.NUMBER
     if ANY_MOMENT.fullmatch(cell) or MONTH.fullmatch(cell):
-        return Kind.MOMENT
+        return CellKind.TEMPORAL
     if FORMATTED.fullmatch(cell):
-        return Kind.NUMBER
-    return Kind.BOOLEAN if cell.lower() in ("true", "false") else Kind.TEXT
+        return CellKind.NUMBER
+    return CellKind.BOOLEAN if cell.lower() in ("true", "false") else CellKind.TEXT
 
 
-def column_kind(cells: Sequence[str], share: float = MOSTLY) -> Kind:
+def column_kind(cells: Sequence[str], share: float = MOSTLY) -> CellKind:
     """The kind that most of a column's values are."""
-    kinds: list[Kind] = [kind for kind in map(kind_of, cells) if kind is not Kind.NULL]
+    kinds: list[CellKind] = [kind for kind in map(kind_of, cells) if kind is not CellKind.NULL]
     if not kinds:
-        return Kind.NULL
-    return next((kind for kind in VALUES if kinds.count(kind) >= share * len(kinds)), Kind.TEXT)
+        return CellKind.NULL
+    return next((kind for kind in TYPED if kinds.count(kind) >= share * len(kinds)), CellKind.TEXT)
 
 
-def column_kinds(rows: Sequence[Row], share: float = MOSTLY) -> list[Kind]:
+def column_kinds(rows: Sequence[Row], share: float = MOSTLY) -> list[CellKind]:
     width = max(map(len, rows), default=0)
     return [column_kind(column(rows, index), share) for index in range(width)]
 
@@ -70,6 +71,10 @@ def column(rows: Sequence[Row], index: int) -> list[str]:
 
 def filled(row: Row) -> int:
     return len(row) - [*map(str.strip, row)].count("")
+
+
+def filled_mask(cells: pa.Array) -> pa.Array:
+    return pc.not_equal(pc.utf8_trim_whitespace(cells), "")
 
 
 def extent(row: Row) -> int:
@@ -85,6 +90,10 @@ def is_comment(row: Row) -> bool:
     return bool(row) and row[0].lstrip().startswith(COMMENT_MARKS)
 
 
+def is_label(cell: str) -> bool:
+    return cell.rstrip().endswith((":", "="))
+
+
 def has_comments(rows: Sequence[Row]) -> bool:
     """Whether the rows that begin like comments are comments. `rows` has none that is blank."""
     # Colours and issue numbers begin with # too, but they go on below the header, at full width.
@@ -92,10 +101,10 @@ def has_comments(rows: Sequence[Row]) -> bool:
     if first is None:
         return False
     marked = [row for row in rows[first:-1] if is_comment(row) and filled(row) > 1]
-    return not marked or usual_width(rows) not in map(len, marked)
+    return not marked or typical_width(rows) not in map(len, marked)
 
 
-def usual_width(rows: Sequence[Row]) -> int:
+def typical_width(rows: Sequence[Row]) -> int:
     """The length of the table's rows. Wide rows and late rows count for more than a preamble's."""
     weights: Counter[int] = Counter()
     for position, row in enumerate(rows):
@@ -104,14 +113,14 @@ def usual_width(rows: Sequence[Row]) -> int:
 
 
 def as_number(cell: str) -> float | None:
-    """A cell's value, read loosely: good for weighing a layout, not for keeping."""
-    if kind_of(cell) is not Kind.NUMBER:
+    """A cell's value, parsed loosely. It is only fit for detecting a layout."""
+    if kind_of(cell) is not CellKind.NUMBER:
         return None
     digits = re.sub(r",(?=\d{3}(?!\d))|[^-\d.,eE]", "", cell).replace(",", ".")
     return float(digits) if PLAIN.fullmatch(digits) else None
 
 
-def describe(rows: Sequence[Row]) -> str:
+def count_text(rows: Sequence[Row]) -> str:
     """A count of rows, for a note. Notes quote no cell, since a cell may be personal data."""
     return "1 row" if len(rows) == 1 else f"{len(rows):,} rows"
 

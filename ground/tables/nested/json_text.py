@@ -6,12 +6,12 @@ The first block is decoded in Python, which gives a schema with which Arrow can 
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import chain
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 import msgspec
 import pyarrow as pa
@@ -19,14 +19,12 @@ import pyarrow.json
 import re2
 
 from ground.model.errors import LimitExceeded, Unreadable
+from ground.tables.files import Opener
 from ground.tables.limits import MEGABYTE, check_grid
 from ground.tables.nested.maps import rows_of_columns
 from ground.tables.nested.to_arrow import NOTHING, build, too_deep
 from ground.tables.nested.values import is_mixed
-from ground.tables.table import Table
-
-Item = TypeVar("Item")
-Opener = Callable[[], AbstractContextManager[BinaryIO]]
+from ground.tables.table import Table, chunked_by_size
 
 # A block that Python has to decode costs half as much while its objects fit in the cache.
 BLOCK_BYTES, BATCH_BYTES = MEGABYTE // 4, 4 * MEGABYTE
@@ -61,7 +59,7 @@ def read_rows(opener: Opener, name: str) -> tuple[Table, bool]:
     Raises Unreadable if it is not JSON, and LimitExceeded if it is too large or too deep.
     """
     reader = _Reader(opener, name)
-    reader.survey()
+    reader.infer_schema()
     schema = _as_batch(pa.nulls(0, reader.row_type)).schema
     lone = reader.lone and not LINES_SUFFIX.search(name)
     check_grid(0, len(schema))
@@ -77,7 +75,7 @@ class _Reader:
         self.size = 0
         self.lone = False
 
-    def survey(self) -> None:
+    def infer_schema(self) -> None:
         """Widen `row_type` until every block fits it."""
         types: dict[int, pa.DataType] = {}
         while not types or any(found != self.row_type for found in types.values()):
@@ -101,19 +99,19 @@ class _Reader:
                 self._kept[number] if number in self._kept else self._parse(block)
                 for number, block in enumerate(_blocks(self._opener, self._name))
             )
-        for group in _in_groups(arrays, pa.Array.get_total_buffer_size, BATCH_BYTES):
+        for group in chunked_by_size(arrays, pa.Array.get_total_buffer_size, BATCH_BYTES):
             if any(rows.type != self.row_type for rows in group):
                 raise Unreadable(f"{self._name} changed while it was being read. Read it again.")
             yield _as_batch(pa.concat_arrays(group)).select(columns)
 
     def _parse(self, block: _Block) -> pa.Array:
-        delicate = _LONG_NUMBER.search(block.text) is not None
-        if not delicate and _is_record(self.row_type):
+        has_long_numbers = _LONG_NUMBER.search(block.text) is not None
+        if not has_long_numbers and _is_record(self.row_type):
             # Arrow refuses whatever departs from the schema, and Python then widens it.
             with suppress(pa.ArrowException):
                 return _parse_with_arrow(block.text, self.row_type)
         try:
-            values = _decode(block, delicate)
+            values = _decode(block, has_long_numbers)
             if block.whole_file and len(values) == 1:
                 values = rows_of_columns(values[0]) or values
             return build(values, self.row_type)
@@ -187,22 +185,8 @@ def _document_blocks(text: bytes) -> Iterator[_Block]:
     except (ValueError, RecursionError):
         yield _Block(text, 1, whole_file=True)
         return
-    for group in _in_groups(items, len, BLOCK_BYTES):
+    for group in chunked_by_size(items, len, BLOCK_BYTES) if items else [[]]:
         yield _Block(b"\n".join(bytes(item).replace(b"\n", b" ") for item in group), 1)
-
-
-def _in_groups(
-    items: Iterable[Item], size: Callable[[Item], int], least: int
-) -> Iterator[list[Item]]:
-    """One group or more, all but the last of `least` size."""
-    group, total = list[Item](), 0
-    for item in items:
-        if total >= least:
-            yield group
-            group, total = [], 0
-        group.append(item)
-        total += size(item)
-    yield group
 
 
 def _parse_with_arrow(text: bytes, row_type: pa.DataType) -> pa.Array:
@@ -226,8 +210,8 @@ def _without_points(data_type: pa.DataType) -> pa.DataType:
     return data_type
 
 
-def _decode(block: _Block, delicate: bool) -> list[Any]:
-    if not delicate:
+def _decode(block: _Block, has_long_numbers: bool) -> list[Any]:
+    if not has_long_numbers:
         with suppress(ValueError):
             if block.whole_file:
                 return [_DECODER.decode(block.text)]
@@ -248,10 +232,10 @@ def _decode_exactly(text: str) -> Iterator[Any]:
         yield value
 
 
-def _float_or_text(spelling: str) -> float | str:
-    number = float(spelling)
-    if len(spelling) > FLOAT_DIGITS:
-        digits = "".join(map(str, Decimal(spelling).as_tuple().digits))
+def _float_or_text(text: str) -> float | str:
+    number = float(text)
+    if len(text) > FLOAT_DIGITS:
+        digits = "".join(map(str, Decimal(text).as_tuple().digits))
         if len(digits.rstrip("0")) > FLOAT_DIGITS:
-            return spelling
-    return number if math.isfinite(number) else spelling
+            return text
+    return number if math.isfinite(number) else text

@@ -1,4 +1,4 @@
-"""A way to write the values of a type, and the words that stand for no value."""
+"""TextFormat, and the array operations from which each format's conversion is built."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,57 +6,50 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-# Among text, only what programs write for a missing value: "None" and "-" may be answers.
-TEXT_NULLS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "\\N"})
-# Among numbers, dates and booleans, what people type too.
-NULLS = TEXT_NULLS | {
-    spelled
-    for word in ("na", "n/a", "n.a.", "nan", "nat", "null", "none", "nil", "<na>", "(null)")
-    for spelled in (word, word.upper(), word.title())
-} | {"NaT", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", ".", ".."}  # fmt: skip
+from ground.model.null_markers import NULL_MARKERS
 
 # From this many values, measuring them all is cheaper than hashing each to look it up.
 MANY_VALUES = 1000
 
-_NULLS = pa.array(sorted(NULLS))
-_LONGEST_NULL = max(len(word.encode()) for word in NULLS)
+_MARKERS = pa.array(sorted(NULL_MARKERS))
+_LONGEST_MARKER = max(len(word.encode()) for word in NULL_MARKERS)
 _NO_TEXT = pa.scalar(None, pa.string())
 
 Convert = Callable[[pa.Array], pa.Array]
 
 
 @dataclass(frozen=True, slots=True)
-class Spelling:
+class TextFormat:
     """One way to write the values of a type."""
 
     data_type: str
     convert: Convert
-    """From text to aligned values, with null for null words. Raises ValueError on a misfit."""
+    """Converts text to values, and null markers to null. Raises ValueError if any does not fit."""
     note: str | None = None
-    rival: "Rival | None" = None
+    alternative: "AlternativeFormat | None" = None
 
 
 @dataclass(frozen=True, slots=True)
-class Rival:
+class AlternativeFormat:
     """Another reading of the same text. If it fits too and differs, the column is ambiguous."""
 
     convert: Convert
     note: str
-    refuse: bool = True
+    keep_as_text: bool = True
     """Whether an ambiguous column stays text, rather than taking the usual reading."""
 
 
-def without(text: pa.Array, words: pa.Array) -> pa.Array:
-    """`text`, with null for each of `words`, which are among NULLS."""
-    if len(text) > MANY_VALUES and (pc.min(pc.binary_length(text)).as_py() or 0) > _LONGEST_NULL:
+def null_out(text: pa.Array, markers: pa.Array) -> pa.Array:
+    """`text`, with null for each of `markers`, which are among NULL_MARKERS."""
+    if len(text) > MANY_VALUES and (pc.min(pc.binary_length(text)).as_py() or 0) > _LONGEST_MARKER:
         return text
-    listed = pc.is_in(text, words)
+    listed = pc.is_in(text, markers)
     return pc.if_else(listed, _NO_TEXT, text) if listed.true_count else text
 
 
-def present(text: pa.Array) -> pa.Array:
-    """`text` without outer spaces, and with null for each null word."""
-    return without(pc.utf8_trim_whitespace(text), _NULLS)
+def normalise(text: pa.Array) -> pa.Array:
+    """`text` without outer spaces, and with null for each null marker."""
+    return null_out(pc.utf8_trim_whitespace(text), _MARKERS)
 
 
 def require(fits: pa.Array) -> None:

@@ -1,4 +1,4 @@
-"""Choosing a column's spelling: a few values propose some, and every value must fit one."""
+"""Choosing a column's format: a sample suggests candidates, and every value must fit one."""
 
 import re
 import unicodedata
@@ -9,32 +9,42 @@ from itertools import chain, islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from more_itertools import sliced
 
 from ground.model.layout import UNPINNED, Layout
+from ground.model.null_markers import NULL_MARKERS, TEXT_NULL_MARKERS
 from ground.tables.buffers import is_ascii, text_buffers
-from ground.tables.types.dates import ANY_MOMENT, date_spellings
-from ground.tables.types.formats import (
-    NULLS,
-    TEXT_NULLS,
-    Rival,
-    Spelling,
-    present,
-    require,
-    without,
-)
-from ground.tables.types.numbers import FORMATTED, number_spellings
+from ground.tables.types.dates import ANY_MOMENT, date_formats
+from ground.tables.types.formats import AlternativeFormat, TextFormat, normalise, null_out, require
+from ground.tables.types.numbers import FORMATTED, number_formats
 
 Chunks = Callable[[], Iterable[pa.Array]]
 
-SAMPLE = 8  # enough values to rule out most spellings before Arrow is called
+SAMPLE = 8  # enough values to rule out most formats before Arrow is called
 BOOLEANS = (("true", "false"), ("yes", "no"), ("t", "f"))
 MOSTLY_CODES = 0.7  # among so many two-letter codes, NA is Namibia or North America
 TWO_LETTER_CODE = re.compile("[A-Z]{2}")
 COMBINING_ACCENT = r"[\x{300}-\x{36f}\x{1160}-\x{11ff}\x{3099}\x{309a}]"
+TYPE_NAMES = (
+    (pa.types.is_integer, "integer"),
+    (pa.types.is_floating, "float"),
+    (pa.types.is_decimal, "decimal"),
+    (pa.types.is_boolean, "boolean"),
+    (pa.types.is_date, "date"),
+    (pa.types.is_timestamp, "timestamp"),
+    (pa.types.is_time, "time"),
+    (pa.types.is_duration, "duration"),
+    (pa.types.is_binary, "binary"),
+    (pa.types.is_large_binary, "binary"),
+    (pa.types.is_fixed_size_binary, "binary"),
+    (pa.types.is_struct, "struct"),
+    (pa.types.is_map, "map"),
+    (pa.types.is_nested, "list"),
+)
 
 
-def _text(null_words: pa.Array, text: pa.Array) -> pa.Array:
-    text = without(text, null_words)
+def _text(markers: pa.Array, text: pa.Array) -> pa.Array:
+    text = null_out(text, markers)
     if not is_ascii(text_buffers(text)[1]):
         # macOS writes é as e and an accent. Arrow's own utf8_normalize does not compose them.
         apart = pc.fill_null(pc.match_substring_regex(text, COMBINING_ACCENT), False)
@@ -43,83 +53,83 @@ def _text(null_words: pa.Array, text: pa.Array) -> pa.Array:
     return text
 
 
-TEXT = Spelling("string", partial(_text, pa.array(sorted(TEXT_NULLS))))
-CODES = Spelling("string", partial(_text, pa.array(sorted(TEXT_NULLS - {"NA"}))))
+TEXT = TextFormat("string", partial(_text, pa.array(sorted(TEXT_NULL_MARKERS))))
+CODES = TextFormat("string", partial(_text, pa.array(sorted(TEXT_NULL_MARKERS - {"NA"}))))
 
 
 @dataclass(frozen=True, slots=True)
-class Typed:
+class TypedValues:
     data_type: str
     values: pa.Array
-    """Aligned with the text, and null for each null word."""
+    """Aligned with the text, and null for each null marker."""
     note: str | None = None
     """What is ambiguous, or why a column that looks typed is not."""
 
 
-def infer_type(text: pa.Array, layout: Layout = UNPINNED) -> Typed:
-    """Type a column's distinct spellings. If any one does not parse, the column is "string"."""
-    spelling, values = _choose(lambda: [text], layout)
-    return Typed(
-        spelling.data_type, spelling.convert(text) if values is None else values, spelling.note
-    )
+def infer_type(text: pa.Array, layout: Layout = UNPINNED) -> TypedValues:
+    """Infer the type of a column's distinct texts. If any does not parse, it is "string"."""
+    text_format, values = _choose(lambda: [text], layout)
+    values = text_format.convert(text) if values is None else values
+    return TypedValues(text_format.data_type, values, text_format.note)
 
 
-def infer_spelling(chunks: Chunks, layout: Layout = UNPINNED) -> Spelling:
+def infer_format(chunks: Chunks, layout: Layout = UNPINNED) -> TextFormat:
     """As `infer_type`, for a column too large to hold. Each call of `chunks` starts a new pass."""
     return _choose(chunks, layout)[0]
 
 
-def _choose(chunks: Chunks, layout: Layout) -> tuple[Spelling, pa.Array | None]:
-    """The first spelling that fits, and the last chunk's values if they were made on the way."""
+def _choose(chunks: Chunks, layout: Layout) -> tuple[TextFormat, pa.Array | None]:
+    """The first format that fits, and the last chunk's values if they were made on the way."""
     sample = list(islice(_values(chunks), SAMPLE))
     if not sample:
         return TEXT, None
-    proposers = (number_spellings, date_spellings, _boolean_spellings)
-    for spelling in chain.from_iterable(propose(sample, layout) for propose in proposers):
+    proposers = (number_formats, date_formats, _boolean_formats)
+    for text_format in chain.from_iterable(propose(sample, layout) for propose in proposers):
         try:
             for text in chunks():
-                values = spelling.convert(text)
+                values = text_format.convert(text)
         except ValueError:
             continue
-        if spelling.rival is None or not _is_ambiguous(spelling, spelling.rival, chunks):
-            return spelling, values
-        if spelling.rival.refuse:
-            return replace(TEXT, note=spelling.rival.note), None
-        return replace(spelling, note=spelling.rival.note), values
+        other = text_format.alternative
+        if other is None or not _is_ambiguous(text_format, other, chunks):
+            return text_format, values
+        if other.keep_as_text:
+            return replace(TEXT, note=other.note), None
+        return replace(text_format, note=other.note), values
     is_codes = sum(map(bool, map(TWO_LETTER_CODE.fullmatch, sample))) > len(sample) * MOSTLY_CODES
     return replace(CODES if is_codes else TEXT, note=_why_text(sample, chunks)), None
 
 
 def _values(chunks: Chunks) -> Iterator[str]:
-    """The column's values in Python, trimmed and without null words. Slow: take only a few."""
+    """The column's values in Python, trimmed and without null markers. Slow: take only a few."""
     for text in chunks():
-        for start in range(0, len(text), 2 * SAMPLE):
-            for value in text.slice(start, 2 * SAMPLE).to_pylist():
-                if value is not None and value.strip() not in NULLS:
+        for some in sliced(text, 2 * SAMPLE):
+            for value in some.to_pylist():
+                if value is not None and value.strip() not in NULL_MARKERS:
                     yield value.strip()
 
 
-def _is_ambiguous(spelling: Spelling, rival: Rival, chunks: Chunks) -> bool:
+def _is_ambiguous(text_format: TextFormat, alternative: AlternativeFormat, chunks: Chunks) -> bool:
     differs = False
     for text in chunks():
         try:
-            other = rival.convert(text)
+            other = alternative.convert(text)
         except ValueError:
             return False
-        differs |= not other.equals(spelling.convert(text).cast(other.type, safe=False))
+        differs |= not other.equals(text_format.convert(text).cast(other.type, safe=False))
     return differs
 
 
-def _boolean_spellings(sample: Sequence[str], layout: Layout) -> Iterator[Spelling]:
+def _boolean_formats(sample: Sequence[str], layout: Layout) -> Iterator[TextFormat]:
     seen = {text.lower() for text in sample}
     for words in BOOLEANS:
         # Alone, F is more likely female and NO is Norway.
         if seen == set(words) or ("true" in words and seen < set(words)):
-            yield Spelling("boolean", partial(_booleans, *words))
+            yield TextFormat("boolean", partial(_booleans, *words))
 
 
 def _booleans(yes: str, no: str, text: pa.Array) -> pa.Array:
-    lower = pc.ascii_lower(present(text))
+    lower = pc.ascii_lower(normalise(text))
     values = pc.equal(lower, yes)
     require(pc.or_(values, pc.equal(lower, no)))
     return values
@@ -136,3 +146,10 @@ def _why_text(sample: Sequence[str], chunks: Chunks) -> str | None:
         if pc.starts_with(text, " ").true_count or pc.ends_with(text, " ").true_count:
             return "Some values have outer spaces, which are kept."
     return None
+
+
+def type_name(kind: pa.DataType) -> str:
+    """An Arrow type in the words that `infer_type` uses."""
+    if pa.types.is_dictionary(kind):
+        return type_name(kind.value_type)
+    return next((name for matches, name in TYPE_NAMES if matches(kind)), "string")

@@ -9,15 +9,9 @@ import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
+from ground.model.null_markers import FIELD_PLACEHOLDERS
 from ground.model.shapes import DIGIT, LOWER, UPPER, classes, tokens
 from ground.wrangling.splitting.characters import ALPHANUMERIC, shared_start
-
-# Null markers, which may appear in a field of any kind.
-NULL_MARKERS = frozenset(
-    variant
-    for word in ("NA", "N/A", "null", "none", "NaN", "unknown")
-    for variant in (word, word.lower(), word.upper(), word.capitalize())
-)
 
 _WORD = re.compile(r"[^\W\d_]+")
 _NUMBER = re.compile(r"[-+]?(9+(,999)*(\.9+)?|\.9+)")
@@ -138,7 +132,7 @@ class FieldPattern:
             unlike = min(unlike, OTHER_NUMBER)
         if self.is_mismatch(value):
             return cost + unlike + MISMATCH
-        capped = self._fixed or value in NULL_MARKERS
+        capped = self._fixed or value in FIELD_PLACEHOLDERS
         return min(cost + unlike, CAPPED_COST) if capped else cost + unlike
 
     def is_mismatch(self, value: str) -> bool:
@@ -149,7 +143,7 @@ class FieldPattern:
         is_any_word = self._counted and not self._new_width
         if ours == {LOWER} and (is_any_word or not self.plain):
             return False  # a name, a title or one word of a text may be a number
-        return bool(ours and theirs and not ours & theirs) and value not in NULL_MARKERS
+        return bool(ours and theirs and not ours & theirs) and value not in FIELD_PLACEHOLDERS
 
     def _separator_cost(self, value: str) -> float:
         """The cost of holding a neighbouring separator more or less often than every example."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from ground.model.errors import Invalid, LimitExceeded
+from ground.model.null_markers import FIELD_PLACEHOLDERS
 from ground.model.shapes import classes
 from ground.wrangling.splitting.alignment import (
     AlignedExample,
@@ -14,7 +15,7 @@ from ground.wrangling.splitting.alignment import (
     regroup,
 )
 from ground.wrangling.splitting.characters import has_alphanumeric
-from ground.wrangling.splitting.fields import NULL_MARKERS, FieldPattern, inner_separators
+from ground.wrangling.splitting.fields import FieldPattern, inner_separators
 from ground.wrangling.splitting.search import Search
 from ground.wrangling.splitting.separators import Separator
 
@@ -49,7 +50,7 @@ class Splitter:
         # A field that looks like a separator is best found as one, but a "$" may become a "€".
         variants = [separators, set()] if (separators := kept_separators(aligned)) else [set[int]()]
         self.structures = [SplitPattern(aligned, variant) for variant in variants]
-        words = NULL_MARKERS.union(*(structure.words() for structure in self.structures))
+        words = FIELD_PLACEHOLDERS.union(*(structure.words() for structure in self.structures))
         self._keywords = re.compile("|".join(map(re.escape, sorted(words, key=len)[::-1])))
         self._parsed: dict[tuple[object, ...], list[Span] | None] = {}
 
