@@ -1,6 +1,9 @@
 """What every command shares: the catalog, `--json`, and how errors end."""
 
-from collections.abc import Callable, Iterable
+import gc
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import wraps
@@ -11,7 +14,6 @@ import click
 from ground.connection import open_connection, require_catalog, settled
 from ground.model.errors import GroundError
 from ground.model.times import parse_time
-from ground_api.cli.loading import quickly
 from ground_api.cli.text import safe
 
 if TYPE_CHECKING:
@@ -93,12 +95,25 @@ def given(name: str) -> Any:
     return click.get_current_context().params[name]
 
 
+@contextmanager
+def gc_paused() -> Iterator[None]:
+    """Pause the garbage collector while a block imports modules, which are never garbage."""
+    known = len(sys.modules)
+    gc.disable()
+    try:
+        yield
+    finally:
+        if len(sys.modules) > known:
+            gc.freeze()  # so that later collections skip the new modules too
+        gc.enable()
+
+
 def catalog(*, existing: bool = False) -> "Catalog":
     """The catalog that the command line names, open until the command ends.
 
     With `existing`, a mistyped folder is an error, and does not become a new, empty catalog.
     """
-    with quickly():
+    with gc_paused():
         from ground.catalog.catalog import Catalog
 
     if existing:
@@ -111,7 +126,7 @@ def connection() -> "Connection":
     command, place = click.get_current_context(), settled(options().location)
     opened: dict[object, Connection] = command.meta.setdefault("ground.connections", {})
     if place not in opened:
-        with quickly(needing="httpx" if isinstance(place, str) else None):
+        with gc_paused():
             opened[place] = open_connection(place, options().token)
         command.call_on_close(opened[place].close)
     return opened[place]
@@ -131,7 +146,6 @@ def suggest(*words: str) -> str:
 def _program() -> str:
     """How to start this program again, which may be in an environment that is not activated."""
     import shutil
-    import sys
 
     started = sys.argv[0]
     return started if started.endswith("/ground") and not shutil.which("ground") else "ground"

@@ -11,6 +11,7 @@ from ground_api.cli.common import (
     catalog,
     connection,
     description_option,
+    gc_paused,
     limit_option,
     main,
     owner_option,
@@ -18,7 +19,6 @@ from ground_api.cli.common import (
     suggest,
     tag_option,
 )
-from ground_api.cli.loading import quickly
 from ground_api.cli.text import bold, cell, clipped, counted, dim, more, safe, table
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def _empty() -> str:
 
 
 def _search(text: str = "", **arguments: Any) -> list["Hit"]:
-    with quickly():
+    with gc_paused():
         from ground.catalog.search.searching import Searching
 
     return Searching(connection()).search(text, **arguments)
