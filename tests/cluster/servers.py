@@ -79,9 +79,9 @@ class Cluster:
                 bolt.run(statement)
         elastic = ElasticsearchConnection(ElasticsearchServer.of(settings))
         yield path
-        with closing(elastic):
-            for index in elastic.ask("GET", f"{prefix}*/_alias"):
-                elastic.ask("DELETE", index)
+        with closing(elastic), elastic.client() as client:
+            for index in client.indices.get_alias(index=f"{prefix}*"):
+                client.indices.delete(index=index)
 
     def _run(self, command, *options):
         subprocess.run([sys.executable, SCRIPT, command, self.folder, *options], check=True)

@@ -102,7 +102,7 @@ def test_elasticsearch_is_trusted_on_the_word_of_the_named_authority_alone(clust
 
     with patch.object(ElasticsearchServer, "tls_context", return_value=context):
         elastic = ElasticsearchConnection(server)
-    with closing(elastic):
-        elastic.ask("GET", "_cluster/health")
+    with closing(elastic), elastic.client() as client:
+        client.cluster.health()
 
     assert context.cert_store_stats()["x509"] == 1

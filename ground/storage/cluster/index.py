@@ -13,6 +13,7 @@ from ground.storage.cluster.elasticsearch_queries import (
     MAPPING,
     ONLY_HIT,
     ORDER,
+    Json,
     hit_in,
     item_source,
     list_sources,
@@ -78,11 +79,13 @@ class ElasticsearchIndex:
         try:
             yield ElasticsearchIndex(self._elastic, build)
         except BaseException:
-            self._elastic.ask("DELETE", build)
+            with self._elastic.client() as client:
+                client.indices.delete(index=build)
             raise
         new = {"add": {"index": build, "alias": self._alias}}
         old = {"remove_index": {"index": self._progress()[0]}}
-        self._elastic.ask("POST", "_aliases", {"actions": [new, old]})
+        with self._elastic.client() as client:
+            client.indices.update_aliases(actions=[new, old])
 
     def close(self) -> None:
         self._elastic.close()
@@ -101,12 +104,9 @@ class ElasticsearchIndex:
             "auto_expand_replicas": "0-1",
             "sort.field": ORDER,
         }
-        definition = {
-            "settings": settings,
-            "mappings": MAPPING,
-            "aliases": {alias: {} for alias in (build + WRITER, *aliases)},
-        }
-        self._elastic.ask("PUT", build, definition, allowing="resource_already_exists_exception")
+        names: Json = {alias: {} for alias in (build + WRITER, *aliases)}
+        with self._elastic.client(ignoring="resource_already_exists_exception") as client:
+            client.indices.create(index=build, settings=settings, mappings=MAPPING, aliases=names)
 
     def _drop_stale_lists(self, build: str, writes: list[BulkAction], results: list[str]) -> None:
         """Delete the lists beyond an item's last slot: older ones, or ours if we came late.

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from ground.model.codec import encode
 from ground.storage.cluster.elasticsearch_connection import PAGE, ElasticsearchConnection
 from ground.storage.cluster.elasticsearch_queries import LISTS, Json, hashes_text, one_of
 
@@ -27,7 +26,8 @@ class Overlaps:
 
     def find(self, queries: Sequence[bytes], limit: int) -> list[list[Overlap]]:
         if len(queries) >= QUERIES_AT_ONCE:
-            lists = self._elastic.ask("POST", f"{self._alias}/_count", {"query": LISTS})["count"]
+            with self._elastic.client() as client:
+                lists = client.count(index=self._alias, query=LISTS)["count"]
             if lists <= min(MAX_FETCHED, LISTS_PER_QUERY * len(queries)):
                 return self._count_here(LISTS, queries, limit)
         spelled = [list(dict.fromkeys(hashes_text(query).split())) for query in queries]
@@ -41,8 +41,9 @@ class Overlaps:
     def _ask(self, queries: list[list[str]], limit: int) -> Iterator[list[Overlap]]:
         for start in range(0, len(queries), QUERIES_AT_ONCE):
             some = queries[start : start + QUERIES_AT_ONCE]
-            lines = [encode(part) for hashes in some for part in ({}, _search(hashes, limit))]
-            reply = self._elastic.ask("POST", f"{self._alias}/_msearch", lines, filter_path=_WANTED)
+            searches = [part for hashes in some for part in ({}, _search(hashes, limit))]
+            with self._elastic.client() as client:
+                reply = client.msearch(index=self._alias, searches=searches, filter_path=_WANTED)
             for answer in reply["responses"]:
                 if "error" in answer or answer["_shards"]["failed"]:
                     raise self._elastic.down(answer.get("error", "a shard did not answer"))

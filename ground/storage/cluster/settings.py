@@ -2,7 +2,7 @@
 
 import ssl
 from dataclasses import dataclass, replace
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from msgspec import Meta
 
@@ -17,6 +17,32 @@ Prefix = Annotated[str, Meta(pattern="^[a-z0-9][a-z0-9-]{0,99}$")]
 Seconds = Annotated[float, Meta(gt=0)]
 
 CONNECT_SECONDS = 10
+
+
+class _FixedTrustContext(ssl.SSLContext):
+    """A TLS context that accepts no more certificate authorities once it is made.
+
+    Elasticsearch's client adds every public authority to the context that it is given, and has no
+    option to turn that off. A server would then be trusted without the `ca` that the user named.
+    """
+
+    _fixed = False
+
+    @classmethod
+    def trusting(cls, ca: str | None) -> Self:
+        """Trusts the authorities in the file `ca` or, without one, the system's."""
+        context = cls(ssl.PROTOCOL_TLS_CLIENT)
+        context.verify_flags = ssl.create_default_context(cafile=ca).verify_flags
+        if ca:
+            context.load_verify_locations(ca)
+        else:
+            context.load_default_certs()
+        context._fixed = True
+        return context
+
+    def load_verify_locations(self, *args: Any, **kwargs: Any) -> None:
+        if not self._fixed:
+            super().load_verify_locations(*args, **kwargs)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -57,7 +83,7 @@ class ServerSettings:
         if not self.tls:
             return None
         try:
-            context = ssl.create_default_context(cafile=self.ca or None)
+            context = _FixedTrustContext.trusting(self.ca or None)
             if self.certificate:
                 context.load_cert_chain(self.certificate, self.key)
         except OSError as error:
