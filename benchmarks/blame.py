@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import ground
 from benchmarks.timing import report
-from tests.blame.pipelines import FAULTS, Pipeline, diagnose
+from tests.support.pipelines import FAULTS, Pipeline, diagnose
 
 FIRST_SEED = 1000  # the rules were worked out on smaller ones
 

@@ -24,7 +24,7 @@ from ground.catalog.core.transaction import Transaction
 from ground.catalog.lineage.edges import VersionRef, edge_key, put_edge
 from ground.catalog.local import LocalConnection
 from ground.storage.ports import GraphStore
-from tests.cluster.servers import Cluster, eventually, worker_process
+from tests.support.cluster import Cluster, eventually, worker_process
 
 CRAWL_TARGET, LINEAGE_TARGET = 5, 1.5
 SHARING_SECONDS = 2  # for workers that have joined to share out the partitions

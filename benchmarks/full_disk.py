@@ -12,7 +12,7 @@ import ground
 from benchmarks.victims import Batches, Crawls, Work
 from ground.catalog.catalog import Catalog
 from ground.model.errors import Unavailable
-from tests.cluster.servers import Cluster, amend, eventually, worker_process
+from tests.support.cluster import Cluster, amend, eventually, worker_process
 
 SERVERS = ("neo4j", "kafka", "elasticsearch")
 # Neo4j is stopped before there is room: given some, it ends by writing its torn log entry again.

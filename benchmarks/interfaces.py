@@ -23,8 +23,8 @@ from benchmarks import inputs
 from benchmarks.cluster import running, staffed
 from benchmarks.timing import seconds
 from ground.catalog.catalog import Catalog
-from tests.events.reporting import event
-from tests.servers import GROUND, serving
+from tests.support.events import event
+from tests.support.servers import GROUND, serving
 
 SIZES = 5, 50  # real tables in each third of the lake
 ORDERS_A_TABLE = 2000  # so that one table's rows grow as the lake does

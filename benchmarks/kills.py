@@ -15,7 +15,7 @@ from benchmarks import setups
 from benchmarks.victims import WORKS, Pooled, Work
 from ground.catalog.ingest.workers.worker import Worker
 from ground.catalog.local import open_local
-from tests.cluster.servers import eventually
+from tests.support.cluster import eventually
 
 KILLS = 200
 WORKER_KILLS = 0.2  # how often a cluster's worker is killed too, for which Kafka waits 10 seconds

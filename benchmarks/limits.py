@@ -25,7 +25,7 @@ from ground.catalog.local import LocalConnection
 from ground.model.usage import Use
 from ground.model.writes import NewItem, NewVersion
 from ground_api.rest.app import create_app
-from tests.events.reporting import event
+from tests.support.events import event
 
 CPU_SECONDS, DATA_BYTES = 120, 6 << 30
 MB = 1 << 20

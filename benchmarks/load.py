@@ -22,9 +22,9 @@ from ground.catalog.catalog import Catalog
 from ground.catalog.core.operation import Upload
 from ground.model.errors import GroundError, NotFound, Unavailable
 from ground.model.writes import NewItem, NewVersion
-from tests.cluster.servers import worker_process
-from tests.events.reporting import event
-from tests.servers import serving
+from tests.support.cluster import worker_process
+from tests.support.events import event
+from tests.support.servers import serving
 
 CLIENTS = 32
 TABLES, ROWS = 12, 200

@@ -23,9 +23,9 @@ import ground
 from benchmarks import inputs, warehouse
 from benchmarks.cluster import FULL_COMPILER, running, store_of, up
 from benchmarks.timing import report, seconds
-from tests.blame.pipelines import FAULTS, Pipeline
-from tests.cluster.servers import worker_process
-from tests.servers import GROUND, serving
+from tests.support.cluster import worker_process
+from tests.support.pipelines import FAULTS, Pipeline
+from tests.support.servers import GROUND, serving
 
 FEW, MANY = 10_000, 100_000
 WARM_UP = 20

@@ -6,15 +6,11 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.cluster.servers import Cluster
+from tests.support.cluster import Cluster
+from tests.support.servers import embedded
 
 # Given a folder of its own, this yields the location of an empty catalog.
 SetUp = Callable[[Path], AbstractContextManager[Path]]
-
-
-@contextmanager
-def embedded(folder: Path) -> Iterator[Path]:
-    yield folder / "catalog"
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:

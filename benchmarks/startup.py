@@ -14,7 +14,7 @@ import ground
 from benchmarks import warehouse
 from benchmarks.cluster import running
 from benchmarks.timing import race, report
-from tests.servers import GROUND, serving
+from tests.support.servers import GROUND, serving
 
 HELP_TARGET, SEARCH_TARGET = 3, 10
 WARMING_SEARCHES = 200  # for servers that have just started to compile their code

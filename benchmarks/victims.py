@@ -11,6 +11,7 @@ from ground.catalog.catalog import Catalog
 from ground.model.errors import NotFound
 from ground.model.writes import NewItem, NewVersion
 from ground.storage.embedded.pool import POOL_FROM, TASK_BYTES
+from tests.support.tables import table
 
 
 class Work(ABC):
@@ -192,7 +193,3 @@ class Recipes(Work):
 
 
 WORKS: tuple[type[Work], ...] = (Crawls, Batches, Imports, Recipes)
-
-
-def table(rows: int, note: str = "note") -> str:
-    return "id,amount,note\n" + "".join(f"{n},{n % 7},{note}\n" for n in range(rows))

@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, settings
 
 import ground
 from ground_api.cli import main
-from tests.cluster.servers import SET_UPS, started, working
-from tests.servers import serving
+from tests.support.cluster import SET_UPS, started, working
+from tests.support.servers import serving
 
 settings.register_profile(
     "seeded",

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tests.catalog.shop import deliver, fill
-from tests.servers import GROUND
+from tests.support.servers import GROUND
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ from functools import cached_property
 
 import pytest
 
-from tests.blame.pipelines import run
 from tests.pipelines.repository import Repository
+from tests.support.pipelines import run
 
 
 class Team:

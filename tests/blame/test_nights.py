@@ -10,7 +10,7 @@ import pytest
 import ground
 from tests.blame.stack import PAID, Stack, settings
 from tests.crawling.servers import PASSWORD, postgresql, s3_server
-from tests.servers import serving
+from tests.support.servers import serving
 
 CENTS, FILTER, FULL_DISK = 12, 19, 26
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.blame.pipelines import FAULTS, Pipeline, diagnose
+from tests.support.pipelines import FAULTS, Pipeline, diagnose
 
 
 @pytest.mark.parametrize("fault", FAULTS)

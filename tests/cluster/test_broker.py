@@ -7,7 +7,7 @@ import pytest
 from ground.catalog.local import open_local
 from ground.model.messages import MAX_MESSAGE_BYTES, QueueStatus
 from ground.model.settings import Settings
-from tests.cluster.servers import eventually, next_batch
+from tests.support.cluster import eventually, next_batch
 
 
 @pytest.fixture

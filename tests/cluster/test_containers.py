@@ -12,7 +12,7 @@ from jsonschema import validate
 from ground.model.settings import Settings
 from ground.storage.cluster.settings import ElasticsearchServer, KafkaServer, Neo4jServer
 from ground_api.cli import main
-from tests.cluster.servers import SCRIPT
+from tests.support.cluster import SCRIPT
 
 DEPLOY = SCRIPT.parent
 COMPOSE_TEXT = (DEPLOY / "compose.yaml").read_text()

@@ -2,7 +2,7 @@
 
 import httpx
 
-from tests.servers import serving
+from tests.support.servers import serving
 
 
 def test_readiness_and_metrics_need_a_token_and_count_every_process(catalog, location):

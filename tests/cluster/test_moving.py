@@ -10,7 +10,7 @@ import pytest
 import ground
 from ground.model.errors import Conflict, Invalid
 from ground_api.demo.lake import deliveries
-from tests.cluster.servers import working
+from tests.support.cluster import working
 
 PAGE = Path(__file__).parents[2] / "docs" / "cluster.md"
 

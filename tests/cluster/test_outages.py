@@ -11,8 +11,8 @@ import pytest
 import ground
 from ground.model.errors import Unavailable
 from ground.model.settings import Settings
-from tests.cluster.servers import amend, eventually, worker_process
-from tests.servers import serving
+from tests.support.cluster import amend, eventually, worker_process
+from tests.support.servers import serving
 
 TABLES = 1000
 

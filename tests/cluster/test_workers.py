@@ -10,8 +10,8 @@ import pytest
 
 import ground
 from ground.model.errors import Invalid, Unavailable
-from tests.cluster.servers import amend, eventually, next_batch, working
 from tests.governance.acting import acting
+from tests.support.cluster import amend, eventually, next_batch, working
 
 ROWS = 40_000  # of random text, which no message can hold
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from ground.catalog.local import open_local
-from tests.cluster.servers import SET_UPS
+from tests.support.cluster import SET_UPS
 
 
 @pytest.fixture(params=SET_UPS)

@@ -9,7 +9,7 @@ from threading import Barrier
 
 import httpx
 
-from tests.servers import serving
+from tests.support.servers import serving
 
 WRITERS = 16
 WRITER = """

@@ -5,7 +5,7 @@ import pytest
 
 import ground
 from ground.model.errors import Forbidden, Invalid, NotFound
-from tests.servers import GROUND, serving
+from tests.support.servers import GROUND, serving
 
 SETTINGS = "[sources.sea]\nuri = '../lake'\n[sources.dry]\nuri = '../missing'\n"
 

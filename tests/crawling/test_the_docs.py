@@ -10,7 +10,7 @@ from pathlib import Path
 from ground.model.layout import Layout
 from ground.model.settings import Settings
 from ground.model.sources import SourceSettings, named_sources
-from tests.servers import GROUND
+from tests.support.servers import GROUND
 
 DOCS = Path(__file__).parents[2] / "docs"
 

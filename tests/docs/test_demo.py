@@ -12,7 +12,7 @@ from click.testing import CliRunner
 import ground
 from ground.remote.wire import to_json
 from ground_api.cli import main
-from tests.servers import GROUND
+from tests.support.servers import GROUND
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@ import pytest
 
 from ground.catalog.lineage import same_as
 from ground.model.errors import Invalid, LimitExceeded
-from tests.events.reporting import arrows, dataset, event, schema, symlink
+from tests.support.events import arrows, dataset, event, schema, symlink
 
 
 @pytest.fixture

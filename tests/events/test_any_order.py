@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import ground
 from ground.model.errors import NotFound
-from tests.events.reporting import arrows, column_lineage, dataset, event, field, schema, symlink
+from tests.support.events import arrows, column_lineage, dataset, event, field, schema, symlink
 
 TABLES = "abcde"
 

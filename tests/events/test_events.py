@@ -3,7 +3,7 @@ import pytest
 import ground
 from ground.catalog.integrations.openlineage import parsed_events, receiving
 from ground.model.errors import Invalid, LimitExceeded, NotFound
-from tests.events.reporting import (
+from tests.support.events import (
     arrows,
     column_lineage,
     dataset,

@@ -4,7 +4,7 @@ import ground
 from ground.catalog.integrations.openlineage.locations import homes, uri_of
 from ground.model.openlineage import Identifier
 from ground.model.settings import Settings
-from tests.events.reporting import arrows, dataset, event
+from tests.support.events import arrows, dataset, event
 
 SOURCES = {
     "shop": {"uri": "postgresql://replica/shop", "namespaces": ["postgres://main:5432", "dw"]},

@@ -9,7 +9,7 @@ import sqlalchemy as sql
 
 import ground
 from tests.crawling import servers
-from tests.events.reporting import arrows, dataset, event, schema
+from tests.support.events import arrows, dataset, event, schema
 
 DATABASES = {"prod": "shop", "dev": "shop_dev"}
 AS_AIRFLOW_SEES_IT = "postgres://primary.invalid:5432"

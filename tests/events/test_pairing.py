@@ -8,7 +8,7 @@ import pytest
 
 from ground.catalog.core.entries import CODE
 from ground.model.lineage import FED, VIA_VERSION
-from tests.events.reporting import arrows, dataset, event, symlink
+from tests.support.events import arrows, dataset, event, symlink
 
 NOW = datetime.now(UTC)
 

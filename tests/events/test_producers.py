@@ -14,8 +14,8 @@ from openlineage.client import event_v2 as ol
 from openlineage.client.facet_v2 import column_lineage_dataset, schema_dataset
 from openlineage.client.uuid import generate_new_uuid
 
-from tests.events.reporting import arrows, dataset, event, schema
-from tests.servers import GROUND
+from tests.support.events import arrows, dataset, event, schema
+from tests.support.servers import GROUND
 
 
 def client_of(remote, **options):

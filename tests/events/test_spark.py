@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from platformdirs import user_cache_path
 
-from tests.events.reporting import arrows
+from tests.support.events import arrows
 
 LISTENER = "io.openlineage:openlineage-spark_2.13:1.53.0"
 JAR = user_cache_path("ground") / "openlineage-spark_2.13-1.53.0.jar"

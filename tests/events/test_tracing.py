@@ -1,7 +1,7 @@
 import json
 
 from ground.catalog.lineage import traversal as tracing
-from tests.events.reporting import arrows, column_lineage, dataset, event, field
+from tests.support.events import arrows, column_lineage, dataset, event, field
 
 
 def pipeline(catalog, *steps):

@@ -1,8 +1,8 @@
 import pytest
 
-from benchmarks.setups import embedded
-from tests.cluster.servers import SET_UPS
 from tests.profiling.conftest import little_memory  # noqa: F401
+from tests.support.cluster import SET_UPS
+from tests.support.servers import embedded
 
 
 @pytest.fixture(params=SET_UPS)

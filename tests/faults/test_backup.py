@@ -15,7 +15,7 @@ import ground
 from ground.model.errors import Conflict
 from ground.model.writes import NewItem, NewVersion
 from tests.catalog.shop import fill
-from tests.servers import GROUND
+from tests.support.servers import GROUND
 
 PAGE = Path(__file__).parents[2] / "docs" / "operations.md"
 BACK_UP, RESTORE, *_ = re.findall(r"```sh\n(.*?)```", PAGE.read_text().split("## Backups")[1], re.S)

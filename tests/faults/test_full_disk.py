@@ -8,12 +8,12 @@ from contextlib import contextmanager, suppress
 import pytest
 
 import ground
-from benchmarks.victims import table
 from ground.catalog.core.operation import Upload
 from ground.model.errors import Unavailable
 from ground.model.writes import NewVersion
 from tests.catalog.shop import deliver, fill
-from tests.servers import serving
+from tests.support.servers import serving
+from tests.support.tables import table
 
 KIB = 1024
 

@@ -16,7 +16,7 @@ from ground.model.tags import MAX_KEY_LENGTH
 from ground.model.writes import NewItem, NewVersion
 from ground_api.rest import bodies, endpoint
 from ground_api.rest.app import create_app
-from tests.events.reporting import dataset, event
+from tests.support.events import dataset, event
 
 WIDEST = "\N{GRINNING FACE}"  # four bytes
 

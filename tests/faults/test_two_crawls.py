@@ -5,13 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from benchmarks.victims import table
 from ground.catalog.ingest.crawler import crawler_for
 from ground.catalog.ingest.reading import Reader
 from ground.model.errors import NotFound
 from ground.model.observation import ReadTask
 from ground.model.settings import Settings
 from tests.catalog.shop import fill
+from tests.support.tables import table
 
 
 def sizes(catalog, name):

@@ -7,9 +7,9 @@ import pytest
 
 from ground.catalog.auth.tokens import authenticate
 from ground.model.errors import Forbidden, NotFound, Unauthenticated
-from tests.events.reporting import dataset, event
 from tests.governance.acting import acting
 from tests.governance.asking import Asker
+from tests.support.events import dataset, event
 
 ORDERS = "id,staff_id\n" + "".join(f"{n},E{100 + n % 150}\n" for n in range(300)) + "300,E999\n"
 PAY = "staff_id,zzwage\n" + "".join(f"E{100 + n},{n}\n" for n in range(199)) + "E299,zzoops\n"

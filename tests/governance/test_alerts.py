@@ -23,7 +23,7 @@ from ground.model.errors import NotFound
 from tests.crawling.servers import free_port
 from tests.governance.certificates import self_signed
 from tests.governance.waiting import PATIENCE_SECONDS, until
-from tests.servers import serving
+from tests.support.servers import serving
 
 STEPS = ["raw", "clean", "totals", "report"]
 

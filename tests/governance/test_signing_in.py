@@ -20,7 +20,7 @@ from tests.crawling.servers import free_port
 from tests.governance.certificates import self_signed
 from tests.governance.provider import CLIENT, SECRET, provider
 from tests.governance.waiting import until
-from tests.servers import serving
+from tests.support.servers import serving
 
 ANN = {"email": "ann@example.com", "groups": ["finance"]}
 SLAPD = shutil.which("slapd", path="/usr/sbin")

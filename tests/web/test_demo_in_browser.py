@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
-from tests.servers import GROUND
+from tests.support.servers import GROUND
 from tests.web.sites import Site, serious_faults
 
 FLIGHTS, ROUTES = "lake/raw/flights.csv", "lake/derived/routes.csv"

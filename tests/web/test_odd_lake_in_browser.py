@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from ground.model.glossary import Edit
 from ground.model.usage import Use
-from tests.servers import serving
+from tests.support.servers import serving
 from tests.web.sites import Site, catalog_of, serious_faults
 
 MARKUP = "\"'><img src=x onerror=alert(1)><b id=planted>"

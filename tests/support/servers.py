@@ -3,7 +3,9 @@
 import re
 import subprocess
 import sys
+from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 GROUND = [sys.executable, "-m", "ground_api.cli"]
 
@@ -17,3 +19,8 @@ def serving(location, workers=1):
             yield re.search(r"http://[\d.]+:\d+", server.stdout.readline())[0]
         finally:
             server.terminate()
+
+
+@contextmanager
+def embedded(folder: Path) -> Iterator[Path]:
+    yield folder / "catalog"

@@ -19,7 +19,7 @@ import pytest
 
 from ground.catalog.local import open_local
 from ground.model.settings import Settings
-from tests.servers import GROUND
+from tests.support.servers import GROUND
 
 ASKED = os.environ.get("GROUND_TEST_CLUSTER", "")
 SET_UPS = ["embedded", "cluster"] if ASKED else ["embedded"]
