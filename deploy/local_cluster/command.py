@@ -18,9 +18,9 @@ from local_cluster.fetching import program, run
 from local_cluster.server import HOST, Server
 from local_cluster.servers import CERTIFICATE, KEY, Elasticsearch, Kafka, Neo4j
 
-KINDS = (Neo4j, Kafka, Elasticsearch)
+SERVER_TYPES = (Neo4j, Kafka, Elasticsearch)
 PLAN = "cluster.json"  # the ports, and whether they speak TLS
-# Below the ports that the system lends to clients, which could take one while its server is down.
+# Below the ephemeral ports, one of which a client could take while its server is down.
 PORTS = range(20_000, 32_000)
 
 
@@ -31,19 +31,19 @@ def main() -> None:
     )
     parser.add_argument("command", choices=["up", "down"])
     parser.add_argument("folder", metavar="DIR", type=Path)
-    parser.add_argument("--only", choices=[kind.name for kind in KINDS], help="one server")
+    parser.add_argument("--only", choices=[kind.name for kind in SERVER_TYPES], help="one server")
     parser.add_argument("--tls", action="store_true", help="make a new cluster that speaks TLS")
-    given = parser.parse_args()
-    folder = given.folder.resolve()
+    arguments = parser.parse_args()
+    folder = arguments.folder.resolve()
     os.umask(0o077)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `up` undoes itself
 
     if not (folder / PLAN).exists():
-        if given.command == "down":
+        if arguments.command == "down":
             sys.exit(f"There is no cluster in {folder}.")
-        _plan(folder, given.tls)
-    chosen = [server for server in _servers(folder) if given.only in (None, server.name)]
-    if given.command == "down":
+        _plan(folder, arguments.tls)
+    chosen = [server for server in _servers(folder) if arguments.only in (None, server.name)]
+    if arguments.command == "down":
         down(chosen)
     else:
         up(chosen)
@@ -53,7 +53,7 @@ def main() -> None:
 
 
 def up(servers: Sequence[Server]) -> None:
-    """Start those that are not running, and wait for all. If one fails, undo the others."""
+    """Start the servers that are not running, and wait for all. If one fails, stop the others."""
     stopped = [server for server in servers if not server.pid()]
     with ExitStack() as on_failure:
         on_failure.callback(down, stopped)
@@ -82,7 +82,7 @@ def _install(server: Server) -> None:
 
 def _servers(folder: Path) -> list[Server]:
     plan = json.loads((folder / PLAN).read_text())
-    return [kind(folder, plan["ports"][kind.name], plan["tls"]) for kind in KINDS]
+    return [kind(folder, plan["ports"][kind.name], plan["tls"]) for kind in SERVER_TYPES]
 
 
 def _plan(folder: Path, tls: bool) -> None:
@@ -97,7 +97,7 @@ def _plan(folder: Path, tls: bool) -> None:
         names = ["-subj", "/CN=ground", "-addext", f"subjectAltName=IP:{HOST}"]
         run(program("openssl"), *request.split(), *names, folder=folder)
     free = filter(_is_free, secrets.SystemRandom().sample(PORTS, len(PORTS)))
-    ports = {kind.name: [next(free), next(free)] for kind in KINDS}
+    ports = {kind.name: [next(free), next(free)] for kind in SERVER_TYPES}
     (folder / PLAN).write_text(json.dumps({"ports": ports, "tls": tls}))
     sections = ['[worker]\nreach = ["file:///"]\n']
     for server in _servers(folder):

@@ -24,14 +24,14 @@ def program(name: str) -> Path:
     return Path(found).resolve()
 
 
-def run(*command: str | Path, folder: Path, given: str = "") -> None:
-    """Run a program to its end, with `given` as its input. Exits with its output if it fails."""
-    done = subprocess.run(command, cwd=folder, input=given, capture_output=True, text=True)
+def run(*command: str | Path, folder: Path, stdin: str = "") -> None:
+    """Run a program to its end, with `stdin` as its input. Exits with its output if it fails."""
+    done = subprocess.run(command, cwd=folder, input=stdin, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{command[0]} failed in {folder}:\n{done.stdout}{done.stderr}")
 
 
-def fetched(artifacts: Sequence[str]) -> Path:
+def fetch_artifacts(artifacts: Sequence[str]) -> Path:
     """A folder with these `group:name:version:type` artifacts, and all that they depend on."""
     _, name, version, _ = artifacts[0].split(":")
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ground"

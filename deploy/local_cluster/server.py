@@ -72,24 +72,24 @@ class Server(ABC):
                 start_new_session=True,
                 **options,
             )
-        self._pid_file.write_text(f"{process.pid} {_birth(process.pid)}")
+        self._pid_file.write_text(f"{process.pid} {_start_time(process.pid)}")
 
     def pid(self) -> int | None:
-        """Its process, if that runs. The time of birth tells it from a later one of that id."""
+        """Its process id, if it is running. The start time guards against a reused id."""
         if not self._pid_file.exists():
             return None
-        pid, _, birth = self._pid_file.read_text().partition(" ")
-        return int(pid) if _birth(int(pid)) == birth else None
+        pid, _, started = self._pid_file.read_text().partition(" ")
+        return int(pid) if _start_time(int(pid)) == started else None
 
     def await_ready(self) -> None:
         """Exits with the end of the server's log if it dies or takes too long."""
         deadline = time.monotonic() + START_SECONDS
         while not self.ready():
             if not self.pid() or time.monotonic() > deadline:
-                sys.exit(f"{self.name} did not start. {self.log} ends:\n{self.logged()[-3000:]}")
+                sys.exit(f"{self.name} did not start. {self.log} ends:\n{self.log_text()[-3000:]}")
             time.sleep(0.25)
 
-    def logged(self) -> str:
+    def log_text(self) -> str:
         return self.log.read_text(errors="replace")
 
     def stop(self) -> None:
@@ -113,9 +113,11 @@ def write_options(path: Path, options: Mapping[str, object], separator: str = "=
     path.write_text("".join(f"{key}{separator}{value}\n" for key, value in options.items()))
 
 
-def _birth(pid: int) -> str | None:
-    """When a living process started."""
+def _start_time(pid: int) -> str | None:
+    """When a process started. None if it has ended."""
     command = ["ps", "-o", "state=,lstart=", "-p", str(pid)]
     fixed = {"PATH": os.environ["PATH"], "TZ": "UTC"}
-    state, *birth = subprocess.run(command, capture_output=True, env=fixed).stdout.split() or [b"Z"]
-    return None if state.startswith(b"Z") else b" ".join(birth).decode()
+    state, *started = subprocess.run(command, capture_output=True, env=fixed).stdout.split() or [
+        b"Z"
+    ]
+    return None if state.startswith(b"Z") else b" ".join(started).decode()

@@ -11,7 +11,7 @@ import uuid
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from pathlib import Path
 
-from local_cluster.fetching import fetched, program, run
+from local_cluster.fetching import fetch_artifacts, program, run
 from local_cluster.server import HOST, JAVA_OPTIONS, Server, write_options
 
 CERTIFICATE, KEY = "certificate.pem", "key.pem"
@@ -57,7 +57,7 @@ class Neo4j(Server):
         self.spawn([*_java(self.artifacts), "-Xmx2g", *opens, *main, "--console-mode"])
 
     def ready(self) -> bool:
-        return "Started." in self.logged()
+        return "Started." in self.log_text()
 
 
 class Kafka(Server):
@@ -110,7 +110,7 @@ class Kafka(Server):
         self.spawn([*_java(self.artifacts), "-Xmx512m", "kafka.Kafka", "server.properties"])
 
     def ready(self) -> bool:
-        return "Kafka Server started" in self.logged()
+        return "Kafka Server started" in self.log_text()
 
 
 class Elasticsearch(Server):
@@ -120,7 +120,7 @@ class Elasticsearch(Server):
     artifacts = ("org.elasticsearch.distribution.integ-test-zip:elasticsearch:8.19.4:zip",)
 
     def install(self) -> None:
-        shutil.unpack_archive(next(fetched(self.artifacts).glob("*.zip")), self.home)
+        shutil.unpack_archive(next(fetch_artifacts(self.artifacts).glob("*.zip")), self.home)
         [unpacked] = self.home.iterdir()
         for path in list(unpacked.iterdir()):
             path.rename(self.home / path.name)
@@ -150,14 +150,14 @@ class Elasticsearch(Server):
             }
         write_options(config / "elasticsearch.yml", options, ": ")
         add = ["bin/elasticsearch-keystore", "add", "--stdin", "--force", "bootstrap.password"]
-        run("env", *self._environment(), *add, folder=self.home, given=self.password)
+        run("env", *self._environment(), *add, folder=self.home, stdin=self.password)
 
     def launch(self) -> None:
         identity = {}
         if os.geteuid() == 0:
             nobody = pwd.getpwnam("nobody")
             identity = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-            self._move_within_reach()
+            self._move_where_readable()
             run("chown", "-R", f"{nobody.pw_uid}:{nobody.pw_gid}", ".", folder=self.home)
         self.spawn(["env", *self._environment(), "bin/elasticsearch"], **identity)
 
@@ -190,8 +190,8 @@ class Elasticsearch(Server):
             f"ES_TMPDIR={self.home.resolve()}/tmp",
         ]
 
-    def _move_within_reach(self) -> None:
-        """While it runs, keep its home where `nobody` can get to it, and leave a link."""
+    def _move_where_readable(self) -> None:
+        """While it runs, keep its home where the user `nobody` can read it, and leave a symlink."""
         if not all(path.stat().st_mode & stat.S_IXOTH for path in self.home.resolve().parents):
             away = Path(tempfile.mkdtemp(prefix="ground-", dir="/var/tmp"))
             away.chmod(0o711)
@@ -199,4 +199,4 @@ class Elasticsearch(Server):
 
 
 def _java(artifacts: tuple[str, ...]) -> list[str | Path]:
-    return [program("java"), *JAVA_OPTIONS, "-cp", fetched(artifacts) / "*"]
+    return [program("java"), *JAVA_OPTIONS, "-cp", fetch_artifacts(artifacts) / "*"]

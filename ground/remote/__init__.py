@@ -1,1 +1,1 @@
-"""The REST protocol, from both ends: schemas, the form of requests, and the client."""
+"""The REST protocol: the schemas and wire format that both ends share, and the client."""

@@ -1,4 +1,4 @@
-"""A catalog at a URL."""
+"""The client for a catalog that is served at a URL."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -23,7 +23,7 @@ TIMEOUT = httpx.Timeout(600, connect=10)
 
 
 class HttpConnection:
-    """Implements Connection. A crawl reads the data here, and sends only what it learnt."""
+    """Implements Connection. A crawl reads the data locally, and sends only its results."""
 
     def __init__(self, url: str, token: str | None) -> None:
         self.queue = PoolQueue()
@@ -32,7 +32,7 @@ class HttpConnection:
         if token and not (token.strip().isascii() and token.strip().isprintable()):
             raise Unauthenticated("That is not a token: it has characters that no token has.")
         headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
-        with self._failures():
+        with self._translating_errors():
             self._http = httpx.Client(
                 base_url=self._url + wire.PREFIX, headers=headers, timeout=TIMEOUT
             )
@@ -40,13 +40,13 @@ class HttpConnection:
     def call(self, operation: Operation[..., R], arguments: dict[str, Any], key: str | None) -> R:
         wanted = wire.reply_type(operation)
         if wanted is None:
-            return cast(R, self._lines(operation, arguments))
-        reply = self._ask(operation, arguments, key, wanted)
+            return cast(R, self._stream(operation, arguments))
+        reply = self._fetch(operation, arguments, key, wanted)
         if not isinstance(reply, wire.Results):
             return cast(R, reply)
         page = Page(reply.results, reply.next)
         while page.next and wire.pages_to_the_end(operation) and arguments.get("limit") is None:
-            reply = self._ask(operation, arguments | {"cursor": page.next}, key, wanted)
+            reply = self._fetch(operation, arguments | {"cursor": page.next}, key, wanted)
             page += reply.results
             page.next = reply.next
         return cast(R, page)
@@ -54,7 +54,7 @@ class HttpConnection:
     def close(self) -> None:
         self._http.close()
 
-    def _ask(
+    def _fetch(
         self,
         operation: Operation[..., Any],
         arguments: dict[str, Any],
@@ -64,7 +64,7 @@ class HttpConnection:
         with self._send(operation, arguments, key) as reply:
             return parse(reply.read(), wanted, what=f"The reply from {self._url}")
 
-    def _lines(self, operation: Operation[..., Any], arguments: dict[str, Any]) -> Iterator[bytes]:
+    def _stream(self, operation: Operation[..., Any], arguments: dict[str, Any]) -> Iterator[bytes]:
         with self._send(operation, arguments, None) as reply:
             yield from reply.iter_bytes()
 
@@ -73,7 +73,7 @@ class HttpConnection:
         self, operation: Operation[..., Any], arguments: dict[str, Any], key: str | None
     ) -> Iterator[httpx.Response]:
         headers = {wire.IDEMPOTENCY_KEY: quote(key)} if key else {}
-        with self._failures(), ExitStack() as files:
+        with self._translating_errors(), ExitStack() as files:
             path, options = _request(operation, arguments, files)
             if "content" in options:
                 headers["Content-Type"] = "application/json"
@@ -90,7 +90,7 @@ class HttpConnection:
         return Unavailable(f"{self._url} answered {reply.status_code}, and not as Ground does.")
 
     @contextmanager
-    def _failures(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL) as error:
@@ -113,12 +113,12 @@ def _request(
     if "{kind}" in path:
         path = path.replace("{kind}", wire.COLLECTIONS[rest.pop("kind", "node")])
     for name in [name for name in rest if f"{{{name}}}" in path]:
-        path = path.replace(f"{{{name}}}", _segment(str(rest.pop(name))))
+        path = path.replace(f"{{{name}}}", _path_segment(str(rest.pop(name))))
     rest = {route.spelled.get(name, name): value for name, value in rest.items()}
 
     if route.body:
         body = encode(rest.pop(route.body))
-        return path, {"content": body, "params": _as_text(rest)}
+        return path, {"content": body, "params": _form_values(rest)}
     if uploads := {name: rest.pop(name) for name in list(rest) if isinstance(rest[name], Upload)}:
         try:
             opened = {
@@ -127,18 +127,20 @@ def _request(
             }
         except OSError as error:
             raise Unreadable(f"Cannot read {error.filename}: {error.strerror}.") from error
-        return path, {"files": opened, "data": _as_text(rest)}
-    return path, {"content": encode(rest)} if route.method == "POST" else {"params": _as_text(rest)}
+        return path, {"files": opened, "data": _form_values(rest)}
+    return path, {"content": encode(rest)} if route.method == "POST" else {
+        "params": _form_values(rest)
+    }
 
 
-def _segment(name: str) -> str:
+def _path_segment(name: str) -> str:
     """A name as one segment of a path, even if it has slashes or is all dots."""
     if not name:
         raise NotFound("Nothing has an empty name.")
     return quote(name, safe="", errors="replace").replace(".", "%2E")
 
 
-def _as_text(arguments: dict[str, Any]) -> dict[str, list[str]]:
+def _form_values(arguments: dict[str, Any]) -> dict[str, list[str]]:
     """For a query string or a form: a list repeats its key, and what is not text is JSON."""
     plain: dict[str, Any] = decode(encode(arguments), dict)
     lists = {key: value if isinstance(value, list) else [value] for key, value in plain.items()}

@@ -1,4 +1,4 @@
-"""Marshmallow schemas, derived from the dataclasses and signatures that declare everything once."""
+"""Marshmallow schemas, derived from the model's dataclasses and the operations' signatures."""
 
 import inspect
 from collections.abc import Mapping
@@ -38,7 +38,7 @@ class Json(fields.Raw):
 def arguments_schema(
     name: str,
     parameters: Mapping[str, inspect.Parameter],
-    spelled: Mapping[str, str],
+    wire_names: Mapping[str, str],
     *,
     text: bool,
 ) -> type[Schema]:
@@ -47,7 +47,7 @@ def arguments_schema(
     for key, parameter in parameters.items():
         field = field_for(parameter.annotation, text=text)
         field.required = parameter.default is parameter.empty
-        field.data_key = spelled.get(key)
+        field.data_key = wire_names.get(key)
         if isinstance(parameter.default, str | int):
             field.metadata = {**field.metadata, "default": parameter.default}
         declared[key] = field
@@ -108,7 +108,7 @@ def _schema(info: types.DataclassType | types.StructType) -> type[Schema]:
 
 
 def _name(cls: Any) -> str:
-    """Results[Hit] is "HitResults". Two classes of one name are told apart by their modules."""
+    """Results[Hit] is "HitResults". A name that is taken gets its module's name as a prefix."""
     name = "".join(part.__name__ for part in (*get_args(cls), cls))
     if any(schema.__name__ == name for schema in _schemas.values()):
         return str(cls.__module__).rpartition(".")[2].title().replace("_", "") + name

@@ -73,6 +73,6 @@ def is_upload(annotation: object) -> bool:
 
 
 def pages_to_the_end(operation: Operation[..., Any]) -> bool:
-    """Whether, given no limit, it returns all. Over HTTP that takes a request for each page."""
+    """Whether it returns every result when given no limit. Over HTTP, each page is a request."""
     parameters = operation.signature.parameters
     return "cursor" in parameters and parameters["limit"].default is None

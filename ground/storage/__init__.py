@@ -1,1 +1,1 @@
-"""The three ports, and their adapters. Nothing here knows of features."""
+"""The storage interfaces (graph, index and queue) and their back ends, free of any feature."""

@@ -1,8 +1,8 @@
 """What the catalog needs from a graph store, an index and a queue.
 
-Lookups take many ids at once and leave out those that they do not find. `at` is a commit's number:
-the answer is what it would have been just after that commit. Text is ordered by code point.
-An adapter raises Unavailable when its server or disk fails, and lets no driver's error out.
+A lookup takes many ids at once, and leaves out those that it does not find. `at` is a commit's
+number: the answer is the one that held just after that commit. Text is ordered by code point. An
+adapter raises Unavailable when its server or disk fails, and never a driver's own error.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -16,6 +16,7 @@ from ground.model.messages import DeadLetter, Message, QueueStatus
 from ground.model.observation import Outcome, Reading, ReadTask
 from ground.model.search import Hit, IndexDocument, IndexQuery
 
+Overlap = tuple[str, int, int]  # item, slot, and the number of shared hashes
 Read = Callable[[ReadTask], Reading]
 Record = Callable[[list[Reading]], Sequence[Sequence[Outcome]]]
 
@@ -56,7 +57,7 @@ class GraphStore(Protocol):
         """An item's versions, newest first, from the one made just before version `before`."""
 
     def histories(self, items: Collection[str], limit: int) -> dict[str, list[Version]]:
-        """The start of each item's `history`."""
+        """Each item's newest `limit` versions, newest first."""
 
     def edges(self, kind: Kind, end: End, items: Collection[str]) -> list[tuple[Item, Version]]:
         """The edges that have one of `items` at `end`, each with its newest version."""
@@ -67,7 +68,7 @@ class GraphStore(Protocol):
     def log(self, after: int, limit: int, *, glance: bool = False) -> list[Commit]:
         """Entries of the change log, in order.
 
-        A `glance` never waits for a writer, but what its entries name may not yet be readable.
+        With `glance` it never waits for a writer, so the entries' versions may not be readable yet.
         """
 
     def last_commit(self, time: datetime | None = None) -> int:
@@ -88,13 +89,13 @@ class GraphStore(Protocol):
         """Replace stored versions with these, which differ only in their tags."""
 
     def compact(self) -> None:
-        """Rid the store's files of what was replaced or deleted, where a client can."""
+        """Erase replaced and deleted data from the store's files, if a client can do that."""
 
     def snapshot(self) -> AbstractContextManager[None]:
         """A block in which this thread's reads all see one state, or which raises Conflict."""
 
     def faults(self) -> list[str]:
-        """Any damage below the model, in sentences."""
+        """A sentence for each kind of corruption found in the storage itself."""
 
     def close(self) -> None: ...
 
@@ -110,30 +111,30 @@ class Index(Protocol):
     ) -> None:
         """Replace and delete documents, as read after commit `position`. Searchable on return.
 
-        The `last` update for a position moves the index there. Once there, it is not set back by
-        an update for that position or an earlier one.
+        A position may take several updates, and the `last` one advances the index to it. From then
+        on, an update for that position or an earlier one is ignored.
         """
 
     def search(self, query: IndexQuery, limit: int) -> list[Hit]:
-        """The first matches, in order of `Document.place`."""
+        """The first matches, in order of `IndexDocument.place`."""
 
-    def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[tuple[str, int, int]]]:
-        """For each list of hashes, the item, slot and shared count of those that share most.
+    def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[Overlap]]:
+        """For each query, the stored lists of hashes that share the most hashes with it.
 
-        A tie goes by the items' names.
+        Ties are broken by the items' names.
         """
 
     def indexed(self) -> Iterator[tuple[str, str]]:
         """The id and version of every document."""
 
     def rebuild(self) -> AbstractContextManager["Index"]:
-        """An empty index to fill, which takes this one's place if the block ends well."""
+        """An empty index to fill, which replaces this one unless the block raises."""
 
     def close(self) -> None: ...
 
 
 class Queue(Protocol):
-    """The way from a crawl to workers on its own machine."""
+    """Hands a crawl's tasks to workers on the same machine."""
 
     def process(
         self, tasks: Sequence[ReadTask], read: Read, record: Record
@@ -144,44 +145,44 @@ class Queue(Protocol):
 
 
 class Consumer(Protocol):
-    """One worker's share of a broker's lanes. It belongs to one thread."""
+    """One worker's share of a broker's partitions. It belongs to one thread."""
 
     def receive(self, limit: int, seconds: float) -> list[Message]:
-        """The next messages. Those that a worker had when it stopped come one at a time."""
+        """The next messages. Those left unacknowledged by a dead worker come one at a time."""
 
     def acknowledge(self) -> None:
         """Never deliver again what `receive` last returned."""
 
     def leads(self) -> bool:
-        """Whether this is the one worker that does the chores."""
+        """Whether this is the leader: the one worker that publishes the change log."""
 
 
 class Broker(Protocol):
-    """The way from a crawl to workers on any machine. A message is delivered at least once.
+    """Hands a crawl's tasks to workers on any machine. A message is delivered at least once.
 
-    What is sent is durable on return, and has at most MAX_MESSAGE_BYTES.
+    A message is durable once it is sent, and has at most MAX_MESSAGE_BYTES.
     """
 
     def send(self, messages: Iterable[tuple[str, bytes]]) -> None:
-        """Queue keys and values. Those with one key go down one lane."""
+        """Queue keys and values. Those with one key go to one partition."""
 
     def send_to_all(self, value: bytes) -> None:
-        """Queue a message at the end of every lane."""
+        """Queue a message at the end of every partition."""
 
     def subscribe(self) -> AbstractContextManager[Consumer]:
-        """Join the workers."""
+        """Join the workers' consumer group."""
 
     def bury(self, message: Message, cause: str) -> None:
         """Keep a message as a dead letter."""
 
     def dead_letters(self) -> list[DeadLetter]:
-        """Those not yet replayed, oldest first."""
+        """The dead letters not yet replayed, oldest first."""
 
     def replay(self) -> list[DeadLetter]:
         """Queue every dead letter again, and return them. One that has expired is dropped."""
 
     def announce(self, entries: Iterable[tuple[int, bytes]]) -> None:
-        """Append to the feed that other programs follow, each value with a position."""
+        """Append (position, value) entries to the change feed that other programs follow."""
 
     def announced(self) -> int:
         """The position of the feed's last entry. Zero if none."""

@@ -12,18 +12,17 @@ from typing import Any, BinaryIO, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ground.storage.ports import Overlap
+
 Entry = tuple[str, Sequence[bytes]]  # an item's name, and its lists of hashes by slot
-Overlap = tuple[str, int, int]  # item, slot, shared hashes
-Ranked = tuple[
-    int, bytes, bytes, int
-]  # sorts best first: minus the shared hashes, name, item, slot
+Ranked = tuple[int, bytes, bytes, int]  # sorts best first: -shared hashes, name, item, slot
 
 HASH = np.dtype("<u8")
 
 
 @dataclass(frozen=True, slots=True)
 class Segment:
-    """Items stand in order of name, and lists are numbered in order of item, then slot."""
+    """Items are sorted by name. Lists are numbered in order of item, then of slot."""
 
     hashes: NDArray[np.uint64]  # sorted
     starts: NDArray[np.int64]  # the number of each item's first list, then the count of lists
@@ -53,14 +52,14 @@ class Segment:
         for field in fields(self):
             np.save(file, getattr(self, field.name), allow_pickle=False)
 
-    def places(self, items: Sequence[str]) -> list[int]:
-        """Where those of `items` that are here stand."""
+    def positions(self, items: Sequence[str]) -> list[int]:
+        """The positions of those `items` that are in this segment."""
         wanted = np.array([*map(str.encode, items)], np.bytes_)
-        places = self.by_id.take(self.items.searchsorted(wanted, sorter=self.by_id), mode="clip")
-        return [int(place) for place in places[self.items[places] == wanted]]
+        positions = self.by_id.take(self.items.searchsorted(wanted, sorter=self.by_id), mode="clip")
+        return [int(position) for position in positions[self.items[positions] == wanted]]
 
-    def entries(self, retired: Sequence[int]) -> dict[str, Entry]:
-        """What `build` was given, less the retired items."""
+    def entries(self, deleted: Sequence[int]) -> dict[str, Entry]:
+        """What `build` was given, without the items at the `deleted` positions."""
         ends = np.bincount(self.lists, minlength=self.starts[-1]).cumsum().tolist()
         hashes = self.hashes[self.lists.argsort()]
         slots = [hashes[start:end].tobytes() for start, end in zip([0, *ends], ends, strict=False)]
@@ -69,11 +68,11 @@ class Segment:
                 self.names[at].decode(),
                 slots[self.starts[at] : self.starts[at + 1]],
             )
-            for at in set(range(len(self.items))).difference(retired)
+            for at in set(range(len(self.items))).difference(deleted)
         }
 
     def overlaps(
-        self, query: NDArray[np.uint64], retired: Sequence[int], limit: int
+        self, query: NDArray[np.uint64], deleted: Sequence[int], limit: int
     ) -> Iterator[Ranked]:
         """The `limit` live lists that share most with `query`, best first."""
         first, last = self.hashes.searchsorted(query), self.hashes.searchsorted(query, "right")
@@ -83,8 +82,8 @@ class Segment:
             return
         counts = np.bincount(np.concatenate(holders, dtype=np.intp))
         lists = (counts > 0).nonzero()[0]
-        if retired:
-            lists = lists[~np.isin(self._owners(lists), retired)]
+        if deleted:
+            lists = lists[~np.isin(self._owners(lists), deleted)]
         ranks = lists - counts[lists] * len(counts)
         if len(ranks) > limit:
             ranks = np.partition(ranks, limit)[:limit]
@@ -101,11 +100,11 @@ class Segment:
 def overlaps_in(
     segments: Sequence[tuple[Segment, Sequence[int]]], queries: Sequence[bytes], limit: int
 ) -> list[list[Overlap]]:
-    """The best overlaps of each query over some segments, each with its retired items."""
+    """The best overlaps of each query over some segments, each with its deleted items."""
     answers = []
     for query in queries:
         hashes = np.array(sorted({*memoryview(query).cast("Q")}), HASH)
-        found = [segment.overlaps(hashes, retired, limit) for segment, retired in segments]
+        found = [segment.overlaps(hashes, deleted, limit) for segment, deleted in segments]
         best = islice(heapq.merge(*found), limit)
         answers.append([(item.decode(), slot, -shared) for shared, _, item, slot in best])
     return answers

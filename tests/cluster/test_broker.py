@@ -53,10 +53,10 @@ def test_the_largest_message_can_be_buried_and_replayed(broker):
 
 
 def test_a_dead_letter_whose_message_has_expired_is_not_replayed(cluster, broker):
-    from ground.storage.cluster.kafka_clients import Clients
+    from ground.storage.cluster.kafka_clients import KafkaClients
     from ground.storage.cluster.settings import KafkaServer
 
-    clients = Clients(KafkaServer.of(Settings.load(cluster)))
+    clients = KafkaClients(KafkaServer.of(Settings.load(cluster)))
     broker.send([("key", b"old"), ("key", b"new")])
     with broker.subscribe() as subscription:
         old = next_batch(subscription)[0]
@@ -74,11 +74,11 @@ def test_the_feed_knows_how_far_it_has_come(broker):
 
 
 def test_a_rebalance_that_outlasts_a_poll_is_seen_through(cluster, broker):
-    from ground.storage.cluster.kafka_clients import Clients
+    from ground.storage.cluster.kafka_clients import KafkaClients
     from ground.storage.cluster.kafka_consumer import OPTIONS, KafkaGroupConsumer
     from ground.storage.cluster.settings import KafkaServer
 
-    clients = Clients(KafkaServer.of(Settings.load(cluster)))
+    clients = KafkaClients(KafkaServer.of(Settings.load(cluster)))
     with clients.consumer(clients.workers, metadata_max_age_ms=100, **OPTIONS) as consumer:
         subscription = KafkaGroupConsumer(clients, consumer)
         eventually(lambda: subscription.receive(1, 0.2) or subscription.leads())

@@ -205,7 +205,7 @@ def test_a_message_that_keeps_ending_workers_is_buried_and_can_be_replayed(clust
 
 
 def test_the_change_log_is_published_and_the_index_follows_it(cluster, clustered):
-    from ground.storage.cluster.kafka_clients import Clients
+    from ground.storage.cluster.kafka_clients import KafkaClients
     from ground.storage.cluster.settings import KafkaServer
 
     connection = clustered.connection
@@ -215,7 +215,7 @@ def test_the_change_log_is_published_and_the_index_follows_it(cluster, clustered
         with working(cluster):
             eventually(lambda last=last: connection.index.position() == last)
 
-    clients = Clients(KafkaServer.of(connection.settings))
+    clients = KafkaClients(KafkaServer.of(connection.settings))
     published = []
     with clients.consumer(None) as consumer:
         consumer.assign([clients.changes])

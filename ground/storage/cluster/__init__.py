@@ -10,9 +10,10 @@ from ground.storage.ports import Broker, GraphStore, Index
 
 
 def open_cluster(settings: Settings) -> tuple[GraphStore, Index, Callable[[], Broker]]:
-    """The broker is left for whoever needs it, since no read does, and its driver loads slowly.
+    """The store, the index, and a function that opens the broker.
 
-    Raises Invalid for a fault in the settings, and MissingExtra without the drivers.
+    Reads never need the broker, whose driver loads slowly. Raises Invalid for wrong settings, and
+    MissingExtra without the drivers.
     """
     with needs_extra("cluster"):
         from ground.storage.cluster.graph import Neo4jStore

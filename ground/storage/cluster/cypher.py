@@ -1,6 +1,6 @@
-"""The schema in Neo4j, and every query. A query that answers returns one value, in one row.
+"""The Neo4j schema and every query. A query returns at most one row, with one value.
 
-Index hints keep a plan that was made while the database was empty from scanning it ever after.
+Without the index hints, a plan cached while the database was empty would scan it for ever after.
 """
 
 SCHEMA = (
@@ -61,13 +61,13 @@ KEEP_RECORDS = """UNWIND $ids AS id
     OPTIONAL MATCH (r:Record {id: id}) USING INDEX r:Record(id)
     MERGE (f:Former {id: id, epoch: $epoch}) ON CREATE SET f.value = r.value"""
 
-# Filling an empty catalog. `kept` has the records that were there before.
+# Bulk import. `kept` lists the records that existed before it began.
 
-BEGIN_FILLING = """OPTIONAL MATCH (r:Record) WITH collect(r.id) AS kept
+BEGIN_IMPORT = """OPTIONAL MATCH (r:Record) WITH collect(r.id) AS kept
     CREATE (:Filling {id: $id, kept: kept}) RETURN kept"""
-HOLD_FILLING = "MATCH (f:Filling {id: $id}) SET f.locked = true RETURN f.swept IS NULL"
-END_FILLING = "MATCH (f:Filling) DELETE f"
-SWEEP = """MATCH (f:Filling) SET f.swept = true WITH f CALL (f) {
+LOCK_IMPORT = "MATCH (f:Filling {id: $id}) SET f.locked = true RETURN f.swept IS NULL"
+END_IMPORT = "MATCH (f:Filling) DELETE f"
+UNDO_IMPORT = """MATCH (f:Filling) SET f.swept = true WITH f CALL (f) {
         MATCH (n:Item|Version|Record) WHERE NOT n.id IN f.kept
         WITH n LIMIT 5000 DETACH DELETE n RETURN count(*) AS gone
     } WITH f WHERE gone = 0 DELETE f"""
@@ -122,7 +122,7 @@ RECORDS = """UNWIND $ids AS id MATCH (r:Record {id: id}) USING INDEX r:Record(id
     RETURN collect([id, r.value])"""
 SCAN_RECORDS = """MATCH (r:Record) USING INDEX r:Record(id) WHERE r.id >= $start AND r.id < $end
     WITH r ORDER BY r.id LIMIT $limit RETURN collect([r.id, r.value])"""
-# The first value that was kept for an id since the snapshot began comes last.
+# Newest first, so that in a dict the value from the start of the snapshot wins.
 _SINCE = "f.epoch >= $epoch WITH f ORDER BY f.epoch DESC RETURN collect([f.id, f.value])"
 FORMER = f"MATCH (f:Former) USING INDEX f:Former(id) WHERE f.id IN $ids AND {_SINCE}"
 SCAN_FORMER = f"""MATCH (f:Former) USING INDEX f:Former(id)
@@ -141,10 +141,10 @@ FORGET_FORMER = """OPTIONAL MATCH (s:Snapshot) WHERE s.expires > timestamp()
 
 # Checking
 
-MISCOPIED = """MATCH (i:Item) WHERE size(i.heads) > 0 AND NOT EXISTS {
+WRONG_NEWEST = """MATCH (i:Item) WHERE size(i.heads) > 0 AND NOT EXISTS {
         MATCH (v:Version {id: i.heads[0]}) USING INDEX v:Version(id) WHERE v.body = i.newest
     } AND i.changed <= $at WITH i LIMIT $limit RETURN collect(i.id)"""
-UNLINKED = """CALL () { MATCH ()-[link:EDGE|LINEAGE]->() RETURN link.item AS id, 1 AS links
+UNLINKED_EDGES = """CALL () { MATCH ()-[link:EDGE|LINEAGE]->() RETURN link.item AS id, 1 AS links
         UNION ALL MATCH (i:Item) WHERE i.source IS NOT NULL AND i.created <= $at
         RETURN i.id AS id, 0 AS links }
     WITH id, max(links) AS links WHERE links = 0 WITH id LIMIT $limit RETURN collect(id)"""

@@ -14,14 +14,14 @@ from ground.storage.cluster.settings import ElasticsearchServer
 from ground.storage.ports import IndexDown
 
 PAGE = 5000  # within the 10,000 results that a server gives at once
-BULK_BYTES = 8 << 20
+BULK_BYTES = 8 << 20  # in one request, far below the 100 MB that a server accepts
 
 
 @dataclass(frozen=True, slots=True)
 class BulkAction:
-    """A document to put or, without a `source`, to delete, unless its `version` is behind.
+    """Index a document or, without a `source`, delete it, unless a newer version is stored.
 
-    Those with the same `routing` are applied in order.
+    Actions with the same `routing` are applied in order.
     """
 
     id: str
@@ -73,7 +73,7 @@ class ElasticsearchConnection:
                     raise self.down(cause) from error
 
     def down(self, cause: object) -> IndexDown:
-        return IndexDown(f"Search is unavailable. {self.server.fault(cause)}")
+        return IndexDown(f"Search is unavailable. {self.server.error_message(cause)}")
 
     def get(self, index: str, id: str) -> Json | None:
         """The server's reply about a document, found or not. None if there is no such index."""

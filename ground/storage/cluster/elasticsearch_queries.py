@@ -1,13 +1,15 @@
-"""How documents and queries are spelled for Elasticsearch.
+"""Documents and queries in Elasticsearch's JSON.
 
-An item is one document, and each list of its hashes another. The mapping is fixed: users' tags
-are values of one field, and text arrives already cut into terms.
+An item is one document, and each list of its hashes is another. The mapping is fixed: users' tags
+are values of one field, and text arrives already tokenised.
 """
 
 import struct
 from base64 import b64decode, b64encode
 from collections.abc import Iterator
 from typing import Any
+
+from more_itertools import sliced
 
 from ground.model.codec import decode, encode
 from ground.model.errors import LimitExceeded
@@ -19,10 +21,10 @@ Json = dict[str, Any]
 MAX_TERMS = 1 << 16  # the most that a server takes in one `terms` query, by default
 MAX_BOUND_BYTES = 900  # a server compiles a range into an automaton of at most 1,000 states
 
-_SORTED = {"type": "keyword"}
-_FOUND = {"type": "keyword", "doc_values": False}
-_KEPT = {"type": "keyword", "doc_values": False, "index": False}
-# A short beginning has too many words to gather for each search, so it is a term of its own.
+_SORTABLE = {"type": "keyword"}
+_SEARCHABLE = {"type": "keyword", "doc_values": False}
+_STORED = {"type": "keyword", "doc_values": False, "index": False}
+# A short prefix matches too many words to expand in each search, so prefixes are indexed.
 _WORDS: Json = {
     "type": "text",
     "analyzer": "keyword",
@@ -30,29 +32,29 @@ _WORDS: Json = {
     "norms": False,
     "index_prefixes": {"min_chars": 1, "max_chars": 5},
 }
-_COPIED = _WORDS | {"copy_to": "terms.words"}  # so that any term is sought in one field
+_COPIED = _WORDS | {"copy_to": "terms.words"}  # so that one field holds every term
 _TERMS: dict[Field, object] = {
-    "title": _FOUND,
-    "column": _FOUND,
+    "title": _SEARCHABLE,
+    "column": _SEARCHABLE,
     "name_words": _COPIED,
     "column_words": _COPIED,
     "words": _WORDS,
 }
-ORDER = "place"  # of the documents on disk, so that a search stops at the last hit of its page
+ORDER = "place"  # the index's sort field, so that a search can stop at the end of its page
 MAPPING = {
     "dynamic": "strict",
     "_source": {"excludes": ["hit", "terms", "tags", "tag_keys"]},
     "properties": {
-        "id": _SORTED,
-        "place": _SORTED,
-        "kind": _FOUND,
-        "version": _KEPT,
-        "hit": {"type": "binary", "doc_values": True},  # read without unpacking its neighbours
+        "id": _SORTABLE,
+        "place": _SORTABLE,
+        "kind": _SEARCHABLE,
+        "version": _STORED,
+        "hit": {"type": "binary", "doc_values": True},  # read without decompressing `_source`
         "terms": {"properties": _TERMS},
-        "tags": _FOUND,
-        "tag_keys": _FOUND,
-        "item": _SORTED,
-        "item_name": _SORTED,
+        "tags": _SEARCHABLE,
+        "tag_keys": _SEARCHABLE,
+        "item": _SORTABLE,
+        "item_name": _SORTABLE,
         "slot": {"type": "integer"},
         "position": {"type": "long"},
         "hashes": {  # so that a match scores the number of hashes shared
@@ -86,8 +88,8 @@ def item_source(document: IndexDocument) -> Json:
     }
 
 
-def hit_in(found: Json) -> Hit:
-    """That of a document which was found with ONLY_HIT."""
+def decode_hit(found: Json) -> Hit:
+    """The Hit in a document that was fetched with ONLY_HIT."""
     return decode(b64decode(found["fields"]["hit"][0]), Hit)
 
 
@@ -107,7 +109,7 @@ def hashes_text(hashes: bytes) -> str:
     return hashes.hex(" ", HASH_BYTES)
 
 
-def matching(query: IndexQuery) -> Json:
+def search_query(query: IndexQuery) -> Json:
     clauses = [ITEMS, *map(_has_term, query.terms), *map(_has_tag, query.conditions)]
     if query.kind:
         clauses.append({"term": {"kind": query.kind}})
@@ -117,8 +119,8 @@ def matching(query: IndexQuery) -> Json:
 
 
 def one_of(field: str, values: list[str]) -> Json:
-    starts = range(0, len(values) or 1, MAX_TERMS)
-    return _any([{"terms": {field: values[start : start + MAX_TERMS]}} for start in starts])
+    batches = list(sliced(values, MAX_TERMS)) or [values]  # no clause at all would match everything
+    return _any([{"terms": {field: batch}} for batch in batches])
 
 
 def _has_term(term: QueryTerm) -> Json:
@@ -136,12 +138,12 @@ def _has_tag(condition: Condition) -> Json:
         return {"term": {"tag_keys": key}}
     if comparison == "=":
         return {"terms": {"tags": [_tag(key, value) for value in condition.values]}}
-    return _any([_compared(key, _RANGES[comparison], value) for value in condition.values])
+    return _any([_tag_range(key, _RANGES[comparison], value) for value in condition.values])
 
 
-def _compared(key: str, bound: str, value: str | float) -> Json:
-    """A range that is closed, at its other end, by the last tag of the same key and type."""
-    start = _start(key, value)
+def _tag_range(key: str, bound: str, value: str | float) -> Json:
+    """A range query that matches only tags with the same key and the same type of value."""
+    start = _tag_prefix(key, value)
     if len(_tag(key, value).encode()) > MAX_BOUND_BYTES:
         raise LimitExceeded(f"A range's tag and bound may have at most {MAX_BOUND_BYTES} bytes.")
     other = (
@@ -151,16 +153,16 @@ def _compared(key: str, bound: str, value: str | float) -> Json:
 
 
 def _tag(key: str, value: str | float) -> str:
-    """Text that sorts as the values of one key do."""
-    return _start(key, value) + (value if isinstance(value, str) else _sortable(value))
+    """A tag as one keyword. The keywords of one key sort in the order of their values."""
+    return _tag_prefix(key, value) + (value if isinstance(value, str) else _sortable(value))
 
 
-def _start(key: str, value: str | float) -> str:
+def _tag_prefix(key: str, value: str | float) -> str:
     return f"{len(key)}:{key}:{'t' if isinstance(value, str) else 'n'}"
 
 
 def _sortable(number: float) -> str:
-    """The nearest float, then what a large integer is beyond that, each as digits that sort.
+    """Hex digits that sort as numbers do: the nearest float, then a large integer's remainder.
 
     >>> numbers = [-2.5, -1, 0, 2**60, 2**60 + 1, 1e30]
     >>> sorted(numbers, key=_sortable) == numbers and _sortable(7) == _sortable(7.0)

@@ -8,37 +8,39 @@ from typing import Self
 
 from ground.model.search import Hit, IndexDocument, IndexQuery
 from ground.storage.cluster.elasticsearch_connection import BulkAction, ElasticsearchConnection
+from ground.storage.cluster.elasticsearch_overlaps import OverlapSearch
 from ground.storage.cluster.elasticsearch_queries import (
     ITEMS,
     MAPPING,
     ONLY_HIT,
     ORDER,
     Json,
-    hit_in,
+    decode_hit,
     item_source,
     list_sources,
-    matching,
     one_of,
+    search_query,
 )
-from ground.storage.cluster.overlaps import Overlaps
 from ground.storage.cluster.settings import ElasticsearchServer
+from ground.storage.ports import Overlap
 
 LAYOUT = 5  # raise it when documents or the mapping change, and the index is built again
 PROGRESS = "progress"  # the document whose version is the index's position
-WRITER = "-writer"  # ends the name of a build's own alias
+WRITE_ALIAS = "-writer"  # the suffix of the alias through which a build is written
 
 
 class ElasticsearchIndex:
-    """Implements Index. Each build is an index, and an alias names the one in use.
+    """Implements Index. Each rebuild makes a new index (a build), and an alias names the live one.
 
-    A document's version is the position that it was read at, so the server refuses a late update.
-    One that is gone is emptied and kept, since the server forgets a deleted one's version.
+    A document's version is the log position that it was read at, so the server refuses a late
+    update. A removed item's document is emptied and kept, since the server forgets a deleted one's
+    version.
     """
 
     def __init__(self, elastic: ElasticsearchConnection, alias: str) -> None:
         self._elastic = elastic
         self._alias = alias
-        self._overlaps = Overlaps(elastic, alias)
+        self._overlaps = OverlapSearch(elastic, alias)
 
     @classmethod
     def connect(cls, server: ElasticsearchServer) -> Self:
@@ -53,19 +55,19 @@ class ElasticsearchIndex:
         build, reached = self._progress()
         if reached >= position:
             return
-        writes = [write for document in documents for write in _writes(document, position)]
+        writes = [write for document in documents for write in _actions(document, position)]
         writes += [BulkAction(f"item/{id}", id, position, {}) for id in gone]
-        # Through the build's own alias, so that all goes to one build, or to none if it is dropped.
-        results = self._elastic.write(build + WRITER, writes, refresh=True)
+        # Writes to a build's own alias never split between builds, or recreate a dropped one.
+        results = self._elastic.write(build + WRITE_ALIAS, writes, refresh=True)
         self._drop_stale_lists(build, writes, results)
         if last:
-            self._elastic.write(build + WRITER, [BulkAction(PROGRESS, PROGRESS, position, {})])
+            self._elastic.write(build + WRITE_ALIAS, [BulkAction(PROGRESS, PROGRESS, position, {})])
 
     def search(self, query: IndexQuery, limit: int) -> list[Hit]:
-        found = self._elastic.scan(self._alias, matching(query), [ORDER], limit, **ONLY_HIT)
-        return list(map(hit_in, islice(found, limit)))
+        found = self._elastic.scan(self._alias, search_query(query), [ORDER], limit, **ONLY_HIT)
+        return list(map(decode_hit, islice(found, limit)))
 
-    def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[tuple[str, int, int]]]:
+    def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[Overlap]]:
         return self._overlaps.find(queries, limit) if self.position() else [[] for _ in queries]
 
     def indexed(self) -> Iterator[tuple[str, str]]:
@@ -104,14 +106,14 @@ class ElasticsearchIndex:
             "auto_expand_replicas": "0-1",
             "sort.field": ORDER,
         }
-        names: Json = {alias: {} for alias in (build + WRITER, *aliases)}
+        names: Json = {alias: {} for alias in (build + WRITE_ALIAS, *aliases)}
         with self._elastic.client(ignoring="resource_already_exists_exception") as client:
             client.indices.create(index=build, settings=settings, mappings=MAPPING, aliases=names)
 
     def _drop_stale_lists(self, build: str, writes: list[BulkAction], results: list[str]) -> None:
-        """Delete the lists beyond an item's last slot: older ones, or ours if we came late.
+        """Delete an item's leftover lists of hashes: older ones, or ours if our update was late.
 
-        Lists are written before their item, so whichever writer comes second sees the other's.
+        Lists are written before their item, so the second of two writers always sees the first's.
         """
         for result, bound in (("updated", "lt"), ("late", "lte")):
             items = [
@@ -127,10 +129,10 @@ class ElasticsearchIndex:
                 BulkAction(hit["_id"], hit["_routing"], hit["_source"]["position"], None)
                 for hit in self._elastic.scan(build, query, ["item", "slot"], _source=["position"])
             ]
-            self._elastic.write(build + WRITER, stale, refresh=True)
+            self._elastic.write(build + WRITE_ALIAS, stale, refresh=True)
 
 
-def _writes(document: IndexDocument, position: int) -> Iterator[BulkAction]:
+def _actions(document: IndexDocument, position: int) -> Iterator[BulkAction]:
     id = document.hit.id
     for source in list_sources(document, position):
         yield BulkAction(f"list/{id}/{source['slot']}", id, position, source)

@@ -15,7 +15,7 @@ from kafka.errors import KafkaTimeoutError
 from ground.model.codec import decode, encode
 from ground.model.errors import Unavailable
 from ground.model.messages import DeadLetter, Message, QueueStatus
-from ground.storage.cluster.kafka_clients import CLOSE_SECONDS, Clients
+from ground.storage.cluster.kafka_clients import CLOSE_SECONDS, KafkaClients
 from ground.storage.cluster.kafka_consumer import OPTIONS, KafkaGroupConsumer
 from ground.storage.cluster.settings import KafkaServer
 
@@ -23,8 +23,8 @@ MAX_CAUSE_CHARACTERS = 4000
 POLL_MS = 200
 
 
-class _Grave(msgspec.Struct):
-    """A dead letter says where its message is. That may hold rows, which no other topic keeps."""
+class _DeadLetterRecord(msgspec.Struct):
+    """Points to a failed message. It is not a copy, since a message may hold raw rows."""
 
     partition: int
     offset: int
@@ -32,10 +32,10 @@ class _Grave(msgspec.Struct):
 
 
 class KafkaBroker:
-    """Implements Broker. A lane is a partition of the topic of observations."""
+    """Implements Broker. Tasks go through the topic of observations."""
 
     def __init__(self, server: KafkaServer) -> None:
-        self._clients = Clients(server)
+        self._clients = KafkaClients(server)
         self._producer: KafkaProducer | None = None
         self._lock = threading.Lock()
 
@@ -44,7 +44,7 @@ class KafkaBroker:
         self._produce(self._clients.observations, sent)
 
     def send_to_all(self, value: bytes) -> None:
-        sent = [{"value": value, "partition": lane} for lane in range(self._clients.lanes())]
+        sent = [{"value": value, "partition": n} for n in range(self._clients.partition_count())]
         self._produce(self._clients.observations, sent)
 
     @contextmanager
@@ -55,19 +55,21 @@ class KafkaBroker:
 
     def bury(self, message: Message, cause: str) -> None:
         cause = cause[:MAX_CAUSE_CHARACTERS].encode(errors="replace").decode()
-        grave = _Grave(message.lane, message.place, cause)
-        letter = {"key": message.key.encode(), "value": encode(grave)}
+        pointer = _DeadLetterRecord(message.lane, message.place, cause)
+        letter = {"key": message.key.encode(), "value": encode(pointer)}
         self._produce(self._clients.dead_letters.topic, [letter])
 
     def dead_letters(self) -> list[DeadLetter]:
         with self._reading(self._clients.dead_letters, self._clients.replayers) as consumer:
-            return [_letter(record) for record in self._to_the_end(consumer)]
+            return [_letter(record) for record in self._read_to_end(consumer)]
 
     def replay(self) -> list[DeadLetter]:
         letters = []
         with self._reading(self._clients.dead_letters, self._clients.replayers) as consumer:
-            for record in self._to_the_end(consumer):
-                if (value := self._exhumed(decode(record.value, _Grave))) is not None:
+            for record in self._read_to_end(consumer):
+                if (
+                    value := self._original_value(decode(record.value, _DeadLetterRecord))
+                ) is not None:
                     letters.append(_letter(record))
                     self.send([(letters[-1].key, value)])
             consumer.commit(timeout_ms=self._clients.timeout_ms)
@@ -80,19 +82,20 @@ class KafkaBroker:
     def announced(self) -> int:
         changes = self._clients.changes
         with self._reading(changes) as consumer:
-            consumer.seek(changes, max(0, self._end(consumer) - 1))
-            return max((int(record.key) for record in self._to_the_end(consumer)), default=0)
+            consumer.seek(changes, max(0, self._end_offset(consumer) - 1))
+            return max((int(record.key) for record in self._read_to_end(consumer)), default=0)
 
     def status(self) -> QueueStatus:
         clients = self._clients
-        lanes = [TopicPartition(clients.observations, lane) for lane in range(clients.lanes())]
+        count = clients.partition_count()
+        partitions = [TopicPartition(clients.observations, number) for number in range(count)]
 
         def ask(admin: KafkaAdminClient) -> QueueStatus:
             group = admin.describe_groups([clients.workers])[clients.workers]
             return QueueStatus(
                 workers=len(group["members"]),
-                waiting=_behind(admin, clients.workers, lanes),
-                dead=_behind(admin, clients.replayers, [clients.dead_letters]),
+                waiting=_lag(admin, clients.workers, partitions),
+                dead=_lag(admin, clients.replayers, [clients.dead_letters]),
             )
 
         return clients.administer(ask)
@@ -105,7 +108,7 @@ class KafkaBroker:
 
     def _produce(self, topic: str, records: list[dict[str, Any]]) -> None:
         try:
-            with self._clients.translating():
+            with self._clients.translating_errors():
                 with self._lock:
                     producer = self._producer = self._producer or self._clients.producer()
                 for future in [producer.send(topic, **record) for record in records]:
@@ -114,39 +117,39 @@ class KafkaBroker:
             self.close()  # an idempotent producer that has failed may never send again
             raise
 
-    def _exhumed(self, grave: _Grave) -> bytes | None:
+    def _original_value(self, pointer: _DeadLetterRecord) -> bytes | None:
         """The message's value, unless it has expired."""
-        lane = TopicPartition(self._clients.observations, grave.partition)
-        with self._reading(lane) as consumer:
-            consumer.seek(lane, grave.offset)
-            record = next(self._to_the_end(consumer), None)
-        return record.value if record and record.offset == grave.offset else None
+        partition = TopicPartition(self._clients.observations, pointer.partition)
+        with self._reading(partition) as consumer:
+            consumer.seek(partition, pointer.offset)
+            record = next(self._read_to_end(consumer), None)
+        return record.value if record and record.offset == pointer.offset else None
 
     @contextmanager
     def _reading(
         self, partition: TopicPartition, group: str | None = None
     ) -> Iterator[KafkaConsumer]:
         """A consumer of one partition, from where `group` last committed."""
-        with self._clients.translating(), self._clients.consumer(group) as consumer:
+        with self._clients.translating_errors(), self._clients.consumer(group) as consumer:
             consumer.assign([partition])
             yield consumer
 
-    def _end(self, consumer: KafkaConsumer) -> int:
+    def _end_offset(self, consumer: KafkaConsumer) -> int:
         [end] = consumer.end_offsets([*consumer.assignment()], self._clients.timeout_ms).values()
         return int(end)
 
-    def _to_the_end(self, consumer: KafkaConsumer) -> Iterator[Any]:
-        [partition], end = consumer.assignment(), self._end(consumer)
-        heard = time.monotonic()
+    def _read_to_end(self, consumer: KafkaConsumer) -> Iterator[Any]:
+        [partition], end = consumer.assignment(), self._end_offset(consumer)
+        last_record_at = time.monotonic()
         while (consumer.position(partition, self._clients.timeout_ms) or 0) < end:
             for record in consumer.poll(POLL_MS).get(partition, ()):
                 yield record
-                heard = time.monotonic()
-            if time.monotonic() - heard > self._clients.server.timeout:
+                last_record_at = time.monotonic()
+            if time.monotonic() - last_record_at > self._clients.server.timeout:
                 raise KafkaTimeoutError
 
 
-def _behind(admin: KafkaAdminClient, group: str, partitions: list[TopicPartition]) -> int:
+def _lag(admin: KafkaAdminClient, group: str, partitions: list[TopicPartition]) -> int:
     """How many messages a group has yet to commit."""
     committed = admin.list_group_offsets({group: partitions})[group]
     first, end = (
@@ -161,4 +164,4 @@ def _behind(admin: KafkaAdminClient, group: str, partitions: list[TopicPartition
 
 def _letter(record: Any) -> DeadLetter:
     sent = datetime.fromtimestamp(record.timestamp / 1000, UTC)
-    return DeadLetter(record.key.decode(), decode(record.value, _Grave).cause, sent)
+    return DeadLetter(record.key.decode(), decode(record.value, _DeadLetterRecord).cause, sent)

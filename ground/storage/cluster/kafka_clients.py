@@ -1,4 +1,4 @@
-"""Kafka's three kinds of client, set up alike, and the topics that they use."""
+"""Kafka's admin, producer and consumer clients, with shared settings, and Ground's topics."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -19,13 +19,13 @@ from ground.storage.cluster.settings import CONNECT_SECONDS, KafkaServer
 
 T = TypeVar("T")
 
-SETTLE_SECONDS = 0.1
+RETRY_SECONDS = 0.1
 FOR_EVER = {"retention.ms": "-1"}
 DEAD_LETTER_SECONDS = 7 * 24 * 3600  # time for an operator to notice
 CLOSE_SECONDS = 5
 
 
-class Clients:
+class KafkaClients:
     """The topics are made on first use, with the broker's own number of replicas."""
 
     def __init__(self, server: KafkaServer) -> None:
@@ -37,41 +37,41 @@ class Clients:
         self.replayers = f"{server.prefix}.replayers"
         self.timeout_ms = int(1000 * server.timeout)
         self._options = _options(server) | {"request_timeout_ms": self.timeout_ms}
-        self._lanes = 0
+        self._partition_count = 0
 
     @contextmanager
-    def translating(self) -> Iterator[None]:
+    def translating_errors(self) -> Iterator[None]:
         """Turn the driver's errors in the block into Unavailable."""
         try:
             yield
         except KafkaTimeoutError as error:
             cause = "it did not answer in time, or refused the password or the certificate"
-            raise Unavailable(self.server.fault(cause)) from error
+            raise Unavailable(self.server.error_message(cause)) from error
         except (KafkaError, OSError) as error:
-            raise Unavailable(self.server.fault(error)) from error
+            raise Unavailable(self.server.error_message(error)) from error
 
-    def lanes(self) -> int:
-        """The number of partitions that observations have."""
-        self._lanes = self._lanes or self.administer(self._make_topics)
-        return self._lanes
+    def partition_count(self) -> int:
+        """How many partitions the topic of observations has. The first call creates the topics."""
+        self._partition_count = self._partition_count or self.administer(self._make_topics)
+        return self._partition_count
 
     def administer(self, ask: Callable[[KafkaAdminClient], T]) -> T:
-        """Ask through a new client, which fails soon if the broker is down.
+        """Call `ask` with a new admin client, which fails quickly if the broker is down.
 
-        A broker that has only just got a topic or a group is given time to settle.
+        It is retried while the broker is still setting up a new topic or group.
         """
         deadline = time.monotonic() + self.server.timeout
-        with self.translating(), closing(KafkaAdminClient(**self._options)) as admin:
+        with self.translating_errors(), closing(KafkaAdminClient(**self._options)) as admin:
             while True:
                 try:
                     return ask(admin)
                 except BrokerResponseError as error:
                     if not isinstance(error, RetriableError) or time.monotonic() > deadline:
                         raise
-                time.sleep(SETTLE_SECONDS)
+                time.sleep(RETRY_SECONDS)
 
     def producer(self) -> KafkaProducer:
-        self.lanes()
+        self.partition_count()
         return KafkaProducer(
             enable_idempotence=True,
             linger_ms=5,
@@ -84,9 +84,9 @@ class Clients:
 
     @contextmanager
     def consumer(self, group: str | None, **options: Any) -> Iterator[KafkaConsumer]:
-        """One that commits only when told to, and starts from the beginning."""
-        self.lanes()
-        with self.translating():
+        """A consumer that never auto-commits, and starts from the earliest offset."""
+        self.partition_count()
+        with self.translating_errors():
             consumer = KafkaConsumer(
                 group_id=group,
                 enable_auto_commit=False,
@@ -97,7 +97,7 @@ class Clients:
         try:
             yield consumer
         finally:
-            with self.translating():
+            with self.translating_errors():
                 consumer.close(autocommit=False, timeout_ms=1000 * CLOSE_SECONDS)
 
     def _make_topics(self, admin: KafkaAdminClient) -> int:
@@ -115,7 +115,7 @@ class Clients:
 
 
 def _topic(partitions: int, seconds: float) -> dict[str, Any]:
-    """Kafka deletes whole segments, so those must not stay open much longer than a message."""
+    """A topic's settings. Kafka deletes only whole segments, so those roll as messages expire."""
     millis = str(int(1000 * seconds))
     return {"num_partitions": partitions, "configs": {"retention.ms": millis, "segment.ms": millis}}
 

@@ -1,4 +1,4 @@
-"""A worker's place in the consumer group."""
+"""A worker's membership of the consumer group."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
 
 from ground.model.messages import Message
-from ground.storage.cluster.kafka_clients import Clients
+from ground.storage.cluster.kafka_clients import KafkaClients
 
 NO_EPOCH = -1
 OPTIONS = {
@@ -17,11 +17,11 @@ OPTIONS = {
 }
 
 
-class _Rejoiner(ConsumerRebalanceListener):  # type: ignore[misc]
-    """Makes the driver see every rebalance through.
+class _RejoinListener(ConsumerRebalanceListener):  # type: ignore[misc]
+    """Works around kafka-python 3.0 leaving a rebalance unfinished.
 
-    One that it begins because the topic's metadata changed is forgotten if a poll ends first.
-    The consumer then sends no heartbeat and receives nothing, for good (kafka-python 3.0).
+    A rebalance caused by new topic metadata is dropped if a poll ends first. The consumer then
+    never sends a heartbeat or receives a message again.
     """
 
     def __init__(self, consumer: KafkaConsumer) -> None:
@@ -35,46 +35,46 @@ class _Rejoiner(ConsumerRebalanceListener):  # type: ignore[misc]
 
 
 class KafkaGroupConsumer:
-    """Implements Subscription.
+    """Implements Consumer.
 
-    Before it hands out messages, it notes so in their partition's committed offset. If the worker
-    dies, its successor finds the note, and takes them one at a time to tell which is deadly.
+    Before it returns messages, it records them as in flight in the committed offset's metadata. If
+    the worker dies, the next one takes those messages singly, to find out which one killed it.
     """
 
-    def __init__(self, clients: Clients, consumer: KafkaConsumer) -> None:
+    def __init__(self, clients: KafkaClients, consumer: KafkaConsumer) -> None:
         self._clients = clients
         self._consumer = consumer
         self._done: dict[TopicPartition, OffsetAndMetadata] = {}
-        consumer.subscribe([clients.observations], listener=_Rejoiner(consumer))
+        consumer.subscribe([clients.observations], listener=_RejoinListener(consumer))
 
     def receive(self, limit: int, seconds: float) -> list[Message]:
-        with self._clients.translating():
+        with self._clients.translating_errors():
             polled = self._consumer.poll(int(1000 * seconds), limit)
-            notes = {partition: self._note(partition) for partition in polled}
+            checkpoints = {partition: self._read_checkpoint(partition) for partition in polled}
             for partition, records in polled.items():
-                if records[0].offset < notes[partition][0]:
+                if records[0].offset < checkpoints[partition][0]:
                     polled = self._keep_first(polled, partition)
                     break
             taken, self._done, messages = {}, {}, []
             for partition, records in polled.items():
-                (suspect_until, deliveries), end = notes[partition], records[-1].offset + 1
-                taken[partition] = _noted(
-                    records[0].offset, max(end, suspect_until), deliveries + 1
+                (in_flight_until, deliveries), end = checkpoints[partition], records[-1].offset + 1
+                taken[partition] = _checkpoint(
+                    records[0].offset, max(end, in_flight_until), deliveries + 1
                 )
-                self._done[partition] = _noted(end, suspect_until, 0)
+                self._done[partition] = _checkpoint(end, in_flight_until, 0)
                 messages += [self._message(record, deliveries + 1) for record in records]
             self._commit(taken)
         return messages
 
     def acknowledge(self) -> None:
-        with self._clients.translating():
+        with self._clients.translating_errors():
             self._commit(self._done)
 
     def leads(self) -> bool:
         return TopicPartition(self._clients.observations, 0) in self._consumer.assignment()
 
-    def _note(self, partition: TopicPartition) -> tuple[int, int]:
-        """Up to where messages have been handed out, and how often the first of them."""
+    def _read_checkpoint(self, partition: TopicPartition) -> tuple[int, int]:
+        """The offset up to which messages were in flight, and how often the first was delivered."""
         committed = self._consumer.committed(partition, True, self._clients.timeout_ms)
         until, deliveries = ((committed and committed.metadata) or "0 0").split()
         return int(until), int(deliveries)
@@ -93,9 +93,9 @@ class KafkaGroupConsumer:
 
     def _message(self, record: Any, deliveries: int) -> Message:
         key = (record.key or b"").decode(errors="replace")
-        lanes = self._clients.lanes()
-        return Message(key, record.value or b"", record.partition, lanes, record.offset, deliveries)
+        count = self._clients.partition_count()
+        return Message(key, record.value or b"", record.partition, count, record.offset, deliveries)
 
 
-def _noted(offset: int, until: int, deliveries: int) -> OffsetAndMetadata:
+def _checkpoint(offset: int, until: int, deliveries: int) -> OffsetAndMetadata:
     return OffsetAndMetadata(offset, f"{until} {deliveries}", NO_EPOCH)

@@ -15,7 +15,7 @@ from ground.model.graph import FORMAT_VERSION, check_format
 from ground.storage.cluster import cypher
 from ground.storage.cluster.settings import CONNECT_SECONDS, Neo4jServer
 
-IDLE_SECONDS = 1  # a connection that has rested longer is tested, in case the server restarted
+IDLE_SECONDS = 1  # a connection idle for longer is tested, in case the server restarted
 SCHEMA_ATTEMPTS = 3  # processes that make the schema at once can get in each other's way
 
 logging.getLogger("neo4j").addHandler(logging.NullHandler())  # it logs the errors that it raises
@@ -23,16 +23,16 @@ logging.getLogger("neo4j").addHandler(logging.NullHandler())  # it logs the erro
 
 @dataclass(frozen=True, slots=True)
 class LogHead:
-    """The end of the log, and how many snapshots have begun. `watched` if one is still open.
+    """The last commit's number and time, and `epoch`, the count of snapshots ever begun.
 
-    `littered` if an import has died, and left part of itself.
+    `abandoned_import` means that a bulk import died and left part of its data behind.
     """
 
     number: int
     micros: int
     epoch: int
-    watched: bool
-    littered: bool
+    snapshot_open: bool
+    abandoned_import: bool
 
 
 class Neo4jConnection:
@@ -54,51 +54,52 @@ class Neo4jConnection:
 
     def run(self, query: str, /, timeout: float | None = None, **parameters: Any) -> Any:
         """A query's one value, or None. It runs in this thread's transaction, if it has one."""
-        with self._translating():
+        with self._translating_errors():
             if transaction := self._transaction:
                 return _value(transaction.run(query, parameters))
             self._prepare()
-            return self._run_alone(query, parameters, timeout)
+            return self._run_autocommit(query, parameters, timeout)
 
     @contextmanager
     def writing(self, timeout: float) -> Iterator[LogHead]:
-        """A transaction that holds the lock from its start, and is committed if all goes well."""
+        """A transaction that holds the write lock from its start, and commits unless it raises."""
         with self.locked(timeout) as head:
             yield head
             try:
                 self._local.transaction.commit()
             except (DriverError, OSError) as error:
                 cause = f"{error}. The last write may or may not have been made"
-                raise Unavailable(self.server.fault(cause)) from error
+                raise Unavailable(self.server.error_message(cause)) from error
 
     @contextmanager
     def locked(self, timeout: float | None = None) -> Iterator[LogHead]:
         """A block during which no other commit is under way.
 
-        Neo4j shows a commit to readers piece by piece, but frees its locks only after the last.
+        Readers can see part of a Neo4j commit, but its locks are freed only once all of it is
+        visible.
         """
         if self._transaction:
             yield LogHead(*self.run(cypher.LOCK))
             return
-        with self._translating():
+        with self._translating_errors():
             self._prepare()
         while True:
-            with self._begun(timeout) as transaction:
-                if not (head := LogHead(*self.run(cypher.LOCK))).littered:
+            with self._new_transaction(timeout) as transaction:
+                if not (head := LogHead(*self.run(cypher.LOCK))).abandoned_import:
                     yield head
                     return
-                self.run(cypher.SWEEP)
+                self.run(cypher.UNDO_IMPORT)
                 transaction.commit()
 
     @contextmanager
-    def beside(self) -> Iterator[None]:
-        """A transaction that is committed on its own, while this thread's other one waits."""
-        with self._begun(self.server.long_timeout) as transaction:
+    def side_transaction(self) -> Iterator[None]:
+        """A separate transaction, which commits while this thread's outer one stays open."""
+        with self._new_transaction(self.server.long_timeout) as transaction:
             yield
             transaction.commit()
 
     def await_writer(self) -> None:
-        """Return once all of any commit that has begun to show can be seen."""
+        """Wait until any commit that is partly visible is fully visible."""
         with self.locked():
             pass
 
@@ -110,10 +111,10 @@ class Neo4jConnection:
         return getattr(self._local, "transaction", None)
 
     @contextmanager
-    def _begun(self, timeout: float | None) -> Iterator[Transaction]:
-        """A new transaction as this thread's. What it has not committed is rolled back."""
+    def _new_transaction(self, timeout: float | None) -> Iterator[Transaction]:
+        """Make a new transaction this thread's current one. It rolls back unless committed."""
         outer = self._transaction
-        with self._translating(), self._session() as session:
+        with self._translating_errors(), self._session() as session:
             transaction = session.begin_transaction(timeout=timeout or self.server.timeout)
             self._local.transaction = transaction
             try:
@@ -124,7 +125,7 @@ class Neo4jConnection:
     def _session(self) -> Session:
         return self._driver.session(database=self.server.database)
 
-    def _run_alone(
+    def _run_autocommit(
         self, text: str, parameters: dict[str, Any], timeout: float | None = None
     ) -> Any:
         with self._session() as session:
@@ -135,25 +136,25 @@ class Neo4jConnection:
         """Make the schema in an empty database. Raises Conflict for an unknown format."""
         if self._prepared:
             return
-        found, filling = self._run_alone(cypher.FORMAT, {}) or (None, False)
+        found, importing = self._run_autocommit(cypher.FORMAT, {}) or (None, False)
         if found is None:
             for statement in (*cypher.SCHEMA, cypher.START_LOG):
                 self._define(statement)
         else:
             check_format(found, f"The catalog in Neo4j at {self.server.address}")
         self._prepared = True
-        if filling:
+        if importing:
             self.await_writer()  # so as never to read half an import
 
     def _define(self, statement: str) -> None:
         for _ in range(SCHEMA_ATTEMPTS - 1):
             with suppress(Neo4jError):
-                self._run_alone(statement, {"format": FORMAT_VERSION})
+                self._run_autocommit(statement, {"format": FORMAT_VERSION})
                 return
-        self._run_alone(statement, {"format": FORMAT_VERSION})
+        self._run_autocommit(statement, {"format": FORMAT_VERSION})
 
     @contextmanager
-    def _translating(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except ConstraintError as error:
@@ -161,9 +162,9 @@ class Neo4jConnection:
         except Neo4jError as error:
             if "too large to index" in (error.message or ""):
                 raise LimitExceeded("A key or a name may have at most 8,000 bytes.") from error
-            raise Unavailable(self.server.fault(error.message)) from error
+            raise Unavailable(self.server.error_message(error.message)) from error
         except DriverError as error:
-            raise Unavailable(self.server.fault(str(error).partition("\n")[0])) from error
+            raise Unavailable(self.server.error_message(str(error).partition("\n")[0])) from error
 
 
 def _value(result: Result) -> Any:

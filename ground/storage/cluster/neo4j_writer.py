@@ -1,4 +1,4 @@
-"""From a change to nodes and relationships."""
+"""Writing a change as Neo4j nodes and relationships."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,7 +11,7 @@ from ground.model.graph import Change, Commit, Draft
 from ground.model.times import from_micros, to_micros
 from ground.storage.cluster import cypher
 from ground.storage.cluster.neo4j_connection import LogHead, Neo4jConnection
-from ground.storage.cluster.records import record_id, write_records
+from ground.storage.cluster.neo4j_records import record_id, write_records
 
 PLACE_BITS = 28  # a version's place is its commit's number, then its own number in that commit
 
@@ -22,7 +22,7 @@ def first_place(commit: int) -> int:
     return commit << PLACE_BITS
 
 
-class Writer:
+class ChangeWriter:
     """Applies changes in a transaction that holds the lock, and gathers their log entries."""
 
     def __init__(self, bolt: Neo4jConnection, head: LogHead) -> None:
@@ -107,9 +107,9 @@ def _items(change: Change, commit: Commit, bodies: list[str]) -> tuple[list[Row]
 
 
 def _versions(change: Change, commit: Commit, bodies: list[str]) -> list[Row]:
-    stamp = {"commit": commit.number, "time": commit.time.isoformat(), "author": commit.author}
+    shared = {"commit": commit.number, "time": commit.time.isoformat(), "author": commit.author}
     return [
-        {"id": draft.id, "item": draft.item, "place": place, "body": body, **stamp}
+        {"id": draft.id, "item": draft.item, "place": place, "body": body, **shared}
         for place, (draft, body) in enumerate(
             zip(change.drafts, bodies, strict=True), first_place(commit.number)
         )

@@ -47,7 +47,7 @@ class _FixedTrustContext(ssl.SSLContext):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ServerSettings:
-    """`password` is a reference. `ca`, `certificate` and `key` are PEM files."""
+    """`password` is a reference such as env:NAME. `ca`, `certificate` and `key` are PEM files."""
 
     name: ClassVar[str]
 
@@ -62,7 +62,7 @@ class ServerSettings:
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        """This server's section, with its paths taken from where the settings are."""
+        """This server's section. Relative paths start from the folder of the settings file."""
         server = settings.section(cls.name.lower(), cls)
         ca, certificate, key = (
             path and str(settings.folder / path)
@@ -79,7 +79,7 @@ class ServerSettings:
         return (self.user, secret(self.password)) if self.user else None
 
     def tls_context(self) -> ssl.SSLContext | None:
-        """One that checks the server's certificate and name, unless TLS is off."""
+        """A context that checks the server's certificate and host name. None if TLS is off."""
         if not self.tls:
             return None
         try:
@@ -90,7 +90,7 @@ class ServerSettings:
             raise Invalid(f"Cannot load the TLS files of [{self.name.lower()}]: {error}.") from None
         return context
 
-    def fault(self, cause: object) -> str:
+    def error_message(self, cause: object) -> str:
         """A sentence that names this server, and why it cannot be used."""
         return f"Cannot use {self.name} at {self.address}: {str(cause).rstrip('.')}."
 
@@ -108,7 +108,7 @@ class Neo4jServer(ServerSettings):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class KafkaServer(ServerSettings):
-    """`prefix` starts the names of topics and groups. A worker needs a partition to itself.
+    """`prefix` starts the names of topics and groups. `partitions` caps the number of busy workers.
 
     `retention` is how long a new topic keeps observations, whose samples are raw rows.
     """

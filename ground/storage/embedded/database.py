@@ -20,7 +20,7 @@ IS_EMPTY = "SELECT NOT EXISTS (SELECT * FROM sqlite_schema)"
 
 
 class _Connection(sqlite3.Connection):
-    """Unlike its base, this can be referred to weakly, and so can die with its thread."""
+    """A subclass allows weak references, so that a connection is freed when its thread ends."""
 
 
 class SqliteDatabase:
@@ -34,13 +34,13 @@ class SqliteDatabase:
         self._sync = sync
         self._local = threading.local()
         self._connections: weakref.WeakSet[_Connection] = weakref.WeakSet()
-        self._writer = threading.RLock()  # wakes a waiting thread at once, where SQLite polls
+        self._writer = threading.RLock()  # wakes a waiting thread at once; SQLite would poll
         if self.rows(IS_EMPTY) == [(True,)]:
             self._create(schema, version)
 
     @property
     def version(self) -> int:
-        """The one that the file was marked with. Zero if it was not."""
+        """The format version that the file is marked with, or zero."""
         [(version,)] = self.rows("PRAGMA user_version")
         return int(version)
 
@@ -53,11 +53,12 @@ class SqliteDatabase:
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        """A transaction that holds the one write lock from its start.
+        """A transaction that holds the write lock from its start.
 
-        Raises Conflict within `reading`, whose end would decide whether the write is kept.
+        Raises Conflict inside `reading`, since that transaction's end would commit or undo the
+        write.
         """
-        with self._writer, self._translating():
+        with self._writer, self._translating_errors():
             connection = self._connection()
             if connection.in_transaction:
                 raise Conflict("A thread cannot write while it is still reading an export.")
@@ -68,7 +69,7 @@ class SqliteDatabase:
     @contextmanager
     def reading(self) -> Iterator[None]:
         """A block in which this thread sees one state."""
-        with self._translating():
+        with self._translating_errors():
             connection = self._connection()
             if connection.in_transaction:  # part of an outer one, which will end it
                 yield
@@ -78,7 +79,7 @@ class SqliteDatabase:
                 yield
 
     def compact(self) -> None:
-        """Write the file afresh and empty its log. Raises Unavailable if a long read bars that."""
+        """Vacuum the file and empty its write-ahead log. Raises Unavailable during a long read."""
         with self._writer:
             self.rows("VACUUM")
             [(busy, _, _)] = self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -91,7 +92,7 @@ class SqliteDatabase:
         self._local = threading.local()
 
     @contextmanager
-    def _translating(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.Error as error:
@@ -126,7 +127,7 @@ class SqliteDatabase:
             self.rows("PRAGMA wal_checkpoint")
 
     def _use_write_ahead_log(self) -> None:
-        """SQLite refuses this switch at once, without waiting, while another process makes it."""
+        """Retries, since SQLite ignores its busy timeout while another process switches to WAL."""
         deadline = time.monotonic() + BUSY_SECONDS
         while True:
             try:

@@ -1,7 +1,7 @@
-"""How documents and queries are spelled for FTS5.
+"""Documents and queries in the syntax of SQLite's FTS5.
 
-Everything that a document can be found by is a token, whose first character says what it is of.
-Only a range of a tag's values needs a table of its own.
+Everything that a document can be found by is a token, whose first character identifies its field.
+Only a range query on a tag's values needs a table of its own.
 """
 
 from collections.abc import Iterable
@@ -11,11 +11,11 @@ from xxhash import xxh3_64_hexdigest
 
 from ground.model.search import Condition, Field, IndexDocument, IndexQuery, QueryTerm
 from ground.storage.embedded.database import SqliteDatabase, as_array
-from ground.storage.embedded.fuzzy_terms import near
+from ground.storage.embedded.fuzzy_terms import similar_terms
 
-MARKS = {field: str(number) for number, field in enumerate(get_args(Field))}
+FIELD_PREFIXES = {field: str(number) for number, field in enumerate(get_args(Field))}
 
-# "+" makes FTS5 lead, where the planner would have it match afresh for each number of a list.
+# "+" makes FTS5 drive the join. The planner would otherwise run the match once for each id.
 MATCHING = """SELECT hit FROM terms CROSS JOIN documents ON number = terms.rowid
     WHERE terms MATCH ? AND {} ORDER BY terms.rowid LIMIT ?"""
 MATCH_AMONG = "+terms.rowid IN (SELECT number FROM documents WHERE id IN ({}))"
@@ -27,46 +27,48 @@ COMPARES = "(value {} ? AND (typeof(value) = 'text') = ?)"  # SQLite would rank 
 
 
 def tokens(document: IndexDocument) -> str:
-    """All that a document is found by, but for ranges."""
-    found = [MARKS[field] + term for field, terms in document.terms.items() for term in terms]
-    found += [_fact(key) for key, _ in document.tags]
-    found += [_fact(key, value) for key, value in document.tags if value is not None]
-    return " ".join([*found, _fact(None, document.hit.kind)])
+    """A document's tokens, which serve every search except ranges."""
+    found = [
+        FIELD_PREFIXES[field] + term for field, terms in document.terms.items() for term in terms
+    ]
+    found += [_tag_token(key) for key, _ in document.tags]
+    found += [_tag_token(key, value) for key, value in document.tags if value is not None]
+    return " ".join([*found, _tag_token(None, document.hit.kind)])
 
 
 def statement(db: SqliteDatabase, query: IndexQuery) -> tuple[str, list[object]]:
-    """The SQL that answers a query, and its parameters but for the last: the limit."""
-    required = [_spelled(db, term) for term in query.terms]
+    """The SQL that answers a query, and its parameters. The caller adds the last one, the limit."""
+    required = [_term_query(db, term) for term in query.terms]
     if query.kind:
-        required.append(_fact(None, query.kind))
-    lists: list[tuple[str, list[object]]] = []
+        required.append(_tag_token(None, query.kind))
+    subqueries: list[tuple[str, list[object]]] = []
     for condition in query.conditions:
         if not condition.values:
-            required.append(_fact(condition.key))
+            required.append(_tag_token(condition.key))
         elif condition.comparison == "=":
-            required.append(_any(_fact(condition.key, value) for value in condition.values))
+            required.append(_any(_tag_token(condition.key, value) for value in condition.values))
         else:
-            lists.append(_in_range(condition))
+            subqueries.append(_in_range(condition))
     if query.ids is not None:
-        lists.append((GIVEN, [as_array(query.ids)]))
+        subqueries.append((GIVEN, [as_array(query.ids)]))
 
     sql, among = (MATCHING, MATCH_AMONG) if required else (LISTING, LIST_AMONG)
-    filters = " AND ".join(among.format(ids) for ids, _ in lists) or "TRUE"
+    filters = " AND ".join(among.format(ids) for ids, _ in subqueries) or "TRUE"
     parameters: list[object] = [" AND ".join(required)] if required else []
-    return sql.format(filters), parameters + [one for _, some in lists for one in some]
+    return sql.format(filters), parameters + [one for _, some in subqueries for one in some]
 
 
-def _fact(key: str | None, value: str | float | None = None) -> str:
-    """The token of a tag's key, of that with a value or, with no key, of a kind."""
+def _tag_token(key: str | None, value: str | float | None = None) -> str:
+    """The token for a tag's key, for a key and its value or, with no key, for an item's kind."""
     whole = int(value) if isinstance(value, float) and value.is_integer() else value
     return "x" + xxh3_64_hexdigest(ascii((key, whole)).encode())
 
 
-def _spelled(db: SqliteDatabase, term: QueryTerm) -> str:
-    others = near(db, term.text, term.edits) if term.edits else []
+def _term_query(db: SqliteDatabase, term: QueryTerm) -> str:
+    others = similar_terms(db, term.text, term.edits) if term.edits else []
     endings = dict.fromkeys(others, "") | {term.text: "*" * term.prefix}
     return _any(
-        '"' + MARKS[field] + text.replace('"', '""') + '"' + ending
+        '"' + FIELD_PREFIXES[field] + text.replace('"', '""') + '"' + ending
         for field in term.fields
         for text, ending in endings.items()
     )

@@ -1,8 +1,8 @@
-"""The terms within two typing slips of a word, found without reading them all.
+"""Finding the terms within two typos of a word, without scanning them all.
 
-Each term is filed under three pieces of itself, a letter apart. One slip spoils at most one piece,
-even where it swaps two letters, so two slips leave one whole. What is more, some whole piece has no
-more slips before it than pieces, which bounds how far out of place it can be.
+Each term is indexed under three pieces of itself, with a letter skipped between them. One typo
+changes at most one piece, even if it swaps two letters, so two typos leave a piece intact. Some
+intact piece also has no more typos before it than pieces before it, which limits how far it shifts.
 """
 
 import sqlite3
@@ -22,8 +22,8 @@ INSERT = "INSERT OR IGNORE INTO spellings VALUES (?, ?)"
 WITH_PIECES = "SELECT term FROM spellings WHERE piece IN (SELECT value FROM json_each(?))"
 
 
-def learn(db: sqlite3.Connection, terms: Iterable[str]) -> None:
-    """File terms, unless they are too long to be taken for any slip."""
+def add_terms(db: sqlite3.Connection, terms: Iterable[str]) -> None:
+    """Index terms, except those too long to match any word that is searched with typos."""
     rows = [
         (label + term[start:stop], term)
         for term in terms
@@ -33,8 +33,8 @@ def learn(db: sqlite3.Connection, terms: Iterable[str]) -> None:
     db.executemany(INSERT, rows)
 
 
-def near(db: SqliteDatabase, word: str, edits: int) -> list[str]:
-    """The filed terms that are at most `edits` slips from a word."""
+def similar_terms(db: SqliteDatabase, word: str, edits: int) -> list[str]:
+    """The indexed terms that are at most `edits` typos from a word."""
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
 

@@ -14,13 +14,14 @@ from ground.model.errors import Unavailable
 from ground.model.search import Hit, IndexDocument, IndexQuery
 from ground.storage.embedded import fts_queries, fuzzy_terms, rank_rowids
 from ground.storage.embedded.database import SqliteDatabase
+from ground.storage.ports import Overlap
 
 if TYPE_CHECKING:
     from ground.storage.embedded.postings import Postings
 
 LAYOUT = 3  # raise it when documents or tables change, and the index is built again from the log
-LARGE_UPDATE = 20  # documents replaced
-STALE = 0.05  # the share of documents that may be replaced between two sweeps
+LARGE_UPDATE = 20  # documents replaced; smaller updates never cause an optimize
+OPTIMIZE_SHARE = 0.05  # of the documents may be replaced before FTS5 is optimized again
 SCHEMA = (
     "CREATE TABLE progress AS SELECT 0 AS position",
     "CREATE TABLE tags (id TEXT NOT NULL, key TEXT NOT NULL, value NOT NULL)",
@@ -35,7 +36,7 @@ ADVANCE = "UPDATE progress SET position = ?"
 DELETE_TAGS = "DELETE FROM tags WHERE id = ?"
 INSERT_TAG = "INSERT INTO tags VALUES (?, ?, ?)"
 COUNT = "SELECT count(*) FROM documents"
-SWEEP = "INSERT INTO terms (terms) VALUES ('optimize')"
+OPTIMIZE = "INSERT INTO terms (terms) VALUES ('optimize')"
 INDEXED = "SELECT id, version FROM documents"
 
 _hit = decoder(Hit)
@@ -64,11 +65,11 @@ class SqliteIndex:
                 db.execute(ADVANCE, (position,))
             old = _delete(db, [*gone, *(document.hit.id for document in documents)])
             _insert(db, documents)
-            build.sweep(db, len(old), last)
+            build.optimize_if_due(db, len(old), last)
             sketched = [row.id for row in old if row.sketched]
             entries = {d.hit.id: (d.hit.name, d.postings) for d in documents if d.postings}
-            if entries or sketched:  # before the position is committed: a kill only repeats work
-                with _disk(build.folder):
+            if entries or sketched:  # before the commit, so a crash only repeats work
+                with _disk_errors(build.folder):
                     build.postings.update(entries, gone=sketched)
 
     def search(self, query: IndexQuery, limit: int) -> list[Hit]:
@@ -76,9 +77,9 @@ class SqliteIndex:
         sql, parameters = fts_queries.statement(db, query)
         return [_hit(hit) for (hit,) in db.rows(sql, *parameters, limit)]
 
-    def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[tuple[str, int, int]]]:
+    def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[Overlap]]:
         build = self._current()
-        with _disk(build.folder):
+        with _disk_errors(build.folder):
             return build.postings.overlaps(queries, limit)
 
     def indexed(self) -> Iterator[tuple[str, str]]:
@@ -87,7 +88,10 @@ class SqliteIndex:
     @contextmanager
     def rebuild(self) -> Iterator["SqliteIndex"]:
         name = uuid.uuid4().hex
-        with closing(SqliteIndex(self._folder, f"{name}.next")) as fresh, _disk(self._folder):
+        with (
+            closing(SqliteIndex(self._folder, f"{name}.next")) as fresh,
+            _disk_errors(self._folder),
+        ):
             self._folder.mkdir(exist_ok=True)
             fresh._pointer.write_text(name)
             yield fresh
@@ -103,7 +107,7 @@ class SqliteIndex:
     def _current(self) -> "_Build":
         """Read the pointer every time, since another process may have rebuilt the index."""
         name = f"first-{LAYOUT}"
-        with _disk(self._folder), suppress(FileNotFoundError):
+        with _disk_errors(self._folder), suppress(FileNotFoundError):
             name = self._pointer.read_text()
         if self._build is None or self._build.folder.name != name:
             self._build = _Build(self._folder / name)
@@ -113,20 +117,20 @@ class SqliteIndex:
 class _Build:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        with _disk(folder):
+        with _disk_errors(folder):
             folder.mkdir(parents=True, exist_ok=True)
         self.db = SqliteDatabase(folder / "index.db", SCHEMA, LAYOUT, sync="NORMAL")
         self._replaced = 0
 
-    def sweep(self, db: sqlite3.Connection, replaced: int, last: bool) -> None:
-        """FTS5 only marks what is deleted, and searches step over that until it is merged away.
+    def optimize_if_due(self, db: sqlite3.Connection, replaced: int, last: bool) -> None:
+        """FTS5 only marks deleted rows, which slow searches until its segments are merged.
 
-        Only large updates count, so that the cost never falls on a search after a small write.
+        Only large updates count, so that a search after a small write never pays for a merge.
         """
         if replaced >= LARGE_UPDATE:
             self._replaced += replaced
-            if last and self._replaced >= STALE * db.execute(COUNT).fetchone()[0]:
-                db.execute(SWEEP)
+            if last and self._replaced >= OPTIMIZE_SHARE * db.execute(COUNT).fetchone()[0]:
+                db.execute(OPTIMIZE)
                 self._replaced = 0
 
     @cached_property
@@ -137,7 +141,7 @@ class _Build:
 
 
 @contextmanager
-def _disk(folder: Path) -> Iterator[None]:
+def _disk_errors(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -152,7 +156,7 @@ def _delete(db: sqlite3.Connection, ids: list[str]) -> list[rank_rowids.Row]:
 
 def _insert(db: sqlite3.Connection, documents: Sequence[IndexDocument]) -> None:
     rank_rowids.insert(db, map(_row, documents))
-    fuzzy_terms.learn(db, {t for d in documents for terms in d.terms.values() for t in terms})
+    fuzzy_terms.add_terms(db, {t for d in documents for terms in d.terms.values() for t in terms})
     tags = [(d.hit.id, *tag) for d in documents for tag in d.tags if tag[1] is not None]
     db.executemany(INSERT_TAG, tags)
 

@@ -1,4 +1,4 @@
-"""The queue on this machine's cores. Workers only read; the calling process commits."""
+"""The queue as a local process pool. Workers only read; the calling process commits."""
 
 import gc
 import os
@@ -20,15 +20,15 @@ from ground.storage.ports import Read, Record
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-LARGE_BYTES = 64 << 20  # from here on, one table keeps every core busy through its own threads
-TASK_BYTES = 512 << 10  # what a table costs however small it is, as bytes that take as long
-POOL_FROM = 48 * TASK_BYTES  # less work is done before the workers could have started
+LARGE_BYTES = 64 << 20  # a table this large keeps every core busy through its own threads
+TASK_BYTES = 512 << 10  # the fixed cost of any table, as the bytes that take as long to read
+POOL_FROM = 48 * TASK_BYTES  # less work than this finishes before the workers could start
 POOL_TASKS = 4  # fewer tables cannot be shared out evenly
 CHUNK_BYTES = 8 * TASK_BYTES  # the work that is sent to a worker at once
 MAX_WORKERS = 12  # one committing process keeps up with about this many
 COMMIT_EVERY, COMMIT_SECONDS = 128, 1.0  # few syncs, yet little is lost to an interrupt
 IDLE_SECONDS = 30
-NICENESS = 10
+NICENESS = 10  # so that searches and servers on this machine go first
 WORKER_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",  # a worker has one core
     "OPENBLAS_NUM_THREADS": "1",
@@ -43,7 +43,7 @@ class PoolQueue:
     ) -> Iterator[Sequence[Outcome]]:
         small = [task for task in tasks if task.observation.size < LARGE_BYTES]
         large = [task for task in tasks if task.observation.size >= LARGE_BYTES]
-        pooled = len(small) >= POOL_TASKS and sum(map(_work, small)) >= POOL_FROM
+        pooled = len(small) >= POOL_TASKS and sum(map(_cost, small)) >= POOL_FROM
         quick = _read_in_pool(small, read) if pooled else map(read, small)
         for readings in chain(_batched(quick), ([read(task)] for task in large)):
             yield from record(readings)
@@ -78,29 +78,29 @@ def _read_in_pool(tasks: Sequence[ReadTask], read: Read) -> Iterator[Reading]:
             try:
                 yield from decode(future.result(), list[Reading])
             except BrokenExecutor:
-                yield from (_read_alone(task, read) for task in chunk)
+                yield from (_read_isolated(task, read) for task in chunk)
     finally:
         for _, future in running:
             future.cancel()
 
 
-def _work(task: ReadTask) -> int:
+def _cost(task: ReadTask) -> int:
     return TASK_BYTES + task.observation.size
 
 
 def _chunks(tasks: Sequence[ReadTask]) -> Iterator[list[ReadTask]]:
     """Equal shares of work. The largest tables go first, so that the workers end together."""
     chunk: list[ReadTask] = []
-    for task in sorted(tasks, key=_work, reverse=True):
+    for task in sorted(tasks, key=_cost, reverse=True):
         chunk.append(task)
-        if sum(map(_work, chunk)) >= CHUNK_BYTES:
+        if sum(map(_cost, chunk)) >= CHUNK_BYTES:
             yield chunk
             chunk = []
     if chunk:
         yield chunk
 
 
-def _read_alone(task: ReadTask, read: Read) -> Reading:
+def _read_isolated(task: ReadTask, read: Read) -> Reading:
     """After a worker has died, find out whether this task is what kills them."""
     import loky
 
@@ -112,7 +112,7 @@ def _read_alone(task: ReadTask, read: Read) -> Reading:
 
 
 def _submit(pool: "Executor", read: Read, tasks: list[ReadTask]) -> Future[bytes]:
-    """A worker that this starts inherits a block on Ctrl-C, which is for the crawl to answer."""
+    """Blocks SIGINT meanwhile, so that new workers inherit that and only the crawl gets Ctrl-C."""
     from multiprocessing import resource_tracker
 
     if sys.platform == "win32":
@@ -154,14 +154,14 @@ def _worker_options() -> dict[str, Any]:
 
 
 def _start_worker(parent: int) -> None:
-    """Let whoever searches or serves on this machine go first. On an idle one it costs nothing."""
+    """Lower the worker's priority, and make it exit when its parent dies."""
     if sys.platform != "win32":
         os.nice(NICENESS)
-        threading.Thread(target=_end_with, args=[parent], daemon=True).start()
+        threading.Thread(target=_exit_with_parent, args=[parent], daemon=True).start()
 
 
-def _end_with(parent: int) -> None:
-    """The worker of a crawl that was killed would wait for ever to hand in its readings."""
+def _exit_with_parent(parent: int) -> None:
+    """Otherwise the worker of a killed crawl would wait for ever to return its results."""
     while os.getppid() == parent:
         time.sleep(1)
     os._exit(1)

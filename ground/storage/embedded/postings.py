@@ -1,28 +1,29 @@
-"""The lists of hashes of an embedded index, as segments on disk.
+"""The embedded index's lists of hashes, as segments on disk.
 
-An update writes an immutable segment, then replaces a manifest that names the live segments and
-the items retired from each. Readers map segments into memory and take no lock.
+An update writes an immutable segment, then replaces a manifest that names the live segments and the
+items deleted from each. Readers map segments into memory and take no lock.
 """
 
 import os
 import uuid
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
 
 import msgspec
 
-from ground.storage.segment import Entry, Overlap, Segment, overlaps_in
+from ground.atomic_write import replacing
+from ground.storage.ports import Overlap
+from ground.storage.segment import Entry, Segment, overlaps_in
 
-Manifest = dict[str, list[int]]  # from a segment's file to the places of its retired items
+Manifest = dict[str, list[int]]  # from a segment's file to the positions of its deleted items
 
 MANIFEST = "manifest.json"
 # Eight segments of a size become one: each hash is rewritten few times, and few files are read.
 FAN_IN = 8
 # A segment with this many hashes is merged no further, which bounds the memory of a merge.
-FULL = FAN_IN**7 // 2
+MAX_MERGED_HASHES = FAN_IN**7 // 2
 
 
 class Postings:
@@ -40,13 +41,13 @@ class Postings:
         self._folder.mkdir(parents=True, exist_ok=True)
         manifest, segments = self._snapshot()
         for name, segment in segments.items():
-            manifest[name] = sorted({*manifest[name], *segment.places([*entries, *gone])})
+            manifest[name] = sorted({*manifest[name], *segment.positions([*entries, *gone])})
         live = dict(entries)
         for name in _due_for_merging(manifest, segments):
             live |= segments[name].entries(manifest.pop(name))
         if live:
             name = f"{uuid.uuid4().hex}.segment"
-            with _durable(self._folder / name) as file:
+            with replacing(self._folder / name) as file:
                 Segment.build(live).save(file)
             manifest[name] = []
         self._publish(manifest)
@@ -76,36 +77,28 @@ class Postings:
             return {}
 
     def _publish(self, manifest: Manifest) -> None:
-        draft = self._folder / f"{MANIFEST}.draft"
-        with _durable(draft) as file:
+        with replacing(self._folder / MANIFEST) as file:
             file.write(msgspec.json.encode(manifest))
-        draft.replace(self._folder / MANIFEST)
         with suppress(PermissionError):  # Windows neither opens a folder nor deletes a mapped file
             _sync_folder(self._folder)
-            for path in self._folder.glob("*.segment"):
-                if path.name not in manifest:
+            for path in self._folder.iterdir():  # merged segments, and what a killed writer left
+                if path.suffix in (".segment", ".part") and path.name not in manifest:
                     path.unlink()
 
 
 def _due_for_merging(manifest: Manifest, segments: Mapping[str, Segment]) -> list[str]:
-    """The smallest tier of segments that has filled up, or else those that are half retired."""
+    """The smallest tier of segments that has filled up, or else those that are half deleted."""
     tiers = defaultdict(list)
     for name, segment in segments.items():
-        if len(segment.hashes) < FULL:
+        if len(segment.hashes) < MAX_MERGED_HASHES:
             tiers[len(segment.hashes).bit_length() // (FAN_IN.bit_length() - 1)].append(name)
     for _, names in sorted(tiers.items()):
         if len(names) >= FAN_IN:
             return names
-    worn = [name for name in segments if 2 * len(manifest[name]) >= len(segments[name].items)]
-    return worn[:FAN_IN]
-
-
-@contextmanager
-def _durable(path: Path) -> Iterator[BinaryIO]:
-    with path.open("wb") as file:
-        yield file
-        file.flush()
-        os.fsync(file.fileno())
+    half_deleted = [
+        name for name in segments if 2 * len(manifest[name]) >= len(segments[name].items)
+    ]
+    return half_deleted[:FAN_IN]
 
 
 def _sync_folder(folder: Path) -> None:

@@ -1,8 +1,8 @@
-"""The table of documents, numbered so that the order of numbers is the order of hits.
+"""The table of documents, with rowids assigned in the order in which hits are ranked.
 
-FTS5 gives matches by number, and stops when it has enough. So a search for a word that every
-document has costs no more than one for a rare word. The price is that a newcomer needs a number
-between those of its neighbours, and that a crowded stretch must now and then be spread out.
+FTS5 returns matches in rowid order, and stops when it has enough. So a search for a word that every
+document has costs no more than one for a rare word. In return, a new document needs a rowid between
+those of its neighbours, and a crowded range of rowids must sometimes be renumbered.
 """
 
 import sqlite3
@@ -13,8 +13,8 @@ from typing import NamedTuple
 from ground.storage.embedded.database import as_array
 
 BITS = 62
-GROWTH = 1.4  # a stretch of 2**n numbers is crowded with GROWTH**n rows: a billion, for all of them
-# A beginning of any other length is found by merging all its matches, so these cover most words.
+GROWTH = 1.4  # a range of 2**n rowids is full at GROWTH**n rows: a billion for the whole range
+# The prefix lengths that FTS5 indexes. Any other length is slow, so these cover most words.
 PREFIXES = " ".join(map(str, range(2, 15)))
 
 SCHEMA = (
@@ -29,7 +29,7 @@ SCHEMA = (
 BELOW = "SELECT number FROM documents WHERE place < ? ORDER BY place DESC LIMIT 1"
 ABOVE = "SELECT number, place FROM documents WHERE place > ? ORDER BY place LIMIT 1"
 COUNT = "SELECT count(*) FROM documents WHERE number >= ? AND number < ?"
-IN_STRETCH = "SELECT * FROM documents WHERE number >= ? AND number < ?"
+IN_RANGE = "SELECT * FROM documents WHERE number >= ? AND number < ?"
 WITH_IDS = "SELECT * FROM documents WHERE id IN (SELECT value FROM json_each(?)) ORDER BY number"
 INSERT = "INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?)"
 INSERT_TERMS = "INSERT INTO terms (rowid, tokens) VALUES (?, ?)"
@@ -57,29 +57,29 @@ def insert(db: sqlite3.Connection, rows: Iterable[Row]) -> None:
         above, bound = db.execute(ABOVE, (first,)).fetchone() or (2**BITS, None)
         count = len(waiting) if bound is None else bisect_left(waiting, (bound,))
         run, waiting = waiting[:count], waiting[count:]
-        # One row halves the gap. A long run leaves most of it, since a crawl's next will follow it.
+        # One row halves the gap. A long run leaves most of it free, for the crawl's next batch.
         if step := (above - below) // (count * count.bit_length() + 1):
             _put(db, run, below + step, step)
         else:
-            _spread(db, run, max(below, 0))
+            _renumber(db, run, max(below, 0))
 
 
 def delete(db: sqlite3.Connection, ids: Iterable[str]) -> list[Row]:
-    """Returns the rows that there were."""
+    """Returns the deleted rows."""
     return _take(db, WITH_IDS, as_array(ids))
 
 
-def _spread(db: sqlite3.Connection, run: Sequence[Row], near: int) -> None:
-    """Number afresh the smallest stretch around `near` that has room for a run.
+def _renumber(db: sqlite3.Connection, run: Sequence[Row], near: int) -> None:
+    """Renumber the smallest range of rowids around `near` that has room for a run.
 
-    Wider stretches must be sparser, which keeps the moves to O(log n) a row, on average.
+    Wider ranges must be sparser, which keeps the moves to O(log n) a row, on average.
     """
     for bits in range(1, BITS + 1):
         start = near >> bits << bits
         (count,) = db.execute(COUNT, (start, start + 2**bits)).fetchone()
         if count + len(run) <= GROWTH**bits:
             break
-    rows = sorted([*run, *_take(db, IN_STRETCH, start, start + 2**bits)])
+    rows = sorted([*run, *_take(db, IN_RANGE, start, start + 2**bits)])
     _put(db, rows, start, 2**bits // len(rows))
 
 

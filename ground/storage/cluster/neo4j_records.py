@@ -1,7 +1,7 @@
 """Records in Neo4j, as they are now or as they were when a snapshot began.
 
-Neo4j has no snapshots of its own. So while one of ours is open, a writer first keeps the former
-value of each record that it changes, and the snapshot lays those over what it reads.
+Neo4j has no snapshots of its own. While one of ours is open, a writer first saves the old value of
+each record that it changes, in a `Former` node. The snapshot reads those values instead.
 """
 
 from collections.abc import Collection, Mapping
@@ -11,7 +11,7 @@ from ground.storage.cluster import cypher
 from ground.storage.cluster.neo4j_connection import LogHead, Neo4jConnection
 
 SEPARATOR = "\t"  # between the space and the key in an id; it sorts before any name's characters
-BEYOND = chr(0x10FFFF) * 2  # after every key
+MAX_KEY = chr(0x10FFFF) * 2  # after every key
 
 Found = dict[str, bytes | None]
 
@@ -25,7 +25,7 @@ def write_records(
 ) -> None:
     """Put and delete records, in a transaction that holds the lock."""
     values = {record_id(place): value for place, value in records.items()}
-    if values and head.watched:
+    if values and head.snapshot_open:
         bolt.run(cypher.KEEP_RECORDS, ids=list(values), epoch=head.epoch)
     if gone := [id for id, value in values.items() if value is None]:
         bolt.run(cypher.DELETE_RECORDS, rows=gone)
@@ -33,8 +33,8 @@ def write_records(
         bolt.run(cypher.PUT_RECORDS, rows=rows)
 
 
-class Records:
-    """The present ones or, given an `epoch`, those of the snapshot that began it."""
+class RecordReader:
+    """Reads current records or, given an `epoch`, those of the snapshot with that epoch."""
 
     def __init__(self, bolt: Neo4jConnection, epoch: int | None) -> None:
         self._bolt = bolt
@@ -48,12 +48,12 @@ class Records:
 
     def scan(self, space: str, prefix: str, after: str, limit: int) -> list[tuple[str, bytes]]:
         start = record_id((space, max(prefix, after and after + "\0")))
-        found = self._between(start, record_id((space, prefix + BEYOND)), limit)
+        found = self._between(start, record_id((space, prefix + MAX_KEY)), limit)
         return [(_key(id), value) for id, value in found]
 
     def spaces(self) -> list[str]:
         names: list[str] = []
-        while first := self._between(record_id((names[-1], BEYOND)) if names else "", BEYOND, 1):
+        while first := self._between(record_id((names[-1], MAX_KEY)) if names else "", MAX_KEY, 1):
             names.append(first[0][0].partition(SEPARATOR)[0])
         return names
 

@@ -1,11 +1,12 @@
-"""Finding the lists that share most hashes with others, by whichever way is cheaper."""
+"""Finding the indexed lists of hashes that overlap most with given ones."""
 
 from collections.abc import Iterator, Sequence
 
+from more_itertools import sliced
+
 from ground.storage.cluster.elasticsearch_connection import PAGE, ElasticsearchConnection
 from ground.storage.cluster.elasticsearch_queries import LISTS, Json, hashes_text, one_of
-
-Overlap = tuple[str, int, int]
+from ground.storage.ports import Overlap
 
 MAX_CLAUSES = 1024  # the hashes in one query that every server accepts
 QUERIES_AT_ONCE = 64
@@ -14,10 +15,10 @@ MAX_FETCHED = 50_000  # bounds memory
 FETCHED_AT_ONCE = 2000
 
 
-class Overlaps:
-    """The server answers each query, unless there are so many that fetching every list is quicker.
+class OverlapSearch:
+    """The server answers each query, unless fetching every list and counting here is quicker.
 
-    That is so when a crawl has just brought a good part of the catalog.
+    That happens when a crawl has just added a large part of the catalog.
     """
 
     def __init__(self, elastic: ElasticsearchConnection, alias: str) -> None:
@@ -29,19 +30,22 @@ class Overlaps:
             with self._elastic.client() as client:
                 lists = client.count(index=self._alias, query=LISTS)["count"]
             if lists <= min(MAX_FETCHED, LISTS_PER_QUERY * len(queries)):
-                return self._count_here(LISTS, queries, limit)
-        spelled = [list(dict.fromkeys(hashes_text(query).split())) for query in queries]
-        fits = [len(hashes) <= MAX_CLAUSES and limit <= PAGE for hashes in spelled]
-        asked = self._ask([h for h, fit in zip(spelled, fits, strict=True) if fit], limit)
+                return self._count_locally(LISTS, queries, limit)
+        terms = [list(dict.fromkeys(hashes_text(query).split())) for query in queries]
+        fits = [len(hashes) <= MAX_CLAUSES and limit <= PAGE for hashes in terms]
+        answers = self._search_on_server(
+            [h for h, fit in zip(terms, fits, strict=True) if fit], limit
+        )
         return [
-            next(asked) if fit else self._count_here(one_of("hashes", hashes), [query], limit)[0]
-            for query, hashes, fit in zip(queries, spelled, fits, strict=True)
+            next(answers)
+            if fit
+            else self._count_locally(one_of("hashes", hashes), [query], limit)[0]
+            for query, hashes, fit in zip(queries, terms, fits, strict=True)
         ]
 
-    def _ask(self, queries: list[list[str]], limit: int) -> Iterator[list[Overlap]]:
-        for start in range(0, len(queries), QUERIES_AT_ONCE):
-            some = queries[start : start + QUERIES_AT_ONCE]
-            searches = [part for hashes in some for part in ({}, _search(hashes, limit))]
+    def _search_on_server(self, queries: list[list[str]], limit: int) -> Iterator[list[Overlap]]:
+        for batch in sliced(queries, QUERIES_AT_ONCE):
+            searches = [part for hashes in batch for part in ({}, _search(hashes, limit))]
             with self._elastic.client() as client:
                 reply = client.msearch(index=self._alias, searches=searches, filter_path=_WANTED)
             for answer in reply["responses"]:
@@ -50,7 +54,9 @@ class Overlaps:
                 ranks = (hit["sort"] for hit in answer.get("hits", {}).get("hits", ()))
                 yield [(item, slot, round(shared)) for shared, _, item, slot in ranks]
 
-    def _count_here(self, among: Json, queries: Sequence[bytes], limit: int) -> list[list[Overlap]]:
+    def _count_locally(
+        self, among: Json, queries: Sequence[bytes], limit: int
+    ) -> list[list[Overlap]]:
         from ground.storage.segment import Segment, overlaps_in
 
         entries: dict[str, tuple[str, list[bytes]]] = {}
