@@ -27,7 +27,7 @@ class _JsonFormatter(logging.Formatter):
 
 
 def log_as_json() -> None:
-    """From here on. The drivers' own logs stay out, since their errors are reported as ours."""
+    """Log as JSON from now on. Drivers' logs stay out, since we report their errors ourselves."""
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonFormatter())
     for logger in map(logging.getLogger, OURS):

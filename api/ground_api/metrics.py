@@ -19,7 +19,7 @@ WORKER_COUNTS = {
 
 @dataclass(frozen=True, slots=True, eq=False)
 class HealthMetrics(Collector):
-    """A figure whose server is down is left out."""
+    """A metric is left out while its server is down."""
 
     connection: LocalConnection
 
@@ -33,7 +33,7 @@ class HealthMetrics(Collector):
             yield GaugeMetricFamily("ground_index_lag", "Commits not yet indexed.", found.index_lag)
         if queue := found.queue:
             yield GaugeMetricFamily("ground_queue_lag", "Messages not yet done.", queue.waiting)
-            yield GaugeMetricFamily("ground_dead_letters", "Those not yet replayed.", queue.dead)
+            yield GaugeMetricFamily("ground_dead_letters", "Not yet replayed.", queue.dead)
             yield GaugeMetricFamily("ground_workers", "Workers that are running.", queue.workers)
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ground.model.lineage import LineageEdge, Place
-from ground_api.web.charts import Rails, rails
+from ground_api.web.charts import VersionRow, version_graph
 from ground_api.web.diagram import lay_out
 
 TABLES, SCRIPTS = st.integers(0, 7), st.none() | st.sampled_from("xyz")
@@ -46,11 +46,13 @@ def test_without_a_cycle_each_table_is_left_of_what_it_feeds(edges):
 def test_a_fork_takes_a_second_lane_until_it_is_merged():
     history = {"merge": "ab", "b": "r", "a": "r", "r": ""}
 
-    rows = rails([SimpleNamespace(id=id, parents=parents) for id, parents in history.items()])
+    rows = version_graph(
+        [SimpleNamespace(id=id, parents=parents) for id, parents in history.items()]
+    )
 
     assert rows == [
-        Rails(0, children=[], parents=[0, 1], passing=[]),
-        Rails(1, children=[1], parents=[1], passing=[0]),
-        Rails(0, children=[0], parents=[0], passing=[1]),
-        Rails(0, children=[0, 1], parents=[], passing=[]),
+        VersionRow(0, children=[], parents=[0, 1], passing=[]),
+        VersionRow(1, children=[1], parents=[1], passing=[0]),
+        VersionRow(0, children=[0], parents=[0], passing=[1]),
+        VersionRow(0, children=[0, 1], parents=[], passing=[]),
     ]

@@ -1,4 +1,4 @@
-"""What every command shares: the catalog, `--json`, and how errors end."""
+"""What every command shares: the catalog, common options, `--json` and error reporting."""
 
 import gc
 import sys
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class GlobalOptions:
-    """Those that come before the command."""
+    """The options that come before the command's name."""
 
     location: str | None
     token: str | None
@@ -46,7 +46,7 @@ SECTIONS = {
 }
 
 
-class _Ground(click.Group):
+class _SectionedGroup(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         left = dict(sorted(self.commands.items()))
         for title, names in (*SECTIONS.items(), ("More", " ".join(left))):
@@ -64,7 +64,8 @@ class _Ground(click.Group):
 
 
 @click.group(
-    cls=_Ground, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    cls=_SectionedGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.option(
     "--catalog",
@@ -90,7 +91,7 @@ def options() -> GlobalOptions:
     return chosen
 
 
-def given(name: str) -> Any:
+def param(name: str) -> Any:
     """An argument or option of the command that is running."""
     return click.get_current_context().params[name]
 
@@ -122,7 +123,7 @@ def catalog(*, existing: bool = False) -> "Catalog":
 
 
 def connection() -> "Connection":
-    """The way to that catalog, which a command opens only once."""
+    """The connection to that catalog, which a command opens only once."""
     command, place = click.get_current_context(), settled(options().location)
     opened: dict[object, Connection] = command.meta.setdefault("ground.connections", {})
     if place not in opened:

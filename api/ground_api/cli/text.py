@@ -1,4 +1,4 @@
-"""Laying out text for a terminal. All that came from users' data passes through `safe`."""
+"""Formatting text for a terminal. Everything from users' data passes through `safe`."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -6,13 +6,13 @@ from datetime import datetime
 import click
 
 WIDEST_CELL = 60
-LEAP = 3
+NOTABLE_FACTOR = 3  # a metric that grew or shrank this many times over is pointed out
 LINKS = {"foreign_key": "refers to", "copy": "is a copy of", "subset": "is a subset of"}
 MORE = "There are more. Raise --limit to see them."
 
 
 def safe(value: object, *, lines: bool = False) -> str:
-    """Text in which no character can steer the terminal. With `lines`, it keeps its layout."""
+    """Text with its control characters escaped. With `lines`, newlines and tabs are kept."""
     text = str(value)
     if text.isprintable():
         return text
@@ -38,15 +38,15 @@ def cell(value: object) -> str:
     return safe(value)
 
 
-def leap(before: object, after: object) -> str:
-    """How many times over a figure grew or shrank, where that should catch the eye.
+def change_factor(before: object, after: object) -> str:
+    """How many times over a metric grew or shrank. Empty unless that is notable.
 
-    >>> leap(34.2, 4243), leap(160, 40), leap(166, 167), leap(0, 5)
-    ('up 124x', 'down 4x', '', '')
+    >>> [change_factor(*pair) for pair in [(34.2, 4243), (160, 40), (166, 167), (0, 5)]]
+    ['up 124x', 'down 4x', '', '']
     """
     if not (isinstance(before, int | float) and isinstance(after, int | float)):
         return ""
-    if min(before, after) <= 0 or (times := max(after / before, before / after)) < LEAP:
+    if min(before, after) <= 0 or (times := max(after / before, before / after)) < NOTABLE_FACTOR:
         return ""
     return f"{'up' if after > before else 'down'} {times:,.0f}x"
 
@@ -57,7 +57,7 @@ def clipped(value: object, width: int = WIDEST_CELL) -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
-    """Aligned columns, less any that is empty. Nothing is cut, so ids and names can be copied."""
+    """Aligned columns, without the empty ones. Nothing is cut, so ids and names can be copied."""
     cells = [[cell(value) for value in row] for row in rows]
     used = [at for at in range(len(header)) if any(row[at] for row in cells)]
     widths = {at: max(len(row[at]) for row in (header, *cells)) for at in used}
@@ -87,7 +87,7 @@ def dim(text: str) -> str:
 
 
 def more(results: object) -> Iterator[str]:
-    """A last line for a page that others follow, or for an answer that is partial."""
+    """A closing line, if there is a next page or the answer is partial."""
     if getattr(results, "next", None) or getattr(results, "partial", False):
         yield dim(MORE)
 

@@ -16,7 +16,7 @@ from ground.catalog.local import LocalConnection
 from ground.model.codec import encode
 from ground.model.errors import GroundError
 from ground.remote import wire
-from ground_api.rest import feed
+from ground_api.rest import atom
 from ground_api.rest.endpoint import Endpoint, endpoints, idempotency_key
 from ground_api.rest.monitoring import monitor
 from ground_api.web.app import with_pages
@@ -37,7 +37,7 @@ def create_app(connection: LocalConnection) -> Flask:
     every = list(endpoints())
     for endpoint in every:
         rule = wire.PREFIX + endpoint.path.replace("{", "<").replace("}", ">")
-        view = partial(_answer, connection, endpoint)
+        view = partial(_call_operation, connection, endpoint)
         app.add_url_rule(rule, endpoint.name, view, methods=[endpoint.operation.route.method])
 
     @app.before_request
@@ -52,8 +52,8 @@ def create_app(connection: LocalConnection) -> Flask:
     @app.get(FEED)
     def alerts_feed() -> Response:
         digests = alerts.run(connection.context(g.caller), {})
-        document = feed.atom(request.base_url, g.caller.name, digests)
-        return _json(document, content_type=feed.CONTENT_TYPE)
+        document = atom.render_feed(request.base_url, g.caller.name, digests)
+        return _json(document, content_type=atom.CONTENT_TYPE)
 
     @cache
     def openapi_json() -> bytes:
@@ -70,14 +70,17 @@ def create_app(connection: LocalConnection) -> Flask:
 
 
 def _token() -> str | None:
-    """A feed reader can only send a password. Nothing else takes one, as browsers resend them."""
+    """The bearer token, or for the feed a Basic password, which is all that feed readers can send.
+
+    No other route takes a password, since a browser would resend it for any site's request.
+    """
     if request.path == FEED and request.authorization and request.authorization.password:
         return str(request.authorization.password)
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else None
 
 
-def _answer(connection: LocalConnection, endpoint: Endpoint, /, **_: str) -> Response:
+def _call_operation(connection: LocalConnection, endpoint: Endpoint, /, **_: str) -> Response:
     operation = endpoint.operation
     g.caller.require(operation.route.role)  # before any body is read
     key = idempotency_key(request)

@@ -20,7 +20,7 @@ from ground.model.errors import Invalid, LimitExceeded, Unavailable
 
 FORM = "multipart/form-data"
 MAX_JSON_BYTES = 256 << 20
-MAX_JSON_VALUES = 10_000_000  # once parsed, one of three bytes can take two hundred
+MAX_JSON_VALUES = 10_000_000  # a value of three bytes can take two hundred once parsed
 MAX_JSON_DEPTH = 200  # far above any real document, and far below Python's limit on recursion
 MAX_FORM_BYTES = 8 << 30
 MAX_FIELD_BYTES = 1 << 20
@@ -33,9 +33,9 @@ _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 
 def read_json(request: Request, wanted: Any) -> Any:
     """The body, which may be gzipped. An empty one is `{}`. Raises Invalid or LimitExceeded."""
-    is_packed = request.content_encoding == "gzip"
+    is_gzipped = request.content_encoding == "gzip"
     stream, body = (
-        GzipFile(None, "rb", fileobj=request.stream) if is_packed else request.stream,
+        GzipFile(None, "rb", fileobj=request.stream) if is_gzipped else request.stream,
         BytesIO(),
     )
     try:
@@ -71,12 +71,14 @@ def read_form(
 ) -> tuple[MultiDict[str, str], dict[str, Upload]]:
     """A form's texts, and its files, which last until `cleanup` closes.
 
-    Raises LimitExceeded, or Unavailable if there is no room for the files.
+    Raises LimitExceeded, or Unavailable if there is no disk space for the files.
     """
     request.max_content_length = MAX_FORM_BYTES
     request.max_form_memory_size, request.max_form_parts = MAX_FIELD_BYTES, MAX_FIELDS
     try:
-        return request.form, {name: _saved(file, cleanup) for name, file in request.files.items()}
+        return request.form, {
+            name: _save_upload(file, cleanup) for name, file in request.files.items()
+        }
     except RequestEntityTooLarge:
         raise LimitExceeded(
             f"A form may have at most {MAX_FORM_BYTES >> 30} GiB in {MAX_FIELDS:,} fields, "
@@ -88,8 +90,8 @@ def read_form(
         ) from error
 
 
-def _saved(file: FileStorage, cleanup: ExitStack) -> Upload:
-    """Under its own name, which tells its format, in a folder of its own."""
+def _save_upload(file: FileStorage, cleanup: ExitStack) -> Upload:
+    """Save a file in a new folder. It keeps its name, from which its format is detected."""
     name = re.sub(r"[^\w.-]", "_", PureWindowsPath(file.filename or "").name, flags=re.ASCII)
     path = Path(cleanup.enter_context(TemporaryDirectory())) / (name[-100:].lstrip(".") or "upload")
     file.save(path)

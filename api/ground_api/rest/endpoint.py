@@ -27,7 +27,7 @@ _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 @dataclass(frozen=True)
 class Endpoint:
-    """`kind` is the kind of item that the path is for, if it is one of a set of six."""
+    """A path with `{kind}` in it becomes one endpoint for each `kind` of item."""
 
     operation: Operation[..., Any]
     name: str
@@ -40,7 +40,9 @@ class Endpoint:
 
     @cached_property
     def in_query(self) -> Schema:
-        return self._schema("Query", [] if self._has_fields_in_body else self._rest, text=True)
+        return self._schema(
+            "Query", [] if self._has_fields_in_body else self._other_parameters, text=True
+        )
 
     @cached_property
     def in_json(self) -> Schema | None:
@@ -48,27 +50,31 @@ class Endpoint:
         needs_upload = any(parameters[name].annotation is Upload for name in self.uploads)
         if needs_upload or not self._has_fields_in_body:
             return None
-        return self._schema("Body", [n for n in self._rest if n not in self.uploads], text=False)
+        return self._schema(
+            "Body", [n for n in self._other_parameters if n not in self.uploads], text=False
+        )
 
     @cached_property
     def in_form(self) -> Schema | None:
-        return self._schema("Form", self._rest, text=True) if self.uploads else None
+        return self._schema("Form", self._other_parameters, text=True) if self.uploads else None
 
     @cached_property
     def uploads(self) -> list[str]:
         parameters = self.operation.signature.parameters
-        return [name for name in self._rest if wire.is_upload(parameters[name].annotation)]
+        return [
+            name for name in self._other_parameters if wire.is_upload(parameters[name].annotation)
+        ]
 
     def arguments(self, request: Request, cleanup: ExitStack) -> dict[str, Any]:
         """Raises Invalid, naming the field. Uploads last until `cleanup` closes."""
         operation = self.operation
         path = {name: unquote(value) for name, value in (request.view_args or {}).items()}
         given = _load(self.in_path, path) | _load(
-            self.in_query, _texts(self.in_query, request.args)
+            self.in_query, _parse_form_values(self.in_query, request.args)
         )
         if self.in_form and (request.mimetype == FORM or not self.in_json):
             texts, files = read_form(request, cleanup)
-            given |= _load(self.in_form, _texts(self.in_form, texts) | files)
+            given |= _load(self.in_form, _parse_form_values(self.in_form, texts) | files)
             if not all(isinstance(given.get(name), Upload | None) for name in self.uploads):
                 raise Invalid(f"{', '.join(self.uploads)}: Send a file, with its name.")
         elif self.in_json:
@@ -88,7 +94,7 @@ class Endpoint:
         return self.operation.route.method == "POST" and not self.operation.route.body
 
     @property
-    def _rest(self) -> list[str]:
+    def _other_parameters(self) -> list[str]:
         placed = {*_PLACEHOLDER.findall(self.path), self.operation.route.body, self.kind and "kind"}
         return [name for name in self.operation.signature.parameters if name not in placed]
 
@@ -125,19 +131,19 @@ def _load(schema: Schema, given: Any) -> dict[str, Any]:
     try:
         loaded: dict[str, Any] = schema.load(given)
     except ValidationError as error:
-        raise Invalid(" ".join(_sentences(error.messages, ""))[:2000]) from None
+        raise Invalid(" ".join(_error_messages(error.messages, ""))[:2000]) from None
     return loaded
 
 
-def _sentences(messages: object, place: str) -> Iterator[str]:
+def _error_messages(messages: object, place: str) -> Iterator[str]:
     if isinstance(messages, dict):
         for key, inner in messages.items():
-            yield from _sentences(inner, place if key == "_schema" else f"{place}.{key}")
+            yield from _error_messages(inner, place if key == "_schema" else f"{place}.{key}")
     elif isinstance(messages, list):
         yield from (f"{place.lstrip('.') or 'The body'}: {message}" for message in messages)
 
 
-def _texts(schema: Schema, given: MultiDict[str, str]) -> dict[str, Any]:
+def _parse_form_values(schema: Schema, given: MultiDict[str, str]) -> dict[str, Any]:
     """A query string or a form, where a list repeats its key and an object is JSON."""
     declared = {field.data_key or name: field for name, field in schema.fields.items()}
 

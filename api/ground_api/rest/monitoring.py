@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def monitored() -> Iterator[None]:
-    """For a server's first process: those that it forks log JSON, and add up their metrics."""
+    """Wraps gunicorn's master, so that its workers log JSON and add up their metrics."""
     log_as_json()
     folder = os.environ[SHARED_FOLDER] = tempfile.mkdtemp(prefix="ground-metrics-")
     owner = os.getpid()

@@ -64,7 +64,7 @@ class GunicornServer(BaseApplication):  # type: ignore[misc]
 
 
 def _close_after_a_large_body(_worker: object, request: Request) -> None:
-    """If it were refused unread, gunicorn would drop a connection that it had promised to keep."""
+    """Announce the close, since gunicorn drops a connection whose large body is refused unread."""
     headers = dict(request.headers)
     if "TRANSFER-ENCODING" in headers or int(headers.get("CONTENT-LENGTH", 0)) > SKIPPED_BYTES:
         request.force_close()

@@ -51,7 +51,7 @@ log = logging.getLogger(__name__)
 
 
 def with_pages(api: WSGIApplication, connection: LocalConnection) -> WSGIApplication:
-    """Serve the pages beside the API. They share no guard: a cookie opens no route of the API."""
+    """Serve the pages beside the API. They authenticate apart: a cookie opens no API route."""
     pages = create_pages(connection)
 
     def dispatch(environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
@@ -61,18 +61,18 @@ def with_pages(api: WSGIApplication, connection: LocalConnection) -> WSGIApplica
 
 
 def create_pages(connection: LocalConnection) -> Flask:
-    """Every page but the one for signing in needs a session, and every form its key."""
+    """Every page except sign-in needs a session, and every form needs its CSRF key."""
     app = Flask(__name__)
     app.config.update(MAX_CONTENT_LENGTH=MAX_FORM_BYTES, MAX_FORM_MEMORY_SIZE=MAX_FORM_BYTES)
     app.url_map.merge_slashes = False
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters.update(filters.FILTERS)
     for function in (
-        request_context.to,
-        request_context.here,
-        request_context.may,
+        request_context.page_url,
+        request_context.this_url,
+        request_context.has_role,
         request_context.may_edit,
-        request_context.asked,
+        request_context.param,
     ):
         app.add_template_global(function)
     app.jinja_env.globals["charts"] = charts
@@ -87,17 +87,17 @@ def create_pages(connection: LocalConnection) -> Flask:
         if request.endpoint != "static":
             g.caller = sessions.caller_of(connection, g.cookie)
 
-    app.before_request(_guard)
-    app.after_request(_harden)
-    app.register_error_handler(Exception, _apologise)
+    app.before_request(_require_session_and_form_key)
+    app.after_request(_add_security_headers)
+    app.register_error_handler(Exception, _error_page)
     return app
 
 
-def _guard() -> ResponseReturnValue | None:
+def _require_session_and_form_key() -> ResponseReturnValue | None:
     if g.caller is None and request.endpoint not in OPEN_ENDPOINTS:
         wanted = request.endpoint and request.method == "GET" and request.path != "/"
         return redirect(
-            url_for("account.sign_in", next=request_context.here() if wanted else None), 303
+            url_for("account.sign_in", next=request_context.this_url() if wanted else None), 303
         )
     if request.method == "POST":
         if request.endpoint == "related.to_file":
@@ -107,14 +107,14 @@ def _guard() -> ResponseReturnValue | None:
     return None
 
 
-def _harden(response: Response) -> Response:
+def _add_security_headers(response: Response) -> Response:
     response.headers.update(HEADERS)
     if request.endpoint != "static":
         response.cache_control.no_store = True
     return response
 
 
-def _apologise(error: Exception) -> ResponseReturnValue:
+def _error_page(error: Exception) -> ResponseReturnValue:
     if isinstance(error, GroundError):
         status, message = error.status, str(error)
     elif isinstance(error, RequestEntityTooLarge):
@@ -124,6 +124,6 @@ def _apologise(error: Exception) -> ResponseReturnValue:
         status, message = error.code or 400, error.description or ""
     else:
         log.error("%s %s failed", request.method, request.path, exc_info=error)
-        status, message = 500, "Ground has a fault. The server's log has the details."
-    title = filters.FAULTS.get(status, HTTP_STATUS_CODES[status])
+        status, message = 500, "Ground hit an internal error. The server's log has the details."
+    title = filters.ERROR_TITLES.get(status, HTTP_STATUS_CODES[status])
     return render_template("error.html", title=title, message=message), status

@@ -1,4 +1,4 @@
-"""The geometry of the small pictures: histograms, lines over time, and the graph of versions."""
+"""The geometry of the small charts: histograms, lines over time, and the graph of versions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ THINNEST_BAR = 0.04  # a bin with one row in it must still show
 
 @dataclass(frozen=True, slots=True)
 class Line:
-    """A figure over time. Each dot is a point with its place across and up, from 0 to 1."""
+    """A metric over time. Each dot is a point with its x and y, from 0 to 1."""
 
     dots: list[tuple[Point, float, float]]
     low: float
@@ -19,7 +19,7 @@ class Line:
 
 
 @dataclass(frozen=True, slots=True)
-class Rails:
+class VersionRow:
     """One row of the version graph: the version's lane, and the lanes that meet or pass it."""
 
     lane: int
@@ -35,18 +35,18 @@ def bars(counts: Sequence[int]) -> list[float]:
 
 
 def line(points: Sequence[Point]) -> Line | None:
-    """None if the figure was never a number."""
+    """None if the metric was never a number."""
     numbers = [(p, p.value) for p in reversed(points) if isinstance(p.value, int | float)]
     if not numbers:
         return None
     values = [value for _, value in numbers]
-    across = _spread([point.time.timestamp() for point, _ in numbers])
-    up = _spread([0, *values])[1:]  # from zero, or the least change would fill the chart
+    across = _normalize([point.time.timestamp() for point, _ in numbers])
+    up = _normalize([0, *values])[1:]  # from zero, or the least change would fill the chart
     dots = zip((point for point, _ in numbers), across, up, strict=True)
     return Line(list(dots), min(values), max(values))
 
 
-def rails(versions: Sequence[Version]) -> list[Rails]:
+def version_graph(versions: Sequence[Version]) -> list[VersionRow]:
     """Lanes for a history, newest first. Each lane waits for the version that it leads down to."""
     lanes: list[str | None] = []
 
@@ -64,14 +64,14 @@ def rails(versions: Sequence[Version]) -> list[Rails]:
         for parent in version.parents:
             parents.append(free_lane() if parents else lane)
             lanes[parents[-1]] = parent
-        rows.append(Rails(lane, children, parents, passing))
+        rows.append(VersionRow(lane, children, parents, passing))
     return rows
 
 
-def lane_count(rows: Sequence[Rails]) -> int:
+def lane_count(rows: Sequence[VersionRow]) -> int:
     return 1 + max((lane for row in rows for lane in (row.lane, *row.parents)), default=0)
 
 
-def _spread(values: Sequence[float]) -> list[float]:
+def _normalize(values: Sequence[float]) -> list[float]:
     low, high = min(values), max(values)
     return [(value - low) / (high - low) if high > low else 0.5 for value in values]

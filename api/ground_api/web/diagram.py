@@ -54,7 +54,10 @@ class Diagram:
 
 def lay_out(start: Place | None, edges: Iterable[LineageEdge]) -> Diagram:
     """No two boxes overlap, and every arrow points rightward unless it closes a cycle."""
-    ends = [(_bare(e.source), e.via and _bare(e.via), _bare(e.target)) for e in edges]
+    ends = [
+        (_without_version(e.source), e.via and _without_version(e.via), _without_version(e.target))
+        for e in edges
+    ]
     depths = _depths([(source, target) for source, _, target in ends], start)
     boxes: dict[tuple[Shape, Place, int], Box] = {}
 
@@ -73,7 +76,7 @@ def lay_out(start: Place | None, edges: Iterable[LineageEdge]) -> Diagram:
     for tail, head in {pair for route in routes for pair in pairwise(route)}:
         tail.linked.append(head)
         head.linked.append(tail)
-    height = _place(list(boxes.values()))
+    height = _position_boxes(list(boxes.values()))
     width = max((each.x + each.width / 2 for each in boxes.values()), default=0) + MARGIN
     shown = [each for each in boxes.values() if each.shape != "waypoint"]
     return Diagram(
@@ -81,12 +84,12 @@ def lay_out(start: Place | None, edges: Iterable[LineageEdge]) -> Diagram:
     )
 
 
-def _bare(place: Place) -> Place:
+def _without_version(place: Place) -> Place:
     return Place(place.id, place.name, place.column)
 
 
 def _depths(pairs: list[tuple[Place, Place]], start: Place | None) -> dict[Place, int]:
-    """The longest way to each place, with each source then drawn up beside what it first feeds."""
+    """Each place's longest distance from a root. A root then moves next to its first use."""
     sources, targets = defaultdict(list), defaultdict(list)
     for source, target in pairs:
         sources[target].append(source)
@@ -102,10 +105,10 @@ def _depths(pairs: list[tuple[Place, Place]], start: Place | None) -> dict[Place
     for place in [*([start] if start else []), *sources, *targets]:
         depth(place)
     roots = targets.keys() - sources.keys()
-    return depths | {root: min(depths[fed] for fed in targets[root]) - 1 for root in roots}
+    return depths | {root: min(depths[target] for target in targets[root]) - 1 for root in roots}
 
 
-def _place(boxes: list[Box]) -> float:
+def _position_boxes(boxes: list[Box]) -> float:
     """Move each box toward the middle of those that it is linked to. Returns the height."""
     layers = defaultdict(list)
     for box in boxes:
@@ -120,12 +123,12 @@ def _place(boxes: list[Box]) -> float:
 
 
 def _stack(layer: list[Box]) -> None:
-    wishes = {box: fmean(other.y for other in box.linked or [box]) for box in layer}
-    layer.sort(key=lambda box: (round(wishes[box]), box.place.name))
-    layer[0].y = wishes[layer[0]]
+    preferred_y = {box: fmean(other.y for other in box.linked or [box]) for box in layer}
+    layer.sort(key=lambda box: (round(preferred_y[box]), box.place.name))
+    layer[0].y = preferred_y[layer[0]]
     for above, box in pairwise(layer):
-        box.y = max(wishes[box], above.y + (above.height + box.height) / 2 + ROW_GAP)
-    overshoot = fmean(box.y - wishes[box] for box in layer)
+        box.y = max(preferred_y[box], above.y + (above.height + box.height) / 2 + ROW_GAP)
+    overshoot = fmean(box.y - preferred_y[box] for box in layer)
     for box in layer:
         box.y -= overshoot
 

@@ -1,4 +1,4 @@
-"""Values as people read them. What is returned as Markup here was escaped by its library."""
+"""Jinja filters that format values. Any Markup returned here was escaped by its library."""
 
 import posixpath
 from collections.abc import Callable
@@ -12,21 +12,21 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
 from ground.model.search_terms import words
-from ground_api.cli.text import LINKS, cell, counted, leap
+from ground_api.cli.text import LINKS, cell, change_factor, counted
 
 LONGEST_COLOURED = 200_000  # a lexer takes about a second over this much
 
-FAULTS = {
+ERROR_TITLES = {
     403: "Not allowed",
     404: "Not found",
     409: "That clashes with the catalog",
     413: "Too large",
     422: "That cannot be done",
     500: "Something went wrong",
-    503: "Not just now",
+    503: "Temporarily unavailable",
 }
 KINDS = {
-    "structure": "Unusual form",
+    "structure": "Unusual pattern",
     "notation": "Other notation",
     "invalid": "Invalid value",
     "characters": "Odd characters",
@@ -35,7 +35,7 @@ KINDS = {
     "reference": "Missing key",
     "late": "Late delivery",
 }
-FIGURES = {
+METRIC_NAMES = {
     "null_count": "nulls",
     "null_share": "share of nulls",
     "distinct_count": "distinct values",
@@ -52,7 +52,7 @@ _MARKDOWN = MarkdownIt("js-default").disable("image")
 
 
 def plain(value: object) -> str:
-    """A figure or a tag's value. Text is left as it is."""
+    """A metric or a tag's value. Text is left as it is."""
     if isinstance(value, datetime):
         return moment(value)
     return value if isinstance(value, str) else cell(value)
@@ -83,7 +83,7 @@ def markdown(text: str) -> Markup:
     return Markup(_MARKDOWN.render(text))
 
 
-def gist(text: str) -> str:
+def plain_line(text: str) -> str:
     """Markdown as one line of plain text."""
     return markdown(text).striptags()
 
@@ -110,14 +110,14 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "ago": ago,
     "percent": percent,
     "markdown": markdown,
-    "gist": gist,
+    "plain_line": plain_line,
     "clipped": clipped,
     "basename": posixpath.basename,
     "code_lines": code_lines,
     "counted": counted,
-    "leap": leap,
+    "change_factor": change_factor,
     "link": LINKS.get,
     "grouped": "{:,}".format,
     "kind": lambda kind: KINDS.get(kind, kind.replace("_", " ").capitalize()),
-    "figure": lambda figure: FIGURES.get(figure, figure.replace("_", " ")),
+    "metric_name": lambda metric: METRIC_NAMES.get(metric, metric.replace("_", " ")),
 }

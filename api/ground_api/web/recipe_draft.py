@@ -1,4 +1,4 @@
-"""A recipe in the making. It lives in the page's URL, so it can be shared and gone back to."""
+"""A recipe being edited. It lives in the page's URL, so sharing and the Back button work."""
 
 import zlib
 from base64 import urlsafe_b64decode, urlsafe_b64encode

@@ -1,4 +1,4 @@
-"""What every page knows of the request in hand: who is asking, about what, and as of when."""
+"""What every page knows of the current request: who is asking, about what, and as of when."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -51,42 +51,42 @@ def catalog() -> Catalog:
     return Catalog(Visitor(g.connection, g.caller))
 
 
-def may(role: Role) -> bool:
+def has_role(role: Role) -> bool:
     """Whether to offer what needs a role. The operation decides whether it is done."""
     return g.caller is not None and ROLES.index(g.caller.role) >= ROLES.index(role)
 
 
 def may_edit() -> bool:
-    """Whether to offer a change to what is shown. The past takes none."""
-    return may("writer") and not (asked("as_of") or asked("version"))
+    """Whether to offer editing, which a past version never allows."""
+    return has_role("writer") and not (param("as_of") or param("version"))
 
 
-def asked(key: str) -> str | None:
+def param(key: str) -> str | None:
     """A parameter of the URL. An empty one counts as missing."""
     return request.args.get(key) or None
 
 
-def asked_number(key: str, default: int = 0) -> int:
+def int_param(key: str, default: int = 0) -> int:
     try:
-        return position(asked(key) or str(default))
+        return position(param(key) or str(default))
     except Invalid:
         raise Invalid(f"{key} must be a whole number, and not a negative one.") from None
 
 
-def written(key: str) -> str | None:
+def form_text(key: str) -> str | None:
     """The text of a form's field, without the carriage returns that a browser adds."""
     text = request.form.get(key)
     return text and text.replace("\r\n", "\n")
 
 
-def listed(key: str) -> list[str]:
-    """The names in a form's field, which commas set apart."""
+def form_list(key: str) -> list[str]:
+    """The comma-separated names in a form's field."""
     return [name.strip() for name in request.form.get(key, "").split(",") if name.strip()]
 
 
 def as_of() -> datetime | None:
     """The time that the visitor is looking at the catalog as of. With no zone, it is in UTC."""
-    if not (text := asked("as_of")):
+    if not (text := param("as_of")):
         return None
     try:
         return in_utc(datetime.fromisoformat(text))
@@ -94,7 +94,7 @@ def as_of() -> datetime | None:
         raise Invalid(f'"{text}" is not a time, such as 2026-03-01T14:30.') from None
 
 
-def to(endpoint: str, thing: Any = None, **parameters: Any) -> str:
+def page_url(endpoint: str, thing: Any = None, **parameters: Any) -> str:
     """The URL of a page, as of the same time. `thing` is a name, or has a name and an id."""
     if thing is not None:
         name = getattr(thing, "name", thing)
@@ -102,11 +102,11 @@ def to(endpoint: str, thing: Any = None, **parameters: Any) -> str:
         is_path = {"", ".", ".."}.isdisjoint(name.split("/"))
         by_name = is_path and getattr(thing, "answers_to_name", True)
         parameters["name"] = name if by_name else getattr(thing, "id", name)
-    parameters.setdefault("as_of", asked("as_of"))
+    parameters.setdefault("as_of", param("as_of"))
     return url_for(endpoint, **parameters)
 
 
-def here(**changes: Any) -> str:
+def this_url(**changes: Any) -> str:
     """This page's URL, with some parameters changed. None takes one out."""
     parameters = request.args.to_dict(flat=False) | changes
     query = urlencode({k: v for k, v in parameters.items() if v is not None}, doseq=True)

@@ -7,7 +7,7 @@ from flask import request
 
 from ground.model.browsing import Grid
 from ground.model.errors import Invalid
-from ground_api.web.request_context import listed
+from ground_api.web.request_context import form_list
 
 if TYPE_CHECKING:
     from ground.wrangling.steps import Step
@@ -126,7 +126,7 @@ def _value(field: FormField) -> Any:
         case "choices":
             return texts
         case "names":
-            return listed(field.key)
+            return form_list(field.key)
         case "check":
             return bool(texts)
         case "examples":

@@ -1,4 +1,4 @@
-"""Running a catalog."""
+"""Administering a catalog: serving, tokens, verifying, exporting and importing."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
@@ -17,8 +17,8 @@ LOOPBACK = "127.0.0.1"
 DEFAULT_PORT = 8080
 
 
-def port_fault(host: str, port: int) -> str | None:
-    """Why nothing can listen there, if that is so."""
+def port_error(host: str, port: int) -> str | None:
+    """Why the port cannot be listened on, or None if it can."""
     import os
     import socket
 
@@ -37,15 +37,15 @@ def run_server(
     workers: int | None,
     greet: Callable[[str], Iterable[str]],
 ) -> None:
-    """Serve until stopped. `greet` has what to say, given the URL."""
+    """Serve until stopped. `greet` takes the URL, and returns the lines to print."""
     from ground.connection import settled
     from ground_api.rest.server import GunicornServer
 
     place = settled(location)
     if isinstance(place, str):
         raise click.UsageError("To serve a catalog, name its folder or its .toml file, not a URL.")
-    if fault := port_fault(host, port):
-        raise click.ClickException(f"Cannot listen on {host}:{port}: {fault}. Try another --port.")
+    if error := port_error(host, port):
+        raise click.ClickException(f"Cannot listen on {host}:{port}: {error}. Try another --port.")
     GunicornServer(place, host, port, workers, lambda url: click.echo("\n".join(greet(url)))).run()
 
 
@@ -65,7 +65,7 @@ def run_server(
 )
 def serve(port: int, host: str, workers: int | None) -> None:
     """Serve the web app and the REST API."""
-    catalog().close()  # any fault in the catalog or its settings is told before the port opens
+    catalog().close()  # so that a broken catalog or setting is reported before the port opens
     create = suggest("token", "create", "NAME", "--role", "admin")
 
     def greet(url: str) -> Iterator[str]:

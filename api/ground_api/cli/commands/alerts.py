@@ -30,7 +30,7 @@ def _subscriptions(found: list["Subscription"]) -> Iterator[str]:
 @click.option("--webhook", help="The name of one in the catalog's settings.")
 @prints(lambda one: _subscriptions([one]))
 def subscribe(**wanted: Any) -> "Subscription":
-    """Hear of changes to a dataset, a column, a script or a tag, and to all that is upstream."""
+    """Get alerts on changes to a dataset, column, script or tag, and to all that is upstream."""
     return catalog().subscribe(**wanted)
 
 

@@ -1,4 +1,4 @@
-"""Where a fault came from, and what it has reached."""
+"""Root cause and impact: where a discrepancy came from, and what it has reached."""
 
 import textwrap
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground_api.cli.commands.browse import unless_empty
+from ground_api.cli.commands.browse import all_clear
 from ground_api.cli.common import TIME, catalog, limit_option, main, prints, suggest
 from ground_api.cli.text import (
     at_line,
@@ -66,59 +66,59 @@ def blame(discrepancy_id: str) -> "Blame":
     return catalog().blame(discrepancy_id)
 
 
-def flag_line(flag: "DatasetDiscrepancy") -> str:
+def discrepancy_line(found: "DatasetDiscrepancy") -> str:
     """A discrepancy, and the size of its group."""
-    place = safe(".".join(filter(None, (flag.dataset, flag.column))))
-    if flag.value is not None and flag.row:
-        others = f" and {flag.count - 1:,} more" if flag.count > 1 else ""
-        place += f' "{clipped(flag.value, 30)}"{others}'
-    elif flag.row or flag.count > 1:
-        place += f", {counted(flag.count, 'row')}"
-    return f"{place}: {safe(flag.reason)}"
+    place = safe(".".join(filter(None, (found.dataset, found.column))))
+    if found.value is not None and found.row:
+        others = f" and {found.count - 1:,} more" if found.count > 1 else ""
+        place += f' "{clipped(found.value, 30)}"{others}'
+    elif found.row or found.count > 1:
+        place += f", {counted(found.count, 'row')}"
+    return f"{place}: {safe(found.reason)}"
 
 
 def cause_lines(causes: list["Cause"]) -> Iterator[str]:
-    """Each fault once, with the groups of discrepancies that it accounts for."""
+    """Each cause once, with the groups of discrepancies that it accounts for."""
     for cause in causes:
-        tables = len({flag.dataset for flag in cause.effects})
+        tables = len({found.dataset for found in cause.effects})
         reach = dim(f"  (seen in {tables:,} tables)") if tables > 1 else ""
         yield _verdict(cause.blame) + reach + (f"  {NEW}" if cause.effects[0].new else "")
-        yield from (f"  {dim(flag.id)}  {flag_line(flag)}" for flag in cause.effects)
+        yield from (f"  {dim(found.id)}  {discrepancy_line(found)}" for found in cause.effects)
     yield from more(causes)
     if causes:
         yield f"\nNext: {suggest('blame', causes[0].effects[-1].id)}"
     else:
-        yield unless_empty("Nothing looks wrong.")
+        yield all_clear("Nothing looks wrong.")
 
 
 @main.command()
 @limit_option()
 @prints(cause_lines)
 def causes(limit: int | None) -> list["Cause"]:
-    """List all that looks wrong, as faults with their effects."""
+    """List every discrepancy in the catalog, grouped by its cause."""
     return catalog().causes(limit)
 
 
-def _suspects(suspects: list["UpstreamChange"]) -> Iterator[str]:
-    for rank, suspect in enumerate(suspects, 1):
-        place = ".".join(filter(None, (suspect.name, suspect.column)))
-        when = f"{suspect.kind.replace('_', ' ')}, {cell(suspect.time)}"
+def _upstream_changes(changes: list["UpstreamChange"]) -> Iterator[str]:
+    for rank, change in enumerate(changes, 1):
+        place = ".".join(filter(None, (change.name, change.column)))
+        when = f"{change.kind.replace('_', ' ')}, {cell(change.time)}"
         yield f"{rank:2}. {bold(place)}  {dim(when)}"
-        yield from _paragraph(suspect.reason, "    ")
-        if rank == 1 and suspect.diff:
-            yield from (f"    {line}" for line in unified(suspect.diff))
-    if not suspects:
+        yield from _paragraph(change.reason, "    ")
+        if rank == 1 and change.diff:
+            yield from (f"    {line}" for line in unified(change.diff))
+    if not changes:
         yield "Nothing upstream has changed in that time. Try an earlier --since."
 
 
 @main.command()
 @click.argument("name")
-@click.option("--column", help="The figure that looks off.")
+@click.option("--column", help="The column that looks off.")
 @click.option("--since", type=TIME, help="When it was last right. [default: 7d]")
 @limit_option(20)
-@prints(_suspects)
+@prints(_upstream_changes)
 def why(**arguments: Any) -> list["UpstreamChange"]:
-    """Rank the upstream changes that could explain a figure that looks off."""
+    """Rank the upstream changes that could explain a metric that looks off."""
     return catalog().why(**arguments)
 
 

@@ -27,13 +27,13 @@ if TYPE_CHECKING:
     from ground.model.graph import Version
     from ground.model.search import Hit
 
-FIGURES = ("nulls", "distinct", "min", "max", "avg")
-COLUMN_HEADER = ("column", "type", "masked", *FIGURES, "structure", "comment")
+STATISTICS = ("nulls", "distinct", "min", "max", "avg")
+COLUMN_HEADER = ("column", "type", "masked", *STATISTICS, "structure", "comment")
 
 
-def unless_empty(nothing: str) -> str:
-    """A mistyped location opens a new catalog, whose silence must not pass for good news."""
-    return nothing if catalog().datasets(limit=1) else _empty()
+def all_clear(message: str) -> str:
+    """`message`, unless the catalog is empty: a mistyped location must not pass for good news."""
+    return message if catalog().datasets(limit=1) else _empty()
 
 
 def _empty() -> str:
@@ -113,13 +113,13 @@ def _script(script: "Script") -> Iterator[str]:
 def _dataset(dataset: "Dataset") -> Iterator[str]:
     rows = cell(dataset.rows)
     if dataset.rows_seen != dataset.rows:
-        rows += f" (the figures are from a sample of {dataset.rows_seen:,})"
+        rows += f" (the statistics are from a sample of {dataset.rows_seen:,})"
     keys = [dataset.primary_key] if dataset.primary_key else dataset.keys[:3]
-    keys_told = [" + ".join(key) for key in keys]
-    yield from _facts({"rows": rows, "keys": keys_told, "refers": dataset.foreign_keys})
+    key_names = [" + ".join(key) for key in keys]
+    yield from _facts({"rows": rows, "keys": key_names, "refers": dataset.foreign_keys})
     yield from (f"{dim('note    ')} {safe(note)}" for note in dataset.notes)
     yield ""
-    figures = (
+    statistics = (
         (c.null_count, c.distinct_count, clipped(c.min, 20), clipped(c.max, 20), c.avg)
         if c.total
         else [None] * 5
@@ -136,7 +136,7 @@ def _dataset(dataset: "Dataset") -> Iterator[str]:
                 clipped(column.structure),
                 clipped(column.description or column.comment),
             )
-            for column, some in zip(dataset.columns, figures, strict=True)
+            for column, some in zip(dataset.columns, statistics, strict=True)
         ),
     )
     terms = {term.name: term.definition for column in dataset.columns for term in column.terms}

@@ -27,7 +27,7 @@ def _connection() -> "LocalConnection":
 @click.option("--metrics-port", type=click.IntRange(1, 65535), help="Serve Prometheus metrics.")
 @click.option("--metrics-host", default="127.0.0.1", show_default=True, help="Where to serve them.")
 def worker(metrics_port: int | None, metrics_host: str) -> None:
-    """Consume a cluster's queue. On SIGTERM or Ctrl-C, finish what is in hand and stop."""
+    """Consume a cluster's queue. On SIGTERM or Ctrl-C, finish the current batch and stop."""
     import signal
 
     from prometheus_client import CollectorRegistry, start_http_server

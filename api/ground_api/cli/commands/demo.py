@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ground_api.cli.commands.admin import DEFAULT_PORT, LOOPBACK, port_fault, run_server
+from ground_api.cli.commands.admin import DEFAULT_PORT, LOOPBACK, port_error, run_server
 from ground_api.cli.commands.ingest import progress_bar, summary
 from ground_api.cli.common import catalog, main, options, suggest
 from ground_api.cli.text import bold, dim
@@ -16,7 +16,7 @@ from ground_api.cli.text import bold, dim
 if TYPE_CHECKING:
     from ground.catalog.catalog import Catalog
 
-MARK = ".ground-demo"  # only a folder that has this is ever emptied
+MARKER_FILE = ".ground-demo"  # only a folder that has this is ever emptied
 TOKEN = "demo"
 
 
@@ -41,7 +41,7 @@ def demo(folder: Path, port: int | None, serve: bool) -> None:
     """
     from ground_api.demo.lake import PLANTED, deliveries
 
-    _empty(folder)
+    _reset_folder(folder)
     location = options().location or _own_catalog(folder)
     click.get_current_context().obj = replace(options(), location=location)
     opened = catalog()
@@ -58,14 +58,14 @@ def demo(folder: Path, port: int | None, serve: bool) -> None:
         _serve(opened, location, port)
 
 
-def _empty(folder: Path) -> None:
-    if (folder / MARK).exists():
+def _reset_folder(folder: Path) -> None:
+    if (folder / MARKER_FILE).exists():
         for made in ("lake", "catalog"):
             shutil.rmtree(folder / made, ignore_errors=True)
     elif folder.exists() and any(folder.iterdir()):
         raise click.ClickException(f"{folder} holds other files. Give --folder an empty one.")
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / MARK).touch()
+    (folder / MARKER_FILE).touch()
 
 
 def _own_catalog(folder: Path) -> str:
@@ -80,12 +80,12 @@ def _things_to_try(opened: "Catalog") -> Iterator[str]:
 
     fleet, routes = opened.discrepancies("jfk_fleet.csv"), opened.discrepancies("routes.csv")
     planted = {
-        "a value traced to its source": [flag for flag in fleet if flag.value == BAD_TAILNUM],
-        "and one to an edit": [flag for flag in routes if (flag.value or "").endswith("*")],
+        "a value traced to its source": [found for found in fleet if found.value == BAD_TAILNUM],
+        "and one to an edit": [found for found in routes if (found.value or "").endswith("*")],
     }
     commands = {
         "all that looks wrong, by cause": ["causes"],
-        **{purpose: ["blame", flags[0].id] for purpose, flags in planted.items() if flags},
+        **{purpose: ["blame", examples[0].id] for purpose, examples in planted.items() if examples},
         "a table by its column": ["search", "dep", "delay"],
         "its profile": ["show", "flights.csv"],
         "what the second delivery changed": ["diff", "flights.csv"],
@@ -116,5 +116,5 @@ def _serve(opened: "Catalog", location: str, port: int | None) -> None:
         yield f'  curl -H "Authorization: Bearer $GROUND_TOKEN" "{url}/api/v1/search?q=tailnum"'
 
     if port is None:
-        port = 0 if port_fault(LOOPBACK, DEFAULT_PORT) else DEFAULT_PORT
+        port = 0 if port_error(LOOPBACK, DEFAULT_PORT) else DEFAULT_PORT
     run_server(location, LOOPBACK, port, None, greet)

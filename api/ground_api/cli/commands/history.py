@@ -1,4 +1,4 @@
-"""Looking back."""
+"""Version history, diffs and the change log."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ground_api.cli.common import TIME, as_of_option, catalog, limit_option, main, prints
-from ground_api.cli.text import bold, cell, clipped, dim, leap, more, safe, table, unified
+from ground_api.cli.text import bold, cell, change_factor, clipped, dim, more, safe, table, unified
 
 if TYPE_CHECKING:
     from ground.model.changes import Diff, ItemChange, MetricDiff
@@ -46,14 +46,14 @@ def history(name: str, as_of: datetime | None, limit: int | None) -> list["Versi
     return catalog().history(name, as_of, limit)
 
 
-def _figure(change: "MetricDiff") -> tuple[object, ...]:
+def _metric_row(change: "MetricDiff") -> tuple[object, ...]:
     before, after = change.before, change.after
     return (
         change.figure,
         change.column,
         clipped(before, 40),
         clipped(after, 40),
-        leap(before, after),
+        change_factor(before, after),
     )
 
 
@@ -70,18 +70,18 @@ def _differences(found: "Diff | list[ItemChange]") -> Iterator[str]:
             ("column", c.name, c.before or "(absent)", c.after or "(absent)", "")
             for c in found.columns
         ),
-        *map(_figure, found.figures),
+        *map(_metric_row, found.figures),
         *(
             ("tag", k, clipped(before.get(k)), clipped(after.get(k)), "")
             for k in {**before, **after}
         ),
     ]
-    yield from table(("what", "of", "before", "after", "leap"), rows)
+    yield from table(("what", "of", "before", "after", "factor"), rows)
     yield from unified(found.text or "")
     if found.removed:
         yield "It was removed."
     elif not (rows or found.text):
-        yield dim("No difference in schema, figures or tags.")
+        yield dim("No difference in schema, metrics or tags.")
 
 
 @main.command()

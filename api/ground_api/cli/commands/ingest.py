@@ -1,4 +1,4 @@
-"""Filling the catalog."""
+"""Crawling, registering and removing sources."""
 
 import re
 import sys
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ground.model.errors import GroundError
-from ground_api.cli.commands.blame import flag_line
+from ground_api.cli.commands.blame import discrepancy_line
 from ground_api.cli.common import (
     catalog,
     description_option,
@@ -42,8 +42,8 @@ def summary(report: "Report") -> Iterator[str]:
         "queued": report.queued,
         "failed": report.failed,
     }
-    told = ", ".join(f"{len(names):,} {state}" for state, names in counts.items() if names)
-    yield f"{bold(report.source)}: {told or 'no tables or scripts found'}."
+    totals = ", ".join(f"{len(names):,} {state}" for state, names in counts.items() if names)
+    yield f"{bold(report.source)}: {totals or 'no tables or scripts found'}."
     for state, names in states.items():
         yield from (f"  {state:8}{safe(name)}" for name in names[:SHOWN])
         if len(names) > SHOWN:
@@ -54,18 +54,20 @@ def summary(report: "Report") -> Iterator[str]:
     for failure in report.failed:
         yield f"  {click.style('failed', fg='red')}  {safe(failure)}"
     if report.flagged:
-        yield from _troubles(report)
+        yield from _worst_discrepancies(report)
 
 
-def _troubles(report: "Report") -> Iterator[str]:
-    """The worst of each table. After the first crawl, only what has newly gone wrong."""
-    worst = [trouble.worst for trouble in catalog().attention(SHOWN, report.source)]
+def _worst_discrepancies(report: "Report") -> Iterator[str]:
+    """Each table's worst discrepancy. After the first crawl, only the new ones."""
+    worst = [each.worst for each in catalog().attention(SHOWN, report.source)]
     added = set(report.added)
     shown = [f for f in worst if f.dataset in added or (f.new and f.dataset in report.flagged)]
     if shown:
-        yield "\nWhat is newly wrong:" if any(flag.new for flag in shown) else "\nWhat looks wrong:"
-        yield from (f"  {flag_line(flag)}" for flag in shown)
-    others = len(report.flagged.keys() - {flag.dataset for flag in shown})
+        yield (
+            "\nWhat is newly wrong:" if any(found.new for found in shown) else "\nWhat looks wrong:"
+        )
+        yield from (f"  {discrepancy_line(found)}" for found in shown)
+    others = len(report.flagged.keys() - {found.dataset for found in shown})
     if shown and others:
         yield dim(f"  {counted(others, 'more table has', 'more tables have')} discrepancies.")
     elif others:
@@ -113,7 +115,7 @@ def _seconds(_ctx: click.Context, _option: click.Parameter, text: str | None) ->
     return float(match[1]) * SECONDS[match[2] or "s"]
 
 
-def _listed(result: "Report | list[Report]") -> list["Report"]:
+def _as_list(result: "Report | list[Report]") -> list["Report"]:
     return result if isinstance(result, list) else [result]
 
 
@@ -144,8 +146,8 @@ def _repeated(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--no-wait", is_flag=True, help="On a cluster, return once the workers have the job.")
 @_repeated
 @prints(
-    lambda result: (line for report in _listed(result) for line in _report(report)),
-    failed=lambda result: any(report.failed for report in _listed(result)),
+    lambda result: (line for report in _as_list(result) for line in _report(report)),
+    failed=lambda result: any(report.failed for report in _as_list(result)),
 )
 def crawl(source: str | None, name: str | None, no_wait: bool) -> "Report | list[Report]":
     """Catalog a folder, a file, a URL or a named source; by default, every named source.

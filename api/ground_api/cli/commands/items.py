@@ -28,7 +28,7 @@ over_option = click.option(
     help="The kind of edge to follow.",
 )
 type_option = click.option("--type", help="Follow only the edges of this type.")
-WAYS = click.Choice(["out", "in", "both"])
+DIRECTIONS = click.Choice(["out", "in", "both"])
 
 
 @main.group("item")
@@ -90,10 +90,10 @@ def add(tags: Any, reference: str | None, parameters: Any, **rest: Any) -> "Vers
     """Add a version with just these tags, and print its id."""
     from ground.model.graph import Reference
 
-    asked = {key: str(value) for key, value in parameters}
-    said = {name: value for name, value in rest.items() if value != ()}
-    where = Reference(reference, asked) if reference else None
-    return catalog().add_version(tags=dict(tags), reference=where, **said)
+    requested = {key: str(value) for key, value in parameters}
+    arguments = {name: value for name, value in rest.items() if value != ()}
+    where = Reference(reference, requested) if reference else None
+    return catalog().add_version(tags=dict(tags), reference=where, **arguments)
 
 
 @group.command()
@@ -166,7 +166,9 @@ def _neighbours(found: list["Neighbour"]) -> Iterator[str]:
 @group.command()
 @click.argument("item")
 @kind_option
-@click.option("--direction", type=WAYS, default="both", show_default=True, help="Of the edges.")
+@click.option(
+    "--direction", type=DIRECTIONS, default="both", show_default=True, help="Of the edges."
+)
 @over_option
 @type_option
 @click.option("--version", help="Only by the edges that cover this version.")
@@ -187,7 +189,9 @@ def _closure(found: "Closure") -> Iterator[str]:
 @group.command()
 @click.argument("item")
 @kind_option
-@click.option("--direction", type=WAYS, default="out", show_default=True, help="Of the edges.")
+@click.option(
+    "--direction", type=DIRECTIONS, default="out", show_default=True, help="Of the edges."
+)
 @over_option
 @type_option
 @click.option("--depth", type=int, help="How many steps to take. [default: all]")
@@ -211,7 +215,7 @@ def batch(file: IO[bytes]) -> "Written":
     """Commit the "items" and "versions" in a JSON file: all of them, or none."""
     from ground.model.codec import parse
 
-    asked = parse(file.read(), dict[str, Any], what=file.name)
-    if unknown := asked.keys() - {"items", "versions"}:
+    requested = parse(file.read(), dict[str, Any], what=file.name)
+    if unknown := requested.keys() - {"items", "versions"}:
         raise click.ClickException(f'A batch has "items" and "versions", not {safe(min(unknown))}.')
-    return catalog().batch(**asked)
+    return catalog().batch(**requested)

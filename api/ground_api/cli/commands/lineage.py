@@ -1,4 +1,4 @@
-"""What made what."""
+"""Showing the lineage of a dataset or a column."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground_api.cli.common import as_of_option, catalog, given, main, prints
+from ground_api.cli.common import as_of_option, catalog, main, param, prints
 from ground_api.cli.text import at_line, bold, clipped, dim, safe
 
 if TYPE_CHECKING:
@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 
 Key = tuple[str, str | None]
 
-ANY_COLUMN = "*"  # where an edge that picks rows hangs: under the first column met of its table
+ANY_COLUMN = "*"  # the key of a filtering edge, shown under the first column met of its table
 
 
 def tree(lineage: "Lineage") -> Iterator[str]:
-    """Each place is opened once, where it is first met."""
+    """An indented tree, in which a dataset or a column is expanded only where it first appears."""
     upstream = lineage.direction == "upstream"
     branches: dict[Key, list[LineageEdge]] = defaultdict(list)
     for edge in lineage.edges:
@@ -27,32 +27,32 @@ def tree(lineage: "Lineage") -> Iterator[str]:
         branches[(near.id, ANY_COLUMN) if for_any_column else _key(near)].append(edge)
     with_branches = set(branches)
 
-    def grow(root: "Place") -> Iterator[str]:
-        stack = _twigs(branches, root, "")
+    def subtree(root: "Place") -> Iterator[str]:
+        stack = _pop_children(branches, root, "")
         while stack:
             edge, indent, last = stack.pop()
             far = edge.source if upstream else edge.target
             again = "  (see above)" * (_key(far) in with_branches and _key(far) not in branches)
             yield f"{indent}{'└─' if last else '├─'} {safe(far)}  {dim(_how(edge) + again)}"
-            stack += _twigs(branches, far, indent + ("   " if last else "│  "))
+            stack += _pop_children(branches, far, indent + ("   " if last else "│  "))
 
     yield bold(lineage.start)
-    yield from grow(lineage.start)
+    yield from subtree(lineage.start)
     while branches:  # the outputs of a script or a job
         first = next(iter(branches.values()))[0]
         root = first.target if upstream else first.source
         yield safe(root)
-        yield from grow(root)
+        yield from subtree(root)
     if not lineage.edges:
         yield dim(f"Nothing is known {lineage.direction} of it.")
     if lineage.partial:
         yield dim("A limit cut this short. Raise --limit, or set --depth.")
 
 
-def _twigs(
+def _pop_children(
     branches: dict[Key, list["LineageEdge"]], place: "Place", indent: str
 ) -> list[tuple["LineageEdge", str, bool]]:
-    """Take the edges that lead on from a place, last first."""
+    """Remove and return the edges that lead on from a place, last first."""
     edges = branches.pop(_key(place), []) + branches.pop((place.id, ANY_COLUMN), [])
     return [(edge, indent, at == 0) for at, edge in enumerate(reversed(edges))]
 
@@ -71,7 +71,7 @@ def _how(edge: "LineageEdge") -> str:
 def _drawn(lineage: "Lineage") -> Iterable[str]:
     from ground.model.diagrams import to_dot, to_mermaid
 
-    draw = {"dot": to_dot, "mermaid": to_mermaid}.get(given("format"))
+    draw = {"dot": to_dot, "mermaid": to_mermaid}.get(param("format"))
     return [draw(lineage)] if draw else tree(lineage)
 
 

@@ -1,4 +1,4 @@
-"""OpenLineage events, the runs that they tell of, and names that need a person."""
+"""OpenLineage events and their runs, aliases, and unresolved dataset names."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -41,9 +41,9 @@ def events(file: BinaryIO) -> "Receipt":
 
 def _runs(runs: list["Run"]) -> Iterator[str]:
     rows = (
-        (run.started, run.state, _took(run), run.job, _rows(run), _trouble(run)) for run in runs
+        (run.started, run.state, _took(run), run.job, _rows(run), _problem(run)) for run in runs
     )
-    yield from table(("started", "state", "took", "job", "rows", "trouble"), rows)
+    yield from table(("started", "state", "took", "job", "rows", "problem"), rows)
     yield from more(runs) if runs else [dim("No run has been reported.")]
 
 
@@ -55,7 +55,7 @@ def _rows(run: "Run") -> list[int]:
     return [run.rows[name] for name in run.outputs if name in run.rows]
 
 
-def _trouble(run: "Run") -> str:
+def _problem(run: "Run") -> str:
     failed = [f"{c.name}({c.column})" if c.column else c.name for c in run.checks if not c.passed]
     return clipped(run.error or (failed and f"failed {', '.join(failed)}") or "")
 
@@ -89,12 +89,12 @@ def alias(name: str, dataset: str | None) -> "Joined":
 @click.argument("name")
 @prints(_joined)
 def unalias(name: str) -> "Joined":
-    """Part a dataset from those that it was joined to."""
+    """Separate a dataset from its aliases."""
     return catalog().unalias(name)
 
 
 def _unresolved(found: list["Unresolved"]) -> Iterator[str]:
-    rows = [(one.name, _some(one.by), one.like) for one in found if one.name]
+    rows = [(one.name, _first_few(one.by), one.like) for one in found if one.name]
     yield from table(("matches no crawled dataset", "named by", "may be"), rows)
     yield from (f"{safe(one.by[0])}: {safe(one.problem)}" for one in found if one.problem)
     yield from more(found) if found else ["Every reference matches a dataset."]
@@ -102,7 +102,7 @@ def _unresolved(found: list["Unresolved"]) -> Iterator[str]:
         yield dim(f"If two are one: {suggest('alias', example.name or '', example.like[0])}")
 
 
-def _some(names: tuple[str, ...]) -> list[str]:
+def _first_few(names: tuple[str, ...]) -> list[str]:
     rest = len(names) - SHOWN_USERS
     return [*names[:SHOWN_USERS], f"and {rest:,} more"] if rest > 0 else list(names)
 

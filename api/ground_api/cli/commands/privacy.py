@@ -78,7 +78,7 @@ def list_policies() -> list["Policy"]:
     return catalog().policies()
 
 
-def _deeds(found: list["AuditEntry"]) -> Iterator[str]:
+def _audit_entries(found: list["AuditEntry"]) -> Iterator[str]:
     rows = ((d.time, d.author, d.action, d.subject, d.detail) for d in found)
     yield from table(("time", "by", "action", "subject", "detail"), rows)
     yield from more(found)
@@ -86,7 +86,7 @@ def _deeds(found: list["AuditEntry"]) -> Iterator[str]:
 
 @main.command()
 @limit_option(50)
-@prints(_deeds)
+@prints(_audit_entries)
 def trail(limit: int) -> list["AuditEntry"]:
     """Show the audit trail, newest first."""
     return catalog().audit_trail(limit)

@@ -1,4 +1,4 @@
-"""Looking at a table's rows and figures."""
+"""A table's rows, its profile, and its metrics over time."""
 
 from collections.abc import Iterator
 from dataclasses import fields
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ground.model.errors import NotFound
-from ground_api.cli.common import TAG, as_of_option, catalog, given, limit_option, main, prints
+from ground_api.cli.common import TAG, as_of_option, catalog, limit_option, main, param, prints
 from ground_api.cli.text import MORE, bold, cell, clipped, counted, dim, more, safe, table
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ground.tables import Table
 
 BARS = " ▁▂▃▄▅▆▇█"
-FEW_VALUES = 5  # so few are better named than drawn
+FEW_VALUES = 5  # up to this many distinct values are listed in place of a histogram
 SHOWN_ROWS = 20
 
 
@@ -44,7 +44,7 @@ def table_of(source: str, part: str | None, layout: "Layout") -> "Table":
     """The table in a file or at a URL, or else the catalog's dataset of that name."""
     from ground.tables import open_table
 
-    if is_here(source) or part:
+    if is_file_or_url(source) or part:
         return open_table(source, layout=layout, part=part)
     from ground.catalog.recipes.masked_table import open_dataset
 
@@ -54,15 +54,15 @@ def table_of(source: str, part: str | None, layout: "Layout") -> "Table":
         raise NotFound(f'There is no file "{source}". {error}') from None
 
 
-def is_here(location: str) -> bool:
-    """What is here needs no catalog, so none is opened for it."""
+def is_file_or_url(location: str) -> bool:
+    """Whether it can be opened directly, so that no catalog need be opened for it."""
     return "://" in location or Path(location).expanduser().exists()
 
 
-def _figures(profile: "Profile") -> Iterator[str]:
+def _profile_lines(profile: "Profile") -> Iterator[str]:
     size = f"{counted(profile.rows, 'row')}, {counted(len(profile.columns), 'column')}"
     if profile.rows_seen != profile.rows:
-        size += f" (the figures are from a sample of {profile.rows_seen:,})"
+        size += f" (the statistics are from a sample of {profile.rows_seen:,})"
     yield bold(size)
     yield from (f"{dim('key ')} {safe(' + '.join(key))}" for key in profile.keys)
     yield from (f"{dim('note')} {safe(note)}" for note in profile.notes)
@@ -95,7 +95,7 @@ def _bars(histogram: "Histogram") -> str:
 @click.option("--key-width", default=1, type=click.IntRange(1), help="The most columns in a key.")
 @part_option
 @layout_option
-@prints(_figures)
+@prints(_profile_lines)
 def profile(
     source: str, columns: str | None, part: str | None, layout: "Layout", **rest: Any
 ) -> "Profile":
@@ -130,25 +130,25 @@ def _points(points: list["Point"]) -> Iterator[str]:
         sampled = f"{point.rows_seen:,} of {point.rows:,}" if point.rows_seen != point.rows else ""
         return point.version, point.time, clipped(point.value), sampled
 
-    yield from table(("version", "time", safe(given("figure")), "rows sampled"), map(row, points))
+    yield from table(("version", "time", safe(param("figure")), "rows sampled"), map(row, points))
     yield from more(points) if points else ["No version of it has been profiled."]
 
 
 @main.command()
 @click.argument("name")
 @click.argument("figure", default="rows")
-@click.option("--column", help="Needed for every figure but rows.")
+@click.option("--column", help="Needed for every metric but rows.")
 @as_of_option
 @limit_option()
 @prints(_points)
 def series(**arguments: Any) -> list["Point"]:
-    """Show a figure, such as rows, null_share, avg or p50, over a dataset's versions."""
+    """Show a metric, such as rows, null_share, avg or p50, over a dataset's versions."""
     return catalog().series(**arguments)
 
 
 @main.command()
 @click.argument("source")
-@click.option("--as-text", is_flag=True, help="With --json, give cells as the file spells them.")
+@click.option("--as-text", is_flag=True, help="With --json, give cells as they are written.")
 @click.option(
     "--limit", type=click.IntRange(1), help=f"Rows. [default: {SHOWN_ROWS}; all with --json]"
 )

@@ -1,4 +1,4 @@
-"""What looks wrong, and what people say of it."""
+"""Listing discrepancies, auditing a file, and accepting or pinning."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,7 +9,15 @@ import click
 from ground.model.errors import Invalid
 from ground_api.cli.commands.blame import NEW, cause_lines
 from ground_api.cli.commands.profiling import layout_option, part_option, table_of
-from ground_api.cli.common import as_of_option, catalog, given, limit_option, main, prints, suggest
+from ground_api.cli.common import (
+    as_of_option,
+    catalog,
+    limit_option,
+    main,
+    param,
+    prints,
+    suggest,
+)
 from ground_api.cli.text import bold, clipped, counted, dim, more, safe, table
 
 if TYPE_CHECKING:
@@ -51,30 +59,30 @@ def _example(found: "Discrepancy") -> str:
 
 
 def _is_overview() -> bool:
-    """Whether `discrepancies` is to show the catalog's causes, for which it needs no flag."""
-    return not any(map(given, ("name", "as_of", "every", "as_json")))
+    """Whether `discrepancies` is to show the catalog's causes, and not list them one by one."""
+    return not any(map(param, ("name", "as_of", "every", "as_json")))
 
 
-def _flags(flags: list["DatasetDiscrepancy"]) -> Iterator[str]:
+def _discrepancy_lines(listed: list["DatasetDiscrepancy"]) -> Iterator[str]:
     if _is_overview():
-        yield from cause_lines(catalog().causes(given("limit")))
+        yield from cause_lines(catalog().causes(param("limit")))
         return
     groups: dict[object, list[DatasetDiscrepancy]] = {}
-    for flag in flags:
-        groups.setdefault((flag.dataset, flag.column, flag.kind, flag.cause), []).append(flag)
+    for found in listed:
+        groups.setdefault((found.dataset, found.column, found.kind, found.cause), []).append(found)
     for group in groups.values():
         place = " ".join(filter(None, (group[0].dataset, group[0].column)))
-        yield from _group(place, group[0].count, group, None if given("every") else SHOWN)
-    yield from more(flags)
-    if flags:
-        yield f"Next: {suggest('blame', flags[0].id)}"
-        yield f"Fine? {suggest('accept', flags[0].id)}"
-    seen = catalog().dataset(given("name"), given("as_of")) if given("name") else None
+        yield from _group(place, group[0].count, group, None if param("every") else SHOWN)
+    yield from more(listed)
+    if listed:
+        yield f"Next: {suggest('blame', listed[0].id)}"
+        yield f"Fine? {suggest('accept', listed[0].id)}"
+    seen = catalog().dataset(param("name"), param("as_of")) if param("name") else None
     if seen and seen.rows is None:
         yield "None of its rows have been seen."
     elif seen and seen.rows_seen != seen.rows:
         yield f"Only a sample was examined: {seen.rows_seen:,} of {seen.rows:,} rows."
-    elif not flags:
+    elif not listed:
         yield "Nothing looks wrong."
 
 
@@ -83,7 +91,7 @@ def _flags(flags: list["DatasetDiscrepancy"]) -> Iterator[str]:
 @as_of_option
 @limit_option()
 @all_option
-@prints(_flags)
+@prints(_discrepancy_lines)
 def discrepancies(every: bool, **arguments: Any) -> list["DatasetDiscrepancy"]:
     """List what looks wrong in a dataset, or in the whole catalog, by cause and worst first."""
     return [] if _is_overview() else catalog().discrepancies(**arguments)
@@ -97,7 +105,7 @@ def _audit(report: "AuditReport") -> Iterator[str]:
     yield from (f"{dim('note')} {safe(note)}" for note in report.notes)
     yield from table(("column", "structure", "fits", "example"), rows)
     yield ""
-    every = given("every")
+    every = param("every")
     examples: dict[object, list[Discrepancy]] = {}
     for found in report.results:
         examples.setdefault((found.column, found.kind, found.cause), []).append(found)
@@ -160,7 +168,7 @@ def audit(
 
     domains = declared_domains(Settings.load(settings)) if settings else []
     audited = quality.audit(table_of(source, **reading), domains=domains)
-    return audited.report(fail_on, every=every or given("as_json"), limit=limit)
+    return audited.report(fail_on, every=every or param("as_json"), limit=limit)
 
 
 def _rules(rules: "Rules") -> Iterator[str]:
@@ -188,7 +196,7 @@ def rules(name: str) -> "Rules":
 @click.option("--undo", is_flag=True, help="Flag it again.")
 @prints(_rules)
 def accept(id: str, group: bool, undo: bool) -> "Rules":
-    """Call a discrepancy fine, so that it stays quiet in later versions."""
+    """Accept a discrepancy as fine, so that later versions do not flag it."""
     return catalog().reopen(id) if undo else catalog().accept(id, group)
 
 
@@ -199,5 +207,5 @@ def accept(id: str, group: bool, undo: bool) -> "Rules":
 @click.option("--undo", is_flag=True, help="Remove the pin.")
 @prints(_rules)
 def pin(name: str, column: str | None, regex: str | None, undo: bool) -> "Rules":
-    """Hold later versions to the structure of a column, or of every column."""
+    """Require later versions to keep the structure of a column, or of every column."""
     return catalog().unpin(name, column) if undo else catalog().pin(name, column, regex)

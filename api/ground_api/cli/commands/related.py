@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground_api.cli.common import catalog, given, limit_option, main, prints
+from ground_api.cli.common import catalog, limit_option, main, param, prints
 from ground_api.cli.text import LINKS, bold, dim, safe, table
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def matches(found: Sequence["Match"]) -> Iterator[str]:
-    language = given("code")
+    language = param("code")
     if not found:
         yield "No table is related closely enough."
     for match in found:

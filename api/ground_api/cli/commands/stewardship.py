@@ -16,10 +16,10 @@ def _edited(names: list[str]) -> list[str]:
     return [f"Changed {safe(name)}." for name in names] or ["Nothing changed."]
 
 
-def _edit(**said: Any) -> list[str]:
+def _edit(**fields: Any) -> list[str]:
     from ground.model.glossary import Edit
 
-    return catalog().edit([Edit(**said)])
+    return catalog().edit([Edit(**fields)])
 
 
 @main.command()
@@ -28,9 +28,9 @@ def _edit(**said: Any) -> list[str]:
 @click.argument("description", required=False)
 @click.option("--term", "terms", multiple=True, help="A term of the glossary that explains it.")
 @prints(_edited)
-def describe(terms: tuple[str, ...], **said: Any) -> list[str]:
+def describe(terms: tuple[str, ...], **fields: Any) -> list[str]:
     """Describe a column in Markdown, or link it to the glossary."""
-    return _edit(terms=terms or None, **said)
+    return _edit(terms=terms or None, **fields)
 
 
 @main.command()
@@ -38,9 +38,9 @@ def describe(terms: tuple[str, ...], **said: Any) -> list[str]:
 @click.argument("status", type=click.Choice(["certified", "deprecated", "none"]))
 @click.option("--note", help="Why, or what to use instead.")
 @prints(_edited)
-def mark(**said: Any) -> list[str]:
+def mark(**fields: Any) -> list[str]:
     """Certify or deprecate a dataset or a script."""
-    return _edit(**said)
+    return _edit(**fields)
 
 
 @main.command()

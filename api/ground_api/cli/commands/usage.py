@@ -34,14 +34,14 @@ def load(file: str, dialect: str | None) -> "Counted":
 
 def _usage(found: "Usage") -> Iterator[str]:
     yield f"{counted(found.count, 'use')}." + (f" Ask {cell(found.ask)}." if found.ask else "")
-    for title, tallies in (
+    for title, counts in (
         ("user", found.users),
         ("script", found.scripts),
         ("query", found.queries),
     ):
-        if tallies:
+        if counts:
             yield ""
-            yield from table(("uses", "last", title), ((t.count, t.last, t.name) for t in tallies))
+            yield from table(("uses", "last", title), ((t.count, t.last, t.name) for t in counts))
 
 
 @usage.command()

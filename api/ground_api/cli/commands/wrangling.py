@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground_api.cli.commands.profiling import is_here, part_option
+from ground_api.cli.commands.profiling import is_file_or_url, part_option
 from ground_api.cli.common import catalog, description_option, main, prints, suggest
 from ground_api.cli.text import bold, clipped, counted, dim, safe, table
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ground.model.recipe import Misfit, Preview, RecipeRun, RecordedRun, Suggestion
     from ground.wrangling import Recipe
 
-SHOWN_ROWS, SHOWN_FAULTS = 15, 5
+SHOWN_ROWS, SHOWN_PROBLEMS = 15, 5
 
 guard_option = click.option(
     "--guard/--no-guard",
@@ -25,13 +25,13 @@ guard_option = click.option(
 
 
 def _file_of(source: str, part: str | None) -> tuple[str, str | None]:
-    return (source, part) if is_here(source) else catalog().locate_table(source, part)
+    return (source, part) if is_file_or_url(source) else catalog().locate_table(source, part)
 
 
 def _recipe_of(recipe: str) -> "Recipe":
     from ground.wrangling import Recipe
 
-    return Recipe.load(recipe) if is_here(recipe) else catalog().recipe(recipe)
+    return Recipe.load(recipe) if is_file_or_url(recipe) else catalog().recipe(recipe)
 
 
 def _rewrite(path: Path, text: str) -> None:
@@ -71,10 +71,10 @@ def query(text: str, source: str | None, output: Path | None, as_json: bool, gua
         click.echo("\n".join(table([*map(safe, answer.column_names)], rows)) or "No rows.")
 
 
-def _misfits(misfits: Sequence["Misfit"], count: int) -> Iterator[str]:
+def _rejected_values(misfits: Sequence["Misfit"], count: int) -> Iterator[str]:
     if count:
         yield bold(f"{counted(count, 'value')} did not fit:")
-        rows = ((m.step, m.row, m.column, clipped(m.value)) for m in misfits[:SHOWN_FAULTS])
+        rows = ((m.step, m.row, m.column, clipped(m.value)) for m in misfits[:SHOWN_PROBLEMS])
         yield from table(("step", "row", "column", "value"), rows)
 
 
@@ -82,11 +82,13 @@ def _preview(shown: "Preview") -> Iterator[str]:
     rows = ([clipped(value, 40) for value in row] for row in shown.rows[:SHOWN_ROWS])
     yield from table([*map(safe, shown.columns)], rows)
     yield dim(f"{counted(len(shown.rows), 'row')} previewed.")
-    yield from _misfits(shown.misfits, len(shown.misfits))
+    yield from _rejected_values(shown.misfits, len(shown.misfits))
     if flagged := shown.discrepancies:
         yield bold(f"{counted(len(flagged), 'discrepancy', 'discrepancies')} in the result:")
-        faults = ((d.row, d.column, clipped(d.value, 24), d.reason) for d in flagged[:SHOWN_FAULTS])
-        yield from table(("row", "column", "value", "reason"), faults)
+        examples = (
+            (d.row, d.column, clipped(d.value, 24), d.reason) for d in flagged[:SHOWN_PROBLEMS]
+        )
+        yield from table(("row", "column", "value", "reason"), examples)
 
 
 @main.command()
@@ -125,7 +127,7 @@ def split(
     count = min(map(len, marked.values()))
     names = into.split(",") if into else [f"{column}_{n}" for n in range(1, count + 1)]
     step = steps.Split(column, tuple(map(str.strip, names)), examples=marked)
-    earlier = read_recipe_file(save).rstrip() if save and is_here(str(save)) else ""
+    earlier = read_recipe_file(save).rstrip() if save and is_file_or_url(str(save)) else ""
     text = f"{earlier}\n\n{Recipe.of(step)}".lstrip()
     file, part = _file_of(source, part)
     shown = preview(Recipe.parse(text), file, part=part)
@@ -157,7 +159,7 @@ def preview_(recipe: str, source: str, rows: int, part: str | None) -> "Preview"
 
 def _run(run: "RecipeRun") -> Iterator[str]:
     yield f"Wrote {counted(run.rows, 'row')} to {safe(run.output)}."
-    yield from _misfits(run.misfits, run.misfit_count)
+    yield from _rejected_values(run.misfits, run.misfit_count)
     if run.misfit_file:
         yield f"All are listed in {safe(run.misfit_file)}."
     if run.guarded:
@@ -214,7 +216,7 @@ def undo(recipe: str, step: int | None) -> dict[str, str]:
     """Take a step out of a recipe, by default the last, and print what is left."""
     from ground.wrangling.recipe import read_recipe_file, without_step
 
-    if not is_here(recipe):
+    if not is_file_or_url(recipe):
         return {"text": catalog().undo_step(recipe, step).text}
     text = without_step(read_recipe_file(recipe), step)
     _rewrite(Path(recipe), text)
@@ -232,7 +234,7 @@ def compile_(recipe: str) -> dict[str, str]:
 
 
 def _suggestions(suggestions: Sequence["Suggestion"]) -> Iterator[str]:
-    """As a recipe's file, in which only the steps that mend this table are live."""
+    """Printed as a recipe file, in which all but the steps that fix this table are comments."""
     for each in suggestions:
         about = each.name or each.column
         yield dim(safe(f"# {about}: {each.reason}" if about else f"# {each.reason}"))
@@ -245,7 +247,7 @@ def _suggestions(suggestions: Sequence["Suggestion"]) -> Iterator[str]:
 @click.argument("source")
 @prints(_suggestions)
 def suggest_(source: str) -> Any:
-    """Print steps that would mend a table, and name the recipes that were run on its like."""
+    """Print steps that would fix a table, and name the recipes that were run on similar ones."""
     import ground
     from ground.model.errors import NotFound
     from ground.model.page import Page
@@ -254,7 +256,7 @@ def suggest_(source: str) -> Any:
     try:
         return catalog().suggestions(source)
     except NotFound:
-        if not is_here(source):
+        if not is_file_or_url(source):
             raise
     found = ground.audit(source)
     return Page(suggest_steps(found, found.structures))
@@ -266,8 +268,8 @@ def _steps(run: "RecordedRun") -> Iterator[str]:
         yield f"{step.step}. {safe(step.summary)}"
         for target, sources in step.sources.items():
             yield dim(safe(f"   {target} <- {', '.join(sources) or 'no column'}"))
-        if faults := sum(replay.step == step.step for replay in run.replays):
-            yield bold(f"   made {counted(faults, 'flagged value')}")
+        if flagged := sum(replay.step == step.step for replay in run.replays):
+            yield bold(f"   made {counted(flagged, 'flagged value')}")
 
 
 @recipe.command("trace")

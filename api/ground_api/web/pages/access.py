@@ -6,9 +6,9 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from ground.model.access import NewToken
-from ground_api.web.request_context import catalog, listed
+from ground_api.web.request_context import catalog, form_list
 
-DEEDS = 30
+AUDIT_ENTRIES = 30
 
 pages = Blueprint("access", __name__)
 
@@ -21,7 +21,7 @@ def show(made: NewToken | None = None) -> str:
         tokens=catalog().tokens(),
         users=catalog().users(),
         rules=catalog().access_rules(),
-        deeds=catalog().audit_trail(DEEDS),
+        audit_trail=catalog().audit_trail(AUDIT_ENTRIES),
     )
 
 
@@ -42,7 +42,7 @@ def users() -> ResponseReturnValue:
     if "remove" in form:
         catalog().remove_user(form["remove"])
     else:
-        groups = listed("groups") or None
+        groups = form_list("groups") or None
         catalog().set_user(form["name"].strip(), email=form["email"] or None, groups=groups)
     return _back()
 
@@ -54,7 +54,7 @@ def rules() -> ResponseReturnValue:
         catalog().unrestrict(scope, request.form["remove"])
     else:
         target = request.form["target"].strip()
-        catalog().restrict(scope, target, listed("allow") or None, listed("deny"))
+        catalog().restrict(scope, target, form_list("allow") or None, form_list("deny"))
     return _back()
 
 

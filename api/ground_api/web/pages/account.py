@@ -32,16 +32,16 @@ class WebSettings:
 @pages.route("/sign-in", methods=["GET", "POST"])
 def sign_in() -> Response:
     if request.method == "GET":
-        return redirect(_next_page()) if g.caller else _form(None)
+        return redirect(_next_page()) if g.caller else _sign_in_form(None)
     form, directory = request.form, Ldap.of(g.connection.settings)
     if "token" in form:
-        return _enter(form["token"].strip)
-    return _enter(lambda: _token_of(directory.identify(form["name"], form["password"])))
+        return _start_session(form["token"].strip)
+    return _start_session(lambda: _token_of(directory.identify(form["name"], form["password"])))
 
 
 @pages.get("/sign-in/provider")
 def to_provider() -> Response:
-    url = Oidc.of(g.connection.settings).authorization_url(g.cookie, _back())
+    url = Oidc.of(g.connection.settings).authorization_url(g.cookie, _callback_url())
     return _with_cookie(redirect(url), g.cookie)
 
 
@@ -49,7 +49,9 @@ def to_provider() -> Response:
 def from_provider() -> Response:
     code, state = (request.args.get(name, "") for name in ("code", "state"))
     provider = Oidc.of(g.connection.settings)
-    return _enter(lambda: _token_of(provider.identify(g.cookie, _back(), code, state)))
+    return _start_session(
+        lambda: _token_of(provider.identify(g.cookie, _callback_url(), code, state))
+    )
 
 
 @pages.post("/sign-out")
@@ -58,11 +60,11 @@ def sign_out() -> Response:
     return _with_cookie(redirect(url_for("account.sign_in"), 303), sessions.new_cookie())
 
 
-def _enter(token: Callable[[], str]) -> Response:
+def _start_session(token: Callable[[], str]) -> Response:
     try:
         cookie = sessions.begin(g.connection, token(), _lifetime())
     except Unauthenticated as error:
-        return _form(str(error))
+        return _sign_in_form(str(error))
     return _with_cookie(redirect(_next_page(), 303), cookie)
 
 
@@ -70,12 +72,12 @@ def _token_of(identity: Identity) -> str:
     return welcome(g.connection.own_context(), identity).token
 
 
-def _back() -> str:
+def _callback_url() -> str:
     return url_for("account.from_provider", _external=True)
 
 
-def _form(fault: str | None) -> Response:
-    """Even a stranger gets a cookie, so that this form too has a key. It opens no session."""
+def _sign_in_form(fault: str | None) -> Response:
+    """A signed-out visitor gets a cookie too, for the form's CSRF key. It opens no session."""
     settings = g.connection.settings
     ways = {"directory": Ldap.of(settings).url, "provider": Oidc.of(settings).issuer}
     page = render_template("sign_in.html", fault=fault, **ways)
@@ -84,7 +86,7 @@ def _form(fault: str | None) -> Response:
 
 def _next_page() -> str:
     wanted = request.args.get("next", "")
-    return wanted if _OWN_PAGE.fullmatch(wanted) else url_for("finding.home")
+    return wanted if _OWN_PAGE.fullmatch(wanted) else url_for("search.home")
 
 
 def _settings() -> WebSettings:

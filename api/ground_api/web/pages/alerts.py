@@ -1,14 +1,14 @@
-"""Who uses a dataset, and what the visitor has asked to be told of."""
+"""A dataset's users, and the visitor's subscriptions and alerts."""
 
 from flask import Blueprint, redirect, render_template, request, url_for
 from werkzeug import Response
 
 from ground_api.web.pages.items import subject_of
-from ground_api.web.request_context import catalog, to
+from ground_api.web.request_context import catalog, page_url
 
 ALERTS = 30
 
-pages = Blueprint("people", __name__)
+pages = Blueprint("alerts", __name__)
 
 
 @pages.get("/users/<path:name>")
@@ -20,13 +20,15 @@ def users(name: str) -> str:
 @pages.post("/subscription/<path:name>")
 def subscribe(name: str) -> Response:
     (catalog().unsubscribe if "stop" in request.form else catalog().subscribe)(name)
-    return redirect(to("items.show", subject_of(name)), 303)
+    return redirect(page_url("items.show", subject_of(name)), 303)
 
 
 @pages.get("/alerts")
 def alerts() -> str:
     return render_template(
-        "alerts.html", digests=catalog().alerts(limit=ALERTS), wishes=catalog().subscriptions()
+        "alerts.html",
+        digests=catalog().alerts(limit=ALERTS),
+        subscriptions=catalog().subscriptions(),
     )
 
 
@@ -34,4 +36,4 @@ def alerts() -> str:
 def unsubscribe() -> Response:
     name, column, tag = (request.form.get(key) or None for key in ("name", "column", "tag"))
     catalog().unsubscribe(name=name, column=column, tag=tag)
-    return redirect(url_for("people.alerts"), 303)
+    return redirect(url_for("alerts.alerts"), 303)

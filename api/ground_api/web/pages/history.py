@@ -1,4 +1,4 @@
-"""An item's versions, the difference between any two, and its figures over time."""
+"""An item's versions, the difference between any two, and its metrics over time."""
 
 from flask import Blueprint, render_template
 
@@ -7,7 +7,7 @@ from ground.model.change_summaries import what_it_did
 from ground.model.graph import Version
 from ground_api.web import charts
 from ground_api.web.pages.items import subject_of
-from ground_api.web.request_context import as_of, asked, catalog
+from ground_api.web.request_context import as_of, catalog, param
 
 VERSIONS = 30
 POINTS = 100
@@ -22,25 +22,25 @@ pages = Blueprint("history", __name__)
 @pages.get("/history/<path:name>")
 def history(name: str) -> str:
     subject = subject_of(name)
-    versions = catalog().history(subject.id, as_of(), VERSIONS, asked("cursor"))
-    after = asked("after") or next((version.id for version in versions), None)
+    versions = catalog().history(subject.id, as_of(), VERSIONS, param("cursor"))
+    after = param("after") or next((version.id for version in versions), None)
     known = {version.id: version for version in versions}
     return render_template(
         "history.html",
         subject=subject,
         versions=versions,
-        deeds=[_deed(version, known) for version in versions],
-        diff=after and catalog().diff(subject.id, asked("before"), after, subject.item.kind),
-        lines=_lines(subject.id, asked("column")) if subject.type == "dataset" else {},
+        summaries=[_summary(version, known) for version in versions],
+        diff=after and catalog().diff(subject.id, param("before"), after, subject.item.kind),
+        lines=_lines(subject.id, param("column")) if subject.type == "dataset" else {},
     )
 
 
 def _lines(id: str, column: str | None) -> dict[Metric, charts.Line]:
-    figures: tuple[Metric, ...] = CHARTED if column else ("rows",)
-    lines = {f: charts.line(catalog().series(id, f, column, as_of(), POINTS)) for f in figures}
-    return {figure: line for figure, line in lines.items() if line}
+    metrics: tuple[Metric, ...] = CHARTED if column else ("rows",)
+    lines = {m: charts.line(catalog().series(id, m, column, as_of(), POINTS)) for m in metrics}
+    return {metric: line for metric, line in lines.items() if line}
 
 
-def _deed(version: Version, known: dict[str, Version]) -> str:
+def _summary(version: Version, known: dict[str, Version]) -> str:
     parents = (known.get(id) or catalog().version(id) for id in version.parents)
     return what_it_did(version, next(parents, None)).capitalize()

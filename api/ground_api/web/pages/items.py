@@ -1,4 +1,4 @@
-"""The first page of a dataset, a script or any other item, and a person's words on it."""
+"""The overview page of a dataset, a script or any other item, and edits to its description."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +13,7 @@ from ground.model.errors import Invalid
 from ground.model.graph import Item
 from ground.model.tags import parse_tag
 from ground_api.web.filters import matches
-from ground_api.web.request_context import as_of, asked, asked_number, catalog, to, written
+from ground_api.web.request_context import as_of, catalog, form_text, int_param, page_url, param
 
 COLUMNS = 50
 LINKS = 12
@@ -44,19 +44,19 @@ class PageSubject:
 
     @property
     def answers_to_name(self) -> bool:
-        """Only a node is found by name, and another may take that of one that was removed."""
+        """Whether a URL can use its name. Only a node has one, and a removed one's gets reused."""
         is_named = self.type in ("dataset", "script") or self.name == self.item.key
         return self.item.kind == "node" and is_named and not self.entry.removed
 
     @property
     def is_subscribed_to(self) -> bool:
-        places = (wish.place for wish in catalog().subscriptions())
+        places = (subscription.place for subscription in catalog().subscriptions())
         return any(place and place.id == self.id and not place.column for place in places)
 
 
 def subject_of(name: str) -> PageSubject:
     """An item as of the time or the version in the URL."""
-    item, version = catalog().item(name), asked("version")
+    item, version = catalog().item(name), param("version")
     when = None if version else as_of()
     if item.type == "dataset":
         return PageSubject(item, catalog().dataset(item.id, when, version))
@@ -78,8 +78,8 @@ def show(name: str) -> str | Response:
         return redirect(url_for("glossary.terms", term=subject.name))
     if subject.type == "script" and subject.entry.version:
         return render_template("script.html", subject=subject)
-    item, cursor = subject.item, asked("cursor")
-    over: Any = asked("over") or "edge"
+    item, cursor = subject.item, param("cursor")
+    over: Any = param("over") or "edge"
     return render_template(
         "item.html",
         subject=subject,
@@ -95,7 +95,7 @@ def show(name: str) -> str | Response:
 @pages.get("/runs/<path:name>")
 def runs(name: str) -> str:
     subject = subject_of(name)
-    found = catalog().runs(subject.id, RUNS, asked("cursor"))
+    found = catalog().runs(subject.id, RUNS, param("cursor"))
     return render_template("runs.html", subject=subject, runs=found)
 
 
@@ -107,15 +107,15 @@ def annotate(name: str) -> Response:
     if form.keys().isdisjoint(("description", "owner", "tag", "untag")):
         raise Invalid("The form changes nothing.")
     version = catalog().annotate(
-        name, written("description"), tags, form.get("owner"), form.getlist("untag")
+        name, form_text("description"), tags, form.get("owner"), form.getlist("untag")
     )
-    return redirect(to("items.show", subject_of(version.item)), 303)
+    return redirect(page_url("items.show", subject_of(version.item)), 303)
 
 
 def _dataset(subject: PageSubject, dataset: Dataset) -> str:
-    text, start = request.args.get("find", ""), asked_number("start")
+    text, start = request.args.get("find", ""), int_param("start")
     columns = [c for c in dataset.columns if not text or matches(c.name, text) or text in c.name]
-    flags = catalog().discrepancies(dataset.id, as_of()) if dataset.flagged else []
+    discrepancies = catalog().discrepancies(dataset.id, as_of()) if dataset.flagged else []
     return render_template(
         "dataset.html",
         subject=subject,
@@ -123,6 +123,6 @@ def _dataset(subject: PageSubject, dataset: Dataset) -> str:
         total=len(columns),
         start=start,
         size=COLUMNS,
-        links=[] if as_of() or asked("version") else catalog().links(dataset.id, LINKS),
-        flagged={flag.column for flag in flags},
+        links=[] if as_of() or param("version") else catalog().links(dataset.id, LINKS),
+        flagged={found.column for found in discrepancies},
     )

@@ -10,10 +10,10 @@ from ground.model.lineage import Direction, Lineage, LineageEdge, Place
 from ground.model.page import MAX_LIMIT
 from ground_api.web.diagram import lay_out
 from ground_api.web.pages.items import PageSubject, subject_of
-from ground_api.web.request_context import as_of, asked, asked_number, catalog
+from ground_api.web.request_context import as_of, catalog, int_param, param
 
 DIRECTIONS: tuple[Direction, ...] = ("upstream", "downstream")
-FAN = 10  # a box with more neighbours than this on one side leaves the rest to the table
+MAX_NEIGHBOURS = 10  # on one side of a box; the table has the rest
 MAX_OPENED = 40  # besides the first hop each way
 COLUMN_EDGES = 60
 TABLE_ROWS = 200
@@ -25,7 +25,7 @@ pages = Blueprint("lineage", __name__)
 
 
 @dataclass(slots=True)
-class Picture:
+class VisibleGraph:
     """The edges to draw. `closed` has each id and direction in which there is more to open."""
 
     edges: list[LineageEdge] = field(default_factory=list)
@@ -40,16 +40,16 @@ class Picture:
 
 @pages.get("/lineage/<path:name>")
 def graph(name: str) -> str:
-    subject, column = subject_of(name), asked("column")
-    picture = _of_column(subject.id, column) if column else _of_tables(subject.id)
+    subject, column = subject_of(name), param("column")
+    visible = _of_column(subject.id, column) if column else _of_tables(subject.id)
     start = Place(subject.id, subject.name, column) if subject.type == "dataset" else None
-    diagram = lay_out(start, picture.edges)
-    return render_template("lineage.html", subject=subject, picture=picture, diagram=diagram)
+    diagram = lay_out(start, visible.edges)
+    return render_template("lineage.html", subject=subject, graph=visible, diagram=diagram)
 
 
 @pages.get("/lineage-table/<path:name>")
 def table(name: str) -> str:
-    subject, start = subject_of(name), asked_number("start")
+    subject, start = subject_of(name), int_param("start")
     edges, partial = _all_edges(subject)
     return render_template(
         "lineage_table.html",
@@ -85,32 +85,32 @@ def _cells(edge: LineageEdge) -> tuple[str | None, ...]:
 
 def _all_edges(subject: PageSubject) -> tuple[list[tuple[Direction, LineageEdge]], bool]:
     found = [
-        catalog().lineage(subject.id, asked("column"), way, as_of=as_of(), limit=MAX_LIMIT)
+        catalog().lineage(subject.id, param("column"), way, as_of=as_of(), limit=MAX_LIMIT)
         for way in DIRECTIONS
     ]
     edges = {edge: each.direction for each in found for edge in each.edges}
     return [(way, edge) for edge, way in edges.items()], any(each.partial for each in found)
 
 
-def _of_column(id: str, column: str) -> Picture:
-    picture = Picture()
+def _of_column(id: str, column: str) -> VisibleGraph:
+    visible = VisibleGraph()
     for way in DIRECTIONS:
-        picture.add(catalog().lineage(id, column, way, as_of=as_of(), limit=COLUMN_EDGES))
-    return picture
+        visible.add(catalog().lineage(id, column, way, as_of=as_of(), limit=COLUMN_EDGES))
+    return visible
 
 
-def _of_tables(id: str) -> Picture:
-    picture = Picture()
+def _of_tables(id: str) -> VisibleGraph:
+    visible = VisibleGraph()
     opened = [(one, way) for way in DIRECTIONS for one in [id, *request.args.getlist(way)]]
     if len(opened) > len(DIRECTIONS) + MAX_OPENED:
         raise LimitExceeded(f"A graph opens in up to {MAX_OPENED} places. Use the table for more.")
     reached: set[tuple[str, Direction]] = set()
     for one, way in opened:
-        found = _hop(one, way, FAN)
-        picture.add(found)
+        found = _hop(one, way, MAX_NEIGHBOURS)
+        visible.add(found)
         reached |= {((e.source if way == "upstream" else e.target).id, way) for e in found.edges}
-    picture.closed = {end for end in reached.difference(opened) if _hop(*end, 1).edges}
-    return picture
+    visible.closed = {end for end in reached.difference(opened) if _hop(*end, 1).edges}
+    return visible
 
 
 def _hop(id: str, way: Direction, limit: int) -> Lineage:

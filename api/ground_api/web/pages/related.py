@@ -9,7 +9,7 @@ from werkzeug.utils import secure_filename
 from ground.catalog.core.operation import Upload
 from ground.model.errors import Invalid
 from ground_api.web.pages.items import subject_of
-from ground_api.web.request_context import asked, catalog
+from ground_api.web.request_context import catalog, param
 
 MAX_UPLOAD_BYTES = 1 << 30
 
@@ -19,7 +19,7 @@ TASKS = {
     "union": ("Union", "Tables with the same kinds of column."),
     "augment": ("More rows", "Tables like this one that hold other rows."),
     "features": ("More columns", "Tables that say more about the same rows."),
-    "cleaning": ("Cleaner copies", "The same rows, with fewer nulls and faults."),
+    "cleaning": ("Cleaner copies", "The same rows, with fewer nulls and errors."),
 }
 
 pages = Blueprint("related", __name__)
@@ -27,8 +27,8 @@ pages = Blueprint("related", __name__)
 
 @pages.get("/related/<path:name>")
 def to_dataset(name: str) -> str:
-    subject, task = subject_of(name), asked("task") or "join"
-    matches = catalog().related_to_dataset(subject.id, task, asked("column"))
+    subject, task = subject_of(name), param("task") or "join"
+    matches = catalog().related_to_dataset(subject.id, task, param("column"))
     return render_template("related.html", subject=subject, matches=matches, task=task, tasks=TASKS)
 
 

@@ -4,35 +4,37 @@ from typing import Any, cast
 
 from flask import Blueprint, render_template, request
 
-from ground_api.web.request_context import as_of, asked, asked_number, catalog
+from ground_api.web.request_context import as_of, catalog, int_param, param
 
 HITS = 20
 LISTED = 100
 ON_HOME = 7
 
-pages = Blueprint("finding", __name__)
+pages = Blueprint("search", __name__)
 
 
 @pages.get("/")
 def home() -> str:
     return render_template(
-        "home.html", updates=catalog().recent(ON_HOME + 3), troubles=catalog().attention(ON_HOME)
+        "home.html",
+        updates=catalog().recent(ON_HOME + 3),
+        flagged_tables=catalog().attention(ON_HOME),
     )
 
 
 @pages.get("/search")
 def search() -> str:
-    text, start = request.args.get("q", ""), asked_number("start")
-    narrowed = asked("kind"), asked("source"), asked("owner"), request.args.getlist("tag")
-    found = catalog().faceted_search(text, *narrowed, HITS, str(start))
+    text, start = request.args.get("q", ""), int_param("start")
+    filters = param("kind"), param("source"), param("owner"), request.args.getlist("tag")
+    found = catalog().faceted_search(text, *filters, HITS, str(start))
     return render_template("search.html", text=text, found=found, start=start, size=HITS)
 
 
 @pages.get("/browse")
 def browse() -> str:
     """Datasets, scripts, or the items of one kind of the metamodel."""
-    kind = asked("kind") or "dataset"
-    where: dict[str, Any] = {"as_of": as_of(), "limit": LISTED, "cursor": asked("cursor")}
+    kind = param("kind") or "dataset"
+    where: dict[str, Any] = {"as_of": as_of(), "limit": LISTED, "cursor": param("cursor")}
     if kind in ("dataset", "script"):
         entries = catalog().datasets(type=cast(Any, kind), **where)
         return render_template("browse.html", kind=kind, listed=entries, named=True)

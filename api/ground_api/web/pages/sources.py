@@ -10,7 +10,7 @@ from ground.remote import wire
 from ground_api.rest.endpoint import endpoints
 from ground_api.web.request_context import catalog
 
-pages = Blueprint("admin", __name__)
+pages = Blueprint("sources", __name__)
 
 
 @pages.get("/sources")
@@ -28,7 +28,7 @@ def sources() -> str:
 @pages.post("/sources")
 def crawl() -> ResponseReturnValue:
     catalog().start_crawl(request.form["source"])
-    return redirect(url_for("admin.sources"), 303)
+    return redirect(url_for("sources.sources"), 303)
 
 
 @pages.get("/reference")

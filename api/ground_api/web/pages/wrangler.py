@@ -17,15 +17,15 @@ from ground.model.errors import GroundError, Invalid
 from ground.model.names import stem
 from ground_api.web.pages.items import PageSubject, subject_of
 from ground_api.web.recipe_draft import RecipeDraft
-from ground_api.web.request_context import Visitor, asked, asked_number, catalog, here, to
+from ground_api.web.request_context import Visitor, catalog, int_param, page_url, param, this_url
 from ground_api.web.transforms import TRANSFORMS, examples_for, step_in_form
 
-CELLS = 6000  # in one stretch: a browser lays out this many at once
+CELLS = 6000  # in one page of the grid: a browser lays out this many at once
 FEWEST_ROWS, MOST_ROWS = 20, 100
 FIRST_SAMPLE = 10_000
 ROWS_ABOVE = 5  # of the row that a link leads to
 SHEETS = ("wrangler.wrangle", "wrangler.add_step")
-LASTING = ("steps", "done", "saved", "sort", "order", "column")  # from one stretch to another
+KEPT_PARAMS = ("steps", "done", "saved", "sort", "order", "column")  # between the grid's pages
 
 pages = Blueprint("wrangler", __name__)
 
@@ -36,8 +36,8 @@ def rows(name: str) -> str:
     return render_template("rows.html", subject=subject, **_view(subject, ""))
 
 
-@pages.get("/stretch/<path:name>")
-def stretch(name: str) -> str:
+@pages.get("/grid/<path:name>")
+def grid_page(name: str) -> str:
     """The grid alone, for a page that scrolls or refines its sort."""
     subject = subject_of(name)
     return render_template("grid.html", subject=subject, **_view(subject, str(_draft().recipe)))
@@ -58,7 +58,7 @@ def add_step(name: str) -> ResponseReturnValue:
         steps = Recipe.parse(form["steps"]).steps if "steps" in form else [step_in_form()]
         longer = draft.then(*steps)
         catalog().rows(subject.id, str(longer.recipe), limit=1)
-        return redirect(here(**longer.parameters(), do=None, sort=None, saved=None), 303)
+        return redirect(this_url(**longer.parameters(), do=None, sort=None, saved=None), 303)
     except Invalid as error:
         return _sheet(subject, draft, str(error))
 
@@ -69,7 +69,7 @@ def save(name: str) -> ResponseReturnValue:
     if not title:
         raise Invalid("Give the recipe a name.")
     saved = catalog().save_recipe(f"{title}.recipe", str(draft.recipe))
-    return redirect(to("wrangler.wrangle", name, **draft.parameters(), saved=saved.name), 303)
+    return redirect(page_url("wrangler.wrangle", name, **draft.parameters(), saved=saved.name), 303)
 
 
 @pages.get("/result/<path:name>")
@@ -78,9 +78,9 @@ def run(name: str) -> Response:
     subject = subject_of(name)
     arguments = {"name": subject.id, "recipe": str(_draft().recipe)}
     pieces = Visitor(g.connection, g.caller).call(rows_as_csv, arguments, None)
-    header = next(pieces)  # a fault in a step shows here, while it can still get a page
+    header = next(pieces)  # a step's error is raised here, in time for an error page
     response = Response(chain([header], pieces), mimetype="text/csv")
-    response.call_on_close(pieces.close)  # one that is broken off gives up its turn
+    response.call_on_close(pieces.close)  # so that a cancelled download frees its slot
     response.headers.set("Content-Disposition", "attachment", filename=f"{_title(subject)}.csv")
     return response
 
@@ -95,10 +95,10 @@ def export(suffix: str) -> Response:
 
 
 def _draft() -> RecipeDraft:
-    if (saved := asked("saved")) and not asked("steps"):
+    if (saved := param("saved")) and not param("steps"):
         return RecipeDraft.of(catalog().recipe(saved))
-    draft = RecipeDraft.unpacked(asked("steps"))
-    return replace(draft, done=min(asked_number("done", draft.done), draft.done))
+    draft = RecipeDraft.unpacked(param("steps"))
+    return replace(draft, done=min(int_param("done", draft.done), draft.done))
 
 
 def _title(subject: PageSubject) -> str:
@@ -108,8 +108,8 @@ def _title(subject: PageSubject) -> str:
 def _sheet(subject: PageSubject, draft: RecipeDraft, refusal: str | None) -> str:
     view = _view(subject, str(draft.recipe))
     grid: Grid | None = view["grid"]
-    column = asked("column") if grid and asked("column") in grid.columns else None
-    suggest = grid and not draft.done and not asked("do")
+    column = param("column") if grid and param("column") in grid.columns else None
+    suggest = grid and not draft.done and not param("do")
     return render_template(
         "wrangler.html",
         subject=subject,
@@ -126,14 +126,14 @@ def _sheet(subject: PageSubject, draft: RecipeDraft, refusal: str | None) -> str
 
 
 def _view(subject: PageSubject, recipe: str) -> dict[str, Any]:
-    """A fault is shown in the grid's place, so that the step that caused it can be undone."""
+    """An error is shown in the grid's place, so that the step that caused it can be undone."""
     width = len(subject.entry.columns) if isinstance(subject.entry, Dataset) else 0
     size = max(FEWEST_ROWS, min(CELLS // max(width, 1), MOST_ROWS))
-    start = asked_number("start", max(0, asked_number("row") - 1 - ROWS_ABOVE))
-    among = asked_number("among", FIRST_SAMPLE)
+    start = int_param("start", max(0, int_param("row") - 1 - ROWS_ABOVE))
+    among = int_param("among", FIRST_SAMPLE)
     grid, fault = None, None
     try:
-        order = asked("sort"), asked("order") == "descending", among
+        order = param("sort"), param("order") == "descending", among
         grid = catalog().rows(subject.id, recipe, start, size, *order)
     except GroundError as error:
         fault = str(error)
@@ -146,6 +146,6 @@ def _view(subject: PageSubject, recipe: str) -> dict[str, Any]:
         "start": start,
         "size": size,
         "among": among,
-        "wrangling": request.endpoint in SHEETS or asked("wrangling"),
-        "lasting": {key: asked(key) for key in LASTING},
+        "wrangling": request.endpoint in SHEETS or param("wrangling"),
+        "kept_params": {key: param(key) for key in KEPT_PARAMS},
     }

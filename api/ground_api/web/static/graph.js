@@ -9,7 +9,7 @@ const SMALLEST_START = 0.65; // any smaller cannot be read, so a large graph sta
 const DRAG_SLACK = 4; // a click may wobble by this many pixels
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
-function drive(svg) {
+function attachControls(svg) {
   const { width, height } = svg.viewBox.baseVal;
   let x, y, scale; // the point at the centre, and the pixels to a unit
 
@@ -51,16 +51,16 @@ function drive(svg) {
     if (box && target.matches(":focus-visible") && scale > fitting()) centre(box, scale);
   });
 
-  let grip;
+  let dragStart;
   svg.addEventListener("dragstart", (event) => event.preventDefault());
-  svg.addEventListener("pointerdown", (event) => (grip = event));
+  svg.addEventListener("pointerdown", (event) => (dragStart = event));
   svg.addEventListener("pointermove", (event) => {
-    if (!event.buttons || !grip) return;
-    const [right, down] = [grip.clientX - event.clientX, grip.clientY - event.clientY];
+    if (!event.buttons || !dragStart) return;
+    const [right, down] = [dragStart.clientX - event.clientX, dragStart.clientY - event.clientY];
     if (Math.hypot(right, down) > DRAG_SLACK) svg.setPointerCapture(event.pointerId);
     if (!svg.hasPointerCapture(event.pointerId)) return;
     pan(right, down);
-    grip = event;
+    dragStart = event;
   });
 
   svg.addEventListener("click", async (event) => {
@@ -68,7 +68,7 @@ function drive(svg) {
     if (!opener) return;
     event.preventDefault();
     if (!(await swap("lineage", opener.getAttribute("href")))) return;
-    drive(document.querySelector(".graph"));
+    attachControls(document.querySelector(".graph"));
     document.getElementById(opener.id)?.focus({ preventScroll: true });
   });
 
@@ -78,4 +78,4 @@ function drive(svg) {
 }
 
 const graph = document.querySelector(".graph");
-if (graph) drive(graph);
+if (graph) attachControls(graph);

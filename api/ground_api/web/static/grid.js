@@ -6,7 +6,7 @@ const AHEAD = "800px"; // rows are fetched this far before they come into view
 
 const grid = () => document.getElementById("grid");
 
-/** The sheet at a URL, or a rejection with the reason that stands in its place. */
+/** The grid at a URL. Rejects with the error that the page shows in its place. */
 async function fetchGrid(url) {
   const part = await fetchPart(url, "grid");
   if (part.querySelector(".sheet")) return part;
@@ -18,7 +18,7 @@ function warn(error) {
   grid().querySelector(".busy")?.classList.remove("busy");
 }
 
-function scrollOn(sheet, body) {
+function loadOnScroll(sheet, body) {
   if (!body.dataset.next) return;
   const watcher = new IntersectionObserver(
     async (entries) => {
@@ -30,7 +30,7 @@ function scrollOn(sheet, body) {
         const more = part.querySelector("tbody");
         body.after(more);
         grid().querySelector("[role=status]").replaceWith(part.querySelector("[role=status]"));
-        scrollOn(sheet, more);
+        loadOnScroll(sheet, more);
       } catch (error) {
         warn(error);
       }
@@ -40,7 +40,7 @@ function scrollOn(sheet, body) {
   watcher.observe(body.lastElementChild);
 }
 
-async function settle(sheet) {
+async function refineSort(sheet) {
   while (sheet.dataset.refine) {
     const part = await fetchGrid(sheet.dataset.refine);
     sheet.dataset.refine = part.querySelector(".sheet").dataset.refine ?? "";
@@ -48,12 +48,12 @@ async function settle(sheet) {
       grid().querySelector(selector).replaceWith(part.querySelector(selector));
     }
   }
-  scrollOn(sheet, sheet.querySelector("tbody"));
+  loadOnScroll(sheet, sheet.querySelector("tbody"));
 }
 
 const sheet = grid().querySelector(".sheet");
 if (sheet) {
   const chosen = sheet.querySelector("th.chosen");
   if (chosen) sheet.scrollLeft = chosen.offsetLeft - (sheet.clientWidth - chosen.offsetWidth) / 2;
-  settle(sheet).catch(warn);
+  refineSort(sheet).catch(warn);
 }

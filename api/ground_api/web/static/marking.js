@@ -1,4 +1,4 @@
-// Split by example: a selected field gets braces, and each example is shown as it will be parted.
+// Split by example: a selected field gets braces, and each example is shown as it will be split.
 
 const FIELD = /\{([^{}]*)\}/;
 

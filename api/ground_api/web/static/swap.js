@@ -1,6 +1,6 @@
 // Parts of a page are refreshed by fetching the whole page, so each state has a URL that works alone.
 
-const underWay = new Map();
+const pending = new Map();
 
 /** The element with this id, on the page at `url`. Rejects with words that a person can act on. */
 export async function fetchPart(url, id, signal) {
@@ -15,7 +15,7 @@ export async function fetchPart(url, id, signal) {
   throw new Error(reason ?? `The server answered ${reply.status}. Try again in a moment.`);
 }
 
-/** Say above an element why it could not be refreshed, or with no error take that back. */
+/** Say above an element why it could not be refreshed, or clear that notice if there is no error. */
 export function report(element, error) {
   document.getElementById("unrefreshed")?.remove();
   if (!error) return;
@@ -25,11 +25,11 @@ export function report(element, error) {
   element.before(notice);
 }
 
-/** Replace an element with its like from `url`, and say whether that was done. The last call wins. */
+/** Replace an element with the same one from `url`, and say whether that was done. The last call wins. */
 export async function swap(id, url) {
-  underWay.get(id)?.abort();
+  pending.get(id)?.abort();
   const request = new AbortController();
-  underWay.set(id, request);
+  pending.set(id, request);
   const old = document.getElementById(id);
   old.ariaBusy = "true";
   try {

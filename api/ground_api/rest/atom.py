@@ -10,7 +10,7 @@ from ground.model.alerts import Digest
 CONTENT_TYPE = "application/atom+xml"
 
 
-def atom(url: str, subscriber: str, digests: Sequence[Digest]) -> bytes:
+def render_feed(url: str, subscriber: str, digests: Sequence[Digest]) -> bytes:
     """An entry for each digest, newest first, in which all is plain text."""
     feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     updated = digests[0].time if digests else datetime.now(UTC)
