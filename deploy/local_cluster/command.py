@@ -14,8 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
-from local_cluster.fetching import program, run
-from local_cluster.server import HOST, Server
+from local_cluster.server import HOST, Server, program, run
 from local_cluster.servers import CERTIFICATE, KEY, Elasticsearch, Kafka, Neo4j
 
 SERVER_TYPES = (Neo4j, Kafka, Elasticsearch)

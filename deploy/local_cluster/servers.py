@@ -11,8 +11,15 @@ import uuid
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from pathlib import Path
 
-from local_cluster.fetching import fetch_artifacts, program, run
-from local_cluster.server import HOST, JAVA_OPTIONS, Server, write_options
+from local_cluster.server import (
+    HOST,
+    JAVA_OPTIONS,
+    Server,
+    fetch_artifacts,
+    program,
+    run,
+    write_options,
+)
 
 CERTIFICATE, KEY = "certificate.pem", "key.pem"
 

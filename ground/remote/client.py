@@ -118,7 +118,7 @@ def _request(
 
     if route.body:
         body = encode(rest.pop(route.body))
-        return path, {"content": body, "params": _form_values(rest)}
+        return path, {"content": body, "params": _as_params(rest)}
     if uploads := {name: rest.pop(name) for name in list(rest) if isinstance(rest[name], Upload)}:
         try:
             opened = {
@@ -127,9 +127,9 @@ def _request(
             }
         except OSError as error:
             raise Unreadable(f"Cannot read {error.filename}: {error.strerror}.") from error
-        return path, {"files": opened, "data": _form_values(rest)}
+        return path, {"files": opened, "data": _as_params(rest)}
     return path, {"content": encode(rest)} if route.method == "POST" else {
-        "params": _form_values(rest)
+        "params": _as_params(rest)
     }
 
 
@@ -140,7 +140,7 @@ def _path_segment(name: str) -> str:
     return quote(name, safe="", errors="replace").replace(".", "%2E")
 
 
-def _form_values(arguments: dict[str, Any]) -> dict[str, list[str]]:
+def _as_params(arguments: dict[str, Any]) -> dict[str, list[str]]:
     """For a query string or a form: a list repeats its key, and what is not text is JSON."""
     plain: dict[str, Any] = decode(encode(arguments), dict)
     lists = {key: value if isinstance(value, list) else [value] for key, value in plain.items()}

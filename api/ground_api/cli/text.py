@@ -52,7 +52,10 @@ def change_factor(before: object, after: object) -> str:
 
 
 def clipped(value: object, width: int = WIDEST_CELL) -> str:
-    text = cell(value)
+    return truncated(cell(value), width)
+
+
+def truncated(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 

@@ -109,9 +109,8 @@ def _problem(error: Exception) -> Response:
         log.error("%s %s failed", request.method, request.path, exc_info=error)
         problem = wire.Problem("about:blank", "Internal Server Error", 500, "See the server's log.")
     if problem.status == 401:
-        headers = [
-            ("WWW-Authenticate", 'Basic realm="Ground"' if request.path == FEED else "Bearer")
-        ]
+        challenge = 'Basic realm="Ground"' if request.path == FEED else "Bearer"
+        headers = [("WWW-Authenticate", challenge)]
     response = _json(encode(problem), problem.status, wire.PROBLEM_TYPE)
     response.headers.extend(headers)
     return response

@@ -33,11 +33,8 @@ _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 
 def read_json(request: Request, wanted: Any) -> Any:
     """The body, which may be gzipped. An empty one is `{}`. Raises Invalid or LimitExceeded."""
-    is_gzipped = request.content_encoding == "gzip"
-    stream, body = (
-        GzipFile(None, "rb", fileobj=request.stream) if is_gzipped else request.stream,
-        BytesIO(),
-    )
+    is_gzipped, body = request.content_encoding == "gzip", BytesIO()
+    stream = GzipFile(None, "rb", fileobj=request.stream) if is_gzipped else request.stream
     try:
         while max(request.content_length or 0, body.tell()) <= MAX_JSON_BYTES:
             if not body.write(stream.read(CHUNK_BYTES)):

@@ -69,12 +69,11 @@ class Endpoint:
         """Raises Invalid, naming the field. Uploads last until `cleanup` closes."""
         operation = self.operation
         path = {name: unquote(value) for name, value in (request.view_args or {}).items()}
-        given = _load(self.in_path, path) | _load(
-            self.in_query, _parse_form_values(self.in_query, request.args)
-        )
+        given = _load(self.in_path, path)
+        given |= _load(self.in_query, _parse_params(self.in_query, request.args))
         if self.in_form and (request.mimetype == FORM or not self.in_json):
             texts, files = read_form(request, cleanup)
-            given |= _load(self.in_form, _parse_form_values(self.in_form, texts) | files)
+            given |= _load(self.in_form, _parse_params(self.in_form, texts) | files)
             if not all(isinstance(given.get(name), Upload | None) for name in self.uploads):
                 raise Invalid(f"{', '.join(self.uploads)}: Send a file, with its name.")
         elif self.in_json:
@@ -112,9 +111,8 @@ def endpoints() -> Iterator[Endpoint]:
                 yield Endpoint(operation, name, path)
                 continue
             for kind, collection in wire.COLLECTIONS.items():
-                yield Endpoint(
-                    operation, f"{name}_{kind}", path.replace("{kind}", collection), kind
-                )
+                of_kind = path.replace("{kind}", collection)
+                yield Endpoint(operation, f"{name}_{kind}", of_kind, kind)
 
 
 def idempotency_key(request: Request) -> str | None:
@@ -143,7 +141,7 @@ def _error_messages(messages: object, place: str) -> Iterator[str]:
         yield from (f"{place.lstrip('.') or 'The body'}: {message}" for message in messages)
 
 
-def _parse_form_values(schema: Schema, given: MultiDict[str, str]) -> dict[str, Any]:
+def _parse_params(schema: Schema, given: MultiDict[str, str]) -> dict[str, Any]:
     """A query string or a form, where a list repeats its key and an object is JSON."""
     declared = {field.data_key or name: field for name, field in schema.fields.items()}
 

@@ -14,7 +14,7 @@ from werkzeug.http import HTTP_STATUS_CODES
 from ground.catalog.auth import sessions
 from ground.catalog.local import LocalConnection
 from ground.model.errors import Forbidden, GroundError
-from ground_api.web import charts, filters, request_context
+from ground_api.web import charts, filters
 from ground_api.web.pages import (
     access,
     account,
@@ -29,6 +29,7 @@ from ground_api.web.pages import (
     sources,
     wrangler,
 )
+from ground_api.web.request_context import has_role, may_edit, page_url, param, this_url
 
 PAGES = (
     *(search, items, quality, lineage, related, history, wrangler),
@@ -67,13 +68,7 @@ def create_pages(connection: LocalConnection) -> Flask:
     app.url_map.merge_slashes = False
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters.update(filters.FILTERS)
-    for function in (
-        request_context.page_url,
-        request_context.this_url,
-        request_context.has_role,
-        request_context.may_edit,
-        request_context.param,
-    ):
+    for function in (page_url, this_url, has_role, may_edit, param):
         app.add_template_global(function)
     app.jinja_env.globals["charts"] = charts
     for module in PAGES:
@@ -96,9 +91,7 @@ def create_pages(connection: LocalConnection) -> Flask:
 def _require_session_and_form_key() -> ResponseReturnValue | None:
     if g.caller is None and request.endpoint not in OPEN_ENDPOINTS:
         wanted = request.endpoint and request.method == "GET" and request.path != "/"
-        return redirect(
-            url_for("account.sign_in", next=request_context.this_url() if wanted else None), 303
-        )
+        return redirect(url_for("account.sign_in", next=this_url() if wanted else None), 303)
     if request.method == "POST":
         if request.endpoint == "related.to_file":
             request.max_content_length = related.MAX_UPLOAD_BYTES

@@ -12,7 +12,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
 from ground.model.search_terms import words
-from ground_api.cli.text import LINKS, cell, change_factor, counted
+from ground_api.cli.text import LINKS, cell, change_factor, counted, truncated
 
 LONGEST_COLOURED = 200_000  # a lexer takes about a second over this much
 
@@ -88,10 +88,6 @@ def plain_line(text: str) -> str:
     return markdown(text).striptags()
 
 
-def clipped(text: str, length: int = 200) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
-
-
 def code_lines(text: str, language: str) -> list[Markup]:
     """Each line of a script, in colour."""
     name = _LEXERS.get(language, "text") if len(text) <= LONGEST_COLOURED else "text"
@@ -111,7 +107,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "percent": percent,
     "markdown": markdown,
     "plain_line": plain_line,
-    "clipped": clipped,
+    "clipped": lambda text, width=200: truncated(text, width),
     "basename": posixpath.basename,
     "code_lines": code_lines,
     "counted": counted,

@@ -98,7 +98,7 @@ class ElasticsearchConnection:
         encoded = (action.lines() for action in actions)
         with self.client() as client:
             for lines in constrained_batches(encoded, BULK_BYTES, strict=False):
-                body = b"\n".join(lines)
+                body: Any = b"\n".join(lines)  # msgspec encodes faster than the client would
                 reply = client.bulk(index=alias, body=body, require_alias=True, filter_path=wanted)
                 results += [self._result(*item.values()) for item in reply["items"]]
             if refresh and actions:

@@ -11,10 +11,14 @@ from ground.model.errors import Conflict, Unavailable
 from ground.model.graph import Change, Commit, End, Item, Kind, Version, heads_of
 from ground.model.times import to_micros
 from ground.storage.cluster import cypher
-from ground.storage.cluster.neo4j_bulk_import import import_in_batches
 from ground.storage.cluster.neo4j_connection import Neo4jConnection
 from ground.storage.cluster.neo4j_records import RecordReader
-from ground.storage.cluster.neo4j_writer import PLACE_BITS, ChangeWriter, first_place
+from ground.storage.cluster.neo4j_writer import (
+    PLACE_BITS,
+    ChangeWriter,
+    first_place,
+    import_in_batches,
+)
 from ground.storage.cluster.settings import Neo4jServer
 
 NO_BOUND = 2**63 - 1

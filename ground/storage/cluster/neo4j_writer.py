@@ -1,13 +1,15 @@
-"""Writing a change as Neo4j nodes and relationships."""
+"""Writing changes as Neo4j nodes and relationships, one at a time or as a bulk import."""
 
-from collections.abc import Iterator
+import uuid
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from ground.model.codec import encode
 from ground.model.dataset import NAME
-from ground.model.errors import StaleHead
-from ground.model.graph import Change, Commit, Draft
+from ground.model.errors import StaleHead, Unavailable
+from ground.model.graph import Change, Commit, Draft, RecordKey
 from ground.model.times import from_micros, to_micros
 from ground.storage.cluster import cypher
 from ground.storage.cluster.neo4j_connection import LogHead, Neo4jConnection
@@ -122,3 +124,49 @@ def _links(draft: Draft) -> Iterator[list[str]]:
     for end, span in (("source", draft.source), ("target", draft.target)):
         if span:
             yield [draft.id, cypher.SPAN_TYPES[end], span.first]
+
+
+BATCH_KILOBYTES = 8000  # the most in one transaction; an item or a version counts as one
+
+
+def import_in_batches(
+    bolt: Neo4jConnection, writer: ChangeWriter, changes: Iterable[Change]
+) -> None:
+    """Atomically apply more changes than one transaction can hold to an empty graph.
+
+    The caller's transaction holds the write lock throughout, and writes the log at the end. The
+    graph and the new records are committed in smaller transactions, while a `Filling` node marks
+    the import as unfinished. A writer that gets the lock and finds that node undoes the import.
+    """
+    id = uuid.uuid4().hex
+    with bolt.side_transaction():
+        existing = set(bolt.run(cypher.BEGIN_IMPORT, id=id))
+    replaced: dict[RecordKey, bytes | None] = {}  # written last, since they cannot be undone
+
+    for first in (rest := iter(changes)):
+        with bolt.side_transaction():
+            if not bolt.run(cypher.LOCK_IMPORT, id=id):
+                raise Unavailable(
+                    bolt.server.error_message("the import lost its lock, and was undone")
+                )
+            for change in _batch(chain([first], rest)):
+                new = {
+                    at: value
+                    for at, value in change.records.items()
+                    if record_id(at) not in existing
+                }
+                replaced |= {at: value for at, value in change.records.items() if at not in new}
+                writer.apply(replace(change, records=new))
+    writer.apply(Change("import", records=replaced))
+    bolt.run(cypher.END_IMPORT)
+
+
+def _batch(changes: Iterator[Change]) -> Iterator[Change]:
+    """The changes for one transaction. Each is read only after the one before it is applied."""
+    kilobytes = 0.0
+    for change in changes:
+        yield change
+        kilobytes += len(change.items) + len(change.drafts)
+        kilobytes += sum(len(value or b"") for value in change.records.values()) / 1000
+        if kilobytes > BATCH_KILOBYTES:
+            return

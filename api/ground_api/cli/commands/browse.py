@@ -93,13 +93,8 @@ def _entry(entry: "Dataset | Script") -> Iterator[str]:
     version = (
         f"{entry.version}, {cell(entry.time)}" if entry.version else "none: only code names it"
     )
-    facts = {
-        "version": version,
-        "at": entry.uri,
-        "owner": entry.owner,
-        "tags": tag_list(entry.tags),
-    }
-    yield from _facts(facts)
+    tags = tag_list(entry.tags)
+    yield from _facts({"version": version, "at": entry.uri, "owner": entry.owner, "tags": tags})
     yield from (f"{bold('warning ')} {safe(warning)}" for warning in entry.warnings)
     yield from _script(entry) if isinstance(entry, Script) else _dataset(entry)
 

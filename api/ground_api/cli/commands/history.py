@@ -48,13 +48,8 @@ def history(name: str, as_of: datetime | None, limit: int | None) -> list["Versi
 
 def _metric_row(change: "MetricDiff") -> tuple[object, ...]:
     before, after = change.before, change.after
-    return (
-        change.figure,
-        change.column,
-        clipped(before, 40),
-        clipped(after, 40),
-        change_factor(before, after),
-    )
+    factor = change_factor(before, after)
+    return change.figure, change.column, clipped(before, 40), clipped(after, 40), factor
 
 
 def _differences(found: "Diff | list[ItemChange]") -> Iterator[str]:

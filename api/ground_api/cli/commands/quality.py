@@ -63,26 +63,26 @@ def _is_overview() -> bool:
     return not any(map(param, ("name", "as_of", "every", "as_json")))
 
 
-def _discrepancy_lines(listed: list["DatasetDiscrepancy"]) -> Iterator[str]:
+def _discrepancy_lines(results: list["DatasetDiscrepancy"]) -> Iterator[str]:
     if _is_overview():
         yield from cause_lines(catalog().causes(param("limit")))
         return
     groups: dict[object, list[DatasetDiscrepancy]] = {}
-    for found in listed:
+    for found in results:
         groups.setdefault((found.dataset, found.column, found.kind, found.cause), []).append(found)
     for group in groups.values():
         place = " ".join(filter(None, (group[0].dataset, group[0].column)))
         yield from _group(place, group[0].count, group, None if param("every") else SHOWN)
-    yield from more(listed)
-    if listed:
-        yield f"Next: {suggest('blame', listed[0].id)}"
-        yield f"Fine? {suggest('accept', listed[0].id)}"
+    yield from more(results)
+    if results:
+        yield f"Next: {suggest('blame', results[0].id)}"
+        yield f"Fine? {suggest('accept', results[0].id)}"
     seen = catalog().dataset(param("name"), param("as_of")) if param("name") else None
     if seen and seen.rows is None:
         yield "None of its rows have been seen."
     elif seen and seen.rows_seen != seen.rows:
         yield f"Only a sample was examined: {seen.rows_seen:,} of {seen.rows:,} rows."
-    elif not listed:
+    elif not results:
         yield "Nothing looks wrong."
 
 

@@ -1,12 +1,15 @@
-"""Describing columns, certifying and deprecating, editing in bulk, and the glossary."""
+"""Describing columns, certifying and deprecating, editing in bulk, the glossary, and usage."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground_api.cli.common import catalog, main, prints
-from ground_api.cli.text import bold, clipped, safe, table
+from ground_api.cli.common import catalog, limit_option, main, prints
+from ground_api.cli.text import bold, cell, clipped, counted, safe, table
+
+if TYPE_CHECKING:
+    from ground.model.usage import Counted, Usage
 
 if TYPE_CHECKING:
     from ground.model.glossary import Term, TermUses
@@ -91,3 +94,41 @@ def show(term: str) -> "TermUses":
 def remove(term: str) -> "Term":
     """Take a term out."""
     return catalog().undefine(term)
+
+
+@main.group()
+def usage() -> None:
+    """Load query logs, and see who uses a dataset."""
+
+
+def _counted(found: "Counted") -> Iterator[str]:
+    yield f"Counted {counted(found.counted, 'use')}."
+    if found.unmatched:
+        yield f"{counted(found.unmatched, 'row')} named no known dataset."
+
+
+@usage.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False))
+@click.option("--dialect", help="Of the queries, by sqlglot's name for it.")
+@prints(_counted)
+def load(file: str, dialect: str | None) -> "Counted":
+    """Count the uses in a file: its rows have a user, and a query or a dataset."""
+    return catalog().load_usage(file, dialect)
+
+
+def _usage(found: "Usage") -> Iterator[str]:
+    yield f"{counted(found.count, 'use')}." + (f" Ask {cell(found.ask)}." if found.ask else "")
+    sections = {"user": found.users, "script": found.scripts, "query": found.queries}
+    for title, counts in sections.items():
+        if counts:
+            yield ""
+            yield from table(("uses", "last", title), ((t.count, t.last, t.name) for t in counts))
+
+
+@usage.command("show")
+@click.argument("name")
+@limit_option(10)
+@prints(_usage)
+def show_usage(name: str, limit: int) -> "Usage":
+    """Show who uses a dataset, with which scripts and queries, and whom to ask."""
+    return catalog().usage(name, limit)
