@@ -38,15 +38,14 @@ class HttpConnection:
             )
 
     def call(self, operation: Operation[..., R], arguments: dict[str, Any], key: str | None) -> R:
-        wanted = wire.reply_type(operation)
-        if wanted is None:
+        if wire.reply_type(operation) is None:
             return cast(R, self._stream(operation, arguments))
-        reply = self._fetch(operation, arguments, key, wanted)
+        reply = self._fetch(operation, arguments, key)
         if not isinstance(reply, wire.Results):
             return cast(R, reply)
         page = Page(reply.results, reply.next)
         while page.next and wire.pages_to_the_end(operation) and arguments.get("limit") is None:
-            reply = self._fetch(operation, arguments | {"cursor": page.next}, key, wanted)
+            reply = self._fetch(operation, arguments | {"cursor": page.next}, key)
             page += reply.results
             page.next = reply.next
         return cast(R, page)
@@ -55,12 +54,9 @@ class HttpConnection:
         self._http.close()
 
     def _fetch(
-        self,
-        operation: Operation[..., Any],
-        arguments: dict[str, Any],
-        key: str | None,
-        wanted: Any,
+        self, operation: Operation[..., Any], arguments: dict[str, Any], key: str | None
     ) -> Any:
+        wanted = wire.reply_type(operation)
         with self._send(operation, arguments, key) as reply:
             return parse(reply.read(), wanted, what=f"The reply from {self._url}")
 
@@ -128,9 +124,9 @@ def _request(
         except OSError as error:
             raise Unreadable(f"Cannot read {error.filename}: {error.strerror}.") from error
         return path, {"files": opened, "data": _as_params(rest)}
-    return path, {"content": encode(rest)} if route.method == "POST" else {
-        "params": _as_params(rest)
-    }
+    if route.method == "POST":
+        return path, {"content": encode(rest)}
+    return path, {"params": _as_params(rest)}
 
 
 def _path_segment(name: str) -> str:
