@@ -1,9 +1,11 @@
-"""What the three servers share: a folder, a password, ports, and a process that outlives ours."""
+"""What the three servers share: fetching their programs with Maven, and running them detached."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -72,24 +74,24 @@ class Server(ABC):
                 start_new_session=True,
                 **options,
             )
-        self._pid_file.write_text(f"{process.pid} {_birth(process.pid)}")
+        self._pid_file.write_text(f"{process.pid} {_start_time(process.pid)}")
 
     def pid(self) -> int | None:
-        """Its process, if that runs. The time of birth tells it from a later one of that id."""
+        """Its process id, if it is running. The start time guards against a reused id."""
         if not self._pid_file.exists():
             return None
-        pid, _, birth = self._pid_file.read_text().partition(" ")
-        return int(pid) if _birth(int(pid)) == birth else None
+        pid, _, started = self._pid_file.read_text().partition(" ")
+        return int(pid) if _start_time(int(pid)) == started else None
 
     def await_ready(self) -> None:
         """Exits with the end of the server's log if it dies or takes too long."""
         deadline = time.monotonic() + START_SECONDS
         while not self.ready():
             if not self.pid() or time.monotonic() > deadline:
-                sys.exit(f"{self.name} did not start. {self.log} ends:\n{self.logged()[-3000:]}")
+                sys.exit(f"{self.name} did not start. {self.log} ends:\n{self.log_text()[-3000:]}")
             time.sleep(0.25)
 
-    def logged(self) -> str:
+    def log_text(self) -> str:
         return self.log.read_text(errors="replace")
 
     def stop(self) -> None:
@@ -113,9 +115,52 @@ def write_options(path: Path, options: Mapping[str, object], separator: str = "=
     path.write_text("".join(f"{key}{separator}{value}\n" for key, value in options.items()))
 
 
-def _birth(pid: int) -> str | None:
-    """When a living process started."""
+def _start_time(pid: int) -> str | None:
+    """When a process started. None if it has ended."""
     command = ["ps", "-o", "state=,lstart=", "-p", str(pid)]
     fixed = {"PATH": os.environ["PATH"], "TZ": "UTC"}
-    state, *birth = subprocess.run(command, capture_output=True, env=fixed).stdout.split() or [b"Z"]
-    return None if state.startswith(b"Z") else b" ".join(birth).decode()
+    state, *started = subprocess.run(command, capture_output=True, env=fixed).stdout.split() or [
+        b"Z"
+    ]
+    return None if state.startswith(b"Z") else b" ".join(started).decode()
+
+
+INSTALL = "apt-get install default-jre-headless maven openssl procps"
+PLUGIN = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1"
+POM = """<project><modelVersion>4.0.0</modelVersion>
+<groupId>ground</groupId><artifactId>server</artifactId><version>1</version>
+<dependencies>{}</dependencies></project>"""
+DEPENDENCY = """<dependency><groupId>{}</groupId><artifactId>{}</artifactId>
+<version>{}</version><type>{}</type></dependency>"""
+
+
+def program(name: str) -> Path:
+    """Where a program is installed. Exits, naming the step that installs it, if it is not."""
+    if not (found := shutil.which(name)):
+        sys.exit(f"The cluster needs {name}. On Debian or Ubuntu: {INSTALL}")
+    return Path(found).resolve()
+
+
+def run(*command: str | Path, folder: Path, stdin: str = "") -> None:
+    """Run a program to its end, with `stdin` as its input. Exits with its output if it fails."""
+    done = subprocess.run(command, cwd=folder, input=stdin, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{command[0]} failed in {folder}:\n{done.stdout}{done.stderr}")
+
+
+def fetch_artifacts(artifacts: Sequence[str]) -> Path:
+    """A folder with these `group:name:version:type` artifacts, and all that they depend on."""
+    _, name, version, _ = artifacts[0].split(":")
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ground"
+    folder = cache / f"{name}-{version}"
+    if not folder.exists():
+        print(f"Fetching {name} {version} into {cache}", file=sys.stderr)
+        cache.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=cache) as draft:
+            listed = "".join(DEPENDENCY.format(*artifact.split(":")) for artifact in artifacts)
+            Path(draft, "pom.xml").write_text(POM.format(listed))
+            goal = f"{PLUGIN}:copy-dependencies"
+            run(program("mvn"), "-B", "-q", goal, "-DoutputDirectory=lib", folder=Path(draft))
+            if not folder.exists():  # or else another process has fetched it meanwhile
+                Path(draft, "lib").rename(folder)
+    return folder

@@ -12,8 +12,8 @@ import ground
 from ground.catalog.catalog import client_of
 from ground.model.errors import Unavailable
 from ground.model.settings import Settings
-from tests.cluster.servers import amend, eventually, worker_process
-from tests.servers import serving
+from tests.support.cluster import amend, eventually, worker_process
+from tests.support.servers import serving
 
 TABLES = 1000
 
@@ -103,7 +103,7 @@ def test_elasticsearch_is_trusted_on_the_word_of_the_named_authority_alone(clust
 
     with patch.object(ElasticsearchServer, "tls_context", return_value=context):
         elastic = ElasticsearchConnection(server)
-    with closing(elastic):
-        elastic.ask("GET", "_cluster/health")
+    with closing(elastic), elastic.client() as client:
+        client.cluster.health()
 
     assert context.cert_store_stats()["x509"] == 1

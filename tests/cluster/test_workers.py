@@ -11,8 +11,8 @@ import pytest
 import ground
 from ground.catalog.catalog import client_of
 from ground.model.errors import Invalid, Unavailable
-from tests.cluster.servers import amend, eventually, next_batch, working
 from tests.governance.acting import acting
+from tests.support.cluster import amend, eventually, next_batch, working
 
 ROWS = 40_000  # of random text, which no message can hold
 
@@ -206,7 +206,7 @@ def test_a_message_that_keeps_ending_workers_is_buried_and_can_be_replayed(clust
 
 
 def test_the_change_log_is_published_and_the_index_follows_it(cluster, clustered):
-    from ground.storage.cluster.kafka_clients import Clients
+    from ground.storage.cluster.kafka_clients import KafkaClients
     from ground.storage.cluster.settings import KafkaServer
 
     connection = client_of(clustered).connection
@@ -216,7 +216,7 @@ def test_the_change_log_is_published_and_the_index_follows_it(cluster, clustered
         with working(cluster):
             eventually(lambda last=last: connection.index.position() == last)
 
-    clients = Clients(KafkaServer.of(connection.settings))
+    clients = KafkaClients(KafkaServer.of(connection.settings))
     published = []
     with clients.consumer(None) as consumer:
         consumer.assign([clients.changes])

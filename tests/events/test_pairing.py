@@ -9,7 +9,7 @@ import pytest
 from ground.catalog.catalog import client_of
 from ground.catalog.core.records.datasets import CODE
 from ground.model.lineage import FED, VIA_VERSION
-from tests.events.reporting import arrows, dataset, event, symlink
+from tests.support.events import arrows, dataset, event, symlink
 
 NOW = datetime.now(UTC)
 

@@ -15,6 +15,7 @@ from ground.model.errors import NotFound
 from ground.model.observation import ReadTask
 from ground.model.settings import Settings
 from tests.catalog.shop import fill
+from tests.support.tables import table
 
 
 def sizes(catalog, name):

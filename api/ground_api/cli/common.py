@@ -1,6 +1,9 @@
-"""What every command shares: the catalog, `--json`, and how errors end."""
+"""What every command shares: the catalog, common options, `--json` and error reporting."""
 
-from collections.abc import Callable, Iterable
+import gc
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import wraps
@@ -11,7 +14,6 @@ import click
 from ground.connection import open_connection, require_catalog, settled
 from ground.model.errors import GroundError
 from ground.model.times import parse_time
-from ground_api.cli.loading import quickly
 from ground_api.cli.text import safe
 
 if TYPE_CHECKING:
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class GlobalOptions:
-    """Those that come before the command."""
+    """The options that come before the command's name."""
 
     location: str | None
     token: str | None
@@ -44,7 +46,7 @@ SECTIONS = {
 }
 
 
-class _Ground(click.Group):
+class _SectionedGroup(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         left = dict(sorted(self.commands.items()))
         for title, names in (*SECTIONS.items(), ("More", " ".join(left))):
@@ -62,7 +64,8 @@ class _Ground(click.Group):
 
 
 @click.group(
-    cls=_Ground, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    cls=_SectionedGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.option(
     "--catalog",
@@ -88,9 +91,22 @@ def options() -> GlobalOptions:
     return chosen
 
 
-def given(name: str) -> Any:
+def param(name: str) -> Any:
     """An argument or option of the command that is running."""
     return click.get_current_context().params[name]
+
+
+@contextmanager
+def gc_paused() -> Iterator[None]:
+    """Pause the garbage collector while a block imports modules, which are never garbage."""
+    known = len(sys.modules)
+    gc.disable()
+    try:
+        yield
+    finally:
+        if len(sys.modules) > known:
+            gc.freeze()  # so that later collections skip the new modules too
+        gc.enable()
 
 
 def catalog(*, existing: bool = False) -> "Catalog":
@@ -98,7 +114,7 @@ def catalog(*, existing: bool = False) -> "Catalog":
 
     With `existing`, a mistyped folder is an error, and does not become a new, empty catalog.
     """
-    with quickly():
+    with gc_paused():
         from ground.catalog.catalog import Catalog
 
     if existing:
@@ -107,11 +123,11 @@ def catalog(*, existing: bool = False) -> "Catalog":
 
 
 def connection() -> "Connection":
-    """The way to that catalog, which a command opens only once."""
+    """The connection to that catalog, which a command opens only once."""
     command, place = click.get_current_context(), settled(options().location)
     opened: dict[object, Connection] = command.meta.setdefault("ground.connections", {})
     if place not in opened:
-        with quickly(needing="httpx" if isinstance(place, str) else None):
+        with gc_paused():
             opened[place] = open_connection(place, options().token)
         command.call_on_close(opened[place].close)
     return opened[place]
@@ -131,7 +147,6 @@ def suggest(*words: str) -> str:
 def _program() -> str:
     """How to start this program again, which may be in an environment that is not activated."""
     import shutil
-    import sys
 
     started = sys.argv[0]
     return started if started.endswith("/ground") and not shutil.which("ground") else "ground"

@@ -2,7 +2,7 @@
 
 import ssl
 from dataclasses import dataclass, replace
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from msgspec import Meta
 
@@ -19,9 +19,35 @@ Seconds = Annotated[float, Meta(gt=0)]
 CONNECT_SECONDS = 10
 
 
+class _FixedTrustContext(ssl.SSLContext):
+    """A TLS context that accepts no more certificate authorities once it is made.
+
+    Elasticsearch's client adds every public authority to the context that it is given, and has no
+    option to turn that off. A server would then be trusted without the `ca` that the user named.
+    """
+
+    _fixed = False
+
+    @classmethod
+    def trusting(cls, ca: str | None) -> Self:
+        """Trusts the authorities in the file `ca` or, without one, the system's."""
+        context = cls(ssl.PROTOCOL_TLS_CLIENT)
+        context.verify_flags = ssl.create_default_context(cafile=ca).verify_flags
+        if ca:
+            context.load_verify_locations(ca)
+        else:
+            context.load_default_certs()
+        context._fixed = True
+        return context
+
+    def load_verify_locations(self, *args: Any, **kwargs: Any) -> None:
+        if not self._fixed:
+            super().load_verify_locations(*args, **kwargs)
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ServerSettings:
-    """`password` is a reference. `ca`, `certificate` and `key` are PEM files."""
+    """`password` is a reference such as env:NAME. `ca`, `certificate` and `key` are PEM files."""
 
     name: ClassVar[str]
 
@@ -36,7 +62,7 @@ class ServerSettings:
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        """This server's section, with its paths taken from where the settings are."""
+        """This server's section. Relative paths start from the folder of the settings file."""
         server = settings.section(cls.name.lower(), cls)
         ca, certificate, key = (
             path and str(settings.folder / path)
@@ -53,18 +79,18 @@ class ServerSettings:
         return (self.user, secret(self.password)) if self.user else None
 
     def tls_context(self) -> ssl.SSLContext | None:
-        """One that checks the server's certificate and name, unless TLS is off."""
+        """A context that checks the server's certificate and host name. None if TLS is off."""
         if not self.tls:
             return None
         try:
-            context = ssl.create_default_context(cafile=self.ca or None)
+            context = _FixedTrustContext.trusting(self.ca or None)
             if self.certificate:
                 context.load_cert_chain(self.certificate, self.key)
         except OSError as error:
             raise Invalid(f"Cannot load the TLS files of [{self.name.lower()}]: {error}.") from None
         return context
 
-    def fault(self, cause: object) -> str:
+    def error_message(self, cause: object) -> str:
         """A sentence that names this server, and why it cannot be used."""
         return f"Cannot use {self.name} at {self.address}: {str(cause).rstrip('.')}."
 
@@ -82,7 +108,7 @@ class Neo4jServer(ServerSettings):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class KafkaServer(ServerSettings):
-    """`prefix` starts the names of topics and groups. A worker needs a partition to itself.
+    """`prefix` starts the names of topics and groups. `partitions` caps the number of busy workers.
 
     `retention` is how long a new topic keeps observations, whose samples are raw rows.
     """

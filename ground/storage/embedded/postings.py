@@ -94,8 +94,8 @@ def _due_for_merging(manifest: Manifest, segments: Mapping[str, Segment]) -> lis
     for _, names in sorted(tiers.items()):
         if len(names) >= FAN_IN:
             return names
-    worn = [name for name in segments if 2 * len(manifest[name]) >= len(segments[name].items)]
-    return worn[:FAN_IN]
+    stale = [name for name in segments if 2 * len(manifest[name]) >= len(segments[name].items)]
+    return stale[:FAN_IN]
 
 
 def _sync_folder(folder: Path) -> None:
