@@ -22,7 +22,7 @@ from ground.model.settings import Settings
 from ground.model.sources import named_sources, source_uri
 from ground.tables import tables_in
 from ground.tables.files import File
-from ground_crawlers.files.partitions import fold
+from ground_crawlers.files.partitions import group_partitions
 
 RECORDS = [
     {"id": 1, "to": {"city": "Ely", "at": [1.5, 2.5]}, "tags": ["a"], "by": {"17": 1, "18": 2}},
@@ -125,7 +125,7 @@ def read_pinned(pins: str) -> None:
 
 
 def read_url(url: str) -> None:
-    fold([source_uri(url), url])
+    group_partitions([source_uri(url), url])
 
 
 TARGETS: dict[str, Target[str] | Target[bytes]] = {

@@ -31,7 +31,7 @@ from ground.model.observation import Content
 from ground.model.sketch import HASH_BYTES, ColumnSketch, TableSketch
 from ground.profiling import count_table
 from ground.related import sketch_table
-from ground.related.candidates import HASHES_PROBED, larger_than
+from ground.related.candidates import HASHES_PROBED, large_column_label
 from ground.related.overlap import overlap
 from ground.related.sketch_view import TableView
 from ground.related.tasks import TASKS
@@ -102,7 +102,8 @@ def beside_lsh_ensemble(folder: Path) -> None:
     )
     columns = [table.columns[0] for table in tables]
     probes = [
-        columns[query].sketch.hashes[: HASHES_PROBED * HASH_BYTES] + larger_than(columns[query])
+        columns[query].sketch.hashes[: HASHES_PROBED * HASH_BYTES]
+        + large_column_label(columns[query])
         for query in queries
     ]
     found = [

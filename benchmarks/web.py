@@ -14,7 +14,7 @@ from ground.analysis import analyse
 from ground.catalog.catalog import Catalog, client_of
 from ground.catalog.ingest.recording import record
 from ground.catalog.ingest.sources import begin_crawl
-from ground.model.observation import Observation, Reading, ReadTask
+from ground.model.observation import Observation, ReadResult, ReadTask
 from ground.tables import open_table
 from ground_api.rest.app import create_app
 
@@ -46,7 +46,7 @@ def fill(catalog: Catalog, count: int) -> None:
     for start in range(0, count, AT_ONCE):
         uris = (f"file:///lake/{n % 100}/table_{n}.csv" for n in range(start, start + AT_ONCE))
         tasks = (ReadTask(crawl.source, crawl.number, Observation(uri, "1"), "") for uri in uris)
-        client_of(catalog).call(record, [Reading(task, (content,)) for task in tasks])
+        client_of(catalog).call(record, [ReadResult(task, (content,)) for task in tasks])
     catalog.search()  # the index catches up now, and not during a timing
 
 

@@ -37,14 +37,17 @@ def content_digest(schema: "pa.Schema", cells_digest: str) -> str:
 def analyse(table: "Table", settings: Settings) -> Content:
     """Profile, audit and sketch a table."""
     from ground.profiling import cached, count_table, summarise
-    from ground.quality import examine
+    from ground.quality import audit_summary
     from ground.related import sketch_table
     from ground.structure.settings import declared_domains
     from ground.tables.threads import thread_pool
 
     table = cached(table)  # so that locating discrepancies needs no second parse
     with thread_pool(), count_table(table) as counts:
-        profile, summary = summarise(counts), examine(table, counts, declared_domains(settings))
+        profile, summary = (
+            summarise(counts),
+            audit_summary(table, counts, declared_domains(settings)),
+        )
         return Content(
             "dataset",
             digest=content_digest(table.schema, counts.digest),

@@ -23,7 +23,7 @@ def durable_write(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
+def atomic_write(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
     """Write a temporary file, which replaces `path` if the block ends without an error.
 
     An existing file's permissions are kept. Raises Unavailable if it cannot be written, and

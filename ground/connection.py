@@ -20,7 +20,7 @@ def connect(location: Location = None, token: str | None = None) -> "Catalog":
     """
     from ground.catalog.catalog import Catalog
 
-    return Catalog(open_connection(settled(location), token))
+    return Catalog(open_connection(resolve_location(location), token))
 
 
 def open_connection(resolved: str | Path, token: str | None) -> "Connection":
@@ -38,7 +38,7 @@ def require_catalog(location: Location) -> None:
     """Raises NotFound for a folder that holds no catalog."""
     from ground.catalog.local import STORE_FILE
 
-    resolved = settled(location)
+    resolved = resolve_location(location)
     if (
         isinstance(resolved, Path)
         and resolved.suffix != ".toml"
@@ -47,7 +47,7 @@ def require_catalog(location: Location) -> None:
         raise NotFound(f"There is no catalog in {resolved}.")
 
 
-def settled(location: Location) -> str | Path:
+def resolve_location(location: Location) -> str | Path:
     """The URL or absolute path of a location, after the defaults are applied."""
     given = os.fspath(location or os.environ.get("GROUND_CATALOG", ""))
     if given.startswith(("http://", "https://")):

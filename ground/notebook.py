@@ -13,7 +13,7 @@ from ground.catalog.datasets.contents import declared_content
 from ground.catalog.ingest.notebooks import record_cell
 from ground.catalog.lineage.script_plans import links_between
 from ground.connection import connect
-from ground.lineage import Kernel
+from ground.lineage import CellTracer
 from ground.model.dataset import Declared
 from ground.model.errors import GroundError
 from ground.model.names import PART, canonical_uri, stem
@@ -33,7 +33,7 @@ class Recorder:
         self._namespace, self.client = namespace, client_of(catalog)
         path = namespace.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME")
         self._prefix = f"{Path(path or 'notebook').stem}.ipynb{PART}"
-        self._kernel = Kernel(self._prefix)
+        self._kernel = CellTracer(self._prefix)
         self._recorded: dict[str, tuple[int, tuple[int, int], list[str]]] = {}
 
     def after_cell(self, result: Any) -> None:

@@ -10,7 +10,7 @@ from ground.lineage.collector import LineageCollector
 from ground.lineage.limits import MAX_NOTEBOOK_CHARACTERS, check_length
 from ground.lineage.python.call import LoadScripts
 from ground.lineage.python.interpreter import Interpreter
-from ground.lineage.python.notebook_cell import Kernel
+from ground.lineage.python.notebook_cell import CellTracer
 from ground.lineage.python.source import notebook_code
 from ground.lineage.sql.session import SqlSession
 from ground.lineage.sql.tables import Schemas
@@ -18,7 +18,7 @@ from ground.model.errors import GroundError, Invalid
 from ground.model.names import language_of
 from ground.model.script_lineage import Language, ScriptLineage
 
-__all__ = ["Kernel", "code_lineage", "notebook_code", "script_lineage", "sql_lineage"]
+__all__ = ["CellTracer", "code_lineage", "notebook_code", "script_lineage", "sql_lineage"]
 
 
 def sql_lineage(
@@ -82,13 +82,13 @@ def script_lineage(
 
 
 def _read(path: Path) -> str:
-    from ground.tables.decoding import Text
+    from ground.tables.decoding import DecodedText
     from ground.tables.files import locate
 
     file = locate(path)
     with file.reading():
         check_length(file.size, MAX_NOTEBOOK_CHARACTERS)
-        with Text(file).open() as stream:
+        with DecodedText(file).open() as stream:
             return stream.read().decode()
 
 

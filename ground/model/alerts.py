@@ -8,7 +8,7 @@ from typing import Literal
 
 from ground.model.lineage import Place
 
-Happening = Literal["schema", "script", "removal", "discrepancies"]
+AlertKind = Literal["schema", "script", "removal", "discrepancies"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +25,7 @@ class Subscription:
 
 
 @dataclass(frozen=True, slots=True)
-class Flagged:
+class NewDiscrepancies:
     """A column's `count` new discrepancies of one kind, and the `id` of the worst."""
 
     id: str
@@ -41,11 +41,11 @@ class Alert:
     `flags` are its new discrepancies. They omit reasons, since a reason may quote the data.
     """
 
-    kind: Happening
+    kind: AlertKind
     summary: str
     path: tuple[Place, ...]
     diff: str | None = None
-    flags: tuple[Flagged, ...] = ()
+    flags: tuple[NewDiscrepancies, ...] = ()
 
     def commands(self) -> Iterator[str]:
         """The commands to run to investigate its discrepancies."""
@@ -76,7 +76,7 @@ class Digest:
 
 
 @dataclass(frozen=True, slots=True)
-class Sent:
+class SendResult:
     """The result of one round of sending. Each of `failed` will be retried."""
 
     delivered: int

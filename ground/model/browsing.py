@@ -6,7 +6,7 @@ from typing import Literal
 
 from ground.model.changes import State
 from ground.model.dataset import DatasetDiscrepancy
-from ground.model.recipe import Misfit
+from ground.model.recipe import RejectedValue
 from ground.model.search import Hit
 
 FacetField = Literal["kind", "source", "owner", "tag"]
@@ -43,7 +43,7 @@ class Facet:
 
 
 @dataclass(frozen=True, slots=True)
-class Faceted:
+class FacetedHits:
     """Some of a search's `total` hits. If `partial`, only the best were counted."""
 
     hits: tuple[Hit, ...]
@@ -53,7 +53,7 @@ class Faceted:
 
 
 @dataclass(frozen=True, slots=True)
-class Mark:
+class CellMark:
     """Why a cell looks wrong, or a row if `column` is None. A stored discrepancy has an `id`."""
 
     column: str | None
@@ -67,7 +67,7 @@ class GridRow:
 
     number: int | None
     cells: tuple[str | None, ...]
-    marks: tuple[Mark, ...] = ()
+    marks: tuple[CellMark, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +83,6 @@ class Grid:
     seen: int
     read: int
     whole: bool
-    misfits: tuple[Misfit, ...] = ()
+    misfits: tuple[RejectedValue, ...] = ()
     misfit_count: int = 0
     is_sample: bool = False

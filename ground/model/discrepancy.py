@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from xxhash import xxh3_64_hexdigest
 
 from ground.model.errors import Invalid
-from ground.model.labels import StandIn
+from ground.model.labels import MaskedValue
 from ground.model.moments import Moments
 
 Kind = Literal[
@@ -34,7 +34,7 @@ def value_key(text: str) -> str:
 
     The key of a masked value is its pseudonym.
     """
-    if stand_in := StandIn.parse(text):
+    if stand_in := MaskedValue.parse(text):
         return stand_in.pseudonym
     whole = _ZERO_FRACTION.fullmatch(text)
     return xxh3_64_hexdigest((whole[1] if whole else text).encode(errors="replace"))

@@ -54,7 +54,7 @@ def as_summary(found: Sequence[Discrepancy]) -> AuditSummary:
     return AuditSummary(groups=tuple(map(group_of, found)), examples=tuple(found))
 
 
-def amended(
+def replace_groups(
     findings: AuditSummary, outdated: Callable[[DiscrepancyGroup], bool], more: AuditSummary
 ) -> AuditSummary:
     """`findings` without the groups that are `outdated`, and with the groups of `more`."""

@@ -161,7 +161,7 @@ def check_format(found: int, holder: object) -> None:
         )
 
 
-def advance(heads: tuple[str, ...], draft: Draft) -> tuple[str, ...]:
+def heads_after(heads: tuple[str, ...], draft: Draft) -> tuple[str, ...]:
     """An item's heads once `draft` is added."""
     if heads == draft.parents:
         return (draft.id,)
@@ -172,5 +172,5 @@ def heads_of(history: Iterable[Draft]) -> tuple[str, ...]:
     """The heads at the end of a history, which is given oldest first."""
     heads: tuple[str, ...] = ()
     for draft in history:
-        heads = advance(heads, draft)
+        heads = heads_after(heads, draft)
     return heads

@@ -45,7 +45,7 @@ class Policy:
 
 
 @dataclass(frozen=True, slots=True)
-class Purged:
+class PurgeResult:
     """How many versions and records a purge rewrote."""
 
     versions: int
@@ -53,7 +53,7 @@ class Purged:
 
 
 @dataclass(frozen=True, slots=True)
-class StandIn:
+class MaskedValue:
     """What is kept of a masked value. Equal values have equal pseudonyms, in one catalog.
 
     >>> str(StandIn("3f9c1a2b7d4e", "9-9"))
@@ -64,7 +64,7 @@ class StandIn:
     shape: str | None = None
 
     @classmethod
-    def parse(cls, text: str) -> "StandIn | None":
+    def parse(cls, text: str) -> "MaskedValue | None":
         """The masked value that `text` represents, or None if it is ordinary text."""
         found = _STAND_IN.fullmatch(text)
         return cls(found[2], found[1]) if found else None

@@ -19,7 +19,9 @@ HOW = "ground.how"
 VIA = "ground.via"  # the id of the script or job
 VIA_VERSION = "ground.via_version"
 RUN_STATE = "ground.run_state"  # of the run that showed the edge
-FED = "ground.fed"  # true if this edge version records the run that wrote its target version
+RECORDS_RUN = (
+    "ground.fed"  # true if this edge version records the run that wrote its target version
+)
 
 # Where file times are ambiguous, these name another version that may have been read or run.
 OTHER_SOURCE = "ground.other_source"

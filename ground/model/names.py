@@ -39,7 +39,7 @@ _EXTENSIONS = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Named:
+class NamedItem:
     """The item that a name resolves to. It is "mentioned" if only code refers to it."""
 
     id: str
@@ -48,7 +48,7 @@ class Named:
     state: State = "present"
 
 
-def checked(name: str, what: str = "name") -> str:
+def checked_name(name: str, what: str = "name") -> str:
     """Raises Invalid unless `name` is one line of text, of a sensible length."""
     if not 0 < len(name) <= MAX_NAME_LENGTH or _CONTROL.search(name):
         raise Invalid(f"{what} must be 1 to {MAX_NAME_LENGTH} printable characters: {name!r:.80}")
@@ -99,13 +99,13 @@ def stem(name: str) -> str:
     return _EXTENSIONS.sub("", name)
 
 
-def closest(text: str, candidates: Iterable[Named]) -> list[Named]:
+def best_name_matches(text: str, candidates: Iterable[NamedItem]) -> list[NamedItem]:
     """The best matches for `text`, among candidates whose segments end with its segments.
 
     Existing items come first. Then an exact suffix beats one in another case, and that beats a
     match without the file extension.
     """
-    ranked: dict[tuple[int, int, bool], list[Named]] = {}
+    ranked: dict[tuple[int, int, bool], list[NamedItem]] = {}
     for named in candidates:
         if (match := _match_rank(text, named.name)) is not None:
             rank = (get_args(State).index(named.state), match, named.type != "dataset")
@@ -113,7 +113,7 @@ def closest(text: str, candidates: Iterable[Named]) -> list[Named]:
     return sorted(ranked[min(ranked)], key=lambda named: named.name) if ranked else []
 
 
-def spelled_as(column: str, known: Collection[str]) -> str | None:
+def match_column_name(column: str, known: Collection[str]) -> str | None:
     """A column's name as its table has it: an exact match, or else one in another letter case.
 
     >>> spelled_as("ID", ["id", "ID"]), spelled_as("Id", ["id"]), spelled_as("key", ["id"])

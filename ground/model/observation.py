@@ -13,7 +13,7 @@ from ground.model.sketch import TableSketch
 from ground.model.tags import Tags
 
 # A digest with this prefix is of only the rows that were added after `Observation.since`.
-ADDITION = "+"
+APPENDED_PREFIX = "+"
 
 
 def sum_of_digests(digests: Iterable[str]) -> str:
@@ -63,7 +63,7 @@ class Failure:
 
 
 @dataclass(frozen=True, slots=True)
-class Seen:
+class LastSeen:
     """What the last crawl found at a URI. `stamp` is its fingerprint; `parts` has item ids."""
 
     source: str
@@ -84,7 +84,7 @@ class CrawlState:
 
     source: Source
     number: int
-    known: dict[str, Seen]
+    known: dict[str, LastSeen]
     analysis: dict[str, Any]
     has_lineage: bool
     has_labels: bool
@@ -165,7 +165,7 @@ class Content:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ReadResult:
     """A worker's result for a task: everything that it read, or the cause of its failure.
 
     Several contents of one part are its versions, oldest first.
@@ -189,7 +189,7 @@ class Outcome:
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class CrawlReport:
     """What a crawl did, by name. `flagged` counts the discrepancies in each table that it read.
 
     `queued` are those left to the workers, if the crawl did not wait for them.

@@ -150,7 +150,7 @@ class Event(_Json, frozen=True):
 
 
 @dataclass(frozen=True, slots=True)
-class Refusal:
+class FailedEvent:
     """An event of a batch that was not stored. `index` counts from zero."""
 
     index: int
@@ -159,16 +159,16 @@ class Refusal:
 
 
 @dataclass(frozen=True, slots=True)
-class Summary:
+class BatchSummary:
     received: int
     successful: int
     failed: int
 
 
 @dataclass(frozen=True, slots=True)
-class Receipt:
+class BatchResponse:
     """The response to a batch of events. All but `failed_events` are stored durably."""
 
     status: Literal["success", "partial_success"]
-    summary: Summary
-    failed_events: tuple[Refusal, ...] = ()
+    summary: BatchSummary
+    failed_events: tuple[FailedEvent, ...] = ()

@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 MAX_LIMIT = 100_000
 Limit = Annotated[int, Meta(ge=1, le=MAX_LIMIT)]
-Few = Annotated[int, Meta(ge=1, le=100)]
+SmallLimit = Annotated[int, Meta(ge=1, le=100)]
 Depth = Annotated[int, Meta(ge=1, le=MAX_LIMIT)]
 
 
@@ -33,14 +33,14 @@ def paged(
     return Page(results[:limit], cursor(results[limit - 1]))
 
 
-def window(results: list[T], limit: int | None, cursor: str | None) -> Page[T]:
+def page_of(results: list[T], limit: int | None, cursor: str | None) -> Page[T]:
     """A page of a list that is already in memory. Its cursor is an offset."""
-    start = position(cursor)
+    start = cursor_offset(cursor)
     end = len(results) if limit is None else start + limit
     return Page(results[start:end], str(end) if end < len(results) else None)
 
 
-def position(cursor: str | None) -> int:
+def cursor_offset(cursor: str | None) -> int:
     """The offset that a cursor from `window` stands for. Raises Invalid."""
     if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
         raise Invalid("cursor is not one that this catalog gave.")

@@ -8,7 +8,7 @@ Value = bool | int | float | str
 
 
 @dataclass(frozen=True, slots=True)
-class Frequent:
+class FrequentValue:
     """A value as it is written, and the number of rows that hold it."""
 
     value: str
@@ -52,7 +52,7 @@ class ColumnProfile:
     avg_col_len: float | None = None
     quantiles: dict[str, float] | None = None
     histogram: Histogram | None = None
-    frequent: tuple[Frequent, ...] = ()
+    frequent: tuple[FrequentValue, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

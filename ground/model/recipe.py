@@ -7,7 +7,7 @@ from ground.model.lineage import Place
 
 
 @dataclass(frozen=True, slots=True)
-class Misfit:
+class RejectedValue:
     """A value that a step rejected, because it could not convert or use it.
 
     `step` counts from 1. `row` is the source's, from 1, and None once rows have been combined.
@@ -50,7 +50,7 @@ class RecipeRun:
     columns: tuple[str, ...]
     steps: tuple[StepLineage, ...]
     misfit_count: int = 0
-    misfits: tuple[Misfit, ...] = ()
+    misfits: tuple[RejectedValue, ...] = ()
     misfit_file: str | None = None
     guarded: int = 0
     dataset: str | None = None
@@ -66,7 +66,7 @@ class Preview:
     columns: tuple[str, ...]
     rows: tuple[tuple[str | None, ...], ...]
     source_rows: tuple[int | None, ...]
-    misfits: tuple[Misfit, ...]
+    misfits: tuple[RejectedValue, ...]
     discrepancies: tuple[Discrepancy, ...]
 
 

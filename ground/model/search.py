@@ -8,7 +8,7 @@ Comparison = Literal["=", "<", "<=", ">", ">="]
 
 WORD_FIELDS: tuple[Field, ...] = ("name_words", "column_words", "words")
 MAX_EDITS = 2
-LONGEST_SLIPPED = 32  # letters in the longest term that is matched despite typos
+MAX_FUZZY_LENGTH = 32  # letters in the longest term that is matched despite typos
 MAX_POPULARITY = 99
 
 

@@ -32,12 +32,12 @@ def words(text: str) -> tuple[str, ...]:
     return split(text)
 
 
-def joined(text: str) -> str:
+def single_term(text: str) -> str:
     """A name as one term, however its words were separated."""
     return "".join(words(text))[:MAX_TERM_LENGTH]
 
 
-def comparable(value: Scalar) -> str | int | float:
+def comparable_value(value: Scalar) -> str | int | float:
     """A tag's value as the index compares it. Timestamps become text that sorts by time."""
     if isinstance(value, bool):
         return str(value).lower()

@@ -61,7 +61,7 @@ class Settings:
         return section
 
 
-def secret(reference: str) -> str:
+def resolve_secret(reference: str) -> str:
     """The credential that `env:NAME` or `file:PATH` refers to. Raises Invalid."""
     scheme, _, place = reference.partition(":")
     if scheme == "env" and place in os.environ:

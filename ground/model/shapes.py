@@ -27,7 +27,7 @@ class _CharacterClasses(dict[int, str]):
 _CHARACTER_CLASSES = _CharacterClasses()
 
 
-def classes(text: str) -> str:
+def character_classes(text: str) -> str:
     """The class of each character: `Ab-12` gives `Aa-99`. Punctuation stands for itself."""
     return text.translate(_CHARACTER_CLASSES)
 
@@ -43,7 +43,7 @@ def _byte_classes() -> bytes:
     Beyond ASCII, the first byte decides between a letter and a symbol, "?". Catalogs store the
     shapes that this gives, so it must not change.
     """
-    ascii_classes = classes(bytes(range(0x80)).decode()).encode()
+    ascii_classes = character_classes(bytes(range(0x80)).decode()).encode()
     table = bytearray(ascii_classes + bytes([DROPPED]) * 0x40 + LOWER.encode() * 0x40)
     for symbol in (0x00, 0xC2, 0xE2, 0xEF, 0xF0):
         table[symbol] = ord("?")

@@ -7,7 +7,7 @@ from typing import Any
 from ground.model.errors import Invalid
 from ground.model.layout import Layout
 from ground.model.names import canonical_uri, within
-from ground.model.settings import Settings, secret
+from ground.model.settings import Settings, resolve_secret
 from ground.model.uris import database_uri, scheme_of
 
 SECTION = "sources"
@@ -39,7 +39,9 @@ class SourceSettings:
 
     def arguments(self) -> dict[str, Any]:
         """The options for a driver, with each credential looked up. Raises Invalid."""
-        return self.options | {key: secret(place) for key, place in self.credentials.items()}
+        return self.options | {
+            key: resolve_secret(place) for key, place in self.credentials.items()
+        }
 
 
 def named_sources(settings: Settings) -> dict[str, SourceSettings]:

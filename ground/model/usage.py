@@ -39,7 +39,7 @@ class Usage:
 
 
 @dataclass(frozen=True, slots=True)
-class Counted:
+class RecordedUses:
     """How many uses were `counted`. The `unmatched` named no dataset that the catalog knows."""
 
     counted: int

@@ -53,10 +53,10 @@ def split_words(name: str) -> tuple[str, ...]:
 
 def table_words(name: str) -> tuple[str, ...]:
     """The words of a table's own name, less the parts with digits: dates, versions and hashes."""
-    return header_words(_WITH_DIGITS.sub("", own_name(name)))
+    return header_words(_WITH_DIGITS.sub("", base_name(name)))
 
 
-def own_name(name: str) -> str:
+def base_name(name: str) -> str:
     """A table's name without its folder or extensions."""
     return stem(name).rpartition("/")[2].rpartition(PART)[2]
 

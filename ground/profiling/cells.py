@@ -53,7 +53,7 @@ def countable_type(kind: pa.DataType) -> pa.DataType:
     return kind if kind.id in _COUNTABLE else countable(pa.nulls(0, kind)).type
 
 
-def encoded(cells: pa.ChunkedArray) -> pa.DictionaryArray:
+def dictionary_encoded(cells: pa.ChunkedArray) -> pa.DictionaryArray:
     """The cells, dictionary-encoded, with null as one of the dictionary's values."""
     whole = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
     return countable(whole).dictionary_encode(null_encoding="encode")

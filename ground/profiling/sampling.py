@@ -22,7 +22,7 @@ class _Rows(NamedTuple):
     random: Floats
 
 
-def drawn(rows: Integers, fraction: float) -> Integers:
+def sampled_positions(rows: Integers, fraction: float) -> Integers:
     """The positions of the sampled `rows`. A smaller fraction gives a subset of a larger one."""
     return np.flatnonzero(_random_numbers(rows) < fraction)
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ground.tables.buffers import Integers
 
 
-def sorted_with_places(numbers: NDArray[np.integer[Any]]) -> tuple[Integers, Integers]:
+def sorted_with_positions(numbers: NDArray[np.integer[Any]]) -> tuple[Integers, Integers]:
     """The numbers, stably sorted, and their old positions. Both must fit in 63 bits together.
 
     Sorting a number with its position in the low bits is several times quicker than an argsort.
@@ -27,7 +27,7 @@ def run_starts(ordered: NDArray[Any]) -> Integers:
     return is_first.nonzero()[0]
 
 
-def repeats(numbers: NDArray[Any]) -> NDArray[Any]:
+def repeated_numbers(numbers: NDArray[Any]) -> NDArray[Any]:
     """Each number as often as it occurs after its first time, in order."""
     ordered = np.sort(numbers)
     return ordered[1:].compress(ordered[1:] == ordered[:-1])

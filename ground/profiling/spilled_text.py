@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ground.profiling.hash_counts import Loader, ValueCounts, concat_counts
 from ground.profiling.hashing import STEP, first_bytes, mix
-from ground.profiling.sorting import repeats
+from ground.profiling.sorting import repeated_numbers
 from ground.profiling.spill import Spill, Spilled
 from ground.tables.buffers import WORD, text_buffers, words_at
 from ground.tables.table import chunked_by_size
@@ -150,7 +150,7 @@ class SpilledText:
         def mark(first: int) -> None:
             spans = ((some, bounds.read(first, first + step + 1)) for some, bounds in self._sorted)
             hashes = np.concatenate([some.read(at[0], at[-1]) for some, at in spans])
-            slots[repeats(hashes) >> spare_bits] = True
+            slots[repeated_numbers(hashes) >> spare_bits] = True
 
         in_parallel(mark, range(0, RANGES, step))
         return lambda hashes: slots.take(hashes >> spare_bits)

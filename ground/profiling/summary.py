@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ground.model.profile import ColumnProfile, Frequent, Profile, Value
+from ground.model.profile import ColumnProfile, FrequentValue, Profile, Value
 from ground.profiling.candidate_keys import single_keys
 from ground.profiling.cells import iso_text
 from ground.profiling.counts import ColumnCounts, Counts, TableCounts
@@ -83,7 +83,7 @@ def _column_profile(column: ColumnCounts) -> ColumnProfile:
         avg_col_len=sum(part.characters for part in parts) / cells,
         quantiles=stats.quantiles,
         histogram=stats.histogram,
-        frequent=tuple(Frequent(text[:SHOWN_CHARACTERS], -count) for count, text in frequent),
+        frequent=tuple(FrequentValue(text[:SHOWN_CHARACTERS], -count) for count, text in frequent),
     )
 
 

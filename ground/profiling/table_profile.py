@@ -11,7 +11,7 @@ from ground.model.layout import Layout
 from ground.model.profile import ColumnProfile, Profile
 from ground.profiling.candidate_keys import composite_keys
 from ground.profiling.counting import count_columns
-from ground.profiling.sampling import drawn
+from ground.profiling.sampling import sampled_positions
 from ground.profiling.spill import Spill
 from ground.profiling.summary import profile_of
 from ground.tables import Source, Table, open_table
@@ -66,7 +66,9 @@ class _Selection:
         for batch in self._whole.batches(columns, coded=True):
             first, self.rows_read = self.rows_read, self.rows_read + batch.num_rows
             if self._fraction < 1:
-                batch = batch.take(drawn(np.arange(first, self.rows_read), self._fraction))
+                batch = batch.take(
+                    sampled_positions(np.arange(first, self.rows_read), self._fraction)
+                )
             yield batch
 
 

@@ -93,6 +93,8 @@ def audit(source: Source, *, domains: Sequence[Domain] = ()) -> Audit:
         return Audit(table, counts, domains)
 
 
-def examine(table: Table, counts: TableCounts, domains: Sequence[Domain] = ()) -> AuditSummary:
+def audit_summary(
+    table: Table, counts: TableCounts, domains: Sequence[Domain] = ()
+) -> AuditSummary:
     """The audit of a counted table, in the bounded form that a catalog stores."""
     return Audit(table, counts, domains).findings()

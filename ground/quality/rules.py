@@ -25,18 +25,18 @@ class Rule:
     breaks: Callable[[Counts], Mask]
 
 
-def expecting(column: str, expected: Expectation) -> Rule:
+def expectation_rule(column: str, expected: Expectation) -> Rule:
     """The rule that every value fits a pinned structure."""
     reason = f"Does not fit the pinned structure, {expected.pattern}."
     cause = DiscrepancyReason("expectation", "", reason, 1.0)
     return Rule(column, cause, lambda part: ~fits(part.text, expected.regex))
 
 
-def enforce(table: Table, rules: Sequence[Rule]) -> AuditSummary:
+def check_rules(table: Table, rules: Sequence[Rule]) -> AuditSummary:
     """The cells that break `rules`. Their columns must be in the table, and no other is read."""
     if not rules:
         return AuditSummary()
-    table = narrowed(table, [rule.column for rule in rules])
+    table = select_columns(table, [rule.column for rule in rules])
     with count_table(table) as counts:
         audited = AuditedTable(table, counts)
         columns = {column.name: column for column in counts.columns}
@@ -49,7 +49,7 @@ def enforce(table: Table, rules: Sequence[Rule]) -> AuditSummary:
         return summarise(locate_cells(audited))
 
 
-def narrowed(table: Table, columns: Sequence[str]) -> Table:
+def select_columns(table: Table, columns: Sequence[str]) -> Table:
     """The table with only these columns."""
     fields = [table.schema.field(name) for name in dict.fromkeys(columns)]
     return replace(table, schema=pa.schema(fields))

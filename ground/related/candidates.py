@@ -55,7 +55,7 @@ def candidate_columns(
     """Columns that share values or labels with any of `columns`, in order of table name."""
     probes = [*map(_probe, columns)]
     # Also search by labels alone, or the many columns that hold 1, 2 and 3 would fill the results.
-    probes += [column.labels + larger_than(column) for column in columns]
+    probes += [column.labels + large_column_label(column) for column in columns]
     each = max(COLUMNS_FOUND // max(1, len(columns)), LEAST_FOUND_PER_COLUMN, limit + 1)
     hits = _search(query, lake, probes, each, max(ENOUGH_ALIKE, limit))
     found = {(id, slot - 1) for id, slot, _ in hits if slot != TABLE_SLOT}
@@ -72,7 +72,7 @@ def join_columns(query: TableView) -> list[ColumnView]:
     return _most_distinctive([column for column in query.columns if column.joinable])
 
 
-def larger_than(column: ColumnView) -> bytes:
+def large_column_label(column: ColumnView) -> bytes:
     """The label of columns so large that their sketches may show none of this one's values."""
     return hash_terms([partial_term(column.sketch.kind)]) if column.sketch.complete else b""
 

@@ -16,7 +16,7 @@ from ground.related.row_sample import COLUMNS_AT_ONCE, HashLookup, sample_rows
 from ground.related.sketch_building import SortedValues, keeps_all, sketch_candidates, sort_by_hash
 
 # Enough hashes to find a column inside one a hundred times its size.
-KEPT = 4096
+MAX_HASHES = 4096
 # Nobody joins on a measurement, and row numbers are known from their range.
 FEW_KEPT = 64
 SHAPES_KEPT = 3
@@ -71,9 +71,9 @@ def _sketch_column(
 ) -> ColumnSketch:
     name, kind, quantiles = column.name, values.hashed.kind, values.quantiles.tolist()
     numbers_rows = kind == "integer" and _is_row_number(column, quantiles)
-    size_limit = FEW_KEPT if kind == "real" or numbers_rows else KEPT
+    size_limit = FEW_KEPT if kind == "real" or numbers_rows else MAX_HASHES
     found = len(values.hashes)
-    complete = column.distinct_count <= KEPT and found <= size_limit
+    complete = column.distinct_count <= MAX_HASHES and found <= size_limit
     repeats = found < len(part) or column.distinct_count + column.null_count < column.total
     domain, shapes, text = None, b"", []
     if kind == "text":

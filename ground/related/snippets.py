@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ground.model.words import own_name
+from ground.model.words import base_name
 from ground.related.overlap import normalised
 from ground.related.sketch_view import ColumnView, Pair, TableView
 
@@ -101,7 +101,7 @@ def _loading(query: TableView, other: TableView) -> list[str]:
 
 
 def _table_names(query: TableView, other: TableView) -> tuple[str, str]:
-    ours, theirs = own_name(query.name), own_name(other.name)
+    ours, theirs = base_name(query.name), base_name(other.name)
     if ours == theirs:
         ours, theirs = query.name, other.name
     return _quoted(ours), _quoted(theirs)

@@ -13,12 +13,12 @@ from typing import Protocol
 from ground.model.errors import Unavailable
 from ground.model.graph import Change, Commit, End, Item, Kind, Version
 from ground.model.messages import DeadLetter, Message, QueueStatus
-from ground.model.observation import Outcome, Reading, ReadTask
+from ground.model.observation import Outcome, ReadResult, ReadTask
 from ground.model.search import Hit, IndexDocument, IndexQuery
 
 Overlap = tuple[str, int, int]  # item, slot, and the number of shared hashes
-Read = Callable[[ReadTask], Reading]
-Record = Callable[[list[Reading]], Sequence[Sequence[Outcome]]]
+Read = Callable[[ReadTask], ReadResult]
+Record = Callable[[list[ReadResult]], Sequence[Sequence[Outcome]]]
 
 
 class IndexDown(Unavailable):

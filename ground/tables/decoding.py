@@ -19,7 +19,7 @@ ENCODINGS = (
 )
 
 
-class Text:
+class DecodedText:
     """A file's text as UTF-8, without a byte order mark."""
 
     def __init__(self, file: File, encoding: str | None = None) -> None:

@@ -151,7 +151,7 @@ def remote_file(system: Any, path: str, size: int) -> File:
     return File(name, size, lambda: system.open(path, "rb", block_size=0))
 
 
-def unpacked(file: File) -> File:
+def decompressed(file: File) -> File:
     """The file inside a compressed one, or else `file` itself."""
     decompress = DECOMPRESSORS.get(file.suffix)
     if decompress is None:

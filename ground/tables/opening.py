@@ -15,9 +15,9 @@ from ground.model.layout import UNPINNED, Layout
 from ground.tables import columnar, workbooks
 from ground.tables.archives import members
 from ground.tables.avro import open_avro
-from ground.tables.decoding import Text
+from ground.tables.decoding import DecodedText
 from ground.tables.delimited import open_delimited
-from ground.tables.files import File, locate, unpacked
+from ground.tables.files import File, decompressed, locate
 from ground.tables.nested import Nested, read_json
 from ground.tables.stacked_tables import StackedTables
 from ground.tables.table import Table
@@ -123,7 +123,7 @@ def _opened(file: File, opener: Opener) -> Table:
 
 
 def _tables_in(file: File, layout: Layout) -> Iterator[tuple[str, Opener]]:
-    file = unpacked(file)
+    file = decompressed(file)
     match _format_of(file):
         case FileFormat.WORKBOOK:
             for sheet in workbooks.sheets(file):
@@ -159,7 +159,7 @@ def _as_file(source: Source) -> File | None:
 
 
 def _open_file(file: File, layout: Layout, part: str | None, nested: bool) -> Table:
-    file = unpacked(file)
+    file = decompressed(file)
     match _format_of(file):
         case FileFormat.WORKBOOK:
             return workbooks.open_sheet(file, layout, part or "")
@@ -175,7 +175,7 @@ def _open_rows(file: File, kind: FileFormat, layout: Layout) -> Table | Nested |
     if kind is FileFormat.DELIMITED:
         return open_delimited(file, layout)
     if kind is FileFormat.JSON:
-        return read_json(Text(file, layout.encoding).open, file.name)
+        return read_json(DecodedText(file, layout.encoding).open, file.name)
     return _nested_if_so(TYPED_FORMATS[kind](file))
 
 

@@ -9,7 +9,7 @@ from ground.model.errors import Invalid
 
 
 @lru_cache(maxsize=256)
-def compiled(pattern: str, owner: str = "") -> Any:
+def compile_regex(pattern: str, owner: str = "") -> Any:
     """Raises Invalid if RE2 cannot read `pattern`, and names what it is the pattern of."""
     options = re2.Options()
     options.log_errors = False

@@ -20,7 +20,7 @@ from ground.wrangling.algebra.limits import UNLIMITED, ResourceLimits, check_lim
 from ground.wrangling.algebra.selection import reduces_rows
 from ground.wrangling.algebra.syntax import Call, walk
 from ground.wrangling.querying import open_nested
-from ground.wrangling.recipe import Recipe, at_step, summary
+from ground.wrangling.recipe import Recipe, at_step, step_summary
 from ground.wrangling.steps import Step
 from ground.wrangling.steps.base import Rows
 
@@ -118,7 +118,7 @@ def observed_lineage(steps: Sequence[Step], result: Rows) -> tuple[StepLineage, 
     return tuple(
         StepLineage(
             step=number,
-            summary=summary(step),
+            summary=step_summary(step),
             sources=step.sources(stages[number - 1], stages[number]),
             deciding=tuple(step.filter_columns(stages[number - 1])),
             copies=step.copies,

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ground.atomic_write import replacing
+from ground.atomic_write import atomic_write
 from ground.model.errors import Invalid
 from ground.tables import Source
 from ground.tables.buffers import text_buffers
@@ -48,7 +48,7 @@ def write_table(batches: Iterable[pa.RecordBatch], path: Path, *, guard: bool = 
     batches = iter(batches)
     first = next(batches)
     batches = chain([first], batches)
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         if suffix in DELIMITERS:
             return write_delimited(batches, file, DELIMITERS[suffix], guard=guard)
         if suffix == ".parquet":

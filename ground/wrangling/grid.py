@@ -8,10 +8,10 @@ from itertools import chain, islice
 import numpy as np
 import pyarrow as pa
 
-from ground.model.browsing import Grid, GridRow, Mark
+from ground.model.browsing import CellMark, Grid, GridRow
 from ground.model.dataset import DatasetDiscrepancy
 from ground.model.errors import LimitExceeded
-from ground.model.recipe import Misfit
+from ground.model.recipe import RejectedValue
 from ground.quality import audit
 from ground.tables import Table
 from ground.tables.limits import MEGABYTE
@@ -33,7 +33,7 @@ _VALUE_KINDS = {"structure", "notation", "invalid", "placeholder", "misspelling"
 
 
 @dataclass(frozen=True, slots=True)
-class Order:
+class SortOrder:
     """A sort by one column of the source's first `among` rows: numbers, text, then empty cells."""
 
     column: str
@@ -48,7 +48,7 @@ def grid(
     name: str,
     start: int,
     limit: int,
-    order: Order | None = None,
+    order: SortOrder | None = None,
     discrepancies: Sequence[DatasetDiscrepancy] = (),
 ) -> Grid:
     """Up to `limit` rows from `start`, reading no more of the table than they need.
@@ -81,7 +81,7 @@ def grid(
     )
 
 
-def starting_small(table: Table) -> Table:
+def with_small_first_batch(table: Table) -> Table:
     """The same table with a first batch of only a preview's size, so that a preview is cheap."""
 
     def scan(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
@@ -107,7 +107,7 @@ class _Scan:
         self._steps, self._limit = recipe.steps, limit
         self.read = self.produced = self.rejected_count = 0
         self.head: list[Rows] = []
-        self.rejected: list[Misfit] = []
+        self.rejected: list[RejectedValue] = []
 
     @property
     def whole(self) -> bool:
@@ -118,7 +118,7 @@ class _Scan:
             for found in rows.rejected:
                 self.rejected_count += len(found)
                 spare = SHOWN_REJECTS - len(self.rejected)
-                self.rejected += (Misfit(**each) for each in found[:spare].to_pylist())
+                self.rejected += (RejectedValue(**each) for each in found[:spare].to_pylist())
             rows = replace(rows, rejected=())
             if self.produced < PREVIEW_ROWS:
                 first = _slice(rows, 0, PREVIEW_ROWS - self.produced)
@@ -141,19 +141,19 @@ def _page(stream: Iterable[Rows], start: int, limit: int) -> Iterator[Rows]:
         start -= len(rows.cells)
 
 
-def _sorted(stream: Iterable[Rows], order: Order, start: int, limit: int) -> Rows:
+def _sorted(stream: Iterable[Rows], order: SortOrder, start: int, limit: int) -> Rows:
     best: list[Rows] = []
     for rows in stream:
         best = [_first(concat_rows([*best, rows]), order, start + limit)]
     return _slice(best[0], start, start + limit)
 
 
-def _first(rows: Rows, order: Order, count: int) -> Rows:
+def _first(rows: Rows, order: SortOrder, count: int) -> Rows:
     keys = sort_keys(rows[order.column], rows.layout)
     return rows.take(sort_order([(key, order.descending) for key in keys])[:count])
 
 
-Marks = Iterator[tuple[int, Mark]]  # each with the position of its row
+Marks = Iterator[tuple[int, CellMark]]  # each with the position of its row
 
 
 def _stored(names: list[str], rows: list[GridRow], stored: Sequence[DatasetDiscrepancy]) -> Marks:
@@ -167,14 +167,14 @@ def _stored(names: list[str], rows: list[GridRow], stored: Sequence[DatasetDiscr
             for at, row in enumerate(rows):
                 here = row.number == found.row if own else found.kind in _VALUE_KINDS
                 if here and (own if place is None else row.cells[place] == found.value):
-                    yield at, Mark(found.column, found.reason, found.id)
+                    yield at, CellMark(found.column, found.reason, found.id)
 
 
-def _rejected(rows: list[GridRow], rejected: Sequence[Misfit]) -> Marks:
+def _rejected(rows: list[GridRow], rejected: Sequence[RejectedValue]) -> Marks:
     by_row = {each.row: each for each in reversed(rejected) if each.row}
     for at, row in enumerate(rows):
         if found := by_row.get(row.number or 0):
-            yield at, Mark(None, f'Step {found.step} could not use "{found.value:.200}".')
+            yield at, CellMark(None, f'Step {found.step} could not use "{found.value:.200}".')
 
 
 def _audited(shown: Rows, head: list[Rows]) -> Marks:
@@ -185,11 +185,11 @@ def _audited(shown: Rows, head: list[Rows]) -> Marks:
     others = first.take(np.flatnonzero(~np.isin(first.origins, shown.origins)))
     for found in audit(as_text_table(concat_rows([shown, others]))):
         if found.row and found.row <= len(shown.cells):
-            yield found.row - 1, Mark(found.column, found.reason)
+            yield found.row - 1, CellMark(found.column, found.reason)
 
 
 def _marked(rows: list[GridRow], marks: Marks) -> tuple[GridRow, ...]:
-    firsts: dict[int, dict[str | None, Mark]] = defaultdict(dict)
+    firsts: dict[int, dict[str | None, CellMark]] = defaultdict(dict)
     for at, mark in marks:
         firsts[at].setdefault(mark.column, mark)
     return tuple(

@@ -33,7 +33,7 @@ def query(text: str, /, **sources: Source) -> pa.Table:
     table = open_nested(sources[name], parsed.levels()[0].expressions())
     needed = pa.schema(map(table.schema.field, columns_needed(parsed, table.schema.names)))
     rows = read(replace(table, schema=needed)).replace_schema_metadata()
-    batches = [whole(rows)] if needs_all_rows(parsed) or not len(rows) else rows.to_batches()
+    batches = [as_one_batch(rows)] if needs_all_rows(parsed) or not len(rows) else rows.to_batches()
     return pa.Table.from_batches(mixed_as_text(select(parsed, b, table.layout)[0]) for b in batches)
 
 
@@ -54,7 +54,7 @@ def run_query(
         refuse_to_overwrite(source, path)
     answer = query(text, **{source_name(text): open_table(source, part=part) if part else source})
     if path:
-        write_table(answer.to_batches() or [whole(answer)], path, guard=guard)
+        write_table(answer.to_batches() or [as_one_batch(answer)], path, guard=guard)
     return answer
 
 
@@ -66,7 +66,7 @@ def source_name(text: str) -> str:
     return name
 
 
-def whole(rows: pa.Table) -> pa.RecordBatch:
+def as_one_batch(rows: pa.Table) -> pa.RecordBatch:
     """All the rows as one batch, even if there are none."""
     return pa.record_batch([column.combine_chunks() for column in rows.columns], rows.column_names)
 

@@ -109,7 +109,7 @@ def read_step(keys: Mapping[str, Any], number: int = 1) -> Step:
         return msgspec.convert(keys, STEPS[verb])
 
 
-def summary(step: Step) -> str:
+def step_summary(step: Step) -> str:
     """A step on one line."""
     return f"{step.verb} {', '.join(_settings(step)[1:])}"
 

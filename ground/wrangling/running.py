@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from ground.atomic_write import replacing
+from ground.atomic_write import atomic_write
 from ground.model.errors import Invalid, NotFound
-from ground.model.recipe import Misfit, Preview, RecipeRun
+from ground.model.recipe import Preview, RecipeRun, RejectedValue
 from ground.quality import audit
 from ground.tables import Source, Table
-from ground.tables.files import File, locate, reading, unpacked
+from ground.tables.files import File, decompressed, locate, reading
 from ground.tables.nested.json_text import LINES_SUFFIX
 from ground.tables.nested.values import JSON, to_text
 from ground.tables.table import in_memory
@@ -61,7 +61,9 @@ def preview(
         columns=tuple(result.names),
         rows=tuple(result.as_text()),
         source_rows=tuple(result.numbers),
-        misfits=tuple(Misfit(**each) for found in result.rejected for each in found.to_pylist()),
+        misfits=tuple(
+            RejectedValue(**each) for found in result.rejected for each in found.to_pylist()
+        ),
         discrepancies=tuple(audit(as_text_table(result))),
     )
 
@@ -72,7 +74,7 @@ def _head(source: Source) -> Source:
         return source
     file = locate(source)
     with reading(file.name):
-        file = unpacked(file)
+        file = decompressed(file)
         start = file.start(HEAD_BYTES)
     lines = start.rpartition(b"\n")[0]
     if len(start) < HEAD_BYTES or not lines.endswith((b"}", b"}\r")):
@@ -131,9 +133,9 @@ class _Counter:
     """Counts the rows on their way to the output, and writes the rejected values as JSON Lines."""
 
     def __init__(self, files: ExitStack, rejects_path: Path) -> None:
-        self._open = cache(lambda: files.enter_context(replacing(rejects_path)))
+        self._open = cache(lambda: files.enter_context(atomic_write(rejects_path)))
         self.rows = self.rejected_count = 0
-        self.rejected: list[Misfit] = []
+        self.rejected: list[RejectedValue] = []
         self.last: Rows
 
     def count(self, results: Iterator[Rows]) -> Iterator[pa.RecordBatch]:
@@ -143,5 +145,7 @@ class _Counter:
                 listed = found.to_pylist()
                 self._open().write(JSON.encode_lines(listed))
                 self.rejected_count += len(listed)
-                self.rejected += (Misfit(**m) for m in listed[: SHOWN_REJECTS - len(self.rejected)])
+                self.rejected += (
+                    RejectedValue(**m) for m in listed[: SHOWN_REJECTS - len(self.rejected)]
+                )
             yield mixed_as_text(self.last.cells)

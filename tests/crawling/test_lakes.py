@@ -7,7 +7,7 @@ from pyarrow import parquet
 
 import ground
 from ground.model.errors import NotFound
-from ground_crawlers.files.partitions import fold
+from ground_crawlers.files.partitions import group_partitions
 
 ROWS = "id,city\n1,Oslo\n2,Bergen\n"
 MORE = "id,city\n3,Bodø\n"
@@ -34,7 +34,9 @@ MORE = "id,city\n3,Bodø\n"
     ],
 )
 def test_paths_alone_decide_what_folds(paths, datasets):
-    assert sorted(fold(paths.split())) == ([] if datasets is None else datasets.split(" "))
+    assert sorted(group_partitions(paths.split())) == (
+        [] if datasets is None else datasets.split(" ")
+    )
 
 
 def test_partitions_fold_into_one_dataset_with_their_columns(catalog, lake, write):

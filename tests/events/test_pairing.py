@@ -8,7 +8,7 @@ import pytest
 
 from ground.catalog.catalog import client_of
 from ground.catalog.core.records.datasets import CODE
-from ground.model.lineage import FED, VIA_VERSION
+from ground.model.lineage import RECORDS_RUN, VIA_VERSION
 from tests.support.events import arrows, dataset, event, symlink
 
 NOW = datetime.now(UTC)
@@ -32,7 +32,7 @@ def report(catalog, inputs, outputs, started, ended, type="COMPLETE", **more):
 def fed(catalog, version):
     """The edge versions that say what made a version, the last word on each edge."""
     found = client_of(catalog).connection.store.edge_versions("target", [version])
-    return list({edge.item: edge for edge in found if edge.tags[FED]}.values())
+    return list({edge.item: edge for edge in found if edge.tags[RECORDS_RUN]}.values())
 
 
 def sources(catalog, version):

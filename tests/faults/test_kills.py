@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.kills import kill_often
 from benchmarks.victims import WORKS
-from ground.atomic_write import replacing
+from ground.atomic_write import atomic_write
 from ground.model.errors import Conflict
 
 
@@ -32,9 +32,9 @@ def test_the_workers_of_a_process_that_is_killed_end_too():
 def test_a_file_that_is_written_again_clears_the_draft_of_an_earlier_writer(tmp_path):
     path = tmp_path / "[out].csv"
 
-    with pytest.raises(Conflict, match="another writer"), replacing(path) as earlier:
+    with pytest.raises(Conflict, match="another writer"), atomic_write(path) as earlier:
         earlier.write(b"earlier")
-        with replacing(path) as later:
+        with atomic_write(path) as later:
             later.write(b"later")
 
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {path.name: "later"}

@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 import ground
-from ground.catalog.auth.sessions import begin
+from ground.catalog.auth.sessions import begin_session
 from ground.catalog.catalog import client_of
 from ground.catalog.core.records.ingest import DISPATCHED_CRAWLS, TASK_OUTCOMES, DispatchedCrawl
 from ground.catalog.core.space import Space
@@ -135,7 +135,7 @@ def _govern(catalog):
     catalog.accept(catalog.discrepancies("tidy.csv")[0].id)
     catalog.pin("daily.csv", "code")
     token = catalog.create_token("reader", "reader", days=1).token
-    begin(client_of(catalog).connection, token, timedelta(seconds=1))
+    begin_session(client_of(catalog).connection, token, timedelta(seconds=1))
 
 
 def _model(catalog):

@@ -7,7 +7,7 @@ import pytest
 from ground.catalog.catalog import client_of
 from ground.catalog.stewardship import usage as counting
 from ground.model.errors import LimitExceeded
-from ground.model.usage import Counted, Use
+from ground.model.usage import RecordedUses, Use
 from tests.governance.acting import acting
 
 LOG = """User,Time,Query,Dataset,Script
@@ -30,7 +30,7 @@ def test_a_log_shows_who_uses_a_table_and_how(embedded, remote, tmp_path, cli):
     (tmp_path / "log.csv").write_text(LOG)
     embedded.annotate("sales_b", owner="olga")
 
-    assert remote.load_usage(tmp_path / "log.csv") == Counted(counted=3, unmatched=2)
+    assert remote.load_usage(tmp_path / "log.csv") == RecordedUses(counted=3, unmatched=2)
     cli("usage", "load", tmp_path / "log.csv")
 
     usage = embedded.usage("sales_b")
@@ -67,7 +67,7 @@ def test_a_batch_has_a_limit_and_a_log_has_none(embedded, tmp_path, monkeypatch)
     assert embedded.record_usage([use] * 2).counted == 2
     with pytest.raises(LimitExceeded, match="at most 2 uses"):
         embedded.record_usage([use] * 3)
-    assert embedded.load_usage(tmp_path / "log.csv") == Counted(counted=3, unmatched=2)
+    assert embedded.load_usage(tmp_path / "log.csv") == RecordedUses(counted=3, unmatched=2)
 
 
 def test_loading_usage_leaves_the_next_search_nothing_to_index(embedded):

@@ -4,8 +4,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ground.model.codec import decode, encode
-from ground.model.names import Named, canonical_uri, closest, segments, within, without_credentials
-from ground.model.search_terms import joined, words
+from ground.model.names import (
+    NamedItem,
+    best_name_matches,
+    canonical_uri,
+    segments,
+    within,
+    without_credentials,
+)
+from ground.model.search_terms import single_term, words
 from ground.model.tags import Tags, conforms, type_of
 
 scalars = [
@@ -33,16 +40,16 @@ def test_every_way_to_join_words_gives_the_same_terms(parts):
     spellings = ["_".join(parts), " ".join(parts).upper(), "".join(map(str.title, parts))]
 
     assert {words(text) for text in spellings} == {tuple(parts)}
-    assert {joined(text) for text in spellings} == {"".join(parts)}
+    assert {single_term(text) for text in spellings} == {"".join(parts)}
 
 
 @given(plain_words, st.integers(0, 3))
 def test_every_ending_of_a_name_finds_it(parts, start):
-    named = Named("id", "/".join(parts) + ".csv", "dataset")
+    named = NamedItem("id", "/".join(parts) + ".csv", "dataset")
     ending = "/".join(named.name.split("/")[min(start, len(parts) - 1) :])
 
     assert segments(named.name)[: len(segments(ending))] == segments(ending)
-    assert closest(ending.upper(), [named]) == [named]
+    assert best_name_matches(ending.upper(), [named]) == [named]
 
 
 def test_a_uri_has_one_spelling_and_no_credentials():

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ground
-from ground.model.profile import Frequent, Histogram, Profile
+from ground.model.profile import FrequentValue, Histogram, Profile
 from ground.profiling import count_table, summarise
 from tests.profiling.batched import batched
 
@@ -114,7 +114,7 @@ def test_every_type_has_its_counts_and_extremes(cells, kind, data_type, low, hig
 def test_a_uuid_is_spelled_as_people_write_it():
     key = uuid.UUID(int=7)
 
-    assert column_of([key.bytes] * 2, pa.uuid()).frequent == (Frequent(str(key), 2),)
+    assert column_of([key.bytes] * 2, pa.uuid()).frequent == (FrequentValue(str(key), 2),)
 
 
 @pytest.mark.parametrize("kind", [pa.null(), pa.int64(), pa.string(), pa.list_(pa.int8())])
@@ -140,7 +140,7 @@ def test_frequent_values_repeat_and_ties_go_to_the_first_in_order():
 
     frequent = column_of(cells).frequent
 
-    assert frequent == (Frequent("z", 3), *(Frequent(f"v{n:03}", 2) for n in range(9)))
+    assert frequent == (FrequentValue("z", 3), *(FrequentValue(f"v{n:03}", 2) for n in range(9)))
     assert column_of(["a", "b"]).frequent == ()
 
 

@@ -28,7 +28,7 @@ def test_more_matches_than_the_limit_are_refused(embedded):
 
 @either_side
 def test_a_rate_is_exact_while_the_sketch_holds_every_value(embedded, over):
-    frame = pd.DataFrame({"code": codes(sketching.KEPT + over)})
+    frame = pd.DataFrame({"code": codes(sketching.MAX_HASHES + over)})
     embedded.register(frame, "codes")
 
     [match] = embedded.related(frame)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from ground.model.sketch import HASH_BYTES, TableSketch
 from ground.profiling import ColumnCounts, Counts
 from ground.related.sketch_building import MAX_CANDIDATES, sketch_candidates
-from ground.related.sketching import KEPT
+from ground.related.sketching import MAX_HASHES
 from ground.related.value_hashes import MAX_CHARACTERS, hash_values
 from tests.related.lakes import sketch
 
@@ -61,7 +61,7 @@ def test_a_large_column_keeps_its_smallest_hashes_and_its_extremes():
 
     [column] = sketch({"id": values}).columns
 
-    smallest = np.sort(hash_values(pa.array(values)).hashes)[:KEPT]
+    smallest = np.sort(hash_values(pa.array(values)).hashes)[:MAX_HASHES]
     assert column.hashes == smallest.tobytes()
     assert (column.distinct, column.complete) == (50_000, False)
     assert np.frombuffer(column.quantiles)[[0, -1]].tolist() == [0, 49_999]

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 import pytest
 
 from ground.profiling import count_table, summarise
-from ground.quality import examine
+from ground.quality import audit_summary
 from ground.quality.drift import drift, lateness
 from ground.tables import open_table
 from tests.structure.orders import changed, orders, with_cells
@@ -18,7 +18,7 @@ MONDAY = datetime(2024, 1, 1, 6, tzinfo=UTC)
 def analysed(rows):
     table = open_table(rows)
     with count_table(table) as counts:
-        return SimpleNamespace(profile=summarise(counts), findings=examine(table, counts))
+        return SimpleNamespace(profile=summarise(counts), findings=audit_summary(table, counts))
 
 
 def causes(history, rows):

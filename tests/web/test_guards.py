@@ -112,7 +112,7 @@ def test_neither_the_token_nor_the_cookie_is_stored(visitor, tmp_path):
 def test_the_server_ends_a_session_that_the_browser_keeps_too_long(shop, visitor, hours, works):
     keeper, token = visitor(), shop.create_token("ann").token
 
-    cookie = sessions.begin(client_of(shop).connection, token, timedelta(hours=hours))
+    cookie = sessions.begin_session(client_of(shop).connection, token, timedelta(hours=hours))
     keeper.client.set_cookie("ground_session", cookie)
 
     assert is_signed_in(keeper) == works

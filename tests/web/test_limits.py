@@ -53,7 +53,7 @@ def test_downloads_take_turns_and_keep_no_grid_waiting(visitor, monkeypatch):
     monkeypatch.setattr(rows, "PATIENCE_SECONDS", 0)
     reader = visitor("reader")
 
-    under_way = [reader.get("/result/stock.csv") for _ in range(rows.AT_ONCE)]
+    under_way = [reader.get("/result/stock.csv") for _ in range(rows.MAX_CONCURRENT_READS)]
     one_more = reader.get("/result/stock.csv")
 
     assert [reply.status_code for reply in (*under_way, one_more)] == [200, 200, 503]
@@ -76,7 +76,7 @@ def test_grids_take_turns(shop, monkeypatch):
     recipe = str(Recipe.of(steps.Add("z", "HELD(id)")))
     with ThreadPoolExecutor() as pool:
         try:
-            for _ in range(rows.AT_ONCE):
+            for _ in range(rows.MAX_CONCURRENT_READS):
                 pool.submit(shop.rows, "stock.csv", recipe)
                 assert working.acquire(timeout=60)
             with pytest.raises(Unavailable, match="2 tables at a time"):

@@ -10,7 +10,7 @@ from ground.wrangling import Recipe, apply_recipe, recipe, steps
 from ground.wrangling.algebra import parser
 from ground.wrangling.algebra.limits import ResourceLimits
 from ground.wrangling.engine import source_rows, transform
-from ground.wrangling.grid import MAX_SORTED_ROWS, SERVER_LIMITS, Order, as_csv, grid
+from ground.wrangling.grid import MAX_SORTED_ROWS, SERVER_LIMITS, SortOrder, as_csv, grid
 from ground.wrangling.splitting import splitter
 from ground.wrangling.steps import reshaping
 
@@ -89,7 +89,7 @@ def _unfolded(width):
 
 
 def _sorted_row(number):
-    return grid(Recipe(), open_table(TABLE), "t", number - 1, 1, Order("n", False, 10))
+    return grid(Recipe(), open_table(TABLE), "t", number - 1, 1, SortOrder("n", False, 10))
 
 
 @pytest.mark.parametrize(

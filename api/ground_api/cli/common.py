@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground.connection import open_connection, require_catalog, settled
+from ground.connection import open_connection, require_catalog, resolve_location
 from ground.model.errors import GroundError
 from ground.model.times import parse_time
 from ground_api.cli.text import safe
@@ -124,7 +124,7 @@ def catalog(*, existing: bool = False) -> "Catalog":
 
 def connection() -> "Connection":
     """The connection to that catalog, which a command opens only once."""
-    command, place = click.get_current_context(), settled(options().location)
+    command, place = click.get_current_context(), resolve_location(options().location)
     opened: dict[object, Connection] = command.meta.setdefault("ground.connections", {})
     if place not in opened:
         with gc_paused():

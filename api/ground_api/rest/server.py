@@ -8,7 +8,7 @@ from flask import Flask
 from gunicorn.app.base import BaseApplication
 from gunicorn.http import Request
 
-from ground.catalog.alerts.delivery import keep_sending
+from ground.catalog.alerts.delivery import start_alert_sender
 from ground.catalog.local import open_local
 from ground_api.rest.app import create_app
 from ground_api.rest.monitoring import monitored
@@ -59,7 +59,7 @@ class GunicornServer(BaseApplication):  # type: ignore[misc]
 
     def load(self) -> Flask:
         connection = open_local(self._location)
-        keep_sending(connection.own_context())
+        start_alert_sender(connection.own_context())
         return create_app(connection)
 
 

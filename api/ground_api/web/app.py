@@ -78,7 +78,7 @@ def create_pages(connection: LocalConnection) -> Flask:
     def identify_visitor() -> None:
         g.connection, g.caller = connection, None
         g.cookie = request.cookies.get(account.COOKIE) or sessions.new_cookie()
-        g.form_key = sessions.form_key(g.cookie)
+        g.form_key = sessions.csrf_token(g.cookie)
         if request.endpoint != "static":
             g.caller = sessions.caller_of(connection, g.cookie)
 

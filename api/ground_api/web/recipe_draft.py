@@ -52,9 +52,11 @@ class RecipeDraft:
 
     def summaries(self) -> list[tuple[str, str]]:
         """Each step's verb, and its settings."""
-        from ground.wrangling.recipe import summary
+        from ground.wrangling.recipe import step_summary
 
-        return [(step.verb, summary(step).removeprefix(step.verb)) for step in self.whole.steps]
+        return [
+            (step.verb, step_summary(step).removeprefix(step.verb)) for step in self.whole.steps
+        ]
 
     def parameters(self) -> dict[str, str | int | None]:
         """The draft as parameters of a URL. Raises LimitExceeded if it would not fit in one."""

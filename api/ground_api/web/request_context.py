@@ -12,7 +12,7 @@ from ground.catalog.core.local_connection import LocalConnection
 from ground.catalog.core.operation import Operation
 from ground.model.access import ROLES, Caller, Role
 from ground.model.errors import Invalid, NotFound
-from ground.model.page import position
+from ground.model.page import cursor_offset
 from ground.model.settings import Settings
 from ground.model.times import in_utc
 from ground.storage.ports import Queue
@@ -68,7 +68,7 @@ def param(key: str) -> str | None:
 
 def int_param(key: str, default: int = 0) -> int:
     try:
-        return position(param(key) or str(default))
+        return cursor_offset(param(key) or str(default))
     except Invalid:
         raise Invalid(f"{key} must be a whole number, and not a negative one.") from None
 

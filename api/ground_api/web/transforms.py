@@ -130,7 +130,7 @@ def _value(field: FormField) -> Any:
         case "check":
             return bool(texts)
         case "examples":
-            from ground.wrangling.split_examples import marked_examples
+            from ground.wrangling.splitting.splitter import marked_examples
 
             return marked_examples(texts)
     return "".join(texts)

@@ -12,13 +12,13 @@ from ground.model.credentials import without_secrets
 from ground.model.errors import GroundError, NotFound, Unavailable, Unreadable
 from ground.model.layout import UNPINNED, Layout
 from ground.model.names import FILE, canonical_uri, language_of, within
-from ground.model.observation import ADDITION, Failure, Observation, sum_of_digests
+from ground.model.observation import APPENDED_PREFIX, Failure, Observation, sum_of_digests
 from ground.model.settings import Settings
 from ground.model.sources import settings_for, source_uri
 from ground_crawlers.databases import DATABASE, SUFFIXES, DatabaseCrawler
 from ground_crawlers.files.filesystems import Folder, Stat, file_system_at
 from ground_crawlers.files.listing import DELTA_LOG, newest_entry, walk
-from ground_crawlers.files.partitions import MAY_BE_PARTITION, fold
+from ground_crawlers.files.partitions import MAY_BE_PARTITION, group_partitions
 from ground_crawlers.include_exclude import is_selected, matches
 
 # The first item of a locator. Locators are stored, so these values never change.
@@ -124,7 +124,7 @@ class FileCrawler:
         for found, members in open_partitions(files):
             if is_large:
                 digest = sum_of_digests(self._file_digest(path) for path in members)
-                found = replace(found, snapshot=ADDITION + digest if old else digest)
+                found = replace(found, snapshot=APPENDED_PREFIX + digest if old else digest)
             yield found
 
     def _is_large(self, size: int, files: int) -> bool:
@@ -171,7 +171,9 @@ class FileCrawler:
         if not self._source.fold:
             return {}
         paths = filter(MAY_BE_PARTITION.search, files)
-        return fold([p for p in paths if not (language_of(p) or p.endswith(DBT_MANIFEST))], files)
+        return group_partitions(
+            [p for p in paths if not (language_of(p) or p.endswith(DBT_MANIFEST))], files
+        )
 
     def _observe_files(self, files: dict[str, Stat]) -> Iterator[Observation | Failure]:
         for path, members in self._partitions(files).items():

@@ -13,9 +13,9 @@ from ground.model.names import language_of
 from ground.model.observation import Code, Failure
 from ground.model.script_lineage import Language
 from ground.tables import open_table, tables_in
-from ground.tables.decoding import Text
+from ground.tables.decoding import DecodedText
 from ground.tables.delimited import looks_delimited
-from ground.tables.files import File, unpacked
+from ground.tables.files import File, decompressed
 from ground_crawlers.files.listing import MAYBE_TABLES
 from ground_crawlers.files.partitioned_table import (
     Partition,
@@ -69,7 +69,7 @@ def _holds_tables(file: File, layout: Layout) -> bool:
     if layout != UNPINNED or suffix_of(unpacked_name(file.name)) not in MAYBE_TABLES:
         return True
     with file.reading():
-        return looks_delimited(unpacked(file))
+        return looks_delimited(decompressed(file))
 
 
 def script_code(file: File, language: Language) -> Code:
@@ -77,7 +77,7 @@ def script_code(file: File, language: Language) -> Code:
     with file.reading():
         if file.size > LARGEST_SCRIPT_FILE:
             raise LimitExceeded(f"a script's file may take at most {LARGEST_SCRIPT_FILE:,} bytes")
-        with Text(file).open() as stream:
+        with DecodedText(file).open() as stream:
             text = stream.read().decode().replace("\r\n", "\n")
     if language == "notebook":
         from ground.lineage import notebook_code

@@ -69,7 +69,7 @@ def _iso(date: re.Match[str]) -> str:
     return f"{'-'.join(fields[:3])} {':'.join(fields[3:])}".strip()
 
 
-def fold(paths: Iterable[str], others: Iterable[str] = ()) -> dict[str, list[str]]:
+def group_partitions(paths: Iterable[str], others: Iterable[str] = ()) -> dict[str, list[str]]:
     """The datasets that some of `paths` make up, by their own paths, with their files in order.
 
     A dataset's path is never that of a file that is left alone, or one of `others`.

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from ground.atomic_write import replacing
+from ground.atomic_write import atomic_write
 from ground.catalog.core.change_log import LogBatch, follow_log
 from ground.catalog.core.context import Context
 from ground.catalog.core.operation import Client, Upload, operation
@@ -24,8 +24,8 @@ from ground.model.graph import (
     Draft,
     HeadMove,
     Item,
-    advance,
     check_format,
+    heads_after,
 )
 from ground.storage.ports import GraphStore, IndexDown
 
@@ -104,7 +104,7 @@ def export(client: Client, file: str | os.PathLike[str]) -> None:
     """
     path, lines = Path(file), client.call(export_lines)
     header_prefix = encode(Header(FORMAT_VERSION)).partition(b",")[0]
-    with replacing(path, mode=0o600) as draft:
+    with atomic_write(path, mode=0o600) as draft:
         if path.exists():
             with path.open("rb") as existing:
                 if existing.read(len(header_prefix)) not in (header_prefix, b""):
@@ -179,7 +179,7 @@ class _Replay:
             if any(self._owners.get(parent) != draft.item for parent in draft.parents):
                 raise Invalid(f"Version {draft.id} of the export has an unknown parent.")
             self._owners[draft.id] = draft.item
-            heads[draft.item] = advance(heads[draft.item], draft)
+            heads[draft.item] = heads_after(heads[draft.item], draft)
         return Change(
             line.author,
             [replace(item, heads=heads[item.id]) for item in line.created],

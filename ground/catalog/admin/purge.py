@@ -9,20 +9,20 @@ from typing import Any, cast
 from ground.catalog.core.audit_trail import add_audit_entry
 from ground.catalog.core.change_log import follow_log
 from ground.catalog.core.context import Context
-from ground.catalog.core.entries import all_past_columns
+from ground.catalog.core.entries import columns_ever_seen
 from ground.catalog.core.names import resolve
 from ground.catalog.core.operation import operation
 from ground.catalog.core.records.datasets import SKETCHES
 from ground.catalog.core.space import ADMINS, Space, scan_raw
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.privacy.masking import with_texts
+from ground.catalog.privacy.masking import map_strings
 from ground.catalog.privacy.masking_gate import mask_history
 from ground.catalog.search.indexing import reindex
 from ground.model.codec import encode
 from ground.model.credentials import MASK
 from ground.model.errors import Invalid
 from ground.model.graph import Version
-from ground.model.labels import SECRET, Purged
+from ground.model.labels import SECRET, PurgeResult
 from ground.model.tags import Tags
 from ground.storage.ports import GraphStore
 
@@ -31,7 +31,7 @@ _TOO_PLAIN = re.compile(r".{0,5}|[a-z_.]{0,20}|[0-9:T-]{0,10}", re.DOTALL)
 
 
 @operation("POST /purges", "admin", status=201)
-def purge(ctx: Context, name: str | None = None, text: str | None = None) -> Purged:
+def purge(ctx: Context, name: str | None = None, text: str | None = None) -> PurgeResult:
     """Remove all of a dataset's evidence, or redact a text wherever it is. There is no undoing it.
 
     Raises Invalid for a text that is too plain to be a secret, or that is part of a name or key.
@@ -47,21 +47,21 @@ def purge(ctx: Context, name: str | None = None, text: str | None = None) -> Pur
     return purged
 
 
-def _purge_dataset(ctx: Context, name: str) -> Purged:
+def _purge_dataset(ctx: Context, name: str) -> PurgeResult:
     named = resolve(ctx.store, name, "dataset")
 
     def plan(tx: Transaction) -> int:
         changed = mask_history(
-            tx, named.id, dict.fromkeys(all_past_columns(tx.store, named.id), SECRET)
+            tx, named.id, dict.fromkeys(columns_ever_seen(tx.store, named.id), SECRET)
         )
         tx.delete(SKETCHES, named.id)
         add_audit_entry(tx, "purge", named.name, f"{changed} records")
         return changed
 
-    return Purged(0, ctx.write(plan))
+    return PurgeResult(0, ctx.write(plan))
 
 
-def _redact(ctx: Context, text: str) -> Purged:
+def _redact(ctx: Context, text: str) -> PurgeResult:
     if _TOO_PLAIN.fullmatch(text):
         raise Invalid("That text is too short or plain to redact. Add some of what stands by it.")
     records = list(_records_with(ctx.store, text))
@@ -71,7 +71,7 @@ def _redact(ctx: Context, text: str) -> Purged:
     ]
     ctx.store.rewrite(versions)
     ctx.transact(partial(_redact_records, records, text, len(versions)))
-    return Purged(len(versions), len(records))
+    return PurgeResult(len(versions), len(records))
 
 
 def _records_with(store: GraphStore, text: str) -> Iterator[tuple[str, str]]:
@@ -108,7 +108,7 @@ def _redact_records(
 
 
 def _redacted(value: Any, text: str) -> Any:
-    return with_texts(value, lambda each: each.replace(text, MASK))
+    return map_strings(value, lambda each: each.replace(text, MASK))
 
 
 def _part_of_name_error() -> Invalid:

@@ -12,14 +12,14 @@ from ground.catalog.core.operation import operation
 from ground.catalog.core.records.datasets import ANALYSES, CODE, SKETCHES
 from ground.catalog.core.records.names import ALIASES, NAMES
 from ground.catalog.core.space import Space, scan_raw
-from ground.catalog.metamodel.constraints import breaches
-from ground.catalog.metamodel.items import scan
+from ground.catalog.metamodel.constraints import structure_violations
+from ground.catalog.metamodel.items import scan_items
 from ground.catalog.search.indexing import catch_up
 from ground.model.codec import parse
 from ground.model.dataset import CONTENT, NAME, content_version
 from ground.model.errors import GroundError
-from ground.model.graph import MEMBER_KINDS, Commit, Item, Kind, Span, Version, advance
-from ground.model.names import Named
+from ground.model.graph import MEMBER_KINDS, Commit, Item, Kind, Span, Version, heads_after
+from ground.model.names import NamedItem
 from ground.storage.ports import GraphStore, IndexDown
 
 MAX_FAULTS = 1000
@@ -65,7 +65,7 @@ class _GraphCheck:
                 return
             yield from self._log_faults()
             for kind in get_args(Kind):
-                for batch in scan(self._store, kind):
+                for batch in scan_items(self._store, kind):
                     yield from self._item_faults(batch)
             yield from _record_faults(self._store)
         except ValueError as error:
@@ -104,7 +104,7 @@ class _GraphCheck:
         if any(self._owners.get(id) != version.item for id in followed):
             yield "follows one that is not an earlier version of it."
         self._owners[version.id] = version.item
-        self._heads[version.item] = advance(self._heads.get(version.item, ()), version)
+        self._heads[version.item] = heads_after(self._heads.get(version.item, ()), version)
         self.versions += 1
 
     def _item_faults(self, items: list[Item]) -> Iterator[str]:
@@ -156,7 +156,7 @@ class _References:
         if kinds - {MEMBER_KINDS.get(item.kind)}:
             yield "has a member of the wrong kind."
         if version.structure and not version.removed:
-            for fault in breaches(version.tags, cited[version.structure].tags):
+            for fault in structure_violations(version.tags, cited[version.structure].tags):
                 yield f"breaks its structure: {fault}."
 
 
@@ -184,7 +184,7 @@ def _index_faults(ctx: Context, present: dict[str, str], last: int) -> Iterator[
             yield f"The index is wrong about item {id}. {REINDEX}"
 
 
-def _name_faults(named: Named | None, newest: Version | None) -> Iterator[str]:
+def _name_faults(named: NamedItem | None, newest: Version | None) -> Iterator[str]:
     if named is None:
         yield "it has no name."
     elif newest and (named.name, named.state == "removed") != (newest.tags[NAME], newest.removed):

@@ -9,7 +9,7 @@ from typing import Literal
 from ground.model.alerts import Digest
 from ground.model.codec import encode
 from ground.model.errors import Unavailable
-from ground.model.settings import Settings, secret
+from ground.model.settings import Settings, resolve_secret
 
 TIMEOUT_SECONDS = 10
 MAX_SLACK_TEXT_LENGTH = 30_000
@@ -58,7 +58,7 @@ def send_email(smtp: Smtp, address: str, digest: Digest) -> None:
             if smtp.starttls:
                 server.starttls(context=ssl.create_default_context())
             if smtp.user:
-                server.login(smtp.user, secret(smtp.password))
+                server.login(smtp.user, resolve_secret(smtp.password))
             server.send_message(message)
     except OSError as error:
         raise Unavailable(f"The mail server did not take it: {error}.") from None
@@ -73,12 +73,14 @@ def post_to_webhook(webhook: Webhook, digest: Digest) -> None:
 
     slack = {"text": escape(digest.text[:MAX_SLACK_TEXT_LENGTH], quote=False), "mrkdwn": False}
     body, now = encode(slack if webhook.format == "slack" else digest), int(time.time())
-    signature = hmac.digest(secret(webhook.secret).encode(), b"%d.%b" % (now, body), "sha256")
+    signature = hmac.digest(
+        resolve_secret(webhook.secret).encode(), b"%d.%b" % (now, body), "sha256"
+    )
     headers = {
         "Content-Type": "application/json",
         SIGNATURE_HEADER: f"t={now},v1={signature.hex()}",
     }
-    url = webhook.url if webhook.url.startswith("http") else secret(webhook.url)
+    url = webhook.url if webhook.url.startswith("http") else resolve_secret(webhook.url)
     try:
         reply = httpx.post(url, content=body, headers=headers, timeout=TIMEOUT_SECONDS)
     except (httpx.HTTPError, httpx.InvalidURL) as error:

@@ -21,7 +21,7 @@ from ground.catalog.core.principals import users_named
 from ground.catalog.core.records.alerts import DIGESTS, OUTBOX, OutboxEntry
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.lineage.label_propagation import propagate_labels
-from ground.model.alerts import Sent
+from ground.model.alerts import SendResult
 from ground.model.errors import GroundError
 
 POLL_SECONDS = 2
@@ -34,13 +34,13 @@ log = logging.getLogger(__name__)
 
 
 @operation("POST /alerts/send", "admin")
-def send_alerts(ctx: Context) -> Sent:
+def send_alerts(ctx: Context) -> SendResult:
     """Make the digests that are due, and try each delivery whose turn has come."""
     build_digests(ctx)
     return _deliver(ctx)
 
 
-def keep_sending(ctx: Context) -> None:
+def start_alert_sender(ctx: Context) -> None:
     """Start a thread that sends alerts and propagates labels whenever writes pause."""
     threading.Thread(target=_poll, args=[ctx], daemon=True).start()
 
@@ -63,7 +63,7 @@ def _poll(ctx: Context) -> None:
             log.exception("Sending alerts failed")
 
 
-def _deliver(ctx: Context) -> Sent:
+def _deliver(ctx: Context) -> SendResult:
     delivered, failed = 0, []
     for key, entry in list(OUTBOX.scan(ctx.store)):
         if entry.due > datetime.now(UTC) or not ctx.transact(partial(_claim, key, entry)):
@@ -75,7 +75,7 @@ def _deliver(ctx: Context) -> Sent:
             ctx.transact(partial(_retry_later, key, entry))
         else:
             ctx.transact(partial(Transaction.delete, space=OUTBOX, key=key))
-    return Sent(delivered, tuple(failed))
+    return SendResult(delivered, tuple(failed))
 
 
 def _claim(key: str, entry: OutboxEntry, tx: Transaction) -> bool:

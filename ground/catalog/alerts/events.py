@@ -6,7 +6,7 @@ from itertools import islice
 
 from ground.catalog.core.entries import content_history, is_read
 from ground.catalog.metamodel.diff import column_changes, text_diff
-from ground.model.alerts import Alert, Flagged, Happening
+from ground.model.alerts import Alert, AlertKind, NewDiscrepancies
 from ground.model.changes import ColumnChange
 from ground.model.dataset import NAME, DatasetDiscrepancy
 from ground.model.discrepancy_groups import group_key
@@ -22,11 +22,11 @@ MAX_COLUMNS_SHOWN = 8  # columns in one summary
 class AlertEvent:
     """A change to one item. It affects the whole item, unless it names `columns`."""
 
-    kind: Happening
+    kind: AlertKind
     summary: str
     columns: frozenset[str] = frozenset()
     diff: str | None = None
-    flags: tuple[Flagged, ...] = ()
+    flags: tuple[NewDiscrepancies, ...] = ()
 
     def alert(self, path: tuple[Place, ...]) -> Alert:
         return Alert(self.kind, self.summary, path, self.diff, self.flags)
@@ -62,13 +62,15 @@ def alert_events(
         yield AlertEvent("discrepancies", summary, columns, flags=tuple(flags[:MAX_COLUMNS_SHOWN]))
 
 
-def _summarise(discrepancies: Collection[DatasetDiscrepancy]) -> list[Flagged]:
+def _summarise(discrepancies: Collection[DatasetDiscrepancy]) -> list[NewDiscrepancies]:
     """For each column and kind, the worst discrepancy and the total count."""
     groups: dict[tuple[str | None, str], list[DatasetDiscrepancy]] = {}
     for each in discrepancies:
         groups.setdefault((each.column, each.kind), []).append(each)
     return [
-        Flagged(group[0].id, column, kind, sum({group_key(d): d.count for d in group}.values()))
+        NewDiscrepancies(
+            group[0].id, column, kind, sum({group_key(d): d.count for d in group}.values())
+        )
         for (column, kind), group in groups.items()
     ]
 

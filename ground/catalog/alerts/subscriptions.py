@@ -14,7 +14,7 @@ from ground.catalog.metamodel.items import version_at
 from ground.model.alerts import Digest, Subscription
 from ground.model.errors import Invalid, NotFound
 from ground.model.lineage import Place
-from ground.model.names import checked
+from ground.model.names import checked_name
 from ground.model.page import Limit, Page
 
 
@@ -76,14 +76,14 @@ def _subscriber(ctx: Context, user: str | None) -> str:
     if user is None or user == ctx.caller.name:
         return ctx.caller.name
     ctx.caller.require("writer")
-    return checked(user, "user")
+    return checked_name(user, "user")
 
 
 def _target(ctx: Context, name: str | None, column: str | None, tag: str | None) -> Place | None:
     if (name is None) == (tag is None) or (column is not None and name is None):
         raise Invalid("Give either a name, with or without a column, or a tag.")
     if name is None:
-        checked(tag or "", "tag")
+        checked_name(tag or "", "tag")
         return None
     named = resolve(ctx.store, name)
     if column is not None:

@@ -11,7 +11,7 @@ from ground.catalog.core.records.auth import ACCESS_RULES
 from ground.catalog.core.transaction import Transaction
 from ground.model.access import AccessRule, Scope
 from ground.model.errors import Invalid, NotFound
-from ground.model.names import checked
+from ground.model.names import checked_name
 from ground.model.page import Page
 from ground.storage.ports import GraphStore
 
@@ -56,7 +56,7 @@ def restrict(
     if allow is None and not deny:
         raise Invalid("Give allow, or deny. An empty allow leaves it to the admins.")
     for name in (*(allow or ()), *(deny or ())):
-        checked(name, "A name in allow or deny")
+        checked_name(name, "A name in allow or deny")
     id, name = _target(ctx.store, scope, target)
     rule = AccessRule(scope, id, name, None if allow is None else tuple(allow), tuple(deny or ()))
 
@@ -96,7 +96,7 @@ def _target(store: GraphStore, scope: Scope, target: str) -> tuple[str, str]:
     if scope == "dataset":
         named = resolve(store, target)
         return named.id, named.name
-    name = checked(target.rstrip("/"), "target")
+    name = checked_name(target.rstrip("/"), "target")
     return name, name
 
 

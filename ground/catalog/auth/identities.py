@@ -11,7 +11,7 @@ from ground.catalog.core.principals import DIRECTORY_GROUPS
 from ground.catalog.core.transaction import Transaction
 from ground.model.access import ROLES, NewToken, Role
 from ground.model.errors import Unauthenticated
-from ground.model.names import checked
+from ground.model.names import checked_name
 
 TIMEOUT_SECONDS = 10
 EVERYONE = "*"
@@ -41,12 +41,12 @@ class Identity:
     email: str | None = None
 
 
-def welcome(ctx: Context, identity: Identity) -> NewToken:
+def sign_in_identity(ctx: Context, identity: Identity) -> NewToken:
     """Record a user's current groups, and issue a token.
 
     Raises Unauthenticated if the groups give no role.
     """
-    settings, name = ctx.settings.section("sign_in", SignIn), checked(identity.name)
+    settings, name = ctx.settings.section("sign_in", SignIn), checked_name(identity.name)
     if (role := settings.role_of(identity.groups)) is None:
         raise Unauthenticated(f"{name} is in no group that may use this catalog.")
     known = {"full_name": identity.full_name, "email": identity.email}

@@ -8,7 +8,7 @@ from typing import Any
 
 from ground.catalog.auth.identities import TIMEOUT_SECONDS, Identity
 from ground.model.errors import NotFound, Unauthenticated, Unavailable, needs_extra
-from ground.model.settings import Settings, secret
+from ground.model.settings import Settings, resolve_secret
 
 ALGORITHMS = ("RS256", "ES256", "PS256")
 LEEWAY_SECONDS = 60
@@ -92,7 +92,7 @@ class Oidc:
         try:
             with OAuth2Session(
                 self.client_id,
-                secret(self.client_secret),
+                resolve_secret(self.client_secret),
                 scope=self.scope,
                 redirect_uri=self.redirect_url or callback_url,
                 code_challenge_method="S256",

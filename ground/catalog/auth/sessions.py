@@ -16,12 +16,12 @@ def new_cookie() -> str:
     return secrets.token_urlsafe(32)
 
 
-def form_key(cookie: str) -> str:
+def csrf_token(cookie: str) -> str:
     """The CSRF token for forms. Another site cannot read the cookie, so cannot derive it."""
     return sha256(f"form {cookie}".encode()).hexdigest()
 
 
-def begin(connection: LocalConnection, token: str, lifetime: timedelta) -> str:
+def begin_session(connection: LocalConnection, token: str, lifetime: timedelta) -> str:
     """Swap a token for the cookie of a new session. Raises Unauthenticated."""
     authenticate(connection.store, token)
     cookie, now = new_cookie(), datetime.now(UTC)
@@ -47,7 +47,7 @@ def caller_of(connection: LocalConnection, cookie: str) -> Caller | None:
         return None
 
 
-def end(connection: LocalConnection, cookie: str) -> None:
+def end_session(connection: LocalConnection, cookie: str) -> None:
     connection.own_context().transact(lambda tx: tx.delete(SESSIONS, _key(cookie)))
 
 

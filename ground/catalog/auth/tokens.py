@@ -14,7 +14,7 @@ from ground.catalog.core.records.auth import TOKEN_HASHES, TOKENS
 from ground.catalog.core.transaction import Transaction
 from ground.model.access import Caller, NewToken, Role, Token
 from ground.model.errors import Conflict, NotFound, Unauthenticated
-from ground.model.names import checked
+from ground.model.names import checked_name
 from ground.model.page import Page
 from ground.storage.ports import GraphStore
 
@@ -29,7 +29,7 @@ def create_token(ctx: Context, name: str, role: Role = "reader", days: Days = 90
     """Make a token, whose name is the author of all that it writes. It is shown only once."""
 
     def plan(tx: Transaction) -> NewToken:
-        existing = tx.get(TOKENS, tx.get(TOKEN_HASHES, checked(name)) or "")
+        existing = tx.get(TOKENS, tx.get(TOKEN_HASHES, checked_name(name)) or "")
         if existing and _is_unexpired(existing):
             raise Conflict(f'A token is already named "{name}". Revoke it, or use another name.')
         issued = issue_token(tx, name, role, timedelta(days=days))

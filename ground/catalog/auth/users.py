@@ -14,14 +14,14 @@ from ground.catalog.core.principals import (
     OWN_GROUPS,
     PRINCIPAL,
     principal_key,
-    user_in,
+    user_from_version,
     users_named,
 )
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.metamodel.items import scan
+from ground.catalog.metamodel.items import scan_items
 from ground.model.access import GROUP, User, UserGroup
 from ground.model.errors import Invalid, NotFound
-from ground.model.names import checked
+from ground.model.names import checked_name
 from ground.model.page import Page
 from ground.storage.ports import GraphStore
 
@@ -40,10 +40,10 @@ def set_user(
     if email and (email.count("@") != 1 or not email.isprintable() or set(email) & set(" ,;<>")):
         raise Invalid("email is not one e-mail address.")
     given = {"full_name": full_name, "email": email}
-    given_groups = groups and sorted({checked(group, "A name in groups") for group in groups})
+    given_groups = groups and sorted({checked_name(group, "A name in groups") for group in groups})
 
     def plan(tx: Transaction) -> None:
-        put_user(tx, checked(name), given | {OWN_GROUPS: given_groups})
+        put_user(tx, checked_name(name), given | {OWN_GROUPS: given_groups})
         add_audit_entry(
             tx, "set user", name, "" if groups is None else f"groups: {', '.join(groups)}"
         )
@@ -87,9 +87,9 @@ def groups(ctx: Context) -> Page[UserGroup]:
 
 
 def all_users(store: GraphStore) -> Iterator[User]:
-    for batch in scan(store, "node", PRINCIPAL):
+    for batch in scan_items(store, "node", PRINCIPAL):
         heads = store.latest([item.id for item in batch]).values()
-        yield from (user_in(head) for head in heads if not head.removed)
+        yield from (user_from_version(head) for head in heads if not head.removed)
 
 
 def put_user(tx: Transaction, name: str, changes: Mapping[str, Any]) -> None:

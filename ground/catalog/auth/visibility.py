@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from ground.catalog.core.entries import content_history, has_tag
 from ground.catalog.core.names import candidates
-from ground.catalog.core.records.lineage import EDGES_BY_MAKER, SCRIPT_LINKS
+from ground.catalog.core.records.lineage import EDGES_BY_PRODUCER, SCRIPT_LINKS
 from ground.catalog.core.records.names import NAMES
 from ground.catalog.lineage.same_as import groups
 from ground.model.access import AccessRule
@@ -75,7 +75,9 @@ class Visibility:
         if item.type not in ("script", JOB):
             return set()
         store = self._store
-        edges = store.items([id for _, id in EDGES_BY_MAKER.scan(store, f"{item.id}\n")]).values()
+        edges = store.items(
+            [id for _, id in EDGES_BY_PRODUCER.scan(store, f"{item.id}\n")]
+        ).values()
         texts = SCRIPT_LINKS.many(
             store, [version.id for version in content_history(store, item.id)]
         )

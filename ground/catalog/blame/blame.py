@@ -21,7 +21,7 @@ from ground.model.dataset import NAME, DatasetDiscrepancy
 from ground.model.discrepancy_groups import group_key, severity
 from ground.model.graph import Version
 from ground.model.lineage import Place
-from ground.model.page import Limit, Page, position, window
+from ground.model.page import Limit, Page, cursor_offset, page_of
 from ground.storage.ports import GraphStore
 
 DATASETS_AT_ONCE = 500  # traced and grouped together, so that a page costs no more in a large lake
@@ -46,9 +46,9 @@ def causes(ctx: Context, limit: Limit | None = None, cursor: str | None = None) 
     for versions in chunked(_flagged_versions(ctx.store, crawl_of), DATASETS_AT_ONCE):
         history = HistoryLoader(ctx.store)
         found += sorted(_causes_in(history, versions), key=partial(_newest, history, crawl_of))
-        if limit and len(found) > position(cursor) + limit:
+        if limit and len(found) > cursor_offset(cursor) + limit:
             break
-    return window(found, limit, cursor)
+    return page_of(found, limit, cursor)
 
 
 def _flagged_versions(store: GraphStore, crawl_of: CrawlOf) -> list[Version]:

@@ -12,12 +12,12 @@ from ground.catalog.core.entries import brings_content, content_history, modifie
 from ground.catalog.core.names import names_of
 from ground.catalog.core.records.datasets import ANALYSES, CODE, REWRITTEN
 from ground.catalog.core.records.recipes import RECIPE_RUNS
-from ground.catalog.lineage.traversal import Hop, describe
+from ground.catalog.lineage.traversal import Hop, describe_hop
 from ground.model.codec import decode
 from ground.model.dataset import content_version
 from ground.model.graph import Version
 from ground.model.increments import Delivery, deliveries
-from ground.model.lineage import FED, LineageEdge, Link
+from ground.model.lineage import RECORDS_RUN, LineageEdge, Link
 from ground.model.observation import Analysis
 from ground.storage.ports import GraphStore
 
@@ -154,7 +154,7 @@ class HistoryLoader:
 
     def lineage_edge(self, input: RunInput, link: Link | None) -> LineageEdge:
         hop = Hop(input.edge, input.edge_version, link)
-        return describe(hop, {id: self.names[id] for id in hop.ids()})
+        return describe_hop(hop, {id: self.names[id] for id in hop.ids()})
 
     def _expect_data(self, ids: Collection[str | None]) -> None:
         for loader in (self.versions, self._analyses, self._inputs):
@@ -169,7 +169,9 @@ class HistoryLoader:
 
     def _read_inputs(self, outputs: list[str]) -> dict[str, list[RunInput]]:
         versions = self.store.edge_versions("target", outputs)
-        of_runs = {(v.target.first, v.item): v for v in versions if v.target and v.tags.get(FED)}
+        of_runs = {
+            (v.target.first, v.item): v for v in versions if v.target and v.tags.get(RECORDS_RUN)
+        }
         edges = self.store.items({edge for _, edge in of_runs})
         found: dict[str, list[RunInput]] = defaultdict(list)
         for (output, edge), version in of_runs.items():

@@ -14,7 +14,7 @@ from ground.catalog.metamodel.items import locate, version_at
 from ground.model.blame import Dependent, Impact
 from ground.model.dataset import content_version
 from ground.model.graph import Item, Version
-from ground.model.lineage import FED, VIA, VIA_VERSION, Place, links_from, links_in
+from ground.model.lineage import RECORDS_RUN, VIA, VIA_VERSION, Place, links_from, links_in
 from ground.model.page import Limit
 from ground.model.script_lineage import STAR
 from ground.storage.ports import GraphStore
@@ -94,7 +94,7 @@ def _derived_versions(store: GraphStore, item: Item, version: str, column: str |
         frontier = {
             (edge.target.first, name)
             for edge in store.edge_versions("source", columns)
-            if edge.source and edge.target and edge.tags.get(FED, VIA not in edge.tags)
+            if edge.source and edge.target and edge.tags.get(RECORDS_RUN, VIA not in edge.tags)
             for name in _target_columns(edge, columns[edge.source.first])
         } - reached
         reached |= frontier
@@ -117,7 +117,7 @@ def _outputs_of(store: GraphStore, script: Item, version: str) -> set[str]:
         for edge, newest in edges
         if newest.tags.get(VIA) == script.id
         for past in store.history(edge.id)
-        if past.target and past.tags.get(FED) and past.tags.get(VIA_VERSION) == version
+        if past.target and past.tags.get(RECORDS_RUN) and past.tags.get(VIA_VERSION) == version
     }
 
 

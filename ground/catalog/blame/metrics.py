@@ -10,7 +10,7 @@ from ground.catalog.blame.history_loader import HistoryLoader
 from ground.model.discrepancy_groups import amounts_of
 from ground.model.graph import Version
 from ground.model.increments import Delivery
-from ground.model.names import spelled_as
+from ground.model.names import match_column_name
 from ground.model.observation import Analysis
 from ground.model.profile import ColumnProfile
 
@@ -64,7 +64,7 @@ def column_profile(analysis: Analysis | None, name: str | None) -> ColumnProfile
     if analysis is None or name is None:
         return None
     columns = {column.name: column for column in analysis.profile.columns}
-    actual = spelled_as(name, columns)
+    actual = match_column_name(name, columns)
     return None if actual is None else columns[actual]
 
 

@@ -12,7 +12,7 @@ from ground.catalog.blame.metrics import column_profile
 from ground.catalog.blame.symptoms import DUPLICATES, Symptom
 from ground.model.discrepancy import value_key
 from ground.model.graph import Version
-from ground.model.labels import StandIn
+from ground.model.labels import MaskedValue
 from ground.model.lineage import Link
 from ground.model.observation import Analysis
 from ground.model.profile import ColumnProfile
@@ -77,8 +77,8 @@ def find_value(
     if value in known or as_number(value) in {column.min, column.max} - {None}:
         return ValuePresence("seen", value)
 
-    masked = StandIn.parse(value)
-    if categories and bool(masked) not in {bool(StandIn.parse(one)) for one in categories}:
+    masked = MaskedValue.parse(value)
+    if categories and bool(masked) not in {bool(MaskedValue.parse(one)) for one in categories}:
         categories = None  # only one side is masked, so they cannot be compared
     shape = masked.shape if masked else shape_of(value)
     shape_rows = trace.shapes.get(shape or "", 0)
@@ -92,7 +92,9 @@ def find_value(
 
 def _alike(upstream: str, downstream: str) -> bool:
     """Whether they differ only by case, punctuation or a cast, or one contains the other."""
-    if any(masked := [StandIn.parse(upstream), StandIn.parse(downstream)]):  # only shapes are left
+    if any(
+        masked := [MaskedValue.parse(upstream), MaskedValue.parse(downstream)]
+    ):  # only shapes are left
         shapes = {one and one.shape and _LETTERS.sub("a", one.shape.strip()) for one in masked}
         return len(shapes) == 1 and None not in shapes
     if (number := as_number(upstream)) is not None and as_number(downstream) is not None:

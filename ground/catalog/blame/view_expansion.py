@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import get_args
 
 from ground.catalog.blame.inputs import RunInput, filters_rows
-from ground.catalog.lineage.linking import as_written
+from ground.catalog.lineage.linking import version_when_written
 from ground.model.graph import Item, Span, Version
 from ground.model.lineage import (
     OTHER_SOURCE,
@@ -48,8 +48,8 @@ def _direct_input(
     if VIA not in newest.tags:
         return None
     commit = view.edge_version.commit
-    script = as_written(store, newest.tags[VIA], output, commit)
-    read = as_written(store, edge.source or "", output, commit)
+    script = version_when_written(store, newest.tags[VIA], output, commit)
+    read = version_when_written(store, edge.source or "", output, commit)
     versions = (version for version in store.history(edge.id) if not version.removed)
     inner = next((v for v in versions if v.tags.get(VIA_VERSION) == script.version), None)
     if inner is None:

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from ground.catalog.core.names import give_name
+from ground.catalog.core.names import set_name
 from ground.catalog.core.records.datasets import SKETCHES
 from ground.catalog.core.records.names import ALIASES, NAMES
 from ground.catalog.core.transaction import Transaction
 from ground.model.dataset import COLUMNS, CONTENT, DIGEST, MODIFIED, NAME, URI, content_version
 from ground.model.errors import Conflict, NotFound
 from ground.model.graph import Draft, Version
-from ground.model.names import Named, spelled_as
+from ground.model.names import NamedItem, match_column_name
 from ground.storage.ports import GraphStore
 
 TYPES = ("dataset", "script")
@@ -72,7 +72,7 @@ def mark_removed(tx: Transaction, id: str) -> str | None:
         return None
     tx.add(id, {**head.tags, CONTENT: content_version(head)}, removed=True)
     tx.delete(SKETCHES, id)
-    give_name(tx, Named(id, named.name, named.type, "removed"))
+    set_name(tx, NamedItem(id, named.name, named.type, "removed"))
     return str(head.tags[NAME])
 
 
@@ -106,7 +106,7 @@ def as_time(seconds: float | None) -> datetime | None:
 
 def column_named(head: Draft, column: str) -> str:
     """A column's name in the letter case that its dataset uses. Raises NotFound."""
-    if (name := spelled_as(column, head.tags.get(COLUMNS, []))) is not None:
+    if (name := match_column_name(column, head.tags.get(COLUMNS, []))) is not None:
         return name
     raise NotFound(f'{head.tags[NAME]} has no column "{column}".')
 
@@ -122,5 +122,5 @@ def has_tag(version: Version | None, tag: str) -> bool:
     return False
 
 
-def all_past_columns(store: GraphStore, id: str) -> set[str]:
+def columns_ever_seen(store: GraphStore, id: str) -> set[str]:
     return {name for past in content_history(store, id) for name in past.tags.get(COLUMNS, ())}

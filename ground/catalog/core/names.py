@@ -11,9 +11,9 @@ from ground.model.names import (
     FILE,
     JOB,
     PART,
-    Named,
+    NamedItem,
+    best_name_matches,
     canonical_uri,
-    closest,
     segments,
     without_credentials,
 )
@@ -23,7 +23,7 @@ MAX_CANDIDATES = 5000  # bounds the scan for a very common suffix
 SHOWN_CANDIDATES = 8  # in the error for an ambiguous name
 
 
-def resolve(store: GraphStore, text: str, type: str | None = None) -> Named:
+def resolve(store: GraphStore, text: str, type: str | None = None) -> NamedItem:
     """Find an item by its id, name, URI, path, alias, or any unique end of its name.
 
     The name of a file that holds several tables, such as a workbook, matches those tables.
@@ -48,7 +48,7 @@ def resolve(store: GraphStore, text: str, type: str | None = None) -> Named:
     )
 
 
-def candidates(store: GraphStore, text: str, type: str | None = None) -> list[Named]:
+def candidates(store: GraphStore, text: str, type: str | None = None) -> list[NamedItem]:
     """The items that match `text` best. There are several if it is ambiguous."""
     if exact := _exact_match(store, text, type):
         return exact
@@ -58,7 +58,7 @@ def candidates(store: GraphStore, text: str, type: str | None = None) -> list[Na
     groups = GROUPS.many(store, matches)
     # An alias of a dataset ranks as high as its own name.
     ranked = (replace(n, state="present") if n.id in groups else n for n in matches.values())
-    one_each = {groups.get(n.id, n.id): matches[n.id] for n in closest(text, ranked)}
+    one_each = {groups.get(n.id, n.id): matches[n.id] for n in best_name_matches(text, ranked)}
     return [_main_of_group(store, n) if n.id in groups else n for n in one_each.values()]
 
 
@@ -70,7 +70,7 @@ def names_of(store: GraphStore, ids: Collection[str]) -> dict[str, str]:
     return names
 
 
-def give_name(tx: Transaction, named: Named, *, new: bool = False) -> None:
+def set_name(tx: Transaction, named: NamedItem, *, new: bool = False) -> None:
     """Record an item's name and state. Its old name still finds it, until another takes that."""
     before = None if new else tx.get(NAMES, named.id)
     if before == named:
@@ -88,11 +88,11 @@ def give_name(tx: Transaction, named: Named, *, new: bool = False) -> None:
         tx.put(ALIASES, named.name, named.id)
 
 
-def _listing_key(named: Named) -> str:
+def _listing_key(named: NamedItem) -> str:
     return f"{named.type}/{named.name}\n{named.id}"
 
 
-def _suffix_keys(named: Named) -> list[str]:
+def _suffix_keys(named: NamedItem) -> list[str]:
     """A sheet or member is also indexed by its file's name, under a prefix for `_parts_of`."""
     file, is_part, _ = named.name.partition(PART)
     prefixes = [
@@ -106,29 +106,29 @@ def _reversed_segments(name: str) -> str:
     return "".join(f"{segment}/" for segment in segments(name))
 
 
-def _with_suffix(store: GraphStore, prefix: str, type: str | None) -> dict[str, Named]:
+def _with_suffix(store: GraphStore, prefix: str, type: str | None) -> dict[str, NamedItem]:
     scanned = islice(SUFFIXES.scan(store, prefix), MAX_CANDIDATES)
     return {named.id: named for _, named in scanned if type in (None, named.type)}
 
 
-def _parts_of(store: GraphStore, text: str, type: str | None) -> list[Named]:
+def _parts_of(store: GraphStore, text: str, type: str | None) -> list[NamedItem]:
     """The sheets or members of the file that `text` names, or is the path or URL of."""
     if "://" in (uri := _as_uri(text)):
         ids = [id for _, id in islice(ALIASES.scan(store, uri + PART), MAX_CANDIDATES)]
         return [named for named in NAMES.many(store, ids).values() if type in (None, named.type)]
     parts = _with_suffix(store, PART + _reversed_segments(text), type) if segments(text) else {}
     files = (replace(named, name=named.name.partition(PART)[0]) for named in parts.values())
-    return [parts[file.id] for file in closest(text, files)]
+    return [parts[file.id] for file in best_name_matches(text, files)]
 
 
-def _exact_match(store: GraphStore, text: str, type: str | None) -> list[Named]:
+def _exact_match(store: GraphStore, text: str, type: str | None) -> list[NamedItem]:
     named = NAMES.get(store, text)
     if named is None and (id := ALIASES.get(store, text)):
         named = NAMES.get(store, id)
     return [_main_of_group(store, named)] if named and type in (None, named.type) else []
 
 
-def _main_of_group(store: GraphStore, named: Named) -> Named:
+def _main_of_group(store: GraphStore, named: NamedItem) -> NamedItem:
     """An item with no data of its own resolves to the main dataset of its same-as group."""
     group = None if named.state == "present" else GROUPS.get(store, named.id)
     return (group and NAMES.get(store, group[0])) or named

@@ -14,7 +14,7 @@ OWN_GROUPS, DIRECTORY_GROUPS = "groups", "directory_groups"
 def users_named(store: GraphStore, names: Collection[str]) -> dict[str, User]:
     items = store.find("node", [principal_key(name) for name in names]).values()
     heads = store.latest([item.id for item in items]).values()
-    return {head.tags["name"]: user_in(head) for head in heads if not head.removed}
+    return {head.tags["name"]: user_from_version(head) for head in heads if not head.removed}
 
 
 def is_among(store: GraphStore, user: str, principals: Collection[str]) -> bool:
@@ -26,7 +26,7 @@ def is_among(store: GraphStore, user: str, principals: Collection[str]) -> bool:
     return known is not None and any(GROUP + group.casefold() in named for group in known.groups)
 
 
-def user_in(head: Draft) -> User:
+def user_from_version(head: Draft) -> User:
     tags = head.tags
     groups = sorted({*tags.get(OWN_GROUPS, ()), *tags.get(DIRECTORY_GROUPS, ())})
     return User(

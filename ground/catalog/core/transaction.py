@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from ground.catalog.core.space import Space
 from ground.model.codec import decode, encode
 from ground.model.errors import NotFound
-from ground.model.graph import Change, Draft, HeadMove, Item, Kind, RecordKey, advance
+from ground.model.graph import Change, Draft, HeadMove, Item, Kind, RecordKey, heads_after
 from ground.model.tags import Tags
 from ground.storage.ports import GraphStore
 
@@ -140,7 +140,7 @@ class Transaction:
         follows = heads[:1] if parents is None else tuple(parents)
         typed = tags if type(tags) is Tags else Tags(tags)
         draft = Draft(next(self._ids), item, follows, typed, **fields)
-        self._heads[item] = advance(heads, draft)
+        self._heads[item] = heads_after(heads, draft)
         self._versions[draft.id] = draft
         self._drafts.append(draft)
         return draft

@@ -6,13 +6,13 @@ from typing import Any
 
 from xxhash import xxh3_128_hexdigest
 
-from ground.catalog.metamodel.constraints import refuse_reserved
+from ground.catalog.metamodel.constraints import check_not_reserved
 from ground.model import dataset as tag
 from ground.model.codec import encode
 from ground.model.credentials import code_without_secrets
 from ground.model.dataset import Declared
 from ground.model.errors import Invalid, LimitExceeded
-from ground.model.names import checked
+from ground.model.names import checked_name
 from ground.model.observation import Code, Content
 from ground.model.tags import Tags
 
@@ -21,7 +21,7 @@ MAX_SCRIPT_CHARACTERS = 20_000_000
 
 def declared_content(columns: Sequence[Declared]) -> Content:
     """A dataset that is known by its schema alone."""
-    names = tuple(checked(column.name, "A name in columns") for column in columns)
+    names = tuple(checked_name(column.name, "A name in columns") for column in columns)
     if len(set(names)) < len(names):
         raise Invalid("Two of the columns have the same name.")
     types = tuple(column.data_type for column in columns)
@@ -50,6 +50,6 @@ def annotation_tags(
 ) -> dict[str, Any]:
     """A user's annotations as tags. Raises Invalid for a reserved key."""
     parsed = dict(Tags.parse(tags or {}))
-    refuse_reserved(parsed)
+    check_not_reserved(parsed)
     given = {tag.DESCRIPTION: description, tag.OWNER: owner}
     return parsed | {key: value for key, value in given.items() if value is not None}

@@ -5,7 +5,7 @@ from itertools import combinations
 
 from ground.model.dataset import COLUMN_TERMS, COLUMNS, NAME, description_of
 from ground.model.glossary import Term
-from ground.model.search_terms import joined, words
+from ground.model.search_terms import single_term, words
 from ground.model.tags import Tags
 from ground.storage.ports import GraphStore
 
@@ -46,4 +46,4 @@ def terms_by_id(store: GraphStore, ids: Sequence[str]) -> dict[str, Term]:
 
 
 def term_key(name: str) -> str:
-    return f"{TERM}:{joined(name)}"
+    return f"{TERM}:{single_term(name)}"

@@ -26,7 +26,7 @@ from ground.model.dataset import Column, Dataset, Script, content_version, descr
 from ground.model.errors import NotFound
 from ground.model.graph import Version
 from ground.model.lineage import links_in
-from ground.model.names import Named
+from ground.model.names import NamedItem
 from ground.model.observation import Analysis
 from ground.model.page import Limit, Page, paged
 from ground.model.profile import ColumnProfile
@@ -115,7 +115,7 @@ def script(
 
 
 @operation("GET /names/{name}")
-def lookup(ctx: Context, name: str) -> Named:
+def lookup(ctx: Context, name: str) -> NamedItem:
     """Find what a name, a suffix, a path or a URI stands for."""
     return resolve(ctx.store, name)
 
@@ -169,7 +169,7 @@ def history(
 
 
 def _requested_version(
-    ctx: Context, named: Named, as_of: datetime | None, id: str | None
+    ctx: Context, named: NamedItem, as_of: datetime | None, id: str | None
 ) -> Version | None:
     if named.state == "mentioned" and as_of is None and id is None:
         return None
@@ -232,7 +232,9 @@ def _declared_columns(state: Version | None, annotations: Annotations) -> tuple[
     )
 
 
-def _listed(ctx: Context, names: Sequence[Named], at: int | None, *, removed: bool) -> list[Listed]:
+def _listed(
+    ctx: Context, names: Sequence[NamedItem], at: int | None, *, removed: bool
+) -> list[Listed]:
     states = ctx.store.latest([named.id for named in names], at)
     return [
         Listed(named.id, state.tags[tag.NAME], state.id, state.time, description_of(state))

@@ -9,13 +9,13 @@ from ground.model.browsing import Update
 from ground.model.changes import State
 from ground.model.dataset import NAME
 from ground.model.graph import Version
-from ground.model.page import Few, Page
+from ground.model.page import Page, SmallLimit
 
 RECENT_COMMITS = 200  # how far back in the change log to look
 
 
 @operation("GET /recent")
-def recent(ctx: Context, limit: Few = 10) -> Page[Update]:
+def recent(ctx: Context, limit: SmallLimit = 10) -> Page[Update]:
     """The items that were last added, changed or removed, newest first."""
     return Page(islice(_updates(ctx), limit))
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from ground.catalog.core.entries import is_read, mark_removed, revise
-from ground.catalog.core.names import give_name
+from ground.catalog.core.names import set_name
 from ground.catalog.core.records.datasets import CODE, REWRITTEN, SKETCHES
 from ground.catalog.core.records.ingest import SEEN
 from ground.catalog.core.records.names import ALIASES
@@ -21,7 +21,7 @@ from ground.catalog.quality.recording import drop_discrepancies, store_analysis
 from ground.model import dataset as tag
 from ground.model.errors import Invalid
 from ground.model.labels import QuarantineKey
-from ground.model.names import JOB, PART, Named
+from ground.model.names import JOB, PART, NamedItem
 from ground.model.observation import Content, Outcome
 from ground.model.projects import AUTHOR, COMMIT
 from ground.model.tags import NO_TAGS
@@ -68,7 +68,7 @@ def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[s
         tags = {**kept, **tags, **_content_tags(content, arrival.modified)}
         version = tx.add(id, {key: value for key, value in tags.items() if value is not None})
 
-    give_name(tx, Named(id, arrival.name, content.type), new=new)
+    set_name(tx, NamedItem(id, arrival.name, content.type), new=new)
     if not new:
         regroup(tx, id)
     queue_for_linking(tx, arrival.source, id)

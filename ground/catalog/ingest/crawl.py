@@ -14,7 +14,15 @@ from ground.catalog.ingest.sources import add_source, begin_crawl, last_crawl
 from ground.catalog.ingest.workers.dispatch import Progress, run_job
 from ground.model.labels import QuarantineKey
 from ground.model.names import language_of, within
-from ground.model.observation import CrawlJob, Failure, Observation, Outcome, ReadTask, Report, Seen
+from ground.model.observation import (
+    CrawlJob,
+    CrawlReport,
+    Failure,
+    LastSeen,
+    Observation,
+    Outcome,
+    ReadTask,
+)
 from ground.model.tags import Tags
 
 MAX_MOVE_CANDIDATES = 20  # bounds the lookups for a new file, when many of one size are missing
@@ -36,7 +44,7 @@ class Crawl:
     written: Tags | None = None
     inherited: dict[str, str] | None = None
 
-    def run(self) -> Report:
+    def run(self) -> CrawlReport:
         """List, read what has changed, record it, and check rows against pins and keys.
 
         If another crawl of the source began meanwhile, it did not see this one's changes, so this
@@ -132,7 +140,7 @@ def _quarantine(projects: RecordedProjects, stale: Iterable[Observation]) -> Qua
     return None
 
 
-def _is_unchanged(seen: Seen, found: Observation, source: str, revision: str) -> bool:
+def _is_unchanged(seen: LastSeen, found: Observation, source: str, revision: str) -> bool:
     return seen.stamp == found.stamp != "" and seen.revision == revision and seen.source == source
 
 
@@ -153,13 +161,13 @@ def _changes(outcomes: Iterable[Outcome]) -> list[Outcome]:
     return [outcome for outcome in outcomes if outcome.state in ("added", "changed", "removed")]
 
 
-def report_of(source: str, skipped: list[str], outcomes: Sequence[Outcome]) -> Report:
+def report_of(source: str, skipped: list[str], outcomes: Sequence[Outcome]) -> CrawlReport:
     outcomes = sorted(outcomes, key=lambda outcome: outcome.name)
 
     def named(state: str) -> list[str]:
         return [outcome.name for outcome in outcomes if outcome.state == state]
 
-    return Report(
+    return CrawlReport(
         source,
         added=named("added"),
         changed=named("changed"),

@@ -8,7 +8,7 @@ from ground.catalog.ingest.crawl import Crawl, report_of
 from ground.catalog.ingest.crawl_runs import configured_sources, crawl_run, start_crawl
 from ground.catalog.ingest.workers.dispatch import Progress
 from ground.model.errors import GroundError, Invalid, Unavailable
-from ground.model.observation import Outcome, Report
+from ground.model.observation import CrawlReport, Outcome
 from ground.model.sources import named_sources
 
 POLL_SECONDS = 0.25
@@ -21,7 +21,7 @@ def crawl(
     *,
     progress: Progress | None = None,
     wait: bool = True,
-) -> Report:
+) -> CrawlReport:
     """Catalog a file, a folder, a URL or a named source, and return once it is searchable.
 
     What looks unchanged is not read. What cannot be read is reported, and the rest goes on.
@@ -41,7 +41,7 @@ def crawl(
 
 def crawl_all(
     client: Client, *, progress: Progress | None = None, wait: bool = True
-) -> list[Report]:
+) -> list[CrawlReport]:
     """Crawl each named source. One that is down is a failure in its own report.
 
     Raises Invalid if the settings name none.
@@ -63,7 +63,7 @@ def crawl_all(
     return reports
 
 
-def _crawl_on_server(client: Client, name: str, progress: Progress | None) -> Report:
+def _crawl_on_server(client: Client, name: str, progress: Progress | None) -> CrawlReport:
     """Have a server crawl a source that only its own settings name, and wait for it."""
     run = client.call(start_crawl, name)
     while run.state == "running":

@@ -12,7 +12,7 @@ from ground.catalog.lineage.name_resolution import References
 from ground.model.dataset import content_version
 from ground.model.labels import QuarantineKey
 from ground.model.lineage import VIA
-from ground.model.names import checked
+from ground.model.names import checked_name
 from ground.model.observation import Code, Content
 from ground.model.workflow import CellRun
 
@@ -31,7 +31,7 @@ def _record_cell(tx: Transaction, run: CellRun, quarantine: QuarantineKey) -> st
     references = References(tx, tx.version(cell.version or ""), of_run=True)
 
     def datasets(name: str) -> list[VersionRef]:
-        exact = identify(tx, "dataset", checked(name), None)
+        exact = identify(tx, "dataset", checked_name(name), None)
         return [_current_version(tx, id) for id in ([exact] if exact else references.ids(name))]
 
     # Sources are picked first: `orders = orders.dropna()` reads one version and makes the next.
@@ -56,7 +56,7 @@ def _record_cell(tx: Transaction, run: CellRun, quarantine: QuarantineKey) -> st
 def _record_item(
     tx: Transaction, name: str, content: Content, quarantine: QuarantineKey | None = None
 ) -> VersionRef:
-    id = identify(tx, content.type, checked(name), None)
+    id = identify(tx, content.type, checked_name(name), None)
     return _current_version(tx, record_content(tx, id, Arrival(content, name, seal=quarantine))[0])
 
 

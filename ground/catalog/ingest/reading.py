@@ -12,7 +12,7 @@ from ground.catalog.ingest.crawler import Crawler, Found
 from ground.model.codec import encode
 from ground.model.credentials import without_secrets
 from ground.model.errors import GroundError, Unreadable
-from ground.model.observation import Code, Content, Failure, Observation, Reading, ReadTask
+from ground.model.observation import Code, Content, Failure, Observation, ReadResult, ReadTask
 from ground.model.settings import Settings
 from ground.model.tags import Tags
 
@@ -26,7 +26,7 @@ class Reader:
     crawler: Crawler
     settings: Settings
 
-    def __call__(self, task: ReadTask) -> Reading:
+    def __call__(self, task: ReadTask) -> ReadResult:
         contents, failed_parts = [], []
         try:
             for result in self._results(task.observation):
@@ -35,12 +35,12 @@ class Reader:
                 else:
                     contents.append(result)
         except GroundError as error:
-            return Reading(task, failure=without_secrets(str(error)))
+            return ReadResult(task, failure=without_secrets(str(error)))
         except Exception as error:
             log.debug("Reading %s failed", task.observation.uri, exc_info=True)
             cause = f"Unexpected {type(error).__name__}: {error}"
-            return Reading(task, failure=without_secrets(cause))
-        return Reading(task, tuple(contents), failed_parts=tuple(failed_parts))
+            return ReadResult(task, failure=without_secrets(cause))
+        return ReadResult(task, tuple(contents), failed_parts=tuple(failed_parts))
 
     def contents(self, observation: Observation) -> Iterator[Content]:
         """Raises a GroundError that gives the cause if any part cannot be read."""

@@ -13,23 +13,30 @@ from ground.catalog.core.records.quality import RULES
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.datasets.recording import Arrival, record_content, record_removal
 from ground.catalog.privacy.masking_gate import mask_content
-from ground.catalog.search.indexing import keep_up
+from ground.catalog.search.indexing import index_if_lagging
 from ground.model import dataset as tag
 from ground.model.errors import Conflict, Invalid
-from ground.model.names import PART, checked, within
-from ground.model.observation import ADDITION, Content, Outcome, Reading, ReadTask, Seen
+from ground.model.names import PART, checked_name, within
+from ground.model.observation import (
+    APPENDED_PREFIX,
+    Content,
+    LastSeen,
+    Outcome,
+    ReadResult,
+    ReadTask,
+)
 from ground.model.tags import NO_TAGS
 
 
 @operation("POST /readings", "writer", body="readings")
-def record(ctx: Context, readings: list[Reading]) -> list[list[Outcome]]:
+def record(ctx: Context, readings: list[ReadResult]) -> list[list[Outcome]]:
     """Store what workers read, in one commit. A late or repeated reading changes nothing."""
     outcomes = ctx.transact(lambda tx: record_readings(tx, readings))
-    keep_up(ctx)
+    index_if_lagging(ctx)
     return outcomes
 
 
-def record_readings(tx: Transaction, readings: list[Reading]) -> list[list[Outcome]]:
+def record_readings(tx: Transaction, readings: list[ReadResult]) -> list[list[Outcome]]:
     """Record readings, and return the outcomes for each one's datasets and scripts."""
     tx.interim = True
     _prefetch(tx, [reading.task for reading in readings])
@@ -48,13 +55,13 @@ def _prefetch(tx: Transaction, tasks: list[ReadTask]) -> None:
         tx.load_records(space, known)
 
 
-def _record_reading(tx: Transaction, reading: Reading) -> list[Outcome]:
+def _record_reading(tx: Transaction, reading: ReadResult) -> list[Outcome]:
     task, seen = reading.task, reading.task.observation
     name = task.source.name_of(seen.uri)
     if reading.failure is not None:
         return [Outcome(name, "failed", reading.failure)]
     before = tx.get(SEEN, seen.uri)
-    adds = any(content.digest.startswith(ADDITION) for content in reading.contents)
+    adds = any(content.digest.startswith(APPENDED_PREFIX) for content in reading.contents)
     if before and (before.crawl > task.crawl or (adds and before.stamp == seen.stamp)):
         return [Outcome(task.source.name_of(seen.uri, part), "unchanged") for part in before.parts]
     if before and _is_superseded(task, before):
@@ -70,7 +77,7 @@ def _record_reading(tx: Transaction, reading: Reading) -> list[Outcome]:
         histories.setdefault(content.part or "", []).append(_arrival(task, content))
     newest = [history[-1] for history in histories.values()]
     try:
-        ids = [identify(tx, a.content.type, checked(a.name), a.uri) for a in newest]
+        ids = [identify(tx, a.content.type, checked_name(a.name), a.uri) for a in newest]
     except (Conflict, Invalid) as error:
         return [Outcome(name, "failed", str(error))]
     if not any(ids):
@@ -83,14 +90,14 @@ def _record_reading(tx: Transaction, reading: Reading) -> list[Outcome]:
     return outcomes + _update_parts(tx, reading, parts, before.parts if before else {}, adds=adds)
 
 
-def _is_superseded(task: ReadTask, before: Seen) -> bool:
+def _is_superseded(task: ReadTask, before: LastSeen) -> bool:
     """Whether an earlier crawl, still running, has recorded a newer state than this task saw."""
     ours, theirs = task.observation.modified, before.modified
     return task.follows < before.crawl < task.crawl and bool(ours and theirs and ours < theirs)
 
 
 def _update_parts(
-    tx: Transaction, reading: Reading, read: dict[str, str], known: dict[str, str], *, adds: bool
+    tx: Transaction, reading: ReadResult, read: dict[str, str], known: dict[str, str], *, adds: bool
 ) -> list[Outcome]:
     """Report failed parts, remove `known` parts that are gone, and store what is at the URI."""
     task, seen = reading.task, reading.task.observation
@@ -105,15 +112,15 @@ def _update_parts(
             tx.put(ALIASES, uri, parts[""])  # so that a script may name one partition's file
     fingerprint = "" if failed else seen.stamp
     state = (task.source.name, task.crawl, fingerprint, task.revision, seen.size, seen.modified)
-    tx.put(SEEN, seen.uri, Seen(*state, parts))
+    tx.put(SEEN, seen.uri, LastSeen(*state, parts))
     return outcomes
 
 
 def _with_earlier_rows(
-    tx: Transaction, before: Seen | None, reading: Reading
+    tx: Transaction, before: LastSeen | None, reading: ReadResult
 ) -> tuple[Content, ...]:
     """Merge new partitions into the stored analysis. Empty if that has changed meanwhile."""
-    from ground.catalog.datasets.appending import appended  # loads the analysis libraries
+    from ground.catalog.datasets.appending import append_content  # loads the analysis libraries
 
     if before is None or before.stamp != reading.task.observation.since:
         return ()
@@ -121,13 +128,15 @@ def _with_earlier_rows(
     for added in reading.contents:
         id = before.parts.get(added.part or "")
         if (head := tx.latest(id) if id else None) is None:
-            contents.append(replace(added, digest=added.digest.removeprefix(ADDITION)))
+            contents.append(replace(added, digest=added.digest.removeprefix(APPENDED_PREFIX)))
             continue
         analysis, sketch = tx.get(ANALYSES, tag.content_version(head)), tx.get(SKETCHES, head.item)
         if analysis is None or sketch is None:
             return ()
         contents.append(
-            appended(head.tags[tag.DIGEST], analysis, sketch, mask_content(tx, head.item, added))
+            append_content(
+                head.tags[tag.DIGEST], analysis, sketch, mask_content(tx, head.item, added)
+            )
         )
     return tuple(contents)
 
@@ -173,6 +182,6 @@ def _moved_ids(tx: Transaction, task: ReadTask, contents: tuple[Content, ...]) -
             if digests == {part: h and h.tags.get(tag.DIGEST) for part, h in heads.items()} or (
                 uri in task.observation.locator and digests.keys() == heads.keys()
             ):
-                tx.put(SEEN, uri, Seen(before.source, task.crawl))
+                tx.put(SEEN, uri, LastSeen(before.source, task.crawl))
                 return [before.parts[part] for part in digests]
     return []

@@ -25,7 +25,7 @@ from ground.catalog.quality.queues import source_of
 from ground.model.dataset import DIALECT, INPUTS, OUTPUTS, Dataset, Declared, Script
 from ground.model.errors import Invalid, Unreadable
 from ground.model.labels import QuarantineKey
-from ground.model.names import canonical_uri, checked, language_of
+from ground.model.names import canonical_uri, checked_name, language_of
 from ground.model.observation import Code, Content, Failure, Observation
 from ground.model.script_lineage import Language
 from ground.model.tags import GivenTags, Tags
@@ -97,7 +97,7 @@ def register_content(
     quarantine = QuarantineKey.new() if has_labels(store) and has_lineage(store) else None
 
     def plan(tx: Transaction) -> str:
-        id = identify(tx, content.type, checked(name), uri and checked(uri, "uri"))
+        id = identify(tx, content.type, checked_name(name), uri and checked_name(uri, "uri"))
         named = tx.get(NAMES, id) if id else None
         if named:
             forget_fingerprint(tx, named.id)
@@ -182,7 +182,7 @@ def _user_tags(
     dialect: str | None = None,
 ) -> Tags:
     for name in (*(inputs or ()), *(outputs or ())):
-        checked(name, "A name in inputs or outputs")
+        checked_name(name, "A name in inputs or outputs")
     if dialect is not None:
         from ground.lineage import sql_lineage
 

@@ -13,7 +13,7 @@ from ground.catalog.ingest.crawler import Crawler, Found
 from ground.catalog.quality.queues import source_of
 from ground.catalog.quality.row_checks import finish_row_checks, pending_row_checks
 from ground.model.discrepancy import Discrepancy
-from ground.model.discrepancy_groups import amended, as_summary
+from ground.model.discrepancy_groups import as_summary, replace_groups
 from ground.model.errors import GroundError, Unreadable
 from ground.model.observation import Observation
 from ground.model.quality_rules import (
@@ -100,22 +100,22 @@ def _with_table(
 
 
 def _key_rule(reference: ForeignKeyCheck, table: "Table") -> "Rule":
-    from ground.catalog.quality.foreign_key_rule import referring
+    from ground.catalog.quality.foreign_key_rule import foreign_key_rule
 
-    return referring(reference, table)
+    return foreign_key_rule(reference, table)
 
 
 def _check_table(
     request: RowCheckRequest, table: "Table", keys: "Mapping[ForeignKeyCheck, Rule]"
 ) -> RowCheckResult:
-    from ground.quality.rules import enforce, expecting
+    from ground.quality.rules import check_rules, expectation_rule
 
     names = table.schema.names
-    pinned = [expecting(name, pin) for name, pin in request.pins.items() if name in names]
-    found = enforce(table, [*pinned, *(rule for rule in keys.values() if rule.column in names)])
+    pinned = [expectation_rule(name, pin) for name, pin in request.pins.items() if name in names]
+    found = check_rules(table, [*pinned, *(rule for rule in keys.values() if rule.column in names)])
     missing = as_summary([_missing_column(name) for name in request.pins if name not in names])
     checked = tuple((rule.column, rule.cause.key) for rule in keys.values())
-    found = amended(found, lambda _: False, missing)
+    found = replace_groups(found, lambda _: False, missing)
     return RowCheckResult(request.place.dataset, request.version, found, checked)
 
 

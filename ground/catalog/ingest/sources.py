@@ -15,8 +15,8 @@ from ground.catalog.lineage.label_propagation import propagate_labels
 from ground.catalog.privacy.masking_gate import has_labels
 from ground.catalog.privacy.quarantine import has_lineage
 from ground.model.errors import Conflict, NotFound
-from ground.model.names import canonical_uri, checked, within
-from ground.model.observation import CrawlState, Seen, Source
+from ground.model.names import canonical_uri, checked_name, within
+from ground.model.observation import CrawlState, LastSeen, Source
 from ground.model.page import Page
 
 
@@ -34,7 +34,7 @@ def begin_crawl(ctx: Context, uri: str, name: str | None = None) -> CrawlState:
     The catalog opens nothing: the caller lists and reads, and sends readings.
     Raises Conflict if the name belongs to another source.
     """
-    source = _source_of(SOURCES.get(ctx.store, ALL_SOURCES) or {}, checked(uri, "uri"), name)
+    source = _source_of(SOURCES.get(ctx.store, ALL_SOURCES) or {}, checked_name(uri, "uri"), name)
 
     def plan(tx: Transaction) -> int:
         number = (tx.get(COUNTERS, "crawl") or 0) + 1
@@ -70,7 +70,7 @@ def add_source(ctx: Context, uri: str, name: str | None = None) -> Source:
 
     def plan(tx: Transaction) -> Source:
         known = tx.get(SOURCES, ALL_SOURCES) or {}
-        source = _source_of(known, checked(uri, "uri"), name)
+        source = _source_of(known, checked_name(uri, "uri"), name)
         if source != known.get(source.name):
             others = {key: other for key, other in known.items() if not within(other.uri, uri)}
             tx.put(SOURCES, ALL_SOURCES, {**others, source.name: source})
@@ -102,7 +102,7 @@ def remove(ctx: Context, source: str) -> list[str]:
 
     def plan(tx: Transaction) -> list[str]:
         known = tx.get(SOURCES, ALL_SOURCES) or {}
-        uri = canonical_uri(checked(source, "source"))
+        uri = canonical_uri(checked_name(source, "source"))
         found = known.get(source) or next((s for s in known.values() if s.uri == uri), None)
         if found is None:
             return _remove_one(tx, source)
@@ -128,7 +128,7 @@ def _source_of(known: dict[str, Source], uri: str, name: str | None) -> Source:
                     "or remove that source first."
                 )
             return source
-    source = Source(checked(name or uri.rpartition("/")[2] or "root"), uri)
+    source = Source(checked_name(name or uri.rpartition("/")[2] or "root"), uri)
     if source.name in known and not within(known[source.name].uri, uri):
         raise Conflict(
             f'The source {known[source.name].uri} is already named "{source.name}". '
@@ -143,7 +143,7 @@ def _remove_uris(tx: Transaction, uris: dict[str, int], crawl: int) -> list[str]
     for uri, recorded_by in uris.items():
         seen = tx.get(SEEN, uri)
         if seen and seen.crawl == recorded_by <= crawl:
-            tx.put(SEEN, uri, Seen(seen.source, crawl))
+            tx.put(SEEN, uri, LastSeen(seen.source, crawl))
             names += [gone.name for id in seen.parts.values() for gone in record_removal(tx, id)]
     return sorted(names)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from ground.catalog.core.context import Context
 from ground.catalog.core.entries import as_time, identify, is_read, revise
-from ground.catalog.core.names import give_name
+from ground.catalog.core.names import set_name
 from ground.catalog.core.operation import operation
 from ground.catalog.core.records.integrations import DBT_MEMBERS, GIT_AUTHORS
 from ground.catalog.core.records.names import ALIASES
@@ -17,7 +17,7 @@ from ground.catalog.lineage.linking import queue_for_linking
 from ground.catalog.lineage.same_as import members
 from ground.model import dataset as tag
 from ground.model.credentials import without_secrets
-from ground.model.names import FILE, Named, checked, within
+from ground.model.names import FILE, NamedItem, checked_name, within
 from ground.model.observation import Outcome, Source
 from ground.model.projects import (
     AUTHOR,
@@ -58,7 +58,7 @@ class _ManifestRecorder:
             outcomes.append(outcome)
         recorded = [*map(self._record_model, self.manifest.models)]
         recorded += map(self._record_exposure, self.manifest.exposures)
-        ids, uri = sorted({id for id, _ in recorded}), checked(self.manifest.uri, "uri")
+        ids, uri = sorted({id for id, _ in recorded}), checked_name(self.manifest.uri, "uri")
         if ids != (before := self.tx.get(DBT_MEMBERS, uri) or []):
             self.tx.put(DBT_MEMBERS, uri, ids)
         for id in sorted(set(before).difference(ids)):
@@ -119,7 +119,7 @@ class _ManifestRecorder:
     ) -> tuple[str, Outcome]:
         """Add dbt's metadata to a dataset. If a crawl has read the table, its schema is kept."""
         tx = self.tx
-        id = identify(tx, "dataset", checked(name), uri and checked(uri, "uri"))
+        id = identify(tx, "dataset", checked_name(name), uri and checked_name(uri, "uri"))
         id = id and members(tx, id)[0]
         head = tx.latest(id) if id else None
         if id and head and (is_read(head) or not head.removed):
@@ -131,7 +131,7 @@ class _ManifestRecorder:
         id = id or tx.create("node", None, "dataset").id
         given = {tag.NAME: name, tag.URI: uri, **tags, **schema}
         tx.add(id, {key: value for key, value in given.items() if value is not None})
-        give_name(tx, Named(id, name, "dataset"))
+        set_name(tx, NamedItem(id, name, "dataset"))
         if uri:
             tx.put(ALIASES, uri, id)
         queue_for_linking(tx, self.source.name, id)
@@ -158,11 +158,14 @@ class _ManifestRecorder:
     def _member_name(self, path: str) -> str:
         uri = f"{self.manifest.root}/{path}"
         inside = within(uri, self.source.uri)
-        return checked(self.source.name_of(uri) if inside else f"{self.source.name}/{path}")
+        return checked_name(self.source.name_of(uri) if inside else f"{self.source.name}/{path}")
 
     def _record_model(self, model: Model) -> tuple[str, Outcome]:
         tx, name = self.tx, self._member_name(model.path)
-        uri, content = checked(f"{self.manifest.root}/{model.path}"), script_content(model.code)
+        uri, content = (
+            checked_name(f"{self.manifest.root}/{model.path}"),
+            script_content(model.code),
+        )
         id = identify(tx, "script", name, uri)
         release_from_crawl(tx, self.source, uri)
         head = tx.latest(id) if id else None
@@ -177,7 +180,7 @@ class _ManifestRecorder:
         ):
             if revise(tx, head, tags if model.compiled else described) is head:
                 return head.item, Outcome(name, "unchanged")
-            give_name(tx, Named(head.item, name, "script"))
+            set_name(tx, NamedItem(head.item, name, "script"))
             queue_for_linking(tx, self.source.name, head.item)
             return head.item, Outcome(name, "changed")
         tags[WRITTEN_AS] = model.written_as

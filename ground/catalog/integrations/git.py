@@ -5,7 +5,7 @@ from functools import partial
 
 from ground.catalog.core.context import Context
 from ground.catalog.core.entries import as_time, identify
-from ground.catalog.core.names import give_name
+from ground.catalog.core.names import set_name
 from ground.catalog.core.operation import operation
 from ground.catalog.core.records.ingest import SEEN
 from ground.catalog.core.records.integrations import (
@@ -23,8 +23,8 @@ from ground.model.dataset import DIGEST, NAME, URI
 from ground.model.discrepancy import value_key
 from ground.model.errors import Conflict, Invalid, LimitExceeded
 from ground.model.graph import Draft, Span
-from ground.model.names import Named, checked
-from ground.model.observation import Outcome, Seen, Source
+from ground.model.names import NamedItem, checked_name
+from ground.model.observation import LastSeen, Outcome, Source
 from ground.model.projects import (
     AUTHOR,
     COMMIT,
@@ -42,7 +42,7 @@ RECORDED_BY = "ground.recorded_by"  # the caller who reported the commit and its
 @operation("GET /git/followed")
 def followed_commit(ctx: Context, uri: str) -> str:
     """The commit up to which a crawled folder's history is recorded, or "" if there is none."""
-    return GIT_HEADS.get(ctx.store, checked(uri, "uri")) or ""
+    return GIT_HEADS.get(ctx.store, checked_name(uri, "uri")) or ""
 
 
 @operation("POST /git/history", "writer")
@@ -50,7 +50,7 @@ def record_history(ctx: Context, source: Source, history: History) -> list[Outco
     """Record commits that the caller has read, under their authors. A repeat adds nothing."""
     outcomes = []
     for commit in history.commits:
-        as_author = replace(ctx, caller=replace(ctx.caller, name=checked(commit.by.author)))
+        as_author = replace(ctx, caller=replace(ctx.caller, name=checked_name(commit.by.author)))
         outcomes += as_author.transact(
             partial(_record_commit, source, history, commit, ctx.caller.name)
         )
@@ -60,10 +60,10 @@ def record_history(ctx: Context, source: Source, history: History) -> list[Outco
 def _record_commit(
     source: Source, history: History, commit: GitCommit, caller: str, tx: Transaction
 ) -> list[Outcome]:
-    _version_repository(tx, checked(history.repository, "repository"), commit, caller)
+    _version_repository(tx, checked_name(history.repository, "repository"), commit, caller)
     outcomes = []
     for change in commit.changes:
-        key = f"{checked(change.uri, 'uri')}\n{commit.by.commit}"
+        key = f"{checked_name(change.uri, 'uri')}\n{commit.by.commit}"
         if not tx.get(GIT_APPLIED, key):
             tx.put(GIT_APPLIED, key, True)
             try:
@@ -74,13 +74,13 @@ def _record_commit(
 
 
 def _version_repository(tx: Transaction, uri: str, commit: GitCommit, caller: str) -> None:
-    key = f"{uri}\n{checked(commit.by.commit, 'commit')}"
+    key = f"{uri}\n{checked_name(commit.by.commit, 'commit')}"
     if tx.get(GIT_COMMITS, key):
         return
     name = f"{uri.rpartition('/')[2]}.git"
     if (repository := tx.find("node", f"git:{uri}")) is None:
         repository = tx.create("node", f"git:{uri}", "repository")
-        give_name(tx, Named(repository.id, name, "repository"), new=True)
+        set_name(tx, NamedItem(repository.id, name, "repository"), new=True)
     parents = filter(None, (tx.get(GIT_COMMITS, f"{uri}\n{parent}") for parent in commit.parents))
     tags = {
         NAME: name,
@@ -116,7 +116,7 @@ def _record_change(
         return []
     if change.code is None:
         return _remove_script(tx, source, change.uri)
-    name, content = checked(source.name_of(change.uri)), script_content(change.code)
+    name, content = checked_name(source.name_of(change.uri)), script_content(change.code)
     id = identify(tx, "script", name, change.uri) or _moved_from(tx, source, change.was)
     head = tx.latest(id) if id else None
     same_text = head and not head.removed and head.tags.get(DIGEST) == content.digest
@@ -142,7 +142,7 @@ def _moved_from(tx: Transaction, source: Source, uri: str | None) -> str | None:
 def release_from_crawl(tx: Transaction, source: Source, uri: str) -> None:
     """Stop a crawl from marking removed the script that it last saw in a file."""
     if (seen := tx.get(SEEN, uri)) and seen.parts:
-        tx.put(SEEN, uri, Seen(source.name, seen.crawl))
+        tx.put(SEEN, uri, LastSeen(source.name, seen.crawl))
 
 
 def _remove_script(tx: Transaction, source: Source, uri: str) -> list[Outcome]:
@@ -152,5 +152,5 @@ def _remove_script(tx: Transaction, source: Source, uri: str) -> list[Outcome]:
 
 def _record_head(source: Source, history: History, tx: Transaction) -> list[Outcome]:
     if history.head:
-        tx.put(GIT_HEADS, checked(history.scope, "scope"), history.head)
+        tx.put(GIT_HEADS, checked_name(history.scope, "scope"), history.head)
     return [outcome for uri in history.absent for outcome in _remove_script(tx, source, uri)]

@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ground.catalog.core.records.lineage import EDGES_BY_MAKER
+from ground.catalog.core.records.lineage import EDGES_BY_PRODUCER
 from ground.catalog.core.transaction import Transaction
 from ground.model.graph import Span
 from ground.model.lineage import (
-    FED,
     FLOW,
     HOW,
     OTHER_SOURCE,
     OTHER_VIA,
+    RECORDS_RUN,
     VIA,
     VIA_VERSION,
     How,
@@ -54,10 +54,10 @@ def put_edge(
     if (edge := tx.find("lineage_edge", key)) is None:
         edge = tx.create("lineage_edge", key, FLOW, source.id, target.id)
         if via:
-            tx.put(EDGES_BY_MAKER, f"{via.id}\n{edge.id}", edge.id)
+            tx.put(EDGES_BY_PRODUCER, f"{via.id}\n{edge.id}", edge.id)
     given = {
         HOW: how,
-        FED: fed,
+        RECORDS_RUN: fed,
         VIA: via.id if via else None,
         VIA_VERSION: via.version if via else None,
         OTHER_VIA: via.other if via else None,

@@ -53,13 +53,13 @@ def _downstream_labels(store: GraphStore, ids: set[str]) -> dict[str, dict[str, 
         for column, label in (
             pair for id in labelled_ids for pair in masked_columns(labelled[id]).items()
         ):
-            for link in filter(carries, links_from(state.tags, column, "downstream")):
+            for link in filter(carries_values, links_from(state.tags, column, "downstream")):
                 for target in aliases.members([edge.target or ""]):
                     inherited.setdefault(target, {})[link.target] = label
     return inherited
 
 
-def carries(link: Link) -> bool:
+def carries_values(link: Link) -> bool:
     """Whether a link passes on values. Filtering by a column, or counting it, does not."""
     counts = link.role == "aggregate" and _COUNTS.search(link.expression)
     return link.role != "indirect" and link.target != STAR and not counts

@@ -144,18 +144,22 @@ def _store_links(tx: Transaction, script: Draft, plan: ScriptPlan) -> None:
 
 def _pair_versions(tx: Transaction, current: ScriptPlan, made: Version) -> set[str]:
     """Record which versions of the script and its inputs made a new version of an output."""
-    via = as_written(tx.store, current.head.item, made) if current.is_script else None
+    via = version_when_written(tx.store, current.head.item, made) if current.is_script else None
     ran = via.version if via and via.version else current.version
     plan = current if ran == current.version else read_plan(tx, current.head, ran)
     target = VersionRef(made.item, made.id)
     return {
-        put_edge(tx, as_written(tx.store, source, made), target, via, *how_and_links, fed=True)
+        put_edge(
+            tx, version_when_written(tx.store, source, made), target, via, *how_and_links, fed=True
+        )
         for (source, output), how_and_links in plan.pairs.items()
         if output == made.item
     }
 
 
-def as_written(store: GraphStore, id: str, made: Version, known: int | None = None) -> VersionRef:
+def version_when_written(
+    store: GraphStore, id: str, made: Version, known: int | None = None
+) -> VersionRef:
     """The version of an input or a script that was current when `made` was written.
 
     The next version is given as `other`, since the times of copied files can mislead. If every

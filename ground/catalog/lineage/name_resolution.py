@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import product
 
-from ground.catalog.core.names import candidates, give_name
+from ground.catalog.core.names import candidates, set_name
 from ground.catalog.core.records.datasets import CODE
 from ground.catalog.core.records.ingest import SEEN
 from ground.catalog.core.records.names import ALIASES, NAMES
@@ -19,7 +19,7 @@ from ground.model.names import (
     FILE,
     MAX_NAME_LENGTH,
     PART,
-    Named,
+    NamedItem,
     canonical_uri,
     segments,
     stem,
@@ -49,7 +49,7 @@ class References(Mapping[str, Sequence[str]]):
         self._bound = dict(zip(*(script.tags.get(key, ()) for key in BINDINGS), strict=True))
         # A notebook cell's run reports full paths, so its text must not add duplicates of them.
         self._creates_mentions = of_run or IN_NOTEBOOK not in self._name
-        self._found: dict[str, list[Named]] = {}
+        self._found: dict[str, list[NamedItem]] = {}
         self.problems: dict[str, str] = {}
         self.imported: set[str] = set()
 
@@ -62,7 +62,7 @@ class References(Mapping[str, Sequence[str]]):
         item = self._tx.find("node", MENTION + name.casefold())
         if item is None:
             item = self._tx.create("node", MENTION + name.casefold(), "dataset")
-            give_name(self._tx, Named(item.id, name, "dataset", "mentioned"), new=True)
+            set_name(self._tx, NamedItem(item.id, name, "dataset", "mentioned"), new=True)
         return [item.id]
 
     def narrow(self, flow: ScriptLineage) -> None:
@@ -98,7 +98,7 @@ class References(Mapping[str, Sequence[str]]):
         settled = {*sources, *(other for _, other in paired)}
         return [*paired, *product(sources, [other for other in targets if other not in settled])]
 
-    def _same_named(self, source: str, target: str) -> list[tuple[Named, Named]]:
+    def _same_named(self, source: str, target: str) -> list[tuple[NamedItem, NamedItem]]:
         """Pairs of a file that is read and another file of the same name that is written."""
         read = self._datasets(source)
         by_key = defaultdict(list)
@@ -115,7 +115,7 @@ class References(Mapping[str, Sequence[str]]):
         )
         return list(dict.fromkeys(found))
 
-    def _columns(self, named: Named) -> list[str]:
+    def _columns(self, named: NamedItem) -> list[str]:
         head = self._tx.latest(named.id)
         return list(head.tags.get(COLUMNS, ())) if head else []
 
@@ -136,12 +136,12 @@ class References(Mapping[str, Sequence[str]]):
     def __bool__(self) -> bool:
         return True
 
-    def _datasets(self, reference: str) -> list[Named]:
+    def _datasets(self, reference: str) -> list[NamedItem]:
         if reference not in self._found:
             self._found[reference] = self._look_up(reference)
         return self._found[reference]
 
-    def _look_up(self, reference: str) -> list[Named]:
+    def _look_up(self, reference: str) -> list[NamedItem]:
         if id := self._bound.get(reference.lower()):
             return list(NAMES.many(self._tx.store, [id]).values())
         name = reference.replace("\\", "/")
@@ -158,7 +158,7 @@ class References(Mapping[str, Sequence[str]]):
             or self._by_name(file, reference)
         )
 
-    def _parts(self, file: str, part: str) -> list[Named]:
+    def _parts(self, file: str, part: str) -> list[NamedItem]:
         """The sheets or members of a file: all, or that at the position which `part` gives."""
         if part and not re.fullmatch(r"\d{1,4}", part):
             return []
@@ -190,7 +190,7 @@ class References(Mapping[str, Sequence[str]]):
         """The script's folder, and its source's root."""
         return uri.rpartition("/")[0], uri.removesuffix("/" + self._name.partition("/")[2])
 
-    def _at_path(self, path: str) -> list[Named]:
+    def _at_path(self, path: str) -> list[NamedItem]:
         """Try the script's folder, then its source's root, but never the working directory."""
         if "://" in path or path.startswith("/"):
             uris = [FILE + posixpath.normpath(path) if path.startswith("/") else _uri(path)]
@@ -200,7 +200,7 @@ class References(Mapping[str, Sequence[str]]):
             uris = []
         return next(filter(None, map(self._at_uri, uris)), [])
 
-    def _at_uri(self, uri: str) -> list[Named]:
+    def _at_uri(self, uri: str) -> list[NamedItem]:
         """The files that a URI or a pattern matches, or the partitioned dataset that holds them."""
         store, (fixed, wild, _) = self._tx.store, uri.partition("*")
         if wild:
@@ -213,7 +213,7 @@ class References(Mapping[str, Sequence[str]]):
         datasets = [named for named in found if named.type == "dataset"]
         return [named for named in datasets if named.state == "present" or not wild]
 
-    def _by_name(self, name: str, reference: str) -> list[Named]:
+    def _by_name(self, name: str, reference: str) -> list[NamedItem]:
         if "*" in name:
             return []
         for text in _less_qualified(_normalised(name)):
@@ -226,14 +226,14 @@ class References(Mapping[str, Sequence[str]]):
                 break
         return []
 
-    def _nearest(self, found: list[Named]) -> list[Named]:
+    def _nearest(self, found: list[NamedItem]) -> list[NamedItem]:
         """Those in the script's own folder, or else in its own source, or else all."""
         folder, source = posixpath.dirname(self._name), self._name.partition("/")[0]
         beside = [named for named in found if posixpath.dirname(named.name) == folder]
         return beside or [named for named in found if named.name.startswith(f"{source}/")] or found
 
 
-def _is_stored(named: Named) -> bool:
+def _is_stored(named: NamedItem) -> bool:
     """Whether a script could read this. It cannot read a mention or a notebook's dataframe."""
     return named.state != "mentioned" and IN_NOTEBOOK not in named.name
 
@@ -312,8 +312,8 @@ def columns_named(pattern: str, flow: ScriptLineage) -> set[str]:
 
 
 def same_schema_files(
-    pattern: str, files: Mapping[Named, Iterable[str]], needed: Collection[str] = ()
-) -> list[Named]:
+    pattern: str, files: Mapping[NamedItem, Iterable[str]], needed: Collection[str] = ()
+) -> list[NamedItem]:
     """The files that have the `needed` columns, provided that they all have the same columns.
 
     If no column is needed, the pattern must name a folder, since any file could lie beside a

@@ -33,7 +33,7 @@ from ground.catalog.lineage.job_lineage import inputs_by_output, restore_job_lin
 from ground.catalog.lineage.runs import run_records_of
 from ground.catalog.lineage.same_as import groups
 from ground.model.graph import Version
-from ground.model.lineage import FED, RUN_STATE, VIA_VERSION
+from ground.model.lineage import RECORDS_RUN, RUN_STATE, VIA_VERSION
 from ground.storage.ports import GraphStore
 
 CLOCK_SKEW = timedelta(seconds=2)  # a producer's clock may differ, and a store may drop fractions
@@ -125,7 +125,7 @@ def _record_inputs(tx: Transaction, run: RunRecord, made: Version) -> set[str]:
     recorded = {
         edge.item: (edge.source.first if edge.source else None, edge.tags.get(VIA_VERSION))
         for edge in store.edge_versions("target", [made.id])
-        if edge.tags.get(FED)
+        if edge.tags.get(RECORDS_RUN)
     }
     inputs, written = inputs_by_output(run), set()
     for output in groups(store, [made.item])[made.item]:

@@ -10,7 +10,7 @@ from ground.catalog.core.operation import operation
 from ground.catalog.core.records.runs import RUN_RECORDS, RUN_TIMELINES, ParentRun, RunRecord
 from ground.catalog.lineage.same_as import groups
 from ground.catalog.metamodel.items import locate
-from ground.model.page import Limit, Page, position, window
+from ground.model.page import Limit, Page, cursor_offset, page_of
 from ground.model.run import Check, Run
 from ground.storage.ports import GraphStore
 
@@ -37,7 +37,7 @@ def recent_runs(store: GraphStore, id: str) -> Iterator[Run]:
 def runs(ctx: Context, name: str, limit: Limit = 20, cursor: str | None = None) -> Page[Run]:
     """The runs of a job, or those that wrote or tested a dataset, the last to start first."""
     every = run_records_of(ctx.store, locate(ctx.store, name).id)
-    page = window(list(islice(every, position(cursor) + limit + 1)), limit, cursor)
+    page = page_of(list(islice(every, cursor_offset(cursor) + limit + 1)), limit, cursor)
     return Page((_describe_run(ctx.store, record) for record in page), page.next)
 
 

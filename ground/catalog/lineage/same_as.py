@@ -9,7 +9,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from ground.catalog.core.entries import is_read
-from ground.catalog.core.names import give_name
+from ground.catalog.core.names import set_name
 from ground.catalog.core.records.names import GROUPS, HIDDEN, NAMES, SAME_AS_EDGES
 from ground.catalog.core.transaction import Transaction
 from ground.model.errors import LimitExceeded
@@ -54,7 +54,7 @@ def offer_join(tx: Transaction, alias: str, dataset: str) -> None:
         join(tx, alias, dataset)
 
 
-def part(tx: Transaction, id: str) -> None:
+def unjoin(tx: Transaction, id: str) -> None:
     """Undo every join that `id` is an end of."""
     ends = {id}
     for edge in map(tx.item, tx.get(SAME_AS_EDGES, id) or ()):
@@ -116,8 +116,8 @@ def _update_visibility(tx: Transaction, id: str, main: str) -> None:
     if id == main and tx.get(HIDDEN, id):
         tx.add(id, head.tags)
         tx.delete(HIDDEN, id)
-        give_name(tx, replace(named, state="present"))
+        set_name(tx, replace(named, state="present"))
     elif id != main and not head.removed:
         tx.add(id, head.tags, removed=True)
         tx.put(HIDDEN, id, True)
-        give_name(tx, replace(named, state="removed"))
+        set_name(tx, replace(named, state="removed"))

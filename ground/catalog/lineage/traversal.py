@@ -12,7 +12,7 @@ from ground.catalog.core.context import Context
 from ground.catalog.core.entries import is_read
 from ground.catalog.core.names import names_of
 from ground.catalog.core.operation import operation
-from ground.catalog.core.records.lineage import EDGES_BY_MAKER
+from ground.catalog.core.records.lineage import EDGES_BY_PRODUCER
 from ground.catalog.lineage.alias_groups import AliasGroups
 from ground.catalog.lineage.same_as import groups
 from ground.catalog.metamodel.items import edges_at, locate
@@ -31,7 +31,7 @@ from ground.model.lineage import (
     Place,
     links_from,
 )
-from ground.model.names import spelled_as
+from ground.model.names import match_column_name
 from ground.model.page import MAX_LIMIT, Depth, Limit
 from ground.model.script_lineage import STAR
 from ground.storage.ports import GraphStore
@@ -87,7 +87,7 @@ def lineage(
     ids = {id for level in levels for hop in level for id in hop.ids()}
     names = names_of(ctx.store, {item.id, *ids})
     edges = [
-        e for level in levels for e in sorted((describe(c, names) for c in level), key=_by_name)
+        e for level in levels for e in sorted((describe_hop(c, names) for c in level), key=_by_name)
     ]
     return Lineage(Place(item.id, names[item.id], column), direction, tuple(edges[:limit]), partial)
 
@@ -136,7 +136,7 @@ def reachable(ctx: Context, start: Item, direction: Direction) -> set[str]:
     return ids - {start.id}
 
 
-def describe(hop: Hop, names: dict[str, str]) -> LineageEdge:
+def describe_hop(hop: Hop, names: dict[str, str]) -> LineageEdge:
     """A hop as users see it."""
     edge, version, link = hop.edge, hop.version, hop.link
 
@@ -177,7 +177,7 @@ def _own_edges(store: GraphStore, start: Item, at: int | None) -> list[tuple[Ite
     """The lineage of a script or a job starts with the edges that it makes."""
     if start.type == "dataset":
         return []
-    ids = [id for _, id in EDGES_BY_MAKER.scan(store, f"{start.id}\n")]
+    ids = [id for _, id in EDGES_BY_PRODUCER.scan(store, f"{start.id}\n")]
     edges, versions = store.items(ids), store.latest(ids, at)
     return [(edges[id], version) for id, version in versions.items() if not version.removed]
 
@@ -212,7 +212,7 @@ def _resolve_column(store: GraphStore, item: Item, name: str, column: str, at: i
     """A column's name in its dataset's letter case. If the schema is unknown, any name will do."""
     state = store.latest([item.id], at).get(item.id)
     known: list[str] = state.tags.get(COLUMNS, []) if state else []
-    if (actual := spelled_as(column, known or [column])) is not None:
+    if (actual := match_column_name(column, known or [column])) is not None:
         return actual
     # An event's schema may have only the columns that someone documented.
     walks = (walk(store, item, column, direction, at) for direction in get_args(Direction))

@@ -8,7 +8,7 @@ from ground.model.errors import Invalid
 from ground.model.tags import RESERVED, TAG_TYPES, conforms, type_of
 
 
-def refuse_reserved(keys: Iterable[str]) -> None:
+def check_not_reserved(keys: Iterable[str]) -> None:
     """Raises Invalid for a tag that only Ground may write."""
     for key in keys:
         if key.startswith(RESERVED):
@@ -22,12 +22,12 @@ def check_structure(tx: Transaction, tags: Mapping[str, Any], structure: str | N
     if structure is None:
         return
     rules = tx.version(structure)
-    if violations := breaches(tags, rules.tags):
+    if violations := structure_violations(tags, rules.tags):
         key = tx.item(rules.item).key
         raise Invalid(f'The tags break the structure "{key}": {"; ".join(violations)}.')
 
 
-def breaches(tags: Mapping[str, Any], rules: Mapping[str, Any]) -> list[str]:
+def structure_violations(tags: Mapping[str, Any], rules: Mapping[str, Any]) -> list[str]:
     """A clause for each tag that is missing or of the wrong type. Extra tags are allowed."""
     return [
         f'"{key}" must be of type {wanted}, '

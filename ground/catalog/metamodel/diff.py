@@ -15,7 +15,7 @@ from ground.model.changes import ColumnChange, Diff, ItemChange, MetricDiff, Sta
 from ground.model.dataset import COLUMNS, COMMENT, DATA_TYPES, NAME, ON_COLUMNS, content_version
 from ground.model.errors import Invalid
 from ground.model.graph import Commit, Kind, Version
-from ground.model.page import Limit, Page, position, window
+from ground.model.page import Limit, Page, cursor_offset, page_of
 from ground.model.tags import NO_TAGS, Tags
 from ground.storage.ports import GraphStore
 
@@ -72,13 +72,13 @@ def diff_catalog(
             kind = items[id].type or items[id].kind
             name = str(new.tags.get("name" if kind == "principal" else NAME, names[id]))
             found.append(ItemChange(id, name, kind, state, old.id if old else None, new.id))
-    return window(sorted(found, key=lambda change: (change.name, change.id)), limit, cursor)
+    return page_of(sorted(found, key=lambda change: (change.name, change.id)), limit, cursor)
 
 
 @operation("GET /changes")
 def changes(ctx: Context, cursor: str | None = None, limit: Limit = 1000) -> Page[Commit]:
     """The change log, oldest first. Pass `next` as `cursor` later, to get only what is new."""
-    after = position(cursor)
+    after = cursor_offset(cursor)
     commits = ctx.store.log(after, limit)
     if not commits and after > ctx.store.last_commit():
         raise Invalid("cursor is past the end of the log. Was this catalog restored from a backup?")

@@ -5,22 +5,26 @@ from typing import Any
 from ground.catalog.core.entries import TYPES
 from ground.catalog.core.names import resolve
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.metamodel.constraints import check_definition, check_structure, refuse_reserved
+from ground.catalog.metamodel.constraints import (
+    check_definition,
+    check_not_reserved,
+    check_structure,
+)
 from ground.model.dataset import CONTENT, DIGEST, content_version
 from ground.model.errors import Conflict, Invalid, NotFound, StaleHead
 from ground.model.graph import EDGE_KINDS, MEMBER_KINDS, Draft, End, Item, Kind, Span
-from ground.model.names import checked, without_credentials
+from ground.model.names import checked_name, without_credentials
 from ground.model.tags import NO_TAGS, RESERVED, Tags
 from ground.model.writes import NewItem, NewVersion
 
 
 def draft_item(tx: Transaction, new: NewItem) -> Item:
     """Raises Conflict if the key is taken."""
-    if tx.find(new.kind, checked(new.key, "key")):
+    if tx.find(new.kind, checked_name(new.key, "key")):
         raise Conflict(f'A {_display(new.kind)} already has the key "{new.key}".')
     if new.key.startswith(RESERVED):
         raise Invalid(f'A key may not start with "{RESERVED}", which marks Ground\'s own items.')
-    is_reserved = new.type is not None and checked(new.type, "type").startswith(RESERVED)
+    is_reserved = new.type is not None and checked_name(new.type, "type").startswith(RESERVED)
     if is_reserved or new.type in TYPES:
         raise Invalid(f'The type "{new.type}" is Ground\'s own. Crawl or register such things.')
     if new.source is None and new.target is None:
@@ -110,9 +114,9 @@ def _tags(item: Item, parent: Draft | None, new: NewVersion) -> Tags:
         check_definition(tags)
     crawled = parent.tags.seen() if parent and (item.type or parent.reference) else None
     if not crawled:
-        refuse_reserved(tags)
+        check_not_reserved(tags)
         return tags
-    refuse_reserved(key for key in tags if key != CONTENT and tags[key] != crawled.get(key))
+    check_not_reserved(key for key in tags if key != CONTENT and tags[key] != crawled.get(key))
     if parent and item.type in TYPES and DIGEST in crawled:
         crawled[CONTENT] = content_version(parent)
     return Tags(tags.written() | crawled)

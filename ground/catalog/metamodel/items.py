@@ -44,7 +44,7 @@ def items(
 
     def listed() -> Iterator[Item]:
         if key is None:
-            batches = scan(ctx.store, kind, type, cursor or "", at)
+            batches = scan_items(ctx.store, kind, type, cursor or "", at)
         else:
             batches = iter([list(ctx.store.find(kind, [key]).values())])
         for batch in batches:
@@ -100,7 +100,7 @@ def locate(store: GraphStore, text: str, kind: Kind = "node") -> Item:
     return store.items([id])[id]
 
 
-def scan(
+def scan_items(
     store: GraphStore, kind: Kind, type: str | None = None, after: str = "", at: int | None = None
 ) -> Iterator[list[Item]]:
     """Every item of a kind, in batches."""

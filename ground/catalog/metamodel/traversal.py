@@ -10,7 +10,7 @@ from ground.catalog.core.context import Context
 from ground.catalog.core.operation import operation
 from ground.catalog.metamodel.items import edges_at, locate, version_at
 from ground.model.graph import End, Item, Kind, Span, Version
-from ground.model.page import Depth, Limit, Page, window
+from ground.model.page import Depth, Limit, Page, page_of
 from ground.storage.ports import GraphStore
 
 EdgeDirection = Literal["out", "in", "both"]
@@ -70,7 +70,7 @@ def neighbours(
     steps = {edge.id: (far, edge, v) for far, edge, v in found if type in (None, edge.type)}
     items = ctx.store.items({far for far, _, _ in steps.values()})
     every = [Neighbour(items[far], edge, v) for far, edge, v in steps.values()]
-    return window(sorted(every, key=lambda n: (n.item.key, n.edge.key)), limit, cursor)
+    return page_of(sorted(every, key=lambda n: (n.item.key, n.edge.key)), limit, cursor)
 
 
 @operation("GET /{kind}/{item}/closure")

@@ -17,9 +17,9 @@ from ground.model.discrepancy import (
     DiscrepancyGroup,
     value_key,
 )
-from ground.model.labels import PSEUDONYM_BYTES, SECRET, StandIn
+from ground.model.labels import PSEUDONYM_BYTES, SECRET, MaskedValue
 from ground.model.observation import Analysis
-from ground.model.profile import ColumnProfile, Frequent, Value
+from ground.model.profile import ColumnProfile, FrequentValue, Value
 from ground.model.quality_rules import Rules
 from ground.model.shapes import shape_of
 
@@ -95,10 +95,10 @@ class Mask:
             return text
         shape = "" if self.labels.get(column or "") == SECRET else shape_of(text)
         shown = shape if len(shape) <= MAX_SHAPE_LENGTH else None
-        return str(StandIn(self._pseudonym(value_key(text)), shown))
+        return str(MaskedValue(self._pseudonym(value_key(text)), shown))
 
     def _hides(self, column: str | None, text: str) -> bool:
-        return (column in self.labels or is_sensitive(text)) and not StandIn.parse(text)
+        return (column in self.labels or is_sensitive(text)) and not MaskedValue.parse(text)
 
     def _pseudonym(self, key: str) -> str:
         if len(key) == 2 * PSEUDONYM_BYTES:
@@ -111,7 +111,7 @@ class Mask:
         def extreme(value: Value | None) -> Value | None:
             return None if self._hides(name, str(value)) else value
 
-        frequent = tuple(Frequent(self.value(name, f.value), f.count) for f in column.frequent)
+        frequent = tuple(FrequentValue(self.value(name, f.value), f.count) for f in column.frequent)
         masked = replace(
             column, min=extreme(column.min), max=extreme(column.max), frequent=frequent
         )
@@ -179,12 +179,12 @@ def masked_names(columns: Sequence[str]) -> dict[str, str]:
     return {name: f"masked_{n}" for n, name in enumerate(columns, 1) if is_sensitive(name)}
 
 
-def with_texts(value: Any, change: Callable[[str], str]) -> Any:
+def map_strings(value: Any, change: Callable[[str], str]) -> Any:
     """Apply `change` to every string in a JSON value, including the keys."""
     if isinstance(value, dict):
-        return {change(key): with_texts(inner, change) for key, inner in value.items()}
+        return {change(key): map_strings(inner, change) for key, inner in value.items()}
     if isinstance(value, list):
-        return [with_texts(inner, change) for inner in value]
+        return [map_strings(inner, change) for inner in value]
     return change(value) if isinstance(value, str) else value
 
 

@@ -12,7 +12,7 @@ from ground.catalog.core.records.datasets import ANALYSES, SKETCHES
 from ground.catalog.core.records.privacy import LABELS, SALTS
 from ground.catalog.core.records.quality import RULES
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.privacy.masking import Mask, masked_names, with_texts
+from ground.catalog.privacy.masking import Mask, map_strings, masked_names
 from ground.catalog.privacy.pii_detection import (
     detect_labels,
     is_sensitive,
@@ -111,7 +111,7 @@ def _with_masked_header(content: Content) -> Content:
     if not (renamed := masked_names(content.columns)):
         return content
     names = re.compile("|".join(map(re.escape, sorted(renamed, key=len, reverse=True))))
-    plain = with_texts(json.loads(encode(content)), partial(names.sub, lambda n: renamed[n[0]]))
+    plain = map_strings(json.loads(encode(content)), partial(names.sub, lambda n: renamed[n[0]]))
     return decode(encode(plain), Content)
 
 

@@ -11,7 +11,7 @@ from ground.catalog.core.transaction import Transaction
 from ground.catalog.privacy.masking_gate import masked_columns
 from ground.model.errors import NotFound
 from ground.model.labels import Policy
-from ground.model.names import checked
+from ground.model.names import checked_name
 from ground.model.page import Page
 from ground.storage.ports import GraphStore
 
@@ -21,7 +21,7 @@ PURPOSE = "purpose"  # the tag that says what a dataset or a script is for
 @operation("POST /policies", "admin", status=201)
 def add_policy(ctx: Context, label: str, purpose: str, reason: str) -> Policy:
     """Forbid a purpose for the columns that have a label. Using them so gives a warning."""
-    policy = Policy(checked(label, "label"), checked(purpose, "purpose"), reason)
+    policy = Policy(checked_name(label, "label"), checked_name(purpose, "purpose"), reason)
 
     def plan(tx: Transaction) -> None:
         tx.put(POLICIES, _key(purpose, label), policy)

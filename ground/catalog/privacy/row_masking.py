@@ -36,7 +36,7 @@ def mask_table(store: GraphStore, dataset: str, table: Table) -> Table:
     hidden = set(masked_columns(labels | (LABELS.get(store, dataset) or {})))
     if QUARANTINED.get(store, dataset):
         hidden.update(table.schema.names)
-    return masked(table, hidden)
+    return mask_columns(table, hidden)
 
 
 def with_masked_names(table: Table) -> Table:
@@ -46,7 +46,7 @@ def with_masked_names(table: Table) -> Table:
     return table
 
 
-def masked(table: Table, hidden: Container[str]) -> Table:
+def mask_columns(table: Table, hidden: Container[str]) -> Table:
     """The table with `***` in the `hidden` columns and for any other sensitive text."""
 
     def scan(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:

@@ -25,7 +25,7 @@ from ground.model.discrepancy import AuditSummary, Discrepancy
 from ground.model.discrepancy_groups import group_key, group_of, severity
 from ground.model.errors import NotFound
 from ground.model.graph import Version
-from ground.model.page import Few, Limit, Page, window
+from ground.model.page import Limit, Page, SmallLimit, page_of
 from ground.storage.ports import GraphStore
 
 ANALYSES_PER_BATCH = 200  # bounds the analyses in memory
@@ -55,7 +55,7 @@ def discrepancies(
         versions = [v for v in ctx.store.latest(ids, ctx.at(as_of)).values() if not v.removed]
     found = list(chain.from_iterable(discrepancies_by_item(ctx.store, versions).values()))
     found.sort(key=lambda one: (-severity(one.confidence, one.count), one.dataset))
-    return window(found, limit, cursor)
+    return page_of(found, limit, cursor)
 
 
 @operation("GET /discrepancies/{discrepancy_id}")
@@ -65,7 +65,9 @@ def discrepancy(ctx: Context, discrepancy_id: str) -> DatasetDiscrepancy:
 
 
 @operation("GET /attention")
-def attention(ctx: Context, limit: Few = 10, source: str | None = None) -> Page[FlaggedDataset]:
+def attention(
+    ctx: Context, limit: SmallLimit = 10, source: str | None = None
+) -> Page[FlaggedDataset]:
     """The datasets that look wrong: first those with new discrepancies, then the most certain."""
     ranked = sorted(FLAGGED.scan(ctx.store), key=lambda pair: -pair[1])
     heads = (head for id, _ in ranked for head in ctx.store.latest([id]).values())

@@ -14,7 +14,7 @@ from ground.catalog.quality.queues import source_of
 from ground.catalog.quality.suppressions import of_kind, unaccepted
 from ground.model.dataset import NAME, URI, content_version
 from ground.model.discrepancy import AuditSummary, Discrepancy
-from ground.model.discrepancy_groups import amended, as_summary
+from ground.model.discrepancy_groups import as_summary, replace_groups
 from ground.model.graph import Draft
 from ground.model.observation import Analysis
 from ground.model.quality_rules import Rules
@@ -47,7 +47,7 @@ def check_drift(
     if earlier[-1].tags.get(URI) != version.tags.get(URI):
         # A file that becomes a partitioned dataset gains the partition columns.
         drift = [one for one in drift if one.cause != "added"]
-    summary = amended(analysis.findings, of_kind(), as_summary(drift))
+    summary = replace_groups(analysis.findings, of_kind(), as_summary(drift))
     return replace(summary, standing=standing({id: old.findings for id, old in past.items()}))
 
 

@@ -6,7 +6,7 @@ from ground.model.errors import LimitExceeded, NotFound
 from ground.model.quality_rules import ForeignKeyCheck, reference_cause, reference_reason
 from ground.profiling import Counts, count_table
 from ground.quality.detector import DiscrepancyReason
-from ground.quality.rules import Rule, narrowed
+from ground.quality.rules import Rule, select_columns
 from ground.related.value_hashes import hash_values
 from ground.structure.domains.base import Mask
 from ground.tables import Table
@@ -14,7 +14,7 @@ from ground.tables import Table
 MAX_KEYS = 10_000_000  # a hash of each is held in memory
 
 
-def referring(reference: ForeignKeyCheck, target: Table) -> Rule:
+def foreign_key_rule(reference: ForeignKeyCheck, target: Table) -> Rule:
     """A rule that flags values missing from `target`'s key.
 
     Raises a GroundError if the key is gone or too large.
@@ -22,7 +22,7 @@ def referring(reference: ForeignKeyCheck, target: Table) -> Rule:
     name, key = reference.target.name, reference.key
     if key not in target.schema.names:
         raise NotFound(f'{name} has no column "{key}".')
-    with count_table(narrowed(target, [key])) as counts:
+    with count_table(select_columns(target, [key])) as counts:
         [column] = counts.columns
         if not 0 < column.distinct_count <= MAX_KEYS:
             raise LimitExceeded(f"A key may have from 1 to {MAX_KEYS:,} values.")

@@ -117,9 +117,9 @@ def _expectation(structure: ColumnStructure) -> Expectation:
 
 
 def _regex_expectation(regex: str) -> Expectation:
-    from ground.tables.regex import compiled
+    from ground.tables.regex import compile_regex
 
     if len(regex) > MAX_PATTERN:
         raise LimitExceeded(f"A regex may have at most {MAX_PATTERN:,} characters.")
-    compiled(regex, "the pin")
+    compile_regex(regex, "the pin")
     return Expectation(f"/{regex}/", regex)

@@ -9,7 +9,7 @@ from ground.catalog.core.transaction import Transaction
 from ground.catalog.quality.new_or_standing import is_new
 from ground.model.dataset import content_version
 from ground.model.discrepancy import AuditSummary, DiscrepancyGroup, value_key
-from ground.model.discrepancy_groups import amended, group_key, worst_first
+from ground.model.discrepancy_groups import group_key, replace_groups, worst_first
 from ground.model.graph import Draft
 from ground.model.quality_rules import Acceptance, Rules
 
@@ -56,7 +56,7 @@ def amend(
     analysis = tx.get(ANALYSES, content_version(head))
     if analysis is None:
         return 0
-    summary = amended(analysis.findings, outdated, more)
+    summary = replace_groups(analysis.findings, outdated, more)
     if summary != analysis.findings:
         tx.put(ANALYSES, content_version(head), replace(analysis, findings=summary))
     return update_flagged(tx, head, summary, tx.get(RULES, head.item))

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from ground.catalog.core.operation import Client
 from ground.catalog.datasets import reads
-from ground.catalog.privacy.row_masking import masked, with_masked_names
+from ground.catalog.privacy.row_masking import mask_columns, with_masked_names
 from ground.catalog.recipes.running import locate_table
 from ground.model.errors import Invalid
 from ground.model.layout import Layout
@@ -31,7 +31,7 @@ def open_dataset(client: Client, name: str, layout: Layout | None = None) -> Tab
         )
     labelled = [column.name for column in dataset.columns if column.label]
     notes = (f"Masked, for their labels: {', '.join(labelled)}.",) if labelled else ()
-    masked_table = masked(renamed, labelled)
+    masked_table = mask_columns(renamed, labelled)
 
     def scan(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         yield from masked_table.scan(columns)

@@ -31,13 +31,13 @@ MAX_ROWS = 1000
 LISTING_TTL = timedelta(minutes=1)  # scrolling asks often, and a large lake is slow to list
 # Each request's memory is limited, so this many at once bounds the process. Downloads have their
 # own slots, since a slow client would otherwise keep everyone's grid waiting.
-AT_ONCE = 2
+MAX_CONCURRENT_READS = 2
 PATIENCE_SECONDS = 20  # how long a request waits for a slot
 
 Position = Annotated[int, Meta(ge=0, le=1 << 40)]
 
 _listings: dict[str, tuple[datetime, dict[str, Observation]]] = {}  # by the source's settings
-_views, _downloads = Semaphore(AT_ONCE), Semaphore(AT_ONCE)
+_views, _downloads = Semaphore(MAX_CONCURRENT_READS), Semaphore(MAX_CONCURRENT_READS)
 
 
 @operation("POST /datasets/{name}/rows")
@@ -56,10 +56,10 @@ def rows(
     A `sort` orders the first `among` rows: ask again with more, until the answer is `whole`.
     """
     from ground.wrangling import Recipe
-    from ground.wrangling.grid import Order, grid
+    from ground.wrangling.grid import SortOrder, grid
 
     steps, version = Recipe.parse(recipe), _latest_version(ctx, name)
-    order = None if sort is None else Order(sort, descending, among)
+    order = None if sort is None else SortOrder(sort, descending, among)
     discrepancies = discrepancies_of(ctx.store, version)
     with _reader_slot(_views), _open_masked(ctx, version) as (table, is_sample):
         shown = grid(steps, table, version.tags[NAME], start, limit, order, discrepancies)
@@ -89,7 +89,7 @@ def rows_as_csv(ctx: Context, name: str, recipe: str = "") -> Generator[bytes, N
 def _reader_slot(readers: Semaphore) -> Iterator[None]:
     if not readers.acquire(timeout=PATIENCE_SECONDS):
         raise Unavailable(
-            f"The server reads {AT_ONCE} tables at a time, and is busy. Try again in a moment."
+            f"The server reads {MAX_CONCURRENT_READS} tables at a time, and is busy. Try again in a moment."
         )
     try:
         yield
@@ -106,7 +106,7 @@ def _latest_version(ctx: Context, name: str) -> Version:
 def _open_masked(ctx: Context, version: Version) -> Iterator[tuple["Table", bool]]:
     """The table, masked before anything can look at it, and whether it is only a sample."""
     from ground.catalog.privacy.row_masking import mask_table
-    from ground.wrangling.grid import starting_small
+    from ground.wrangling.grid import with_small_first_batch
 
     name, uri = version.tags[NAME], version.tags.get(URI, "")
     source = _source_of(ctx, name, uri)
@@ -122,7 +122,7 @@ def _open_masked(ctx: Context, version: Version) -> Iterator[tuple["Table", bool
                 and found.snapshot in (None, version.tags.get(DIGEST))
                 and not isinstance(found.content, Code | Sequence)
             ):
-                table = mask_table(ctx.store, version.item, starting_small(found.content))
+                table = mask_table(ctx.store, version.item, with_small_first_batch(found.content))
                 yield table, found.rows is not None
                 return
     raise NotFound(f"{name} is not in its source as it was cataloged. Crawl the source again.")

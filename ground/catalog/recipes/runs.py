@@ -11,7 +11,7 @@ from ground.catalog.core.records.recipes import RECIPE_EDGES, RECIPE_RUNS, RECIP
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.datasets.contents import recipe_step_lines
 from ground.catalog.lineage.edges import VersionRef, drop_edge, put_edge
-from ground.catalog.lineage.label_propagation import carries
+from ground.catalog.lineage.label_propagation import carries_values
 from ground.catalog.metamodel.items import version_at
 from ground.model.credentials import code_without_secrets
 from ground.model.dataset import Dataset, content_version
@@ -73,7 +73,7 @@ def recipe_run(ctx: Context, name: str, version: str | None = None) -> RecordedR
 def inherited_labels(source: Dataset, run: RecipeRun) -> dict[str, str]:
     """The labels that a run's output inherits. It is cataloged before its lineage exists."""
     labels = {column.name: column.label for column in source.columns if column.label}
-    links = filter(carries, _links(run, {}))
+    links = filter(carries_values, _links(run, {}))
     return {link.target: labels[link.source] for link in links if link.source in labels}
 
 

@@ -20,7 +20,7 @@ from ground.model.codec import encode
 from ground.model.graph import End, Item, Span, Version
 from ground.model.lineage import Direction, Place
 from ground.model.match import StrongLink
-from ground.model.page import Limit, Page, window
+from ground.model.page import Limit, Page, page_of
 from ground.storage.ports import GraphStore
 
 LINK = "ground.link"  # the type of the edges
@@ -48,7 +48,7 @@ def links(
             return link.target.id in related("downstream")
         return link.source.id in related("upstream")
 
-    return window(list(filterfalse(is_backwards, links_of(ctx.store, [item.id]))), limit, cursor)
+    return page_of(list(filterfalse(is_backwards, links_of(ctx.store, [item.id]))), limit, cursor)
 
 
 def lineage_relatives(store: GraphStore, item: Item, direction: Direction) -> set[str]:

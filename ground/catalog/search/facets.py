@@ -8,9 +8,9 @@ from ground.catalog.core.context import Context
 from ground.catalog.core.operation import operation
 from ground.catalog.search.indexing import SOURCE, source_of
 from ground.catalog.search.ranking import best_matches, scope_of, with_matching_columns
-from ground.model.browsing import Facet, Faceted, FacetField
+from ground.model.browsing import Facet, FacetedHits, FacetField
 from ground.model.dataset import OWNER
-from ground.model.page import Few, position
+from ground.model.page import SmallLimit, cursor_offset
 from ground.model.search import Condition, Hit
 
 COUNTED_HITS = 1000  # counting stops here, so that a broad search is as quick as a narrow one
@@ -24,9 +24,9 @@ def faceted_search(
     source: str | None = None,
     owner: str | None = None,
     tags: list[str] | None = None,
-    limit: Few = 20,
+    limit: SmallLimit = 20,
     cursor: str | None = None,
-) -> Faceted:
+) -> FacetedHits:
     """Search, and count the best 1,000 hits by kind, source, owner and tag."""
     scope = scope_of([*(tags or ()), *([f"{OWNER}={owner}"] if owner else ())], kind)
     if source is not None:
@@ -34,8 +34,8 @@ def faceted_search(
     found = best_matches(ctx, text, scope, COUNTED_HITS + 1)
     counted = found[:COUNTED_HITS]
     facets = sorted(_facets([hit for hit, _ in counted]), key=lambda f: (-f.count, f.value))
-    hits = tuple(map(with_matching_columns, counted[position(cursor) :][:limit]))
-    return Faceted(hits, len(counted), len(found) > len(counted), tuple(facets))
+    hits = tuple(map(with_matching_columns, counted[cursor_offset(cursor) :][:limit]))
+    return FacetedHits(hits, len(counted), len(found) > len(counted), tuple(facets))
 
 
 def _facets(hits: list[Hit]) -> Iterator[Facet]:

@@ -26,9 +26,9 @@ from ground.model.dataset import (
 from ground.model.graph import Commit, Item, Version
 from ground.model.names import stem
 from ground.model.search import Hit, IndexDocument
-from ground.model.search_terms import comparable, joined, words
+from ground.model.search_terms import comparable_value, single_term, words
 from ground.model.sketch import TableSketch
-from ground.model.words import header_words, own_name
+from ground.model.words import base_name, header_words
 from ground.storage.ports import GraphStore, Index, IndexDown
 
 MAX_PENDING_COMMITS = 200  # a search catches up itself if the index is this far behind
@@ -62,7 +62,7 @@ def searchable(ctx: Context) -> Index:
     return ctx.index
 
 
-def keep_up(ctx: Context, lag: timedelta = MAX_WRITER_LAG) -> None:
+def index_if_lagging(ctx: Context, lag: timedelta = MAX_WRITER_LAG) -> None:
     """Index during a long write, so that no search has to. An index outage is ignored."""
     unfiltered = ctx.unrestricted()
     with suppress(IndexDown):
@@ -117,7 +117,7 @@ def _first_is_older(commits: list[Commit], age: timedelta) -> bool:
 def _document(item: Item, version: Version, sketch: TableSketch | None, uses: int) -> IndexDocument:
     hit = _hit(item, version)
     tags = [
-        (key, element if element is None else comparable(element))
+        (key, element if element is None else comparable_value(element))
         for key, value in version.tags.written().items()
         for element in ((value or [None]) if isinstance(value, list) else [value])
     ]
@@ -127,7 +127,7 @@ def _document(item: Item, version: Version, sketch: TableSketch | None, uses: in
         *(part for tag in tags for part in tag if isinstance(part, str)),
         *(str(value) for key, value in version.tags.items() if key.startswith(ON_COLUMNS)),
     ]
-    name, last, own = hit.name, hit.name.rpartition("/")[2], own_name(hit.name)
+    name, last, own = hit.name, hit.name.rpartition("/")[2], base_name(hit.name)
     titles = _joined([name, stem(name), last, stem(last), own, own.rpartition(".")[2]])
     singular = header_words(own)  # so that "store" finds stores.csv by its name
     return IndexDocument(
@@ -170,4 +170,4 @@ def _words(texts: Iterable[str]) -> tuple[str, ...]:
 
 
 def _joined(names: Iterable[str]) -> tuple[str, ...]:
-    return tuple(filter(None, dict.fromkeys(map(joined, names))))
+    return tuple(filter(None, dict.fromkeys(map(single_term, names))))

@@ -15,10 +15,10 @@ from ground.catalog.metamodel.items import locate
 from ground.catalog.search.indexing import searchable
 from ground.model.errors import Invalid, LimitExceeded
 from ground.model.lineage import Direction
-from ground.model.page import Limit, Page, position, window
+from ground.model.page import Limit, Page, cursor_offset, page_of
 from ground.model.search import (
-    LONGEST_SLIPPED,
     MAX_EDITS,
+    MAX_FUZZY_LENGTH,
     WORD_FIELDS,
     Comparison,
     Condition,
@@ -26,7 +26,7 @@ from ground.model.search import (
     IndexQuery,
     QueryTerm,
 )
-from ground.model.search_terms import comparable, joined, words
+from ground.model.search_terms import comparable_value, single_term, words
 from ground.model.times import in_utc
 from ground.storage.ports import Index
 
@@ -61,8 +61,8 @@ def search(
     """
     scope = scope_of(tags or (), kind)
     ids = _in_lineage(ctx, {"downstream": downstream_of, "upstream": upstream_of})
-    matches = best_matches(ctx, text, replace(scope, ids=ids), position(cursor) + limit + 1)
-    page = window(matches, limit, cursor)
+    matches = best_matches(ctx, text, replace(scope, ids=ids), cursor_offset(cursor) + limit + 1)
+    page = page_of(matches, limit, cursor)
     return Page(map(with_matching_columns, page), page.next)
 
 
@@ -123,8 +123,8 @@ def _exact_queries(text: str) -> Iterator[Terms]:
     if not typed:
         yield ()
         return
-    yield (QueryTerm("title", joined(text)),)
-    yield (QueryTerm("column", joined(text)),)
+    yield (QueryTerm("title", single_term(text)),)
+    yield (QueryTerm("column", single_term(text)),)
     for prefix in (False, True):
         for field in WORD_FIELDS:
             yield tuple(QueryTerm(field, word, prefix) for word in typed)
@@ -135,7 +135,7 @@ def _fuzzy_queries(index: Index, text: str) -> Iterator[Terms]:
     typed = words(text)
     edits = {word: _max_typos(word) for word in typed if not _is_indexed_prefix(index, word)}
     if any(edits.values()):
-        yield (QueryTerm("title", joined(text), edits=_max_typos(joined(text))),)
+        yield (QueryTerm("title", single_term(text), edits=_max_typos(single_term(text))),)
         for field in WORD_FIELDS:
             yield tuple(QueryTerm(field, w, w not in edits, edits.get(w, 0)) for w in typed)
 
@@ -146,14 +146,14 @@ def _is_indexed_prefix(index: Index, word: str) -> bool:
 
 def _max_typos(word: str) -> int:
     """How many typos a word can have and still match."""
-    if word.isdigit() or not MIN_LETTERS_FOR_ONE_TYPO <= len(word) <= LONGEST_SLIPPED:
+    if word.isdigit() or not MIN_LETTERS_FOR_ONE_TYPO <= len(word) <= MAX_FUZZY_LENGTH:
         return 0
     return 1 if len(word) < MIN_LETTERS_FOR_TWO_TYPOS else MAX_EDITS
 
 
 @lru_cache(maxsize=1024)  # the hits of one search share many of their columns
 def _terms_in(column: str, terms: Terms) -> int:
-    column_words = *words(column), joined(column)
+    column_words = *words(column), single_term(column)
     return sum(any(_term_matches(term, word) for word in column_words) for term in terms)
 
 
@@ -171,7 +171,7 @@ def _condition(text: str) -> Condition:
     key, comparison, literal = match.groups()
     if comparison is None:
         return Condition(key)
-    values = [comparable(value) for value in _interpretations(literal)]
+    values = [comparable_value(value) for value in _interpretations(literal)]
     # "5" may be the number or the text, but a range is of one type.
     return Condition(
         key, cast(Comparison, comparison), tuple(values[: 2 if comparison == "=" else 1])

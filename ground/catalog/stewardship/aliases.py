@@ -16,14 +16,14 @@ from ground.catalog.core.records.names import ALIASES, BY_NAME, NAMES, SUFFIXES
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.lineage.linking import link_scripts, queue_for_linking
 from ground.catalog.lineage.runs import run_records_of
-from ground.catalog.lineage.same_as import groups, join, members, part
+from ground.catalog.lineage.same_as import groups, join, members, unjoin
 from ground.catalog.metamodel.items import edges_at
 from ground.catalog.search.indexing import catch_up
 from ground.model.dataset import content_version
 from ground.model.errors import Invalid
 from ground.model.lineage import VIA
-from ground.model.names import Named, segments
-from ground.model.page import Limit, Page, window
+from ground.model.names import NamedItem, segments
+from ground.model.page import Limit, Page, page_of
 from ground.storage.ports import GraphStore
 
 MAX_SUGGESTIONS = 3
@@ -75,7 +75,7 @@ def unalias(ctx: Context, name: str) -> Joined:
         if len(members(tx, named.id)) == 1:
             raise Invalid(f"{named.name} is not joined to another dataset.")
         _relink(tx, named.id)
-        part(tx, named.id)
+        unjoin(tx, named.id)
         return named.id
 
     return _link_and_index(ctx, ctx.write(plan))
@@ -111,10 +111,10 @@ def unresolved(
         for id, links in scripts.items()
         for problem in links.unresolved
     ]
-    return window(found, limit, cursor)
+    return page_of(found, limit, cursor)
 
 
-def _resolve_exact(store: GraphStore, text: str) -> Named:
+def _resolve_exact(store: GraphStore, text: str) -> NamedItem:
     """The dataset with this name itself, where `resolve` gives the main one of its group."""
     main = resolve(store, text, "dataset")
     group = NAMES.many(store, groups(store, [main.id])[main.id])
@@ -142,7 +142,7 @@ def _joined(store: GraphStore, id: str) -> Joined:
     return Joined(main, names[main], tuple(sorted(names[other] for other in others)))
 
 
-def _name_batches(store: GraphStore, type: str) -> Iterator[list[Named]]:
+def _name_batches(store: GraphStore, type: str) -> Iterator[list[NamedItem]]:
     every = (named for _, named in BY_NAME.scan(store, f"{type}/") if named.state != "removed")
     return chunked(every, BATCH_SIZE)
 
@@ -157,7 +157,7 @@ def _script_links(store: GraphStore) -> dict[str, ScriptLinks]:
     return found
 
 
-def _uncrawled(store: GraphStore) -> list[Named]:
+def _uncrawled(store: GraphStore) -> list[NamedItem]:
     """The main dataset of each group that no crawl has read. If any was read, the main one was."""
     found = []
     for batch in _name_batches(store, "dataset"):
@@ -168,7 +168,7 @@ def _uncrawled(store: GraphStore) -> list[Named]:
 
 
 def _referrers(
-    store: GraphStore, datasets: list[Named], scripts: dict[str, ScriptLinks]
+    store: GraphStore, datasets: list[NamedItem], scripts: dict[str, ScriptLinks]
 ) -> dict[str, set[str]]:
     """For each dataset, the scripts, jobs and datasets with declared inputs that refer to it."""
     joined = groups(store, [named.id for named in datasets])
@@ -186,7 +186,7 @@ def _referrers(
     return referrers
 
 
-def _similar_names(store: GraphStore, named: Named) -> tuple[str, ...]:
+def _similar_names(store: GraphStore, named: NamedItem) -> tuple[str, ...]:
     """Crawled datasets whose names end in the same word, those that share most words first."""
     words = segments(named.name)
     scanned = islice(SUFFIXES.scan(store, f"{''.join(words[:1])}/"), MAX_CANDIDATES)

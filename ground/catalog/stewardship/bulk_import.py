@@ -15,7 +15,7 @@ from ground.catalog.stewardship.descriptions import edit
 from ground.model.codec import convert
 from ground.model.errors import Invalid, Unreadable
 from ground.model.glossary import Edit
-from ground.model.usage import Counted, Use
+from ground.model.usage import RecordedUses, Use
 
 FIELDS = frozenset(Edit.__dataclass_fields__)
 
@@ -95,8 +95,10 @@ def edit_from(client: Client, file: str | os.PathLike[str]) -> list[str]:
     return client.call(edit, read_edits(file))
 
 
-def load_usage(client: Client, file: str | os.PathLike[str], dialect: str | None = None) -> Counted:
+def load_usage(
+    client: Client, file: str | os.PathLike[str], dialect: str | None = None
+) -> RecordedUses:
     """Count the uses in a query log, a batch at a time."""
     batches = chunked(chain.from_iterable(read_uses(file)), usage.MAX_USES)
     counts = [client.call(usage.record_usage, uses, dialect) for uses in batches]
-    return Counted(sum(one.counted for one in counts), sum(one.unmatched for one in counts))
+    return RecordedUses(sum(one.counted for one in counts), sum(one.unmatched for one in counts))

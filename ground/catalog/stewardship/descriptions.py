@@ -9,7 +9,7 @@ from ground.catalog.core.operation import operation
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.datasets.contents import annotation_tags
 from ground.catalog.lineage.linking import link_scripts, queue_for_linking
-from ground.catalog.metamodel.constraints import check_structure, refuse_reserved
+from ground.catalog.metamodel.constraints import check_not_reserved, check_structure
 from ground.catalog.metamodel.items import locate
 from ground.catalog.stewardship.glossary import term_named
 from ground.model import dataset as tag
@@ -44,7 +44,7 @@ def _item_tags(one: Edit) -> dict[str, Any]:
     if one.terms is not None:
         raise Invalid(f"Terms are linked to a column. Name one of {one.name}.")
     tags = dict(one.tags or {})
-    refuse_reserved(tags)
+    check_not_reserved(tags)
     given = {tag.DESCRIPTION: one.description, tag.OWNER: one.owner}
     tags |= {key: value or None for key, value in given.items() if value is not None}
     if one.status is not None:
@@ -81,7 +81,7 @@ def annotate(
     `tags` are added to those that it has, and the keys in `untag` are taken off.
     """
     item = locate(ctx.store, name)
-    refuse_reserved(untag or ())
+    check_not_reserved(untag or ())
     changes = dict.fromkeys(untag or ()) | annotation_tags(description, owner, tags)
 
     def plan(tx: Transaction) -> str:

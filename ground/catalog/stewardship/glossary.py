@@ -11,16 +11,16 @@ from ground.catalog.datasets.glossary_terms import (
     terms_by_id,
     terms_by_key,
 )
-from ground.catalog.metamodel.items import scan
+from ground.catalog.metamodel.items import scan_items
 from ground.catalog.search.indexing import catch_up
 from ground.model import search
 from ground.model.dataset import COLUMNS, DESCRIPTION, NAME
 from ground.model.errors import Invalid, NotFound
 from ground.model.glossary import Term, TermUses
 from ground.model.lineage import Place
-from ground.model.names import checked
+from ground.model.names import checked_name
 from ground.model.page import Page
-from ground.model.search_terms import joined, words
+from ground.model.search_terms import single_term, words
 from ground.storage.ports import GraphStore
 
 MAX_DATASETS = 1000  # searched for the columns of one term
@@ -29,7 +29,7 @@ MAX_DATASETS = 1000  # searched for the columns of one term
 @operation("POST /terms", "writer", status=201)
 def define(ctx: Context, term: str, definition: str) -> Term:
     """Add a term to the glossary, or redefine it. The definition is Markdown."""
-    if not joined(checked(term, "term")):
+    if not single_term(checked_name(term, "term")):
         raise Invalid("A term needs a letter or a digit.")
     if "," in term:
         raise Invalid("A term cannot have a comma, since commas separate the terms of a column.")
@@ -58,7 +58,7 @@ def undefine(ctx: Context, term: str) -> Term:
 @operation("GET /terms")
 def terms(ctx: Context) -> Page[Term]:
     """List the glossary."""
-    ids = [item.id for batch in scan(ctx.store, "node", TERM) for item in batch]
+    ids = [item.id for batch in scan_items(ctx.store, "node", TERM) for item in batch]
     return Page(sorted(terms_by_id(ctx.store, ids).values(), key=lambda term: term.name.casefold()))
 
 

@@ -2,7 +2,7 @@
 
 from ground.catalog.core.audit_trail import add_audit_entry
 from ground.catalog.core.context import Context
-from ground.catalog.core.entries import all_past_columns
+from ground.catalog.core.entries import columns_ever_seen
 from ground.catalog.core.names import resolve
 from ground.catalog.core.operation import operation
 from ground.catalog.core.records.privacy import LABELS
@@ -12,7 +12,7 @@ from ground.catalog.lineage.label_propagation import propagate_labels
 from ground.catalog.privacy.masking_gate import mask_history, masked_columns
 from ground.model.errors import NotFound
 from ground.model.labels import ORDINARY, PERSONAL, Label
-from ground.model.names import checked
+from ground.model.names import checked_name
 
 
 @operation("POST /datasets/{name}/labels", "writer")
@@ -22,9 +22,9 @@ def label(ctx: Context, name: str, column: str, label: str = PERSONAL) -> dict[s
     The label "ordinary", which only an admin may give, unmasks it from the next crawl on.
     """
     named = resolve(ctx.store, name, "dataset")
-    if column not in all_past_columns(ctx.store, named.id):
+    if column not in columns_ever_seen(ctx.store, named.id):
         raise NotFound(f'{named.name} has never had a column "{column}".')
-    if checked(label, "label") == ORDINARY:
+    if checked_name(label, "label") == ORDINARY:
         ctx.caller.require("admin")
 
     def plan(tx: Transaction) -> None:

@@ -14,12 +14,12 @@ from ground.catalog.core.names import candidates, resolve
 from ground.catalog.core.operation import operation
 from ground.catalog.core.records.stewardship import USAGE_COUNTS, USAGE_TOTALS, StoredUsage
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.search.indexing import keep_up, popularity
+from ground.catalog.search.indexing import index_if_lagging, popularity
 from ground.model.credentials import without_secrets
 from ground.model.dataset import OWNER
 from ground.model.errors import GroundError, LimitExceeded
 from ground.model.page import Limit
-from ground.model.usage import Counted, Usage, UsageCount, Use
+from ground.model.usage import RecordedUses, Usage, UsageCount, Use
 from ground.storage.ports import GraphStore
 
 Facet = Literal["user", "script", "query"]
@@ -31,7 +31,7 @@ MAX_CONTACTS = 3
 
 
 @operation("POST /usage", "writer", body="uses")
-def record_usage(ctx: Context, uses: list[Use], dialect: str | None = None) -> Counted:
+def record_usage(ctx: Context, uses: list[Use], dialect: str | None = None) -> RecordedUses:
     """Count queries and access events. A query's literals and comments are never stored."""
     if len(uses) > MAX_USES:
         raise LimitExceeded(f"A batch may have at most {MAX_USES:,} uses. Send it in parts.")
@@ -44,8 +44,8 @@ def record_usage(ctx: Context, uses: list[Use], dialect: str | None = None) -> C
         for key in keys:
             times[key].append(time if time.tzinfo else time.replace(tzinfo=UTC))
     ctx.unrestricted().write(partial(_roll_up, times))
-    keep_up(ctx, lag=timedelta())
-    return Counted(counted, len(uses) - counted)
+    index_if_lagging(ctx, lag=timedelta())
+    return RecordedUses(counted, len(uses) - counted)
 
 
 @operation("GET /datasets/{name}/usage")

@@ -24,7 +24,7 @@ from ground.model.script_lineage import ScriptLineage
 DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)
 
 
-class Kernel:
+class CellTracer:
     """Traces cells as they run. The dataframe in a variable is named `prefix + variable`."""
 
     def __init__(self, prefix: str) -> None:

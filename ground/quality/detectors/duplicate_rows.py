@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from ground.profiling import as_text, hash_text
-from ground.profiling.cells import encoded
+from ground.profiling.cells import dictionary_encoded
 from ground.profiling.hashing import STEP, mix
-from ground.profiling.sorting import repeats
+from ground.profiling.sorting import repeated_numbers
 from ground.quality.detector import AuditedTable, DiscrepancyReason, DiscrepantValues
 from ground.tables.buffers import Hashes, Integers
 
@@ -40,7 +40,7 @@ def detect(audited: AuditedTable) -> Iterator[DiscrepantValues]:
     for seen in range(1, len(names) + 1):
         if seen in (2, len(most_varied), 2 * len(most_varied), len(names)):
             hashes = _combined(map(_codes, rows.select(names[:seen]).columns))
-            repeated = repeats(hashes)
+            repeated = repeated_numbers(hashes)
             copies = len(repeated)
             alike = copies if seen <= len(most_varied) else alike
             if not copies or copies < EXACTNESS * alike:
@@ -60,7 +60,7 @@ def detect(audited: AuditedTable) -> Iterator[DiscrepantValues]:
 
 def _codes(cells: pa.ChunkedArray) -> Hashes:
     """Equal for equal cells of this one array, and far cheaper than their hashes."""
-    return np.asarray(encoded(cells).indices.to_numpy(), np.uint64) * STEP
+    return np.asarray(dictionary_encoded(cells).indices.to_numpy(), np.uint64) * STEP
 
 
 def _combined(columns: Iterable[Hashes]) -> Hashes:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ground.profiling.sorting import run_starts, sorted_with_places
+from ground.profiling.sorting import run_starts, sorted_with_positions
 from ground.quality.functional_dependencies.screening import ABSENT
 from ground.structure.domains.base import Mask
 from ground.tables.buffers import Integers
@@ -61,14 +61,14 @@ def find_majorities(determinant: Integers, dependent: Integers) -> Majorities | 
         return None
     value = dependent.take(rows)
     pairs = group * (int(value.max()) + 1) + value
-    ordered, order = sorted_with_places(pairs)
+    ordered, order = sorted_with_positions(pairs)
     starts = run_starts(ordered)
     counts = np.diff(starts, append=len(rows))
     support = np.empty(len(rows), np.int64)
     support[order] = np.repeat(counts, counts)
 
     # Of the counts written to one group's slot, the largest is written last.
-    _, rising = sorted_with_places(counts)
+    _, rising = sorted_with_positions(counts)
     best = np.zeros(len(sizes), np.int64)
     best[group[order[starts[rising]]]] = rising
     won, groups = best.take(group), int((sizes > 1).sum())

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ground.profiling.cells import encoded
-from ground.profiling.sorting import sorted_with_places
+from ground.profiling.cells import dictionary_encoded
+from ground.profiling.sorting import sorted_with_positions
 from ground.quality.detector import AuditedTable
 from ground.structure.columns import is_blank
 from ground.structure.domains.base import Mask, mask
@@ -48,7 +48,7 @@ class EncodedColumns:
         return self._codes[name]
 
     def _encode(self, name: str) -> Integers:
-        cells = encoded(self.rows[name])
+        cells = dictionary_encoded(self.rows[name])
         codes, absent = cells.indices.to_numpy(), self._absent(name, cells.dictionary)
         if absent.any():
             codes = np.where(absent.take(codes), ABSENT, codes)
@@ -86,7 +86,7 @@ def screen(
     chance = _agreement(some[1:], some[:-1])
     for determinant in determinants:
         at = names.index(determinant)
-        ordered, order = sorted_with_places(codes[:, at])
+        ordered, order = sorted_with_positions(codes[:, at])
         pairs = np.flatnonzero((ordered[1:] == ordered[:-1]) & (ordered[1:] != ABSENT))
         if len(pairs) < MIN_PAIRS:
             continue

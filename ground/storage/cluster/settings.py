@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from msgspec import Meta
 
 from ground.model.errors import Invalid
-from ground.model.settings import Settings, secret
+from ground.model.settings import Settings, resolve_secret
 
 _HOST_AND_PORT = r"([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}"
 
@@ -76,7 +76,7 @@ class ServerSettings:
 
     def login(self) -> tuple[str, str] | None:
         """The user and the password itself, if there is a user. Raises Invalid."""
-        return (self.user, secret(self.password)) if self.user else None
+        return (self.user, resolve_secret(self.password)) if self.user else None
 
     def tls_context(self) -> ssl.SSLContext | None:
         """A context that checks the server's certificate and host name. None if TLS is off."""

@@ -9,7 +9,7 @@ import sqlite3
 from collections.abc import Iterable
 from functools import cache
 
-from ground.model.search import LONGEST_SLIPPED, MAX_EDITS
+from ground.model.search import MAX_EDITS, MAX_FUZZY_LENGTH
 from ground.storage.embedded.database import SqliteDatabase, as_array
 
 PIECES = MAX_EDITS + 1
@@ -27,7 +27,7 @@ def add_terms(db: sqlite3.Connection, terms: Iterable[str]) -> None:
     rows = [
         (label + term[start:stop], term)
         for term in terms
-        if len(term) <= LONGEST_SLIPPED + MAX_EDITS
+        if len(term) <= MAX_FUZZY_LENGTH + MAX_EDITS
         for label, start, stop in _pieces(len(term))
     ]
     db.executemany(INSERT, rows)

@@ -14,7 +14,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from ground.model.codec import decode, encode
-from ground.model.observation import Outcome, Reading, ReadTask
+from ground.model.observation import Outcome, ReadResult, ReadTask
 from ground.storage.ports import Read, Record
 
 if TYPE_CHECKING:
@@ -52,8 +52,8 @@ class PoolQueue:
         """The pool is shared by the whole process, and its workers leave when idle."""
 
 
-def _batched(readings: Iterable[Reading]) -> Iterator[list[Reading]]:
-    batch: list[Reading] = []
+def _batched(readings: Iterable[ReadResult]) -> Iterator[list[ReadResult]]:
+    batch: list[ReadResult] = []
     began = time.monotonic()
     for reading in readings:
         batch.append(reading)
@@ -64,7 +64,7 @@ def _batched(readings: Iterable[Reading]) -> Iterator[list[Reading]]:
         yield batch
 
 
-def _read_in_pool(tasks: Sequence[ReadTask], read: Read) -> Iterator[Reading]:
+def _read_in_pool(tasks: Sequence[ReadTask], read: Read) -> Iterator[ReadResult]:
     """Keeps a bounded number of chunks under way, so that readings never pile up in memory."""
     waiting = deque(_chunks(tasks))
     running: deque[tuple[list[ReadTask], Future[bytes]]] = deque()
@@ -76,7 +76,7 @@ def _read_in_pool(tasks: Sequence[ReadTask], read: Read) -> Iterator[Reading]:
                 running.append((chunk, _submit(_pool(), read, chunk)))
             chunk, future = running.popleft()
             try:
-                yield from decode(future.result(), list[Reading])
+                yield from decode(future.result(), list[ReadResult])
             except BrokenExecutor:
                 yield from (_read_isolated(task, read) for task in chunk)
     finally:
@@ -100,15 +100,15 @@ def _chunks(tasks: Sequence[ReadTask]) -> Iterator[list[ReadTask]]:
         yield chunk
 
 
-def _read_isolated(task: ReadTask, read: Read) -> Reading:
+def _read_isolated(task: ReadTask, read: Read) -> ReadResult:
     """After a worker has died, find out whether this task is what kills them."""
     import loky
 
     with loky.ProcessPoolExecutor(1, **_worker_options()) as alone:
         try:
-            return decode(_submit(alone, read, [task]).result(), list[Reading])[0]
+            return decode(_submit(alone, read, [task]).result(), list[ReadResult])[0]
         except BrokenExecutor:
-            return Reading(task, failure="The process that was reading it died.")
+            return ReadResult(task, failure="The process that was reading it died.")
 
 
 def _submit(pool: "Executor", read: Read, tasks: list[ReadTask]) -> Future[bytes]:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import msgspec
 
-from ground.atomic_write import durable_write, replacing
+from ground.atomic_write import atomic_write, durable_write
 from ground.storage.segment import Entry, Overlap, Segment, overlaps_in
 
 Manifest = dict[str, list[int]]  # from a segment's file to the places of its retired items
@@ -76,7 +76,7 @@ class Postings:
             return {}
 
     def _publish(self, manifest: Manifest) -> None:
-        with replacing(self._folder / MANIFEST) as file:
+        with atomic_write(self._folder / MANIFEST) as file:
             file.write(msgspec.json.encode(manifest))
         with suppress(PermissionError):  # Windows neither opens a folder nor deletes a mapped file
             _sync_folder(self._folder)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ground.tables.buffers import Floats, Integers
-from ground.tables.regex import compiled
+from ground.tables.regex import compile_regex
 
 Mask = NDArray[np.bool_]
 # Longer values count as this long, which keeps a cardinality within a float.
@@ -79,11 +79,11 @@ class PatternDomain(Domain):
     pattern: str = ""
 
     def __post_init__(self) -> None:
-        compiled(self.pattern, f'the domain "{self.name}"')
+        compile_regex(self.pattern, f'the domain "{self.name}"')
 
     @cached_property
     def _compiled(self) -> Callable[[str], object]:
-        return compiled(self.pattern).fullmatch  # type: ignore[no-any-return]
+        return compile_regex(self.pattern).fullmatch  # type: ignore[no-any-return]
 
     def match(self, text: str) -> bool:
         return self._compiled(text) is not None

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from ground.model.errors import LimitExceeded, Unreadable
 from ground.model.layout import UNPINNED, Layout
-from ground.tables.decoding import Text
+from ground.tables.decoding import DecodedText
 from ground.tables.delimited import blocks
 from ground.tables.delimited.blocks import Block, count_lines
 from ground.tables.delimited.dialect import Dialect
@@ -77,7 +77,7 @@ class ParsePlan:
 
 def open_delimited(file: File, pinned: Layout) -> Table | StackedTables:
     """Raises Unreadable or LimitExceeded, at once or during a pass over a large file."""
-    source = Text(file, pinned.encoding)
+    source = DecodedText(file, pinned.encoding)
     text, whole = _start(source)
     plan, first, footer_notes = _sniff(text, whole, pinned)
     if not whole:
@@ -116,7 +116,7 @@ def _in_memory_table(plan: ParsePlan, block: Block, last_notes: tuple[str, ...])
 def looks_delimited(file: File) -> bool:
     """Whether a file that may be any text begins as a table does, with rows split alike."""
     try:
-        with Text(file).open() as stream:
+        with DecodedText(file).open() as stream:
             text = stream.read(PEEK_BYTES)
         plan = _plan(text, len(text) < PEEK_BYTES, PEEK_LINES, UNPINNED)
     except (Unreadable, LimitExceeded):
@@ -126,7 +126,7 @@ def looks_delimited(file: File) -> bool:
     return is_even and len(rows) > 1 and plan.width > 1 and plan.dialect.delimiter not in (":", " ")
 
 
-def _start(source: Text) -> tuple[bytes, bool]:
+def _start(source: DecodedText) -> tuple[bytes, bool]:
     """The start of the file's text, with some whole lines in it, and whether that is all of it."""
     text = b""
     with closing(source.chunks(BLOCK_BYTES)) as chunks:
@@ -257,7 +257,7 @@ def _parse_irregular(text: bytes, plan: ParsePlan) -> Block:
 
 
 def _streamed_table(
-    source: Text, size: int, plan: ParsePlan, names: Sequence[str], notes: tuple[str, ...]
+    source: DecodedText, size: int, plan: ParsePlan, names: Sequence[str], notes: tuple[str, ...]
 ) -> Table:
     schema = pa.schema([(name, pa.string()) for name in names])
     at_once = max(1 + len(names) // COLUMNS_PER_BLOCK, 1 + (size > LONG_BYTES))

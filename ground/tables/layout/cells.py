@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from ground.model.null_markers import NULL_MARKERS
 from ground.tables.limits import check_grid
-from ground.tables.types.dates import ANY_MOMENT
+from ground.tables.types.dates import ANY_DATE_OR_TIME
 from ground.tables.types.numbers import FORMATTED, PLAIN
 
 Row = Sequence[str]
@@ -44,7 +44,7 @@ def kind_of(cell: str) -> CellKind:
         return CellKind.TEXT
     if PLAIN.fullmatch(cell):
         return CellKind.NUMBER
-    if ANY_MOMENT.fullmatch(cell) or MONTH.fullmatch(cell):
+    if ANY_DATE_OR_TIME.fullmatch(cell) or MONTH.fullmatch(cell):
         return CellKind.TEMPORAL
     if FORMATTED.fullmatch(cell):
         return CellKind.NUMBER

@@ -35,7 +35,7 @@ CLOCK = (
 _ZONE = r"Z|UTC|GMT|[-+]\d\d(?::?\d\d)?"
 _TIME = rf"(?:(?:T|,? +){CLOCK} ?(?P<zone>{_ZONE})?)?"
 
-UNMISTAKABLE = (
+UNAMBIGUOUS_DATES = (
     rf"{_FULL_YEAR}[-/.]{_MONTH}[-/.]{_DAY}{_TIME}",
     rf"{_WEEKDAY}{_NTH}[-/. ]*{_NAME}[-/, ]*{_YEAR}{_TIME}",
     rf"{_WEEKDAY}{_NAME}[-/ ]{_NTH}[-/, ]+{_YEAR}{_TIME}",
@@ -45,8 +45,10 @@ MONTH_FIRST = rf"{_MONTH}[-/.]{_DAY}[-/.]{_YEAR}{_TIME}"
 ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?")
 # 1.2.10 is more often a version, and 10-11-12 a code or a date with its year first.
 NOT_A_DATE = re.compile(r"\d\.\d+\.\d\d|\d+\.\d\.\d\d|\d+-\d+-\d\d")
-ANY_MOMENT = re.compile(
-    "|".join(re.sub(r"\?P<\w+>", "?:", pattern) for pattern in (*UNMISTAKABLE, DAY_FIRST, CLOCK))
+ANY_DATE_OR_TIME = re.compile(
+    "|".join(
+        re.sub(r"\?P<\w+>", "?:", pattern) for pattern in (*UNAMBIGUOUS_DATES, DAY_FIRST, CLOCK)
+    )
 )
 ZONED = re.compile(f":.*(?:{_ZONE})$")
 
@@ -54,7 +56,7 @@ ZONED = re.compile(f":.*(?:{_ZONE})$")
 def date_formats(sample: Sequence[str], layout: Layout) -> Iterator[TextFormat]:
     """The formats that a column which begins with `sample` may have, likeliest first."""
     first = sample[0]
-    if not all(map(ANY_MOMENT.fullmatch, sample)):
+    if not all(map(ANY_DATE_OR_TIME.fullmatch, sample)):
         return
     if re.fullmatch(CLOCK, first):
         yield TextFormat("time", _times)
@@ -65,7 +67,7 @@ def date_formats(sample: Sequence[str], layout: Layout) -> Iterator[TextFormat]:
     if ISO.fullmatch(first):
         yield from (TextFormat(name, partial(_iso, kind)) for name, kind in kinds)
     for name, kind in kinds:
-        for pattern in UNMISTAKABLE:
+        for pattern in UNAMBIGUOUS_DATES:
             if match := re.fullmatch(pattern, first):
                 yield TextFormat(name, _converter(pattern, kind), _century_note(match))
         match = re.fullmatch(DAY_FIRST, first)

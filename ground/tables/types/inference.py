@@ -14,7 +14,7 @@ from more_itertools import sliced
 from ground.model.layout import UNPINNED, Layout
 from ground.model.null_markers import NULL_MARKERS, TEXT_NULL_MARKERS
 from ground.tables.buffers import is_ascii, text_buffers
-from ground.tables.types.dates import ANY_MOMENT, date_formats
+from ground.tables.types.dates import ANY_DATE_OR_TIME, date_formats
 from ground.tables.types.formats import AlternativeFormat, TextFormat, normalise, null_out, require
 from ground.tables.types.numbers import FORMATTED, number_formats
 
@@ -139,7 +139,7 @@ def _why_text(sample: Sequence[str], chunks: Chunks) -> str | None:
     """What a person would want to know about a column that stays text. It quotes no value."""
     if all(map(str.isdigit, sample)):
         return "Kept as text: some values are codes, too long to be exact, or not numbers."
-    for pattern, kind in ((ANY_MOMENT, "dates or times"), (FORMATTED, "numbers")):
+    for pattern, kind in ((ANY_DATE_OR_TIME, "dates or times"), (FORMATTED, "numbers")):
         if sum(map(bool, map(pattern.fullmatch, sample))) * 2 > len(sample):
             return f"Kept as text: the values look like {kind}, but no one spelling fits them all."
     for text in islice(chunks(), 1):

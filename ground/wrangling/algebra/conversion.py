@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from ground.model.layout import Layout
 from ground.tables import infer_type
 from ground.tables.nested.values import Kind, is_mixed, kind_of, members, mix, to_text
-from ground.tables.types.dates import ANY_MOMENT, DAY_FIRST, MONTH_FIRST, UNMISTAKABLE
+from ground.tables.types.dates import ANY_DATE_OR_TIME, DAY_FIRST, MONTH_FIRST, UNAMBIGUOUS_DATES
 from ground.tables.types.numbers import FORMATTED
 
 Convert = Callable[[pa.Array], pa.Array]
@@ -137,7 +137,7 @@ def _read_times(layout: Layout, text: pa.Array) -> pa.Array:
     text = pc.utf8_trim_whitespace(text)
     if layout.day_first is None:
         text = null_unless(text, pc.invert(pc.match_substring_regex(text, f"^{DAY_FIRST}$")))
-    in_numbers = (UNMISTAKABLE[0], DAY_FIRST if layout.day_first else MONTH_FIRST)
+    in_numbers = (UNAMBIGUOUS_DATES[0], DAY_FIRST if layout.day_first else MONTH_FIRST)
     return _read_as(LOCAL_TIME, partial(_may_be_a_time, in_numbers), layout, text)
 
 
@@ -148,7 +148,7 @@ def _may_be_a_time(formats: Sequence[str], value: str) -> bool:
             date(LEAP_YEAR, int(parts["month"]), int(parts["day"]))
         except ValueError:
             return False
-    return bool(ANY_MOMENT.fullmatch(value))
+    return bool(ANY_DATE_OR_TIME.fullmatch(value))
 
 
 def _read_as(

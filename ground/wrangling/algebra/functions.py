@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from ground.model.errors import Invalid
 from ground.model.layout import Layout
 from ground.tables.nested.values import to_text
-from ground.tables.regex import compiled
+from ground.tables.regex import compile_regex
 from ground.wrangling.algebra import operators, times
 from ground.wrangling.algebra.conversion import (
     as_boolean,
@@ -64,13 +64,13 @@ def _replace(text: pa.Array, old: str, new: str) -> pa.Array:
 
 
 def _matches(text: pa.Array, pattern: str) -> pa.Array:
-    compiled(pattern)
+    compile_regex(pattern)
     return pc.match_substring_regex(text, pattern)
 
 
 def _replace_pattern(text: pa.Array, pattern: str, replacement: str) -> pa.Array:
     """Replace every match. In the replacement, `\\1` is the first group."""
-    compiled(pattern)
+    compile_regex(pattern)
     if is_limited():
         check_limits(_replaced_size_bound(text, pattern, replacement))
     return by_distinct(lambda some: pc.replace_substring_regex(some, pattern, replacement), text)
@@ -85,7 +85,7 @@ def _replaced_size_bound(text: pa.Array, pattern: str, replacement: str) -> int:
 
 def _extract(text: pa.Array, pattern: str) -> pa.Array:
     """The first group of the first match, or all of that match if the pattern has no group."""
-    group = r"\2" if compiled(pattern).groups else r"\1"
+    group = r"\2" if compile_regex(pattern).groups else r"\1"
     matching = null_unless(text, _matches(text, pattern))
     return _replace_pattern(matching, f"^(?s:.*?)({pattern})(?s:.*)$", group)
 

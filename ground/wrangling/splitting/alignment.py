@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from ground.model.errors import Invalid, LimitExceeded
-from ground.model.shapes import classes
+from ground.model.shapes import character_classes
 from ground.wrangling.splitting.characters import (
     has_alphanumeric,
     inside_token,
@@ -86,7 +86,7 @@ def _possible_spans(text: str, fields: Sequence[str]) -> list[list[Span]]:
 def _place(
     text: str, choices: Sequence[list[Span]], others: Sequence[AlignedExample]
 ) -> AlignedExample:
-    shape = classes(text)
+    shape = character_classes(text)
     best: dict[int, tuple[float, tuple[Span, ...]]] = {0: (0.0, ())}  # by where the last field ends
     for index, possible in enumerate([*choices, [(len(text), len(text))]]):
         known = {other.gap(index) for other in others}

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from ground.model.null_markers import FIELD_PLACEHOLDERS
-from ground.model.shapes import DIGIT, LOWER, UPPER, classes, tokens
+from ground.model.shapes import DIGIT, LOWER, UPPER, character_classes, tokens
 from ground.wrangling.splitting.characters import ALPHANUMERIC, shared_start
 
 _WORD = re.compile(r"[^\W\d_]+")
@@ -88,7 +88,7 @@ class FieldPattern:
         counted: Collection[str],
     ) -> None:
         values = [value for value in examples if value]
-        shapes = [classes(value) for value in values]
+        shapes = [character_classes(value) for value in values]
         runs = [tokens(shape) for shape in shapes]
         self._empty = 0.0 if "" in examples else EMPTY if enclosed else math.inf
         self._shapes = frozenset(shapes)
@@ -124,7 +124,7 @@ class FieldPattern:
         if not self._shapes:
             return cost + NEW_CLASS
         cost += self._length_cost(len(value)) + LOST_WORD * sum(w not in value for w in self.words)
-        shape = classes(value)
+        shape = character_classes(value)
         if shape in self._shapes:
             return cost
         unlike = self._shape_cost(shape)
@@ -139,7 +139,7 @@ class FieldPattern:
         """Whether a value is of another type altogether: words for a number, or the wrong width."""
         if self._fixed and value:
             return len(value) != self._lengths[0]
-        ours, theirs = _kinds(self._some), _kinds(classes(value))
+        ours, theirs = _kinds(self._some), _kinds(character_classes(value))
         is_any_word = self._counted and not self._new_width
         if ours == {LOWER} and (is_any_word or not self.plain):
             return False  # a name, a title or one word of a text may be a number
@@ -180,7 +180,7 @@ class FieldPattern:
 
 def inner_separators(separators: Iterable[str], examples: Sequence[str]) -> set[str]:
     """The separators that a field's examples contain outside quotes, unless in a fixed format."""
-    patterns = {tokens(classes(value)) for value in examples if value}
+    patterns = {tokens(character_classes(value)) for value in examples if value}
     if len(patterns) == 1 and DIGIT in min(patterns):
         return set()
     bare = [_QUOTED.sub("q", value) for value in examples]

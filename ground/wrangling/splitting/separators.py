@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ground.model.shapes import classes
+from ground.model.shapes import character_classes
 from ground.wrangling.splitting.alignment import AlignedExample, occurrences
 from ground.wrangling.splitting.characters import has_alphanumeric, inside_token
 
@@ -36,7 +36,8 @@ class Separator:
         self._first, self._last = index == 0, index == len(examples[0].fields)
         self.gaps = frozenset(example.gap(index) for example in examples)
         self.breaks_token = any(
-            start == end and inside_token(classes(text), start) for text, start, end in spans
+            start == end and inside_token(character_classes(text), start)
+            for text, start, end in spans
         )
         self.separators = _separators(self.gaps, spans)
         """The strings that a field on either side is not expected to contain."""
@@ -66,7 +67,7 @@ class Separator:
         return sorted(SeparatorMatch(cost, *span) for span, cost in costs.items())
 
     def _matches(self, text: str) -> Iterator[SeparatorMatch]:
-        shape = classes(text)
+        shape = character_classes(text)
         exact = [
             SeparatorMatch(0.0, start, start + len(gap))
             for gap in self.gaps

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from ground.model.errors import Invalid, LimitExceeded
 from ground.model.null_markers import FIELD_PLACEHOLDERS
-from ground.model.shapes import classes
+from ground.model.shapes import character_classes
 from ground.wrangling.splitting.alignment import (
     AlignedExample,
     Span,
@@ -60,7 +60,10 @@ class Splitter:
         if text is None or len(text) > MAX_LENGTH:
             return None
         # Texts with the same classes, and the same known words in the same places, split alike.
-        key = (classes(text), *((m.start(), m.group()) for m in self._keywords.finditer(text)))
+        key = (
+            character_classes(text),
+            *((m.start(), m.group()) for m in self._keywords.finditer(text)),
+        )
         try:
             spans = self._parsed[key]
         except KeyError:
@@ -149,3 +152,19 @@ class SplitPattern:
             if extra and left.plain and left.plain == right.plain:
                 return True
         return False
+
+
+_FIELD = re.compile(r"\{([^{}]*)\}")
+
+
+def marked_examples(texts: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    """The fields of each text that has any marked. Raises Invalid if none has.
+
+    >>> marked_examples(["{12}{kg}", "7lb"])
+    {'12kg': ('12', 'kg')}
+    """
+    fields = {text: tuple(_FIELD.findall(text)) for text in texts}
+    marked = {_FIELD.sub(r"\1", text): found for text, found in fields.items() if found}
+    if not marked:
+        raise Invalid("Put each field of an example in braces, as in {12}{kg}.")
+    return marked

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from ground.model.errors import Invalid
 from ground.tables.nested.values import to_text
-from ground.tables.regex import compiled
+from ground.tables.regex import compile_regex
 from ground.wrangling.algebra.conversion import null_unless
 from ground.wrangling.algebra.limits import CELL_BYTES, check_limits
 from ground.wrangling.splitting import learn_split
@@ -65,7 +65,7 @@ class Split(Step, frozen=True):
 
     def _splitter(self) -> Callable[[str], list[str] | None]:
         if self.pattern:
-            compiled(self.pattern)
+            compile_regex(self.pattern)
             return partial(_split_at_pattern, self.pattern, len(self.into) - 1)
         if any(len(fields) != len(self.into) for fields in self.examples.values()):
             raise Invalid(f'Each example needs {len(self.into)} fields, one for each of "into".')
@@ -80,7 +80,7 @@ def _time_limited(values: list[str]) -> Iterator[str]:
 
 
 def _split_at_pattern(pattern: str, cuts: int, text: str) -> list[str]:
-    spans = (match.span() for match in compiled(pattern).finditer(text))
+    spans = (match.span() for match in compile_regex(pattern).finditer(text))
     inner = islice((span for span in spans if span[0] < span[1] or 0 < span[0] < len(text)), cuts)
     edges = [0, *(edge for span in inner for edge in span), len(text)]
     return [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]

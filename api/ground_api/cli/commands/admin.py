@@ -38,10 +38,10 @@ def run_server(
     greet: Callable[[str], Iterable[str]],
 ) -> None:
     """Serve until stopped. `greet` takes the URL, and returns the lines to print."""
-    from ground.connection import settled
+    from ground.connection import resolve_location
     from ground_api.rest.server import GunicornServer
 
-    place = settled(location)
+    place = resolve_location(location)
     if isinstance(place, str):
         raise click.UsageError("To serve a catalog, name its folder or its .toml file, not a URL.")
     if error := port_error(host, port):

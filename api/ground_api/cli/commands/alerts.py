@@ -9,7 +9,7 @@ from ground_api.cli.common import catalog, limit_option, main, prints
 from ground_api.cli.text import cell, counted, dim, safe, table
 
 if TYPE_CHECKING:
-    from ground.model.alerts import Digest, Sent, Subscription
+    from ground.model.alerts import Digest, SendResult, Subscription
 
 _name = click.argument("name", required=False)
 _column = click.option("--column", help="Only this column of it.")
@@ -66,13 +66,13 @@ def alerts(limit: int) -> list["Digest"]:
     return catalog().alerts(limit)
 
 
-def _sent(sent: "Sent") -> Iterator[str]:
+def _sent(sent: "SendResult") -> Iterator[str]:
     yield from map(safe, sent.failed)
     yield f"Delivered {counted(sent.delivered, 'digest')}."
 
 
 @main.command()
 @prints(_sent, failed=lambda sent: sent.failed)
-def notify() -> "Sent":
+def notify() -> "SendResult":
     """Send the alerts that are due. `ground serve` does so by itself."""
     return catalog().send_alerts()

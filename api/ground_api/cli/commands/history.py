@@ -19,14 +19,16 @@ SHORT_COMMIT = 10
 
 def version_lines(versions: list["Version"]) -> Iterator[str]:
     """A history, with parents shown only where it is not a straight line."""
-    from ground.model.change_summaries import what_it_did
+    from ground.model.changes import summarise_change
     from ground.model.projects import COMMIT
 
     by_id = {version.id: version for version in versions}
     straight = {later.id: (earlier.id,) for later, earlier in pairwise(versions)}
 
     def row(version: "Version") -> tuple[object, ...]:
-        change = what_it_did(version, by_id.get(version.parents[0]) if version.parents else None)
+        change = summarise_change(
+            version, by_id.get(version.parents[0]) if version.parents else None
+        )
         commit = version.tags.get(COMMIT, "")[:SHORT_COMMIT]
         parents = version.parents if version.parents != straight.get(version.id) else None
         return version.id, version.time, version.author, change, commit, parents

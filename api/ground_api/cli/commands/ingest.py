@@ -27,13 +27,13 @@ from ground_api.cli.text import bold, counted, dim, safe, table
 if TYPE_CHECKING:
     from ground.catalog.ingest.workers.dispatch import Progress
     from ground.model.dataset import Dataset, Script
-    from ground.model.observation import Report, Source
+    from ground.model.observation import CrawlReport, Source
 
 SHOWN = 8  # names in each part of a summary
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
-def summary(report: "Report") -> Iterator[str]:
+def summary(report: "CrawlReport") -> Iterator[str]:
     """What a crawl found, and what looks wrong."""
     states = {"added": report.added, "changed": report.changed, "removed": report.removed}
     counts: dict[str, Sized] = {
@@ -57,7 +57,7 @@ def summary(report: "Report") -> Iterator[str]:
         yield from _worst_discrepancies(report)
 
 
-def _worst_discrepancies(report: "Report") -> Iterator[str]:
+def _worst_discrepancies(report: "CrawlReport") -> Iterator[str]:
     """Each table's worst discrepancy. After the first crawl, only the new ones."""
     worst = [each.worst for each in catalog().attention(SHOWN, report.source)]
     added = set(report.added)
@@ -74,7 +74,7 @@ def _worst_discrepancies(report: "Report") -> Iterator[str]:
         yield f"\nNothing is newly wrong. Older discrepancies remain in {counted(others, 'table')}."
 
 
-def _report(report: "Report") -> Iterator[str]:
+def _report(report: "CrawlReport") -> Iterator[str]:
     from ground.model.names import language_of
 
     yield from summary(report)
@@ -115,7 +115,7 @@ def _seconds(_ctx: click.Context, _option: click.Parameter, text: str | None) ->
     return float(match[1]) * SECONDS[match[2] or "s"]
 
 
-def _as_list(result: "Report | list[Report]") -> list["Report"]:
+def _as_list(result: "CrawlReport | list[CrawlReport]") -> list["CrawlReport"]:
     return result if isinstance(result, list) else [result]
 
 
@@ -149,7 +149,7 @@ def _repeated(command: Callable[..., None]) -> Callable[..., None]:
     lambda result: (line for report in _as_list(result) for line in _report(report)),
     failed=lambda result: any(report.failed for report in _as_list(result)),
 )
-def crawl(source: str | None, name: str | None, no_wait: bool) -> "Report | list[Report]":
+def crawl(source: str | None, name: str | None, no_wait: bool) -> "CrawlReport | list[CrawlReport]":
     """Catalog a folder, a file, a URL or a named source; by default, every named source.
 
     Run it again to record what has changed.

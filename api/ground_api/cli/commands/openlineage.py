@@ -10,13 +10,13 @@ from ground_api.cli.text import bold, clipped, counted, dim, more, safe, table
 
 if TYPE_CHECKING:
     from ground.catalog.stewardship.aliases import Joined, Unresolved
-    from ground.model.openlineage import Receipt
+    from ground.model.openlineage import BatchResponse
     from ground.model.run import Run
 
 SHOWN_USERS = 3
 
 
-def _receipt(receipt: "Receipt") -> Iterator[str]:
+def _receipt(receipt: "BatchResponse") -> Iterator[str]:
     for refusal in receipt.failed_events:
         yield f"Event {refusal.index + 1}: {safe(refusal.reason)}"
     yield f"Stored {receipt.summary.successful:,} of {counted(receipt.summary.received, 'event')}."
@@ -25,7 +25,7 @@ def _receipt(receipt: "Receipt") -> Iterator[str]:
 @main.command()
 @click.argument("file", type=click.File("rb"))
 @prints(_receipt, failed=lambda receipt: receipt.failed_events)
-def events(file: BinaryIO) -> "Receipt":
+def events(file: BinaryIO) -> "BatchResponse":
     """Store the OpenLineage events in a file: one to a line, or as one JSON value."""
     from ground.model.codec import parse
     from ground.model.errors import Invalid

@@ -10,7 +10,7 @@ from ground_api.cli.text import counted, more, table
 
 if TYPE_CHECKING:
     from ground.model.access import AuditEntry
-    from ground.model.labels import Label, Policy, Purged
+    from ground.model.labels import Label, Policy, PurgeResult
 
 
 def _labels(labels: dict[str, "Label"]) -> Iterator[str]:
@@ -27,7 +27,7 @@ def label(name: str, column: str, label: str) -> dict[str, "Label"]:
     return catalog().label(name, column, label)
 
 
-def _purged(purged: "Purged") -> Iterator[str]:
+def _purged(purged: "PurgeResult") -> Iterator[str]:
     yield f"Rewrote {counted(purged.versions, 'version')} and {counted(purged.records, 'record')}."
 
 
@@ -35,7 +35,7 @@ def _purged(purged: "Purged") -> Iterator[str]:
 @click.argument("name", required=False)
 @click.option("--secret", is_flag=True, help="Ask for a text, and redact it wherever it is.")
 @prints(_purged)
-def purge(name: str | None, secret: bool) -> "Purged":
+def purge(name: str | None, secret: bool) -> "PurgeResult":
     """Remove a dataset's evidence, or a secret that someone pasted. There is no undoing it."""
     if secret == (name is not None):
         raise click.UsageError("Give either a dataset's name or --secret.")

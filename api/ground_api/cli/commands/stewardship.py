@@ -9,7 +9,7 @@ from ground_api.cli.common import catalog, limit_option, main, prints
 from ground_api.cli.text import bold, cell, clipped, counted, safe, table
 
 if TYPE_CHECKING:
-    from ground.model.usage import Counted, Usage
+    from ground.model.usage import RecordedUses, Usage
 
 if TYPE_CHECKING:
     from ground.model.glossary import Term, TermUses
@@ -101,7 +101,7 @@ def usage() -> None:
     """Load query logs, and see who uses a dataset."""
 
 
-def _counted(found: "Counted") -> Iterator[str]:
+def _counted(found: "RecordedUses") -> Iterator[str]:
     yield f"Counted {counted(found.counted, 'use')}."
     if found.unmatched:
         yield f"{counted(found.unmatched, 'row')} named no known dataset."
@@ -111,7 +111,7 @@ def _counted(found: "Counted") -> Iterator[str]:
 @click.argument("file", type=click.Path(exists=True, dir_okay=False))
 @click.option("--dialect", help="Of the queries, by sqlglot's name for it.")
 @prints(_counted)
-def load(file: str, dialect: str | None) -> "Counted":
+def load(file: str, dialect: str | None) -> "RecordedUses":
     """Count the uses in a file: its rows have a user, and a query or a dataset."""
     return catalog().load_usage(file, dialect)
 

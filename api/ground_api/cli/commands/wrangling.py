@@ -12,7 +12,7 @@ from ground_api.cli.text import bold, clipped, counted, dim, safe, table
 
 if TYPE_CHECKING:
     from ground.model.dataset import Script
-    from ground.model.recipe import Misfit, Preview, RecipeRun, RecordedRun, Suggestion
+    from ground.model.recipe import Preview, RecipeRun, RecordedRun, RejectedValue, Suggestion
     from ground.wrangling import Recipe
 
 SHOWN_ROWS, SHOWN_PROBLEMS = 15, 5
@@ -35,9 +35,9 @@ def _recipe_of(recipe: str) -> "Recipe":
 
 
 def _rewrite(path: Path, text: str) -> None:
-    from ground.atomic_write import replacing
+    from ground.atomic_write import atomic_write
 
-    with replacing(path.expanduser().resolve()) as file:
+    with atomic_write(path.expanduser().resolve()) as file:
         file.write(text.encode())
 
 
@@ -57,7 +57,7 @@ def query(text: str, source: str | None, output: Path | None, as_json: bool, gua
     ground query "SELECT id, SUM(INFLATE(lines).price) FROM data" orders.jsonl
     """
     from ground.tables.nested.values import JSON, to_text
-    from ground.wrangling.querying import run_query, source_name, whole
+    from ground.wrangling.querying import as_one_batch, run_query, source_name
 
     name = source_name(text)
     file, part = _file_of((source or name).removeprefix(f"{name}="), None)
@@ -67,11 +67,13 @@ def query(text: str, source: str | None, output: Path | None, as_json: bool, gua
     elif as_json:
         click.echo(JSON.encode(answer.to_pylist(maps_as_pydicts="lossy")))
     else:
-        rows = zip(*(to_text(column).to_pylist() for column in whole(answer).columns), strict=True)
+        rows = zip(
+            *(to_text(column).to_pylist() for column in as_one_batch(answer).columns), strict=True
+        )
         click.echo("\n".join(table([*map(safe, answer.column_names)], rows)) or "No rows.")
 
 
-def _rejected_values(misfits: Sequence["Misfit"], count: int) -> Iterator[str]:
+def _rejected_values(misfits: Sequence["RejectedValue"], count: int) -> Iterator[str]:
     if count:
         yield bold(f"{counted(count, 'value')} did not fit:")
         rows = ((m.step, m.row, m.column, clipped(m.value)) for m in misfits[:SHOWN_PROBLEMS])
@@ -121,7 +123,7 @@ def split(
     """
     from ground.wrangling import Recipe, preview, steps
     from ground.wrangling.recipe import read_recipe_file
-    from ground.wrangling.split_examples import marked_examples
+    from ground.wrangling.splitting.splitter import marked_examples
 
     marked = dict(marked_examples([each]).popitem() for each in examples)  # each must be marked
     count = min(map(len, marked.values()))

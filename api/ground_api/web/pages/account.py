@@ -9,7 +9,7 @@ from flask import Blueprint, g, make_response, redirect, render_template, reques
 from werkzeug import Response
 
 from ground.catalog.auth import sessions
-from ground.catalog.auth.identities import Identity, welcome
+from ground.catalog.auth.identities import Identity, sign_in_identity
 from ground.catalog.auth.ldap import Ldap
 from ground.catalog.auth.oidc import Oidc
 from ground.model.errors import Unauthenticated
@@ -56,20 +56,20 @@ def from_provider() -> Response:
 
 @pages.post("/sign-out")
 def sign_out() -> Response:
-    sessions.end(g.connection, g.cookie)
+    sessions.end_session(g.connection, g.cookie)
     return _with_cookie(redirect(url_for("account.sign_in"), 303), sessions.new_cookie())
 
 
 def _start_session(token: Callable[[], str]) -> Response:
     try:
-        cookie = sessions.begin(g.connection, token(), _lifetime())
+        cookie = sessions.begin_session(g.connection, token(), _lifetime())
     except Unauthenticated as error:
         return _sign_in_form(str(error))
     return _with_cookie(redirect(_next_page(), 303), cookie)
 
 
 def _token_of(identity: Identity) -> str:
-    return welcome(g.connection.own_context(), identity).token
+    return sign_in_identity(g.connection.own_context(), identity).token
 
 
 def _callback_url() -> str:

@@ -3,7 +3,7 @@
 from flask import Blueprint, render_template
 
 from ground.catalog.datasets.series import Metric
-from ground.model.change_summaries import what_it_did
+from ground.model.changes import summarise_change
 from ground.model.graph import Version
 from ground_api.web import charts
 from ground_api.web.pages.items import subject_of
@@ -43,4 +43,4 @@ def _lines(id: str, column: str | None) -> dict[Metric, charts.Line]:
 
 def _summary(version: Version, known: dict[str, Version]) -> str:
     parents = (known.get(id) or catalog().version(id) for id in version.parents)
-    return what_it_did(version, next(parents, None)).capitalize()
+    return summarise_change(version, next(parents, None)).capitalize()

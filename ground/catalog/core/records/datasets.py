@@ -5,7 +5,7 @@ from datetime import datetime
 
 from ground.catalog.core.space import ReadersOf, Space, Viewer
 from ground.model.discrepancy import AuditSummary
-from ground.model.discrepancy_groups import amended
+from ground.model.discrepancy_groups import replace_groups
 from ground.model.observation import Analysis, Code
 from ground.model.quality_rules import referenced_dataset
 from ground.model.sketch import TableSketch
@@ -16,7 +16,7 @@ def _without_hidden_keys(analysis: Analysis, viewer: Viewer) -> Analysis:
     keys = {referenced_dataset(group.kind, group.cause) for group in analysis.findings.groups}
     if not (hidden := viewer.hidden(filter(None, keys))):
         return analysis
-    shown = amended(
+    shown = replace_groups(
         analysis.findings,
         lambda group: referenced_dataset(group.kind, group.cause) in hidden,
         AuditSummary(),

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from ground.catalog.core.space import ADMINS, EVERYONE, ReadersOf, Space, Viewer
-from ground.model.observation import Outcome, Report, Seen, Source
+from ground.model.observation import CrawlReport, LastSeen, Outcome, Source
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +35,7 @@ class CrawlRun:
     updated: datetime
     done: int = 0
     total: int = 0
-    report: Report | None = None
+    report: CrawlReport | None = None
     error: str | None = None
 
 
@@ -72,7 +72,7 @@ DISPATCHED_CRAWLS = Space("handovers", DispatchedCrawl, visible_to=ADMINS)
 # By crawl number and URI: the outcomes of a task that a worker has finished.
 TASK_OUTCOMES = Space("receipts", list[Outcome], visible_to=ADMINS)
 # By URI.
-SEEN = Space("seen", Seen, visible_to=ReadersOf(value=lambda seen: seen.parts.values()))
+SEEN = Space("seen", LastSeen, visible_to=ReadersOf(value=lambda seen: seen.parts.values()))
 # By id.
 CRAWL_RUNS = Space("crawl_runs", CrawlRun, visible_to=ReadersOf(redact=_without_hidden_names))
 # By source: the ids of its crawl runs, oldest first.

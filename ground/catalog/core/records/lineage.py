@@ -27,7 +27,7 @@ class LinkState:
 
 
 # By script or job, then edge: every lineage edge that it has ever made.
-EDGES_BY_MAKER = Space("made", str, visible_to=ReadersOf(key=(0, 1)))
+EDGES_BY_PRODUCER = Space("made", str, visible_to=ReadersOf(key=(0, 1)))
 # By source and item: what has arrived and has yet to be linked.
 UNLINKED = Space("unlinked", str, visible_to=ReadersOf(key=(-1,)))
 # By word, then by the producer whose text mentions it.

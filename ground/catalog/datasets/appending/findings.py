@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 
 from ground.model.discrepancy import AuditSummary, ColumnTrace, DiscrepancyGroup
-from ground.model.discrepancy_groups import GroupKey, amended, amounts_of, group_key
+from ground.model.discrepancy_groups import GroupKey, amounts_of, group_key, replace_groups
 from ground.model.moments import Moments
 from ground.model.observation import Analysis
 from ground.model.profile import Profile
@@ -18,7 +18,9 @@ PER_VERSION_KINDS = {"drift", "late", "expectation", "reference"}
 
 def merge_findings(before: Analysis, added: Analysis, whole: Profile) -> AuditSummary:
     """The `added` rows come after those `before`. A column keeps its earlier structure."""
-    old = amended(before.findings, lambda group: group.kind in PER_VERSION_KINDS, AuditSummary())
+    old = replace_groups(
+        before.findings, lambda group: group.kind in PER_VERSION_KINDS, AuditSummary()
+    )
     new, old_rows = added.findings, before.profile.rows
     amounts = _merge_amounts(whole, before, added)
     groups: dict[GroupKey, DiscrepancyGroup] = {group_key(group): group for group in old.groups}
@@ -51,7 +53,7 @@ def merge_findings(before: Analysis, added: Analysis, whole: Profile) -> AuditSu
         categories={name: c for name, c in categories.items() if len(c) <= MAX_CATEGORIES},
     )
     discrepancies = AuditSummary(groups=tuple(groups.values()), examples=tuple(examples))
-    return amended(columns, lambda _: False, discrepancies)
+    return replace_groups(columns, lambda _: False, discrepancies)
 
 
 def _merge_amounts(whole: Profile, *parts: Analysis) -> dict[str, Moments]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ground.model.profile import ColumnProfile, Frequent, Profile
+from ground.model.profile import ColumnProfile, FrequentValue, Profile
 from ground.profiling.summary import FREQUENT, NUMERIC
 
 NOTE = (
@@ -91,11 +91,11 @@ def _moments(a: ColumnProfile, b: ColumnProfile) -> dict[str, Any]:
     return {name: x for name, x in stats.items() if x is not None and math.isfinite(x)}
 
 
-def _frequent(a: ColumnProfile, b: ColumnProfile) -> tuple[Frequent, ...]:
+def _frequent(a: ColumnProfile, b: ColumnProfile) -> tuple[FrequentValue, ...]:
     """The frequent values whose exact count is known on both sides."""
     sides = [({one.value: one.count for one in each.frequent}, _non_null(each)) for each in (a, b)]
     known = [
-        Frequent(value, sum(counts.get(value, 0) for counts, _ in sides))
+        FrequentValue(value, sum(counts.get(value, 0) for counts, _ in sides))
         for value in sides[0][0] | sides[1][0]
         if all(value in counts or sum(counts.values()) == rows for counts, rows in sides)
     ]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import repeat
 
 from ground.model.sketch import ColumnSketch, RowSample, TableSketch
-from ground.related.sketching import KEPT
+from ground.related.sketching import MAX_HASHES
 
 HASH_RANGE = 1 << 64
 MAX_UINT32 = (1 << 32) - 1
@@ -41,7 +41,7 @@ def _merge_columns(a: ColumnSketch, b: ColumnSketch) -> ColumnSketch:
         counts.update(dict(zip(hashes, array("I", column.counts) or repeat(1), strict=False)))
         formats.update(zip(hashes, column.spellings, strict=False))
         max_known = max_known if column.complete else min(max_known, hashes[-1])
-    kept = sorted(hash for hash in counts if hash <= max_known)[:KEPT]
+    kept = sorted(hash for hash in counts if hash <= max_known)[:MAX_HASHES]
     complete = a.complete and b.complete and len(kept) == len(counts)
     from_density = (len(kept) - 1) * HASH_RANGE // (kept[-1] + 1)  # the k-minimum-values estimator
     estimate = max(len(kept), a.distinct, b.distinct, from_density)

@@ -30,7 +30,7 @@ from ground.catalog.ingest.workers.messages import (
 )
 from ground.model.codec import encode
 from ground.model.errors import Invalid, Unavailable
-from ground.model.observation import CrawlJob, Outcome, Reading, ReadTask
+from ground.model.observation import CrawlJob, Outcome, ReadResult, ReadTask
 from ground.storage.ports import Broker, Queue
 
 T = TypeVar("T")
@@ -134,7 +134,7 @@ class _Dispatch:
                 self._collect()
         return local_tasks
 
-    def _record(self, readings: list[Reading]) -> list[list[Outcome]]:
+    def _record(self, readings: list[ReadResult]) -> list[list[Outcome]]:
         return self._with_retries(record, self._ctx, readings)
 
     def _report_queued(self) -> list[str]:

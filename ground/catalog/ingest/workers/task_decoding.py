@@ -11,7 +11,7 @@ from ground.catalog.ingest.reading import Reader
 from ground.catalog.ingest.workers.messages import Reach, Sample, TaskMessage
 from ground.catalog.ingest.workers.task_encoding import decompressed
 from ground.model.errors import GroundError, Unreadable
-from ground.model.observation import Content, Observation, Reading, ReadTask
+from ground.model.observation import Content, Observation, ReadResult, ReadTask
 from ground.model.settings import Settings
 from ground.tables.table import in_memory
 
@@ -25,7 +25,7 @@ class TaskDecoder:
         self._settings = settings
         self._reach = Reach(settings)
 
-    def __call__(self, message: TaskMessage) -> Reading:
+    def __call__(self, message: TaskMessage) -> ReadResult:
         """Raises Unreadable if the problem is with this worker, and not with the source."""
         task, settings = message.task, with_analysis_settings(self._settings, message.analysis)
         location = self._reach.location(task)
@@ -65,14 +65,14 @@ class _SampleCrawler:
             )
 
 
-def _read_source(location: str, settings: Settings, task: ReadTask) -> Reading:
+def _read_source(location: str, settings: Settings, task: ReadTask) -> ReadResult:
     try:
         return Reader(crawler_for(location, settings), settings)(task)
     except GroundError as error:
-        return Reading(task, failure=str(error))
+        return ReadResult(task, failure=str(error))
 
 
-def _first_failure(reading: Reading) -> str | None:
+def _first_failure(reading: ReadResult) -> str | None:
     return reading.failure or next(map(str, reading.failed_parts), None)
 
 

@@ -22,7 +22,7 @@ from ground.model.messages import MAX_MESSAGE_BYTES
 from ground.model.observation import ReadTask
 from ground.model.tags import Tags
 from ground.profiling.digest import TableDigest
-from ground.profiling.sampling import Sampler, drawn
+from ground.profiling.sampling import Sampler, sampled_positions
 from ground.tables import Table
 from ground.tables.buffers import Integers
 
@@ -134,7 +134,7 @@ def _shrink_to_fit(rows: pa.Table, max_bytes: int) -> tuple[Integers, bytes]:
         if column.type in UNBOUNDED_TYPES:
             small &= pc.binary_length(column).fill_null(0).to_numpy() < max_bytes // 2
     candidates, fraction = np.flatnonzero(small), 1.0
-    while len(kept := candidates[drawn(candidates, fraction)]):
+    while len(kept := candidates[sampled_positions(candidates, fraction)]):
         data = compressed(rows.take(kept))
         if len(data) <= max_bytes:
             return kept, data

@@ -32,7 +32,7 @@ from ground.model.codec import parse
 from ground.model.credentials import without_secrets
 from ground.model.errors import GroundError, StaleHead, Unavailable
 from ground.model.messages import Message
-from ground.model.observation import Reading
+from ground.model.observation import ReadResult
 from ground.storage.ports import Consumer
 
 T = TypeVar("T")
@@ -50,7 +50,7 @@ log = logging.getLogger(__name__)
 class _Analysed:
     message: Message
     author: str
-    reading: Reading
+    reading: ReadResult
 
 
 class Worker:
@@ -115,13 +115,13 @@ class Worker:
         for end in dict.fromkeys(end for end, _ in ends):
             self._end_crawl(end, [message for other, message in ends if other == end])
 
-    def _reading(self, message: Message, parsed: TaskMessage) -> Reading:
+    def _reading(self, message: Message, parsed: TaskMessage) -> ReadResult:
         """A task's reading or, if its message was dead-lettered, a failure to report."""
         if message.deliveries > MAX_ATTEMPTS:
             self._dead_letter(message, f"A worker stopped {MAX_ATTEMPTS} times while it had this.")
         elif reading := self._attempt(message, partial(self._decode, parsed)):
             return reading
-        return Reading(parsed.task, failure=GIVEN_UP)
+        return ReadResult(parsed.task, failure=GIVEN_UP)
 
     def _commit(self, done: list[_Analysed]) -> None:
         """Record readings together or, if that fails, each alone."""
@@ -138,7 +138,7 @@ class Worker:
                     self._commit([each])
             else:
                 self._dead_letter(done[0].message, _cause(error))
-                failed = Reading(done[0].reading.task, failure=GIVEN_UP)
+                failed = ReadResult(done[0].reading.task, failure=GIVEN_UP)
                 self._with_retries(transact, partial(_record_with_outcomes, [failed]))
         else:
             self.counts["recorded"] += sum(not each.reading.failure for each in done)
@@ -203,7 +203,7 @@ def _cause(error: Exception) -> str:
     return without_secrets(str(error) if expected else f"{type(error).__name__}: {error}.")
 
 
-def _record_with_outcomes(readings: list[Reading], tx: Transaction) -> None:
+def _record_with_outcomes(readings: list[ReadResult], tx: Transaction) -> None:
     """Record readings that have no stored outcome, and store outcomes that a crawl awaits."""
     tx.load_records(TASK_OUTCOMES, [outcome_key(reading.task) for reading in readings])
     new = {outcome_key(reading.task): reading for reading in readings}

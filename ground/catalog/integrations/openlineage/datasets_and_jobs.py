@@ -7,7 +7,7 @@ from typing import Any
 from xxhash import xxh3_128_hexdigest
 
 from ground.catalog.core.entries import is_read, revise
-from ground.catalog.core.names import give_name
+from ground.catalog.core.names import set_name
 from ground.catalog.core.records.datasets import CODE
 from ground.catalog.core.records.integrations import FACET_TIMES
 from ground.catalog.core.records.lineage import MENTIONS
@@ -25,7 +25,7 @@ from ground.catalog.lineage.same_as import members, offer_join, regroup
 from ground.model import dataset as tag
 from ground.model.codec import encode
 from ground.model.graph import Draft
-from ground.model.names import JOB, Named, segments
+from ground.model.names import JOB, NamedItem, segments
 from ground.model.openlineage import Identifier
 
 
@@ -71,7 +71,7 @@ def record_existence(tx: Transaction, id: str, exists: bool, order: str) -> None
     tx.put(FACET_TIMES, id, facet_times.timestamps)
     if head.removed == exists and (named := tx.get(NAMES, id)):
         tx.add(id, head.tags, removed=not exists)
-        give_name(tx, replace(named, state="present" if exists else "removed"))
+        set_name(tx, replace(named, state="present" if exists else "removed"))
 
 
 def record_job(tx: Transaction, job: ParsedJob, event_time: EventTime) -> Draft:
@@ -80,7 +80,7 @@ def record_job(tx: Transaction, job: ParsedJob, event_time: EventTime) -> Draft:
     item = tx.find("node", key) or tx.create("node", key, JOB)
     head = tx.latest(item.id)
     if head is None or head.removed:
-        give_name(tx, Named(item.id, job.name, JOB), new=head is None)
+        set_name(tx, NamedItem(item.id, job.name, JOB), new=head is None)
         head = head and tx.add(item.id, head.tags)
     if head and job.description is None and job.sql is None:
         return head
@@ -148,7 +148,7 @@ def _enclosing_dataset(tx: Transaction, uri: str) -> str | None:
 
 def _create_dataset(tx: Transaction, name: str) -> str:
     id = tx.create("node", None, "dataset").id
-    give_name(tx, Named(id, name, "dataset", "mentioned"), new=True)
+    set_name(tx, NamedItem(id, name, "dataset", "mentioned"), new=True)
     _relink_scripts_that_mention(tx, id, name)
     return id
 
@@ -177,4 +177,4 @@ def _describe_dataset(tx: Transaction, id: str, facts: DatasetFacts, event_time:
         revise(tx, head, changes)
     elif named := tx.get(NAMES, id):
         tx.add(id, {tag.NAME: named.name, **changes})
-        give_name(tx, replace(named, state="present"))
+        set_name(tx, replace(named, state="present"))

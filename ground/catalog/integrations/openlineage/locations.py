@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from ground.model.credentials import without_secrets
-from ground.model.names import FILE, checked, within
+from ground.model.names import FILE, checked_name, within
 from ground.model.openlineage import Identifier
 from ground.model.settings import Settings
 from ground.model.sources import named_sources, source_uri
@@ -60,8 +60,8 @@ def namespace_mappings(settings: Settings) -> list[NamespaceMapping]:
 
 def name_of(given: Identifier) -> str:
     """The catalog's name for a dataset or a job: `NAMESPACE:NAME`. Raises Invalid."""
-    checked(given.name, "The name of a dataset or a job")
-    return checked(f"{_masked(given.namespace)}:{given.name}", "A namespace with its name")
+    checked_name(given.name, "The name of a dataset or a job")
+    return checked_name(f"{_masked(given.namespace)}:{given.name}", "A namespace with its name")
 
 
 def uri_of(given: Identifier, mappings: Sequence[NamespaceMapping]) -> str | None:

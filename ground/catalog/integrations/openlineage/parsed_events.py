@@ -9,7 +9,7 @@ from ground.catalog.integrations.openlineage.last_write_wins import EventTime
 from ground.catalog.integrations.openlineage.locations import NamespaceMapping, name_of, uri_of
 from ground.model.credentials import code_without_secrets, without_secrets
 from ground.model.errors import Invalid, LimitExceeded
-from ground.model.names import checked
+from ground.model.names import checked_name
 from ground.model.observation import Code
 from ground.model.openlineage import Event, EventJob, EventRun, EventType, Identifier
 
@@ -72,7 +72,7 @@ def parse_event(event: Event, mappings: Sequence[NamespaceMapping]) -> ParsedEve
         EventTime.of(event),
         event.event_type,
         _job(event.job) if event.job else None,
-        checked(event.run.run_id, "runId") if event.run else None,
+        checked_name(event.run.run_id, "runId") if event.run else None,
         _parent(event.run) if event.run else None,
         _error(event.run) if event.run else None,
         inputs,

@@ -23,24 +23,24 @@ from ground.catalog.lineage.job_lineage import record_job_lineage
 from ground.catalog.lineage.linking import link_scripts
 from ground.catalog.lineage.run_matching import match_run_to_versions
 from ground.catalog.lineage.same_as import members
-from ground.catalog.search.indexing import keep_up
+from ground.catalog.search.indexing import index_if_lagging
 from ground.model.codec import convert
 from ground.model.errors import Invalid, LimitExceeded
-from ground.model.openlineage import Event, Receipt, Refusal, Summary
+from ground.model.openlineage import BatchResponse, BatchSummary, Event, FailedEvent
 
 MAX_EVENTS = 100_000
 EVENTS_PER_COMMIT = 50  # enough to share a disk sync, and few enough to keep the write lock short
 
 
 @operation("POST /lineage", "writer", status=201, body="event")
-def record_event(ctx: Context, event: Event) -> Receipt:
+def record_event(ctx: Context, event: Event) -> BatchResponse:
     """Store an OpenLineage run, job or dataset event. It is on disk when this returns."""
     _store(ctx, [parse_event(event, namespace_mappings(ctx.settings))])
-    return Receipt("success", Summary(received=1, successful=1, failed=0))
+    return BatchResponse("success", BatchSummary(received=1, successful=1, failed=0))
 
 
 @operation("POST /lineage/batch", "writer", body="events")
-def record_events(ctx: Context, events: list[Any]) -> Receipt:
+def record_events(ctx: Context, events: list[Any]) -> BatchResponse:
     """Store a list of OpenLineage events. One that is not valid is reported, and fails alone."""
     if len(events) > MAX_EVENTS:
         raise LimitExceeded(f"A batch may have at most {MAX_EVENTS:,} events. Send it in parts.")
@@ -51,22 +51,22 @@ def record_events(ctx: Context, events: list[Any]) -> Receipt:
             try:
                 parsed[index] = parse_event(convert(given, Event, what="The event"), mappings)
             except (Invalid, LimitExceeded) as error:
-                rejected.append(Refusal(index, str(error)))
+                rejected.append(FailedEvent(index, str(error)))
         rejected += _store_or_reject(ctx, parsed)
     if len(events) > EVENTS_PER_COMMIT:
-        keep_up(ctx, lag=timedelta())
-    summary = Summary(len(events), len(events) - len(rejected), len(rejected))
+        index_if_lagging(ctx, lag=timedelta())
+    summary = BatchSummary(len(events), len(events) - len(rejected), len(rejected))
     in_order = tuple(sorted(rejected, key=lambda refusal: refusal.index))
-    return Receipt("partial_success" if rejected else "success", summary, in_order)
+    return BatchResponse("partial_success" if rejected else "success", summary, in_order)
 
 
-def _store_or_reject(ctx: Context, parsed: dict[int, ParsedEvent]) -> list[Refusal]:
+def _store_or_reject(ctx: Context, parsed: dict[int, ParsedEvent]) -> list[FailedEvent]:
     """Store events in one commit or, if that passes a limit, one by one to find the cause."""
     try:
         _store(ctx, list(parsed.values()))
     except LimitExceeded as error:
         if len(parsed) == 1:
-            return [Refusal(index, str(error)) for index in parsed]
+            return [FailedEvent(index, str(error)) for index in parsed]
         return [each for i in parsed for each in _store_or_reject(ctx, {i: parsed[i]})]
     return []
 
