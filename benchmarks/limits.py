@@ -24,7 +24,7 @@ from ground.catalog.catalog import Catalog, client_of
 from ground.catalog.core.local_connection import LocalConnection
 from ground.model.usage import Use
 from ground.model.writes import NewItem, NewVersion
-from ground_api.rest.app import create_app
+from ground_api.server import create_app
 from tests.support.events import event
 
 CPU_SECONDS, DATA_BYTES = 120, 6 << 30

@@ -16,7 +16,7 @@ from ground.catalog.ingest.recording import record
 from ground.catalog.ingest.sources import begin_crawl
 from ground.model.observation import Observation, ReadResult, ReadTask
 from ground.tables import open_table
-from ground_api.rest.app import create_app
+from ground_api.server import create_app
 
 FEW, MANY, AT_ONCE = 1000, 100_000, 1000
 SMALL_FILE_BYTES = 1_000_000

@@ -3,8 +3,8 @@
 from typing import Any, Self
 
 from ground.catalog.admin.export_import import export, export_lines, import_, import_lines
+from ground.catalog.admin.health import dead_letters, queue_status, replay_dead_letters
 from ground.catalog.admin.purge import purge
-from ground.catalog.admin.queue import dead_letters, queue_status, replay_dead_letters
 from ground.catalog.admin.verify import verify
 from ground.catalog.alerts.delivery import send_alerts
 from ground.catalog.alerts.subscriptions import alerts, subscribe, subscriptions, unsubscribe
@@ -17,8 +17,7 @@ from ground.catalog.blame.why import why
 from ground.catalog.core.audit_trail import audit_trail
 from ground.catalog.core.operation import Client, Connection, Operation, client_side
 from ground.catalog.core.settings import analysis_settings
-from ground.catalog.datasets.reads import dataset, datasets, history, lookup, script, show
-from ground.catalog.datasets.recent import recent
+from ground.catalog.datasets.reads import dataset, datasets, history, lookup, recent, script, show
 from ground.catalog.datasets.series import series
 from ground.catalog.ingest.crawl_by_name import crawl, crawl_all
 from ground.catalog.ingest.crawl_runs import (
@@ -70,9 +69,8 @@ from ground.catalog.related.search import (
     related_to_sketch,
     related_to_upload,
 )
-from ground.catalog.search.facets import faceted_search
 from ground.catalog.search.indexing import reindex
-from ground.catalog.search.ranking import search
+from ground.catalog.search.ranking import faceted_search, search
 from ground.catalog.stewardship.aliases import alias, aliases, unalias, unresolved
 from ground.catalog.stewardship.bulk_import import edit_from, load_usage
 from ground.catalog.stewardship.descriptions import annotate, edit

@@ -38,7 +38,7 @@ class Item:
     heads: tuple[str, ...] = ()
 
     @property
-    def is_own(self) -> bool:
+    def is_internal(self) -> bool:
         """Whether it is internal to Ground, so that users cannot write it or search for it."""
         return self.key.startswith(RESERVED) or (self.type or "").startswith(RESERVED)
 

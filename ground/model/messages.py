@@ -8,16 +8,16 @@ MAX_MESSAGE_BYTES = 950_000  # with its key and headers, under a broker's defaul
 
 @dataclass(frozen=True, slots=True)
 class Message:
-    """`lane` is its partition, `lanes` the number of partitions, and `place` its offset.
+    """A message at `offset` in one of a topic's `partitions`.
 
     `deliveries` includes this one. More than one means that a worker stopped while handling it.
     """
 
     key: str
     value: bytes
-    lane: int
-    lanes: int
-    place: int
+    partition: int
+    partitions: int
+    offset: int
     deliveries: int
 
 

@@ -110,7 +110,7 @@ def _request(
         path = path.replace("{kind}", wire.COLLECTIONS[rest.pop("kind", "node")])
     for name in [name for name in rest if f"{{{name}}}" in path]:
         path = path.replace(f"{{{name}}}", _path_segment(str(rest.pop(name))))
-    rest = {route.spelled.get(name, name): value for name, value in rest.items()}
+    rest = {route.wire_names.get(name, name): value for name, value in rest.items()}
 
     if route.body:
         body = encode(rest.pop(route.body))

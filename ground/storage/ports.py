@@ -65,10 +65,10 @@ class GraphStore(Protocol):
     def edge_versions(self, end: End, versions: Collection[str]) -> list[Version]:
         """The versions of edges whose span at `end` starts with one of `versions`, oldest first."""
 
-    def log(self, after: int, limit: int, *, glance: bool = False) -> list[Commit]:
+    def log(self, after: int, limit: int, *, no_wait: bool = False) -> list[Commit]:
         """Entries of the change log, in order.
 
-        With `glance` it never waits for a writer, so the entries' versions may not be readable yet.
+        With `no_wait` it never waits for a writer, so the entries' versions may not be readable yet.
         """
 
     def last_commit(self, time: datetime | None = None) -> int:
@@ -153,7 +153,7 @@ class Consumer(Protocol):
     def acknowledge(self) -> None:
         """Never deliver again what `receive` last returned."""
 
-    def leads(self) -> bool:
+    def is_leader(self) -> bool:
         """Whether this is the leader: the one worker that publishes the change log."""
 
 
@@ -172,7 +172,7 @@ class Broker(Protocol):
     def subscribe(self) -> AbstractContextManager[Consumer]:
         """Join the workers' consumer group."""
 
-    def bury(self, message: Message, cause: str) -> None:
+    def dead_letter(self, message: Message, cause: str) -> None:
         """Keep a message as a dead letter."""
 
     def dead_letters(self) -> list[DeadLetter]:
@@ -181,10 +181,10 @@ class Broker(Protocol):
     def replay(self) -> list[DeadLetter]:
         """Queue every dead letter again, and return them. One that has expired is dropped."""
 
-    def announce(self, entries: Iterable[tuple[int, bytes]]) -> None:
+    def publish(self, entries: Iterable[tuple[int, bytes]]) -> None:
         """Append (position, value) entries to the change feed that other programs follow."""
 
-    def announced(self) -> int:
+    def published(self) -> int:
         """The position of the feed's last entry. Zero if none."""
 
     def status(self) -> QueueStatus: ...

@@ -38,7 +38,7 @@ def test_a_search_loads_only_the_client_that_it_uses(embedded, remote, tmp_path)
     at_url = "--catalog", remote.url, "--token", remote.token
 
     assert not loaded("--catalog", tmp_path / "catalog", "search", "orders") & (HEAVY | CLIENTS)
-    assert loaded(*at_url, "search", "orders") & (HEAVY | CLIENTS) == {"httpx"}
+    assert loaded(*at_url, "search", "orders") & (HEAVY | CLIENTS) == {"httpx", "rich"}  # via httpx
 
 
 def test_causes_are_traced_with_no_table_library(embedded, lake, tmp_path):

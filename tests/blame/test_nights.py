@@ -1,4 +1,4 @@
-"""Thirty nights with three incidents, diagnosed from the command line as in docs/tutorial.md."""
+"""Thirty nights with three incidents, diagnosed from the command line."""
 
 import re
 import shutil

@@ -25,7 +25,7 @@ def test_what_was_not_acknowledged_comes_again_one_at_a_time(broker):
 
     with broker.subscribe() as first:
         assert take(first) == [(b"1", 1), (b"2", 1)]
-        assert first.leads()
+        assert first.is_leader()
         assert broker.status().workers == 1
     with broker.subscribe() as second:
         assert take(second) == [(b"1", 2)]
@@ -42,7 +42,7 @@ def test_the_largest_message_can_be_buried_and_replayed(broker):
 
     with broker.subscribe() as subscription:
         [message] = next_batch(subscription)
-        broker.bury(message, "why " * 100_000)
+        broker.dead_letter(message, "why " * 100_000)
         subscription.acknowledge()
         [letter] = broker.dead_letters()
         assert (letter.key, letter.cause[:4], broker.status().dead) == (key, "why ", 1)
@@ -60,17 +60,17 @@ def test_a_dead_letter_whose_message_has_expired_is_not_replayed(cluster, broker
     broker.send([("key", b"old"), ("key", b"new")])
     with broker.subscribe() as subscription:
         old = next_batch(subscription)[0]
-    broker.bury(old, "why")
-    lane = clients.changes._replace(topic=clients.observations, partition=old.lane)
-    clients.administer(lambda admin: admin.delete_records({lane: old.place + 1}))
+    broker.dead_letter(old, "why")
+    lane = clients.changes._replace(topic=clients.observations, partition=old.partition)
+    clients.administer(lambda admin: admin.delete_records({lane: old.offset + 1}))
 
     assert broker.replay() == broker.dead_letters() == []
 
 
 def test_the_feed_knows_how_far_it_has_come(broker):
-    assert broker.announced() == 0
-    broker.announce([(1, b"a"), (2, b"b")])
-    assert broker.announced() == 2
+    assert broker.published() == 0
+    broker.publish([(1, b"a"), (2, b"b")])
+    assert broker.published() == 2
 
 
 def test_a_rebalance_that_outlasts_a_poll_is_seen_through(cluster, broker):
@@ -81,7 +81,7 @@ def test_a_rebalance_that_outlasts_a_poll_is_seen_through(cluster, broker):
     clients = KafkaClients(KafkaServer.of(Settings.load(cluster)))
     with clients.consumer(clients.workers, metadata_max_age_ms=100, **OPTIONS) as consumer:
         subscription = KafkaGroupConsumer(clients, consumer)
-        eventually(lambda: subscription.receive(1, 0.2) or subscription.leads())
+        eventually(lambda: subscription.receive(1, 0.2) or subscription.is_leader())
         generation = consumer.group_metadata().generation_id
 
         clients.administer(lambda admin: admin.create_partitions({clients.observations: 3}))

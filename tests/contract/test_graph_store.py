@@ -179,7 +179,7 @@ def test_a_glance_at_the_log_does_not_wait_for_a_writer(store, connect):
 
     def changes():
         yield new("b")
-        assert other.log(0, 9, glance=True) == committed
+        assert other.log(0, 9, no_wait=True) == committed
 
     store.commit(changes())
 

@@ -9,7 +9,7 @@ from ground.catalog.catalog import client_of
 from ground.model.errors import Invalid
 from ground.model.settings import SECTIONS
 from ground.remote import wire
-from ground_api.rest.app import create_app
+from ground_api.server import create_app
 from tests.docs import reference
 from tests.docs.reference import FOLDER, ROOT
 

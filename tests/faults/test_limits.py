@@ -16,7 +16,7 @@ from ground.model.page import MAX_LIMIT
 from ground.model.tags import MAX_KEY_LENGTH
 from ground.model.writes import NewItem, NewVersion
 from ground_api.rest import bodies, endpoint
-from ground_api.rest.app import create_app
+from ground_api.server import create_app
 from tests.support.events import dataset, event
 
 WIDEST = "\N{GRINNING FACE}"  # four bytes

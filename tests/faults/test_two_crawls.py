@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from benchmarks.victims import table
 from ground.catalog.catalog import client_of
 from ground.catalog.ingest.crawler import crawler_for
 from ground.catalog.ingest.reading import Reader

@@ -5,7 +5,7 @@ from itertools import product
 from urllib.parse import quote
 
 from ground.catalog.catalog import client_of
-from ground_api.rest.app import create_app
+from ground_api.server import create_app
 
 API = "/api/v1"
 # Whatever else a route takes by name is given the subject.

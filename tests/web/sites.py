@@ -7,7 +7,7 @@ from axe_playwright_python.sync_playwright import Axe
 
 import ground
 from ground.catalog.catalog import client_of
-from ground_api.rest.app import create_app
+from ground_api.server import create_app
 
 WIDE, NARROW = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
 

@@ -19,7 +19,6 @@ from ground.remote import wire
 from ground_api.rest import atom
 from ground_api.rest.endpoint import Endpoint, endpoints, idempotency_key
 from ground_api.rest.monitoring import monitor
-from ground_api.web.app import with_pages
 
 FEED = f"{wire.PREFIX}/alerts.atom"
 OPEN_PATHS = {f"{wire.PREFIX}/health"}
@@ -27,13 +26,12 @@ OPEN_PATHS = {f"{wire.PREFIX}/health"}
 log = logging.getLogger(__name__)
 
 
-def create_app(connection: LocalConnection) -> Flask:
+def create_api(connection: LocalConnection) -> Flask:
     """Every route but health refuses a caller without a token."""
     app = Flask(__name__, static_folder=None)
     app.url_map.merge_slashes = False
     monitor(app, connection)
-    api = partial(_route_by_raw_path, app.wsgi_app)
-    app.wsgi_app = with_pages(api, connection)  # type: ignore[assignment, method-assign]
+    app.wsgi_app = partial(_route_by_raw_path, app.wsgi_app)  # type: ignore[method-assign]
     every = list(endpoints())
     for endpoint in every:
         rule = wire.PREFIX + endpoint.path.replace("{", "<").replace("}", ">")

@@ -100,7 +100,7 @@ class Endpoint:
     def _schema(self, place: str, names: list[str], *, text: bool) -> Schema:
         parameters = {name: self.operation.signature.parameters[name] for name in names}
         title = self.name.title().replace("_", "") + place
-        return arguments_schema(title, parameters, self.operation.route.spelled, text=text)()
+        return arguments_schema(title, parameters, self.operation.route.wire_names, text=text)()
 
 
 def endpoints() -> Iterator[Endpoint]:

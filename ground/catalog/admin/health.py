@@ -1,12 +1,16 @@
-"""Whether each thing that a catalog depends on answers, and how far behind it is."""
+"""Whether the store, the index and the queue answer, and what is waiting in the queue."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
 from ground.catalog.core.local_connection import LocalConnection
+from ground.catalog.core.operation import Client
+from ground.catalog.ingest.workers.dispatch import broker_of
+from ground.catalog.ingest.workers.messages import EndOfCrawl
+from ground.model.codec import encode
 from ground.model.errors import GroundError
-from ground.model.messages import QueueStatus
+from ground.model.messages import DeadLetter, QueueStatus
 
 T = TypeVar("T")
 
@@ -44,3 +48,21 @@ def health(connection: LocalConnection) -> Health:
     queue = probe("queue", connection.broker.status) if connection.broker else None
     lag = None if last is None or indexed is None else max(0, last - indexed)
     return Health(faults, lag, queue)
+
+
+def queue_status(client: Client) -> QueueStatus:
+    """How a cluster's workers are doing."""
+    return broker_of(client.connection).status()
+
+
+def dead_letters(client: Client) -> list[DeadLetter]:
+    """The messages that a cluster's workers gave up on, oldest first."""
+    return broker_of(client.connection).dead_letters()
+
+
+def replay_dead_letters(client: Client) -> list[DeadLetter]:
+    """Give the workers every dead letter again, and return them."""
+    broker = broker_of(client.connection)
+    if letters := broker.replay():
+        broker.send_to_all(encode(EndOfCrawl(None)))
+    return letters

@@ -130,7 +130,7 @@ class _GraphCheck:
         for item in items:
             newest = latest.get(item.id)
             yield from (f"{item.kind} {item.id}: {fault}" for fault in faults(item, newest))
-            if newest and not newest.removed and not item.is_own:
+            if newest and not newest.removed and not item.is_internal:
                 self.present[item.id] = newest.id
         self.items += len(items)
 

@@ -8,8 +8,7 @@ from functools import cache, partial
 from itertools import islice
 from uuid import uuid4
 
-from ground.catalog.alerts.audience import Audience
-from ground.catalog.alerts.events import alert_events
+from ground.catalog.alerts.events import Audience, alert_events
 from ground.catalog.core.change_log import changed_items
 from ground.catalog.core.context import Context
 from ground.catalog.core.entries import TYPES
@@ -137,7 +136,7 @@ class _AlertCollector:
 
     def _add_if_visible(self, subscription: Subscription, alert: Alert) -> None:
         ids, view = {place.id for place in alert.path}, self._view_of(subscription.subscriber)
-        if view.whole is None or len(view.store.items(ids)) == len(ids):
+        if view.unfiltered is None or len(view.store.items(ids)) == len(ids):
             self.pending[subscription.subscriber].add(alert, subscription.webhook)
 
 

@@ -37,7 +37,7 @@ def restricted(ctx: Context) -> Context:
         index=FilteredIndex(ctx.index, ctx.store, visibility),
         settings=replace(ctx.settings, values={**values, "sources": sources}),
         open_broker=None,  # workers know nothing of the rules
-        whole=ctx,
+        unfiltered=ctx,
     )
 
 

@@ -78,9 +78,9 @@ class FilteredStore:
     def edge_versions(self, end: End, versions: Collection[str]) -> list[Version]:
         return self._visible_versions(self._store.edge_versions(end, versions))
 
-    def log(self, after: int, limit: int, *, glance: bool = False) -> list[Commit]:
+    def log(self, after: int, limit: int, *, no_wait: bool = False) -> list[Commit]:
         """A commit of only hidden things stays, empty, since readers need every commit number."""
-        commits = self._store.log(after, limit, glance=glance)
+        commits = self._store.log(after, limit, no_wait=no_wait)
         hidden = self._visibility.hidden(id for c in commits for id in (*c.items, *c.versions))
 
         def visible(commit: Commit) -> Commit:

@@ -7,11 +7,12 @@ from functools import cache, partial
 from more_itertools import chunked
 
 from ground.catalog.blame.explaining import explain
-from ground.catalog.blame.freshness import trace_lateness
 from ground.catalog.blame.history_loader import HistoryLoader
+from ground.catalog.blame.inputs import RunInput
 from ground.catalog.blame.symptoms import lost_keys, symptom_of
 from ground.catalog.blame.tracing import Tracer, TraceResult
 from ground.catalog.core.context import Context
+from ground.catalog.core.entries import modified
 from ground.catalog.core.operation import operation
 from ground.catalog.core.records.quality import FLAGGED
 from ground.catalog.lineage.run_matching import crawl_end
@@ -20,7 +21,7 @@ from ground.model.blame import Blame, Cause
 from ground.model.dataset import NAME, DatasetDiscrepancy
 from ground.model.discrepancy_groups import group_key, severity
 from ground.model.graph import Version
-from ground.model.lineage import Place
+from ground.model.lineage import LineageEdge, Place
 from ground.model.page import Limit, Page, cursor_offset, page_of
 from ground.storage.ports import GraphStore
 
@@ -113,3 +114,40 @@ def _newest(history: HistoryLoader, crawl_of: CrawlOf, cause: Cause) -> tuple[ob
 
 def _worst(effect: DatasetDiscrepancy) -> tuple[float, str, str]:
     return -severity(effect.confidence, effect.count), effect.dataset, effect.column or ""
+
+
+def trace_lateness(history: HistoryLoader, version: Version, late: DatasetDiscrepancy) -> Blame:
+    """Go upstream through the inputs that used to change for every run, and have now stopped."""
+    path: list[LineageEdge] = []
+    names, opening, visited = history.names, f"{late.dataset}: {late.reason}", {version.id}
+    while inputs := history.inputs(version):
+        stalled = [input for input in inputs if _has_stalled(history, version, input)]
+        stalled = [input for input in stalled if _is_late(history, input)] or stalled
+        if len(stalled) != 1 or stalled[0].version in visited:
+            script = names[inputs[0].script] if inputs[0].script else "the job that writes it"
+            why = f"No input of {names[version.item]} is late: check whether {script} ran"
+            if stalled:
+                why = "Several inputs have stalled: " + ", ".join(names[i.dataset] for i in stalled)
+            reason = f"{opening} {why}."
+            return Blame(verdict="unknown", origin=None, path=tuple(path), reason=reason)
+        path.insert(0, history.lineage_edge(stalled[0], None))
+        version = history.versions[stalled[0].version]
+        visited.add(version.id)
+    arrived = modified(version) or version.time
+    origin = Place(version.item, names[version.item], None, version.id)
+    reason = f"{opening} Nothing has arrived in {origin.name} since {arrived:%Y-%m-%d}."
+    how = path[0].how if path else None
+    return Blame(verdict="source", origin=origin, path=tuple(path), reason=reason, how=how)
+
+
+def _has_stalled(history: HistoryLoader, output: Version, input: RunInput) -> bool:
+    """Whether the input was new for the last run, and has not changed since."""
+    earlier = history.inputs(history.previous(output))
+    read_before = [old.version for old in earlier if old.dataset == input.dataset]
+    newest = history.newest(input.dataset)
+    return newest is not None and newest.id == input.version and input.version not in read_before
+
+
+def _is_late(history: HistoryLoader, input: RunInput) -> bool:
+    analysis = history.input_analysis(input)
+    return analysis is not None and any(group.kind == "late" for group in analysis.findings.groups)

@@ -44,11 +44,11 @@ class Context:
     access_filter: Callable[["Context"], "Context"]  # narrows a context to what its caller may see
     open_broker: Callable[[], Broker | None] | None = None  # for work that a cluster's workers do
     request: Request | None = None
-    whole: "Context | None" = None  # the unfiltered context, if access rules restrict this one
+    unfiltered: "Context | None" = None  # the unfiltered context, if access rules restrict this one
 
     def unrestricted(self) -> "Context":
         """For background work that must see everything, and that shows the caller none of it."""
-        return replace(self.whole, request=self.request) if self.whole else self
+        return replace(self.unfiltered, request=self.request) if self.unfiltered else self
 
     def as_caller(self, caller: Caller) -> "Context":
         """The catalog as another caller may see it."""

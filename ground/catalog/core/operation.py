@@ -40,7 +40,7 @@ class Route:
 
     An argument named in braces is in the path, where `{kind}` stands for each of the six kinds.
     The rest are in the query string or, for a POST, the JSON body. If `body` names an argument,
-    that one is the whole body. `spelled` gives any argument another name on the wire.
+    that one is the whole body. `wire_names` gives any argument another name on the wire.
     """
 
     method: str
@@ -48,7 +48,7 @@ class Route:
     role: Role
     status: int
     body: str | None
-    spelled: Mapping[str, str]
+    wire_names: Mapping[str, str]
 
 
 class Connection(Protocol):
@@ -178,13 +178,13 @@ def operation(
     also: str | None = None,
     status: int = 200,
     body: str | None = None,
-    spelled: Mapping[str, str] | None = None,
+    wire_names: Mapping[str, str] | None = None,
 ) -> Callable[[Callable[Concatenate[Context, P], R]], Operation[P, R]]:
     """Declare an operation, as in `@operation("GET /datasets/{name}/lineage")`."""
     method, path = route.split()
     paths = (path, also) if also else (path,)
     return lambda function: Operation(
-        function, Route(method, paths, role, status, body, spelled or {})
+        function, Route(method, paths, role, status, body, wire_names or {})
     )
 
 

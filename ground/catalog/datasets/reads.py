@@ -1,6 +1,6 @@
-"""Reading and listing datasets and scripts."""
+"""Reading and listing datasets and scripts, and what has changed recently."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
 from itertools import chain, islice
@@ -22,13 +22,15 @@ from ground.catalog.privacy.masking_gate import masked_columns
 from ground.catalog.privacy.policies import PURPOSE, warnings
 from ground.catalog.quality.suppressions import unaccepted
 from ground.model import dataset as tag
-from ground.model.dataset import Column, Dataset, Script, content_version, description_of
+from ground.model.browsing import Update
+from ground.model.changes import State
+from ground.model.dataset import NAME, Column, Dataset, Script, content_version, description_of
 from ground.model.errors import NotFound
 from ground.model.graph import Version
 from ground.model.lineage import links_in
 from ground.model.names import NamedItem
 from ground.model.observation import Analysis
-from ground.model.page import Limit, Page, paged
+from ground.model.page import Limit, Page, SmallLimit, paged
 from ground.model.profile import ColumnProfile
 from ground.model.tags import NO_TAGS, Tags
 
@@ -38,6 +40,7 @@ Annotations = Callable[
 
 LISTING_BATCH = 500  # items whose versions are fetched in one query
 _PROFILE_FIELDS = [field.name for field in fields(ColumnProfile)]
+RECENT_COMMITS = 200  # how far back in the change log to look
 
 
 @dataclass(frozen=True, slots=True)
@@ -241,3 +244,26 @@ def _listed(
         for named in names
         if (state := states.get(named.id)) and (removed or not state.removed)
     ]
+
+
+@operation("GET /recent")
+def recent(ctx: Context, limit: SmallLimit = 10) -> Page[Update]:
+    """The items that were last added, changed or removed, newest first."""
+    return Page(islice(_updates(ctx), limit))
+
+
+def _updates(ctx: Context) -> Iterator[Update]:
+    seen: set[str] = set()
+    after = max(0, ctx.store.last_commit() - RECENT_COMMITS)
+    for commit in reversed(ctx.store.log(after, RECENT_COMMITS)):
+        versions = ctx.store.versions(commit.versions).values()
+        items = ctx.store.items({version.item for version in versions} - seen)
+        for version in versions:
+            if (item := items.pop(version.item, None)) and not item.is_internal:
+                seen.add(item.id)
+                name, kind = version.tags.get(NAME, item.key), item.type or item.kind
+                yield Update(item.id, name, kind, _state(version), version.time, version.author)
+
+
+def _state(version: Version) -> State:
+    return "removed" if version.removed else "changed" if version.parents else "added"

@@ -9,7 +9,7 @@ from ground.catalog.core.change_log import changed_items
 from ground.catalog.core.context import Context
 from ground.catalog.core.records.privacy import LABELS, LABELS_CURSOR
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.lineage.alias_groups import AliasGroups
+from ground.catalog.lineage.same_as import AliasGroups
 from ground.catalog.metamodel.items import edges_at
 from ground.catalog.privacy.masking_gate import has_labels, mask_history, masked_columns
 from ground.model.dataset import COLUMNS

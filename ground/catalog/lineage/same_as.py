@@ -13,11 +13,13 @@ from ground.catalog.core.names import set_name
 from ground.catalog.core.records.names import GROUPS, HIDDEN, NAMES, SAME_AS_EDGES
 from ground.catalog.core.transaction import Transaction
 from ground.model.errors import LimitExceeded
-from ground.model.graph import Item
+from ground.model.graph import Item, Version
+from ground.model.lineage import RUN_STATE, VIA, links_in
 from ground.storage.ports import GraphStore
 
 SAME_AS = "ground.same_as"  # the type of the edge
 MAX_MEMBERS = 200  # each member keeps the whole list, so a join costs the square of this
+Edge = tuple[Item, Version]
 
 
 def groups(store: GraphStore, ids: Collection[str]) -> dict[str, tuple[str, ...]]:
@@ -121,3 +123,45 @@ def _update_visibility(tx: Transaction, id: str, main: str) -> None:
         tx.add(id, head.tags, removed=True)
         tx.put(HIDDEN, id, True)
         set_name(tx, replace(named, state="removed"))
+
+
+class AliasGroups:
+    """A cache of same-as groups for one traversal."""
+
+    def __init__(self, store: GraphStore) -> None:
+        self._store = store
+        self._groups: dict[str, tuple[str, ...]] = {}
+
+    def members(self, ids: Collection[str]) -> list[str]:
+        """The members of the groups of `ids`, each group with its main dataset first."""
+        if missing := {id for id in ids if id not in self._groups}:
+            for group in groups(self._store, missing).values():
+                self._groups |= dict.fromkeys(group, group)
+        return [member for id in ids for member in self._groups[id]]
+
+    def merged(self, edges: list[Edge]) -> list[Edge]:
+        """Move edges to the main datasets. Among duplicates, one from a complete run is kept."""
+        ends = {end for edge, _ in edges for end in (edge.source, edge.target) if end}
+        if len(self.members(ends)) == len(ends):
+            return edges
+        kept: dict[object, Edge] = {}
+        for edge, version in sorted(edges, key=_complete_first):
+            moved, state = self._moved(edge, version)
+            if moved.source != moved.target or edge.source == edge.target:
+                key = moved.source, moved.target, state.tags.get(VIA), *links_in(state.tags)
+                kept.setdefault(key, (moved, state))
+        return list(kept.values())
+
+    def _moved(self, edge: Item, version: Version) -> Edge:
+        """An end that moves loses its span, which referred to another dataset's versions."""
+        source, target = (self._groups[end or ""][0] for end in (edge.source, edge.target))
+        return replace(edge, source=source, target=target), replace(
+            version,
+            source=version.source if source == edge.source else None,
+            target=version.target if target == edge.target else None,
+        )
+
+
+def _complete_first(edge: Edge) -> tuple[bool, str]:
+    state = edge[1].tags.get(RUN_STATE, "")
+    return state != "complete", state

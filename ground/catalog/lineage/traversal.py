@@ -13,8 +13,7 @@ from ground.catalog.core.entries import is_read
 from ground.catalog.core.names import names_of
 from ground.catalog.core.operation import operation
 from ground.catalog.core.records.lineage import EDGES_BY_PRODUCER
-from ground.catalog.lineage.alias_groups import AliasGroups
-from ground.catalog.lineage.same_as import groups
+from ground.catalog.lineage.same_as import AliasGroups, groups
 from ground.catalog.metamodel.items import edges_at, locate
 from ground.model.dataset import COLUMNS
 from ground.model.errors import LimitExceeded, NotFound

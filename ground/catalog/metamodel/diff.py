@@ -60,7 +60,7 @@ def diff_catalog(
     if until is not None and until < since:
         raise Invalid("until is earlier than since.")
     ids = {id for batch in follow_log(ctx.store, start, end) for id in batch.item_ids}
-    items = {id: item for id, item in ctx.store.items(ids).items() if not item.is_own}
+    items = {id: item for id, item in ctx.store.items(ids).items() if not item.is_internal}
     before, after = ctx.store.latest(items, start), ctx.store.latest(items, end)
     names = names_of(ctx.store, after)
     found = []

@@ -106,7 +106,7 @@ def _parents(tx: Transaction, item: Item, new: NewVersion) -> tuple[str, ...]:
 def _tags(item: Item, parent: Draft | None, new: NewVersion) -> Tags:
     """The caller's tags, plus those that a crawler wrote, which no caller can change."""
     tags = NO_TAGS if new.tags is None else Tags.parse(new.tags)
-    if item.is_own:
+    if item.is_internal:
         raise Invalid(f'Only Ground writes the item "{item.key}".')
     if item.type in TYPES and (parent is None or parent.removed or new.removed):
         raise Invalid(f"A {item.type} comes and goes by crawl, register and remove.")

@@ -51,7 +51,7 @@ def items(
             newest = ctx.store.latest([found.id for found in batch], at)
             for found in batch:
                 latest = newest.get(found.id)
-                own = found.is_own and type is None and key is None
+                own = found.is_internal and type is None and key is None
                 if not own and (removed or latest is None or not latest.removed):
                     yield found if at is None else _item_at(ctx.store, found, at)
 

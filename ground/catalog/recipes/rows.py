@@ -89,7 +89,8 @@ def rows_as_csv(ctx: Context, name: str, recipe: str = "") -> Generator[bytes, N
 def _reader_slot(readers: Semaphore) -> Iterator[None]:
     if not readers.acquire(timeout=PATIENCE_SECONDS):
         raise Unavailable(
-            f"The server reads {MAX_CONCURRENT_READS} tables at a time, and is busy. Try again in a moment."
+            f"The server reads {MAX_CONCURRENT_READS} tables at a time, and is busy. "
+            "Try again in a moment."
         )
     try:
         yield

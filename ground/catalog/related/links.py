@@ -11,8 +11,8 @@ from ground.catalog.core.change_log import follow_log
 from ground.catalog.core.context import Context
 from ground.catalog.core.names import names_of, resolve
 from ground.catalog.core.operation import operation
+from ground.catalog.core.records.datasets import LINKS_CURSOR
 from ground.catalog.core.records.names import NAMES
-from ground.catalog.core.records.related import LINKS_CURSOR
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.lineage.traversal import walk
 from ground.catalog.metamodel.items import edges_at, locate

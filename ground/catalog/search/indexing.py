@@ -55,7 +55,7 @@ def catch_up(store: GraphStore, index: Index) -> Index:
 def searchable(ctx: Context) -> Index:
     """The caller's index, with every write that has returned. A running crawl is not waited for."""
     unfiltered = ctx.unrestricted()
-    commits = unfiltered.store.log(unfiltered.index.position(), MAX_PENDING_COMMITS, glance=True)
+    commits = unfiltered.store.log(unfiltered.index.position(), MAX_PENDING_COMMITS, no_wait=True)
     crawling = len(commits) < MAX_PENDING_COMMITS and all(commit.interim for commit in commits)
     if not crawling or _first_is_older(commits, MAX_READER_LAG):
         catch_up(unfiltered.store, unfiltered.index)
@@ -66,7 +66,7 @@ def index_if_lagging(ctx: Context, lag: timedelta = MAX_WRITER_LAG) -> None:
     """Index during a long write, so that no search has to. An index outage is ignored."""
     unfiltered = ctx.unrestricted()
     with suppress(IndexDown):
-        if _first_is_older(unfiltered.store.log(unfiltered.index.position(), 1, glance=True), lag):
+        if _first_is_older(unfiltered.store.log(unfiltered.index.position(), 1, no_wait=True), lag):
             catch_up(unfiltered.store, unfiltered.index)
 
 
@@ -95,7 +95,7 @@ def documents(store: GraphStore, ids: Collection[str]) -> dict[str, IndexDocumen
 
 
 def _indexable(store: GraphStore, ids: Collection[str]) -> dict[str, Item]:
-    return {id: item for id, item in store.items(ids).items() if not item.is_own}
+    return {id: item for id, item in store.items(ids).items() if not item.is_internal}
 
 
 def _documents(store: GraphStore, items: dict[str, Item]) -> dict[str, IndexDocument]:

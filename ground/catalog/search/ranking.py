@@ -1,7 +1,8 @@
 """Ranking: search runs a series of ever looser queries, and earlier hits rank higher."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -12,10 +13,12 @@ from ground.catalog.core.context import Context
 from ground.catalog.core.operation import operation
 from ground.catalog.lineage.traversal import reachable
 from ground.catalog.metamodel.items import locate
-from ground.catalog.search.indexing import searchable
+from ground.catalog.search.indexing import SOURCE, searchable, source_of
+from ground.model.browsing import Facet, FacetedHits, FacetField
+from ground.model.dataset import OWNER
 from ground.model.errors import Invalid, LimitExceeded
 from ground.model.lineage import Direction
-from ground.model.page import Limit, Page, cursor_offset, page_of
+from ground.model.page import Limit, Page, SmallLimit, cursor_offset, page_of
 from ground.model.search import (
     MAX_EDITS,
     MAX_FUZZY_LENGTH,
@@ -41,9 +44,10 @@ MatchedHit = tuple[Hit, Terms]  # with the query that found it
 
 _CONDITION = re.compile(r"([^<>=]+?)\s*(?:(<=|>=|=|<|>)\s*(.*))?", re.DOTALL)
 _NUMBER = re.compile(r"-?\d{1,18}|(-?\d*\.?\d+(e[-+]?\d{1,2})?)", re.IGNORECASE)
+COUNTED_HITS = 1000  # counting stops here, so that a broad search is as quick as a narrow one
 
 
-@operation("GET /search", spelled={"text": "q"})
+@operation("GET /search", wire_names={"text": "q"})
 def search(
     ctx: Context,
     text: str = "",
@@ -194,3 +198,36 @@ def _in_lineage(ctx: Context, starts: dict[Direction, str | None]) -> tuple[str,
         if name is not None
     ]
     return tuple(sorted(set.intersection(*found))) if found else None
+
+
+@operation("GET /search/facets", wire_names={"text": "q"})
+def faceted_search(
+    ctx: Context,
+    text: str = "",
+    kind: str | None = None,
+    source: str | None = None,
+    owner: str | None = None,
+    tags: list[str] | None = None,
+    limit: SmallLimit = 20,
+    cursor: str | None = None,
+) -> FacetedHits:
+    """Search, and count the best 1,000 hits by kind, source, owner and tag."""
+    scope = scope_of([*(tags or ()), *([f"{OWNER}={owner}"] if owner else ())], kind)
+    if source is not None:
+        scope = replace(scope, conditions=(*scope.conditions, Condition(SOURCE, "=", (source,))))
+    found = best_matches(ctx, text, scope, COUNTED_HITS + 1)
+    counted = found[:COUNTED_HITS]
+    facets = sorted(_facets([hit for hit, _ in counted]), key=lambda f: (-f.count, f.value))
+    hits = tuple(map(with_matching_columns, counted[cursor_offset(cursor) :][:limit]))
+    return FacetedHits(hits, len(counted), len(found) > len(counted), tuple(facets))
+
+
+def _facets(hits: list[Hit]) -> Iterator[Facet]:
+    values: dict[FacetField, Iterable[str | None]] = {
+        "kind": (hit.kind for hit in hits),
+        "source": map(source_of, hits),
+        "owner": (hit.owner for hit in hits),
+        "tag": (tag for hit in hits for tag in hit.tags),
+    }
+    for field, every in values.items():
+        yield from (Facet(field, value, count) for value, count in Counter(every).items() if value)

@@ -86,7 +86,7 @@ def annotate(
 
     def plan(tx: Transaction) -> str:
         head = tx.latest(item.id)
-        if item.is_own or item.kind == "structure":
+        if item.is_internal or item.kind == "structure":
             raise Invalid(f'"{name}" is a structure, or Ground\'s own, and takes no annotation.')
         if head is None:
             raise Invalid(f'"{name}" has no version to annotate. Crawl or register it first.')

@@ -17,7 +17,7 @@ from ground.lineage.python.call import (
 from ground.lineage.python.expressions import ExpressionEvaluator
 from ground.lineage.python.imports import ModuleLoader
 from ground.lineage.python.narrowing import Narrowed, narrow
-from ground.lineage.python.prefilter import IO_NAME, names_reaching_io, names_used
+from ground.lineage.python.source import IO_NAME, names_reaching_io, names_used
 from ground.lineage.python.subscripts import Locator
 from ground.lineage.python.values import (
     UNKNOWN,

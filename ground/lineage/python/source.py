@@ -34,6 +34,11 @@ REWRITES: dict[str, str | Callable[[re.Match[str]], str]] = {
 }
 # Limited because each repair parses the whole cell again.
 MAX_REPAIRS = 40
+# Matches every call that `files`, `databases` and `spark` know.
+IO_NAME = re.compile(
+    r"open|read|writ|load|save|dump|sql|execute|^(?:to|from|scan|sink|new)_|^(?:query|run|table)$"
+    r"|(?:File|Table|[dD]ataset|txt|_map)$|Writer|^shutil$|^copy(?:2|file|tree)$"
+)
 
 
 class Cell(NamedTuple):
@@ -130,3 +135,23 @@ def _blank_block(lines: list[str], at: int) -> None:
     start = max((n for n in starts if n <= at), default=0)
     end = min((n for n in starts if n > at), default=len(lines))
     lines[start:end] = [""] * (end - start)
+
+
+def names_used(code: ast.AST) -> set[str]:
+    """Every name, attribute and keyword in some code."""
+    return {
+        getattr(node, "id", None) or getattr(node, "attr", None) or getattr(node, "arg", None) or ""
+        for node in ast.walk(code)
+    }
+
+
+def names_reaching_io(functions: list[ast.AST]) -> set[str]:
+    """The names that look like I/O, and the functions that use them directly or indirectly."""
+    users: dict[str, set[str]] = {}
+    for function in functions:
+        for name in names_used(function):
+            users.setdefault(name, set()).add(getattr(function, "name", ""))
+    found = list(filter(IO_NAME.search, users))
+    for name in found:
+        found += users.pop(name, ())
+    return set(found)

@@ -115,10 +115,10 @@ class Neo4jStore:
         below = first_place(self._view.number + 1)
         return list(map(_version, self._run_for(cypher.EDGE_VERSIONS[end], versions, below=below)))
 
-    def log(self, after: int, limit: int, *, glance: bool = False) -> list[Commit]:
+    def log(self, after: int, limit: int, *, no_wait: bool = False) -> list[Commit]:
         after = min(after, LAST_NUMBER)
         bodies = self._bolt.run(cypher.LOG, after=after, at=self._view.number, limit=limit)
-        if bodies and not glance:  # the caller will read the versions that they name
+        if bodies and not no_wait:  # the caller will read the versions that they name
             self._bolt.await_writer()
         return [decode(body, Commit) for body in bodies]
 

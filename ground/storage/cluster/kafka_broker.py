@@ -53,9 +53,9 @@ class KafkaBroker:
         with clients.consumer(clients.workers, **OPTIONS) as consumer:
             yield KafkaGroupConsumer(clients, consumer)
 
-    def bury(self, message: Message, cause: str) -> None:
+    def dead_letter(self, message: Message, cause: str) -> None:
         cause = cause[:MAX_CAUSE_CHARACTERS].encode(errors="replace").decode()
-        pointer = _DeadLetterRecord(message.lane, message.place, cause)
+        pointer = _DeadLetterRecord(message.partition, message.offset, cause)
         letter = {"key": message.key.encode(), "value": encode(pointer)}
         self._produce(self._clients.dead_letters.topic, [letter])
 
@@ -75,11 +75,11 @@ class KafkaBroker:
             consumer.commit(timeout_ms=self._clients.timeout_ms)
         return letters
 
-    def announce(self, entries: Iterable[tuple[int, bytes]]) -> None:
+    def publish(self, entries: Iterable[tuple[int, bytes]]) -> None:
         sent = [{"key": b"%d" % position, "value": value} for position, value in entries]
         self._produce(self._clients.changes.topic, sent)
 
-    def announced(self) -> int:
+    def published(self) -> int:
         changes = self._clients.changes
         with self._reading(changes) as consumer:
             consumer.seek(changes, max(0, self._end_offset(consumer) - 1))

@@ -70,7 +70,7 @@ class KafkaGroupConsumer:
         with self._clients.translating_errors():
             self._commit(self._done)
 
-    def leads(self) -> bool:
+    def is_leader(self) -> bool:
         return TopicPartition(self._clients.observations, 0) in self._consumer.assignment()
 
     def _read_checkpoint(self, partition: TopicPartition) -> tuple[int, int]:

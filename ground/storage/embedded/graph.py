@@ -147,7 +147,7 @@ class SqliteStore:
     def edge_versions(self, end: End, versions: Collection[str]) -> list[Version]:
         return [_version(body) for (body,) in self._db.rows(EDGE_VERSIONS[end], as_array(versions))]
 
-    def log(self, after: int, limit: int, *, glance: bool = False) -> list[Commit]:
+    def log(self, after: int, limit: int, *, no_wait: bool = False) -> list[Commit]:
         return [decode(body, Commit) for (body,) in self._db.rows(LOG, after, limit)]
 
     def last_commit(self, time: datetime | None = None) -> int:

@@ -14,7 +14,8 @@ from pathlib import Path
 import msgspec
 
 from ground.atomic_write import atomic_write, durable_write
-from ground.storage.segment import Entry, Overlap, Segment, overlaps_in
+from ground.storage.ports import Overlap
+from ground.storage.segment import Entry, Segment, overlaps_in
 
 Manifest = dict[str, list[int]]  # from a segment's file to the places of its retired items
 

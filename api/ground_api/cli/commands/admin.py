@@ -39,7 +39,7 @@ def run_server(
 ) -> None:
     """Serve until stopped. `greet` takes the URL, and returns the lines to print."""
     from ground.connection import resolve_location
-    from ground_api.rest.server import GunicornServer
+    from ground_api.server import GunicornServer
 
     place = resolve_location(location)
     if isinstance(place, str):

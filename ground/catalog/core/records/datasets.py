@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 
-from ground.catalog.core.space import ReadersOf, Space, Viewer
+from ground.catalog.core.space import EVERYONE, ReadersOf, Space, Viewer
 from ground.model.discrepancy import AuditSummary
 from ground.model.discrepancy_groups import replace_groups
 from ground.model.observation import Analysis, Code
@@ -32,3 +32,6 @@ CODE = Space("code", Code, visible_to=ReadersOf(key=(0,)))
 REWRITTEN = Space("rewritten", datetime, visible_to=ReadersOf(key=(0,)))
 # By dataset, since only the newest data keeps a sketch.
 SKETCHES = Space("sketches", TableSketch, visible_to=ReadersOf(key=(0,)))
+
+# One record: the last commit whose tables have been linked.
+LINKS_CURSOR = Space("linked_up_to", int, visible_to=EVERYONE)

@@ -47,9 +47,9 @@ class LogPublisher:
 
     def _publish(self) -> None:
         if self._position is None:
-            self._position = self._broker.announced()
+            self._position = self._broker.published()
         for batch in follow_log(self._ctx.store, self._position):
-            self._broker.announce([entry for commit in batch.commits for entry in _entries(commit)])
+            self._broker.publish([entry for commit in batch.commits for entry in _entries(commit)])
             self._position = batch.position
 
     def _update_index(self) -> None:

@@ -93,8 +93,8 @@ class Worker:
                 seconds = time.monotonic() - began
                 self.counts["busy_seconds"] += seconds
                 metrics = {"messages": len(messages), "seconds": round(seconds, 3)}
-                log.info("Committed", extra={"figures": metrics})
-            if subscription.leads():
+                log.info("Committed", extra={"fields": metrics})
+            if subscription.is_leader():
                 publisher.run_if_due()
             else:  # another worker may publish meanwhile, so forget the position
                 publisher = LogPublisher(self._ctx, self._broker)
@@ -152,8 +152,10 @@ class Worker:
     def _finish(self, crawl: int, quarantine: str | None, ends: list[Message]) -> None:
         """Record that these partitions have ended, and finish the crawl if they were the last."""
         key = crawl_key(crawl)
-        record = self._ctx.transact(partial(_close_partitions, key, [each.lane for each in ends]))
-        if record and record.removed is None and len(record.closed) >= ends[0].lanes:
+        record = self._ctx.transact(
+            partial(_close_partitions, key, [each.partition for each in ends])
+        )
+        if record and record.removed is None and len(record.closed) >= ends[0].partitions:
             ctx = self._context_of(record.author)
             removed = finish_crawl(ctx, crawl, record.source, record.missing, quarantine)
             ctx.transact(partial(_report_finished, key, removed))
@@ -176,7 +178,7 @@ class Worker:
         return None
 
     def _dead_letter(self, message: Message, cause: str) -> None:
-        self._with_retries(self._broker.bury, message, cause)
+        self._with_retries(self._broker.dead_letter, message, cause)
         self.counts["buried"] += 1
         log.error("Gave up on %s: %s", message.key or "a message", cause)
 

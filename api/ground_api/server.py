@@ -1,4 +1,4 @@
-"""The application under gunicorn."""
+"""The REST API and the web app together, under gunicorn."""
 
 import os
 from collections.abc import Callable
@@ -9,9 +9,11 @@ from gunicorn.app.base import BaseApplication
 from gunicorn.http import Request
 
 from ground.catalog.alerts.delivery import start_alert_sender
+from ground.catalog.core.local_connection import LocalConnection
 from ground.catalog.local import open_local
-from ground_api.rest.app import create_app
+from ground_api.rest.app import create_api
 from ground_api.rest.monitoring import monitored
+from ground_api.web.app import with_pages
 
 THREADS = 8  # in each worker; requests mostly wait on a store
 MAX_WORKERS = 8
@@ -19,6 +21,12 @@ GRACE_SECONDS = 30
 # Longer than clients and proxies keep an idle connection, so that none is closed as it is used.
 KEEP_ALIVE_SECONDS = 75
 SKIPPED_BYTES = 64 << 10  # the most of an unread body that gunicorn passes over
+
+
+def create_app(connection: LocalConnection) -> Flask:
+    app = create_api(connection)
+    app.wsgi_app = with_pages(app.wsgi_app, connection)  # type: ignore[assignment, method-assign]
+    return app
 
 
 class GunicornServer(BaseApplication):  # type: ignore[misc]
