@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from ground.related.schema_mapping import best_pairs
+from ground.related.pairing import best_pairs
 
 Star = tuple[str, ...]  # a node of a workflow, as the labels of its edges
 Provenance = tuple[Star, ...]

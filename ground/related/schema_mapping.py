@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from ground.related.column_similarity import HEADER, ColumnFeatures, similarities
+from ground.related.pairing import best_pairs
 from ground.related.sketch_view import Pair, TableView
-from ground.tables.buffers import Floats
 
 # Past this many, columns are paired by header alone.
 MAX_COLUMNS = 256
@@ -52,16 +52,3 @@ class Alignment:
         for row in np.where(self._similarities < NOTICED, 0, self._similarities):
             best[1:] = np.maximum.accumulate(np.maximum(best[1:], best[:-1] + row))
         return float(best[-1])
-
-
-def best_pairs(similarity: Floats, at_least: float) -> list[tuple[int, int]]:
-    """Rows paired with columns, most similar first, each at most once, as Juneau maps columns."""
-    rows, columns = np.nonzero(similarity >= at_least)
-    order = (-similarity[rows, columns]).argsort(kind="stable")
-    pairs: dict[int, int] = {}
-    taken = set()
-    for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
-        if row not in pairs and column not in taken:
-            pairs[row] = column
-            taken.add(column)
-    return list(pairs.items())

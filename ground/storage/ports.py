@@ -68,7 +68,7 @@ class GraphStore(Protocol):
     def log(self, after: int, limit: int, *, no_wait: bool = False) -> list[Commit]:
         """Entries of the change log, in order.
 
-        With `no_wait` it never waits for a writer, so the entries' versions may not be readable yet.
+        With `no_wait` it waits for no writer, so an entry's versions may not be readable yet.
         """
 
     def last_commit(self, time: datetime | None = None) -> int:

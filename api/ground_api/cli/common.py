@@ -14,7 +14,7 @@ import click
 from ground.connection import open_connection, require_catalog, resolve_location
 from ground.model.errors import GroundError
 from ground.model.times import parse_time
-from ground_api.cli.text import safe
+from ground_api.text import safe
 
 if TYPE_CHECKING:
     from ground.catalog.catalog import Catalog

@@ -12,7 +12,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
 from ground.model.search_terms import words
-from ground_api.cli.text import LINKS, cell, change_factor, counted, truncated
+from ground_api.text import LINKS, cell, change_factor, counted, truncated
 
 LONGEST_COLOURED = 200_000  # a lexer takes about a second over this much
 

@@ -17,7 +17,7 @@ from ground.atomic_write import atomic_write, durable_write
 from ground.storage.ports import Overlap
 from ground.storage.segment import Entry, Segment, overlaps_in
 
-Manifest = dict[str, list[int]]  # from a segment's file to the places of its retired items
+Manifest = dict[str, list[int]]  # from a segment's file to the positions of its retired items
 
 MANIFEST = "manifest.json"
 # Eight segments of a size become one: each hash is rewritten few times, and few files are read.
@@ -41,7 +41,7 @@ class Postings:
         self._folder.mkdir(parents=True, exist_ok=True)
         manifest, segments = self._snapshot()
         for name, segment in segments.items():
-            manifest[name] = sorted({*manifest[name], *segment.places([*entries, *gone])})
+            manifest[name] = sorted({*manifest[name], *segment.positions([*entries, *gone])})
         live = dict(entries)
         for name in _due_for_merging(manifest, segments):
             live |= segments[name].entries(manifest.pop(name))

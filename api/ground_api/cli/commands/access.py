@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ground_api.cli.common import catalog, main, prints
-from ground_api.cli.text import safe, table
+from ground_api.text import safe, table
 
 if TYPE_CHECKING:
     from ground.model.access import AccessRule, Scope, User, UserGroup

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ground_api.cli.common import catalog, limit_option, main, prints
-from ground_api.cli.text import cell, counted, dim, safe, table
+from ground_api.text import cell, counted, dim, safe, table
 
 if TYPE_CHECKING:
     from ground.model.alerts import Digest, SendResult, Subscription

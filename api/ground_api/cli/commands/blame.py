@@ -8,7 +8,7 @@ import click
 
 from ground_api.cli.commands.browse import all_clear
 from ground_api.cli.common import TIME, catalog, limit_option, main, prints, suggest
-from ground_api.cli.text import (
+from ground_api.text import (
     at_line,
     bold,
     cell,

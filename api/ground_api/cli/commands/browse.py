@@ -19,7 +19,7 @@ from ground_api.cli.common import (
     suggest,
     tag_option,
 )
-from ground_api.cli.text import bold, cell, clipped, counted, dim, more, safe, table
+from ground_api.text import bold, cell, clipped, counted, dim, more, safe, table
 
 if TYPE_CHECKING:
     from ground.catalog.datasets.reads import Listed

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ground_api.cli.common import catalog, connection, main, prints, suggest
-from ground_api.cli.text import counted, safe, table
+from ground_api.text import counted, safe, table
 
 if TYPE_CHECKING:
     from ground.catalog.admin.health import Health

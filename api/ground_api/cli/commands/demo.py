@@ -11,7 +11,7 @@ import click
 from ground_api.cli.commands.admin import DEFAULT_PORT, LOOPBACK, port_error, run_server
 from ground_api.cli.commands.ingest import progress_bar, summary
 from ground_api.cli.common import catalog, main, options, suggest
-from ground_api.cli.text import bold, dim
+from ground_api.text import bold, dim
 
 if TYPE_CHECKING:
     from ground.catalog.catalog import Catalog

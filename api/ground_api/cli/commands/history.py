@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ground_api.cli.common import TIME, as_of_option, catalog, limit_option, main, prints
-from ground_api.cli.text import bold, cell, change_factor, clipped, dim, more, safe, table, unified
+from ground_api.text import bold, cell, change_factor, clipped, dim, more, safe, table, unified
 
 if TYPE_CHECKING:
     from ground.model.changes import Diff, ItemChange, MetricDiff

@@ -22,7 +22,7 @@ from ground_api.cli.common import (
     suggest,
     tag_option,
 )
-from ground_api.cli.text import bold, counted, dim, safe, table
+from ground_api.text import bold, counted, dim, safe, table
 
 if TYPE_CHECKING:
     from ground.catalog.ingest.workers.dispatch import Progress

@@ -8,7 +8,7 @@ import click
 from ground_api.cli.commands.browse import tag_list
 from ground_api.cli.commands.history import version_lines
 from ground_api.cli.common import TAG, as_of_option, catalog, limit_option, main, prints, tag_option
-from ground_api.cli.text import bold, cell, counted, dim, more, safe, table
+from ground_api.text import bold, cell, counted, dim, more, safe, table
 
 if TYPE_CHECKING:
     from ground.catalog.metamodel.traversal import Closure, Neighbour

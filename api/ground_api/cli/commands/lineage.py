@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ground_api.cli.common import as_of_option, catalog, main, param, prints
-from ground_api.cli.text import at_line, bold, clipped, dim, safe, table
+from ground_api.text import at_line, bold, clipped, dim, safe, table
 
 if TYPE_CHECKING:
     from ground.model.script_lineage import ScriptLineage

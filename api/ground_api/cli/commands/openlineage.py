@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 
 from ground_api.cli.common import catalog, limit_option, main, prints, suggest
-from ground_api.cli.text import bold, clipped, counted, dim, more, safe, table
+from ground_api.text import bold, clipped, counted, dim, more, safe, table
 
 if TYPE_CHECKING:
     from ground.catalog.stewardship.aliases import Joined, Unresolved

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ground_api.cli.common import catalog, limit_option, main, prints
-from ground_api.cli.text import counted, more, table
+from ground_api.text import counted, more, table
 
 if TYPE_CHECKING:
     from ground.model.access import AuditEntry

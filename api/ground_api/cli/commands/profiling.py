@@ -9,7 +9,7 @@ import click
 
 from ground.model.errors import NotFound
 from ground_api.cli.common import TAG, as_of_option, catalog, limit_option, main, param, prints
-from ground_api.cli.text import MORE, bold, cell, clipped, counted, dim, more, safe, table
+from ground_api.text import MORE, bold, cell, clipped, counted, dim, more, safe, table
 
 if TYPE_CHECKING:
     from ground.catalog.datasets.series import Point

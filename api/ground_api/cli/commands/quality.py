@@ -18,7 +18,7 @@ from ground_api.cli.common import (
     prints,
     suggest,
 )
-from ground_api.cli.text import bold, clipped, counted, dim, more, safe, table
+from ground_api.text import bold, clipped, counted, dim, more, safe, table
 
 if TYPE_CHECKING:
     from ground.model.dataset import DatasetDiscrepancy

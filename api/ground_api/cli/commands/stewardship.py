@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ground_api.cli.common import catalog, limit_option, main, prints
-from ground_api.cli.text import bold, cell, clipped, counted, safe, table
+from ground_api.text import bold, cell, clipped, counted, safe, table
 
 if TYPE_CHECKING:
     from ground.model.usage import RecordedUses, Usage

@@ -8,7 +8,7 @@ import click
 
 from ground_api.cli.commands.profiling import is_file_or_url, part_option
 from ground_api.cli.common import catalog, description_option, main, prints, suggest
-from ground_api.cli.text import bold, clipped, counted, dim, safe, table
+from ground_api.text import bold, clipped, counted, dim, safe, table
 
 if TYPE_CHECKING:
     from ground.model.dataset import Script
