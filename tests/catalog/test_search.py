@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from ground.catalog.ingest import closing_steps, recording
-from ground.catalog.search import facets, indexing, ranking
+from ground.catalog.search import indexing, ranking
 from ground.model.dataset import Declared
 from ground.model.errors import Invalid, LimitExceeded
 
@@ -139,7 +139,7 @@ def test_a_rebuilt_index_answers_as_the_incremental_one_did(catalog, shop):
 
 
 def test_a_source_is_searched_even_where_others_fill_the_count(embedded, monkeypatch):
-    monkeypatch.setattr(facets, "COUNTED_HITS", 2)
+    monkeypatch.setattr(ranking, "COUNTED_HITS", 2)
     for name in ("a/one", "a/two", "a/three", "z/four"):
         declare(embedded, name, "x")
 
