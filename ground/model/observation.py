@@ -8,6 +8,7 @@ from ground.model.discrepancy import AuditSummary
 from ground.model.labels import QuarantineKey
 from ground.model.names import PART
 from ground.model.profile import Profile
+from ground.model.row_changes import NewRows, RowChange
 from ground.model.script_lineage import Language
 from ground.model.sketch import TableSketch
 from ground.model.tags import Tags
@@ -128,10 +129,17 @@ class CrawlJob:
 
 @dataclass(frozen=True, slots=True)
 class Analysis:
-    """What was learnt from a table's rows. It is stored with a version, and can be redone."""
+    """What was learnt from a table's rows. It is stored with a version, and can be redone.
+
+    `change` is None in a first version. `delivery` profiles the rows that the version added or
+    changed, if they are known. If it did both, `added` profiles the added rows alone.
+    """
 
     profile: Profile
     findings: AuditSummary = field(default_factory=AuditSummary)
+    change: RowChange | None = None
+    delivery: NewRows | None = None
+    added: NewRows | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,92 @@
+"""How a version's rows differ from the last version's, and a profile of the rows that are new."""
+
+from dataclasses import dataclass, field
+from datetime import date
+
+from ground.model.moments import Moments
+
+COLUMNS_NAMED = 3
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RowChange:
+    """The rows added, removed and changed since the previous version.
+
+    A row has changed if its `key` is the same and another cell is not. With no key, it counts as
+    one removed and one added. `duplicated` counts the added rows that repeat another row, and
+    `duplicates` all such rows in the table.
+
+    `columns` counts the changed cells of each column. Where several columns changed in many rows,
+    these are upper bounds. It is empty if so many rows were removed that the columns are unknown.
+
+    If `partial`, only the share `compared` of the rows was compared, and the counts are estimates.
+    If that share is 0, they are just the difference between the two row counts.
+    """
+
+    added: int = 0
+    removed: int = 0
+    changed: int = 0
+    duplicated: int = 0
+    duplicates: int = 0
+    columns: dict[str, int] = field(default_factory=dict)
+    key: tuple[str, ...] = ()
+    partial: bool = False
+    compared: float = 1.0
+
+    def __str__(self) -> str:
+        """
+        >>> print(RowChange(added=412, changed=9870, columns={"price": 9870}))
+        412 rows added; 9,870 changed, all in price
+        """
+        if not self.compared:
+            net = self.added - self.removed
+            size = f"{_rows(abs(net))} {'more' if net > 0 else 'fewer'}" if net else "as many rows"
+            return f"{size} (rows were not compared)"
+        counts = [
+            (self.added, "added" + f", {self.duplicated:,} duplicated" * bool(self.duplicated)),
+            (self.removed, "removed"),
+            (self.changed, "changed" + self._where()),
+        ]
+        parts = [(count, what) for count, what in counts if count]
+        text = "; ".join(f"{f'{n:,}' if at else _rows(n)} {w}" for at, (n, w) in enumerate(parts))
+        text = text or "no rows changed"
+        return f"{text} (estimated from {self.compared:.1%} of the rows)" if self.partial else text
+
+    def _where(self) -> str:
+        names = sorted(self.columns, key=lambda name: -self.columns[name])
+        if len(names) < 2:
+            return "".join(f", {'all ' * (self.changed > 1)}in {name}" for name in names)
+        more = len(names) - COLUMNS_NAMED
+        return f", in {', '.join(names[:COLUMNS_NAMED])}" + f" and {more} more" * (more > 0)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NewValues:
+    """A profile of one column in some rows. `shapes` counts the rows by `shape_of` their value.
+
+    `amounts` and `quartiles` describe its numbers, and `days` has its first and last date.
+    `categories` counts each value, if the whole column has only a few. These four show values of
+    the data, so they are masked.
+    """
+
+    nulls: int = 0
+    distinct: int = 0
+    zeros: int = 0
+    shapes: dict[str, int] = field(default_factory=dict)
+    amounts: Moments | None = None
+    quartiles: tuple[float, float, float] | None = None
+    days: tuple[date, date] | None = None
+    categories: dict[str, int] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class NewRows:
+    """A profile of `rows` new rows, whose counts are of an even sample of `rows_seen`."""
+
+    rows: int
+    rows_seen: int
+    columns: dict[str, NewValues]
+
+
+def _rows(count: int) -> str:
+    return f"{count:,} {'row' if count == 1 else 'rows'}"
