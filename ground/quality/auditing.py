@@ -16,11 +16,12 @@ from ground.model.discrepancy import (
     parse_gate,
 )
 from ground.profiling import ColumnCounts, TableCounts, cached, count_table
-from ground.quality.detector import AuditedTable, DiscrepantValues
-from ground.quality.detectors import ROW_DETECTORS, VALUE_DETECTORS
+from ground.quality.detector import AuditedTable, DiscrepantValues, ValueDetector
+from ground.quality.detectors import FREE_TEXT_DETECTORS, ROW_DETECTORS, VALUE_DETECTORS, weak_signs
 from ground.quality.row_lookup import locate_cells
 from ground.quality.summary import summarise
 from ground.structure.column_scan import ColumnScan
+from ground.structure.columns import DistinctValues
 from ground.structure.domains import Domain, installed_domains
 from ground.tables import Source, Table, open_table
 
@@ -40,14 +41,22 @@ class Audit:
         found.extend(chain.from_iterable(counts.map_columns(self._detect_in_values)))
         for detect in ROW_DETECTORS:
             found.extend(list(detect(self._audited)))
+        if weak_signs.has_many_errors(self._audited):
+            found.extend(chain.from_iterable(counts.map_columns(self._detect_weak_signs)))
         self.structures: dict[str, ColumnStructure] = {
             name: scan.structure() for name, scan in self._scans.items()
         }
 
     def _detect_in_values(self, counted: ColumnCounts) -> list[DiscrepantValues]:
-        detectors = () if is_link(counted.name) else VALUE_DETECTORS
-        parts = self._scans[counted.name].parts()
-        return [found for part in parts for detect in detectors for found in detect(part)]
+        scan = self._scans[counted.name]
+        found = _detect(scan.parts(), () if is_link(counted.name) else VALUE_DETECTORS)
+        return _detect(scan.all_parts(), FREE_TEXT_DETECTORS) if scan.is_long_free_text else found
+
+    def _detect_weak_signs(self, counted: ColumnCounts) -> list[DiscrepantValues]:
+        scan = self._scans[counted.name]
+        if is_link(counted.name) or scan.is_large():
+            return []
+        return _detect(scan.all_parts(), [weak_signs.detect])
 
     def __iter__(self) -> Iterator[Discrepancy]:
         for cells in locate_cells(self._audited):
@@ -81,6 +90,12 @@ class Audit:
         results = tuple(islice(self, limit) if every else found.examples)
         notes = self._audited.table.notes
         return AuditReport(results, found.groups, found.structures, failed, notes)
+
+
+def _detect(
+    parts: Iterable[DistinctValues], detectors: Sequence[ValueDetector]
+) -> list[DiscrepantValues]:
+    return [found for part in parts for detect in detectors for found in detect(part)]
 
 
 def audit(source: Source, *, domains: Sequence[Domain] = ()) -> Audit:

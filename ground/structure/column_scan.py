@@ -57,6 +57,8 @@ class ColumnScan:
         self.categories: dict[str, int] = {}
         self._zeros = 0
         self._amounts: Moments | None = None
+        self.is_long_free_text = False
+        """Whether `parts` passed the column over, as too much text with no pattern to check."""
 
     def parts(self) -> Iterator[DistinctValues]:
         """The parts for detectors to check. Read all before `structure` or `complete_trace`."""
@@ -65,7 +67,7 @@ class ColumnScan:
             return
         if whole.data_type in ORDERED_TYPES and len(whole.loaders) > 1:
             self._whole_sample = SortedSample.joined(whole.map_parts(_sorted_sample))
-        scan_text = self._scan_sample if self._is_large() else self._scan_all
+        scan_text = self._scan_sample if self.is_large() else self._scan_all
         for column in self._scan_numbers() if self._plain else scan_text():
             self._count_amounts(column)
             yield column
@@ -102,7 +104,7 @@ class ColumnScan:
         first = self._cells.slice(0, PLAIN_CHECKS).to_pylist() if self._has_raw_text else ()
         return not _SEPARATED.search("e".join(filter(None, first)))
 
-    def _is_large(self) -> bool:
+    def is_large(self) -> bool:
         values = self._whole.distinct_count
         return values > MANY_VALUES or values * self._cell_bytes() > MANY_BYTES
 
@@ -117,7 +119,7 @@ class ColumnScan:
     def _scan_numbers(self) -> Iterator[DistinctValues]:
         """Plain numbers have a known pattern and shape, so they are never converted to text."""
         self._patterns = [_INTEGERS if self._whole.data_type == "integer" else _DECIMALS]
-        for column in self._all_parts():
+        for column in self.all_parts():
             negative = int(column.counts[column.numbers < 0].sum())
             for shape, rows in (("9", column.rows - negative), ("-9", negative)):
                 if rows:
@@ -148,15 +150,17 @@ class ColumnScan:
         self._count_shapes(sampled)
         self._shapes_complete = False
         if self._whole.data_type == "string" and self._patterns[0].is_rigid:
-            for column in self._all_parts():
+            for column in self.all_parts():
                 self._count_patterns(column)
                 yield column
             return
         self._count_patterns(self._column(sampled))
         if self._whole.data_type in ORDERED_TYPES:
-            yield from self._all_parts()
+            yield from self.all_parts()
+        self.is_long_free_text = self._whole.data_type == "string"
 
-    def _all_parts(self) -> Iterator[DistinctValues]:
+    def all_parts(self) -> Iterator[DistinctValues]:
+        """Every part, without counting it again. Call it once `parts` has been read."""
         return map(self._column, filter(len, self._whole.parts()))
 
     def _column(self, part: Counts) -> DistinctValues:

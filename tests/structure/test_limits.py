@@ -27,17 +27,17 @@ def notes(size):
     return [f"{word} BOULEVARD".ljust(100 - OFFSET, "!") for word in words(size // 100)]
 
 
-@pytest.mark.parametrize(("more", "found"), [(0, {"characters"}), (1, set())])
-def test_free_text_is_examined_up_to_so_many_values(more, found):
+@pytest.mark.parametrize("more", [0, 1, 20_000])
+def test_garbled_text_and_formula_errors_are_found_among_any_number_of_values(more):
     phrases = map(" ".join, product(["a", "to", "the", "from", "under", "beside"], repeat=7))
-    cells = list(islice(phrases, MANY_VALUES - 1 + more))
+    cells = list(islice(phrases, MANY_VALUES - 2 + more))
 
-    assert kinds([*cells, "MONTRÃ©AL"]) & {"characters"} == found
+    assert kinds([*cells, "MONTRÃ©AL", "#REF!"]) >= {"characters", "invalid"}
 
 
-@pytest.mark.parametrize(("share", "found"), [(0.99, {"characters"}), (1.01, set())])
-def test_free_text_is_examined_up_to_so_many_bytes(share, found):
-    assert kinds([*notes(int(share * MANY_BYTES)), "MONTRÃ©AL"]) & {"characters"} == found
+@pytest.mark.parametrize("share", [0.99, 1.01])
+def test_garbled_text_is_found_among_any_number_of_bytes(share):
+    assert kinds([*notes(int(share * MANY_BYTES)), "MONTRÃ©AL"]) >= {"characters"}
 
 
 def test_codes_are_matched_in_full_past_that_many_values():

@@ -10,6 +10,7 @@ from ground.catalog.core.transaction import Transaction
 from ground.catalog.quality.queues import queue_key, report_late_count
 from ground.catalog.quality.suppressions import amend, of_kind
 from ground.catalog.related.links import lineage_relatives, links_of
+from ground.model.column_names import is_link
 from ground.model.dataset import NAME, content_version
 from ground.model.discrepancy import AuditSummary, ColumnStructure, Discrepancy
 from ground.model.discrepancy_groups import group_of
@@ -61,7 +62,13 @@ def _best_key(tx: Transaction, links: Sequence[StrongLink]) -> StrongLink:
 
 
 def _foreign_keys(tx: Transaction, ids: Collection[str]) -> list[StrongLink]:
-    return [link for link in links_of(tx.store, ids) if link.kind == "foreign_key"] if ids else []
+    """Without those on the columns that Ground adds to nested tables, which cannot be wrong."""
+    return [
+        link
+        for link in (links_of(tx.store, ids) if ids else ())
+        if link.kind == "foreign_key"
+        and not any(is_link(end.column or "") for end in (link.source, link.target))
+    ]
 
 
 def _count_orphans(tx: Transaction, head: Draft, references: Sequence[SuspectedOrphans]) -> None:

@@ -32,4 +32,9 @@ VALUE_DETECTORS: tuple[ValueDetector, ...] = (
     letter_case.detect,
     duplicate_keys.detect,
 )
+# Free text with very many distinct values gets only these, which need no pattern and are quick.
+FREE_TEXT_DETECTORS: tuple[ValueDetector, ...] = (
+    bad_characters.detect_garbled,
+    spreadsheet_errors.detect_formula_errors,
+)
 ROW_DETECTORS: tuple[RowDetector, ...] = (duplicate_rows.detect, dependencies.detect)

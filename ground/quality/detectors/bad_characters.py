@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ground.quality.detector import DiscrepancyReason, DiscrepantValues, flag_values
 from ground.structure.columns import DistinctValues
 from ground.structure.domains.base import contains
+from ground.tables.buffers import is_ascii, text_buffers
 
 # UTF-8 that was read as Windows-1252, a character lost in decoding, or a control character.
 _GARBLED = "[\u00c2\u00c3][\u0080-\u00bf\u0152-\u2122]|\u00e2\u20ac|[\ufffd\\x00-\\x08\\x0e-\\x1f]"
@@ -26,15 +27,21 @@ def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
         return
     if not contains(column.unexplained, f"{_GARBLED}|{_ESCAPED}|{_PADDED}").any():
         return
-    for regex, cause, fix, limit in (
-        (_GARBLED, _ENCODING, _decoded_again, 1.0),
-        (_ESCAPED, _ESCAPES, _unescaped, MAX_SHARE),
-        (_PADDED, _PADDING, str.strip, MAX_SHARE),
-    ):
+    yield from detect_garbled(column)
+    for regex, cause, fix in ((_ESCAPED, _ESCAPES, _unescaped), (_PADDED, _PADDING, str.strip)):
         chosen = contains(column.text, regex)
-        if 0 < column.share(chosen) <= limit:
+        if 0 < column.share(chosen) <= MAX_SHARE:
             fixed = [fix(text) for text in column.text.filter(chosen).to_pylist()]
             yield from flag_values(column, chosen, cause, fixed)
+
+
+def detect_garbled(column: DistinctValues) -> Iterator[DiscrepantValues]:
+    """Quick enough for any amount of text, since printable ASCII needs no search."""
+    _, data = text_buffers(column.text)
+    if not is_ascii(data) or data.min(initial=ord(" ")) < ord(" "):
+        chosen = contains(column.text, _GARBLED)
+        fixed = [_decoded_again(text) for text in column.text.filter(chosen).to_pylist()]
+        yield from flag_values(column, chosen, _ENCODING, fixed)
 
 
 def _unescaped(text: str) -> str:

@@ -1,11 +1,15 @@
 """A repeated value in a column that is plainly meant to tell rows apart."""
 
+import math
 from collections.abc import Iterator
 from itertools import takewhile
+
+import numpy as np
 
 from ground.model.column_names import is_identifier
 from ground.quality.detector import DiscrepancyReason, DiscrepantValues, flag_values
 from ground.structure.columns import DistinctValues
+from ground.structure.domains.base import Mask
 
 MIN_VALUES = 20
 # A key has at least this many distinct values for each row.
@@ -13,7 +17,15 @@ UNIQUENESS = 0.95
 # Repeats look random within a factor BY_CHANCE of the number that chance gives. A column is unique
 # by design if it has BY_DESIGN times fewer.
 BY_CHANCE, BY_DESIGN = 4, 10
+# With more repeats than a key has, this share of the rows must still hold a value of their own, and
+# at most MAX_PAIRS values may occur twice for each that occurs once.
+MOSTLY_UNIQUE, MAX_PAIRS = 0.5, 0.1
+# A value is overused if chance would give fewer than this many values so many repeats.
+EXPECTED_BY_CHANCE = 0.1
 
+_OVERUSED = DiscrepancyReason(
+    "duplicate_key", "overused", "Is in many rows of a column whose values are mostly unique.", 0.6
+)
 _REPEATED = DiscrepancyReason("duplicate_key", "", "Is repeated in a column of unique ids.", 0.8)
 
 
@@ -24,6 +36,31 @@ def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
         if column.data_type == "string":
             repeated &= ~column.blank
         yield from flag_values(column, repeated, _REPEATED)
+    elif values >= MOSTLY_UNIQUE * rows and _may_identify_rows(column):
+        yield from flag_values(column, overused(column), _OVERUSED)
+
+
+def overused(column: DistinctValues) -> Mask:
+    """In a column of mostly unique values, those that repeat far more than the others explain.
+
+    Where repeats are natural, each further one is rarer by about the same factor. That factor is
+    estimated from how many values occur twice, against how many occur once.
+    """
+    once, twice = (int((column.counts == times).sum()) for times in (1, 2))
+    if once < max(MIN_VALUES, MOSTLY_UNIQUE * column.rows) or twice > MAX_PAIRS * once:
+        return np.zeros(len(column.counts), bool)
+    least = 1 + math.log(EXPECTED_BY_CHANCE / once) / math.log((twice + 1) / once)
+    chosen = column.counts >= max(3, least)
+    return chosen & ~column.blank if column.data_type == "string" and chosen.any() else chosen
+
+
+def _may_identify_rows(column: DistinctValues) -> bool:
+    """An id, or a first column that is not a measurement, such as the day of a daily series."""
+    if not (is_identifier(column.whole.name) or column.table.columns[0] is column.whole):
+        return False
+    if column.data_type == "float":
+        return bool((column.numbers == np.floor(column.numbers)).all())
+    return column.data_type in ("string", "integer", "date", "timestamp")
 
 
 def _is_key(column: DistinctValues, rows: int) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from ground.model.column_names import is_identifier, is_label
@@ -28,6 +29,8 @@ MAX_SHARE = (0.3, 0.15, 0.04, 0.01)
 # Typos make a few shapes for each position in a value. More are a sign of free text.
 SHAPES_PER_POSITION = 10
 
+# With this many lists of valid values, the column is meant to hold lists.
+MIN_LISTS = 3
 # The first or last of a set of ranges, such as 250K+ or "under 18".
 _AMOUNT = r"[$€£]?[0-9][0-9,.]* ?[a-z%]*"
 _OPEN_ENDED = (
@@ -50,6 +53,8 @@ def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
         return
     if violations.any() and len(column.counts) <= MAX_CATEGORIES:
         violations &= ~_categories(column, violations)
+    if violations.any():
+        violations[violations] = ~_conventions(column, column.text.filter(violations))
     share = column.share(violations)
     if 0 < share <= MAX_SHARE[len(patterns) - 1]:
         reason = f"Does not look like the other values{such_as(column, column.pattern_of == 0)}."
@@ -74,6 +79,14 @@ def _violations(column: DistinctValues) -> Mask:
         _, are_few = count_shapes(column.text.filter(violations), column.counts[violations], limit)
         violations &= are_few
     return violations
+
+
+def _conventions(column: DistinctValues, violations: pa.Array) -> Mask:
+    """Which violations are ways to say what the pattern cannot: `75+` among ages, or a list."""
+    open_ended = fits(violations, _OPEN_ENDED) & column.holds_amounts
+    one = f"(?:{column.patterns[0].regex})"
+    lists = fits(violations, rf"{one}(?:(?:, | ?[;|] ?){one})+")
+    return (open_ended & (open_ended.sum() <= 2)) | (lists & (lists.sum() >= MIN_LISTS))
 
 
 def _categories(column: DistinctValues, violations: Mask) -> Mask:

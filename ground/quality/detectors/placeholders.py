@@ -19,6 +19,7 @@ SENTINELS = frozenset([-1, -9, *_NINES, *(-n for n in _NINES), *_FRACTIONS, *_WO
 _DAYS = ("0001-01-01", "1753-01-01", "1899-12-30", "1900-01-01", "1970-01-01", "9999-12-31")
 SENTINEL_DAYS = frozenset(np.array(_DAYS, "datetime64[D]").astype(int).tolist())
 MIN_VALUES = 5
+FEW_CATEGORIES = 20
 # A rare sentinel must be further from the other values than their range is wide. One that is in
 # RECURRING rows needs only RECURRING_GAP of that.
 RECURRING = 3
@@ -43,6 +44,9 @@ def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
 
 
 def _words(column: DistinctValues) -> Iterator[DiscrepantValues]:
+    is_category = len(column.counts) <= FEW_CATEGORIES and not column.holds_amounts
+    if is_category and np.median(column.counts) >= RECURRING:
+        return  # "Unknown" beside "18-24" and "25-34" is one more category
     if column.patterns[0].is_rigid and (column.pattern_of == 0).sum() >= MIN_VALUES:
         violations = column.pattern_of == NO_PATTERN
         if violations.any():

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+import pyarrow.compute as pc
+
 from ground.quality.detector import DiscrepancyReason, DiscrepantValues, flag_values
 from ground.structure.columns import DistinctValues
-from ground.structure.domains.base import fits
+from ground.structure.domains.base import fits, mask
 
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _AS_DATE = f"[0-9]{{1,2}}-{_MONTH}|{_MONTH}-[0-9]{{2}}"
@@ -29,8 +32,14 @@ def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
         return
     if not fits(column.unexplained, f"{_AS_DATE}|{_ROUNDED}|{_FORMULA_ERROR}").any():
         return
-    yield from flag_values(column, fits(column.text, _FORMULA_ERROR), _FAILED)
+    yield from detect_formula_errors(column)
     for regex, cause in ((_AS_DATE, _DATED), (_ROUNDED, _SHORTENED)):
         chosen = fits(column.text, regex)
         if column.share(chosen) <= MAX_SHARE and not column.patterns[0].is_number:
             yield from flag_values(column, chosen, cause)
+
+
+def detect_formula_errors(column: DistinctValues) -> Iterator[DiscrepantValues]:
+    """Quick enough for any amount of text."""
+    marked = np.flatnonzero(mask(pc.starts_with(column.text, "#")))
+    yield from flag_values(column, marked[fits(column.text.take(marked), _FORMULA_ERROR)], _FAILED)

@@ -42,13 +42,14 @@ _TYPO = DiscrepancyReason(
     "misspelling", "word", "Contains a misspelling of a word in other values.", 0.75
 )
 _UNKNOWN = DiscrepancyReason(
-    "misspelling", "unknown_word", "Contains an unknown word, in a column with many typos.", 0.5
+    "misspelling", "unknown_word", "Contains an unknown word, where there are many typos.", 0.5
 )
 
 Fixes = dict[str, str]
 
 
-def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
+def detect(column: DistinctValues, *, error_prone: bool = False) -> Iterator[DiscrepantValues]:
+    """`error_prone` says that other columns have shown the table to have many typos."""
     if column.data_type != "string" or len(column.counts) < MIN_VALUES:
         return
     if column.patterns[0].is_rigid or column.text.nbytes > MAX_BYTES:
@@ -59,7 +60,7 @@ def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
     words = encoded.dictionary
     is_prose = len(codes) >= PROSE_WORDS * len(lists)
     rows = np.bincount(codes, column.counts[holders])
-    found = _fixes(words, np.bincount(codes), rows, is_prose=is_prose)
+    found = _fixes(words, np.bincount(codes), rows, is_prose=is_prose, error_prone=error_prone)
     for fixes, cause in zip(found, (_TYPO, _UNKNOWN), strict=True):
         if fixes:
             indices = np.unique(holders[mask(pc.is_in(words, pa.array(list(fixes))))[codes]])
@@ -68,7 +69,7 @@ def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
 
 
 def _fixes(
-    words: pa.Array, values: Integers, rows: Integers, *, is_prose: bool
+    words: pa.Array, values: Integers, rows: Integers, *, is_prose: bool, error_prone: bool
 ) -> tuple[Fixes, Fixes]:
     """Fixes for typos of the column's own common words, and for typos of any English word."""
     order = np.argsort(-values, kind="stable")
@@ -83,7 +84,7 @@ def _fixes(
         return {}, {}
     once = words.take(rare[rows[rare] == 1]).to_pylist()
     unknown = [text for text in once if len(text) >= MIN_SURE_LETTERS and not is_word(text)]
-    if _is_many(len(sure), len(rare), MANY_TYPOS) or _has_many_swaps(unknown):
+    if error_prone or _is_many(len(sure), len(rare), MANY_TYPOS) or _has_many_swaps(unknown):
         others = {typo: word for typo in unknown if (word := _first_word(_corrections(typo)))}
         return sure if is_prose else typos, others
     long = {typo: word for typo, word in sure.items() if len(word) >= LONG_WORD}
