@@ -86,7 +86,8 @@ def _conventions(column: DistinctValues, violations: pa.Array) -> Mask:
     open_ended = fits(violations, _OPEN_ENDED) & column.holds_amounts
     one = f"(?:{column.patterns[0].regex})"
     lists = fits(violations, rf"{one}(?:(?:, | ?[;|] ?){one})+")
-    return (open_ended & (open_ended.sum() <= 2)) | (lists & (lists.sum() >= MIN_LISTS))
+    found: Mask = (open_ended & (open_ended.sum() <= 2)) | (lists & (lists.sum() >= MIN_LISTS))
+    return found
 
 
 def _categories(column: DistinctValues, violations: Mask) -> Mask:
