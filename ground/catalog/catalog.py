@@ -11,9 +11,10 @@ from ground.catalog.alerts.subscriptions import alerts, subscribe, subscriptions
 from ground.catalog.auth.access_rules import access_rules, restrict, unrestrict
 from ground.catalog.auth.tokens import create_token, revoke_token, tokens
 from ground.catalog.auth.users import groups, remove_user, set_user, users
-from ground.catalog.blame.blame import blame, causes
+from ground.catalog.blame.blame import blame
 from ground.catalog.blame.impact import impact
 from ground.catalog.blame.why import why
+from ground.catalog.causes.listing import cause, causes
 from ground.catalog.core.audit_trail import audit_trail
 from ground.catalog.core.operation import Client, Connection, Operation, client_side
 from ground.catalog.core.settings import analysis_settings
@@ -123,6 +124,7 @@ class Catalog:
     unpin = unpin
     blame = blame
     causes = causes
+    cause = cause
     why = why
     impact = impact
 

@@ -1,10 +1,10 @@
-"""The results of `blame`, `why`, `impact` and `causes`."""
+"""The results of `blame`, `why` and `impact`."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
-from ground.model.dataset import DatasetDiscrepancy
 from ground.model.lineage import How, LineageEdge, Place
 
 Verdict = Literal["source", "transform", "unknown"]
@@ -72,9 +72,13 @@ class Impact:
     partial: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Cause:
-    """One root cause, with an example of each group of discrepancies it caused, nearest first."""
-
-    blame: Blame
-    effects: tuple[DatasetDiscrepancy, ...]
+def without_hidden(blame: Blame, hidden: Collection[str]) -> Blame:
+    """Blame for a reader who may not see the `hidden` items, which it names."""
+    if not hidden:
+        return blame
+    if blame.origin is None or blame.origin.id in hidden:
+        where = "is in" if blame.origin else "is unknown, and may be in"
+        reason = f"The cause {where} something that you can't see."
+        return Blame(verdict="unknown", origin=None, path=(), reason=reason)
+    reason = f"It began in {blame.origin.name}, and passed through something that you can't see."
+    return replace(blame, path=(), reason=reason)

@@ -10,7 +10,7 @@ from ground.model.errors import Invalid
 from ground.model.labels import MaskedValue
 from ground.model.moments import Moments
 
-Kind = Literal[
+AuditKind = Literal[
     "structure",
     "notation",
     "invalid",
@@ -26,6 +26,7 @@ Kind = Literal[
     "drift",
     "late",
 ]
+Kind = Literal[AuditKind, "failed_read", "failed_run", "failed_test", "missed_crawl"]
 _ZERO_FRACTION = re.compile(r"(-?[0-9]+)\.0+")
 
 
@@ -154,7 +155,7 @@ Gate = str | float
 
 def parse_gate(given: Gate) -> Gate:
     """A kind as it is, and "any" or a number as a confidence. Raises Invalid for all else."""
-    word, kinds = str(given).strip(), get_args(Kind)
+    word, kinds = str(given).strip(), get_args(AuditKind)
     if word in kinds:
         return word
     if word == "any":

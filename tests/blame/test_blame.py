@@ -5,7 +5,6 @@ from unittest.mock import Mock
 
 import pytest
 
-from ground.catalog.blame import blame as blaming
 from ground.catalog.blame import history_loader
 from ground.catalog.catalog import Catalog, client_of
 from ground.model.errors import NotFound
@@ -353,11 +352,10 @@ def test_why_puts_a_leap_that_lasts_before_one_that_was_mended(embedded, team):
     assert max(scores, key=scores.get) == versions[-1]
 
 
-def test_a_page_of_causes_traces_only_the_newest_datasets(embedded, team, monkeypatch):
+def test_causes_are_paged_newest_first(embedded, team):
     for name in "abc":
         team.write(f"{name}.csv", orders(odd="oops"))
         embedded.crawl(team.lake)
-    monkeypatch.setattr(blaming, "DATASETS_AT_ONCE", 1)
 
     first = embedded.causes(limit=1)
     rest = embedded.causes(limit=5, cursor=first.next)

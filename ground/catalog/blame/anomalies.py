@@ -54,6 +54,14 @@ class InputChange:
         found = (symptom for group, symptom in self._new_groups(column) if group.kind in DUPLICATES)
         return next(found, None)
 
+    def lost_uniqueness(self, column: ColumnProfile) -> Symptom | None:
+        old, duplicates = column_profile(self.old, column.name), self.duplicates(column.name)
+        if is_unique(column) or not (duplicates or (old and is_unique(old))):
+            return None
+        counts = f"{column.distinct_count:,} distinct values in {column.total:,} rows"
+        text, row = f"is no longer unique, with {counts}", duplicates and duplicates.row
+        return self.symptom(column.name, "duplicates", text, row=row)
+
     def bad_values(self, column: ColumnProfile) -> Iterator[Anomaly]:
         for group, symptom in self._new_groups(column.name):
             if group.kind not in DUPLICATES:

@@ -1,153 +1,144 @@
-"""The operations `blame`, for one discrepancy, and `causes`, for all of them."""
+"""The `blame` operation: the root cause of one discrepancy, or of one failed check."""
 
-from collections import defaultdict
-from collections.abc import Callable
-from functools import cache, partial
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from functools import partial
 
-from more_itertools import chunked
-
-from ground.catalog.blame.explaining import explain
+from ground.catalog.blame.explaining import explain, mentioned_items
 from ground.catalog.blame.history_loader import HistoryLoader
-from ground.catalog.blame.inputs import RunInput
-from ground.catalog.blame.symptoms import lost_keys, symptom_of
+from ground.catalog.blame.lateness import trace_lateness
+from ground.catalog.blame.symptoms import Symptom, lost_keys, symptom_of, symptom_of_test
 from ground.catalog.blame.tracing import Tracer, TraceResult
 from ground.catalog.core.context import Context
-from ground.catalog.core.entries import modified
 from ground.catalog.core.operation import operation
-from ground.catalog.core.records.quality import FLAGGED
-from ground.catalog.lineage.run_matching import crawl_end
-from ground.catalog.quality.discrepancies import discrepancies_by_item, find_discrepancy
-from ground.model.blame import Blame, Cause
-from ground.model.dataset import NAME, DatasetDiscrepancy
-from ground.model.discrepancy_groups import group_key, severity
+from ground.catalog.core.records.names import NAMES
+from ground.catalog.datasets.authorship import authorship
+from ground.catalog.quality.checks import as_discrepancy, find_failure
+from ground.catalog.quality.discrepancies import find_discrepancy
+from ground.model.blame import Blame, Verdict, without_hidden
+from ground.model.causes import FailedCheck
+from ground.model.dataset import DatasetDiscrepancy
 from ground.model.graph import Version
-from ground.model.lineage import LineageEdge, Place
-from ground.model.page import Limit, Page, cursor_offset, page_of
+from ground.model.lineage import Place
 from ground.storage.ports import GraphStore
 
-DATASETS_AT_ONCE = 500  # traced and grouped together, so that a page costs no more in a large lake
-# These kinds compare cells. Each is a cause of its own, unless its one cell is also a bad value.
-CROSS_CELL = ("reference", "dependency")
+Explanation = tuple[Blame, Collection[str]]  # with the ids of the items that it names
 
-Blamed = tuple[Blame, DatasetDiscrepancy]
-CrawlOf = Callable[[int], int]  # from a commit to the last commit of its crawl
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    """Where the trace of one effect ended: in `column` of a `version` of an `item`.
+
+    All the effects of one event have the same `event`. `explain` puts the result into words, which
+    quote the data only if it is given True.
+    """
+
+    event: str
+    item: str
+    explain: Callable[[bool], Explanation]
+    version: str = ""
+    column: str | None = None
+    distance: int = 0
+    is_known: bool = True
 
 
 @operation("GET /discrepancies/{discrepancy_id}/blame")
 def blame(ctx: Context, discrepancy_id: str) -> Blame:
     """Trace a discrepancy to the data or the code that caused it."""
-    return _blame(HistoryLoader(ctx.store), *find_discrepancy(ctx.store, discrepancy_id))
+    # Traced through everything: with gaps in its lineage, a derived table would pass for a source.
+    blamer = Blamer(ctx.unrestricted().store)
+    if failed := find_failure(ctx.store, discrepancy_id):
+        flagged = as_discrepancy(*failed)
+        found, mentions = blamer.failure(*failed).explain(False)
+        found = with_opening(found, flagged)
+    else:
+        version, flagged = find_discrepancy(ctx.store, discrepancy_id)
+        found, mentions = blamer.discrepancy(version, flagged).explain(True)
+    if ctx.unfiltered and (hidden := set(mentions) - ctx.store.items(mentions).keys()):
+        return with_opening(without_hidden(found, hidden), flagged)
+    return found
 
 
-@operation("GET /causes")
-def causes(ctx: Context, limit: Limit | None = None, cursor: str | None = None) -> Page[Cause]:
-    """The catalog's discrepancies, grouped by root cause, newest first."""
-    crawl_of = cache(lambda commit: crawl_end(ctx.store, commit) or commit)
-    found: list[Cause] = []
-    for versions in chunked(_flagged_versions(ctx.store, crawl_of), DATASETS_AT_ONCE):
-        history = HistoryLoader(ctx.store)
-        found += sorted(_causes_in(history, versions), key=partial(_newest, history, crawl_of))
-        if limit and len(found) > cursor_offset(cursor) + limit:
-            break
-    return page_of(found, limit, cursor)
+def with_opening(found: Blame, flagged: DatasetDiscrepancy) -> Blame:
+    """Begin a reason that does not quote the data with what was flagged."""
+    place = ".".join(filter(None, (flagged.dataset, flagged.column)))
+    value = f' "{flagged.value:.80}"' if flagged.value is not None and flagged.row else ""
+    return replace(found, reason=f"{place}{value}: {flagged.reason} {found.reason}".strip())
 
 
-def _flagged_versions(store: GraphStore, crawl_of: CrawlOf) -> list[Version]:
-    """The newest version of each dataset with discrepancies: last crawled first, then worst."""
-    worst = dict(FLAGGED.scan(store))
-    return sorted(
-        store.latest(worst).values(),
-        key=lambda version: (-crawl_of(version.commit), -worst[version.item], version.tags[NAME]),
-    )
+class Blamer:
+    """Traces any number of effects, and shares the reads and the work among them."""
+
+    def __init__(self, store: GraphStore) -> None:
+        self.history = HistoryLoader(store)
+        self._tracer = Tracer(self.history)
+
+    def discrepancy(self, version: Version, flagged: DatasetDiscrepancy) -> Diagnosis:
+        history = self.history
+        if flagged.kind == "late":
+            return self._lateness(version, flagged)
+        if flagged.kind == "drift":  # it stays listed after the version that brought it
+            version = history.versions[flagged.since]
+        symptom = symptom_of(history, version, flagged)
+        result = self._tracer.trace(lost_keys(history, version, flagged) or symptom)
+        if flagged.kind == "reference" and result.symptom.kind == "schema":
+            unknown = "The rows with the missing keys could not be found."
+            result = TraceResult(symptom, unknown=unknown)
+        return self._diagnosis(symptom, result)
+
+    def failure(self, subject: str, failure: FailedCheck) -> Diagnosis:
+        history = self.history
+        version = history.versions.get(failure.version)
+        if version and failure.kind == "late":
+            return self._lateness(version, as_discrepancy(subject, failure))
+        if version and failure.kind == "failed_test" and history.analysis(version):
+            symptom = symptom_of_test(history, version, failure)
+            return self._diagnosis(symptom, self._tracer.trace(symptom))
+        item, verdict, reason = failure.by or subject, _VERDICTS.get(failure.kind, "unknown"), ""
+        named = NAMES.get(history.store, item)
+        origin: Place | None = Place(item, named.name if named else failure.name)
+        if verdict == "unknown":
+            origin, reason = None, "The cause is unknown. None of its rows are in the catalog."
+        found = Blame(verdict=verdict, origin=origin, path=(), reason=reason)
+        mentions = [item] if named else []
+        return Diagnosis(
+            f"{failure.kind} {item}", item, lambda _: (found, mentions), is_known=bool(origin)
+        )
+
+    def _diagnosis(self, start: Symptom, result: TraceResult) -> Diagnosis:
+        history, end = self.history, result.symptom
+        origin = history.versions[result.edit.input.script_version] if result.edit else end.version
+        by = authorship(history.store, origin) if result.edit else None
+        return Diagnosis(
+            f"commit {by.commit}" if by else origin.id,
+            end.version.item,
+            partial(self._explain, start, result),
+            end.version.id,
+            None if result.edit else end.column,
+            len(result.path),
+            not result.unknown,
+        )
+
+    def _explain(self, start: Symptom, result: TraceResult, quote: bool) -> Explanation:
+        found = explain(self.history, start, result, quote=quote)
+        return found, mentioned_items(self.history, found, result.symptom.version)
+
+    def _lateness(self, version: Version, late: DatasetDiscrepancy) -> Diagnosis:
+        found, end = trace_lateness(self.history, version)
+        mentions = mentioned_items(self.history, found, end)
+        return Diagnosis(
+            f"late {end.id}",
+            end.item,
+            lambda quote: (with_opening(found, late) if quote else found, mentions),
+            end.id,
+            distance=len(found.path),
+            is_known=found.origin is not None,
+        )
 
 
-def _causes_in(history: HistoryLoader, versions: list[Version]) -> list[Cause]:
-    history.expect(versions)
-    blamed: list[Blamed] = []
-    for discrepancies in discrepancies_by_item(history.store, versions).values():
-        examples = {group_key(one): one for one in reversed(discrepancies)}.values()
-        history.versions.expect(one.since for one in examples)
-        blamed += [(_blame(history, history.versions[one.version], one), one) for one in examples]
-    bad_cells = {(found.origin, found.row) for found, one in blamed if one.kind not in CROSS_CELL}
-    by_cause: dict[object, list[Blamed]] = defaultdict(list)
-    for found, effect in blamed:
-        by_cause[_cause_key(found, effect, bad_cells)].append((found, effect))
-    return list(map(_cause, by_cause.values()))
-
-
-def _blame(history: HistoryLoader, version: Version, flagged: DatasetDiscrepancy) -> Blame:
-    if flagged.kind == "late":
-        return trace_lateness(history, version, flagged)
-    symptom = symptom_of(history, version, flagged)
-    result = Tracer(history).trace(lost_keys(history, version, flagged) or symptom)
-    if flagged.kind == "reference" and result.symptom.kind == "schema":
-        result = TraceResult(symptom, unknown="The rows with the missing keys could not be found.")
-    return explain(history, symptom, result)
-
-
-def _cause_key(
-    found: Blame, effect: DatasetDiscrepancy, bad_cells: set[tuple[Place | None, int | None]]
-) -> object:
-    """A key that all the effects of one root cause share."""
-    if found.origin is None:
-        return effect.id
-    if found.verdict == "transform":
-        return found.origin.version
-    is_bad_value = found.row and effect.count == 1 and (found.origin, found.row) in bad_cells
-    kind = effect.kind if effect.kind in CROSS_CELL and not is_bad_value else None
-    return found.origin.version, found.origin.column, kind
-
-
-def _cause(blamed: list[Blamed]) -> Cause:
-    blamed.sort(key=lambda pair: (len(pair[0].path), _worst(pair[1])))
-    return Cause(blamed[0][0], tuple(effect for _, effect in blamed))
-
-
-def _newest(history: HistoryLoader, crawl_of: CrawlOf, cause: Cause) -> tuple[object, ...]:
-    """Sorts by the crawl that first showed a cause, then by how many tables it has reached."""
-    began = max(history.versions[effect.since].commit for effect in cause.effects)
-    if (origin := cause.blame.origin) and origin.version:
-        began = min(began, history.versions[origin.version].commit)
-    tables = len({effect.dataset for effect in cause.effects})
-    return -crawl_of(began), -tables, min(map(_worst, cause.effects))
-
-
-def _worst(effect: DatasetDiscrepancy) -> tuple[float, str, str]:
-    return -severity(effect.confidence, effect.count), effect.dataset, effect.column or ""
-
-
-def trace_lateness(history: HistoryLoader, version: Version, late: DatasetDiscrepancy) -> Blame:
-    """Go upstream through the inputs that used to change for every run, and have now stopped."""
-    path: list[LineageEdge] = []
-    names, opening, visited = history.names, f"{late.dataset}: {late.reason}", {version.id}
-    while inputs := history.inputs(version):
-        stalled = [input for input in inputs if _has_stalled(history, version, input)]
-        stalled = [input for input in stalled if _is_late(history, input)] or stalled
-        if len(stalled) != 1 or stalled[0].version in visited:
-            script = names[inputs[0].script] if inputs[0].script else "the job that writes it"
-            why = f"No input of {names[version.item]} is late: check whether {script} ran"
-            if stalled:
-                why = "Several inputs have stalled: " + ", ".join(names[i.dataset] for i in stalled)
-            reason = f"{opening} {why}."
-            return Blame(verdict="unknown", origin=None, path=tuple(path), reason=reason)
-        path.insert(0, history.lineage_edge(stalled[0], None))
-        version = history.versions[stalled[0].version]
-        visited.add(version.id)
-    arrived = modified(version) or version.time
-    origin = Place(version.item, names[version.item], None, version.id)
-    reason = f"{opening} Nothing has arrived in {origin.name} since {arrived:%Y-%m-%d}."
-    how = path[0].how if path else None
-    return Blame(verdict="source", origin=origin, path=tuple(path), reason=reason, how=how)
-
-
-def _has_stalled(history: HistoryLoader, output: Version, input: RunInput) -> bool:
-    """Whether the input was new for the last run, and has not changed since."""
-    earlier = history.inputs(history.previous(output))
-    read_before = [old.version for old in earlier if old.dataset == input.dataset]
-    newest = history.newest(input.dataset)
-    return newest is not None and newest.id == input.version and input.version not in read_before
-
-
-def _is_late(history: HistoryLoader, input: RunInput) -> bool:
-    analysis = history.input_analysis(input)
-    return analysis is not None and any(group.kind == "late" for group in analysis.findings.groups)
+_VERDICTS: dict[str, Verdict] = {
+    "failed_read": "source",
+    "missed_crawl": "source",
+    "late": "source",
+    "failed_run": "transform",
+}

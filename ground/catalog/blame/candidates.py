@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from itertools import chain
 
-from ground.catalog.blame.anomalies import Anomaly, InputChange, is_unique
+from ground.catalog.blame.anomalies import Anomaly, InputChange
 from ground.catalog.blame.history_loader import HistoryLoader
 from ground.catalog.blame.inputs import RunInput, filters_rows
 from ground.catalog.blame.metrics import Metric, MetricChange, column_profile, metric_change
@@ -159,7 +159,7 @@ class _InputRules:
         """Changes in a column that the symptom's column is computed from."""
         diff, kind, effect = self._diff, self._symptom.kind, self._effect
         if kind == "duplicates":
-            if duplicates := diff.duplicates(column.name):
+            if duplicates := diff.duplicates(column.name) or diff.lost_uniqueness(column):
                 yield Candidate(Likelihood.CERTAIN, self._input, link, duplicates)
             return
         bad = [] if link.role == "copy" and kind == "value" else list(diff.bad_values(column))
@@ -191,13 +191,10 @@ class _InputRules:
     def _in_filter_or_key(self, link: Link, column: ColumnProfile) -> Iterator[Candidate]:
         """Changes in a column that the script filters, joins or groups on."""
         diff, is_duplicates, effect = self._diff, self._symptom.kind == "duplicates", self._effect
-        old, duplicates = column_profile(diff.old, column.name), diff.duplicates(column.name)
+        old = column_profile(diff.old, column.name)
         grew = effect is not None and effect.metric != "nulls" and effect.size > 0
         fanned_out = grew or is_duplicates or self._symptom.contextual
-        if fanned_out and not is_unique(column) and (duplicates or (old and is_unique(old))):
-            counts = f"{column.distinct_count:,} distinct values in {column.total:,} rows"
-            text, row = f"is no longer unique, with {counts}", duplicates and duplicates.row
-            symptom = diff.symptom(column.name, "duplicates", text, row=row)
+        if fanned_out and (symptom := diff.lost_uniqueness(column)):
             yield Candidate(Likelihood.CERTAIN, self._input, link, symptom)
         if old is None or effect is None or not filters_rows(link) or is_duplicates:
             return

@@ -20,18 +20,21 @@ _BASIS: dict[How, str] = {
 }
 
 
-def explain(history: HistoryLoader, start: Symptom, result: TraceResult) -> Blame:
+def explain(history: HistoryLoader, start: Symptom, result: TraceResult, *, quote: bool) -> Blame:
+    """Without `quote`, the reason leaves out the symptoms, since they quote the data."""
     end, edit = result.symptom, result.edit
     onward = [history.lineage_edge(one.input, one.link) for one in reversed(result.path)]
     path = (*([history.lineage_edge(edit.input, edit.link)] if edit else []), *onward)
     how = max((edge.how for edge in path), key=get_args(How).index, default=None)
-    is_upstream = end.version.item != start.version.item
-    sentences = [_sentence(history, start, "In")]
+    is_upstream = quote and end.version.item != start.version.item
+    sentences = [_sentence(history, start, "In")] if quote else []
     if is_upstream and (edit or result.unknown):
         sentences.append("Upstream, " + _sentence(history, end, "in"))
 
     if result.unknown:
-        reason = " ".join([*sentences, "The cause is unknown.", result.unknown])
+        reason = " ".join(
+            [*sentences, "The cause is unknown.", _why_unknown(history, result, quote)]
+        )
         return Blame(verdict="unknown", origin=None, path=path, reason=reason, how=how)
     blame = _blame_script(history, end, edit) if edit else _blame_source(history, end, is_upstream)
     sentences.append(blame.reason)
@@ -42,10 +45,34 @@ def explain(history: HistoryLoader, start: Symptom, result: TraceResult) -> Blam
     return replace(blame, path=path, how=how, reason=" ".join(sentences))
 
 
+def mentioned_items(history: HistoryLoader, found: Blame, end: Version) -> set[str]:
+    """The ids of all that a verdict may name. "unknown" may name any input where it `end`ed."""
+    places = [place for edge in found.path for place in (edge.source, edge.target, edge.via)]
+    ids = {end.item, *(place.id for place in (found.origin, *places) if place)}
+    for version in () if found.origin else (end, history.previous(end)):
+        ids.update(id for one in history.inputs(version) for id in (one.dataset, one.script) if id)
+    return ids
+
+
+def _why_unknown(history: HistoryLoader, result: TraceResult, quote: bool) -> str:
+    if not (result.rivals or result.rival_edits):
+        return result.unknown or ""
+
+    def describe(symptom: Symptom) -> str:
+        place, text = _place(history, symptom), symptom.description if quote else "changed"
+        return f"in {place}, {text}" if symptom.change and quote else f"{place} {text}"
+
+    scripts = [f"{history.names[edit.input.script]} was edited" for edit in result.rival_edits]
+    listed = dict.fromkeys([*(describe(one.symptom) for one in result.rivals), *scripts])
+    return f"{result.unknown}: {'; '.join(listed)}."
+
+
 def _blame_source(history: HistoryLoader, end: Symptom, is_upstream: bool) -> Blame:
     origin = _place(history, end)
     began = f"It first appeared in version {origin.version} of {origin.name}, {_seen(end.version)}"
-    rest = f": {_sentence(history, end, 'in')}" if is_upstream else ". No known script writes it."
+    rest = f": {_sentence(history, end, 'in')}" if is_upstream else "."
+    if not history.is_derived(end.version):
+        rest += " No known script writes it."
     return Blame(verdict="source", origin=origin, path=(), reason=began + rest, row=end.row)
 
 

@@ -1,10 +1,12 @@
 """What blame traces: a bad value, duplicates, or a change in a metric, categories or schema."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from ground.catalog.blame.history_loader import HistoryLoader
 from ground.catalog.blame.metrics import Metric, MetricChange, metric_change
+from ground.model.causes import FailedCheck
 from ground.model.dataset import DatasetDiscrepancy
 from ground.model.graph import Version
 
@@ -34,6 +36,12 @@ class Symptom:
     before: Version | None = None
     contextual: bool = False
 
+    @property
+    def key(self) -> Hashable:
+        """Equal for two symptoms whose traces would be the same."""
+        place = self.version.id, self.column, self.row, self.before and self.before.id
+        return place, self.kind, self.description, self.value, self.change, self.contextual
+
 
 def value_symptom(version: Version, column: str | None, value: str, row: int | None) -> Symptom:
     return Symptom(version, column, "value", f'holds "{value:.80}"', value, row)
@@ -52,6 +60,18 @@ def symptom_of(history: HistoryLoader, version: Version, flagged: DatasetDiscrep
         return Symptom(version, column, "metric", str(change or description), change=change)
     kind: SymptomKind = "categories" if flagged.cause in _CATEGORY_DRIFT else "schema"
     return Symptom(version, column, kind, description, flagged.value)
+
+
+def symptom_of_test(history: HistoryLoader, version: Version, failure: FailedCheck) -> Symptom:
+    """What to look for upstream of a failed test, going by what the test asserts."""
+    column, description = failure.column, f"fails the test {failure.check}"
+    if failure.asserts == "unique":
+        return Symptom(version, column, "duplicates", description)
+    if failure.asserts in ("not_null", "rows"):
+        metric: Metric = "rows" if failure.asserts == "rows" else "nulls"
+        change = metric_change(history, history.previous(version), version, column, metric)
+        return Symptom(version, column, "metric", description, change=change)
+    return Symptom(version, column, "categories", description)
 
 
 def lost_keys(

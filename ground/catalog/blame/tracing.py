@@ -5,7 +5,7 @@ the last good one, to see whether a change in an input or in the script explains
 both do, or neither, the verdict is "unknown", since a wrong answer is worse than none.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 from ground.catalog.blame.candidates import Candidate, Likelihood, best_candidates
@@ -19,20 +19,23 @@ from ground.model.graph import Version
 from ground.model.lineage import Link
 from ground.model.script_lineage import STAR
 
-MAX_RUNS = 200  # looked at in one trace, over all its branches
+MAX_DEPTH = 50  # nested calls; a longer trace is done in parts, from its far end
 
 
 @dataclass(frozen=True, slots=True)
 class TraceResult:
     """Where a trace ended: at source data (`symptom` alone), at an `edit`, or `unknown` and why.
 
-    `path` has the candidates that were followed, starting from the flagged table.
+    `path` has the candidates that were followed, starting from the flagged table. `rivals` and
+    `rival_edits` are the changes that could each explain an unknown.
     """
 
     symptom: Symptom
     path: tuple[Candidate, ...] = ()
     edit: ScriptEdit | None = None
     unknown: str | None = None
+    rivals: tuple[Candidate, ...] = ()
+    rival_edits: tuple[ScriptEdit, ...] = ()
 
     @property
     def origin(self) -> tuple[str | None, str | None]:
@@ -41,15 +44,49 @@ class TraceResult:
         return self.symptom.version.item, self.symptom.version.id
 
 
+class _TooDeep(Exception):
+    def __init__(self, symptom: Symptom) -> None:
+        self.symptom = symptom
+
+
 class Tracer:
+    """Remembers each result, so that the effects of one fault share the work of tracing it."""
+
     def __init__(self, history: HistoryLoader) -> None:
         self._history, self._names = history, history.names
-        self._runs = 0
+        self._results: dict[Hashable, TraceResult] = {}
+        self._waiting: dict[Hashable, Symptom] = {}  # traces that need one further upstream
+        self._active: set[Hashable] = set()
 
     def trace(self, symptom: Symptom) -> TraceResult:
-        self._runs += 1
-        if self._runs > MAX_RUNS:
-            return TraceResult(symptom, unknown=f"Tracing stopped after {MAX_RUNS} runs.")
+        self._waiting = {symptom.key: symptom}
+        while self._waiting:
+            try:
+                self._remembered(self._waiting.popitem()[1])
+            except _TooDeep as deep:
+                self._waiting[deep.symptom.key] = deep.symptom
+        return self._results[symptom.key]
+
+    def _remembered(self, symptom: Symptom) -> TraceResult:
+        key = symptom.key
+        if key in self._results:
+            return self._results[key]
+        if key in self._active or key in self._waiting:
+            return TraceResult(symptom, unknown="Its lineage leads in a circle.")
+        if len(self._active) >= MAX_DEPTH:
+            raise _TooDeep(symptom)
+        self._active.add(key)
+        try:
+            self._results[key] = self._trace(symptom)
+        except _TooDeep:
+            if len(self._active) == 1:
+                self._waiting[key] = symptom
+            raise
+        finally:
+            self._active.remove(key)
+        return self._results[key]
+
+    def _trace(self, symptom: Symptom) -> TraceResult:
         if symptom.kind != "value":
             return self._compare_runs(symptom)
         if result := self._trace_recipe(symptom):
@@ -88,7 +125,7 @@ class Tracer:
         distinct = {(c.symptom.version.id, c.symptom.column): c for c in reversed(candidates)}
         results = []
         for candidate in reversed(distinct.values()):
-            result = self.trace(candidate.symptom)
+            result = self._remembered(candidate.symptom)
             results.append(replace(result, path=(candidate, *result.path)))
         known = [result for result in results if not result.unknown]
         if len({result.origin for result in known}) > 1:
@@ -224,11 +261,7 @@ class Tracer:
     def _ambiguous(
         self, symptom: Symptom, candidates: Sequence[Candidate], edits: Sequence[ScriptEdit] = ()
     ) -> TraceResult:
-        scripts = [f"{self._names[edit.input.script]} was edited" for edit in edits]
-        listed = "; ".join(dict.fromkeys([*map(self._describe, candidates), *scripts]))
-        return TraceResult(symptom, unknown=f"More than one change could explain it: {listed}.")
-
-    def _describe(self, candidate: Candidate) -> str:
-        symptom, text = candidate.symptom, candidate.symptom.description
-        place = ".".join(filter(None, (self._names[candidate.input.dataset], symptom.column)))
-        return f"in {place}, {text}" if symptom.change else f"{place} {text}"
+        unknown = "More than one change could explain it"
+        return TraceResult(
+            symptom, unknown=unknown, rivals=tuple(candidates), rival_edits=tuple(edits)
+        )

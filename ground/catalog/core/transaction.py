@@ -164,6 +164,10 @@ class Transaction:
         """Tell the log's followers that an item's records changed, though its versions did not."""
         self._touched.append(item)
 
+    def made(self, id: str) -> bool:
+        """Whether this transaction made an item or a version."""
+        return id.startswith(self.id)
+
     def change(self) -> Change | None:
         """What to commit, or None if nothing was written."""
         if not (self._created or self._drafts or self._records or self._touched):

@@ -17,6 +17,7 @@ from ground.catalog.lineage.linking import queue_for_linking
 from ground.catalog.lineage.same_as import regroup
 from ground.catalog.privacy.masking_gate import mask_content
 from ground.catalog.privacy.quarantine import quarantine
+from ground.catalog.quality.checks import drop_checks
 from ground.catalog.quality.recording import drop_discrepancies, store_analysis
 from ground.model import dataset as tag
 from ground.model.errors import Invalid
@@ -96,6 +97,7 @@ def record_removal(tx: Transaction, id: str, source: str = "") -> list[Outcome]:
     if (name := mark_removed(tx, id)) is None:
         return []
     drop_discrepancies(tx, id)
+    drop_checks(tx, id)
     tx.delete(QUARANTINED, id)
     if tx.item(id).type == JOB:
         drop_job_lineage(tx, id)

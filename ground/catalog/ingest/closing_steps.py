@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from ground.catalog.causes.review import review_causes
 from ground.catalog.core.context import Context
 from ground.catalog.lineage.label_propagation import propagate_labels
 from ground.catalog.lineage.linking import link_scripts
@@ -42,3 +43,4 @@ def run_closing_steps(ctx: Context, source: str, quarantine_key: str | None = No
     with suppress(IndexDown):
         for step in CLOSING_STEPS:
             step(crawl)
+    review_causes(ctx, before_row_checks=True)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ground.catalog.causes.review import review_causes
 from ground.catalog.core.context import Context
 from ground.catalog.core.names import resolve
 from ground.catalog.core.operation import operation
@@ -42,6 +43,7 @@ def begin_crawl(ctx: Context, uri: str, name: str | None = None) -> CrawlState:
         tx.put(LAST_CRAWLS, source.name, number)
         return number
 
+    review_causes(ctx)  # before this crawl overwrites what an earlier one left unreviewed
     number = ctx.transact(plan)
     propagate_labels(ctx)  # along what events have reported since the last crawl
     store = ctx.unrestricted().store

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ground.catalog.core.records.lineage import EDGES_BY_PRODUCER
+from ground.catalog.core.review_queue import queue_for_review
 from ground.catalog.core.transaction import Transaction
 from ground.model.graph import Span
 from ground.model.lineage import (
@@ -53,6 +54,7 @@ def put_edge(
     key = edge_key(source.id, target.id, via.id if via else None)
     if (edge := tx.find("lineage_edge", key)) is None:
         edge = tx.create("lineage_edge", key, FLOW, source.id, target.id)
+        queue_for_review(tx, target.id, "lineage")
         if via:
             tx.put(EDGES_BY_PRODUCER, f"{via.id}\n{edge.id}", edge.id)
     given = {
@@ -68,6 +70,8 @@ def put_edge(
     head = tx.latest(edge.id)
     if head is None or head.removed or [head.source, head.target, head.tags] != [*spans, tags]:
         tx.add(edge.id, tags, source=spans[0], target=spans[1])
+        if fed:
+            queue_for_review(tx, target.id, "lineage", target.version)
     return edge.id
 
 

@@ -15,6 +15,7 @@ from ground.catalog.core.records.datasets import ANALYSES
 from ground.catalog.core.records.names import BY_NAME
 from ground.catalog.core.records.quality import FLAGGED, RULES
 from ground.catalog.metamodel.items import version_at
+from ground.catalog.quality.checks import as_discrepancy, find_failure
 from ground.catalog.quality.new_or_standing import is_new, since
 from ground.catalog.quality.queues import source_of
 from ground.catalog.quality.suppressions import unaccepted, urgency
@@ -61,6 +62,8 @@ def discrepancies(
 @operation("GET /discrepancies/{discrepancy_id}")
 def discrepancy(ctx: Context, discrepancy_id: str) -> DatasetDiscrepancy:
     """One discrepancy, of any version, whether or not it has been accepted."""
+    if failed := find_failure(ctx.store, discrepancy_id):
+        return as_discrepancy(*failed)
     return find_discrepancy(ctx.store, discrepancy_id)[1]
 
 
@@ -99,7 +102,7 @@ def discrepancies_by_item(
             content = content_version(version)
             summary = analyses[content].findings if content in analyses else AuditSummary()
             shown = unaccepted(summary, rules.get(version.item), content)
-            by_item[version.item] = _dataset_discrepancies(version, shown)
+            by_item[version.item] = dataset_discrepancies(version, shown)
     return by_item
 
 
@@ -107,7 +110,7 @@ def find_discrepancy(store: GraphStore, id: str) -> tuple[Version, DatasetDiscre
     """A discrepancy, accepted or not, and the version that it is in. Raises NotFound."""
     if version := version_of(store, id):
         analysis = ANALYSES.get(store, content_version(version))
-        for one in _dataset_discrepancies(version, analysis.findings) if analysis else ():
+        for one in dataset_discrepancies(version, analysis.findings) if analysis else ():
             if one.id == id:
                 return version, one
     raise NotFound(f'No discrepancy has the id "{id}". List the discrepancies to see their ids.')
@@ -119,7 +122,8 @@ def version_of(store: GraphStore, id: str) -> Version | None:
     return store.versions([version]).get(version)
 
 
-def _dataset_discrepancies(version: Version, summary: AuditSummary) -> list[DatasetDiscrepancy]:
+def dataset_discrepancies(version: Version, summary: AuditSummary) -> list[DatasetDiscrepancy]:
+    """The examples in a version's audit summary, as users see them."""
     content = content_version(version)
     groups = {group_key(group): group for group in summary.groups}
 

@@ -15,6 +15,7 @@ from ground.catalog.core.records.quality import (
     RULES,
     Deadline,
 )
+from ground.catalog.core.review_queue import queue_for_review
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.quality.drift import check_drift, overdue
 from ground.catalog.quality.foreign_keys import check_foreign_keys
@@ -56,6 +57,7 @@ def store_analysis(
 def drop_discrepancies(tx: Transaction, id: str) -> None:
     """Take a dataset off the list of flagged datasets."""
     tx.delete(FLAGGED, id)
+    queue_for_review(tx, id)
 
 
 def run_deferred_checks(ctx: Context, source: str) -> None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ground.catalog.core.records.datasets import ANALYSES
 from ground.catalog.core.records.quality import FLAGGED, RULES
+from ground.catalog.core.review_queue import queue_for_review
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.quality.new_or_standing import is_new
 from ground.model.dataset import content_version
@@ -40,7 +41,9 @@ def urgency(new: bool, confidence: float) -> float:
 
 def update_flagged(tx: Transaction, head: Draft, summary: AuditSummary, rules: Rules | None) -> int:
     """Put a dataset on the flagged list, or take it off. Returns its count of discrepancies."""
-    groups = unaccepted(summary, rules, content_version(head)).groups
+    content = content_version(head)
+    queue_for_review(tx, head.item, "data" if tx.made(content) else "checks", content)
+    groups = unaccepted(summary, rules, content).groups
     if groups and not head.removed:
         most = max(urgency(is_new(summary, group), group.confidence) for group in groups)
         tx.put(FLAGGED, head.item, most)

@@ -22,7 +22,8 @@ from ground_api.text import (
 )
 
 if TYPE_CHECKING:
-    from ground.model.blame import Blame, Cause, Impact, UpstreamChange
+    from ground.model.blame import Blame, Impact, UpstreamChange
+    from ground.model.causes import Cause
     from ground.model.dataset import DatasetDiscrepancy
 
 WIDTH = 96

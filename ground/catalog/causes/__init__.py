@@ -1,0 +1,1 @@
+"""Causes: the stored list of incidents, and keeping it up to date."""
