@@ -27,6 +27,7 @@ class TableWrite(NamedTuple):
     table: str
     rows: Relation
     line: int
+    replaces: bool = False  # whether the table's earlier rows are gone
 
 
 @dataclass
@@ -58,8 +59,8 @@ class LineageCollector:
         self._pending.tables_read.append(table)
         return Relation.of_table(table, columns)
 
-    def write(self, table: str, rows: Relation, line: int) -> None:
-        self.writes.append(TableWrite(table, rows, line))
+    def write(self, table: str, rows: Relation, line: int, replaces: bool = False) -> None:
+        self.writes.append(TableWrite(table, rows, line, replaces))
         self._pending.tables_written.append(table)
 
     @contextmanager
@@ -82,19 +83,22 @@ class LineageCollector:
 
     def inline_table(self, table: str) -> None:
         """Remove a temporary table, so that its readers read directly from its sources."""
-        content: Relation | None = None
-        kept = []
         self.inputs.discard(table)
-        for write in self.writes:
-            if table in write.rows.tables and content:
-                write = write._replace(rows=_read_through(write.rows, table, content))
-            elif table in write.rows.tables:
+        self.read_through(table)
+        self.writes = [write for write in self.writes if write.table != table]
+
+    def read_through(self, table: str) -> None:
+        """Let each write that read a table read what the table held at that time."""
+        content: Relation | None = None
+        for at, write in enumerate(self.writes):
+            rows = write.rows
+            if table in rows.tables and content:
+                rows = _read_through(rows, table, content)
+                self.writes[at] = write._replace(rows=rows)
+            elif table in rows.tables:
                 self.inputs.add(table)  # a permanent table of the same name, read earlier
             if write.table == table:
-                content = union_by_name([content, write.rows]) if content else write.rows
-            else:
-                kept.append(write)
-        self.writes = kept
+                content = union_by_name([content, rows]) if content and not write.replaces else rows
 
     def lineage(self) -> ScriptLineage:
         mappings = tuple(dict.fromkeys(m for write in self.writes for m in _mappings(write)))
@@ -151,7 +155,7 @@ def _mappings(write: TableWrite) -> Iterator[ColumnMapping]:
     for column in (*write.rows.fields, rows):
         if WILDCARD in column.name:
             continue
-        for origin, (steps, aggregates) in column.sources.items():
+        for origin, (steps, aggregates, _) in column.sources.items():
             yield ColumnMapping(
                 source_table=origin.table,
                 source_column=origin.column or STAR,

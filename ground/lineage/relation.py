@@ -24,14 +24,24 @@ class Origin(NamedTuple):
 
 
 class Derivation(NamedTuple):
-    """The expressions applied to a value since it left its origin."""
+    """The expressions applied to a value since it left its origin.
+
+    If the value went into a struct, `members` has the path of each field that holds it.
+    """
 
     steps: tuple[ExpressionStep, ...] = ()
     aggregates: bool = False
+    members: frozenset[tuple[str, ...]] = frozenset()
 
     def then(self, later: "Derivation") -> "Derivation":
         steps = tuple(dict.fromkeys(self.steps + later.steps))
-        return Derivation(steps[-MAX_STEPS:], self.aggregates or later.aggregates)
+        aggregates = self.aggregates or later.aggregates
+        return Derivation(steps[-MAX_STEPS:], aggregates, later.members or self.members)
+
+    def beside(self, other: "Derivation") -> "Derivation":
+        """The derivation of a value that arrives by both ways."""
+        members = self.members | other.members if self.members and other.members else frozenset()
+        return self.then(other)._replace(members=members)
 
 
 Sources = Mapping[Origin, Derivation]
@@ -43,7 +53,7 @@ def merge(parts: Iterable[Sources]) -> Sources:
         for origin, derivation in sources.items():
             known = merged.setdefault(origin, derivation)
             if known is not derivation:
-                merged[origin] = known.then(derivation)
+                merged[origin] = known.beside(derivation)
     return merged
 
 
@@ -63,6 +73,26 @@ def derive(sources: Sources, step: ExpressionStep, aggregates: bool = False) -> 
     return extend(sources, Derivation((step,), aggregates))
 
 
+def as_member(sources: Sources, name: str) -> Sources:
+    """The sources of a struct whose field `name` has these sources."""
+    return {
+        origin: how._replace(members=frozenset((name, *path) for path in how.members or [()]))
+        for origin, how in sources.items()
+    }
+
+
+def member_of(sources: Sources, name: str) -> Sources:
+    """The sources of one field of a struct. One that was not built here depends on them all."""
+    kept = {}
+    for origin, how in sources.items():
+        inner = frozenset(path[1:] for path in how.members if path[0].lower() == name.lower())
+        if not how.members:
+            kept[origin] = how
+        elif inner:
+            kept[origin] = how._replace(members=frozenset() if () in inner else inner)
+    return kept
+
+
 @dataclass(frozen=True, slots=True)
 class RelationColumn:
     """One column. If named "*", all its sources' unlisted columns except those in `hidden`."""
@@ -76,7 +106,7 @@ class RelationColumn:
         """The sources of the column `name`, assuming that this star includes it."""
         return {
             origin._replace(column=name) if origin.column == STAR else origin: derivation
-            for origin, derivation in self.sources.items()
+            for origin, derivation in member_of(self.sources, name).items()
         }
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from ground.catalog.lineage import linking
-from ground.model.errors import NotFound
+from ground.model.errors import Ambiguous, NotFound
 from tests.catalog.shop import REPORT
 
 
@@ -29,7 +29,7 @@ def test_tables_and_columns_are_followed_both_ways(catalog, shop):
 def test_columns_that_only_choose_rows_are_kept_apart(embedded, shop):
     embedded.crawl(shop)
 
-    assert embedded.lineage("orders", "total", "downstream").edges == ()
+    assert all(edge.indirect for edge in embedded.lineage("orders", "total", "downstream").edges)
     [edge] = embedded.lineage("orders", "total", "downstream", indirect=True).edges
     assert (edge.indirect, edge.target.column) == (True, None)
     with pytest.raises(NotFound, match="It has: id, customer"):
@@ -89,3 +89,32 @@ def test_a_cycle_ends_and_a_cut_answer_says_so(embedded):
 
     assert (len(whole.edges), whole.partial, len(cut.edges), cut.partial) == (5, False, 3, True)
     assert len(embedded.lineage("t0", depth=2).edges) == 2
+
+
+def test_a_count_and_a_join_key_show_the_rows_that_they_depend_on(embedded, lake):
+    (lake / "n.sql").write_text("CREATE TABLE o AS SELECT count(*) n FROM t JOIN u ON t.k = u.j")
+    embedded.crawl(lake)
+
+    assert {("t", "o.n"), ("u.j", "o")} <= set(steps(embedded.lineage("o", "n")))
+    assert steps(embedded.lineage("t", "k", "downstream")) == [("t.k", "o")]
+
+
+def test_problems_of_one_kind_are_one_thing_to_do(embedded, lake):
+    for name in "ab":
+        (lake / f"{name}.sql").write_text(f"\nSELECT {name} FROM t, u")
+    embedded.crawl(lake)
+
+    [entry] = (one for one in embedded.unresolved() if one.problem)
+
+    assert entry.places == ("lake/a.sql:2", "lake/b.sql:2")
+    assert entry.problem.endswith("give their schemas (and 1 more like it)")
+
+
+def test_the_hint_for_an_ambiguous_name_finds_one_dataset(embedded, lake):
+    for folder in ("a/raw", "b/raw"):
+        (lake / folder).mkdir(parents=True)
+        (lake / folder / "t.csv").write_text(f"x\n{folder}\n")
+    embedded.crawl(lake)
+
+    with pytest.raises(Ambiguous, match=r"such as a/raw/t\.csv"):
+        embedded.dataset("t.csv")

@@ -297,3 +297,19 @@ def test_a_removed_job_leaves_the_lineage_until_it_runs_again(embedded):
     embedded.record_event(event(inputs=["a"], outputs=["b"], run="2", at=1))
     assert arrows(embedded, "dw:b") == ["a > b"]
     assert [hit.name for hit in embedded.search("load")] == ["etl:load"]
+
+
+def test_the_sql_wins_over_a_facet_that_ignores_an_inserts_column_list(embedded):
+    def copied(name):
+        return {"inputFields": [{"namespace": "dw", "name": "orders", "field": name}]}
+
+    facet = {"fields": {"id": copied("id"), "buyer": copied("buyer"), "_0": copied("net")}}
+    sql = "INSERT INTO t (id, buyer, gross) SELECT buyer, id, net * 2 FROM orders"
+    embedded.record_event(
+        event("COMPLETE", ["orders"], [dataset("t", columnLineage=facet)], sql=sql)
+    )
+
+    found = {
+        c: [e.source.column for e in embedded.lineage("t", c).edges] for c in ("id", "gross", "_0")
+    }
+    assert found == {"id": ["buyer"], "gross": ["net"], "_0": []}

@@ -209,3 +209,28 @@ def test_a_file_feeds_the_one_that_its_lines_are_written_to(writing):
 @pytest.mark.parametrize("code", ["if x:\n\tp = 'a'\n        open(p)", "  p = 'a'\n  open(p)"])
 def test_indentation_that_only_python_2_or_a_notebook_allows_is_followed(code):
     assert code_lineage(code, "python").inputs == ("a",)
+
+
+SPARK_TABLE = 'from delta.tables import DeltaTable\nDeltaTable.forName(spark, "o").alias("t")'
+
+
+@pytest.mark.parametrize(
+    "merge",
+    [
+        SPARK_TABLE + '.merge(new.alias("n"), "t.k = n.k").whenMatchedUpdate(set={"b": "n.a"})'
+        ".execute()",
+        "import deltalake\ndeltalake.DeltaTable('o').merge(new, 't.k = n.k', target_alias='t')"
+        ".when_matched_update(updates={'b': 'n.a + 1'}).execute()",
+        "new.mergeInto('o', 'o.k = n.k').whenMatched().update({'b': new.a}).merge()",
+    ],
+)
+def test_a_merge_through_a_builder_writes_its_target(merge):
+    flow = code_lineage(f"new = spark.read.parquet('new')\n{merge}", "python")
+
+    assert (flow.pairs, flow.columns) == ((("new", "o"),), (("new.a", "o.b"),))
+
+
+def test_a_call_that_seems_to_store_a_dataframe_is_listed():
+    code = "import pandas, vendor\nvendor.write_pandas(db, pandas.read_csv('a.csv'), 'o')"
+
+    assert "write_pandas" in code_lineage(code, "python").unresolved[0]

@@ -195,3 +195,29 @@ def test_a_field_of_a_struct_is_its_own_source_where_the_schema_lists_it():
     flow = sql_lineage(sql, "bigquery", {"t": ["cab", "cab.make"]})
 
     assert flow.columns == (("t.cab", "o.c"), ("t.cab.make", "o.a"), ("t.cab.make", "o.b"))
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "IMPORT TABLE o FROM 'a'",
+        "PUT file://a.csv @inbox",
+        "CREATE SCHEMA b CLONE a",
+        "CREATE STREAM s ON TABLE t",
+        "CREATE TABLE o AS EXECUTE plan(1)",
+        "ALTER TABLE o TAKE ROWS FROM t",
+        "INSERT INTO o EXEC find_rows",
+        "IF @a = 1 SET @q = 'DELETE a' ELSE SET @q = 'DELETE b' PRINT 1 END; EXEC (@q)",
+        "SET q = 'DO $$ BEGIN EXECUTE q; END $$'; EXECUTE IMMEDIATE $q",
+    ],
+)
+def test_a_write_that_is_not_understood_is_listed(statement):
+    assert sql_lineage(statement, "tsql" if "EXEC " in statement else None).unresolved
+
+
+def test_a_table_that_only_gave_a_variable_its_value_feeds_the_output():
+    sql = "DECLARE @d date = (SELECT max(d) FROM t) INSERT o SELECT a FROM u WHERE d > @d"
+
+    flow = sql_lineage(sql)
+
+    assert (flow.pairs, flow.outputs) == ((("t", "o"), ("u", "o")), ("o",))

@@ -41,7 +41,10 @@ def resolve(store: GraphStore, text: str, type: str | None = None) -> NamedItem:
         raise NotFound(f'{nothing} is named "{shown}". Try a search.')
     names = [named.name for named in found[:SHOWN_CANDIDATES]]
     listed = ", ".join(names) + (", and more" if len(found) > len(names) else "")
-    longer = "/".join(names[0].split("/")[-text.count("/") - 2 :])
+    parts = names[0].split("/")
+    endings = ("/".join(parts[-length:]) for length in range(text.count("/") + 2, len(parts) + 1))
+    unique = (ending for ending in endings if len(candidates(store, ending, type)) == 1)
+    longer = next(unique, found[0].id)
     raise Ambiguous(
         f'"{text}" matches {len(found)} {found[0].type}s: {listed}. '
         f"Give more of the name, such as {longer}."

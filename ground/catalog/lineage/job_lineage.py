@@ -15,7 +15,7 @@ from ground.model.errors import GroundError, LimitExceeded
 from ground.model.lineage import HOW, RUN_STATE, How, Link, links_in
 from ground.model.names import segments
 from ground.model.observation import Code
-from ground.model.script_lineage import ScriptLineage
+from ground.model.script_lineage import STAR, ScriptLineage
 
 MAX_PAIRS = 100_000  # each pair of input and output may become an edge
 
@@ -109,15 +109,29 @@ def _put_current_edge(
 
 
 def _column_links(record: RunRecord) -> dict[str, Inputs]:
-    """Column links by output: those that were reported, or else those that the job's SQL shows."""
-    if record.sql is None or record.links.keys() >= record.outputs.keys():
+    """Column links by output, as they were reported or as the job's SQL shows them.
+
+    A report that gives no transformation was itself parsed from the SQL, as Airflow's is, by a
+    parser that ignores an INSERT's column list. The SQL then wins, if it names the columns.
+    """
+    described = {id for id, inputs in record.links.items() if _has_transformations(inputs)}
+    if record.sql is None or described >= record.outputs.keys():
         return record.links
     found: dict[str, Inputs] = {}
     for mapping in _sql_lineage(record.sql).mappings:
         source = _dataset_for_table(mapping.source_table, record.inputs)
         if source and (output := _dataset_for_table(mapping.target_table, record.outputs)):
             found.setdefault(output, {}).setdefault(source, []).append(Link.of(mapping))
-    return found | record.links
+    parsed = {id: inputs for id, inputs in found.items() if _names_columns(inputs)}
+    return found | record.links | {id: parsed[id] for id in parsed if id not in described}
+
+
+def _has_transformations(inputs: Inputs) -> bool:
+    return any(k.role != "derive" or k.expression for links in inputs.values() for k in links)
+
+
+def _names_columns(inputs: Inputs) -> bool:
+    return any(link.target != STAR for links in inputs.values() for link in links)
 
 
 @lru_cache(maxsize=64)  # each event of a run, and each run of a job, brings the same text

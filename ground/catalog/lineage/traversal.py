@@ -76,6 +76,7 @@ def lineage(
     """What a dataset, one of its columns, or a script or job, was made from or went into.
 
     With `indirect`, a column's lineage also has the columns that only filtered its rows.
+    A column with no other lineage, such as a count or a join key, shows the nearest of them anyway.
     """
     item, at = _main_dataset(ctx.store, locate(ctx.store, name)), ctx.at(as_of)
     if column is not None:
@@ -83,6 +84,9 @@ def lineage(
     levels, partial = _within_budget(
         islice(walk(ctx.store, item, column, direction, at, indirect), depth), limit
     )
+    if column is not None and not (levels or indirect):
+        choosing = walk(ctx.store, item, column, direction, at, indirect=True)
+        levels, partial = _within_budget(islice(choosing, 1), limit)
     ids = {id for level in levels for hop in level for id in hop.ids()}
     names = names_of(ctx.store, {item.id, *ids})
     edges = [

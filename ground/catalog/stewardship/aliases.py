@@ -1,5 +1,6 @@
 """Listing the names that match no crawled dataset, and aliasing them to one that does."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -29,6 +30,8 @@ from ground.storage.ports import GraphStore
 MAX_SUGGESTIONS = 3
 MAX_CANDIDATES = 200  # names read to pick the suggestions from
 BATCH_SIZE = 500  # names looked up in one query
+AT_LINE = re.compile(r"line (\d+): (.*)", re.S)
+NAME_IN_PROBLEM = re.compile(r'"[^"]*"|(?<=written to ).*(?= could)|(?<=name of what )\w+')
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,12 +48,14 @@ class Unresolved:
     """A `name` that matched no crawled dataset, or else a `problem` in following a script.
 
     `by` has the scripts and jobs that refer to it, and `like` the datasets that it may be.
+    Problems of one kind are one entry, whose `places` are each a script and a line.
     """
 
     name: str | None
     by: tuple[str, ...]
     like: tuple[str, ...] = ()
     problem: str | None = None
+    places: tuple[str, ...] = ()
 
 
 @operation("POST /datasets/{name}/same-as", "writer", status=201)
@@ -106,12 +111,22 @@ def unresolved(
         for named in uncrawled
         if named.id in referrers or named.state == "present"
     ]
-    found += [
-        Unresolved(None, (names[id],), problem=problem)
-        for id, links in scripts.items()
-        for problem in links.unresolved
-    ]
-    return page_of(found, limit, cursor)
+    problems = {names[id]: links.unresolved for id, links in scripts.items()}
+    return page_of([*found, *_by_kind(problems)], limit, cursor)
+
+
+def _by_kind(problems: dict[str, tuple[str, ...]]) -> Iterator[Unresolved]:
+    """One entry for the problems that differ only in place and name, the most common first."""
+    kinds = defaultdict(list)
+    for script in sorted(problems):
+        for problem in problems[script]:
+            line, text = (m[1], m[2]) if (m := AT_LINE.fullmatch(problem)) else (None, problem)
+            place = f"{script}:{line}" if line else script
+            kinds[NAME_IN_PROBLEM.sub("", text)].append((script, place, text))
+    for alike in sorted(kinds.values(), key=len, reverse=True):
+        scripts, places, texts = (tuple(dict.fromkeys(each)) for each in zip(*alike, strict=True))
+        others = f" (and {len(texts) - 1:,} more like it)" * (len(texts) > 1)
+        yield Unresolved(None, scripts, problem=texts[0] + others, places=places)
 
 
 def _resolve_exact(store: GraphStore, text: str) -> NamedItem:

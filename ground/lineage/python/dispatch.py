@@ -12,6 +12,7 @@ from ground.lineage.python import (
     containers,
     databases,
     dataframes,
+    delta,
     files,
     joins,
     spark,
@@ -44,6 +45,10 @@ FRAME_CONSTRUCTORS |= {"from_dict", "from_records", "GeoDataFrame", "broadcast"}
 # pandas functions that do what the method of their first argument does.
 AS_METHODS = {"merge", "melt", "pivot", "pivot_table"}
 MAPS = {"map", "imap", "imap_unordered", "map_async"}
+# The names of calls that store a dataframe, in libraries of which there is no model.
+STORES = re.compile(
+    r"(?:write|sink|upload|insert|copy|bulk|load_table)_|save|upsert|overwrite|to_(?:table|iceberg)"
+)
 # `os.path` under its common aliases, or as an attribute of another module.
 OS_PATH = re.compile(r"^(?:.*\.)?(?:os\.path|osp|opath|posixpath|ntpath)\.")
 # A dotted name is cut at this length, which is more than any modelled name has.
@@ -76,11 +81,12 @@ def call_result(call: PythonCall) -> Value:
     """What a call returns, once anything that it reads or writes has been recorded."""
     subject = call.receiver
     call.script.collector.listed_folders.update(strings.folders_listed(call))
-    for model in (files.call_method, databases.call_method):
+    for model in (delta.call_method, files.call_method, databases.call_method):
         if (value := model(call)) is not NotImplemented:
             return value
     match subject:
         case Frame():
+            _report_unknown_write(call)
             return dataframes.call_method(call)
         case ColumnValue():
             return columns.call_method(call)
@@ -100,16 +106,23 @@ def call_result(call: PythonCall) -> Value:
 
 
 def _function(name: str, call: PythonCall) -> Value:
-    of_data = (files.call_function, databases.call_function, _dataframes)
+    of_data = (delta.call_function, files.call_function, databases.call_function, _dataframes)
     for model in (_standard, argparse_defaults.call_function, *of_data, _callbacks):
         if (value := model(name, call)) is not NotImplemented:
             return value
     if call.name in strings.PATH_ONLY_METHODS and call.library != "glob" and "." in name:
         return strings.path_method(replace(call, receiver=PathText(WILDCARD)))
+    _report_unknown_write(call)
     values = [call.receiver, *call.values]
     if any(isinstance(part, ColumnValue) for part in data_in(values)):
         return columns.compute(values, call.node, call.name in columns.AGGREGATES)
     return opaque(values, name[:MAX_NAME])
+
+
+def _report_unknown_write(call: PythonCall) -> None:
+    has_table = any(isinstance(value, Frame) for value in (call.receiver, *call.values))
+    if has_table and call.values and STORES.match(call.name) and call.library != "streamlit":
+        call.report(f"{call.name} seems to write a table, and is not followed")
 
 
 def _standard(name: str, call: PythonCall) -> Value:

@@ -35,7 +35,7 @@ WRITES = re.compile(rf"(?:to|write|sink)_(?:{FORMATS}|markdown|latex)|saveAsText
 # Functions that take a path and read it, and those that write it, with the path's position.
 READERS = {
     *("pyarrow.csv.open_csv", "pyarrow.dataset.dataset"),
-    *("pyarrow.parquet.ParquetFile", "pyarrow.parquet.ParquetDataset", "deltalake.DeltaTable"),
+    *("pyarrow.parquet.ParquetFile", "pyarrow.parquet.ParquetDataset"),
     *("numpy.load", "numpy.loadtxt", "numpy.genfromtxt", "joblib.load", "openpyxl.load_workbook"),
     *("pyarrow.ipc.open_file", "pyarrow.ipc.open_stream", "pyarrow.orc.ORCFile"),
     *("pyarrow.input_stream", "feather.read_dataframe", "numpy.fromfile"),

@@ -37,7 +37,7 @@ MAX_REPAIRS = 40
 # Matches every call that `files`, `databases` and `spark` know.
 IO_NAME = re.compile(
     r"open|read|writ|load|save|dump|sql|execute|^(?:to|from|scan|sink|new)_|^(?:query|run|table)$"
-    r"|(?:File|Table|[dD]ataset|txt|_map)$|Writer|^shutil$|^copy(?:2|file|tree)$"
+    r"|(?:File|Table|[dD]ataset|txt|_map)$|Writer|^shutil$|^copy(?:2|file|tree)$|^mergeInto$"
 )
 
 

@@ -9,7 +9,7 @@ from ground.lineage.python.values import UNKNOWN, Frame, Value, text
 from ground.lineage.sql.splitting import READS_AS_SQL
 
 FORMATS = {"csv", "json", "parquet", "orc", "text", "xml", "load", "save", "start"}
-TABLES = {"table", "saveAsTable", "insertInto", "toTable"}
+TABLES = {"table", "saveAsTable", "insertInto", "toTable", "save_as_table"}
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ UNIT = r"(?:YEAR|QUARTER|MONTH|WEEK|DAY|HOUR|MINUTE|SECOND|EPOCH)"
 # Syntax that identifies a dialect, and that another would misread. The first match decides.
 MARKERS = {
     "tsql": (
-        r"(?m:^[ \t]*GO[ \t\r]*$)",
+        r"(?m:^[ \t]*GO[ \t\r]*$)|\bOUTPUT\s+(?:INSERTED|DELETED)\.",
         r"\b(?:FROM|JOIN|INTO|TABLE|UPDATE)\s+(?:\[|#\w|(?:\w+\.)?dbo\.)",
         r"\bSELECT\s+(?:TOP\s+[\d(]|\[\w[\w ]*\]\s*(?:,|AS\b|FROM\b))",
         r"\bDECLARE\s+@|@@(?:FETCH_STATUS|ROWCOUNT|TRANCOUNT)\b|\bNOLOCK\b",
@@ -39,6 +39,8 @@ COMMENT_OR_STRING = re.compile(r"--.*|/\*(?s:.*?)(?:\*/|\Z)|('\w*')|'[^'\n]*'")
 
 # Statements need no semicolon between them, and a variable can be a table.
 TRANSACT_SQL = {"tsql", "fabric"}
+# Here `SELECT ... INTO x` sets a variable; elsewhere it makes a table.
+SELECTS_INTO_VARIABLES = {"mysql", "oracle", "snowflake"}
 # `USE x` names a database, whose tables are `schema.table`; elsewhere it names a schema.
 THREE_LEVELS = {"tsql", "fabric", "snowflake", "redshift", "duckdb"}
 # A quoted name differs from the same letters in another case.

@@ -19,9 +19,9 @@ def target_of(node: exp.Expr) -> tuple[exp.Expr, list[str]]:
     return node, node.alias_column_names
 
 
-def write(table: exp.Expr, rows: Relation, scope: QueryScope) -> None:
+def write(table: exp.Expr, rows: Relation, scope: QueryScope, replaces: bool = False) -> None:
     if name := scope.context.name(table):
-        scope.context.tables.write(name, rows, scope.context.line(table))
+        scope.context.tables.write(name, rows, scope.context.line(table), replaces)
 
 
 def insert(node: exp.Expr, scope: QueryScope) -> Relation:
@@ -38,14 +38,26 @@ def insert_rows(node: exp.Expr, rows: Relation, scope: QueryScope, named: bool) 
     if isinstance(table, exp.Directory):
         table = table.this
     elif not node.args.get("by_name"):
-        rows = _align(rows, table, listed, scope, named)
+        rows = align(rows, table, listed, scope, named)
     if conflict := node.args.get("conflict"):
         rows = union_by_name([rows, _upsert(conflict, table, rows, scope)])
-    write(table, rows, scope)
+    overwrites = node.args.get("overwrite") and not table.args.get("partition")
+    write(table, rows, scope, replaces=bool(overwrites))
     return rows
 
 
-def _align(
+def output_into(node: exp.Expr, changed: QueryScope) -> None:
+    """Transact-SQL's OUTPUT ... INTO, as an INSERT of the rows that a statement just changed."""
+    tables = changed.context.tables
+    target = tables.read(tables.collector.writes[-1].table)
+    scope = changed.inner(node)
+    scope.members = [FromItem(alias, (), target) for alias in ("inserted", "deleted")]
+    scope.row = target
+    scope.include(changed.result(()))
+    insert_rows(node, queries.select(node.expression, scope), scope, named=True)
+
+
+def align(
     rows: Relation, table: exp.Expr, listed: list[str], scope: QueryScope, named: bool
 ) -> Relation:
     """Give inserted columns the target's names: from its column list, or else its schema."""
@@ -120,7 +132,10 @@ def delete(node: exp.Expr, scope: QueryScope) -> Relation:
     first, *rest = filter(None, [*(node.args.get("tables") or []), node.this])
     table = _enter_with_target(first, rest[-1:] + (node.args.get("using") or []), scope)
     _restrict_where(node, scope)
-    write(table, scope.result(()), scope)
+    where = node.args.get("where")
+    is_whole = not where or scope.context.text(where.this) in ("TRUE", "1 = 1")
+    is_alone = len(scope.members) == 1 and not node.args.get("limit")
+    write(table, scope.result(()), scope, replaces=is_whole and is_alone)
     return scope.result(scope.row.fields)
 
 
@@ -191,6 +206,8 @@ def merge_into(node: exp.Expr, scope: QueryScope) -> Relation:
         parts.append(_merged(action, table, new, branch))
     rows = union_by_name([*parts, matched.result(()), unmatched.result(())])
     write(table, rows, scope)
+    scope.members = matched.members  # for OUTPUT
+    scope.include(rows)
     return rows
 
 
@@ -206,4 +223,4 @@ def _merged(action: exp.Expr, table: exp.Expr, new: Relation, scope: QueryScope)
     cells = action.expression.expressions or [action.expression]
     listed = [column.name for column in action.this.find_all(exp.Column)] if action.this else []
     rows = Relation(tuple(scope.field(cell.output_name, cell) for cell in cells))
-    return _align(rows, table, listed, scope, named=all(rows.names))
+    return align(rows, table, listed, scope, named=all(rows.names))

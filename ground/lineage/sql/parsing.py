@@ -15,6 +15,11 @@ from ground.lineage.collector import WILDCARD
 NAME = r"""(?:[\w$#@.-]|"[^"]*"|`[^`]*`|\[[^\]]*\])++"""
 STRING = r"'(?:[^'\\]|''|\\.)*+'"
 QUERY = r"(?:\(\s*)*+(?:SELECT|SEL|WITH)\b"
+# In a CREATE or ALTER TABLE, signs of rows from elsewhere, which must not be simplified away.
+HAS_SOURCE = (
+    r"\b(?:SELECT|CLONE|SWAP|SWITCH|EXCHANGE|(?:TO|WITH)\s+TABLE|(?<!DISTINCT\s)FROM(?=\s+[^\s(])"
+    r"|AS[\s(]+(?:TABLE|EXECUTE|(?:UN)?PIVOT))\b"
+)
 
 # Statements that sqlglot lacks or misreads, rewritten as ones with the same lineage.
 EQUIVALENTS = {
@@ -32,6 +37,19 @@ EQUIVALENTS = {
     rf"^ALTER\s+TABLE\s+({NAME})\s+EXCHANGE\s+PARTITION\b.*?\bWITH\s+TABLE\s+({NAME}).*": (
         r"INSERT INTO \1 SELECT * FROM \2"
     ),
+    rf"^ALTER\s+TABLE\s+({NAME})\s+(?:SWITCH\b.*?\bTO|MOVE\s+PART.*?\bTO\s+TABLE)\s+({NAME}).*": (
+        r"INSERT INTO \2 SELECT * FROM \1"
+    ),
+    rf"^ALTER\s+TABLE\s+({NAME})\s+(?:(?:APPEND|(?:REPLACE|ATTACH)\s+PART.*?)\s+FROM\s+(?!\()"
+    rf"|ATTACH\s+PARTITION\s+(?={NAME}\s+(?:FOR|DEFAULT)\b))({NAME}).*": (
+        r"INSERT INTO \1 SELECT * FROM \2"
+    ),
+    rf"^ALTER\s+TABLE\s+({NAME})\s+UPDATE\b": r"UPDATE \1 SET",
+    rf"^EXCHANGE\s+TABLES\s+({NAME})\s+AND\s+({NAME}).*": r"ALTER TABLE \1 SWAP WITH \2",
+    rf"^((?:CREATE\s[^(]*?\bAS|INSERT\s+INTO\s+{NAME}(?:\s*\([^()]*\))?(?:\s+BY\s+NAME)?)\s+)"
+    r"((?:WITH\b.*\)\s*)?(?:UN)?PIVOT\s+(?:\(\s*(?:SELECT|FROM)\b|[^\s(]).*)": (
+        r"\1SELECT * FROM (\2)"
+    ),
     # The literal rows of a dump have no lineage, and would take most of the parsing time.
     rf"(?<=\))(?:\s*+,\s*+\((?:{STRING}|[-+\d.,\s]|NULL|TRUE|FALSE)*+\)){{20,}}+": "",
     r"^(?:REPLACE|UPSERT)\s+INTO\b": "INSERT INTO",
@@ -44,6 +62,7 @@ EQUIVALENTS = {
 # Applied cumulatively when a statement does not parse. Each drops a part that has no lineage.
 SIMPLIFICATIONS = {
     r"(?<=[\w\]])\s*[-+*/]=": " =",
+    r"\sDISTRIBUTED\s+(?:BY\s*\([^()]*\)|RANDOMLY|REPLICATED)": "",
     r"\bOUTPUT\s+(?:INSERTED|DELETED|\$action)\b.*?(?=\b(?:FROM|WHERE|SELECT|VALUES)\b|$)": "",
     r"(?:\sINTO\s+STRICT|(?<=^SELECT)\s+INTO)\s+\w+(?:\s*,\s*\w+)*": "",
     r"\bDELETE\s+WHERE\b": f"WHEN MATCHED THEN UPDATE SET {WILDCARD} = 1 WHERE",
@@ -54,10 +73,18 @@ SIMPLIFICATIONS = {
     r"\s(?:WITH\s+(?:NO\s+)?DATA|WITH\s+\w*\s*CHECK\s+OPTION|WITH\s+READ\s+ONLY)\b[^)]*$": "",
     rf"^CREATE\s[^(]*?((?:TEMP(?:ORARY)?\s+)?(?:TABLE|VIEW)\s+(?:IF\s+NOT\s+EXISTS\s+)?{NAME})"
     rf"(?:(\s*\([\w\s,]*\))|).*?\bAS\s*(?={QUERY})": r"CREATE \1\2 AS ",
-    rf"^CREATE\s(?!.*\bSELECT\b)[^(]*?((?:TEMP(?:ORARY)?\s+)?TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?"
+    rf"^CREATE\s(?!.*{HAS_SOURCE})[^(]*?((?:TEMP(?:ORARY)?\s+)?TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?"
     rf"{NAME}).*": r"CREATE \1",
-    rf"^(ALTER\s+TABLE\s+(?:IF\s+EXISTS\s+)?(?:ONLY\s+)?{NAME})\s.*": r"\1 SET TBLPROPERTIES (a=1)",
+    rf"^(?!.*{HAS_SOURCE})(ALTER\s+TABLE\s+(?:IF\s+EXISTS\s+)?(?:ONLY\s+)?{NAME})\s.*": (
+        r"\1 SET TBLPROPERTIES (a=1)"
+    ),
 }
+# Transact-SQL's OUTPUT ... INTO is parsed apart, and kept under this key in the tree's `meta`.
+OUTPUT_INTO = "output_into"
+OUTPUT_CLAUSE = (
+    r"\bOUTPUT\s+((?:(?!\b(?:FROM|OUTPUT)\b).)*?)\bINTO\s+"
+    rf"({NAME}(?:\s*\((?!\s*SELECT\b)[^()]*\))?)"
+)
 FLAGS = re.I | re.S
 
 # sqlglot logs any statement that it gives up on, credentials and all; we report it instead.
@@ -79,7 +106,7 @@ def parse(text: str, dialects: Sequence[str]) -> Iterator[Parsed | Unparsed]:
     """The statement's tree, or why it has none. One that renames several tables gives several."""
     quiet = _parsing.set(True)
     try:
-        results = [_parse(equivalent, dialects) for equivalent in _equivalents(text)]
+        results = [_parse_with_output(each, dialects) for each in _equivalents(text)]
     finally:
         _parsing.reset(quiet)
     return iter(results)
@@ -95,6 +122,22 @@ def _equivalents(text: str) -> list[str]:
     for pattern, equivalent in EQUIVALENTS.items():
         text = _rewrite(pattern, equivalent, text)
     return [text]
+
+
+def _parse_with_output(text: str, dialects: Sequence[str]) -> Parsed | Unparsed:
+    changes_rows = re.match(r"INSERT|UPDATE|DELETE|MERGE|WITH", text, FLAGS)
+    clause = changes_rows and re.search(OUTPUT_CLAUSE, text, FLAGS)
+    if not clause or not re.search(r"\b(?:INSERTED|DELETED)\s*\.|\$action", clause[1], FLAGS):
+        return _parse(text, dialects)
+    main = _parse(text.replace(clause[0], "\n" * clause[0].count("\n"), 1), dialects)
+    columns = re.sub(r"\$action", "NULL", clause[1], flags=FLAGS)
+    lines, table = "\n" * text.count("\n", 0, clause.start(1)), " ".join(clause[2].split())
+    logged = _parse(f"{lines}INSERT INTO {table} SELECT {columns}", dialects)
+    if isinstance(logged, Unparsed):
+        return logged
+    if isinstance(main, Parsed):
+        main.tree.meta[OUTPUT_INTO] = logged.tree
+    return main
 
 
 def _parse(text: str, dialects: Sequence[str]) -> Parsed | Unparsed:

@@ -20,7 +20,7 @@ from ground.lineage.relation import (
     union_by_position,
 )
 from ground.lineage.sql import table_functions
-from ground.lineage.sql.dialects import ALWAYS_RECURSIVE
+from ground.lineage.sql.dialects import ALWAYS_RECURSIVE, TRANSACT_SQL
 from ground.lineage.sql.scope import FromItem, QueryScope
 from ground.model.script_lineage import STAR, ExpressionStep
 
@@ -177,8 +177,16 @@ def _columns(item: exp.Expr, scope: QueryScope) -> Iterator[RelationColumn]:
         yield from (scope.field(name.name, item.this) for name in item.aliases)
     elif isinstance(item, exp.QueryTransform) and item.args.get("schema"):
         yield from (scope.field(name.name, item) for name in item.args["schema"].expressions)
+    elif variable := assigned_variable(item, scope.context.dialect):
+        yield scope.field(variable, item.expression)
     else:
         yield scope.field(_name(item, scope), item)
+
+
+def assigned_variable(item: exp.Expr, dialect: str) -> str:
+    """The variable that an item of a SELECT sets, as `@a = b` does in Transact-SQL, or else ""."""
+    sets = isinstance(item, exp.EQ if dialect in TRANSACT_SQL else exp.PropertyEQ)
+    return item.this.name if sets and isinstance(item.this, exp.Parameter) else ""
 
 
 def _is_star(item: exp.Expr) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import count
 from typing import NamedTuple
 
@@ -17,8 +17,10 @@ from ground.lineage.relation import (
     Relation,
     RelationColumn,
     Sources,
+    as_member,
     combine,
     derive,
+    member_of,
     merge,
 )
 from ground.lineage.sql.dialects import NO_LATERAL_ALIASES, NO_STRUCTS, QUOTES_KEEP_CASE
@@ -161,9 +163,11 @@ class QueryScope:
         while pending:
             node = pending.pop()
             aggregates |= isinstance(node, exp.AggFunc)
+            if isinstance(node, exp.PropertyEQ | exp.Dot | exp.Bracket | exp.JSONExtract):
+                aggregates |= node.find(exp.AggFunc) is not None
             if isinstance(node, exp.Comprehension):
                 bound.add(node.expression.name)
-            if isinstance(node, exp.Column) and node.parts[0].name in bound:
+            if bound and isinstance(node, exp.Column) and node.parts[0].name in bound:
                 continue
             if (sources := self._leaf(node)) is not None:
                 found.append(sources)
@@ -175,6 +179,18 @@ class QueryScope:
         match node:
             case exp.Column(this=exp.Identifier()):
                 return self._column(node)
+            case exp.Parameter(this=exp.Literal()) | exp.Column(this=exp.Parameter()):
+                return self._numbered(node)
+            case exp.Parameter() | exp.Placeholder():
+                return self._variable(node.name).all_sources()
+            case exp.Anonymous(expressions=[name]) if node.name.lower() == "getvariable":
+                return self._variable(name.name).all_sources()
+            case exp.PropertyEQ() if _is_struct_member(node):
+                return as_member(self.gather(node.expression)[0], node.this.name)
+            case exp.Dot() | exp.Bracket() | exp.StructExtract() | exp.JSONExtract() if (
+                path := _member_path(node)
+            ):
+                return reduce(member_of, path, self.gather(node.this)[0])
             case exp.Count(this=exp.Star() | exp.Literal() | None):
                 return self.row.row_count()
             case exp.Star() | exp.Column(this=exp.Star()) | exp.Columns():
@@ -191,6 +207,27 @@ class QueryScope:
                 self.include(rows)
                 return {} if isinstance(node.parent, exp.Exists) else rows.all_sources()
         return None
+
+    def _variable(self, name: str) -> Relation:
+        rows = self.context.tables.variable(name) or Relation()
+        self.include(rows)
+        return rows
+
+    def _record(self, name: str) -> Relation | None:
+        """The variable or cursor of this name, unless a column has the name."""
+        rows = Relation() if self.row.column(name) else self._variable(name)
+        return rows if rows.fields else None
+
+    def _numbered(self, node: exp.Expr) -> Sources:
+        """Snowflake's `$1` is the first column, as of a staged file; elsewhere, a parameter."""
+        number = (node.this if isinstance(node, exp.Column) else node).name
+        if self.context.dialect != "snowflake" or not number.isdecimal():
+            return {}
+        member = self.member([node.table]) if isinstance(node, exp.Column) else None
+        rows, position = member.rows if member else self.row, int(number)
+        if STAR in rows.names[:position]:
+            return rows.find(f"${position}") or {}
+        return merge(column.sources for column in rows.fields[position - 1 : position])
 
     def _operands(self, node: exp.Expr) -> list[exp.Expr]:
         operands = list(node.iter_expressions())
@@ -230,8 +267,13 @@ class QueryScope:
         return Relation()
 
     def _struct_star(self, node: exp.Expr, path: list[str]) -> Relation:
+        if len(path) == 1 and (record := self._record(path[0])):
+            return record
         sources = derive(self._path(node, path), self.context.step(node))
-        return Relation((RelationColumn(STAR, sources),))
+        if not (sources and all(how.members for how in sources.values())):
+            return Relation((RelationColumn(STAR, sources),))
+        names = dict.fromkeys(p[0] for how in sources.values() for p in sorted(how.members))
+        return Relation(tuple(RelationColumn(name, member_of(sources, name)) for name in names))
 
     def _column(self, node: exp.Column) -> Sources:
         path = [part.name for part in node.parts]
@@ -253,10 +295,14 @@ class QueryScope:
             length = 0
             if len(path) > 1 and (nested := self.row.column(".".join(path))):
                 return nested.sources
+            if len(path) > 1 and (record := self._record(path[0])):
+                return record.find(path[1]) or {}
             if len(path) > 1 and self.context.dialect in NO_STRUCTS:
                 return self._missing(node, path[0], "is not a table of this query")
             sources = self._unqualified(node, path[0])
-        return sources if length == len(path) - 1 else derive(sources, self.context.step(node))
+        if length == len(path) - 1:
+            return sources
+        return derive(reduce(member_of, path[length + 1 :], sources), self.context.step(node))
 
     def _of_member(self, node: exp.Expr, member: FromItem, name: str) -> Sources:
         if (sources := member.rows.find(name)) is not None:
@@ -281,7 +327,7 @@ class QueryScope:
         if column := self.row.column(name):
             return column.sources
         if folded in self.context.statement.variables:
-            return {}
+            return self._variable(folded).all_sources()
         alias = self.aliases.get(folded)
         if alias and folded not in self._used_as_column and self._prefers(alias):
             return alias.sources
@@ -307,6 +353,22 @@ class QueryScope:
         if name.lower() not in self.context.statement.variables:
             self.context.report(node, f'"{name}" {why}')
         return {}
+
+
+def _is_struct_member(node: exp.Expr) -> bool:
+    """Whether this is a named field of a struct. A cast may give it another name."""
+    struct = node.parent
+    is_named = isinstance(node.this, exp.Identifier | exp.Literal)
+    return is_named and isinstance(struct, exp.Struct) and not isinstance(struct.parent, exp.Cast)
+
+
+def _member_path(node: exp.Expr) -> list[str]:
+    """The fields that `a.b`, `a['b']` or `a:b.c` picks. Empty for anything else."""
+    key = node.expressions[0] if isinstance(node, exp.Bracket) and node.expressions else None
+    key = key or node.args.get("expression")
+    if isinstance(key, exp.JSONPath):
+        return [part.name for part in key.expressions if isinstance(part, exp.JSONPathKey)]
+    return [key.name] if key and (key.is_string or isinstance(key, exp.Identifier)) else []
 
 
 def _select_like(rows: Relation, pattern: str) -> Relation:

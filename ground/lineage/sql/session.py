@@ -1,5 +1,6 @@
 """Follow a script's statements in order, as one connection to a database would run them."""
 
+import re
 from contextlib import nullcontext
 from itertools import chain
 
@@ -22,6 +23,9 @@ FRAMES_PER_LEVEL = 40
 SAFE_NESTING = 15
 # sqlglot accepts much that is not SQL, and its tree then lacks parts.
 MALFORMED = (AttributeError, LookupError, RecursionError, SqlglotError, TypeError, ValueError)
+INSERTS_FROM_CALL = re.compile(
+    r"(?:INSERT|CREATE)\s(?:(?!SELECT\b|VALUES\b).)*?\sEXEC(?:UTE)?\s", re.I | re.S
+)
 
 
 class SqlSession:
@@ -54,6 +58,8 @@ class SqlSession:
 
     def _execute(self, statement: Statement, dialects: tuple[str, ...]) -> Relation | None:
         rows, line = None, statement.line
+        if INSERTS_FROM_CALL.match(statement.text):
+            self.collector.report(line, "EXEC runs SQL that is not in this script")
         for parsed in parse(statement.text, dialects):
             if isinstance(parsed, Unparsed):
                 self.collector.report(line + parsed.lines_in, parsed.problem)

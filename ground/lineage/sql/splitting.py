@@ -5,17 +5,21 @@ a procedure are found in every dialect, and a broken one does not affect the oth
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from sqlglot import Dialect, Parser, Tokenizer, TokenType
 from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token
 
-from ground.lineage.collector import LineageCollector
-from ground.lineage.sql.dialects import TRANSACT_SQL
+from ground.lineage.collector import WILDCARD, LineageCollector
+from ground.lineage.sql.assignments import Assignment, assignment_at, into_clause
+from ground.lineage.sql.constants import Constants
+from ground.lineage.sql.dialects import SELECTS_INTO_VARIABLES, TRANSACT_SQL
+from ground.lineage.sql.tokens import SIGILS, STRINGS, Tokens
 
 
 def _words(text: str) -> frozenset[str]:
@@ -27,21 +31,29 @@ DDL = _words("CREATE ALTER DROP")
 OTHER_VERBS = _words("COPY UNLOAD TRUNCATE USE BULK UPSERT")
 # Verbs only at the start of a statement; anywhere else they mean something else.
 LEADING_VERBS = _words(
-    "( FROM WITH SEL INS UPD DEL PIVOT UNPIVOT TABLE VALUES REPLACE RENAME CACHE"
+    "( FROM WITH SEL INS UPD DEL PIVOT UNPIVOT TABLE VALUES REPLACE RENAME CACHE EXCHANGE"
 )
 ROUTINES = _words("PROCEDURE PROC FUNCTION TRIGGER PACKAGE TASK PIPE EVENT")
 CALLS = _words("CALL EXEC EXECUTE")
 CONTROL = CALLS | _words(
     "BEGIN END DECLARE SET IF ELSE WHILE RETURN PRINT COMMIT ROLLBACK OPEN CLOSE DEALLOCATE "
-    "RAISERROR THROW GOTO BREAK CONTINUE WAITFOR GRANT LOCKING PREPARE"
+    "RAISERROR THROW GOTO BREAK CONTINUE WAITFOR GRANT LOCKING PREPARE FETCH LET"
 )
 BLOCKS = _words("BEGIN DECLARE DO IF FOR LOOP WHILE")
 WITHOUT_LINEAGE = DDL | _words(
     "GRANT REVOKE DENY SHOW DESC DESCRIBE EXPLAIN COMMENT ANALYZE ANALYSE VACUUM OPTIMIZE REFRESH "
     "UNCACHE ADD MSCK PRAGMA INSTALL LOAD ATTACH DETACH CHECKPOINT RESET UNSET START ABORT LOCK "
     "UNLOCK SAVEPOINT RELEASE REINDEX CLUSTER COLLECT COMPUTE INVALIDATE SUMMARIZE FLUSH DISCARD "
-    "PUT GET LIST REMOVE UNDROP EXPORT IMPORT ASSERT DBCC PROMPT SPOOL EXIT QUIT"
+    "LIST REMOVE UNDROP ASSERT DBCC PROMPT SPOOL EXIT QUIT DEFINE"
 )
+# The first words of statements that move data in ways that are not followed.
+NOT_FOLLOWED = re.compile(
+    r"(?:IMPORT|EXPORT|RESTORE|PUT|GET(?! DIAGNOSTICS| STACKED)|LOAD (?:XML|TABLE|FROM|LABEL))\b"
+    r"|CREATE (?:\S+ ){0,4}(?:STREAM|SYNONYM|MODEL|DICTIONARY|SUBSCRIPTION|SINK|SOURCE|LOAD) "
+    r"|(?:CREATE|ALTER) (?:\S+ ){0,3}(?:DATABASE|SCHEMA) .*\b(?:CLONE|SWAP)\b"
+)
+BRANCHES = _words("IF ELSE ELSIF ELSEIF WHEN WHILE LOOP END EXCEPTION CATCH")
+MAX_DYNAMIC_DEPTH = 8  # of strings that are run by strings
 # In scripts without semicolons, the words that continue each kind of statement.
 CONTINUES = {
     "WITH": DML,
@@ -52,17 +64,10 @@ CONTINUES = {
 }
 JOINERS = _words("UNION ALL EXCEPT INTERSECT AS ON TABLE VIEW FOR OR")
 
-STRINGS = {
-    TokenType.STRING,
-    TokenType.NATIONAL_STRING,
-    TokenType.HEREDOC_STRING,
-    TokenType.RAW_STRING,
-}
-RUNS_A_STRING = _words("AS DO IMMEDIATE EXECUTE EXEC SP_EXECUTESQL PLPGSQL")
+STARTS_A_BODY = _words("AS DO PLPGSQL")
 FIRST_WORDS = DML | DDL | OTHER_VERBS | _words("WITH BEGIN DECLARE FROM SET PIVOT")
 READS_AS_SQL = re.compile(rf"[\s(]*(?:--|/\*|<<|(?:{'|'.join(FIRST_WORDS)})\s)", re.I)
 TRIGGER_ROWS = _words("new old")
-NAME = "?"  # the word of a token that cannot be a keyword
 # The most tokens between CREATE and the kind of thing, as in MySQL's `DEFINER = a@b ... VIEW`.
 KIND_WITHIN = 20
 
@@ -72,6 +77,8 @@ class Statement(NamedTuple):
     line: int
     nesting: int
     variables: frozenset[str]  # those declared so far, which are not to be taken for columns
+    into: tuple[str, ...] = ()  # the variables that get its columns, or the one that gets its rows
+    branch: int | None = None  # of control flow; None if it surely replaces their values
 
 
 def split(
@@ -81,7 +88,7 @@ def split(
     collector: LineageCollector,
     routine: "_Scanner | None" = None,
 ) -> Iterator[Statement]:
-    """The statements of a script that starts on `line`. Reports what is not SQL to `ledger`."""
+    """The statements of a script that starts on `line`. Reports what is not SQL to `collector`."""
     for dialect in dialects:
         with suppress(TokenError):
             tokens = _lexer(dialect)(dialect).tokenize(script)
@@ -103,7 +110,7 @@ def _lexer(dialect: str) -> type[Tokenizer]:
     return type("Lexer", (Dialect.get_or_raise(dialect).tokenizer_class,), {"COMMANDS": set()})
 
 
-class _Scanner:
+class _Scanner(Tokens):
     def __init__(
         self,
         script: str,
@@ -113,19 +120,13 @@ class _Scanner:
         collector: LineageCollector,
         routine: "_Scanner | None",
     ) -> None:
-        self.script, self.tokens = script, tokens
+        super().__init__(script, tokens)
         self.dialects, self.collector = dialects, collector
         self.procedural = routine is not None
         self.variables: frozenset[str] = routine.variables if routine else frozenset()
         self._line, self._counted = line, 0
-        self.words: list[str] = []
-        for token in tokens:
-            quoted = token.token_type in STRINGS or token.token_type is TokenType.IDENTIFIER
-            qualified = self.words[-1:] in (["."], ["@"], ["#"])
-            self.words.append(NAME if quoted or qualified else token.text.upper())
-
-    def word(self, at: int) -> str:
-        return self.words[at] if 0 <= at < len(self.words) else ";"
+        self.constants: Constants = routine.constants if routine else Constants()
+        self.depth: int = routine.depth + 1 if routine else 0
 
     def line(self, at: int) -> int:
         """The line of a token. Tokens must be asked for in order."""
@@ -139,14 +140,100 @@ class _Scanner:
         while at < len(self.words):
             if self.opens(at):
                 end, nesting = self.end(at)
-                text = self.script[self.tokens[at].start : self.tokens[end - 1].end + 1]
-                yield Statement(text, self.line(at), nesting, self.variables)
+                yield self.statement(at, end, nesting)
                 at = end
             elif self.word(at - 1) == ";" and not self.may_hold_statements(at):
                 at, _ = self.end(at)
+            elif self.word(at) == "@" and self.words[at + 2 : at + 4] == ["TABLE", "("]:
+                end = min(self.closing(at + 3) + 1, len(self.words))
+                text = f"CREATE TABLE {self.text(at, at + 2)} {self.text(at + 3, end)}"
+                yield Statement(text, self.line(at), 1, self.variables)
+                at = end
+            elif assignment := assignment_at(self, at, self.procedural):
+                at = yield from self.assign(at, assignment)
+            elif self.word(at) in CALLS or self.word(at) == "PREPARE":
+                at = yield from self.call(at)
             else:
                 yield from self.step_over(at)
                 at += 1
+
+    def statement(self, start: int, end: int, nesting: int) -> Statement:
+        text, line = self.constants.substituted(self, start, end), self.line(start)
+        always = self.dialects[0] in SELECTS_INTO_VARIABLES
+        names: tuple[str, ...] = ()
+        if into := into_clause(self, start, end, self.variables, always):
+            names, clause = into[0], self.text(*into[1:])
+            text = text.replace(clause, "\n" * clause.count("\n"), 1)
+        is_select = self.word(start) == "SELECT"
+        set_in_place = (
+            self.variable(at)[0]
+            for at in (self.outermost(start, end) if is_select else ())
+            if self.word(at) == "@" and self.word(at - 1) in ("SELECT", ",")
+            if self.word(at + 2) in ("=", ":=", "+")
+        )
+        for name in (*names, *set_in_place):
+            self.constants.assign(name, WILDCARD)
+        return Statement(text, line, nesting, self.variables, names, self.constants.branch)
+
+    def assign(self, at: int, assignment: Assignment) -> Generator[Statement, None, int]:
+        """Yield an assignment as a query, and return the token after it."""
+        names, start, kind, adds = assignment
+        if start >= len(self.words) or self.word(start) == ";":
+            return start
+        if self.procedural and self.word(at) != "SET" and "@" not in self.words[at:start]:
+            self.variables |= set(names) if self.word(at) != "FETCH" else set()
+        branch, text = None, WILDCARD
+        if kind == "cursor":
+            end, nesting, query = start + 1, 0, f"SELECT {self.variable(start)[0]}.*"
+        elif kind == "query":
+            end, nesting = self.end(start)
+            end = min(end, self.closing(start) + 1) if self.word(start) == "(" else end
+            end = self.find(("DO", "FOR"), start, end) or end
+            query = self.constants.substituted(self, start, end)
+        else:
+            end, nesting = self.expression_end(start)
+            text = self.constants.evaluate(self, start, end)
+            branch, query = self.constants.branch, self.constants.substituted(self, start, end)
+            if len(names) > 1 and self.word(start) == "(":
+                query = query[1:-1]
+            if len(names) == 1 or self.word(start + 1) not in ("SELECT", "WITH"):
+                query = f"SELECT {f'@{names[0]} + ' * adds}{query}"
+        for name in names:
+            self.constants.assign(name, self.constants.get(name) * adds + text)
+        words = set(self.words[start:end])
+        may_hold_data = words & {"(", *SIGILS} or self.variables & set(map(str.lower, words))
+        if kind == "expression" and not may_hold_data:
+            query = "SELECT NULL"  # a constant, or a word such as ON for a setting
+        yield Statement(query, self.line(start), nesting + 1, self.variables, names, branch)
+        return end
+
+    def expression_end(self, start: int) -> tuple[int, int]:
+        end, nesting = self.end(start)
+        return self.find((",", "USING", "INTO", "AS", "BEGIN"), start + 1, end) or end, nesting
+
+    def call(self, at: int) -> Generator[Statement, None, int]:
+        """Yield the statements of a string that is run, and return the token to go on from."""
+        word, start = self.word(at), at + 1
+        if self.word(start) in ("AS", "ON", "PROCEDURE", "FUNCTION"):
+            return start
+        if word == "PREPARE":
+            if self.word(at + 2) == "FROM" and at + 3 < len(self.words):
+                text = self.constants.evaluate(self, at + 3, self.end(at + 3)[0])
+                self.constants.assign(self.variable(start)[0], text)
+            return start
+        start += 2 * (self.word(start + 1) == ".")  # as in sys.sp_executesql
+        procedure = self.variable(start)[0]
+        start += procedure in ("immediate", "sp_executesql", "sp_rename")
+        text = self.constants.evaluate(self, start, self.expression_end(start)[0])
+        if procedure == "sp_rename" and self.is_string(start + 2) and self.word(start + 3) != ",":
+            text = f"ALTER TABLE {text} RENAME TO {self.tokens[start + 2].text}"
+        is_sql = READS_AS_SQL.match(text) and self.depth < MAX_DYNAMIC_DEPTH
+        if not is_sql or WILDCARD in text:
+            self.collector.report(self.line(at), f"{word} runs SQL that is not in this script")
+        if is_sql:
+            line = self.line(start if self.is_string(start) else at)
+            yield from split(text, line, self.dialects, self.collector, self)
+        return start
 
     def opens(self, at: int) -> bool:
         """Whether a statement that moves data starts here."""
@@ -157,6 +244,8 @@ class _Scanner:
             return self.kind(at) in ("TABLE", "VIEW", "STAGE")
         if word in ("LOAD", "EXPORT"):
             return after == "DATA"
+        if (word, after) in (("REPLACE", "INTO"), ("RENAME", "TABLE")):
+            return True
         if word in DML or word in OTHER_VERBS:
             names_an_event = after in ("ON", "OR", "OF", "AS", ",", ";", ")", "STATISTICS")
             return not names_an_event or (before == ";" and after == "OR")
@@ -182,6 +271,9 @@ class _Scanner:
     def may_hold_statements(self, at: int) -> bool:
         """Whether a statement that moves no data may contain some that do. Reports non-SQL."""
         word = self.word(at)
+        if NOT_FOLLOWED.match(" ".join(takewhile(";".__ne__, self.words[at : at + KIND_WITHIN]))):
+            self.collector.report(self.line(at), f"this kind of {word} statement is not followed")
+            return False
         if word in DDL and word != "DROP" and self.kind(at):
             self.procedural, self.variables = True, TRIGGER_ROWS
         elif word in WITHOUT_LINEAGE:
@@ -194,28 +286,30 @@ class _Scanner:
         return True
 
     def step_over(self, at: int) -> Iterator[Statement]:
-        """Skip a token of procedural code, noting any variable, call or routine body in it."""
-        token, word = self.tokens[at], self.word(at)
-        if token.token_type in STRINGS and self.is_code(at):
+        """Skip a token of procedural code, noting any variable, branch or routine body in it."""
+        token = self.tokens[at]
+        if token.token_type in STRINGS and self.is_body(at):
             yield from split(token.text, self.line(at), self.dialects, self.collector, self)
-        elif word in CALLS and self.word(at + 1) not in ("AS", "ON", "PROCEDURE", "FUNCTION"):
-            ahead = range(at + 1, min(at + 4, len(self.tokens)))
-            if not any(self.tokens[n].token_type in STRINGS and self.is_code(n) for n in ahead):
-                self.collector.report(self.line(at), f"{word} runs SQL that is not in this script")
+        elif self.word(at) in BRANCHES:
+            self.constants.branch += 1
         elif self.procedural and at + 1 < len(self.tokens) and self.declares(at):
             self.variables |= {token.text.lower()}
 
     def declares(self, at: int) -> bool:
+        if self.word(at - 1) == "@":  # always written so, and never taken for a column
+            return False
         kind = self.tokens[at + 1].token_type
         has_own_type = kind is TokenType.VAR and self.word(at - 1) in (";", "(", ",", "IS", "AS")
         typed = kind in Parser.TYPE_TOKENS or has_own_type
-        return typed or self.word(at - 1) in ("DECLARE", "FOR") or self.word(at + 1) in ("IN", ":=")
+        return (
+            typed
+            or self.word(at - 1) in ("DECLARE", "FOR", "LET")
+            or self.word(at + 1) in ("IN", ":=")
+        )
 
-    def is_code(self, at: int) -> bool:
-        """Whether this string is a routine's body, or the whole of a dynamic statement."""
-        before = self.word(at - 2 if self.word(at - 1) == "(" else at - 1)
-        whole = self.word(at + 1) not in ("||", "+")
-        return before in RUNS_A_STRING and whole and bool(READS_AS_SQL.match(self.tokens[at].text))
+    def is_body(self, at: int) -> bool:
+        """Whether this string is a routine's body."""
+        return self.word(at - 1) in STARTS_A_BODY and bool(READS_AS_SQL.match(self.tokens[at].text))
 
     def end(self, start: int) -> tuple[int, int]:
         """The token after the statement that starts here, and the statement's deepest nesting."""

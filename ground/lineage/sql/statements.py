@@ -6,13 +6,12 @@ from sqlglot import exp
 
 from ground.lineage.relation import Relation, RelationColumn, union_by_name
 from ground.lineage.sql import dml, queries
-from ground.lineage.sql.dialects import THREE_LEVELS, TRANSACT_SQL
+from ground.lineage.sql.dialects import SELECTS_INTO_VARIABLES, THREE_LEVELS, TRANSACT_SQL
+from ground.lineage.sql.parsing import OUTPUT_INTO
 from ground.lineage.sql.scope import QueryScope
 from ground.model.script_lineage import STAR
 
 STREAMS = {"stdin", "stdout", "/dev/stdin", "/dev/stdout"}
-# Here `SELECT ... INTO x` sets a variable; elsewhere it makes a table.
-SELECTS_INTO_VARIABLES = {"mysql", "oracle", "snowflake"}
 
 
 def execute(node: exp.Expr, outer: QueryScope) -> Relation:
@@ -24,11 +23,14 @@ def execute(node: exp.Expr, outer: QueryScope) -> Relation:
         rows = queries.query(node, outer)
         if outer.outer is None:
             _select_into(node, rows, outer)
+            _assign(node, rows, outer)
         return rows
     scope = outer.inner(node)
     queries.define_ctes(node, scope)
     if handler := HANDLERS.get(type(node)):
         rows = handler(node, scope) or Relation()
+        if logged := node.meta.get(OUTPUT_INTO):
+            dml.output_into(logged, scope)
         if outer.outer:  # what it returns is read by the statement around it
             scope.context.tables.collector.inputs |= rows.tables
         return rows
@@ -45,6 +47,21 @@ def _select_into(node: exp.Expr, rows: Relation, scope: QueryScope) -> None:
     if into.this.name.lower() not in context.statement.variables:
         temporary = into.args.get("temporary") and context.dialect not in TRANSACT_SQL
         _create_table(into.this, rows, scope, bool(temporary))
+
+
+def _assign(node: exp.Expr, rows: Relation, scope: QueryScope) -> None:
+    """Give a query's result to the variables of its INTO, or to those in `SELECT @a = b`."""
+    context, into = scope.context, scope.context.statement.into
+    line, branch = context.statement.line, context.statement.branch
+    if len(into) == 1:
+        context.tables.assign(into[0], rows, line, branch)
+        return
+    if into and STAR in rows.names:
+        context.report(node, "`*` cannot be matched to variables without its schema")
+    names = into or [queries.assigned_variable(i, context.dialect) for i in node.expressions]
+    for column in rows.relabel(names).fields[: len(names)]:
+        if column.name:
+            context.tables.assign(column.name, rows.with_fields([column]), line, branch)
 
 
 def _create_table(table: exp.Expr, rows: Relation, scope: QueryScope, temp: bool = False) -> None:
@@ -106,8 +123,11 @@ def _copy(node: exp.Expr, scope: QueryScope) -> None:
     files = node.args.get("files") or []
     if node.args.get("kind"):  # FROM
         rows = _read(files, scope)
-        by_name = listed and not any(isinstance(file, exp.Query) for file in files)
-        dml.write(table, rows.select(listed) if by_name else rows.relabel(listed), scope)
+        if any(isinstance(file, exp.Query) for file in files):
+            rows = dml.align(rows, table, listed, scope, named=True)
+        elif listed:
+            rows = rows.select(listed)
+        dml.write(table, rows, scope)
         return
     rows = _read([table], scope)
     for file in files:
@@ -142,12 +162,20 @@ def _alter(node: exp.Expr, scope: QueryScope) -> None:
                 _rename(node.this, action.this, scope)
                 tables.rename_away(name)
             case exp.SwapTable():
-                dml.write(node.this, queries.query(action.this, scope), scope)
+                _swap(node.this, action.this, scope)
             case exp.Query():
                 _create_table(node.this, queries.query(action, scope), scope)
             case _:
                 tables.alter(name, _altered(action, Relation.of_table(name, tables.columns(name))))
                 dml.write(node.this, _renamed_column(action, name), scope)
+
+
+def _swap(live: exp.Expr, work: exp.Expr, scope: QueryScope) -> None:
+    """The table that the script filled last goes live. With neither filled, the second does."""
+    first, second = map(scope.context.name, (live, work))
+    if scope.context.tables.last_written(first, second) == first:
+        live, work = work, live
+    dml.write(live, queries.query(work, scope), scope, replaces=True)
 
 
 def _rename(old: exp.Expr, new: exp.Expr, scope: QueryScope) -> None:
@@ -182,7 +210,7 @@ def _drop(node: exp.Expr, scope: QueryScope) -> None:
 
 def _truncate(node: exp.Expr, scope: QueryScope) -> None:
     for table in node.expressions:
-        dml.write(table, Relation(), scope)
+        dml.write(table, Relation(), scope, replaces=not node.args.get("partition"))
 
 
 def _use(node: exp.Expr, scope: QueryScope) -> None:

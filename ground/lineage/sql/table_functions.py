@@ -51,7 +51,13 @@ def pivot(node: exp.Pivot, rows: Relation, outer: QueryScope) -> Relation:
     scope = outer.inner(node)
     scope.row, scope.members = rows, outer.members
     new = _unpivoted(node, scope) if node.unpivot else _pivoted(node, scope)
-    used = [column.name for column in node.find_all(exp.Column) if not _within(column, node.this)]
+    columns = [column for column in node.find_all(exp.Column) if not _within(column, node.this)]
+    excluded = [column.name for column in columns if isinstance(column.parent, exp.Star)]
+    used = [column.name for column in columns if column.name not in excluded]
+    for chosen in node.find_all(exp.Columns):
+        used += () if _within(chosen, node.this) else scope.star(chosen).names
+    if STAR in used:  # all that is left of the unlisted columns is those excluded
+        rows = rows.with_fields([*rows.without(excluded).fields, *rows.select(excluded).fields])
     if group := node.args.get("group"):
         kept = [scope.field(key.output_name, key) for key in group.expressions]
     else:

@@ -17,6 +17,7 @@ Schemas = Mapping[str, Sequence[str]]
 
 # Spark reads a file as FORMAT.`path`.
 FORMATS = {"avro", "binaryfile", "csv", "delta", "json", "orc", "parquet", "text"}
+VARIABLE = "#@"  # starts the name of the temporary table that stands for a variable
 PATH = re.compile(r"[/\\]|^@|\.(?:csv|tsv|txt|parquet|jsonl?|ndjson|xlsx?|gz|zst)$", re.I)
 
 
@@ -34,6 +35,7 @@ class Tables:
         self._as_written: dict[str, str] = {}
         self._created: dict[str, Sequence[str]] = {}
         self._temporary: set[str] = set()
+        self._assigned_in: dict[str, int] = {}  # the branch of each variable's last assignment
 
     def name(self, table: exp.Expr, dialect: str, line: int) -> str | None:
         """A table's name after any USE, or a file's path. None if it is known only at run time."""
@@ -113,25 +115,51 @@ class Tables:
     def changing(self, name: str | None) -> Iterator[None]:
         """Let the block read a table that is being changed in place, which is not an input."""
         was_input = name in self.collector.inputs
-        yield
-        if name and not was_input:
-            self.collector.inputs.discard(name)
+        try:
+            yield
+        finally:
+            if name and not was_input:
+                self.collector.inputs.discard(name)
 
-    def write(self, name: str, rows: Relation, line: int) -> None:
+    def variable(self, name: str) -> Relation | None:
+        """Read a variable or a cursor. None if nothing was assigned to it."""
+        table = VARIABLE + name.lower()
+        return self.read(table) if table in self._created else None
+
+    def assign(self, name: str, rows: Relation, line: int, branch: int | None) -> None:
+        """Set a variable. If it was last set in another `branch`, it may still hold that value."""
+        table = VARIABLE + name.lower()
+        if rows.tables or table in self._created:
+            replaces = branch is None or self._assigned_in.get(table, branch) == branch
+            kept = () if replaces else self._created.get(table, ())
+            self._created[table] = tuple(dict.fromkeys((*kept, *rows.names)))
+            if replaces:
+                self._assigned_in.pop(table, None)
+            if branch is not None:
+                self._assigned_in[table] = branch if replaces else -1
+            self.write(table, rows, line, replaces)
+
+    def last_written(self, *names: str | None) -> str | None:
+        """Of these tables, the one that the script wrote last."""
+        return next((w.table for w in reversed(self.collector.writes) if w.table in names), None)
+
+    def write(self, name: str, rows: Relation, line: int, replaces: bool = False) -> None:
         """Record an output, with its column names in the letter case of its schema."""
         if name.startswith("#"):
             self._temporary.add(name)
         declared = {column.lower(): column for column in self.columns(name)}
         fields = (replace(f, name=declared.get(f.name.lower(), f.name)) for f in rows.fields)
-        self.collector.write(name, rows.with_fields(fields), line)
+        self.collector.write(name, rows.with_fields(fields), line, replaces)
+        if replaces and name in self._temporary and name in self.collector.inputs:
+            self.collector.read_through(name)
 
     def create(self, name: str, rows: Relation, line: int, temporary: bool = False) -> None:
-        if name in self._temporary:
+        if name in self._temporary and name not in rows.tables:
             self.drop(name)
         if temporary:
             self._temporary.add(name)
         self._created[name] = rows.names
-        self.write(name, rows, line)
+        self.write(name, rows, line, replaces=True)
 
     def alter(self, name: str, columns: Sequence[str]) -> None:
         if name in self._created:
@@ -146,7 +174,7 @@ class Tables:
 
     def rename_away(self, name: str) -> None:
         """What the script wrote under a table's old name counts as written under its new one."""
-        if any(write.table == name for write in self.collector.writes):
+        if self.last_written(name):
             self._temporary.add(name)
         self.drop(name)
 
@@ -154,7 +182,7 @@ class Tables:
         """Drop the temporary tables, unless they are the script's only outputs and are unread."""
         permanent = any(write.table not in self._temporary for write in self.collector.writes)
         for name in sorted(self._temporary):
-            if permanent or name in self.collector.inputs:
+            if permanent or name in self.collector.inputs or name.startswith(VARIABLE):
                 self.drop(name)
 
 
@@ -166,7 +194,7 @@ def _parts(table: exp.Expr, dialect: str) -> list[str]:
         marks = "##" if table.args.get("global_") else "#" if table.args.get("temporary") else ""
         return [marks + table.name]
     if isinstance(table, exp.Parameter) and dialect in TRANSACT_SQL:
-        return [f"#@{table.name}"]  # a table variable is as temporary as a #table
+        return [VARIABLE + table.name.lower()]  # a table variable is as temporary as a #table
     if isinstance(table, exp.Var):
         return [table.name]
     if isinstance(table, exp.TableFromRows) and table.this.is_string:

@@ -10,6 +10,15 @@ JINJA_TAG = re.compile(r"\{[{%#]")
 # Jinja blocks whose content is captured for later, and not output.
 CAPTURES = {"set", "macro", "call", "docs", "test", "materialization"}
 VARIABLE = re.compile(r"\$\{[\w:.-]+\}|%\(\w+\)s|(?<![\w'%])%s(?![\w%])")
+# The command by which psql, sqlcmd, SQL*Plus and Hive define a variable, and how its use starts.
+CLIENT_SIGILS = {"\\set": ":", ":setvar": "$", "define": "&", "set": "$"}
+CLIENT_VARIABLE = re.compile(
+    r"^[ \t]*(?P<verb>\\set|:setvar|define(?=[ \t]+\w+[ \t]*=)|set(?=[ \t]+[\w:]+[ \t]*=))[ \t]+"
+    r"(?:hive(?:var|conf):)?(?P<defined>\w+)[ \t=]+(?P<value>[^\n;$]{1,200}+)(?!\$);?"
+    r"|\$\{(?:\w+:)?(?P<braced>\w+)\}|\$\((?P<bracketed>\w+)\)"
+    r"|(?:(?<![:\w]):(?P<quote>['\"])?|&&?)(?P<used>\w+)(?(quote)(?P=quote))(?:\.(?=\.))?",
+    re.I | re.M,
+)
 
 PSQL_COPY = re.compile(r"^[ \t]*\\(copy\b.*)", re.I | re.M)
 CLIENT_COMMAND = re.compile(
@@ -27,8 +36,26 @@ def plain_sql(script: str) -> list[str]:
     return [_as_sent(text) for text in renderings(without_rows)]
 
 
+def _with_definitions(script: str) -> str:
+    """Put in the text of each variable that the script defines for its client, such as psql."""
+    values: dict[tuple[str, str], str] = {}
+
+    def substitute(found: re.Match[str]) -> str:
+        if found["verb"]:
+            sigil = CLIENT_SIGILS[found["verb"].lower()]
+            values[sigil, found["defined"].lower()] = found["value"].strip("'\" \t\r;")
+            return ";" if found["verb"].lower() != "set" else found[0]
+        name = found["braced"] or found["bracketed"] or found["used"]
+        value = values.get((found[0][0], name.lower()))
+        if value is None:
+            return WILDCARD if found["bracketed"] else found[0]
+        return f"{found['quote'] or ''}{value}{found['quote'] or ''}"
+
+    return CLIENT_VARIABLE.sub(substitute, script)
+
+
 def _as_sent(script: str) -> str:
-    script = VARIABLE.sub(WILDCARD, script)
+    script = VARIABLE.sub(WILDCARD, _with_definitions(script))
     delimiters = set(DELIMITER.findall(script)) - {";"}
     script = DELIMITER.sub("", script)
     for delimiter in delimiters:

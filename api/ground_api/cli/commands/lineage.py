@@ -132,10 +132,12 @@ def _flow(flow: "ScriptLineage") -> Iterator[str]:
         (
             f"{m.target_table}.{m.target_column}",
             f"{m.source_table}.{m.source_column}",
-            m.line,
-            clipped("" if m.copies else m.expression),
+            step.line,
+            clipped("" if m.copies else step.expression),
         )
         for m in flow.mappings
+        # A column may choose rows in several clauses.
+        for step in (m.steps if m.indirect and m.target_column == "*" else ()) or (m,)
     ]
     if rows:
         yield ""

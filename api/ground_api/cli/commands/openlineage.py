@@ -1,5 +1,6 @@
 """OpenLineage events and their runs, aliases, and unresolved dataset names."""
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -94,12 +95,28 @@ def unalias(name: str) -> "Joined":
 
 
 def _unresolved(found: list["Unresolved"]) -> Iterator[str]:
-    rows = [(one.name, _first_few(one.by), one.like) for one in found if one.name]
-    yield from table(("matches no crawled dataset", "named by", "may be"), rows)
-    yield from (f"{safe(one.by[0])}: {safe(one.problem)}" for one in found if one.problem)
+    yield from table(("matches no crawled dataset", "named by", "may be"), list(_by_folder(found)))
+    for one in (one for one in found if one.problem):
+        yield safe(one.problem)
+        yield dim(f"  at {', '.join(_first_few(one.places))}")
     yield from more(found) if found else ["Every reference matches a dataset."]
     if example := next((one for one in found if one.like), None):
         yield dim(f"If two are one: {suggest('alias', example.name or '', example.like[0])}")
+
+
+def _by_folder(found: list["Unresolved"]) -> Iterator[tuple[str, list[str], tuple[str, ...]]]:
+    """Many names in one folder or schema take one row, since one crawl would match them all."""
+    folders: dict[str, list[Unresolved]] = {}
+    for one in found:
+        if one.name:
+            folder = re.match(r".*/|.*\.|.*:|", one.name)
+            folders.setdefault(one.name if one.like or not folder else folder[0], []).append(one)
+    for name, alike in folders.items():
+        if len(alike) > SHOWN_USERS * 2:
+            users = tuple(sorted({user for one in alike for user in one.by}))
+            yield f"{name}* ({len(alike):,} names; --json lists them)", _first_few(users), ()
+        else:
+            yield from ((one.name or "", _first_few(one.by), one.like) for one in alike)
 
 
 def _first_few(names: tuple[str, ...]) -> list[str]:

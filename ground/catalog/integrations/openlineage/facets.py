@@ -1,5 +1,6 @@
 """Reading the OpenLineage facets of a dataset."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -22,6 +23,7 @@ from ground.model.script_lineage import STAR
 NO_FACETS = DatasetFacets()
 
 _ROLES: dict[str | None, Role] = {"IDENTITY": "copy", "AGGREGATION": "aggregate"}
+_UNNAMED = re.compile(r"_\d+")  # what Airflow calls an expression that has no alias
 _DECIDE_VALUES = ("CONDITIONAL", "WINDOW")  # though OpenLineage calls these indirect
 
 ColumnEdge = tuple[Identifier, Link]  # an input dataset, and a link from one of its columns
@@ -88,7 +90,10 @@ def _columns(fields: Iterable[SchemaField] | None, within: str = "") -> Iterator
 def _column_edges(facets: DatasetFacets) -> Iterator[ColumnEdge]:
     if (lineage := facets.column_lineage) is None:
         return
+    real = {field.name for field in (facets.schema and facets.schema.fields) or ()}
     for column, output in (lineage.fields or {}).items():
+        if _UNNAMED.fullmatch(column) and column not in real:
+            continue
         for source in output.input_fields or ():
             for step in source.transformations or [_legacy_transformation(output)]:
                 yield (_dataset(source), _link(_masked(source.field), _masked(column), step))
