@@ -35,6 +35,7 @@ from ground.catalog.ingest.registering import (
     register_dataset,
     register_script,
 )
+from ground.catalog.ingest.scan_plans import crawl_state, plan_crawl, plan_named_crawl
 from ground.catalog.ingest.sources import (
     add_source,
     begin_crawl,
@@ -91,6 +92,8 @@ class Catalog:
     crawl = client_side(crawl)
     crawl_all = client_side(crawl_all)
     configured_sources = configured_sources
+    plan_crawl = client_side(plan_crawl)
+    plan_named_crawl = plan_named_crawl
     start_crawl = start_crawl
     crawl_run = crawl_run
     last_crawl_runs = last_crawl_runs
@@ -247,6 +250,7 @@ class Catalog:
 INTERNAL_OPERATIONS: tuple[Operation[..., Any], ...] = (
     analysis_settings,
     begin_crawl,
+    crawl_state,
     last_crawl,
     finish_crawl,
     record,

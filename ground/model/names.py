@@ -14,6 +14,7 @@ from ground.model.uris import AZURE, scheme_of, split_password
 MAX_NAME_LENGTH = 2000  # within what every store can index
 FILE = "file://"
 PART = "#"  # between a file's name and its sheet or member
+ROUTINE = "().sql"  # ends the name of a stored function or procedure
 JOB = "job"  # the item type of an OpenLineage job, which is named like a dataset or a script
 
 State = Literal["present", "removed", "mentioned"]  # by precedence, where a name fits several
@@ -129,4 +130,7 @@ def _match_rank(text: str, name: str) -> int | None:
         return 0
     if f"/{name}".casefold().endswith(tuple(map(str.casefold, endings))):
         return 1
-    return 2 if stem(text) == text else None
+    if stem(text) != text:
+        return None
+    # `public.Stock` means that table, even if there is a `public.stock`.
+    return 2 if "." in text and f"/{stem(name)}".endswith("/" + text.replace(".", "/")) else 3

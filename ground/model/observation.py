@@ -50,6 +50,7 @@ class Observation:
     modified: float | None = None
     locator: tuple[str, ...] = ()
     since: str = ""
+    cursor: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,6 +171,8 @@ class Content:
     code: Code | None = None
     tags: Tags | None = None
     modified: float | None = None
+    checksum: str | None = None  # this and the next are as in Found
+    reformatted: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

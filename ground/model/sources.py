@@ -1,5 +1,6 @@
 """The sources that an operator names in the settings, under [sources.NAME]."""
 
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,12 @@ from ground.model.errors import Invalid
 from ground.model.layout import Layout
 from ground.model.names import canonical_uri, within
 from ground.model.settings import Settings, resolve_secret
-from ground.model.uris import database_uri, scheme_of
+from ground.model.uris import DATABASE_DEPTHS, database_uri, scheme_of
 
 SECTION = "sources"
 FILE_DATABASES = frozenset({"sqlite", "duckdb"})
-SERVER_DATABASES = frozenset({"postgresql", "mysql", "mssql", "oracle"})
+SERVER_DATABASES = frozenset(DATABASE_DEPTHS.keys() - FILE_DATABASES - {"hive"})
+_IN_FILE_DATABASE = re.compile(r"(.*\.(?:db|sqlite3?|duckdb))/(.+)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,16 +28,26 @@ class SourceSettings:
     incremental: bool = True
     layouts: dict[str, Layout] = field(default_factory=dict)
     read_rows: bool = True
-    sample_rows: int = 250_000
-    timeout: int = 120
+    sample_rows: int | None = None
+    whole_rows: int | None = None
+    timeout: int = 600
+    max_scan_bytes: int = 100 * 10**9
+    max_crawl_seconds: int = 3600
     namespaces: tuple[str, ...] = ()
     dbt_targets: tuple[str, ...] = ()
     options: dict[str, Any] = field(default_factory=dict)
     credentials: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if min(self.sample_rows, self.timeout) < 1:
-            raise Invalid("A source's sample_rows and timeout must each be at least 1.")
+        for limit in (
+            "sample_rows",
+            "whole_rows",
+            "timeout",
+            "max_scan_bytes",
+            "max_crawl_seconds",
+        ):
+            if (value := getattr(self, limit)) is not None and value < 1:
+                raise Invalid(f"A source's {limit} must be at least 1.")
 
     def arguments(self) -> dict[str, Any]:
         """The options for a driver, with each credential looked up. Raises Invalid."""
@@ -74,6 +86,20 @@ def source_uri(location: str) -> str:
         return canonical_uri(location.partition(":///")[2].partition("?")[0])
     is_server = scheme in (*SERVER_DATABASES, "hive")
     return database_uri(location) if is_server else canonical_uri(location)
+
+
+def split_file_database(location: str) -> tuple[str, str] | None:
+    """The file and the table, if a path or URL leads into a file of SQLite or DuckDB."""
+    if not (match := _IN_FILE_DATABASE.fullmatch(location)):
+        return None
+    uri = source_uri(match[1])
+    return (match[1], match[2]) if Path(uri.removeprefix("file://")).is_file() else None
+
+
+def is_in_database(location: str) -> bool:
+    """Whether a path or URL names a database on a server, or a table in any database."""
+    is_server = "://" in location and scheme_of(location) in SERVER_DATABASES
+    return is_server or split_file_database(location) is not None
 
 
 def _absolute(uri: str, folder: Path) -> str:

@@ -1,7 +1,7 @@
 """Canonical URIs of databases and tables, so that crawls, dbt and OpenLineage agree on them."""
 
 import re
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from ground.model.errors import Invalid
 
@@ -9,22 +9,46 @@ AZURE = ("abfs", "wasb", "wasbs")  # in these, the part before "@" is a containe
 _SCHEMES = {
     "abfss": "abfs",
     "awsathena": "athena",
+    "clickhousedb": "clickhouse",
+    "databricks": "unitycatalog",
     "gcs": "gs",
+    "ibm_db_sa": "db2",
     "mariadb": "mysql",
     "postgres": "postgresql",
     "s3a": "s3",
     "s3n": "s3",
     "sqlserver": "mssql",
+    "teradatasql": "teradata",
 }
+# The parts of a table's name within a database: 2 for `schema.table`, and 1 without schemas.
+DATABASE_DEPTHS = {
+    **dict.fromkeys(("athena", "bigquery", "crate", "db2", "duckdb", "fabric-warehouse"), 2),
+    **dict.fromkeys(("mssql", "oracle", "postgresql", "presto", "redshift", "snowflake"), 2),
+    **dict.fromkeys(("spanner", "trino", "unitycatalog"), 2),
+    **dict.fromkeys(("cassandra", "clickhouse", "hive", "milvus", "mysql", "oceanbase"), 1),
+    **dict.fromkeys(("sqlite", "teradata"), 1),
+}
+# The option by which a URL names its database, where that is not in its path.
+_DATABASE_OPTIONS = {"athena": "catalog_name", "oracle": "service_name", "unitycatalog": "catalog"}
+# OpenLineage names these by their account, or their cluster and region, and not by their host.
+_VENDOR_HOST = re.compile(
+    r"\.snowflakecomputing\.com(:443)?$|\.\w+(?P<region>\.[\w-]+)\.redshift\.amazonaws\.com"
+)
+_AZURE_STORE = re.compile(r"^(?:abfs|wasbs?)(://[^/]+\.)(?:blob|dfs)(?=\.core\.)")
 _DEFAULT_PORTS = {
+    "athena": 443,
     "hive": 9083,
     "mssql": 1433,
     "mysql": 3306,
     "oracle": 1521,
     "postgresql": 5432,
     "redshift": 5439,
+    "unitycatalog": 443,
 }
-_CASE_INSENSITIVE = {"athena", "hive", "oracle", "redshift", "snowflake", "trino"}
+_CASE_INSENSITIVE = {
+    *("athena", "db2", "hive", "oracle", "presto", "redshift", "snowflake", "trino"),
+    "unitycatalog",
+}
 _LOOPBACK = re.compile(r"^(127\.0\.0\.1|\[::1\])(?=:|$)")
 # A password may hold any character, unescaped, but digits before a path or options are a port.
 _PORT = r"\d+(?:/|[?;]\w+=)"
@@ -74,8 +98,34 @@ def database_uri(url: str) -> str:
         raise Invalid(f"That is not a URL: {error}.") from None
     scheme = scheme_of(url)
     host = _LOOPBACK.sub("localhost", parts.netloc.rpartition("@")[2].lower())
-    host = host.removesuffix(f":{_DEFAULT_PORTS.get(scheme)}")
-    return table_uri(f"{scheme}://{host}", *filter(None, parts.path.split("/")))
+    host = _VENDOR_HOST.sub(r"\g<region>", host).removesuffix(f":{_DEFAULT_PORTS.get(scheme)}")
+    path = [name for name in parts.path.split("/") if name]
+    database = parse_qs(parts.query).get(_DATABASE_OPTIONS.get(scheme, ""), [])
+    if scheme == "athena" and parts.query:  # a URL to connect to, whose path is a schema
+        database = database or ["awsdatacatalog"]
+    return table_uri(f"{scheme}://{host}", *database, *path)
+
+
+def connected_uri(uri: str) -> str:
+    """The database that holds what a canonical URI names, which may be a schema or a table.
+
+    >>> connected_uri("snowflake://acme/shop/public"), connected_uri("bigquery://acme/sales")
+    ('snowflake://acme/shop', 'bigquery://acme')
+    """
+    scheme = scheme_of(uri)
+    if scheme not in DATABASE_DEPTHS:
+        return uri
+    return "/".join(uri.split("/")[: 3 if scheme == "bigquery" else 4])
+
+
+def standard_uri(uri: str) -> str:
+    """One URI for an object, whichever of its store's schemes and endpoints was used to reach it.
+
+    >>> standard_uri("s3a://lake/a.csv"), standard_uri("wasbs://c@acme.blob.core.windows.net/a")
+    ('s3://lake/a.csv', 'abfs://c@acme.dfs.core.windows.net/a')
+    """
+    scheme, is_url, rest = uri.partition("://")
+    return _AZURE_STORE.sub(r"abfs\1dfs", f"{scheme_of(scheme)}://{rest}") if is_url else uri
 
 
 def table_uri(database: str, *names: str) -> str:

@@ -12,9 +12,11 @@ import pyarrow as pa
 from ground.model.errors import LimitExceeded, NotFound, Unreadable
 from ground.model.formats import BY_SUFFIX, FileFormat, is_table_file
 from ground.model.layout import UNPINNED, Layout
+from ground.model.sources import is_in_database
 from ground.tables import columnar, workbooks
 from ground.tables.archives import members
 from ground.tables.avro import open_avro
+from ground.tables.databases import open_in_database
 from ground.tables.decoding import DecodedText
 from ground.tables.delimited import open_delimited
 from ground.tables.files import File, decompressed, locate
@@ -91,6 +93,8 @@ def open_table(
     """
     if isinstance(source, Table) and not part:
         return source
+    if isinstance(source, str | os.PathLike) and is_in_database(str(source)):
+        return _choose(_open_frame(open_in_database(str(source))), part, nested)
     if (file := _as_file(source)) is None:
         return _choose(_open_frame(source), part, nested)
     return _opened(file, partial(_open_file, file, layout or UNPINNED, part, nested))

@@ -1,6 +1,7 @@
 import pytest
 
 import ground
+from tests.crawling.shops import mariadb, postgresql, shop  # noqa: F401
 
 
 @pytest.fixture

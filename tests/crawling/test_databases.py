@@ -1,81 +1,22 @@
 import logging
 import sqlite3
 from contextlib import closing
-from dataclasses import dataclass
-from urllib.parse import quote
-from uuid import uuid4
+from datetime import UTC, datetime
+from decimal import Decimal
 
-import duckdb
 import pytest
-import sqlalchemy as sql
+from click.testing import CliRunner
+from sqlalchemy.dialects import mssql, mysql, oracle
 
+import ground
 from ground.model.errors import GroundError, Unavailable
+from ground_api.cli import main
+from ground_crawlers.databases import values
 from tests.crawling import servers
 from tests.crawling.servers import PASSWORD
+from tests.crawling.shops import on, on_all
 
-SHOP = [
-    "CREATE TABLE people (id INTEGER PRIMARY KEY, name VARCHAR(20), born DATE, zip VARCHAR(5))",
-    """CREATE TABLE orders (id INTEGER PRIMARY KEY, buyer INTEGER, price DECIMAL(8, 2),
-       code VARCHAR(20), FOREIGN KEY (buyer) REFERENCES people (id))""",
-    "CREATE VIEW takings AS SELECT buyer, SUM(price) AS total FROM orders GROUP BY buyer",
-    "INSERT INTO people VALUES (1, 'Ada', '1990-01-31', '12345'), (2, 'NA', NULL, '54321')",
-    "INSERT INTO orders VALUES "
-    + ", ".join(f"({n * 10}, {n % 2 + 1}, {n}.25, 'AB-{1000 + n}')" for n in range(1, 401)),
-]
-COMMENTS = ["COMMENT ON TABLE people IS 'Who buys'", "COMMENT ON COLUMN people.zip IS 'Postal'"]
-MARIADB_COMMENTS = ["ALTER TABLE people COMMENT 'Who buys', MODIFY zip VARCHAR(5) COMMENT 'Postal'"]
-
-
-@dataclass
-class Shop:
-    kind: str
-    url: str
-    own_url: str = ""
-
-    def run(self, *statements):
-        if self.kind == "duckdb":
-            with duckdb.connect(self.url.partition(":///")[2]) as connection:
-                connection.execute(";".join(statements))
-            return
-        engine = sql.create_engine(self.own_url or self.url, poolclass=sql.NullPool)
-        with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-            for statement in statements:
-                connection.exec_driver_sql(statement)
-
-
-@pytest.fixture(scope="module")
-def postgresql():
-    with servers.postgresql() as port:
-        yield "psycopg", port, "postgres"
-
-
-@pytest.fixture(scope="module")
-def mariadb():
-    with servers.mariadb() as port:
-        yield "pymysql", port, ""
-
-
-@pytest.fixture
-def shop(request, tmp_path):
-    kind = request.param
-    if kind in ("sqlite", "duckdb"):
-        shop = Shop(kind, f"{kind}:///{tmp_path}/shop.{kind}")
-    else:
-        driver, port, home = request.getfixturevalue(kind)
-        login, name = f"ann:{quote(PASSWORD, safe='')}@127.0.0.1:{port}", f"shop_{uuid4().hex}"
-        Shop(kind, f"{kind}+{driver}://{login}/{home}").run(f"CREATE DATABASE {name}")
-        # A person pastes the password as it is.
-        url = f"{kind}://ann:{PASSWORD}@127.0.0.1:{port}/{name}"
-        shop = Shop(kind, url, f"{kind}+{driver}://{login}/{name}")
-    shop.run(*SHOP, *{"sqlite": [], "mariadb": MARIADB_COMMENTS}.get(kind, COMMENTS))
-    return shop
-
-
-def on(*kinds):
-    return pytest.mark.parametrize("shop", kinds, indirect=True)
-
-
-on_all = on("postgresql", "mariadb", "sqlite", "duckdb")
+NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
 
 
 @on_all
@@ -139,7 +80,7 @@ def test_a_large_table_is_sampled_repeatably_and_says_so(configured, shop):
         assert orders.columns[0].max > 3900
         assert "unchecked" in orders.notes[0]
         assert report.changed == []
-        assert report.unchecked == [catalog.dataset("heap").name, orders.name]
+        assert orders.name in report.unchecked
 
 
 @on("postgresql", "mariadb")
@@ -203,3 +144,45 @@ def test_a_database_file_in_a_lake_is_crawled_with_any_values_it_holds(embedded,
 
     assert embedded.crawl(lake).added == ["lake/app.db/t"]
     assert embedded.dataset("app.db/t").columns[0].max == "many"
+
+
+@on_all
+def test_a_table_is_profiled_printed_and_queried_by_url_or_name(configured, shop, tmp_path):
+    url = f"{shop.url}{'/public' * (shop.kind == 'postgresql')}/orders"
+    with configured(f"[sources.shop]\nuri = '{shop.url}'") as catalog:
+        catalog.crawl("shop")
+
+    def run(*words):
+        result = CliRunner().invoke(main, ["--catalog", str(tmp_path / "catalog"), *words])
+        assert result.exit_code == 0, result.output
+        return result.output
+
+    for table in (url, "orders"):
+        assert "400 rows" in run("profile", table)
+        assert "AB-1001" in run("cat", table)
+        assert "AB-1007" in run("query", "SELECT code FROM t WHERE id = 70", table)
+        run("audit", table)
+    with pytest.raises(GroundError, match="no table"):
+        ground.profile(url + "s")
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "read"),
+    [
+        (oracle.NUMBER(10, 2), Decimal("19.99"), 19.99),
+        (oracle.NUMBER(), 2**70, str(2**70)),
+        (oracle.FLOAT(), Decimal("0.5"), 0.5),
+        (oracle.DATE(), NOON.replace(tzinfo=None), NOON.replace(tzinfo=None)),
+        (mssql.MONEY(), Decimal("100.50"), 100.5),
+        (mssql.DATETIMEOFFSET(), NOON, NOON),
+        (mssql.BIT(), True, True),
+        (mysql.YEAR(), 2026, 2026),
+        (mysql.BIGINT(unsigned=True), 7, 7),
+        (mysql.DOUBLE(), 0.25, 0.25),
+    ],
+)
+def test_a_dialects_own_type_keeps_its_value(kind, value, read):
+    columns = [values.selected_column("a", "a", kind, type(kind).__module__.split(".")[2])]
+
+    with values.as_table(columns, [values.as_batch([[value]], values.schema_of(columns))]) as table:
+        assert ground.read(table)["a"].to_pylist() == [read]

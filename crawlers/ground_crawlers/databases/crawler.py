@@ -1,21 +1,30 @@
 """The crawler of databases."""
 
-from collections.abc import Iterator, Sequence, Set
-from contextlib import contextmanager
+import time
+from collections.abc import Iterator, Mapping, Sequence, Set
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from ground.catalog.ingest.crawler import Found
+from xxhash import xxh3_64_hexdigest
+
+from ground.catalog.ingest.crawler import Found, RowsNotRead
 from ground.model import dataset as tag
-from ground.model.errors import NotFound, needs_extra
-from ground.model.names import FILE
-from ground.model.observation import Code, Failure, Observation
+from ground.model.errors import GroundError, LimitExceeded, NotFound, needs_extra
+from ground.model.names import FILE, ROUTINE, within
+from ground.model.observation import Code, Failure, LastSeen, Observation
+from ground.model.scans import TableScan
 from ground.model.settings import Settings
 from ground.model.sources import FILE_DATABASES, SERVER_DATABASES, settings_for, source_uri
-from ground.model.uris import scheme_of, split_password, table_uri
-from ground_crawlers.databases.database import DatabaseConnection, DatabaseRelation
+from ground.model.uris import connected_uri, scheme_of, split_password, table_uri
+from ground_crawlers.databases.database import (
+    DatabaseConnection,
+    DatabaseRelation,
+    Declarations,
+    TableStatistics,
+)
 from ground_crawlers.drivers import wrap_driver_errors
 from ground_crawlers.include_exclude import is_selected
 
@@ -25,14 +34,18 @@ if TYPE_CHECKING:
 DATABASE = "database"  # the first item of a database observation's locator
 SUFFIXES = (".db", ".sqlite", ".sqlite3", ".duckdb")
 DEFINITION = ".sql"  # added to a view's URI to name the script that creates it
-TABLE, VIEW, SCRIPT = "table", "view", "script"
+TABLE, VIEW, SCRIPT, FUNCTION = "table", "view", "script", "function"
+READ_BYTES_PER_SECOND = 20 << 20  # roughly, with the analysis
+OVER_BYTES = "Left out: reading it would pass the source's max_scan_bytes."
+OVER_TIME = "Left out: the crawl had passed the source's max_crawl_seconds."
 
 
 class DatabaseCrawler:
-    """Implements Crawler for an SQLAlchemy URL, or the file of an SQLite or DuckDB database.
+    """Implements BudgetedCrawler for an SQLAlchemy URL, or a file of SQLite or DuckDB.
 
-    With `whole`, the source's include and exclude patterns have already selected this file, so they
-    are not applied to its tables.
+    A URL may go on past its database, to name a schema and a table. With `whole`, the source's
+    include and exclude patterns have already selected this file, so they are not applied to its
+    tables.
     """
 
     def __init__(self, location: str, settings: Settings, *, whole: bool = False) -> None:
@@ -41,6 +54,11 @@ class DatabaseCrawler:
         source = settings_for(location, settings)
         self._source = replace(source, include=(), exclude=()) if whole else source
         self._file = Path(self.uri.removeprefix(FILE)) if self.uri.startswith(FILE) else None
+        self._database = self.uri if self._file else connected_uri(self.uri)
+        # A pattern is matched against the path within the named source.
+        self._root = self.uri if self._file else source_uri(source.uri)
+        self._left_out: frozenset[str] = frozenset()
+        self._deadline: float | None = None
 
     @staticmethod
     def accepts(location: str) -> bool:
@@ -51,43 +69,119 @@ class DatabaseCrawler:
         return scheme in SERVER_DATABASES | FILE_DATABASES or scheme in _other_dialects()
 
     def observe(self) -> Iterator[Observation | Failure]:
-        fingerprint = self._fingerprint()
+        of_file = self._file_fingerprint()
         with self._connected() as database:
-            relations = list(database.relations())
-        # A server cannot tell cheaply and surely whether a table changed, so each is read.
+            relations, routines = list(database.relations()), database.routines()
+            statistics = database.statistics()
+        place = (DATABASE, self.uri if self._file else "")
         for relation in relations:
-            uri = table_uri(self.uri, *relation.names)
+            uri, at = self._uri_of(relation), (*place, relation.schema, relation.name)
             if self.covers(uri):
-                at = (DATABASE, self.uri if self._file else "", relation.schema, relation.name)
+                known = statistics.get((relation.schema, relation.name), TableStatistics())
+                stamp = of_file or " ".join(self._hashed(*known.marks, *known.delayed_marks))
                 kind = VIEW if relation.is_view else TABLE
-                yield Observation(uri, fingerprint, locator=(*at, kind))
+                yield Observation(uri, stamp, known.size, locator=(*at, kind))
                 if relation.is_view:
-                    yield Observation(uri + DEFINITION, fingerprint, locator=(*at, SCRIPT))
+                    yield Observation(uri + DEFINITION, of_file, locator=(*at, SCRIPT))
+        for (schema, name), text in routines.items():
+            uri = self._uri_of(DatabaseRelation(schema, name)) + ROUTINE
+            if self.covers(uri):
+                stamp = xxh3_64_hexdigest(text.encode())
+                yield Observation(uri, stamp, locator=(*place, schema, name, FUNCTION))
 
     def covers(self, uri: str) -> bool:
-        return is_selected(uri.removeprefix(self.uri + "/").removesuffix(DEFINITION), self._source)
+        table = uri.removesuffix(ROUTINE).removesuffix(DEFINITION)
+        path = table.removeprefix(self._root + "/")
+        return within(table, self.uri) and is_selected(path, self._source)
+
+    def plan(self, stale: Sequence[Observation], known: Mapping[str, LastSeen]) -> list[TableScan]:
+        source = self._source
+        tables = [seen for seen in stale if seen.locator[-1] in (TABLE, VIEW)]
+        if not tables:
+            return []
+        self._deadline = time.time() + source.max_crawl_seconds
+        with self._connected() as database:
+            delay, statistics = database.statistics_delay(), database.statistics()
+        in_doubt = [seen for seen in tables if set(seen.since.split()) & set(seen.stamp.split())]
+        if 0 < delay * READ_BYTES_PER_SECOND < sum(seen.size for seen in in_doubt):
+            time.sleep(delay)  # which is quicker than reading them
+            with self._connected() as database:
+                delay, statistics = 0, database.statistics()
+
+        scans, budget = [], source.max_scan_bytes
+        # What was read longest ago goes first, so that no table is always left out.
+        for seen in sorted(tables, key=lambda t: known[t.uri].crawl if t.uri in known else 0):
+            now = statistics.get((seen.locator[-3], seen.locator[-2]), TableStatistics())
+            marks = self._hashed(*now.marks, *(() if delay else now.delayed_marks))
+            scan = TableScan(seen.uri, "read", now.rows or None, now.size or None)
+            if set(marks) & set(seen.since.split()):
+                scan = replace(scan, action="unchanged")
+            elif now.size > budget:
+                scan = replace(scan, action="left out")
+            else:
+                budget -= now.size
+            scans.append(scan)
+        self._left_out = frozenset(scan.name for scan in scans if scan.action == "left out")
+        return scans
 
     def open(self, observation: Observation) -> Iterator[Found]:
         *_, schema, name, kind = observation.locator
         relation = DatabaseRelation(schema, name, kind != TABLE)
-        with self._connected() as database:
-            if kind == SCRIPT:
-                yield Found(Code(database.definition(relation), "sql", database.dialect))
-                return
-            declared = database.declarations(relation)
-            with database.rows(relation, declared.primary_key) as (table, rows):
-                comments = [declared.column_comments.get(name) or "" for name in table.schema.names]
-                tags = {
-                    tag.COLUMN_COMMENTS: comments if any(comments) else [],
-                    tag.PRIMARY_KEY: list(declared.primary_key),
-                    tag.FOREIGN_KEYS: sorted(map(str, declared.foreign_keys)),
-                }
-                stated = {key: value for key, value in tags.items() if value}
-                found = Found(table, description=declared.comment, tags=stated, rows=rows)
-                key = declared.primary_key
-                yield replace(found, name_rows=partial(_key_values, table, key)) if key else found
+        with ExitStack() as spool:
+            # The connection is closed before the analysis, so that it holds no lock meanwhile.
+            with self._connected() as database:
+                if kind in (TABLE, VIEW):
+                    found = self._table(database, relation, observation, spool)
+                elif kind == SCRIPT:
+                    found = Found(Code(database.definition(relation), "sql", database.dialect))
+                else:
+                    text = database.routines(relation)[schema, name]
+                    found = Found(Code(text, "sql", database.dialect))
+            yield found
 
-    def _fingerprint(self) -> str:
+    def _table(
+        self,
+        database: DatabaseConnection,
+        relation: DatabaseRelation,
+        observation: Observation,
+        spool: ExitStack,
+    ) -> Found:
+        """Raises RowsNotRead, with the table's schema, if that is all that can be read."""
+        from ground_crawlers.databases.checksums import rows_checksum
+
+        declared = database.declarations(relation)
+        key = declared.primary_key
+        try:
+            self._check_budget(observation.uri)
+            with wrap_driver_errors("its rows", self._secrets()):
+                found = spool.enter_context(database.rows(relation, key, observation.cursor))
+        except GroundError as error:
+            tags = _tags(declared, [column.name for column in declared.columns])
+            schema = Found(declared.columns, description=declared.comment, tags=tags)
+            raise RowsNotRead(str(error), schema) from None
+        table = found.table
+        found = replace(
+            found, description=declared.comment, tags=_tags(declared, table.schema.names)
+        )
+        if key and set(key) <= set(table.schema.names):
+            return replace(found, checksum="", name_rows=partial(_key_values, table, key))
+        return replace(found, checksum="" if found.rows else rows_checksum(table))
+
+    def _check_budget(self, uri: str) -> None:
+        if uri in self._left_out:
+            raise LimitExceeded(OVER_BYTES)
+        if self._deadline and time.time() > self._deadline:
+            raise LimitExceeded(OVER_TIME)
+
+    def _uri_of(self, relation: DatabaseRelation) -> str:
+        return table_uri(self._database, *relation.names)
+
+    def _hashed(self, *marks: str) -> list[str]:
+        """Parts of a fingerprint, which also change with the settings that say what is read."""
+        how = self._source.sample_rows, self._source.whole_rows
+        return [xxh3_64_hexdigest(f"{mark} {how}".encode()) for mark in marks]
+
+    def _file_fingerprint(self) -> str:
         if self._file is None:
             return ""
         if not self._file.is_file():
@@ -95,16 +189,19 @@ class DatabaseCrawler:
         files = (Path(f"{self._file}{log}") for log in ("", "-wal", ".wal"))
         states = [file.stat() for file in files if file.exists()]
         marks = (f"{state.st_size}-{state.st_mtime_ns}" for state in states if state.st_size)
-        return " ".join([*marks, str(self._source.sample_rows)])
+        return self._hashed(" ".join(marks))[0]
+
+    def _secrets(self) -> list[object]:
+        options = self._source.arguments()
+        return [split_password(self._location)[1], *map(options.get, self._source.credentials)]
 
     @contextmanager
     def _connected(self) -> Iterator[DatabaseConnection]:
         url, password = split_password(self._location)
         options = self._source.arguments()
-        secrets = [password, *(options[key] for key in self._source.credentials)]
         if password is not None:
             options.setdefault("password", password)
-        with wrap_driver_errors(self.uri, secrets):
+        with wrap_driver_errors(self.uri, self._secrets()):
             if self._file and _engine_of(self._file) == "duckdb":
                 with needs_extra("duckdb"):
                     from ground_crawlers.databases.duckdb_driver import open_duckdb
@@ -112,9 +209,19 @@ class DatabaseCrawler:
                     yield database
             else:
                 with needs_extra("sql"):
-                    from ground_crawlers.databases.sqlalchemy_driver import open_database
+                    from ground_crawlers.databases.connecting import open_database
                 with open_database(self._file or url, options, self._source) as database:
                     yield database
+
+
+def _tags(declared: Declarations, columns: Sequence[str]) -> dict[str, Any]:
+    comments = [declared.column_comments.get(name) or "" for name in columns]
+    tags = {
+        tag.COLUMN_COMMENTS: comments if any(comments) else [],
+        tag.PRIMARY_KEY: list(declared.primary_key),
+        tag.FOREIGN_KEYS: sorted(map(str, declared.foreign_keys)),
+    }
+    return {key: value for key, value in tags.items() if value}
 
 
 def _key_values(table: "Table", key: Sequence[str], rows: Set[int]) -> dict[int, str]:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
+from ground.model.dataset import Declared
+
 if TYPE_CHECKING:
-    from ground.tables import Table
+    from ground.catalog.ingest.crawler import Found
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +22,23 @@ class DatabaseRelation:
     @property
     def names(self) -> tuple[str, ...]:
         return (self.schema, self.name) if self.schema else (self.name,)
+
+
+@dataclass(frozen=True, slots=True)
+class TableStatistics:
+    """What a server's metadata says of a table: its estimated rows and bytes, or zero if unknown.
+
+    Each of `marks` changes whenever the table does. Each of `delayed_marks` does so too, but only
+    after `DatabaseConnection.statistics_delay`.
+    """
+
+    rows: int = 0
+    size: int = 0
+    marks: tuple[str, ...] = ()
+    delayed_marks: tuple[str, ...] = ()
+
+
+Statistics = dict[tuple[str, str], TableStatistics]  # by schema and name
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +60,7 @@ class Declarations:
     column_comments: dict[str, str | None]
     primary_key: Sequence[str]
     foreign_keys: Sequence[ForeignKey]
+    columns: Sequence[Declared] = field(default_factory=list)
 
 
 class DatabaseConnection(Protocol):
@@ -51,12 +71,23 @@ class DatabaseConnection(Protocol):
 
     def relations(self) -> Iterator[DatabaseRelation]: ...
 
+    def statistics(self) -> Statistics: ...
+
+    def statistics_delay(self) -> float:
+        """The seconds until `statistics` shows every write that has been committed by now."""
+
     def declarations(self, relation: DatabaseRelation) -> Declarations: ...
 
     def definition(self, view: DatabaseRelation) -> str:
         """The CREATE VIEW statement."""
 
+    def routines(self, only: DatabaseRelation | None = None) -> dict[tuple[str, str], str]:
+        """The text of each stored function or procedure, with its overloads, by schema and name."""
+
     def rows(
-        self, relation: DatabaseRelation, key: Sequence[str]
-    ) -> AbstractContextManager[tuple["Table", int | None]]:
-        """The rows in order of `key`, and the true number if they are only a sample."""
+        self, relation: DatabaseRelation, key: Sequence[str], cursor: str
+    ) -> AbstractContextManager["Found"]:
+        """The rows in order of `key`. They stay readable in the block, even if this is closed.
+
+        `cursor` is the one that the last read gave.
+        """

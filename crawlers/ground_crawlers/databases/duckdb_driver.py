@@ -7,18 +7,38 @@ from typing import Any
 
 import duckdb
 
-from ground.tables import Table
+from ground.catalog.ingest.crawler import Found
+from ground.model.dataset import Declared
 from ground.tables.table import BATCH_ROWS
 from ground_crawlers.databases.database import (
     DatabaseConnection,
     DatabaseRelation,
     Declarations,
     ForeignKey,
+    Statistics,
 )
 from ground_crawlers.drivers import spooled_table
 
 # Stops a view from reading other files or installing an extension when it is queried.
 SANDBOX = {"enable_external_access": False, "autoinstall_known_extensions": False}
+
+# By the first of these words that a declared type holds.
+DATA_TYPES = {
+    "[": "list",
+    "STRUCT": "struct",
+    "MAP": "map",
+    "ENUM": "string",
+    "INTERVAL": "duration",
+    "INT": "integer",
+    "DOUBLE": "float",
+    "FLOAT": "float",
+    "DECIMAL": "decimal",
+    "BOOL": "boolean",
+    "TIMESTAMP": "timestamp",
+    "DATE": "date",
+    "TIME": "time",
+    "BLOB": "binary",
+}
 
 IN_THIS_DATABASE = "database_name = current_database()"
 RELATIONS = f"""
@@ -30,6 +50,7 @@ RELATIONS = f"""
 RELATION = f"SELECT comment, sql FROM ({RELATIONS}) WHERE schema_name = ? AND name = ?"
 OF_TABLE = f"WHERE {IN_THIS_DATABASE} AND schema_name = ? AND table_name = ?"
 COMMENTS = f"SELECT column_name, comment FROM duckdb_columns() {OF_TABLE}"
+TYPES = f"SELECT column_name, data_type FROM duckdb_columns() {OF_TABLE} ORDER BY column_index"
 KEYS = f"""
     SELECT constraint_column_names, referenced_table, referenced_column_names
     FROM duckdb_constraints() {OF_TABLE} AND constraint_type = ?"""
@@ -50,6 +71,15 @@ class _DuckDBConnection:
     def relations(self) -> Iterator[DatabaseRelation]:
         return (DatabaseRelation(*row[:3]) for row in self._query(RELATIONS))
 
+    def statistics(self) -> Statistics:
+        return {}
+
+    def statistics_delay(self) -> float:
+        return 0
+
+    def routines(self, only: DatabaseRelation | None = None) -> dict[tuple[str, str], str]:
+        return {}
+
     def declarations(self, relation: DatabaseRelation) -> Declarations:
         at = relation.names
         return Declarations(
@@ -60,25 +90,28 @@ class _DuckDBConnection:
                 ForeignKey(columns, DatabaseRelation(relation.schema, parent), parent_columns)
                 for columns, parent, parent_columns in self._query(KEYS, *at, "FOREIGN KEY")
             ],
+            [Declared(name, _data_type(kind)) for name, kind in self._query(TYPES, *at)],
         )
 
     def definition(self, view: DatabaseRelation) -> str:
         return str(self._query(RELATION, *view.names)[0][1])
 
     @contextmanager
-    def rows(
-        self, relation: DatabaseRelation, key: Sequence[str]
-    ) -> Iterator[tuple[Table, int | None]]:
+    def rows(self, relation: DatabaseRelation, key: Sequence[str], cursor: str) -> Iterator[Found]:
         # A view's rows come in whatever order its threads finish.
         order = "ALL" if relation.is_view else ", ".join(map(_quoted, key))
         query = f"FROM {'.'.join(map(_quoted, relation.names))}"
         result = self._connection.sql(f"{query} ORDER BY {order}" if order else query)
         reader: Any = result.to_arrow_reader(BATCH_ROWS)
         with spooled_table(reader.schema, reader) as table:
-            yield table, None
+            yield Found(table)
 
     def _query(self, query: str, *values: str) -> list[Any]:
         return self._connection.execute(query, values).fetchall()
+
+
+def _data_type(declared: str) -> str:
+    return next((ours for word, ours in DATA_TYPES.items() if word in declared), "string")
 
 
 def _quoted(name: str) -> str:

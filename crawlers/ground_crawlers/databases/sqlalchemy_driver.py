@@ -1,87 +1,72 @@
 """Any database that SQLAlchemy reaches."""
 
 import re
-import sqlite3
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from itertools import chain
 from typing import Any
 
+import pyarrow as pa
 import sqlalchemy as sql
 
-from ground.model.errors import needs_extra
+from ground.catalog.ingest.crawler import Found
+from ground.model.dataset import Declared
 from ground.model.sources import SourceSettings
-from ground.model.uris import scheme_of
-from ground.tables import Table
 from ground_crawlers.databases.database import (
-    DatabaseConnection,
     DatabaseRelation,
     Declarations,
     ForeignKey,
+    Statistics,
+    TableStatistics,
 )
-from ground_crawlers.databases.sampling import select_rows
-from ground_crawlers.databases.values import as_table
+from ground_crawlers.databases.engines import Engine
+from ground_crawlers.databases.sampling import sample_queries
+from ground_crawlers.databases.values import (
+    SelectedColumn,
+    as_batch,
+    as_table,
+    schema_of,
+    selected_column,
+)
 
-CONNECT_SECONDS = 10
-# The driver that each extra installs, for a URL that names none.
-DRIVERS = {"postgresql": "postgresql+psycopg", "mysql": "mysql+pymysql"}
-SQLGLOT_DIALECTS = {"postgresql": "postgres", "mariadb": "mysql", "mssql": "tsql"}
+CHUNK_ROWS = 10_000
+WHOLE_ROWS = 10_000_000
 SYSTEM_SCHEMAS = {"information_schema", "mysql", "performance_schema", "pg_catalog", "sys"}
-# Each session is read-only, sees one snapshot, and gives up on a slow statement.
-POSTGRESQL_SESSION = (
-    "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
-    "SET LOCAL statement_timeout = {seconds}000",
-    "SET LOCAL TIME ZONE 'UTC'",
-    # Otherwise a scan starts wherever another has got to, and rows come in a new order.
-    "SET LOCAL synchronize_seqscans = off",
-    "SET LOCAL max_parallel_workers_per_gather = 0",
-)
-SESSIONS = {
-    "postgresql": POSTGRESQL_SESSION,
-    "mysql": ("SET max_execution_time = {seconds}000", "START TRANSACTION READ ONLY"),
-    "mariadb": ("SET max_statement_time = {seconds}", "START TRANSACTION READ ONLY"),
-    "sqlite": ("BEGIN",),
-}
 
 
-@contextmanager
-def open_database(
-    place: Path | str, options: Mapping[str, Any], source: SourceSettings
-) -> Iterator[DatabaseConnection]:
-    """Connect to a URL, with `options` for its driver, or to an SQLite file."""
-    engine = _file_engine(place) if isinstance(place, Path) else _server_engine(place, options)
-    with engine.connect() as connection, warnings.catch_warnings():
-        warnings.simplefilter("ignore", sql.exc.SAWarning)  # of types that it does not know
-        dialect = "mariadb" if getattr(engine.dialect, "is_mariadb", False) else engine.name
-        for statement in SESSIONS.get(dialect, ()):
-            connection.exec_driver_sql(statement.format(seconds=source.timeout))
-        yield _SqlAlchemyConnection(connection, source.sample_rows)
+class SqlAlchemyConnection:
+    """Implements DatabaseConnection."""
 
-
-def _file_engine(path: Path) -> sql.Engine:
-    def connect() -> sqlite3.Connection:
-        return sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, isolation_level=None)
-
-    return sql.create_engine("sqlite://", creator=connect, poolclass=sql.NullPool)
-
-
-def _server_engine(location: str, options: Mapping[str, Any]) -> sql.Engine:
-    url, scheme, arguments = sql.make_url(location), scheme_of(location), dict(options)
-    url = url.set(username=arguments.pop("user", None), password=arguments.pop("password", None))
-    if scheme in DRIVERS and "+" not in url.drivername:
-        url = url.set(drivername=DRIVERS[scheme])
-        arguments.setdefault("connect_timeout", CONNECT_SECONDS)
-    with needs_extra(scheme if scheme in DRIVERS else "sql"):
-        return sql.create_engine(url, connect_args=arguments, poolclass=sql.NullPool)
-
-
-class _SqlAlchemyConnection:
-    def __init__(self, connection: sql.Connection, sample_rows: int) -> None:
-        self._connection, self._sample_rows = connection, sample_rows
+    def __init__(self, connection: sql.Connection, engine: Engine, source: SourceSettings) -> None:
+        self._connection, self._engine, self._source = connection, engine, source
         self._inspector = sql.inspect(connection)
-        self._engine = connection.engine.name
-        self.dialect: str | None = SQLGLOT_DIALECTS.get(self._engine, self._engine)
+        self._session = [statement.format(seconds=source.timeout) for statement in engine.session]
+        self.dialect: str | None = engine.dialect
+        for statement in self._session:
+            self.query(statement)
+
+    def query(self, text: str) -> Sequence[Sequence[Any]]:
+        """Run SQL exactly as it is written."""
+        result = self._connection.exec_driver_sql(text, execution_options={"no_parameters": True})
+        return result.all() if result.returns_rows else ()
+
+    def optional_query(self, text: str | None) -> Sequence[Sequence[Any]]:
+        """Rows of metadata, or none if this account or this release of the server lacks them."""
+        try:
+            return self.query(text) if text else ()
+        except sql.exc.DBAPIError as error:
+            if error.connection_invalidated:
+                raise
+            self._connection.rollback()
+            for statement in self._session:
+                self.query(statement)
+            return ()
+
+    def quote(self, *names: str) -> str:
+        preparer = self._connection.dialect.identifier_preparer
+        escaped = ".".join(map(preparer.quote, names))
+        return escaped.replace("%%", "%") if preparer._double_percents else escaped
 
     def relations(self) -> Iterator[DatabaseRelation]:
         inspector = self._inspector
@@ -89,17 +74,47 @@ class _SqlAlchemyConnection:
             views = inspector.get_view_names(schema or None)
             with suppress(NotImplementedError):
                 views = views + inspector.get_materialized_view_names(schema or None)
-            yield from (DatabaseRelation(schema, view, is_view=True) for view in views)
-            yield from (
-                DatabaseRelation(schema, t) for t in inspector.get_table_names(schema or None)
-            )
+            for name in dict.fromkeys([*views, *inspector.get_table_names(schema or None)]):
+                # BigQuery's dialect puts the dataset before each name.
+                own = name.removeprefix(f"{schema}.") if self.dialect == "bigquery" else name
+                yield DatabaseRelation(schema, own, name in views)
 
     def _schemas(self) -> list[str]:
-        is_mysql = self._engine in ("mysql", "mariadb")  # where a database is a schema
-        if self._engine == "sqlite" or (is_mysql and self._connection.engine.url.database):
+        if self.dialect == "sqlite" or self._implied_schema():
             return [""]
         schemas = self._inspector.get_schema_names()
         return [schema for schema in schemas if schema.lower() not in SYSTEM_SCHEMAS]
+
+    def _implied_schema(self) -> str | None:
+        """The URL's database, on an engine where a database is a schema."""
+        is_flat = self.dialect in ("mysql", "clickhouse")
+        return self._connection.engine.url.database if is_flat else None
+
+    def _by_name(self, query: str | None) -> Iterator[tuple[tuple[str, str], Sequence[Any]]]:
+        """The rows of a query, each under the schema and name that it starts with."""
+        implied, dialect = self._implied_schema(), self._connection.dialect
+        for schema, name, *rest in self.optional_query(query):
+            if dialect.requires_name_normalize:
+                schema, name = dialect.normalize_name(schema), dialect.normalize_name(name)
+            if schema == implied or not (implied or schema.lower() in SYSTEM_SCHEMAS):
+                yield ("" if implied else schema, name), rest
+
+    def statistics(self) -> Statistics:
+        # A table that takes no space is empty, or is stored where the server does not watch it.
+        return {
+            at: TableStatistics(int(rows or 0), int(size or 0), (mark,) if mark and size else ())
+            for at, (rows, size, mark) in self._by_name(self._engine.statistics)
+        }
+
+    def statistics_delay(self) -> float:
+        return 0
+
+    def routines(self, only: DatabaseRelation | None = None) -> dict[tuple[str, str], str]:
+        overloads = defaultdict(list)
+        for at, (text,) in self._by_name(self._engine.routines):
+            if text and (only is None or at == (only.schema, only.name)):
+                overloads[at].append(text.strip().removesuffix(";") + ";\n")
+        return {at: "\n".join(sorted(texts)) for at, texts in overloads.items()}
 
     def declarations(self, relation: DatabaseRelation) -> Declarations:
         inspector, at = self._inspector, (relation.name, relation.schema or None)
@@ -109,7 +124,7 @@ class _SqlAlchemyConnection:
         return Declarations(
             comment,
             {column["name"]: column.get("comment") for column in inspector.get_columns(*at)},
-            inspector.get_pk_constraint(*at)["constrained_columns"],
+            inspector.get_pk_constraint(*at)["constrained_columns"] or (),
             [
                 ForeignKey(
                     key["constrained_columns"],
@@ -120,24 +135,65 @@ class _SqlAlchemyConnection:
                 )
                 for key in inspector.get_foreign_keys(*at, postgresql_ignore_search_path=True)
             ],
+            [Declared(column.name, column.data_type) for column in self._columns(relation)],
         )
 
+    def _columns(self, relation: DatabaseRelation) -> list[SelectedColumn]:
+        engine = self._connection.engine.name
+        return [
+            selected_column(column["name"], self.quote(column["name"]), column["type"], engine)
+            for column in self._inspector.get_columns(relation.name, relation.schema or None)
+        ]
+
     def definition(self, view: DatabaseRelation) -> str:
-        if self._engine == "postgresql":  # which then names the schema of every table
-            self._connection.exec_driver_sql("SET LOCAL search_path = ''")
         text = self._inspector.get_view_definition(view.name, view.schema or None).strip()
         if re.match(r"create\b", text, re.I):
             return text
-        quote = self._connection.dialect.identifier_preparer.quote
-        return f"CREATE VIEW {'.'.join(map(quote, view.names))} AS\n{text}"
+        return f"CREATE VIEW {self.quote(*view.names)} AS\n{text}"
+
+    def rows(self, relation: DatabaseRelation, key: Sequence[str], cursor: str) -> Any:
+        return self._read(relation, self._columns(relation), key, cursor, self._count(relation))
+
+    def _count(self, relation: DatabaseRelation) -> int:
+        return int(self.query(f"SELECT COUNT(*) FROM {self.quote(*relation.names)}")[0][0])
 
     @contextmanager
-    def rows(
-        self, relation: DatabaseRelation, key: Sequence[str]
-    ) -> Iterator[tuple[Table, int | None]]:
-        columns = self._inspector.get_columns(relation.name, relation.schema or None)
-        types = {column["name"]: column["type"] for column in columns}
-        chunks, rows, notes = select_rows(self._connection, relation, types, key, self._sample_rows)
-        with as_table(types, chunks, loosely_typed=self._engine == "sqlite") as table:
-            table.notes += notes
-            yield table, rows
+    def _read(
+        self,
+        relation: DatabaseRelation,
+        columns: Sequence[SelectedColumn],
+        key: Sequence[str],
+        cursor: str,
+        rows: int,
+    ) -> Iterator[Found]:
+        """A table of so many `rows`: whole if it is small enough, and otherwise a sample."""
+        name, schema = self.quote(*relation.names), schema_of(columns)
+        order = [f"t.{self.quote(part)}" for part in key]  # a bare name could be a selected cast
+        ordered: Any = (
+            sql.select(*(sql.literal_column(column.sql) for column in columns))
+            .select_from(sql.text(f"{name} t".replace(":", r"\:")))
+            .order_by(*map(sql.literal_column, order))
+        )
+        limit = self._source.sample_rows or self._source.whole_rows or WHOLE_ROWS
+        if rows <= limit:
+            text = f"SELECT {', '.join(column.sql for column in columns)} FROM {name} t"
+            text += f" ORDER BY {', '.join(order)}" if key else ""
+            with as_table(columns, self.batches(text, schema, rows)) as table:
+                yield Found(table)
+            return
+        is_numbered = key and any(c.name == key[0] and c.data_type == "integer" for c in columns)
+        queries, note = sample_queries(
+            self._connection, ordered, order[0] if is_numbered else None, limit
+        )
+        results = (self._connection.execute(query) for query in queries)
+        chunks = chain.from_iterable(result.partitions(CHUNK_ROWS) for result in results)
+        with as_table(columns, (as_batch(chunk, schema) for chunk in chunks)) as table:
+            table.notes += (note,)
+            yield Found(table, rows=rows)
+
+    def batches(self, text: str, schema: pa.Schema, rows: int) -> Iterator[pa.RecordBatch]:
+        """The result of a query, which has about so many `rows`."""
+        options = {"no_parameters": True, "yield_per": CHUNK_ROWS}
+        with self._connection.exec_driver_sql(text, execution_options=options) as result:
+            for chunk in result.partitions(CHUNK_ROWS):
+                yield as_batch(chunk, schema)

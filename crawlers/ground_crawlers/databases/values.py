@@ -1,8 +1,9 @@
-"""From a driver's Python values to Arrow, with none lost."""
+"""From a column's declared type, and a driver's Python values, to Arrow with none lost."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from types import NoneType
 from typing import Any
 
@@ -11,54 +12,80 @@ import sqlalchemy as sql
 
 from ground.model.layout import Layout
 from ground.tables import Table
+from ground.tables.types.inference import type_name
 from ground_crawlers.drivers import spooled_table
 
-# The first that fits. Any other type, such as an array or a JSON document, is read as text.
-ARROW_TYPES = (
-    (sql.Boolean, pa.bool_()),
-    (sql.Integer, pa.int64()),
-    (sql.Float, pa.float64()),
-    (sql.DateTime, pa.timestamp("us")),
-    (sql.Date, pa.date32()),
-    ((sql.LargeBinary, sql.BINARY, sql.VARBINARY), pa.binary()),
+# The first that fits, with the type that it is declared to have. Those that are read as text have
+# their type inferred, since Arrow's own would not hold every value.
+TYPES = (
+    (sql.Boolean, pa.bool_(), "boolean"),
+    (sql.Float, pa.float64(), "float"),
+    (sql.Numeric, pa.string(), "decimal"),  # before Integer, since Oracle's NUMBER is both
+    (sql.Integer, pa.int64(), "integer"),
+    (sql.DateTime, pa.timestamp("us"), "timestamp"),
+    (sql.Date, pa.date32(), "date"),
+    (sql.Time, pa.string(), "time"),
+    ((sql.LargeBinary, sql.BINARY, sql.VARBINARY), pa.binary(), "binary"),
 )
-# These are read as text and their type is inferred, since a value may not fit the declared type.
-UNTYPED = (sql.Numeric, sql.Time, sql.types.NullType)
+# Types that their dialects derive from none of the above, or do not mark as having a zone.
+NUMBERS = {"MONEY", "SMALLMONEY", "YEAR", "DECFLOAT"}
+ZONED = {"DATETIMEOFFSET", "TIMESTAMP_TZ", "TIMESTAMP_LTZ"}
+WIDE_INTEGERS = {"oracle", "clickhouse", "clickhousedb"}  # theirs may pass 64 bits
+
+
+@dataclass(frozen=True, slots=True)
+class SelectedColumn:
+    """A column, the SQL that selects it, and the type in which it arrives.
+
+    An `untyped` one arrives as text, and is declared to be of `data_type`.
+    """
+
+    name: str
+    sql: str
+    arrow: pa.DataType
+    data_type: str
+    untyped: bool = False
+
+
+def selected_column(name: str, quoted: str, kind: Any, engine: str) -> SelectedColumn:
+    """A column of this SQLAlchemy type. Any other than the plain ones is read as text."""
+    kind = getattr(kind, "nested_type", None) or getattr(kind, "impl_instance", kind)
+    arrow, data_type = next(
+        ((arrow, data_type) for family, arrow, data_type in TYPES if isinstance(kind, family)),
+        (pa.string(), "decimal" if type(kind).__name__ in NUMBERS else "string"),
+    )
+    is_wide = data_type == "integer" and (
+        getattr(kind, "unsigned", False) or engine in WIDE_INTEGERS
+    )
+    if is_wide or (engine == "sqlite" and data_type != "binary"):  # any column holds any value
+        arrow = pa.string()
+    elif type(kind).__name__ in ZONED or (data_type == "timestamp" and kind.timezone):
+        arrow, data_type = pa.timestamp("us", "UTC"), "timestamp"
+    untyped = type_name(arrow) != data_type or isinstance(kind, sql.types.NullType)
+    return SelectedColumn(name, quoted, arrow, data_type, untyped)
+
+
+def schema_of(columns: Sequence[SelectedColumn]) -> pa.Schema:
+    return pa.schema((column.name, column.arrow) for column in columns)
 
 
 @contextmanager
 def as_table(
-    types: Mapping[str, Any], chunks: Iterable[Sequence[Sequence[Any]]], *, loosely_typed: bool
+    columns: Sequence[SelectedColumn], batches: Iterable[pa.RecordBatch]
 ) -> Iterator[Table]:
-    """The rows as a Table. In a `loosely_typed` database, any column may hold any value."""
-    schema = pa.schema((name, _arrow_type(kind, loosely_typed)) for name, kind in types.items())
-    batches = (
-        pa.record_batch([*map(_column, zip(*rows, strict=True), schema.types)], schema=schema)
-        for rows in chunks
-    )
-    with spooled_table(schema, batches) as table:
-        table.untyped = frozenset(
-            field.name
-            for field, kind in zip(table.schema, types.values(), strict=True)
-            if field.type == pa.string() and _is_untyped(kind)
-        )
+    with spooled_table(schema_of(columns), batches) as table:
+        names = zip(table.schema.names, columns, strict=True)
+        table.untyped = frozenset(name for name, column in names if column.untyped)
         table.layout = Layout(decimal=".")
         yield table
 
 
-def _arrow_type(kind: Any, loosely_typed: bool) -> pa.DataType:
-    if loosely_typed or getattr(kind, "unsigned", False):
-        return pa.binary() if isinstance(kind, sql.LargeBinary) else pa.string()
-    if isinstance(kind, sql.DateTime) and kind.timezone:
-        return pa.timestamp("us", "UTC")
-    return next((arrow for family, arrow in ARROW_TYPES if isinstance(kind, family)), pa.string())
+def as_batch(rows: Sequence[Sequence[Any]], schema: pa.Schema) -> pa.RecordBatch:
+    return pa.record_batch([*map(as_array, zip(*rows, strict=True), schema.types)], schema=schema)
 
 
-def _is_untyped(kind: Any) -> bool:
-    return isinstance(kind, UNTYPED) or any(isinstance(kind, family) for family, _ in ARROW_TYPES)
-
-
-def _column(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
+def as_array(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
+    """Raises ArrowInvalid rather than round a value."""
     if kind == pa.string():
         if set(map(type, values)) <= {int, NoneType}:
             with suppress(OverflowError):
@@ -66,6 +93,8 @@ def _column(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
         values = [v if v is None or type(v) is str else _as_text(v) for v in values]
     elif pa.types.is_temporal(kind):
         values = [None if type(v) is str else v for v in values]  # MySQL's 0000-00-00
+    elif kind != pa.binary():
+        return pa.array(values).cast(kind)
     return pa.array(values, kind)
 
 

@@ -12,6 +12,7 @@ from ground.model.dataset import COLUMNS, CONTENT, DIGEST, MODIFIED, NAME, URI, 
 from ground.model.errors import Conflict, NotFound
 from ground.model.graph import Draft, Version
 from ground.model.names import NamedItem, match_column_name
+from ground.model.uris import standard_uri
 from ground.storage.ports import GraphStore
 
 TYPES = ("dataset", "script")
@@ -23,7 +24,7 @@ def identify(tx: Transaction, type: str, name: str, uri: str | None) -> str | No
 
     Raises Conflict if that is a script where a dataset is wanted, or the reverse.
     """
-    for alias in filter(None, (uri, name)):
+    for alias in dict.fromkeys(filter(None, (uri, uri and standard_uri(uri), name))):
         id = tx.get(ALIASES, alias)
         named = tx.get(NAMES, id) if id else None
         if named is None:

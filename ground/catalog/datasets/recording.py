@@ -12,6 +12,7 @@ from ground.catalog.core.records.ingest import SEEN
 from ground.catalog.core.records.names import ALIASES
 from ground.catalog.core.records.privacy import QUARANTINED
 from ground.catalog.core.transaction import Transaction
+from ground.catalog.datasets.same_rows import with_stored_digest
 from ground.catalog.lineage.job_lineage import drop_job_lineage
 from ground.catalog.lineage.linking import queue_for_linking
 from ground.catalog.lineage.same_as import regroup
@@ -26,6 +27,7 @@ from ground.model.names import JOB, PART, NamedItem
 from ground.model.observation import Content, Outcome
 from ground.model.projects import AUTHOR, COMMIT
 from ground.model.tags import NO_TAGS
+from ground.model.uris import standard_uri
 
 # Tags that come from the source. Each is cleared when the source no longer reports it.
 SOURCE_TAGS = (tag.COLUMN_COMMENTS, tag.PRIMARY_KEY, tag.FOREIGN_KEYS, tag.SNAPSHOT)
@@ -53,11 +55,13 @@ def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[s
     id = id or tx.create("node", None, content.type).id
     content = mask_content(tx, id, content, new=new, inherited=arrival.inherited)
     head = tx.latest(id)
+    content = with_stored_digest(tx, id, head, content)
     tags = {tag.NAME: arrival.name, tag.COMMENT: content.description}
     tags |= {**dict.fromkeys(SOURCE_TAGS), **(content.tags or NO_TAGS), **arrival.written}
     if arrival.uri:
         tags[tag.URI] = arrival.uri
-        tx.put(ALIASES, arrival.uri, id)
+        for uri in {arrival.uri, standard_uri(arrival.uri)}:
+            tx.put(ALIASES, uri, id)
 
     if head and not head.removed and head.tags.get(tag.DIGEST) == content.digest:
         version = revise(tx, head, tags)

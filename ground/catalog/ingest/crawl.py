@@ -10,6 +10,7 @@ from ground.catalog.ingest.crawler import Crawler, crawler_for
 from ground.catalog.ingest.projects import RecordedProjects, record_projects
 from ground.catalog.ingest.reading import Reader
 from ground.catalog.ingest.row_checks import check_rows
+from ground.catalog.ingest.scan_plans import planned_scans
 from ground.catalog.ingest.sources import add_source, begin_crawl, last_crawl
 from ground.catalog.ingest.workers.dispatch import Progress, run_job
 from ground.model.labels import QuarantineKey
@@ -101,6 +102,12 @@ class _CrawlPlan:
             else:
                 since = seen.stamp if seen and seen.revision == revision else ""
                 stale.append(replace(found, since=since) if since else found)
+
+        scans = planned_scans(crawler, stale, crawl.known)
+        same = {uri for uri, scan in scans.items() if scan.action == "unchanged" and not written}
+        same = {uri for uri in same if crawl.known[uri].source == source.name}
+        self.unchanged += map(source.name_of, same)
+        stale = [found for found in stale if found.uri not in same]
 
         self.outcomes = [Outcome(source.name_of(f.name), "failed", f.cause) for f in failures]
         self.missing = {

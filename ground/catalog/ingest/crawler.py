@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from ground.model.dataset import Declared
-from ground.model.errors import Invalid
-from ground.model.observation import Code, Failure, Observation
+from ground.model.errors import Invalid, Unreadable
+from ground.model.observation import Code, Failure, LastSeen, Observation
+from ground.model.scans import TableScan
 from ground.model.settings import Settings
 from ground.model.tags import NO_TAGS
 
@@ -37,6 +38,24 @@ class Found:
     """When this state was written, if that is not the observation's time."""
     name_rows: Callable[[Set[int]], Mapping[int, str]] | None = None
     """Maps row numbers, from 1, to keys that find those rows in a source with no row order."""
+    checksum: str | None = None
+    """Of a database table's rows in any order. It is empty if they always come in one order."""
+    reformatted: tuple[str, ...] = ()
+    """The columns of a database table whose values the first release wrote differently."""
+
+    @property
+    def table(self) -> "Table":
+        """The content, where it is known to be a table."""
+        assert not isinstance(self.content, Code | Sequence)
+        return self.content
+
+
+class RowsNotRead(Unreadable):
+    """A table's rows cannot be read. Its `schema` is cataloged, unless its rows once were."""
+
+    def __init__(self, cause: str, schema: Found | None = None) -> None:
+        super().__init__(cause)
+        self.schema = schema
 
 
 class Crawler(Protocol):
@@ -66,6 +85,17 @@ class Crawler(Protocol):
 
         Several of one part are its versions, oldest first. A failure is named by its part.
         Raises a GroundError that gives the cause, at the end too if the thing changed meanwhile.
+        """
+
+
+@runtime_checkable
+class BudgetedCrawler(Crawler, Protocol):
+    """A crawler that decides for itself which tables are worth reading."""
+
+    def plan(self, stale: Sequence[Observation], known: Mapping[str, LastSeen]) -> list[TableScan]:
+        """Choose among those whose fingerprints differ from `since`. Each is named by its URI.
+
+        `open` then raises RowsNotRead for any that is left out.
         """
 
 

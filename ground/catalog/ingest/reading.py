@@ -8,7 +8,7 @@ from xxhash import xxh3_128_hexdigest
 
 from ground.analysis import analyse
 from ground.catalog.datasets.contents import declared_content, script_content
-from ground.catalog.ingest.crawler import Crawler, Found
+from ground.catalog.ingest.crawler import Crawler, Found, RowsNotRead
 from ground.model.codec import encode
 from ground.model.credentials import without_secrets
 from ground.model.errors import GroundError, Unreadable
@@ -34,6 +34,9 @@ class Reader:
                     failed_parts.append(result)
                 else:
                     contents.append(result)
+        except RowsNotRead as error:
+            schema = (self._content(error.schema),) if error.schema else ()
+            return ReadResult(task, schema, failure=without_secrets(str(error)))
         except GroundError as error:
             return ReadResult(task, failure=without_secrets(str(error)))
         except Exception as error:
@@ -78,6 +81,8 @@ class Reader:
             description=found.description,
             tags=Tags(found.tags) if found.tags else None,
             modified=found.modified,
+            checksum=found.checksum,
+            reformatted=found.reformatted,
         )
 
 

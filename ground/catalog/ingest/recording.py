@@ -59,6 +59,9 @@ def _record_reading(tx: Transaction, reading: ReadResult) -> list[Outcome]:
     task, seen = reading.task, reading.task.observation
     name = task.source.name_of(seen.uri)
     if reading.failure is not None:
+        if reading.contents and not _has_rows(tx, seen.uri):  # its schema is all that is known
+            unread = replace(task, observation=replace(seen, stamp=""))
+            _record_reading(tx, ReadResult(unread, reading.contents))
         return [Outcome(name, "failed", reading.failure)]
     before = tx.get(SEEN, seen.uri)
     adds = any(content.digest.startswith(APPENDED_PREFIX) for content in reading.contents)
@@ -88,6 +91,12 @@ def _record_reading(tx: Transaction, reading: ReadResult) -> list[Outcome]:
         parts[part], outcome = _record_history(tx, id, history)
         outcomes.append(outcome)
     return outcomes + _update_parts(tx, reading, parts, before.parts if before else {}, adds=adds)
+
+
+def _has_rows(tx: Transaction, uri: str) -> bool:
+    seen = tx.get(SEEN, uri)
+    heads = filter(None, map(tx.latest, seen.parts.values() if seen else ()))
+    return any(tx.get(ANALYSES, tag.content_version(head)) for head in heads)
 
 
 def _is_superseded(task: ReadTask, before: LastSeen) -> bool:

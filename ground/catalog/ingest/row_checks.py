@@ -22,6 +22,8 @@ from ground.model.quality_rules import (
     RowCheckResult,
     TableLocation,
 )
+from ground.model.sources import SERVER_DATABASES
+from ground.model.uris import scheme_of
 
 if TYPE_CHECKING:
     from ground.quality.rules import Rule
@@ -84,7 +86,9 @@ def _with_table(
     from ground.tables import Table
 
     seen = listed.get(location.uri)
-    current = seen and location.stamp in ("", seen.stamp)
+    # A server's fingerprint of a table may change with a write to any other.
+    on_server = scheme_of(location.uri) in SERVER_DATABASES
+    current = seen and (on_server or location.stamp in ("", seen.stamp))
     # A source that keeps snapshots then gives only its newest.
     opened = crawler.open(replace(seen, since=seen.stamp)) if seen and current else ()
     done = [

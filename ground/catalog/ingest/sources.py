@@ -19,6 +19,7 @@ from ground.model.errors import Conflict, NotFound
 from ground.model.names import canonical_uri, checked_name, within
 from ground.model.observation import CrawlState, LastSeen, Source
 from ground.model.page import Page
+from ground.model.sources import source_uri
 
 
 @operation("GET /sources")
@@ -35,7 +36,7 @@ def begin_crawl(ctx: Context, uri: str, name: str | None = None) -> CrawlState:
     The catalog opens nothing: the caller lists and reads, and sends readings.
     Raises Conflict if the name belongs to another source.
     """
-    source = _source_of(SOURCES.get(ctx.store, ALL_SOURCES) or {}, checked_name(uri, "uri"), name)
+    source = source_for(SOURCES.get(ctx.store, ALL_SOURCES) or {}, checked_name(uri, "uri"), name)
 
     def plan(tx: Transaction) -> int:
         number = (tx.get(COUNTERS, "crawl") or 0) + 1
@@ -72,9 +73,9 @@ def add_source(ctx: Context, uri: str, name: str | None = None) -> Source:
 
     def plan(tx: Transaction) -> Source:
         known = tx.get(SOURCES, ALL_SOURCES) or {}
-        source = _source_of(known, checked_name(uri, "uri"), name)
+        source = source_for(known, checked_name(uri, "uri"), name)
         if source != known.get(source.name):
-            others = {key: other for key, other in known.items() if not within(other.uri, uri)}
+            others = {key: other for key, other in known.items() if not _is_inside(other, uri)}
             tx.put(SOURCES, ALL_SOURCES, {**others, source.name: source})
         return source
 
@@ -120,7 +121,7 @@ def remove(ctx: Context, source: str) -> list[str]:
     return removed
 
 
-def _source_of(known: dict[str, Source], uri: str, name: str | None) -> Source:
+def source_for(known: dict[str, Source], uri: str, name: str | None) -> Source:
     """The source that `uri` is in, or a new one."""
     for source in known.values():
         if within(uri, source.uri):
@@ -131,12 +132,17 @@ def _source_of(known: dict[str, Source], uri: str, name: str | None) -> Source:
                 )
             return source
     source = Source(checked_name(name or uri.rpartition("/")[2] or "root"), uri)
-    if source.name in known and not within(known[source.name].uri, uri):
+    if source.name in known and not _is_inside(known[source.name], uri):
         raise Conflict(
             f'The source {known[source.name].uri} is already named "{source.name}". '
             f"Give {uri} a name of its own."
         )
     return source
+
+
+def _is_inside(source: Source, uri: str) -> bool:
+    """An earlier release may have stored a database's URI in another form."""
+    return within(source.uri, uri) or ("://" in source.uri and within(source_uri(source.uri), uri))
 
 
 def _remove_uris(tx: Transaction, uris: dict[str, int], crawl: int) -> list[str]:

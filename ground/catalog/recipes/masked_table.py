@@ -11,7 +11,11 @@ from ground.catalog.privacy.row_masking import mask_columns, with_masked_names
 from ground.catalog.recipes.running import locate_table
 from ground.model.errors import Invalid
 from ground.model.layout import Layout
+from ground.model.names import FILE, within
+from ground.model.settings import Settings
+from ground.model.sources import is_in_database, named_sources, source_uri
 from ground.tables import Table, open_table
+from ground.tables.databases import open_in_database
 
 
 def open_dataset(client: Client, name: str, layout: Layout | None = None) -> Table:
@@ -21,8 +25,11 @@ def open_dataset(client: Client, name: str, layout: Layout | None = None) -> Tab
     has other columns than were labelled.
     """
     dataset = client.call(reads.dataset, name)
-    file, part = locate_table(client, dataset.id)
-    table = open_table(file, layout=layout, part=part)
+    if dataset.uri and is_in_database(dataset.uri):
+        table = _open_database_table(dataset.uri, client.connection.settings)
+    else:
+        file, part = locate_table(client, dataset.id)
+        table = open_table(file, layout=layout, part=part)
     renamed = with_masked_names(table)
     if renamed.schema.names != [column.name for column in dataset.columns]:
         raise Invalid(
@@ -39,3 +46,16 @@ def open_dataset(client: Client, name: str, layout: Layout | None = None) -> Tab
 
     result = replace(masked_table, scan=scan, notes=table.notes + notes)
     return result
+
+
+def _open_database_table(uri: str, settings: Settings) -> Table:
+    """Through the caller's own named source, since the catalog keeps no credentials."""
+    if not uri.startswith(FILE):
+        for source in named_sources(settings).values():
+            if within(uri, source_uri(source.uri)):
+                return open_in_database(source.uri, settings, uri)
+        raise Invalid(
+            f"The catalog keeps no login for {uri}. Name its database under [sources] in the "
+            "settings, or give this URL with a user."
+        )
+    return open_table(uri)

@@ -11,6 +11,7 @@ from ground.quality.detectors import (
     letter_case,
     misspellings,
     mixed_formats,
+    out_of_range_dates,
     outliers,
     pattern_violations,
     placeholders,
@@ -19,6 +20,7 @@ from ground.quality.detectors import (
 )
 
 VALUE_DETECTORS: tuple[ValueDetector, ...] = (
+    out_of_range_dates.detect,
     placeholders.detect,
     bad_characters.detect,
     spreadsheet_errors.detect,

@@ -18,6 +18,7 @@ from ground_api.cli.common import (
     main,
     options,
     owner_option,
+    param,
     prints,
     suggest,
     tag_option,
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from ground.catalog.ingest.workers.dispatch import Progress
     from ground.model.dataset import Dataset, Script
     from ground.model.observation import CrawlReport, Source
+    from ground.model.scans import ScanPlan
 
 SHOWN = 8  # names in each part of a summary
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -115,7 +117,18 @@ def _seconds(_ctx: click.Context, _option: click.Parameter, text: str | None) ->
     return float(match[1]) * SECONDS[match[2] or "s"]
 
 
-def _as_list(result: "CrawlReport | list[CrawlReport]") -> list["CrawlReport"]:
+def _plan(plan: "ScanPlan") -> Iterator[str]:
+    due = [scan for scan in plan.scans if scan.action != "unchanged"]
+    read = counted(sum(scan.action == "read" for scan in due), "table")
+    size = f", about {plan.size / 1e6:,.1f} MB" if plan.size else ""
+    unchanged = len(plan.scans) - len(due)
+    yield f"{bold(plan.source)}: would read {read}{size}, and skip {unchanged:,} unchanged."
+    yield from table(
+        ("name", "action", "rows", "bytes"), ((s.name, s.action, s.rows, s.size) for s in due)
+    )
+
+
+def _as_list(result: Any) -> list[Any]:
     return result if isinstance(result, list) else [result]
 
 
@@ -144,18 +157,25 @@ def _repeated(command: Callable[..., None]) -> Callable[..., None]:
 @click.argument("source", required=False)
 @click.option("--name", help="The source's name. [default: the last part of its path]")
 @click.option("--no-wait", is_flag=True, help="On a cluster, return once the workers have the job.")
+@click.option("--dry-run", is_flag=True, help="Say what would be scanned, and read no rows.")
 @_repeated
 @prints(
-    lambda result: (line for report in _as_list(result) for line in _report(report)),
-    failed=lambda result: any(report.failed for report in _as_list(result)),
+    lambda result: (
+        line for each in _as_list(result) for line in (_plan if param("dry_run") else _report)(each)
+    ),
+    failed=lambda result: not param("dry_run") and any(each.failed for each in _as_list(result)),
 )
-def crawl(source: str | None, name: str | None, no_wait: bool) -> "CrawlReport | list[CrawlReport]":
+def crawl(source: str | None, name: str | None, no_wait: bool, dry_run: bool) -> object:
     """Catalog a folder, a file, a URL or a named source; by default, every named source.
 
     Run it again to record what has changed.
     """
     if name and source is None:
         raise click.UsageError("--name needs a source.")
+    if dry_run and source is None:
+        return [catalog().plan_crawl(each.name) for each in catalog().configured_sources()]
+    if dry_run and source:
+        return catalog().plan_crawl(source, name)
     try:
         with progress_bar() as progress:
             if source is None:

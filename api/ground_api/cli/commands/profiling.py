@@ -57,7 +57,9 @@ def table_of(source: str, part: str | None, layout: "Layout") -> "Table":
 
 def is_file_or_url(location: str) -> bool:
     """Whether it can be opened directly, so that no catalog need be opened for it."""
-    return "://" in location or Path(location).expanduser().exists()
+    from ground.model.sources import is_in_database
+
+    return "://" in location or Path(location).expanduser().exists() or is_in_database(location)
 
 
 def _profile_lines(profile: "Profile") -> Iterator[str]:

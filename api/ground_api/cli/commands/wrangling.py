@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground_api.cli.commands.profiling import is_file_or_url, part_option
+from ground_api.cli.commands.profiling import is_file_or_url, part_option, table_of
 from ground_api.cli.common import catalog, description_option, main, prints, suggest
 from ground_api.text import bold, clipped, counted, dim, safe, table
 
@@ -56,11 +56,15 @@ def query(text: str, source: str | None, output: Path | None, as_json: bool, gua
     \b
     ground query "SELECT id, SUM(INFLATE(lines).price) FROM data" orders.jsonl
     """
+    from ground.model.layout import Layout
+    from ground.model.sources import is_in_database
     from ground.tables.nested.values import JSON, to_text
     from ground.wrangling.querying import as_one_batch, run_query, source_name
 
     name = source_name(text)
-    file, part = _file_of((source or name).removeprefix(f"{name}="), None)
+    given = (source or name).removeprefix(f"{name}=")
+    is_table = not is_file_or_url(given) and is_in_database(catalog().dataset(given).uri or "")
+    file, part = (table_of(given, None, Layout()), None) if is_table else _file_of(given, None)
     answer = run_query(text, file, output, part=part, guard=guard)
     if output:
         click.echo(f"Wrote {counted(len(answer), 'row')} to {safe(output)}.", err=True)

@@ -30,6 +30,8 @@ ANALYSES = Space("analyses", Analysis, visible_to=ReadersOf(key=(0,), redact=_wi
 CODE = Space("code", Code, visible_to=ReadersOf(key=(0,)))
 # By the version in which the data arrived: when the same data was last written again.
 REWRITTEN = Space("rewritten", datetime, visible_to=ReadersOf(key=(0,)))
+# By database table: its newest digest, and a checksum of those rows in any order.
+CHECKSUMS = Space("checksums", tuple[str, str], visible_to=ReadersOf(key=(0,)))
 # By dataset, since only the newest data keeps a sketch.
 SKETCHES = Space("sketches", TableSketch, visible_to=ReadersOf(key=(0,)))
 

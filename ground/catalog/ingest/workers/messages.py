@@ -80,6 +80,8 @@ class Sample:
     description: str | None
     tags: Tags
     modified: float | None
+    checksum: str | None = None
+    reformatted: tuple[str, ...] = ()
 
 
 class TaskMessage(msgspec.Struct, frozen=True, tag="parcel"):

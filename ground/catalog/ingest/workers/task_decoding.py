@@ -62,6 +62,8 @@ class _SampleCrawler:
                 rows=sample.rows,
                 snapshot=sample.digest,
                 modified=sample.modified,
+                checksum=sample.checksum,
+                reformatted=sample.reformatted,
             )
 
 

@@ -116,6 +116,8 @@ class _TableSampler:
             description=found.description,
             tags=Tags(found.tags),
             modified=found.modified,
+            checksum=found.checksum,
+            reformatted=found.reformatted,
         )
 
     def _digest(self) -> str:

@@ -1,6 +1,7 @@
 """From an event's namespace and name to the URI at which a crawl would find the same dataset."""
 
 import posixpath
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -10,14 +11,15 @@ from ground.model.names import FILE, checked_name, within
 from ground.model.openlineage import Identifier
 from ground.model.settings import Settings
 from ground.model.sources import named_sources, source_uri
-from ground.model.uris import AZURE, database_uri, scheme_of, table_uri
+from ground.model.uris import (
+    AZURE,
+    DATABASE_DEPTHS,
+    database_uri,
+    scheme_of,
+    standard_uri,
+    table_uri,
+)
 
-# The parts of a table's name within a database: 2 for `schema.table`, and 1 without schemas.
-DEPTHS = {
-    **dict.fromkeys(("bigquery", "duckdb", "mssql", "postgresql"), 2),
-    **dict.fromkeys(("athena", "oracle", "redshift", "snowflake", "trino"), 2),
-    **dict.fromkeys(("clickhouse", "hive", "mysql", "sqlite"), 1),
-}
 FILE_DATABASES = {".db": "sqlite", ".sqlite": "sqlite", ".sqlite3": "sqlite", ".duckdb": "duckdb"}
 
 
@@ -32,7 +34,9 @@ class NamespaceMapping:
         """The URI of a dataset in this source, if it is in it."""
         stem, extension = posixpath.splitext(self.uri)
         is_file = self.uri.startswith(FILE)
-        depth = DEPTHS.get(FILE_DATABASES.get(extension, "") if is_file else scheme_of(self.uri))
+        depth = DATABASE_DEPTHS.get(
+            FILE_DATABASES.get(extension, "") if is_file else scheme_of(self.uri)
+        )
         if depth is None:
             return self._rebase(self.namespace, _path_uri(root, name))
         table = table_uri(root, *_split_name(name))
@@ -71,15 +75,17 @@ def uri_of(given: Identifier, mappings: Sequence[NamespaceMapping]) -> str | Non
         uris = {uri for mapping in same_namespace if (uri := mapping.dataset_uri(root, given.name))}
         if len(uris) == 1:  # with more, it could be development as well as production
             return uris.pop()
+    if root == "bigquery":
+        return table_uri("bigquery:/", *_split_name(given.name.partition("$")[0]))
     if "://" not in root:
         return None
     scheme, (_, _, path) = scheme_of(root), root.partition("://")
     if scheme in FILE_DATABASES.values():
-        names = _split_name(given.name)[-DEPTHS[scheme] :]
+        names = _split_name(given.name)[-DATABASE_DEPTHS[scheme] :]
         return table_uri(FILE + path, *names) if path.startswith("/") else None
-    if scheme in DEPTHS:
+    if scheme in DATABASE_DEPTHS:
         return table_uri(root, *_split_name(given.name))
-    return _path_uri(root, given.name)
+    return standard_uri(_path_uri(root, given.name))
 
 
 def _masked(namespace: str) -> str:
@@ -107,4 +113,6 @@ def _absolute(path: str) -> str:
 
 
 def _split_name(qualified: str) -> list[str]:
-    return [name.strip('"`[]') for name in qualified.split(".")]
+    """The parts of a dotted name. A backslash escapes a dot, or another backslash."""
+    parts = re.findall(r"(?:\\[.\\]|[^.])+", qualified)
+    return [re.sub(r"\\([.\\])", r"\1", name).strip('"`[]') for name in parts]

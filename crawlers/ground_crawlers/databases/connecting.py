@@ -1,0 +1,68 @@
+"""Opening a session through SQLAlchemy that is read-only, time-limited and labelled as ours."""
+
+import sqlite3
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sql
+
+from ground.model.errors import MissingExtra, needs_extra
+from ground.model.sources import SourceSettings
+from ground.model.uris import DATABASE_DEPTHS, scheme_of
+from ground_crawlers.databases.database import DatabaseConnection
+from ground_crawlers.databases.engines import COMMENT, engine_named
+from ground_crawlers.databases.postgresql import PostgreSqlConnection
+from ground_crawlers.databases.sqlalchemy_driver import SqlAlchemyConnection
+
+CONNECT_SECONDS = 10
+# The driver that each extra installs, for a URL that names none.
+DRIVERS = {"postgresql": "postgresql+psycopg", "mysql": "mysql+pymysql"}
+
+
+@contextmanager
+def open_database(
+    place: Path | str, options: Mapping[str, Any], source: SourceSettings
+) -> Iterator[DatabaseConnection]:
+    """Connect to a URL, with `options` for its driver, or to an SQLite file."""
+    is_file = isinstance(place, Path)
+    engine = _file_engine(Path(place)) if is_file else _server_engine(str(place), options, source)
+    sql.event.listen(engine, "before_cursor_execute", _labelled, retval=True)
+    with engine.connect() as connection, warnings.catch_warnings():
+        warnings.simplefilter("ignore", sql.exc.SAWarning)  # of types that it does not know
+        name = "mariadb" if getattr(engine.dialect, "is_mariadb", False) else engine.name
+        kind = PostgreSqlConnection if name == "postgresql" else SqlAlchemyConnection
+        yield kind(connection, engine_named(name), source)
+
+
+def _labelled(_connection: Any, _cursor: Any, statement: str, values: Any, *_: Any) -> Any:
+    is_query = statement.lstrip()[:6].upper() == "SELECT"
+    return f"{COMMENT} {statement}" if is_query else statement, values
+
+
+def _file_engine(path: Path) -> sql.Engine:
+    def connect() -> sqlite3.Connection:
+        return sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, isolation_level=None)
+
+    return sql.create_engine("sqlite://", creator=connect, poolclass=sql.NullPool)
+
+
+def _server_engine(location: str, options: Mapping[str, Any], source: SourceSettings) -> sql.Engine:
+    url, scheme = sql.make_url(location), scheme_of(location)
+    arguments = engine_named(scheme).arguments(source.timeout) | dict(options)
+    url = url.set(username=arguments.pop("user", None), password=arguments.pop("password", None))
+    if url.database and scheme in DATABASE_DEPTHS:  # the rest names a schema and a table
+        url = url.set(database="" if scheme == "bigquery" else url.database.partition("/")[0])
+    if scheme in DRIVERS and "+" not in url.drivername:
+        url = url.set(drivername=DRIVERS[scheme])
+        arguments.setdefault("connect_timeout", CONNECT_SECONDS)
+    if scheme == "bigquery":  # which then refuses a query that would cost more than the budget
+        limit = {"maximum_bytes_billed": str(source.max_scan_bytes)}
+        url = url.update_query_dict({**limit, **url.query})
+    try:
+        with needs_extra(scheme if scheme in DRIVERS else "sql"):
+            return sql.create_engine(url, connect_args=arguments, poolclass=sql.NullPool)
+    except sql.exc.NoSuchModuleError:
+        raise MissingExtra(f"Install an SQLAlchemy dialect for {url.drivername}://.") from None

@@ -1,0 +1,142 @@
+"""What differs between database engines: their sessions, their metadata and their bills."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+LABEL = "ground"  # by which an operator tells our sessions, and we tell our own queries
+COMMENT = f"/* {LABEL} */"
+
+
+@dataclass(frozen=True, slots=True)
+class Engine:
+    """`session` and `arguments` make a session read-only, time-limited and labelled.
+
+    `statistics` selects each table's schema, name, rows, bytes, and a mark that changes with it.
+    `routines` selects each routine's schema, name and text.
+    """
+
+    dialect: str
+    session: tuple[str, ...] = ()
+    arguments: Callable[[int], dict[str, Any]] = lambda _seconds: {}
+    is_billed: bool = False
+    statistics: str | None = None
+    routines: str | None = None
+
+
+POSTGRESQL_SESSION = (
+    "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
+    "SET LOCAL statement_timeout = {seconds}000",
+    "SET LOCAL TIME ZONE 'UTC'",
+    "SET LOCAL DateStyle = ISO",
+    # Otherwise a scan starts wherever another has got to, and rows come in a new order.
+    "SET LOCAL synchronize_seqscans = off",
+    "SET LOCAL max_parallel_workers_per_gather = 0",
+)
+POSTGRESQL_ROUTINES = """
+    SELECT nspname, proname, pg_get_functiondef(p.oid)
+    FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace
+    JOIN pg_language l ON l.oid = prolang
+    WHERE lanname IN ('sql', 'plpgsql') AND prokind IN ('f', 'p')
+      AND nspname !~ '^pg_' AND nspname <> 'information_schema'
+      AND NOT EXISTS (SELECT FROM pg_depend WHERE objid = p.oid AND deptype = 'e')"""
+
+# The time of the last write is kept to the second, and a write by a foreign key may not move it.
+MYSQL_STATISTICS = """
+    SELECT table_schema, table_name, table_rows, data_length,
+      CASE WHEN engine = 'InnoDB' AND update_time < NOW() - INTERVAL 1 SECOND
+        AND (table_schema, table_name) NOT IN (
+          SELECT constraint_schema, table_name FROM information_schema.referential_constraints
+          WHERE delete_rule IN ('CASCADE', 'SET NULL') OR update_rule IN ('CASCADE', 'SET NULL'))
+      THEN CONCAT_WS(' ', update_time, create_time, table_comment, columns_checksum) END
+    FROM information_schema.tables JOIN (
+      SELECT table_schema, table_name, SUM(CRC32(CONCAT_WS(
+        ' ', ordinal_position, column_name, column_type, column_key, column_comment
+      ))) AS columns_checksum
+      FROM information_schema.columns GROUP BY table_schema, table_name
+    ) AS c USING (table_schema, table_name)
+    WHERE table_type = 'BASE TABLE'"""
+MYSQL_ROUTINES = """
+    SELECT routine_schema, routine_name,
+      CONCAT('CREATE ', routine_type, ' `', routine_name, '`()\n', routine_definition)
+    FROM information_schema.routines WHERE routine_definition <> ''"""
+
+SNOWFLAKE_STATISTICS = """
+    SELECT table_schema, table_name, row_count, bytes,
+      last_altered::varchar || ' ' || row_count::varchar || ' ' || bytes::varchar
+    FROM information_schema.tables WHERE table_type = 'BASE TABLE'"""
+SNOWFLAKE_ROUTINES = """
+    SELECT procedure_schema, procedure_name,
+      'CREATE PROCEDURE ' || procedure_name || argument_signature || ' AS\n' || procedure_definition
+    FROM information_schema.procedures WHERE procedure_language = 'SQL'"""
+
+MSSQL_ROUTINES = """
+    SELECT SCHEMA_NAME(o.schema_id), o.name, m.definition
+    FROM sys.sql_modules m JOIN sys.objects o ON o.object_id = m.object_id
+    WHERE o.type IN ('P', 'FN', 'IF', 'TF') AND m.definition IS NOT NULL"""
+
+ENGINES = {
+    "postgresql": Engine(
+        "postgres",
+        POSTGRESQL_SESSION,
+        lambda _: {"application_name": LABEL},
+        routines=POSTGRESQL_ROUTINES,
+    ),
+    "mysql": Engine(
+        "mysql",
+        (
+            "SET max_execution_time = {seconds}000",
+            # MySQL 8 would answer from statistics that are up to a day old.
+            "SET @ground = 1 /*!80003 , information_schema_stats_expiry = 0 */",
+            "START TRANSACTION READ ONLY",
+        ),
+        statistics=MYSQL_STATISTICS,
+        routines=MYSQL_ROUTINES,
+    ),
+    "mariadb": Engine(
+        "mysql",
+        ("SET max_statement_time = {seconds}", "START TRANSACTION READ ONLY"),
+        statistics=MYSQL_STATISTICS,
+        routines=MYSQL_ROUTINES,
+    ),
+    "sqlite": Engine("sqlite", ("BEGIN",)),
+    "trino": Engine(
+        "trino",
+        arguments=lambda seconds: {
+            "source": LABEL,
+            "timezone": "UTC",
+            "session_properties": {"query_max_run_time": f"{seconds}s"},
+        },
+    ),
+    "snowflake": Engine(
+        "snowflake",
+        arguments=lambda seconds: {
+            "session_parameters": {
+                "QUERY_TAG": LABEL,
+                "STATEMENT_TIMEOUT_IN_SECONDS": seconds,
+                "TIMEZONE": "UTC",
+            }
+        },
+        is_billed=True,
+        statistics=SNOWFLAKE_STATISTICS,
+        routines=SNOWFLAKE_ROUTINES,
+    ),
+    "bigquery": Engine("bigquery", is_billed=True),
+    "awsathena": Engine("athena", is_billed=True),
+    "databricks": Engine("databricks", ("SET STATEMENT_TIMEOUT = {seconds}",), is_billed=True),
+    "clickhousedb": Engine("clickhouse"),
+    "redshift": Engine(
+        "redshift",
+        (
+            "SET statement_timeout TO {seconds}000",
+            f"SET query_group TO '{LABEL}'",
+        ),
+    ),
+    "mssql": Engine("tsql", routines=MSSQL_ROUTINES),
+    "oracle": Engine("oracle", ("SET TRANSACTION READ ONLY",)),
+}
+
+
+def engine_named(name: str) -> Engine:
+    """By the name of its SQLAlchemy dialect. An unknown one gets only plain SQL."""
+    return ENGINES.get(name) or Engine(name)
