@@ -53,6 +53,7 @@ NOT_FOLLOWED = re.compile(
     r"|(?:CREATE|ALTER) (?:\S+ ){0,3}(?:DATABASE|SCHEMA) .*\b(?:CLONE|SWAP)\b"
 )
 BRANCHES = _words("IF ELSE ELSIF ELSEIF WHEN WHILE LOOP END EXCEPTION CATCH")
+ENDS_A_VALUE = _words(", USING INTO AS BEGIN")
 MAX_DYNAMIC_DEPTH = 8  # of strings that are run by strings
 # In scripts without semicolons, the words that continue each kind of statement.
 CONTINUES = {
@@ -178,7 +179,7 @@ class _Scanner(Tokens):
     def assign(self, at: int, assignment: Assignment) -> Generator[Statement, None, int]:
         """Yield an assignment as a query, and return the token after it."""
         names, start, kind, adds = assignment
-        if start >= len(self.words) or self.word(start) == ";":
+        if self.word(start) in (";", *ENDS_A_VALUE):
             return start
         if self.procedural and self.word(at) != "SET" and "@" not in self.words[at:start]:
             self.variables |= set(names) if self.word(at) != "FETCH" else set()
@@ -209,7 +210,7 @@ class _Scanner(Tokens):
 
     def expression_end(self, start: int) -> tuple[int, int]:
         end, nesting = self.end(start)
-        return self.find((",", "USING", "INTO", "AS", "BEGIN"), start + 1, end) or end, nesting
+        return self.find(ENDS_A_VALUE, start, end) or end, nesting
 
     def call(self, at: int) -> Generator[Statement, None, int]:
         """Yield the statements of a string that is run, and return the token to go on from."""
