@@ -7,6 +7,8 @@ from typing import Literal
 from ground.model.lineage import Place
 from ground.model.page import Page
 
+LINK = "ground.link"  # the type of the edges that hold strong links
+
 Cardinality = Literal["one-to-one", "many-to-one", "one-to-many", "many-to-many"]
 Normalisation = Literal["type", "case or padding"]
 

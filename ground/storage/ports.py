@@ -14,7 +14,15 @@ from ground.model.errors import Unavailable
 from ground.model.graph import Change, Commit, End, Item, Kind, Version
 from ground.model.messages import DeadLetter, Message, QueueStatus
 from ground.model.observation import Outcome, ReadResult, ReadTask
-from ground.model.search import Hit, IndexDocument, IndexQuery
+from ground.model.search import (
+    Candidate,
+    Hit,
+    IndexDocument,
+    IndexQuery,
+    QueryTerm,
+    RankQuery,
+    TermCounts,
+)
 
 Overlap = tuple[str, int, int]  # item, slot, and the number of shared hashes
 Read = Callable[[ReadTask], ReadResult]
@@ -117,6 +125,12 @@ class Index(Protocol):
 
     def search(self, query: IndexQuery, limit: int) -> list[Hit]:
         """The first matches, in order of `IndexDocument.place`."""
+
+    def counts(self, groups: Sequence[Sequence[QueryTerm]]) -> TermCounts:
+        """How many documents have any of each group's ranking terms."""
+
+    def rank(self, query: RankQuery, limit: int) -> list[Candidate]:
+        """The documents that score most, and among equals in order of `IndexDocument.place`."""
 
     def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[Overlap]]:
         """For each query, the stored lists of hashes that share the most hashes with it.

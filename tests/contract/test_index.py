@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 from rapidfuzz.distance import OSA
 
-from ground.model.search import Condition, Hit, IndexDocument, IndexQuery, QueryTerm
+from ground.model.search import Condition, Hit, IndexDocument, IndexQuery, QueryTerm, RankQuery
 
 
 def document(id, *words, name=None, kind="dataset", version="1", tags=(), lists=()):
@@ -161,3 +161,34 @@ def test_the_old_index_answers_until_a_rebuild_ends_well(index, connect):
     assert (found(other), other.position()) == ("b", 2)
     other.update([document("c")], [], 3, True)
     assert (found(index), index.overlaps([hashes([1])], 5)) == ("bc", [[("b", 0, 1)]])
+
+
+def test_documents_rank_by_the_best_term_of_each_group_and_then_by_place(index):
+    draw = random.Random(0)
+    words = {f"d{n:03}": frozenset(draw.sample("abcdefgh", 3)) for n in range(200)}
+
+    def put(ids, gone, position):
+        documents = [replace(document(id), ranking_terms={"columns": words[id]}) for id in ids]
+        index.update(documents, gone, position, True)
+
+    put(draw.sample(sorted(words), len(words)), [], 1)
+    del words["d000"]
+    words["d001"] = frozenset("h")
+    put(["d001"], ["d000"], 2)
+    weights = [{"a": 9, "b": 4}, {"c": 7}, {"d": 3, "e": 3, "f": 1}]
+    groups = tuple(tuple((QueryTerm("columns", t), w) for t, w in g.items()) for g in weights)
+    scores = {
+        id: sum(max((w for t, w in group.items() if t in terms), default=0) for group in weights)
+        for id, terms in words.items()
+    }
+    expected = sorted(filter(scores.get, scores), key=lambda id: (-scores[id], id))
+
+    for limit in (1, 17, 500):
+        assert [each.hit.id for each in index.rank(RankQuery(groups), limit)] == expected[:limit]
+    best = index.rank(RankQuery(groups), 1)[0]
+    assert [best.matched[group].text for group in (0, 1)] == ["a", "c"]
+    among = RankQuery(groups, IndexQuery(ids=("d001",)), (QueryTerm("columns", "h"),))
+    assert [(each.hit.id, each.matched) for each in index.rank(among, 9)] == [("d001", {})]
+    either = [QueryTerm("columns", "a"), QueryTerm("columns", "b")]
+    with_either = sum(bool(terms & {"a", "b"}) for terms in words.values())
+    assert index.counts([either, [QueryTerm("name", "a")]]) == (199, (with_either, 0))

@@ -3,6 +3,7 @@
 Operations get these in place of the real ones, so no operation checks access rules itself.
 """
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -17,13 +18,22 @@ from ground.model.codec import decode, encode
 from ground.model.dataset import FOREIGN_KEYS, INPUTS, OUTPUTS
 from ground.model.errors import Forbidden
 from ground.model.graph import Change, Commit, End, Item, Kind, Version
-from ground.model.search import Hit, IndexDocument, IndexQuery
+from ground.model.search import (
+    Candidate,
+    Hit,
+    IndexDocument,
+    IndexQuery,
+    QueryTerm,
+    RankQuery,
+    TermCounts,
+)
 from ground.model.tags import Tags
 from ground.storage.ports import GraphStore, Index
 
 T = TypeVar("T")
 
 OVERFETCH_FACTOR = 4  # how many times more to fetch, when too few results were visible
+COUNTED_DOCUMENTS = 300  # each costs a check of its visibility
 
 
 class FilteredStore:
@@ -168,6 +178,23 @@ class FilteredIndex:
             return [hit for hit in hits if hit.id not in hidden]
 
         return _fetch_visible(lambda count: self._index.search(query, count), visible, limit)
+
+    def counts(self, groups: Sequence[Sequence[QueryTerm]]) -> TermCounts:
+        """Counted among the visible documents that match most groups.
+
+        The index's own counts include hidden documents, and would show in the order of the hits.
+        """
+        query = RankQuery(tuple(tuple((term, 1) for term in group) for group in groups))
+        sample = self.rank(query, COUNTED_DOCUMENTS)
+        counts = Counter(group for candidate in sample for group in candidate.matched)
+        return TermCounts(COUNTED_DOCUMENTS, tuple(counts[group] for group in range(len(groups))))
+
+    def rank(self, query: RankQuery, limit: int) -> list[Candidate]:
+        def visible(found: list[Candidate]) -> list[Candidate]:
+            hidden = self._visibility.hidden(candidate.hit.id for candidate in found)
+            return [candidate for candidate in found if candidate.hit.id not in hidden]
+
+        return _fetch_visible(lambda count: self._index.rank(query, count), visible, limit)
 
     def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[tuple[str, int, int]]]:
         wanted = limit

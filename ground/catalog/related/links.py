@@ -19,11 +19,10 @@ from ground.catalog.metamodel.items import edges_at, locate
 from ground.model.codec import encode
 from ground.model.graph import End, Item, Span, Version
 from ground.model.lineage import Direction, Place
-from ground.model.match import StrongLink
+from ground.model.match import LINK, StrongLink
 from ground.model.page import Limit, Page, page_of
 from ground.storage.ports import GraphStore
 
-LINK = "ground.link"  # the type of the edges
 KIND, CONFIDENCE = "ground.kind", "ground.confidence"
 SOURCE_COLUMN, TARGET_COLUMN = "ground.source_column", "ground.target_column"
 

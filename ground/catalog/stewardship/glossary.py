@@ -20,7 +20,7 @@ from ground.model.glossary import Term, TermUses
 from ground.model.lineage import Place
 from ground.model.names import checked_name
 from ground.model.page import Page
-from ground.model.search_terms import single_term, words
+from ground.model.search_terms import query_words, single_term
 from ground.storage.ports import GraphStore
 
 MAX_DATASETS = 1000  # searched for the columns of one term
@@ -67,7 +67,7 @@ def term(ctx: Context, term: str) -> TermUses:
     """A term, with the columns that it explains."""
     found = term_named(ctx.store, term)
     query = search.IndexQuery(
-        tuple(search.QueryTerm("words", w) for w in words(found.name)), kind="dataset"
+        tuple(search.QueryTerm("words", w) for w in query_words(found.name)), kind="dataset"
     )
     hits = catch_up(ctx.store, ctx.index).search(query, MAX_DATASETS)
     columns = (

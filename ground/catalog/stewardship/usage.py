@@ -14,7 +14,8 @@ from ground.catalog.core.names import candidates, resolve
 from ground.catalog.core.operation import operation
 from ground.catalog.core.records.stewardship import USAGE_COUNTS, USAGE_TOTALS, StoredUsage
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.search.indexing import index_if_lagging, popularity
+from ground.catalog.search.hits import popularity
+from ground.catalog.search.indexing import index_if_lagging
 from ground.model.credentials import without_secrets
 from ground.model.dataset import OWNER
 from ground.model.errors import GroundError, LimitExceeded

@@ -125,6 +125,17 @@ class ElasticsearchConnection:
                 return
             body["search_after"] = hits[-1]["sort"]
 
+    def count(self, index: str, queries: list[Json]) -> list[int]:
+        """How many documents match each query, in one request."""
+        body = {"size": 0, "aggs": {"each": {"filters": {"filters": queries}}}}
+        with self.client() as client:
+            reply = client.search(
+                index=index, body=body, ignore_unavailable=True, allow_partial_search_results=False
+            ).body
+        if "aggregations" not in reply:
+            return [0] * len(queries)
+        return [bucket["doc_count"] for bucket in reply["aggregations"]["each"]["buckets"]]
+
     def close(self) -> None:
         self._client.close()
 

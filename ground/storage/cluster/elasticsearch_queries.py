@@ -6,14 +6,25 @@ are values of one field, and text arrives already tokenised.
 
 import struct
 from base64 import b64decode, b64encode
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from more_itertools import sliced
 
 from ground.model.codec import decode, encode
 from ground.model.errors import LimitExceeded
-from ground.model.search import Condition, Field, Hit, IndexDocument, IndexQuery, QueryTerm
+from ground.model.search import (
+    Candidate,
+    Condition,
+    Features,
+    Field,
+    Hit,
+    IndexDocument,
+    IndexQuery,
+    QueryTerm,
+    RankQuery,
+    ranking_token,
+)
 from ground.model.sketch import HASH_BYTES
 
 Json = dict[str, Any]
@@ -43,14 +54,16 @@ _TERMS: dict[Field, object] = {
 ORDER = "place"  # the index's sort field, so that a search can stop at the end of its page
 MAPPING = {
     "dynamic": "strict",
-    "_source": {"excludes": ["hit", "terms", "tags", "tag_keys"]},
+    "_source": {"excludes": ["hit", "features", "terms", "ranking", "tags", "tag_keys"]},
     "properties": {
         "id": _SORTABLE,
         "place": _SORTABLE,
         "kind": _SEARCHABLE,
         "version": _STORED,
         "hit": {"type": "binary", "doc_values": True},  # read without decompressing `_source`
+        "features": {"type": "binary", "doc_values": True},
         "terms": {"properties": _TERMS},
+        "ranking": _SEARCHABLE,
         "tags": _SEARCHABLE,
         "tag_keys": _SEARCHABLE,
         "item": _SORTABLE,
@@ -70,6 +83,7 @@ MAPPING = {
 ITEMS: Json = {"exists": {"field": "id"}}
 LISTS: Json = {"exists": {"field": "item"}}
 ONLY_HIT: Json = {"stored_fields": "_none_", "docvalue_fields": ["hit"]}
+ONLY_CANDIDATE: Json = ONLY_HIT | {"docvalue_fields": ["hit", "features"]}
 
 _RANGES = {"<": "lt", "<=": "lte", ">": "gt", ">=": "gte"}
 
@@ -82,7 +96,9 @@ def item_source(document: IndexDocument) -> Json:
         "kind": hit.kind,
         "version": document.version,
         "hit": b64encode(encode(hit)).decode(),
+        "features": b64encode(encode(document.features)).decode(),
         "terms": document.terms,
+        "ranking": list(document.ranking_tokens()),
         "tags": [_tag(key, value) for key, value in document.tags if value is not None],
         "tag_keys": [key for key, _ in document.tags],
     }
@@ -91,6 +107,16 @@ def item_source(document: IndexDocument) -> Json:
 def decode_hit(found: Json) -> Hit:
     """The Hit in a document that was fetched with ONLY_HIT."""
     return decode(b64decode(found["fields"]["hit"][0]), Hit)
+
+
+def decode_candidate(found: Json, query: RankQuery) -> Candidate:
+    """The Candidate in a document that `rank_query` found, fetched with ONLY_CANDIDATE."""
+    places = sorted(tuple(map(int, name.split())) for name in found.get("matched_queries", ()))
+    matched: dict[int, QueryTerm] = {}
+    for group, alternative in places:
+        matched.setdefault(group, query.groups[group][alternative][0])
+    features = decode(b64decode(found["fields"]["features"][0]), Features)
+    return Candidate(decode_hit(found), features, matched)
 
 
 def list_sources(document: IndexDocument, position: int) -> Iterator[Json]:
@@ -116,6 +142,37 @@ def search_query(query: IndexQuery) -> Json:
     if query.ids is not None:
         clauses.append(one_of("id", list(query.ids)))
     return {"bool": {"filter": clauses}}
+
+
+def rank_query(query: RankQuery) -> Json:
+    """Each alternative is named by its place, so that a reply says which of them matched."""
+
+    def weighted(term: QueryTerm, weight: int, name: str) -> Json:
+        return {
+            "constant_score": {"filter": any_ranking_term([term]), "boost": weight, "_name": name}
+        }
+
+    groups = [
+        {"dis_max": {"queries": [weighted(*each, f"{n} {at}") for at, each in enumerate(group)]}}
+        for n, group in enumerate(query.groups)
+        if group
+    ]
+    filters = [search_query(query.scope), *([any_ranking_term(query.among)] if query.among else [])]
+    least = 0 if query.among else 1
+    return {"bool": {"filter": filters, "should": groups, "minimum_should_match": least}}
+
+
+def any_ranking_term(terms: Sequence[QueryTerm]) -> Json:
+    exact = [ranking_token(term.field, term.text) for term in terms]
+    clauses: list[Json] = [{"terms": {"ranking": exact}}]
+    for term, token in zip(terms, exact, strict=True):
+        if term.prefix:
+            clauses.append({"prefix": {"ranking": token}})
+        if term.edits:
+            fuzzy = {"value": token, "fuzziness": term.edits, "rewrite": "constant_score_boolean"}
+            fuzzy["prefix_length"] = len(token) - len(term.text)
+            clauses.append({"fuzzy": {"ranking": fuzzy}})
+    return _any(clauses) if clauses[1:] else clauses[0]
 
 
 def one_of(field: str, values: list[str]) -> Json:

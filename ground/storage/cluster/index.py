@@ -6,25 +6,37 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Self
 
-from ground.model.search import Hit, IndexDocument, IndexQuery
+from ground.model.search import (
+    Candidate,
+    Hit,
+    IndexDocument,
+    IndexQuery,
+    QueryTerm,
+    RankQuery,
+    TermCounts,
+)
 from ground.storage.cluster.elasticsearch_connection import BulkAction, ElasticsearchConnection
 from ground.storage.cluster.elasticsearch_overlaps import OverlapSearch
 from ground.storage.cluster.elasticsearch_queries import (
     ITEMS,
     MAPPING,
+    ONLY_CANDIDATE,
     ONLY_HIT,
     ORDER,
     Json,
+    any_ranking_term,
+    decode_candidate,
     decode_hit,
     item_source,
     list_sources,
     one_of,
+    rank_query,
     search_query,
 )
 from ground.storage.cluster.settings import ElasticsearchServer
 from ground.storage.ports import Overlap
 
-LAYOUT = 5  # raise it when documents or the mapping change, and the index is built again
+LAYOUT = 6  # raise it when documents or the mapping change, and the index is built again
 PROGRESS = "progress"  # the document whose version is the index's position
 WRITE_ALIAS = "-writer"  # the suffix of the alias through which a build is written
 
@@ -66,6 +78,15 @@ class ElasticsearchIndex:
     def search(self, query: IndexQuery, limit: int) -> list[Hit]:
         found = self._elastic.scan(self._alias, search_query(query), [ORDER], limit, **ONLY_HIT)
         return list(map(decode_hit, islice(found, limit)))
+
+    def counts(self, groups: Sequence[Sequence[QueryTerm]]) -> TermCounts:
+        total, *each = self._elastic.count(self._alias, [ITEMS, *map(any_ranking_term, groups)])
+        return TermCounts(total, tuple(each))
+
+    def rank(self, query: RankQuery, limit: int) -> list[Candidate]:
+        order = ["_score", ORDER]
+        found = self._elastic.scan(self._alias, rank_query(query), order, limit, **ONLY_CANDIDATE)
+        return [decode_candidate(each, query) for each in islice(found, limit)]
 
     def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[Overlap]]:
         return self._overlaps.find(queries, limit) if self.position() else [[] for _ in queries]

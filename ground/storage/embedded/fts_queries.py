@@ -25,33 +25,44 @@ GIVEN = "SELECT value FROM json_each(?)"
 IN_RANGE = "SELECT id FROM tags WHERE key = ? AND ({})"
 COMPARES = "(value {} ? AND (typeof(value) = 'text') = ?)"  # SQLite would rank text over numbers
 
+Subquery = tuple[str, list[object]]  # SQL that selects ids, and its parameters
+
 
 def tokens(document: IndexDocument) -> str:
     """A document's tokens, which serve every search except ranges."""
     found = [
         FIELD_PREFIXES[field] + term for field, terms in document.terms.items() for term in terms
     ]
-    found += [_tag_token(key) for key, _ in document.tags]
+    return " ".join([*found, *scope_tokens(document)])
+
+
+def scope_tokens(document: IndexDocument) -> list[str]:
+    """The tokens of a document's tags and kind."""
+    found = [_tag_token(key) for key, _ in document.tags]
     found += [_tag_token(key, value) for key, value in document.tags if value is not None]
-    return " ".join([*found, _tag_token(None, document.hit.kind)])
+    return [*found, _tag_token(None, document.hit.kind)]
 
 
-def statement(db: SqliteDatabase, query: IndexQuery) -> tuple[str, list[object]]:
-    """The SQL that answers a query, and its parameters. The caller adds the last one, the limit."""
-    required = [_term_query(db, term) for term in query.terms]
-    if query.kind:
-        required.append(_tag_token(None, query.kind))
-    subqueries: list[tuple[str, list[object]]] = []
+def scope_filters(query: IndexQuery) -> tuple[list[list[str]], list[Subquery]]:
+    """All but a query's terms: a match has a token of each list, and an id from each subquery."""
+    required = [[_tag_token(None, query.kind)]] if query.kind else []
+    subqueries: list[Subquery] = []
     for condition in query.conditions:
         if not condition.values:
-            required.append(_tag_token(condition.key))
+            required.append([_tag_token(condition.key)])
         elif condition.comparison == "=":
-            required.append(_any(_tag_token(condition.key, value) for value in condition.values))
+            required.append([_tag_token(condition.key, value) for value in condition.values])
         else:
             subqueries.append(_in_range(condition))
     if query.ids is not None:
         subqueries.append((GIVEN, [as_array(query.ids)]))
+    return required, subqueries
 
+
+def statement(db: SqliteDatabase, query: IndexQuery) -> Subquery:
+    """The SQL that answers a query, and its parameters. The caller adds the last one, the limit."""
+    in_scope, subqueries = scope_filters(query)
+    required = [*(_term_query(db, term) for term in query.terms), *map(_any, in_scope)]
     sql, among = (MATCHING, MATCH_AMONG) if required else (LISTING, LIST_AMONG)
     filters = " AND ".join(among.format(ids) for ids, _ in subqueries) or "TRUE"
     parameters: list[object] = [" AND ".join(required)] if required else []
@@ -78,7 +89,7 @@ def _any(phrases: Iterable[str]) -> str:
     return f"({' OR '.join(phrases)})"
 
 
-def _in_range(condition: Condition) -> tuple[str, list[object]]:
+def _in_range(condition: Condition) -> Subquery:
     tests = [COMPARES.format(condition.comparison)] * len(condition.values)
     values = [p for value in condition.values for p in (value, isinstance(value, str))]
     return IN_RANGE.format(" OR ".join(tests)), [condition.key, *values]

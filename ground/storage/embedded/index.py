@@ -11,15 +11,24 @@ from typing import TYPE_CHECKING
 
 from ground.model.codec import decoder, encode
 from ground.model.errors import Unavailable
-from ground.model.search import Hit, IndexDocument, IndexQuery
-from ground.storage.embedded import fts_queries, fuzzy_terms, rank_rowids
+from ground.model.search import (
+    HEADERS,
+    Candidate,
+    Hit,
+    IndexDocument,
+    IndexQuery,
+    QueryTerm,
+    RankQuery,
+    TermCounts,
+)
+from ground.storage.embedded import bitmaps, fts_queries, fuzzy_terms, rank_rowids
 from ground.storage.embedded.database import SqliteDatabase
 from ground.storage.ports import Overlap
 
 if TYPE_CHECKING:
     from ground.storage.embedded.postings import Postings
 
-LAYOUT = 3  # raise it when documents or tables change, and the index is built again from the log
+LAYOUT = 4  # raise it when documents or tables change, and the index is built again from the log
 LARGE_UPDATE = 20  # documents replaced; smaller updates never cause an optimize
 OPTIMIZE_SHARE = 0.05  # of the documents may be replaced before FTS5 is optimized again
 SCHEMA = (
@@ -27,6 +36,7 @@ SCHEMA = (
     "CREATE TABLE tags (id TEXT NOT NULL, key TEXT NOT NULL, value NOT NULL)",
     "CREATE INDEX tags_by_value ON tags (key, value, id)",
     "CREATE INDEX tags_by_document ON tags (id)",
+    *bitmaps.SCHEMA,
     *rank_rowids.SCHEMA,
     *fuzzy_terms.SCHEMA,
 )
@@ -65,6 +75,7 @@ class SqliteIndex:
                 db.execute(ADVANCE, (position,))
             old = _delete(db, [*gone, *(document.hit.id for document in documents)])
             _insert(db, documents)
+            bitmaps.update(db, documents, gone)
             build.optimize_if_due(db, len(old), last)
             sketched = [row.id for row in old if row.sketched]
             entries = {d.hit.id: (d.hit.name, d.postings) for d in documents if d.postings}
@@ -76,6 +87,14 @@ class SqliteIndex:
         db = self._current().db
         sql, parameters = fts_queries.statement(db, query)
         return [_hit(hit) for (hit,) in db.rows(sql, *parameters, limit)]
+
+    def counts(self, groups: Sequence[Sequence[QueryTerm]]) -> TermCounts:
+        return bitmaps.counts(self._current().db, groups)
+
+    def rank(self, query: RankQuery, limit: int) -> list[Candidate]:
+        db = self._current().db
+        with db.reading():
+            return bitmaps.rank(db, query, limit)
 
     def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[Overlap]]:
         build = self._current()
@@ -156,7 +175,9 @@ def _delete(db: sqlite3.Connection, ids: list[str]) -> list[rank_rowids.Row]:
 
 def _insert(db: sqlite3.Connection, documents: Sequence[IndexDocument]) -> None:
     rank_rowids.insert(db, map(_row, documents))
-    fuzzy_terms.add_terms(db, {t for d in documents for terms in d.terms.values() for t in terms})
+    terms = [terms for document in documents for terms in document.terms.values()]
+    headers = [d.ranking_terms.get(field, ()) for d in documents for field in HEADERS]
+    fuzzy_terms.add_terms(db, set().union(*terms, *headers))
     tags = [(d.hit.id, *tag) for d in documents for tag in d.tags if tag[1] is not None]
     db.executemany(INSERT_TAG, tags)
 

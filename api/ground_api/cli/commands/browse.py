@@ -49,8 +49,11 @@ def _search(text: str = "", **arguments: Any) -> list["Hit"]:
 
 
 def _hits(hits: list["Hit"]) -> Iterator[str]:
-    rows = ((h.name, h.kind, clipped(h.columns), clipped(h.description)) for h in hits)
-    yield from table(("name", "kind", "matching columns", "description"), rows)
+    rows = (
+        (h.name, h.kind, clipped(h.columns), clipped("; ".join(h.reasons)), clipped(h.description))
+        for h in hits
+    )
+    yield from table(("name", "kind", "matching columns", "why", "description"), rows)
     yield from more(hits)
     if not hits:
         yield "Nothing matches." if _search(kind="dataset", limit=1) else _empty()
@@ -65,7 +68,7 @@ def _hits(hits: list["Hit"]) -> Iterator[str]:
 @limit_option(20)
 @prints(_hits)
 def search(words: tuple[str, ...], tags: tuple[str, ...], **rest: Any) -> list["Hit"]:
-    """Find things by name, column, description and tag."""
+    """Find things by a name, some words or a question."""
     return _search(" ".join(words), tags=list(tags), **rest)
 
 

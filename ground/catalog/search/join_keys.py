@@ -1,0 +1,44 @@
+"""Which tables look as if they join, judged by their names, columns and declared keys."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from ground.model.english import KEY_WORDS
+from ground.model.ranking_terms import word_stem
+from ground.model.search_terms import query_words
+from ground.model.words import base_name
+
+DECLARED = "/"  # starts a key that is a table's whole name, and so holds across folders
+# Many tables start with one of these columns, and do not join on it.
+_GENERIC = {"id", "name", "date", "year", "code", "key", "type", "index", "rank"}
+
+
+def offered_keys(name: str, columns: Iterable[str]) -> frozenset[str]:
+    """What other tables may call this one: by its name, or by its first column."""
+    stems = [word_stem(word) for word in query_words(base_name(name)) if word.isalpha()]
+    first = "".join(map(word_stem, query_words(next(iter(columns), ""))))
+    return frozenset({DECLARED + name, "".join(stems), first} - _GENERIC - {""})
+
+
+def referred_keys(columns: Iterable[str], foreign_keys: Iterable[str]) -> frozenset[str]:
+    """The tables that these columns may refer to."""
+    declared = (DECLARED + key.rpartition(" -> ")[2].rpartition("(")[0] for key in foreign_keys)
+    return frozenset(declared).union(*map(_named_by, columns))
+
+
+@lru_cache(maxsize=1 << 14)
+def _named_by(column: str) -> frozenset[str]:
+    """`home_team_id` may refer to a column of that name, or to a table `home_teams` or `teams`."""
+    return frozenset(_readings(list(query_words(column)))) - _GENERIC - {""}
+
+
+def _readings(words: list[str]) -> Iterator[str]:
+    yield "".join(map(word_stem, words))
+    if words and words[-1] in KEY_WORDS:
+        words.pop()
+    elif words and words[-1].endswith("id"):
+        words[-1] = words[-1].removesuffix("id")
+    elif "to" not in words and "id" not in words:  # as in link_to_event and id_driver
+        return
+    yield "".join(map(word_stem, words))
+    yield from map(word_stem, words[-1:])
