@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from itertools import pairwise
 
-from Stemmer import Stemmer
+from Stemmer import Stemmer  # type: ignore[import-not-found]
 from xxhash import xxh3_64_hexdigest
 
 from ground.model.english import ABBREVIATIONS, FILLER_WORDS, IRREGULAR_FORMS, JOINED_ENDINGS

@@ -145,7 +145,7 @@ def _standing(version: Version, uses: int) -> int:
     status = version.tags.get(tag.STATUS)
     if status == "deprecated":
         return 0
-    return 1 + popularity(uses) + CERTIFIED_LEVELS * (status == "certified")
+    return 1 + popularity(uses) + (CERTIFIED_LEVELS if status == "certified" else 0)
 
 
 def _features(hit: Hit, version: Version, uses: int, values: Values) -> Features:

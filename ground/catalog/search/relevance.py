@@ -70,7 +70,7 @@ def with_every_word(index: Index, text: str, scope: IndexQuery, count: int) -> l
 
 def _links(store: GraphStore, ids: list[str]) -> Links:
     """The foreign keys that crawls have found in the values of these tables."""
-    edges = (pair for end in ("source", "target") for pair in store.edges("edge", end, ids))  # type: ignore[arg-type]
+    edges = (pair for end in ("source", "target") for pair in store.edges("edge", end, ids))
     pairs = {
         (edge.source or "", edge.target or "")
         for edge, version in edges

@@ -21,7 +21,7 @@ JOINED_TO_BEST = 3  # how many of the best tables lift those that join them
 
 FOLDER_WEIGHT = 1.5
 ADDS_WEIGHT = 0.5  # for the words that no better table of its folder has
-JOIN_WEIGHT = 0.3
+JOIN_WEIGHT = 0.25
 ALL_WORDS_FACTOR = 1.3
 CERTIFIED_FACTOR, DEPRECATED_FACTOR, UNHEALTHY_FACTOR = 1.1, 0.7, 0.93
 USE_FACTOR = 0.01  # for each doubling of use

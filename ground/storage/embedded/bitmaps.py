@@ -68,7 +68,7 @@ def update(
     slots, entries = [], []
     for document in documents:
         tokens = {EVERY, *document.ranking_tokens(), *fts_queries.scope_tokens(document)}
-        slot, before = old.pop(document.hit.id, None) or (free, set())
+        slot, before = old.pop(document.hit.id, (free, set()))
         free += slot == free
         slots.append((slot, document.hit.id, document.place))
         entries.append((slot, encode((document.hit, document.features)), " ".join(tokens)))
@@ -113,7 +113,7 @@ def rank(db: SqliteDatabase, query: RankQuery, limit: int) -> list[Candidate]:
             scores[slot] += weight
             matched[slot][number] = term
     rows = sorted(db.rows(ENTRIES, _as_array(best)), key=lambda row: -scores[row[0]])
-    return [Candidate(*_entry(entry), matched[slot]) for slot, entry in rows]  # type: ignore[call-arg]
+    return [Candidate(*_entry(entry), matched[slot]) for slot, entry in rows]
 
 
 def _toggle(db: sqlite3.Connection, toggled: dict[str, list[int]]) -> None:
