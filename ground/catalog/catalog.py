@@ -9,6 +9,7 @@ from ground.catalog.admin.verify import verify
 from ground.catalog.alerts.delivery import send_alerts
 from ground.catalog.alerts.subscriptions import alerts, subscribe, subscriptions, unsubscribe
 from ground.catalog.auth.access_rules import access_rules, restrict, unrestrict
+from ground.catalog.auth.explaining import explain_access
 from ground.catalog.auth.tokens import create_token, revoke_token, tokens
 from ground.catalog.auth.users import groups, remove_user, set_user, users
 from ground.catalog.blame.blame import blame
@@ -27,6 +28,7 @@ from ground.catalog.ingest.crawl_runs import (
     last_crawl_runs,
     start_crawl,
 )
+from ground.catalog.ingest.moves import move_source
 from ground.catalog.ingest.notebooks import record_cell
 from ground.catalog.ingest.recording import record
 from ground.catalog.ingest.registering import (
@@ -99,6 +101,7 @@ class Catalog:
     last_crawl_runs = last_crawl_runs
     sources = sources
     add_source = add_source
+    move_source = move_source
     remove = remove
     register = client_side(register)
     register_dataset = register_dataset
@@ -211,6 +214,7 @@ class Catalog:
     restrict = restrict
     unrestrict = unrestrict
     access_rules = access_rules
+    explain_access = explain_access
     audit_trail = audit_trail
 
     # Administration

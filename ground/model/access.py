@@ -1,5 +1,6 @@
 """Who is calling, and what they may do."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, get_args
@@ -59,12 +60,16 @@ class AuditEntry:
 
 @dataclass(frozen=True, slots=True)
 class User:
-    """A person or a program. `name` is that of their tokens."""
+    """A person or a program. `name` is that of their tokens, in any letter case.
+
+    `directory_groups` are those of their `groups` that only their directory can change.
+    """
 
     name: str
     full_name: str | None = None
     email: str | None = None
     groups: tuple[str, ...] = ()
+    directory_groups: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,3 +92,53 @@ class AccessRule:
     def summary(self) -> str:
         allowed = "everyone" if self.allow is None else ", ".join(self.allow) or "admins"
         return f"{allowed}, but not {', '.join(self.deny)}" if self.deny else allowed
+
+    def denies(self, principals: Container[str]) -> bool:
+        """Whether it bars a user, given their name and their groups in lower case."""
+        if _first_among(self.deny, principals):
+            return True
+        return self.allow is not None and not _first_among(self.allow, principals)
+
+    def reason(self, principals: Container[str]) -> str:
+        """Why it bars such a user, or lets them in."""
+        if denied := _first_among(self.deny, principals):
+            return f"denies {denied}"
+        if self.allow is None:
+            return f"denies only {', '.join(self.deny)}"
+        if allowed := _first_among(self.allow, principals):
+            return f"allows {allowed}"
+        return f"allows only {', '.join(self.allow) or 'admins'}"
+
+
+def _first_among(names: tuple[str, ...], principals: Container[str]) -> str | None:
+    return next((name for name in names if name.casefold() in principals), None)
+
+
+@dataclass(frozen=True, slots=True)
+class RuleStatus(AccessRule):
+    """A rule that has `covered` datasets now. `covers` names the first of them."""
+
+    covered: int
+    covers: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class RuleVerdict:
+    """What one rule says of a user. It applies `through` another dataset, if one is named."""
+
+    rule: AccessRule
+    allows: bool
+    reason: str
+    through: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class AccessExplanation:
+    """Whether a user can see something. All its `rules` must allow it, unless they are an admin."""
+
+    user: str
+    name: str
+    visible: bool
+    is_admin: bool
+    rules: tuple[RuleVerdict, ...]

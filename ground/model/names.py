@@ -124,6 +124,12 @@ def match_column_name(column: str, known: Collection[str]) -> str | None:
     return column if column in known else next(alike, None)
 
 
+def paths_overlap(one: str, other: str) -> bool:
+    """Whether two columns are the same in any letter case, or one is nested in the other."""
+    short, long = sorted((one.casefold(), other.casefold()), key=len)
+    return long == short or long.startswith((f"{short}.", f"{short}["))
+
+
 def _match_rank(text: str, name: str) -> int | None:
     endings = f"/{text}", f":{text}"  # a colon follows an OpenLineage namespace
     if f"/{name}".endswith(endings):

@@ -96,7 +96,7 @@ class CrawlState:
 class ReadTask:
     """An observation that crawl number `crawl` wants read.
 
-    `vanished` has the URIs of missing files of the same size, since it may be one of them, renamed.
+    `vanished` has the URIs of the missing files that it is most likely to be, renamed.
     `written` has any tags that a person gave with it. `follows` is the last crawl that had recorded
     it when this one began. `seal` is its quarantine key, or None if no label can propagate to it.
     `inherited` has the labels that the program which wrote it passed on to its columns.

@@ -122,6 +122,18 @@ class TableSketch:
         columns = (c.hashes + c.labels + alias_label(name, c.name) for c in self.columns)
         return (self.terms(), *columns)
 
+    def without_masked_values(self) -> Self:
+        """The sketch with its masked columns empty, so that no guess can be tested against them."""
+        if not any(column.masked for column in self.columns):
+            return self
+        columns = tuple(
+            replace(c, distinct=0, hashes=b"", counts=b"", spellings=b"", complete=True, variants=0)
+            if c.masked
+            else c
+            for c in self.columns
+        )
+        return replace(self, columns=columns, sample=RowSample(), prints=b"")
+
     def mask(self, names: Collection[str]) -> Self:
         """The sketch without what would reveal these columns' values. They can still be joined."""
         columns = tuple(

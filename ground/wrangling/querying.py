@@ -1,20 +1,21 @@
 """`ground.query`: the algebra over a file or a dataframe."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
 
 from ground.model.errors import Invalid
+from ground.model.names import paths_overlap
 from ground.tables import Source, Table, open_table, read
 from ground.tables.nested import JsonEnvelope
 from ground.tables.nested.values import holds_mixed, to_text
 from ground.wrangling.algebra.did_you_mean import no_such
 from ground.wrangling.algebra.parser import parse_query
 from ground.wrangling.algebra.selection import columns_needed, needs_all_rows, select
-from ground.wrangling.algebra.syntax import Expression, columns_read
+from ground.wrangling.algebra.syntax import Call, Expression, children, columns_read, flat_name
 from ground.wrangling.export import refuse_to_overwrite, write_table
 
 
@@ -64,6 +65,29 @@ def source_name(text: str) -> str:
     if not isinstance(name, str):
         raise Invalid("The query needs a FROM, as in SELECT name FROM data.")
     return name
+
+
+def derived_labels(text: str, labels: Mapping[str, str]) -> dict[str, str]:
+    """The labels of a query's result, given those of its source's flattened columns."""
+    for level in parse_query(text).levels():
+        derived: dict[str, str] = {}
+        for output in level.outputs:
+            if output.expression is None:
+                derived |= labels
+            elif found := _labels_read(output.expression, labels):
+                names = [name.rpartition(".")[2] for name in found] if output.is_star else []
+                derived |= dict.fromkeys(names or [output.name], next(iter(found.values())))
+        labels = derived
+    return dict(labels)
+
+
+def _labels_read(node: Expression, labels: Mapping[str, str]) -> dict[str, str]:
+    """The labelled columns whose values reach an expression's result. Counting passes none on."""
+    if path := flat_name(node):
+        return {name: label for name, label in labels.items() if paths_overlap(path, name)}
+    if isinstance(node, Call) and node.function == "COUNT":
+        return {}
+    return {n: label for each in children(node) for n, label in _labels_read(each, labels).items()}
 
 
 def as_one_batch(rows: pa.Table) -> pa.RecordBatch:

@@ -30,6 +30,13 @@ class Asker:
             key = re.search(r'name="form_key" value="(\w+)"', self._client.get("/sign-in").text)[1]
             self._client.post("/sign-in", data={"form_key": key, "token": token})
 
+    def get(self, page):
+        return self._client.get(page)
+
+    def post(self, page, **form):
+        key = re.search(r'name="form_key" value="(\w+)"', self.get("/").text)[1]
+        return self._client.post(page, data={"form_key": key, **form})
+
     def routes(self, document, subjects):
         """Each operation in an OpenAPI document."""
         base = document.get("servers", [{"url": ""}])[0]["url"]

@@ -32,7 +32,7 @@ class GlobalOptions:
 
 # How `ground --help` is laid out. Any other command, such as a plugin's, comes last.
 SECTIONS = {
-    "Fill the catalog": "demo crawl register events sources remove",
+    "Fill the catalog": "demo crawl register events sources move remove",
     "Look around": "search datasets show annotate history diff series revert",
     "See what looks wrong": "discrepancies causes blame why impact accept pin rules",
     "Follow lineage": "lineage runs workflow unresolved alias unalias",

@@ -47,7 +47,7 @@ class FilteredStore:
         checked = list(changes)
         if any(map(self._overwrites_hidden, checked)):
             raise Forbidden("This would change something that you may not see. Ask an admin.")
-        return self._store.commit(checked)
+        return self._store.commit(list(map(self._with_real_expectations, checked)))
 
     def items(self, ids: Collection[str]) -> dict[str, Item]:
         return {item.id: item for item in self._visible_items(self._store.items(ids).values())}
@@ -142,6 +142,18 @@ class FilteredStore:
     def _visible_versions(self, versions: Collection[Version]) -> list[Version]:
         hidden = self._visibility.hidden(version.item for version in versions)
         return [_redact_version(self._visibility, v) for v in versions if v.item not in hidden]
+
+    def _with_real_expectations(self, change: Change) -> Change:
+        """Its author read filtered records. If those have not changed, there is no conflict."""
+        expected = dict(change.expected)
+        for space in {space for space, _ in expected}:
+            keys = [key for name, key in expected if name == space]
+            real = self._store.records(space, keys)
+            seen = dict(_visible_records(self._visibility, space, list(real.items())))
+            for key in real:
+                if expected[space, key] == seen.get(key):
+                    expected[space, key] = real[key]
+        return replace(change, expected=expected)
 
     def _overwrites_hidden(self, change: Change) -> bool:
         """Whether a change overwrites anything that is wholly or partly hidden from its author."""

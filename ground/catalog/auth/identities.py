@@ -52,8 +52,8 @@ def sign_in_identity(ctx: Context, identity: Identity) -> NewToken:
     known = {"full_name": identity.full_name, "email": identity.email}
 
     def plan(tx: Transaction) -> NewToken:
-        put_user(tx, name, known | {DIRECTORY_GROUPS: sorted(set(identity.groups))})
-        add_audit_entry(tx, "sign in", name, role)
-        return issue_token(tx, name, role, timedelta(hours=settings.hours))
+        user = put_user(tx, name, known | {DIRECTORY_GROUPS: sorted(set(identity.groups))})
+        add_audit_entry(tx, "sign in", user, role)
+        return issue_token(tx, user, role, timedelta(hours=settings.hours))
 
     return ctx.transact(plan)

@@ -62,12 +62,12 @@ def revoke_token(ctx: Context, name: str) -> str:
     """Stop a token from working, from the next request on. Returns its name."""
 
     def plan(tx: Transaction) -> str:
-        hashes = [hash for hash, token in TOKENS.scan(tx.store) if token.name == name]
-        if not hashes:
+        tokens = {h: t for h, t in TOKENS.scan(tx.store) if t.name.casefold() == name.casefold()}
+        if not tokens:
             raise NotFound(f'No token is named "{name}".')
-        for hash in hashes:  # an import can bring a second of the same name
+        for hash, token in tokens.items():  # each sign-in makes one
             tx.delete(TOKENS, hash)
-        tx.delete(TOKEN_HASHES, name)
+            tx.delete(TOKEN_HASHES, token.name)
         add_audit_entry(tx, "revoke token", name)
         return name
 

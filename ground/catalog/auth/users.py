@@ -1,6 +1,6 @@
 """Adding, listing and removing users and groups."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -13,17 +13,17 @@ from ground.catalog.core.operation import operation
 from ground.catalog.core.principals import (
     OWN_GROUPS,
     PRINCIPAL,
+    all_users,
+    entries_of,
+    merged_tags,
     principal_key,
-    user_from_version,
     users_named,
 )
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.metamodel.items import scan_items
 from ground.model.access import GROUP, User, UserGroup
 from ground.model.errors import Invalid, NotFound
 from ground.model.names import checked_name
 from ground.model.page import Page
-from ground.storage.ports import GraphStore
 
 
 @operation("POST /users", "admin", status=201)
@@ -35,7 +35,7 @@ def set_user(
     groups: list[str] | None = None,
 ) -> User:
     """Add a user, or change what is given of one. Tokens with this name are theirs."""
-    if name.startswith(GROUP):
+    if name.casefold().startswith(GROUP):
         raise Invalid(f'A user\'s name may not start with "{GROUP}".')
     if email and (email.count("@") != 1 or not email.isprintable() or set(email) & set(" ,;<>")):
         raise Invalid("email is not one e-mail address.")
@@ -60,10 +60,10 @@ def remove_user(ctx: Context, name: str) -> str:
             revoke_token(replace(ctx, request=None), name)
 
     def plan(tx: Transaction) -> None:
-        item = tx.find("node", principal_key(name))
-        if item is None or name not in users_named(tx.store, [name]):
+        if not (entries := entries_of(tx.store, name)):
             raise NotFound(f'No user is named "{name}".')
-        tx.add(item.id, {}, removed=True)
+        for entry in entries:
+            tx.add(entry.item, {}, removed=True)
         add_audit_entry(tx, "remove user", name)
 
     ctx.write(plan)
@@ -86,18 +86,17 @@ def groups(ctx: Context) -> Page[UserGroup]:
     return Page(UserGroup(name, tuple(members[name])) for name in sorted(members))
 
 
-def all_users(store: GraphStore) -> Iterator[User]:
-    for batch in scan_items(store, "node", PRINCIPAL):
-        heads = store.latest([item.id for item in batch]).values()
-        yield from (user_from_version(head) for head in heads if not head.removed)
-
-
-def put_user(tx: Transaction, name: str, changes: Mapping[str, Any]) -> None:
-    """Give a user these tags, and leave alone any that is None."""
+def put_user(tx: Transaction, name: str, changes: Mapping[str, Any]) -> str:
+    """Give a user those of these tags that are not None. Returns their name as first written."""
     item = tx.find_or_create("node", principal_key(name), PRINCIPAL)
-    tags = {key: value for key, value in changes.items() if value is not None} | {"name": name}
-    head = tx.latest(item.id)
+    head, entries = tx.latest(item.id), entries_of(tx.store, name)
+    given = {key: value for key, value in changes.items() if value is not None}
+    tags = {"name": name} | merged_tags(entries) | given
+    for entry in entries:
+        if entry.item != item.id:
+            tx.add(entry.item, {}, removed=True)
     if head and not head.removed:
         revise(tx, head, tags)
     else:
         tx.add(item.id, tags)
+    return str(tags["name"])

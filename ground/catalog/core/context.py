@@ -88,7 +88,7 @@ class Context:
     def transact(self, plan: Callable[[Transaction], T]) -> T:
         """Like `write`, for work that does no harm if it is repeated."""
         for attempt in range(MAX_ATTEMPTS):
-            tx = Transaction(self.store, self.caller.name)
+            tx = Transaction(self.store, self.caller.name, self.unrestricted().store)
             result = plan(tx)
             try:
                 if change := tx.change():

@@ -1,38 +1,81 @@
 """Looking up users. Each is an internal node that only an admin can change."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any
 
 from ground.model.access import GROUP, User
-from ground.model.graph import Draft
+from ground.model.graph import Draft, Item, Version
 from ground.storage.ports import GraphStore
 
 PRINCIPAL = "ground.principal"
 # An admin sets a user's `groups`. Their directory sets the others, at each sign-in.
 OWN_GROUPS, DIRECTORY_GROUPS = "groups", "directory_groups"
+SCAN_BATCH = 1000
 
 
 def users_named(store: GraphStore, names: Collection[str]) -> dict[str, User]:
-    items = store.find("node", [principal_key(name) for name in names]).values()
-    heads = store.latest([item.id for item in items]).values()
-    return {head.tags["name"]: user_from_version(head) for head in heads if not head.removed}
+    """The users with these names, in any letter case, by the names as they were given."""
+    found = {name: entries_of(store, name) for name in names}
+    return {name: _user(heads) for name, heads in found.items() if heads}
+
+
+def all_users(store: GraphStore) -> list[User]:
+    by_name = defaultdict(list)
+    for head in _present(store, _all_items(store)):
+        by_name[head.tags["name"].casefold()].append(head)
+    return list(map(_user, by_name.values()))
+
+
+def entries_of(store: GraphStore, name: str) -> list[Version]:
+    """A user's entry. An earlier release may have left one for each way to capitalise the name."""
+    if found := store.find("node", [principal_key(name)]):
+        return _present(store, found.values())
+    old_key = f"{PRINCIPAL}:{name}".casefold()
+    return _present(store, (item for item in _all_items(store) if item.key.casefold() == old_key))
+
+
+def principals_of(store: GraphStore, user: str) -> set[str]:
+    """The names that a rule may use for a user, in lower case: their own, and their groups'."""
+    known = users_named(store, [user]).get(user)
+    groups = {GROUP + group.casefold() for group in known.groups} if known else set()
+    return groups if user.casefold().startswith(GROUP) else groups | {user.casefold()}
 
 
 def is_among(store: GraphStore, user: str, principals: Collection[str]) -> bool:
     """Whether a user is named in `principals`, or is in a group that is, in any letter case."""
     named = {principal.casefold() for principal in principals}
-    if user.casefold() in named and not user.casefold().startswith(GROUP):
-        return True
-    known = users_named(store, [user]).get(user) if principals else None
-    return known is not None and any(GROUP + group.casefold() in named for group in known.groups)
-
-
-def user_from_version(head: Draft) -> User:
-    tags = head.tags
-    groups = sorted({*tags.get(OWN_GROUPS, ()), *tags.get(DIRECTORY_GROUPS, ())})
-    return User(
-        tags["name"], tags.get("full_name") or None, tags.get("email") or None, tuple(groups)
-    )
+    return bool(named) and not named.isdisjoint(principals_of(store, user))
 
 
 def principal_key(name: str) -> str:
-    return f"{PRINCIPAL}:{name}"
+    return f"{PRINCIPAL}.user:{name.casefold()}"
+
+
+def merged_tags(heads: Sequence[Draft]) -> dict[str, Any]:
+    """The tags of a user's entries, with the groups of them all."""
+    tags = {key: value for head in reversed(heads) for key, value in head.tags.items()}
+    for key in tags.keys() & {OWN_GROUPS, DIRECTORY_GROUPS}:
+        tags[key] = sorted({group for head in heads for group in head.tags.get(key, ())})
+    return tags
+
+
+def _user(heads: Sequence[Draft]) -> User:
+    tags = merged_tags(heads)
+    from_directory = tuple(tags.get(DIRECTORY_GROUPS, ()))
+    groups = tuple(sorted({*tags.get(OWN_GROUPS, ()), *from_directory}))
+    full_name, email = tags.get("full_name") or None, tags.get("email") or None
+    return User(tags["name"], full_name, email, groups, from_directory)
+
+
+def _all_items(store: GraphStore) -> Iterator[Item]:
+    after = ""
+    while batch := store.scan("node", PRINCIPAL, after, SCAN_BATCH):
+        yield from batch
+        after = batch[-1].key
+
+
+def _present(store: GraphStore, items: Iterable[Item]) -> list[Version]:
+    ids = [item.id for item in items]
+    heads = store.latest(ids) if ids else {}
+    return [heads[id] for id in ids if id in heads and not heads[id].removed]

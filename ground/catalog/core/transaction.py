@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import count
 from typing import Any, TypeVar
 
@@ -24,8 +24,11 @@ class Transaction:
     are not checked.
     """
 
-    def __init__(self, store: GraphStore, author: str) -> None:
+    def __init__(
+        self, store: GraphStore, author: str, whole_store: GraphStore | None = None
+    ) -> None:
         self.store = store
+        self.whole_store = whole_store or store  # unfiltered, for protecting what is written
         self.author = author
         self.interim = False  # see Commit
         # New ids start with this. The time comes first, so that inserts go to an index's end.
@@ -41,6 +44,14 @@ class Transaction:
         self._expected: dict[RecordKey, bytes | None] = {}
         self._records: dict[RecordKey, bytes | None] = {}
         self._touched: list[str] = []
+        self._cached: dict[object, Any] = {}
+
+    def cached(self, read: Callable[[GraphStore], T]) -> T:
+        """What `read` finds in the unfiltered store. It is called once in a transaction."""
+        if read not in self._cached:
+            self._cached[read] = read(self.whole_store)
+        found: T = self._cached[read]
+        return found
 
     def load(self, ids: Collection[str]) -> None:
         """Fetch many items in one trip, ahead of `item`."""

@@ -18,6 +18,7 @@ from ground.catalog.core.records.privacy import LABELS
 from ground.catalog.core.records.quality import RULES
 from ground.catalog.datasets.glossary_terms import terms_of
 from ground.catalog.metamodel.items import edges_at, history_of, locate, version_at
+from ground.catalog.privacy.inheritance import inheritance_warnings
 from ground.catalog.privacy.masking_gate import masked_columns
 from ground.catalog.privacy.policies import PURPOSE, warnings
 from ground.catalog.quality.suppressions import unaccepted
@@ -69,6 +70,7 @@ def dataset(
     named = resolve(ctx.store, name, "dataset")
     state = _requested_version(ctx, named, as_of, version)
     entry = entry_fields(named.id, named.name, state)
+    entry["warnings"] += inheritance_warnings(ctx.store, named.id)
     annotations = _column_annotations(ctx, named.id, state)
     if purpose := purpose or entry["tags"].get(PURPOSE):
         made_from = edges_at(ctx.store, "lineage_edge", "target", [named.id], None)

@@ -1,6 +1,6 @@
 """Recording one new version of a dataset or a script, or its removal."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -16,12 +16,15 @@ from ground.catalog.datasets.same_rows import with_stored_digest
 from ground.catalog.lineage.job_lineage import drop_job_lineage
 from ground.catalog.lineage.linking import queue_for_linking
 from ground.catalog.lineage.same_as import regroup
+from ground.catalog.privacy.column_identity import carried_annotations
+from ground.catalog.privacy.inheritance import PossibleCopy, inherit_on_arrival, keep_source_rules
 from ground.catalog.privacy.masking_gate import mask_content
 from ground.catalog.privacy.quarantine import quarantine
 from ground.catalog.quality.checks import drop_checks
 from ground.catalog.quality.recording import drop_discrepancies, store_analysis
 from ground.model import dataset as tag
 from ground.model.errors import Invalid
+from ground.model.graph import Draft
 from ground.model.labels import QuarantineKey
 from ground.model.names import JOB, PART, NamedItem
 from ground.model.observation import Content, Outcome
@@ -45,6 +48,7 @@ class Arrival:
     written: Mapping[str, Any] = NO_TAGS
     seal: QuarantineKey | None = None
     inherited: Mapping[str, str] | None = None
+    replaces: Collection[str] = ()  # the ids of datasets that went missing as this one came
 
 
 def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[str, Outcome]:
@@ -53,10 +57,11 @@ def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[s
     if (content.type == "script") != (content.code is not None):
         raise Invalid(f"{arrival.name}: a script comes with its code, and a dataset with none.")
     id = id or tx.create("node", None, content.type).id
-    content = mask_content(tx, id, content, new=new, inherited=arrival.inherited)
     head = tx.latest(id)
+    content = mask_content(tx, id, content, new=new, inherited=_inherit(tx, id, head, arrival))
     content = with_stored_digest(tx, id, head, content)
     tags = {tag.NAME: arrival.name, tag.COMMENT: content.description}
+    tags |= carried_annotations(tx, head, content)
     tags |= {**dict.fromkeys(SOURCE_TAGS), **(content.tags or NO_TAGS), **arrival.written}
     if arrival.uri:
         tags[tag.URI] = arrival.uri
@@ -94,6 +99,20 @@ def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[s
     profile = content.analysis.profile if content.analysis else None
     sampled = profile is not None and profile.rows_seen < profile.rows
     return id, Outcome(arrival.name, "unchanged", flagged=flagged, sampled=sampled)
+
+
+def _inherit(tx: Transaction, id: str, head: Draft | None, arrival: Arrival) -> dict[str, str]:
+    """Keep or inherit access rules, and return the labels that come from other datasets."""
+    content, name, labels = arrival.content, arrival.name, dict(arrival.inherited or {})
+    if head and (old_name := head.tags.get(tag.NAME, name)) != name:
+        keep_source_rules(tx, id, old_name, name)
+    if not content.columns or (head and head.tags.get(tag.DIGEST) == content.digest):
+        return labels
+    is_new = not is_read(head)
+    table = PossibleCopy(
+        id, name, content.columns, content.digest, content.sketch, is_new, arrival.replaces
+    )
+    return inherit_on_arrival(tx, table) | labels
 
 
 def record_removal(tx: Transaction, id: str, source: str = "") -> list[Outcome]:

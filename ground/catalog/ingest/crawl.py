@@ -1,20 +1,21 @@
 """One crawl. It runs where the data is reachable, against a local or a remote catalog."""
 
-from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ground.analysis import revision, with_analysis_settings
 from ground.catalog.core.operation import Client
 from ground.catalog.ingest.crawler import Crawler, crawler_for
+from ground.catalog.ingest.moves import MissingFiles, move_source
 from ground.catalog.ingest.projects import RecordedProjects, record_projects
 from ground.catalog.ingest.reading import Reader
 from ground.catalog.ingest.row_checks import check_rows
 from ground.catalog.ingest.scan_plans import planned_scans
-from ground.catalog.ingest.sources import add_source, begin_crawl, last_crawl
+from ground.catalog.ingest.sources import add_source, begin_crawl, last_crawl, sources
 from ground.catalog.ingest.workers.dispatch import Progress, run_job
 from ground.model.labels import QuarantineKey
-from ground.model.names import language_of, within
+from ground.model.names import FILE, language_of, within
 from ground.model.observation import (
     CrawlJob,
     CrawlReport,
@@ -24,9 +25,9 @@ from ground.model.observation import (
     Outcome,
     ReadTask,
 )
+from ground.model.sources import named_sources
 from ground.model.tags import Tags
 
-MAX_MOVE_CANDIDATES = 20  # bounds the lookups for a new file, when many of one size are missing
 MAX_PASSES = 3  # bounds a crawl of a source that keeps changing while others crawl it too
 
 
@@ -53,6 +54,7 @@ class Crawl:
         """
         client, own_settings = self.client, self.client.connection.settings
         crawler = crawler_for(self.location, own_settings)
+        self._follow_move(crawler.uri)
         changes: list[Outcome] = []
         for _ in range(MAX_PASSES):
             state = client.call(begin_crawl, crawler.uri, self.name)
@@ -73,6 +75,17 @@ class Crawl:
         report = report_of(source.name, skipped, outcomes)
         flagged = report.flagged | check_rows(client, crawler, source.name)
         return replace(report, flagged={name: n for name, n in sorted(flagged.items()) if n})
+
+    def _follow_move(self, uri: str) -> None:
+        """A source has moved if the settings give it a new URI, or its folder is gone."""
+        known = self.client.call(sources) if self.name else ()
+        old = next((source for source in known if source.name == self.name), None)
+        if old is None or within(uri, old.uri) or within(old.uri, uri):
+            return
+        named = named_sources(self.client.connection.settings).get(old.name)
+        is_gone = old.uri.startswith(FILE) and not Path(old.uri.removeprefix(FILE)).exists()
+        if named.uri == self.location if named else is_gone:
+            self.client.call(move_source, old.name, uri)
 
 
 class _CrawlPlan:
@@ -115,9 +128,10 @@ class _CrawlPlan:
             for uri, seen in unlisted.items()
             if crawler.covers(uri) and not any(within(uri, failure.name) for failure in failures)
         }
-        missing_by_size = defaultdict(list)
-        for uri in self.missing:
-            missing_by_size[unlisted[uri].size].append(uri)
+        missing = MissingFiles(
+            {uri: unlisted[uri].size for uri in self.missing},
+            {found.size for found in stale if found.uri not in crawl.known},
+        )
         self.quarantine = _quarantine(projects, stale)
         self.tasks = [
             ReadTask(
@@ -125,7 +139,7 @@ class _CrawlPlan:
                 crawl.number,
                 found,
                 revision,
-                _move_candidates(found, missing_by_size[found.size], unlisted),
+                missing.candidates(found),
                 written,
                 known.crawl if (known := crawl.known.get(found.uri)) else 0,
                 self.quarantine,
@@ -149,19 +163,6 @@ def _quarantine(projects: RecordedProjects, stale: Iterable[Observation]) -> Qua
 
 def _is_unchanged(seen: LastSeen, found: Observation, source: str, revision: str) -> bool:
     return seen.stamp == found.stamp != "" and seen.revision == revision and seen.source == source
-
-
-def _move_candidates(
-    found: Observation, same_size: Iterable[str], unlisted: Container[str]
-) -> tuple[str, ...]:
-    """The missing files that this may replace: its partitions, then files of the same size.
-
-    Among those, files of the same name come first.
-    """
-    ending = "/" + found.uri.rpartition("/")[2]
-    partitions = [uri for uri in found.locator if uri in unlisted]
-    moved = sorted(same_size, key=lambda uri: not uri.endswith(ending))
-    return tuple((partitions + moved)[:MAX_MOVE_CANDIDATES])
 
 
 def _changes(outcomes: Iterable[Outcome]) -> list[Outcome]:

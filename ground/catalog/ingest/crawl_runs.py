@@ -52,10 +52,11 @@ def start_crawl(ctx: Context, source: str) -> CrawlRun:
         tx.put(CRAWL_RUNS, new.id, new)
         return new
 
-    run = ctx.transact(plan)
+    run = ctx.unrestricted().transact(plan)
     if run is new:
         threading.Thread(target=_CrawlRunner(replace(ctx, request=None), run), daemon=True).start()
-    return run
+        return run
+    return crawl_run(ctx, run.id)
 
 
 @operation("GET /crawl-runs/{id}")
@@ -67,18 +68,21 @@ def crawl_run(ctx: Context, id: str) -> CrawlRun:
 
 
 def _with_liveness(run: CrawlRun) -> CrawlRun:
-    # A heartbeat from the future is stale too: the clock was set back after it.
     """The run, marked failed if its heartbeat has stopped."""
+    # A heartbeat from the future is stale too: the clock was set back after it.
     if run.state == "running" and abs(datetime.now(UTC) - run.updated) > HEARTBEAT_TIMEOUT:
         return replace(run, state="failed", error="Its process stopped. Start it again.")
     return run
 
 
 class _CrawlRunner:
-    """Crawls as the caller who asked, and saves the run's progress at each heartbeat."""
+    """Crawls in the name of the caller who asked, and saves its progress at each heartbeat.
+
+    Access rules do not limit it: an operator chose the source, and reports are filtered when read.
+    """
 
     def __init__(self, ctx: Context, run: CrawlRun) -> None:
-        self._ctx, self._run = ctx, run
+        self._ctx, self._run = ctx.unrestricted(), run
 
     def __call__(self) -> None:
         crawling = threading.Thread(target=self._crawl, daemon=True)
@@ -96,13 +100,13 @@ class _CrawlRunner:
         tx.put(CRAWL_RUNS, self._run.id, replace(self._run, updated=datetime.now(UTC)))
 
     def _crawl(self) -> None:
-        ctx, unrestricted, source = self._ctx, self._ctx.unrestricted(), self._run.source
-        ports = unrestricted.store, unrestricted.index, PoolQueue()
+        ctx, source = self._ctx, self._run.source
+        ports = ctx.store, ctx.index, PoolQueue()
         connection = LocalConnection(
-            *ports, unrestricted.settings, ctx.access_filter, ctx.open_broker, ctx.caller
+            *ports, ctx.settings, Context.unrestricted, ctx.open_broker, ctx.caller
         )
         try:
-            location = named_sources(unrestricted.settings)[source].uri
+            location = named_sources(ctx.settings)[source].uri
             report = Crawl(Client(connection), location, source, self._progress).run()
         except GroundError as error:
             self._run = replace(self._run, state="failed", error=str(error))

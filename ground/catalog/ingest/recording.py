@@ -12,6 +12,7 @@ from ground.catalog.core.records.privacy import LABELS, QUARANTINED
 from ground.catalog.core.records.quality import RULES
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.datasets.recording import Arrival, record_content, record_removal
+from ground.catalog.ingest.moves import moved_ids, vanished
 from ground.catalog.privacy.masking_gate import mask_content
 from ground.catalog.search.indexing import index_if_lagging
 from ground.model import dataset as tag
@@ -75,16 +76,18 @@ def _record_reading(tx: Transaction, reading: ReadResult) -> list[Outcome]:
             tx.put(SEEN, seen.uri, replace(before, stamp=""))
         return [Outcome(name, "failed", "Its stored analysis changed meanwhile. Crawl again.")]
 
+    gone = [] if before and before.parts else vanished(tx, task).values()
+    replaces = {id for state in gone for id in state.parts.values()}
     histories: dict[str, list[Arrival]] = {}
     for content in contents:
-        histories.setdefault(content.part or "", []).append(_arrival(task, content))
+        histories.setdefault(content.part or "", []).append(_arrival(task, content, replaces))
     newest = [history[-1] for history in histories.values()]
     try:
         ids = [identify(tx, a.content.type, checked_name(a.name), a.uri) for a in newest]
     except (Conflict, Invalid) as error:
         return [Outcome(name, "failed", str(error))]
     if not any(ids):
-        ids = _moved_ids(tx, task, contents) or ids
+        ids = moved_ids(tx, task, contents) or ids
 
     parts, outcomes = {}, []
     for id, (part, history) in zip(ids, histories.items(), strict=True):
@@ -163,7 +166,7 @@ def _record_history(tx: Transaction, id: str | None, history: list[Arrival]) -> 
     return id, replace(last, state="added") if first.state == "added" else last
 
 
-def _arrival(task: ReadTask, content: Content) -> Arrival:
+def _arrival(task: ReadTask, content: Content, replaces: set[str]) -> Arrival:
     seen = task.observation
     return Arrival(
         content,
@@ -174,23 +177,5 @@ def _arrival(task: ReadTask, content: Content) -> Arrival:
         written=task.written or NO_TAGS,
         seal=task.seal,
         inherited=task.inherited,
+        replaces=replaces,
     )
-
-
-def _moved_ids(tx: Transaction, task: ReadTask, contents: tuple[Content, ...]) -> list[str | None]:
-    """The items of a missing file with the same contents, which means that the file has moved.
-
-    A file that has become a partition of this dataset passes on its items in the same way.
-    """
-    digests = {content.part or "": content.digest for content in contents}
-    for uri in task.vanished:
-        before = tx.get(SEEN, uri)
-        if before and before.parts and before.crawl <= task.crawl:
-            tx.load_records(NAMES, before.parts.values())
-            heads = {part: tx.latest(id) for part, id in before.parts.items()}
-            if digests == {part: h and h.tags.get(tag.DIGEST) for part, h in heads.items()} or (
-                uri in task.observation.locator and digests.keys() == heads.keys()
-            ):
-                tx.put(SEEN, uri, LastSeen(before.source, task.crawl))
-                return [before.parts[part] for part in digests]
-    return []

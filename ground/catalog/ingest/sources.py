@@ -12,11 +12,12 @@ from ground.catalog.core.settings import analysis_settings
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.datasets.recording import forget_fingerprint, record_removal
 from ground.catalog.ingest.closing_steps import run_closing_steps
+from ground.catalog.ingest.moves import remember_sources
 from ground.catalog.lineage.label_propagation import propagate_labels
 from ground.catalog.privacy.masking_gate import has_labels
 from ground.catalog.privacy.quarantine import has_lineage
-from ground.model.errors import Conflict, NotFound
-from ground.model.names import canonical_uri, checked_name, within
+from ground.model.errors import Conflict, Forbidden, NotFound
+from ground.model.names import FILE, canonical_uri, checked_name, within
 from ground.model.observation import CrawlState, LastSeen, Source
 from ground.model.page import Page
 from ground.model.sources import source_uri
@@ -36,6 +37,7 @@ def begin_crawl(ctx: Context, uri: str, name: str | None = None) -> CrawlState:
     The catalog opens nothing: the caller lists and reads, and sends readings.
     Raises Conflict if the name belongs to another source.
     """
+    _refuse_hidden_source(ctx, uri, name)
     source = source_for(SOURCES.get(ctx.store, ALL_SOURCES) or {}, checked_name(uri, "uri"), name)
 
     def plan(tx: Transaction) -> int:
@@ -77,9 +79,11 @@ def add_source(ctx: Context, uri: str, name: str | None = None) -> Source:
         if source != known.get(source.name):
             others = {key: other for key, other in known.items() if not _is_inside(other, uri)}
             tx.put(SOURCES, ALL_SOURCES, {**others, source.name: source})
+            remember_sources(tx, [other for key, other in known.items() if key not in others])
         return source
 
-    return ctx.transact(plan)
+    _refuse_hidden_source(ctx, uri, name)
+    return ctx.unrestricted().transact(plan)
 
 
 @operation("POST /crawls/{number}/finish", "writer")
@@ -112,6 +116,7 @@ def remove(ctx: Context, source: str) -> list[str]:
         tx.put(
             SOURCES, ALL_SOURCES, {name: other for name, other in known.items() if other != found}
         )
+        remember_sources(tx, [found])
         known_there = SEEN.scan(tx.store, found.uri)
         uris = {at: seen.crawl for at, seen in known_there if within(at, found.uri)}
         return _remove_uris(tx, uris, tx.get(COUNTERS, "crawl") or 0)
@@ -119,6 +124,17 @@ def remove(ctx: Context, source: str) -> list[str]:
     removed = ctx.write(plan)
     run_closing_steps(ctx, "")
     return removed
+
+
+def _refuse_hidden_source(ctx: Context, uri: str, name: str | None) -> None:
+    """Raises Forbidden if a crawl would enter, take over or be named as a hidden source."""
+    if ctx.unfiltered is None:
+        return
+    visible, known = (SOURCES.get(c.store, ALL_SOURCES) or {} for c in (ctx, ctx.unfiltered))
+    name = name or uri.rpartition("/")[2]
+    for source in (known[key] for key in known.keys() - visible.keys()):
+        if within(uri, source.uri) or within(source.uri, uri) or name == source.name:
+            raise Forbidden("This would crawl something that you may not see. Ask an admin.")
 
 
 def source_for(known: dict[str, Source], uri: str, name: str | None) -> Source:
@@ -135,7 +151,8 @@ def source_for(known: dict[str, Source], uri: str, name: str | None) -> Source:
     if source.name in known and not _is_inside(known[source.name], uri):
         raise Conflict(
             f'The source {known[source.name].uri} is already named "{source.name}". '
-            f"Give {uri} a name of its own."
+            f"If it has moved, run `ground move {source.name} {uri.removeprefix(FILE)}`. "
+            "If this is other data, give it a name of its own."
         )
     return source
 

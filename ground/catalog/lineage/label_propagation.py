@@ -1,7 +1,6 @@
 """Labels follow column lineage downstream."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
@@ -11,10 +10,9 @@ from ground.catalog.core.records.privacy import LABELS, LABELS_CURSOR
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.lineage.same_as import AliasGroups
 from ground.catalog.metamodel.items import edges_at
-from ground.catalog.privacy.masking_gate import has_labels, mask_history, masked_columns
+from ground.catalog.privacy.masking_gate import add_labels, has_labels, masked_columns
 from ground.model.dataset import COLUMNS
 from ground.model.errors import Unavailable
-from ground.model.labels import Label
 from ground.model.lineage import Link, links_from
 from ground.model.script_lineage import STAR
 from ground.storage.ports import GraphStore
@@ -66,18 +64,7 @@ def carries_values(link: Link) -> bool:
 
 
 def _inherit(id: str, inherited: dict[str, str], tx: Transaction) -> int:
-    known = tx.get(LABELS, id) or {}
-    labels = dict(_labels_by_column(tx, id, inherited)) | known
-    if labels == known:
-        return 0
-    tx.put(LABELS, id, labels)
-    return mask_history(tx, id, masked_columns(labels))
-
-
-def _labels_by_column(
-    tx: Transaction, id: str, inherited: dict[str, str]
-) -> Iterator[tuple[str, Label]]:
     head = tx.latest(id)
     columns = {name.casefold(): name for name in (head.tags.get(COLUMNS, ()) if head else ())}
-    for column, label in inherited.items():
-        yield columns.get(column.casefold(), column), Label(label, "inherited")
+    labels = {columns.get(name.casefold(), name): label for name, label in inherited.items()}
+    return add_labels(tx, id, labels)

@@ -3,11 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from hashlib import blake2b
 from typing import Any, TypeVar
 
 from ground.catalog.privacy.pii_detection import is_sensitive
+from ground.catalog.privacy.resemblance import column_key, column_keys
 from ground.model.credentials import MASK
 from ground.model.discrepancy import (
     AuditSummary,
@@ -22,12 +23,15 @@ from ground.model.observation import Analysis
 from ground.model.profile import ColumnProfile, FrequentValue, Value
 from ground.model.quality_rules import Rules
 from ground.model.shapes import shape_of
+from ground.model.words import header_words
 
 T = TypeVar("T")
 Explained = TypeVar("Explained", Discrepancy, DiscrepancyGroup)
 
 MAX_SHAPE_LENGTH = 40  # a longer shape is of prose, and would reveal the lengths of its words
 _QUOTED = re.compile(r"""(?<![\w\]])(["'])(?!\[masked ).+?\1(?!\w)""", re.DOTALL)
+_MASKED_NAME = re.compile(r"masked_\d+")
+_NAMING = ("name", "column", "columns", "key", "keys")  # the fields that hold names of columns
 _STATISTICS = ("avg", "variance", "std_dev", "kurtosis", "quantiles", "histogram")
 
 
@@ -36,10 +40,12 @@ class Mask:
     """Hides every value of the columns in `labels`, and each sensitive value of any other.
 
     `salt` is the catalog's own, so that nobody can test a guess against a pseudonym.
+    `misplaced` has more values to hide, by column.
     """
 
     labels: Mapping[str, str]
     salt: bytes
+    misplaced: Mapping[str, Collection[str]] = field(default_factory=dict)
 
     def analysis(self, analysis: Analysis, only: Collection[str]) -> Analysis:
         """Profiles, structures and categories are masked only for the columns in `only`."""
@@ -62,7 +68,8 @@ class Mask:
         sensitive_keys = {
             value_key(found.value)
             for found in summary.examples
-            if found.value and is_sensitive(found.value)
+            if found.value
+            and (is_sensitive(found.value) or self._is_misplaced(found.column, found.value))
         }
         return replace(
             summary,
@@ -93,12 +100,17 @@ class Mask:
         """`text`, or its pseudonym if it must be hidden."""
         if not self._hides(column, text):
             return text
-        shape = "" if self.labels.get(column or "") == SECRET else shape_of(text)
+        is_secret = self.labels.get(column or "") == SECRET or self._is_misplaced(column, text)
+        shape = "" if is_secret else shape_of(text)
         shown = shape if len(shape) <= MAX_SHAPE_LENGTH else None
         return str(MaskedValue(self._pseudonym(value_key(text)), shown))
 
     def _hides(self, column: str | None, text: str) -> bool:
-        return (column in self.labels or is_sensitive(text)) and not MaskedValue.parse(text)
+        hides = column in self.labels or self._is_misplaced(column, text) or is_sensitive(text)
+        return hides and not MaskedValue.parse(text)
+
+    def _is_misplaced(self, column: str | None, text: str) -> bool:
+        return text in self.misplaced.get(column or "", ())
 
     def _pseudonym(self, key: str) -> str:
         if len(key) == 2 * PSEUDONYM_BYTES:
@@ -143,7 +155,9 @@ class Mask:
         return replace(found, reason=reason, cause=cause)
 
     def _prose(self, column: str | None, text: str) -> str:
-        return _unquoted(text) if column in self.labels or is_sensitive(text) else text
+        quotes_misplaced = any(value in text for value in self.misplaced.get(column or "", ()))
+        hides = column in self.labels or quotes_misplaced or is_sensitive(text)
+        return _unquoted(text) if hides else text
 
     def _trace(self, column: str, trace: ColumnTrace, sensitive_keys: set[str]) -> ColumnTrace:
         def renamed(counts: dict[str, int]) -> dict[str, int]:
@@ -158,7 +172,7 @@ class Mask:
             trace,
             flagged=renamed(trace.flagged),
             repeats=renamed(trace.repeats),
-            amounts=None if column in self.labels else trace.amounts,
+            amounts=None if column in self.labels or column in self.misplaced else trace.amounts,
         )
 
     def _category_counts(self, column: str, rows: dict[str, int]) -> dict[str, int]:
@@ -177,6 +191,37 @@ def masked_names(columns: Sequence[str]) -> dict[str, str]:
     if not is_sensitive("\n".join(columns)):
         return {}
     return {name: f"masked_{n}" for n, name in enumerate(columns, 1) if is_sensitive(name)}
+
+
+def data_in_header(
+    columns: Sequence[str], before: Sequence[str], masked: Collection[str]
+) -> dict[str, str]:
+    """Replacements for the names at masked positions, if a header may be the first row of data."""
+    kept = column_keys(before) & column_keys(columns)
+    if len(before) != len(columns) or (kept and not any(map(_MASKED_NAME.fullmatch, before))):
+        return {}
+    return {
+        new: f"masked_{position}"
+        for position, (old, new) in enumerate(zip(before, columns, strict=True), 1)
+        if old in masked and header_words(new) and column_key(new) not in column_keys(masked)
+    }
+
+
+def with_columns_renamed(value: T, renamed: Mapping[str, str]) -> T:
+    """A copy of a result, such as an analysis, with new names for some columns."""
+
+    def visit(part: Any, is_name: bool) -> Any:
+        if is_dataclass(part) and not isinstance(part, type):
+            parts = {f.name: visit(getattr(part, f.name), f.name in _NAMING) for f in fields(part)}
+            return replace(part, **parts)
+        if isinstance(part, dict):
+            return {renamed.get(key, key): visit(inner, False) for key, inner in part.items()}
+        if type(part) in (tuple, list):
+            return type(part)(visit(inner, is_name) for inner in part)
+        return renamed.get(part, part) if is_name and isinstance(part, str) else part
+
+    result: T = visit(value, False)
+    return result
 
 
 def map_strings(value: Any, change: Callable[[str], str]) -> Any:

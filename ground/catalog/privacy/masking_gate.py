@@ -3,7 +3,7 @@
 import json
 import re
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,7 +12,15 @@ from ground.catalog.core.records.datasets import ANALYSES, SKETCHES
 from ground.catalog.core.records.privacy import LABELS, SALTS
 from ground.catalog.core.records.quality import RULES
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.privacy.masking import Mask, map_strings, masked_names
+from ground.catalog.privacy.column_identity import carried_labels, header_change
+from ground.catalog.privacy.masking import (
+    Mask,
+    data_in_header,
+    map_strings,
+    masked_names,
+    with_columns_renamed,
+)
+from ground.catalog.privacy.misplaced_values import misplaced_values
 from ground.catalog.privacy.pii_detection import (
     detect_labels,
     is_sensitive,
@@ -21,9 +29,11 @@ from ground.catalog.privacy.pii_detection import (
 )
 from ground.model.codec import decode, encode
 from ground.model.credentials import code_without_secrets, without_secrets
-from ground.model.dataset import COLUMN_COMMENTS
-from ground.model.labels import ORDINARY, Label
-from ground.model.observation import Content
+from ground.model.dataset import COLUMN_COMMENTS, COLUMNS
+from ground.model.discrepancy import value_key
+from ground.model.labels import ORDINARY, SECRET, Label, MaskedValue
+from ground.model.names import paths_overlap
+from ground.model.observation import Analysis, Content
 from ground.model.tags import Tags
 from ground.storage.ports import GraphStore
 
@@ -45,8 +55,16 @@ def mask_content(
     if content.code:  # a caller may have read it without our reader
         text = code_without_secrets(content.code.text, content.code.language)
         return replace(content, code=replace(content.code, text=text))
-    content = _with_masked_comments(_with_masked_header(content))
     known = {} if new else tx.get(LABELS, id) or {}
+    head = tx.latest(id) if known else None
+    content = _with_masked_comments(_with_masked_header(content))
+    if head:
+        content = _without_data_in_header(
+            content, head.tags.get(COLUMNS, ()), masked_columns(known)
+        )
+        carried = carried_labels(header_change(tx, head, content), known, content)
+    else:
+        carried = {}
     analysis, sketch = content.analysis, content.sketch
     shown = shown_values(analysis) if analysis else {}
     sensitive = {}
@@ -56,26 +74,63 @@ def mask_content(
         found = detect_labels(analysis, sensitive)
     else:
         found = {name: label for name in content.columns if (label := label_by_name(name))}
-    labels = {name: Label(label, "inherited") for name, label in (inherited or {}).items()}
-    labels |= {name: Label(label, "recognised") for name, label in found.items()} | known
+    labels = _inherited_labels(content.columns, inherited or {})
+    labels |= {name: Label(label, "recognised") for name, label in found.items()} | carried | known
     if labels != known:
         tx.put(LABELS, id, labels)
         if not new:
             mask_history(tx, id, masked_columns(labels))
     if analysis is None or not (labels or sensitive):
         return content
-    mask = Mask(masked_columns(labels), _salt(tx))
-    numbers = [c.name for c in analysis.profile.columns if c.name in sensitive and c.quantiles]
+    misplaced = misplaced_values(analysis, shown, {n: label.name for n, label in labels.items()})
+    mask = Mask(masked_columns(labels), _salt(tx), misplaced)
+    in_part = {*sensitive, *misplaced}
+    numbers = [c.name for c in analysis.profile.columns if c.name in in_part and c.quantiles]
     return replace(
         content,
-        analysis=mask.analysis(analysis, only={*labels, *sensitive}),
+        analysis=mask.analysis(analysis, only={*labels, *in_part}),
         sketch=sketch and sketch.mask({*mask.labels, *numbers}),
     )
+
+
+def _inherited_labels(columns: Sequence[str], inherited: Mapping[str, str]) -> dict[str, Label]:
+    """A label on a nested value covers the columns that it is flattened into, and the reverse."""
+    labels = {}
+    for name, label in inherited.items():
+        for column in columns:
+            if paths_overlap(name, column):
+                labels[column] = Label(label, "inherited")
+    return labels
+
+
+def add_labels(tx: Transaction, id: str, inherited: Mapping[str, str]) -> int:
+    """Label and mask any of these that has no label. Returns how many records changed."""
+    known = (tx.get(LABELS, id) or {}) if inherited else {}
+    labels = {column: Label(label, "inherited") for column, label in inherited.items()} | known
+    if labels == known:
+        return 0
+    tx.put(LABELS, id, labels)
+    return mask_history(tx, id, masked_columns(labels))
 
 
 def mask_of(tx: Transaction, id: str) -> Mask:
     """A dataset's mask, for discrepancies that are found after its content was stored."""
     return Mask(masked_columns(tx.get(LABELS, id) or {}), _salt(tx))
+
+
+def masked_value_finder(store: GraphStore, analysis: Analysis) -> dict[str, Callable[[str], bool]]:
+    """For each column in which the analysis masks some values, a test for those values."""
+    salt = SALTS.get(store, "pseudonyms") or b""
+
+    def finder(column: str, pseudonyms: set[str]) -> Callable[[str], bool]:
+        mask = Mask({column: SECRET}, salt)
+        return lambda text: value_key(mask.value(column, text)) in pseudonyms
+
+    return {
+        column: finder(column, pseudonyms)
+        for column, values in shown_values(analysis).items()
+        if (pseudonyms := {value_key(value) for value in values if MaskedValue.parse(value)})
+    }
 
 
 def has_labels(store: GraphStore) -> bool:
@@ -91,9 +146,11 @@ def mask_history(tx: Transaction, id: str, labels: Mapping[str, str]) -> int:
     """Mask these columns in all that is kept of a dataset. Returns how many records changed."""
     mask, changed = Mask(labels, _salt(tx)), 0
     for version in content_history(tx.store, id):
-        if (analysis := tx.get(ANALYSES, version.id)) and analysis != (
-            masked := mask.analysis(analysis, only=labels)
-        ):
+        if (analysis := tx.get(ANALYSES, version.id)) is None:
+            continue
+        misplaced = misplaced_values(analysis, shown_values(analysis), labels)
+        masked = replace(mask, misplaced=misplaced).analysis(analysis, {*labels, *misplaced})
+        if masked != analysis:
             tx.put(ANALYSES, version.id, masked)
             changed += 1
     if (rules := tx.get(RULES, id)) and rules != mask.rules(rules):
@@ -113,6 +170,15 @@ def _with_masked_header(content: Content) -> Content:
     names = re.compile("|".join(map(re.escape, sorted(renamed, key=len, reverse=True))))
     plain = map_strings(json.loads(encode(content)), partial(names.sub, lambda n: renamed[n[0]]))
     return decode(encode(plain), Content)
+
+
+def _without_data_in_header(
+    content: Content, before: Sequence[str], masked: Collection[str]
+) -> Content:
+    """A table of text that has lost its header row is read with its first row as the header."""
+    is_text = set(content.data_types) == {"string"}
+    renamed = data_in_header(content.columns, before, masked) if is_text else {}
+    return with_columns_renamed(content, renamed) if renamed else content
 
 
 def _with_masked_comments(content: Content) -> Content:

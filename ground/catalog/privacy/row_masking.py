@@ -1,17 +1,18 @@
 """Masking rows that are read from a source to be shown, and are never stored."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ground.catalog.core.records.datasets import ANALYSES
 from ground.catalog.core.records.privacy import LABELS, QUARANTINED
-from ground.catalog.privacy.masking import masked_names
-from ground.catalog.privacy.masking_gate import masked_columns
+from ground.catalog.privacy.masking import data_in_header, masked_names
+from ground.catalog.privacy.masking_gate import masked_columns, masked_value_finder
 from ground.catalog.privacy.pii_detection import is_sensitive, label_by_name
 from ground.model.credentials import MASK
-from ground.model.labels import Label
+from ground.model.dataset import COLUMNS, content_version
 from ground.model.secret_patterns import HINTS
 from ground.profiling import as_text
 from ground.storage.ports import GraphStore
@@ -27,16 +28,22 @@ PREFILTER = "|".join(
 def mask_table(store: GraphStore, dataset: str, table: Table) -> Table:
     """A dataset's rows, with `***` in its labelled columns and for any other sensitive text.
 
-    A column added since the last crawl is judged by its name. While the dataset is
-    quarantined, every column is hidden.
+    A column that no crawl has seen is hidden if its name is sensitive, or if it could be a labelled
+    one under a new name. While the dataset is quarantined, every column is hidden.
     """
+    head, labels = store.latest([dataset])[dataset], LABELS.get(store, dataset) or {}
+    crawled, masked = head.tags.get(COLUMNS, ()), masked_columns(labels)
     table = with_masked_names(table)
-    named = {name: label_by_name(name) for name in table.schema.names}
-    labels = {name: Label(label, "recognised") for name, label in named.items() if label}
-    hidden = set(masked_columns(labels | (LABELS.get(store, dataset) or {})))
+    if renamed := data_in_header(table.schema.names, crawled, masked):
+        table = with_names(table, [renamed.get(name, name) for name in table.schema.names])
+    unseen = set(table.schema.names).difference(crawled)
+    hidden = {*masked, *(name for name in unseen if masked or label_by_name(name))}
     if QUARANTINED.get(store, dataset):
         hidden.update(table.schema.names)
-    return mask_columns(table, hidden)
+    analysis = ANALYSES.get(store, content_version(head)) if masked else None
+    if analysis is None:
+        return mask_columns(table, hidden)
+    return mask_columns(table, hidden, masked_value_finder(store, analysis))
 
 
 def with_masked_names(table: Table) -> Table:
@@ -46,13 +53,21 @@ def with_masked_names(table: Table) -> Table:
     return table
 
 
-def mask_columns(table: Table, hidden: Container[str]) -> Table:
-    """The table with `***` in the `hidden` columns and for any other sensitive text."""
+def mask_columns(
+    table: Table, hidden: Container[str], also: Mapping[str, Callable[[str], bool]] | None = None
+) -> Table:
+    """The table with `***` in the `hidden` columns and for any other sensitive text.
+
+    `also` has, by column, a test for more values to hide.
+    """
 
     def scan(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         for batch in table.batches(columns):
             cells = [
-                (_mask_all if name in hidden else _mask_sensitive)(batch[name]) for name in columns
+                _mask_all(batch[name])
+                if name in hidden
+                else _mask_sensitive(batch[name], (also or {}).get(name))
+                for name in columns
             ]
             yield pa.record_batch(cells, names=list(columns)) if columns else batch
 
@@ -65,11 +80,14 @@ def _mask_all(cells: pa.Array) -> pa.Array:
     return pc.if_else(empty, pa.scalar(None, pa.string()), MASK)
 
 
-def _mask_sensitive(cells: pa.Array) -> pa.Array:
+def _mask_sensitive(cells: pa.Array, also: Callable[[str], bool] | None) -> pa.Array:
     """A sensitive cell that is not text, such as a card's number, is left empty."""
     texts = as_text(cells)
     candidates = texts.filter(pc.match_substring_regex(texts, PREFILTER)).unique().to_pylist()
-    if not (sensitive := list(filter(is_sensitive, candidates))):
+    sensitive = list(filter(is_sensitive, candidates))
+    if also:
+        sensitive += filter(also, texts.drop_null().unique().to_pylist())
+    if not sensitive:
         return cells
     replacement = pa.scalar(MASK if _is_text(cells) else None, cells.type)
     return pc.if_else(pc.is_in(texts, pa.array(sensitive, texts.type)), replacement, cells)

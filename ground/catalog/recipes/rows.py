@@ -115,7 +115,7 @@ def _open_masked(ctx: Context, version: Version) -> Iterator[tuple["Table", bool
     # A writer can register any URI. So the source must list it, and a crawl must have found this
     # very dataset there: another would not carry its labels and access rules.
     observation = _find_observation(crawler, source, version)
-    if observation and (seen := SEEN.get(ctx.store, observation.uri)):
+    if observation and (seen := SEEN.get(ctx.unrestricted().store, observation.uri)):
         for found in crawler.open(observation):
             if (
                 isinstance(found, Found)
@@ -123,7 +123,9 @@ def _open_masked(ctx: Context, version: Version) -> Iterator[tuple["Table", bool
                 and found.snapshot in (None, version.tags.get(DIGEST))
                 and not isinstance(found.content, Code | Sequence)
             ):
-                table = mask_table(ctx.store, version.item, with_small_first_batch(found.content))
+                table = mask_table(
+                    ctx.unrestricted().store, version.item, with_small_first_batch(found.content)
+                )
                 yield table, found.rows is not None
                 return
     raise NotFound(f"{name} is not in its source as it was cataloged. Crawl the source again.")

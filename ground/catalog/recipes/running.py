@@ -1,6 +1,7 @@
 """Running recipes and queries on the caller's machine, and cataloging what they read and write."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,7 +15,7 @@ from ground.catalog.quality.discrepancies import discrepancies
 from ground.catalog.recipes.runs import inherited_labels, record_recipe_run
 from ground.catalog.recipes.saving import parse_saved_recipe
 from ground.model.dataset import Dataset, Script
-from ground.model.errors import Conflict, Invalid, NotFound, Unreadable
+from ground.model.errors import Ambiguous, Conflict, Forbidden, Invalid, NotFound, Unreadable
 from ground.model.lineage import Place
 from ground.model.names import FILE, PART, canonical_uri
 from ground.model.observation import Code
@@ -58,11 +59,26 @@ def query(
     *,
     guard: bool = True,
 ) -> "pa.Table":
-    """Answer a SELECT over the dataset or the file that `source`, or else its FROM, names."""
-    from ground.wrangling.querying import run_query, source_name
+    """Answer a SELECT over the dataset or the file that `source`, or else its FROM, names.
+
+    If the dataset has labels, `output` is cataloged at once, so that its columns inherit them.
+    """
+    from ground.wrangling.querying import derived_labels, run_query, source_name
 
     file, part = locate_table(client, source or source_name(text))
-    return run_query(text, file, output, part=part, guard=guard)
+    answer = run_query(text, file, output, part=part, guard=guard)
+    if output is not None and (labels := derived_labels(text, _labels_of(client, file, part))):
+        with suppress(Forbidden):  # a reader cannot catalog it; a crawl then goes by its values
+            _catalog_file(Client(client.connection), os.fspath(output), None, labels)
+    return answer
+
+
+def _labels_of(client: Client, file: str, part: str | None) -> dict[str, str]:
+    try:
+        known = client.call(dataset, canonical_uri(file) + (PART + part if part else ""))
+    except (NotFound, Ambiguous):
+        return {}
+    return {column.name: column.label for column in known.columns if column.label}
 
 
 def run_recipe(

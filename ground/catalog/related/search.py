@@ -11,6 +11,7 @@ from ground.catalog.core.context import Context
 from ground.catalog.core.names import resolve
 from ground.catalog.core.operation import Client, Upload, operation
 from ground.catalog.core.settings import effective_settings
+from ground.catalog.privacy.pii_detection import is_sensitive
 from ground.catalog.search.indexing import catch_up
 from ground.model.errors import Invalid, NotFound
 from ground.model.match import Holder, Match, Matches, Task
@@ -82,6 +83,8 @@ def holding(ctx: Context, value: str, limit: MatchLimit = 20) -> Page[Holder]:
     from ground.catalog.related.sketch_index import CatalogSketchIndex
     from ground.related.value_search import find_holders
 
+    if is_sensitive(value):  # it is masked even where its column is not
+        return Page([])
     catch_up(ctx.store, ctx.index)
     return Page(find_holders(value, CatalogSketchIndex(ctx), limit))
 
@@ -118,7 +121,10 @@ def _search(
         raise Invalid(f'There is no task "{name}". Use: {", ".join(tasks)}.')
     catch_up(ctx.store, ctx.index)
     index = CatalogSketchIndex(
-        ctx, with_provenance=bool(query.provenance) and "provenance" in tasks[name].weights
+        ctx,
+        with_provenance=bool(query.provenance) and "provenance" in tasks[name].weights,
+        # An upload can hold any guess at a masked column's values.
+        hides_masked=not query.id and ctx.caller.role != "admin",
     )
     return Page(find_related(query, index, tasks[name], column, limit))
 

@@ -23,17 +23,33 @@ MAX_PROVENANCE_DEPTH, MAX_STARS = 4, 30  # bound the work for a table with much 
 
 @dataclass(frozen=True, slots=True)
 class CatalogSketchIndex:
-    """Implements SketchIndex. Provenance costs a walk of the graph, so it is optional."""
+    """Implements SketchIndex. Provenance costs a walk of the graph, so it is optional.
+
+    With `hides_masked`, masked columns seem to hold no values.
+    """
 
     ctx: Context
     with_provenance: bool = False
+    hides_masked: bool = False
 
     def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[tuple[str, int, int]]]:
-        return self.ctx.index.overlaps(queries, limit) if queries else []
+        answers = self.ctx.index.overlaps(queries, limit) if queries else []
+        if not self.hides_masked:
+            return answers
+        sketches = SKETCHES.many(self.ctx.store, {hit[0] for hits in answers for hit in hits})
+        masked = {
+            (id, slot)
+            for id, sketch in sketches.items()
+            for slot, column in enumerate(sketch.columns, 1)
+            if column.masked
+        }
+        return [[hit for hit in hits if hit[:2] not in masked] for hits in answers]
 
     def tables(self, ids: Sequence[str]) -> list[TableView]:
         store = self.ctx.store
         sketches = SKETCHES.many(store, ids)
+        if self.hides_masked:
+            sketches = {id: sketch.without_masked_values() for id, sketch in sketches.items()}
         heads = store.latest(sketches) if sketches else {}
         provenance = provenance_of(store, heads) if self.with_provenance else {}
         return [

@@ -11,6 +11,7 @@ from ground.catalog.datasets.contents import annotation_tags
 from ground.catalog.lineage.linking import link_scripts, queue_for_linking
 from ground.catalog.metamodel.constraints import check_not_reserved, check_structure
 from ground.catalog.metamodel.items import locate
+from ground.catalog.privacy.existing_copies import protect_copies_of_tagged
 from ground.catalog.stewardship.glossary import term_named
 from ground.model import dataset as tag
 from ground.model.errors import Invalid
@@ -34,10 +35,14 @@ def edit(ctx: Context, edits: list[Edit]) -> list[str]:
                 raise Invalid(f"{named.name} has no version to edit. Crawl or register it first.")
             tags = _column_tags(tx, head, one) if one.column else _item_tags(one)
             changes.setdefault(named.id, {}).update(tags)
+            tagged.update([named.id] if one.tags else ())
         heads = filter(None, map(tx.latest, changes))
         return sorted(h.tags[tag.NAME] for h in heads if revise(tx, h, changes[h.item]) is not h)
 
-    return ctx.write(plan)
+    tagged: set[str] = set()
+    changed = ctx.write(plan)
+    protect_copies_of_tagged(ctx, tagged)
+    return changed
 
 
 def _item_tags(one: Edit) -> dict[str, Any]:
@@ -98,6 +103,8 @@ def annotate(
 
     declares_lineage = not changes.keys().isdisjoint((tag.INPUTS, tag.OUTPUTS, tag.DIALECT))
     id = ctx.write(plan)
+    if tags:
+        protect_copies_of_tagged(ctx, [item.id])
     if declares_lineage:
         link_scripts(ctx, "")
     return ctx.store.versions([id])[id]

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ground_api.cli.common import catalog, main, prints
-from ground_api.text import safe, table
+from ground_api.text import counted, safe, table
 
 if TYPE_CHECKING:
-    from ground.model.access import AccessRule, Scope, User, UserGroup
+    from ground.model.access import AccessExplanation, RuleStatus, Scope, User, UserGroup
 
 SCOPE = click.Choice(["source", "dataset", "tag"])
 
@@ -21,14 +21,17 @@ def user() -> None:
 
 def _users(found: list["User"]) -> Iterator[str]:
     rows = ((u.name, u.full_name, u.email, u.groups) for u in found)
-    return table(("name", "full name", "e-mail", "groups"), rows)
+    yield from table(("name", "full name", "e-mail", "groups"), rows)
+    for one in found:
+        if groups := ", ".join(one.directory_groups):
+            yield safe(f"Only the directory can take {one.name} out of {groups}.")
 
 
 @user.command("set")
 @click.argument("name")
 @click.option("--full-name", help="As others know them.")
 @click.option("--email", help="Where their alerts go.")
-@click.option("--groups", metavar="A,B", help="All the groups that they are in.")
+@click.option("--groups", metavar="A,B", help='All the groups that they are in. "" is none.')
 @prints(lambda one: _users([one]))
 def set_user(name: str, groups: str | None, **rest: Any) -> "User":
     """Add a user, or change what is given of one."""
@@ -63,8 +66,11 @@ def access() -> None:
     """Say who may see a source, a dataset, or all that has a tag."""
 
 
-def _rules(found: list["AccessRule"]) -> Iterator[str]:
-    return table(("scope", "target", "seen by"), ((r.scope, r.name, r.summary) for r in found))
+def _rules(found: list["RuleStatus"]) -> Iterator[str]:
+    rows = ((r.scope, r.name, r.summary, counted(r.covered, "dataset")) for r in found)
+    yield from table(("scope", "target", "seen by", "covers"), rows)
+    for rule in found:
+        yield from (safe(f"warning  {rule.scope} {rule.name}: {text}") for text in rule.warnings)
 
 
 @access.command("set")
@@ -72,25 +78,46 @@ def _rules(found: list["AccessRule"]) -> Iterator[str]:
 @click.argument("target")
 @click.option("--allow", multiple=True, help="A user, or group:NAME. Nobody else may see it.")
 @click.option("--deny", multiple=True, help="A user, or group:NAME, who may not.")
+@click.option("--replace", is_flag=True, help="Drop the earlier rule for TARGET.")
 @prints(lambda rule: _rules([rule]))
 def restrict(
-    scope: "Scope", target: str, allow: tuple[str, ...], deny: tuple[str, ...]
-) -> "AccessRule":
-    """Set the rule for TARGET. With neither option, only admins see it."""
-    return catalog().restrict(scope, target, None if deny and not allow else [*allow], [*deny])
+    scope: "Scope", target: str, allow: tuple[str, ...], deny: tuple[str, ...], replace: bool
+) -> "RuleStatus":
+    """Set or add to the rule for TARGET. With neither --allow nor --deny, only admins see it."""
+    allowed = None if deny and not allow else [*allow]
+    return catalog().restrict(scope, target, allowed, [*deny], replace)
 
 
 @access.command("remove")
 @click.argument("scope", type=SCOPE)
 @click.argument("target")
 @prints(_rules)
-def unrestrict(scope: "Scope", target: str) -> list["AccessRule"]:
+def unrestrict(scope: "Scope", target: str) -> list["RuleStatus"]:
     """Remove the rule for TARGET."""
     return catalog().unrestrict(scope, target)
 
 
 @access.command("list")
 @prints(_rules)
-def list_rules() -> list["AccessRule"]:
+def list_rules() -> list["RuleStatus"]:
     """List the rules."""
     return catalog().access_rules()
+
+
+def _explanation(found: "AccessExplanation") -> Iterator[str]:
+    answer = f"{found.user} {'can' if found.visible else 'cannot'} see {found.name}."
+    if found.is_admin or not found.rules:
+        yield safe(f"{answer} {'An admin sees all.' if found.is_admin else 'No rule covers it.'}")
+        return
+    yield safe(answer)
+    rows = ((v.rule.scope, v.rule.name, v.reason, v.through) for v in found.rules)
+    yield from table(("scope", "target", "rule", "through"), rows)
+
+
+@access.command()
+@click.argument("user")
+@click.argument("name")
+@prints(_explanation)
+def explain(user: str, name: str) -> "AccessExplanation":
+    """Say whether USER can see NAME, and by which rules."""
+    return catalog().explain_access(user, name)

@@ -227,6 +227,17 @@ def remove(source: str) -> list[str]:
 
 
 @main.command()
+@click.argument("source")
+@click.argument("location")
+@prints(lambda moved: table(("name", "uri"), [(moved.name, moved.uri)]))
+def move(source: str, location: str) -> "Source":
+    """Say that a source is now at LOCATION. Its history, labels and rules stay."""
+    from ground.model.sources import source_uri
+
+    return catalog().move_source(source, source_uri(location))
+
+
+@main.command()
 @prints(lambda found: table(("name", "uri"), ((source.name, source.uri) for source in found)))
 def sources() -> list["Source"]:
     """List the sources that have been crawled."""

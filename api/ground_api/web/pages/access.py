@@ -41,6 +41,12 @@ def users() -> ResponseReturnValue:
     form = request.form
     if "remove" in form:
         catalog().remove_user(form["remove"])
+    elif "leave" in form:
+        user = next((one for one in catalog().users() if one.name == form["name"]), None)
+        left = (form["leave"], *(user.directory_groups if user else ()))
+        catalog().set_user(
+            form["name"], groups=[g for g in user.groups if g not in left] if user else []
+        )
     else:
         groups = form_list("groups") or None
         catalog().set_user(form["name"].strip(), email=form["email"] or None, groups=groups)
@@ -54,7 +60,8 @@ def rules() -> ResponseReturnValue:
         catalog().unrestrict(scope, request.form["remove"])
     else:
         target = request.form["target"].strip()
-        catalog().restrict(scope, target, form_list("allow") or None, form_list("deny"))
+        allow, deny = form_list("allow") or None, form_list("deny")
+        catalog().restrict(scope, target, allow, deny, replace="replace" in request.form)
     return _back()
 
 

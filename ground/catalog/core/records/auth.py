@@ -17,7 +17,8 @@ class Session:
 
 # Newest first.
 AUDIT_TRAIL = Space("audit_trail", AuditEntry, visible_to=ADMINS)
-# One record, since every request reads it.
+ALL_RULES = "all"
+# One record, under ALL_RULES, since every request reads it.
 ACCESS_RULES = Space("access_rules", dict[str, AccessRule], visible_to=ADMINS)
 # By the hash of the cookie.
 SESSIONS = Space("web_sessions", Session, visible_to=ADMINS)

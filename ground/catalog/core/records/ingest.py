@@ -79,6 +79,9 @@ CRAWL_RUNS = Space("crawl_runs", CrawlRun, visible_to=ReadersOf(redact=_without_
 RECENT_CRAWL_RUNS = Space("recent_crawl_runs", list[str], visible_to=EVERYONE)
 # One record, under ALL_SOURCES, so that concurrent changes conflict and are retried.
 SOURCES = Space("sources", dict[str, Source], visible_to=ReadersOf(redact=_without_hidden_sources))
+# One record, under ALL_SOURCES: those that were removed, or taken over by a parent folder.
+# Any writer may add to it, and no operation returns it.
+FORMER_SOURCES = Space("former_sources", tuple[Source, ...], visible_to=EVERYONE)
 # By the name of the counter.
 COUNTERS = Space("counters", int, visible_to=EVERYONE)
 # By source: the number of the last crawl to begin.

@@ -1,0 +1,142 @@
+"""The datasets that a person has protected, kept in memory so that each arrival is checked fast."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+from more_itertools import chunked
+
+from ground.catalog.core.change_log import follow_log
+from ground.catalog.core.names import names_of
+from ground.catalog.core.records.datasets import SKETCHES
+from ground.catalog.core.records.privacy import LABELS, ORIGINS
+from ground.catalog.privacy.coverage import Coverage, all_datasets, all_rules
+from ground.catalog.privacy.resemblance import column_keys, hashes_of, undated_name
+from ground.model.access import AccessRule
+from ground.model.dataset import COLUMNS, NAME
+from ground.model.labels import ORDINARY
+from ground.model.names import PART
+from ground.model.sketch import ColumnSketch
+from ground.storage.ports import GraphStore
+
+IDS_PER_QUERY = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class MarkedColumn:
+    """A column that a person labelled, in a table of `rows` rows."""
+
+    label: str
+    sketch: ColumnSketch
+    hashes: frozenset[int]
+    rows: int
+
+
+@dataclass(frozen=True, slots=True)
+class ProtectedDataset:
+    """A dataset with access rules, or with labels that detection would not give to a copy."""
+
+    id: str
+    name: str
+    columns: tuple[str, ...]
+    labels: dict[str, str]
+    rules: frozenset[AccessRule]
+    marked: tuple[MarkedColumn, ...]
+
+
+class ProtectedDatasets:
+    """An index of them by column and by name. It never changes once it is made."""
+
+    def __init__(self, datasets: Collection[ProtectedDataset]) -> None:
+        self.by_id = {dataset.id: dataset for dataset in datasets}
+        self.marked = [(dataset, column) for dataset in datasets for column in dataset.marked]
+        self._by_term: dict[object, list[str]] = defaultdict(list)
+        for dataset in datasets:
+            for term in (*column_keys(dataset.columns), undated_name(dataset.name)):
+                self._by_term[term].append(dataset.id)
+
+    def candidates(self, name: str, columns: Sequence[str]) -> set[str]:
+        """Those of a similar name, and all that may have more than half of these columns."""
+        lists = sorted((self._by_term.get(key, []) for key in column_keys(columns)), key=len)
+        rarest = lists[: (len(lists) + 1) // 2]
+        return set(self._by_term.get(undated_name(name), ())).union(*rarest)
+
+    def shares_a_term(self, name: str, columns: Sequence[str]) -> bool:
+        """Whether any has a similar name, or one of these columns."""
+        return not self._by_term.keys().isdisjoint((*column_keys(columns), undated_name(name)))
+
+
+_lock = threading.Lock()
+_cached: WeakKeyDictionary[GraphStore, tuple[int, list[AccessRule], ProtectedDatasets]]
+_cached = WeakKeyDictionary()
+
+
+def protected_datasets(store: GraphStore) -> ProtectedDatasets:
+    """Those of an unfiltered store. After the first call, only what has changed is read."""
+    with _lock:
+        position, rules = store.last_commit(), all_rules(store)
+        seen, seen_rules, known = _cached.get(store, (0, None, ProtectedDatasets(())))
+        if rules != seen_rules or position < seen:
+            known = ProtectedDatasets(describe(store, _possibly_protected(store, rules), rules))
+        elif position > seen:
+            changed = {id for batch in follow_log(store, seen, position) for id in batch.item_ids}
+            fresh = describe(store, changed, rules)
+            if fresh or not changed.isdisjoint(known.by_id):
+                kept = (dataset for id, dataset in known.by_id.items() if id not in changed)
+                known = ProtectedDatasets([*kept, *fresh])
+        _cached[store] = position, rules, known
+        return known
+
+
+def describe(
+    store: GraphStore, ids: Collection[str], rules: Sequence[AccessRule]
+) -> list[ProtectedDataset]:
+    """Those of these datasets that have a person's labels, or that one of `rules` covers."""
+    return [one for some in chunked(ids, IDS_PER_QUERY) for one in _describe(store, some, rules)]
+
+
+def _describe(
+    store: GraphStore, ids: list[str], rules: Sequence[AccessRule]
+) -> list[ProtectedDataset]:
+    labels = {
+        id: {column: label for column, label in known.items() if label.name != ORDINARY}
+        for id, known in LABELS.many(store, ids).items()
+    }
+    hows = {id: {label.how for label in known.values()} for id, known in labels.items()}
+    covered = Coverage(store, rules).rules_of(ids) if rules else {}
+    wanted = [id for id in ids if covered.get(id) or hows.get(id, set()) - {"recognised"}]
+    sketches = SKETCHES.many(store, [id for id in wanted if "marked" in hows.get(id, ())])
+
+    def marked(id: str) -> tuple[MarkedColumn, ...]:
+        return tuple(
+            MarkedColumn(label.name, column, frozenset(hashes_of(column)), sketches[id].rows)
+            for column in (sketches[id].columns if id in sketches else ())
+            if (label := labels[id].get(column.name)) and label.how == "marked"
+        )
+
+    return [
+        ProtectedDataset(
+            id,
+            head.tags[NAME],
+            tuple(head.tags[COLUMNS]),
+            {column: label.name for column, label in labels.get(id, {}).items()},
+            frozenset(covered.get(id, ())),
+            marked(id),
+        )
+        for id, head in (store.latest(wanted) if wanted else {}).items()
+        if COLUMNS in head.tags
+    ]
+
+
+def _possibly_protected(store: GraphStore, rules: Sequence[AccessRule]) -> set[str]:
+    if any(rule.scope != "dataset" for rule in rules):
+        return set(all_datasets(store))
+    named = names_of(store, [rule.target for rule in rules])
+    files = {name.partition(PART)[0] + PART for name in named.values()}
+    return {
+        *named,
+        *(id for file in files for id in all_datasets(store, file)),
+        *(id for space in (LABELS, ORIGINS) for id, _ in space.scan(store)),
+    }
