@@ -30,6 +30,11 @@ from ground.catalog.ingest.crawl_runs import (
 )
 from ground.catalog.ingest.moves import move_source
 from ground.catalog.ingest.notebooks import record_cell
+from ground.catalog.ingest.query_history import (
+    history_cursor,
+    record_logged_uses,
+    record_logged_writes,
+)
 from ground.catalog.ingest.recording import record
 from ground.catalog.ingest.registering import (
     register,
@@ -255,6 +260,9 @@ INTERNAL_OPERATIONS: tuple[Operation[..., Any], ...] = (
     analysis_settings,
     begin_crawl,
     crawl_state,
+    history_cursor,
+    record_logged_writes,
+    record_logged_uses,
     last_crawl,
     finish_crawl,
     record,

@@ -14,6 +14,7 @@ from ground.model.uris import AZURE, scheme_of, split_password
 MAX_NAME_LENGTH = 2000  # within what every store can index
 FILE = "file://"
 PART = "#"  # between a file's name and its sheet or member
+LOGGED = ".queries.sql"  # after a table's name: the logged statements that write it
 ROUTINE = "().sql"  # ends the name of a stored function or procedure
 JOB = "job"  # the item type of an OpenLineage job, which is named like a dataset or a script
 

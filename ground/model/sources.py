@@ -33,6 +33,7 @@ class SourceSettings:
     timeout: int = 600
     max_scan_bytes: int = 100 * 10**9
     max_crawl_seconds: int = 3600
+    query_history: bool = True
     namespaces: tuple[str, ...] = ()
     dbt_targets: tuple[str, ...] = ()
     options: dict[str, Any] = field(default_factory=dict)

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
+
+Facet = Literal["user", "script", "query", "join"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -9,6 +12,7 @@ class Use:
     """A line of a query log, or an access event: a `query`, or the name of a `dataset`.
 
     `script` is what ran it. Without a `time` it is now, and a time with no zone is in UTC.
+    A temporary table lasts for one `session`. The line stands for `count` runs.
     """
 
     user: str
@@ -16,6 +20,19 @@ class Use:
     dataset: str | None = None
     query: str | None = None
     script: str | None = None
+    session: str | None = None
+    count: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class QueryHistory:
+    """The queries that the database at `uri` logged between the cursors `since` and `cursor`."""
+
+    uri: str
+    uses: list[Use]
+    dialect: str | None
+    since: str
+    cursor: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +53,7 @@ class Usage:
     scripts: tuple[UsageCount, ...]
     queries: tuple[UsageCount, ...]
     ask: tuple[str, ...]
+    joins: tuple[UsageCount, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

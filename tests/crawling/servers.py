@@ -99,6 +99,7 @@ def postgresql():
         ]
         subprocess.run([*setup, "--no-sync", "--no-locale"], check=True, capture_output=True, **how)
         command = [postgres, "-D", "data", "-F", "-h", "127.0.0.1", "-p", str(port), "-k", folder]
+        command += ["-c", "shared_preload_libraries=pg_stat_statements"]
         with running(command, signal.SIGINT, **how) as server:  # SIGTERM waits for clients
             wait_until(lambda: succeeds([ready, "-h", folder, "-p", str(port)]), server)
             yield port

@@ -19,6 +19,7 @@ from ground.model.scans import TableScan
 from ground.model.settings import Settings
 from ground.model.sources import FILE_DATABASES, SERVER_DATABASES, settings_for, source_uri
 from ground.model.uris import connected_uri, scheme_of, split_password, table_uri
+from ground.model.usage import QueryHistory
 from ground_crawlers.databases.database import (
     DatabaseConnection,
     DatabaseRelation,
@@ -123,6 +124,13 @@ class DatabaseCrawler:
             scans.append(scan)
         self._left_out = frozenset(scan.name for scan in scans if scan.action == "left out")
         return scans
+
+    def query_history(self, cursor: str) -> QueryHistory | None:
+        if self._file or not self._source.query_history:
+            return None
+        with self._connected() as database:
+            uses, following = database.history(cursor)
+            return QueryHistory(self.uri, uses, database.dialect, cursor, following)
 
     def open(self, observation: Observation) -> Iterator[Found]:
         *_, schema, name, kind = observation.locator

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 from ground.model.dataset import Declared
+from ground.model.usage import Use
 
 if TYPE_CHECKING:
     from ground.catalog.ingest.crawler import Found
@@ -83,6 +84,9 @@ class DatabaseConnection(Protocol):
 
     def routines(self, only: DatabaseRelation | None = None) -> dict[tuple[str, str], str]:
         """The text of each stored function or procedure, with its overloads, by schema and name."""
+
+    def history(self, cursor: str) -> tuple[list[Use], str]:
+        """Others' queries since a cursor, and the next cursor."""
 
     def rows(
         self, relation: DatabaseRelation, key: Sequence[str], cursor: str

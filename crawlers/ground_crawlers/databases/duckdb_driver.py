@@ -9,6 +9,7 @@ import duckdb
 
 from ground.catalog.ingest.crawler import Found
 from ground.model.dataset import Declared
+from ground.model.usage import Use
 from ground.tables.table import BATCH_ROWS
 from ground_crawlers.databases.database import (
     DatabaseConnection,
@@ -79,6 +80,9 @@ class _DuckDBConnection:
 
     def routines(self, only: DatabaseRelation | None = None) -> dict[tuple[str, str], str]:
         return {}
+
+    def history(self, cursor: str) -> tuple[list[Use], str]:
+        return [], cursor
 
     def declarations(self, relation: DatabaseRelation) -> Declarations:
         at = relation.names

@@ -13,7 +13,7 @@ class Engine:
     """`session` and `arguments` make a session read-only, time-limited and labelled.
 
     `statistics` selects each table's schema, name, rows, bytes, and a mark that changes with it.
-    `routines` selects each routine's schema, name and text.
+    `routines` selects each routine's schema, name and text. `history` is for `timed_history`.
     """
 
     dialect: str
@@ -22,6 +22,7 @@ class Engine:
     is_billed: bool = False
     statistics: str | None = None
     routines: str | None = None
+    history: str | None = None
 
 
 POSTGRESQL_SESSION = (
@@ -75,6 +76,24 @@ MSSQL_ROUTINES = """
     FROM sys.sql_modules m JOIN sys.objects o ON o.object_id = m.object_id
     WHERE o.type IN ('P', 'FN', 'IF', 'TF') AND m.definition IS NOT NULL"""
 
+TRINO_HISTORY = f"""
+    SELECT "end", "user", NULL, query FROM system.runtime.queries
+    WHERE state = 'FINISHED' AND source IS DISTINCT FROM '{LABEL}'
+      AND "end" > TIMESTAMP '{{since}} UTC' ORDER BY 1"""
+SNOWFLAKE_HISTORY = f"""
+    SELECT end_time, user_name, session_id, query_text
+    FROM TABLE(information_schema.query_history(
+      end_time_range_start => '{{since}} +00:00'::timestamp_ltz, result_limit => 10000))
+    WHERE execution_status = 'SUCCESS' AND query_tag IS DISTINCT FROM '{LABEL}'
+      AND database_name = current_database() AND end_time > '{{since}} +00:00'::timestamp_ltz"""
+# A job runs for at most six hours, and the view is partitioned by the time of its creation.
+BIGQUERY_HISTORY = """
+    SELECT end_time, user_email, COALESCE(session_info.session_id, parent_job_id), query
+    FROM `region-{location}`.INFORMATION_SCHEMA.JOBS
+    WHERE job_type = 'QUERY' AND error_result IS NULL AND statement_type != 'SCRIPT'
+      AND creation_time > TIMESTAMP_SUB(TIMESTAMP '{since}', INTERVAL 1 DAY)
+      AND end_time > TIMESTAMP '{since}' ORDER BY 1 LIMIT 100000"""
+
 ENGINES = {
     "postgresql": Engine(
         "postgres",
@@ -107,6 +126,7 @@ ENGINES = {
             "timezone": "UTC",
             "session_properties": {"query_max_run_time": f"{seconds}s"},
         },
+        history=TRINO_HISTORY,
     ),
     "snowflake": Engine(
         "snowflake",
@@ -120,8 +140,9 @@ ENGINES = {
         is_billed=True,
         statistics=SNOWFLAKE_STATISTICS,
         routines=SNOWFLAKE_ROUTINES,
+        history=SNOWFLAKE_HISTORY,
     ),
-    "bigquery": Engine("bigquery", is_billed=True),
+    "bigquery": Engine("bigquery", is_billed=True, history=BIGQUERY_HISTORY),
     "awsathena": Engine("athena", is_billed=True),
     "databricks": Engine("databricks", ("SET STATEMENT_TIMEOUT = {seconds}",), is_billed=True),
     "clickhousedb": Engine("clickhouse"),

@@ -11,8 +11,10 @@ import sqlalchemy as sql
 
 from ground.catalog.ingest.crawler import Found
 from ground.model.errors import Forbidden
+from ground.model.usage import Use
 from ground_crawlers.databases.database import DatabaseRelation, Statistics, TableStatistics
 from ground_crawlers.databases.engines import COMMENT, LABEL
+from ground_crawlers.databases.query_history import counted_history
 from ground_crawlers.databases.sampling import COUNTED_ROWS, rounded
 from ground_crawlers.databases.sqlalchemy_driver import SqlAlchemyConnection
 from ground_crawlers.databases.values import SelectedColumn, as_table
@@ -131,6 +133,9 @@ class PostgreSqlConnection(SqlAlchemyConnection):
 
     def statistics_delay(self) -> float:
         return FLUSH_SECONDS if self.query(BUSY_SESSIONS)[0][0] else 0
+
+    def history(self, cursor: str) -> tuple[list[Use], str]:
+        return counted_history(self.optional_query, cursor)
 
     def definition(self, view: DatabaseRelation) -> str:
         self.query("SET LOCAL search_path = ''")  # so that it names the schema of every table

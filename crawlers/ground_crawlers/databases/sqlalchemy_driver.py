@@ -13,6 +13,7 @@ import sqlalchemy as sql
 from ground.catalog.ingest.crawler import Found
 from ground.model.dataset import Declared
 from ground.model.sources import SourceSettings
+from ground.model.usage import Use
 from ground_crawlers.databases.database import (
     DatabaseRelation,
     Declarations,
@@ -21,6 +22,7 @@ from ground_crawlers.databases.database import (
     TableStatistics,
 )
 from ground_crawlers.databases.engines import Engine
+from ground_crawlers.databases.query_history import timed_history
 from ground_crawlers.databases.sampling import sample_queries
 from ground_crawlers.databases.values import (
     SelectedColumn,
@@ -115,6 +117,12 @@ class SqlAlchemyConnection:
             if text and (only is None or at == (only.schema, only.name)):
                 overloads[at].append(text.strip().removesuffix(";") + ";\n")
         return {at: "\n".join(sorted(texts)) for at, texts in overloads.items()}
+
+    def history(self, cursor: str) -> tuple[list[Use], str]:
+        if not (text := self._engine.history):
+            return [], cursor
+        location = str(getattr(self._connection.dialect, "location", None) or "us").lower()
+        return timed_history(self.optional_query, text.replace("{location}", location), cursor)
 
     def declarations(self, relation: DatabaseRelation) -> Declarations:
         inspector, at = self._inspector, (relation.name, relation.schema or None)

@@ -6,6 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from ground.catalog.blame.history_loader import HistoryLoader
 from ground.catalog.blame.inputs import RunInput
+from ground.catalog.blame.routines import routines_reading
 from ground.catalog.core.context import Context
 from ground.catalog.core.operation import operation
 from ground.catalog.core.records.lineage import SCRIPT_LINKS
@@ -61,6 +62,8 @@ def impact(
             tainted=newest is not None and newest.id in tainted,
             stale=any(one.stale for one in inputs) or _is_stale(history, newest),
         )
+    vias = {script for dependent in dependents.values() for script in dependent.via}
+    dependents |= {each.id: each for each in routines_reading(ctx.store, item.id, column, vias)}
     start = Place(item.id, history.names[item.id], column, asked)
     return Impact(start, tuple(dependents.values())[:limit], partial=len(dependents) > limit)
 

@@ -9,6 +9,7 @@ from ground.catalog.core.operation import Client
 from ground.catalog.ingest.crawler import Crawler, crawler_for
 from ground.catalog.ingest.moves import MissingFiles, move_source
 from ground.catalog.ingest.projects import RecordedProjects, record_projects
+from ground.catalog.ingest.query_history import recording_query_history
 from ground.catalog.ingest.reading import Reader
 from ground.catalog.ingest.row_checks import check_rows
 from ground.catalog.ingest.scan_plans import planned_scans
@@ -64,7 +65,10 @@ class Crawl:
             plan = _CrawlPlan(projects, crawler, revision(settings), self.written, self.inherited)
             key = plan.quarantine.key if plan.quarantine else None
             job = CrawlJob(source, state.number, plan.tasks, plan.missing, key, self.wait)
-            done = plan.outcomes + run_job(client, job, Reader(crawler, settings), self.progress)
+            with recording_query_history(client, crawler, source, projects.listed):
+                done = plan.outcomes + run_job(
+                    client, job, Reader(crawler, settings), self.progress
+                )
             so_far = replace(projects, outcomes=changes + projects.outcomes)
             skipped, outcomes = so_far.merge_outcomes(plan.unchanged, done)
             changes = _changes(outcomes)

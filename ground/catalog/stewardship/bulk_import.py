@@ -19,6 +19,17 @@ from ground.model.usage import RecordedUses, Use
 
 FIELDS = frozenset(Edit.__dataclass_fields__)
 
+# Each field of a Use, and its names in the logs that warehouses export, the preferred one first.
+LOG_COLUMNS = {
+    "user": ("user", "user_name", "user_email", "username", "usename", "executed_by"),
+    "query": ("query", "query_text", "statement_text"),
+    "time": ("time", "start_time", "creation_time", "created"),
+    "session": ("session", "session_id"),
+    "count": ("calls",),
+    "dataset": ("dataset",),
+    "script": ("script",),
+}
+
 
 def read_edits(file: str | os.PathLike[str]) -> list[Edit]:
     """Read a table or a YAML file. Raises Unreadable, or Invalid with the bad edit's number."""
@@ -32,20 +43,24 @@ def read_edits(file: str | os.PathLike[str]) -> list[Edit]:
 
 
 def read_uses(file: str | os.PathLike[str]) -> Iterator[list[Use]]:
-    """A query log's rows in batches. Columns that are not fields of Use are ignored."""
+    """A query log's rows in batches. Columns that are not in LOG_COLUMNS are ignored."""
     from ground.profiling import as_text
     from ground.tables import infer_type, open_table
 
     table = open_table(file)
+    given_names = {name.casefold(): name for name in table.schema.names}
     names = {
-        n.casefold(): n for n in table.schema.names if n.casefold() in Use.__dataclass_fields__
+        field: given_names[name]
+        for field, known in LOG_COLUMNS.items()
+        for name in reversed(known)
+        if name in given_names
     }
     if "user" not in names or names.keys().isdisjoint(("query", "dataset")):
         raise Invalid(f"{file} needs the column user, and query or dataset.")
     for batch in table.batches(list(names.values())):
         columns = {field: as_text(batch[name]) for field, name in names.items()}
-        if "time" in columns:
-            columns["time"] = infer_type(columns["time"]).values
+        for field in columns.keys() & {"time", "count"}:
+            columns[field] = infer_type(columns[field]).values
         rows = zip(*(cells.to_pylist() for cells in columns.values()), strict=True)
         given = [
             {f: _cell(cell) for f, cell in zip(columns, row, strict=True) if cell} for row in rows

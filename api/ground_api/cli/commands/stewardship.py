@@ -119,6 +119,7 @@ def load(file: str, dialect: str | None) -> "RecordedUses":
 def _usage(found: "Usage") -> Iterator[str]:
     yield f"{counted(found.count, 'use')}." + (f" Ask {cell(found.ask)}." if found.ask else "")
     sections = {"user": found.users, "script": found.scripts, "query": found.queries}
+    sections["join"] = found.joins
     for title, counts in sections.items():
         if counts:
             yield ""

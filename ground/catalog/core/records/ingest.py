@@ -86,3 +86,5 @@ FORMER_SOURCES = Space("former_sources", tuple[Source, ...], visible_to=EVERYONE
 COUNTERS = Space("counters", int, visible_to=EVERYONE)
 # By source: the number of the last crawl to begin.
 LAST_CRAWLS = Space("last_crawls", int, visible_to=EVERYONE)
+# By the URI of a database: how far its log of queries has been read. It has only times or counts.
+HISTORY_CURSORS = Space("history_cursors", str, visible_to=EVERYONE)

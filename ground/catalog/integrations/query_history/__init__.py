@@ -1,0 +1,1 @@
+"""Query logs, as usage and as lineage."""
