@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
@@ -14,7 +12,6 @@ from ground.catalog.ingest.crawler import Found
 from ground.model.codec import encode
 from ground.model.dataset import COLUMN_COMMENTS, Declared
 from ground.model.errors import GroundError, Unavailable, needs_extra
-from ground.model.layout import Layout
 from ground.model.observation import Code, Failure, Observation
 from ground.model.settings import Settings
 from ground.model.sources import settings_for, source_uri
@@ -22,14 +19,14 @@ from ground.model.uris import table_uri
 from ground_crawlers.databases.crawler import DEFINITION
 from ground_crawlers.drivers import wrap_driver_errors
 from ground_crawlers.files.filesystems import FileSystem, Stat, file_system_at
-from ground_crawlers.files.listing import DELTA_LOG, newest_entry
+from ground_crawlers.files.listing import DELTA_LOG, log_fingerprint
 from ground_crawlers.files.partitions import HIVE_NULL
+from ground_crawlers.hive_storage import DataFile, is_readable, read_files
 from ground_crawlers.include_exclude import is_selected
 from ground_crawlers.lakehouses import metadata_fingerprint, open_delta, open_iceberg
 
 if TYPE_CHECKING:
     from ground.tables import Table
-    from ground.tables.files import File
 
 PORT = 9083
 ALL_PARTITIONS = -1
@@ -42,9 +39,6 @@ DATA_TYPES = {
     },
     "array": "list",
 }
-
-# A table's data file: its folder, its name, its Stat and its partition values.
-DataFile = tuple[FileSystem, str, Stat, dict[str, str | None]]
 
 
 class HiveCrawler:
@@ -68,14 +62,12 @@ class HiveCrawler:
                 for name in metastore.get_all_tables(database):
                     uri = table_uri(self.uri, *([name] if chosen else [database, name]))
                     if self.covers(uri):
-                        yield from self._observe(
-                            metastore, uri, metastore.get_table(database, name)
-                        )
+                        yield from self._observe(metastore, uri, _table(metastore, database, name))
 
     def _observe(self, metastore: Any, uri: str, table: Any) -> Iterator[Observation | Failure]:
         names = (table.dbName, table.tableName)
         try:
-            files = [file[1:] for file in self._files(metastore, table)]
+            files = [(f.name, f.stat, f.values) for f in self._files(metastore, table)]
         except GroundError as error:
             yield Failure(uri, str(error))
             return
@@ -92,7 +84,7 @@ class HiveCrawler:
             return metadata_fingerprint(metadata)
         if _is_delta(table):
             fs = file_system_at(_url(_folder(table.sd)), self._source)
-            return newest_entry(next(fs.list([f"{DELTA_LOG}/"], str.isprintable)))[0]
+            return log_fingerprint(next(fs.list([f"{DELTA_LOG}/"], lambda name: name[0].isdigit())))
         return None
 
     def covers(self, uri: str) -> bool:
@@ -101,14 +93,14 @@ class HiveCrawler:
     def open(self, observation: Observation) -> Iterator[Found]:
         database, name, *is_script = observation.locator
         with self._metastore() as metastore:
-            table = metastore.get_table(database, name)
+            table = _table(metastore, database, name)
             files = list(self._files(metastore, table))
         options = self._source.arguments()
         if is_script:
             text = f"CREATE VIEW `{database}`.`{name}` AS\n{table.viewExpandedText}"
             yield Found(Code(text, "sql", "spark"))
         elif metadata := table.parameters.get("metadata_location"):
-            yield from open_iceberg(metadata, options, observation.since)
+            yield from open_iceberg([metadata], options, observation.since)
         elif _is_delta(table):
             yield from open_delta(_url(_folder(table.sd)), options, observation.since)
         else:
@@ -118,6 +110,8 @@ class HiveCrawler:
         is_snapshotted = _is_delta(table) or "metadata_location" in table.parameters
         if table.viewExpandedText or is_snapshotted or not self._source.read_rows:
             return
+        if not is_readable(table):
+            return
         keys = [key.name for key in table.partitionKeys]
         locations: list[tuple[Any, list[str]]] = [(table.sd, [])]
         if keys:
@@ -126,15 +120,8 @@ class HiveCrawler:
         for storage, texts in locations:
             values = {k: None if v == HIVE_NULL else v for k, v in zip(keys, texts, strict=True)}
             fs = file_system_at(_url(_folder(storage)), self._source)
-            folder = next(fs.list([""], lambda name: not name.startswith((".", "_"))))
-            if folder.error:
-                raise Unavailable(
-                    f"Cannot list its files: {folder.error}. "
-                    "To catalog schemas alone, set read_rows = false for the source."
-                )
-            for name, stat in sorted(folder.files.items()):
-                if stat.size:
-                    yield fs, name, stat, values
+            for name, stat in sorted(_data_files(fs)):
+                yield DataFile(fs, name, stat, values, storage)
 
     @contextmanager
     def _metastore(self) -> Iterator[Any]:
@@ -151,10 +138,40 @@ class HiveCrawler:
                 yield ThriftHiveMetastore.Client(TBinaryProtocol(transport))
 
 
+def _table(metastore: Any, database: str, name: str) -> Any:
+    """Hive has `get_table_req` from 2.3 on, and `get_table` up to 4.0.0."""
+    from pymetastore.hive_metastore import ttypes
+    from thrift.Thrift import TApplicationException
+
+    # Without this, Hive 3 refuses even to describe a table that only takes inserts.
+    able = ttypes.ClientCapabilities([ttypes.ClientCapability.INSERT_ONLY_TABLES])
+    try:
+        return metastore.get_table_req(ttypes.GetTableRequest(database, name, able)).table
+    except TApplicationException as error:
+        if error.type != TApplicationException.UNKNOWN_METHOD:
+            raise
+    return metastore.get_table(database, name)
+
+
+def _data_files(fs: FileSystem, path: str = "") -> Iterator[tuple[str, Stat]]:
+    """The files in a folder and those within it, such as the HIVE_UNION_SUBDIR_1 of a UNION."""
+    folder = next(fs.list([path], _is_visible))
+    if folder.error:
+        raise Unavailable(
+            f"Cannot list its files: {folder.error}. "
+            "To catalog schemas alone, set read_rows = false for the source."
+        )
+    yield from ((path + name, stat) for name, stat in folder.files.items() if stat.size)
+    for name in filter(_is_visible, folder.folders):
+        yield from _data_files(fs, f"{path}{name}/")
+
+
+def _is_visible(name: str) -> bool:
+    return not name.startswith((".", "_"))
+
+
 def _found(table: Any, files: list[DataFile]) -> Found:
     """A table with no files, such as a view, is known by its columns alone."""
-    from ground_crawlers.files.partitioned_table import Partition, TableCache, partitioned_table
-
     fields = [*table.sd.cols, *table.partitionKeys]
     content: Table | list[Declared] = [
         Declared(field.name, DATA_TYPES.get(re.split("[(<]", field.type)[0], "string"))
@@ -162,33 +179,11 @@ def _found(table: Any, files: list[DataFile]) -> Found:
     ]
     names = [field.name for field in fields]
     if files:
-        cache, partitions = TableCache(), []
-        for fs, name, _, values in files:
-            path = fs.url(name)
-            opener = partial(_open_file, replace(fs.file(name), name=path), table)
-            partitions.append(Partition(path, cache.keep(opener(), opener), values))
-        content = partitioned_table(partitions)
+        content = read_files(table, files)
         names = content.schema.names
     comments = {field.name: field.comment for field in fields if field.comment}
     tags = {COLUMN_COMMENTS: [comments.get(name.lower(), "") for name in names]} if comments else {}
     return Found(content, description=table.parameters.get("comment"), tags=tags)
-
-
-def _open_file(file: "File", table: Any) -> "Table":
-    """Hive's text files have no header, so their columns take the metastore's names."""
-    from ground.tables import open_table
-    from ground.tables.table import with_names
-
-    serde = table.sd.serdeInfo
-    if "LazySimpleSerDe" not in serde.serializationLib:
-        return open_table(file)
-    delimiter = serde.parameters.get("field.delim", "\x01")
-    skip = int(table.parameters.get("skip.header.line.count", 0))
-    escaped = serde.parameters.get("escape.delim") == "\\"
-    layout = Layout(
-        delimiter=delimiter, quote="", skip=skip, header=False, footer=0, backslash=escaped
-    )
-    return with_names(open_table(file, layout=layout), [c.name for c in table.sd.cols])
 
 
 def _is_delta(table: Any) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pyarrow as pa
 from deltalake import write_deltalake
-from pyarrow import parquet
+from pyarrow import orc, parquet
 from pymetastore.hive_metastore import ttypes as hive
 from pymetastore.metastore import HMS
 
@@ -20,6 +20,8 @@ from tests.crawling.servers import listens, running, wait_until
 PORT = 9083
 TEXT = "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"
 PARQUET = "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe"
+CSV = "org.apache.hadoop.hive.serde2.OpenCSVSerde"
+ORC = "org.apache.hadoop.hive.ql.io.orc.OrcSerde"
 COLUMNS = [hive.FieldSchema("id", "int"), hive.FieldSchema("city", "string", "Where they live")]
 
 
@@ -79,6 +81,11 @@ def fill(client, folder):
     create(
         client, "moves", storage(folder / "moves", PARQUET), {"spark.sql.sources.provider": "delta"}
     )
+    create(client, "quoted", storage(folder / "quoted", CSV))
+    (folder / "quoted/HIVE_UNION_SUBDIR_1").mkdir()
+    (folder / "quoted/HIVE_UNION_SUBDIR_1/000000_0").write_text('"one","10"\n"two","20"\n')
+    create(client, "old", storage(folder / "old", ORC))
+    orc.write_table(pa.table({"_col0": [1]}), folder / "old/000000_0", compression="zlib")
     query = "SELECT `people`.`id`, `people`.`city` FROM `shop`.`people`"
     create(client, "locals", storage(None, TEXT), tableType="VIRTUAL_VIEW", viewExpandedText=query)
 

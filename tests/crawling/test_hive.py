@@ -25,8 +25,8 @@ def test_a_real_metastore_gives_tables_partitions_comments_and_views(embedded, t
     printed = subprocess.check_output(command, cwd=request.config.rootpath, timeout=600)
 
     first, second = json.loads(printed)
-    assert (len(first["added"]), first["failed"]) == (5, [])
-    assert (second["changed"], len(second["unchanged"])) == (["hive/shop/visits"], 4)
+    assert (len(first["added"]), first["failed"]) == (7, [])
+    assert (second["changed"], len(second["unchanged"])) == (["hive/shop/visits"], 6)
     people, visits = embedded.dataset("people"), embedded.dataset("visits")
     assert people.description == "Who buys"
     assert [(c.name, c.null_count, c.comment) for c in people.columns] == [
@@ -34,5 +34,8 @@ def test_a_real_metastore_gives_tables_partitions_comments_and_views(embedded, t
         ("city", 1, "Where they live"),
     ]
     assert (visits.rows, visits.columns[-1].name, visits.columns[-1].max) == (2, "day", 2)
+    quoted, old = embedded.dataset("quoted"), embedded.dataset("old")
+    assert [(c.name, c.max) for c in quoted.columns] == [("id", "two"), ("city", "20")]
+    assert [(c.name, c.null_count) for c in old.columns] == [("id", 0), ("city", 1)]
     assert embedded.dataset("moves").rows == 3
     assert [edge.source.id for edge in embedded.lineage("locals").edges] == [people.id]

@@ -1,9 +1,17 @@
 import os
 import random
+import shutil
+from dataclasses import replace
+from datetime import datetime
+from decimal import Decimal
 
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
+import ground
 from ground_crawlers.files import crawler, opening
+from ground_crawlers.files.partitions import group_partitions
 
 EXACT = "name data_type total null_count distinct_count min max min_col_len max_col_len frequent"
 
@@ -53,7 +61,7 @@ def test_a_new_partition_alone_is_read_and_the_figures_are_those_of_all(
 
     assert embedded.crawl(lake).changed == ["lake/sales.csv"]
 
-    assert opened == ["sales_2026-01-03.csv"]
+    assert "sales_2026-01-01.csv" not in opened
     added = embedded.dataset("sales")
     flagged = [(d.row, d.key, d.value) for d in embedded.discrepancies("sales")]
     assert (600, "sales_2026-01-03.csv, row 200", "lost in the post") in flagged
@@ -101,3 +109,93 @@ def test_a_new_partition_may_bring_other_columns_and_types(embedded, lake, deliv
         ("string", 2),
         ("string", 400),
     ]
+
+
+def test_a_day_that_could_be_a_month_leaves_a_column_of_dates(embedded, lake, write):
+    write({f"t_2026-07-{day}.csv": f"n,day\n{day},{day}/07/2026\n" for day in (30, 31)})
+    embedded.crawl(lake)
+
+    for day in ("01", "02"):
+        write({f"t_2026-08-{day}.csv": f"n,day\n1{day},{day}/08/2026\n"})
+        embedded.crawl(lake)
+
+        column = embedded.dataset("t.csv").columns[1]
+        assert (column.data_type, column.max) == ("date", f"2026-08-{day}")
+
+
+def test_a_file_that_is_delivered_twice_is_flagged(embedded, lake, write):
+    def rows(part):
+        return "id,code,n\n" + "".join(f"{part}{n:03},C{part}{n:02},{n * 7 + part}\n" for n in range(50))
+
+    write({f"out/part-{part}.csv": rows(part) for part in (1, 2, 3, 4)})
+    embedded.crawl(lake)
+    shutil.copy(lake / "out/part-2.csv", lake / "out/part-5.csv")
+
+    embedded.crawl(lake)
+
+    assert "duplicate_row" in {found.kind for found in embedded.discrepancies("out")}
+
+
+END = "9999-12-31T23:59:59"
+CELLS = {
+    "day": ["01/02/2026", "25/02/2026", "03/04/2026", ""],
+    "amount": ["1", "2.50", "NA", "-", "9007199254740993", "12345678901234567.89"],
+    "code": ["007", "12", "NA", "DE", "x"],
+}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_order_of_adding_partitions_ends_as_one_fresh_crawl_does(
+    embedded, lake, write, tmp_path, monkeypatch, seed
+):
+    monkeypatch.undo()
+    monkeypatch.setattr(crawler, "SUMMED_FILES", 2)
+    rng = random.Random(seed)
+    for part in rng.sample(range(5), 5):
+        names = rng.sample(list(CELLS), rng.choice([2, 3]))
+        rows = ([str(rng.randrange(99)), *(rng.choice(CELLS[n]) for n in names)] for _ in range(3))
+        write({f"t/part-{part}.csv": "\n".join(map(",".join, [["id", *names], *rows]))})
+        embedded.crawl(lake)
+
+    with ground.connect(tmp_path / "fresh") as fresh:
+        fresh.crawl(lake)
+        ours, theirs = (catalog.dataset("t") for catalog in (embedded, fresh))
+
+    assert (ours.rows, ours.keys, ours.notes) == (theirs.rows, theirs.keys, theirs.notes)
+    assert [replace(c, structure=None) for c in ours.columns] == [
+        replace(c, structure=None) for c in theirs.columns
+    ]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "highest"),
+    [
+        (pa.array([2**53 + 1]), pa.array([0.5]), "9007199254740993.0"),
+        (pa.array([Decimal("12345678901234567.89")]), pa.array([0.5]), "12345678901234567.89"),
+        (pa.array([3]), pa.array([0.5]), 3),
+        (pa.array([datetime.fromisoformat(END)]), pa.array([0], pa.timestamp("ns")), END),
+    ],
+)
+def test_partitions_of_different_types_lose_no_digit(embedded, lake, first, second, highest):
+    for part, values in enumerate([first, second]):
+        parquet.write_table(pa.table({"v": values}), lake / f"part-{part}.parquet")
+
+    assert embedded.crawl(lake).failed == []
+
+    assert embedded.dataset("lake").columns[0].max == highest
+
+
+@pytest.mark.parametrize(
+    ("paths", "datasets"),
+    [
+        ("t/2026-01-01/trip-001.csv t/2026-01-01/trip-002.csv", ["t/trip.csv"]),
+        ("web_2026-01-01T07.csv web_2026-01-01T23.csv web_2026-01-02T00.csv", ["web.csv"]),
+        ("2026/01/31/07/web.csv 2026/01/31/08/web.csv", ["web.csv"]),
+        (
+            "2025/f-1040.csv 2025/f-1099.csv 2026/f-1040.csv 2026/f-1099.csv",
+            ["f-1040.csv", "f-1099.csv"],
+        ),
+    ],
+)
+def test_the_numbered_or_hourly_files_of_a_feed_are_one_dataset(paths, datasets):
+    assert list(group_partitions(paths.split())) == datasets

@@ -6,6 +6,7 @@ import pytest
 import s3fs
 from deltalake import write_deltalake
 from pyarrow import parquet
+from pyiceberg.catalog.sql import SqlCatalog
 
 from ground.model.errors import GroundError
 from tests.crawling.servers import free_port, listens, running, s3_server, wait_until
@@ -50,6 +51,24 @@ def test_a_bucket_is_crawled_like_a_folder(configured, s3, endpoint):
 
         assert (report.changed, report.removed) == (["sea/s"], ["sea/b.csv"])
         assert (len(report.unchanged), catalog.dataset("sea/s").rows) == (3, 4)
+
+
+def test_a_sources_credentials_reach_an_iceberg_table(configured, s3, endpoint, tmp_path):
+    bucket, rows = uuid4().hex, pa.table({"n": [1]})
+    s3.mkdir(bucket)
+    login = {"s3.access-key-id": "ann", "s3.secret-access-key": "hunter2", "s3.region": "us-east-1"}
+    places = {"uri": f"sqlite:///{tmp_path}/w.db", "warehouse": f"s3://{bucket}"}
+    with SqlCatalog("w", **places, **login, **{"s3.endpoint": endpoint}) as warehouse:
+        warehouse.create_namespace("shop")
+        warehouse.create_table("shop.t", rows.schema).append(rows)
+    settings = f"""[sources.sea]
+        uri = 's3://{bucket}'
+        options = {{key = 'ann', token = 't', client_kwargs = {{endpoint_url = '{endpoint}'}}}}
+        credentials.secret = 'env:LAKE_SECRET'"""
+
+    with configured(settings) as catalog:
+        assert catalog.crawl("sea").failed == []
+        assert catalog.dataset("shop/t").rows == 1
 
 
 def test_a_web_servers_index_is_a_folder_and_its_absence_removes_nothing(embedded, lake, write):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
@@ -17,17 +18,33 @@ from ground.model.settings import Settings
 from ground.model.sources import settings_for, source_uri
 from ground_crawlers.databases import DATABASE, SUFFIXES, DatabaseCrawler
 from ground_crawlers.files.filesystems import Folder, Stat, file_system_at
-from ground_crawlers.files.listing import DELTA_LOG, newest_entry, walk
+from ground_crawlers.files.listing import (
+    DELTA_LOG,
+    ICEBERG_METADATA,
+    by_number,
+    is_iceberg_metadata,
+    log_fingerprint,
+    walk,
+)
 from ground_crawlers.files.partitions import MAY_BE_PARTITION, group_partitions
 from ground_crawlers.include_exclude import is_selected, matches
 
+if TYPE_CHECKING:
+    from ground.tables.files import File
+
 # The first item of a locator. Locators are stored, so these values never change.
 PARTITIONED, DELTA, ICEBERG = "folded", "delta", "iceberg"
-# Below both limits a partitioned dataset is read in full, which is quick and keeps every statistic
-# exact. Above either, only its new partitions are read.
-LARGE_BYTES, LARGE_FILES = 8 << 20, 200
+# Below both limits a partitioned dataset is read in full, which takes seconds and gives exactly
+# what a first crawl would. Above either, new partitions may be read on their own.
+LARGE_BYTES, LARGE_FILES = 256 << 20, 5000
+# From these on, its digest is the sum of its files'. Digests are stored, so these never change.
+SUMMED_BYTES, SUMMED_FILES = 8 << 20, 200
 LARGE = "large"  # ends the fingerprint of a dataset that can be read incrementally
 DBT_MANIFEST = "/manifest.json"
+HUDI_REFUSAL = (
+    "It is a Hudi table, which Ground cannot read: its files hold old versions of rows too. "
+    "Exclude it, or export it as Parquet."
+)
 
 
 class FileCrawler:
@@ -65,6 +82,8 @@ class FileCrawler:
         self._skipped = {self._uri_of(path) for path in listing.skipped}
         for path, error in listing.errors.items():
             yield Failure(self._uri_of(path), without_secrets(f"Cannot list it: {error}."))
+        for path in listing.hudi_tables:
+            yield Failure(self._uri_of(path), HUDI_REFUSAL)
         for path, log in listing.logs.items():
             if is_selected(self._within_source + path, self._source):
                 yield self._observe_log(path, log)
@@ -90,7 +109,9 @@ class FileCrawler:
             options, since = self._source.arguments(), observation.since
             if kind == DELTA:
                 return open_delta(url, options, since)
-            return open_iceberg(f"{url.rstrip('/')}/{details[0]}", options, since)
+            folder = f"{self._path_of(observation.uri)}/{ICEBERG_METADATA}/".lstrip("/")
+            names = by_number(next(self._fs.list([folder], is_iceberg_metadata)))
+            return open_iceberg([self._fs.url(folder + name) for name in names], options, since)
         return self._open_files(observation, [*map(self._path_of, details or [observation.uri])])
 
     def _open_files(self, observation: Observation, paths: list[str]) -> Iterator[Found | Failure]:
@@ -118,14 +139,32 @@ class FileCrawler:
     def _open_partitioned(self, observation: Observation, paths: list[str]) -> Iterator[Found]:
         from ground_crawlers.files.opening import open_partitions
 
-        is_large = self._is_large(observation.size, len(paths))
+        size, count = observation.size, len(paths)
+        is_large = self._is_large(size, count)
+        is_summed = self._source.incremental and (size >= SUMMED_BYTES or count >= SUMMED_FILES)
         old = self._already_read(observation.since, paths) if is_large else 0
-        files = {path: (self._fs.file(path), self._layout(path)) for path in paths[old:]}
-        for found, members in open_partitions(files):
-            if is_large:
+        if old and not self._can_append(paths[:old], paths[old:]):
+            old = 0
+        for found, members in open_partitions(self._files_at(paths[old:])):
+            if is_large or is_summed:
                 digest = sum_of_digests(self._file_digest(path) for path in members)
                 found = replace(found, snapshot=APPENDED_PREFIX + digest if old else digest)
             yield found
+
+    def _files_at(self, paths: list[str]) -> dict[str, tuple["File", Layout]]:
+        return {path: (self._fs.file(path), self._layout(path)) for path in paths}
+
+    def _can_append(self, old: list[str], new: list[str]) -> bool:
+        """Whether the `new` partitions can be judged without the `old` ones."""
+        from ground_crawlers.files.opening import are_typed_alike
+
+        sizes = {path: self._fs.stat(path).size for path in (*old, *new)}
+        new_sizes = {sizes[path] for path in new} - {0}
+        earlier = {self._fs.digest(path) for path in old if sizes[path] in new_sizes}
+        if earlier and not earlier.isdisjoint(map(self._fs.digest, new)):
+            return False  # a file was delivered twice, which only all the rows together show
+        last = [path for path in old if sizes[path]][-1:]
+        return bool(last) and are_typed_alike(self._files_at(last), self._files_at(new))
 
     def _is_large(self, size: int, files: int) -> bool:
         return self._source.incremental and (size >= LARGE_BYTES or files >= LARGE_FILES)
@@ -204,10 +243,11 @@ class FileCrawler:
             yield Failure(uri, str(error))
 
     def _observe_log(self, path: str, log: Folder) -> Observation:
-        newest, stat = newest_entry(log)
-        is_delta = log.path.endswith(f"{DELTA_LOG}/")
-        locator = (DELTA,) if is_delta else (ICEBERG, log.path.removeprefix(path) + newest)
-        return Observation(self._uri_of(path), f"{newest} {stat.stamp}", 0, stat.modified, locator)
+        kind = DELTA if log.path.endswith(f"{DELTA_LOG}/") else ICEBERG
+        modified = max(
+            (stat.modified for stat in log.files.values() if stat.modified), default=None
+        )
+        return Observation(self._uri_of(path), log_fingerprint(log), 0, modified, (kind,))
 
     def _fingerprint(self, path: str, stat: Stat) -> str:
         """Includes any pinned layout, so that changing the layout makes the file be read again."""

@@ -20,6 +20,7 @@ VIRTUAL_ENVIRONMENT, CONDA_ENVIRONMENT = "pyvenv.cfg", "conda-meta"
 CATALOG_STORE, CATALOG_INDEX = "catalog.db", "index"
 DELTA_LOG, ICEBERG_METADATA = "_delta_log", "metadata"
 ICEBERG_SUFFIXES = (".metadata.json", ".metadata.json.gz")
+HUDI_METADATA = ".hoodie"
 
 
 @dataclass(slots=True)
@@ -29,6 +30,7 @@ class Listing:
     files: dict[str, Stat] = field(default_factory=dict)
     logs: dict[str, Folder] = field(default_factory=dict)
     """The folder of metadata of each Delta or Iceberg table."""
+    hudi_tables: list[str] = field(default_factory=list)
     errors: dict[str, str] = field(default_factory=dict)
     skipped: list[str] = field(default_factory=list)
 
@@ -47,6 +49,8 @@ def walk(fs: FileSystem, skips: Callable[[str], bool] = lambda _: False) -> List
                     listing.logs[folder.path] = log
             elif folder.error:
                 listing.errors[folder.path] = folder.error
+            elif HUDI_METADATA in folder.folders:
+                listing.hudi_tables.append(folder.path)
             elif not (_is_environment(folder) or _is_catalog(fs, folder)):
                 listing.files.update(
                     {folder.path + name: stat for name, stat in folder.files.items()}
@@ -75,15 +79,26 @@ def is_wanted(name: str) -> bool:
     )
 
 
-def newest_entry(log: Folder) -> tuple[str, Stat]:
-    """The newest file of a log. Each name starts with a number, in Iceberg sometimes after a v."""
+def is_iceberg_metadata(name: str) -> bool:
+    return name.endswith(ICEBERG_SUFFIXES)
+
+
+def by_number(log: Folder) -> list[str]:
+    """A log's files, last first. Each name starts with a number, in Iceberg maybe after a v."""
 
     def order(name: str) -> tuple[int, str]:
         number = re.match(r"v?(\d+)", name)
         return int(number[1]) if number else -1, name
 
-    newest = max(log.files, key=order, default="")
-    return newest, log.files.get(newest, Stat(0, None, ""))
+    return sorted(log.files, key=order, reverse=True)
+
+
+def log_fingerprint(log: Folder) -> str:
+    """Starts with the newest file's name. A table that is made again starts its numbers anew."""
+    names = by_number(log)
+    if not log.path.endswith(f"{DELTA_LOG}/"):
+        names.sort(key=lambda name: log.files[name].modified or 0, reverse=True)
+    return f"{names[0]} {log.files[names[0]].stamp} {len(names)}" if names else ""
 
 
 def _is_environment(folder: Folder) -> bool:
@@ -104,6 +119,6 @@ def _table_log(fs: FileSystem, folder: Folder) -> Folder | None:
         return next(fs.list([f"{folder.path}{DELTA_LOG}/"], lambda name: name[0].isdigit()))
     if ICEBERG_METADATA in folder.folders:
         path = f"{folder.path}{ICEBERG_METADATA}/"
-        log = next(fs.list([path], lambda name: name.endswith(ICEBERG_SUFFIXES)))
+        log = next(fs.list([path], is_iceberg_metadata))
         return log if log.files or log.error else None
     return None

@@ -12,7 +12,9 @@ from ground.model.layout import UNPINNED, Layout
 from ground.model.names import language_of
 from ground.model.observation import Code, Failure
 from ground.model.script_lineage import Language
-from ground.tables import open_table, tables_in
+from ground.profiling.counting import count_columns
+from ground.profiling.spill import Spill
+from ground.tables import Table, open_table, tables_in
 from ground.tables.decoding import DecodedText
 from ground.tables.delimited import looks_delimited
 from ground.tables.files import File, decompressed
@@ -24,6 +26,8 @@ from ground_crawlers.files.partitioned_table import (
     row_locations,
 )
 from ground_crawlers.files.partitions import parse_path
+
+Files = Mapping[str, tuple[File, Layout]]  # by path
 
 # A notebook is mostly its outputs, which are dropped.
 LARGEST_SCRIPT_FILE = 10 * MAX_SCRIPT_CHARACTERS
@@ -45,7 +49,7 @@ def open_file(file: File, layout: Layout, *, chosen: bool) -> Iterator[Found | F
                 yield Found(table, part or None)
 
 
-def open_partitions(files: Mapping[str, tuple[File, Layout]]) -> Iterator[tuple[Found, list[str]]]:
+def open_partitions(files: Files) -> Iterator[tuple[Found, list[str]]]:
     """Each table that the files at these paths make up, with the paths that it is in."""
     if not any(file.size for file, _ in files.values()):
         raise Unreadable("Every one of its files is empty.")
@@ -63,6 +67,21 @@ def open_partitions(files: Mapping[str, tuple[File, Layout]]) -> Iterator[tuple[
         yield Found(table, part or None, name_rows=name_rows), [each.path for each in partitions]
     for file, _ in files.values():
         file.require_unchanged()
+
+
+def are_typed_alike(old: Files, new: Files) -> bool:
+    """Whether each column has one unambiguous type in `old`, in `new` and in both together."""
+    types: dict[tuple[str | None, str], str] = {}
+    for files in (old, new, {**old, **new}):
+        for found, _ in open_partitions(files):
+            assert isinstance(found.content, Table)
+            with Spill() as spill:
+                _, columns = count_columns(found.content, spill)
+            for column in (each for each in columns if each.distinct_count):
+                known = types.setdefault((found.part, column.name), column.data_type)
+                if known != column.data_type or (column.note or "").startswith("Ambiguous"):
+                    return False
+    return True
 
 
 def _holds_tables(file: File, layout: Layout) -> bool:

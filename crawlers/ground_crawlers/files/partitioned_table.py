@@ -1,7 +1,10 @@
 """The files of a partitioned dataset, read as one table."""
 
+import weakref
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
@@ -37,13 +40,20 @@ class TableCache:
         self._size += table.size
         if self._size <= KEPT_BYTES:
             return table
-        return replace(table, scan=lambda columns: reopen().scan(columns))
+
+        def scan(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+            opened = reopen()
+            yield from opened.scan(columns)
+            closed.notes = opened.notes
+
+        closed = replace(table, scan=scan)
+        return closed
 
 
 def partitioned_table(partitions: Sequence[Partition]) -> Table:
     """Every row of the partitions, in every column that any has, then the partition columns.
 
-    A column whose type differs between partitions is widened or, failing that, read as text.
+    A column whose type differs between partitions takes one that holds all its values, or is text.
     """
     tables = [partition.table for partition in partitions]
     types: dict[str, set[pa.DataType]] = {}
@@ -52,7 +62,8 @@ def partitioned_table(partitions: Sequence[Partition]) -> Table:
             types.setdefault(field.name, set()).add(field.type)
     keys = dict.fromkeys(key for each in partitions for key in each.values if key not in types)
     schema = pa.schema(
-        {name: _widest(kinds) for name, kinds in types.items()} | dict.fromkeys(keys, pa.string())
+        {name: _common_type(name, kinds, tables) for name, kinds in types.items()}
+        | dict.fromkeys(keys, pa.string())
     )
     mixed = {name for name, kinds in types.items() if len(kinds) > 1}
     needs_typing = mixed.union(keys, *(table.untyped for table in tables))
@@ -60,11 +71,22 @@ def partitioned_table(partitions: Sequence[Partition]) -> Table:
 
     def scan(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         wanted = pa.schema(map(schema.field, columns))
-        return _coalesced(batch for each in partitions for batch in _conformed(each, wanted))
+        yield from _coalesced(batch for each in partitions for batch in _conformed(each, wanted))
+        if whole := reference():
+            whole.notes = _notes(tables)  # a pass over a large file adds to its notes
 
-    notes = tuple(dict.fromkeys(note for table in tables for note in table.notes))[:NOTES_SHOWN]
-    layout = next((table.layout for table in tables if table.layout.decimal), tables[0].layout)
-    return Table(schema, scan, sum(table.size for table in tables), untyped, notes, layout)
+    marks = {table.layout.decimal for table in tables} - {None}
+    layout = replace(tables[0].layout, decimal=marks.pop() if len(marks) == 1 else None)
+    result = Table(schema, scan, sum(each.size for each in tables), untyped, _notes(tables), layout)
+    reference = weakref.ref(result)  # a cycle would hold the rows until collected
+    return result
+
+
+def _notes(tables: Sequence[Table]) -> tuple[str, ...]:
+    files = Counter(note for table in tables for note in table.notes)
+    notes = [f"In each of {n:,} files: {note}" if n > 1 else note for note, n in files.items()]
+    more = len(notes) - NOTES_SHOWN
+    return (*notes[:NOTES_SHOWN], *([f"Its files have {more:,} more notes."] if more > 0 else []))
 
 
 def row_locations(partitions: Sequence[Partition], rows: Set[int]) -> dict[int, str]:
@@ -74,12 +96,26 @@ def row_locations(partitions: Sequence[Partition], rows: Set[int]) -> dict[int, 
     return {row: f"{partitions[n].path}, row {row - before[n]:,}" for row, n in numbers.items()}
 
 
-def _widest(kinds: set[pa.DataType]) -> pa.DataType:
+def _common_type(name: str, kinds: set[pa.DataType], tables: Sequence[Table]) -> pa.DataType:
+    """The type to which the column's values in all the tables can be cast, with no digit lost."""
+    if len(kinds) == 1:
+        return next(iter(kinds))
+    if any(map(pa.types.is_decimal, kinds)) and any(map(pa.types.is_floating, kinds)):
+        return pa.string()  # Arrow would round the decimals, and not say so
     try:
         schemas = [pa.schema([("", kind)]) for kind in kinds]
-        return pa.unify_schemas(schemas, promote_options="permissive").types[0]
+        widest = pa.unify_schemas(schemas, promote_options="permissive").types[0]
     except pa.ArrowException:
         return pa.string()
+    # Nanoseconds are the finest unit, but hold the fewest years.
+    for kind in (widest, *sorted(filter(pa.types.is_timestamp, kinds - {widest}), key=str)):
+        others = (t for t in tables if name in t.schema.names and t.schema.field(name).type != kind)
+        with suppress(pa.ArrowException):
+            for table in others:
+                for batch in table.batches([name]):
+                    batch[name].cast(kind)
+            return kind
+    return pa.string()
 
 
 def _conformed(partition: Partition, wanted: pa.Schema) -> Iterator[pa.RecordBatch]:

@@ -10,9 +10,15 @@ from ground.model.formats import BY_SUFFIX, FileFormat, suffix_of, unpacked_name
 
 _YEAR, _MONTH, _DAY = r"((?:19|20)\d\d)", r"(0[1-9]|1[0-2])", r"(0[1-9]|[12]\d|3[01])"
 _TIME = r"(?:[T_ -]?([01]\d|2[0-3])[-_:.]?([0-5]\d)(?:[-_:.]?([0-5]\d))?Z?)?"
+_HOUR = r"(?:[01]\d|2[0-3])"
 _DATE = rf"{_YEAR}(?:[-_.]?{_MONTH}[-_.]?{_DAY}{_TIME}|[-_]{_MONTH})"
 DATE_IN_NAME = re.compile(rf"(?:^|[-_. ]+|(?<=[^\W\d])){_DATE}(?![^-_. ])")
-DATE_FOLDERS = re.compile(rf"(?<![^/])(?:{_DATE}|{_YEAR}(?:/{_MONTH}(?:/{_DAY})?)?)/")
+DATE_FOLDERS = re.compile(
+    rf"(?<![^/])(?:{_DATE}|{_YEAR}(?:/{_MONTH}(?:/{_DAY})?)?)/(?:(?<!\d{{4}}/){_HOUR}/)?"
+)
+HOUR_AFTER_DATE = re.compile(rf"(?<!\d)(\d{{4}}-?\d\d-?\d\d)T?({_HOUR})(?=\.)")
+# What tells apart the files of one day, as in trip-00001.csv or clicks_07.json.
+SEQUENCE_NUMBER = re.compile(r"[-_.](\d+)(?=\.[^.]+$)")
 KEY_FOLDER = re.compile(r"(?<![^/])([^/=]+)=([^/]*)/")
 # As Spark, Hadoop, Dask and Hive name their output.
 PART_FILE = re.compile(r"part[-.](?:[mr]-)?\d[-\w.]*|\d{6}_\d[\w.]*")
@@ -44,7 +50,7 @@ def parse_path(path: str) -> PartitionPath:
     {'region': 'EU', 'date': '2026-01'}
     """
     name = path.rpartition("/")[2]
-    folder = path.removesuffix(name)
+    folder, name = path.removesuffix(name), HOUR_AFTER_DATE.sub(r"\1_\2", name)
     values: dict[str, str | None] = {
         unquote(key): None if value == HIVE_NULL else unquote(value)
         for key, value in KEY_FOLDER.findall(folder)
@@ -76,17 +82,18 @@ def group_partitions(paths: Iterable[str], others: Iterable[str] = ()) -> dict[s
     """
     groups: dict[tuple[str, str, FileFormat | None], list[str]] = defaultdict(list)
     parsed = {path: parse_path(path) for path in paths}
-    mixed = _folders_with_several_tables(parsed)
+    mixed, feeds = _folders_with_several_tables(parsed), _numbered_feeds(parsed.values())
     for path, parts in parsed.items():
         kind = BY_SUFFIX.get(suffix_of(unpacked_name(path)))
         if kind is not FileFormat.ZIP and (parts.values or parts.is_certain):
             name = "" if parts.is_certain and parts.folder not in mixed else parts.name
-            groups[parts.folder, name, kind].append(path)
+            feed = SEQUENCE_NUMBER.sub("", name)
+            groups[parts.folder, feed if (parts.folder, feed) in feeds else name, kind].append(path)
 
     partitioned = {
         key: sorted(files)
         for key, files in groups.items()
-        if parsed[files[0]].is_certain or len({parsed[f].values[DATE_COLUMN] for f in files}) > 1
+        if parsed[files[0]].is_certain or len({*map(unpacked_name, files)}) > 1
     }
     alone = {*parsed, *others}.difference(*partitioned.values())
     claims = Counter(key[:2] for key in partitioned)
@@ -98,6 +105,22 @@ def group_partitions(paths: Iterable[str], others: Iterable[str] = ()) -> dict[s
             path = f"{folder}{name.rpartition('.')[0]}*{suffix}"
         datasets[path] = files
     return datasets
+
+
+def _numbered_feeds(paths: Iterable[PartitionPath]) -> set[tuple[str, str]]:
+    """The folders and names under which dated files are counted off, from 0, 1 or such as 07.
+
+    Other numbers, as in form-1040.csv and form-1099.csv, name different tables.
+    """
+    numbers = defaultdict(set)
+    for parts in paths:
+        if parts.values and (number := SEQUENCE_NUMBER.search(parts.name)):
+            numbers[parts.folder, SEQUENCE_NUMBER.sub("", parts.name)].add(number[1])
+    return {
+        feed
+        for feed, found in numbers.items()
+        if len(found) > 1 and any(number == "1" or number[0] == "0" for number in found)
+    }
 
 
 def _folders_with_several_tables(parsed: dict[str, PartitionPath]) -> set[str]:

@@ -19,6 +19,7 @@ OPTION_NAMES = {
     "secret": "aws_secret_access_key",
     "token": "aws_session_token",
     "endpoint_url": "aws_endpoint_url",
+    "region_name": "aws_region",
 }
 
 
@@ -59,9 +60,12 @@ def open_delta(url: str, options: Mapping[str, Any], since: str) -> Iterator[Fou
 def _rows(table: Any) -> Any:
     """Arrow's reader keeps the rows in order, but knows no deletion vector or renamed column."""
     import pyarrow as pa
+    from pyarrow.dataset import ParquetReadOptions
 
     if table.protocol().min_reader_version > 1:
         return pa.RecordBatchReader.from_stream(table.scan())
-    scanner = table.to_pyarrow_dataset().scanner(batch_readahead=2)
+    # Delta's timestamps are microseconds. As nanoseconds, Spark's INT96 would wrap after 2262.
+    options = ParquetReadOptions(coerce_int96_timestamp_unit="us")
+    scanner = table.to_pyarrow_dataset(parquet_read_options=options).scanner(batch_readahead=2)
     # Not `to_reader`, which keeps the GIL while it waits for threads that need it to open files.
     return pa.RecordBatchReader.from_batches(scanner.projected_schema, scanner.to_batches())

@@ -1,6 +1,7 @@
 """Iceberg tables, from a metadata file or through a catalog."""
 
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,21 +15,55 @@ from ground_crawlers.include_exclude import is_selected
 from ground_crawlers.lakehouses.snapshots import Snapshot, rename_options, versions_of
 
 SCHEME = "iceberg://"
+# pyiceberg's names for the options of fsspec's file systems.
 OPTION_NAMES = {
-    "key": "s3.access-key-id",
-    "secret": "s3.secret-access-key",
+    **dict.fromkeys(("key", "aws_access_key_id"), "s3.access-key-id"),
+    **dict.fromkeys(("secret", "aws_secret_access_key"), "s3.secret-access-key"),
+    "aws_session_token": "s3.session-token",
     "endpoint_url": "s3.endpoint",
+    "region_name": "s3.region",
+    "profile": "s3.profile-name",
+    "project": "gcs.project-id",
+    **{
+        name: f"adls.{name.replace('_', '-')}"
+        for name in ("account_name", "account_key", "connection_string", "sas_token", "tenant_id")
+    },
+}
+# To a catalog these names mean its own sign-in, so they are renamed only for a table in a store.
+STORE_OPTION_NAMES = {
+    "s3": {"token": "s3.session-token", "anon": "s3.anonymous"},
+    "gs": {"token": "gcs.oauth2.token", "endpoint_url": "gcs.service.host"},
+    "ab": {"client_id": "adls.client-id", "client_secret": "adls.client-secret"},
 }
 
 
-def open_iceberg(metadata_url: str, options: Mapping[str, Any], since: str) -> Iterator[Found]:
-    """The table's versions after the fingerprint `since`, which starts with a metadata file."""
+def open_iceberg(urls: Sequence[str], options: Mapping[str, Any], since: str) -> Iterator[Found]:
+    """The table's versions after the fingerprint `since`, which starts with a metadata file.
+
+    `urls` are its metadata files, highest number first. The one that was written last counts,
+    since a table that was dropped leaves its own behind.
+    """
     with needs_extra("iceberg"):
         from pyiceberg.table import StaticTable
 
-    with wrap_driver_errors(metadata_url, options.values()):
-        table = StaticTable.from_metadata(metadata_url, rename_options(options, OPTION_NAMES))
-        yield from _versions(table, since)
+    if not urls:
+        raise Unavailable("Cannot list its metadata files.")
+    properties = _properties(options, OPTION_NAMES | STORE_OPTION_NAMES.get(urls[0][:2], {}))
+    with wrap_driver_errors(urls[0], options.values()):
+        tables, superseded = [], set[str]()
+        for url in urls:
+            if metadata_fingerprint(url) not in superseded:
+                tables.append(StaticTable.from_metadata(url, properties))
+                log = tables[-1].metadata.metadata_log
+                superseded.update(metadata_fingerprint(entry.metadata_file) for entry in log)
+        yield from _versions(max(tables, key=lambda table: table.metadata.last_updated_ms), since)
+
+
+def _properties(options: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, str]:
+    properties = rename_options(options, names)
+    if "s3.endpoint" in properties:  # or pyiceberg would ask AWS about another store's bucket
+        properties.setdefault("s3.region", os.environ.get("AWS_REGION", "us-east-1"))
+    return properties
 
 
 def metadata_fingerprint(metadata_url: str) -> str:
@@ -74,8 +109,18 @@ def _snapshot(table: Any, snapshot: Any, *, pinned: bool) -> Snapshot:
         f"{id} schema {schema.schema_id}" if is_altered else id,
         written / 1000,
         schema.as_arrow,
-        scan.to_arrow_batch_reader,
+        lambda: _rows(scan),
     )
+
+
+def _rows(scan: Any) -> Any:
+    """None if some rows are deleted by their values, which pyiceberg cannot apply."""
+    try:
+        return scan.to_arrow_batch_reader()
+    except (ValueError, NotImplementedError) as error:
+        if "equality deletes" in str(error):
+            return None
+        raise
 
 
 class IcebergCrawler:
@@ -118,7 +163,7 @@ class IcebergCrawler:
         with needs_extra("iceberg"):
             from pyiceberg.catalog import load_catalog
 
-        options = rename_options(self._source.arguments(), OPTION_NAMES)
+        options = _properties(self._source.arguments(), OPTION_NAMES)
         with (
             wrap_driver_errors(
                 self.uri, (options.get(OPTION_NAMES.get(k, k)) for k in self._source.credentials)

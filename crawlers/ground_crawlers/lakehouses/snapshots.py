@@ -1,7 +1,8 @@
 """From a table's snapshots to its versions, whichever format keeps them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import ExitStack
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ground.catalog.ingest.crawler import Found
@@ -10,6 +11,8 @@ from ground_crawlers.drivers import spooled_table
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from ground.tables import Table
 
 # Of the snapshots made since the last crawl, the rows of the newest are read, within these limits.
 # Only the schema of the rest is recorded.
@@ -23,7 +26,8 @@ class Snapshot:
     id: str
     time: float | None
     schema: Callable[[], "pa.Schema"]
-    rows: Callable[[], "pa.RecordBatchReader"]
+    rows: Callable[[], "pa.RecordBatchReader | None"]
+    """Gives None if the rows cannot be read rightly, and only the schema is to be recorded."""
 
 
 def versions_of(
@@ -33,23 +37,25 @@ def versions_of(
     *earlier, newest = snapshots[-MAX_SNAPSHOTS:]
     first_read = len(earlier) - min(EARLIER_READ, EARLIER_BYTES // max(size, 1))
     for position, snapshot in enumerate([*earlier, newest]):
-        found = Found(
-            _columns(snapshot.schema()),
-            description=description,
-            tags={SNAPSHOT: snapshot.id},
-            snapshot=f"{table_id}@{snapshot.id}",
-            modified=snapshot.time,
-        )
-        if position >= first_read:
+        with ExitStack() as spool:
+            content: Table | list[Declared] | None = None
             try:
-                reader = snapshot.rows()
-                with spooled_table(reader.schema, reader) as table:
-                    yield replace(found, content=table)
-                continue
-            except OSError:  # a vacuum deletes the files of old snapshots
+                content = _columns(snapshot.schema())
+                if position >= first_read and (reader := snapshot.rows()) is not None:
+                    content = spool.enter_context(spooled_table(reader.schema, reader))
+            except Exception:
+                # A vacuum deletes an old snapshot's files, and cleaning the log its schema. Each
+                # library reports these in errors of its own.
                 if snapshot is newest:
                     raise
-        yield found
+            if content is not None:
+                yield Found(
+                    content,
+                    description=description,
+                    tags={SNAPSHOT: snapshot.id},
+                    snapshot=f"{table_id}@{snapshot.id}",
+                    modified=snapshot.time,
+                )
 
 
 def _columns(schema: "pa.Schema") -> list[Declared]:
@@ -60,4 +66,5 @@ def _columns(schema: "pa.Schema") -> list[Declared]:
 
 def rename_options(options: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, str]:
     """fsspec's options under another library's names. Any that it has no name for pass as is."""
-    return {names.get(key, key): str(value) for key, value in options.items()}
+    flat = {**options.get("client_kwargs", {}), **options}
+    return {names.get(key, key): str(flat[key]) for key in flat if key != "client_kwargs"}

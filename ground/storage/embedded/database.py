@@ -15,6 +15,7 @@ from ground.model.errors import Conflict, Unavailable
 
 BUSY_SECONDS = 60  # longer than any one commit, so that writers queue and never fail
 CACHE_KIB = 32 * 1024
+OLDEST_SQLITE = (3, 33)
 
 IS_EMPTY = "SELECT NOT EXISTS (SELECT * FROM sqlite_schema)"
 
@@ -30,6 +31,11 @@ class SqliteDatabase:
         self, path: Path, schema: Sequence[str], version: int, sync: Literal["FULL", "NORMAL"]
     ) -> None:
         """Open the file or, if it is empty, make it with `schema` and mark it with `version`."""
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            raise Unavailable(
+                f"Ground needs SQLite {'.'.join(map(str, OLDEST_SQLITE))} or later, and this "
+                f"Python has {sqlite3.sqlite_version}. Use a newer build of Python."
+            )
         self.path = path
         self._sync = sync
         self._local = threading.local()

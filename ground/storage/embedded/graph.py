@@ -21,6 +21,7 @@ from ground.model.graph import (
 )
 from ground.model.times import from_micros, to_micros
 from ground.storage.embedded.database import SqliteDatabase, as_array
+from ground.storage.embedded.mounts import warn_if_on_network
 
 SCHEMA = (
     """CREATE TABLE commits (
@@ -91,6 +92,7 @@ class SqliteStore:
     """Implements GraphStore. A commit is on disk before it returns."""
 
     def __init__(self, path: Path) -> None:
+        warn_if_on_network(path)
         self._db = SqliteDatabase(path, SCHEMA, FORMAT_VERSION, sync="FULL")
         try:
             check_format(self._db.version, path)
