@@ -30,6 +30,8 @@ class ColumnProfile:
 
     `variance` and `std_dev` are the sample's (n - 1), and `kurtosis` is the population's excess.
     NaN and the infinities count as values, but are left out of the extremes and the statistics.
+    `empty_count` counts empty text. A text file has no other way to write null, so there it is
+    part of `null_count`. In a source with types it is a value.
     Lengths are in Unicode code points. `quantiles` is keyed "p1", "p5", "p25", "p50" and so on.
 
     `min`, `max`, `quantiles`, `histogram` and `frequent` show values of the data.
@@ -40,6 +42,7 @@ class ColumnProfile:
     total: int
     null_count: int
     distinct_count: int
+    empty_count: int = 0
     non_finite_count: int = 0
     min: Value | None = None
     max: Value | None = None

@@ -17,6 +17,7 @@ from ground.profiling.sort_keys import FLOAT_CODEC, SortKeyCodec, codec_for
 from ground.profiling.spill import Spill
 from ground.profiling.text_counter import TextCounter
 from ground.tables import Table, TextFormat, infer_format, infer_type, type_name
+from ground.tables.buffers import text_buffers
 from ground.tables.threads import in_parallel
 from ground.tables.types.formats import Convert
 
@@ -83,6 +84,7 @@ class _Part:
     kind: pa.DataType
     distinct_texts: int
     cells: int
+    empty_cells: int
     converted: bool
     """Whether its values differ from their raw text, so that two texts may be one value."""
 
@@ -106,12 +108,12 @@ class HashCounter(ColumnCounter):
     def _part(self, load: Loader, convert: Convert = lambda cells: cells) -> _Part:
         """Convert counted text to its type. If the counts are on disk, so is the result."""
         counted = load()
-        values = convert(counted.values)
+        values, empty = convert(counted.values), _empty_cells(counted)
         present = values.is_valid() if values.null_count else None
         if present is not None:
             values, counted = values.filter(present), counted.filter(present)
         converted = not values.equals(counted.values)
-        summary = values.type, len(values), int(counted.weights.sum()), converted
+        summary = values.type, len(values), int(counted.weights.sum()), empty, converted
 
         def reload() -> ValueCounts:
             return load() if present is None else load().filter(present)
@@ -130,6 +132,7 @@ class HashCounter(ColumnCounter):
         distinct = sum(part.distinct_texts for part in parts)
         loaders = [part.load for part in parts]
         column = ColumnCounts(self.field.name, data_type, total, nulls, distinct, loaders)
+        column.empty_count = sum(part.empty_cells for part in parts)
         if codec := codec_for(kind):
             column.ordered, column.distinct_count = self._order(column, codec)
             return column
@@ -195,6 +198,14 @@ class UntypedCounter(HashCounter):
 
     def _convert(self, loaders: Sequence[Loader], text_format: TextFormat) -> list[_Part]:
         return in_parallel(partial(self._part, convert=text_format.convert), loaders)
+
+
+def _empty_cells(counted: ValueCounts) -> int:
+    if counted.values.type != pa.string():
+        return 0
+    offsets, _ = text_buffers(counted.values)
+    empty = np.flatnonzero(offsets[1:] == offsets[:-1])
+    return int(counted.weights[empty].sum()) if len(empty) else 0
 
 
 def _counts(counted: ValueCounts, load_text: Callable[[], pa.Array] | None = None) -> Counts:

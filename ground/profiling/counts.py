@@ -59,6 +59,7 @@ class ColumnCounts:
     ordered: SortedColumn | None = None
     """For numbers, booleans, dates and times. Decimals of over 18 digits are rounded to floats."""
     note: str | None = None
+    empty_count: int = 0
 
     def parts(self) -> Iterator[Counts]:
         """The column's counts in parts that share no raw text. There is one unless it is huge."""

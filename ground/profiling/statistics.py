@@ -66,7 +66,13 @@ def finite_range(ordered: SortedColumn) -> FiniteRange | None:
 def statistics(span: FiniteRange) -> Statistics:
     """The statistics of a column of numbers. One too large for a float is None."""
     low, high = span.codec.numbers(span.ends).tolist()
-    quantiles, histogram = _distribution(span, low, *_bins(low, high, span.codec.kind))
+    # Floats cannot tell large neighbours apart, so those are binned by their gap from the lowest.
+    is_large = max(low, -high) >= _EXACT_INTEGERS and not isinstance(span.codec, FloatCodec)
+    origin = int(span.ends[0]) if is_large else None
+    ends = (low, high) if origin is None else span.codec.gaps(span.ends, origin).tolist()
+    edges, end = _bins(ends[0], ends[1], span.codec.kind)
+    quantiles, counts = _distribution(span, edges, origin)
+    histogram = Histogram(low, end if origin is None else low + end, counts)
     if span.ends[0] == span.ends[1]:
         spread = 0.0 if span.cells > 1 else None
         return Statistics(low, spread, spread, None, quantiles, histogram)
@@ -104,8 +110,8 @@ def _moments(span: FiniteRange, low: float, high: float) -> tuple[float, float, 
 
 
 def _distribution(
-    span: FiniteRange, low: float, edges: Floats, high: float
-) -> tuple[dict[str, float], Histogram]:
+    span: FiniteRange, edges: Floats, origin: int | None
+) -> tuple[dict[str, float], tuple[int, ...]]:
     """Quantiles by nearest rank, so each is a value of the column, and the rows in each bin."""
     places = np.array([(span.cells * percentile + 99) // 100 for percentile in PERCENTILES])
     quantiles: list[float] = []
@@ -117,11 +123,12 @@ def _distribution(
         counts.cumsum(out=running[1:])
         reached = running[1:].searchsorted(places[len(quantiles) :] - seen)
         quantiles += numbers[reached[reached < len(numbers)]].tolist()
-        below_edges += running[numbers.searchsorted(edges)]
+        binned = numbers if origin is None else span.codec.gaps(keys, origin)
+        below_edges += running[binned.searchsorted(edges)]
         seen += int(running[-1])
     bounds = [0, *below_edges.tolist(), seen]
     bins = tuple(map(operator.sub, bounds[1:], bounds))
-    return dict(zip(_QUANTILE_NAMES, quantiles, strict=True)), Histogram(low, high, bins)
+    return dict(zip(_QUANTILE_NAMES, quantiles, strict=True)), bins
 
 
 def _bins(low: float, high: float, kind: pa.DataType) -> tuple[Floats, float]:

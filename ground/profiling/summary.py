@@ -57,7 +57,12 @@ def _column_profile(column: ColumnCounts) -> ColumnProfile:
     name, data_type, total = column.name, column.data_type, column.total
     if not column.distinct_count:
         return ColumnProfile(
-            name=name, data_type=data_type, total=total, null_count=total, distinct_count=0
+            name=name,
+            data_type=data_type,
+            total=total,
+            null_count=total,
+            distinct_count=0,
+            empty_count=column.empty_count,
         )
     cells = total - column.null_count
     parts = [part for part in column.map_parts(lambda p: _part_statistics(p, data_type)) if part]
@@ -71,6 +76,7 @@ def _column_profile(column: ColumnCounts) -> ColumnProfile:
         total=total,
         null_count=column.null_count,
         distinct_count=column.distinct_count,
+        empty_count=column.empty_count,
         non_finite_count=cells - (span.cells if span else 0) if data_type == "float" else 0,
         min=low,
         max=high,

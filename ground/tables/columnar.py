@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -129,7 +130,9 @@ def open_parquet(file: File) -> Table:
 
     with _random_access(file) as stream:
         opened = parquet.ParquetFile(stream)
-        schema, metadata = opened.schema_arrow, opened.metadata
+        metadata, unit = opened.metadata, _int96_unit(stream, opened)
+        reopen = partial(parquet.ParquetFile, metadata=metadata, coerce_int96_timestamp_unit=unit)
+        schema = (opened if unit == "ns" else reopen(stream)).schema_arrow
         groups = [metadata.row_group(n) for n in range(metadata.num_row_groups)]
         for group in groups:
             packed = sum(
@@ -148,9 +151,7 @@ def open_parquet(file: File) -> Table:
         # Parquet finds columns by name, and takes a dot for a step into a struct.
         by_name = len(set(schema.names)) == len(schema) and not any("." in n for n in names)
         with _random_access(file) as stream:
-            opened = parquet.ParquetFile(
-                stream, read_dictionary=coded, pre_buffer=False, buffer_size=MEGABYTE
-            )
+            opened = reopen(stream, read_dictionary=coded, pre_buffer=False, buffer_size=MEGABYTE)
             chosen = names if by_name else None
             for batch in opened.iter_batches(
                 batch_rows, None, chosen, use_threads=not has_thread_pool()
@@ -159,6 +160,18 @@ def open_parquet(file: File) -> Table:
                 yield batch.select(names if by_name else wanted)
 
     return typed_table(schema, scan, size)
+
+
+def _int96_unit(stream: Any, opened: Any) -> str:
+    """Spark's timestamps are nanoseconds, unless Arrow would wrap a year such as 9999 in those."""
+    if paths := [column.path for column in opened.schema if column.physical_type == "INT96"]:
+        coarse = type(opened)(stream, coerce_int96_timestamp_unit="us")
+        try:
+            for batch in coarse.iter_batches(columns=paths):
+                batch.cast(opened.read_row_groups([], paths).schema)
+        except pa.ArrowInvalid:
+            return "us"
+    return "ns"
 
 
 def _coded_columns(metadata: Any) -> list[str]:

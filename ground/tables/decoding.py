@@ -11,10 +11,11 @@ from ground.tables.files import CHUNK_BYTES, File, as_stream
 BEYOND_ASCII = re.compile(rb"[\0\x80-\xff]")
 # chardet is shown the text around the first byte that needs it, with this much before.
 LEAD_IN = 1024
-# What spreadsheets save in. Offered every encoding, chardet takes a lone ° for Urdu.
+# What spreadsheets save in. Offered every encoding, chardet takes a lone ° for Urdu. Offered the
+# Turkish and Baltic pages, which differ from the Western one in a few letters, it takes ð for ğ.
 ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1259))),
+    *(f"cp{page}" for page in (874, 932, 949, 1250, 1251, 1252, 1253, 1255, 1256)),
     *("big5", "euc_jp", "gb18030", "koi8-r", "mac_roman"),
 )
 

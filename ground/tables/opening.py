@@ -37,7 +37,7 @@ TYPED_FORMATS = {
 }
 SIGNATURES = (
     (re.compile(rb"PAR1[\0-\x1f]"), FileFormat.PARQUET),
-    (re.compile(rb"ORC[\0-\x08\x11]"), FileFormat.ORC),
+    (re.compile(rb"(?s)ORC(?:.{0,2}[\0\x02-\x08]|.*\0)"), FileFormat.ORC),
     (re.compile(rb"ARROW1\0"), FileFormat.ARROW),
     (re.compile(rb"Obj\x01"), FileFormat.AVRO),
     (

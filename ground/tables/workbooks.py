@@ -19,16 +19,15 @@ from ground.model.errors import Unreadable, needs_extra
 from ground.model.layout import Layout
 from ground.tables.archives import members, repacked
 from ground.tables.files import File, seekable
-from ground.tables.layout import (
+from ground.tables.layout.cells import BLANK_NOTE, Row, filled_mask
+from ground.tables.layout.footer import find_footer
+from ground.tables.layout.preamble import find_preamble
+from ground.tables.layout.repeated_headers import (
     REPEAT_NOTE,
-    Row,
-    find_footer,
-    find_preamble,
     may_hold_header,
     page_breaks,
     table_starts,
 )
-from ground.tables.layout.cells import filled_mask
 from ground.tables.limits import MEGABYTE, check_grid
 from ground.tables.stacked_tables import StackedTables
 from ground.tables.table import Table, column_names, in_memory
@@ -48,7 +47,6 @@ class Sheet:
 
     name: str
     columns: Sequence[pa.Array]
-    has_errors: bool
     has_fractions: bool
 
     def tables(self, pinned: Layout) -> StackedTables:
@@ -89,8 +87,8 @@ class Sheet:
         notes = preamble.notes + footer.notes
         if breaks:
             notes += (REPEAT_NOTE.format(len(breaks) - 1),)
-        if self.has_errors:
-            notes += ("Error cells, such as #DIV/0!, are read as empty.",)
+        elif blank := bottom + footer.end - start - len(body):
+            notes += (BLANK_NOTE.format(blank),)
         if pinned.decimal is None and not self.has_fractions:
             pinned = replace(pinned, decimal=decimal_mark(chain.from_iterable(top[start:])))
         return in_memory(rows, names, notes, pinned)
@@ -186,19 +184,19 @@ def _load(book: Any, name: str) -> Sheet | None:
         return None
     rows = sheet.iter_rows(preserve_errors=True)
     pieces: list[list[pa.Array]] = [[] for _ in range(sheet.width)]
-    has_errors = has_fractions = False
+    has_fractions = False
     for some in chunked(rows, LOADED_CELLS // sheet.width + 1):
         for column, cells in zip(pieces, zip(*some, strict=True), strict=True):
             kinds = set(map(type, cells))
-            if CellError in kinds:
-                has_errors, cells = True, tuple("" if type(c) is CellError else c for c in cells)
+            if CellError in kinds:  # such as #REF!
+                cells = tuple(cell.value if type(cell) is CellError else cell for cell in cells)
             texts = {cell: _cell_text(cell) for cell in set(cells)}
             has_fractions = has_fractions or any(type(c) is float and c % 1 for c in texts)
             to_text = _cell_text if bool in kinds else texts.__getitem__  # to a dict, TRUE is 1
             column.append(pa.array([*map(to_text, cells)], pa.string()))
     columns = [*map(pa.concat_arrays, pieces)]
     is_blank = not any(filled_mask(cells).true_count for cells in columns)
-    return None if is_blank else Sheet(name, columns, has_errors, has_fractions)
+    return None if is_blank else Sheet(name, columns, has_fractions)
 
 
 def _cell_text(cell: object) -> str:

@@ -125,7 +125,9 @@ def test_a_day_that_could_be_a_month_leaves_a_column_of_dates(embedded, lake, wr
 
 def test_a_file_that_is_delivered_twice_is_flagged(embedded, lake, write):
     def rows(part):
-        return "id,code,n\n" + "".join(f"{part}{n:03},C{part}{n:02},{n * 7 + part}\n" for n in range(50))
+        return "id,code,n\n" + "".join(
+            f"{part}{n:03},C{part}{n:02},{n * 7 + part}\n" for n in range(50)
+        )
 
     write({f"out/part-{part}.csv": rows(part) for part in (1, 2, 3, 4)})
     embedded.crawl(lake)

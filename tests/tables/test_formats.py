@@ -183,13 +183,39 @@ def test_a_sheets_table_is_found_beside_a_title_and_among_errors(saved):
 
     assert (part, opener().notes[-1]) == (
         "takings",
-        "Error cells, such as #DIV/0!, are read as empty.",
+        "Skipped rows of empty cells: 1.",
     )
     assert opener().to_arrow().to_pydict() == {
         "shop": ["a", "b", "c"],
         "open": ["TRUE", "1", "FALSE"],
-        "sum": ["1", "2.5", ""],
+        "sum": ["1", "2.5", "#DIV/0!"],
     }
+    assert "#DIV/0!" in [found.value for found in ground.audit(opener())]
+
+
+@pytest.mark.parametrize("codec", ["uncompressed", "zlib", "snappy", "zstd"])
+def test_an_orc_file_needs_no_suffix(saved, codec):
+    content = written(lambda rows, out: orc.write_table(rows, out, compression=codec))
+
+    assert ground.read(saved(content, "000000_0")).equals(ROWS)
+    assert ground.read(saved(b"ORCID\x01n\na\x011\nb\x012\n", "000001_0")).num_rows == 2
+
+
+@pytest.mark.parametrize(
+    ("moment", "unit"), [("9999-12-31 00:00:00", "us"), ("2024-01-31 10:00:00.123456789", "ns")]
+)
+def test_int96_timestamps_keep_their_year_and_their_nanoseconds(tmp_path, moment, unit):
+    rows = pa.table({"at": pa.array([moment]).cast(pa.timestamp(unit))})
+    path = tmp_path / "t.parquet"
+    parquet.write_table(rows, path, use_deprecated_int96_timestamps=True, store_schema=False)
+
+    assert ground.read(path).equals(rows)
+
+
+def test_western_text_is_not_taken_for_turkish(saved):
+    text = "name,city\nEiður,Köln\nJürgen,Zürich\n"
+
+    assert ground.read(saved(text.encode("cp1252")))["name"][0].as_py() == "Eiður"
 
 
 def test_avro_unions_and_decimals_lose_nothing(saved):

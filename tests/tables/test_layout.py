@@ -55,9 +55,10 @@ SAVED_AGAIN = {
     "comments": "# one\n# two, three\n" + CLEAN.replace("\nBergen", "\n# west\nBergen"),
     "units": HEADER + "\n,(thousands),km2\n" + BODY,
     "units under their label": HEADER + "\nUnits,,km2\n" + BODY,
-    "words strewn below": CLEAN + "Ask,,\n,the census office,\n",
     "one unit": HEADER + "\n,,km2\n" + BODY,
-    "long names": HEADER + "\nName,How many live there?,Land in km2\nx,n_people,n_area\n" + BODY,
+    "long names": HEADER + "\nName,How many live there?,Area in km2\nx,n_people,n_area\n" + BODY,
+    "a total with decimal commas": CLEAN.replace(",", ";").replace(".", ",") + "Total;;2.314,75\n",
+    "tabs, and a quoted header": '"city"\t"people"\t"area"\n' + BODY.replace(",", "\t"),
     "spaces, under a title": "The three largest cities\n\n" + CLEAN.replace(",", " "),
     "spaces and single quotes": "'city' 'people' 'area'\n" + BODY.replace(",", " "),
     "a pivot table's total": CLEAN + "Grand Total,347.7,771.6\n",
@@ -122,7 +123,13 @@ def test_what_was_skipped_is_noted_and_a_clean_file_has_no_notes(saved):
         ("a\tb\ng1\t1.5\t2\ng2\t2.5\t2\n", "column_1 a b", 2),
         ("x y\n3 5 6\n10 7 8\n", "column_1 x y", 2),
         ("My list\n\nemail\na@b.com\nc@d.com\n", "email", 2),
-        ("size\n\n1\n2\n", "size", 2),
+        ("size\n1\n\n2\n\n", "size", 3),
+        ("item,qty,price\nwidget,TBD,TBC\nbolt,1,2\nnut,3,4\n", "item qty price", 3),
+        ("item,qty,price\n,none yet,free\nbolt,1,2\nnut,3,4\n", "item qty price", 3),
+        ("Country,hello\nPeru,hola\nFiji,hello\nMalta,hello\n", "Country hello", 3),
+        ("Home,Home\nTour,Tour\nHelp,Help\n", "column_1 column_2", 3),
+        ("1971\n2.25,137.5\n3.5,778.5\n3.75,1.5\n", "column_1 column_2", 3),
+        ("size\t\"a\"\n1\t''\n2\t''\n", "size a", 2),
         ("Who is at the door?,Al\nWhat did he want here?,Tea\n", "column_1 column_2", 2),
         ("k,a,b\nx,<5,12 kg\ny,1,2\nz,3,4\n", "k a b", 3),
         ("k,n\na,1\nb,2\nMean,9\n", "k n", 3),
@@ -148,6 +155,27 @@ def test_columns_that_cannot_be_told_apart_are_refused_rather_than_read_as_one(
 ):
     with pytest.raises(Unreadable, match=cause):
         ground.read(saved(content))
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("# who,where\nAda,London\nBo,Paris\n", ["# who", "where"]),
+        ("# Made today\n# id; n\na; 1; \nb; 2; \n", ["# id", "n"]),
+        ("# Made by Bo, today\nwho,where\nAda,London\nBo,Paris\n", ["who", "where"]),
+        ("# a,b\nname,city\nAda,London\nBo,Paris\n", ["name", "city"]),
+        ("k,A,,B,\n,x,y,x,y\na,1,2,3,4\nb,5,6,7,8\n", ["k", "A x", "A y", "B x", "B y"]),
+        (",A,,B,\nk,x,y,x,y\na,1,2,3,4\nb,5,6,7,8\n", ["k", "A x", "A y", "B x", "B y"]),
+        (
+            "k,j,Trip,,n\n,,Air,Rail,\na,c,1,2,3\nb,d,4,5,6\n",
+            ["k", "j", "Trip Air", "Trip Rail", "n"],
+        ),
+    ],
+)
+def test_a_header_may_be_a_comment_or_take_two_rows(saved, content, names):
+    table = ground.read(saved(content))
+
+    assert (table.column_names, table.num_rows) == (names, 2)
 
 
 def test_ragged_rows_lose_no_cell(saved):
@@ -246,6 +274,15 @@ def test_a_streamed_file_reports_late_oddities_and_drops_its_footer(saved, small
         ["8", german],
     ]
     assert [note.split()[0] for note in table.notes] == ["Skipped", "Rows", "Skipped", "The"]
+
+
+@pytest.mark.parametrize("length", range(200, 245, 4))
+def test_a_second_table_anywhere_in_a_streamed_file_is_refused(saved, small_blocks, length):
+    first = "".join(f"{n},x\n" for n in range(length))
+    second = "".join(f"town {n},{n}.5\n" for n in range(200))
+
+    with pytest.raises(Unreadable, match="a second table"):
+        ground.read(saved(f"n,text\n{first}\nname,area\n{second}"))
 
 
 @given(

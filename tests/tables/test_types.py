@@ -1,4 +1,5 @@
 from datetime import date, datetime, time
+from decimal import Decimal
 
 import pyarrow as pa
 import pytest
@@ -21,6 +22,10 @@ def typed(spellings, **pins):
     [
         ("1|-2|+3| 4 |NA||-", "integer", [1, -2, 3, 4, None, None, None]),
         ("1|.5|2e3|-inf", "float", [1, 0.5, 2000, float("-inf")]),
+        ("12345678901234567.89|1", "decimal", [Decimal("12345678901234567.89"), 1]),
+        ("$9,007,199,254,740,993|($0.5)", "decimal", [2**53 + 1, -0.5]),
+        ("0.1|0.10000000000000001", "decimal", [Decimal("0.1"), Decimal("0.10000000000000001")]),
+        ("0.30000000000000004|1.50000000000000000", "float", [0.1 + 0.2, 1.5]),
         ("1,234,567|12", "integer", [1234567, 12]),
         ("1,234.5|12,34,567", "float", [1234.5, 1234567]),
         ("12,5|1.234,75", "float", [12.5, 1234.75]),
@@ -71,7 +76,7 @@ def test_timestamps_are_read_in_their_common_spellings(spellings, moment):
         "+4790000000|+4790000001",
         "0x1F|12",
         "12345678901234567890|1",
-        "12345678901234567|1.5",
+        "104523|4512E1",
         "1e999|1",
         "$5|€5",
         "1,23|4.56",

@@ -17,7 +17,7 @@ from ground.model.profile import Profile, Value
 
 Metric = Literal[
     "rows", "data_type", "total", "null_count", "null_share", "distinct_count", "non_finite_count",
-    "min", "max", "avg", "variance", "std_dev", "kurtosis",
+    "empty_count", "min", "max", "avg", "variance", "std_dev", "kurtosis",
     "min_col_len", "max_col_len", "avg_col_len",
     "p1", "p5", "p25", "p50", "p75", "p95", "p99",
 ]  # fmt: skip

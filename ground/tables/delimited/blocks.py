@@ -13,12 +13,20 @@ from pyarrow import csv
 from ground.model.errors import LimitExceeded, Unreadable
 from ground.tables.buffers import text_buffers
 from ground.tables.delimited.dialect import Dialect
-from ground.tables.layout import Row, is_blank, is_comment
-from ground.tables.layout.cells import as_columns, extent, filled, filled_mask
+from ground.tables.layout.cells import (
+    BLANK_NOTE,
+    Row,
+    as_columns,
+    extent,
+    filled,
+    filled_mask,
+    is_blank,
+    is_comment,
+)
 from ground.tables.limits import RECORD_BYTES, ROW_TOO_LONG
 
 # The kinds of irregular row, each named by the note that reports how many there were.
-BLANK = "Skipped rows of empty cells: {:,}."
+MISSING = "Blank rows in the one column, read as missing values: {:,}."
 COMMENT = "Skipped comment rows within the table: {:,}."
 SHORT = "Rows with too few cells, filled out with empty ones: {:,}."
 LONG = "Rows with more cells than the header, kept in added columns: {:,}."
@@ -64,6 +72,7 @@ def parse_even(text: bytes, dialect: Dialect, width: int) -> Block | None:
                 delimiter=dialect.mark,
                 quote_char=quoted and dialect.quote,
                 escape_char=dialect.backslash and "\\",
+                ignore_empty_lines=width > 1 or b"\r\r\n" in text,  # a line end written twice
             ),
             csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
@@ -87,7 +96,7 @@ def parse_ragged(text: bytes, dialect: Dialect, width: int, has_comments: bool) 
     rows: list[Row] = []
     for row, _ in dialect.records(text):
         if is_blank(row):
-            irregular_rows[BLANK] += len(row) > 1
+            irregular_rows[BLANK_NOTE] += len(row) > 1
         elif has_comments and len(row) < width and _is_remark(row):
             irregular_rows[COMMENT] += 1
         else:
@@ -127,16 +136,12 @@ def _is_remark(row: Row) -> bool:
 
 
 def _without_blank_rows(columns: list[pa.Array]) -> Block:
-    if len(columns) == 1:  # where a quoted empty cell is the only way to write a missing value
-        blank = pc.utf8_is_space(columns[0])
-    elif any(map(_all_begin_with_text, columns[:3])):
+    if len(columns) == 1:
+        return Block(columns, Counter({MISSING: filled_mask(columns[0]).false_count}))
+    if any(map(_all_begin_with_text, columns[:3])):
         return Block(columns)
-    else:
-        blank = pc.invert(reduce(pc.or_, map(filled_mask, columns)))
-    if not blank.true_count:
-        return Block(columns)
-    kept = pc.invert(blank)
-    return Block([cells.filter(kept) for cells in columns], Counter({BLANK: blank.true_count}))
+    kept = reduce(pc.or_, map(filled_mask, columns))
+    return Block([cells.filter(kept) for cells in columns], Counter({BLANK_NOTE: kept.false_count}))
 
 
 def _all_begin_with_text(cells: pa.Array) -> bool:

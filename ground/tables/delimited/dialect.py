@@ -9,7 +9,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from ground.model.errors import LimitExceeded
-from ground.tables.layout import Row
+from ground.tables.layout.cells import Row
 from ground.tables.limits import RECORD_BYTES, ROW_TOO_LONG
 
 # Stands in for the delimiter of a file of one column, and for one of several bytes.

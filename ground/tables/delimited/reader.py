@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 import pyarrow as pa
 
@@ -22,19 +22,15 @@ from ground.tables.delimited.sniffing import (
     may_be_escaped,
 )
 from ground.tables.files import File
-from ground.tables.layout import (
+from ground.tables.layout.cells import Row, is_blank, typical_width
+from ground.tables.layout.footer import find_footer, is_plain_end
+from ground.tables.layout.preamble import Preamble, find_preamble
+from ground.tables.layout.repeated_headers import (
     REPEAT_NOTE,
-    Preamble,
-    Row,
-    find_footer,
-    find_preamble,
-    is_blank,
-    is_plain_end,
     may_hold_header,
     page_breaks,
     table_starts,
 )
-from ground.tables.layout.cells import typical_width
 from ground.tables.limits import MEGABYTE, RECORD_BYTES, ROW_TOO_LONG, check_grid
 from ground.tables.stacked_tables import StackedTables
 from ground.tables.table import Table, column_names, in_memory
@@ -53,6 +49,8 @@ PEEK_LINES, PEEK_BYTES = 50, 1 << 16  # of a file that may be no table at all
 TYPICAL_LINE_BYTES = 256
 DOS_END_OF_FILE = b"\x1a"
 EMPTY_LINE = re.compile(rb"\n\r?\n[^\r\n]")
+
+Cut = tuple[bytes, bool]  # a block's text, and whether it is the last
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,8 +80,8 @@ def open_delimited(file: File, pinned: Layout) -> Table | StackedTables:
     plan, first, footer_notes = _sniff(text, whole, pinned)
     if not whole:
         return _streamed_table(source, file.size, plan, *_columns(plan, first))
-    may_have_several = _may_be_stacked(text, first, plan.preamble, plan.width)
-    records = list(plan.dialect.records(text)) if may_have_several else []
+    is_uneven = plan.preamble.above or _may_be_stacked(text, first, plan, plan.preamble.start)
+    records = list(plan.dialect.records(text)) if is_uneven else []
     if not (starts := table_starts([row for row, _ in records], pinned)):
         return _in_memory_table(plan, first, footer_notes + source.notes)
     offsets = [0, *(end for _, end in records)]
@@ -264,22 +262,21 @@ def _streamed_table(
     block_bytes = BLOCK_BYTES * min(MAX_BLOCKS, at_once)
 
     def scan(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        def parse(job: tuple[bytes, bool]) -> tuple[pa.RecordBatch, Counter[str], tuple[str, ...]]:
-            text, is_last = job
+        def parse(job: tuple[Cut, Cut]) -> tuple[pa.RecordBatch, Counter[str], tuple[str, ...]]:
+            (before, _), (text, is_last) = job
             text, footer_notes = _without_footer(text, plan) if is_last else (text, ())
             block = _parse(text, plan)
-            if _is_uneven(block, plan.preamble, plan.width) or (
-                is_last and _has_gaps(text, len(block.columns[0]))
-            ):
-                _refuse_another_table(text, plan.dialect, plan.preamble, plan.layout)
+            tail = before[plan.dialect.last_record_end(before, max(0, len(before) - TAIL_BYTES)) :]
+            if _may_be_stacked(text, block, plan, 0) or EMPTY_LINE.search(tail + text[:TAIL_BYTES]):
+                _refuse_another_table(tail + text, plan)
             block = blocks.narrowed(block, len(names), plan.dialect.delimiter)
             batch = pa.record_batch(block.columns, schema=schema).select(columns)
             return batch, block.irregular_rows, footer_notes
 
         irregular_rows: Counter[str] = Counter()
-        chunks = _after(plan.offset, source.chunks(block_bytes))
+        cuts = blocks.cut_blocks(_after(plan.offset, source.chunks(block_bytes)), plan.dialect)
         footer_notes: tuple[str, ...] = ()
-        for batch, irregular, found in map_ahead(parse, blocks.cut_blocks(chunks, plan.dialect)):
+        for batch, irregular, found in map_ahead(parse, pairwise(chain([(b"", False)], cuts))):
             irregular_rows += irregular
             footer_notes += found
             yield batch
@@ -299,21 +296,13 @@ def _row_notes(irregular_rows: Counter[str]) -> tuple[str, ...]:
     return tuple(note.format(rows) for note, rows in sorted(irregular_rows.items()) if rows)
 
 
-def _is_uneven(block: Block, preamble: Preamble, width: int) -> bool:
-    """Whether some rows are blank, of another length, or may be a header."""
-    is_irregular = block.irregular_rows.total() > 0 or len(block.columns) > width
-    return is_irregular or may_hold_header(block.columns, preamble.header)
-
-
-def _has_gaps(text: bytes, rows: int) -> bool:
-    """Whether there are empty lines among the rows, which the parser passes over in silence."""
-    return count_lines(text) > rows and EMPTY_LINE.search(text) is not None
-
-
-def _may_be_stacked(text: bytes, block: Block, preamble: Preamble, width: int) -> bool:
-    """Whether the file `text`, whose data rows are `block`, may hold several tables."""
-    rows = preamble.start + len(block.columns[0])
-    return bool(preamble.above) or _is_uneven(block, preamble, width) or _has_gaps(text, rows)
+def _may_be_stacked(text: bytes, block: Block, plan: ParsePlan, top_rows: int) -> bool:
+    """Whether some rows of `text`, parsed as `block`, are blank, ragged or like a header."""
+    if block.irregular_rows.total() or len(block.columns) > plan.width:
+        return True
+    # The parser passes over empty lines in silence.
+    has_gaps = count_lines(text) > top_rows + len(block.columns[0]) and EMPTY_LINE.search(text)
+    return bool(has_gaps) or may_hold_header(block.columns, plan.preamble.header)
 
 
 def _without_page_breaks(text: bytes, dialect: Dialect, preamble: Preamble) -> tuple[bytes, int]:
@@ -328,13 +317,10 @@ def _without_page_breaks(text: bytes, dialect: Dialect, preamble: Preamble) -> t
     return b"".join(pages), len(breaks[1:])
 
 
-def _refuse_another_table(
-    text: bytes, dialect: Dialect, preamble: Preamble, layout: Layout
-) -> None:
+def _refuse_another_table(text: bytes, plan: ParsePlan) -> None:
     """Raise Unreadable if a second table begins in this block of a file too large to hold."""
-    if preamble.header and table_starts(
-        [preamble.header, *dialect.rows(text)], replace(layout, skip=None)
-    ):
+    rows = [plan.preamble.header, *plan.dialect.rows(text)]
+    if rows[0] and table_starts(rows, replace(plan.layout, skip=None)):
         raise Unreadable(
             "a second table begins below the first, with a header of its own. Save each in its "
             "own file, or pin skip and footer to the rows that stand above and below one of them"

@@ -9,13 +9,16 @@ from itertools import groupby
 from ground.model.errors import Unreadable
 from ground.model.layout import Layout
 from ground.tables.delimited.dialect import NO_DELIMITER, Dialect
-from ground.tables.layout import Row, is_blank, is_comment
 from ground.tables.layout.cells import (
     TYPED,
     CellKind,
+    Row,
     column,
     column_kinds,
+    filled,
     has_comments,
+    is_blank,
+    is_comment,
     kind_of,
     typical_width,
 )
@@ -128,7 +131,8 @@ def _has_single_quotes(text: bytes, delimiter: bytes) -> bool:
     edge = re.escape(delimiter) + rb"\r\n"
     cells = re.findall(rb"(?<![^%b]) ?'((?:[^'\r\n]|'')*+)'(?![^%b])" % (edge, edge), text)
     is_needed = any(delimiter in cell or b"''" in cell for cell in cells)
-    return is_needed or len(cells) * 2 > len(text.splitlines())
+    has_double = re.search(rb'(?<![^%b])"[^"\r\n]*"(?![^%b])' % (edge, edge), text)
+    return is_needed or (len(cells) * 2 > len(text.splitlines()) and not has_double)
 
 
 def _is_padded(rows: Sequence[Row]) -> bool:
@@ -145,7 +149,7 @@ def _score(dialect: Dialect, text: bytes) -> float:
     """From 0 to 1: how much the text looks like a table in this dialect."""
     rows = _table_rows(dialect, text)
     split = [row for row in rows if len(row) > 1]
-    if not split or _splits_numbers(dialect, rows):
+    if not any(filled(row) > 1 for row in split) or _splits_numbers(dialect, rows):
         return 0
     width = typical_width(split)
     positions = [index for index, row in enumerate(rows) if len(row) > 1]
@@ -171,6 +175,7 @@ def _splits_numbers(dialect: Dialect, rows: Sequence[Row]) -> bool:
         dialect.delimiter == ","
         and len(rows[0]) == 1
         and all(len(row) <= 2 and kind_of(",".join(row)) in TYPED for row in rows[1:])
+        and not any(len(row) == 2 and "." in row[0] and "." in row[1] for row in rows)
     )
 
 

@@ -16,6 +16,7 @@ from ground.tables.types.numbers import FORMATTED, PLAIN
 
 Row = Sequence[str]
 
+BLANK_NOTE = "Skipped rows of empty cells: {:,}."
 COMMENT_MARKS = ("#", "//", "```")
 MONTH = re.compile(r"\d{4}[-/ ]?[MQ]?\d\d?|[A-Z][a-z]{2,8}[- ]\d\d(?:\d\d)?")
 LONGEST_VALUE = 64  # characters; a longer cell is text, and no pattern is tried on it
@@ -112,12 +113,10 @@ def typical_width(rows: Sequence[Row]) -> int:
     return max(weights, key=weights.__getitem__, default=0)
 
 
-def as_number(cell: str) -> float | None:
-    """A cell's value, parsed loosely. It is only fit for detecting a layout."""
-    if kind_of(cell) is not CellKind.NUMBER:
-        return None
-    digits = re.sub(r",(?=\d{3}(?!\d))|[^-\d.,eE]", "", cell).replace(",", ".")
-    return float(digits) if PLAIN.fullmatch(digits) else None
+def as_number(cell: str, mark: str = ".") -> float | None:
+    """A cell's value with this decimal mark, parsed loosely. It is fit only for layouts."""
+    digits = re.sub(rf"[^-\d{mark}eE]", "", cell).replace(",", ".")
+    return float(digits) if kind_of(cell) is CellKind.NUMBER and PLAIN.fullmatch(digits) else None
 
 
 def count_text(rows: Sequence[Row]) -> str:

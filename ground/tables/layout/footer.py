@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import product, takewhile
 
 from ground.model.layout import Layout
 from ground.tables.layout.cells import (
@@ -14,7 +14,6 @@ from ground.tables.layout.cells import (
     as_number,
     column,
     column_kind,
-    column_kinds,
     count_text,
     extent,
     filled,
@@ -43,7 +42,7 @@ REMARKS = (
         re.I,
     ),
 )
-TOTAL = re.compile(r"(?:totals?|sum|summe|gesamt|totale|totaal):?", re.I)
+TOTAL = re.compile(r"(?:totals?|sum|summ[ae]|suma|somme|gesamt|totale|totaal|totalt):?", re.I)
 AVERAGE = re.compile(r"(?:average|avg|mean):?", re.I)
 # A pivot table ends in this, whether the row holds sums, means or counts.
 GRAND_TOTAL = re.compile(r"grand totals?:?", re.I)
@@ -63,7 +62,7 @@ def find_footer(rows: Sequence[Row], pinned: Layout) -> Footer:
     if pinned.footer is not None:
         end = max(0, last - pinned.footer)
     elif last > 1:
-        end = _last_filled(rows, min(_footer_start(rows[:last]), _loose_text_start(rows[:last])))
+        end = _last_filled(rows, _footer_start(rows[:last]))
     notes = []
     if below := [row for row in rows[end:last] if not is_blank(row)]:
         notes.append(f"Skipped {count_text(below)} of notes below the table.")
@@ -91,23 +90,6 @@ def _footer_start(rows: Sequence[Row]) -> int:
     while start > max(1, len(rows) - LONGEST_FOOTER) and _is_sparse(rows[start - 1], width):
         start -= 1
     return next((n for n in range(start, len(rows)) if _is_note(rows, n, width)), len(rows))
-
-
-def _loose_text_start(rows: Sequence[Row]) -> int:
-    """Where the last rows start to hold only a few words, some of them in a typed column."""
-    recent = rows[-LONGEST_FOOTER:]
-    loose = list(takewhile(_is_loose_text, reversed(recent)))
-    body = recent[: len(recent) - len(loose)]
-    if len(loose) < 2 or len(body) <= len(loose) or any(map(_is_loose_text, body)):
-        return len(rows)
-    kinds = enumerate(column_kinds(body, share=1))
-    is_misplaced = any(kind in TYPED and column(loose, index) for index, kind in kinds)
-    return len(rows) - len(loose) * is_misplaced
-
-
-def _is_loose_text(row: Row) -> bool:
-    words = [cell for cell in row if cell.strip()]
-    return 0 < len(words) * 3 <= len(row) and all(kind_of(word) is CellKind.TEXT for word in words)
 
 
 def _is_note(rows: Sequence[Row], index: int, width: int) -> bool:
@@ -184,9 +166,10 @@ def _sums_up(row: Row, body: Sequence[Row]) -> bool:
 
 
 def _totals_and_columns(row: Row, body: Sequence[Row]) -> Iterator[tuple[float, list[float]]]:
-    """Each number in `row`, with the numbers above it if several of them are not zero."""
-    for index, total in enumerate(map(as_number, row)):
-        cells = map(as_number, column(body, index)) if total else ()
+    """Each number in `row`, by either decimal mark, with those above it if several are not zero."""
+    for (index, cell), mark in product(enumerate(row), ".,"):
+        total = as_number(cell, mark)
+        cells = (as_number(other, mark) for other in column(body, index)) if total else ()
         numbers = [number for number in cells if number is not None]
         if total and sum(map(bool, numbers)) > 1:
             yield total, numbers

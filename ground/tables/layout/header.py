@@ -1,8 +1,9 @@
 """Whether a row names the columns below it, or is one more row of them."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, product, zip_longest
 
 from ground.tables.layout.cells import (
     TYPED,
@@ -12,6 +13,8 @@ from ground.tables.layout.cells import (
     column,
     column_kind,
     filled,
+    is_comment,
+    is_label,
     kind_of,
 )
 
@@ -21,12 +24,17 @@ YEARS = range(1800, 2101)
 # `address1`, `2. Age` and `Sales 2020` are names, although they hold a number.
 NAME = re.compile(r"\D*(?:\d\d?|(?:19|20)\d\d)?\D*")
 ADDRESS = re.compile(r"://|\w@\w+\.\w|^/\w+/|^\S+\.[a-z]{3,4}$")
-STARTS_WITH_NUMBER = re.compile(r"\W*\d+(?:[.,]\d|[^/\d]|$)")  # such as <5 or 12 kg
 DIGIT = re.compile(r"\d")
 SENTENCE = re.compile(r"\s*(?:\S+ ){4,}\S")
-UNIT = re.compile(r"[(\[].*[)\]]|-|[^\s\d]{1,5}[23]?(?:/\S{1,4})?")
+# A short word is no evidence of a unit, since TBD and "free" are short too.
+UNIT = re.compile(
+    r"[(\[].*[)\]]|-|%|°[CFK]?|[$€£¥]|[kMGcmµμun]?(?:[mgslLWJVAN]|Wh|Hz|Pa|mol|bar)[23²³]?"
+    r"(?:/\S{1,4})?|(?i:deg ?[cf]?|secs?|mins?|h|hrs?|hours|days|years|ft|lbs?|ppm|usd|eur|gbp)"
+)
 BESIDE_UNITS = re.compile(r"[-(\[]|units?:?$", re.I)
-CODE = re.compile(r"[A-Z]{2,5}")
+# No name is written with these, or with a full stop at its end.
+PUNCTUATION = re.compile(r"[=+{!;'\"]|\.\s*$|\.[^\0-\x7f]")
+CODE = re.compile(r"[A-Z]{2,5}|[a-z]{2}")
 WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 # What columns of text are commonly called. One of these settles a doubt in favour of a header.
 COLUMN_WORDS = frozenset(
@@ -61,6 +69,8 @@ def header_evidence(row: Row, body: Sequence[Row]) -> int:
         else:
             scores.append(_text_score(cell, below))
     names = scores.count(1)
+    if not names and not values and _has_column_name(row, body):
+        return 1
     if not names and _is_prose(row, body):
         return -1
     if values and _is_axis(row, values, body, named=names > 0):
@@ -70,6 +80,14 @@ def header_evidence(row: Row, body: Sequence[Row]) -> int:
     balance = sum(scores) - len(values)
     # A word above numbers says more than a number above numbers, so a tie goes to the header.
     return 1 if names and not balance else balance
+
+
+def _has_column_name(row: Row, body: Sequence[Row]) -> bool:
+    """Whether a cell is made of nothing but words for columns, and does not recur below."""
+    return any(
+        COLUMN_WORDS.issuperset(re.split("[ _]", cell.lower())) and cell not in column(body, index)
+        for index, cell in enumerate(map(str.strip, row))
+    )
 
 
 def is_like_body(row: Row, body: Sequence[Row]) -> bool:
@@ -114,12 +132,16 @@ def _text_score(cell: str, below: Sequence[str]) -> int:
 
 
 def _is_prose(row: Row, body: Sequence[Row]) -> bool:
-    """Whether a cell is a sentence, as most of those below it are."""
-    for index, cell in enumerate(row):
-        if SENTENCE.match(cell):
-            below = column(body, index)
-            if sum(map(bool, map(SENTENCE.match, below))) > MARKED * len(below):
-                return True
+    """Whether a cell is a sentence or is punctuated, or two are the same, as in most rows below."""
+    if len(set(row)) == 1 < len(row) and sum(len(set(other)) == 1 for other in body) * 2 > len(
+        body
+    ):
+        return True
+    for (index, cell), mark in product(enumerate(row), (SENTENCE.match, PUNCTUATION.search)):
+        below = column(body, index) if mark(cell) else []
+        is_question = cell.endswith("?") and not any(other.endswith("?") for other in below)
+        if sum(map(bool, map(mark, below))) > MARKED * len(below) and not is_question:
+            return True
     return False
 
 
@@ -165,20 +187,35 @@ def _is_evenly_spaced(numbers: Sequence[float]) -> bool:
     return len({round(after - before, 9) for before, after in pairwise(numbers)}) == 1
 
 
-def is_subheader(row: Row, body: Sequence[Row]) -> bool:
-    """Whether `row`, just below a header, says more of the columns: their units, or long names."""
-    cells = {index: cell.strip() for index, cell in enumerate(row) if cell.strip()}
-    if len(row) < 2 or not cells or any(kind_of(cell) in TYPED for cell in cells.values()):
-        return False
+def is_subheader(row: Row, header: Row, body: Sequence[Row]) -> bool:
+    """Whether `row`, just below `header`, plainly gives the columns' units or restates them."""
+    cells = {index: cell.strip() for index, cell in enumerate(row[: len(header)]) if cell.strip()}
     # A unit is not seen again; a word for "missing" or "trace" is.
-    if any(cell in column(body, index) for index, cell in cells.items()):
+    if any(kind_of(cell) in TYPED or cell in column(body, at) for at, cell in cells.items()):
         return False
-    kinds = [column_kind(column(body, index)) for index in range(len(row))]
-    words = [cell for index, cell in cells.items() if kinds[index] is CellKind.NUMBER]
-    others = [cell for index, cell in cells.items() if kinds[index] is not CellKind.NUMBER]
-    if not words or not all(word == "-" or kind_of(word) is CellKind.TEXT for word in words):
+    words = {at: cells[at] for at in cells if column_kind(column(body, at)) is CellKind.NUMBER}
+    if len(row) < 2 or not words:
         return False
-    if all(map(UNIT.fullmatch, words)) and all(map(BESIDE_UNITS.match, others)):
-        return True
-    names_most = len(words) * 2 > kinds.count(CellKind.NUMBER)
-    return names_most and len(set(words)) > 1 and not any(map(STARTS_WITH_NUMBER.match, words))
+    if all(map(UNIT.fullmatch, words.values())):
+        return all(BESIDE_UNITS.match(cell) for at, cell in cells.items() if at not in words)
+    return len(words) > 1 and all(  # as the exports of surveys do
+        word.endswith(("?", "}")) or header[at].strip().lower() in re.split("[_ ]", word.lower())
+        for at, word in words.items()
+    )
+
+
+def joined_names(upper: Row, lower: Row) -> Row | None:
+    """The names that two rows give together, if a cell of `upper` spans several of `lower`.
+
+    None if they are not such rows, or `lower` names each column by itself.
+    """
+    pairs = [(a.strip(), b.strip()) for a, b in zip_longest(upper, lower, fillvalue="")]
+    spans = any(a and b and not c and d for (a, b), (c, d) in pairwise(pairs))
+    if not spans or filled(upper) < 2 or any(is_label(a) or is_comment([a]) for a, _ in pairs):
+        return None
+    is_partial, uses = any(a and not b for a, b in pairs), Counter(b for _, b in pairs if b)
+    names, group = [], ""
+    for above, name in pairs:
+        group = above or (group if name else "")
+        names.append(f"{group} {name}".strip() if is_partial or uses[name] > 1 else name)
+    return names if is_partial or len(uses) < uses.total() else None

@@ -25,7 +25,13 @@ from ground.tables.layout.cells import (
     kind_of,
     typical_width,
 )
-from ground.tables.layout.header import header_evidence, is_like_body, is_subheader, shares_values
+from ground.tables.layout.header import (
+    header_evidence,
+    is_like_body,
+    is_subheader,
+    joined_names,
+    shares_values,
+)
 
 BODY_ROWS = 50  # how many rows below a possible header it is compared with
 PREAMBLE_ROWS = 300  # how far down a better header is looked for
@@ -62,8 +68,11 @@ def find_preamble(rows: Sequence[Row], pinned: Layout) -> Preamble:
         evidence, body = top.evidence(first), top.below(first)
         is_doubtful = evidence == 0 and is_like_body(rows[first], body)
         has_header = evidence >= 0 and not (is_doubtful and shares_values(rows[first], body))
-    if pinned.skip is None and (pinned.header or not has_header) and top.is_sparse_header(first):
+    if pinned.skip is None and top.is_header_above(first, has_header, pinned.header):
         first, has_header, is_doubtful = first - 1, True, False
+    header, start = rows[first], first + 1
+    if has_header and pinned.skip is None:
+        header, first, start = top.whole_header(first)
 
     notes = []
     if above := [row for row in rows[:first] if not is_blank(row)]:
@@ -77,14 +86,14 @@ def find_preamble(rows: Sequence[Row], pinned: Layout) -> Preamble:
             "The first row is taken for the header, though it looks like the rows below it. "
             "If it is data, pin header=false."
         )
-    header, start = rows[first][: extent(rows[first])], first + 1
+    header = header[: extent(header)]
     if start < len(rows) and RULE.fullmatch("".join(rows[start])):
         notes.append("Skipped a ruled line below the header.")
         start += 1
     elif pinned.skip is None and (more := top.subheaders(start)):
         notes.append(f"Skipped {count_text(more)} of units or longer names below the header.")
         start += len(more)
-    if _has_row_names(rows[first], top.below(first)):
+    if _has_row_names(rows[first], top.below(start - 1)):
         notes.append("The header is one name short: the first column holds row names.")
         header = ["", *header]
     notes += _serial_date_notes(header, top.below(first))
@@ -113,6 +122,19 @@ class _LeadingRows:
     def evidence(self, index: int) -> int:
         return header_evidence(self.rows[index], self.below(index))
 
+    def whole_header(self, first: int) -> tuple[Row, int, int]:
+        """The names of a header that may take several rows, and where those start and end."""
+        rows, end = self.rows, first + 1
+        while end < len(rows) and joined_names(rows[end - 1], rows[end]) and self._is_names(end):
+            end += 1
+        start, names = end - 1, rows[end - 1]
+        while start and (joined := joined_names(rows[start - 1], names)):
+            start, names = start - 1, joined
+        return (names, start, end) if start <= first else (rows[first], first, first + 1)
+
+    def _is_names(self, index: int) -> bool:
+        return self.evidence(index) > 1 and not any(kind_of(c) in TYPED for c in self.rows[index])
+
     def subheaders(self, start: int) -> list[Row]:
         """The rows from `start` on that carry on the header above them."""
         places = range(start, min(start + SUBHEADER_ROWS, len(self.rows)))
@@ -120,7 +142,7 @@ class _LeadingRows:
 
         def continues_header(index: int) -> bool:
             page = takewhile(lambda row: row != header, self.below(index))
-            return is_subheader(self.rows[index], list(page))
+            return is_subheader(self.rows[index], header, list(page))
 
         return [self.rows[index] for index in takewhile(continues_header, places)]
 
@@ -193,11 +215,17 @@ class _LeadingRows:
         # values are of mixed kinds.
         return len(full) > 2 and any(kind in TYPED for kind in column_kinds(full, share=0.9))
 
-    def is_sparse_header(self, first: int) -> bool:
-        """Whether the row above the data is its header, though sparse or marked as a comment."""
-        row = self.rows[first - 1] if first else ()
-        fits = extent(row) <= self.width <= len(row) and filled(row) > 1
-        return fits and header_evidence(row, self.below(first - 1)) > 0
+    def is_header_above(self, first: int, has_header: bool, pinned: bool | None) -> bool:
+        """Whether the row above `first` is the header, though sparse or marked as a comment."""
+        row, body = self.rows[first - 1] if first else (), self.below(first - 1)
+        if filled(row) < 2 or extent(row) > self.width:
+            return False
+        evidence = header_evidence(row, body)
+        # In prose, a space follows each comma.
+        is_list = not any(cell.startswith(" ") for cell in row[1:])
+        if is_comment(row) and is_list and filled(row) >= max(map(extent, body)):
+            return evidence >= 0 and (not has_header or self.evidence(first) < max(evidence, 1))
+        return bool(pinned or not has_header) and self.width <= len(row) and evidence > 0
 
 
 def _has_row_names(header: Row, body: Sequence[Row]) -> bool:

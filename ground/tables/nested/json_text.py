@@ -37,7 +37,7 @@ FLOAT_DIGITS = 17
 # The column that holds rows which are not objects.
 VALUE = "value"
 
-_LONG_NUMBER = re2.compile(rb"(?:^|[:,\[\n])\s*-?(?:\d{16}|[0.]*[1-9](?:\.?\d){%d})" % FLOAT_DIGITS)
+_LONG_NUMBER = re2.compile(rb"(?:^|[:,\[\n])\s*-?(?:\d{16}|\d{12,}\.|[0.]*[1-9](?:\.?\d){17})")
 LINES_SUFFIX = re.compile(r"\.(jsonl|ndjson)\b", re.IGNORECASE)
 _NOT_SPACE = re.compile(r"\S")
 _NOT_NUMBERS = {"NaN": None, "Infinity": math.inf, "-Infinity": -math.inf}
@@ -234,8 +234,7 @@ def _decode_exactly(text: str) -> Iterator[Any]:
 
 def _float_or_text(text: str) -> float | str:
     number = float(text)
-    if len(text) > FLOAT_DIGITS:
-        digits = "".join(map(str, Decimal(text).as_tuple().digits))
-        if len(digits.rstrip("0")) > FLOAT_DIGITS:
-            return text
+    if len(text) >= FLOAT_DIGITS and Decimal(text) != Decimal(repr(number)):
+        digits = "".join(map(str, Decimal(text).as_tuple().digits)).rstrip("0")
+        return text if len(digits) > FLOAT_DIGITS or abs(number) >= 1e11 else number
     return number if math.isfinite(number) else text

@@ -1,6 +1,6 @@
 """TextFormat, and the array operations from which each format's conversion is built."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -16,6 +16,7 @@ _LONGEST_MARKER = max(len(word.encode()) for word in NULL_MARKERS)
 _NO_TEXT = pa.scalar(None, pa.string())
 
 Convert = Callable[[pa.Array], pa.Array]
+Chunks = Callable[[], Iterable[pa.Array]]  # each call starts a new pass over a column
 
 
 @dataclass(frozen=True, slots=True)

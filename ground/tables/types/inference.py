@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
@@ -15,10 +15,15 @@ from ground.model.layout import UNPINNED, Layout
 from ground.model.null_markers import NULL_MARKERS, TEXT_NULL_MARKERS
 from ground.tables.buffers import is_ascii, text_buffers
 from ground.tables.types.dates import ANY_DATE_OR_TIME, date_formats
-from ground.tables.types.formats import AlternativeFormat, TextFormat, normalise, null_out, require
+from ground.tables.types.formats import (
+    AlternativeFormat,
+    Chunks,
+    TextFormat,
+    normalise,
+    null_out,
+    require,
+)
 from ground.tables.types.numbers import FORMATTED, number_formats
-
-Chunks = Callable[[], Iterable[pa.Array]]
 
 SAMPLE = 8  # enough values to rule out most formats before Arrow is called
 BOOLEANS = (("true", "false"), ("yes", "no"), ("t", "f"))
@@ -74,7 +79,7 @@ def infer_type(text: pa.Array, layout: Layout = UNPINNED) -> TypedValues:
 
 
 def infer_format(chunks: Chunks, layout: Layout = UNPINNED) -> TextFormat:
-    """As `infer_type`, for a column too large to hold. Each call of `chunks` starts a new pass."""
+    """As `infer_type`, for a column too large to hold."""
     return _choose(chunks, layout)[0]
 
 
@@ -83,7 +88,7 @@ def _choose(chunks: Chunks, layout: Layout) -> tuple[TextFormat, pa.Array | None
     sample = list(islice(_values(chunks), SAMPLE))
     if not sample:
         return TEXT, None
-    proposers = (number_formats, date_formats, _boolean_formats)
+    proposers = (partial(number_formats, chunks=chunks), date_formats, _boolean_formats)
     for text_format in chain.from_iterable(propose(sample, layout) for propose in proposers):
         try:
             for text in chunks():

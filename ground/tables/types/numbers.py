@@ -1,8 +1,10 @@
 """Numbers as programs print them, and as people and spreadsheets format them."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from functools import cache, partial
 from typing import Literal
 
 import numpy as np
@@ -11,7 +13,14 @@ import pyarrow.compute as pc
 
 from ground.model.layout import Layout
 from ground.tables.buffers import text_buffers
-from ground.tables.types.formats import AlternativeFormat, Convert, TextFormat, normalise, require
+from ground.tables.types.formats import (
+    AlternativeFormat,
+    Chunks,
+    Convert,
+    TextFormat,
+    normalise,
+    require,
+)
 
 MINUS = "\N{MINUS SIGN}"
 SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
@@ -19,6 +28,10 @@ APOSTROPHES = "'\N{RIGHT SINGLE QUOTATION MARK}"
 UNIT = r"%|(?:US|[ACR])?\$|[€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF"
 # Past this a float cannot tell neighbouring whole numbers apart, so long ids would be rounded.
 EXACT_FLOATS = 2.0**53
+FLOAT_DIGITS, DECIMAL_DIGITS = 15, 38  # how many each always holds
+CODE_WITH_E = r"^(?:\d+E|\d\d+e)\d+$"  # no program prints a number as the lot 4512E1
+
+Parse = Callable[[Convert, pa.Array], pa.Array]  # strips the text's format, and then casts it
 
 PLAIN = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|infinity)", re.I | re.A)
 _SIGN, _GAP = f"[-+{MINUS}]", f"[{SPACES}]?"
@@ -43,42 +56,61 @@ def decimal_mark(cells: Iterable[str]) -> Literal[".", ","] | None:
     return None if point == comma else "." if point else ","
 
 
-def number_formats(sample: Sequence[str], layout: Layout) -> Iterator[TextFormat]:
+def number_formats(sample: Sequence[str], layout: Layout, chunks: Chunks) -> Iterator[TextFormat]:
     """The formats that a column which begins with `sample` may have, likeliest first."""
     whole = all(text.lstrip("+-").isdigit() for text in sample)
     # Only in a semicolon-separated file is "." as likely to separate thousands as decimals.
     is_ambiguous = layout.decimal is None and layout.delimiter == ";"
     plain = all(map(PLAIN.fullmatch, sample))
     if whole and plain:
-        yield INTEGER
+        yield TextFormat("integer", partial(_plain, _integers))
+    places = cache(partial(_long_places, chunks))
     if plain and layout.decimal != "," and not is_ambiguous:
-        yield FLOAT
+        yield from _fraction_formats(_plain, places)
     if matches := list(filter(None, map(FORMATTED.fullmatch, sample))):
         units = {match["before"] or match["after"] for match in matches} - {None}
         if len(matches) == len(sample) and len(units) <= 1:
-            yield from _separated_formats(units.pop() if units else "", layout, is_ambiguous)
+            yield from _separated_formats("".join(units), layout, is_ambiguous, places)
     if plain and (layout.decimal == "," or is_ambiguous):
-        yield FLOAT
+        yield from _fraction_formats(_plain, places)
 
 
-def _separated_formats(unit: str, layout: Layout, is_ambiguous: bool) -> Iterator[TextFormat]:
+def _fraction_formats(parse: Parse, places: Callable[[], int]) -> Iterator[TextFormat]:
+    """Floats if those lose no digit, and otherwise decimals."""
+    yield TextFormat("float", partial(parse, _floats))
+    if 0 < places() < DECIMAL_DIGITS:
+        yield TextFormat("decimal", partial(parse, partial(_decimals, places())))
+
+
+def _long_places(chunks: Chunks) -> int:
+    """The most digits after a value's last mark. Zero if no value is too long for a float."""
+    if not any(_long(text) for text in chunks()):
+        return 0
+    found = (pc.extract_regex(text, r"[.,](?P<places>\d+)\D*$").field(0) for text in chunks())
+    return max(pc.max(pc.binary_length(places)).as_py() or 0 for places in found)
+
+
+def _separated_formats(
+    unit: str, layout: Layout, is_ambiguous: bool, places: Callable[[], int]
+) -> Iterator[TextFormat]:
     note = f"The numbers are written with {unit}, and read without it." if unit else None
     alternative = None
     if layout.decimal is None and not unit.endswith(("$", "£")):
         outcome = "kept as text" if is_ambiguous else "read with a decimal point"
         alternative = AlternativeFormat(
-            partial(_formatted, _floats, ",", unit),
+            partial(_formatted, ",", unit, _floats),
             f"Ambiguous numbers, {outcome}: a mark before three digits may part thousands or "
             "start decimals. Pin decimal in the source's layout.",
             keep_as_text=is_ambiguous,
         )
     for mark in {None: ".,", ".": ".", ",": ",."}[layout.decimal]:
-        for name, cast in (("integer", _integers), ("float", _floats)):
-            convert = partial(_formatted, cast, mark, unit)
-            yield TextFormat(name, convert, note, alternative if mark == "." else None)
+        parse, other = partial(_formatted, mark, unit), alternative if mark == "." else None
+        yield TextFormat("integer", partial(parse, _integers), note, other)
+        for found in _fraction_formats(parse, places):
+            yield replace(found, note=note, alternative=other)
 
 
-def _formatted(cast: Convert, mark: str, unit: str, text: pa.Array) -> pa.Array:
+def _formatted(mark: str, unit: str, cast: Convert, text: pa.Array) -> pa.Array:
     text = normalise(text)
     if unit:
         text = pc.replace_substring_regex(
@@ -100,11 +132,34 @@ def _integers(text: pa.Array) -> pa.Array:
 
 
 def _floats(text: pa.Array) -> pa.Array:
-    values = _unsigned(text, b"0123456789+-.eEinftyINFTY").cast(pa.float64())
+    text = _unsigned(text, b"0123456789+-.eEinftyINFTY")
+    values, data = text.cast(pa.float64()), text_buffers(text)[1]
+    if data.max(initial=0) > ord("9"):
+        require(pc.invert(pc.match_substring_regex(text, CODE_WITH_E)))
+        require(pc.equal(pc.is_inf(values), pc.match_substring(text, "inf", ignore_case=True)))
     if (pc.max(pc.abs(values)).as_py() or 0) >= EXACT_FLOATS:
         require(pc.invert(pc.match_substring_regex(text, r"^-?\d{16,}$")))
-        require(pc.equal(pc.is_inf(values), pc.match_substring(text, "inf", ignore_case=True)))
+    if not fit_floats(text):
+        raise ValueError("a value has more digits than a float holds")
     return values
+
+
+def fit_floats(text: pa.Array) -> bool:
+    """Whether each plain number comes back the same from a float. One with an exponent is one."""
+    if not (long := _long(text)):
+        return True
+    shortest = long.cast(pa.float64()).cast(pa.string())
+    differ = pc.not_equal(long, shortest)
+    pairs = zip(long.filter(differ).to_pylist(), shortest.filter(differ).to_pylist(), strict=True)
+    return all("e" in a.lower() or Decimal(a) == Decimal(b) for a, b in pairs)
+
+
+def _long(text: pa.Array) -> pa.Array:
+    return text.filter(pc.greater(pc.binary_length(text), FLOAT_DIGITS))
+
+
+def _decimals(places: int, text: pa.Array) -> pa.Array:
+    return _unsigned(text, b"0123456789+-.eE").cast(pa.decimal128(DECIMAL_DIGITS, places))
 
 
 def _unsigned(text: pa.Array, alphabet: bytes) -> pa.Array:
@@ -130,7 +185,3 @@ def _plain(cast: Convert, text: pa.Array) -> pa.Array:
         return cast(text)  # most columns have no spaces or null markers, which are slow to find
     except ValueError:
         return cast(normalise(text))
-
-
-INTEGER = TextFormat("integer", partial(_plain, _integers))
-FLOAT = TextFormat("float", partial(_plain, _floats))

@@ -40,8 +40,10 @@ def _all_null(name: str, rows: int) -> ColumnProfile:
 
 def _merge_columns(a: ColumnProfile, b: ColumnProfile, distinct: int) -> ColumnProfile:
     total, nulls = a.total + b.total, a.null_count + b.null_count
+    empty = a.empty_count + b.empty_count
     if not (a.distinct_count and b.distinct_count):
-        return replace(b if b.distinct_count else a, total=total, null_count=nulls)
+        filled = b if b.distinct_count else a
+        return replace(filled, total=total, null_count=nulls, empty_count=empty)
     most = a.distinct_count + b.distinct_count
     counted = ColumnProfile(
         name=a.name,
@@ -49,6 +51,7 @@ def _merge_columns(a: ColumnProfile, b: ColumnProfile, distinct: int) -> ColumnP
         total=total,
         null_count=nulls,
         distinct_count=min(most, max(distinct, a.distinct_count, b.distinct_count)),
+        empty_count=empty,
         non_finite_count=a.non_finite_count + b.non_finite_count,
         frequent=_frequent(a, b),
     )
