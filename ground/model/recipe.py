@@ -42,6 +42,7 @@ class RecipeRun:
 
     `guarded` counts the cells that were escaped so that a spreadsheet won't run them as formulas.
     `dataset` is the output's name in the catalog, if the run was recorded in one.
+    `notes` say what was skipped in reading the source.
     """
 
     output: str
@@ -54,6 +55,7 @@ class RecipeRun:
     misfit_file: str | None = None
     guarded: int = 0
     dataset: str | None = None
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +70,7 @@ class Preview:
     source_rows: tuple[int | None, ...]
     misfits: tuple[RejectedValue, ...]
     discrepancies: tuple[Discrepancy, ...]
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -50,14 +50,15 @@ def table_name(source: Source) -> str:
 def source_rows(table: Table, name: str, limit: int | None = None) -> Iterator[Rows]:
     """The table's rows, after an empty batch that validates every step before a row is read."""
     nothing = pa.RecordBatch.from_pylist([], table.schema)
-    yield Rows(nothing, np.zeros(0, np.int64), name, table.layout)
+    is_raw_text = table.untyped == frozenset(table.schema.names)
+    yield Rows(nothing, np.zeros(0, np.int64), name, table.layout, is_raw_text)
     start = 0
     for batch in table.batches():
         batch = batch if limit is None else batch[: limit - start]
         size = min(BATCH_ROWS, 1 + len(batch) * BATCH_BYTES // max(batch.nbytes, 1))
         for piece in sliced(batch, size):
             cells = _blanks_as_null(piece, table.untyped)
-            yield Rows(cells, np.arange(start, start + len(cells)), name, table.layout)
+            yield Rows(cells, np.arange(start, start + len(cells)), name, table.layout, is_raw_text)
             start += len(cells)
         if start == limit:
             return

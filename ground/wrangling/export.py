@@ -17,7 +17,9 @@ from ground.model.errors import Invalid
 from ground.tables import Source
 from ground.tables.buffers import text_buffers
 from ground.tables.nested.values import JSON, kind_of, to_text
+from ground.tables.table import chunked_by_size
 from ground.tables.threads import map_ahead
+from ground.wrangling.algebra.conversion import concat_batches
 
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
 SUFFIXES = (*DELIMITERS, ".jsonl", ".parquet")
@@ -52,23 +54,25 @@ def write_table(batches: Iterable[pa.RecordBatch], path: Path, *, guard: bool = 
         if suffix in DELIMITERS:
             return write_delimited(batches, file, DELIMITERS[suffix], guard=guard)
         if suffix == ".parquet":
-            _write_parquet(batches, first.schema, file)
+            _write_parquet(batches, file)
         else:
             for batch in batches:
                 file.write(JSON.encode_lines(batch.to_pylist(maps_as_pydicts="lossy")))
     return 0
 
 
-def _write_parquet(batches: Iterable[pa.RecordBatch], schema: pa.Schema, file: BinaryIO) -> None:
-    group: list[pa.RecordBatch] = []
+def _write_parquet(batches: Iterable[pa.RecordBatch], file: BinaryIO) -> None:
+    groups = map(concat_batches, chunked_by_size(batches, len, ROW_GROUP_ROWS))
+    first = next(groups)
     try:
-        with pq.ParquetWriter(file, schema) as writer:
-            for batch in batches:
-                if sum(map(len, group)) >= ROW_GROUP_ROWS:
-                    writer.write_table(pa.Table.from_batches(group))
-                    group = []
-                group.append(batch)
-            writer.write_table(pa.Table.from_batches(group))
+        with pq.ParquetWriter(file, first.schema) as writer:
+            for group in chain([first], groups):
+                if (rows := concat_batches([first[:0], group])).schema != first.schema:
+                    raise Invalid(
+                        "Some late numbers have more digits than the earlier ones, and Parquet "
+                        "needs one type for a column. Cast it to string, or write CSV."
+                    )
+                writer.write_batch(rows)
     except pa.ArrowNotImplementedError as error:
         raise Invalid(f"Parquet cannot hold this table: {error} Write JSON Lines.") from error
 

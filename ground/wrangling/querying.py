@@ -1,8 +1,8 @@
 """`ground.query`: the algebra over a file or a dataframe."""
 
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,10 +12,13 @@ from ground.model.names import paths_overlap
 from ground.tables import Source, Table, open_table, read
 from ground.tables.nested import JsonEnvelope
 from ground.tables.nested.values import holds_mixed, to_text
+from ground.tables.table import in_memory
+from ground.wrangling.algebra.conversion import concat_batches
 from ground.wrangling.algebra.did_you_mean import no_such
 from ground.wrangling.algebra.parser import parse_query
 from ground.wrangling.algebra.selection import columns_needed, needs_all_rows, select
 from ground.wrangling.algebra.syntax import Call, Expression, children, columns_read, flat_name
+from ground.wrangling.algebra.text_cells import as_selected, with_text
 from ground.wrangling.export import refuse_to_overwrite, write_table
 
 
@@ -26,16 +29,50 @@ def query(text: str, /, **sources: Source) -> pa.Table:
     >>> query("SELECT AVERAGE(INFLATE(nums)) AS mean FROM data", data=rows)["mean"].to_pylist()
     [1.5, 4.0, 6.0]
 
+    What was skipped or is ambiguous is in the schema's metadata, under `notes`.
     Raises Invalid for an error in the query, and Unreadable for one in the source.
     """
-    parsed, name = parse_query(text), source_name(text)
-    if name not in sources:
+    if (name := source_name(text)) not in sources:
         raise no_such("source", name, list(sources))
-    table = open_nested(sources[name], parsed.levels()[0].expressions())
-    needed = pa.schema(map(table.schema.field, columns_needed(parsed, table.schema.names)))
-    rows = read(replace(table, schema=needed)).replace_schema_metadata()
+    return _answer(text, sources[name], keep_markers=False)
+
+
+def _answer(text: str, source: Source, keep_markers: bool) -> pa.Table:
+    parsed = parse_query(text)
+    table = open_nested(source, parsed.levels()[0].expressions())
+    rows, notes = _cells(table, columns_needed(parsed, table.schema.names))
     batches = [as_one_batch(rows)] if needs_all_rows(parsed) or not len(rows) else rows.to_batches()
-    return pa.Table.from_batches(mixed_as_text(select(parsed, b, table.layout)[0]) for b in batches)
+    answers = [select(parsed, batch, table.layout, keep_undefined=False) for batch in batches]
+    if left_out := sum(answer.left_out for answer in answers):
+        notes.append(f"Left out rows in which every selected value is undefined: {left_out:,}.")
+    for name, count in sum((answer.unused for answer in answers), Counter[str]()).items():
+        notes.append(f"{name}: Values that an operation could not use: {count:,}.")
+    found = concat_batches([answer.cells for answer in answers])
+    columns = [as_selected(column, keep_markers) for column in found.columns]
+    answer = pa.table(mixed_as_text(pa.record_batch(columns, found.schema.names)))
+    return with_notes(answer, notes)
+
+
+def _cells(table: Table, names: list[str]) -> tuple[pa.Table, list[str]]:
+    """These columns, typed but with their text, and the notes of reading them."""
+    columns = {}
+    raw = pa.Table.from_batches(table.batches(names), pa.schema(map(table.schema.field, names)))
+    rows = read(in_memory(raw, table.untyped, table.notes, table.layout))
+    for name, values, text in zip(names, rows.columns, raw.columns, strict=True):
+        is_text = name in table.untyped
+        columns[name] = (
+            with_text(values.combine_chunks(), text.combine_chunks()) if is_text else values
+        )
+    return pa.table(columns), notes_of(rows)
+
+
+def notes_of(rows: pa.Table) -> list[str]:
+    return str((rows.schema.metadata or {}).get(b"notes", b"").decode()).splitlines()
+
+
+def with_notes(rows: pa.Table, notes: Sequence[str], **more: str) -> pa.Table:
+    metadata = more | ({"notes": "\n".join(notes)} if notes else {})
+    return rows.replace_schema_metadata(metadata or None)
 
 
 def run_query(
@@ -50,12 +87,18 @@ def run_query(
 
     The file is written as a recipe's is. Raises Invalid if it is the source's own.
     """
+    source_name(text)
     path = None if output is None else Path(output).expanduser()
     if path:
         refuse_to_overwrite(source, path)
-    answer = query(text, **{source_name(text): open_table(source, part=part) if part else source})
+    opened = open_table(source, part=part) if part else source
+    answer = _answer(text, opened, keep_markers=path is not None)
     if path:
-        write_table(answer.to_batches() or [as_one_batch(answer)], path, guard=guard)
+        write_table(
+            answer.replace_schema_metadata().to_batches() or [as_one_batch(answer)],
+            path,
+            guard=guard,
+        )
     return answer
 
 

@@ -18,6 +18,7 @@ from ground.tables.files import File, decompressed, locate, reading
 from ground.tables.nested.json_text import LINES_SUFFIX
 from ground.tables.nested.values import JSON, to_text
 from ground.tables.table import in_memory
+from ground.wrangling.algebra.conversion import concat_batches
 from ground.wrangling.engine import (
     observed_lineage,
     open_source,
@@ -26,7 +27,7 @@ from ground.wrangling.engine import (
     transform,
 )
 from ground.wrangling.export import refuse_to_overwrite, write_table
-from ground.wrangling.querying import mixed_as_text
+from ground.wrangling.querying import mixed_as_text, with_notes
 from ground.wrangling.recipe import Recipe
 from ground.wrangling.steps.base import Rows, concat_rows
 
@@ -36,14 +37,18 @@ SHOWN_REJECTS = 100
 
 
 def apply_recipe(recipe: Recipe, source: Source, *, part: str | None = None) -> pa.Table:
-    """The recipe's result, in memory. The metadata key `misfits` counts any rejected values.
+    """The recipe's result, in memory. Its metadata has any `notes` from reading the source.
 
+    The key `misfits` counts any rejected values.
     Raises Invalid with the number of the step that failed.
     """
-    results = list(_results(recipe, source, part))
-    table = pa.Table.from_batches(mixed_as_text(rows.cells) for rows in results)
+    table = open_source(recipe, source, part)
+    results = list(_results(recipe, table, source))
+    batches = [mixed_as_text(rows.cells) for rows in results]
+    is_even = all(batch.schema == batches[0].schema for batch in batches)
+    rows = pa.Table.from_batches(batches if is_even else [concat_batches(batches)])
     count = sum(len(each) for rows in results for each in rows.rejected)
-    return table.replace_schema_metadata({"misfits": str(count)}) if count else table
+    return with_notes(rows, table.notes, **({"misfits": str(count)} if count else {}))
 
 
 def preview(
@@ -54,9 +59,11 @@ def preview(
     Raises Invalid with the number of the step that failed.
     """
     try:
-        result = concat_rows(_results(recipe, _head(source), part, limit=max(rows, 0)))
+        table = open_source(recipe, _head(source), part)
+        result = concat_rows(_results(recipe, table, source, limit=max(rows, 0)))
     except (Invalid, NotFound):  # the recipe may need a key that first appears later
-        result = concat_rows(_results(recipe, source, part, limit=max(rows, 0)))
+        table = open_source(recipe, source, part)
+        result = concat_rows(_results(recipe, table, source, limit=max(rows, 0)))
     return Preview(
         columns=tuple(result.names),
         rows=tuple(result.as_text()),
@@ -65,6 +72,7 @@ def preview(
             RejectedValue(**each) for found in result.rejected for each in found.to_pylist()
         ),
         discrepancies=tuple(audit(as_text_table(result))),
+        notes=table.notes,
     )
 
 
@@ -104,9 +112,10 @@ def run_recipe(
     path = Path(output).expanduser()
     refuse_to_overwrite(source, path)
     rejects_path = path.with_name(f"{path.name}.misfits")
+    table = open_source(recipe, source, part)
     with ExitStack() as files:
         counter = _Counter(files, rejects_path)
-        guarded = write_table(counter.count(_results(recipe, source, part)), path, guard=guard)
+        guarded = write_table(counter.count(_results(recipe, table, source)), path, guard=guard)
     if not counter.rejected_count:
         rejects_path.unlink(missing_ok=True)  # an earlier run's
     return RecipeRun(
@@ -119,13 +128,13 @@ def run_recipe(
         misfits=tuple(counter.rejected),
         misfit_file=str(rejects_path) if counter.rejected_count else None,
         guarded=guarded,
+        notes=table.notes,
     )
 
 
 def _results(
-    recipe: Recipe, source: Source, part: str | None, limit: int | None = None
+    recipe: Recipe, table: Table, source: Source, limit: int | None = None
 ) -> Iterator[Rows]:
-    table = open_source(recipe, source, part)
     return transform(recipe.steps, source_rows(table, table_name(source), limit))
 
 

@@ -28,6 +28,8 @@ if __name__ == "__main__":
     except GroundError as error:
         sys.exit(str(error))
     print(f"Wrote {{run.rows}} rows to {{run.output}}.")
+    for note in run.notes:
+        print(note)
     if run.misfit_count:
         print(f"{{run.misfit_count}} values did not fit: see {{run.misfit_file}}.")
 '''

@@ -1,7 +1,8 @@
 """Convert values to the type that an operation needs. What cannot be converted becomes null."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from functools import partial
@@ -10,11 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ground.model.errors import Invalid
 from ground.model.layout import Layout
 from ground.tables import infer_type
 from ground.tables.nested.values import Kind, is_mixed, kind_of, members, mix, to_text
 from ground.tables.types.dates import ANY_DATE_OR_TIME, DAY_FIRST, MONTH_FIRST, UNAMBIGUOUS_DATES
-from ground.tables.types.numbers import FORMATTED
+from ground.tables.types.numbers import EXACT_FLOATS, FLOAT_DIGITS, FORMATTED, UNIT, fit_floats
+from ground.wrangling.algebra.decimals import as_decimals, exact_operands
 
 Convert = Callable[[pa.Array], pa.Array]
 
@@ -24,6 +27,8 @@ LEAP_YEAR = 2000
 
 _TRUE, _FALSE = pa.array(["true", "t", "yes", "y", "1"]), pa.array(["false", "f", "no", "n", "0"])
 _PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_LONG_NUMBER = r"^-?\d[\d.]{15,}$"
+_WITH_UNIT = rf"^[^\pL]*?(?P<unit>{UNIT})[^\pL]*$"
 _WHOLE_NUMBER = r"^[-+]?\d+$"
 
 
@@ -64,26 +69,74 @@ def as_text(values: pa.Array, layout: Layout) -> pa.Array:
 
 
 def as_number(values: pa.Array, layout: Layout) -> pa.Array:
-    """As 64-bit integers or floats. Text is parsed in the file's own number format."""
+    """As 64-bit integers, floats, or decimals where a float would lose a digit.
+
+    Text is parsed in the file's own number format.
+    """
     kinds = members(values)
-    if (numbers := kinds.get("number")) is not None:
-        whole = pa.types.is_integer(numbers.type) and numbers.type != pa.uint64()
-        return numbers.cast(pa.int64() if whole else pa.float64(), safe=False)
-    if "string" not in kinds:
-        return pa.nulls(len(values), pa.float64())
-    text = kinds["string"]
+    numbers, text = kinds.get("number"), kinds.get("string")
+    if numbers is None:
+        return pa.nulls(len(values), pa.float64()) if text is None else _parse_numbers(text, layout)
+    if text is not None and (long := pc.match_substring_regex(text, _LONG_NUMBER)).true_count:
+        # The JSON reader keeps these as text, to keep their digits.
+        return _parse_numbers(pc.if_else(long.fill_null(False), text, to_text(numbers)), layout)
+    if pa.types.is_decimal(numbers.type) or numbers.type == pa.uint64():
+        return as_decimals(numbers)
+    return numbers.cast(pa.int64() if pa.types.is_integer(numbers.type) else pa.float64())
+
+
+def as_float(values: pa.Array, layout: Layout) -> pa.Array:
+    return to_floats(as_number(values, layout))
+
+
+def to_floats(numbers: pa.Array) -> pa.Array:
+    """The nearest floats. Arrow's own cast of a decimal may miss them."""
+    exact = numbers.cast(pa.string()) if pa.types.is_decimal(numbers.type) else numbers
+    return exact.cast(pa.float64(), safe=False)
+
+
+def _parse_numbers(text: pa.Array, layout: Layout) -> pa.Array:
+    floats = _parse_floats(text, layout)
+    if (pc.max(pc.binary_length(text)).as_py() or 0) <= FLOAT_DIGITS:
+        return floats
+    mark = layout.decimal or "."
+    bare = null_unless(text, floats.is_valid())
+    bare = pc.replace_substring_regex(bare, rf"([\d.][eE][-+]?\d)|[^\d{mark}]", r"\1")
+    sign = pc.if_else(pc.less(floats, 0), "-", "")
+    plain = pc.binary_join_element_wise(sign, pc.replace_substring(bare, mark, "."), "")
+    # What was read by the other decimal mark has other digits, and keeps its float.
+    is_same = pc.equal(try_convert(to_floats, plain, pa.float64()), floats).fill_null(False)
+    plain = pc.if_else(is_same, plain, floats.cast(pa.string()))
+    decimals = None if fit_floats(plain) else as_decimals(plain)
+    return floats if decimals is None else decimals
+
+
+def _parse_floats(text: pa.Array, layout: Layout) -> pa.Array:
     if layout.decimal != ",":
-        try:
+        with suppress(ValueError):
             return finite(text.cast(pa.float64()))
-        except ValueError:
-            pass
     return by_distinct(partial(_read_numbers, replace(layout, decimal=layout.decimal or ".")), text)
 
 
 def finite(numbers: pa.Array) -> pa.Array:
-    if pa.types.is_integer(numbers.type) or not (is_finite := pc.is_finite(numbers)).false_count:
+    if not pa.types.is_floating(numbers.type) or not (fits := pc.is_finite(numbers)).false_count:
         return numbers
-    return null_unless(numbers, is_finite)
+    return null_unless(numbers, fits)
+
+
+def units_of(values: pa.Array) -> pa.Array | None:
+    """The currency or percent sign that each number is written with, if any is."""
+    if (text := members(values).get("string")) is None:
+        return None
+    units = by_distinct(lambda some: pc.extract_regex(some, _WITH_UNIT).flatten()[0], text)
+    return None if units.null_count == len(units) else units
+
+
+def unlike_units(units: Iterable[str]) -> Invalid:
+    return Invalid(
+        f"Amounts in {' and '.join(sorted(units))} cannot be added up. Convert them, or group by "
+        "their unit, as in GROUP BY EXTRACT(amount, '[^-0-9.,]+')."
+    )
 
 
 def _read_numbers(layout: Layout, text: pa.Array) -> pa.Array:
@@ -109,6 +162,8 @@ def as_integer(values: pa.Array, layout: Layout) -> pa.Array:
     if pa.types.is_floating(numbers.type):
         fits = pc.and_(pc.equal(pc.floor(numbers), numbers), pc.less(pc.abs(numbers), 2.0**53))
         numbers = null_unless(numbers, fits)
+    elif pa.types.is_decimal(numbers.type):
+        numbers = try_convert(lambda some: some.cast(pa.int64()), numbers, pa.int64())
     return pc.coalesce(exact, numbers.cast(pa.int64()))
 
 
@@ -160,7 +215,7 @@ def _read_as(
         typed = infer_type(some, layout).values
         if kind_of(typed.type) != kind_of(wanted):
             raise ValueError("no single format fits")
-        return typed.cast(wanted, safe=False)
+        return to_floats(typed) if wanted == pa.float64() else typed.cast(wanted, safe=False)
 
     values = text.to_pylist()
     chosen = np.flatnonzero([value is not None and bool(plausible(value)) for value in values])
@@ -182,6 +237,11 @@ def unify_types(arrays: Sequence[pa.Array]) -> list[pa.Array]:
     if len({array.type for array in arrays}) == 1:
         return list(arrays)
     split = [members(array) for array in arrays]
+    numeric = [kinds for kinds in split if "number" in kinds]
+    numbers = [kinds["number"] for kinds in numeric]
+    if _outgrow_floats(numbers) and (decimals := exact_operands(numbers)):
+        for kinds, exact in zip(numeric, decimals, strict=True):
+            kinds["number"] = exact
     types: dict[Kind, pa.DataType] = {}
     for kind in {kind for kinds in split for kind in kinds}:
         found = {kinds[kind].type for kinds in split if kind in kinds}
@@ -194,6 +254,27 @@ def unify_types(arrays: Sequence[pa.Array]) -> list[pa.Array]:
         return mix({k: cast[k] if k in cast else pa.nulls(len(array), types[k]) for k in types})
 
     return list(map(widened, arrays, split))
+
+
+def _outgrow_floats(numbers: Sequence[pa.Array]) -> bool:
+    """Whether some of these numbers would change in the 64-bit type that they'd otherwise share."""
+    types = {each.type for each in numbers}
+    if any(map(pa.types.is_decimal, types)):
+        return True
+    if pa.uint64() not in types and all(map(pa.types.is_integer, types)):
+        return False
+    whole = (each for each in numbers if pa.types.is_integer(each.type))
+    ends = (end for each in whole for end in pc.min_max(each).as_py().values())
+    return any(abs(end or 0) >= EXACT_FLOATS for end in ends)
+
+
+def concat_batches(batches: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
+    """One batch of them all. A column may be floats in one, and need decimals in another."""
+    if all(batch.schema == batches[0].schema for batch in batches):
+        return pa.concat_batches(batches)
+    columns = zip(*(batch.columns for batch in batches), strict=True)
+    unified = [pa.concat_arrays(unify_types(parts)) for parts in columns]
+    return pa.record_batch(unified, batches[0].schema.names)
 
 
 def _widest(kind: Kind, types: set[pa.DataType]) -> pa.DataType:

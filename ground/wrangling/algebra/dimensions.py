@@ -16,6 +16,7 @@ from ground.model.errors import Invalid
 from ground.tables.nested.values import Indices, inflate, is_collection, members, to_text
 from ground.wrangling.algebra.conversion import scatter, unify_types
 from ground.wrangling.algebra.limits import CELL_BYTES, check_limits, check_take
+from ground.wrangling.algebra.text_cells import text_of
 
 Mask = NDArray[np.bool_]
 
@@ -131,7 +132,7 @@ def interleave(columns: Sequence[pa.Array]) -> pa.Array:
 def group_numbers(keys: Sequence[pa.Array], size: int) -> tuple[Indices, Indices]:
     """Number the distinct rows of `keys` as they first appear. Also gives the first row of each."""
     numbers = np.zeros(size, np.int64)
-    for key in keys:
+    for key in map(text_of, keys):
         plain = to_text(key) if key.type.num_fields or pa.types.is_null(key.type) else key
         coded = plain.dictionary_encode("encode")
         combined = pa.array(numbers * len(coded.dictionary) + np.asarray(coded.indices))

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 
 from ground.model.errors import Invalid
 from ground.model.layout import UNPINNED, Layout
-from ground.tables.nested.values import field, inflate, members
+from ground.tables.nested.values import field, inflate, kind_of, members
 from ground.wrangling.algebra import operators
-from ground.wrangling.algebra.conversion import scatter
+from ground.wrangling.algebra.conversion import as_number, as_text, scatter, units_of, unlike_units
 from ground.wrangling.algebra.did_you_mean import no_such
 from ground.wrangling.algebra.dimensions import (
     ITEM_BYTES,
@@ -35,6 +35,10 @@ from ground.wrangling.algebra.syntax import (
     columns_read,
     flat_name,
 )
+from ground.wrangling.algebra.text_cells import text_of, value_of, without_null_markers
+
+_SKIP_NULLS = {"IS_NULL", "??", *REDUCTIONS} - {"ARRAY"}
+_READ_TEXT = {"||", "TO_STRING", "LIST", "COUNT_DISTINCT"}
 
 
 def nesting_depth(node: Expression) -> int | None:
@@ -50,8 +54,11 @@ def nesting_depth(node: Expression) -> int | None:
 class BatchScope:
     """A batch of rows, and the dimensions that expressions over it have opened."""
 
-    def __init__(self, batch: pa.RecordBatch, layout: Layout = UNPINNED) -> None:
-        self.batch, self.layout = batch, layout
+    def __init__(
+        self, batch: pa.RecordBatch, layout: Layout = UNPINNED, is_raw_text: bool = False
+    ) -> None:
+        """In raw text, words such as NA have yet to be read as null."""
+        self.batch, self.layout, self._is_raw_text = batch, layout, is_raw_text
         self._whole = Dimension(1)
         self.rows = Dimension(len(batch), self._whole, np.zeros(len(batch), np.int64))
         # Cached, so that the same INFLATE is one dimension, and a grouping key one value per group.
@@ -67,7 +74,7 @@ class BatchScope:
 
     def group_by(self, keys: Sequence[Expression]) -> Dimension:
         """Add a dimension of groups above the rows, so that reductions give a value per group."""
-        arrays, grouped = auto_join([self.evaluate(key) for key in keys])
+        arrays, grouped = auto_join([self.cells(key) for key in keys])
         if grouped is not self.rows:
             raise Invalid(
                 "GROUP BY needs one value for each row. To group the items of an array, inflate "
@@ -94,6 +101,19 @@ class BatchScope:
 
     def evaluate(self, node: Expression) -> Values:
         """Raises Invalid for an unknown name, or an operation that cannot be done."""
+        cells = self.cells(node)
+        return Values(value_of(cells.array), cells.dimension)
+
+    def _operand(self, node: Expression, function: str, as_written: bool = False) -> Values:
+        """An argument as `function` needs it."""
+        cells = self.cells(node)
+        array = text_of(cells.array) if as_written else value_of(cells.array)
+        if self._is_raw_text and function in _SKIP_NULLS and isinstance(node, Name):
+            array = without_null_markers(array, self.layout)
+        return Values(array, cells.dimension)
+
+    def cells(self, node: Expression) -> Values:
+        """As `evaluate`, but a column of a text file still has the text of its cells."""
         pending = self._pending
         values = self._known.get(node) or self._compute(node)
         self._pending = pending + values.array.nbytes
@@ -142,7 +162,10 @@ class BatchScope:
                 raise Invalid("KEY needs an inflated value, as in KEY(INFLATE(prices)).")
             return Values(dimension.keys, dimension)
         if name in COMPARISONS:
-            given, dimension = auto_join([self.evaluate(each) for each in node.arguments])
+            cells, dimension = auto_join([self.cells(each) for each in node.arguments])
+            given = [*map(value_of, cells)]
+            if name in ("=", "!=") and {kind_of(e.type) for e in given} == {"number", "string"}:
+                given = [*map(text_of, cells)]  # so that '3.10' does not find 3.1
             result = operators.compare(COMPARISONS[name], self.layout, *given)
             self._record_failures(node.arguments, given, [result, result], dimension)
             return Values(result, dimension)
@@ -151,7 +174,7 @@ class BatchScope:
     def _only_argument(self, node: Call) -> Values:
         if len(node.arguments) != 1:
             raise Invalid(f"{node.function} takes 1 argument, not {len(node.arguments)}.")
-        return self.evaluate(node.arguments[0])
+        return self._operand(node.arguments[0], node.function, node.function in _READ_TEXT)
 
     def _reduce(self, node: Call) -> Values:
         counting_rows = node == Call("COUNT", ())
@@ -159,12 +182,23 @@ class BatchScope:
         if nesting_depth(node) == -1 and values.dimension in self.rows.ancestry():
             # A constant or a grouping key is reduced over the rows, as in SQL.
             values = Values(values.within(self.rows), self.rows)
+        if node.function in ("SUM", "AVERAGE") and values.dimension is self.rows:
+            self._record_skipped(node.arguments[0], values.array)
         return reduce(node.function, values, self.layout)
+
+    def _record_skipped(self, argument: Expression, values: pa.Array) -> None:
+        if "string" in members(values):
+            self._record_failures([argument], [values], [as_number(values, self.layout)], self.rows)
 
     def _apply(self, node: Call, function: Function) -> Values:
         constants = _constants(node, function)
         arguments = node.arguments[: len(function.takes)]
-        given, dimension = auto_join([self.evaluate(each) for each in arguments])
+        as_written = node.function in _READ_TEXT or as_text in function.takes
+        given, dimension = auto_join(
+            [self._operand(e, node.function, as_written) for e in arguments]
+        )
+        if node.function in ("+", "-"):
+            _refuse_unlike_units(given)
         conversions = zip(function.takes, given, strict=True)
         converted = [convert(array, self.layout) for convert, array in conversions]
         result = function.apply(*converted, *constants)
@@ -189,6 +223,12 @@ class BatchScope:
             for name in columns_read(argument, self.names)[:1]:
                 failed = present & np.asarray(outcome.is_null())
                 self.failures[name] = self.failures.get(name, failed) | failed
+
+
+def _refuse_unlike_units(sides: Sequence[pa.Array]) -> None:
+    units = [each for each in map(units_of, sides) if each is not None]
+    if len(units) == 2 and (differ := pc.not_equal(*units)).true_count:
+        raise unlike_units(each.filter(differ)[0].as_py() for each in units)
 
 
 def _constants(node: Call, function: Function) -> list[object]:

@@ -16,6 +16,7 @@ from ground.tables.regex import compile_regex
 from ground.wrangling.algebra import operators, times
 from ground.wrangling.algebra.conversion import (
     as_boolean,
+    as_float,
     as_integer,
     as_is,
     as_number,
@@ -24,7 +25,9 @@ from ground.wrangling.algebra.conversion import (
     by_distinct,
     finite,
     null_unless,
+    to_floats,
 )
+from ground.wrangling.algebra.decimals import MAX_DIGITS, decimal_type
 from ground.wrangling.algebra.did_you_mean import no_such
 from ground.wrangling.algebra.limits import check_limits, is_limited
 
@@ -98,11 +101,23 @@ def _pad(text: pa.Array, width: int, padding: str = " ") -> pa.Array:
 
 
 def _round(numbers: pa.Array, digits: int = 0) -> pa.Array:
-    return pc.round(numbers, digits, "half_towards_infinity")
+    return pc.round(_with_room(numbers), digits, "half_towards_infinity")
+
+
+def _whole(operation: Callable[[pa.Array], pa.Array], numbers: pa.Array) -> pa.Array:
+    return numbers if pa.types.is_integer(numbers.type) else operation(_with_room(numbers))
+
+
+def _with_room(numbers: pa.Array) -> pa.Array:
+    """A decimal that is rounded up may need one more digit."""
+    kind = numbers.type
+    if not pa.types.is_decimal(kind):
+        return numbers
+    return numbers.cast(decimal_type(min(kind.precision + 1, MAX_DIGITS), kind.scale))
 
 
 def _float(operation: Callable[..., pa.Array], *numbers: pa.Array) -> pa.Array:
-    return finite(operation(*(each.cast(pa.float64(), safe=False) for each in numbers)))
+    return finite(operation(*map(to_floats, numbers)))
 
 
 _ANY, _TEXT, _NUMBER, _TIME = (as_is,), (as_text,), (as_number,), (as_time,)
@@ -134,8 +149,8 @@ BUILT_IN: dict[str, Function] = {
     "IS_NULL": Function(pc.is_null, _ANY),
     "ABS": Function(pc.abs_checked, _NUMBER),
     "ROUND": Function(_round, _NUMBER, (int,), optional=1),
-    "FLOOR": Function(partial(_float, pc.floor), _NUMBER),
-    "CEILING": Function(partial(_float, pc.ceil), _NUMBER),
+    "FLOOR": Function(partial(_whole, pc.floor), _NUMBER),
+    "CEILING": Function(partial(_whole, pc.ceil), _NUMBER),
     "SQRT": Function(partial(_float, pc.sqrt), _NUMBER),
     "LN": Function(partial(_float, pc.ln), _NUMBER),
     "POWER": Function(partial(_float, pc.power), _NUMBER * 2),
@@ -167,7 +182,7 @@ BUILT_IN: dict[str, Function] = {
 }
 
 _RESULTS = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
-_ARGUMENTS: dict[object, Conversion] = {int: as_integer, float: as_number, bool: as_boolean}
+_ARGUMENTS: dict[object, Conversion] = {int: as_integer, float: as_float, bool: as_boolean}
 _registered: dict[str, Function] = {}
 
 

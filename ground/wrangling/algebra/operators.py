@@ -1,37 +1,59 @@
 """Arithmetic, comparison and choice, on aligned arrays."""
 
 from collections.abc import Callable
+from decimal import localcontext
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ground.model.layout import Layout
-from ground.tables.nested.values import LARGEST_EXACT_FLOAT, members, to_text
+from ground.tables.nested.values import members, to_text
+from ground.tables.types.numbers import FLOAT_DIGITS
 from ground.wrangling.algebra.conversion import (
     as_boolean,
-    as_integer,
     as_number,
     as_time,
     finite,
     null_unless,
+    to_floats,
     unify_types,
 )
+from ground.wrangling.algebra.decimals import MAX_DIGITS, exactly, few_places
 
 Binary = Callable[[pa.Array, pa.Array], pa.Array]
 
 
 def arithmetic(operation: Binary, left: pa.Array, right: pa.Array) -> pa.Array:
-    return finite(operation(*unify_types([left, right])))
+    """Add, subtract or multiply, with no rounding if the numbers are exact themselves."""
+    if pa.types.is_integer(left.type) and pa.types.is_integer(right.type):
+        return operation(left, right)
+    is_product = operation is pc.multiply_checked
+    has_decimals = pa.types.is_decimal(left.type) or pa.types.is_decimal(right.type)
+    if has_decimals and (exact := exactly(operation, left, right)) is not None:
+        return exact
+    floats = to_floats(left), to_floats(right)
+    rough = finite(operation(*floats))
+    places = [each for each in map(few_places, floats) if each is not None]
+    if len(places) == len(floats):
+        most = sum(places) if is_product else max(places)
+        if (pc.max(pc.abs(rough)).as_py() or 0) < 10.0 ** (FLOAT_DIGITS - most):
+            return pc.divide(pc.round(pc.multiply(rough, 10.0**most)), 10.0**most)
+    exact = None if is_product else exactly(operation, left, right)
+    return rough if exact is None else exact
 
 
 def divide(left: pa.Array, right: pa.Array) -> pa.Array:
     """Always float division. Division by zero gives null."""
-    return finite(pc.divide(*(side.cast(pa.float64(), safe=False) for side in (left, right))))
+    return finite(pc.divide(to_floats(left), to_floats(right)))
 
 
 def remainder(left: pa.Array, right: pa.Array) -> pa.Array:
     left, right = unify_types([left, null_unless(right, pc.not_equal(right, 0))])
+    if pa.types.is_decimal(left.type):
+        pairs = zip(left.to_pylist(), right.to_pylist(), strict=True)
+        with localcontext(prec=2 * MAX_DIGITS):
+            return pa.array([None if None in p else p[0] % p[1] for p in pairs], left.type)
     times = pc.divide(left, right)
     whole_times = pc.trunc(times) if pa.types.is_floating(times.type) else times
     return pc.subtract(left, pc.multiply(whole_times, right))
@@ -63,19 +85,12 @@ def compare(comparison: Binary, layout: Layout, left: pa.Array, right: pa.Array)
     for kind, convert in (("number", as_number), ("time", as_time), ("boolean", as_boolean)):
         if kind in ours or kind in theirs:
             pair = [convert(left, layout), convert(right, layout)]
-            if kind == "number" and any(map(_is_beyond_floats, pair)):
-                results.append(comparison(as_integer(left, layout), as_integer(right, layout)))
             results.append(comparison(*unify_types(pair)))
     if "string" in ours and "string" in theirs:
         pair = [ours["string"], theirs["string"]]
         if comparison not in (pc.equal, pc.not_equal):
-            results.append(comparison(*(as_number(text, layout) for text in pair)))
+            results.append(comparison(*unify_types([as_number(text, layout) for text in pair])))
         results.append(comparison(*pair))
     elif "other" in ours or "other" in theirs:
         results.append(comparison(to_text(left), to_text(right)))
     return results[-1] if len(results) <= 2 else pc.coalesce(*results)
-
-
-def _is_beyond_floats(numbers: pa.Array) -> bool:
-    extremes = pc.min_max(numbers).as_py().values()
-    return any(abs(extreme or 0) >= LARGEST_EXACT_FLOAT for extreme in extremes)

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from ground.model.errors import Invalid, LimitExceeded
+from ground.wrangling.algebra.decimals import MAX_DIGITS
 from ground.wrangling.algebra.syntax import (
     Call,
     Expression,
@@ -253,8 +254,7 @@ class _Parser:
         tokens = self._tokens
         token, word = tokens.next, tokens.next.text.upper()
         if token.kind == "number":
-            exact = tokens.pop().text.isdigit() and Decimal(word) <= LARGEST_INTEGER
-            return Literal(int(Decimal(word)) if exact else float(word))
+            return Literal(_number(tokens.pop().text))
         if token.kind == "text":
             return Literal(tokens.pop().unquoted)
         if word in _CONSTANTS:
@@ -317,6 +317,15 @@ class _Parser:
         if token.kind != "number" or not token.text.isdigit() or len(token.text) > 18:
             raise self._tokens.expected("a whole number")
         return int(self._tokens.pop().text)
+
+
+def _number(text: str) -> int | float | Decimal:
+    """An integer or a float if that holds every digit, and otherwise a decimal."""
+    if "e" in text.lower() or len(text) > MAX_DIGITS:
+        return float(text)
+    if text.isdigit():
+        return int(text) if int(text) <= LARGEST_INTEGER else Decimal(text)
+    return float(text) if Decimal(repr(float(text))) == Decimal(text) else Decimal(text)
 
 
 def _balanced(operator: str, operands: list[Expression]) -> Expression:

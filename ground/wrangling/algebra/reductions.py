@@ -10,9 +10,22 @@ import pyarrow.compute as pc
 
 from ground.model.layout import Layout
 from ground.tables.nested.values import Indices, is_mixed, to_text
-from ground.wrangling.algebra.conversion import as_boolean, as_number, scatter
+from ground.tables.types.numbers import DECIMAL_DIGITS
+from ground.wrangling.algebra.conversion import (
+    as_boolean,
+    as_float,
+    as_is,
+    as_number,
+    null_unless,
+    scatter,
+    to_floats,
+    units_of,
+    unlike_units,
+)
+from ground.wrangling.algebra.decimals import exactly
 from ground.wrangling.algebra.dimensions import Dimension, Values, group_numbers
 from ground.wrangling.algebra.functions import Conversion
+from ground.wrangling.algebra.text_cells import value_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +51,7 @@ def reduce(name: str, values: Values, layout: Layout) -> Values:
 
 def sort_keys(values: pa.Array, layout: Layout) -> list[pa.Array]:
     """The keys to sort by. Text that holds numbers sorts numerically, as it compares."""
+    values = value_of(values)
     if values.type == pa.string() or is_mixed(values.type):
         return [as_number(values, layout), to_text(values)]
     return [to_text(values) if pa.types.is_nested(values.type) else values]
@@ -59,12 +73,31 @@ def _aggregate(function: str, convert: Conversion, groups: _Groups) -> pa.Array:
 
 
 def _sum(groups: _Groups) -> pa.Array:
-    sums = _aggregate("sum", as_number, groups)
-    if pa.types.is_integer(sums.type):
-        rough = _aggregate("sum", lambda *given: as_number(*given).cast("f8", safe=False), groups)
-        if (pc.max(pc.abs(rough)).as_py() or 0) >= 2.0**63:
-            raise pa.ArrowInvalid("overflow")
-    return sums
+    numbers = _amounts(groups)
+
+    def total(values: pa.Array) -> pa.Array:
+        return _aggregate("sum", as_is, replace(groups, values=values))
+
+    if not pa.types.is_integer(numbers.type):
+        exact = exactly(total, numbers)
+        return total(numbers) if exact is None else exact
+    if (pc.max(pc.abs(total(to_floats(numbers)))).as_py() or 0) >= 2.0**63:
+        return total(numbers.cast(pa.decimal128(DECIMAL_DIGITS, 0)))
+    return total(numbers)
+
+
+def _average(groups: _Groups) -> pa.Array:
+    return _aggregate("mean", as_float, replace(groups, values=_amounts(groups)))
+
+
+def _amounts(groups: _Groups) -> pa.Array:
+    """The values as numbers. Raises Invalid if those of one group are in different units."""
+    numbers = as_number(groups.values, groups.layout)
+    if (units := units_of(groups.values)) is not None:
+        units = null_unless(units, numbers.is_valid())
+        if (pc.max(_count_distinct(replace(groups, values=units))).as_py() or 0) > 1:
+            raise unlike_units(units.drop_null().unique().to_pylist())
+    return numbers
 
 
 def _count(groups: _Groups) -> pa.Array:
@@ -110,7 +143,7 @@ REDUCTIONS: dict[str, Callable[[_Groups], pa.Array]] = {
     "COUNT": _count,
     "COUNT_DISTINCT": _count_distinct,
     "SUM": _sum,
-    "AVERAGE": partial(_aggregate, "mean", as_number),
+    "AVERAGE": _average,
     "MIN": partial(_extreme, False),
     "MAX": partial(_extreme, True),
     "FIRST": lambda groups: _pick(groups, np.arange(len(groups.values))),

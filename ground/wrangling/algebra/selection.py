@@ -1,7 +1,8 @@
 """One SELECT over one batch of rows."""
 
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +24,7 @@ from ground.wrangling.algebra.syntax import (
     columns_read,
     walk,
 )
+from ground.wrangling.algebra.text_cells import value_of
 
 
 def reduces_rows(node: Expression) -> bool:
@@ -52,17 +54,31 @@ def columns_needed(query: SelectQuery, names: list[str]) -> list[str]:
     return [name for name in names if name in read] or names[:1]
 
 
-def select(
-    query: SelectQuery, batch: pa.RecordBatch, layout: Layout
-) -> tuple[pa.RecordBatch, Indices]:
-    """The query's answer, and for each of its rows the row of `batch` that it came from, or -1.
+@dataclass(frozen=True, slots=True)
+class Answer:
+    cells: pa.RecordBatch
+    origins: Indices
+    """For each row, the row of the batch that it came from, or -1."""
+    left_out: int
+    """How many rows were left out for having no defined value."""
+    unused: Counter[str]
+    """By column, how many values an operation could not use."""
 
-    A row in which every value is undefined is left out.
-    """
-    origins = np.arange(len(batch))
+
+def select(
+    query: SelectQuery,
+    batch: pa.RecordBatch,
+    layout: Layout,
+    *,
+    is_raw_text: bool = False,
+    keep_undefined: bool = True,
+) -> Answer:
+    """The query's answer. A row with no defined value stays if `keep_undefined`, or under `*`."""
+    origins, unused = np.arange(len(batch)), Counter[str]()
     if isinstance(query.source, SelectQuery):
-        batch, origins = select(query.source, batch, layout)
-    scope = BatchScope(batch, layout)
+        inner = select(query.source, batch, layout, is_raw_text=is_raw_text)
+        batch, origins, unused = inner.cells, inner.origins, inner.unused
+    scope = BatchScope(batch, layout, is_raw_text)
     for condition in _conjuncts(query.where) if query.where else ():
         _filter(scope, condition)
     keys = [_resolve(key, query, batch.schema.names) for key in query.group_by]
@@ -76,7 +92,9 @@ def select(
     columns = arrays[: len(outputs)]
 
     defined = np.logical_or.reduce([np.asarray(column.is_valid()) for column in columns])
-    rows = np.flatnonzero(dimension.selected() & defined)
+    undefined = dimension.countable() & ~defined  # the filler of an empty array is no row
+    keep_undefined |= any(output.expression is None for output in query.outputs)
+    rows = np.flatnonzero(dimension.selected() & (defined | (undefined & keep_undefined)))
     if query.distinct:
         rows = rows[group_numbers([column.take(rows) for column in columns], len(rows))[1]]
     if query.order_by:
@@ -86,9 +104,12 @@ def select(
     rows = rows[: query.limit]
 
     answer = pa.record_batch(columns, column_names(names)).take(rows)
-    if scope.rows not in dimension.ancestry():
-        return answer, np.full(len(rows), -1)
-    return answer, np.asarray(Values(pa.array(origins), scope.rows).within(dimension))[rows]
+    if scope.rows in dimension.ancestry():
+        origins = np.asarray(Values(pa.array(origins), scope.rows).within(dimension))[rows]
+    else:
+        origins = np.full(len(rows), -1)
+    unused += Counter({name: int(failed.sum()) for name, failed in scope.failures.items()})
+    return Answer(answer, origins, 0 if keep_undefined else int(undefined.sum()), unused)
 
 
 def _conjuncts(condition: Expression) -> Iterator[Expression]:
@@ -118,13 +139,13 @@ def _resolve(node: Expression, query: SelectQuery, columns: list[str]) -> Expres
 def _outputs(query: SelectQuery, scope: BatchScope) -> Iterator[tuple[str, Values]]:
     for output in query.outputs:
         if output.expression is None:
-            yield from ((name, scope.evaluate(Name(name))) for name in scope.names)
+            yield from ((name, scope.cells(Name(name))) for name in scope.names)
             continue
-        values = scope.evaluate(output.expression)
+        values = scope.cells(output.expression)
         if not output.is_star:
             yield output.name, values
             continue
-        records = members(values.array).get("object")
+        records = members(value_of(values.array)).get("object")
         if records is None or is_collection(records.type) or not records.type.num_fields:
             raise Invalid(f"{output.name}.* needs records. Use INFLATE for an array or a map.")
         for name, array in zip(records.type.names, records.flatten(), strict=True):

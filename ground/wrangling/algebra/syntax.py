@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 
 
 @dataclass(frozen=True, slots=True)
 class Literal:
-    value: str | int | float | bool | None
+    value: str | int | float | Decimal | bool | None
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,12 +13,14 @@ from ground.model.errors import Invalid
 from ground.model.layout import Layout
 from ground.model.null_markers import NULL_MARKERS
 from ground.tables.nested.values import Indices, to_text
+from ground.wrangling.algebra.conversion import concat_batches
 from ground.wrangling.algebra.did_you_mean import no_such
 from ground.wrangling.algebra.dimensions import Mask
 from ground.wrangling.algebra.evaluation import BatchScope
 from ground.wrangling.algebra.limits import check_limits, check_take
 from ground.wrangling.algebra.selection import reduces_rows
 from ground.wrangling.algebra.syntax import Expression
+from ground.wrangling.algebra.text_cells import without_null_markers
 
 Sources = dict[str, tuple[str, ...]]
 
@@ -38,6 +40,8 @@ class Rows:
     """The source's row, from 0, that each came from; NO_ORIGIN if it combines several."""
     table_name: str
     layout: Layout
+    is_raw_text: bool = False
+    """Whether the source is a text file, in which words such as NA stand for null."""
     rejected: tuple[pa.RecordBatch, ...] = ()
     history: tuple[list[str], ...] = ()
     """The columns that each step so far was given, the current one included."""
@@ -65,6 +69,10 @@ class Rows:
         if self.cells.schema.get_field_index(name) < 0:
             raise no_such("column", name, self.names)
         return self.cells.column(name)
+
+    def with_nulls(self, name: str) -> pa.Array:
+        """A column with null for each cell that a profile counts as null."""
+        return without_null_markers(self[name], self.layout) if self.is_raw_text else self[name]
 
     def take(self, positions: Indices) -> "Rows":
         if len(positions) > len(self.cells):
@@ -119,7 +127,7 @@ class Rows:
 
     def compute(self, expression: Expression) -> tuple[pa.Array, "Rows"]:
         """An expression's values, and these rows with each input that made it null rejected."""
-        scope = BatchScope(self.cells, self.layout)
+        scope = BatchScope(self.cells, self.layout, self.is_raw_text)
         values, rows = scope.column(expression), self
         for column, failed in scope.failures.items():
             rows = rows.reject(column, failed & np.asarray(values.is_null()))
@@ -138,7 +146,7 @@ def concat_rows(stream: Iterable[Rows]) -> Rows:
         parts.append(rows)
     return replace(
         parts[0],
-        cells=pa.concat_batches([part.cells for part in parts]),
+        cells=concat_batches([part.cells for part in parts]),
         origins=np.concatenate([part.origins for part in parts]),
         rejected=tuple(each for part in parts for each in part.rejected),
     )

@@ -63,8 +63,10 @@ class Query(Step, frozen=True):
         return not needs_all_rows(parse_query(self.text))
 
     def apply(self, rows: Rows) -> Rows:
-        cells, positions = select(parse_query(self.text), rows.cells, rows.layout)
-        return replace(rows, cells=cells, origins=np.append(rows.origins, NO_ORIGIN)[positions])
+        query = parse_query(self.text)
+        answer = select(query, rows.cells, rows.layout, is_raw_text=rows.is_raw_text)
+        origins = np.append(rows.origins, NO_ORIGIN)[answer.origins]
+        return replace(rows, cells=answer.cells, origins=origins)
 
     def apply_stream(self, stream: Iterator[Rows]) -> Iterator[Rows]:
         yield self.apply(concat_rows(map(self._narrowed, stream)))

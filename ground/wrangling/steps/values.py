@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from ground.model.errors import Invalid
 from ground.tables.nested.values import to_text
 from ground.wrangling.algebra import operators
-from ground.wrangling.algebra.conversion import try_convert
+from ground.wrangling.algebra.conversion import try_convert, unify_types
 from ground.wrangling.algebra.limits import check_limits, check_take
 from ground.wrangling.algebra.parser import parse_expression
 from ground.wrangling.algebra.syntax import Expression, Literal, Name, call, columns_read, rewrite
@@ -123,14 +123,16 @@ class Fill(Step, frozen=True):
     def _filled(self, rows: Rows, column: str) -> tuple[pa.Array, Rows]:
         filler = _like(rows[column], pa.array([self.value]))
         check_limits(filler.nbytes * len(rows.cells))
-        return operators.coalesce(rows[column], pa.repeat(filler[0], len(rows.cells))), rows
+        return operators.coalesce(
+            rows.with_nulls(column), pa.repeat(filler[0], len(rows.cells))
+        ), rows
 
     def apply_stream(self, stream: Iterator[Rows]) -> Iterator[Rows]:
         above: dict[str, pa.Array] = {}
 
         def filled_down(rows: Rows, column: str) -> tuple[pa.Array, Rows]:
             previous = above.get(column, pa.nulls(1, rows[column].type))
-            cells = pa.concat_arrays([previous, rows[column]])
+            cells = pa.concat_arrays(unify_types([previous, rows.with_nulls(column)]))
             latest = np.maximum.accumulate(np.arange(len(cells)) * np.asarray(cells.is_valid()))
             check_take([cells], latest)
             above[column] = cells.take(latest[-1:])

@@ -167,11 +167,11 @@ def cat(source: str, as_text: bool, limit: int | None, as_json: bool, **where: A
     if as_json:
         for piece in json_rows(read(opened, as_text).slice(0, limit)):
             click.echo(piece, nl=False)
-        return
-    rows = first_rows(opened, shown + 1)
-    lines = table([*map(safe, opened.schema.names)], ([*map(clipped, row)] for row in rows[:shown]))
-    click.echo("\n".join(lines) or f"No rows. The columns are: {cell(opened.schema.names)}")
-    if len(rows) > shown:
-        click.echo(dim(MORE))
+    else:
+        rows, names = first_rows(opened, shown + 1), opened.schema.names
+        lines = table([*map(safe, names)], ([*map(clipped, row)] for row in rows[:shown]))
+        click.echo("\n".join(lines) or f"No rows. The columns are: {cell(names)}")
+        if len(rows) > shown:
+            click.echo(dim(MORE))
     for note in opened.notes:
         click.echo(f"{dim('note')} {safe(note)}", err=True)

@@ -59,7 +59,7 @@ def query(text: str, source: str | None, output: Path | None, as_json: bool, gua
     from ground.model.layout import Layout
     from ground.model.sources import is_in_database
     from ground.tables.nested.values import JSON, to_text
-    from ground.wrangling.querying import as_one_batch, run_query, source_name
+    from ground.wrangling.querying import as_one_batch, notes_of, run_query, source_name
 
     name = source_name(text)
     given = (source or name).removeprefix(f"{name}=")
@@ -75,6 +75,12 @@ def query(text: str, source: str | None, output: Path | None, as_json: bool, gua
             *(to_text(column).to_pylist() for column in as_one_batch(answer).columns), strict=True
         )
         click.echo("\n".join(table([*map(safe, answer.column_names)], rows)) or "No rows.")
+    for line in _notes(notes_of(answer)):
+        click.echo(line, err=True)
+
+
+def _notes(notes: Sequence[str]) -> Iterator[str]:
+    return (f"{dim('note')} {safe(note)}" for note in notes)
 
 
 def _rejected_values(misfits: Sequence["RejectedValue"], count: int) -> Iterator[str]:
@@ -88,6 +94,7 @@ def _preview(shown: "Preview") -> Iterator[str]:
     rows = ([clipped(value, 40) for value in row] for row in shown.rows[:SHOWN_ROWS])
     yield from table([*map(safe, shown.columns)], rows)
     yield dim(f"{counted(len(shown.rows), 'row')} previewed.")
+    yield from _notes(shown.notes)
     yield from _rejected_values(shown.misfits, len(shown.misfits))
     if flagged := shown.discrepancies:
         yield bold(f"{counted(len(flagged), 'discrepancy', 'discrepancies')} in the result:")
@@ -165,6 +172,7 @@ def preview_(recipe: str, source: str, rows: int, part: str | None) -> "Preview"
 
 def _run(run: "RecipeRun") -> Iterator[str]:
     yield f"Wrote {counted(run.rows, 'row')} to {safe(run.output)}."
+    yield from _notes(run.notes)
     yield from _rejected_values(run.misfits, run.misfit_count)
     if run.misfit_file:
         yield f"All are listed in {safe(run.misfit_file)}."
