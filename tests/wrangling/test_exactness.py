@@ -137,7 +137,7 @@ def test_rows_that_are_all_null_are_counted_or_noted():
 def test_amounts_in_different_currencies_are_not_added(saved):
     path = saved("shop,paid,tip\na,$5,€1\nb,€7,€1\nb,€8,£1\n")
 
-    for total in ("SUM(paid)", "AVERAGE(paid)", "paid + tip"):
+    for total in ("SUM(paid)", "AVERAGE(paid)", "paid + tip", "tip - paid"):
         with pytest.raises(Invalid, match="cannot be added"):
             ask(f"SELECT {total} FROM t", path)
     assert ask("SELECT SUM(paid) FROM t GROUP BY shop", path) == [(5,), (15,)]
@@ -159,6 +159,22 @@ def test_empty_text_and_null_are_counted_apart_in_a_source_with_types():
     (column,) = ground.profile(pa.table({"a": ["", "", None, "x"]})).columns
 
     assert (column.null_count, column.empty_count) == (1, 2)
+
+
+def test_a_row_that_may_be_units_stays_and_is_flagged(saved):
+    path = saved("item,qty,price\nwidget,TBD,TBC\nbolt,1,2.5\nnut,3,4.5\n")
+
+    assert len(apply_recipe(Recipe.of(steps.Rename("qty", "n")), path)) == 3
+    assert [(found.row, found.value) for found in ground.audit(path)] == [(1, "TBD"), (1, "TBC")]
+
+
+def test_json_keeps_a_repeated_key_and_the_digits_of_a_long_amount(tmp_path):
+    path = tmp_path / "t.jsonl"
+    path.write_text('{"a": 1, "a": 2, "x": 1234567890123456.7}\n{"a": 3, "x": 0.25}\n')
+
+    assert ask("SELECT SUM(a), SUM(a_2), SUM(x) FROM t", path) == [
+        (4, 2, Decimal("1234567890123456.95"))
+    ]
 
 
 def test_what_was_skipped_is_reported_by_queries_and_recipes(saved, tmp_path):

@@ -5,6 +5,7 @@ from ground.quality.detectors import (
     bad_characters,
     case_variants,
     dependencies,
+    doubtful_rows,
     duplicate_keys,
     duplicate_rows,
     invalid_components,
@@ -39,4 +40,8 @@ FREE_TEXT_DETECTORS: tuple[ValueDetector, ...] = (
     bad_characters.detect_garbled,
     spreadsheet_errors.detect_formula_errors,
 )
-ROW_DETECTORS: tuple[RowDetector, ...] = (duplicate_rows.detect, dependencies.detect)
+ROW_DETECTORS: tuple[RowDetector, ...] = (
+    duplicate_rows.detect,
+    dependencies.detect,
+    doubtful_rows.detect,
+)

@@ -69,6 +69,8 @@ def find_footer(rows: Sequence[Row], pinned: Layout) -> Footer:
     if pinned.footer is None and (count := _summary_rows(rows[:end])):
         notes.append(f"Skipped {count_text(rows[end - count : end])} of totals below the table.")
         end = _last_filled(rows, end - count)
+    elif pinned.footer is None and end and _has_summary_label(rows[end - 1]):
+        notes.append("The last row is labelled as a total, but does not add up. It is kept.")
     return Footer(end, tuple(notes))
 
 

@@ -24,7 +24,7 @@ from ground.tables.limits import MEGABYTE, check_grid
 from ground.tables.nested.maps import rows_of_columns
 from ground.tables.nested.to_arrow import NOTHING, build, too_deep
 from ground.tables.nested.values import is_mixed
-from ground.tables.table import Table, chunked_by_size
+from ground.tables.table import Table, chunked_by_size, column_names
 
 # A block that Python has to decode costs half as much while its objects fit in the cache.
 BLOCK_BYTES, BATCH_BYTES = MEGABYTE // 4, 4 * MEGABYTE
@@ -213,9 +213,10 @@ def _without_points(data_type: pa.DataType) -> pa.DataType:
 def _decode(block: _Block, has_long_numbers: bool) -> list[Any]:
     if not has_long_numbers:
         with suppress(ValueError):
-            if block.whole_file:
-                return [_DECODER.decode(block.text)]
-            return _DECODER.decode_lines(block.text)
+            text = block.text
+            values = [_DECODER.decode(text)] if block.whole_file else _DECODER.decode_lines(text)
+            if msgspec.json.encode(values).count(b'":') >= text.count(b'":'):  # no key is repeated
+                return values
     values = list(_decode_exactly(block.text.decode()))
     is_array = block.whole_file and len(values) == 1 and isinstance(values[0], list)
     return values[0] if is_array else values
@@ -224,12 +225,23 @@ def _decode(block: _Block, has_long_numbers: bool) -> list[Any]:
 def _decode_exactly(text: str) -> Iterator[Any]:
     """The slower way, which keeps long numbers and takes NaN and documents set end to end."""
     decoder = json.JSONDecoder(
-        parse_float=_float_or_text, parse_constant=_NOT_NUMBERS.get, strict=False
+        parse_float=_float_or_text,
+        parse_constant=_NOT_NUMBERS.get,
+        object_pairs_hook=_object,
+        strict=False,
     )
     position = 0
     while start := _NOT_SPACE.search(text, position):
         value, position = decoder.raw_decode(text, start.start())
         yield value
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A repeated key is numbered, as a repeated name in a header is."""
+    if len(found := dict(pairs)) == len(pairs):
+        return found
+    keys, values = zip(*pairs, strict=True)
+    return dict(zip(column_names(keys), values, strict=True))
 
 
 def _float_or_text(text: str) -> float | str:

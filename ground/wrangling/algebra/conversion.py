@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from ground.model.errors import Invalid
 from ground.model.layout import Layout
 from ground.tables import infer_type
+from ground.tables.buffers import text_buffers
 from ground.tables.nested.values import Kind, is_mixed, kind_of, members, mix, to_text
 from ground.tables.types.dates import ANY_DATE_OR_TIME, DAY_FIRST, MONTH_FIRST, UNAMBIGUOUS_DATES
 from ground.tables.types.numbers import EXACT_FLOATS, FLOAT_DIGITS, FORMATTED, UNIT, fit_floats
@@ -126,7 +127,8 @@ def finite(numbers: pa.Array) -> pa.Array:
 
 def units_of(values: pa.Array) -> pa.Array | None:
     """The currency or percent sign that each number is written with, if any is."""
-    if (text := members(values).get("string")) is None:
+    text = members(values).get("string")
+    if text is None or not text_buffers(text)[1].tobytes().translate(None, b"0123456789.,- "):
         return None
     units = by_distinct(lambda some: pc.extract_regex(some, _WITH_UNIT).flatten()[0], text)
     return None if units.null_count == len(units) else units

@@ -198,7 +198,8 @@ class BatchScope:
             [self._operand(e, node.function, as_written) for e in arguments]
         )
         if node.function in ("+", "-"):
-            _refuse_unlike_units(given)
+            columns = [self.cells(each).array for each in arguments if isinstance(each, Name)]
+            _refuse_unlike_units([*map(text_of, columns)] if len(columns) == 2 else given)
         conversions = zip(function.takes, given, strict=True)
         converted = [convert(array, self.layout) for convert, array in conversions]
         result = function.apply(*converted, *constants)
@@ -227,7 +228,11 @@ class BatchScope:
 
 def _refuse_unlike_units(sides: Sequence[pa.Array]) -> None:
     units = [each for each in map(units_of, sides) if each is not None]
-    if len(units) == 2 and (differ := pc.not_equal(*units)).true_count:
+    if (
+        len(units) == 2
+        and len(units[0]) == len(units[1])
+        and (differ := pc.not_equal(*units)).true_count
+    ):
         raise unlike_units(each.filter(differ)[0].as_py() for each in units)
 
 

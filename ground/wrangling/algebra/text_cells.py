@@ -25,7 +25,7 @@ def with_text(values: pa.Array, text: pa.Array) -> pa.Array:
 
 
 def has_text(cells: pa.Array) -> bool:
-    return pa.types.is_struct(cells.type) and cells.type.names == _FIELDS
+    return bool(pa.types.is_struct(cells.type) and cells.type.names == _FIELDS)
 
 
 def value_of(cells: pa.Array) -> pa.Array:
