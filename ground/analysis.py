@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 from xxhash import xxh3_128_hexdigest
 
 from ground.model.codec import encode
+from ground.model.deliveries import all_rows, limited_to
 from ground.model.observation import Analysis, Content
+from ground.model.row_changes import RowHistory, TrackedRows
 from ground.model.settings import Settings
 
 if TYPE_CHECKING:
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
 
     from ground.tables import Table
 
-REVISION = 2  # raise it when the same table would be analysed differently
+REVISION = 3  # raise it when the same table would be analysed differently
 SECTION = "analysis"
 
 
@@ -34,21 +36,23 @@ def content_digest(schema: "pa.Schema", cells_digest: str) -> str:
     return xxh3_128_hexdigest(encode([fields, cells_digest]))
 
 
-def analyse(table: "Table", settings: Settings) -> Content:
-    """Profile, audit and sketch a table."""
+def analyse(table: "Table", settings: Settings, history: RowHistory | None = None) -> Content:
+    """Profile, audit and sketch a table. Given its `history`, index and compare its rows too."""
     from ground.profiling import cached, count_table, summarise
     from ground.quality import audit_summary
+    from ground.quality.row_changes import RowTracker
     from ground.related import sketch_table
     from ground.structure.settings import declared_domains
     from ground.tables.threads import thread_pool
 
     table = cached(table)  # so that locating discrepancies needs no second parse
-    with thread_pool(), count_table(table) as counts:
+    tracker = RowTracker(table, history) if history else None
+    with thread_pool(), count_table(table, tracker.add if tracker else None) as counts:
         profile, summary = (
             summarise(counts),
             audit_summary(table, counts, declared_domains(settings)),
         )
-        return Content(
+        content = Content(
             "dataset",
             digest=content_digest(table.schema, counts.digest),
             columns=tuple(column.name for column in profile.columns),
@@ -56,3 +60,17 @@ def analyse(table: "Table", settings: Settings) -> Content:
             analysis=Analysis(profile, summary),
             sketch=sketch_table(counts, summary),
         )
+    if tracker is None:
+        return content
+    return with_tracked_rows(content, tracker.finish(lambda: all_rows(profile, summary)))
+
+
+def with_tracked_rows(content: Content, rows: TrackedRows) -> Content:
+    """Analysed content, with its row index and its change since an earlier version."""
+    assert content.analysis
+    profile, findings = content.analysis.profile, content.analysis.findings
+    delivery, edited = (
+        limited_to(some, profile, findings) for some in (rows.delivery, rows.edited)
+    )
+    analysis = replace(content.analysis, change=rows.change, delivery=delivery, edited=edited)
+    return replace(content, analysis=analysis, row_index=rows.index, compared_with=rows.since)

@@ -20,6 +20,7 @@ from ground.catalog.core.audit_trail import audit_trail
 from ground.catalog.core.operation import Client, Connection, Operation, client_side
 from ground.catalog.core.settings import analysis_settings
 from ground.catalog.datasets.reads import dataset, datasets, history, lookup, recent, script, show
+from ground.catalog.datasets.row_indexes import row_indexes
 from ground.catalog.datasets.series import series
 from ground.catalog.ingest.crawl_by_name import crawl, crawl_all
 from ground.catalog.ingest.crawl_runs import (
@@ -266,6 +267,7 @@ INTERNAL_OPERATIONS: tuple[Operation[..., Any], ...] = (
     last_crawl,
     finish_crawl,
     record,
+    row_indexes,
     register_content,
     record_cell,
     followed_commit,

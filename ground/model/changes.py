@@ -6,6 +6,7 @@ from typing import Literal
 from ground.model import dataset as tag
 from ground.model.graph import Version
 from ground.model.profile import Value
+from ground.model.row_changes import RowChange
 from ground.model.tags import Tags
 
 State = Literal["added", "changed", "removed"]
@@ -40,7 +41,10 @@ class MetricDiff:
 
 @dataclass(frozen=True, slots=True)
 class Diff:
-    """How version `after` differs from `before`. `text` is a script's edit, as a unified diff."""
+    """How version `after` differs from `before`. `text` is a script's edit, as a unified diff.
+
+    `rows` compares a table's rows, if the data of `after` came next after that of `before`.
+    """
 
     name: str
     before: str | None
@@ -50,6 +54,7 @@ class Diff:
     columns: tuple[ColumnChange, ...]
     figures: tuple[MetricDiff, ...]
     text: str | None
+    rows: RowChange | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,10 +84,11 @@ def summarise_change(version: Version, parent: Version | None) -> str:
         return "restored"
     old, new = parent.tags, version.tags
     changed = {key for key in {*old, *new} if old.get(key) != new.get(key)}
+    rows = f": {new[tag.ROW_CHANGE]}" if tag.ROW_CHANGE in new else ""
     if changed & {tag.COLUMNS, tag.DATA_TYPES}:
-        return "schema changed"
+        return f"schema changed{rows}"
     if tag.DIGEST in changed:
-        return "new data" if tag.COLUMNS in new else "code edited"
+        return f"new data{rows}" if tag.COLUMNS in new else "code edited"
     if any(key.startswith(tag.ON_COLUMNS) for key in changed):
         return "column described"
     return next((words for key, words in _EDITS.items() if key in changed), "tags changed")

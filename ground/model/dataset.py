@@ -23,6 +23,7 @@ COLUMN_COMMENTS = "ground.column_comments"  # likewise, one for each of COLUMNS
 PRIMARY_KEY = "ground.primary_key"
 FOREIGN_KEYS = "ground.foreign_keys"  # each such as "(buyer) -> shop/public/customers(id)"
 SNAPSHOT = "ground.snapshot"  # the source's own id of this version
+ROW_CHANGE = "ground.row_change"  # such as "412 rows added; 3 removed"
 CONTENT = "ground.content"  # in a version that changed only metadata: the one with the content
 
 # Written by people.

@@ -1,4 +1,4 @@
-"""The count, mean and variance of a set of numbers, in a form that can be added and subtracted."""
+"""The count, mean and variance of a set of numbers, in a form that can be added together."""
 
 import math
 from dataclasses import dataclass
@@ -27,9 +27,3 @@ class Moments:
         between = gap * gap * self.count * other.count / count
         mean = self.mean + gap * (other.count / count)
         return Moments(count, mean, max(0.0, self.squares + other.squares + between))
-
-    def minus(self, part: "Moments") -> "Moments | None":
-        """The moments of what is left without `part`, or None if nothing is."""
-        if part.count >= self.count:
-            return None
-        return self.plus(Moments(-part.count, part.mean, -part.squares))

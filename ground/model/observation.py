@@ -8,7 +8,7 @@ from ground.model.discrepancy import AuditSummary
 from ground.model.labels import QuarantineKey
 from ground.model.names import PART
 from ground.model.profile import Profile
-from ground.model.row_changes import NewRows, RowChange
+from ground.model.row_changes import NewRows, OpenDrift, RowChange, RowIndex
 from ground.model.script_lineage import Language
 from ground.model.sketch import TableSketch
 from ground.model.tags import Tags
@@ -100,6 +100,7 @@ class ReadTask:
     `written` has any tags that a person gave with it. `follows` is the last crawl that had recorded
     it when this one began. `seal` is its quarantine key, or None if no label can propagate to it.
     `inherited` has the labels that the program which wrote it passed on to its columns.
+    `row_indexes` has each part's last index, and is filled in only while the task is being read.
     """
 
     source: Source
@@ -111,6 +112,7 @@ class ReadTask:
     follows: int = 0
     seal: QuarantineKey | None = None
     inherited: dict[str, str] | None = None
+    row_indexes: dict[str, RowIndex] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,15 +134,16 @@ class CrawlJob:
 class Analysis:
     """What was learnt from a table's rows. It is stored with a version, and can be redone.
 
-    `change` is None in a first version. `delivery` profiles the rows that the version added or
-    changed, if they are known. If it did both, `added` profiles the added rows alone.
+    `change` is None in a first version. `delivery` profiles the rows that the version added, and
+    `edited` those that it changed, if they are known.
     """
 
     profile: Profile
     findings: AuditSummary = field(default_factory=AuditSummary)
     change: RowChange | None = None
     delivery: NewRows | None = None
-    added: NewRows | None = None
+    edited: NewRows | None = None
+    open_drift: tuple[OpenDrift, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,7 +160,8 @@ class Content:
     """One dataset or script, as read. `part` is its sheet or member, where a file has several.
 
     `digest` covers its schema and its data, so equal digests mean the same version. `tags` are
-    what its source says of it, and `modified` overrides the time of its observation.
+    what its source says of it, and `modified` overrides the time of its observation. Its analysis
+    has the rows that changed since the digest `compared_with`.
     """
 
     type: Literal["dataset", "script"]
@@ -173,6 +177,8 @@ class Content:
     modified: float | None = None
     checksum: str | None = None  # this and the next are as in Found
     reformatted: tuple[str, ...] = ()
+    row_index: RowIndex | None = None
+    compared_with: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,7 +20,8 @@ class RowChange:
     these are upper bounds. It is empty if so many rows were removed that the columns are unknown.
 
     If `partial`, only the share `compared` of the rows was compared, and the counts are estimates.
-    If that share is 0, they are just the difference between the two row counts.
+    If that share is 0, they are just the difference between the two row counts. If it is 1, masked
+    columns were left out.
     """
 
     added: int = 0
@@ -32,6 +33,12 @@ class RowChange:
     key: tuple[str, ...] = ()
     partial: bool = False
     compared: float = 1.0
+
+    @staticmethod
+    def of_counts(before: int, after: int) -> "RowChange":
+        """All that is known of rows that could not be compared."""
+        gain = after - before
+        return RowChange(added=max(0, gain), removed=max(0, -gain), partial=True, compared=0)
 
     def __str__(self) -> str:
         """
@@ -50,6 +57,8 @@ class RowChange:
         parts = [(count, what) for count, what in counts if count]
         text = "; ".join(f"{f'{n:,}' if at else _rows(n)} {w}" for at, (n, w) in enumerate(parts))
         text = text or "no rows changed"
+        if self.partial and self.compared == 1:
+            return f"{text} (masked columns were not compared)"
         return f"{text} (estimated from {self.compared:.1%} of the rows)" if self.partial else text
 
     def _where(self) -> str:
@@ -86,6 +95,67 @@ class NewRows:
     rows: int
     rows_seen: int
     columns: dict[str, NewValues]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RowIndex:
+    """Hashes that tell apart the rows of the content `digest`. It holds no values.
+
+    The hashes cover `columns`, and are keyed with the dataset's own random `salt`. `skipped` are
+    masked columns that were left out. After `halvings`, only that share of the keys is kept.
+    `ground.quality.row_changes.index` describes the rest.
+    """
+
+    digest: str = ""
+    salt: bytes = field(default=b"", repr=False)
+    columns: tuple[str, ...] = ()
+    key: tuple[str, ...] = ()
+    skipped: tuple[str, ...] = ()
+    rows: int = 0
+    duplicates: int = 0
+    halvings: int = 0
+    key_bits: int = 0
+    range_bits: int = 0
+    entries: tuple[bytes, ...] = field(default=(), repr=False)
+    checksums: bytes = field(default=b"", repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class RowHistory:
+    """What is known before a table is read: its last `index`, and any declared `key`.
+
+    If it `appends`, the table holds only the partitions that are new since then.
+    """
+
+    index: RowIndex | None = None
+    key: tuple[str, ...] = ()
+    appends: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class TrackedRows:
+    """A table's own index, and how its rows differ from those of the content digest `since`."""
+
+    index: RowIndex | None
+    since: str | None = None
+    change: RowChange | None = None
+    delivery: NewRows | None = None
+    edited: NewRows | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class OpenDrift:
+    """A drift that is not yet put right. Of its `size`, so much is `left` in the table.
+
+    Both count rows, except that they are the relative change in a sum if numbers were rewritten.
+    They are 0 if the whole table shows the drift. It `recurred` if this version brought it (again).
+    """
+
+    column: str | None
+    cause: str
+    size: float = 0
+    left: float = 0
+    recurred: bool = True
 
 
 def _rows(count: int) -> str:

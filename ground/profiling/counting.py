@@ -2,7 +2,7 @@
 
 import ctypes
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor, Future, wait
 from contextlib import ExitStack
 
@@ -31,10 +31,13 @@ MAX_WAITING = 4 << 20
 CHUNK_BYTES = 1 << 10  # what an array takes beside its cells, which matters in a very wide table
 WORKING_BYTES = 16 << 20
 
+Watch = Callable[[pa.RecordBatch], None]
 
-def count_table(table: Table) -> TableCounts:
+
+def count_table(table: Table, watch: Watch | None = None) -> TableCounts:
     """Count the values of every column, digest the cells and draw a sample, reading once.
 
+    `watch` is called with each batch in turn.
     Raises Unreadable if the table is damaged, and Unavailable if the disk is too full to spill.
     """
     digest, sampler = TableDigest(len(table.schema)), Sampler(table)
@@ -42,7 +45,7 @@ def count_table(table: Table) -> TableCounts:
         spill = on_failure.enter_context(Spill())
         counters = (counter_for(field, table, spill) for field in table.schema)
         buffers = [*map(_ColumnBuffer, counters, digest.columns)]
-        rows = _stream(table, buffers, sampler)
+        rows = _stream(table, buffers, [sampler.add, watch] if watch else [sampler.add])
         columns, sample = run_both(lambda: _finish(buffers, rows), sampler.sample, rows=rows)
         on_failure.pop_all()
     return TableCounts(rows, digest.hex(), columns, *sample, table.notes, spill)
@@ -111,7 +114,7 @@ class _ColumnBuffer:
             self._column.add([c.drop_null() if c.null_count else c for c in chunks], max_bytes)
 
 
-def _stream(table: Table, buffers: Sequence[_ColumnBuffer], sampler: Sampler | None = None) -> int:
+def _stream(table: Table, buffers: Sequence[_ColumnBuffer], watchers: Sequence[Watch] = ()) -> int:
     """Pass the rows through each column's buffer, and return their number."""
     rows = 0
     keep_working_memory()
@@ -123,8 +126,8 @@ def _stream(table: Table, buffers: Sequence[_ColumnBuffer], sampler: Sampler | N
                 if rows:  # from the second batch, so that a small table starts no thread
                     _dispatch(buffers, pool)
                 rows += batch.num_rows
-                if sampler:
-                    sampler.add(batch)
+                for watch in watchers:
+                    watch(batch)
                 for buffer, cells in zip(buffers, batch.columns, strict=True):
                     buffer.append(cells if is_dictionary_encoded(cells) else countable(cells))
         finally:

@@ -34,7 +34,7 @@ PLAIN_CHECKS = 16
 
 _SEPARATED = re.compile(r"[0-9][^-+.0-9eE]")
 # A longer number may be a card number, which a stored mean would give away.
-_AMOUNT = r"-?[0-9]{1,12}(?:\.[0-9]+)?"
+AMOUNT = r"-?[0-9]{1,12}(?:\.[0-9]+)?"
 _INTEGERS, _DECIMALS = Structure.of(INTEGER), Structure.of(DECIMAL)
 
 
@@ -183,7 +183,7 @@ class ColumnScan:
     def _count_amounts(self, column: DistinctValues) -> None:
         if column.data_type in NUMBER_TYPES:
             self._zeros += int(column.counts[column.numbers == 0].sum())
-        elif column.holds_amounts and (chosen := fits(column.text, _AMOUNT)).any():
+        elif column.holds_amounts and (chosen := fits(column.text, AMOUNT)).any():
             numbers = numbers_of(column.text.filter(chosen).cast(pa.float64()))
             counts = column.counts[chosen]
             mean = float(np.average(numbers, weights=counts))

@@ -1,28 +1,20 @@
 from datetime import UTC, datetime, timedelta
-from types import SimpleNamespace
+from itertools import starmap
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
-from ground.profiling import count_table, summarise
-from ground.quality import audit_summary
-from ground.quality.drift import drift, lateness
-from ground.tables import open_table
+from ground.quality.drift import lateness
+from tests.structure.histories import History
 from tests.structure.orders import changed, orders, with_cells
 
 MONDAY = datetime(2024, 1, 1, 6, tzinfo=UTC)
 
 
-def analysed(rows):
-    table = open_table(rows)
-    with count_table(table) as counts:
-        return SimpleNamespace(profile=summarise(counts), findings=audit_summary(table, counts))
-
-
 def causes(history, rows):
-    return [(one.column, one.cause) for one in drift(history, analysed(rows))]
+    return history.then(rows).drift
 
 
 def renamed(old, new):
@@ -57,23 +49,23 @@ FAULTS = [
 
 @pytest.fixture(scope="module")
 def days():
-    return [analysed(orders(day)) for day in range(10)]
+    return History.of(map(orders, range(10)))
 
 
 @pytest.fixture(scope="module")
 def totals():
-    return [analysed(pa.concat_tables(map(orders, range(days)))) for days in range(1, 11)]
+    return History.of(pa.concat_tables(map(orders, range(days))) for days in range(1, 11))
 
 
 def test_ordinary_deliveries_raise_nothing(days, totals):
     for history in (days, totals):
-        assert not any(drift(history[:at], history[at]) for at in range(len(history)))
+        assert not any(history.first(count).drift for count in range(1, 11))
 
 
 @pytest.mark.parametrize("known", [1, 10])
 @pytest.mark.parametrize(("name", "change", "cause"), FAULTS)
 def test_a_fault_is_caught_on_the_day(days, known, name, change, cause):
-    assert causes(days[:known], changed(orders(known), name, change)) == [(name, cause)]
+    assert causes(days.first(known), changed(orders(known), name, change)) == [(name, cause)]
 
 
 @pytest.mark.parametrize(("name", "change", "cause"), FAULTS)
@@ -109,27 +101,27 @@ def rebased(factor):
 
 @pytest.mark.parametrize("factor", [0.85, 0.95, 1.25])
 def test_a_revision_of_history_is_not_put_down_to_the_new_rows(totals, factor):
-    assert causes(totals, restated(10, "amount", rebased(factor))) == []
+    assert causes(totals, restated(10, "amount", rebased(factor))) == [("amount", "rewritten")]
 
 
-def test_rows_struck_from_history_are_not_a_short_delivery(totals):
+def test_rows_that_vanish_are_caught_though_new_ones_make_up_the_count(totals):
     history = pa.concat_tables(map(orders, range(10)))
     kept = history.filter((np.arange(4000) % 14 != 5) | (history["amount"].to_numpy() > 200))
 
-    assert causes(totals, pa.concat_tables([kept, orders(10)])) == []
+    assert causes(totals, pa.concat_tables([kept, orders(10)])) == [(None, "rows")]
 
 
 def settling(days, rows=400):
     """Each day's orders are open, and the next day's table has them closed."""
     table = pa.concat_tables([*map(orders, range(days)), orders(days, rows)])
     return table.append_column(
-        "open_for", pa.array(np.ones(len(table)), mask=table["day"].to_numpy() < days - days % 2)
+        "open_for", pa.array(np.ones(len(table)), mask=table["day"].to_numpy() < days)
     )
 
 
 @pytest.mark.parametrize(("rows", "found"), [(400, []), (40, [(None, "rows")])])
 def test_a_table_that_is_always_restated_is_still_held_to_its_growth(rows, found):
-    history = [analysed(settling(days)) for days in range(10, 20)]
+    history = History.of(map(settling, range(10, 20)))
 
     assert causes(history, settling(20, rows)) == found
 
@@ -150,21 +142,20 @@ def test_a_restatement_in_another_unit_is_caught(totals):
 def test_new_rows_that_stay_at_zero_are_reported_once():
     parts = [orders(day) for day in range(8)]
     parts[6:] = [changed(part, "amount", lambda cells: pc.multiply(cells, 0)) for part in parts[6:]]
-    history = [analysed(pa.concat_tables(parts[:days])) for days in range(1, 9)]
+    history = History.of(pa.concat_tables(parts[:days]) for days in range(1, 9))
 
-    assert [len(drift(history[:at], history[at])) for at in (6, 7)] == [1, 0]
+    assert [history.first(count).new for count in (7, 8)] == [[("amount", "scale")], []]
 
 
 def test_changes_of_schema_and_structure_are_caught(days):
     rows = orders(10).drop_columns("day").append_column("note", [["x"] * 400])
     rows = changed(changed(rows, "code", renamed("-", "/")), "change", lambda _: [["?!"] * 400])
 
-    assert causes(days, rows) == [
+    assert set(causes(days, rows)) == {
         ("day", "removed"),
         ("change", "type"),
         ("code", "structure"),
-        ("note", "added"),
-    ]
+    }
 
 
 def with_a_comma(cells):
@@ -172,7 +163,7 @@ def with_a_comma(cells):
 
 
 def test_numbers_that_a_stray_value_keeps_as_text_are_still_judged():
-    history = [analysed(changed(orders(day), "amount", with_a_comma)) for day in range(3)]
+    history = History.of(changed(orders(day), "amount", with_a_comma) for day in range(3))
     cents = changed(orders(3), "amount", lambda cells: pc.multiply(cells, 100))
 
     assert not causes(history, changed(orders(3), "amount", with_a_comma))
@@ -191,15 +182,17 @@ def departments(day, unit=1):
 @pytest.mark.parametrize("unit", [0.01, 1, 100])
 def test_a_few_skewed_rows_in_another_unit_are_caught(day, unit):
     parts = [*map(departments, range(day)), departments(day, unit)]
-    history = [analysed(part) for part in parts[:-1]]
+    history = History.of(parts[:-1])
 
     assert causes(history, parts[-1]) == ([] if unit == 1 else [("revenue", "scale")])
 
 
-def test_a_lasting_change_is_reported_once(days):
+def test_a_lasting_change_stays_listed_but_is_new_only_once(days):
     first, second = (changed(orders(day), "amount", mostly_null) for day in (10, 11))
 
-    assert not causes([*days, analysed(first)], second)
+    history = days.then(first).then(second)
+
+    assert (history.drift, history.new) == ([("amount", "nulls")], [])
 
 
 def test_a_daily_delivery_is_late_a_few_hours_after_its_time():
@@ -232,19 +225,19 @@ def report(day, revenue):
     [(1150, None), (100, "scale"), (0, "scale"), (9e4, "scale"), (None, "nulls")],
 )
 def test_a_one_row_report_is_judged_by_its_steady_history(revenue, cause):
-    history = [analysed(report(day, 900 + 7 * (day % 3))) for day in (29, 30, 31)]
+    history = History.of(report(day, 900 + 7 * (day % 3)) for day in (29, 30, 31))
 
     assert causes(history, report(1, revenue)) == ([("revenue", cause)] if cause else [])
 
 
 def test_a_report_that_always_swings_is_left_alone():
-    history = [analysed(report(day, revenue)) for day, revenue in enumerate((90, 700, 200))]
+    history = History.of(starmap(report, enumerate((90, 700, 200))))
 
     assert not causes(history, report(3, 2000))
 
 
 def test_an_odd_day_does_not_hide_a_far_odder_one():
-    history = [analysed(report(day, one)) for day, one in enumerate((1500, 2200, 1000, 1700, 400))]
+    history = History.of(starmap(report, enumerate((1500, 2200, 1000, 1700, 400))))
 
     assert causes(history, report(5, 240_000)) == [("revenue", "scale")]
 
@@ -252,6 +245,6 @@ def test_an_odd_day_does_not_hide_a_far_odder_one():
 @pytest.mark.parametrize(("rarest", "found"), [(2, []), (20, [("size", "new_category")])])
 def test_a_rare_new_category_is_no_news_beside_others_as_rare(rarest, found):
     sizes = ["small", "large"] * 80 + ["huge"] * rarest
-    history = [analysed(pa.table({"size": sizes}))]
+    history = History.of([pa.table({"size": sizes})])
 
     assert causes(history, pa.table({"size": [*sizes[3:], *["tiny"] * 3]})) == found

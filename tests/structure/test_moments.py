@@ -15,13 +15,9 @@ def moments(numbers):
 
 
 @given(NUMBERS, NUMBERS)
-def test_moments_add_and_subtract_as_their_numbers_do(some, others):
-    both = moments(some + others)
+def test_moments_add_as_their_numbers_do(some, others):
+    found, expected = moments(some).plus(moments(others)), moments(some + others)
 
-    for found, expected in (
-        (moments(some).plus(moments(others)), both),
-        (both.minus(moments(some)), moments(others)),
-    ):
-        assert found.count == expected.count
-        assert found.mean == pytest.approx(expected.mean, abs=1e-6)
-        assert found.squares == pytest.approx(expected.squares, abs=1e-4)
+    assert found.count == expected.count
+    assert found.mean == pytest.approx(expected.mean, abs=1e-6)
+    assert found.squares == pytest.approx(expected.squares, abs=1e-4)

@@ -12,7 +12,7 @@ from ground.catalog.core.context import Context
 from ground.catalog.core.entries import columns_ever_seen
 from ground.catalog.core.names import resolve
 from ground.catalog.core.operation import operation
-from ground.catalog.core.records.datasets import SKETCHES
+from ground.catalog.core.records.datasets import ROW_INDEXES, SKETCHES
 from ground.catalog.core.space import ADMINS, Space, scan_raw
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.privacy.masking import map_strings
@@ -55,6 +55,7 @@ def _purge_dataset(ctx: Context, name: str) -> PurgeResult:
             tx, named.id, dict.fromkeys(columns_ever_seen(tx.store, named.id), SECRET)
         )
         tx.delete(SKETCHES, named.id)
+        tx.delete(ROW_INDEXES, named.id)
         add_audit_entry(tx, "purge", named.name, f"{changed} records")
         return changed
 
@@ -76,7 +77,7 @@ def _redact(ctx: Context, text: str) -> PurgeResult:
 
 def _records_with(store: GraphStore, text: str) -> Iterator[tuple[str, str]]:
     encoded = encode(text)[1:-1]
-    for space in set(store.spaces()) - {SKETCHES.name}:  # which are hashes, in base 64
+    for space in set(store.spaces()) - {SKETCHES.name, ROW_INDEXES.name}:  # hashes, in base 64
         for key, value in scan_raw(store, space):
             if text in key:
                 raise _part_of_name_error()

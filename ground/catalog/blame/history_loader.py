@@ -16,9 +16,9 @@ from ground.catalog.lineage.traversal import Hop, describe_hop
 from ground.model.codec import decode
 from ground.model.dataset import content_version
 from ground.model.graph import Version
-from ground.model.increments import Delivery, deliveries
 from ground.model.lineage import RECORDS_RUN, LineageEdge, Link
 from ground.model.observation import Analysis
+from ground.model.row_changes import NewRows
 from ground.storage.ports import GraphStore
 
 V = TypeVar("V")
@@ -75,7 +75,7 @@ class HistoryLoader:
         self._edges_into = BatchLoader(self._read_edges_into)
         self._decoded: dict[str, Analysis] = {}
         self._baselines: dict[str, list[Version]] = {}
-        self._appends: dict[str, list[Delivery]] = {}
+        self._appends: dict[str, list[NewRows]] = {}
 
     def expect(self, versions: Collection[Version]) -> None:
         """Queue the reads that tracing these versions will need."""
@@ -124,12 +124,11 @@ class HistoryLoader:
             before = recent[-1].id
         yield from content_history(self.store, item, before)
 
-    def appends(self, version: Version) -> list[Delivery]:
+    def appends(self, version: Version) -> list[NewRows]:
         """The rows that it and each earlier version appended, back to the last full rewrite."""
         if version.id not in self._appends:
-            analyses = takewhile(bool, self.analyses([version, *self.baseline(version)]))
-            delivered = deliveries([one for one in analyses if one][::-1])
-            self._appends[version.id] = list(takewhile(lambda one: one.appended, delivered[::-1]))
+            appended = map(_appended_rows, self.analyses([version, *self.baseline(version)]))
+            self._appends[version.id] = list(filter(None, takewhile(bool, appended)))
         return self._appends[version.id]
 
     def rebuilt_since(self, output: str | None, change: Version) -> bool:
@@ -198,3 +197,10 @@ class HistoryLoader:
             if edge.target and edge.source != edge.target:
                 found[edge.target].append(newest)
         return found
+
+
+def _appended_rows(analysis: Analysis | None) -> NewRows | None:
+    """The rows that a version added, if it left every earlier row as it was."""
+    if analysis is None or analysis.change is None:
+        return None
+    return None if analysis.change.removed or analysis.change.changed else analysis.delivery

@@ -9,10 +9,10 @@ from typing import Literal
 from ground.catalog.blame.history_loader import HistoryLoader
 from ground.model.discrepancy_groups import amounts_of
 from ground.model.graph import Version
-from ground.model.increments import Delivery
 from ground.model.names import match_column_name
 from ground.model.observation import Analysis
 from ground.model.profile import ColumnProfile
+from ground.model.row_changes import NewRows
 
 Metric = Literal["rows", "total", "mean", "nulls", "distinct"]
 
@@ -126,12 +126,13 @@ def _table_value(analysis: Analysis | None, name: str | None, metric: Metric) ->
     return amounts.mean * amounts.count if metric == "total" else amounts.mean
 
 
-def _delivery_value(delivery: Delivery, name: str, metric: Metric) -> float | None:
+def _delivery_value(delivery: NewRows, name: str, metric: Metric) -> float | None:
     if metric == "rows":
         return delivery.rows
-    if (column := delivery.columns.get(name)) is None or column.mean is None:
+    if (column := delivery.columns.get(name)) is None or column.amounts is None:
         return None
-    return column.mean * (column.present if metric == "total" else 1)
+    numbers = column.amounts.count * delivery.rows / delivery.rows_seen
+    return column.amounts.mean * (numbers if metric == "total" else 1)
 
 
 def _size(metric: Metric, before: float, after: float) -> float:

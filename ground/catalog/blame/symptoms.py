@@ -14,7 +14,14 @@ SymptomKind = Literal["value", "duplicates", "metric", "categories", "schema", "
 
 DUPLICATES = ("duplicate_key", "duplicate_row")
 
-_DRIFT_METRICS: dict[str, Metric] = {"rows": "rows", "nulls": "nulls", "scale": "mean"}
+_DRIFT_METRICS: dict[str, Metric] = {
+    "rows": "rows",
+    "duplicated": "rows",
+    "nulls": "nulls",
+    "scale": "mean",
+    "constant": "distinct",
+    "rewritten": "total",
+}
 _CATEGORY_DRIFT = ("new_category", "lost_category", "mix")
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from ground.catalog.core.names import set_name
-from ground.catalog.core.records.datasets import SKETCHES
+from ground.catalog.core.records.datasets import ROW_INDEXES, SKETCHES
 from ground.catalog.core.records.names import ALIASES, NAMES
 from ground.catalog.core.transaction import Transaction
 from ground.model.dataset import COLUMNS, CONTENT, DIGEST, MODIFIED, NAME, URI, content_version
@@ -73,6 +73,7 @@ def mark_removed(tx: Transaction, id: str) -> str | None:
         return None
     tx.add(id, {**head.tags, CONTENT: content_version(head)}, removed=True)
     tx.delete(SKETCHES, id)
+    tx.delete(ROW_INDEXES, id)
     set_name(tx, NamedItem(id, named.name, named.type, "removed"))
     return str(head.tags[NAME])
 

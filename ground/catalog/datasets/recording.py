@@ -12,6 +12,7 @@ from ground.catalog.core.records.ingest import SEEN
 from ground.catalog.core.records.names import ALIASES
 from ground.catalog.core.records.privacy import QUARANTINED
 from ground.catalog.core.transaction import Transaction
+from ground.catalog.datasets.row_indexes import store_row_index, with_row_change
 from ground.catalog.datasets.same_rows import with_stored_digest
 from ground.catalog.lineage.job_lineage import drop_job_lineage
 from ground.catalog.lineage.linking import queue_for_linking
@@ -59,7 +60,7 @@ def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[s
     id = id or tx.create("node", None, content.type).id
     head = tx.latest(id)
     content = mask_content(tx, id, content, new=new, inherited=_inherit(tx, id, head, arrival))
-    content = with_stored_digest(tx, id, head, content)
+    content = with_row_change(tx, with_stored_digest(tx, id, head, content), head)
     tags = {tag.NAME: arrival.name, tag.COMMENT: content.description}
     tags |= carried_annotations(tx, head, content)
     tags |= {**dict.fromkeys(SOURCE_TAGS), **(content.tags or NO_TAGS), **arrival.written}
@@ -88,6 +89,7 @@ def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[s
         tx.put(SKETCHES, id, content.sketch)
     elif not new:
         tx.delete(SKETCHES, id)
+    store_row_index(tx, id, content, new=new)
     flagged = store_analysis(tx, version, content.analysis, head)
     if arrival.seal and content.analysis:
         quarantine(tx, arrival.seal, version, head)
@@ -130,7 +132,9 @@ def record_removal(tx: Transaction, id: str, source: str = "") -> list[Outcome]:
 
 
 def _content_tags(content: Content, modified: datetime | None) -> dict[str, Any]:
+    change = content.analysis.change if content.analysis else None
     return {
+        tag.ROW_CHANGE: str(change) if change else None,
         tag.DIGEST: content.digest,
         tag.COLUMNS: list(content.columns) or None,
         tag.DATA_TYPES: list(content.data_types) or None,

@@ -1,7 +1,7 @@
 """Reading and analysing the source of one task. This needs no access to the store."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from xxhash import xxh3_128_hexdigest
@@ -11,8 +11,18 @@ from ground.catalog.datasets.contents import declared_content, script_content
 from ground.catalog.ingest.crawler import Crawler, Found, RowsNotRead
 from ground.model.codec import encode
 from ground.model.credentials import without_secrets
+from ground.model.dataset import PRIMARY_KEY
 from ground.model.errors import GroundError, Unreadable
-from ground.model.observation import Code, Content, Failure, Observation, ReadResult, ReadTask
+from ground.model.observation import (
+    APPENDED_PREFIX,
+    Code,
+    Content,
+    Failure,
+    Observation,
+    ReadResult,
+    ReadTask,
+)
+from ground.model.row_changes import RowChange, RowHistory, RowIndex
 from ground.model.settings import Settings
 from ground.model.tags import Tags
 
@@ -28,14 +38,15 @@ class Reader:
 
     def __call__(self, task: ReadTask) -> ReadResult:
         contents, failed_parts = [], []
+        indexes, task = task.row_indexes, replace(task, row_indexes={})
         try:
-            for result in self._results(task.observation):
+            for result in self._results(task.observation, indexes):
                 if isinstance(result, Failure):
                     failed_parts.append(result)
                 else:
                     contents.append(result)
         except RowsNotRead as error:
-            schema = (self._content(error.schema),) if error.schema else ()
+            schema = (self._content(error.schema, None),) if error.schema else ()
             return ReadResult(task, schema, failure=without_secrets(str(error)))
         except GroundError as error:
             return ReadResult(task, failure=without_secrets(str(error)))
@@ -45,32 +56,41 @@ class Reader:
             return ReadResult(task, failure=without_secrets(cause))
         return ReadResult(task, tuple(contents), failed_parts=tuple(failed_parts))
 
-    def contents(self, observation: Observation) -> Iterator[Content]:
+    def contents(
+        self, observation: Observation, indexes: Mapping[str, RowIndex]
+    ) -> Iterator[Content]:
         """Raises a GroundError that gives the cause if any part cannot be read."""
-        for result in self._results(observation):
+        for result in self._results(observation, indexes):
             if isinstance(result, Failure):
                 raise Unreadable(str(result))
             yield result
 
-    def _results(self, observation: Observation) -> Iterator[Content | Failure]:
+    def _results(
+        self, observation: Observation, indexes: Mapping[str, RowIndex]
+    ) -> Iterator[Content | Failure]:
+        """`indexes` has the row index that each part had when it was last recorded."""
+        indexes = dict(indexes)
         for found in self.crawler.open(observation):
             if isinstance(found, Failure):
                 yield found
                 continue
             try:
-                yield self._content(found)
+                content = self._content(found, indexes.pop(found.part or "", None))
+                if content.row_index:  # the next may be a later snapshot of the same table
+                    indexes[found.part or ""] = replace(content.row_index, digest=content.digest)
+                yield content
             except GroundError as error:
                 if not found.part:
                     raise
                 yield Failure(found.part, without_secrets(str(error)))
 
-    def _content(self, found: Found) -> Content:
+    def _content(self, found: Found, index: RowIndex | None) -> Content:
         if isinstance(found.content, Code):
             content = script_content(found.content)
         elif isinstance(found.content, Sequence):
             content = declared_content(found.content)
         else:
-            content = analyse(found.content, self.settings)
+            content = analyse(found.content, self.settings, row_history(found, index))
             content = _with_row_keys(content, found)
         if found.rows is not None:
             content = _as_sample(content, found.rows)
@@ -86,13 +106,22 @@ class Reader:
         )
 
 
+def row_history(found: Found, index: RowIndex | None) -> RowHistory:
+    """What a table's rows are to be compared with."""
+    appends = (found.snapshot or "").startswith(APPENDED_PREFIX)
+    return RowHistory(index, tuple(found.tags.get(PRIMARY_KEY, ())), appends)
+
+
 def sampled_digest(digest: str, rows: int) -> str:
     """The digest of a table of `rows` rows, from that of its sample."""
     return xxh3_128_hexdigest(encode([digest, rows]))
 
 
 def _as_sample(content: Content, rows: int) -> Content:
-    """Mark content as a sample of `rows` rows, which proves no key and no value's absence."""
+    """Mark content as a sample of `rows` rows, which proves no key and no value's absence.
+
+    Two samples need not hold the same rows, so they are not compared.
+    """
     analysis, sketch = content.analysis, content.sketch
     if analysis is None or sketch is None or rows <= analysis.profile.rows_seen:
         return content
@@ -108,7 +137,12 @@ def _as_sample(content: Content, rows: int) -> Content:
             analysis,
             profile=replace(analysis.profile, rows=rows, keys=()),
             findings=replace(analysis.findings, traces=traces),
+            change=RowChange(added=rows),  # these are kept only if the table is new partitions
+            edited=None,
+            delivery=analysis.delivery and replace(analysis.delivery, rows=rows),
         ),
+        row_index=None,
+        compared_with=None,
         sketch=replace(sketch, columns=columns),
     )
 

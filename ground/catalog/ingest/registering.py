@@ -14,6 +14,7 @@ from ground.catalog.core.transaction import Transaction
 from ground.catalog.datasets.contents import annotation_tags, declared_content, script_content
 from ground.catalog.datasets.reads import dataset, lookup, script, show
 from ground.catalog.datasets.recording import Arrival, forget_fingerprint, record_content
+from ground.catalog.datasets.row_indexes import row_indexes, stored_indexes
 from ground.catalog.ingest.closing_steps import run_closing_steps
 from ground.catalog.ingest.crawl import Crawl
 from ground.catalog.ingest.crawler import crawler_for
@@ -27,6 +28,7 @@ from ground.model.errors import Invalid, Unreadable
 from ground.model.labels import QuarantineKey
 from ground.model.names import canonical_uri, checked_name, language_of
 from ground.model.observation import Code, Content, Failure, Observation
+from ground.model.row_changes import RowHistory, RowIndex
 from ground.model.script_lineage import Language
 from ground.model.tags import GivenTags, Tags
 
@@ -56,7 +58,8 @@ def register_dataset(
     if id := ctx.earlier_result():
         run_closing_steps(ctx, "")  # the first request may have been cut off after its commit
     else:
-        id = register_content(ctx, name, analyse(table, ctx.settings), written)
+        history = RowHistory(stored_indexes(ctx.store, [name]).get(name, {}).get(""))
+        id = register_content(ctx, name, analyse(table, ctx.settings, history), written)
     check_upload(ctx, id, table)
     return dataset(ctx, id)
 
@@ -138,7 +141,8 @@ def register(
         if name is None:
             raise Invalid("A dataframe needs a name.")
         table = open_table(source)
-        id = client.call(register_content, name, analyse(table, settings), written)
+        history = RowHistory(_last_indexes(client, name).get(""))
+        id = client.call(register_content, name, analyse(table, settings, history), written)
         check_dataframe(client, id, client.call(lookup, id).name, table)
         return show(client, id)
 
@@ -150,12 +154,17 @@ def register(
         if report.failed:
             raise Unreadable(str(report.failed[0]))
         return show(client, min(report.added + report.changed + report.unchanged))
-    contents = [*{c.part: c for c in Reader(crawler, settings).contents(seen)}.values()]
+    read = Reader(crawler, settings).contents(seen, _last_indexes(client, name))
+    contents = [*{content.part: content for content in read}.values()]
     if len(contents) != 1:
         raise Invalid(f"{seen.uri} holds {len(contents)} tables. Register it without a name.")
     id = client.call(register_content, name, contents[0], written, seen.uri, seen.modified)
     check_rows(client, crawler, source_of(client.call(lookup, id).name))
     return show(client, id)
+
+
+def _last_indexes(client: Client, name: str) -> dict[str, RowIndex]:
+    return client.call(row_indexes, [name]).get(name, {})
 
 
 def _single_observation(listed: list[Observation | Failure], uri: str) -> Observation:

@@ -7,6 +7,7 @@ from typing import Any
 
 from ground.catalog.core.change_log import follow_log
 from ground.catalog.core.context import Context
+from ground.catalog.core.entries import content_history
 from ground.catalog.core.names import names_of
 from ground.catalog.core.operation import operation
 from ground.catalog.core.records.datasets import ANALYSES, CODE
@@ -16,6 +17,7 @@ from ground.model.dataset import COLUMNS, COMMENT, DATA_TYPES, NAME, ON_COLUMNS,
 from ground.model.errors import Invalid
 from ground.model.graph import Commit, Kind, Version
 from ground.model.page import Limit, Page, cursor_offset, page_of
+from ground.model.row_changes import RowChange
 from ground.model.tags import NO_TAGS, Tags
 from ground.storage.ports import GraphStore
 
@@ -44,6 +46,7 @@ def diff(
         columns=tuple(column_changes(old, new)),
         figures=tuple(_metric_changes(ctx.store, old, new)) if old else (),
         text=text_diff(ctx.store, old, new),
+        rows=_row_change(ctx.store, old, new) if old else None,
     )
 
 
@@ -121,6 +124,16 @@ def _tag_changes(old: Tags, new: Tags) -> TagChanges:
 
     before, after = shown(old), shown(new)
     return TagChanges(only(before, after), only(after, before))
+
+
+def _row_change(store: GraphStore, old: Version, new: Version) -> RowChange | None:
+    """Only the newest rows are indexed, so each version knows its change from the last alone."""
+    content = content_version(new)
+    previous = next(content_history(store, new.item, content), None)
+    if previous is None or previous.id != content_version(old):
+        return None
+    analysis = ANALYSES.get(store, content)
+    return analysis.change if analysis else None
 
 
 def _metric_changes(store: GraphStore, old: Version, new: Version) -> Iterator[MetricDiff]:

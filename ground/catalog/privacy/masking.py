@@ -22,6 +22,7 @@ from ground.model.labels import PSEUDONYM_BYTES, SECRET, MaskedValue
 from ground.model.observation import Analysis
 from ground.model.profile import ColumnProfile, FrequentValue, Value
 from ground.model.quality_rules import Rules
+from ground.model.row_changes import NewRows, NewValues
 from ground.model.shapes import shape_of
 from ground.model.words import header_words
 
@@ -59,7 +60,25 @@ class Mask:
             if column != given and column.name in summary.traces
         }
         summary = replace(summary, traces=summary.traces | without_sums)
-        return replace(analysis, profile=profile, findings=summary)
+        hidden = {*self.labels, *without_sums}
+        delivery, edited = (
+            self._new_rows(n, hidden, only) for n in (analysis.delivery, analysis.edited)
+        )
+        return replace(
+            analysis, profile=profile, findings=summary, delivery=delivery, edited=edited
+        )
+
+    def _new_rows(
+        self, rows: NewRows | None, hidden: set[str], only: Collection[str]
+    ) -> NewRows | None:
+        def masked(name: str, new: NewValues) -> NewValues:
+            if name in hidden:
+                new = replace(new, amounts=None, quartiles=None, days=None)
+            if new.categories and name in only:
+                new = replace(new, categories=self._category_counts(name, new.categories))
+            return new
+
+        return rows and replace(rows, columns={n: masked(n, v) for n, v in rows.columns.items()})
 
     def summary(self, summary: AuditSummary, only: Collection[str] = ()) -> AuditSummary:
         def each(parts: dict[str, T], masked: Callable[[str, T], T]) -> dict[str, T]:

@@ -9,7 +9,7 @@ from ground.model.codec import encode
 from ground.model.discrepancy import AuditSummary, DiscrepancyGroup, Standing
 from ground.model.discrepancy_groups import group_key
 
-ONE_OFF_KINDS = ("drift", "late")  # these describe one version, so a repeat is new again
+ONE_OFF_KINDS = ("late",)  # these describe one version, so a repeat is new again
 # A group that grows by this factor, and by this many cells, counts as new.
 SURGE_FACTOR, SURGE_CELLS = 4, 20
 

@@ -1,7 +1,6 @@
 """Storing each version's analysis, and adding its drift, lateness and foreign key checks."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from functools import partial
 
 from ground.catalog.core.context import Context
@@ -41,7 +40,7 @@ def store_analysis(
     rules = None
     if before:
         rules = tx.get(RULES, version.item)
-        analysis = replace(analysis, findings=check_drift(tx, version, analysis, rules))
+        analysis = check_drift(tx, version, analysis, before, rules)
         tx.delete(LATE_COUNTS, queue_key(version))
     if rules and rules.pins:
         tx.put(ROW_CHECK_QUEUE, queue_key(version), ())

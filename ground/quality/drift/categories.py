@@ -1,17 +1,18 @@
 """Drift in a column of few values: one is new, one is gone, or their shares have changed."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from ground.model.discrepancy import Discrepancy, value_key
-from ground.model.increments import Delivery, alarm, baseline_of
+from ground.model.discrepancy import value_key
+from ground.quality.drift.comparisons import Comparison
+from ground.quality.drift.versions import Drift
 
 # A column that brought new values in more than this share of deliveries has no fixed set.
 MAX_NOVELTY = 1 / 3
 # A new value up to RARER times as common as the rarest known one may just not have shown up yet, so
 # it is not reported. It is, once SETTLED deliveries in a row have brought nothing new, or if no
 # known value is RARE and each has been seen in WELL_KNOWN rows.
-SETTLED = 7
+SETTLED, SETTLED_ROWS = 7, 200
 RARER = 3
 RARE = 0.01
 WELL_KNOWN = 10
@@ -24,37 +25,39 @@ SHOWN = 3
 RowCounts = dict[str, int]
 
 
-def changes(past: Sequence[Delivery], now: Delivery, name: str) -> Iterator[Discrepancy]:
-    current = now.columns[name].categories
-    seen = _row_counts(past, name)
-    if not current or not seen or not past[-1].columns[name].categories:
-        return
-    novel = _novelties(seen)
+def categories(column: Comparison) -> Drift | None:
+    current, known = column.now.values.categories, column.table.values.categories
+    past = [one.values.categories for one in column.past if one.values.categories]
+    if not current or not known:
+        return None
+    novel = _novelties(past) if past else []
     if sum(novel) > max(1, MAX_NOVELTY * len(novel)):
-        return
-    if _is_label_of_delivery(seen[1:] if now.appended else seen, current):
-        return
-    flagged = now.findings.traces[name].flagged
-    settled = len(novel) >= SETTLED and not any(novel[-SETTLED:]) and _was_read_whole(past, name)
-    new = [value for value in _new(seen, current, settled) if value_key(value) not in flagged]
-    lost = _lost(_row_counts(baseline_of(past, name, "lost_category"), name), current)
-    if new:
-        yield alarm(name, "new_category", f"Holds {_listed(new)} for the first time.", 0.8, new[0])
-    if lost:
-        yield alarm(name, "lost_category", f"No longer holds {_listed(lost)}.", 0.75, lost[0])
-    shift = min(_shift(one, current) for one in _row_counts(baseline_of(past, name, "mix"), name))
-    if not new and not lost and shift > MIX_SHIFT:
-        reason = f"Has a new mix of values: at least {shift:.0%} of rows differ from any past mix."
-        yield alarm(name, "mix", reason, 0.7)
-
-
-def _was_read_whole(past: Sequence[Delivery], name: str) -> bool:
-    return all(one.columns[name].whole.total == one.total for one in past if name in one.columns)
-
-
-def _row_counts(past: Sequence[Delivery], name: str) -> list[RowCounts]:
-    metrics = (one.columns[name] for one in past if name in one.columns)
-    return [one.categories for one in metrics if one.categories]
+        return None
+    if column.now.total * 2 >= min(known.values()) and _is_label_of_delivery(past, current):
+        return None
+    flagged = column.version.analysis.findings.traces[column.name].flagged
+    read_whole = column.table.rows == column.table.total
+    settled = len(novel) >= SETTLED and not any(novel[-SETTLED:]) and read_whole
+    settled = settled and sum(one.present for one in column.past[-SETTLED:]) >= SETTLED_ROWS
+    seen = past if column.is_whole else [known, *past]
+    if new := [value for value in _new(seen, current, settled) if value_key(value) not in flagged]:
+        reason, rows = (
+            f"Holds {_listed(new)} for the first time.",
+            sum(map(current.__getitem__, new)),
+        )
+        return column.drift("new_category", reason, 0.8, rows, new[0])
+    if not past or column.is_new_kind_of_day:
+        return None
+    if lost := _lost(past, current):
+        due = past[-1][lost[0]] * column.now.present // sum(past[-1].values())
+        return column.drift(
+            "lost_category", f"No longer holds {_listed(lost)}.", 0.75, due, lost[0]
+        )
+    shift = min(_shift(one, current) for one in (known, *past))
+    if shift <= MIX_SHIFT or column.now.present < DUE_ROWS:
+        return None
+    reason = f"Has a new mix of values: at least {shift:.0%} of rows differ from any past mix."
+    return column.drift("mix", reason, 0.7, round(shift * column.now.present))
 
 
 def _novelties(seen: Sequence[RowCounts]) -> list[bool]:
@@ -80,7 +83,8 @@ def _new(seen: Sequence[RowCounts], current: RowCounts, settled: bool) -> list[s
     is_closed = settled or (rarest > RARE and rarest * known_rows >= WELL_KNOWN)
     unseen = 0 if is_closed else RARER * rarest
     new = current.keys() - {value for counts in seen for value in counts}
-    noticed = (value for value in new if current[value] / rows > unseen)
+    least = max(unseen * rows, 0 if is_closed else RARER)
+    noticed = (value for value in new if current[value] > least)
     return sorted(noticed, key=lambda value: (-current[value], value))
 
 

@@ -1,52 +1,32 @@
-"""Drift in which columns there are, and in the type and structure of each."""
+"""Drift in which columns there are, and in the type of each. An added column is no drift."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from ground.model.discrepancy import AuditSummary, Discrepancy
-from ground.model.increments import Analysed, alarm
-from ground.model.profile import ColumnProfile
+from ground.model.discrepancy_groups import amounts_of
+from ground.quality.drift.versions import Drift, Observed
 from ground.structure.columns import NUMBER_TYPES
 
-# A column with at most FEW_SHAPES has changed if the share NEW_SHAPES of its rows have others.
-FEW_SHAPES = 6
-NEW_SHAPES = 0.3
-MIN_ROWS = 20
+
+def changes(past: Sequence[Observed], now: Observed) -> Iterator[Drift]:
+    last = past[-1]
+    missing = [name for name, cause in last.open_drift if name and cause == "removed"]
+    for name in (*last.columns, *missing):
+        if name not in now.columns:
+            yield Drift(name, "removed", "Was removed.", 0.9)
+    for name in now.columns:
+        typed = (one for one in reversed(past) if name in one.columns and _kind(one, name))
+        good = next((one for one in typed if (name, "type") not in one.open_drift), None)
+        if good and _kind(now, name) not in (None, _kind(good, name)):
+            before, after = good.columns[name].data_type, now.columns[name].data_type
+            is_repaired = before == "string" and good.flagged_cells(name) > now.flagged_cells(name)
+            if before != after and not is_repaired:
+                yield Drift(name, "type", f"Changed its type from {before} to {after}.", 0.7)
 
 
-def changes(before: Analysed, after: Analysed) -> Iterator[Discrepancy]:
-    old = {column.name: column for column in before.profile.columns}
-    new = {column.name: column for column in after.profile.columns}
-    for name in old | new:
-        if name not in new:
-            yield alarm(name, "removed", "Was removed since the previous version.", 0.9)
-        elif name not in old:
-            yield alarm(name, "added", "Was added since the previous version.", 0.5)
-        elif _kind(old[name]) and _kind(new[name]) and _kind(old[name]) != _kind(new[name]):
-            reason = f"Changed its type from {old[name].data_type} to {new[name].data_type}."
-            yield alarm(name, "type", reason, 0.7)
-        elif _is_reshaped(before.findings, after.findings, name):
-            was, now = before.findings.structures[name], after.findings.structures[name]
-            reason = f"Changed its structure from {was} to {now}."
-            if was.pattern == now.pattern:
-                reason = f"Changed the format of its {now} values."
-            yield alarm(name, "structure", reason, 0.8, now.forms[0].example if now.forms else None)
-
-
-def _kind(column: ColumnProfile) -> str | None:
-    """Whole numbers may gain a fraction, and an empty column has no type to speak of."""
+def _kind(version: Observed, name: str) -> str | None:
+    """Whole numbers may gain a fraction or a few flagged cells, and an empty column has no type."""
+    column = version.columns[name]
     if not column.distinct_count:
         return None
-    return "number" if column.data_type in NUMBER_TYPES else column.data_type
-
-
-def _is_reshaped(before: AuditSummary, after: AuditSummary, name: str) -> bool:
-    old, new = (
-        {shape.removeprefix("-"): rows for shape, rows in findings.traces[name].shapes.items()}
-        for findings in (before, after)
-    )
-    if len(old) > FEW_SHAPES or min(sum(old.values()), sum(new.values())) < MIN_ROWS:
-        return False
-    if len(before.categories.get(name, ())) == 1:
-        return False
-    unseen = sum(rows for shape, rows in new.items() if shape not in old)
-    return unseen >= NEW_SHAPES * sum(new.values())
+    has_strays = amounts_of(column, version.analysis.findings) and version.flagged_cells(name)
+    return "number" if column.data_type in NUMBER_TYPES or has_strays else column.data_type

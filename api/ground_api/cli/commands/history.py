@@ -61,6 +61,8 @@ def _differences(found: "Diff | list[ItemChange]") -> Iterator[str]:
             yield "Nothing changed."
         return
     yield f"{bold(found.name)}: {found.before or 'nothing'} → {found.after}"
+    if found.rows:
+        yield safe(str(found.rows)) + "."
     before, after = found.tags.before, found.tags.after
     rows = [
         *(
@@ -77,7 +79,7 @@ def _differences(found: "Diff | list[ItemChange]") -> Iterator[str]:
     yield from unified(found.text or "")
     if found.removed:
         yield "It was removed."
-    elif not (rows or found.text):
+    elif not (rows or found.text or found.rows):
         yield dim("No difference in schema, metrics or tags.")
 
 

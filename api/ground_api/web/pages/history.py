@@ -43,4 +43,5 @@ def _lines(id: str, column: str | None) -> dict[Metric, charts.Line]:
 
 def _summary(version: Version, known: dict[str, Version]) -> str:
     parents = (known.get(id) or catalog().version(id) for id in version.parents)
-    return summarise_change(version, next(parents, None)).capitalize()
+    summary = summarise_change(version, next(parents, None))
+    return summary[:1].upper() + summary[1:]

@@ -8,6 +8,7 @@ from ground.model.discrepancy import AuditSummary
 from ground.model.discrepancy_groups import replace_groups
 from ground.model.observation import Analysis, Code
 from ground.model.quality_rules import referenced_dataset
+from ground.model.row_changes import RowIndex
 from ground.model.sketch import TableSketch
 
 
@@ -34,6 +35,8 @@ REWRITTEN = Space("rewritten", datetime, visible_to=ReadersOf(key=(0,)))
 CHECKSUMS = Space("checksums", tuple[str, str], visible_to=ReadersOf(key=(0,)))
 # By dataset, since only the newest data keeps a sketch.
 SKETCHES = Space("sketches", TableSketch, visible_to=ReadersOf(key=(0,)))
+# By dataset: the hashes of its newest data's rows.
+ROW_INDEXES = Space("row_indexes", RowIndex, visible_to=ReadersOf(key=(0,)))
 
 # One record: the last commit whose tables have been linked.
 LINKS_CURSOR = Space("linked_up_to", int, visible_to=EVERYONE)

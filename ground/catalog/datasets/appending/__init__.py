@@ -23,4 +23,6 @@ def append_content(digest: str, analysis: Analysis, sketch: TableSketch, added: 
         data_types=tuple(column.data_type for column in profile.columns),
         analysis=replace(added.analysis, profile=profile, findings=findings),
         sketch=merged,
+        row_index=added.row_index if added.compared_with == digest else None,
+        compared_with=digest,
     )

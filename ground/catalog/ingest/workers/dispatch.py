@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -10,7 +10,7 @@ from functools import partial
 from itertools import islice
 from typing import TypeVar
 
-from more_itertools import chunked
+from more_itertools import chunked, constrained_batches
 
 from ground.catalog.core.context import Context
 from ground.catalog.core.local_connection import LocalConnection
@@ -18,6 +18,7 @@ from ground.catalog.core.operation import Client
 from ground.catalog.core.records.ingest import DISPATCHED_CRAWLS, TASK_OUTCOMES, DispatchedCrawl
 from ground.catalog.core.space import scan_raw
 from ground.catalog.core.transaction import Transaction
+from ground.catalog.datasets.row_indexes import IndexesByPart, row_indexes, stored_indexes
 from ground.catalog.ingest.reading import Reader
 from ground.catalog.ingest.recording import record
 from ground.catalog.ingest.sources import finish_crawl
@@ -38,6 +39,8 @@ Progress = Callable[[int, int], None]  # called with the number of files read, a
 
 SEND_BATCH_SIZE = 32
 OUTCOMES_PER_POLL = 500
+INDEXED_BYTES = 512 << 20  # of tables whose row indexes, which are smaller, are loaded at once
+UNKNOWN_BYTES = 8 << 20  # for a table whose source gives no size
 POLL_SECONDS = 0.05, 0.5  # at first, and at most
 QUIET_SECONDS = 3  # after this long with no outcome, check whether any worker is running
 ABANDONED_AFTER = timedelta(days=7)  # well past the time that its messages are kept
@@ -55,10 +58,26 @@ def run_job(
         dispatch = _Dispatch(connection.own_context(), connection.broker, job, results)
         removed = dispatch.run(reader, connection.queue)
     else:
-        read = connection.queue.process(job.tasks, reader, lambda some: client.call(record, some))
-        results.add(read)
+        for tasks in _with_row_indexes(job.tasks, lambda uris: client.call(row_indexes, uris)):
+            results.add(
+                connection.queue.process(tasks, reader, lambda some: client.call(record, some))
+            )
         removed = client.call(finish_crawl, job.crawl, job.source.name, job.missing, job.key)
     return results.outcomes + [Outcome(name, "removed") for name in removed]
+
+
+def _with_row_indexes(
+    tasks: Sequence[ReadTask], load: Callable[[list[str]], Mapping[str, IndexesByPart]]
+) -> Iterator[list[ReadTask]]:
+    """The tasks with their last row indexes, in batches, so that few of those are in memory."""
+
+    def index_bytes(task: ReadTask) -> int:
+        return min(task.observation.size or UNKNOWN_BYTES, INDEXED_BYTES) if task.follows else 0
+
+    for batch in constrained_batches(tasks, INDEXED_BYTES, get_len=index_bytes):
+        known = [task.observation.uri for task in batch if task.follows]
+        found = load(known) if known else {}
+        yield [replace(task, row_indexes=found.get(task.observation.uri, {})) for task in batch]
 
 
 def broker_of(connection: object) -> Broker:
@@ -97,8 +116,8 @@ class _Dispatch:
         """Returns the names of what the crawl removed, or none if the job does not wait."""
         self._with_retries(self._ctx.transact, self._begin)
         try:
-            local_tasks = self._send(reader)
-            self._results.add(queue.process(local_tasks, reader, self._record))
+            for tasks in _with_row_indexes(self._send(reader), self._load_indexes):
+                self._results.add(queue.process(tasks, reader, self._record))
             end = EndOfCrawl(self._job.crawl, self._job.key)
             self._with_retries(self._broker.send_to_all, encode(end))
             return self._wait() if self._job.wait else self._report_queued()
@@ -120,7 +139,10 @@ class _Dispatch:
         """Send all that a worker can do. Returns the other tasks, to be read here."""
         from ground.catalog.ingest.workers.task_encoding import TaskEncoder
 
-        encode_task, local_tasks = TaskEncoder(reader, self._ctx.caller.name), []
+        encode_task, local_tasks = (
+            TaskEncoder(reader, self._ctx.caller.name, self._load_indexes),
+            [],
+        )
         for tasks in chunked(self._job.tasks, SEND_BATCH_SIZE):
             messages = []
             for task in tasks:
@@ -133,6 +155,9 @@ class _Dispatch:
             if self._job.wait:
                 self._collect()
         return local_tasks
+
+    def _load_indexes(self, uris: list[str]) -> dict[str, IndexesByPart]:
+        return self._with_retries(stored_indexes, self._ctx.store, uris)
 
     def _record(self, readings: list[ReadResult]) -> list[list[Outcome]]:
         return self._with_retries(record, self._ctx, readings)

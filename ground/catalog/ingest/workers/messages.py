@@ -17,6 +17,7 @@ from ground.model.errors import StaleHead, Unavailable
 from ground.model.layout import Layout
 from ground.model.names import within
 from ground.model.observation import ReadTask
+from ground.model.row_changes import TrackedRows
 from ground.model.settings import Settings
 from ground.model.sources import named_sources, source_uri
 from ground.model.tags import Tags
@@ -67,6 +68,7 @@ class Sample:
 
     `steps` has the sampled row numbers, delta-encoded, or is None if every row that was read is
     here. `untyped` has column positions. The other fields are as in Table and Found.
+    `tracked` compares all the rows with the last version, which a worker could not do from some.
     """
 
     data: bytes
@@ -82,6 +84,7 @@ class Sample:
     modified: float | None
     checksum: str | None = None
     reformatted: tuple[str, ...] = ()
+    tracked: TrackedRows | None = None
 
 
 class TaskMessage(msgspec.Struct, frozen=True, tag="parcel"):

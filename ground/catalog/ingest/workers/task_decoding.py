@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import cast
 
-from ground.analysis import with_analysis_settings
+from ground.analysis import with_analysis_settings, with_tracked_rows
 from ground.catalog.ingest.crawler import Crawler, Found, crawler_for
 from ground.catalog.ingest.reading import Reader
 from ground.catalog.ingest.workers.messages import Reach, Sample, TaskMessage
 from ground.catalog.ingest.workers.task_encoding import decompressed
 from ground.model.errors import GroundError, Unreadable
-from ground.model.observation import Content, Observation, ReadResult, ReadTask
+from ground.model.observation import APPENDED_PREFIX, Content, Observation, ReadResult, ReadTask
 from ground.model.settings import Settings
 from ground.tables.table import in_memory
 
@@ -41,7 +41,8 @@ class TaskDecoder:
         reading = Reader(cast(Crawler, _SampleCrawler(message.samples)), settings)(task)
         if failure := _first_failure(reading):
             raise Unreadable(failure)
-        return replace(reading, contents=tuple(map(_renumbered, reading.contents, message.samples)))
+        contents = map(_renumbered, reading.contents, message.samples)
+        return replace(reading, contents=tuple(map(_with_change, contents, message.samples)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,11 +72,21 @@ def _read_source(location: str, settings: Settings, task: ReadTask) -> ReadResul
     try:
         return Reader(crawler_for(location, settings), settings)(task)
     except GroundError as error:
-        return ReadResult(task, failure=str(error))
+        return ReadResult(replace(task, row_indexes={}), failure=str(error))
 
 
 def _first_failure(reading: ReadResult) -> str | None:
     return reading.failure or next(map(str, reading.failed_parts), None)
+
+
+def _with_change(content: Content, sample: Sample) -> Content:
+    """Add what the crawl learnt from all the rows. New partitions are their own delivery."""
+    if sample.tracked is None or content.analysis is None:
+        return content
+    tracked = sample.tracked
+    if sample.digest.startswith(APPENDED_PREFIX):
+        tracked = replace(tracked, delivery=content.analysis.delivery)
+    return with_tracked_rows(content, tracked)
 
 
 def _renumbered(content: Content, sample: Sample) -> Content:

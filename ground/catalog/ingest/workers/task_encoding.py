@@ -6,6 +6,7 @@ row fits.
 """
 
 import logging
+from collections.abc import Callable, Mapping
 from itertools import islice
 
 import numpy as np
@@ -13,8 +14,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ground.analysis import SECTION, content_digest
+from ground.catalog.datasets.row_indexes import IndexesByPart
 from ground.catalog.ingest.crawler import Found
-from ground.catalog.ingest.reading import Reader, sampled_digest
+from ground.catalog.ingest.reading import Reader, row_history, sampled_digest
 from ground.catalog.ingest.workers.messages import Reach, Sample, TaskMessage, WorkerSettings
 from ground.model.codec import encode
 from ground.model.errors import GroundError, LimitExceeded
@@ -23,11 +25,14 @@ from ground.model.observation import ReadTask
 from ground.model.tags import Tags
 from ground.profiling.digest import TableDigest
 from ground.profiling.sampling import Sampler, sampled_positions
+from ground.quality.row_changes import RowTracker
 from ground.tables import Table
 from ground.tables.buffers import Integers
 
 MAX_SAMPLE_BYTES = 640_000  # for a message's rows, which JSON makes a third longer
 MAX_TABLES = 16  # in one message, so that each gets a fair sample
+MAX_INDEXED_ROWS = 1 << 15  # their index takes under a third of that
+SURELY_WHOLE_BYTES = MAX_SAMPLE_BYTES // 2
 SHRINK = 0.9  # fewer rows compress less well, so aim a little below the limit
 CODEC = "zstd"
 UNBOUNDED_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
@@ -38,7 +43,13 @@ log = logging.getLogger(__name__)
 class TaskEncoder:
     """Makes the messages of one crawl."""
 
-    def __init__(self, reader: Reader, author: str) -> None:
+    def __init__(
+        self,
+        reader: Reader,
+        author: str,
+        load_indexes: Callable[[list[str]], Mapping[str, IndexesByPart]],
+    ) -> None:
+        self._load_indexes = load_indexes
         self._crawler, self._author = reader.crawler, author
         self._analysis = dict(reader.settings.values.get(SECTION, {}))
         self._sends_samples = WorkerSettings.of(reader.settings).samples
@@ -59,7 +70,9 @@ class TaskEncoder:
             for found in islice(self._crawler.open(task.observation), MAX_TABLES + 1):
                 if not (isinstance(found, Found) and isinstance(found.content, Table)):
                     return ()
-                samplers.append(_TableSampler(found, found.content))
+                samplers.append(
+                    _TableSampler(found, found.content, self._tracker(task, found, found.content))
+                )
             if len(samplers) > MAX_TABLES:
                 return ()
             return tuple(sampler.sample(MAX_SAMPLE_BYTES // len(samplers)) for sampler in samplers)
@@ -67,6 +80,15 @@ class TaskEncoder:
             if not isinstance(error, GroundError):
                 log.warning("Cannot sample %s: %r", task.observation.uri, error)
             return ()
+
+    def _tracker(self, task: ReadTask, found: Found, table: Table) -> RowTracker | None:
+        """None if the worker will surely get every row, or the source gave only a sample."""
+        if table.size < SURELY_WHOLE_BYTES or found.rows is not None:
+            return None
+        uri = task.observation.uri
+        indexes = self._load_indexes([uri]).get(uri, {}) if task.follows else {}
+        history = row_history(found, indexes.get(found.part or ""))
+        return RowTracker(table, history, MAX_INDEXED_ROWS)
 
 
 def compressed(rows: pa.Table) -> bytes:
@@ -87,7 +109,8 @@ def decompressed(data: bytes) -> pa.Table:
 class _TableSampler:
     """One pass over a table, for its digest and some of its rows."""
 
-    def __init__(self, found: Found, table: Table) -> None:
+    def __init__(self, found: Found, table: Table, tracker: RowTracker | None) -> None:
+        self._tracker = tracker
         self._found, self._table = found, table
         self._cell_digest, self._sampler = TableDigest(len(table.schema)), Sampler(table)
         self._rows_read = 0
@@ -95,11 +118,20 @@ class _TableSampler:
             self._cell_digest.add(batch)
             self._sampler.add(batch)
             self._rows_read += batch.num_rows
+            if tracker:
+                tracker.add(batch)
 
     def sample(self, max_bytes: int) -> Sample:
         found, table = self._found, self._table
         rows, positions = self._sampler.sample()
         data = compressed(rows)
+        tracked = None
+        if self._tracker and (len(data) > max_bytes or len(positions) < self._rows_read):
+            tracked = self._tracker.finish()
+            size = len(encode(tracked)) * 3 // 4
+            tracked, max_bytes = (
+                (tracked, max_bytes - size) if 2 * size < max_bytes else (None, max_bytes)
+            )
         if len(data) > max_bytes:
             kept, data = _shrink_to_fit(rows, max_bytes)
             positions = positions[kept]
@@ -118,6 +150,7 @@ class _TableSampler:
             modified=found.modified,
             checksum=found.checksum,
             reformatted=found.reformatted,
+            tracked=tracked,
         )
 
     def _digest(self) -> str:

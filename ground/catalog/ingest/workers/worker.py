@@ -9,10 +9,13 @@ from functools import partial
 from itertools import groupby
 from typing import TypeVar
 
+from msgspec import structs
+
 from ground.catalog.core.context import Context
 from ground.catalog.core.local_connection import LocalConnection
 from ground.catalog.core.records.ingest import DISPATCHED_CRAWLS, TASK_OUTCOMES, DispatchedCrawl
 from ground.catalog.core.transaction import Transaction
+from ground.catalog.datasets.row_indexes import stored_indexes
 from ground.catalog.ingest.closing_steps import run_closing_steps
 from ground.catalog.ingest.recording import record_readings
 from ground.catalog.ingest.sources import finish_crawl, sources
@@ -119,9 +122,14 @@ class Worker:
         """A task's reading or, if its message was dead-lettered, a failure to report."""
         if message.deliveries > MAX_ATTEMPTS:
             self._dead_letter(message, f"A worker stopped {MAX_ATTEMPTS} times while it had this.")
-        elif reading := self._attempt(message, partial(self._decode, parsed)):
+        elif reading := self._attempt(message, partial(self._read, parsed)):
             return reading
         return ReadResult(parsed.task, failure=GIVEN_UP)
+
+    def _read(self, parsed: TaskMessage) -> ReadResult:
+        task, uri = parsed.task, parsed.task.observation.uri
+        indexes = stored_indexes(self._ctx.store, [uri]).get(uri, {}) if task.follows else {}
+        return self._decode(structs.replace(parsed, task=replace(task, row_indexes=indexes)))
 
     def _commit(self, done: list[_Analysed]) -> None:
         """Record readings together or, if that fails, each alone."""

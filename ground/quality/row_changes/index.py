@@ -1,0 +1,163 @@
+"""Building a row index from batches of rows, and reading a stored one.
+
+Each row has one 64-bit entry: a hash of its key, followed by ROW_BITS of a hash of all its cells.
+Sorted entries tell which rows are new, changed or gone. To tell in which columns, the keys are cut
+into ranges, and each column keeps a checksum of its cells in each range.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ground.model.row_changes import RowIndex
+from ground.profiling.hashing import STEP, mix
+from ground.quality.row_changes.cell_hashes import cell_words
+from ground.tables.buffers import WORD, Hashes
+
+# A larger table keeps only the rows whose key hashes are smallest.
+MAX_ROWS = 1 << 22
+ROW_BITS = 24  # so one edit in 17 million goes unseen
+# Keys have this many bits more than it takes to number the rows, within these bounds.
+SPARE_KEY_BITS, MIN_KEY_BITS, MAX_KEY_BITS = 16, 32, 64 - ROW_BITS
+MIN_RANGE_BITS, MAX_RANGE_BITS = 4, 12
+ROWS_PER_CHECKSUM = 4  # so that checksums take at most half a byte a row
+CODEC = "zstd"
+
+Checksums = NDArray[np.uint16]  # by column, then range
+_ROW_MASK = np.uint64((1 << ROW_BITS) - 1)
+
+
+@dataclass(frozen=True, slots=True)
+class HashedRows:
+    """The entries of some rows, and each cell's part in its checksum, by column."""
+
+    entries: Hashes
+    cells: list[NDArray[np.uint16]]
+
+
+def hash_rows(batch: pa.RecordBatch, layout: RowIndex) -> HashedRows:
+    """Hash the columns that `layout` names, under its salt and key."""
+    places = np.arange(1, len(layout.columns) + 1, dtype=np.uint64)
+    salts = mix(places * STEP + np.uint64(int.from_bytes(layout.salt, "little")))
+    rows, keys, cells = np.zeros(len(batch), np.uint64), np.zeros(len(batch), np.uint64), []
+    for name, salt in zip(layout.columns, salts, strict=True):
+        hashes = mix(cell_words(batch[name]) + salt)
+        rows += hashes
+        if name in layout.key:
+            keys += hashes
+        if layout.key:
+            cells.append(hashes.astype(np.uint16))
+    if not layout.key:
+        return HashedRows(mix(rows), [])
+    weights = mix(keys).astype(np.uint16) | np.uint16(1)  # or two rows could swap values unseen
+    for column in cells:
+        column *= weights
+    return HashedRows((keys & ~_ROW_MASK) | (mix(rows) & _ROW_MASK), cells)
+
+
+def shortened(entries: Hashes, key_bits: int) -> Hashes:
+    """Entries with only the first bits of their keys, as an index stores them."""
+    return np.asarray(entries >> (64 - key_bits) << ROW_BITS | entries & _ROW_MASK, np.uint64)
+
+
+def keys_of(entries: Hashes) -> Hashes:
+    return np.asarray(entries >> ROW_BITS, np.uint64)
+
+
+def count_repeats(ordered: Hashes) -> int:
+    return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
+
+
+def empty_checksums(layout: RowIndex) -> Checksums:
+    return np.zeros((len(layout.columns) if layout.key else 0, 1 << MAX_RANGE_BITS), np.uint16)
+
+
+def add_checksums(sums: Checksums, rows: HashedRows, only: NDArray[np.bool_] | None = None) -> None:
+    chosen = slice(None) if only is None else only
+    ranges = (rows.entries[chosen] >> (64 - MAX_RANGE_BITS)).astype(np.intp)
+    for column, cells in zip(sums, rows.cells, strict=True):
+        np.add.at(column, ranges, cells[chosen])
+
+
+def merge_ranges(sums: Checksums, bits: int) -> Checksums:
+    """The same checksums, for fewer and wider ranges."""
+    by_range = sums.reshape(len(sums), 1 << bits, 1 << (MAX_RANGE_BITS - bits))
+    merged: Checksums = by_range.sum(axis=2, dtype=np.uint16)
+    return merged
+
+
+class IndexBuilder:
+    """Collects entries, and drops the upper half of the keys whenever there are too many."""
+
+    def __init__(self, layout: RowIndex, max_rows: int) -> None:
+        self.layout, self._max_rows = layout, max_rows
+        self._halvings = layout.halvings
+        self._parts = [np.zeros(0, np.uint64)]
+        self._rows = 0
+        self._checksums = empty_checksums(layout)
+
+    def add(self, rows: HashedRows) -> None:
+        add_checksums(self._checksums, rows)
+        self._parts.append(_lowest(rows.entries, 64, self._halvings))
+        self._rows += len(self._parts[-1])
+        while self._rows > self._max_rows and self._halvings < MIN_KEY_BITS - 1:
+            self._halvings += 1
+            for at, part in enumerate(self._parts):
+                self._parts[at] = _lowest(part, 64, self._halvings)
+            self._rows = sum(map(len, self._parts))
+
+    def finish(self, earlier: RowIndex | None = None) -> RowIndex:
+        """The index of the rows added, together with those of an `earlier` one of this layout."""
+        size = (self._rows << self._halvings).bit_length()
+        key_bits = min(max(size + SPARE_KEY_BITS, MIN_KEY_BITS), MAX_KEY_BITS)
+        wanted = (self._rows // (ROWS_PER_CHECKSUM * len(self.layout.columns) or 1)).bit_length()
+        range_bits = min(max(wanted - 1, MIN_RANGE_BITS), MAX_RANGE_BITS)
+        if earlier:
+            key_bits, range_bits = earlier.key_bits, earlier.range_bits
+        checksums, halvings = merge_ranges(self._checksums, range_bits), self._halvings
+        parts = [shortened(self._parts.pop(), key_bits) for _ in range(len(self._parts))]
+        if earlier:
+            parts.append(_lowest(entries_of(earlier), key_bits + ROW_BITS, halvings))
+            checksums += checksums_of(earlier)
+        entries = np.concatenate(parts)
+        parts.clear()
+        if len(entries) > self._max_rows:
+            halvings += 1
+            entries = _lowest(entries, key_bits + ROW_BITS, halvings)
+        entries.sort()
+        return replace(
+            self.layout,
+            rows=len(entries),
+            duplicates=count_repeats(entries) << halvings,
+            halvings=halvings,
+            key_bits=key_bits,
+            range_bits=range_bits,
+            entries=_packed(entries),
+            checksums=checksums.astype("<u2").tobytes(),
+        )
+
+
+def entries_of(index: RowIndex) -> Hashes:
+    """An index's entries, `shortened` and in order."""
+    gaps = np.empty((index.rows, WORD), np.uint8)
+    for at, packed in enumerate(index.entries):
+        gaps[:, at] = np.frombuffer(pa.decompress(packed, index.rows, CODEC), np.uint8)
+    entries = gaps.view("<u8").ravel()
+    return np.cumsum(entries, out=entries)
+
+
+def checksums_of(index: RowIndex) -> Checksums:
+    return np.frombuffer(index.checksums, "<u2").reshape(-1, 1 << index.range_bits)
+
+
+def _packed(ordered: Hashes) -> tuple[bytes, ...]:
+    """The gaps between entries, byte by byte, since their upper bytes compress to nothing."""
+    gaps = np.diff(ordered, prepend=np.uint64(0)).astype("<u8", copy=False)
+    planes = gaps.view(np.uint8).reshape(len(gaps), WORD).T
+    return tuple(pa.compress(plane.tobytes(), CODEC, asbytes=True) for plane in planes)
+
+
+def _lowest(entries: Hashes, bits: int, halvings: int) -> Hashes:
+    return entries[entries >> (bits - halvings) == 0] if halvings else entries

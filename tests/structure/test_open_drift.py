@@ -1,0 +1,127 @@
+"""Drift stays listed while the bad rows are in the table, and a repair is no drift itself."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.structure.histories import History
+from tests.structure.orders import changed, orders
+
+GOOD = 6
+
+
+def days(count, start=0):
+    return pa.concat_tables(orders(day, 200) for day in range(start, count))
+
+
+def scaled(factor):
+    return lambda rows: changed(rows, "amount", lambda c: pc.round(pc.multiply(c, factor), 2))
+
+
+def in_new_rows(spoil):
+    return lambda: pa.concat_tables([days(GOOD), spoil(orders(GOOD, 200))])
+
+
+def filled(name, value):
+    return in_new_rows(lambda rows: changed(rows, name, lambda c: pa.array([value] * 200, c.type)))
+
+
+FAULTS = {
+    ("amount", "scale"): in_new_rows(scaled(100)),
+    ("amount", "nulls"): filled("amount", None),
+    ("amount", "constant"): filled("amount", 50.0),
+    ("code", "structure"): in_new_rows(lambda rows: changed(rows, "code", pc.utf8_lower)),
+    ("amount", "rewritten"): lambda: pa.concat_tables(
+        [scaled(1.08)(days(GOOD)), orders(GOOD, 200)]
+    ),
+    (None, "rows"): lambda: days(GOOD + 1).slice(400),
+}
+
+
+@pytest.fixture(scope="module")
+def good():
+    return History.of(map(days, range(1, GOOD + 1)))
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_drift_is_listed_until_its_rows_are_put_right(good, fault):
+    bad = FAULTS[fault]()
+    spoilt = good.then(bad)
+    later = spoilt.then(pa.concat_tables([bad, orders(GOOD + 1, 200)]))
+    repaired = later.then(days(GOOD + 3))
+
+    assert spoilt.new == [fault]
+    assert (later.drift, later.new) == ([fault], [])
+    assert repaired.drift == repaired.then(days(GOOD + 4)).drift == []
+
+
+def test_deleting_a_bad_delivery_repairs_it(good):
+    spoilt = good.then(in_new_rows(scaled(100))())
+
+    assert spoilt.then(days(GOOD)).drift == []
+
+
+def test_deleting_copies_is_no_loss_of_rows(good):
+    twice = good.then(pa.concat_tables([days(GOOD + 1), orders(GOOD, 200)]))
+
+    assert (None, "rows") not in twice.drift
+    assert twice.then(days(GOOD + 2)).drift == []
+
+
+def test_a_removed_column_is_listed_until_it_is_back(good):
+    without = good.then(days(GOOD + 1).drop_columns("code")).then(
+        days(GOOD + 2).drop_columns("code")
+    )
+
+    assert (without.drift, without.new) == ([("code", "removed")], [])
+    assert without.then(days(GOOD + 3)).drift == []
+
+
+def test_two_days_at_once_are_not_too_many_rows(good):
+    assert good.then(days(GOOD + 2)).drift == []
+
+
+def test_a_window_that_drops_its_oldest_day_is_ordinary():
+    history = History.of(days(last, last - 5) for last in range(5, 11))
+
+    assert not any(history.first(count).drift for count in range(1, 7))
+
+
+def test_steady_growth_is_no_drift():
+    assert not History.of(scaled(2**day)(orders(day, int(50 * 1.4**day))) for day in range(8)).drift
+
+
+def on(day, rows):
+    return changed(orders(day.toordinal(), rows), "day", lambda cells: pa.array([day] * rows))
+
+
+def test_a_sunday_s_few_rows_are_too_few_for_a_wednesday():
+    month = [date(2026, 3, 2) + timedelta(days=n) for n in range(28)]
+    history = History.of(on(day, 60 if day.weekday() == 6 else 300) for day in month[:23])
+
+    assert not any(history.first(count).drift for count in range(1, 24))
+    assert history.then(on(month[23], 60)).drift == [(None, "rows")]
+    assert history.then(on(month[27], 60)).drift == []
+
+
+NUMBERS = st.none() | st.sampled_from([0, 1, -1, 1e-320, 1e308, -1e308, np.inf, np.nan, 7.5, 900])
+TEXTS = st.none() | st.sampled_from(["", "a", "A", "1", "-2.5", "2020-01-01", "9999-12-31"])
+ROWS = st.lists(st.tuples(st.integers(0, 6), NUMBERS, TEXTS), max_size=6)
+
+
+@given(st.lists(st.tuples(ROWS, st.booleans(), st.sampled_from([1, 30])), min_size=2, max_size=5))
+def test_any_history_can_be_judged(steps):
+    schema = pa.schema({"id": pa.int64(), "number": pa.float64(), "text": pa.string()})
+    history, rows = History(), []
+    for new, keeps, copies in steps:
+        rows = rows * keeps + [(n + 7 * at, *rest) for n, *rest in new for at in range(copies)]
+        history = history.then(
+            pa.Table.from_pylist([dict(zip(schema.names, r, strict=True)) for r in rows], schema)
+        )
+
+        assert len(history.drift) == len(history.analysis.open_drift)
