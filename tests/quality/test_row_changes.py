@@ -168,7 +168,7 @@ def test_the_first_saturday_of_a_shop_is_no_drift(catalog, crawl, appends):
     week = [sales(date(2026, 3, 9) + timedelta(days=n)) for n in range(6)]
     tables = [pa.concat_tables(week[: n + 1]) for n in range(6)] if appends else week
 
-    assert not any([crawl(catalog, rows) for rows in tables])
+    assert not any(crawl(catalog, rows) for rows in tables)
 
 
 def rates(months, written="{m}/2020", edit=None):

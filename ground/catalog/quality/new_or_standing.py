@@ -9,7 +9,7 @@ from ground.model.codec import encode
 from ground.model.discrepancy import AuditSummary, DiscrepancyGroup, Standing
 from ground.model.discrepancy_groups import group_key
 
-ONE_OFF_KINDS = ("late",)  # these describe one version, so a repeat is new again
+ONE_OFF_KINDS = ("drift", "late")  # these are accepted for one version, and not for good
 # A group that grows by this factor, and by this many cells, counts as new.
 SURGE_FACTOR, SURGE_CELLS = 4, 20
 
@@ -25,7 +25,7 @@ def standing(past: Mapping[str, AuditSummary]) -> dict[str, Standing]:
         _id(group): Standing(since(summary, group) or version, group.count)
         for version, summary in recent
         for group in summary.groups
-        if group.kind not in ONE_OFF_KINDS
+        if group.kind != "late"
         and (version == recent[-1][0] or times[group_key(group)] > len(past) / 2)
     }
 
