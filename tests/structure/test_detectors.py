@@ -303,6 +303,6 @@ def test_masking_leaves_no_value_in_a_reason(layout):
     cells = [*(layout.format(10000 + 7 * row) for row in range(200)), "?!"]
     summary = audit(table(value=cells)).findings()
 
-    [group] = Mask({"value": "personal"}, b"salt").findings(summary).groups
+    [group] = Mask({"value": "personal"}, b"salt").summary(summary).groups
 
     assert not any(map(str.isdigit, group.reason))
