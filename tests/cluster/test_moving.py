@@ -82,7 +82,7 @@ def test_an_embedded_catalog_moves_to_the_cluster_whole(embedded, cluster, shop,
 def test_an_import_of_many_transactions_that_fails_leaves_nothing(
     embedded, cluster, neo4j, shop, tmp_path, monkeypatch, dies
 ):
-    monkeypatch.setattr("ground.storage.cluster.neo4j_bulk_import.BATCH_KILOBYTES", 1)
+    monkeypatch.setattr("ground.storage.cluster.neo4j_writer.BATCH_KILOBYTES", 1)
     monkeypatch.setattr("ground.catalog.admin.export_import.RECORD_BYTES_AT_ONCE", 5000)
     embedded.crawl(shop)
     *lines, end = embedded.export_lines()

@@ -15,7 +15,7 @@ from ground.catalog.core.local_connection import LocalConnection
 from ground.model.codec import encode
 from ground.model.errors import Unavailable
 from ground.remote import wire
-from ground_api.telemetry import log_as_json
+from ground_api.logs import log_as_json
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # the library reads it as it is imported
 BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60)
@@ -42,7 +42,7 @@ def monitor(app: Flask, connection: LocalConnection) -> None:
     import prometheus_client as prometheus
     from prometheus_client.multiprocess import MultiProcessCollector
 
-    from ground_api.telemetry import HealthMetrics
+    from ground_api.metrics import HealthMetrics
 
     registry = prometheus.CollectorRegistry()
     registry.register(HealthMetrics(connection))

@@ -32,7 +32,8 @@ def worker(metrics_port: int | None, metrics_host: str) -> None:
     from prometheus_client import CollectorRegistry, start_http_server
 
     from ground.catalog.ingest.workers.worker import Worker
-    from ground_api.telemetry import HealthMetrics, WorkerMetrics, log_as_json
+    from ground_api.logs import log_as_json
+    from ground_api.metrics import HealthMetrics, WorkerMetrics
 
     connection = _connection()
     running = Worker(connection)

@@ -1,17 +1,13 @@
-"""Prometheus metrics and JSON logs, for processes that run unattended."""
+"""Prometheus metrics that are read afresh at each scrape."""
 
-import json
-import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from ground.catalog.admin.health import health
 from ground.catalog.core.local_connection import LocalConnection
-from ground.model.credentials import without_secrets
 
 WORKER_COUNTS = {
     "recorded": "Observations that this worker has committed.",
@@ -19,7 +15,6 @@ WORKER_COUNTS = {
     "outages": "Times that this worker has had to wait for a server.",
     "busy_seconds": "Time that this worker has spent on messages.",
 }
-OURS = ("ground", "ground_api", "ground_crawlers")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -49,29 +44,3 @@ class WorkerMetrics(Collector):
     def collect(self) -> Iterator[Metric]:
         for name, meaning in WORKER_COUNTS.items():
             yield CounterMetricFamily(f"ground_worker_{name}", meaning, self.counts.get(name, 0))
-
-
-class _JsonFormatter(logging.Formatter):
-    """Anything logged as `extra={"fields": {...}}` becomes keys of the line."""
-
-    def format(self, record: logging.LogRecord) -> str:
-        line = {
-            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
-            "level": record.levelname.lower(),
-            "logger": record.name,
-            "process": record.process,
-            "message": without_secrets(record.getMessage()),
-            **getattr(record, "fields", {}),
-        }
-        if record.exc_info:
-            line["traceback"] = without_secrets(self.formatException(record.exc_info))
-        return json.dumps(line)
-
-
-def log_as_json() -> None:
-    """Log as JSON from now on. Drivers' logs stay out, since we report their errors ourselves."""
-    handler = logging.StreamHandler()
-    handler.setFormatter(_JsonFormatter())
-    for logger in map(logging.getLogger, OURS):
-        logger.handlers = [handler]
-        logger.setLevel(logging.INFO)
