@@ -47,3 +47,28 @@ $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Ground needs Python 3.11 or later: set PYTHON.")'
 	@$(PYTHON) -m venv $(VENV)
 	@$(BIN)/pip install --quiet --disable-pip-version-check 'uv>=0.14'
+
+# Trials of outside systems, which are too large for CI. Each installs what it needs into $(TRIALS).
+TRIALS ?= $(VENV)/trials
+ROWS ?= 100000000
+STATEMENTS ?= 100000
+TRIAL_INSTALL = $(BIN)/uv venv --quiet $@ && $(BIN)/uv pip install --quiet --system-certs --python $@/bin/python
+.PHONY: trino-trial snowflake-trial query-log-trial
+
+trino-trial: $(VENV)/dev.installed | $(TRIALS)/trino
+	$(BIN)/python -m benchmarks.trino_trial $(TRIALS)/trino $(ROWS)
+
+snowflake-trial: $(VENV)/dev.installed | $(TRIALS)/fakesnow $(TRIALS)/snowflake
+	PYTHONPATH=$(TRIALS)/snowflake $(BIN)/python -m benchmarks.snowflake_trial $(TRIALS)/fakesnow/bin/python
+
+query-log-trial: $(VENV)/dev.installed | $(TRIALS)/datahub
+	$(BIN)/python -m benchmarks.query_log $(TRIALS)/datahub/bin/python $(STATEMENTS)
+
+$(TRIALS)/trino:
+	micromamba create --quiet --yes --prefix $@ --channel conda-forge trino-server
+$(TRIALS)/fakesnow:
+	$(TRIAL_INSTALL) 'fakesnow[server]==0.12.*' 'snowflake-connector-python<5'
+$(TRIALS)/snowflake:
+	$(BIN)/uv pip install --quiet --system-certs --python $(BIN)/python --target $@ snowflake-sqlalchemy 'sqlalchemy<2.1' 'snowflake-connector-python<5'
+$(TRIALS)/datahub:
+	$(TRIAL_INSTALL) 'acryl-datahub[sql-parser]'

@@ -41,7 +41,8 @@ class Observation:
     `uri` is its identity: canonical, under its source's URI, and free of credentials. `stamp` is a
     fingerprint that changes whenever the content may have, or is empty if the source has none.
     `modified` is in seconds since 1970. `locator` is whatever else the crawler needs to open it;
-    any URI there is one of its files. The catalog sets `since` to the fingerprint last read.
+    any URI there is one of its files. The catalog sets `since` to the fingerprint last read,
+    and `cursor` to the one that that read gave.
     """
 
     uri: str
@@ -75,6 +76,7 @@ class LastSeen:
     size: int = 0
     modified: float | None = None
     parts: dict[str, str] = field(default_factory=dict)
+    cursor: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,6 +149,21 @@ class Analysis:
 
 
 @dataclass(frozen=True, slots=True)
+class PushedDown:
+    """What a database computed over all the rows of a table, of which it sent only some.
+
+    `change` and `delivery` are since the digest `compared_with`. The next read gets `cursor`.
+    """
+
+    profile: Profile
+    digest: str
+    cursor: str
+    compared_with: str | None = None
+    change: RowChange | None = None
+    delivery: NewRows | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Code:
     """The text of a script."""
 
@@ -177,6 +194,7 @@ class Content:
     modified: float | None = None
     checksum: str | None = None  # this and the next are as in Found
     reformatted: tuple[str, ...] = ()
+    cursor: str = ""
     row_index: RowIndex | None = None
     compared_with: str | None = None
 

@@ -35,6 +35,9 @@ class ColumnProfile:
     Lengths are in Unicode code points. `quantiles` is keyed "p1", "p5", "p25", "p50" and so on.
 
     `min`, `max`, `quantiles`, `histogram` and `frequent` show values of the data.
+
+    If a database computed some statistics over all its rows, `estimated` names the others, which
+    are of a random sample.
     """
 
     name: str
@@ -56,6 +59,7 @@ class ColumnProfile:
     quantiles: dict[str, float] | None = None
     histogram: Histogram | None = None
     frequent: tuple[FrequentValue, ...] = ()
+    estimated: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -33,6 +33,7 @@ class RowChange:
     key: tuple[str, ...] = ()
     partial: bool = False
     compared: float = 1.0
+    at_least: bool = False
 
     @staticmethod
     def of_counts(before: int, after: int) -> "RowChange":
@@ -56,7 +57,7 @@ class RowChange:
         ]
         parts = [(count, what) for count, what in counts if count]
         text = "; ".join(f"{f'{n:,}' if at else _rows(n)} {w}" for at, (n, w) in enumerate(parts))
-        text = text or "no rows changed"
+        text = "at least " * self.at_least + text or "no rows changed"
         if self.partial and self.compared == 1:
             return f"{text} (masked columns were not compared)"
         return f"{text} (estimated from {self.compared:.1%} of the rows)" if self.partial else text

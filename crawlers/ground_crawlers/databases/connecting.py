@@ -51,7 +51,10 @@ def _file_engine(path: Path) -> sql.Engine:
 
 def _server_engine(location: str, options: Mapping[str, Any], source: SourceSettings) -> sql.Engine:
     url, scheme = sql.make_url(location), scheme_of(location)
-    arguments = engine_named(scheme).arguments(source.timeout) | dict(options)
+    arguments = engine_named(scheme).arguments(source.timeout)
+    for name, value in options.items():  # a table of session settings adds to ours
+        own = arguments.get(name)
+        arguments[name] = own | value if isinstance(own, dict) else value
     url = url.set(username=arguments.pop("user", None), password=arguments.pop("password", None))
     if url.database and scheme in DATABASE_DEPTHS:  # the rest names a schema and a table
         url = url.set(database="" if scheme == "bigquery" else url.database.partition("/")[0])

@@ -1,7 +1,7 @@
 """What differs between database engines: their sessions, their metadata and their bills."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 LABEL = "ground"  # by which an operator tells our sessions, and we tell our own queries
@@ -14,6 +14,8 @@ class Engine:
 
     `statistics` selects each table's schema, name, rows, bytes, and a mark that changes with it.
     `routines` selects each routine's schema, name and text. `history` is for `timed_history`.
+    `hashes` has the SQL for a value's integer hash, by its column's form or type, or else under "".
+    Without it, there is no push-down.
     """
 
     dialect: str
@@ -23,6 +25,7 @@ class Engine:
     statistics: str | None = None
     routines: str | None = None
     history: str | None = None
+    hashes: dict[str, str] = field(default_factory=dict)
 
 
 POSTGRESQL_SESSION = (
@@ -94,12 +97,20 @@ BIGQUERY_HISTORY = """
       AND creation_time > TIMESTAMP_SUB(TIMESTAMP '{since}', INTERVAL 1 DAY)
       AND end_time > TIMESTAMP '{since}' ORDER BY 1 LIMIT 100000"""
 
+TRINO_HASHES = {
+    "": "crc32(to_utf8(CAST({} AS VARCHAR)))",
+    "binary": "crc32({})",
+    "float": "crc32(to_ieee754_64({}))",
+    "nested": "crc32(to_utf8(json_format(CAST({} AS JSON))))",
+}
+
 ENGINES = {
     "postgresql": Engine(
         "postgres",
         POSTGRESQL_SESSION,
         lambda _: {"application_name": LABEL},
         routines=POSTGRESQL_ROUTINES,
+        hashes={"": "hashtext({}::text)"},
     ),
     "mysql": Engine(
         "mysql",
@@ -111,12 +122,14 @@ ENGINES = {
         ),
         statistics=MYSQL_STATISTICS,
         routines=MYSQL_ROUTINES,
+        hashes={"": "CRC32({})"},
     ),
     "mariadb": Engine(
         "mysql",
         ("SET max_statement_time = {seconds}", "START TRANSACTION READ ONLY"),
         statistics=MYSQL_STATISTICS,
         routines=MYSQL_ROUTINES,
+        hashes={"": "CRC32({})"},
     ),
     "sqlite": Engine("sqlite", ("BEGIN",)),
     "trino": Engine(
@@ -127,6 +140,7 @@ ENGINES = {
             "session_properties": {"query_max_run_time": f"{seconds}s"},
         },
         history=TRINO_HISTORY,
+        hashes=TRINO_HASHES,
     ),
     "snowflake": Engine(
         "snowflake",
@@ -141,10 +155,11 @@ ENGINES = {
         statistics=SNOWFLAKE_STATISTICS,
         routines=SNOWFLAKE_ROUTINES,
         history=SNOWFLAKE_HISTORY,
+        hashes={"": "MOD(HASH({}), 2147483647)"},
     ),
-    "bigquery": Engine("bigquery", is_billed=True, history=BIGQUERY_HISTORY),
-    "awsathena": Engine("athena", is_billed=True),
-    "databricks": Engine("databricks", ("SET STATEMENT_TIMEOUT = {seconds}",), is_billed=True),
+    "bigquery": Engine("bigquery", is_billed=True, history=BIGQUERY_HISTORY, hashes={"": "FARM_FINGERPRINT(TO_JSON_STRING({}))"}),
+    "awsathena": Engine("athena", is_billed=True, hashes=TRINO_HASHES),
+    "databricks": Engine("databricks", ("SET STATEMENT_TIMEOUT = {seconds}",), is_billed=True, hashes={"": "hash({})"}),
     "clickhousedb": Engine("clickhouse"),
     "redshift": Engine(
         "redshift",

@@ -151,7 +151,9 @@ class PostgreSqlConnection(SqlAlchemyConnection):
     def _column(self, name: str, kind: str) -> SelectedColumn:
         cast, arrow, data_type = TYPES.get(kind, TEXT)
         untyped = arrow == pa.string() and data_type != "string"
-        return SelectedColumn(name, cast.format(self.quote(name)), arrow, data_type, untyped)
+        quoted = self.quote(name)
+        column = SelectedColumn(name, quoted, cast.format(quoted), arrow, data_type, untyped)
+        return replace(column, form="text") if kind in ("text", "varchar") else column
 
     @contextmanager
     def rows(self, relation: DatabaseRelation, key: Sequence[str], cursor: str) -> Iterator[Found]:
@@ -176,7 +178,7 @@ class PostgreSqlConnection(SqlAlchemyConnection):
         with self._read(relation, columns, key, cursor, rows) as found:
             if is_secured:
                 notes.append(HIDDEN_ROWS)
-                if estimate > rows:
+                if estimate > rows and not found.pushed_down:
                     notes.append(f"It sees {rows:,}. The number of rows is the server's estimate.")
                     found = replace(found, rows=max(rounded(estimate), rows + 1))
             found.table.notes += tuple(notes)
@@ -197,7 +199,7 @@ class PostgreSqlConnection(SqlAlchemyConnection):
             0
         ]
         as_text = {column.name for column, fails in zip(dated, failed, strict=True) if fails}
-        return rows, [self._column(c.name, "text") if c.name in as_text else c for c in columns]
+        return rows, [self._column(c.name, "") if c.name in as_text else c for c in columns]
 
     def batches(self, text: str, schema: pa.Schema, rows: int) -> Iterator[pa.RecordBatch]:
         uses_psycopg = self._connection.dialect.driver == "psycopg"

@@ -22,6 +22,8 @@ from ground_crawlers.databases.database import (
     TableStatistics,
 )
 from ground_crawlers.databases.engines import Engine
+from ground_crawlers.databases.pushdown import read_pushed_down
+from ground_crawlers.databases.pushdown.queries import PushdownQueries
 from ground_crawlers.databases.query_history import timed_history
 from ground_crawlers.databases.sampling import sample_queries
 from ground_crawlers.databases.values import (
@@ -33,7 +35,7 @@ from ground_crawlers.databases.values import (
 )
 
 CHUNK_ROWS = 10_000
-WHOLE_ROWS = 10_000_000
+WHOLE_ROWS, BILLED_WHOLE_ROWS = 10_000_000, 250_000
 SYSTEM_SCHEMAS = {"information_schema", "mysql", "performance_schema", "pg_catalog", "sys"}
 
 
@@ -174,7 +176,7 @@ class SqlAlchemyConnection:
         cursor: str,
         rows: int,
     ) -> Iterator[Found]:
-        """A table of so many `rows`: whole if it is small enough, and otherwise a sample."""
+        """A table of so many `rows`: whole if it is small enough, or else by push-down or a sample."""
         name, schema = self.quote(*relation.names), schema_of(columns)
         order = [f"t.{self.quote(part)}" for part in key]  # a bare name could be a selected cast
         ordered: Any = (
@@ -182,7 +184,14 @@ class SqlAlchemyConnection:
             .select_from(sql.text(f"{name} t".replace(":", r"\:")))
             .order_by(*map(sql.literal_column, order))
         )
-        limit = self._source.sample_rows or self._source.whole_rows or WHOLE_ROWS
+        engine, source = self._engine, self._source
+        default = BILLED_WHOLE_ROWS if engine.is_billed else WHOLE_ROWS
+        limit = source.sample_rows or source.whole_rows or default
+        if rows > limit and engine.hashes and not source.sample_rows:
+            pushed = PushdownQueries(name, columns, engine.dialect, engine.hashes)
+            with read_pushed_down(self, pushed, key, cursor, rows) as found:
+                yield found
+            return
         if rows <= limit:
             text = f"SELECT {', '.join(column.sql for column in columns)} FROM {name} t"
             text += f" ORDER BY {', '.join(order)}" if key else ""

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import NoneType
-from typing import Any
+from typing import Any, Literal
 
 import pyarrow as pa
 import sqlalchemy as sql
@@ -30,6 +30,7 @@ TYPES = (
 # Types that their dialects derive from none of the above, or do not mark as having a zone.
 NUMBERS = {"MONEY", "SMALLMONEY", "YEAR", "DECFLOAT"}
 ZONED = {"DATETIMEOFFSET", "TIMESTAMP_TZ", "TIMESTAMP_LTZ"}
+NESTED = {"ARRAY", "MAP", "ROW", "JSON"}
 WIDE_INTEGERS = {"oracle", "clickhouse", "clickhousedb"}  # theirs may pass 64 bits
 
 
@@ -37,14 +38,17 @@ WIDE_INTEGERS = {"oracle", "clickhouse", "clickhousedb"}  # theirs may pass 64 b
 class SelectedColumn:
     """A column, the SQL that selects it, and the type in which it arrives.
 
-    An `untyped` one arrives as text, and is declared to be of `data_type`.
+    An `untyped` one arrives as text, and is declared to be of `data_type`. Of those that are read
+    as strings, `form` tells real text and nested values from others, such as a UUID.
     """
 
     name: str
+    quoted: str
     sql: str
     arrow: pa.DataType
     data_type: str
     untyped: bool = False
+    form: Literal["text", "nested", ""] = ""
 
 
 def selected_column(name: str, quoted: str, kind: Any, engine: str) -> SelectedColumn:
@@ -62,7 +66,10 @@ def selected_column(name: str, quoted: str, kind: Any, engine: str) -> SelectedC
     elif type(kind).__name__ in ZONED or (data_type == "timestamp" and kind.timezone):
         arrow, data_type = pa.timestamp("us", "UTC"), "timestamp"
     untyped = type_name(arrow) != data_type or isinstance(kind, sql.types.NullType)
-    return SelectedColumn(name, quoted, arrow, data_type, untyped)
+    column = SelectedColumn(name, quoted, quoted, arrow, data_type, untyped)
+    if type(kind).__name__ in NESTED:
+        return replace(column, form="nested")
+    return replace(column, form="text") if isinstance(kind, sql.String) else column
 
 
 def schema_of(columns: Sequence[SelectedColumn]) -> pa.Schema:

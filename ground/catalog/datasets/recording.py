@@ -19,7 +19,6 @@ from ground.catalog.lineage.linking import queue_for_linking
 from ground.catalog.lineage.same_as import regroup
 from ground.catalog.privacy.column_identity import carried_annotations
 from ground.catalog.privacy.inheritance import PossibleCopy, inherit_on_arrival, keep_source_rules
-from ground.catalog.privacy.masking_gate import mask_content
 from ground.catalog.privacy.quarantine import quarantine
 from ground.catalog.quality.checks import drop_checks
 from ground.catalog.quality.recording import drop_discrepancies, store_analysis
@@ -99,7 +98,7 @@ def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[s
     if version is not head:
         return id, Outcome(arrival.name, "changed", flagged=flagged)
     profile = content.analysis.profile if content.analysis else None
-    sampled = profile is not None and profile.rows_seen < profile.rows
+    sampled = profile is not None and profile.rows_seen < profile.rows and not content.cursor
     return id, Outcome(arrival.name, "unchanged", flagged=flagged, sampled=sampled)
 
 

@@ -20,6 +20,8 @@ def with_stored_digest(tx: Transaction, id: str, head: Draft | None, content: Co
         digest = head.tags[DIGEST]
         if known == (digest, checksum) if known else _looks_alike(stored.profile, content):
             content = replace(content, digest=digest)
+    if known and content.compared_with == known[1]:
+        content = replace(content, compared_with=known[0])
     tx.put(CHECKSUMS, id, (content.digest, checksum))
     return content
 

@@ -118,6 +118,7 @@ class _CrawlPlan:
                     self.unchanged.append(source.name_of(found.uri, part))
             else:
                 since = seen.stamp if seen and seen.revision == revision else ""
+                found = replace(found, cursor=seen.cursor) if seen and seen.cursor else found
                 stale.append(replace(found, since=since) if since else found)
 
         scans = planned_scans(crawler, stale, crawl.known)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from ground.model.dataset import Declared
 from ground.model.errors import Invalid, Unreadable
-from ground.model.observation import Code, Failure, LastSeen, Observation
+from ground.model.observation import Code, Failure, LastSeen, Observation, PushedDown
 from ground.model.scans import TableScan
 from ground.model.settings import Settings
 from ground.model.tags import NO_TAGS
@@ -42,6 +42,7 @@ class Found:
     """Of a database table's rows in any order. It is empty if they always come in one order."""
     reformatted: tuple[str, ...] = ()
     """The columns of a database table whose values the first release wrote differently."""
+    pushed_down: PushedDown | None = None
 
     @property
     def table(self) -> "Table":

@@ -15,10 +15,12 @@ from ground.model.dataset import PRIMARY_KEY
 from ground.model.errors import GroundError, Unreadable
 from ground.model.observation import (
     APPENDED_PREFIX,
+    Analysis,
     Code,
     Content,
     Failure,
     Observation,
+    PushedDown,
     ReadResult,
     ReadTask,
 )
@@ -94,6 +96,8 @@ class Reader:
             content = _with_row_keys(content, found)
         if found.rows is not None:
             content = _as_sample(content, found.rows)
+        if found.pushed_down:
+            content = _with_pushed_down(content, found.pushed_down)
         return replace(
             content,
             digest=found.snapshot or content.digest,
@@ -144,6 +148,22 @@ def _as_sample(content: Content, rows: int) -> Content:
         row_index=None,
         compared_with=None,
         sketch=replace(sketch, columns=columns),
+    )
+
+
+def _with_pushed_down(content: Content, pushed: PushedDown) -> Content:
+    """Keep the discrepancies in the rows that were read, and take the rest from the database."""
+    assert content.analysis
+    read = content.analysis.profile
+    profile = replace(pushed.profile, rows_seen=read.rows_seen, notes=read.notes)
+    return replace(
+        content,
+        digest=pushed.digest,
+        data_types=tuple(column.data_type for column in profile.columns),
+        analysis=Analysis(profile, content.analysis.findings, pushed.change, pushed.delivery),
+        row_index=None,
+        compared_with=pushed.compared_with,
+        cursor=pushed.cursor,
     )
 
 

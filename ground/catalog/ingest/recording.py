@@ -122,9 +122,10 @@ def _update_parts(
     for uri in seen.locator if "" in parts else ():
         if within(uri, task.source.uri) and not within(uri, seen.uri):
             tx.put(ALIASES, uri, parts[""])  # so that a script may name one partition's file
+    cursor = reading.contents[-1].cursor if reading.contents else ""
     fingerprint = "" if failed else seen.stamp
     state = (task.source.name, task.crawl, fingerprint, task.revision, seen.size, seen.modified)
-    tx.put(SEEN, seen.uri, LastSeen(*state, parts))
+    tx.put(SEEN, seen.uri, LastSeen(*state, parts, cursor))
     return outcomes
 
 

@@ -16,7 +16,7 @@ import msgspec
 from ground.model.errors import StaleHead, Unavailable
 from ground.model.layout import Layout
 from ground.model.names import within
-from ground.model.observation import ReadTask
+from ground.model.observation import PushedDown, ReadTask
 from ground.model.row_changes import TrackedRows
 from ground.model.settings import Settings
 from ground.model.sources import named_sources, source_uri
@@ -84,6 +84,7 @@ class Sample:
     modified: float | None
     checksum: str | None = None
     reformatted: tuple[str, ...] = ()
+    pushed_down: PushedDown | None = None
     tracked: TrackedRows | None = None
 
 

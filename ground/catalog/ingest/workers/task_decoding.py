@@ -64,6 +64,7 @@ class _SampleCrawler:
                 snapshot=sample.digest,
                 modified=sample.modified,
                 checksum=sample.checksum,
+                pushed_down=sample.pushed_down,
                 reformatted=sample.reformatted,
             )
 

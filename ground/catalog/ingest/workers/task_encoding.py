@@ -122,7 +122,7 @@ class _TableSampler:
                 tracker.add(batch)
 
     def sample(self, max_bytes: int) -> Sample:
-        found, table = self._found, self._table
+        found, table, pushed = self._found, self._table, self._found.pushed_down
         rows, positions = self._sampler.sample()
         data = compressed(rows)
         tracked = None
@@ -140,7 +140,8 @@ class _TableSampler:
             data,
             rows=max(self._rows_read, found.rows or 0),
             steps=None if is_whole else compressed(pa.table({"": np.diff(positions, prepend=0)})),
-            digest=found.snapshot or self._digest(),
+            digest=found.snapshot or (pushed.digest if pushed else self._digest()),
+            pushed_down=pushed,
             untyped=tuple(n for n, name in enumerate(table.schema.names) if name in table.untyped),
             notes=table.notes,
             layout=table.layout,

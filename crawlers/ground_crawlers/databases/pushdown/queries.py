@@ -1,0 +1,139 @@
+"""The SQL of push-down. It is written once, in DuckDB's dialect, and rendered by sqlglot.
+
+Each query selects from `t`, where column N is `cN`, its hash is `hN`, and its value as it is read
+is `vN`. Only the hash is particular to an engine.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+
+import sqlglot
+
+from ground_crawlers.databases.values import SelectedColumn
+
+PRIME = 2_147_483_647  # two numbers below it multiply within 64 bits
+WEIGHTS = 65_521
+SAMPLE_SCALE = 1_000_003
+EPOCH = date(1970, 1, 1)
+NUMBERS, TIMES = ("integer", "float", "decimal"), ("date", "timestamp")
+
+Span = tuple[int, int]  # of positions, without its end
+
+
+@dataclass(frozen=True, slots=True)
+class PushdownQueries:
+    """Queries of the table `name`. `hashes` is as in Engine.
+
+    A row's position is its value in the column numbered `by`: an integer, or days since 1970.
+    """
+
+    name: str
+    columns: Sequence[SelectedColumn]
+    dialect: str
+    hashes: dict[str, str]
+    by: int | None = None
+
+    def ends(self, candidates: Sequence[int]) -> str:
+        """The least and greatest position by each of these columns."""
+        positions = map(self._position_by, candidates)
+        return self._render(f"SELECT {', '.join(f'MIN({p}), MAX({p})' for p in positions)} FROM t")
+
+    def nth_value(self, span: Span, number: int) -> str:
+        first = f"SELECT c{self.by} FROM t WHERE {self._within(span)} ORDER BY 1 LIMIT {number}"
+        return self._render(f"SELECT MAX(c{self.by}) FROM ({first}) AS f")
+
+    def summary(self, width: int, newest: object) -> str:
+        """For each range of positions, apart for the rows past `newest`: see `Summary`."""
+        position = self._position_by(self.by)
+        weight = f"(COALESCE({position}, 0) % {WEIGHTS} + {WEIGHTS})"
+        inner = [
+            f"{position} - ({position} % {width} + {width}) % {width} AS range_start",
+            f"CASE WHEN {self._after(newest)} THEN 1 ELSE 0 END AS is_new",
+            f"{self._row_hash()} AS r",
+            *(f"c{n}, {self._hash(n)} * {weight} % {PRIME} AS w{n}" for n in self._numbers),
+        ]
+        outer = ["range_start", "is_new", "COUNT(*)", f"SUM(r * r % {PRIME})"]
+        outer += (f"SUM(w{n})" for n in self._numbers)
+        outer += (each for n in self._numbers for each in self.aggregates(n).values())
+        rows = f"SELECT {', '.join(inner)} FROM t"
+        return self._render(
+            f"SELECT {', '.join(outer)} FROM ({rows}) AS s GROUP BY range_start, is_new"
+        )
+
+    def aggregates(self, number: int) -> dict[str, str]:
+        """The aggregates of one column, by name. The order of text differs between engines."""
+        column, c = self.columns[number], f"c{number}"
+        found = {"count": f"COUNT({c})"}
+        if column.data_type in NUMBERS + TIMES:
+            found |= {"min": f"MIN({c})", "max": f"MAX({c})"}
+        if column.data_type in NUMBERS:
+            real = f"CAST({c} AS DOUBLE)"
+            found |= {"avg": f"AVG({real})", "variance": f"VAR_POP({real})"}
+        if column.form == "text":
+            found |= {"min_col_len": f"MIN(LENGTH({c}))", "max_col_len": f"MAX(LENGTH({c}))"}
+        return found
+
+    def rows(self, share: float, spans: Sequence[Span], newest: object, is_key: bool) -> str:
+        """A random `share` of the rows and all in the spans, each with: is it sampled, is it new?
+
+        A row is sampled by its hash, so an unchanged table always gives the same sample.
+        """
+        hashed = f"CAST(h{self.by} AS BIGINT)" if is_key else self._row_hash()
+        sampled = f"ABS({hashed}) % {SAMPLE_SCALE} < {max(1, round(share * SAMPLE_SCALE))}"
+        marks = (f"CASE WHEN {test} THEN 1 ELSE 0 END" for test in (sampled, self._after(newest)))
+        selected = ", ".join([*(f"v{n}" for n in self._numbers), *marks])
+        wanted = " OR ".join([sampled, *map(self._within, spans)])
+        order = self._row_hash() if self.by is None else f"c{self.by}, {self._row_hash()}"
+        return self._render(f"SELECT {selected} FROM t WHERE {wanted} ORDER BY {order}")
+
+    @property
+    def _numbers(self) -> range:
+        return range(len(self.columns))
+
+    def _position_by(self, number: int | None) -> str:
+        if number is None:
+            return "0"
+        if self.columns[number].data_type == "integer":
+            return f"CAST(c{number} AS BIGINT)"
+        return f"DATE_DIFF('day', CAST('{EPOCH}' AS DATE), CAST(c{number} AS DATE))"
+
+    def _hash(self, number: int) -> str:
+        """An integer is its own hash, which is much quicker."""
+        own = "c" if self.columns[number].data_type == "integer" else "h"
+        return f"COALESCE(CAST({own}{number} % {PRIME} AS BIGINT), 1234567891)"
+
+    def _row_hash(self) -> str:
+        terms = (f"{self._hash(n)} * {pow(48_271, n + 2, PRIME)} % {PRIME}" for n in self._numbers)
+        return f"(({_balanced_sum([*terms])}) % {PRIME})"
+
+    def _within(self, span: Span) -> str:
+        """Compares the column itself, so that an index or partitions can serve it."""
+        is_integer = self.by is not None and self.columns[self.by].data_type == "integer"
+        low, high = (_literal(end if is_integer else EPOCH + timedelta(end)) for end in span)
+        return f"(c{self.by} >= {low} AND c{self.by} < {high})"
+
+    def _after(self, value: object) -> str:
+        return "1 = 0" if value is None else f"c{self.by} > {_literal(value)}"
+
+    def _render(self, query: str) -> str:
+        selected = []
+        for n, column in enumerate(self.columns):
+            hashed = self.hashes.get(column.form) or self.hashes.get(column.data_type)
+            hashed = (hashed or self.hashes[""]).format(column.quoted)
+            selected.append(f"{column.quoted} AS c{n}, {hashed} AS h{n}, {column.sql} AS v{n}")
+        table = f"(SELECT {', '.join(selected)} FROM {self.name}) t"
+        tree = sqlglot.parse_one(query, dialect="duckdb")
+        return tree.sql(self.dialect).replace(" FROM t", f" FROM {table}")
+
+
+def _balanced_sum(terms: Sequence[str]) -> str:
+    """A wide table's terms would otherwise nest deeper than a parser allows."""
+    half = len(terms) // 2
+    return f"({_balanced_sum(terms[:half])} + {_balanced_sum(terms[half:])})" if half else terms[0]
+
+
+def _literal(value: object) -> str:
+    if isinstance(value, datetime):
+        return f"CAST('{value}' AS {'TIMESTAMPTZ' if value.tzinfo else 'TIMESTAMP'}(6))"
+    return f"CAST('{value}' AS DATE)" if isinstance(value, date) else str(int(str(value)))
