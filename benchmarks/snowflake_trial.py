@@ -26,7 +26,9 @@ def main(python: str) -> None:
         servers.wait_until(lambda: servers.listens(port), server)
         login = {"user": "ann", "password": "any", "account": "acme", "session_parameters": quiet}
         run = connector.connect(**login, **local, database="SHOP", schema="PUBLIC").cursor().execute
-        run("CREATE TABLE orders (id INT, amount NUMBER(10, 2), code VARCHAR, placed TIMESTAMP_NTZ)")
+        run(
+            "CREATE TABLE orders (id INT, amount NUMBER(10, 2), code VARCHAR, placed TIMESTAMP_NTZ)"
+        )
         run(ORDERS.format(factor=1, code="'AB-1'", first=0, last=300_000))
         run("CREATE TABLE prices AS SELECT 19.99::NUMBER(10, 2) AS price")
         (Path(folder) / "ground.toml").write_text(

@@ -52,6 +52,7 @@ class Observation:
     locator: tuple[str, ...] = ()
     since: str = ""
     cursor: str = ""
+    first_rows: int = 0  # if set, a database need read no more than these
 
 
 @dataclass(frozen=True, slots=True)

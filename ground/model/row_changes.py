@@ -22,6 +22,7 @@ class RowChange:
     If `partial`, only the share `compared` of the rows was compared, and the counts are estimates.
     If that share is 0, they are just the difference between the two row counts. If it is 1, masked
     columns were left out.
+    With `at_least`, a database compared checksums of ranges of rows, and they are lower bounds.
     """
 
     added: int = 0

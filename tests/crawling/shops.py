@@ -36,7 +36,9 @@ class Shop:
                 connection.execute(";".join(statements))
             return
         engine = sql.create_engine(self.own_url or self.url, poolclass=sql.NullPool)
-        with engine.connect().execution_options(isolation_level="AUTOCOMMIT", no_parameters=True) as connection:
+        with engine.connect().execution_options(
+            isolation_level="AUTOCOMMIT", no_parameters=True
+        ) as connection:
             for statement in statements:
                 connection.exec_driver_sql(statement)
 

@@ -8,6 +8,8 @@ import pytest
 from click.testing import CliRunner
 
 import ground
+from ground.catalog.catalog import client_of
+from ground.catalog.core.records.datasets import CHECKSUMS
 from ground_api.cli import main
 from tests.crawling.servers import PASSWORD
 from tests.crawling.shops import on
@@ -176,3 +178,16 @@ def test_a_session_is_labelled(shop):
     shop.run("CREATE VIEW me AS SELECT current_setting('application_name') AS name")
 
     assert ground.read(f"{shop.url}/public/me").to_pylist() == [{"name": "ground"}]
+
+
+def test_a_table_that_the_first_release_sampled_gains_no_version(configured, shop):
+    source = f"[sources.shop]\nuri = '{shop.url}'\n"
+    with configured(source + "sample_rows = 100") as catalog:
+        catalog.crawl("shop")
+        id = catalog.dataset("orders").id
+        ctx = client_of(catalog).connection.own_context()
+        ctx.transact(lambda tx: tx.delete(CHECKSUMS, id))  # which that release did not keep
+
+    with configured(source) as catalog:
+        assert catalog.crawl("shop").changed == []
+        assert catalog.dataset("orders").rows_seen == 400

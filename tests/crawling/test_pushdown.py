@@ -43,7 +43,9 @@ def test_exact_statistics_equal_a_whole_reads_and_the_others_say_so(pushed, shop
     assert (dataset.rows, dataset.rows_seen < 1000) == (20_000, True)
     for ours, theirs in zip(dataset.columns, whole.columns, strict=True):
         exact = [name for name in EXACT if name not in ours.estimated]
-        assert [getattr(ours, n) for n in exact] == pytest.approx([getattr(theirs, n) for n in exact])
+        assert [getattr(ours, n) for n in exact] == pytest.approx(
+            [getattr(theirs, n) for n in exact]
+        )
         assert "distinct_count" in ours.estimated
     assert not {"min", "max", "avg", "null_count"} & set(dataset.columns[2].estimated)
 

@@ -162,7 +162,7 @@ class DatabaseCrawler:
         try:
             self._check_budget(observation.uri)
             with wrap_driver_errors("its rows", self._secrets()):
-                found = spool.enter_context(database.rows(relation, key, observation.cursor))
+                found = spool.enter_context(database.rows(relation, key, observation))
         except GroundError as error:
             tags = _tags(declared, [column.name for column in declared.columns])
             schema = Found(declared.columns, description=declared.comment, tags=tags)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 from ground.model.dataset import Declared
+from ground.model.observation import Observation
 from ground.model.usage import Use
 
 if TYPE_CHECKING:
@@ -89,9 +90,6 @@ class DatabaseConnection(Protocol):
         """Others' queries since a cursor, and the next cursor."""
 
     def rows(
-        self, relation: DatabaseRelation, key: Sequence[str], cursor: str
+        self, relation: DatabaseRelation, key: Sequence[str], seen: Observation
     ) -> AbstractContextManager["Found"]:
-        """The rows in order of `key`. They stay readable in the block, even if this is closed.
-
-        `cursor` is the one that the last read gave.
-        """
+        """The rows in order of `key`. They stay readable in the block, even if this is closed."""

@@ -9,6 +9,7 @@ import duckdb
 
 from ground.catalog.ingest.crawler import Found
 from ground.model.dataset import Declared
+from ground.model.observation import Observation
 from ground.model.usage import Use
 from ground.tables.table import BATCH_ROWS
 from ground_crawlers.databases.database import (
@@ -101,7 +102,9 @@ class _DuckDBConnection:
         return str(self._query(RELATION, *view.names)[0][1])
 
     @contextmanager
-    def rows(self, relation: DatabaseRelation, key: Sequence[str], cursor: str) -> Iterator[Found]:
+    def rows(
+        self, relation: DatabaseRelation, key: Sequence[str], seen: Observation
+    ) -> Iterator[Found]:
         # A view's rows come in whatever order its threads finish.
         order = "ALL" if relation.is_view else ", ".join(map(_quoted, key))
         query = f"FROM {'.'.join(map(_quoted, relation.names))}"

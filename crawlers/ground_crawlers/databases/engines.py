@@ -74,6 +74,11 @@ SNOWFLAKE_ROUTINES = """
       'CREATE PROCEDURE ' || procedure_name || argument_signature || ' AS\n' || procedure_definition
     FROM information_schema.procedures WHERE procedure_language = 'SQL'"""
 
+BIGQUERY_STATISTICS = """
+    SELECT dataset_id, table_id, row_count, size_bytes,
+      FORMAT('%d %d', last_modified_time, row_count)
+    FROM {schema}.__TABLES__ WHERE type = 1"""
+
 MSSQL_ROUTINES = """
     SELECT SCHEMA_NAME(o.schema_id), o.name, m.definition
     FROM sys.sql_modules m JOIN sys.objects o ON o.object_id = m.object_id
@@ -157,9 +162,20 @@ ENGINES = {
         history=SNOWFLAKE_HISTORY,
         hashes={"": "MOD(HASH({}), 2147483647)"},
     ),
-    "bigquery": Engine("bigquery", is_billed=True, history=BIGQUERY_HISTORY, hashes={"": "FARM_FINGERPRINT(TO_JSON_STRING({}))"}),
+    "bigquery": Engine(
+        "bigquery",
+        is_billed=True,
+        statistics=BIGQUERY_STATISTICS,
+        history=BIGQUERY_HISTORY,
+        hashes={"": "FARM_FINGERPRINT(TO_JSON_STRING({}))"},
+    ),
     "awsathena": Engine("athena", is_billed=True, hashes=TRINO_HASHES),
-    "databricks": Engine("databricks", ("SET STATEMENT_TIMEOUT = {seconds}",), is_billed=True, hashes={"": "hash({})"}),
+    "databricks": Engine(
+        "databricks",
+        ("SET STATEMENT_TIMEOUT = {seconds}",),
+        is_billed=True,
+        hashes={"": "hash({})"},
+    ),
     "clickhousedb": Engine("clickhouse"),
     "redshift": Engine(
         "redshift",

@@ -11,6 +11,7 @@ import sqlalchemy as sql
 
 from ground.catalog.ingest.crawler import Found
 from ground.model.errors import Forbidden
+from ground.model.observation import Observation
 from ground.model.usage import Use
 from ground_crawlers.databases.database import DatabaseRelation, Statistics, TableStatistics
 from ground_crawlers.databases.engines import COMMENT, LABEL
@@ -156,7 +157,9 @@ class PostgreSqlConnection(SqlAlchemyConnection):
         return replace(column, form="text") if kind in ("text", "varchar") else column
 
     @contextmanager
-    def rows(self, relation: DatabaseRelation, key: Sequence[str], cursor: str) -> Iterator[Found]:
+    def rows(
+        self, relation: DatabaseRelation, key: Sequence[str], seen: Observation
+    ) -> Iterator[Found]:
         described = self._about(COLUMNS, relation)
         columns = [self._column(name, kind) for name, kind, _, granted in described if granted]
         refused = [name for name, *_, granted in described if not granted]
@@ -175,7 +178,7 @@ class PostgreSqlConnection(SqlAlchemyConnection):
         else:
             rows, columns = self._counted(relation, columns)
         key = () if set(key) & set(refused) else key
-        with self._read(relation, columns, key, cursor, rows) as found:
+        with self._read(relation, columns, key, seen, rows) as found:
             if is_secured:
                 notes.append(HIDDEN_ROWS)
                 if estimate > rows and not found.pushed_down:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import chain
 from typing import Any
 
@@ -12,6 +12,7 @@ import sqlalchemy as sql
 
 from ground.catalog.ingest.crawler import Found
 from ground.model.dataset import Declared
+from ground.model.observation import Observation
 from ground.model.sources import SourceSettings
 from ground.model.usage import Use
 from ground_crawlers.databases.database import (
@@ -97,7 +98,13 @@ class SqlAlchemyConnection:
     def _by_name(self, query: str | None) -> Iterator[tuple[tuple[str, str], Sequence[Any]]]:
         """The rows of a query, each under the schema and name that it starts with."""
         implied, dialect = self._implied_schema(), self._connection.dialect
-        for schema, name, *rest in self.optional_query(query):
+        is_by_schema = "{schema}" in (query or "")
+        queries = (
+            [str(query).format(schema=self.quote(s)) for s in self._schemas()]
+            if is_by_schema
+            else [query]
+        )
+        for schema, name, *rest in chain.from_iterable(map(self.optional_query, queries)):
             if dialect.requires_name_normalize:
                 schema, name = dialect.normalize_name(schema), dialect.normalize_name(name)
             if schema == implied or not (implied or schema.lower() in SYSTEM_SCHEMAS):
@@ -161,8 +168,10 @@ class SqlAlchemyConnection:
             return text
         return f"CREATE VIEW {self.quote(*view.names)} AS\n{text}"
 
-    def rows(self, relation: DatabaseRelation, key: Sequence[str], cursor: str) -> Any:
-        return self._read(relation, self._columns(relation), key, cursor, self._count(relation))
+    def rows(
+        self, relation: DatabaseRelation, key: Sequence[str], seen: Observation
+    ) -> AbstractContextManager[Found]:
+        return self._read(relation, self._columns(relation), key, seen, self._count(relation))
 
     def _count(self, relation: DatabaseRelation) -> int:
         return int(self.query(f"SELECT COUNT(*) FROM {self.quote(*relation.names)}")[0][0])
@@ -173,10 +182,10 @@ class SqlAlchemyConnection:
         relation: DatabaseRelation,
         columns: Sequence[SelectedColumn],
         key: Sequence[str],
-        cursor: str,
+        seen: Observation,
         rows: int,
     ) -> Iterator[Found]:
-        """A table of so many `rows`: whole if it is small enough, or else by push-down or a sample."""
+        """A table of so many `rows`: whole if it is small, or else by push-down or a sample."""
         name, schema = self.quote(*relation.names), schema_of(columns)
         order = [f"t.{self.quote(part)}" for part in key]  # a bare name could be a selected cast
         ordered: Any = (
@@ -187,9 +196,11 @@ class SqlAlchemyConnection:
         engine, source = self._engine, self._source
         default = BILLED_WHOLE_ROWS if engine.is_billed else WHOLE_ROWS
         limit = source.sample_rows or source.whole_rows or default
-        if rows > limit and engine.hashes and not source.sample_rows:
+        only_first = not source.sample_rows and 0 < seen.first_rows < rows
+        limit = seen.first_rows if only_first else limit
+        if rows > limit and engine.hashes and not (source.sample_rows or only_first):
             pushed = PushdownQueries(name, columns, engine.dialect, engine.hashes)
-            with read_pushed_down(self, pushed, key, cursor, rows) as found:
+            with read_pushed_down(self, pushed, key, seen.cursor, rows) as found:
                 yield found
             return
         if rows <= limit:
@@ -200,7 +211,7 @@ class SqlAlchemyConnection:
             return
         is_numbered = key and any(c.name == key[0] and c.data_type == "integer" for c in columns)
         queries, note = sample_queries(
-            self._connection, ordered, order[0] if is_numbered else None, limit
+            self._connection, ordered, order[0] if is_numbered and not only_first else None, limit
         )
         results = (self._connection.execute(query) for query in queries)
         chunks = chain.from_iterable(result.partitions(CHUNK_ROWS) for result in results)

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from ground.tables import Table
 
 MAX_ROWS = 1000
+GRID_ROWS = 250_000  # of a database's table, which is read again for each request
 LISTING_TTL = timedelta(minutes=1)  # scrolling asks often, and a large lake is slow to list
 # Each request's memory is limited, so this many at once bounds the process. Downloads have their
 # own slots, since a slow client would otherwise keep everyone's grid waiting.
@@ -61,7 +62,7 @@ def rows(
     steps, version = Recipe.parse(recipe), _latest_version(ctx, name)
     order = None if sort is None else SortOrder(sort, descending, among)
     discrepancies = discrepancies_of(ctx.store, version)
-    with _reader_slot(_views), _open_masked(ctx, version) as (table, is_sample):
+    with _reader_slot(_views), _open_masked(ctx, version, GRID_ROWS) as (table, is_sample):
         shown = grid(steps, table, version.tags[NAME], start, limit, order, discrepancies)
     return replace(shown, is_sample=is_sample)
 
@@ -80,7 +81,7 @@ def rows_as_csv(ctx: Context, name: str, recipe: str = "") -> Generator[bytes, N
         if is_sample:
             raise LimitExceeded(
                 f"The server reads only a sample of {version.tags[NAME]}, so the result would lack "
-                "rows. An operator can raise its source's sample_rows."
+                "rows. An operator can raise its source's sample_rows or whole_rows."
             )
         yield from as_csv(steps, table, version.tags[NAME])
 
@@ -104,7 +105,9 @@ def _latest_version(ctx: Context, name: str) -> Version:
 
 
 @contextmanager
-def _open_masked(ctx: Context, version: Version) -> Iterator[tuple["Table", bool]]:
+def _open_masked(
+    ctx: Context, version: Version, first_rows: int = 0
+) -> Iterator[tuple["Table", bool]]:
     """The table, masked before anything can look at it, and whether it is only a sample."""
     from ground.catalog.privacy.row_masking import mask_table
     from ground.wrangling.grid import with_small_first_batch
@@ -116,7 +119,7 @@ def _open_masked(ctx: Context, version: Version) -> Iterator[tuple["Table", bool
     # very dataset there: another would not carry its labels and access rules.
     observation = _find_observation(crawler, source, version)
     if observation and (seen := SEEN.get(ctx.unrestricted().store, observation.uri)):
-        for found in crawler.open(observation):
+        for found in crawler.open(replace(observation, first_rows=first_rows)):
             if (
                 isinstance(found, Found)
                 and seen.parts.get(found.part or "") == version.item

@@ -63,7 +63,9 @@ def summed(parts: Iterable[tuple[int, Sequence[int]]]) -> dict[int, Checksums]:
     """Add up the checksums that are given for each range."""
     totals: dict[int, Checksums] = {}
     for start, sums in parts:
-        rows, checksum, *columns = map(sum, zip(sums, totals.get(start, [0] * len(sums)), strict=True))
+        rows, checksum, *columns = map(
+            sum, zip(sums, totals.get(start, [0] * len(sums)), strict=True)
+        )
         totals[start] = (rows, checksum, *(each % COLUMN_MODULUS for each in columns))
     return totals
 

@@ -60,7 +60,9 @@ def read_pushed_down(
     columns = queries.columns
     names = tuple(column.name for column in columns)
     old = Ranges.from_cursor(cursor) if cursor else None
-    if old and (old.columns != names or (old.by is not None and old.by not in _candidates(queries))):
+    if old and (
+        old.columns != names or (old.by is not None and old.by not in _candidates(queries))
+    ):
         old = None
     layout = old or _choose_ranges(database, queries, key, rows)
     queries = replace(queries, by=layout.by)
@@ -73,7 +75,9 @@ def read_pushed_down(
     ]
     rows, checksum = (sum(sums[at] for *_, sums in parts) for at in (0, 1))
     digest = content_digest(schema_of(columns), f"{rows} {checksum}")
-    now = replace(layout, checksums=summed((start, sums) for start, _, sums in parts), digest=digest)
+    now = replace(
+        layout, checksums=summed((start, sums) for start, _, sums in parts), digest=digest
+    )
     appended = sorted({start for start, is_new, _ in parts if is_new}, reverse=True)
     new_rows = sum(sums[0] for _, is_new, sums in parts if is_new)
     change, changed = None, sorted(now.checksums)[-1:]
@@ -101,7 +105,9 @@ def read_pushed_down(
 
 def _candidates(queries: PushdownQueries) -> list[int]:
     """The columns that can give each row a position."""
-    return [n for n, column in enumerate(queries.columns) if column.data_type in ("integer", *TIMES)]
+    return [
+        n for n, column in enumerate(queries.columns) if column.data_type in ("integer", *TIMES)
+    ]
 
 
 def _choose_ranges(
