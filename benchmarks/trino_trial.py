@@ -79,7 +79,7 @@ def main(environment: Path, rows: int) -> None:
                 run(ORDERS.format(rows=rows, updated=updated, blocks=blocks))
                 report = catalog.crawl("shop")
                 assert not report.failed, report.failed
-                orders = catalog.dataset("default/orders")
+                orders = catalog.dataset("orders")
                 print(f"{day}: read {orders.rows_seen:,} of {orders.rows:,} rows", flush=True)
                 show_change(catalog, orders.name)
             edges = catalog.lineage("doubled", column="twice").edges

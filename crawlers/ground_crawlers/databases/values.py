@@ -58,6 +58,8 @@ def selected_column(name: str, quoted: str, kind: Any, engine: str) -> SelectedC
         ((arrow, data_type) for family, arrow, data_type in TYPES if isinstance(kind, family)),
         (pa.string(), "decimal" if type(kind).__name__ in NUMBERS else "string"),
     )
+    if data_type == "decimal" and getattr(kind, "scale", None) == 0:
+        data_type = "integer"  # as are all of Snowflake's
     is_wide = data_type == "integer" and (
         getattr(kind, "unsigned", False) or engine in WIDE_INTEGERS
     )

@@ -36,7 +36,10 @@ class PushdownQueries:
 
     def ends(self, candidates: Sequence[int]) -> str:
         """The least and greatest position by each of these columns."""
-        positions = map(self._position_by, candidates)
+        positions = (
+            f"c{n}" if self.columns[n].data_type == "integer" else self._position_by(n)
+            for n in candidates
+        )
         return self._render(f"SELECT {', '.join(f'MIN({p}), MAX({p})' for p in positions)} FROM t")
 
     def nth_value(self, span: Span, number: int) -> str:

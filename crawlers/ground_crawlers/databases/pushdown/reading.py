@@ -34,6 +34,7 @@ from ground_crawlers.databases.values import as_table, schema_of
 SAMPLE_ROWS = 100_000
 CHANGED_ROWS = 400_000  # of changed ranges, and of those that changed lately
 NEW_ROWS = 10_000_000
+MAX_POSITION = 2**62
 MAX_SPANS = 200
 MIN_KEY_WIDTH = 64  # so that the ranges, which are stored, give away no key
 ROWS_PER_KEY = 10  # with more than this, an integer column is not taken for a key
@@ -120,7 +121,7 @@ def _choose_ranges(
     spans = {
         n: int(high) - int(low) + 1
         for n, low, high in zip(candidates, ends[::2], ends[1::2], strict=True)
-        if low is not None
+        if low is not None and max(-int(low), int(high)) < MAX_POSITION
     }
     integers = [n for n in spans if columns[n].data_type == "integer"]
     keys = [n for n in integers if (names[n],) == tuple(key)]
