@@ -19,6 +19,7 @@ from ground.catalog.lineage.linking import queue_for_linking
 from ground.catalog.lineage.same_as import regroup
 from ground.catalog.privacy.column_identity import carried_annotations
 from ground.catalog.privacy.inheritance import PossibleCopy, inherit_on_arrival, keep_source_rules
+from ground.catalog.privacy.masking_gate import mask_content
 from ground.catalog.privacy.quarantine import quarantine
 from ground.catalog.quality.checks import drop_checks
 from ground.catalog.quality.recording import drop_discrepancies, store_analysis
