@@ -4,19 +4,20 @@ import re
 from functools import cache
 
 from ground.model import secret_patterns
+from ground.model.identifiers import card_numbers, ibans, phone_numbers, replaced, vendor_keys
 from ground.model.names import without_credentials
 from ground.model.script_lineage import Language
 
 MASK = "***"
 NO_ADDRESS = "masked@masked.invalid"  # valid wherever the address was, even as Python's `a@b.c`
 NO_CARD = "0" * 16
-LOOKBEHIND = 120  # characters before a string in which to look for a name such as `password =`
+LOOKBEHIND = 320  # characters before a string in which to look for a name such as `password =`
 
 _IN_PROSE = (*secret_patterns.ANYWHERE, *secret_patterns.IN_PROSE)
 
 
 def without_secrets(text: str) -> str:
-    """Prose with passwords, keys, e-mail addresses and card numbers masked. Lines are kept.
+    """Prose with passwords, keys, e-mail addresses and personal numbers masked. Lines stay.
 
     >>> without_secrets("No route to jdbc:postgresql://db/shop?user=ann&password=abc")
     'No route to jdbc:postgresql://db/shop?user=ann&password=***'
@@ -46,7 +47,7 @@ def code_without_secrets(code: str, language: Language = "sql") -> str:
         is_query = not is_sql and _pattern(secret_patterns.QUERY).search(text)
         return quote + (code_without_secrets if is_query else without_secrets)(text) + quote
 
-    if _has_hint(code) or _has_address(code):
+    if _has_hint(code) or "@" in code or "%40" in code:
         if is_sql:
             code = _pattern(secret_patterns.SECRET_ROWS).sub(_with_strings_blanked, code)
         pieces = secret_patterns.SQL_PIECE if is_sql else secret_patterns.PYTHON_PIECE
@@ -55,15 +56,31 @@ def code_without_secrets(code: str, language: Language = "sql") -> str:
     return _without_personal(code, secret_patterns.ADDRESS_IN_CODE)
 
 
+def without_pasted_secrets(text: str) -> str:
+    """What a person wrote, with passwords and keys masked. They may name whom to contact.
+
+    >>> without_pasted_secrets("The password is hashed. Ask ann@example.com, or try password=abc")
+    'The password is hashed. Ask ann@example.com, or try password=***'
+    """
+    if not holds_secret(text):
+        return text
+    pieces = _pattern(f"({secret_patterns.DESCRIPTIVE})").split(text)
+    return "".join(
+        piece if index % 2 else _without_passwords(piece, _IN_PROSE)
+        for index, piece in enumerate(pieces)
+    )
+
+
 def holds_secret(value: str) -> bool:
     """Whether a value has a password, a key or a token in it."""
     return _without_passwords(value, _IN_PROSE) != value
 
 
 def holds_personal(value: str) -> bool:
-    """Whether a value has an e-mail address or a card number in it."""
-    cards = _pattern(secret_patterns.CARD).finditer(value)
-    return _has_address(value) or any(_passes_luhn(card[0]) for card in cards)
+    """Whether a value has an e-mail address, or a card, bank account or phone number in it."""
+    return _has_address(value) or any(
+        any(find(value)) for find in (card_numbers, ibans, phone_numbers)
+    )
 
 
 @cache
@@ -84,13 +101,18 @@ def _without_passwords(text: str, patterns: tuple[str, ...]) -> str:
     text = without_credentials(text) if "://" in text else text
     for pattern in patterns if _has_hint(text) else ():
         text = _pattern(pattern).sub(_with_secret_blanked, text)
-    return _pattern(secret_patterns.KEY).sub(MASK, text)
+    if patterns is _IN_PROSE and "@" in text and "/" in text:
+        text = _pattern(secret_patterns.LOGIN).sub(_with_secret_blanked, text)
+    text = _pattern(secret_patterns.KEY).sub(MASK, text)
+    return replaced(text, vendor_keys(text), lambda _: MASK)
 
 
 def _without_personal(text: str, address: str) -> str:
+    """A number becomes zeros, which are valid wherever it was."""
     text = _pattern(address).sub(NO_ADDRESS, text) if _has_address(text) else text
-    cards = _pattern(secret_patterns.CARD)
-    return cards.sub(lambda card: NO_CARD if _passes_luhn(card[0]) else card[0], text)
+    text = replaced(text, ibans(text), lambda iban: iban[:2] + "0" * (len(iban) - 2))
+    text = replaced(text, card_numbers(text), lambda _: NO_CARD)
+    return replaced(text, phone_numbers(text), lambda number: re.sub(r"\d", "0", number))
 
 
 def _with_secret_blanked(found: re.Match[str]) -> str:
@@ -105,8 +127,3 @@ def _with_strings_blanked(found: re.Match[str]) -> str:
 def _blanked(secret: str) -> str:
     """Mask each line, keeping a final backslash so that the line still continues."""
     return re.sub(r"(?m)^.+?(?=\\\n|$)", MASK, secret)
-
-
-def _passes_luhn(number: str) -> bool:
-    digits = [int(digit) for digit in reversed(number) if digit.isdigit()]
-    return (sum(digits[::2]) + sum(sum(divmod(2 * d, 10)) for d in digits[1::2])) % 10 == 0

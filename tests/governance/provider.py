@@ -14,18 +14,24 @@ CLIENT, SECRET = "ground", "s"
 
 
 @contextmanager
-def provider(claims, signer=None):
+def provider(claims, signer=None, user_info=None):
     """Yields its issuer. A `signer` is a key to sign with that it does not publish."""
     app, key, asked = Flask(__name__), RSAKey.generate_key(auto_kid=True), {}
 
     @app.get("/.well-known/openid-configuration")
     def discovery():
         paths = {"authorization_endpoint": "ask", "token_endpoint": "token", "jwks_uri": "keys"}
+        paths |= {"userinfo_endpoint": "me"} if user_info else {}
         return {"issuer": issuer} | {name: f"{issuer}/{path}" for name, path in paths.items()}
 
     @app.get("/keys")
     def keys():
         return KeySet([key]).as_dict(private=False)
+
+    @app.get("/me")
+    def me():
+        assert request.authorization.token == "a"
+        return user_info
 
     @app.get("/ask")
     def ask():

@@ -4,15 +4,21 @@ import json
 import re
 import shutil
 import socket
+import ssl
 import subprocess
 from contextlib import contextmanager
 from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import httpx
 import pytest
+from aiosmtpd.controller import Controller
+from aiosmtpd.handlers import Mailbox
 from joserfc.jwk import RSAKey
 
 import ground
+from ground.catalog.alerts import channels
 from ground.catalog.auth.ldap import Ldap
 from ground.catalog.auth.oidc import Oidc
 from ground.model.errors import Unauthenticated, Unavailable
@@ -49,6 +55,24 @@ userPassword: open sesame
 dn: cn=finance,o=shop
 objectClass: groupOfNames
 member: uid=ann,o=shop
+
+dn: ou=oslo,o=shop
+objectClass: organizationalUnit
+
+dn: cn=Bo Berg,ou=oslo,o=shop
+objectClass: inetOrgPerson
+uid: bo
+sn: Berg
+userPassword: fake words
+
+dn: cn=interns,o=shop
+objectClass: groupOfNames
+member: cn=Bo Berg,ou=oslo,o=shop
+member: cn=temporary,o=shop
+
+dn: cn=temporary,o=shop
+objectClass: groupOfNames
+member: cn=interns,o=shop
 """
 
 
@@ -147,3 +171,62 @@ def test_a_token_with_a_wrong_claim_or_signature_is_refused(fault, monkeypatch):
 
         with pytest.raises(Unauthenticated):
             oidc.identify("visit", back, **httpx.URL(sent).params)
+
+
+@pytest.mark.parametrize("account", ["", "uid=ann,o=shop"])
+def test_a_user_in_a_nested_unit_is_found_with_their_nested_groups(directory, account, monkeypatch):
+    monkeypatch.setenv("BIND_PASSWORD", "open sesame")
+    ldap = replace(directory, bind_dn=account, bind_password="env:BIND_PASSWORD")
+
+    identity = ldap.identify("BO", "fake words")
+
+    assert (identity.name, identity.groups) == ("bo", ("interns", "temporary"))
+    with pytest.raises(Unauthenticated):
+        ldap.identify("bo", "open sesame")
+
+
+def test_a_wrong_password_of_the_search_account_is_not_blamed_on_the_user(directory, monkeypatch):
+    monkeypatch.setenv("BIND_PASSWORD", "wrong")
+    ldap = replace(directory, bind_dn="uid=ann,o=shop", bind_password="env:BIND_PASSWORD")
+
+    with pytest.raises(Unavailable, match="bind_dn"):
+        ldap.identify("bo", "fake words")
+
+
+def identified(monkeypatch, claims, user_info=None):
+    monkeypatch.setenv("CLIENT_SECRET", SECRET)
+    with provider(claims, user_info=user_info) as issuer:
+        oidc, back = Oidc(issuer, CLIENT, "env:CLIENT_SECRET"), "http://127.0.0.1/back"
+        sent = httpx.get(oidc.authorization_url("visit", back), timeout=60).headers["Location"]
+        return oidc.identify("visit", back, **httpx.URL(sent).params)
+
+
+def test_an_address_may_come_from_user_info_about_the_same_user(monkeypatch):
+    identity = identified(monkeypatch, {"sub": "1"}, {"sub": "1", **ANN})
+
+    assert (identity.name, identity.groups) == ("ann@example.com", ("finance",))
+    with pytest.raises(Unauthenticated, match="another user"):
+        identified(monkeypatch, {"sub": "1"}, {"sub": "2", **ANN})
+
+
+@pytest.mark.parametrize("marker", [{"_claim_names": {"groups": "src1"}}, {"hasgroups": True}])
+def test_too_many_groups_to_list_is_not_taken_for_none(monkeypatch, marker):
+    with pytest.raises(Unauthenticated, match="too many groups"):
+        identified(monkeypatch, {"email": "ann@example.com", **marker})
+
+
+def test_mail_goes_to_a_server_that_starts_with_tls(tmp_path, monkeypatch):
+    certificate, key = self_signed(tmp_path)
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    tls, port = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH), free_port()
+    tls.load_cert_chain(certificate, key)
+    monkeypatch.setattr(channels, "SSL_PORT", port)  # only root may listen on 465
+    server = Controller(Mailbox(tmp_path / "mail"), "127.0.0.1", port, ssl_context=tls)
+    digest = SimpleNamespace(id="1", title="News", text="Text", time=datetime.now(UTC))
+    server.start()
+    try:
+        channels.send_email(channels.Smtp("127.0.0.1", port), "ann@example.com", digest)
+    finally:
+        server.stop()
+
+    assert [message["Subject"] for message in server.handler.mailbox] == ["[Ground] News"]

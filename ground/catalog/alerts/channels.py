@@ -3,6 +3,7 @@
 import hmac
 import time
 from dataclasses import dataclass
+from functools import partial
 from html import escape
 from typing import Literal
 
@@ -12,13 +13,17 @@ from ground.model.errors import Unavailable
 from ground.model.settings import Settings, resolve_secret
 
 TIMEOUT_SECONDS = 10
+SSL_PORT = 465
 MAX_SLACK_TEXT_LENGTH = 30_000
 SIGNATURE_HEADER = "Ground-Signature"
 
 
 @dataclass(frozen=True, slots=True)
 class Smtp:
-    """[smtp]. Without a `host`, no e-mail is sent. `password` is a reference."""
+    """[smtp]. Without a `host`, no e-mail is sent. `password` is a reference.
+
+    With `ssl`, which is the default on port 465, TLS starts before the server's greeting.
+    """
 
     host: str | None = None
     port: int = 587
@@ -26,6 +31,7 @@ class Smtp:
     starttls: bool = True
     user: str | None = None
     password: str = ""
+    ssl: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,10 +59,15 @@ def send_email(smtp: Smtp, address: str, digest: Digest) -> None:
     message["Subject"] = "[Ground] " + " ".join(digest.title.split())
     message["Date"], message["Message-ID"] = format_datetime(digest.time), f"<{digest.id}@ground>"
     message.set_content(digest.text)
+    tls, is_ssl = (
+        ssl.create_default_context(),
+        smtp.port == SSL_PORT if smtp.ssl is None else smtp.ssl,
+    )
+    connect = partial(smtplib.SMTP_SSL, context=tls) if is_ssl else smtplib.SMTP
     try:
-        with smtplib.SMTP(smtp.host or "", smtp.port, timeout=TIMEOUT_SECONDS) as server:
-            if smtp.starttls:
-                server.starttls(context=ssl.create_default_context())
+        with connect(smtp.host or "", smtp.port, timeout=TIMEOUT_SECONDS) as server:
+            if smtp.starttls and not is_ssl:
+                server.starttls(context=tls)
             if smtp.user:
                 server.login(smtp.user, resolve_secret(smtp.password))
             server.send_message(message)

@@ -4,19 +4,24 @@ This uses ldap3, because python-ldap and bonsai have no Linux wheels.
 """
 
 import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from ground.catalog.auth.identities import TIMEOUT_SECONDS, Identity
 from ground.model.errors import NotFound, Unauthenticated, Unavailable, needs_extra
-from ground.model.settings import Settings
+from ground.model.settings import Settings, resolve_secret
 
 BAD_CREDENTIALS = "The directory does not know that name with that password."
 
 
 @dataclass(frozen=True, slots=True)
 class Ldap:
-    """[ldap]. A user is the entry under `users` whose `name_attribute` is their name."""
+    """[ldap]. A user is the entry under `users` whose `name_attribute` is their name.
+
+    Ground searches for it as `bind_dn`, or anonymously. `bind_password` is a reference.
+    """
 
     url: str = ""
     users: str = ""
@@ -24,6 +29,8 @@ class Ldap:
     name_attribute: str = "uid"
     starttls: bool = True
     ca_file: str | None = None
+    bind_dn: str = ""
+    bind_password: str = ""
 
     @staticmethod
     def of(settings: Settings) -> "Ldap":
@@ -37,16 +44,10 @@ class Ldap:
             raise Unauthenticated(BAD_CREDENTIALS)
         with needs_extra("ldap"):
             from ldap3.core import exceptions
-            from ldap3.utils.dn import escape_rdn
 
         try:
-            connection = self._connect(
-                f"{self.name_attribute}={escape_rdn(name)},{self.users}", password
-            )
-            try:
-                return self._bind_and_identify(connection)
-            finally:
-                connection.unbind()
+            with self._bound(self._find_entry(name), password) as connection:
+                return self._identity(connection)
         except (
             exceptions.LDAPInvalidCredentialsResult,
             exceptions.LDAPInvalidDNSyntaxResult,
@@ -56,14 +57,16 @@ class Ldap:
         except exceptions.LDAPException as error:
             raise Unavailable(f"Cannot use the directory at {self.url}: {error}") from None
 
-    def _connect(self, entry: str, password: str) -> Any:
+    @contextmanager
+    def _bound(self, entry: str | None, password: str | None) -> Iterator[Any]:
+        """A connection, under TLS before any password is sent. With no entry it is anonymous."""
         import ldap3
 
         tls = ldap3.Tls(validate=ssl.CERT_REQUIRED, ca_certs_file=self.ca_file)
         server = ldap3.Server(
             self.url, get_info=ldap3.NONE, tls=tls, connect_timeout=TIMEOUT_SECONDS
         )
-        return ldap3.Connection(
+        connection: Any = ldap3.Connection(
             server,
             entry,
             password,
@@ -71,24 +74,66 @@ class Ldap:
             raise_exceptions=True,
             receive_timeout=TIMEOUT_SECONDS,
         )
+        try:
+            connection.open()
+            if self.starttls and not server.ssl and not connection.start_tls(False):
+                raise Unavailable(f"The directory at {self.url} would not start TLS.")
+            connection.bind()
+            yield connection
+        finally:
+            connection.unbind()
 
-    def _bind_and_identify(self, connection: Any) -> Identity:
-        """The name comes from the directory, which accepts many variants of one user's name."""
+    def _find_entry(self, name: str) -> str:
+        """Search for a user's entry. If none may search, try one right under `users`."""
+        from ldap3.core.exceptions import LDAPOperationResult
         from ldap3.utils.conv import escape_filter_chars
+        from ldap3.utils.dn import escape_rdn
 
-        connection.open()
-        if self.starttls and not connection.server.ssl and not connection.start_tls(False):
-            raise Unavailable(f"The directory at {self.url} would not start TLS.")
-        connection.bind()
+        password = resolve_secret(self.bind_password) if self.bind_dn else None
+        try:
+            with self._bound(self.bind_dn or None, password) as connection:
+                query = f"({self.name_attribute}={escape_filter_chars(name)})"
+                found = self._search(connection, self.users, query, [self.name_attribute])
+        except LDAPOperationResult as error:
+            if self.bind_dn:
+                raise Unavailable(
+                    f"The directory at {self.url} refused a search by bind_dn: {error.description}."
+                ) from None
+            found = []
+        if len(found) > 1 or (self.bind_dn and not found):
+            raise Unauthenticated(BAD_CREDENTIALS)
+        return (
+            found[0].entry_dn if found else f"{self.name_attribute}={escape_rdn(name)},{self.users}"
+        )
+
+    def _identity(self, connection: Any) -> Identity:
+        """The name comes from the directory, which accepts many variants of one user's name."""
         attributes = [self.name_attribute, "cn", "mail"]
         connection.search(connection.user, "(objectClass=*)", "BASE", attributes=attributes)
         if not connection.entries:
             raise Unavailable(f"The directory at {self.url} hides users' own entries from them.")
         [entry] = connection.entries
         name, full_name, email = (next(iter(entry[one].values), None) for one in attributes)
-        if self.groups:
-            dn, uid = escape_filter_chars(entry.entry_dn), escape_filter_chars(str(name))
-            members = f"(|(member={dn})(uniqueMember={dn})(memberUid={uid}))"
-            connection.search(self.groups, members, attributes=["cn"])
-        groups = [group.cn.values[0] for group in connection.entries] if self.groups else []
-        return Identity(str(name), tuple(groups), full_name, email)
+        groups = self._groups_of(connection, entry.entry_dn, str(name)) if self.groups else ()
+        return Identity(str(name), groups, full_name, email)
+
+    def _groups_of(self, connection: Any, dn: str, name: str) -> tuple[str, ...]:
+        """A user's groups, and the groups that those are in, so that a rule on any one holds."""
+        from ldap3.utils.conv import escape_filter_chars
+
+        found: dict[str, str] = {}
+        members, query = [dn], f"(memberUid={escape_filter_chars(name)})"
+        while members:
+            for member in map(escape_filter_chars, members):
+                query += f"(member={member})(uniqueMember={member})"
+            groups = self._search(connection, self.groups, f"(|{query})", ["cn"])
+            members, query = [g.entry_dn for g in groups if g.entry_dn not in found], ""
+            found |= {group.entry_dn: group.cn.values[0] for group in groups}
+        return tuple(found.values())
+
+    def _search(self, connection: Any, base: str, query: str, attributes: list[str]) -> list[Any]:
+        connection.search(base, query, attributes=attributes)
+        if connection.result["result"]:  # a size or time limit, for which ldap3 does not raise
+            cause = connection.result["description"]
+            raise Unavailable(f"The directory at {self.url} cut its answer short: {cause}.")
+        return list(connection.entries)

@@ -57,6 +57,14 @@ class Oidc:
             claims = self._verified_claims(
                 tokens["id_token"], keys, _derive_token("nonce", browser_secret)
             )
+            wanted = {self.name_claim, self.groups_claim, "email"}
+            if not wanted <= claims.keys() and (url := provider.get("userinfo_endpoint")):
+                claims = _with_user_info(claims, client.get(url))
+        if not self._lists_all_groups(claims):
+            raise Unauthenticated(
+                "You are in too many groups for the provider to list, so Ground cannot tell what "
+                "you may see. An admin can have it send only the groups assigned to Ground."
+            )
         email = None if claims.get("email_verified") in (False, "false") else claims.get("email")
         name = email if self.name_claim == "email" else claims.get(self.name_claim)
         if not isinstance(name, str):
@@ -64,6 +72,11 @@ class Oidc:
         groups = claims.get(self.groups_claim) or []
         listed = map(str, groups if isinstance(groups, list) else [groups])
         return Identity(name, tuple(listed), claims.get("name"), email)
+
+    def _lists_all_groups(self, claims: dict[str, Any]) -> bool:
+        """Above 200 groups, Entra ID sends a marker in their place. That must not mean "none"."""
+        is_left_out = self.groups_claim in claims.get("_claim_names", ()) or claims.get("hasgroups")
+        return self.groups_claim in claims or not is_left_out
 
     def _verified_claims(self, token: str, keys: Any, nonce: str) -> dict[str, Any]:
         from joserfc import jwk, jwt
@@ -104,6 +117,15 @@ class Oidc:
         except (OSError, KeyError) as error:
             cause = type(error).__name__
             raise Unavailable(f"Cannot use the provider at {self.issuer}: {cause}.") from None
+
+
+def _with_user_info(claims: dict[str, Any], reply: Any) -> dict[str, Any]:
+    """Add the claims that a provider gives only at its UserInfo endpoint."""
+    reply.raise_for_status()  # the groups that it would have given may be barred ones
+    info = reply.json()
+    if not isinstance(info, dict) or info.get("sub") != claims.get("sub"):
+        raise Unauthenticated("The provider's UserInfo is about another user.")
+    return info | claims
 
 
 def _derive_token(purpose: str, browser_secret: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from xxhash import xxh3_128_hexdigest
 
-from ground.catalog.metamodel.constraints import check_not_reserved
+from ground.catalog.metamodel.constraints import check_not_reserved, masked_tags
 from ground.model import dataset as tag
 from ground.model.codec import encode
 from ground.model.credentials import code_without_secrets
@@ -52,4 +52,4 @@ def annotation_tags(
     parsed = dict(Tags.parse(tags or {}))
     check_not_reserved(parsed)
     given = {tag.DESCRIPTION: description, tag.OWNER: owner}
-    return parsed | {key: value for key, value in given.items() if value is not None}
+    return masked_tags(parsed | {key: value for key, value in given.items() if value is not None})

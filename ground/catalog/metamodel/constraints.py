@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ground.catalog.core.transaction import Transaction
+from ground.model.credentials import without_pasted_secrets
 from ground.model.errors import Invalid
 from ground.model.tags import RESERVED, TAG_TYPES, conforms, type_of
 
@@ -44,3 +45,14 @@ def check_definition(tags: Mapping[str, Any]) -> None:
             raise Invalid(
                 f'In a structure\'s tags, "{key}" must be one of: {", ".join(TAG_TYPES)}.'
             )
+
+
+def masked_tags(tags: Mapping[str, Any]) -> dict[str, Any]:
+    """A person's tags and descriptions, without any password or key that they pasted in."""
+
+    def masked(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(masked, value))
+        return without_pasted_secrets(value) if isinstance(value, str) else value
+
+    return {key: masked(value) for key, value in tags.items()}

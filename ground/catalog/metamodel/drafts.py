@@ -9,8 +9,9 @@ from ground.catalog.metamodel.constraints import (
     check_definition,
     check_not_reserved,
     check_structure,
+    masked_tags,
 )
-from ground.model.dataset import CONTENT, DIGEST, content_version
+from ground.model.dataset import CONTENT, DESCRIPTION, DIGEST, content_version
 from ground.model.errors import Conflict, Invalid, NotFound, StaleHead
 from ground.model.graph import EDGE_KINDS, MEMBER_KINDS, Draft, End, Item, Kind, Span
 from ground.model.names import checked_name, without_credentials
@@ -106,6 +107,8 @@ def _parents(tx: Transaction, item: Item, new: NewVersion) -> tuple[str, ...]:
 def _tags(item: Item, parent: Draft | None, new: NewVersion) -> Tags:
     """The caller's tags, plus those that a crawler wrote, which no caller can change."""
     tags = NO_TAGS if new.tags is None else Tags.parse(new.tags)
+    if isinstance(description := tags.get(DESCRIPTION), str):
+        tags = Tags({**tags, **masked_tags({DESCRIPTION: description})})
     if item.is_internal:
         raise Invalid(f'Only Ground writes the item "{item.key}".')
     if item.type in TYPES and (parent is None or parent.removed or new.removed):

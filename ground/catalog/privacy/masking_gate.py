@@ -71,7 +71,7 @@ def mask_content(
     if is_sensitive("\n".join(["\n".join(values) for values in shown.values()])):
         sensitive = {name: some for name, some in shown.items() if is_sensitive("\n".join(some))}
     if analysis:
-        found = detect_labels(analysis, sensitive)
+        found = detect_labels(analysis, shown, sensitive, sketch)
     else:
         found = {name: label for name in content.columns if (label := label_by_name(name))}
     labels = _inherited_labels(content.columns, inherited or {})

@@ -2,32 +2,33 @@
 
 import re
 from collections import defaultdict
-from functools import lru_cache
+from collections.abc import Callable, Collection, Iterator
+from functools import cache
 
+from ground.catalog.privacy.sensitive_names import Announced, announced_by
 from ground.model.credentials import holds_personal, holds_secret
-from ground.model.labels import PERSONAL, SECRET
+from ground.model.labels import PERSONAL, SECRET, MaskedValue
 from ground.model.observation import Analysis
+from ground.model.profile import ColumnProfile
 from ground.model.search_terms import words
+from ground.model.sketch import TableSketch
 
-# Each is matched against the end of a name, so `work_email` matches and `email_opened` does not.
-_NAMES = {
-    SECRET: """pass ?(word|wd|phrase|code)s?|pwd?|(user|db|admin) pass|secrets?|credentials?|cv[vc]
-        |(api|access|secret|private|license|encryption) ?key|security (code|answer)
-        |(api|access|auth|refresh|session|reset|bearer) ?token""",
-    PERSONAL: """e ?mails?|mail addr(ess)?|(tele|cell|mobile)?phone|msisdn|fax|mobile (no|number)
-        |ssn|social security|national (id|insurance)|passport|tax ?id|drivers? licen[cs]e
-        |(credit|debit|payment) ?card|(card|cc) ?(no|num|number)|iban|bank account
-        |(first|last|given|family|middle|maiden|sur|fore) ?name|dob|date of birth|birth ?(date|day)
-        |(home|billing|shipping|mailing|ip) ?addr(ess)?""",
-}
-_SUFFIXES = r"( ?(address|addr|number|num|no|hash|salt|value|raw|plain|text|home|work|\d+))*"
-_BY_NAME = {
-    label: re.compile(r"(^| )(" + re.sub(r"\n +", "", names) + f"){_SUFFIXES}$")
-    for label, names in _NAMES.items()
-}
-_FLAG_OR_COUNT = re.compile(r"(is|has|n|num|count|total) ")  # `has_email` holds no address
-_DOMAINS = frozenset(("Email", "Phone", "IPAddress", "IPv6Address"))
+_SECRETS = (Announced.PASSWORD, Announced.TOKEN, Announced.PIN)
+# A name of one of these kinds says too little without values that bear it out.
+_AMBIGUOUS = (
+    *(Announced.TOKEN, Announced.PIN, Announced.MAYBE_PHONE),
+    *(Announced.ACCOUNT, Announced.MAYBE_PERSON),
+)
+_FLAGS = frozenset(("0", "1", "y", "n", "t", "f", "yes", "no", "true", "false", "pass", "fail"))
+_IP_DOMAINS = ("IPAddress", "IPv6Address")
+_VERSION_WORDS = frozenset(words("version ver v release build firmware revision rev sdk os"))
 _SOCIAL_SECURITY = re.compile(r"\d{3}-\d{2}-\d{4}")
+_PHONE = re.compile(r"\D{0,3}(\d[ ().-]{0,3}){7,15}(\D{1,6}\d{1,5})?")
+_ACCOUNT = re.compile(r"[A-Z]{2}\d\d[A-Z\d ]{11,38}|\d[\d -]{7,}")
+_TOKEN = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{6,}|\S{20,}")
+_KEY_COLUMN = re.compile(r"(.*?)(key|name|setting|param(eter)?|property|option|variable)", re.I)
+_SECRET_SETTINGS = ("password", "passwd", "secret", "token", "api_key", "db_password")
+MIN_PEOPLE = 5  # fewer names than this prove little about a column
 
 ValuesByColumn = dict[str, list[str]]
 
@@ -53,35 +54,132 @@ def is_sensitive(value: str) -> bool:
     return holds_personal(value) or holds_secret(value) or bool(_SOCIAL_SECURITY.search(value))
 
 
-def detect_labels(analysis: Analysis, sensitive: ValuesByColumn) -> dict[str, str]:
-    """The label of each column that needs one.
-
-    `sensitive` has the shown values of the columns in which at least one is sensitive.
-    """
-    labels = {}
+def detect_labels(
+    analysis: Analysis,
+    shown: ValuesByColumn,
+    sensitive: Collection[str],
+    sketch: TableSketch | None,
+) -> dict[str, str]:
+    """The label of each column that needs one. `sensitive` columns show a sensitive value."""
+    labels = dict.fromkeys(_secret_settings(shown, sketch), SECRET)
     for column in analysis.profile.columns:
-        structure = analysis.findings.structures.get(column.name)
+        name, structure = column.name, analysis.findings.structures.get(column.name)
         label = (
-            label_by_name(column.name)
-            or (PERSONAL if structure and structure.domain in _DOMAINS else None)
-            or _label_by_values(sensitive.get(column.name, []))
+            _label_by_name_and_values(column, shown[name])
+            or (PERSONAL if structure and _is_personal_domain(name, structure.domain) else None)
+            or (_label_by_values(shown[name]) if name in sensitive else None)
         )
         if label and column.data_type != "boolean":
-            labels[column.name] = label
+            labels[name] = label
     return labels
 
 
-@lru_cache(maxsize=4096)
 def label_by_name(column: str) -> str | None:
-    """The label that a column's name calls for.
+    """The label that a column's name calls for, where its values are not known.
 
     >>> [label_by_name(name) for name in ("workEmail2", "password_hash", "email_opened")]
     ['personal', 'secret', None]
     """
-    name = " ".join(words(column))
-    if _FLAG_OR_COUNT.match(name):
+    kind = announced_by(column)
+    if kind is None or kind in (Announced.ACCOUNT, Announced.MAYBE_PERSON):
         return None
-    return next((label for label, names in _BY_NAME.items() if names.search(name)), None)
+    return SECRET if kind in _SECRETS else PERSONAL
+
+
+def _label_by_name_and_values(column: ColumnProfile, shown: list[str]) -> str | None:
+    if (kind := announced_by(column.name)) is None:
+        return None
+    values = {value for value in shown if value and not MaskedValue.parse(value)}
+    if values:
+        is_borne_out = not {v.lower() for v in values} <= _FLAGS and _fits(kind, column, values)
+    else:
+        is_borne_out = kind not in _AMBIGUOUS
+    return (SECRET if kind in _SECRETS else PERSONAL) if is_borne_out else None
+
+
+def _fits(kind: Announced, column: ColumnProfile, values: set[str]) -> bool:
+    """Whether a column's type and values could be what its name announces."""
+
+    def mostly(test: Callable[[str], object]) -> bool:
+        return 2 * sum(bool(test(value)) for value in values) > len(values)
+
+    is_text, parts = column.data_type == "string", words(column.name)
+    is_time = column.data_type in ("date", "timestamp", "time")
+    is_amount = not is_text and mostly(re.compile(r"-?\d*\.\d*[1-9]0*").fullmatch)
+    match kind:
+        case Announced.BIRTH_DATE:
+            return True
+        case Announced.PASSWORD | Announced.ID_NUMBER:
+            return not (is_time or is_amount)
+        case Announced.PHONE:
+            is_own_name = len(parts) == 1 or parts[-1] in ("number", "num", "no")
+            is_number = is_own_name or mostly(_PHONE.fullmatch)
+            return is_text or (is_number and not (is_time or is_amount))
+        case Announced.MAYBE_PHONE:
+            return not (is_time or is_amount) and mostly(_PHONE.fullmatch)
+        case Announced.TOKEN if parts[-1] == "pass":
+            return is_text and (
+                mostly(_TOKEN.fullmatch) or 2 * column.distinct_count > column.total
+            )
+        case Announced.TOKEN:
+            return not (is_time or is_amount) and mostly(_TOKEN.fullmatch)
+        case Announced.PIN:
+            return mostly(re.compile(r"\d{3,8}").fullmatch)
+        case Announced.ACCOUNT:
+            return not (is_time or is_amount) and mostly(_ACCOUNT.fullmatch)
+        case Announced.MAYBE_PERSON:
+            return is_text and len(values) >= MIN_PEOPLE and mostly(_is_full_name)
+        case _:
+            return is_text
+
+
+def _is_full_name(value: str) -> bool:
+    """Whether a value has a common given name and a common surname, in either order."""
+    parts = words(value)
+    if not 2 <= len(parts) <= 4 or not all(map(str.isalpha, parts)):
+        return False
+    given, surnames = _common_names()
+    first, last = (parts[-1], parts[0]) if "," in value else (parts[0], parts[-1])
+    return first in given and last in surnames
+
+
+@cache
+def _common_names() -> tuple[frozenset[str], frozenset[str]]:
+    """zxcvbn lists each word once, so a name such as "Lee" may be on another of its lists."""
+    from zxcvbn.frequency_lists import FREQUENCY_LISTS as LISTS
+
+    given = frozenset(LISTS["female_names"] + LISTS["male_names"])
+    return given, given.union(LISTS["surnames"])
+
+
+def _is_personal_domain(column: str, domain: str | None) -> bool:
+    """A version such as 10.2.3.44 is written as an IP address is."""
+    if domain in _IP_DOMAINS:
+        return _VERSION_WORDS.isdisjoint(words(column))
+    return domain == "Phone"
+
+
+def _secret_settings(shown: ValuesByColumn, sketch: TableSketch | None) -> Iterator[str]:
+    """The columns named `value` whose neighbour, such as `key`, names a secret in some row."""
+    for column in [name for name in shown if name.lower().endswith("value")]:
+        prefix = column[: -len("value")].lower()
+        keys = [n for n in shown if (m := _KEY_COLUMN.fullmatch(n)) and m[1].lower() == prefix]
+        if any(announced_by(text) in _SECRETS for key in keys for text in shown[key]) or (
+            keys and sketch and _holds_any(sketch, keys, _SECRET_SETTINGS)
+        ):
+            yield column
+
+
+def _holds_any(sketch: TableSketch, columns: Collection[str], values: tuple[str, ...]) -> bool:
+    import pyarrow as pa
+
+    from ground.related.value_hashes import hash_values
+
+    wanted = set(hash_values(pa.array(values)).hashes.tolist())
+    held = (
+        memoryview(column.hashes).cast("Q") for column in sketch.columns if column.name in columns
+    )
+    return not all(map(wanted.isdisjoint, held))
 
 
 def _label_by_values(values: list[str]) -> str | None:

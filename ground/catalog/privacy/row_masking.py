@@ -21,7 +21,7 @@ from ground.tables.table import with_names
 
 # Every sensitive value matches this, so Python checks only the few cells that Arrow finds with it.
 PREFILTER = "|".join(
-    [r"(?i)@|%40|\d{3}-\d\d-|\d{4}[ .-]?\d{4}|a[ks]ia|gh._|xox|sk_|eyj|ground_", *HINTS]
+    [r"(?i)@|%40|(\d[ ().-]{0,2}){7}|\b[a-z]{2}\d\d ?\w{4}|[\w+/-]{20}|xox|eyj|slack", *HINTS]
 )
 
 

@@ -9,7 +9,7 @@ from ground.catalog.core.operation import operation
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.datasets.contents import annotation_tags
 from ground.catalog.lineage.linking import link_scripts, queue_for_linking
-from ground.catalog.metamodel.constraints import check_not_reserved, check_structure
+from ground.catalog.metamodel.constraints import check_not_reserved, check_structure, masked_tags
 from ground.catalog.metamodel.items import locate
 from ground.catalog.privacy.existing_copies import protect_copies_of_tagged
 from ground.catalog.stewardship.glossary import term_named
@@ -34,7 +34,7 @@ def edit(ctx: Context, edits: list[Edit]) -> list[str]:
             if (head := tx.latest(named.id)) is None:
                 raise Invalid(f"{named.name} has no version to edit. Crawl or register it first.")
             tags = _column_tags(tx, head, one) if one.column else _item_tags(one)
-            changes.setdefault(named.id, {}).update(tags)
+            changes.setdefault(named.id, {}).update(masked_tags(tags))
             tagged.update([named.id] if one.tags else ())
         heads = filter(None, map(tx.latest, changes))
         return sorted(h.tags[tag.NAME] for h in heads if revise(tx, h, changes[h.item]) is not h)

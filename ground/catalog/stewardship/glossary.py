@@ -14,6 +14,7 @@ from ground.catalog.datasets.glossary_terms import (
 from ground.catalog.metamodel.items import scan_items
 from ground.catalog.search.indexing import catch_up
 from ground.model import search
+from ground.model.credentials import without_pasted_secrets
 from ground.model.dataset import COLUMNS, DESCRIPTION, NAME
 from ground.model.errors import Invalid, NotFound
 from ground.model.glossary import Term, TermUses
@@ -36,7 +37,10 @@ def define(ctx: Context, term: str, definition: str) -> Term:
 
     def plan(tx: Transaction) -> None:
         item = tx.find_or_create("node", term_key(term), TERM)
-        head, tags = tx.latest(item.id), {NAME: term, DESCRIPTION: definition}
+        head, tags = (
+            tx.latest(item.id),
+            {NAME: term, DESCRIPTION: without_pasted_secrets(definition)},
+        )
         if head and not head.removed:
             revise(tx, head, tags)
         else:
