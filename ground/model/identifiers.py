@@ -50,7 +50,8 @@ def vendor_keys(text: str) -> Iterator[Span]:
 
 def replaced(text: str, spans: Iterator[Span], replacement: Callable[[str], str]) -> str:
     """`text` with each span replaced. Spans that overlap are replaced as one."""
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for start, end in sorted(spans):
         if start >= done:
             pieces += text[done:start], replacement(text[start:end])
@@ -89,7 +90,7 @@ def _is_phone(number: str, is_announced: bool) -> bool:
     import phonenumbers
 
     if number.startswith("+"):
-        return phonenumbers.is_possible_number_string(number, None)
+        return phonenumbers.is_possible_number_string(number, "ZZ")
     grouping = phonenumbers.Leniency.EXACT_GROUPING
     return any(
         phonenumbers.PhoneNumberMatcher(number, region, grouping).has_next() for region in REGIONS

@@ -104,6 +104,7 @@ class ReadTask:
     it when this one began. `seal` is its quarantine key, or None if no label can propagate to it.
     `inherited` has the labels that the program which wrote it passed on to its columns.
     `row_indexes` has each part's last index, and is filled in only while the task is being read.
+    `others_changed` says that the crawl found known things changed or missing too.
     """
 
     source: Source
@@ -116,6 +117,7 @@ class ReadTask:
     seal: QuarantineKey | None = None
     inherited: dict[str, str] | None = None
     row_indexes: dict[str, RowIndex] = field(default_factory=dict)
+    others_changed: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -54,6 +54,11 @@ def backed_up(lake):
     shutil.copy(lake / "pay_2026-01-01.csv", lake / "safe.csv")
 
 
+def delivered_and_backed_up(lake):
+    pay(lake / "pay_2026-01-01.csv", start=100)
+    backed_up(lake)
+
+
 def joined_by_a_partition_with_another_header(lake):
     pay(lake / "pay_2026-01-02.csv", start=100, header=("id", "dept", "gross"))
 
@@ -74,6 +79,7 @@ def header_lost(lake):
 EVENTS = [
     *(next_day, renamed_with_a_new_row, replaced_by_other_rows_and_name, rotated, backed_up),
     *(joined_by_a_partition_with_another_header, header_in_capitals, column_renamed, header_lost),
+    delivered_and_backed_up,
 ]
 
 

@@ -24,6 +24,7 @@ SENSITIVE = {
     **{name: each("Zqfake Person{n}") for name in ("full_name", "customer_name", "patient_name")},
     **{name: each("Zqfake{n}") for name in ("fname", "customer.name.first", "pass")},
     **{name: each("{n} Zqfake Road") for name in ("address", "street_address", "address_line_1")},
+    "customer_address": each("{n} Zqfake Road"),
     **{name: each("770090{n:04}") for name in ("mobile", "tel")},
     "token": each("zqfake{n:020}"),
     "pin": each("99{n:02}"),

@@ -1,6 +1,6 @@
 """Recording one new version of a dataset or a script, or its removal."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -49,7 +49,7 @@ class Arrival:
     written: Mapping[str, Any] = NO_TAGS
     seal: QuarantineKey | None = None
     inherited: Mapping[str, str] | None = None
-    replaces: Collection[str] = ()  # the ids of datasets that went missing as this one came
+    others_changed: bool = False  # see ReadTask
 
 
 def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[str, Outcome]:
@@ -112,7 +112,7 @@ def _inherit(tx: Transaction, id: str, head: Draft | None, arrival: Arrival) -> 
         return labels
     is_new = not is_read(head)
     table = PossibleCopy(
-        id, name, content.columns, content.digest, content.sketch, is_new, arrival.replaces
+        id, name, content.columns, content.digest, content.sketch, is_new, arrival.others_changed
     )
     return inherit_on_arrival(tx, table) | labels
 

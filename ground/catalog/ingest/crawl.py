@@ -137,6 +137,7 @@ class _CrawlPlan:
             {uri: unlisted[uri].size for uri in self.missing},
             {found.size for found in stale if found.uri not in crawl.known},
         )
+        others_changed = bool(self.missing) or any(found.uri in crawl.known for found in stale)
         self.quarantine = _quarantine(projects, stale)
         self.tasks = [
             ReadTask(
@@ -149,6 +150,7 @@ class _CrawlPlan:
                 known.crawl if (known := crawl.known.get(found.uri)) else 0,
                 self.quarantine,
                 inherited,
+                others_changed,
             )
             for found in stale
         ]

@@ -58,7 +58,7 @@ def _traits(uri: str) -> tuple[object, ...]:
     return undated_name(uri), name, folder, None
 
 
-def vanished(tx: Transaction, task: ReadTask) -> dict[str, LastSeen]:
+def _vanished(tx: Transaction, task: ReadTask) -> dict[str, LastSeen]:
     """What was at each missing URI that a task's file may have come from."""
     tx.load_records(SEEN, task.vanished)
     seen = {uri: tx.get(SEEN, uri) for uri in task.vanished}
@@ -72,7 +72,7 @@ def moved_ids(tx: Transaction, task: ReadTask, contents: Sequence[Content]) -> l
     had similar columns, and either most of the same rows or the same name but for a date.
     """
     parts = {content.part or "": content for content in contents}
-    missing = vanished(tx, task)
+    missing = _vanished(tx, task)
     for matches in (_is_unchanged, _is_successor):
         for uri, before in missing.items():
             if matches(tx, task, uri, before, parts):

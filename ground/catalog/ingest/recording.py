@@ -12,7 +12,7 @@ from ground.catalog.core.records.privacy import LABELS, QUARANTINED
 from ground.catalog.core.records.quality import RULES
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.datasets.recording import Arrival, record_content, record_removal
-from ground.catalog.ingest.moves import moved_ids, vanished
+from ground.catalog.ingest.moves import moved_ids
 from ground.catalog.privacy.masking_gate import mask_content
 from ground.catalog.search.indexing import index_if_lagging
 from ground.model import dataset as tag
@@ -76,11 +76,9 @@ def _record_reading(tx: Transaction, reading: ReadResult) -> list[Outcome]:
             tx.put(SEEN, seen.uri, replace(before, stamp=""))
         return [Outcome(name, "failed", "Its stored analysis changed meanwhile. Crawl again.")]
 
-    gone = [] if before and before.parts else vanished(tx, task).values()
-    replaces = {id for state in gone for id in state.parts.values()}
     histories: dict[str, list[Arrival]] = {}
     for content in contents:
-        histories.setdefault(content.part or "", []).append(_arrival(task, content, replaces))
+        histories.setdefault(content.part or "", []).append(_arrival(task, content))
     newest = [history[-1] for history in histories.values()]
     try:
         ids = [identify(tx, a.content.type, checked_name(a.name), a.uri) for a in newest]
@@ -167,7 +165,7 @@ def _record_history(tx: Transaction, id: str | None, history: list[Arrival]) -> 
     return id, replace(last, state="added") if first.state == "added" else last
 
 
-def _arrival(task: ReadTask, content: Content, replaces: set[str]) -> Arrival:
+def _arrival(task: ReadTask, content: Content) -> Arrival:
     seen = task.observation
     return Arrival(
         content,
@@ -178,5 +176,5 @@ def _arrival(task: ReadTask, content: Content, replaces: set[str]) -> Arrival:
         written=task.written or NO_TAGS,
         seal=task.seal,
         inherited=task.inherited,
-        replaces=replaces,
+        others_changed=task.others_changed,
     )

@@ -1,6 +1,6 @@
 """A copy or a successor of a protected dataset inherits its labels and its access rules."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -33,7 +33,7 @@ ENDS: tuple[End, ...] = ("source", "target")
 
 @dataclass(frozen=True, slots=True)
 class PossibleCopy:
-    """A table to check. If it `is_new`, it `replaces` any datasets that went as it came."""
+    """A table to check. If `others_changed` in the same crawl, their sketches may be out of date."""
 
     id: str
     name: str
@@ -41,7 +41,7 @@ class PossibleCopy:
     digest: str
     sketch: TableSketch | None
     is_new: bool = False
-    replaces: Collection[str] = ()
+    others_changed: bool = False
 
 
 def inherit(tx: Transaction, table: PossibleCopy, among: ProtectedDatasets) -> dict[str, str]:
@@ -55,12 +55,11 @@ def inherit(tx: Transaction, table: PossibleCopy, among: ProtectedDatasets) -> d
     own_rules = set(_coverage(tx).source_rules(table.name))
     for id in sorted((among.candidates(table.name, table.columns) | labels_from) - {table.id}):
         dataset = among.by_id[id]
-        rules_wanted = not dataset.rules <= own_rules
-        if not (rules_wanted or dataset.labels) or not _is_similar(table, dataset):
+        if (dataset.rules <= own_rules and not dataset.labels) or not _is_similar(table, dataset):
             continue
         is_copy = _is_copy(tx.whole_store, table, dataset)
-        if is_copy and rules_wanted and (table.is_new or not _has_lineage(tx.whole_store, table)):
-            rules_from.add(id)
+        if is_copy and (table.is_new or not _has_lineage(tx.whole_store, table)):
+            rules_from.add(id)  # even if it has no rule yet
         if (is_copy or _has_same_header(table, dataset)) and (found := _labels(table, dataset)):
             labels |= found
             labels_from.add(id)
@@ -87,7 +86,7 @@ def inheritance_warnings(store: GraphStore, id: str) -> tuple[str, ...]:
         return ()
     names = names_of(store, {*origins.labels_from, *origins.rules_from})
     return tuple(
-        f"It looks like a copy of {', '.join(shown)}, so it has the same {what}."
+        f"It looks like a copy of {', '.join(shown)}, and inherits any {what} from there."
         for what, ids in (("labels", origins.labels_from), ("access rules", origins.rules_from))
         if (shown := sorted(names[id] for id in ids if id in names))
     )
@@ -118,7 +117,7 @@ def _is_copy(store: GraphStore, table: PossibleCopy, dataset: ProtectedDataset) 
     versions = list(islice(content_history(store, dataset.id), VERSIONS_COMPARED))
     if table.sketch and table.sketch.rows and any(v.tags[DIGEST] == table.digest for v in versions):
         return True
-    has_unknown_values = sketch is None or len(versions) > 1 or dataset.id in table.replaces
+    has_unknown_values = sketch is None or len(versions) > 1 or table.others_changed
     return table.is_new and has_unknown_values and _has_same_header(table, dataset)
 
 

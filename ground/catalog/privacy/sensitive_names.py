@@ -41,14 +41,14 @@ _NAMES = {
     Announced.ID_NUMBER: """ssn|social security|national (id|insurance)|passport|tax ?id
         |drivers? licen[cs]e|(credit|debit|payment) ?card|(card|cc) ?(no|num|number)|iban
         |bank account|ip ?addr(ess)?|medical record (no|number)|mrn""",
-    Announced.ACCOUNT: "account|acct",
     Announced.BIRTH_DATE: "dob|date of birth|birth ?(date|day|dt)|bdate|born date",
     Announced.PERSON: f"""(first|last|given|family|middle|maiden|sur|fore|f|l|m) ?names?
-        |names? (first|last|middle|given|family)|(vor|nach)name|prenom|apellidos?
+        |names? (first|last|middle|given|family)|(vor|nach)name|prenom|apellidos?|user ?name
         |({_PEOPLE}) ?s? ?(full ?)?name|^full ?name|name of ({_PEOPLE})""",
-    Announced.MAYBE_PERSON: f"name|{_PEOPLE}",
     Announced.ADDRESS: """(home|billing|shipping|mailing|street|postal)?(addr|address|adresse)
         ( ?(line|street|details?|content))?|street( name)?""",
+    Announced.ACCOUNT: "account|acct",
+    Announced.MAYBE_PERSON: f"name|{_PEOPLE}",
 }
 _SUFFIXES = r"( ?(address|addr|number|num|no|hash|salt|value|raw|plain|text|home|work|\d+))*"
 # A name with one of these is of a flag or a measure: `has_email` holds no address.
