@@ -33,7 +33,7 @@ ENDS: tuple[End, ...] = ("source", "target")
 
 @dataclass(frozen=True, slots=True)
 class PossibleCopy:
-    """A table to check. If `others_changed` in the same crawl, their sketches may be out of date."""
+    """A table to check. If `others_changed` in its crawl, their sketches may be out of date."""
 
     id: str
     name: str
