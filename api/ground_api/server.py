@@ -10,6 +10,7 @@ from gunicorn.http import Request
 
 from ground.catalog.alerts.delivery import start_alert_sender
 from ground.catalog.core.local_connection import LocalConnection
+from ground.catalog.ingest.scheduling import start_scheduler
 from ground.catalog.local import open_local
 from ground_api.rest.app import create_api
 from ground_api.rest.monitoring import monitored
@@ -68,6 +69,7 @@ class GunicornServer(BaseApplication):  # type: ignore[misc]
     def load(self) -> Flask:
         connection = open_local(self._location)
         start_alert_sender(connection.own_context())
+        start_scheduler(connection.own_context())
         return create_app(connection)
 
 

@@ -16,6 +16,7 @@ from ground.catalog.blame.blame import blame
 from ground.catalog.blame.impact import impact
 from ground.catalog.blame.why import why
 from ground.catalog.causes.listing import cause, causes
+from ground.catalog.causes.triage import update_cause
 from ground.catalog.core.audit_trail import audit_trail
 from ground.catalog.core.operation import Client, Connection, Operation, client_side
 from ground.catalog.core.settings import analysis_settings
@@ -23,6 +24,7 @@ from ground.catalog.datasets.reads import dataset, datasets, history, lookup, re
 from ground.catalog.datasets.row_indexes import row_indexes
 from ground.catalog.datasets.series import series
 from ground.catalog.ingest.crawl_by_name import crawl, crawl_all
+from ground.catalog.ingest.crawl_outcomes import report_crawl
 from ground.catalog.ingest.crawl_runs import (
     configured_sources,
     crawl_run,
@@ -65,7 +67,8 @@ from ground.catalog.metamodel.writing import add_version, batch, create_item, re
 from ground.catalog.privacy.policies import add_policy, policies, remove_policy
 from ground.catalog.quality.discrepancies import attention, discrepancies, discrepancy
 from ground.catalog.quality.row_checks import finish_row_checks, pending_row_checks
-from ground.catalog.quality.rules import accept, pin, reopen, rules, unpin
+from ground.catalog.quality.rules import accept, mute, pin, reopen, rules, unpin
+from ground.catalog.quality.unchecked import unchecked
 from ground.catalog.recipes.rows import rows
 from ground.catalog.recipes.running import locate_table, query, recipe, run_recipe
 from ground.catalog.recipes.runs import recipe_run, record_recipe_run
@@ -131,12 +134,15 @@ class Catalog:
     attention = attention
     rules = rules
     accept = accept
+    mute = mute
     reopen = reopen
     pin = pin
     unpin = unpin
     blame = blame
     causes = causes
     cause = cause
+    update_cause = update_cause
+    unchecked = unchecked
     why = why
     impact = impact
 
@@ -266,6 +272,7 @@ INTERNAL_OPERATIONS: tuple[Operation[..., Any], ...] = (
     record_logged_uses,
     last_crawl,
     finish_crawl,
+    report_crawl,
     record,
     row_indexes,
     register_content,

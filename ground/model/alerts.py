@@ -8,7 +8,7 @@ from typing import Literal
 
 from ground.model.lineage import Place
 
-AlertKind = Literal["schema", "script", "removal", "discrepancies"]
+AlertKind = Literal["schema", "script", "removal", "discrepancies", "failure", "resolved"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +39,7 @@ class Alert:
     """One change. `path` leads from what changed to what was subscribed to.
 
     `flags` are its new discrepancies. They omit reasons, since a reason may quote the data.
+    `cause` is the id of the cause that it is about.
     """
 
     kind: AlertKind
@@ -46,9 +47,12 @@ class Alert:
     path: tuple[Place, ...]
     diff: str | None = None
     flags: tuple[NewDiscrepancies, ...] = ()
+    cause: str | None = None
 
     def commands(self) -> Iterator[str]:
-        """The commands to run to investigate its discrepancies."""
+        """The commands to run to investigate it."""
+        if self.cause:
+            yield f"ground cause {self.cause}"
         yield from (f"ground blame {one.id}" for one in self.flags)
         for column in dict.fromkeys(one.column for one in self.flags):
             narrowed = ["--column", column] if column else []

@@ -8,7 +8,9 @@ from typing import Literal
 from ground.model.lineage import How, LineageEdge, Place
 
 Verdict = Literal["source", "transform", "unknown"]
-ChangeKind = Literal["edit", "schema", "drift", "discrepancy", "shift", "failed_run", "missing_run"]
+ChangeKind = Literal[
+    "edit", "schema", "drift", "discrepancy", "shift", "failed_run", "missing_run", "data"
+]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -51,7 +53,8 @@ class Dependent:
     """A downstream dataset, written by the scripts in `via`.
 
     `tainted` if its current data came from the version asked about. `stale` if an input or its
-    script has changed since it was written, or an input is stale.
+    script has changed since it was written, or an input is stale. Given a value, `holds` says
+    whether it has that value now, or is None if the catalog cannot tell.
     """
 
     id: str
@@ -61,6 +64,7 @@ class Dependent:
     via: tuple[str, ...]
     tainted: bool
     stale: bool
+    holds: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """Causes: the events behind discrepancies and failed checks, kept as a list of incidents."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -34,6 +35,19 @@ class FailedCheck:
     accepted: bool = False
 
 
+def is_failed_check(effect: DatasetDiscrepancy) -> bool:
+    """Whether an effect is a failed check. The id of any other begins with its version's."""
+    return not (effect.version and effect.id.startswith(f"{effect.version}-"))
+
+
+@dataclass(frozen=True, slots=True)
+class Unchecked:
+    """A dataset or a source that was not checked in full, and a sentence on what was left out."""
+
+    name: str
+    reason: str
+
+
 @dataclass(frozen=True, slots=True)
 class CauseNote:
     author: str
@@ -59,3 +73,15 @@ class Cause:
     effects: tuple[DatasetDiscrepancy, ...]
     assignee: str | None = None
     notes: tuple[CauseNote, ...] = ()
+
+
+def failed_checks(
+    causes: Iterable[Cause], name: str | None
+) -> list[tuple[Cause, DatasetDiscrepancy]]:
+    """The failed checks among these causes, of one dataset or of all, each with its cause."""
+    effects = ((cause, effect) for cause in causes for effect in cause.effects)
+    return [
+        (cause, one)
+        for cause, one in effects
+        if name in (None, one.dataset) and is_failed_check(one)
+    ]

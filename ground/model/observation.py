@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
 
 from ground.model.discrepancy import AuditSummary
 from ground.model.labels import QuarantineKey
@@ -15,6 +17,7 @@ from ground.model.tags import Tags
 
 # A digest with this prefix is of only the rows that were added after `Observation.since`.
 APPENDED_PREFIX = "+"
+MAX_CRAWL_SECONDS = 365 * 86400
 
 
 def sum_of_digests(digests: Iterable[str]) -> str:
@@ -224,6 +227,17 @@ class Outcome:
     cause: str | None = None
     flagged: int = 0
     sampled: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class CrawlEnd:
+    """How a crawl of `uri` ended after `seconds`. It has an `error` if it failed as a whole."""
+
+    uri: str
+    seconds: Annotated[float, Meta(ge=0, le=MAX_CRAWL_SECONDS)]
+    failed: tuple[Failure, ...] = ()
+    queued: tuple[str, ...] = ()
+    error: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,9 @@ PARTIAL_KEY_CONFIDENCE = 0.3
 class Acceptance:
     """A discrepancy, by its `id`, that a person has accepted as correct.
 
-    It suppresses one `value` of a group, or the group in one `version`, or else the whole group.
+    It covers one `value` of a group, or the change that began in one `version`, or up to `count`
+    cells that have no value to show. With none of these, it mutes the whole group. `hides` is the
+    number of discrepancies that it keeps from the newest version's list.
     """
 
     id: str
@@ -26,9 +28,17 @@ class Acceptance:
     version: str | None = None
     author: str
     time: datetime
+    count: int | None = None
+    hides: int = 0
+
+    @property
+    def is_mute(self) -> bool:
+        return self.value is None and self.version is None and self.count is None
 
     @property
     def scope(self) -> str:
+        if self.count is not None:
+            return f"up to {self.count:,} unlisted"
         return "this change" if self.version else "any value" if self.value is None else self.value
 
 
@@ -46,6 +56,11 @@ class Rules:
 
     pins: dict[str, Expectation] = field(default_factory=dict)
     accepted: tuple[Acceptance, ...] = ()
+
+    def muted_checks(self) -> list[str]:
+        """A sentence for each check that is muted."""
+        muted = (one for one in self.accepted if one.is_mute)
+        return [f"The {one.kind} check of {one.column or 'its rows'} is muted." for one in muted]
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from ground.model.errors import Invalid
 from ground.model.layout import Layout
 from ground.model.names import canonical_uri, within
+from ground.model.schedules import next_due
 from ground.model.settings import Settings, resolve_secret
 from ground.model.uris import DATABASE_DEPTHS, database_uri, scheme_of
 
@@ -26,6 +28,7 @@ class SourceSettings:
     exclude: tuple[str, ...] = ()
     fold: bool = True
     incremental: bool = True
+    schedule: str = ""
     layouts: dict[str, Layout] = field(default_factory=dict)
     read_rows: bool = True
     sample_rows: int | None = None
@@ -49,6 +52,8 @@ class SourceSettings:
         ):
             if (value := getattr(self, limit)) is not None and value < 1:
                 raise Invalid(f"A source's {limit} must be at least 1.")
+        if self.schedule:
+            next_due(self.schedule, datetime.now(UTC))
 
     def arguments(self) -> dict[str, Any]:
         """The options for a driver, with each credential looked up. Raises Invalid."""

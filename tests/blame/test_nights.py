@@ -44,9 +44,10 @@ def test_three_incidents_are_diagnosed_and_the_other_nights_are_quiet(stack, cli
         cli("crawl")
 
         said = cli("causes")
-        if said != "Nothing looks wrong.\n":
+        if not said.startswith("Nothing looks wrong"):
             told[night] = said + cli("blame", re.search(r"blame (\S+)", said)[1])
         if night == FULL_DISK:
+            assert "transform: nightly:load_orders" in said
             told[night] = cli("why", "sales_board", "--since", evening)
 
     assert sorted(told) == [CENTS, FILTER, FULL_DISK], told

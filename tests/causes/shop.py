@@ -28,3 +28,7 @@ def transact(catalog, plan):
 
 def places(cause):
     return [(effect.dataset.removeprefix("lake/"), effect.kind) for effect in cause.effects]
+
+
+def heard(catalog):
+    return [[(alert.kind, alert.cause) for alert in digest.alerts] for digest in catalog.alerts()]

@@ -1,5 +1,10 @@
 """A cause is stored, has one id for as long as it lasts, and ends when its effects do."""
 
+import shutil
+from pathlib import Path
+
+import ground
+from ground.catalog.blame import tracing
 from ground.catalog.quality.checks import report_check
 from tests.causes.shop import COPY, deliver, orders, places, transact
 from tests.governance.acting import acting
@@ -81,3 +86,101 @@ def test_a_column_that_is_labelled_later_is_masked_in_its_causes_too(embedded, t
 
     assert embedded.causes(state="resolved")
     assert b"oopsie" not in b"".join(embedded.export_lines())
+
+
+def test_one_bad_delivery_is_one_cause_and_a_new_column_is_none(catalog, team):
+    deliver(catalog, team, orders(0))
+    deliver(catalog, team, orders(1))
+    extra = ["odd one" if n == 9 else f"{n}" for n in range(200)]
+    header, *rows = orders(2).splitlines()
+    wider = [f"{header},extra", *map(",".join, zip(rows, extra, strict=True))]
+    deliver(catalog, team, "\n".join(wider))
+    assert [cause.standing for cause in catalog.causes()] == [True]
+
+    deliver(catalog, team, orders(3, "oops", scale=100))
+
+    [cause] = catalog.causes()
+    assert {effect.column for effect in cause.effects} >= {"code", "amount", "reference"}
+
+
+def test_what_a_table_has_always_had_is_listed_after_incidents(embedded, team, cli):
+    deliver(embedded, team, orders(0))
+    deliver(embedded, team, orders(1, "oops"))
+    team.write("old.csv", orders(50, "n/k?").replace("id,code", "n,label"))
+    embedded.crawl(team.lake)
+
+    incident, standing = embedded.causes()
+
+    assert (incident.standing, standing.standing) == (False, True)
+    assert embedded.causes(name="old.csv") == [standing]
+    before, after = cli("causes").split("There since Ground first checked:")
+    assert incident.id in before
+    assert standing.id in after
+    assert "sure" not in cli("discrepancies", "orders.csv")
+
+
+def test_a_cause_is_assigned_noted_accepted_and_reopened_through_rest(embedded, remote, team, cli):
+    deliver(embedded, team, orders(0))
+    deliver(embedded, team, orders(1, "oops"))
+    [cause] = remote.causes()
+
+    cli("cause", cause.id, "--assign", "ann", "--note", "Asked the vendor.")
+    accepted = remote.update_cause(cause.id, "accepted")
+
+    assert (accepted.state, accepted.assignee) == ("accepted", "ann")
+    assert remote.causes() == remote.discrepancies() == []
+    assert "Asked the vendor." in cli("cause", cause.id, "--reopen")
+    assert [one.id for one in remote.causes()] == [cause.id]
+
+
+def test_accepting_a_cause_covers_its_values_and_no_others(catalog, team):
+    deliver(catalog, team, orders(0))
+    deliver(catalog, team, orders(1, "oops"))
+    accepted = catalog.update_cause(catalog.causes()[0].id, "accepted")
+    deliver(catalog, team, orders(2, "oops"))
+    assert catalog.causes() == []
+
+    deliver(catalog, team, orders(3, "ouch"))
+
+    [cause] = catalog.causes()
+    assert (cause.standing, cause.effects[0].value) == (False, "ouch")
+    assert catalog.cause(accepted.id).state == "accepted"
+
+
+def test_a_long_chain_is_one_cause(embedded, team, monkeypatch):
+    monkeypatch.setattr(tracing, "MAX_DEPTH", 3)
+    team.write("chain.sql", "".join(f"COPY (FROM 't{n}.csv') TO 't{n + 1}.csv';" for n in range(9)))
+    for n in range(10):
+        team.write(f"t{n}.csv", orders(odd="oops"))
+    embedded.crawl(team.lake)
+
+    [cause] = embedded.causes()
+
+    assert len(embedded.blame(cause.effects[-1].id).path) == 9
+
+
+def test_a_catalog_of_the_last_release_gains_causes_and_no_alerts(tmp_path):
+    kept = shutil.copytree(Path(__file__).parents[1] / "formats" / "1", tmp_path / "kept")
+    with ground.connect(kept / "catalog") as catalog:
+        subscriber = acting(catalog, "tester")
+        before = subscriber.alerts()
+
+        causes = catalog.causes()
+
+        assert "lake/report.csv" in {effect.dataset for effect in causes[0].effects}
+        assert not causes[0].standing
+        assert not any(alert.cause for digest in before for alert in digest.alerts)
+        assert subscriber.alerts() == before
+
+
+def test_what_cannot_be_traced_joins_the_incident_that_its_run_read(embedded, team):
+    for day, odd in enumerate((None, "oops")):
+        team.write("report.sql", COPY)
+        team.write("orders.csv", orders(day, odd))
+        team.write("report.csv", orders(day, odd and "#REF!").replace("code", "reference", 1))
+        embedded.crawl(team.lake)
+
+    [cause] = embedded.causes()
+
+    assert str(cause.blame.origin) == "lake/orders.csv.code"
+    assert {effect.value for effect in cause.effects} == {"oops", "#REF!"}

@@ -173,7 +173,7 @@ def test_changes_are_gathered_a_few_at_a_time_and_told_once(embedded, lake, monk
     embedded.crawl(lake)
 
     [digest] = heard(embedded)
-    assert [name for _, name in digest] == ["lake/a.csv", "lake/a.csv", "lake/b.csv"]
+    assert [name for _, name in digest] == ["lake/a.csv", "lake/b.csv", "lake/c.csv"]
 
 
 @pytest.mark.parametrize(("column", "told"), [("a", False), ("b", True)])

@@ -34,7 +34,8 @@ class GlobalOptions:
 SECTIONS = {
     "Fill the catalog": "demo crawl register events sources move remove",
     "Look around": "search datasets show annotate history diff series revert",
-    "See what looks wrong": "discrepancies causes blame why impact accept pin rules",
+    "See what looks wrong": "discrepancies causes cause unchecked blame why impact accept mute "
+    "pin rules",
     "Follow lineage": "lineage runs workflow unresolved alias unalias",
     "Find related tables": "related links holding",
     "Work on a file": "profile audit cat query split recipe flow griffin",

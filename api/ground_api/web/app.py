@@ -13,6 +13,7 @@ from werkzeug.http import HTTP_STATUS_CODES
 
 from ground.catalog.auth import sessions
 from ground.catalog.core.local_connection import LocalConnection
+from ground.model.causes import is_failed_check
 from ground.model.errors import Forbidden, GroundError
 from ground_api.web import charts, filters
 from ground_api.web.pages import (
@@ -68,6 +69,7 @@ def create_pages(connection: LocalConnection) -> Flask:
     app.url_map.merge_slashes = False
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters.update(filters.FILTERS)
+    app.jinja_env.tests["failed_check"] = is_failed_check
     for function in (page_url, this_url, has_role, may_edit, param):
         app.add_template_global(function)
     app.jinja_env.globals["charts"] = charts

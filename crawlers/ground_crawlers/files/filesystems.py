@@ -42,6 +42,7 @@ class Folder:
     files: dict[str, Stat] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
     error: str | None = None
+    file_errors: dict[str, str] = field(default_factory=dict)
 
 
 class FileSystem(Protocol):
@@ -95,13 +96,14 @@ class LocalFileSystem:
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False):
                     folder.folders.append(entry.name)
-                elif wanted(entry.name) and (
-                    entry.is_file(follow_symlinks=False) or self._links_within(entry)
-                ):
+                elif wanted(entry.name):
                     try:
-                        folder.files[entry.name] = _local_stat(entry.stat())
+                        if entry.is_file(follow_symlinks=False) or self._links_within(entry):
+                            folder.files[entry.name] = _local_stat(entry.stat())
                     except FileNotFoundError:  # deleted since the folder was read
                         continue
+                    except OSError as error:  # such as a link that leads to itself
+                        folder.file_errors[entry.name] = str(error.strerror)
         return folder
 
     def _links_within(self, entry: os.DirEntry[str]) -> bool:

@@ -55,6 +55,9 @@ def walk(fs: FileSystem, skips: Callable[[str], bool] = lambda _: False) -> List
                 listing.files.update(
                     {folder.path + name: stat for name, stat in folder.files.items()}
                 )
+                listing.errors |= {
+                    folder.path + name: error for name, error in folder.file_errors.items()
+                }
                 for name in folder.folders:
                     path = f"{folder.path}{name}/"
                     is_skipped = name.startswith(".") or name in TOOL_FOLDERS or skips(path)

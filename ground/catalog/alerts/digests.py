@@ -1,5 +1,10 @@
-"""Following the change log, and turning each crawl into one digest for each subscriber."""
+"""Turning what each crawl recorded into one digest for each subscriber.
 
+Alerts come from the change log and from the news that reviews of causes leave, never from the
+present state. So none is lost, however late the digests are made.
+"""
+
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -8,26 +13,28 @@ from functools import cache, partial
 from itertools import islice
 from uuid import uuid4
 
-from ground.catalog.alerts.events import Audience, alert_events
+from ground.catalog.alerts.cause_alerts import cause_events
+from ground.catalog.alerts.events import Audience, change_events
+from ground.catalog.causes.review import review_causes
 from ground.catalog.core.change_log import changed_items
 from ground.catalog.core.context import Context
 from ground.catalog.core.entries import TYPES
 from ground.catalog.core.records.alerts import (
-    ALERTED,
     ALERTS_CURSOR,
     DIGESTS,
     OUTBOX,
+    RECIPIENTS,
     SUBSCRIPTIONS,
     OutboxEntry,
+    Recipient,
 )
+from ground.catalog.core.records.causes import CAUSE_NEWS, CAUSES, CauseNews
 from ground.catalog.core.records.lineage import UNLINKED
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.quality.discrepancies import discrepancies_by_item
 from ground.catalog.search.indexing import catch_up
 from ground.model.access import Caller
-from ground.model.alerts import Alert, Digest, Subscription
+from ground.model.alerts import Alert, Digest
 from ground.model.dataset import OWNER
-from ground.model.discrepancy_groups import GroupKey, group_key
 from ground.model.graph import Version
 from ground.model.names import JOB
 from ground.model.search import Condition, IndexQuery
@@ -36,45 +43,58 @@ from ground.storage.ports import GraphStore
 KEPT_DIGESTS = 200  # for each subscriber
 MAX_ALERTS = 200  # in one digest
 ABANDONED_AFTER = timedelta(minutes=30)  # a crawl that has written nothing for this long was killed
-MAX_COMMIT = 10**15  # keys count down from this, so that the newest digest sorts first
+MAX_COMMIT, MAX_NANOSECONDS = (
+    10**15,
+    10**19,
+)  # keys count down, so the newest sorts first
+
+Topic = tuple[str, str, str]  # an item's name, a kind of alert, and its version or cause
 
 
 @dataclass(slots=True)
 class _PendingDigest:
-    """One subscriber's alerts, by item and kind, and which of them each webhook wants."""
+    """One subscriber's alerts, and which of them each webhook wants."""
 
-    alerts: dict[tuple[str, str], Alert] = field(default_factory=dict)
-    webhooks: dict[str, set[tuple[str, str]]] = field(default_factory=dict)
+    alerts: dict[Topic, Alert] = field(default_factory=dict)
+    webhooks: dict[str, set[Topic]] = field(default_factory=dict)
 
-    def add(self, alert: Alert, webhook: str | None) -> None:
-        """Only the first MAX_ALERTS by name are kept."""
-        topic = alert.path[0].name, alert.kind
+    def add(self, alert: Alert, about: str, webhook: str | None) -> None:
+        """Past MAX_ALERTS, those with a cause are kept, and then the first by name."""
+        topic = alert.path[0].name, alert.kind, about
         self.alerts.setdefault(topic, alert)
         if webhook:
             self.webhooks.setdefault(webhook, set()).add(topic)
         if len(self.alerts) > MAX_ALERTS:
-            del self.alerts[max(self.alerts)]
+            del self.alerts[max(self.alerts, key=lambda at: (not self.alerts[at].cause, at))]
 
 
-def build_digests(ctx: Context) -> None:
+def build_digests(ctx: Context, *, crawl_has_ended: bool = False) -> None:
     """Make the digests for all that has happened since the last, unless a crawl is under way."""
     ctx = ctx.unrestricted()
+    review_causes(ctx)
     since, until = ALERTS_CURSOR.get(ctx.store, "") or 0, ctx.store.last_commit()
-    if since == until or _is_crawling(ctx.store, until):
+    news = dict(CAUSE_NEWS.scan(ctx.store))
+    if (since == until and not news) or (not crawl_has_ended and _is_crawling(ctx.store, until)):
         return
-    collector = _AlertCollector(ctx, since)
+    collector = _AlertCollector(ctx, since, until)
     for heads in _changed_heads(ctx.store, since, until):
-        collector.add(heads)
+        collector.add_changes(heads)
+    for one in news.values():
+        collector.add_news(one)
 
     def plan(tx: Transaction) -> None:
-        if (tx.get(ALERTS_CURSOR, "") or 0) != since:
+        tx.load_records(CAUSE_NEWS, news)
+        is_taken = not all(tx.get(CAUSE_NEWS, key) for key in news)
+        if is_taken or (tx.get(ALERTS_CURSOR, "") or 0) != since:
             return  # another process has already built these digests
         tx.put(ALERTS_CURSOR, "", until)
-        for id, groups in collector.alerted.items():
-            if groups:
-                tx.put(ALERTED, id, groups)
+        for key in news:
+            tx.delete(CAUSE_NEWS, key)
+        for cause, recipients in collector.recipients.items():
+            if recipients:
+                tx.put(RECIPIENTS, cause, tuple(recipients))
             else:
-                tx.delete(ALERTED, id)
+                tx.delete(RECIPIENTS, cause)
         for subscriber, pending in collector.pending.items():
             _store_digest(tx, subscriber, pending, until)
 
@@ -102,42 +122,74 @@ def _changed_heads(store: GraphStore, since: int, until: int) -> Iterator[dict[s
 
 
 class _AlertCollector:
-    """Collects each subscriber's alerts for the changes after commit `since`.
+    """Collects each subscriber's alerts for the commits after `since`, up to `until`.
 
-    `alerted` has the new values of the ALERTED records that must change.
+    `recipients` has, for each cause with news, all who have now been alerted to it.
     """
 
-    def __init__(self, ctx: Context, since: int) -> None:
-        self._store, self._since = ctx.store, since
+    def __init__(self, ctx: Context, since: int, until: int) -> None:
+        self._store, self._since, self._until = ctx.store, since, until
         self._subscriptions = [one for _, one in SUBSCRIPTIONS.scan(ctx.store)]
         self._has_owners = cache(partial(_has_owners, ctx))
         self._view_of = cache(partial(as_subscriber, ctx))
         self.pending: dict[str, _PendingDigest] = defaultdict(_PendingDigest)
-        self.alerted: dict[str, tuple[GroupKey, ...]] = {}
+        self.recipients: dict[str, list[Recipient]] = {}
 
-    def add(self, heads: dict[str, Version]) -> None:
-        discrepancies = discrepancies_by_item(self._store, heads.values())
-        alerted = ALERTED.many(self._store, heads)
-        for id in heads:
-            groups = tuple(dict.fromkeys(map(group_key, discrepancies[id])))
-            if groups != alerted.get(id, ()):
-                self.alerted[id] = groups
+    def add_changes(self, heads: dict[str, Version]) -> None:
         is_owned = any(OWNER in head.tags for head in heads.values())
         if not (self._subscriptions or is_owned or self._has_owners()):
             return
-        items, before = self._store.items(heads), self._store.latest(heads, self._since)
         for id, head in heads.items():
-            new = [each for each in discrepancies[id] if group_key(each) not in alerted.get(id, ())]
-            if events := list(alert_events(self._store, before.get(id), head, new)):
-                audience = Audience(self._store, items[id], self._since, self._subscriptions)
-                for event in events:
-                    for subscription, path in audience.of(event):
-                        self._add_if_visible(subscription, event.alert(path))
+            if head.parents and (
+                events := change_events(self._store, id, self._since, self._until)
+            ):
+                audience = self._audience(id)
+                for version, event in events:
+                    for one, path in audience.of(event):
+                        self._add(
+                            Recipient(one.subscriber, one.webhook, path), event.alert(path), version
+                        )
 
-    def _add_if_visible(self, subscription: Subscription, alert: Alert) -> None:
-        ids, view = {place.id for place in alert.path}, self._view_of(subscription.subscriber)
-        if view.unfiltered is None or len(view.store.items(ids)) == len(ids):
-            self.pending[subscription.subscriber].add(alert, subscription.webhook)
+    def add_news(self, news: CauseNews) -> None:
+        if news.resolved:
+            self._add_resolution(news.cause)
+        elif self._subscriptions or self._has_owners():
+            self._add_effects(news)
+
+    def _add_effects(self, news: CauseNews) -> None:
+        """Each subscriber hears of a cause once, for the nearest table that concerns them."""
+        told = self._recipients_of(news.cause)
+        for id, event in cause_events(self._store, news):
+            for one, path in self._audience(id).of(event):
+                recipient = Recipient(one.subscriber, one.webhook, path)
+                earlier = [old for old in told if old.subscriber == one.subscriber]
+                if any(one.webhook in (None, old.webhook) for old in earlier):
+                    continue
+                if self._add(recipient, event.alert(path), news.cause):
+                    told.append(recipient)
+
+    def _add_resolution(self, id: str) -> None:
+        cause = CAUSES.get(self._store, id)
+        for each in (id, *(cause.merged if cause else ())):
+            for one in self._recipients_of(each):
+                summary = f"Resolved: {one.path[0].name} no longer has the problem of cause {id}."
+                self._add(one, Alert("resolved", summary, one.path, cause=id), id)
+            self.recipients[each] = []
+
+    def _recipients_of(self, cause: str) -> list[Recipient]:
+        if cause not in self.recipients:
+            self.recipients[cause] = list(RECIPIENTS.get(self._store, cause) or ())
+        return self.recipients[cause]
+
+    def _audience(self, id: str) -> Audience:
+        return Audience(self._store, self._store.items([id])[id], self._since, self._subscriptions)
+
+    def _add(self, recipient: Recipient, alert: Alert, about: str) -> bool:
+        """Returns False, and adds nothing, if the alert names something that they cannot see."""
+        ids, view = {place.id for place in alert.path}, self._view_of(recipient.subscriber)
+        if visible := view.unfiltered is None or len(view.store.items(ids)) == len(ids):
+            self.pending[recipient.subscriber].add(alert, about, recipient.webhook)
+        return visible
 
 
 def _has_owners(ctx: Context) -> bool:
@@ -147,7 +199,9 @@ def _has_owners(ctx: Context) -> bool:
 
 
 def _store_digest(tx: Transaction, subscriber: str, pending: _PendingDigest, until: int) -> None:
-    now, key = datetime.now(UTC), f"{subscriber}\n{MAX_COMMIT - until}"
+    now = datetime.now(UTC)
+    # A failure adds no commit, so digests may share one. Older keys end with its number.
+    key = f"{subscriber}\n{MAX_COMMIT - until - 1} {MAX_NANOSECONDS - time.time_ns():019}"
     topics = sorted(pending.alerts)
     alerts = tuple(pending.alerts[topic] for topic in topics)
     for old, _ in islice(DIGESTS.scan(tx.store, f"{subscriber}\n"), KEPT_DIGESTS - 1, None):

@@ -1,22 +1,24 @@
 """What is worth an alert about an item, and who should get it: those at or downstream of it."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, pairwise
 
-from ground.catalog.core.entries import content_history, has_tag, is_read
+from more_itertools import unique_justseen
+
+from ground.catalog.core.entries import has_tag, is_read
 from ground.catalog.core.names import names_of
 from ground.catalog.lineage.traversal import walk
 from ground.catalog.metamodel.diff import column_changes, text_diff
 from ground.model.alerts import Alert, AlertKind, NewDiscrepancies, Subscription
 from ground.model.changes import ColumnChange
-from ground.model.dataset import NAME, OWNER, DatasetDiscrepancy
-from ground.model.discrepancy_groups import group_key
+from ground.model.dataset import NAME, OWNER
 from ground.model.graph import Item, Version
 from ground.model.lineage import VIA, Place
 from ground.storage.ports import GraphStore
 
 MAX_DIFF_LENGTH = 10_000
+MAX_VERSIONS = 100  # of one item, in one digest
 MAX_COLUMNS_SHOWN = 8  # columns in one summary
 Path = tuple[Place, ...]
 
@@ -30,52 +32,37 @@ class AlertEvent:
     columns: frozenset[str] = frozenset()
     diff: str | None = None
     flags: tuple[NewDiscrepancies, ...] = ()
+    cause: str | None = None
 
     def alert(self, path: tuple[Place, ...]) -> Alert:
-        return Alert(self.kind, self.summary, path, self.diff, self.flags)
+        return Alert(self.kind, self.summary, path, self.diff, self.flags, self.cause)
 
 
-def alert_events(
-    store: GraphStore,
-    old: Version | None,
-    new: Version,
-    discrepancies: Collection[DatasetDiscrepancy],
-) -> Iterator[AlertEvent]:
-    """The events from `old`, the version at the last digest, to `new`.
-
-    `discrepancies` has only those that no earlier alert reported.
-    """
-    name = new.tags.get(NAME)
-    if new.removed:
-        if old and not old.removed:
-            yield AlertEvent("removal", f"{name} was removed.")
-        return
-    if not is_read(old):  # it may have been added and then changed since the last digest
-        old = next(islice(content_history(store, new.item), 1, None), None)
-    if old and (diff := text_diff(store, old, new)):
-        yield AlertEvent("script", f"{name} was edited.", diff=diff[:MAX_DIFF_LENGTH])
-    if old and (changes := list(column_changes(old, new))):
-        summary = f"{name} {_join_some([_describe_change(change) for change in changes])}."
-        yield AlertEvent("schema", summary, frozenset(change.name for change in changes))
-    if discrepancies:
-        flags = _summarise(discrepancies)
-        places = [f"{each.column or 'its rows'} ({each.kind}: {each.count:,})" for each in flags]
-        summary = f"{name} has new discrepancies in {_join_some(places)}."
-        columns = frozenset(each.column for each in flags if each.column)
-        yield AlertEvent("discrepancies", summary, columns, flags=tuple(flags[:MAX_COLUMNS_SHOWN]))
-
-
-def _summarise(discrepancies: Collection[DatasetDiscrepancy]) -> list[NewDiscrepancies]:
-    """For each column and kind, the worst discrepancy and the total count."""
-    groups: dict[tuple[str | None, str], list[DatasetDiscrepancy]] = {}
-    for each in discrepancies:
-        groups.setdefault((each.column, each.kind), []).append(each)
+def change_events(
+    store: GraphStore, id: str, since: int, until: int
+) -> list[tuple[str, AlertEvent]]:
+    """An item's events in the commits after `since`, each with the version that it led to."""
+    versions = store.history(id, None, MAX_VERSIONS, until)
+    states = list(unique_justseen(versions, key=lambda version: version.commit))
     return [
-        NewDiscrepancies(
-            group[0].id, column, kind, sum({group_key(d): d.count for d in group}.values())
-        )
-        for (column, kind), group in groups.items()
+        (new.id, event)
+        for new, old in pairwise(states)
+        if new.commit > since
+        for event in _events_between(store, old, new)
     ]
+
+
+def _events_between(store: GraphStore, old: Version, new: Version) -> Iterator[AlertEvent]:
+    name = new.tags.get(NAME)
+    if new.removed and not old.removed:
+        yield AlertEvent("removal", f"{name} was removed.")
+    if new.removed or not is_read(old):
+        return
+    if diff := text_diff(store, old, new):
+        yield AlertEvent("script", f"{name} was edited.", diff=diff[:MAX_DIFF_LENGTH])
+    if changes := list(column_changes(old, new)):
+        summary = f"{name} {join_some([_describe_change(change) for change in changes])}."
+        yield AlertEvent("schema", summary, frozenset(change.name for change in changes))
 
 
 def _describe_change(change: ColumnChange) -> str:
@@ -84,7 +71,7 @@ def _describe_change(change: ColumnChange) -> str:
     return f"{'gained' if change.after else 'lost'} the column {change.name}"
 
 
-def _join_some(parts: list[str]) -> str:
+def join_some(parts: list[str]) -> str:
     more = f" and {len(parts) - MAX_COLUMNS_SHOWN} more" if len(parts) > MAX_COLUMNS_SHOWN else ""
     return ", ".join(parts[:MAX_COLUMNS_SHOWN]) + more
 

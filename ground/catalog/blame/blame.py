@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
+from itertools import islice
 
 from ground.catalog.blame.explaining import explain, mentioned_items
 from ground.catalog.blame.history_loader import HistoryLoader
@@ -21,6 +22,8 @@ from ground.model.dataset import DatasetDiscrepancy
 from ground.model.graph import Version
 from ground.model.lineage import Place
 from ground.storage.ports import GraphStore
+
+MAX_RUNS_UPSTREAM = 50
 
 Explanation = tuple[Blame, Collection[str]]  # with the ids of the items that it names
 
@@ -72,6 +75,7 @@ class Blamer:
     def __init__(self, store: GraphStore) -> None:
         self.history = HistoryLoader(store)
         self._tracer = Tracer(self.history)
+        self._authorship = cache(lambda id: authorship(store, self.history.versions[id]))
 
     def discrepancy(self, version: Version, flagged: DatasetDiscrepancy) -> Diagnosis:
         history = self.history
@@ -105,12 +109,31 @@ class Blamer:
             f"{failure.kind} {item}", item, lambda _: (found, mentions), is_known=bool(origin)
         )
 
+    def events_upstream(self, version: str) -> list[str]:
+        """The new inputs and the edits that went into a version, as events, nearest first."""
+        history, events, versions = self.history, {version: None}, [version]
+        for id in islice(versions, MAX_RUNS_UPSTREAM):
+            made = history.versions[id]
+            earlier = history.inputs(history.previous(made))
+            unchanged = {old for one in earlier for old in (one.version, one.script_version)}
+            for one in history.inputs(made):
+                if one.script_version and one.script_version not in unchanged:
+                    events[self._edit_event(history.versions[one.script_version])] = None
+                if one.version and one.version not in unchanged and one.version not in events:
+                    events[one.version] = None
+                    versions.append(one.version)
+        return list(events)
+
+    def _edit_event(self, script: Version) -> str:
+        """The edits of one commit are one event."""
+        by = self._authorship(script.id)
+        return f"commit {by.commit}" if by else script.id
+
     def _diagnosis(self, start: Symptom, result: TraceResult) -> Diagnosis:
         history, end = self.history, result.symptom
         origin = history.versions[result.edit.input.script_version] if result.edit else end.version
-        by = authorship(history.store, origin) if result.edit else None
         return Diagnosis(
-            f"commit {by.commit}" if by else origin.id,
+            self._edit_event(origin) if result.edit else origin.id,
             end.version.item,
             partial(self._explain, start, result),
             end.version.id,

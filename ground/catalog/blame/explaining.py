@@ -69,7 +69,8 @@ def _why_unknown(history: HistoryLoader, result: TraceResult, quote: bool) -> st
 
 def _blame_source(history: HistoryLoader, end: Symptom, is_upstream: bool) -> Blame:
     origin = _place(history, end)
-    began = f"It first appeared in version {origin.version} of {origin.name}, {_seen(end.version)}"
+    verb = "presumably came from" if end.presumed else "first appeared in"
+    began = f"It {verb} version {origin.version} of {origin.name}, {_seen(end.version)}"
     rest = f": {_sentence(history, end, 'in')}" if is_upstream else "."
     if not history.is_derived(end.version):
         rest += " No known script writes it."

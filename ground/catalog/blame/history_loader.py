@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import islice, takewhile
 from typing import Generic, TypeVar
@@ -26,6 +27,7 @@ V = TypeVar("V")
 BASELINE_VERSIONS = 8  # earlier versions that show what an ordinary change looks like
 RECENT_VERSIONS = 2 * BASELINE_VERSIONS  # read at first for each item; most traces need no more
 BATCH_SIZE = 500
+MAX_CYCLE_LENGTH = 8  # runs
 
 
 class BatchLoader(Generic[V]):
@@ -141,7 +143,19 @@ class HistoryLoader:
         if version is None:
             return []
         self.versions.prime({version.id: version})
-        return self._inputs.get(version.id) or []
+        return [
+            replace(one, is_certain=True) if self._is_made_from(one.other_version, version) else one
+            for one in self._inputs.get(version.id) or []
+        ]
+
+    def _is_made_from(self, id: str | None, origin: Version) -> bool:
+        """Whether a version was made from `origin`. In a cycle, that rules it out as an input."""
+        level = {id} if id else set()
+        for _ in range(MAX_CYCLE_LENGTH):
+            inputs = (input for one in level for input in self._inputs.get(one) or ())
+            if origin.id in (level := {input.version for input in inputs if input.version}):
+                return True
+        return False
 
     def is_derived(self, version: Version) -> bool:
         """Whether its dataset has upstream lineage now, or had some at this version."""

@@ -7,6 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from ground.catalog.blame.history_loader import HistoryLoader
 from ground.catalog.blame.inputs import RunInput
 from ground.catalog.blame.routines import routines_reading
+from ground.catalog.blame.value_presence import find_value
 from ground.catalog.core.context import Context
 from ground.catalog.core.operation import operation
 from ground.catalog.core.records.lineage import SCRIPT_LINKS
@@ -16,6 +17,7 @@ from ground.model.blame import Dependent, Impact
 from ground.model.dataset import content_version
 from ground.model.graph import Item, Version
 from ground.model.lineage import RECORDS_RUN, VIA, VIA_VERSION, Place, links_from, links_in
+from ground.model.observation import Analysis
 from ground.model.page import Limit
 from ground.model.script_lineage import STAR
 from ground.storage.ports import GraphStore
@@ -28,10 +30,12 @@ def impact(
     column: str | None = None,
     version: str | None = None,
     limit: Limit = 10_000,
+    value: str | None = None,
 ) -> Impact:
     """Everything downstream of a dataset, a column or a script, in the order to rebuild it.
 
-    Each dependent says whether its current data came from `version`, by default the newest.
+    Each dependent says whether its current data came from `version`, by default the newest,
+    and whether it holds a bad `value` or is only downstream of it.
     """
     item, history = locate(ctx.store, name), HistoryLoader(ctx.store)
     asked = content_version(version_at(ctx, item.id, name, None, version)) if item.heads else None
@@ -61,11 +65,21 @@ def impact(
             via=tuple(sorted({history.names[script] for script in scripts})),
             tainted=newest is not None and newest.id in tainted,
             stale=any(one.stale for one in inputs) or _is_stale(history, newest),
+            holds=None if value is None else _holds(history.analysis(newest), columns, value),
         )
     vias = {script for dependent in dependents.values() for script in dependent.via}
     dependents |= {each.id: each for each in routines_reading(ctx.store, item.id, column, vias)}
     start = Place(item.id, history.names[item.id], column, asked)
     return Impact(start, tuple(dependents.values())[:limit], partial=len(dependents) > limit)
+
+
+def _holds(analysis: Analysis | None, columns: list[str | None], value: str) -> bool | None:
+    """None among `columns` stands for all of them."""
+    if analysis is None:
+        return None
+    names = [one.name for one in analysis.profile.columns] if None in columns else columns
+    states = {find_value(analysis, name, value).state for name in names}
+    return True if "seen" in states else None if "possible" in states else False
 
 
 def _is_stale(history: HistoryLoader, output: Version | None) -> bool:

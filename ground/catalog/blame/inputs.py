@@ -20,11 +20,13 @@ class RunInput:
     """One input of one run: a lineage edge, in the version that describes that run.
 
     An input that `is_view` has no data in the catalog, so its own inputs are listed beside it.
+    If it `is_certain`, the other version that file times allow has been ruled out.
     """
 
     edge: Item
     edge_version: Version
     is_view: bool = False
+    is_certain: bool = False
 
     @property
     def dataset(self) -> str:
@@ -38,7 +40,7 @@ class RunInput:
     @property
     def other_version(self) -> str | None:
         """Another version that the run may have read, where file times are ambiguous."""
-        return self._id(OTHER_SOURCE)
+        return None if self.is_certain else self._id(OTHER_SOURCE)
 
     @property
     def output_version(self) -> str | None:

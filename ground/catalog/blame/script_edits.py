@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from ground.catalog.blame.history_loader import HistoryLoader
 from ground.catalog.blame.inputs import RunInput
@@ -115,7 +116,14 @@ def _changed_lines(history: HistoryLoader, *versions: str | None) -> tuple[set[i
 
     Comments, spacing, line breaks, commas, imports and log messages do not count.
     """
-    old, new = (_tokens(code.text) if code else [] for code in map(history.code.get, versions))
+    old, new = (code.text if code else "" for code in map(history.code.get, versions))
+    added, removed = _diff_lines(old, new)
+    return set(added), set(removed)
+
+
+@lru_cache(maxsize=16)  # each column of a table asks about the same edit
+def _diff_lines(old_text: str, new_text: str) -> tuple[set[int], set[int]]:
+    old, new = _tokens(old_text), _tokens(new_text)
     matcher = difflib.SequenceMatcher(
         None, [t for t, _ in old], [t for t, _ in new], autojunk=len(new) > MAX_EXACT_TOKENS
     )

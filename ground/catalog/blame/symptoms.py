@@ -31,6 +31,7 @@ class Symptom:
 
     `before` is the version to compare it with, if not the previous one. A `contextual` value is
     wrong only given the rest of its row, so finding the same text upstream proves nothing.
+    A `presumed` value was not seen here, but nothing else could have supplied it.
     """
 
     version: Version
@@ -42,6 +43,7 @@ class Symptom:
     change: MetricChange | None = None
     before: Version | None = None
     contextual: bool = False
+    presumed: bool = False
 
     @property
     def key(self) -> Hashable:

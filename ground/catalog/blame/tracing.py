@@ -13,7 +13,13 @@ from ground.catalog.blame.history_loader import HistoryLoader
 from ground.catalog.blame.metrics import column_profile
 from ground.catalog.blame.script_edits import ScriptEdit, script_edits
 from ground.catalog.blame.symptoms import Symptom, value_symptom
-from ground.catalog.blame.value_presence import InputLookup, as_number, find_in_inputs, find_value
+from ground.catalog.blame.value_presence import (
+    InputLookup,
+    as_number,
+    could_go_unflagged,
+    find_in_inputs,
+    find_value,
+)
 from ground.catalog.datasets.contents import recipe_step_lines
 from ground.model.graph import Version
 from ground.model.lineage import Link
@@ -57,6 +63,7 @@ class Tracer:
         self._results: dict[Hashable, TraceResult] = {}
         self._waiting: dict[Hashable, Symptom] = {}  # traces that need one further upstream
         self._active: set[Hashable] = set()
+        self._circled: set[Hashable] = set()  # the active traces that have led back to themselves
 
     def trace(self, symptom: Symptom) -> TraceResult:
         self._waiting = {symptom.key: symptom}
@@ -72,19 +79,23 @@ class Tracer:
         if key in self._results:
             return self._results[key]
         if key in self._active or key in self._waiting:
+            self._circled |= {key} & self._active
             return TraceResult(symptom, unknown="Its lineage leads in a circle.")
         if len(self._active) >= MAX_DEPTH:
             raise _TooDeep(symptom)
         self._active.add(key)
         try:
-            self._results[key] = self._trace(symptom)
+            result = self._trace(symptom)
         except _TooDeep:
             if len(self._active) == 1:
                 self._waiting[key] = symptom
             raise
         finally:
             self._active.remove(key)
-        return self._results[key]
+            self._circled.discard(key)
+        if not self._circled:  # otherwise it would differ if the trace had started from here
+            self._results[key] = result
+        return result
 
     def _trace(self, symptom: Symptom) -> TraceResult:
         if symptom.kind != "value":
@@ -95,7 +106,30 @@ class Tracer:
         for bad in (first, symptom):  # the run that wrote the first may not have been recorded
             if candidates := self._inputs_with_value(bad):
                 return self._follow(bad, candidates)
-        return self._compare_runs(first)
+        return self._not_seen_upstream(first) or self._compare_runs(first)
+
+    def _not_seen_upstream(self, symptom: Symptom) -> TraceResult | None:
+        """The result for a value that a script only copies, if no input was seen to hold it."""
+        history = self._history
+        lookups = list(find_in_inputs(history, symptom))
+        if symptom.contextual or not lookups or any(one.link.role != "copy" for one in lookups):
+            return None
+        if self._edits(symptom, history.previous(symptom.version)):
+            return None
+        possible = [one for one in lookups if one.presence.state == "possible"]
+        if len(possible) == 1 and could_go_unflagged(history, possible[0]):
+            candidate = self._candidate(possible[0], symptom)
+            description = f'is presumed to hold "{symptom.value:.80}", which was not seen there'
+            presumed = replace(candidate.symptom, description=description, presumed=True)
+            return self._follow(symptom, [replace(candidate, symptom=presumed)])
+        if as_number(symptom.value) is not None or self._missing_evidence(symptom):
+            return None
+        sources = ", ".join(f"{self._names[o.input.dataset]}.{o.link.source}" for o in lookups)
+        unknown = (
+            f"It is copied from {sources}, where the value was not seen. "
+            "It may have been changed after it was written."
+        )
+        return TraceResult(symptom, unknown=unknown)
 
     def _trace_recipe(self, symptom: Symptom) -> TraceResult | None:
         """A recipe's run records which of its steps, if any, produced each flagged value."""
@@ -133,18 +167,13 @@ class Tracer:
         return (known or results)[0]
 
     def _inputs_with_value(self, symptom: Symptom) -> list[Candidate]:
-        """The inputs that are known to have held the value, or else the only one that could."""
+        """The inputs that are known to have held the value."""
         lookups = list(find_in_inputs(self._history, symptom))
         seen = [one for one in lookups if one.presence.state == "seen"]
         # If it was flagged in the input too, it is the same error, and not just the same text.
         chosen = [one for one in seen if one.presence.row]
         if not (chosen or symptom.contextual):
             chosen = [one for one in seen if one.link.role == "copy"]
-            possible = [one for one in lookups if one.presence.state == "possible"]
-            only_copies = all(one.link.role == "copy" for one in lookups)
-            if not chosen and len(possible) == 1 and only_copies:
-                edits = self._edits(symptom, self._history.previous(symptom.version))
-                chosen = [] if edits else possible
         return [self._candidate(lookup, symptom) for lookup in chosen]
 
     def _candidate(self, lookup: InputLookup, symptom: Symptom) -> Candidate:

@@ -58,6 +58,23 @@ def find_in_inputs(history: HistoryLoader, symptom: Symptom) -> Iterator[InputLo
                 yield min(found, key=lambda one: get_args(State).index(one.presence.state))
 
 
+def could_go_unflagged(history: HistoryLoader, lookup: InputLookup) -> bool:
+    """Whether an input may have held a value, though it was not flagged there.
+
+    A number may be ordinary among other rows. Bad text is flagged wherever it is examined.
+    """
+    analysis = history.analysis(lookup.version)
+    column = column_profile(analysis, lookup.link.source)
+    if analysis is None or column is None or as_number(lookup.presence.value) is not None:
+        return True
+    is_sample = analysis.profile.rows_seen < analysis.profile.rows
+    if is_sample or not analysis.findings.traces[column.name].flagged_complete:
+        return True
+    # The rows that it brought had a value of that shape, which its other rows hid.
+    brought = analysis.delivery.columns.get(column.name) if analysis.delivery else None
+    return brought is not None and shape_of(lookup.presence.value) in brought.shapes
+
+
 def find_value(
     analysis: Analysis | None, name: str | None, value: str, *, fuzzy: bool = False
 ) -> ValuePresence:

@@ -19,6 +19,7 @@ from ground.catalog.lineage.traversal import known_column, walk
 from ground.catalog.metamodel.diff import column_changes, text_diff
 from ground.catalog.metamodel.items import locate
 from ground.model.blame import ChangeKind, UpstreamChange
+from ground.model.dataset import COLUMNS
 from ground.model.discrepancy import DiscrepancyGroup
 from ground.model.discrepancy_groups import group_key
 from ground.model.graph import Item, Version
@@ -36,6 +37,7 @@ PRIORS: dict[ChangeKind, float] = {
     "drift": 0.5,
     "discrepancy": 0.4,
     "shift": 0.3,
+    "data": 0.06,
 }
 TRACED_SCORE = 0.9  # of a cause that blame finds for a change point in the dataset itself
 UNLIKELY_EDIT_SCORE = 0.25  # of an edit that is not known to affect the column
@@ -74,9 +76,13 @@ def _ranked(changes: list[UpstreamChange]) -> list[UpstreamChange]:
     """The best change for each version and column. A discrepancy's copies are left out."""
     best: dict[tuple[str, str | None, str | None], UpstreamChange] = {}
     flagged_in: dict[tuple[str | None, str], str] = {}
+    described: set[str | None] = set()
     for one in sorted(
         changes, key=lambda c: (-c.score, -c.time.timestamp(), c.name, c.column or "")
     ):
+        if one.kind == "data" and one.version in described:
+            continue
+        described.add(one.version)
         is_flagged = one.kind in ("discrepancy", "drift")
         problem = one.column, one.reason.partition(", such as ")[0]  # a copy's example may differ
         if is_flagged and flagged_in.setdefault(problem, one.name) != one.name:
@@ -112,6 +118,7 @@ class _ChangeFinder:
             if before := self._history.previous(version):
                 yield from self._edits(before, version, columns)
                 yield from self._data_changes(before, version, columns)
+                yield self._new_data(version)
         for column in columns:
             for symptom, change in shifts(self._history, self._recent(id), column):
                 found = self._from_symptom(symptom)
@@ -133,7 +140,8 @@ class _ChangeFinder:
                 yield replace(found, score=round(score, 3), reason=reason)
 
     def _edits(self, old: Version, new: Version, columns: Columns) -> Iterator[UpstreamChange]:
-        for column in columns:
+        every = {*old.tags.get(COLUMNS, ()), *new.tags.get(COLUMNS, ())} if None in columns else ()
+        for column in [*columns, *sorted(every)]:
             for edit in script_edits(self._history, column, old, new):
                 found, harmless = (
                     self._from_edit(edit, new),
@@ -160,6 +168,12 @@ class _ChangeFinder:
             if matters(group.column):
                 kind: ChangeKind = "drift" if group.kind == "drift" else "discrepancy"
                 yield self._change(kind, new, group.column, group.reason)
+
+    def _new_data(self, version: Version) -> UpstreamChange:
+        """The least that can be said of a version, so that no change of an input goes unlisted."""
+        analysis = self._history.analysis(version)
+        rows = f": {analysis.change}" if analysis and analysis.change else ""
+        return self._change("data", version, None, f"Its data changed{rows}.")
 
     def _missing_runs(self, output: Version) -> Iterator[UpstreamChange]:
         for input in self._history.inputs(output):

@@ -22,6 +22,7 @@ from ground.catalog.causes.findings import (
     newest_example,
 )
 from ground.catalog.causes.ledger import CauseLedger, EffectKey, OpenCause
+from ground.catalog.causes.missed_crawls import check_schedules
 from ground.catalog.core.context import Context
 from ground.catalog.core.records.causes import (
     CAUSE_NEWS,
@@ -39,6 +40,7 @@ from ground.catalog.core.space import scan_raw
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.quality.checks import as_discrepancy
 from ground.catalog.quality.discrepancies import dataset_discrepancies
+from ground.catalog.quality.unchecked import note_all_skipped
 from ground.model.quality_rules import referenced_dataset
 from ground.storage.ports import GraphStore
 
@@ -52,10 +54,9 @@ def review_causes(ctx: Context, *, before_row_checks: bool = False) -> None:
     """
     ctx = ctx.unrestricted()
     store = ctx.store
-    if not CAUSES_STARTED.get(store, ""):
-        if store.last_commit() == 0:
-            return  # a read must leave an empty catalog empty, so that it can take an import
-        ctx.transact(_queue_earlier_discrepancies)
+    if store.last_commit():  # a read must leave an empty catalog empty, ready for an import
+        start_keeping_causes(ctx)
+    check_schedules(ctx)
     if not (queued := _queued(store)):
         return
     unchecked = _subjects_in(store, ROW_CHECK_QUEUE.name)
@@ -67,9 +68,16 @@ def review_causes(ctx: Context, *, before_row_checks: bool = False) -> None:
         ctx.transact(partial(_review, {id: queued[id] for id in batch}, unchecked, now))
 
 
+def start_keeping_causes(ctx: Context) -> None:
+    """Queue what a catalog flagged before it kept causes, unless that has been done."""
+    if not CAUSES_STARTED.get(ctx.store, ""):
+        ctx.unrestricted().transact(_queue_earlier_discrepancies)
+
+
 def _queue_earlier_discrepancies(tx: Transaction) -> None:
     if not tx.get(CAUSES_STARTED, ""):
         tx.put(CAUSES_STARTED, "", True)
+        note_all_skipped(tx)
         for id in _subjects_in(tx.store, FLAGGED.name) - _queued(tx.store).keys():
             queue_for_review(tx, id, "upgrade")
 
@@ -148,14 +156,12 @@ class _Review:
         if (one := tracked.pop(key, None)) is None:
             return self._as_new(found) if now.state == "open" else None
         old = one.effects[key]
-        if old.state == "accepted" and now.state == "open" and now.last != old.last:
+        if (old.state, now.state) == ("accepted", "open") and _has_changed(old, now):
             one.put(replace(old, state="gone"))  # these are not the values that were accepted
             return replace(found, is_incident=True, is_news=True)
         if one.cause.standing and found.is_news and now.since != old.since:
             one.put(replace(old, state="gone"))  # it has grown sharply
             return found
-        if old.state == "accepted" and now.failure != old.failure and now.state == "open":
-            self._news[one.cause.id].append(now)
         one.put(replace(old, state=now.state, since=now.since, last=now.last, failure=now.failure))
         return None
 
@@ -176,11 +182,19 @@ class _Review:
         return effect.kind in ("reference", "expectation") and effect.subject in self._unchecked
 
     def _add(self, findings: list[Finding]) -> None:
-        """Incidents go first, since a new table that only inherits one belongs to its cause."""
-        diagnosed = [(found, self._diagnose(found)) for found in findings]
-        self._ledger.load_events([e for _, one in diagnosed for e in (one.event, _standing(one))])
-        for found, diagnosis in sorted(diagnosed, key=lambda pair: not pair[0].is_incident):
-            one = self._ledger.of_event(diagnosis.event) or self._failure_behind(found, diagnosis)
+        """Give each finding a cause, in an order that lets it join one that is further upstream.
+
+        Incidents go first, since a new table that only inherits one belongs to its cause.
+        """
+        traced = zip(findings, map(self._diagnose, findings), strict=True)
+        diagnosed = [(found, one, self._events(found, one)) for found, one in traced]
+        diagnosed.sort(
+            key=lambda each: (not each[0].is_incident, not each[1].is_known, len(each[2]))
+        )
+        self._ledger.load_events({e for _, d, events in diagnosed for e in (*events, _standing(d))})
+        for found, diagnosis, events in diagnosed:
+            one = next(filter(None, map(self._ledger.of_event, events)), None)
+            one = one or self._failure_behind(found, diagnosis)
             if one is None and not found.is_incident:
                 one = self._ledger.of_event(_standing(diagnosis))
             one = one or self._ledger.open(
@@ -191,6 +205,12 @@ class _Review:
             self._attach(one, found.effect, diagnosis)
             if found.is_news:
                 self._news[one.cause.id].append(found.effect)
+
+    def _events(self, found: Finding, diagnosis: Diagnosis) -> list[str]:
+        """What could not be traced joins an incident in what its run read, if there is one."""
+        if found.is_incident and not diagnosis.is_known and diagnosis.event == diagnosis.version:
+            return self._blamer.events_upstream(diagnosis.version)
+        return [diagnosis.event]
 
     def _failure_behind(self, found: Finding, diagnosis: Diagnosis) -> OpenCause | None:
         """The cause of a failed read or run, if a table is late because of that."""
@@ -235,6 +255,8 @@ class _Review:
         standing = one.cause.standing
         found = filter(None, map(self._as_first_found, one.effects.values()))
         diagnosed = [(each.effect, self._diagnose(each)) for each in found]
+        if one.cause.blame.origin:  # an effect that still cannot be traced is best left here
+            diagnosed = [(effect, each) for effect, each in diagnosed if each.is_known]
         self._ledger.load_events([e for _, d in diagnosed for e in (d.event, _standing(d))])
         events = [_standing(d) if standing else d.event for _, d in diagnosed]
         target = None
@@ -271,6 +293,11 @@ class _Review:
             self._tx.put(CAUSE_NEWS, f"{self._now.isoformat()}\n{self._tx.id}\n{one.cause}", one)
 
 
+def _has_changed(old: Effect, now: Effect) -> bool:
+    counts = [effect.failure.count for effect in (old, now) if effect.failure]
+    return now.last != old.last or len(set(counts)) > 1
+
+
 def _standing(diagnosis: Diagnosis) -> str:
     """No event began a standing problem, so each column of origin has a cause of its own."""
     is_edit = diagnosis.event != diagnosis.version
@@ -294,6 +321,7 @@ def _merge(one: OpenCause, into: OpenCause) -> None:
     one.cause = replace(one.cause, merged_into=into.cause.id)
     into.cause = replace(
         into.cause,
+        merged=(*into.cause.merged, one.cause.id, *one.cause.merged),
         began=min(into.cause.began, one.cause.began),
         assignee=into.cause.assignee or one.cause.assignee,
         notes=tuple(sorted((*into.cause.notes, *one.cause.notes), key=lambda note: note.time)),

@@ -22,6 +22,7 @@ from ground.catalog.privacy.inheritance import inheritance_warnings
 from ground.catalog.privacy.masking_gate import masked_columns
 from ground.catalog.privacy.policies import PURPOSE, warnings
 from ground.catalog.quality.suppressions import unaccepted
+from ground.catalog.quality.unchecked import staleness_warnings
 from ground.model import dataset as tag
 from ground.model.browsing import Update
 from ground.model.changes import State
@@ -76,6 +77,8 @@ def dataset(
         made_from = edges_at(ctx.store, "lineage_edge", "target", [named.id], None)
         declared = [edge.source or "" for edge, how in made_from if not links_in(how.tags)]
         entry["warnings"] += warnings(ctx.store, [named.id, *declared], purpose)
+    if as_of is None and version is None:
+        entry["warnings"] += staleness_warnings(ctx.store, named.id, named.name)
     analysis = ANALYSES.get(ctx.store, content_version(state)) if state else None
     if state is None or analysis is None:
         return Dataset(**entry, columns=_declared_columns(state, annotations))

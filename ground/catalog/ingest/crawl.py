@@ -1,11 +1,14 @@
 """One crawl. It runs where the data is reachable, against a local or a remote catalog."""
 
+import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ground.analysis import revision, with_analysis_settings
 from ground.catalog.core.operation import Client
+from ground.catalog.ingest.crawl_outcomes import report_crawl
 from ground.catalog.ingest.crawler import Crawler, crawler_for
 from ground.catalog.ingest.moves import MissingFiles, move_source
 from ground.catalog.ingest.projects import RecordedProjects, record_projects
@@ -15,9 +18,11 @@ from ground.catalog.ingest.row_checks import check_rows
 from ground.catalog.ingest.scan_plans import planned_scans
 from ground.catalog.ingest.sources import add_source, begin_crawl, last_crawl, sources
 from ground.catalog.ingest.workers.dispatch import Progress, run_job
+from ground.model.errors import Conflict, Forbidden, GroundError, Unauthenticated
 from ground.model.labels import QuarantineKey
 from ground.model.names import FILE, language_of, within
 from ground.model.observation import (
+    CrawlEnd,
     CrawlJob,
     CrawlReport,
     Failure,
@@ -26,7 +31,7 @@ from ground.model.observation import (
     Outcome,
     ReadTask,
 )
-from ground.model.sources import named_sources
+from ground.model.sources import named_sources, source_uri
 from ground.model.tags import Tags
 
 MAX_PASSES = 3  # bounds a crawl of a source that keeps changing while others crawl it too
@@ -37,6 +42,7 @@ class Crawl:
     """A crawl of one location, as the source `name`.
 
     `written` has the user's tags for all that it finds, and `inherited` has labels by column.
+    A `full` crawl also reads what looks unchanged.
     """
 
     client: Client
@@ -46,19 +52,40 @@ class Crawl:
     wait: bool = True
     written: Tags | None = None
     inherited: dict[str, str] | None = None
+    full: bool = False
 
     def run(self) -> CrawlReport:
+        """Crawl, and tell the catalog how it ended. Raises a GroundError if it fails as a whole."""
+        began, uri = time.monotonic(), source_uri(self.location)
+        try:
+            crawler = crawler_for(self.location, self.client.connection.settings)
+            uri = crawler.uri
+            report = self._crawl(crawler)
+        except (Conflict, Forbidden, Unauthenticated):
+            raise  # the request was at fault, and not the source
+        except GroundError as error:
+            with suppress(GroundError):
+                end = CrawlEnd(uri, time.monotonic() - began, error=str(error))
+                self.client.call(report_crawl, end)
+            raise
+        end = CrawlEnd(uri, time.monotonic() - began, tuple(report.failed), tuple(report.queued))
+        self.client.call(report_crawl, end)
+        return report
+
+    def _crawl(self, crawler: Crawler) -> CrawlReport:
         """List, read what has changed, record it, and check rows against pins and keys.
 
         If another crawl of the source began meanwhile, it did not see this one's changes, so this
         one runs again.
         """
         client, own_settings = self.client, self.client.connection.settings
-        crawler = crawler_for(self.location, own_settings)
         self._follow_move(crawler.uri)
         changes: list[Outcome] = []
         for _ in range(MAX_PASSES):
             state = client.call(begin_crawl, crawler.uri, self.name)
+            if self.full:
+                known = {uri: replace(seen, stamp="") for uri, seen in state.known.items()}
+                state = replace(state, known=known)
             source, settings = state.source, with_analysis_settings(own_settings, state.analysis)
             projects = record_projects(client, state, crawler)
             client.call(add_source, crawler.uri, source.name)  # after listing, in case of a typo

@@ -21,26 +21,29 @@ def crawl(
     *,
     progress: Progress | None = None,
     wait: bool = True,
+    full: bool = False,
 ) -> CrawlReport:
     """Catalog a file, a folder, a URL or a named source, and return once it is searchable.
 
-    What looks unchanged is not read. What cannot be read is reported, and the rest goes on.
+    Unless `full`, what looks unchanged is not read. What cannot be read is reported, and the rest
+    goes on.
     Without `wait`, a crawl on a cluster returns once the workers have the job.
-    Raises a GroundError, and removes nothing, if the source itself cannot be listed.
+    Raises a GroundError, and removes nothing, if the source itself cannot be listed or is
+    suddenly empty.
     """
     if not isinstance(source, str | os.PathLike) or not str(source).strip():
         raise Invalid('Give a source to crawl: a path, such as ".", a URL or a name.')
     if isinstance(source, str):
         if named := named_sources(client.connection.settings).get(source):
-            return Crawl(client, named.uri, name or source, progress, wait).run()
+            return Crawl(client, named.uri, name or source, progress, wait, full=full).run()
         is_bare_name = "://" not in source and not os.path.lexists(source)
         if is_bare_name and any(each.name == source for each in client.call(configured_sources)):
-            return _crawl_on_server(client, source, progress)
-    return Crawl(client, os.fspath(source), name, progress, wait).run()
+            return _crawl_on_server(client, source, progress, full)
+    return Crawl(client, os.fspath(source), name, progress, wait, full=full).run()
 
 
 def crawl_all(
-    client: Client, *, progress: Progress | None = None, wait: bool = True
+    client: Client, *, progress: Progress | None = None, wait: bool = True, full: bool = False
 ) -> list[CrawlReport]:
     """Crawl each named source. One that is down is a failure in its own report.
 
@@ -54,18 +57,20 @@ def crawl_all(
     for name in names:
         try:
             reports.append(
-                crawl(client, name, progress=progress, wait=wait)
+                crawl(client, name, progress=progress, wait=wait, full=full)
                 if own
-                else _crawl_on_server(client, name, progress)
+                else _crawl_on_server(client, name, progress, full)
             )
         except GroundError as error:
             reports.append(report_of(name, [], [Outcome(name, "failed", str(error))]))
     return reports
 
 
-def _crawl_on_server(client: Client, name: str, progress: Progress | None) -> CrawlReport:
+def _crawl_on_server(
+    client: Client, name: str, progress: Progress | None, full: bool
+) -> CrawlReport:
     """Have a server crawl a source that only its own settings name, and wait for it."""
-    run = client.call(start_crawl, name)
+    run = client.call(start_crawl, name, full)
     while run.state == "running":
         time.sleep(POLL_SECONDS)
         run = client.call(crawl_run, run.id)

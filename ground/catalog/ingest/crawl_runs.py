@@ -35,7 +35,7 @@ def configured_sources(ctx: Context) -> Page[Source]:
 
 
 @operation("POST /crawl-runs", "writer", status=202)
-def start_crawl(ctx: Context, source: str) -> CrawlRun:
+def start_crawl(ctx: Context, source: str, full: bool = False) -> CrawlRun:
     """Start to crawl a named source, unless that is under way already, and return at once."""
     if source not in named_sources(ctx.settings):
         raise NotFound(f'The catalog\'s settings name no source "{source}".')
@@ -54,7 +54,8 @@ def start_crawl(ctx: Context, source: str) -> CrawlRun:
 
     run = ctx.unrestricted().transact(plan)
     if run is new:
-        threading.Thread(target=_CrawlRunner(replace(ctx, request=None), run), daemon=True).start()
+        runner = _CrawlRunner(replace(ctx, request=None), run, full)
+        threading.Thread(target=runner, daemon=True).start()
         return run
     return crawl_run(ctx, run.id)
 
@@ -81,8 +82,8 @@ class _CrawlRunner:
     Access rules do not limit it: an operator chose the source, and reports are filtered when read.
     """
 
-    def __init__(self, ctx: Context, run: CrawlRun) -> None:
-        self._ctx, self._run = ctx.unrestricted(), run
+    def __init__(self, ctx: Context, run: CrawlRun, full: bool) -> None:
+        self._ctx, self._run, self._full = ctx.unrestricted(), run, full
 
     def __call__(self) -> None:
         crawling = threading.Thread(target=self._crawl, daemon=True)
@@ -107,7 +108,8 @@ class _CrawlRunner:
         )
         try:
             location = named_sources(ctx.settings)[source].uri
-            report = Crawl(Client(connection), location, source, self._progress).run()
+            crawl = Crawl(Client(connection), location, source, self._progress, full=self._full)
+            report = crawl.run()
         except GroundError as error:
             self._run = replace(self._run, state="failed", error=str(error))
         except Exception:

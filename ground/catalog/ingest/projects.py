@@ -10,7 +10,7 @@ from ground.catalog.core.operation import Client
 from ground.catalog.ingest.crawler import Crawler, load_entry_points
 from ground.catalog.integrations.dbt import record_manifest
 from ground.catalog.integrations.git import followed_commit, record_history
-from ground.model.errors import Conflict, Invalid, LimitExceeded
+from ground.model.errors import Conflict, Invalid, LimitExceeded, Unavailable
 from ground.model.names import FILE
 from ground.model.observation import CrawlState, Failure, Observation, Outcome
 from ground.model.projects import History, Manifest
@@ -71,8 +71,16 @@ def _net_outcome(last: Outcome, earlier: list[Outcome]) -> list[Outcome]:
 
 
 def record_projects(client: Client, crawl: CrawlState, crawler: Crawler) -> RecordedProjects:
-    """List a source, and record the git history and the dbt manifests in it."""
+    """List a source, and record the git history and the dbt manifests in it.
+
+    Raises Unavailable if it is suddenly empty, as a share is when it is not mounted.
+    """
     listed = list(crawler.observe())
+    if not listed and crawler.uri == crawl.source.uri and any(map(crawler.covers, crawl.known)):
+        raise Unavailable(
+            f"{crawler.uri} is suddenly empty, so nothing was removed. "
+            f"If it is meant to be, run `ground remove {crawl.source.name}`."
+        )
     if not crawler.uri.startswith(FILE):
         return RecordedProjects(crawl, listed, [])
     files = [found for found in listed if isinstance(found, Observation)]

@@ -12,6 +12,7 @@ from ground.catalog.core.records.privacy import LABELS, QUARANTINED
 from ground.catalog.core.records.quality import RULES
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.datasets.recording import Arrival, record_content, record_removal
+from ground.catalog.ingest.failed_reads import record_failed_read
 from ground.catalog.ingest.moves import moved_ids
 from ground.catalog.privacy.masking_gate import mask_content
 from ground.catalog.search.indexing import index_if_lagging
@@ -21,6 +22,7 @@ from ground.model.names import PART, checked_name, within
 from ground.model.observation import (
     APPENDED_PREFIX,
     Content,
+    Failure,
     LastSeen,
     Outcome,
     ReadResult,
@@ -41,7 +43,11 @@ def record_readings(tx: Transaction, readings: list[ReadResult]) -> list[list[Ou
     """Record readings, and return the outcomes for each one's datasets and scripts."""
     tx.interim = True
     _prefetch(tx, [reading.task for reading in readings])
-    return [_record_reading(tx, reading) for reading in readings]
+    outcomes = [_record_reading(tx, reading) for reading in readings]
+    for reading, own in zip(readings, outcomes, strict=True):  # the crawl may not wait for these
+        for failed in (outcome for outcome in own if outcome.state == "failed"):
+            record_failed_read(tx, reading.task.source, Failure(failed.name, failed.cause or ""))
+    return outcomes
 
 
 def _prefetch(tx: Transaction, tasks: list[ReadTask]) -> None:

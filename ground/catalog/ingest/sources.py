@@ -2,20 +2,29 @@
 
 from dataclasses import replace
 
-from ground.catalog.causes.review import review_causes
+from ground.catalog.causes.review import review_causes, start_keeping_causes
 from ground.catalog.core.context import Context
 from ground.catalog.core.names import resolve
 from ground.catalog.core.operation import operation
-from ground.catalog.core.records.ingest import ALL_SOURCES, COUNTERS, LAST_CRAWLS, SEEN, SOURCES
+from ground.catalog.core.records.ingest import (
+    ALL_SOURCES,
+    COUNTERS,
+    CRAWL_TIMES,
+    LAST_CRAWLS,
+    SEEN,
+    SOURCES,
+)
 from ground.catalog.core.records.privacy import QUARANTINED
 from ground.catalog.core.settings import analysis_settings
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.datasets.recording import forget_fingerprint, record_removal
 from ground.catalog.ingest.closing_steps import run_closing_steps
+from ground.catalog.ingest.failed_reads import clear_failed_reads
 from ground.catalog.ingest.moves import remember_sources
 from ground.catalog.lineage.label_propagation import propagate_labels
 from ground.catalog.privacy.masking_gate import has_labels
 from ground.catalog.privacy.quarantine import has_lineage
+from ground.catalog.quality.checks import drop_checks, subject_for
 from ground.model.errors import Conflict, Forbidden, NotFound
 from ground.model.names import FILE, canonical_uri, checked_name, within
 from ground.model.observation import CrawlState, LastSeen, Source
@@ -46,6 +55,7 @@ def begin_crawl(ctx: Context, uri: str, name: str | None = None) -> CrawlState:
         tx.put(LAST_CRAWLS, source.name, number)
         return number
 
+    start_keeping_causes(ctx)
     review_causes(ctx)  # before this crawl overwrites what an earlier one left unreviewed
     number = ctx.transact(plan)
     propagate_labels(ctx)  # along what events have reported since the last crawl
@@ -117,6 +127,9 @@ def remove(ctx: Context, source: str) -> list[str]:
             SOURCES, ALL_SOURCES, {name: other for name, other in known.items() if other != found}
         )
         remember_sources(tx, [found])
+        clear_failed_reads(tx, found.name)
+        drop_checks(tx, subject_for(found.name))
+        tx.delete(CRAWL_TIMES, found.name)
         known_there = SEEN.scan(tx.store, found.uri)
         uris = {at: seen.crawl for at, seen in known_there if within(at, found.uri)}
         return _remove_uris(tx, uris, tx.get(COUNTERS, "crawl") or 0)

@@ -13,11 +13,13 @@ If it does not, as in most databases:
 - Each input was the version that was current at the end of the crawl that saw the output, unless a
   later run wrote that version.
 
+A run that sends RUNNING events is writing from its start until it ends, or its job starts again.
+
 If no run fits, nothing is recorded, and blame says "unknown". So inputs in another source should be
 crawled before their outputs, and the producers' clocks must be right.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
@@ -89,16 +91,19 @@ def _producing_run(store: GraphStore, crawled: CrawledVersion) -> RunRecord | No
     """The run that wrote a version, by the rule in the module's docstring."""
     made = crawled.version
     names = set(groups(store, [made.item])[made.item])
-    runs = (
+    runs: Iterable[RunRecord] = (
         run
         for run in islice(run_records_of(store, made.item), MAX_LOOK_BACK)
         if run.started <= made.time and not names.isdisjoint(run.outputs)
     )
+    runs = _without_superseded_streams(runs)
     if written := modified(made):
         near = [run for run in runs if _was_running(run, written, CLOCK_SKEW)]
         exactly = [run for run in near if _was_running(run, written, timedelta(0))]
         return next(iter(exactly or near), None)
     for run in runs:
+        if run.is_streaming:
+            return run
         if run.ended is None or run.ended > made.time:
             return None  # the crawl may have read it half written
         if run.state == "complete":
@@ -106,7 +111,18 @@ def _producing_run(store: GraphStore, crawled: CrawledVersion) -> RunRecord | No
     return None
 
 
+def _without_superseded_streams(runs: Iterable[RunRecord]) -> Iterator[RunRecord]:
+    """`runs` are newest first."""
+    jobs: set[str] = set()
+    for run in runs:
+        if not (run.is_streaming and run.job in jobs):
+            yield run
+        jobs.add(run.job)
+
+
 def _was_running(run: RunRecord, time: datetime, slack: timedelta) -> bool:
+    if run.is_streaming:
+        return run.started - time <= slack
     return run.ended is not None and run.started - time <= slack and time - run.ended <= slack
 
 
@@ -143,7 +159,8 @@ def _version_read(store: GraphStore, id: str, run: RunRecord, made: Version) -> 
 
     If every version is too new, the oldest is a guess, and is also given as `other`.
     """
-    deadline, later = min(run.updated, modified(made) or run.updated), None
+    until = made.time if run.is_streaming else run.updated
+    deadline, later = min(until, modified(made) or until), None
     for crawled in _crawled_versions(store, id):
         version = crawled.version
         if version.id == made.id:  # an incremental job reads what it wrote the time before

@@ -33,12 +33,12 @@ def report_check(
     asserts: Assertion | None = None,
     by: str | None = None,
     name: str | None = None,
-) -> None:
+) -> bool:
     """Record that a check of a dataset has failed or, if `failure` is None, that it now passes.
 
     A failure is an effect of a cause until the same `subject`, `kind` and `check` pass. The cause
     is opened, blamed, alerted and resolved when the crawl ends, or when causes are next read.
-    Repeating a report changes nothing.
+    Returns whether the report changed anything, which a repeat does not.
 
     `subject` is the id of a dataset, with or without data, or of a job. For what has no id, pass
     `subject_for(name)` and the `name`. `kind` is "failed_test", "failed_run", "failed_read",
@@ -58,7 +58,7 @@ def report_check(
     if failure is None:
         if old:
             _store(tx, subject, {other: one for other, one in known.items() if other != key})
-        return
+        return old is not None
     named = tx.get(NAMES, subject)
     head = tx.latest(subject) if named else None
     new = FailedCheck(
@@ -76,6 +76,7 @@ def report_check(
     )
     if new != old:
         _store(tx, subject, known | {key: new})
+    return new != old
 
 
 def drop_checks(tx: Transaction, subject: str) -> None:

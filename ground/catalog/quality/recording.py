@@ -10,6 +10,7 @@ from ground.catalog.core.records.quality import (
     FLAGGED,
     FOREIGN_KEY_QUEUE,
     LATE_COUNTS,
+    PARTLY_CHECKED,
     ROW_CHECK_QUEUE,
     RULES,
     Deadline,
@@ -20,6 +21,7 @@ from ground.catalog.quality.drift import check_drift, overdue
 from ground.catalog.quality.foreign_keys import check_foreign_keys
 from ground.catalog.quality.queues import queue_key, report_late_count
 from ground.catalog.quality.suppressions import amend, of_kind, update_flagged
+from ground.catalog.quality.unchecked import note_skipped
 from ground.model.dataset import content_version
 from ground.model.discrepancy_groups import as_summary
 from ground.model.graph import Draft
@@ -33,9 +35,11 @@ def store_analysis(
 
     `before` was the newest until now. It has the same content if the analysis was only redone.
     """
+    if analysis is None and before:
+        drop_discrepancies(tx, version.item)
+    if tx.item(version.item).type == "dataset":
+        note_skipped(tx, version.item, analysis, is_new=before is None)
     if analysis is None:
-        if before:
-            drop_discrepancies(tx, version.item)
         return 0
     rules = None
     if before:
@@ -56,6 +60,7 @@ def store_analysis(
 def drop_discrepancies(tx: Transaction, id: str) -> None:
     """Take a dataset off the list of flagged datasets."""
     tx.delete(FLAGGED, id)
+    tx.delete(PARTLY_CHECKED, id)
     queue_for_review(tx, id)
 
 

@@ -1,8 +1,12 @@
 """Users' rules for a dataset: accepted discrepancies, and pinned column structures."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import filterfalse
+from typing import Any
+
+from more_itertools import unique_everseen
 
 from ground.catalog.core.context import Context
 from ground.catalog.core.names import resolve
@@ -10,49 +14,99 @@ from ground.catalog.core.operation import operation
 from ground.catalog.core.records.datasets import ANALYSES
 from ground.catalog.core.records.quality import RULES
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.quality.discrepancies import find_discrepancy, version_of
-from ground.catalog.quality.new_or_standing import ONE_OFF_KINDS
-from ground.catalog.quality.suppressions import update_flagged
-from ground.model.dataset import content_version
+from ground.catalog.quality.checks import accept_check, find_failure
+from ground.catalog.quality.discrepancies import discrepancies_of, find_discrepancy, version_of
+from ground.catalog.quality.suppressions import unaccepted, unlisted_cells, update_flagged
+from ground.model.dataset import DatasetDiscrepancy, content_version
 from ground.model.discrepancy import ColumnStructure
+from ground.model.discrepancy_groups import GroupKey, group_key
 from ground.model.errors import Invalid, LimitExceeded, NotFound
 from ground.model.quality_rules import Acceptance, Expectation, Rules
 
 MAX_PATTERN = 10_000
+CHANGE_KINDS = ("drift", "late")  # these are about one change, and not about values
 
 
 @operation("GET /datasets/{name}/rules")
 def rules(ctx: Context, name: str) -> Rules:
-    """A dataset's pinned structures and accepted discrepancies."""
-    return RULES.get(ctx.store, resolve(ctx.store, name, "dataset").id) or Rules()
+    """A dataset's pinned structures, and what is accepted or muted, with how much each hides."""
+    id = resolve(ctx.store, name, "dataset").id
+    stored, head = RULES.get(ctx.store, id) or Rules(), ctx.store.latest([id]).get(id)
+    analysis = ANALYSES.get(ctx.store, content_version(head)) if head and stored.accepted else None
+    if head is None or analysis is None:
+        return stored
+
+    def listed(*accepted: Acceptance) -> int:
+        shown = unaccepted(analysis.findings, Rules(accepted=accepted), content_version(head))
+        return sum(group.count for group in shown.groups)
+
+    counted = (replace(one, hides=listed() - listed(one)) for one in stored.accepted)
+    return replace(stored, accepted=tuple(counted))
 
 
 @operation("POST /discrepancies/{id}/accept", "writer")
-def accept(ctx: Context, id: str, group: bool = False) -> Rules:
-    """Call a discrepancy's value fine, or with `group` all that share its cause, from now on.
+def accept(ctx: Context, id: str, group: bool = False, shown: bool = False) -> Rules:
+    """Call a discrepancy's value fine, or with `shown` all the values listed in its group.
 
-    Accepting drift or lateness makes that one change normal, and leaves the check on.
+    Accepting drift or lateness makes that one change normal. The check stays on, unless `group`
+    mutes it.
     """
+    if group:
+        return mute(ctx, id)
+    if failed := find_failure(ctx.store, id):
+        ctx.transact(lambda tx: accept_check(tx, failed[0], id.partition("-")[2]))
+        return RULES.get(ctx.store, failed[0]) or Rules()
     version, found = find_discrepancy(ctx.store, id)
-    once = found.kind in ONE_OFF_KINDS and not group
-    acceptance = Acceptance(
-        id=id,
-        column=found.column,
-        kind=found.kind,
-        cause=found.cause,
-        value=None if group or once else found.value,
-        version=found.version if once else None,
-        author=ctx.caller.name,
-        time=datetime.now(UTC),
-    )
-    return _update_rules(
-        ctx, version.item, lambda old: replace(old, accepted=(*_without(old, id), acceptance))
+    if shown or found.value is None or found.kind in CHANGE_KINDS:
+        every = discrepancies_of(ctx.store, version) if shown else []
+        examples = [found, *(one for one in every if group_key(one) == group_key(found))]
+        ctx.transact(lambda tx: accept_shown(tx, version.item, examples))
+    else:
+        ctx.transact(lambda tx: _add(tx, version.item, [_acceptance(tx, found, value=found.value)]))
+    return rules(ctx, version.item)
+
+
+@operation("POST /discrepancies/{id}/mute", "writer")
+def mute(ctx: Context, id: str) -> Rules:
+    """Turn off the check that found a discrepancy, in its column, until it is reopened."""
+    version, found = find_discrepancy(ctx.store, id)
+    ctx.transact(lambda tx: _add(tx, version.item, [_acceptance(tx, found)]))
+    return rules(ctx, version.item)
+
+
+def accept_shown(tx: Transaction, item: str, examples: Sequence[DatasetDiscrepancy]) -> None:
+    """Accept the examples of one group: their values and the group's size, or that one change."""
+    first, analysis = examples[0], tx.get(ANALYSES, examples[0].version)
+    if first.kind in CHANGE_KINDS or analysis is None:
+        return _add(tx, item, [_acceptance(tx, first, version=first.since)])
+    summary, key = analysis.findings, group_key(first)
+    values = dict.fromkeys(one.value for one in examples if one.value is not None)
+    earlier = (one for one in (tx.get(RULES, item) or Rules()).accepted if _group_of(one) == key)
+    group = next(one for one in summary.groups if group_key(one) == key)
+    rest = unlisted_cells(summary, group, {*values, *(one.value for one in earlier)})
+    added = [_acceptance(tx, first, value=value) for value in values]
+    return _add(tx, item, added + [_acceptance(tx, first, count=rest)] * (rest > 0))
+
+
+def reopen_group(tx: Transaction, item: str, examples: Sequence[DatasetDiscrepancy]) -> None:
+    """Undo each acceptance that covers these examples of one group, and any mute of it."""
+    first, values = examples[0], {None, *(one.value for one in examples)}
+
+    def covers(one: Acceptance) -> bool:
+        is_same_change = one.version in (None, first.since)
+        return _group_of(one) == group_key(first) and one.value in values and is_same_change
+
+    _change_rules(
+        tx, item, lambda old: replace(old, accepted=tuple(filterfalse(covers, old.accepted)))
     )
 
 
 @operation("POST /discrepancies/{id}/reopen", "writer")
 def reopen(ctx: Context, id: str) -> Rules:
-    """Undo the acceptance of a discrepancy."""
+    """Undo the acceptance of a discrepancy, or the muting of its check."""
+    if failed := find_failure(ctx.store, id):
+        ctx.transact(lambda tx: accept_check(tx, failed[0], id.partition("-")[2], accepted=False))
+        return RULES.get(ctx.store, failed[0]) or Rules()
     version = version_of(ctx.store, id)
     if version is None or id not in {one.id for one in rules(ctx, version.item).accepted}:
         raise NotFound(f'No accepted discrepancy has the id "{id}". A dataset\'s rules list them.')
@@ -93,15 +147,44 @@ def unpin(ctx: Context, name: str, column: str | None = None) -> Rules:
 
 
 def _update_rules(ctx: Context, item: str, change: Callable[[Rules], Rules]) -> Rules:
-    def plan(tx: Transaction) -> Rules:
-        changed = change(tx.get(RULES, item) or Rules())
-        tx.put(RULES, item, changed)
-        head = tx.latest(item)
-        if head and (analysis := tx.get(ANALYSES, content_version(head))):
-            update_flagged(tx, head, analysis.findings, changed)
-        return changed
+    ctx.transact(lambda tx: _change_rules(tx, item, change))
+    return rules(ctx, item)
 
-    return ctx.transact(plan)
+
+def _change_rules(tx: Transaction, item: str, change: Callable[[Rules], Rules]) -> None:
+    changed = change(tx.get(RULES, item) or Rules())
+    tx.put(RULES, item, changed)
+    head = tx.latest(item)
+    if head and (analysis := tx.get(ANALYSES, content_version(head))):
+        update_flagged(tx, head, analysis.findings, changed)
+
+
+def _add(tx: Transaction, item: str, added: list[Acceptance]) -> None:
+    """Acceptances that are made together share an id, so that `reopen` undoes them together."""
+
+    def scope(one: Acceptance) -> object:
+        return one.id, one.value, one.version, one.count
+
+    def change(old: Rules) -> Rules:
+        return replace(old, accepted=tuple(unique_everseen((*old.accepted, *added), scope)))
+
+    _change_rules(tx, item, change)
+
+
+def _acceptance(tx: Transaction, found: DatasetDiscrepancy, **scope: Any) -> Acceptance:
+    return Acceptance(
+        id=found.id,
+        column=found.column,
+        kind=found.kind,
+        cause=found.cause,
+        author=tx.author,
+        time=datetime.now(UTC),
+        **scope,
+    )
+
+
+def _group_of(one: Acceptance) -> GroupKey:
+    return one.column, one.kind, one.cause
 
 
 def _without(old: Rules, id: str) -> tuple[Acceptance, ...]:

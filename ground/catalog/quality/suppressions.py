@@ -1,15 +1,15 @@
 """Leaving out the discrepancies that users have accepted, and ranking flagged datasets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from ground.catalog.core.records.datasets import ANALYSES
 from ground.catalog.core.records.quality import FLAGGED, RULES
 from ground.catalog.core.review_queue import queue_for_review
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.quality.new_or_standing import is_new
+from ground.catalog.quality.new_or_standing import is_new, since
 from ground.model.dataset import content_version
-from ground.model.discrepancy import AuditSummary, DiscrepancyGroup, value_key
+from ground.model.discrepancy import AuditSummary, Discrepancy, DiscrepancyGroup, value_key
 from ground.model.discrepancy_groups import group_key, replace_groups, worst_first
 from ground.model.graph import Draft
 from ground.model.quality_rules import Acceptance, Rules
@@ -19,19 +19,41 @@ def unaccepted(summary: AuditSummary, rules: Rules | None, version: str) -> Audi
     """The audit summary of a content version, without what the dataset's rules accept."""
     if rules is None or not rules.accepted:
         return summary
-    accepted = [one for one in rules.accepted if one.version in (None, version)]
     groups, examples = [], []
     for group in summary.groups:
-        values = {one.value for one in accepted if _covers(one, group)}
-        shown = [one for one in summary.examples if group_key(one) == group_key(group)]
-        remaining = [one for one in shown if one.value not in values]
-        count = group.count - sum(
-            _cell_count(summary, group, v) for v in values & {one.value for one in shown}
-        )
-        if remaining and None not in values:
+        began = None, version, since(summary, group)
+        accepted = [one for one in rules.accepted if _covers(one, group) and one.version in began]
+        if remaining := _remaining(summary, group, accepted):
+            count = unlisted_cells(summary, group, {one.value for one in accepted})
             groups.append(replace(group, count=max(count, len(remaining))))
             examples.extend(remaining)
     return replace(summary, groups=worst_first(groups), examples=tuple(examples))
+
+
+def unlisted_cells(
+    summary: AuditSummary, group: DiscrepancyGroup, values: Collection[str | None]
+) -> int:
+    """A group's count, less the cells of those of its examples that have these values."""
+    shown = {one.value for one in _examples(summary, group) if one.value in values} - {None}
+    return group.count - sum(_cell_count(summary, group, value) for value in shown)
+
+
+def _remaining(
+    summary: AuditSummary, group: DiscrepancyGroup, accepted: list[Acceptance]
+) -> list[Discrepancy]:
+    """The examples to list. One stays if the group has outgrown the count that was accepted."""
+    if any(one.is_mute or one.version for one in accepted):
+        return []
+    examples, values = _examples(summary, group), {one.value for one in accepted} - {None}
+    remaining = [one for one in examples if one.value not in values]
+    level = max((one.count or 0 for one in accepted), default=0)
+    if unlisted_cells(summary, group, values) > level:
+        return remaining or examples[:1]
+    return [one for one in remaining if one.value is not None]
+
+
+def _examples(summary: AuditSummary, group: DiscrepancyGroup) -> list[Discrepancy]:
+    return [one for one in summary.examples if group_key(one) == group_key(group)]
 
 
 def urgency(new: bool, confidence: float) -> float:

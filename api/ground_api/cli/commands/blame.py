@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground_api.cli.commands.browse import all_clear
 from ground_api.cli.common import TIME, catalog, limit_option, main, prints, suggest
 from ground_api.text import (
     at_line,
@@ -23,10 +22,10 @@ from ground_api.text import (
 
 if TYPE_CHECKING:
     from ground.model.blame import Blame, Impact, UpstreamChange
-    from ground.model.causes import Cause
     from ground.model.dataset import DatasetDiscrepancy
 
 WIDTH = 96
+HOLDS = {True: "yes", False: "no", None: ""}
 NEW = click.style("new", fg="yellow")
 
 
@@ -35,7 +34,7 @@ def _paragraph(text: str, indent: str = "") -> list[str]:
     return [indent + line for line in lines]
 
 
-def _verdict(blame: "Blame") -> str:
+def verdict_line(blame: "Blame") -> str:
     if blame.origin is None:
         return bold("unknown")
     if blame.verdict == "transform":
@@ -43,8 +42,8 @@ def _verdict(blame: "Blame") -> str:
     return f"{bold('source')}: {safe(blame.origin)}" + (f", row {blame.row:,}" if blame.row else "")
 
 
-def _blame(blame: "Blame") -> Iterator[str]:
-    yield _verdict(blame) + "\n"
+def blame_lines(blame: "Blame") -> Iterator[str]:
+    yield verdict_line(blame) + "\n"
     yield from _paragraph(blame.reason)
     if blame.path:
         yield f"\n  {safe(blame.path[0].source)}"
@@ -55,6 +54,10 @@ def _blame(blame: "Blame") -> Iterator[str]:
     if blame.diff:
         yield ""
         yield from unified(blame.diff)
+
+
+def _blame(blame: "Blame") -> Iterator[str]:
+    yield from blame_lines(blame)
     if blame.origin and blame.origin.version:
         yield f"\nNext: {suggest('impact', blame.origin.name, '--version', blame.origin.version)}"
 
@@ -76,28 +79,6 @@ def discrepancy_line(found: "DatasetDiscrepancy") -> str:
     elif found.row or found.count > 1:
         place += f", {counted(found.count, 'row')}"
     return f"{place}: {safe(found.reason)}"
-
-
-def cause_lines(causes: list["Cause"]) -> Iterator[str]:
-    """Each cause once, with the groups of discrepancies that it accounts for."""
-    for cause in causes:
-        tables = len({found.dataset for found in cause.effects})
-        reach = dim(f"  (seen in {tables:,} tables)") if tables > 1 else ""
-        yield _verdict(cause.blame) + reach + (f"  {NEW}" if cause.effects[0].new else "")
-        yield from (f"  {dim(found.id)}  {discrepancy_line(found)}" for found in cause.effects)
-    yield from more(causes)
-    if causes:
-        yield f"\nNext: {suggest('blame', causes[0].effects[-1].id)}"
-    else:
-        yield all_clear("Nothing looks wrong.")
-
-
-@main.command()
-@limit_option()
-@prints(cause_lines)
-def causes(limit: int | None) -> list["Cause"]:
-    """List every discrepancy in the catalog, grouped by its cause."""
-    return catalog().causes(limit)
 
 
 def _upstream_changes(changes: list["UpstreamChange"]) -> Iterator[str]:
@@ -129,10 +110,11 @@ def _impact(impact: "Impact") -> Iterator[str]:
         return
     yield f"What depends on {bold(impact.start)}, in the order in which to rebuild it:\n"
     rows = (
-        (d.name, clipped(d.columns, 40), d.via, "yes" * d.tainted, "yes" * d.stale)
+        (d.name, clipped(d.columns, 40), d.via, "yes" * d.tainted, HOLDS[d.holds], "yes" * d.stale)
         for d in impact.dependents
     )
-    yield from table(("dataset", "columns", "made by", "from this version", "stale"), rows)
+    header = "dataset", "columns", "made by", "from this version", "holds the value", "stale"
+    yield from table(header, rows)
     yield from more(impact)
 
 
@@ -140,6 +122,7 @@ def _impact(impact: "Impact") -> Iterator[str]:
 @click.argument("name")
 @click.option("--column", help="Only what this column reaches.")
 @click.option("--version", help="A bad version of the dataset or script. [default: the newest]")
+@click.option("--value", help="A bad value, to tell which of them hold it.")
 @limit_option(10_000)
 @prints(_impact)
 def impact(**arguments: Any) -> "Impact":

@@ -1,6 +1,5 @@
 """Crawling, registering and removing sources."""
 
-import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Sized
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ground.model.errors import GroundError
+from ground.model.schedules import parse_interval
 from ground_api.cli.commands.blame import discrepancy_line
 from ground_api.cli.common import (
     catalog,
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
     from ground.model.scans import ScanPlan
 
 SHOWN = 8  # names in each part of a summary
-SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def summary(report: "CrawlReport") -> Iterator[str]:
@@ -72,7 +71,7 @@ def _worst_discrepancies(report: "CrawlReport") -> Iterator[str]:
     others = len(report.flagged.keys() - {found.dataset for found in shown})
     if shown and others:
         yield dim(f"  {counted(others, 'more table has', 'more tables have')} discrepancies.")
-    elif others:
+    elif others and not report.failed:
         yield f"\nNothing is newly wrong. Older discrepancies remain in {counted(others, 'table')}."
 
 
@@ -82,7 +81,7 @@ def _report(report: "CrawlReport") -> Iterator[str]:
     yield from summary(report)
     if names := [*report.flagged, *report.changed, *report.added]:
         yield "\nNext:"
-        if report.flagged:
+        if report.flagged or report.failed:
             yield f"  {suggest('causes')}"
         if report.changed:
             yield f"  {suggest('diff', report.changed[0])}"
@@ -111,10 +110,9 @@ def progress_bar() -> Iterator["Progress | None"]:
 def _seconds(_ctx: click.Context, _option: click.Parameter, text: str | None) -> float | None:
     if text is None:
         return None
-    match = re.fullmatch(r"(\d+(?:\.\d+)?)([smhd]?)", text)
-    if not match or not float(match[1]):
+    if not (interval := parse_interval(text) or parse_interval(f"{text}s")):
         raise click.BadParameter(f"{text!r} is not an interval, such as 30s, 15m, 6h or 1d.")
-    return float(match[1]) * SECONDS[match[2] or "s"]
+    return interval.total_seconds()
 
 
 def _plan(plan: "ScanPlan") -> Iterator[str]:
@@ -158,6 +156,7 @@ def _repeated(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--name", help="The source's name. [default: the last part of its path]")
 @click.option("--no-wait", is_flag=True, help="On a cluster, return once the workers have the job.")
 @click.option("--dry-run", is_flag=True, help="Say what would be scanned, and read no rows.")
+@click.option("--full", is_flag=True, help="Also read files whose size and time are unchanged.")
 @_repeated
 @prints(
     lambda result: (
@@ -165,7 +164,7 @@ def _repeated(command: Callable[..., None]) -> Callable[..., None]:
     ),
     failed=lambda result: not param("dry_run") and any(each.failed for each in _as_list(result)),
 )
-def crawl(source: str | None, name: str | None, no_wait: bool, dry_run: bool) -> object:
+def crawl(source: str | None, name: str | None, no_wait: bool, full: bool, dry_run: bool) -> object:
     """Catalog a folder, a file, a URL or a named source; by default, every named source.
 
     Run it again to record what has changed.
@@ -179,8 +178,8 @@ def crawl(source: str | None, name: str | None, no_wait: bool, dry_run: bool) ->
     try:
         with progress_bar() as progress:
             if source is None:
-                return catalog().crawl_all(progress=progress, wait=not no_wait)
-            return catalog().crawl(source, name, progress=progress, wait=not no_wait)
+                return catalog().crawl_all(progress=progress, wait=not no_wait, full=full)
+            return catalog().crawl(source, name, progress=progress, wait=not no_wait, full=full)
     except KeyboardInterrupt:
         click.echo("\nWhat was recorded is kept, and the next crawl goes on from there.", err=True)
         raise

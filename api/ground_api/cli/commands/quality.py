@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ground.model.errors import Invalid
-from ground_api.cli.commands.blame import NEW, cause_lines
+from ground_api.cli.commands.blame import NEW, discrepancy_line
+from ground_api.cli.commands.causes import cause_lines, nothing_wrong, unchecked_lines
 from ground_api.cli.commands.profiling import layout_option, part_option, table_of
 from ground_api.cli.common import (
     as_of_option,
@@ -23,7 +24,7 @@ from ground_api.text import bold, clipped, counted, dim, more, safe, table
 if TYPE_CHECKING:
     from ground.model.dataset import DatasetDiscrepancy
     from ground.model.discrepancy import AuditReport, ColumnStructure, Discrepancy, Gate
-    from ground.model.quality_rules import Rules
+    from ground.model.quality_rules import Acceptance, Rules
 
 SHOWN = 3  # examples of each group
 
@@ -37,9 +38,9 @@ def _group(
 ) -> Iterator[str]:
     first = examples[0]
     noun = "cell" if first.column else "row"
-    size = f"{counted(count, noun)}, " if first.row or count > 1 else ""
+    size = f", {counted(count, noun)}" if first.row or count > 1 else ""
     new = f"  {NEW}" if getattr(first, "new", False) else ""
-    yield f"{bold(place)}  {dim(f'{first.kind}, {size}{first.confidence:.0%} sure')}{new}"
+    yield f"{bold(place)}  {dim(first.kind + size)}{new}"
     yield f"  {safe(first.reason)}"
     for found in examples[:shown]:
         if example := _example(found):
@@ -77,13 +78,23 @@ def _discrepancy_lines(results: list["DatasetDiscrepancy"]) -> Iterator[str]:
     if results:
         yield f"Next: {suggest('blame', results[0].id)}"
         yield f"Fine? {suggest('accept', results[0].id)}"
-    seen = catalog().dataset(param("name"), param("as_of")) if param("name") else None
-    if seen and seen.rows is None:
-        yield "None of its rows have been seen."
-    elif seen and seen.rows_seen != seen.rows:
-        yield f"Only a sample was examined: {seen.rows_seen:,} of {seen.rows:,} rows."
-    elif not results:
-        yield "Nothing looks wrong."
+    yield from _beyond_discrepancies(param("name"), has_none=not results)
+
+
+def _beyond_discrepancies(name: str | None, *, has_none: bool) -> Iterator[str]:
+    """What has failed or was not checked. Only that decides whether all is clear."""
+    from ground.model.causes import failed_checks
+
+    if param("as_of"):
+        yield from ["Nothing was flagged then."] * has_none
+        return
+    causes = catalog().causes(name=name) if name or has_none else []
+    failed = failed_checks(causes, catalog().lookup(name).name if name else None)
+    yield from (f"{discrepancy_line(one)}  {dim(f'cause {cause.id}')}" for cause, one in failed)
+    if has_none and not failed:
+        yield from nothing_wrong(name)
+    elif name:
+        yield from unchecked_lines(catalog().unchecked(name))
 
 
 @main.command()
@@ -171,13 +182,17 @@ def audit(
     return audited.report(fail_on, every=every or param("as_json"), limit=limit)
 
 
+def _scope(one: "Acceptance") -> str:
+    return "any value (muted)" if one.is_mute else clipped(one.scope, 40)
+
+
 def _rules(rules: "Rules") -> Iterator[str]:
     yield from table(("pinned", "structure"), ((c, pin.pattern) for c, pin in rules.pins.items()))
     rows = (
-        (one.id, one.column, one.kind, clipped(one.scope, 40), one.author, one.time)
+        (one.id, one.column, one.kind, _scope(one), one.hides, one.author, one.time)
         for one in rules.accepted
     )
-    yield from table(("accepted", "column", "kind", "what", "by", "time"), rows)
+    yield from table(("accepted", "column", "kind", "what", "hides", "by", "time"), rows)
     if not rules.pins and not rules.accepted:
         yield "Nothing is pinned or accepted."
 
@@ -192,12 +207,22 @@ def rules(name: str) -> "Rules":
 
 @main.command()
 @click.argument("id")
-@click.option("--group", is_flag=True, help="Accept all that share its cause, whatever the value.")
+@click.option("--shown", is_flag=True, help="Accept all the values that are listed in its group.")
+@click.option("--group", is_flag=True, help="The same as `ground mute`.")
 @click.option("--undo", is_flag=True, help="Flag it again.")
 @prints(_rules)
-def accept(id: str, group: bool, undo: bool) -> "Rules":
+def accept(id: str, shown: bool, group: bool, undo: bool) -> "Rules":
     """Accept a discrepancy as fine, so that later versions do not flag it."""
-    return catalog().reopen(id) if undo else catalog().accept(id, group)
+    return catalog().reopen(id) if undo else catalog().accept(id, group, shown)
+
+
+@main.command()
+@click.argument("id")
+@click.option("--undo", is_flag=True, help="Turn the check on again.")
+@prints(_rules)
+def mute(id: str, undo: bool) -> "Rules":
+    """Turn off the check that found a discrepancy, in that column, whatever it finds later."""
+    return catalog().reopen(id) if undo else catalog().mute(id)
 
 
 @main.command()

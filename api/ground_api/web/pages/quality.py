@@ -1,11 +1,14 @@
 """Discrepancies, and the blame for each."""
 
 from collections import defaultdict
+from typing import Any
 
 from flask import Blueprint, redirect, render_template, request
 from werkzeug import Response
 
+from ground.model.causes import failed_checks, is_failed_check
 from ground.model.discrepancy_groups import group_key
+from ground.model.errors import NotFound
 from ground.model.lineage import Place
 from ground.model.times import parse_time
 from ground_api.web.pages.items import subject_of
@@ -14,6 +17,7 @@ from ground_api.web.request_context import as_of, catalog, page_url, param
 CAUSES = 25
 GROUPS = 100
 AFFECTED = 100
+UNCHECKED = 20
 AGES = {"1d": "a day ago", "3d": "three days ago", "7d": "a week ago", "30d": "a month ago"}
 
 pages = Blueprint("quality", __name__)
@@ -21,7 +25,23 @@ pages = Blueprint("quality", __name__)
 
 @pages.get("/discrepancies")
 def causes() -> str:
-    return render_template("causes.html", causes=catalog().causes(CAUSES, param("cursor")))
+    state: Any = param("state") or "open"
+    found = catalog().causes(CAUSES, param("cursor"), state)
+    skipped = [] if found else catalog().unchecked(limit=UNCHECKED)
+    return render_template("causes.html", causes=found, state=state, skipped=skipped)
+
+
+@pages.get("/causes/<id>")
+def cause(id: str) -> str:
+    return render_template("cause.html", cause=catalog().cause(id))
+
+
+@pages.post("/causes/<id>")
+def update_cause(id: str) -> Response:
+    state: Any = request.form.get("state")
+    note = request.form.get("note", "").strip() or None
+    catalog().update_cause(id, state, request.form.get("assignee"), note)
+    return redirect(page_url("quality.cause", id=id), 303)
 
 
 @pages.get("/discrepancies/<path:name>")
@@ -35,6 +55,8 @@ def discrepancies(name: str) -> str:
         subject=subject,
         groups=list(groups.values())[:GROUPS],
         total=len(groups),
+        failures=[] if as_of() else failed_checks(catalog().causes(name=subject.id), subject.name),
+        skipped=catalog().unchecked(subject.id),
         accepted=catalog().rules(subject.id).accepted,
     )
 
@@ -43,8 +65,10 @@ def discrepancies(name: str) -> str:
 def review(name: str) -> Response:
     if "reopen" in request.form:
         catalog().reopen(request.form["reopen"])
+    elif "mute" in request.form:
+        catalog().mute(request.form["mute"])
     else:
-        catalog().accept(request.form["accept"], group=True)
+        catalog().accept(request.form["accept"], shown=True)
     return redirect(page_url("quality.discrepancies", name), 303)
 
 
@@ -58,10 +82,12 @@ def why(name: str) -> str:
 @pages.get("/blame/<id>")
 def blame(id: str) -> str:
     discrepancy, found = catalog().discrepancy(id), catalog().blame(id)
+    if is_failed_check(discrepancy):
+        raise NotFound("A failed check has no page of its own. Find it under its cause.")
     origin, impact = found.origin, None
     if origin:
         column = origin.column if found.verdict == "source" else None
-        impact = catalog().impact(origin.id, column, origin.version, AFFECTED)
+        impact = catalog().impact(origin.id, column, origin.version, AFFECTED, discrepancy.value)
     place = Place(
         catalog().version(discrepancy.version).item,
         discrepancy.dataset,

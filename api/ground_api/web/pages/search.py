@@ -4,6 +4,7 @@ from typing import Any, cast
 
 from flask import Blueprint, render_template, request
 
+from ground.model.causes import is_failed_check
 from ground_api.web.request_context import as_of, catalog, int_param, param
 
 HITS = 20
@@ -15,10 +16,13 @@ pages = Blueprint("search", __name__)
 
 @pages.get("/")
 def home() -> str:
+    causes = catalog().causes(ON_HOME)
     return render_template(
         "home.html",
         updates=catalog().recent(ON_HOME + 3),
         flagged_tables=catalog().attention(ON_HOME),
+        failures=[cause for cause in causes if is_failed_check(cause.effects[0])],
+        skipped=[] if causes else catalog().unchecked(limit=ON_HOME),
     )
 
 

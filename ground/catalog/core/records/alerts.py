@@ -6,6 +6,7 @@ from datetime import datetime
 from ground.catalog.core.space import ADMINS, EVERYONE, ReadersOf, Space
 from ground.model.alerts import Digest, Subscription
 from ground.model.discrepancy_groups import GroupKey
+from ground.model.lineage import Place
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +22,15 @@ class OutboxEntry:
     alerts: tuple[int, ...]
     due: datetime
     attempts: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Recipient:
+    """Somebody who was alerted to a cause, and the `path` by which it concerned them."""
+
+    subscriber: str
+    webhook: str | None
+    path: tuple[Place, ...]
 
 
 # By subscriber, then by what they follow.
@@ -41,7 +51,9 @@ DIGESTS = Space(
 )
 # By digest and webhook.
 OUTBOX = Space("outbox", OutboxEntry, visible_to=ADMINS)
-# By dataset: the groups of discrepancies that have already been alerted on.
+# By cause: those who must be told when it is resolved.
+RECIPIENTS = Space("cause_recipients", tuple[Recipient, ...], visible_to=ADMINS)
+# By dataset: the groups that were alerted on before causes were stored. Nothing writes it now.
 ALERTED = Space("told", tuple[GroupKey, ...], visible_to=ADMINS)
 # One record: the last commit that the digests cover.
 ALERTS_CURSOR = Space("told_up_to", int, visible_to=EVERYONE)

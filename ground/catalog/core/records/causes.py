@@ -43,7 +43,8 @@ class Effect:
 class StoredCause:
     """`event` is the key that all its effects share. `mentions` are the items that `blame` names.
 
-    If new lineage shows that it was part of another cause, it is `merged_into` that one.
+    If new lineage shows that it was part of another cause, it is `merged_into` that one, which
+    lists it under `merged`.
     """
 
     id: str
@@ -58,6 +59,7 @@ class StoredCause:
     assignee: str | None = None
     notes: tuple[CauseNote, ...] = ()
     merged_into: str | None = None
+    merged: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -39,6 +39,12 @@ class CrawlRun:
     error: str | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class CrawlTimes:
+    began: datetime
+    ended: datetime
+
+
 ALL_SOURCES = "all"
 
 
@@ -82,6 +88,10 @@ SOURCES = Space("sources", dict[str, Source], visible_to=ReadersOf(redact=_witho
 # One record, under ALL_SOURCES: those that were removed, or taken over by a parent folder.
 # Any writer may add to it, and no operation returns it.
 FORMER_SOURCES = Space("former_sources", tuple[Source, ...], visible_to=EVERYONE)
+# By source: its last whole crawl, even if that failed.
+CRAWL_TIMES = Space("crawl_times", CrawlTimes, visible_to=EVERYONE)
+# By the name of what could not be read: the subjects of its failed checks.
+FAILED_READS = Space("failed_reads", tuple[str, ...], visible_to=ReadersOf(value=list))
 # By the name of the counter.
 COUNTERS = Space("counters", int, visible_to=EVERYONE)
 # By source: the number of the last crawl to begin.

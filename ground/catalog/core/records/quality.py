@@ -34,6 +34,8 @@ def _accepted_keys(rules: Rules) -> list[str | None]:
 DEADLINES = Space("due", Deadline, visible_to=ReadersOf(value=lambda deadline: [deadline.item]))
 # By dataset: the greatest `urgency` among its discrepancies, if it has any.
 FLAGGED = Space("flagged", float, visible_to=ReadersOf(key=(0,)))
+# By dataset: how its newest analysis falls short of checking every row, if it does.
+PARTLY_CHECKED = Space("partly_checked", tuple[str, ...], visible_to=ReadersOf(key=(0,)))
 # By dataset.
 RULES = Space("rules", Rules, visible_to=ReadersOf(key=(0,), value=_accepted_keys))
 # By dataset: those with new data, whose foreign keys have yet to be checked.

@@ -24,6 +24,14 @@ class JobOutput:
 
 
 @dataclass(frozen=True, slots=True)
+class LastOutcome:
+    """The `order` of a job's last run to end, and what has `failed` since the last to complete."""
+
+    order: str = ""
+    failed: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class ParentRun:
     """The run that started another."""
 
@@ -58,6 +66,12 @@ class RunRecord:
     parent: ParentRun | None = None
     error: str | None = None
     stamps: dict[str, str] = field(default_factory=dict)
+    first_heartbeat: str = ""  # the order of its first RUNNING event
+
+    @property
+    def is_streaming(self) -> bool:
+        """Whether it reports that it is running, as a job that never ends does."""
+        return self.state == "running" and bool(self.first_heartbeat)
 
     @property
     def ended(self) -> datetime | None:
@@ -81,6 +95,8 @@ CRAWL_ENDS = Space("crawl_ends", int, visible_to=EVERYONE)
 JOB_OUTPUTS = Space(
     "makings", JobOutput, visible_to=ReadersOf(key=(0, 1), value=lambda output: output.edges)
 )
+# By job.
+LAST_OUTCOMES = Space("last_outcomes", LastOutcome, visible_to=ReadersOf(key=(0,)))
 # By job and run.
 RUN_RECORDS = Space(
     "accounts", RunRecord, visible_to=ReadersOf(value=_items_of_run, redact=_without_hidden_parent)

@@ -1,15 +1,18 @@
 """Receiving OpenLineage events. Duplicates and events out of order do no harm."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
 from more_itertools import chunked
 
+from ground.catalog.causes.review import review_causes
 from ground.catalog.core.context import Context
 from ground.catalog.core.entries import is_read
 from ground.catalog.core.operation import operation
 from ground.catalog.core.transaction import Transaction
+from ground.catalog.integrations.openlineage.checks import report_run
 from ground.catalog.integrations.openlineage.datasets_and_jobs import (
     load_nodes,
     record_datasets,
@@ -30,6 +33,14 @@ from ground.model.openlineage import BatchResponse, BatchSummary, Event, FailedE
 
 MAX_EVENTS = 100_000
 EVENTS_PER_COMMIT = 50  # enough to share a disk sync, and few enough to keep the write lock short
+
+
+@dataclass(slots=True)
+class _FollowUp:
+    """What is left to do after a commit. `outputs` are crawled ones, each with its run's start."""
+
+    outputs: list[tuple[str, datetime]] = field(default_factory=list)
+    has_changed_checks: bool = False
 
 
 @operation("POST /lineage", "writer", status=201, body="event")
@@ -74,28 +85,35 @@ def _store_or_reject(ctx: Context, parsed: dict[int, ParsedEvent]) -> list[Faile
 def _store(ctx: Context, parsed: Sequence[ParsedEvent]) -> None:
     """Commit events, then link them. Linking is idempotent, so a retry finishes after a crash."""
 
-    def plan(tx: Transaction) -> list[tuple[str, datetime]]:
+    def plan(tx: Transaction) -> _FollowUp:
         load_nodes(tx, parsed)
-        return [pair for event in parsed for pair in _record_event(tx, event)]
+        follow_up = _FollowUp()
+        for event in parsed:
+            _record_event(tx, event, follow_up)
+        return follow_up
 
-    for output, started in dict.fromkeys(ctx.transact(plan)):
+    follow_up = ctx.transact(plan)
+    for output, started in dict.fromkeys(follow_up.outputs):
         match_run_to_versions(ctx, output, started)
     link_scripts(ctx, "")
+    if follow_up.has_changed_checks:
+        review_causes(ctx)
 
 
-def _record_event(tx: Transaction, event: ParsedEvent) -> list[tuple[str, datetime]]:
-    """Record one event. If its run has ended, returns each crawled output with the run's start."""
+def _record_event(tx: Transaction, event: ParsedEvent, follow_up: _FollowUp) -> None:
     ids = record_datasets(tx, event)
     for facts in event.standalone:
         record_existence(tx, ids[facts.dataset], not facts.dropped, event.event_time.order)
     if event.job is None:
-        return []
+        return
     key, run = record_run(tx, event, record_job(tx, event.job, event.event_time), ids)
     record_job_lineage(tx, key, run)
-    if run.run_id is None or run.state == "running":
-        return []
+    has_begun_streaming = run.first_heartbeat == event.event_time.order
+    if run.run_id is None or (run.state == "running" and not has_begun_streaming):
+        return
+    follow_up.has_changed_checks |= report_run(tx, run)
     if run.completed:
         for id in {**run.outputs, **run.dropped}:
             record_existence(tx, id, not run.dropped.get(id), run.order)
     primaries = (members(tx, id)[0] for id in run.outputs)
-    return [(id, run.started) for id in primaries if is_read(tx.latest(id))]
+    follow_up.outputs += [(id, run.started) for id in primaries if is_read(tx.latest(id))]

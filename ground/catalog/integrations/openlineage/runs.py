@@ -57,6 +57,8 @@ def _merge_event(run: RunRecord, event: ParsedEvent, ids: Mapping[Identifier, st
     run.started = min(run.started, event.event_time.time)
     run.updated = max(run.updated, event.event_time.time)
     run.order = max(run.order, order)
+    if event.type == "RUNNING":
+        run.first_heartbeat = min(run.first_heartbeat or order, order)
     sql = event.job.sql if event.job else None
     if facet_times.accept("sql", sql, order) and sql != run.sql:
         run.sql, run.job_version = sql, None
