@@ -11,8 +11,8 @@ from tests.support.pipelines import run
 class Team:
     """Writes and runs things in a lake, a minute apart."""
 
-    def __init__(self, lake):
-        self.lake, self._clock = lake, itertools.count(1_700_000_000, 60)
+    def __init__(self, lake, start=1_700_000_000):
+        self.lake, self._clock = lake, itertools.count(start, 60)
 
     def write(self, name, text):
         (self.lake / name).write_text(text)

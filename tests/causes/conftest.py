@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from tests.blame.conftest import Team
@@ -5,4 +7,5 @@ from tests.blame.conftest import Team
 
 @pytest.fixture
 def team(lake):
-    return Team(lake)
+    """Its clock starts now, so that no table is late."""
+    return Team(lake, int(time.time()))
