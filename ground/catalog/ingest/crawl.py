@@ -177,7 +177,7 @@ class _CrawlPlan:
                 known.crawl if (known := crawl.known.get(found.uri)) else 0,
                 self.quarantine,
                 inherited,
-                others_changed,
+                others_changed=others_changed,
             )
             for found in stale
         ]
