@@ -69,6 +69,8 @@ from ground.catalog.quality.discrepancies import attention, discrepancies, discr
 from ground.catalog.quality.row_checks import finish_row_checks, pending_row_checks
 from ground.catalog.quality.rules import accept, mute, pin, reopen, rules, unpin
 from ground.catalog.quality.unchecked import unchecked
+from ground.catalog.questions.context import context
+from ground.catalog.questions.review import review
 from ground.catalog.recipes.rows import rows
 from ground.catalog.recipes.running import locate_table, query, recipe, run_recipe
 from ground.catalog.recipes.runs import recipe_run, record_recipe_run
@@ -127,6 +129,8 @@ class Catalog:
     recent = recent
     search = search
     faceted_search = faceted_search
+    context = context
+    review = review
 
     # Quality and blame
     discrepancies = discrepancies

@@ -38,6 +38,7 @@ SECTIONS = {
     "pin rules",
     "Follow lineage": "lineage runs workflow unresolved alias unalias",
     "Find related tables": "related links holding",
+    "Write SQL, or let an agent": "context review mcp",
     "Work on a file": "profile audit cat query split recipe flow griffin",
     "Describe and follow": "describe mark edit glossary usage subscribe unsubscribe "
     "subscriptions alerts notify",
