@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ground.catalog.auth.access_rules import restricted
 from ground.catalog.core.local_connection import LocalConnection
+from ground.catalog.search.semantic import index_variant, with_vectors
 from ground.model.errors import Invalid, Unavailable
 from ground.model.settings import FILE_NAME, Settings
 from ground.storage.embedded.graph import SqliteStore
@@ -23,9 +24,8 @@ def open_local(location: Path) -> LocalConnection:
         raise Unavailable(f"Cannot keep a catalog in {location}: {error.strerror}.") from error
     settings = Settings.load(location / FILE_NAME)
     store = SqliteStore(location / STORE_FILE)
-    return LocalConnection(
-        store, SqliteIndex(location / "index"), PoolQueue(), settings, restricted
-    )
+    index = with_vectors(SqliteIndex(location / "index", index_variant(settings)), settings)
+    return LocalConnection(store, index, PoolQueue(), settings, restricted)
 
 
 def _cluster(path: Path) -> LocalConnection:
@@ -34,5 +34,6 @@ def _cluster(path: Path) -> LocalConnection:
     from ground.storage.cluster import open_cluster
 
     settings = Settings.load(path)
-    store, index, open_broker = open_cluster(settings)
+    store, index, open_broker = open_cluster(settings, index_variant(settings))
+    index = with_vectors(index, settings)
     return LocalConnection(store, index, PoolQueue(), settings, restricted, open_broker)

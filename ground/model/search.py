@@ -56,7 +56,8 @@ class IndexDocument:
     """An item as it is indexed, with its text already split into terms.
 
     `tags` has a pair for each tag, or for each element of a list. `postings` are the hash lists
-    of a table's sketch, by slot. The higher its `popularity`, the higher it ranks.
+    of a table's sketch, by slot. The higher its `popularity`, the higher it ranks. Its `vector`
+    is of signed bytes, and is empty unless search by meaning is on.
     """
 
     hit: Hit
@@ -67,6 +68,7 @@ class IndexDocument:
     popularity: int = 0
     ranking_terms: dict[RankingField, frozenset[str]] = field(default_factory=dict)
     features: Features = field(default_factory=Features)
+    vector: bytes = b""
 
     def ranking_tokens(self) -> Iterator[str]:
         for name, terms in self.ranking_terms.items():

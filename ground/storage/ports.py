@@ -132,6 +132,12 @@ class Index(Protocol):
     def rank(self, query: RankQuery, limit: int) -> list[Candidate]:
         """The documents that score most, and among equals in order of `IndexDocument.place`."""
 
+    def nearest(self, vector: bytes, scope: IndexQuery, limit: int) -> list[tuple[str, float]]:
+        """The ids of the documents whose vectors are nearest, with their cosines, best first.
+
+        `scope` has no terms. Among many documents, the answer may be approximate.
+        """
+
     def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[Overlap]]:
         """For each query, the stored lists of hashes that share the most hashes with it.
 

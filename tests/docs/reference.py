@@ -35,6 +35,7 @@ SETTINGS = {
         "structures.md#your-own-domains",
     ),
     "tasks.NAME": ("ground.model.match:Task", "related.md#your-own-tasks-and-measures"),
+    "search": ("ground.catalog.search.semantic:SearchSettings", "search.md#search-by-meaning"),
     "web": ("ground_api.web.pages.account:WebSettings", "web.md#sessions"),
     "sign_in": (f"{AUTH}.identities:SignIn", "access.md#signing-in"),
     "ldap": (f"{AUTH}.ldap:Ldap", "access.md#signing-in"),

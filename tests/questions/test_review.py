@@ -1,6 +1,8 @@
 """Reviewing SQL, and gathering the context for a question."""
 
 import os
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -134,3 +136,18 @@ def test_both_work_over_rest_and_on_the_command_line(embedded, remote, shop, cli
         "line 2: lake/orders.csv.status never holds 'canceled'. Did you mean 'cancelled'?"
     )
     assert "lake/orders.csv joins lake/customers.csv" in cli("context", "orders", "in", "Oslo")
+
+
+def test_a_declared_foreign_key_joins_even_with_no_rows(embedded, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as database:
+        database.execute("CREATE TABLE people (id INTEGER PRIMARY KEY, town TEXT)")
+        database.execute("CREATE TABLE sales (price REAL, buyer INTEGER REFERENCES people(id))")
+    embedded.crawl(f"sqlite:///{tmp_path}/shop.db")
+
+    [join] = embedded.context("sales by price").joins
+
+    assert (join.right.endswith("people"), join.on, join.match_rate) == (
+        True,
+        (("buyer", "id"),),
+        None,
+    )

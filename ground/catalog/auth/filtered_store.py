@@ -208,6 +208,13 @@ class FilteredIndex:
 
         return _fetch_visible(lambda count: self._index.rank(query, count), visible, limit)
 
+    def nearest(self, vector: bytes, scope: IndexQuery, limit: int) -> list[tuple[str, float]]:
+        def visible(found: list[tuple[str, float]]) -> list[tuple[str, float]]:
+            hidden = self._visibility.hidden(id for id, _ in found)
+            return [pair for pair in found if pair[0] not in hidden]
+
+        return _fetch_visible(lambda n: self._index.nearest(vector, scope, n), visible, limit)
+
     def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[tuple[str, int, int]]]:
         wanted = limit
         while True:

@@ -7,6 +7,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from ground.catalog.core.context import Context
+from ground.catalog.core.names import candidates
 from ground.catalog.core.operation import operation
 from ground.catalog.core.records.datasets import ANALYSES
 from ground.catalog.datasets.reads import dataset
@@ -118,10 +119,13 @@ def _measured(ctx: Context, table: Dataset) -> Iterator[JoinContext]:
                 yield JoinContext(table.name, match.name, on, join.cardinality, join.match_rate)
 
 
-def _declared(_: Context, table: Dataset) -> Iterator[JoinContext]:
-    """A foreign key reads "(buyer) -> shop/public/customers(id)"."""
+def _declared(ctx: Context, table: Dataset) -> Iterator[JoinContext]:
+    """A foreign key reads "(buyer) -> public.customers(id)", and stays within its source."""
+    source, folder = table.name.partition("/")[0], table.name.rpartition("/")[0]
     for key in table.foreign_keys:
         own, _arrow, target = key.rpartition(" -> ")
         name, _bracket, theirs = target.rpartition("(")
         on = zip(own[1:-1].split(", "), theirs[:-1].split(", "), strict=False)
-        yield JoinContext(table.name, name, tuple(on))
+        found = (candidates(ctx.store, f"{at}/{name}", "dataset") for at in (folder, source))
+        for named in next(filter(None, found), [])[:1]:
+            yield JoinContext(table.name, named.name, tuple(on))

@@ -157,7 +157,7 @@ def _features(hit: Hit, version: Version, uses: int, values: Values) -> Features
         size,
         popularity(uses),
         offered_keys(hit.name, hit.columns),
-        referred_keys(hit.columns, version.tags.get(tag.FOREIGN_KEYS, ())),
+        referred_keys(hit.name, hit.columns, version.tags.get(tag.FOREIGN_KEYS, ())),
         tuple(pair for pair in terms if pair[1]),
     )
 

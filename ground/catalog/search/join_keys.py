@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from ground.model.english import KEY_WORDS
+from ground.model.names import segments
 from ground.model.ranking_terms import word_stem
 from ground.model.search_terms import query_words
 from ground.model.words import base_name
 
-DECLARED = "/"  # starts a key that is a table's whole name, and so holds across folders
+DECLARED = "/"  # starts a key that a database may declare, which holds across its schemas
 # Many tables start with one of these columns, and do not join on it.
 _GENERIC = {"id", "name", "date", "year", "code", "key", "type", "index", "rank"}
 
@@ -17,13 +18,19 @@ def offered_keys(name: str, columns: Iterable[str]) -> frozenset[str]:
     """What other tables may call this one: by its name, or by its first column."""
     stems = [word_stem(word) for word in query_words(base_name(name)) if word.isalpha()]
     first = "".join(map(word_stem, query_words(next(iter(columns), ""))))
-    return frozenset({DECLARED + name, "".join(stems), first} - _GENERIC - {""})
+    return frozenset({_declared_key(name, name), "".join(stems), first} - _GENERIC - {""})
 
 
-def referred_keys(columns: Iterable[str], foreign_keys: Iterable[str]) -> frozenset[str]:
+def referred_keys(name: str, columns: Iterable[str], foreign_keys: Iterable[str]) -> frozenset[str]:
     """The tables that these columns may refer to."""
-    declared = (DECLARED + key.rpartition(" -> ")[2].rpartition("(")[0] for key in foreign_keys)
+    targets = (key.rpartition(" -> ")[2].rpartition("(")[0] for key in foreign_keys)
+    declared = (_declared_key(name, target) for target in targets)
     return frozenset(declared).union(*map(_named_by, columns))
+
+
+def _declared_key(name: str, target: str) -> str:
+    """A foreign key names its target in part, and always within its own source."""
+    return DECLARED.join(["", name.partition("/")[0], *segments(target)[:1]])
 
 
 @lru_cache(maxsize=1 << 14)

@@ -88,7 +88,7 @@ def glossary_concepts(index: Index, concepts: list[Concept]) -> list[Concept]:
 
 def index_groups(concepts: list[Concept]) -> tuple[Alternatives, ...]:
     """The concepts as the index scores them."""
-    unit = max(concept.weight for concept in concepts) * FIELD_WEIGHTS["name"] / INDEX_UNITS
+    unit = max((each.weight for each in concepts), default=1) * FIELD_WEIGHTS["name"] / INDEX_UNITS
     return tuple(
         tuple(
             (term, round(concept.weight * field_weight(term) / unit) or 1) for term in concept.terms

@@ -12,6 +12,7 @@ from ground.catalog.search.conditions import parse_condition, typed_conditions
 from ground.catalog.search.hits import SOURCE, source_of
 from ground.catalog.search.indexing import searchable
 from ground.catalog.search.lookup import Lookup
+from ground.catalog.search.semantic import model_of
 from ground.model.browsing import Facet, FacetedHits, FacetField
 from ground.model.dataset import OWNER
 from ground.model.errors import LimitExceeded
@@ -79,7 +80,7 @@ def best_matches(ctx: Context, text: str, scope: IndexQuery, count: int) -> list
     if is_name:
         found = _merged(found, with_every_word(index, text, scope, count)) or lookup.despite_typos()
     # A question in a script that leaves no spaces looks like one name.
-    if not is_name or not (found or text.isascii()):
+    if not is_name or not (found or text.isascii()) or model_of(ctx.settings):
         found = _merged(found, relevant(ctx, index, text, scope, count)) or lookup.by_words()
     return found[:count]
 

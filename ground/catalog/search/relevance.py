@@ -1,6 +1,8 @@
 """Ranking by relevance: the index proposes candidates, and they are scored here."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 
 from ground.catalog.core.context import Context
 from ground.catalog.core.records.quality import FLAGGED
@@ -13,13 +15,16 @@ from ground.catalog.search.question import (
     word_concepts,
 )
 from ground.catalog.search.scoring import (
+    CLOSE_COSINE,
     JOINED_TO_BEST,
     Links,
     Scored,
+    add_meaning,
     own_score,
     score_together,
     with_standing,
 )
+from ground.catalog.search.semantic import embed, model_of
 from ground.model.match import LINK
 from ground.model.ranking_terms import hashed_term, name_terms
 from ground.model.search import Candidate, Hit, IndexQuery, QueryTerm, RankQuery, term_matches
@@ -37,28 +42,58 @@ _PLACES = {"name": "name", "folder": "folder", "columns": "column", "prose": "de
 
 
 def relevant(ctx: Context, index: Index, text: str, scope: IndexQuery, count: int) -> list[Hit]:
-    """The first `count` hits for a question. Each has some of its words, or joins one that has."""
-    if not (concepts := weighted_concepts(index, text)):
-        return []
-    if ctx.store.scan("node", "term", "", 1):
+    """The first `count` hits for a question.
+
+    Each has some of its words, is close to it in meaning, or joins one of the best.
+    """
+    concepts = weighted_concepts(index, text)
+    if concepts and ctx.store.scan("node", "term", "", 1):
         concepts += glossary_concepts(index, concepts)
-    query = RankQuery(index_groups(concepts), scope)
-    found = index.rank(query, max(count, CANDIDATES))
-    pool = {each.hit.id: own_score(each, concepts) for each in found[:CANDIDATES]}
-    ranked = score_together(pool.values())
+    query, model = RankQuery(index_groups(concepts), scope), model_of(ctx.settings)
+    found = index.rank(query, max(count, CANDIDATES)) if concepts else []
+    pool = _Pool(index, concepts, embed(model, text) if model else None)
+    pool.add(found[:CANDIDATES])
+    pool.add_nearest(query)
+    if not (ranked := score_together(pool.scored.values())):
+        return []
     links = _links(ctx.store, [each.candidate.hit.id for each in ranked[:JOINED_TO_BEST]])
-    for each in index.rank(_neighbours(query, ranked, links), NEIGHBOURS) if ranked else ():
-        if each.hit.id not in pool:
-            pool[each.hit.id] = own_score(each, concepts)
-    ranked = [each for each in score_together(pool.values(), links) if each.gains or each.joins]
+    pool.add(index.rank(_neighbours(query, ranked, links), NEIGHBOURS))
+    ranked = score_together(pool.scored.values(), links)
     # A discrepancy may be against a hidden table, so a restricted caller's order ignores them.
-    flagged = {} if ctx.unfiltered else FLAGGED.many(ctx.store, pool)
-    ranked = with_standing(
-        ranked, concepts, {id: u >= NEW_DISCREPANCY for id, u in flagged.items()}
+    flagged = {} if ctx.unfiltered else FLAGGED.many(ctx.store, pool.scored)
+    unhealthy = {id for id, urgency in flagged.items() if urgency >= NEW_DISCREPANCY}
+    hits = (
+        _explained(each.candidate, concepts, _other_reasons(each))
+        for each in with_standing(ranked, concepts, unhealthy)
     )
-    rest = (each for each in found[CANDIDATES:] if each.hit.id not in pool)
-    hits = [_explained(each.candidate, concepts, each.joins) for each in ranked[:count]]
-    return (hits + [_explained(each, concepts) for each in rest])[:count]
+    rest = (_explained(c, concepts) for c in found[CANDIDATES:] if c.hit.id not in pool.scored)
+    return list(islice((hit for hit in chain(hits, rest) if hit.reasons), count))
+
+
+@dataclass
+class _Pool:
+    """The candidates so far, by id. `vector` is the question's, if search by meaning is on."""
+
+    index: Index
+    concepts: list[Concept]
+    vector: bytes | None
+    scored: dict[str, Scored] = field(default_factory=dict)
+
+    def add(self, found: list[Candidate]) -> None:
+        new = {c.hit.id: own_score(c, self.concepts) for c in found if c.hit.id not in self.scored}
+        if self.vector and new:
+            for id, cosine in self.index.nearest(self.vector, IndexQuery(ids=(*new,)), len(new)):
+                add_meaning(new[id], cosine, self.concepts)
+        self.scored |= new
+
+    def add_nearest(self, query: RankQuery) -> None:
+        nearest = self.index.nearest(self.vector, query.scope, CANDIDATES) if self.vector else []
+        if among := tuple(_key("id", id) for id, cosine in nearest if cosine >= CLOSE_COSINE):
+            self.add(self.index.rank(replace(query, among=among), CANDIDATES))
+
+
+def _other_reasons(scored: Scored) -> list[str]:
+    return ["close in meaning"] * scored.is_close + [f"joins {name}" for name in scored.joins[:1]]
 
 
 def with_every_word(index: Index, text: str, scope: IndexQuery, count: int) -> list[Hit]:
@@ -97,7 +132,7 @@ def _key(kind: str, value: str) -> QueryTerm:
     return QueryTerm("keys", hashed_term(kind, value))
 
 
-def _explained(candidate: Candidate, concepts: Sequence[Concept], joins: Sequence[str] = ()) -> Hit:
+def _explained(candidate: Candidate, concepts: Sequence[Concept], more: Sequence[str] = ()) -> Hit:
     """The hit, with only the columns that match, and with its reasons."""
     hit, features, matched = candidate
     words: dict[str, list[str]] = {}
@@ -119,8 +154,8 @@ def _explained(candidate: Candidate, concepts: Sequence[Concept], joins: Sequenc
         if not exact.isdisjoint(own) or any(term_matches(t, w) for t in guessed for w in own):
             columns.add(column)
     reasons = [f"{place}: {', '.join(some)}" for place, some in words.items()]
-    reasons += [f"joins {name}" for name in joins[:1]]
-    reasons += [tag.removeprefix("status=") for tag in hit.tags if tag in STATUSES]
+    reasons += more
+    reasons += [tag.removeprefix("status=") for tag in hit.tags if reasons and tag in STATUSES]
     shown = tuple(column for column in hit.columns if column in columns)
     return Hit(
         hit.id, hit.name, hit.kind, hit.description, shown, hit.owner, hit.tags, tuple(reasons)

@@ -4,8 +4,9 @@ A question often needs several tables that join. So a table scores for its own w
 its folder answers the whole question, and for joining a table that scores well.
 """
 
+import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ground.catalog.search.hits import folder_of
@@ -26,6 +27,11 @@ ALL_WORDS_FACTOR = 1.3
 CERTIFIED_FACTOR, DEPRECATED_FACTOR, UNHEALTHY_FACTOR = 1.1, 0.7, 0.93
 USE_FACTOR = 0.01  # for each doubling of use
 
+MEANING = -1  # the key of its gain, beside the concepts' numbers
+MEANING_WEIGHT = 4
+UNRELATED_COSINE = 0.1  # what any two texts have
+CLOSE_COSINE = 0.25  # enough to be a hit with no word in common
+
 Links = Collection[tuple[str, str]]  # the ids of two tables whose values join, both ways round
 
 
@@ -38,6 +44,7 @@ class Scored:
     gains: dict[int, float]
     own: float
     score: float = 0
+    is_close: bool = False
     joins: list[str] = field(default_factory=list)
 
 
@@ -54,6 +61,15 @@ def own_score(candidate: Candidate, concepts: Sequence[Concept]) -> Scored:
         for number, concept, term in matches
     }
     return Scored(candidate, folder_of(hit), gains, sum(gains.values()))
+
+
+def add_meaning(scored: Scored, cosine: float, concepts: Sequence[Concept]) -> None:
+    """Add how close it is in meaning, on the scale of the question's words."""
+    if cosine > UNRELATED_COSINE:
+        scale = math.hypot(*(concept.weight for concept in concepts)) or 1
+        scored.gains[MEANING] = MEANING_WEIGHT * scale * (cosine - UNRELATED_COSINE)
+        scored.own += scored.gains[MEANING]
+    scored.is_close = cosine >= CLOSE_COSINE
 
 
 def score_together(pool: Iterable[Scored], links: Links = ()) -> list[Scored]:
@@ -85,7 +101,7 @@ def score_together(pool: Iterable[Scored], links: Links = ()) -> list[Scored]:
 
 
 def with_standing(
-    ranked: Iterable[Scored], concepts: Sequence[Concept], unhealthy: Mapping[str, bool]
+    ranked: Iterable[Scored], concepts: Sequence[Concept], unhealthy: Collection[str]
 ) -> list[Scored]:
     """Lift what has every word, or is certified, used or healthy. Returns them best first."""
     typed = {number for number, concept in enumerate(concepts) if concept.typed}
@@ -93,10 +109,10 @@ def with_standing(
     def lifted(each: Scored) -> float:
         hit, features, _ = each.candidate
         factor = 1 + USE_FACTOR * features.popularity
-        factor *= ALL_WORDS_FACTOR if typed <= each.gains.keys() else 1
+        factor *= ALL_WORDS_FACTOR if typed and typed <= each.gains.keys() else 1
         factor *= CERTIFIED_FACTOR if "status=certified" in hit.tags else 1
         factor *= DEPRECATED_FACTOR if "status=deprecated" in hit.tags else 1
-        factor *= UNHEALTHY_FACTOR if unhealthy.get(hit.id) else 1
+        factor *= UNHEALTHY_FACTOR if hit.id in unhealthy else 1
         return each.score + each.own * (factor - 1) * (1 + FOLDER_WEIGHT)
 
     return sorted(ranked, key=lambda each: -lifted(each))
@@ -104,12 +120,7 @@ def with_standing(
 
 def _join(one: Scored, other: Scored, links: Links) -> bool:
     (hit, mine, _), (other_hit, theirs, _) = one.candidate, other.candidate
-    if one.folder == other.folder and not (
-        mine.refers.isdisjoint(theirs.offers) and theirs.refers.isdisjoint(mine.offers)
-    ):
+    keys = (mine.refers & theirs.offers) or (theirs.refers & mine.offers)
+    if keys and (one.folder == other.folder or any(key.startswith(DECLARED) for key in keys)):
         return True
-    return (
-        (hit.id, other_hit.id) in links
-        or DECLARED + hit.name in theirs.refers
-        or DECLARED + other_hit.name in mine.refers
-    )
+    return (hit.id, other_hit.id) in links

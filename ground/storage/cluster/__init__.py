@@ -9,7 +9,9 @@ from ground.storage.cluster.settings import ElasticsearchServer, KafkaServer, Ne
 from ground.storage.ports import Broker, GraphStore, Index
 
 
-def open_cluster(settings: Settings) -> tuple[GraphStore, Index, Callable[[], Broker]]:
+def open_cluster(
+    settings: Settings, index_variant: str = ""
+) -> tuple[GraphStore, Index, Callable[[], Broker]]:
     """The store, the index, and a function that opens the broker.
 
     Reads never need the broker, whose driver loads slowly. Raises Invalid for wrong settings, and
@@ -21,7 +23,7 @@ def open_cluster(settings: Settings) -> tuple[GraphStore, Index, Callable[[], Br
 
     return (
         Neo4jStore(Neo4jServer.of(settings)),
-        ElasticsearchIndex.connect(ElasticsearchServer.of(settings)),
+        ElasticsearchIndex.connect(ElasticsearchServer.of(settings), index_variant),
         partial(_open_broker, KafkaServer.of(settings)),
     )
 

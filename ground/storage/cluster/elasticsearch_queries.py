@@ -30,6 +30,7 @@ from ground.model.sketch import HASH_BYTES
 Json = dict[str, Any]
 
 MAX_TERMS = 1 << 16  # the most that a server takes in one `terms` query, by default
+MIN_NEIGHBOURS, MAX_NEIGHBOURS = 500, 10_000  # that a vector search compares; more miss fewer
 MAX_BOUND_BYTES = 900  # a server compiles a range into an automaton of at most 1,000 states
 
 _SORTABLE = {"type": "keyword"}
@@ -54,7 +55,7 @@ _TERMS: dict[Field, object] = {
 ORDER = "place"  # the index's sort field, so that a search can stop at the end of its page
 MAPPING = {
     "dynamic": "strict",
-    "_source": {"excludes": ["hit", "features", "terms", "ranking", "tags", "tag_keys"]},
+    "_source": {"excludes": ["hit", "features", "terms", "ranking", "vector", "tags", "tag_keys"]},
     "properties": {
         "id": _SORTABLE,
         "place": _SORTABLE,
@@ -64,6 +65,7 @@ MAPPING = {
         "features": {"type": "binary", "doc_values": True},
         "terms": {"properties": _TERMS},
         "ranking": _SEARCHABLE,
+        "vector": {"type": "dense_vector", "element_type": "byte", "similarity": "cosine"},
         "tags": _SEARCHABLE,
         "tag_keys": _SEARCHABLE,
         "item": _SORTABLE,
@@ -101,7 +103,7 @@ def item_source(document: IndexDocument) -> Json:
         "ranking": list(document.ranking_tokens()),
         "tags": [_tag(key, value) for key, value in document.tags if value is not None],
         "tag_keys": [key for key, _ in document.tags],
-    }
+    } | ({"vector": _numbers(document.vector)} if document.vector else {})
 
 
 def decode_hit(found: Json) -> Hit:
@@ -160,6 +162,16 @@ def rank_query(query: RankQuery) -> Json:
     filters = [search_query(query.scope), *([any_ranking_term(query.among)] if query.among else [])]
     least = 0 if query.among else 1
     return {"bool": {"filter": filters, "should": groups, "minimum_should_match": least}}
+
+
+def nearest_query(vector: bytes, scope: IndexQuery, limit: int) -> Json:
+    visited = min(MAX_NEIGHBOURS, max(limit, MIN_NEIGHBOURS))
+    knn = {"field": "vector", "query_vector": _numbers(vector), "filter": search_query(scope)}
+    return {"knn": knn | {"k": min(limit, visited), "num_candidates": visited}}
+
+
+def _numbers(vector: bytes) -> list[int]:
+    return memoryview(vector).cast("b").tolist()
 
 
 def any_ranking_term(terms: Sequence[QueryTerm]) -> Json:

@@ -29,6 +29,7 @@ from ground.storage.cluster.elasticsearch_queries import (
     decode_hit,
     item_source,
     list_sources,
+    nearest_query,
     one_of,
     rank_query,
     search_query,
@@ -36,7 +37,7 @@ from ground.storage.cluster.elasticsearch_queries import (
 from ground.storage.cluster.settings import ElasticsearchServer
 from ground.storage.ports import Overlap
 
-LAYOUT = 6  # raise it when documents or the mapping change, and the index is built again
+LAYOUT = 7  # raise it when documents or the mapping change, and the index is built again
 PROGRESS = "progress"  # the document whose version is the index's position
 WRITE_ALIAS = "-writer"  # the suffix of the alias through which a build is written
 
@@ -55,8 +56,9 @@ class ElasticsearchIndex:
         self._overlaps = OverlapSearch(elastic, alias)
 
     @classmethod
-    def connect(cls, server: ElasticsearchServer) -> Self:
-        return cls(ElasticsearchConnection(server), f"{server.prefix}.v{LAYOUT}")
+    def connect(cls, server: ElasticsearchServer, variant: str = "") -> Self:
+        """Each `variant` is an index of its own."""
+        return cls(ElasticsearchConnection(server), f"{server.prefix}.v{LAYOUT}{variant}")
 
     def position(self) -> int:
         return self._progress()[1]
@@ -87,6 +89,12 @@ class ElasticsearchIndex:
         order = ["_score", ORDER]
         found = self._elastic.scan(self._alias, rank_query(query), order, limit, **ONLY_CANDIDATE)
         return [decode_candidate(each, query) for each in islice(found, limit)]
+
+    def nearest(self, vector: bytes, scope: IndexQuery, limit: int) -> list[tuple[str, float]]:
+        query, order = nearest_query(vector, scope, limit), ["_score", ORDER]
+        found = self._elastic.scan(self._alias, query, order, limit, _source=["id"])
+        # The server's score is the cosine, scaled to run from 0 to 1.
+        return [(hit["_source"]["id"], 2 * hit["_score"] - 1) for hit in islice(found, limit)]
 
     def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[Overlap]]:
         return self._overlaps.find(queries, limit) if self.position() else [[] for _ in queries]

@@ -35,13 +35,16 @@ SCHEMA = (
     "CREATE TABLE slots (slot INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, place TEXT NOT NULL)",
     "CREATE TABLE entries (slot INTEGER PRIMARY KEY, entry BLOB NOT NULL, tokens TEXT NOT NULL)",
     "CREATE TABLE bitmaps (token TEXT PRIMARY KEY, slots BLOB NOT NULL)",
+    """CREATE TABLE vectors (
+        number INTEGER PRIMARY KEY AUTOINCREMENT, slot INTEGER NOT NULL UNIQUE, vector BLOB)""",
 )
 
 _GIVEN = "(SELECT value FROM json_each(?))"
 STORED = f"SELECT id, slot, tokens FROM slots JOIN entries USING (slot) WHERE id IN {_GIVEN}"
 INSERT_SLOT = "INSERT INTO slots VALUES (?, ?, ?)"
 INSERT_ENTRY = "INSERT INTO entries VALUES (?, ?, ?)"
-DELETES = ("DELETE FROM slots WHERE slot = ?", "DELETE FROM entries WHERE slot = ?")
+INSERT_VECTOR = "INSERT INTO vectors (slot, vector) VALUES (?, ?)"
+DELETES = [f"DELETE FROM {table} WHERE slot = ?" for table in ("slots", "entries", "vectors")]
 NEXT_SLOT = "SELECT coalesce(max(slot) + 1, 0) FROM slots"
 BITMAPS = f"SELECT token, slots FROM bitmaps WHERE token IN {_GIVEN}"
 WITH_PREFIX = "SELECT slots FROM bitmaps WHERE token >= ?1 AND token < ?1 || char(1114111)"
@@ -65,13 +68,15 @@ def update(
     for delete in DELETES:
         db.executemany(delete, [(slot,) for slot, _ in old.values()])
     toggled: dict[str, list[int]] = defaultdict(list)
-    slots, entries = [], []
+    slots, entries, vectors = [], [], []
     for document in documents:
         tokens = {EVERY, *document.ranking_tokens(), *fts_queries.scope_tokens(document)}
         slot, before = old.pop(document.hit.id, (free, set()))
         free += slot == free
         slots.append((slot, document.hit.id, document.place))
         entries.append((slot, encode((document.hit, document.features)), " ".join(tokens)))
+        if document.vector:
+            vectors.append((slot, document.vector))
         for token in tokens ^ before:
             toggled[token].append(slot)
     for slot, before in old.values():
@@ -79,14 +84,14 @@ def update(
             toggled[token].append(slot)
     db.executemany(INSERT_SLOT, slots)
     db.executemany(INSERT_ENTRY, entries)
+    db.executemany(INSERT_VECTOR, vectors)
     _toggle(db, toggled)
 
 
 def counts(db: SqliteDatabase, groups: Sequence[Sequence[QueryTerm]]) -> TermCounts:
     found = _load(db, [term for group in groups for term in group])
-    [(_, every)] = db.rows(BITMAPS, as_array([EVERY])) or [(EVERY, BitMap().serialize())]
     unions = (_union(found[term] for term in group if term in found) for group in groups)
-    return TermCounts(len(BitMap.deserialize(every)), tuple(map(len, unions)))
+    return TermCounts(len(every_slot(db)), tuple(map(len, unions)))
 
 
 def rank(db: SqliteDatabase, query: RankQuery, limit: int) -> list[Candidate]:
@@ -113,7 +118,7 @@ def rank(db: SqliteDatabase, query: RankQuery, limit: int) -> list[Candidate]:
             scores[slot] += weight
             matched[slot][number] = term
     rows = sorted(db.rows(ENTRIES, _as_array(best)), key=lambda row: -scores[row[0]])
-    return [Candidate(*_entry(entry), matched[slot]) for slot, entry in rows]
+    return [Candidate._make((*_entry(entry), matched[slot])) for slot, entry in rows]
 
 
 def _toggle(db: sqlite3.Connection, toggled: dict[str, list[int]]) -> None:
@@ -146,6 +151,10 @@ def _load(db: SqliteDatabase, terms: Sequence[QueryTerm]) -> dict[QueryTerm, Bit
         if rows:
             found[term] = _stored_union(rows)
     return found
+
+
+def every_slot(db: SqliteDatabase) -> BitMap:
+    return _stored_union(db.rows(BITMAPS, as_array([EVERY])))
 
 
 def in_scope(db: SqliteDatabase, scope: IndexQuery) -> BitMap | None:

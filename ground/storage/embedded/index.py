@@ -27,8 +27,9 @@ from ground.storage.ports import Overlap
 
 if TYPE_CHECKING:
     from ground.storage.embedded.postings import Postings
+    from ground.storage.embedded.vectors import Vectors
 
-LAYOUT = 4  # raise it when documents or tables change, and the index is built again from the log
+LAYOUT = 5  # raise it when documents or tables change, and the index is built again from the log
 LARGE_UPDATE = 20  # documents replaced; smaller updates never cause an optimize
 OPTIMIZE_SHARE = 0.05  # of the documents may be replaced before FTS5 is optimized again
 SCHEMA = (
@@ -55,9 +56,11 @@ _hit = decoder(Hit)
 class SqliteIndex:
     """Implements Index. Each build has a folder, and a small file names the one in use."""
 
-    def __init__(self, folder: Path, pointer: str = f"current-{LAYOUT}") -> None:
+    def __init__(self, folder: Path, variant: str = "", pointer: str | None = None) -> None:
+        """Each `variant` is an index of its own."""
+        self._layout = f"{LAYOUT}{variant}"
         self._folder = folder
-        self._pointer = folder / pointer
+        self._pointer = folder / (pointer or f"current-{self._layout}")
         self._build: _Build | None = None
 
     def position(self) -> int:
@@ -96,6 +99,13 @@ class SqliteIndex:
         with db.reading():
             return bitmaps.rank(db, query, limit)
 
+    def nearest(self, vector: bytes, scope: IndexQuery, limit: int) -> list[tuple[str, float]]:
+        build = self._current()
+        with build.db.reading():
+            allowed = bitmaps.in_scope(build.db, scope)
+            slots = bitmaps.every_slot(build.db) if allowed is None else allowed
+            return build.vectors.nearest(build.db, vector, slots, limit)
+
     def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[Overlap]]:
         build = self._current()
         with _disk_errors(build.folder):
@@ -108,7 +118,7 @@ class SqliteIndex:
     def rebuild(self) -> Iterator["SqliteIndex"]:
         name = uuid.uuid4().hex
         with (
-            closing(SqliteIndex(self._folder, f"{name}.next")) as fresh,
+            closing(SqliteIndex(self._folder, pointer=f"{name}.next")) as fresh,
             _disk_errors(self._folder),
         ):
             self._folder.mkdir(exist_ok=True)
@@ -125,7 +135,7 @@ class SqliteIndex:
 
     def _current(self) -> "_Build":
         """Read the pointer every time, since another process may have rebuilt the index."""
-        name = f"first-{LAYOUT}"
+        name = f"first-{self._layout}"
         with _disk_errors(self._folder), suppress(FileNotFoundError):
             name = self._pointer.read_text()
         if self._build is None or self._build.folder.name != name:
@@ -151,6 +161,12 @@ class _Build:
             if last and self._replaced >= OPTIMIZE_SHARE * db.execute(COUNT).fetchone()[0]:
                 db.execute(OPTIMIZE)
                 self._replaced = 0
+
+    @cached_property
+    def vectors(self) -> "Vectors":
+        from ground.storage.embedded.vectors import Vectors
+
+        return Vectors()
 
     @cached_property
     def postings(self) -> "Postings":
