@@ -77,9 +77,9 @@ def test_an_agent_goes_from_a_question_to_the_commit_at_fault(lake, tmp_path, mo
 
     def conversation(call, tools):
         hits = call("search", text="Why do some routes look odd?", kind="dataset")["results"]
-        flagged = call("discrepancies", name=hits[0]["name"])["results"]
-        starred = next(each for each in flagged if each.get("value", "").endswith("*"))
-        return call("blame", discrepancy_id=starred["id"])
+        causes = call("causes", name=hits[0]["name"])
+        assert causes["notice"] == NOTICE
+        return causes["results"][0]["blame"]
 
     command, *words = *GROUND, "--catalog", str(tmp_path / "catalog"), "mcp"
     blame = talk(StdioServerParameters(command=command, args=words), conversation)
@@ -88,7 +88,6 @@ def test_an_agent_goes_from_a_question_to_the_commit_at_fault(lake, tmp_path, mo
         "lake/scripts/routes.sql",
         git("rev-parse", "HEAD"),
     )
-    assert blame["notice"] == NOTICE
 
 
 def test_a_barred_token_cannot_tell_a_hidden_table_from_a_missing_one(catalog, shop):
