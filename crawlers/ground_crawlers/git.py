@@ -27,6 +27,8 @@ LINK_OR_SUBMODULE = 0o020000  # this bit is in the mode of both, and not in a pl
 
 def histories(listing: ProjectListing) -> Iterator[History | Failure]:
     """The commits that are new to the catalog, up to each repository's checked-out one."""
+    if not listing.crawler.uri.startswith(FILE):
+        return
     scripts = (Path(o.uri.removeprefix(FILE)) for o in listing.listed if language_of(o.uri))
     folders = {script.parent for script in scripts}
     for root in sorted(set(filter(None, map(_repository_of, folders)))):
@@ -65,8 +67,11 @@ class _HistoryReader:
         for batch in chunked(zip(commits, changes, strict=True), COMMITS_AT_ONCE):
             read = (self._commit(commit, some, last) for commit, some in batch)
             yield History(self.uri, self.scope, tuple(read))
-        absent = [uri for uri in last if uri not in self.on_disk and not self.listing.hides(uri)]
+        absent = [uri for uri in last if uri not in self.on_disk and not self._is_dbts(uri)]
         yield History(self.uri, self.scope, (), head.decode(), tuple(sorted(absent)))
+
+    def _is_dbts(self, uri: str) -> bool:
+        return uri in self.listing.watched or self.listing.hides(uri)
 
     def _tracks_scope(self, head: "ObjectID") -> bool:
         """A lake that merely lies in someone's checkout has no part in its history."""
@@ -116,7 +121,8 @@ class _HistoryReader:
         if entry is None or entry.mode & LINK_OR_SUBMODULE:
             return None
         uri = f"{self.uri}/{entry.path.decode(errors='replace')}"
-        if not (language_of(uri) and within(uri, self.scope) and uri.isprintable()):
+        is_followed = language_of(uri) or uri in self.listing.watched
+        if not (is_followed and within(uri, self.scope) and uri.isprintable()):
             return None
         is_hidden = any(part.startswith(".") for part in uri.removeprefix(self.scope).split("/"))
         return uri if not is_hidden and self.listing.crawler.covers(uri) else None
@@ -145,10 +151,13 @@ class _HistoryReader:
     def _script(
         self, uri: str, change: "TreeChange", time: float, is_last: bool
     ) -> ScriptChange | None:
-        template = self.listing.hides(uri)
+        template = self._is_dbts(uri)
         if change.new is None:
             return ScriptChange(uri, None, time, template=template)
         content = self.repository.object_store[change.new.sha].as_raw_string()
+        if template and not (language_of(uri) or uri.endswith(".yml")):  # a seed
+            saved = self._saved(uri, content) if is_last else None
+            return ScriptChange(uri, None, time, template=True, saved=saved)
         if (code := _code(uri, content)) is None:
             return None
         if is_last and (saved := self._saved(uri, content)):

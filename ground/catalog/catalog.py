@@ -55,6 +55,7 @@ from ground.catalog.ingest.sources import (
     sources,
 )
 from ground.catalog.integrations.dbt import record_manifest
+from ground.catalog.integrations.dbt_results import record_dbt_results
 from ground.catalog.integrations.git import followed_commit, record_history
 from ground.catalog.integrations.openlineage.receiving import record_event, record_events
 from ground.catalog.lineage.runs import runs
@@ -282,6 +283,7 @@ INTERNAL_OPERATIONS: tuple[Operation[..., Any], ...] = (
     register_content,
     record_cell,
     followed_commit,
+    record_dbt_results,
     record_history,
     record_manifest,
     pending_row_checks,

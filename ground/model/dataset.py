@@ -25,6 +25,14 @@ FOREIGN_KEYS = "ground.foreign_keys"  # each such as "(buyer) -> shop/public/cus
 SNAPSHOT = "ground.snapshot"  # the source's own id of this version
 ROW_CHANGE = "ground.row_change"  # such as "412 rows added; 3 removed"
 CONTENT = "ground.content"  # in a version that changed only metadata: the one with the content
+SOURCE_OWNER = "ground.owner"  # the owner that dbt or a BI tool gives; OWNER follows it
+# On what reads data and holds none. The kind is such as "chart", "dashboard" or "metric".
+CONSUMER = "ground.consumer"
+QUERY = "ground.query"  # the SELECT that gives its columns
+QUERY_DIALECT = "ground.query_dialect"
+# Where the query's tables are: the URI of their database, and the schema of those that name none.
+QUERY_DATABASE = "ground.query_database"
+QUERY_SCHEMA = "ground.query_schema"
 
 # Written by people.
 DESCRIPTION = "description"
@@ -33,6 +41,7 @@ STATUS = "status"  # "certified" or "deprecated"
 STATUS_NOTE = "status.note"
 ON_COLUMNS = "ground.column."  # each of these is followed by the column's name
 COLUMN_DESCRIPTION = ON_COLUMNS + "description."
+COLUMN_DOCUMENTED = ON_COLUMNS + "documented."  # by dbt, with the name in lower case
 COLUMN_TERMS = ON_COLUMNS + "terms."
 INPUTS = "declared.inputs"
 OUTPUTS = "declared.outputs"
@@ -63,7 +72,7 @@ class Column(ColumnProfile):
     """A column's profile and structure. Where no row was seen, `total` is zero.
 
     A column with a `label`, such as "personal", is masked. `comment` comes from its source, and
-    `description` from a person.
+    `description` from a person or else from dbt.
     """
 
     structure: ColumnStructure | None = None

@@ -18,6 +18,7 @@ FLOW = "ground.flow"  # the type of the lineage edges between datasets that Grou
 HOW = "ground.how"
 VIA = "ground.via"  # the id of the script or job
 VIA_VERSION = "ground.via_version"
+MODULE_VERSIONS = "ground.module_versions"  # of the scripts that the script imported or ran
 RUN_STATE = "ground.run_state"  # of the run that showed the edge
 RECORDS_RUN = (
     "ground.fed"  # true if this edge version records the run that wrote its target version

@@ -1,7 +1,9 @@
 """What git and dbt know about the files that a crawl lists."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any, Literal
 
 from xxhash import xxh3_128_hexdigest
 
@@ -12,10 +14,31 @@ from ground.model.observation import Code
 COMMIT = "ground.commit"
 AUTHOR = "ground.author"
 WRITTEN_AS = "ground.written_as"  # the `text_key` of the template that its text was compiled from
+# The last commit that changed more than comments or layout. Empty if none is to blame.
+EDIT_COMMIT = "ground.edit_commit"
+EDIT_AUTHOR = "ground.edit_author"
+CODE_KEY = "ground.code_key"  # the `code_key` of the template
+USES = "ground.uses"  # for each macro, variable and ephemeral model: its digest and its key
+# If its SQL changed and its template did not: the version of the script that caused that, and
+# perhaps a first and last line there. Empty if the cause is not known.
+CHANGED_BY = "ground.changed_by"
+IS_TEMPLATE = "ground.is_template"  # it holds macros or settings, and has no lineage of its own
+MANIFEST = "ground.manifest"  # on a dataset too: the URI of the manifest that describes it
 # Parallel lists: a table's name as written in a dbt model, in lower case, and its dataset's id.
 BOUND_NAMES = "ground.bound_names"
 BOUND_IDS = "ground.bound_ids"
 BUILT_BY = "dbt.model"  # on a table: the name of the script that builds it
+
+DbtStatus = Literal["passed", "failed", "error", "skipped"]
+
+_TOKEN = re.compile(
+    r"""--.*|#(?:\s.*|$)|\{#(?s:.*?)#\}|/\*(?s:.*?)\*/|('[^'\n]*'|"[^"\n]*"|\w+|\S)"""
+)
+
+
+def code_key(text: str) -> str:
+    """A hash of SQL, Python, Jinja or YAML that comments and layout do not change."""
+    return text_key(" ".join(filter(None, _TOKEN.findall(text))))
 
 
 def text_key(text: str) -> str:
@@ -37,6 +60,7 @@ class ScriptChange:
     """A script after a commit, or with no `code`, its deletion. `was` is its URI before a rename.
 
     `modified` is in seconds since 1970. A `template` is cataloged only as dbt compiles it.
+    A dbt seed has no code, but the time at which its file was `saved` with this commit's data.
     """
 
     uri: str
@@ -44,6 +68,7 @@ class ScriptChange:
     modified: float
     was: str | None = None
     template: bool = False
+    saved: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +97,10 @@ class History:
 
 @dataclass(frozen=True, slots=True)
 class DbtRelation:
-    """A table or view in the warehouse. `file` is the URI of its database, if that is a file."""
+    """A table or view in the warehouse. `file` is the URI of its database, if that is a file.
+
+    Where that is in doubt, it has `possible_files`. It `is_foreign` if another project builds it.
+    """
 
     database: str | None
     schema: str
@@ -80,8 +108,12 @@ class DbtRelation:
     file: str | None = None
     description: str | None = None
     columns: tuple[Declared, ...] = ()
-    notes: tuple[str, ...] = ()  # "column: description"
     tests: tuple[str, ...] = ()
+    column_descriptions: dict[str, str] = field(default_factory=dict)
+    owner: str | None = None
+    tags: dict[str, Any] = field(default_factory=dict)
+    is_foreign: bool = False
+    possible_files: tuple[str, ...] = ()
 
     @property
     def dotted(self) -> str:
@@ -93,7 +125,8 @@ class Model:
     """A dbt model, snapshot or seed, as a script. `inputs` and `output` are keys of relations.
 
     `written_as` is the `text_key` of its file. `spellings` maps each name that its text may use to
-    a relation. An ephemeral model has no output.
+    a relation. An ephemeral model has no output. It `uses` definitions and ephemeral models.
+    `former_path` is where release 0.1 listed it.
     """
 
     path: str
@@ -105,11 +138,58 @@ class Model:
     output: str | None
     spellings: dict[str, str] = field(default_factory=dict)
     description: str | None = None
+    key: str = ""
+    code_key: str = ""
+    uses: tuple[str, ...] = ()
+    former_path: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    """A macro, a variable or a package's model, and the lines of the shared file that decide it."""
+
+    path: str
+    digest: str
+    first_line: int
+    last_line: int
+
+
+@dataclass(frozen=True, slots=True)
+class SharedFile:
+    """A file of macros or settings that many models may use."""
+
+    code: Code
+    modified: float | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DbtResult:
+    """What came of building a model, running a test, or checking a source's freshness.
+
+    `node` is the key of what ran, and `subject` that of its relation. A model that was skipped may
+    be `blocked_by` one that failed.
+    """
+
+    invocation: str
+    node: str
+    subject: str
+    kind: Literal["run", "test", "freshness"]
+    name: str
+    status: DbtStatus
+    started: datetime
+    ended: datetime
+    column: str | None = None
+    failures: int = 0
+    message: str = ""
+    blocked_by: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Exposure:
-    """A dashboard, report or application that reads some relations."""
+    """A dashboard, an application, a semantic model or a metric, which reads its `inputs`.
+
+    Its `query` calls them input_0, input_1 and so on. `columns` maps names to descriptions.
+    """
 
     name: str
     type: str
@@ -117,6 +197,11 @@ class Exposure:
     description: str | None = None
     owner: str | None = None
     url: str | None = None
+    key: str = ""
+    folder: str = "exposures"
+    query: str | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+    tags: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,6 +209,8 @@ class Manifest:
     """A dbt project as one target built it. Its paths start from the URI `root`.
 
     `own` has the URIs of the files and folders that are dbt's, and are not cataloged as they are.
+    A `label` ends the names of its scripts, if another target of the project has the plain ones.
+    `tests` has the keys of all its tests, whether or not they have `results`.
     """
 
     uri: str
@@ -133,3 +220,10 @@ class Manifest:
     models: tuple[Model, ...]
     exposures: tuple[Exposure, ...]
     own: tuple[str, ...]
+    dialect: str | None = None
+    label: str = ""
+    generated: datetime | None = None
+    definitions: dict[str, Definition] = field(default_factory=dict)
+    shared_files: dict[str, SharedFile] = field(default_factory=dict)
+    results: tuple[DbtResult, ...] = ()
+    tests: tuple[str, ...] = ()

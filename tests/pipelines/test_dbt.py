@@ -76,7 +76,7 @@ def test_a_project_gives_column_lineage_through_ephemeral_models_and_stars(catal
         "cabs/city.duckdb/main/trips.fare",
         "cabs/seeds/trips.csv.fare",
     ]
-    assert not [name for name in report.added if "target" in name or "macros" in name]
+    assert not [name for name in report.added if "target" in name or ".csv.sql" in name]
     assert "fare * 100" in catalog.script("models/totals.sql").text
     assert catalog.history("models/totals.sql")[0].tags["ground.author"] == "bo"
     assert catalog.verify().faults == ()

@@ -95,6 +95,12 @@ class FileCrawler:
             yield from self._observe_database(self._uri_of(path))
         yield from self._observe_files(files)
 
+    def file_at(self, uri: str) -> "File":
+        """A file of this source, for the readers of projects. Raises FileNotFoundError."""
+        if not within(uri, self.uri):
+            raise FileNotFoundError(uri)
+        return self._fs.file(self._path_of(uri))
+
     def covers(self, uri: str) -> bool:
         return not any(within(uri, other) or within(other, uri) for other in self._skipped)
 

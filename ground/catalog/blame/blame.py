@@ -131,7 +131,7 @@ class Blamer:
 
     def _diagnosis(self, start: Symptom, result: TraceResult) -> Diagnosis:
         history, end = self.history, result.symptom
-        origin = history.versions[result.edit.input.script_version] if result.edit else end.version
+        origin = history.versions[result.edit.version] if result.edit else end.version
         return Diagnosis(
             self._edit_event(origin) if result.edit else origin.id,
             end.version.item,

@@ -12,6 +12,7 @@ from ground.catalog.metamodel.diff import text_diff
 from ground.model.blame import Blame
 from ground.model.graph import Version
 from ground.model.lineage import How, Place
+from ground.model.projects import CHANGED_BY
 
 _BASIS: dict[How, str] = {
     "observed": "This is based on lineage that runs reported.",
@@ -74,11 +75,15 @@ def _blame_source(history: HistoryLoader, end: Symptom, is_upstream: bool) -> Bl
     rest = f": {_sentence(history, end, 'in')}" if is_upstream else "."
     if not history.is_derived(end.version):
         rest += " No known script writes it."
-    return Blame(verdict="source", origin=origin, path=(), reason=began + rest, row=end.row)
+    found = Blame(verdict="source", origin=origin, path=(), reason=began + rest, row=end.row)
+    if by := authorship(history.store, end.version):
+        reason = f"{found.reason} That is commit {by.commit:.10} by {by.author}."
+        return replace(found, reason=reason, commit=by.commit, author=by.author)
+    return found
 
 
 def _blame_script(history: HistoryLoader, end: Symptom, edit: ScriptEdit) -> Blame:
-    script = history.versions[edit.input.script_version]
+    script = history.versions[edit.version]
     before = history.versions[edit.before] if edit.before else None
     origin = Place(script.item, history.names[script.item], end.column, script.id)
     by = authorship(history.store, script)
@@ -90,6 +95,11 @@ def _blame_script(history: HistoryLoader, end: Symptom, edit: ScriptEdit) -> Bla
         f"The cause is {'an edit to' if before else 'the code in'} {where}{quoted}. "
         f"That is version {script.id}{committed}, {_seen(script)}."
     )
+    if script.tags.get(CHANGED_BY) == "":
+        reason = (
+            f"The cause is a change in the SQL that dbt compiled for {where}{quoted}. Its file and "
+            "its macros are the same, so look at --vars, the environment and the target."
+        )
     return Blame(
         verdict="transform",
         origin=origin,

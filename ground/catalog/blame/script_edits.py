@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from ground.catalog.blame.history_loader import HistoryLoader
 from ground.catalog.blame.inputs import RunInput
+from ground.catalog.blame.shared_code import SharedEdit, compiled_from, edited_modules
 from ground.model.graph import Version
 from ground.model.lineage import Link, links_in
 
@@ -30,6 +31,12 @@ class ScriptEdit:
     certain: bool  # lineage shows that it changed how the column is computed or filtered
     only_rounds: bool = False  # so it cannot change a metric by much
     ran_harmlessly: bool = False  # it ran before and changed nothing, so it is never `certain`
+    shared: str | None = None  # the version of the macro or module that was edited, if one was
+
+    @property
+    def version(self) -> str | None:
+        """The version that has the edit. `before` and `line` are of the same script."""
+        return self.shared or self.input.script_version
 
 
 def script_edits(
@@ -42,7 +49,30 @@ def script_edits(
         before, after = old[0].script_version if old else None, new[0].script_version
         if was and before != after and (edit := _edit(history, column, before, old, new)):
             harmless = history.rebuilt_since(was[0].output_version, history.versions[after])
+            if shared := compiled_from(history, after):
+                edit = _moved(history, edit, shared)
             yield replace(edit, certain=False, ran_harmlessly=True) if harmless else edit
+        elif old:
+            yield from _module_edits(history, column, old, new)
+
+
+def _module_edits(
+    history: HistoryLoader, column: str | None, old: list[RunInput], new: list[RunInput]
+) -> Iterator[ScriptEdit]:
+    """Edits to the modules that a script imports. Lineage cannot tell which of several it was."""
+    modules = edited_modules(history, old[0], new[0])
+    if edited := [one for one in modules if any(_changed_lines(history, one.before, one.after))]:
+        edit = _edit(history, column, new[0].script_version, old, new)
+        edit = edit or ScriptEdit(new[0], None, None, None, certain=False)
+        for shared in edited:
+            yield _moved(history, replace(edit, certain=edit.certain and len(edited) == 1), shared)
+
+
+def _moved(history: HistoryLoader, edit: ScriptEdit, shared: SharedEdit) -> ScriptEdit:
+    """The same edit, at its place in the shared file."""
+    added, removed = _changed_lines(history, shared.before, shared.after)
+    lines = [n for n in sorted(added) + sorted(removed) if not shared.lines or n in shared.lines]
+    return replace(edit, before=shared.before, shared=shared.after, line=next(iter(lines), None))
 
 
 def _edit(
@@ -59,7 +89,7 @@ def _edit(
         input, link, line = min(steps, key=lambda s: (s[2] not in added, s[1].role == "indirect"))
         only_rounds = set(map(_unrounded, had)) == set(map(_unrounded, has))
         return ScriptEdit(input, link, before, line or None, certain=True, only_rounds=only_rounds)
-    first_line = min(added, default=None)
+    first_line = min(added or removed, default=None)
     if had.keys() - has.keys():
         return ScriptEdit(new[0], None, before, first_line, certain=True)
 

@@ -46,7 +46,7 @@ class TraceResult:
     @property
     def origin(self) -> tuple[str | None, str | None]:
         if self.edit:
-            return self.edit.input.script, self.edit.input.script_version
+            return None, self.edit.version
         return self.symptom.version.item, self.symptom.version.id
 
 

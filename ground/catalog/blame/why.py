@@ -204,7 +204,7 @@ class _ChangeFinder:
 
     def _from_edit(self, edit: ScriptEdit, output: Version) -> UpstreamChange:
         store, versions = self._history.store, self._history.versions
-        script = versions[edit.input.script_version]
+        script = versions[edit.version]
         where = f" at line {edit.line}" if edit.line else ""
         reason = f"Was edited{where}, and then wrote {self._names[output.item]}."
         diff = text_diff(store, versions[edit.before], script) if edit.before else None

@@ -8,7 +8,17 @@ from ground.catalog.core.names import set_name
 from ground.catalog.core.records.datasets import ROW_INDEXES, SKETCHES
 from ground.catalog.core.records.names import ALIASES, NAMES
 from ground.catalog.core.transaction import Transaction
-from ground.model.dataset import COLUMNS, CONTENT, DIGEST, MODIFIED, NAME, URI, content_version
+from ground.model.dataset import (
+    COLUMNS,
+    CONTENT,
+    DIGEST,
+    MODIFIED,
+    NAME,
+    OWNER,
+    SOURCE_OWNER,
+    URI,
+    content_version,
+)
 from ground.model.errors import Conflict, NotFound
 from ground.model.graph import Draft, Version
 from ground.model.names import NamedItem, match_column_name
@@ -63,6 +73,16 @@ def revise(tx: Transaction, head: Draft, changes: Mapping[str, Any]) -> Draft:
         source=head.source,
         target=head.target,
         members=head.members,
+    )
+
+
+def with_source_owner(head: Draft | None, tags: Mapping[str, Any]) -> Mapping[str, Any]:
+    """If `tags` give the source's owner, make that the owner, unless a person chose another."""
+    is_chosen = head and head.tags.get(OWNER) != head.tags.get(SOURCE_OWNER) and OWNER in head.tags
+    return (
+        tags
+        if is_chosen or SOURCE_OWNER not in tags
+        else {OWNER: tags[SOURCE_OWNER] or None, **tags}
     )
 
 

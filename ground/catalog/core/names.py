@@ -6,6 +6,7 @@ from itertools import islice
 
 from ground.catalog.core.records.names import ALIASES, BY_NAME, GROUPS, NAMES, SUFFIXES
 from ground.catalog.core.transaction import Transaction
+from ground.model.dataset import CONSUMER
 from ground.model.errors import Ambiguous, NotFound
 from ground.model.names import (
     FILE,
@@ -57,12 +58,21 @@ def candidates(store: GraphStore, text: str, type: str | None = None) -> list[Na
         return exact
     if not (prefix := _reversed_segments(text)):
         return []
-    matches = _with_suffix(store, prefix, type)
+    matches = _without_consumers(store, _with_suffix(store, prefix, type))
     groups = GROUPS.many(store, matches)
     # An alias of a dataset ranks as high as its own name.
     ranked = (replace(n, state="present") if n.id in groups else n for n in matches.values())
     one_each = {groups.get(n.id, n.id): matches[n.id] for n in best_name_matches(text, ranked)}
     return [_main_of_group(store, n) if n.id in groups else n for n in one_each.values()]
+
+
+def _without_consumers(store: GraphStore, matches: dict[str, NamedItem]) -> dict[str, NamedItem]:
+    """A chart or a metric does not make the name of a table ambiguous."""
+    if len(matches) < 2:
+        return matches
+    consumers = {id for id, head in store.latest(matches).items() if CONSUMER in head.tags}
+    has_table = any(n.state == "present" for id, n in matches.items() if id not in consumers)
+    return {id: n for id, n in matches.items() if id not in consumers} if has_table else matches
 
 
 def names_of(store: GraphStore, ids: Collection[str]) -> dict[str, str]:

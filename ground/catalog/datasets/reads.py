@@ -211,7 +211,8 @@ def _column_annotations(ctx: Context, id: str, state: Version | None) -> Annotat
     labels, terms = masked_columns(LABELS.get(ctx.store, id) or {}), terms_of(ctx.store, tags)
     return lambda column: {
         "label": labels.get(column),
-        "description": tags.get(tag.COLUMN_DESCRIPTION + column),
+        "description": tags.get(tag.COLUMN_DESCRIPTION + column)
+        or tags.get(tag.COLUMN_DOCUMENTED + column.casefold()),
         "terms": terms.get(column, ()),
     }
 
@@ -231,7 +232,9 @@ def _columns(analysis: Analysis, tags: Tags, annotations: Annotations) -> tuple[
 
 def _declared_columns(state: Version | None, annotations: Annotations) -> tuple[Column, ...]:
     tags = state.tags if state else NO_TAGS
-    schema = zip(tags.get(tag.COLUMNS, ()), tags.get(tag.DATA_TYPES, ()), strict=True)
+    documented = (key.partition(tag.COLUMN_DOCUMENTED)[2] for key in tags)
+    known = list(zip(tags.get(tag.COLUMNS, ()), tags.get(tag.DATA_TYPES, ()), strict=True))
+    schema = known or [(name, "unknown") for name in documented if name]
     return tuple(
         Column(
             name=name, data_type=type, total=0, null_count=0, distinct_count=0, **annotations(name)

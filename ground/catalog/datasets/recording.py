@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from ground.catalog.core.entries import is_read, mark_removed, revise
+from ground.catalog.core.entries import is_read, mark_removed, revise, with_source_owner
 from ground.catalog.core.names import set_name
 from ground.catalog.core.records.datasets import CODE, REWRITTEN, SKETCHES
 from ground.catalog.core.records.ingest import SEEN
@@ -29,12 +29,13 @@ from ground.model.graph import Draft
 from ground.model.labels import QuarantineKey
 from ground.model.names import JOB, PART, NamedItem
 from ground.model.observation import Content, Outcome
-from ground.model.projects import AUTHOR, COMMIT
+from ground.model.projects import AUTHOR, COMMIT, EDIT_AUTHOR, EDIT_COMMIT
 from ground.model.tags import NO_TAGS
 from ground.model.uris import standard_uri
 
 # Tags that come from the source. Each is cleared when the source no longer reports it.
 SOURCE_TAGS = (tag.COLUMN_COMMENTS, tag.PRIMARY_KEY, tag.FOREIGN_KEYS, tag.SNAPSHOT)
+AUTHORSHIP = (COMMIT, AUTHOR, EDIT_COMMIT, EDIT_AUTHOR)  # of one text, and never of the next
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +65,7 @@ def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[s
     tags = {tag.NAME: arrival.name, tag.COMMENT: content.description}
     tags |= carried_annotations(tx, head, content)
     tags |= {**dict.fromkeys(SOURCE_TAGS), **(content.tags or NO_TAGS), **arrival.written}
+    tags = dict(with_source_owner(head, tags))
     if arrival.uri:
         tags[tag.URI] = arrival.uri
         for uri in {arrival.uri, standard_uri(arrival.uri)}:
@@ -75,7 +77,7 @@ def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[s
         if arrival.modified:
             tx.put(REWRITTEN, tag.content_version(head), arrival.modified)
     else:
-        kept = {**head.tags, COMMIT: None, AUTHOR: None} if head else {}
+        kept = {**head.tags, **dict.fromkeys(AUTHORSHIP)} if head else {}
         tags = {**kept, **tags, **_content_tags(content, arrival.modified)}
         version = tx.add(id, {key: value for key, value in tags.items() if value is not None})
 

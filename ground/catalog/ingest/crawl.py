@@ -103,6 +103,7 @@ class Crawl:
                 break
             if client.call(last_crawl, source.name) == state.number:
                 break
+        projects.record_results(client)
         report = report_of(source.name, skipped, outcomes)
         flagged = report.flagged | check_rows(client, crawler, source.name)
         return replace(report, flagged={name: n for name, n in sorted(flagged.items()) if n})

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 from ground.catalog.core.operation import Client
 from ground.catalog.ingest.crawler import Crawler, load_entry_points
 from ground.catalog.integrations.dbt import record_manifest
+from ground.catalog.integrations.dbt_results import record_dbt_results
 from ground.catalog.integrations.git import followed_commit, record_history
 from ground.model.errors import Conflict, Invalid, LimitExceeded, Unavailable
-from ground.model.names import FILE
 from ground.model.observation import CrawlState, Failure, Observation, Outcome
 from ground.model.projects import History, Manifest
 
@@ -24,6 +24,7 @@ class ProjectListing:
     listed: Sequence[Observation]
     followed: Callable[[str], str | None]
     hidden: set[str] = field(default_factory=set)
+    watched: set[str] = field(default_factory=set)  # not scripts, but their authors matter
 
     def hides(self, uri: str) -> bool:
         """Whether a file, or a folder above it, belongs to a project that was found earlier."""
@@ -44,6 +45,12 @@ class RecordedProjects:
     crawl: CrawlState
     listed: list[Observation | Failure]
     outcomes: list[Outcome]
+    manifests: Sequence[Manifest] = ()
+
+    def record_results(self, client: Client) -> None:
+        """Call this once the data is read, so that a failed test points at the data that failed."""
+        for one in self.manifests:
+            client.call(record_dbt_results, one.uri, list(one.results), list(one.tests))
 
     def merge_outcomes(
         self, skipped: list[str], later: list[Outcome]
@@ -81,8 +88,6 @@ def record_projects(client: Client, crawl: CrawlState, crawler: Crawler) -> Reco
             f"{crawler.uri} is suddenly empty, so nothing was removed. "
             f"If it is meant to be, run `ground remove {crawl.source.name}`."
         )
-    if not crawler.uri.startswith(FILE):
-        return RecordedProjects(crawl, listed, [])
     files = [found for found in listed if isinstance(found, Observation)]
     listing = ProjectListing(crawler, files, lambda uri: client.call(followed_commit, uri) or None)
     source, outcomes, manifests, known = crawl.source, [], [], dict(crawl.known)
@@ -100,8 +105,10 @@ def record_projects(client: Client, crawl: CrawlState, crawler: Crawler) -> Reco
                 known[uri] = replace(known[uri], stamp="")
     for manifest in manifests:  # after the history, which records who wrote each model
         try:
-            outcomes += client.call(record_manifest, source, manifest)
+            outcomes += client.call(
+                record_manifest, source, replace(manifest, results=(), tests=())
+            )
         except (Conflict, Invalid, LimitExceeded) as error:
             outcomes.append(Outcome(source.name_of(manifest.uri), "failed", str(error)))
     rest = [f for f in listed if isinstance(f, Failure) or not listing.hides(f.uri)]
-    return RecordedProjects(replace(crawl, known=known), rest, outcomes)
+    return RecordedProjects(replace(crawl, known=known), rest, outcomes, manifests)

@@ -4,36 +4,35 @@ from collections.abc import Mapping
 from typing import Any
 
 from ground.catalog.core.context import Context
-from ground.catalog.core.entries import as_time, identify, is_read, revise
+from ground.catalog.core.entries import identify, is_read, revise, with_source_owner
 from ground.catalog.core.names import set_name
 from ground.catalog.core.operation import operation
-from ground.catalog.core.records.integrations import DBT_MEMBERS, GIT_AUTHORS
+from ground.catalog.core.records.integrations import DBT_MEMBERS, DBT_NODES, DbtNodes
 from ground.catalog.core.records.names import ALIASES
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.datasets.contents import script_content
-from ground.catalog.datasets.recording import Arrival, record_content, record_removal
-from ground.catalog.integrations.git import release_from_crawl
+from ground.catalog.datasets.recording import record_removal
+from ground.catalog.integrations.dbt_locations import RelationLocator, plain_name
+from ground.catalog.integrations.dbt_scripts import ScriptRecorder
 from ground.catalog.lineage.linking import queue_for_linking
-from ground.catalog.lineage.same_as import members
+from ground.catalog.lineage.same_as import members, offer_join
 from ground.model import dataset as tag
-from ground.model.credentials import without_secrets
-from ground.model.names import FILE, NamedItem, checked_name, within
+from ground.model.credentials import code_without_secrets, without_secrets
+from ground.model.graph import Draft
+from ground.model.names import NamedItem, checked_name
 from ground.model.observation import Outcome, Source
 from ground.model.projects import (
-    AUTHOR,
     BOUND_IDS,
     BOUND_NAMES,
     BUILT_BY,
-    COMMIT,
-    WRITTEN_AS,
+    MANIFEST,
     DbtRelation,
     Exposure,
     Manifest,
-    Model,
 )
 from ground.model.settings import Settings
-from ground.model.sources import named_sources, source_uri
-from ground.model.uris import table_uri
+from ground.model.tags import MAX_KEY_LENGTH, Tags
+
+DBT_TAGS = ("dbt.", tag.COLUMN_DOCUMENTED)  # prefixes; each is cleared when dbt drops it
 
 
 @operation("POST /dbt/manifests", "writer")
@@ -47,89 +46,131 @@ class _ManifestRecorder:
         self, tx: Transaction, settings: Settings, source: Source, manifest: Manifest
     ) -> None:
         self.tx, self.source, self.manifest = tx, source, manifest
-        self.warehouses = named_sources(settings)
-        self.ids: dict[str, str] = {}  # of the relations, by key
+        self.uri = checked_name(manifest.uri, "uri")
+        self.locator = RelationLocator(tx, settings, source, manifest.target)
+        self.scripts = ScriptRecorder(tx, source, manifest)
+        self.ids: dict[str, str] = {}  # of the relations and exposures, by key
+        self.names = {key: relation.dotted for key, relation in manifest.relations.items()}
 
     def record(self) -> list[Outcome]:
-        outcomes = []
-        built_by = {model.output: self._member_name(model.path) for model in self.manifest.models}
-        for key, relation in self.manifest.relations.items():
+        manifest, scripts, outcomes = self.manifest, self.scripts, []
+        self._prefetch()
+        built_by = {m.output: scripts.name(scripts.labelled(m.path)) for m in manifest.models}
+        for key, relation in manifest.relations.items():
             self.ids[key], outcome = self._record_relation(relation, built_by.get(key))
             outcomes.append(outcome)
-        recorded = [*map(self._record_model, self.manifest.models)]
-        recorded += map(self._record_exposure, self.manifest.exposures)
-        ids, uri = sorted({id for id, _ in recorded}), checked_name(self.manifest.uri, "uri")
-        if ids != (before := self.tx.get(DBT_MEMBERS, uri) or []):
-            self.tx.put(DBT_MEMBERS, uri, ids)
-        for id in sorted(set(before).difference(ids)):
-            self._detach_views(id)
-            outcomes += record_removal(self.tx, id, self.source.name)
-        return outcomes + [outcome for _, outcome in recorded]
+        nodes = DbtNodes(dict(self.ids))
+        recorded = [scripts.record_shared(*file) for file in manifest.shared_files.items()]
+        for model in sorted(manifest.models, key=lambda m: (m.output is not None, len(m.uses))):
+            bindings = self._bindings(model.inputs, model.output, model.spellings)
+            recorded.append(scripts.record_model(model, bindings))
+            nodes.scripts[model.key] = recorded[-1][0]
+        recorded += self._record_exposures()
+        if nodes != self.tx.get(DBT_NODES, self.uri):
+            self.tx.put(DBT_NODES, self.uri, nodes)
+        outcomes += self._remove_all_but(sorted({id for id, _ in recorded}))
+        name = self.source.name_of(self.uri)
+        doubts = [Outcome(name, "failed", doubt) for doubt in self.locator.doubts.values()]
+        return outcomes + [outcome for _, outcome in recorded] + doubts
 
-    def _detach_views(self, model: str) -> None:
+    def _prefetch(self) -> None:
+        known = self.tx.get(DBT_NODES, self.uri) or DbtNodes()
+        self.tx.load([*known.datasets.values(), *known.scripts.values()])
+        self.tx.load_heads()
+
+    def _remove_all_but(self, ids: list[str]) -> list[Outcome]:
+        """Remove the members that the manifest has lost, unless another manifest has taken them."""
+        tx, outcomes = self.tx, []
+        if ids != (before := tx.get(DBT_MEMBERS, self.uri) or []):
+            tx.put(DBT_MEMBERS, self.uri, ids)
+        for head in filter(None, map(tx.latest, sorted(set(before).difference(ids)))):
+            if head.tags.get(MANIFEST, self.uri) == self.uri:
+                self._detach_views(head)
+                outcomes += record_removal(tx, head.item, self.source.name)
+        return outcomes
+
+    def _detach_views(self, model: Draft) -> None:
         """A view that has lost its model gets its lineage from its definition again."""
-        tags = head.tags if (head := self.tx.latest(model)) else {}
-        for table in filter(None, map(self.tx.latest, tags.get(BOUND_IDS, ()))):
-            if table.tags.get(BUILT_BY) == tags[tag.NAME]:
+        for table in filter(None, map(self.tx.latest, model.tags.get(BOUND_IDS, ()))):
+            if table.tags.get(BUILT_BY) == model.tags[tag.NAME]:
                 revise(self.tx, table, {BUILT_BY: None})
                 queue_for_linking(self.tx, self.source.name, table.item)
 
-    def _locate(self, relation: DbtRelation) -> tuple[str, str | None]:
-        """A relation's name, as a crawl of its database gives it, and its URI if that is known."""
-        path, targets = [relation.schema, relation.name], {self.manifest.target, self.source.name}
-        for name, warehouse in self.warehouses.items():
-            if targets.intersection(warehouse.dbt_targets):
-                crawled = source_uri(warehouse.uri)
-                uri = table_uri(_database_uri(crawled, relation), *path)
-                return _dataset_name(Source(name, crawled), uri, relation), uri
-        if relation.file:
-            uri = table_uri(relation.file, *path)
-            return _dataset_name(self.source, uri, relation), uri
-        name = relation.dotted.replace(".", "/")
-        # A source that lists its targets, and not this one, is another copy of the database.
-        same_name = self.warehouses.get(name.partition("/")[0])
-        return f"{self.source.name}/{name}" if same_name and same_name.dbt_targets else name, None
-
     def _record_relation(self, relation: DbtRelation, model: str | None) -> tuple[str, Outcome]:
-        name, uri = self._locate(relation)
-        tags = {
-            tag.DOCUMENTED: _masked(relation.description),
-            "dbt.columns": list(map(without_secrets, relation.notes)) or None,
+        tx, (name, uri) = self.tx, self.locator.locate(relation)
+        id = self._identify(name, uri)
+        head, notes = tx.latest(id) if id else None, relation.column_descriptions
+        tags = _described(relation.description, relation.owner, notes, relation.tags) | {
+            "dbt.columns": [without_secrets(f"{c}: {text}") for c, text in notes.items()] or None,
             "dbt.tests": list(relation.tests) or None,
-            **({BUILT_BY: model} if model else {}),  # another project may have it as a source
+            BUILT_BY: model,
+            MANIFEST: self.uri,
         }
-        schema = {
-            tag.COLUMNS: [column.name for column in relation.columns],
-            tag.DATA_TYPES: [column.data_type for column in relation.columns],
-        }
-        return self._record_dataset(name, uri, tags, schema if relation.columns else {})
+        # The project that builds a table describes it. Others only refer to it.
+        is_anothers = head and head.tags.get(MANIFEST) != self.uri and not model
+        says_nothing = not (relation.description or notes or relation.tests)
+        is_reference = relation.is_foreign or bool(
+            head and is_anothers and (BUILT_BY in head.tags or says_nothing)
+        )
+        schema = {column.name: column.data_type for column in relation.columns}
+        id, outcome = self._record_dataset(id, name, uri, {} if is_reference else tags, schema)
+        earlier = tx.get(ALIASES, plain_name(relation)) if uri else None
+        old = tx.latest(earlier) if earlier and earlier != id else None
+        is_own = old and old.tags.get(MANIFEST, self.uri) == self.uri
+        if old and is_own and not is_read(old) and tag.URI not in old.tags:
+            offer_join(tx, old.item, id)  # it was listed apart before its warehouse was known
+        return id, outcome
 
-    def _record_exposure(self, exposure: Exposure) -> tuple[str, Outcome]:
-        tags = {
-            tag.DOCUMENTED: _masked(exposure.description),
-            "dbt.exposure": exposure.type,
-            "dbt.owner": _masked(exposure.owner),
-            "dbt.url": _masked(exposure.url),
-            **self._bindings(exposure.inputs, None, {}),
+    def _record_exposures(self) -> list[tuple[str, Outcome]]:
+        """Each gets its id first, since metrics read one another."""
+        names = {}
+        for one in self.manifest.exposures:
+            name = self.scripts.name(self.scripts.labelled(f"{one.folder}/{one.name}"))
+            key = one.key or name
+            self.ids[key] = self._identify(name, None) or self.tx.create("node", None, "dataset").id
+            self.names[key], names[key] = f"{one.folder}.{one.name}", (name, one)
+        return [self._record_exposure(self.ids[key], *names[key]) for key in names]
+
+    def _record_exposure(self, id: str, name: str, one: Exposure) -> tuple[str, Outcome]:
+        tags = _described(one.description, one.owner, one.columns, one.tags) | {
+            "dbt.exposure" if one.folder == "exposures" else "dbt.type": one.type,
+            "dbt.owner": _masked(one.owner),
+            "dbt.url": _masked(one.url),
+            tag.QUERY: one.query and code_without_secrets(one.query),
+            tag.QUERY_DIALECT: one.query and self.manifest.dialect,
+            tag.CONSUMER: one.folder.removesuffix("s"),
+            MANIFEST: self.uri,
+            **self._bindings(one.inputs, None, {}),
         }
-        return self._record_dataset(self._member_name(f"exposures/{exposure.name}"), None, tags, {})
+        return self._record_dataset(id, name, None, tags, dict.fromkeys(one.columns, "unknown"))
+
+    def _identify(self, name: str, uri: str | None) -> str | None:
+        id = identify(self.tx, "dataset", checked_name(name), uri and checked_name(uri, "uri"))
+        return id and members(self.tx, id)[0]
 
     def _record_dataset(
-        self, name: str, uri: str | None, tags: Mapping[str, Any], schema: Mapping[str, Any]
+        self,
+        id: str | None,
+        name: str,
+        uri: str | None,
+        tags: Mapping[str, Any],
+        columns: Mapping[str, str],
     ) -> tuple[str, Outcome]:
         """Add dbt's metadata to a dataset. If a crawl has read the table, its schema is kept."""
         tx = self.tx
-        id = identify(tx, "dataset", checked_name(name), uri and checked_name(uri, "uri"))
-        id = id and members(tx, id)[0]
         head = tx.latest(id) if id else None
+        tags = with_source_owner(head, tags)
+        if columns and not is_read(head):
+            tags = {**tags, tag.COLUMNS: list(columns), tag.DATA_TYPES: list(columns.values())}
         if id and head and (is_read(head) or not head.removed):
             name = head.tags[tag.NAME]
-            if revise(tx, head, {**tags, **({} if is_read(head) else schema)}) is head:
+            dropped = (key for key in head.tags if MANIFEST in tags and key.startswith(DBT_TAGS))
+            if revise(tx, head, {**dict.fromkeys(dropped), **tags}) is head:
                 return id, Outcome(name, "unchanged")
             queue_for_linking(tx, self.source.name, id)
             return id, Outcome(name, "changed")
         id = id or tx.create("node", None, "dataset").id
-        given = {tag.NAME: name, tag.URI: uri, **tags, **schema}
+        given = {tag.NAME: name, tag.URI: uri, **tags}
         tx.add(id, {key: value for key, value in given.items() if value is not None})
         set_name(tx, NamedItem(id, name, "dataset"))
         if uri:
@@ -141,7 +182,7 @@ class _ManifestRecorder:
         self, inputs: tuple[str, ...], output: str | None, aliases: Mapping[str, str]
     ) -> dict[str, Any]:
         """Tags that declare inputs and output, and bind each name to exactly dbt's dataset."""
-        names = {key: relation.dotted for key, relation in self._relations(*inputs, output).items()}
+        names = {key: self.names[key] for key in (*inputs, output) if key and key in self.names}
         bound = {name: key for key, name in names.items()} | dict(aliases)
         ids = {name.lower(): self.ids[key] for name, key in bound.items() if key in self.ids}
         return {
@@ -151,56 +192,27 @@ class _ManifestRecorder:
             BOUND_IDS: list(ids.values()) or None,
         }
 
-    def _relations(self, *keys: str | None) -> dict[str, DbtRelation]:
-        relations = self.manifest.relations
-        return {key: relations[key] for key in keys if key in relations}
 
-    def _member_name(self, path: str) -> str:
-        uri = f"{self.manifest.root}/{path}"
-        inside = within(uri, self.source.uri)
-        return checked_name(self.source.name_of(uri) if inside else f"{self.source.name}/{path}")
-
-    def _record_model(self, model: Model) -> tuple[str, Outcome]:
-        tx, name = self.tx, self._member_name(model.path)
-        uri, content = (
-            checked_name(f"{self.manifest.root}/{model.path}"),
-            script_content(model.code),
-        )
-        id = identify(tx, "script", name, uri)
-        release_from_crawl(tx, self.source, uri)
-        head = tx.latest(id) if id else None
-        described = {tag.NAME: name, tag.DOCUMENTED: _masked(model.description)}
-        tags = described | self._bindings(model.inputs, model.output, model.spellings)
-        same_file = head and not head.removed and head.tags.get(WRITTEN_AS) == model.written_as
-        # A run of a few models leaves the others uncompiled, which does not change them.
-        if (
-            head
-            and same_file
-            and (head.tags.get(tag.DIGEST) == content.digest or not model.compiled)
-        ):
-            if revise(tx, head, tags if model.compiled else described) is head:
-                return head.item, Outcome(name, "unchanged")
-            set_name(tx, NamedItem(head.item, name, "script"))
-            queue_for_linking(tx, self.source.name, head.item)
-            return head.item, Outcome(name, "changed")
-        tags[WRITTEN_AS] = model.written_as
-        # If the file is unchanged, a macro or a variable changed the SQL: credit no commit.
-        if not same_file and (by := tx.get(GIT_AUTHORS, f"{uri}\n{model.written_as}")):
-            tags |= {COMMIT: by.commit, AUTHOR: by.author}
-        arrival = Arrival(content, name, uri, self.source.name, as_time(model.modified), tags)
-        return record_content(tx, id, arrival)
+def _described(
+    description: str | None, owner: str | None, columns: Mapping[str, str], tags: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Tags for what a project says of a dataset. Raises Invalid for a malformed tag."""
+    own = {key: value for key, value in Tags.parse(dict(tags)).items() if key.startswith("dbt.")}
+    notes = {
+        tag.COLUMN_DOCUMENTED + name.casefold(): text for name, text in columns.items() if text
+    }
+    return {
+        tag.DOCUMENTED: _masked(description),
+        tag.SOURCE_OWNER: _masked(owner),
+        **{
+            key: _masked(value)
+            for key, value in (own | notes).items()
+            if len(key) <= MAX_KEY_LENGTH
+        },
+    }
 
 
-def _masked(text: str | None) -> str | None:
-    return text and without_secrets(text)
-
-
-def _database_uri(source: str, relation: DbtRelation) -> str:
-    """The URI of the database that holds a relation: a source's file, or one on its server."""
-    if source.startswith(FILE) or not relation.database:
-        return source
-    return table_uri("/".join(source.split("/")[:3]), relation.database)
-
-
-def _dataset_name(source: Source, uri: str, relation: DbtRelation) -> str:
-    return source.name_of(uri) if within(uri, source.uri) else relation.dotted.replace(".", "/")
+def _masked(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_masked, value))
+    return without_secrets(value) if isinstance(value, str) else value

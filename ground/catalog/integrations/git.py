@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from ground.catalog.core.context import Context
 from ground.catalog.core.entries import as_time, identify
@@ -11,6 +12,7 @@ from ground.catalog.core.records.ingest import SEEN
 from ground.catalog.core.records.integrations import (
     GIT_APPLIED,
     GIT_AUTHORS,
+    GIT_CODE_KEYS,
     GIT_COMMITS,
     GIT_HEADS,
 )
@@ -28,10 +30,13 @@ from ground.model.observation import LastSeen, Outcome, Source
 from ground.model.projects import (
     AUTHOR,
     COMMIT,
+    EDIT_AUTHOR,
+    EDIT_COMMIT,
     Authorship,
     GitCommit,
     History,
     ScriptChange,
+    code_key,
     text_key,
 )
 
@@ -110,8 +115,15 @@ def _link_author(tx: Transaction, commit: GitCommit, version: Draft) -> None:
 def _record_change(
     tx: Transaction, source: Source, change: ScriptChange, by: Authorship
 ) -> list[Outcome]:
+    text = change.code.text if change.code else ""
+    written, code = text_key(text), code_key(text)
     if change.code:
-        tx.put(GIT_AUTHORS, f"{change.uri}\n{text_key(change.code.text)}", by)
+        tx.put(GIT_AUTHORS, f"{change.uri}\n{written}", by)
+        if tx.get(GIT_CODE_KEYS, change.uri) != code:
+            tx.put(GIT_AUTHORS, f"{change.uri}\ncode {code}", by)
+            tx.put(GIT_CODE_KEYS, change.uri, code)
+    if saved := as_time(change.saved):
+        tx.put(GIT_AUTHORS, f"{change.uri}\nsaved {saved.isoformat()}", by)
     if change.template:
         return []
     if change.code is None:
@@ -122,9 +134,21 @@ def _record_change(
     same_text = head and not head.removed and head.tags.get(DIGEST) == content.digest
     if same_text and head and head.tags.get(URI) == change.uri:
         return []
-    tags = {} if same_text else {COMMIT: by.commit, AUTHOR: by.author}
+    tags = {} if same_text else author_tags(tx, change.uri, written, code)
     arrival = Arrival(content, name, change.uri, source.name, as_time(change.modified), tags)
     return [record_content(tx, id, arrival)[1]]
+
+
+def author_tags(tx: Transaction, uri: str, text: str, code: str) -> dict[str, Any]:
+    """The commits that gave a file the text and the code with these keys, if it is committed."""
+    by = tx.get(GIT_AUTHORS, f"{uri}\n{text}")
+    edit = by and tx.get(GIT_AUTHORS, f"{uri}\ncode {code}")
+    return {
+        COMMIT: by and by.commit,
+        AUTHOR: by and by.author,
+        EDIT_COMMIT: edit and edit.commit,
+        EDIT_AUTHOR: edit and edit.author,
+    }
 
 
 def _script_at(tx: Transaction, uri: str) -> str | None:

@@ -25,9 +25,9 @@ from ground.catalog.core.transaction import Transaction
 from ground.catalog.lineage.edges import VersionRef, drop_edge, edge_key, put_edge
 from ground.catalog.lineage.script_plans import ScriptPlan, read_plan
 from ground.catalog.lineage.workflows import store_workflow
-from ground.model.dataset import INPUTS, OUTPUTS, content_version
+from ground.model.dataset import INPUTS, OUTPUTS, QUERY, content_version
 from ground.model.graph import Draft, Version
-from ground.model.lineage import VIA_VERSION, links_in
+from ground.model.lineage import MODULE_VERSIONS, VIA_VERSION, links_in
 from ground.model.names import PART, segments
 from ground.model.script_lineage import STAR
 from ground.storage.ports import GraphStore
@@ -82,7 +82,7 @@ def _producers_mentioning(store: GraphStore, words: set[str]) -> set[str]:
 
 
 def _declares_lineage(version: Draft) -> bool:
-    return INPUTS in version.tags or OUTPUTS in version.tags
+    return any(key in version.tags for key in (INPUTS, OUTPUTS, QUERY))
 
 
 def _link_all(producers: list[str], tx: Transaction) -> None:
@@ -148,11 +148,20 @@ def _pair_versions(tx: Transaction, current: ScriptPlan, made: Version) -> set[s
     ran = via.version if via and via.version else current.version
     plan = current if ran == current.version else read_plan(tx, current.head, ran)
     target = VersionRef(made.item, made.id)
+    imported = (version_when_written(tx.store, id, made).version for id in plan.modules)
+    modules = {MODULE_VERSIONS: list(filter(None, imported)) or None}
     return {
         put_edge(
-            tx, version_when_written(tx.store, source, made), target, via, *how_and_links, fed=True
+            tx,
+            version_when_written(tx.store, source, made),
+            target,
+            via,
+            how,
+            links,
+            fed=True,
+            **modules,
         )
-        for (source, output), how_and_links in plan.pairs.items()
+        for (source, output), (how, links) in plan.pairs.items()
         if output == made.item
     }
 

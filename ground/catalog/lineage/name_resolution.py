@@ -12,7 +12,17 @@ from ground.catalog.core.records.datasets import CODE
 from ground.catalog.core.records.ingest import SEEN
 from ground.catalog.core.records.names import ALIASES, NAMES
 from ground.catalog.core.transaction import Transaction
-from ground.model.dataset import COLUMNS, NAME, URI, content_version
+from ground.model.dataset import (
+    COLUMNS,
+    CONSUMER,
+    INPUTS,
+    NAME,
+    QUERY,
+    QUERY_DATABASE,
+    QUERY_SCHEMA,
+    URI,
+    content_version,
+)
 from ground.model.errors import Invalid
 from ground.model.graph import Draft
 from ground.model.names import (
@@ -28,10 +38,12 @@ from ground.model.names import (
 )
 from ground.model.projects import BOUND_IDS, BOUND_NAMES
 from ground.model.script_lineage import STAR, ScriptLineage
+from ground.model.uris import table_uri
 
 DEFAULT_SCHEMAS = ("main", "public", "dbo", "default")
 BINDINGS = BOUND_NAMES, BOUND_IDS
 IN_NOTEBOOK = f".ipynb{PART}"  # in the name of a running notebook's cell or dataframe
+ITSELF = "ground_query_result"  # what a dataset that has a query calls itself
 MENTION = "mention:"  # starts the key of a dataset that is known only because code names it
 
 
@@ -39,7 +51,8 @@ class References(Mapping[str, Sequence[str]]):
     """Resolves the references of one script. As a mapping, it gives the columns of a table.
 
     `problems` gathers a sentence for each reference that fits several datasets, and `imported`
-    the last word in the name of each script that was looked for.
+    the last word in the name of each script that was looked for. `modules` has the ids of those
+    that were found.
     """
 
     def __init__(self, tx: Transaction, script: Draft, *, of_run: bool = False) -> None:
@@ -47,11 +60,17 @@ class References(Mapping[str, Sequence[str]]):
         self._name: str = script.tags[NAME]
         self._uri: str | None = script.tags.get(URI)
         self._bound = dict(zip(*(script.tags.get(key, ()) for key in BINDINGS), strict=True))
+        self._bound[ITSELF] = script.item
+        inputs = script.tags.get(INPUTS, ()) if QUERY in script.tags else ()
+        self._inputs = {f"input_{at}": str(name) for at, name in enumerate(inputs)}
+        self._database: str | None = script.tags.get(QUERY_DATABASE)
+        self._schema: str | None = script.tags.get(QUERY_SCHEMA)
         # A notebook cell's run reports full paths, so its text must not add duplicates of them.
         self._creates_mentions = of_run or IN_NOTEBOOK not in self._name
         self._found: dict[str, list[NamedItem]] = {}
         self.problems: dict[str, str] = {}
         self.imported: set[str] = set()
+        self.modules: set[str] = set()
 
     def ids(self, reference: str) -> list[str]:
         """The datasets that a reference means. An unknown one is created, with no version."""
@@ -142,6 +161,7 @@ class References(Mapping[str, Sequence[str]]):
         return self._found[reference]
 
     def _look_up(self, reference: str) -> list[NamedItem]:
+        reference = self._inputs.get(reference.lower(), reference)
         if id := self._bound.get(reference.lower()):
             return list(NAMES.many(self._tx.store, [id]).values())
         name = reference.replace("\\", "/")
@@ -149,13 +169,27 @@ class References(Mapping[str, Sequence[str]]):
             name = name[2:]  # the folder is known only at run time; try the rest
         file, part = _file_and_part(name)
         if not _is_path(name):
-            return self._by_name(name, reference)
+            return self._in_database(name) or self._by_name(name, reference)
         return (
             self._at_path(name)
             or self._parts(file, part)
             or self._at_path(file)
             or self._by_name(name, reference)
             or self._by_name(file, reference)
+        )
+
+    def _in_database(self, name: str) -> list[NamedItem]:
+        """The table of this name in the database that the query is known to run on."""
+        if not self._database:
+            return []
+        *qualifiers, table = name.split(".")
+        server, schema = self._database.rpartition("/")[0], qualifiers[-1:] or [self._schema or ""]
+        uris = [table_uri(server, *qualifiers, table)] if qualifiers else []
+        if len(qualifiers) < 2 or self._database.startswith(FILE):
+            uris += (table_uri(self._database, *path, table) for path in (schema, []))
+        ids = ALIASES.many(self._tx.store, uris)
+        return list(
+            NAMES.many(self._tx.store, [ids[uri] for uri in uris if uri in ids][:1]).values()
         )
 
     def _parts(self, file: str, part: str) -> list[NamedItem]:
@@ -184,6 +218,7 @@ class References(Mapping[str, Sequence[str]]):
             for path, head in heads.items()
             if head and not head.removed
         }
+        self.modules.update(head.item for path, head in heads.items() if head and codes.get(path))
         return {path: code.text for path, code in codes.items() if code}
 
     def _bases(self, uri: str) -> tuple[str, str]:
@@ -218,13 +253,18 @@ class References(Mapping[str, Sequence[str]]):
             return []
         for text in _less_qualified(_normalised(name)):
             found = candidates(self._tx.store, text, "dataset")
-            if found := self._nearest(list(filter(_is_stored, found))):
+            if found := self._nearest([n for n in found if _is_stored(n) and self._has_rows(n)]):
                 if len(found) == 1:
                     return found
                 names = ", ".join(named.name for named in found[:5])
                 self.problems[reference] = f'"{reference}" could be any of {names}'
                 break
         return []
+
+    def _has_rows(self, named: NamedItem) -> bool:
+        """A chart or a metric may have the name of a table, but SQL cannot read it."""
+        head = self._tx.latest(named.id)
+        return head is None or CONSUMER not in head.tags
 
     def _nearest(self, found: list[NamedItem]) -> list[NamedItem]:
         """Those in the script's own folder, or else in its own source, or else all."""

@@ -7,13 +7,14 @@ from itertools import product
 from ground.catalog.core.records.datasets import CODE
 from ground.catalog.core.records.names import NAMES
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.lineage.name_resolution import References
-from ground.model.dataset import DIALECT, INPUTS, OUTPUTS, URI
+from ground.catalog.lineage.name_resolution import ITSELF, References
+from ground.model.dataset import DIALECT, INPUTS, OUTPUTS, QUERY, QUERY_DIALECT, URI
 from ground.model.errors import GroundError
 from ground.model.graph import Draft
 from ground.model.lineage import How, Link
 from ground.model.names import segments
-from ground.model.projects import BUILT_BY
+from ground.model.observation import Code
+from ground.model.projects import BUILT_BY, IS_TEMPLATE
 from ground.model.script_lineage import STAR, ScriptLineage
 
 Pairs = dict[tuple[str, str], tuple[How, list[Link]]]  # by the ids of source and target
@@ -36,6 +37,7 @@ class ScriptPlan:
     outputs: tuple[str, ...] = ()
     unresolved: tuple[str, ...] = ()
     mentions: frozenset[str] = frozenset()
+    modules: tuple[str, ...] = ()  # the ids of the scripts that it imports or runs
 
 
 def read_plan(tx: Transaction, head: Draft, version: str) -> ScriptPlan:
@@ -54,7 +56,7 @@ def read_plan(tx: Transaction, head: Draft, version: str) -> ScriptPlan:
     pairs = {pair: how for pair, how in pairs.items() if not _repeats_model(tx, head, pair[1])}
     declared_in, declared_out = _declared(head, INPUTS), _declared(head, OUTPUTS)
     inputs = ids([*flow.inputs, *declared_in])
-    outputs = ids([*flow.outputs, *declared_out]) + (() if is_script else (head.item,))
+    outputs = ids([*flow.outputs, *declared_out, *([] if is_script else [ITSELF])])
 
     # A declaration adds what the code does not show, and never overrides what it does show.
     unread = set(inputs).difference(ids(flow.inputs))
@@ -67,14 +69,17 @@ def read_plan(tx: Transaction, head: Draft, version: str) -> ScriptPlan:
     found = [named.name for named in NAMES.many(tx.store, [*inputs, *outputs]).values()]
     words = {
         w
-        for name in (*flow.inputs, *flow.outputs, *declared_in, *declared_out)
+        for name in {*flow.inputs, *flow.outputs, *declared_in, *declared_out} - {ITSELF}
         for w in segments(name)
     }
     words |= references.imported
     words.update(word for name in found for word in segments(name)[:1])
     mentions = frozenset(STAR if STAR in word else word for word in words)
     unresolved = (*flow.unresolved, *references.problems.values())
-    return ScriptPlan(head, version, is_script, flow, pairs, inputs, outputs, unresolved, mentions)
+    modules = tuple(sorted(references.modules))
+    return ScriptPlan(
+        head, version, is_script, flow, pairs, inputs, outputs, unresolved, mentions, modules
+    )
 
 
 def _repeats_model(tx: Transaction, script: Draft, output: str) -> bool:
@@ -87,7 +92,10 @@ def _repeats_model(tx: Transaction, script: Draft, output: str) -> bool:
 def _script_lineage(
     tx: Transaction, head: Draft, version: str, references: References
 ) -> ScriptLineage:
-    if (code := CODE.get(tx.store, version)) is None:
+    code = CODE.get(tx.store, version)
+    if query := head.tags.get(QUERY):
+        code = Code(f"CREATE TABLE {ITSELF} AS {query}", "sql", head.tags.get(QUERY_DIALECT))
+    if code is None or IS_TEMPLATE in head.tags:
         return ScriptLineage()
     from ground.lineage import code_lineage
 

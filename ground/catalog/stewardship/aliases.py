@@ -20,8 +20,9 @@ from ground.catalog.lineage.runs import run_records_of
 from ground.catalog.lineage.same_as import groups, join, members, unjoin
 from ground.catalog.metamodel.items import edges_at
 from ground.catalog.search.indexing import catch_up
-from ground.model.dataset import content_version
+from ground.model.dataset import CONSUMER, content_version
 from ground.model.errors import Invalid
+from ground.model.graph import Draft
 from ground.model.lineage import VIA
 from ground.model.names import NamedItem, segments
 from ground.model.page import Limit, Page, page_of
@@ -178,8 +179,13 @@ def _uncrawled(store: GraphStore) -> list[NamedItem]:
     for batch in _name_batches(store, "dataset"):
         ids = [named.id for named in batch]
         heads, joined = store.latest(ids), groups(store, ids)
-        found += [n for n in batch if joined[n.id][0] == n.id and not is_read(heads.get(n.id))]
+        found += [n for n in batch if joined[n.id][0] == n.id and _lacks_data(heads.get(n.id))]
     return found
+
+
+def _lacks_data(head: Draft | None) -> bool:
+    """A dashboard or a metric has no data for a crawl to find."""
+    return not is_read(head) and not (head and CONSUMER in head.tags)
 
 
 def _referrers(

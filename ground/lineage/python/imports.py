@@ -2,14 +2,17 @@
 
 import ast
 import posixpath
+import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 
 from ground.lineage.collector import WILDCARD, LineageCollector
 from ground.lineage.python import source
 from ground.lineage.python.call import LoadScripts
 from ground.lineage.python.strings import SCRIPT_DIR
 from ground.lineage.python.values import Object, Unknown, Value, Variables, text
+from ground.model.errors import GroundError
 
 # Where `import a.b` is looked for, nearest first: a project's root is seldom further up.
 ROOTS = [f"{'../' * up}{folder}" for up in range(5) for folder in ("", "src/")]
@@ -71,7 +74,12 @@ class ModuleLoader:
     def _load(self, path: str, code: str, line: int) -> Object:
         namespace: dict[str, Value] = {"__name__": path, "__file__": f"{SCRIPT_DIR}/{path}"}
         module = self._modules[path] = Object(namespace, is_class=True)
-        statements = source.parse(source.Cell(None, 1, code), LineageCollector())
+        if path.endswith(".ipynb") and code.lstrip().startswith("{"):
+            with suppress(GroundError):
+                code = source.notebook_code(code)
+        statements = [
+            s for cell in source.cells(code) for s in source.parse(cell, LineageCollector())
+        ]
         for node in (node for statement in statements for node in ast.walk(statement)):
             vars(node).update(lineno=line, end_lineno=line)
         self._run_module(statements, namespace)
@@ -81,6 +89,9 @@ class ModuleLoader:
 def _paths(name: str, level: int, importer: str) -> list[str]:
     """Where a module could be, as seen from the script's folder."""
     folder = posixpath.dirname(importer).removeprefix(SCRIPT_DIR).lstrip("/")
+    if run := re.fullmatch(rf"{source.RUN}((?:[0-9a-f]{{2}})+)", name):
+        path = posixpath.join(folder, bytes.fromhex(run[1]).decode(errors="replace"))
+        return [posixpath.normpath(path + ending) for ending in ("", ".py", ".ipynb")]
     roots = [posixpath.join(folder, "../" * (level - 1))] if level else ROOTS
     stems = [root + name.replace(".", "/") for root in roots]
     endings = (".py", "/__init__.py") if name else ("./__init__.py",)

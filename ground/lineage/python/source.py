@@ -18,6 +18,9 @@ CELL = re.compile(rf"^{CELL_MARK}(\d+)\n", re.M)
 CELL_MAGIC = re.compile(r"\s*(?:%%(\w+).*|%(sql)\b)")
 # A cell of SQL in a Databricks notebook that was saved as a script.
 DATABRICKS_SQL = re.compile(r"^# MAGIC %sql\b(.*(?:\n# MAGIC.*)*)", re.M)
+# `%run PATH` becomes an import of everything from a module named RUN plus the path in hex.
+RUN_MAGIC = re.compile(r"""^([ \t]*)(?:# MAGIC )?%run(?: +-\w+)* +['"]?([^\s'"$]+).*""", re.M)
+RUN = "_run_"
 MAGICS_OF_PYTHON = {"time", "timeit", "capture", "prun", "pyspark", "spark"}
 MAGICS_OF_SQL = {"sql", "sparksql", "bigquery", "duckdb", "dql"}
 # Rewrites of IPython and Python 2 syntax into Python 3 with the same lineage.
@@ -81,6 +84,9 @@ def cells(code: str) -> Iterator[Cell]:
 def parse(cell: Cell, collector: LineageCollector) -> list[ast.stmt]:
     """A cell's statements, with the script's line numbers. Reports what does not parse."""
     code = DATABRICKS_SQL.sub(_as_spark_sql, _without_cell_magic(cell.code))
+    code = RUN_MAGIC.sub(
+        lambda m: f"{m[1]}from {RUN}{m[2].encode(errors='replace').hex()} import *", code
+    )
     tree = _tree(code)
     if isinstance(tree, int):
         for pattern, python in REWRITES.items():

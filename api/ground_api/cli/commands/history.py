@@ -20,7 +20,8 @@ SHORT_COMMIT = 10
 def version_lines(versions: list["Version"]) -> Iterator[str]:
     """A history, with parents shown only where it is not a straight line."""
     from ground.model.changes import summarise_change
-    from ground.model.projects import COMMIT
+    from ground.model.dataset import CONTENT
+    from ground.model.projects import AUTHOR, COMMIT
 
     by_id = {version.id: version for version in versions}
     straight = {later.id: (earlier.id,) for later, earlier in pairwise(versions)}
@@ -31,7 +32,8 @@ def version_lines(versions: list["Version"]) -> Iterator[str]:
         )
         commit = version.tags.get(COMMIT, "")[:SHORT_COMMIT]
         parents = version.parents if version.parents != straight.get(version.id) else None
-        return version.id, version.time, version.author, change, commit, parents
+        author = version.tags.get(AUTHOR) if CONTENT not in version.tags else None
+        return version.id, version.time, author or version.author, change, commit, parents
 
     header = ("version", "time", "author", "change", "commit", "follows")
     yield from table(header, map(row, versions))

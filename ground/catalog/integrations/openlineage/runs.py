@@ -30,7 +30,7 @@ def record_run(
     time = event.event_time.time
     key = f"{job.item}\n{event.run_id or event.event_time.order}"
     run = tx.get(RUN_RECORDS, key) or RunRecord(job.item, event.run_id, time, time)
-    old_keys = _timeline_keys(key, run) if run.node else set()
+    old_keys = timeline_keys(key, run) if run.node else set()
     before = run.state, run.started, run.parent
 
     _merge_event(run, event, ids)
@@ -39,7 +39,7 @@ def record_run(
     if event.run_id is not None:
         if run.node is None or before != (run.state, run.started, run.parent):
             run.node = _version_node(tx, run)
-        new_keys = _timeline_keys(key, run)
+        new_keys = timeline_keys(key, run)
         for gone in old_keys - new_keys:
             tx.delete(RUN_TIMELINES, gone)
         for new in new_keys - old_keys:
@@ -107,7 +107,7 @@ def _version_node(tx: Transaction, run: RunRecord) -> str:
     return id
 
 
-def _timeline_keys(key: str, run: RunRecord) -> set[str]:
+def timeline_keys(key: str, run: RunRecord) -> set[str]:
     """Keys that list the run under its job and its datasets, newest first."""
     time_left = (_END_OF_TIME - run.started) // timedelta(microseconds=1)
     ids = (run.job, *run.outputs, *run.assertions)

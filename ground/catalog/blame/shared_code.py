@@ -1,0 +1,39 @@
+"""Edits that reach a script from elsewhere: a macro, a variable, a package or a Python module."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ground.catalog.blame.history_loader import HistoryLoader
+from ground.catalog.blame.inputs import RunInput
+from ground.model.lineage import MODULE_VERSIONS
+from ground.model.projects import CHANGED_BY
+
+
+class SharedEdit(NamedTuple):
+    """Two versions of a shared file. If `lines` are given, only those of the new one matter."""
+
+    before: str | None
+    after: str
+    lines: range | None = None
+
+
+def compiled_from(history: HistoryLoader, version: str | None) -> SharedEdit | None:
+    """The edit that changed a dbt model's SQL, if that was not made in the model's own file."""
+    script = history.versions.get(version)
+    id, *lines = (script.tags.get(CHANGED_BY, "") if script else "").split(" ")
+    if (after := history.versions.get(id)) is None:
+        return None
+    before, within = (
+        history.previous(after),
+        range(int(lines[0]), int(lines[1]) + 1) if lines else None,
+    )
+    return SharedEdit(before.id if before else None, id, within)
+
+
+def edited_modules(history: HistoryLoader, good: RunInput, bad: RunInput) -> Iterator[SharedEdit]:
+    """The modules that both runs of a script imported, in different versions."""
+    old, new = (run.edge_version.tags.get(MODULE_VERSIONS, ()) for run in (good, bad))
+    before = {version.item: version.id for version in filter(None, map(history.versions.get, old))}
+    for after in filter(None, map(history.versions.get, new)):
+        if before.get(after.item, after.id) != after.id:
+            yield SharedEdit(before[after.item], after.id)
