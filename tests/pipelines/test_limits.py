@@ -5,7 +5,8 @@ import json
 import pytest
 
 from ground.catalog.lineage import workflows
-from ground_crawlers import dbt, git
+from ground_crawlers import git
+from ground_crawlers.dbt import files
 from tests.pipelines.repository import Repository
 
 MANIFEST = '{"metadata": {"dbt_schema_version": "v12"}}'
@@ -33,7 +34,7 @@ def test_a_workflow_keeps_its_first_edges(embedded, lake, monkeypatch, statement
 
 
 def test_a_manifest_is_read_up_to_its_size(embedded, lake, monkeypatch):
-    monkeypatch.setattr(dbt, "MAX_ARTIFACT_BYTES", len(MANIFEST))
+    monkeypatch.setattr(files, "MAX_ARTIFACT_BYTES", len(MANIFEST))
     (lake / "manifest.json").write_text(MANIFEST)
     assert embedded.crawl(lake).failed == []
 
