@@ -1,18 +1,19 @@
 """How often `review` flags the queries of TPC-H and TPC-DS, and the same with a planted mistake.
 
 `python -m benchmarks.review [SEED]`. The data and the queries come from DuckDB's tpch and tpcds
-extensions. Where DuckDB cannot install them, GROUND_BENCH_EXTENSIONS names a folder that has them.
+extensions, at scale 0.01.
 """
 
 import json
-import os
 import random
+import subprocess
 import sys
+import venv
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import duckdb
 import sqlglot
 from sqlglot import exp
 
@@ -20,8 +21,22 @@ import ground
 from benchmarks import inputs
 from benchmarks.timing import report
 
-SCALE = 0.01
-GENERATORS = {"tpch": "dbgen", "tpcds": "dsdgen"}
+# An extension loads only in the DuckDB that it was built for, so these get their own Python.
+GENERATORS = ["duckdb==1.5.5", "duckdb-extension-tpch==1.5.5", "duckdb-extension-tpcds==1.5.5"]
+GENERATE = """
+import duckdb, importlib, json, pathlib
+queries = []
+for suite, generator in ("tpch", "dbgen"), ("tpcds", "dsdgen"):
+    pathlib.Path("tpc", suite).mkdir(parents=True)
+    database = duckdb.connect(config={"autoinstall_known_extensions": False})
+    folder = pathlib.Path(importlib.import_module(f"duckdb_extension_{suite}").__path__[0])
+    database.load_extension(str(next(folder.rglob("*.duckdb_extension"))))
+    database.execute(f"CALL {generator}(sf = 0.01)")
+    for (table,) in database.execute("SHOW TABLES").fetchall():
+        database.execute(f"COPY {table} TO 'tpc/{suite}/{table}.parquet'")
+    queries += database.execute(f"SELECT '{suite}', query FROM {suite}_queries()").fetchall()
+pathlib.Path("queries.json").write_text(json.dumps(queries))
+"""
 OF_EACH_KIND = 25
 # A table, and one that has several rows for each of its rows.
 ONE_TO_MANY = [
@@ -45,17 +60,12 @@ Query = tuple[str, str]  # a suite, and SQL
 
 
 def build(folder: Path) -> None:
-    queries = []
-    for suite, generator in GENERATORS.items():
-        (folder / "tpc" / suite).mkdir(parents=True)
-        database, given = duckdb.connect(), os.environ.get("GROUND_BENCH_EXTENSIONS")
-        extension = next(Path(given).rglob(f"{suite}.duckdb_extension")) if given else suite
-        database.execute(f"{'' if given else f'INSTALL {suite};'} LOAD '{extension}'")
-        database.execute(f"CALL {generator}(sf = {SCALE})")
-        for (table,) in database.execute("SHOW TABLES").fetchall():
-            database.execute(f"COPY {table} TO '{folder}/tpc/{suite}/{table}.parquet'")
-        queries += database.execute(f"SELECT '{suite}', query FROM {suite}_queries()").fetchall()
-    (folder / "queries.json").write_text(json.dumps(queries))
+    folder.mkdir()
+    with TemporaryDirectory() as scratch:
+        venv.create(scratch, with_pip=True)
+        python = Path(scratch, "bin", "python")
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *GENERATORS], check=True)
+        subprocess.run([python, "-c", GENERATE], check=True, cwd=folder)
     with ground.connect(folder / "catalog") as catalog:
         catalog.crawl(folder / "tpc")
 

@@ -177,9 +177,9 @@ def test_what_a_killed_crawl_stored_is_soon_found(embedded, unfinished, monkeypa
 @pytest.mark.parametrize(
     ("most", "asked"),
     [
-        (ranking.MAX_WORDS, lambda count: {"text": "word " * count}),
+        (ranking.MAX_TEXT, lambda count: {"text": " ".join(map(str, range(count)))[:count]}),
         (ranking.MAX_TEXT, lambda count: {"text": "w" * count}),
-        (ranking.MAX_WORDS, lambda count: {"tags": ["rows>1"] * count}),
+        (ranking.MAX_TAGS, lambda count: {"tags": ["rows>1"] * count}),
     ],
 )
 def test_a_search_past_a_limit_is_refused(embedded, most, asked):

@@ -17,6 +17,7 @@ from ground.storage.ports import Index
 
 Terms = tuple[QueryTerm, ...]
 
+MAX_WORDS = 200  # each is a clause of a query, and an index takes only so many
 _PLACES = {
     "title": "exact name",
     "column": "exact column",
@@ -31,7 +32,7 @@ class Lookup:
 
     def __init__(self, index: Index, text: str, scope: IndexQuery, count: int) -> None:
         self._index, self._text, self._scope, self._count = index, text, scope, count
-        self._words = query_words(text)
+        self._words = query_words(text)[:MAX_WORDS]
         self._answers: dict[Terms, list[Hit]] = {}
 
     def everything(self) -> list[Hit]:

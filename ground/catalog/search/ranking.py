@@ -23,9 +23,9 @@ from ground.model.search import (
     Hit,
     IndexQuery,
 )
-from ground.model.search_terms import query_words, single_term
+from ground.model.search_terms import single_term
 
-MAX_WORDS = 200
+MAX_TAGS = 200
 MAX_TEXT = 4000
 COUNTED_HITS = 1000  # counting stops here, so that a broad search is as quick as a narrow one
 
@@ -54,17 +54,15 @@ def search(
 
 def scope_of(tags: Sequence[str], kind: str | None) -> IndexQuery:
     """A query with no terms yet. Raises Invalid or LimitExceeded."""
-    if len(tags) > MAX_WORDS:
-        raise LimitExceeded(f"A search may have at most {MAX_WORDS} tags.")
+    if len(tags) > MAX_TAGS:
+        raise LimitExceeded(f"A search may have at most {MAX_TAGS} tags.")
     return IndexQuery(conditions=tuple(map(parse_condition, tags)), kind=kind)
 
 
 def best_matches(ctx: Context, text: str, scope: IndexQuery, count: int) -> list[Hit]:
     """The first `count` in a scope, best first. Raises LimitExceeded for a long text."""
-    if len(text) > MAX_TEXT or len(query_words(text)) > MAX_WORDS:
-        raise LimitExceeded(
-            f"A search may have at most {MAX_WORDS} words, in {MAX_TEXT:,} characters."
-        )
+    if len(text) > MAX_TEXT:
+        raise LimitExceeded(f"A search may have at most {MAX_TEXT:,} characters.")
     index = searchable(ctx)
     text, conditions = typed_conditions(index, text)
     scope = replace(scope, conditions=(*scope.conditions, *conditions))
