@@ -14,9 +14,9 @@ from ground.catalog.ingest.scheduling import start_scheduler
 from ground.catalog.local import open_local
 from ground_api.rest.app import create_api
 from ground_api.rest.monitoring import monitored
+from ground_api.server_worker import MAX_WAITING, Worker
 from ground_api.web.app import with_pages
 
-THREADS = 8  # in each worker; requests mostly wait on a store
 MAX_WORKERS = 8
 GRACE_SECONDS = 30
 # Longer than clients and proxies keep an idle connection, so that none is closed as it is used.
@@ -46,8 +46,8 @@ class GunicornServer(BaseApplication):  # type: ignore[misc]
         self._options = {
             "bind": f"[{host}]:{port}" if ":" in host else f"{host}:{port}",
             "workers": workers or min(os.cpu_count() or 1, MAX_WORKERS),
-            "worker_class": "gthread",
-            "threads": THREADS,
+            "worker_class": Worker,
+            "threads": MAX_WAITING,  # so many connections are kept free of idle clients
             "graceful_timeout": GRACE_SECONDS,
             "keepalive": KEEP_ALIVE_SECONDS,
             "pre_request": _close_after_a_large_body,

@@ -4,10 +4,9 @@ import re
 import zlib
 from contextlib import ExitStack
 from gzip import GzipFile
-from io import BytesIO
 from itertools import accumulate
 from pathlib import Path, PureWindowsPath
-from tempfile import TemporaryDirectory
+from tempfile import SpooledTemporaryFile, TemporaryDirectory
 from typing import Any
 
 from flask import Request
@@ -26,6 +25,7 @@ MAX_FORM_BYTES = 8 << 30
 MAX_FIELD_BYTES = 1 << 20
 MAX_FIELDS = 1000
 CHUNK_BYTES = 1 << 16
+BYTES_IN_MEMORY = 4 << 20  # of a body that is still arriving, as many may be at once
 
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # down a level, and up, as signed bytes
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
@@ -33,12 +33,14 @@ _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 
 def read_json(request: Request, wanted: Any) -> Any:
     """The body, which may be gzipped. An empty one is `{}`. Raises Invalid or LimitExceeded."""
-    is_gzipped, body = request.content_encoding == "gzip", BytesIO()
+    is_gzipped = request.content_encoding == "gzip"
     stream = GzipFile(None, "rb", fileobj=request.stream) if is_gzipped else request.stream
     try:
-        while max(request.content_length or 0, body.tell()) <= MAX_JSON_BYTES:
-            if not body.write(stream.read(CHUNK_BYTES)):
-                return parse_json(body.getvalue() or b"{}", wanted, what="The body")
+        with SpooledTemporaryFile(BYTES_IN_MEMORY) as body:
+            while max(request.content_length or 0, body.tell()) <= MAX_JSON_BYTES:
+                if not body.write(stream.read(CHUNK_BYTES)):
+                    body.seek(0)
+                    return parse_json(body.read() or b"{}", wanted, what="The body")
     except (OSError, EOFError, zlib.error) as error:
         raise Invalid(f"The body cannot be read: {error}.") from None
     raise LimitExceeded(f"A body may be at most {MAX_JSON_BYTES >> 20} MiB, decompressed.")
