@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from ground.model.errors import GroundError
 
 if TYPE_CHECKING:
+    from ground.catalog.data_diff.comparing import compare
     from ground.connection import connect
     from ground.lineage import script_lineage, sql_lineage
     from ground.profiling import profile
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 __all__ = [
     "GroundError",
     "audit",
+    "compare",
     "connect",
     "learn_split",
     "profile",
@@ -28,6 +30,7 @@ __all__ = [
 # Loaded on first use, so that a command that needs no table never pays for pyarrow.
 _HOMES = {
     "audit": "ground.quality",
+    "compare": "ground.catalog.data_diff.comparing",
     "connect": "ground.connection",
     "learn_split": "ground.wrangling",
     "load_ipython_extension": "ground.notebook",

@@ -20,6 +20,7 @@ from ground.catalog.causes.triage import update_cause
 from ground.catalog.core.audit_trail import audit_trail
 from ground.catalog.core.operation import Client, Connection, Operation, client_side
 from ground.catalog.core.settings import analysis_settings
+from ground.catalog.data_diff.comparing import compare_in_catalog
 from ground.catalog.datasets.reads import dataset, datasets, history, lookup, recent, script, show
 from ground.catalog.datasets.row_indexes import row_indexes
 from ground.catalog.datasets.series import series
@@ -169,6 +170,7 @@ class Catalog:
     recipe = client_side(recipe)
     run_recipe = client_side(run_recipe)
     query = client_side(query)
+    compare = client_side(compare_in_catalog)
     locate_table = client_side(locate_table)
     save_recipe = save_recipe
     undo_step = undo_step

@@ -56,6 +56,7 @@ class Observation:
     since: str = ""
     cursor: str = ""
     first_rows: int = 0  # if set, a database need read no more than these
+    snapshot: str | None = None  # if set, only this one is read, or with "" the newest
 
 
 @dataclass(frozen=True, slots=True)

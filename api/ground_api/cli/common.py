@@ -39,7 +39,7 @@ SECTIONS = {
     "Follow lineage": "lineage runs workflow unresolved alias unalias",
     "Find related tables": "related links holding",
     "Write SQL, or let an agent": "context review mcp",
-    "Work on a file": "profile audit cat query split recipe flow griffin",
+    "Work on a file": "profile audit compare cat query split recipe flow griffin",
     "Describe and follow": "describe mark edit glossary usage subscribe unsubscribe "
     "subscriptions alerts notify",
     "Govern": "label policy purge user groups access trail",

@@ -1,5 +1,6 @@
 """The crawler of databases."""
 
+import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import ExitStack, contextmanager
@@ -46,13 +47,17 @@ class DatabaseCrawler:
 
     A URL may go on past its database, to name a schema and a table. With `whole`, the source's
     include and exclude patterns have already selected this file, so they are not applied to its
-    tables.
+    tables. With `every_row`, no table is sampled.
     """
 
-    def __init__(self, location: str, settings: Settings, *, whole: bool = False) -> None:
+    def __init__(
+        self, location: str, settings: Settings, *, whole: bool = False, every_row: bool = False
+    ) -> None:
         self.uri = source_uri(location)
         self._location = location
         source = settings_for(location, settings)
+        if every_row:
+            source = replace(source, sample_rows=None, whole_rows=sys.maxsize)
         self._source = replace(source, include=(), exclude=()) if whole else source
         self._file = Path(self.uri.removeprefix(FILE)) if self.uri.startswith(FILE) else None
         self._database = self.uri if self._file else connected_uri(self.uri)
@@ -71,7 +76,7 @@ class DatabaseCrawler:
 
     def observe(self) -> Iterator[Observation | Failure]:
         of_file = self._file_fingerprint()
-        with self._connected() as database:
+        with self.connected() as database:
             relations, routines = list(database.relations()), database.routines()
             statistics = database.statistics()
         place = (DATABASE, self.uri if self._file else "")
@@ -101,12 +106,12 @@ class DatabaseCrawler:
         if not tables:
             return []
         self._deadline = time.time() + source.max_crawl_seconds
-        with self._connected() as database:
+        with self.connected() as database:
             delay, statistics = database.statistics_delay(), database.statistics()
         in_doubt = [seen for seen in tables if set(seen.since.split()) & set(seen.stamp.split())]
         if 0 < delay * READ_BYTES_PER_SECOND < sum(seen.size for seen in in_doubt):
             time.sleep(delay)  # which is quicker than reading them
-            with self._connected() as database:
+            with self.connected() as database:
                 delay, statistics = 0, database.statistics()
 
         scans, budget = [], source.max_scan_bytes
@@ -128,7 +133,7 @@ class DatabaseCrawler:
     def query_history(self, cursor: str) -> QueryHistory | None:
         if self._file or not self._source.query_history:
             return None
-        with self._connected() as database:
+        with self.connected() as database:
             uses, following = database.history(cursor)
             return QueryHistory(self.uri, uses, database.dialect, cursor, following)
 
@@ -137,7 +142,7 @@ class DatabaseCrawler:
         relation = DatabaseRelation(schema, name, kind != TABLE)
         with ExitStack() as spool:
             # The connection is closed before the analysis, so that it holds no lock meanwhile.
-            with self._connected() as database:
+            with self.connected() as database:
                 if kind in (TABLE, VIEW):
                     found = self._table(database, relation, observation, spool)
                 elif kind == SCRIPT:
@@ -204,7 +209,7 @@ class DatabaseCrawler:
         return [split_password(self._location)[1], *map(options.get, self._source.credentials)]
 
     @contextmanager
-    def _connected(self) -> Iterator[DatabaseConnection]:
+    def connected(self) -> Iterator[DatabaseConnection]:
         url, password = split_password(self._location)
         options = self._source.arguments()
         if password is not None:

@@ -16,13 +16,15 @@ from ground_crawlers.databases.crawler import DatabaseCrawler
 SHOWN_TABLES = 5
 
 
-def open_database_table(url: str, settings: Settings, uri: str | None = None) -> Table:
+def find_table(
+    url: str, settings: Settings, uri: str | None = None, *, every_row: bool = False
+) -> tuple[DatabaseCrawler, Observation]:
     """The table at the end of a URL, or the one with this `uri` in the database at the URL.
 
     Raises NotFound, Invalid if the URL holds several tables, and Unavailable.
     """
     location, inside = split_file_database(url) or (url, "")
-    crawler = DatabaseCrawler(location, settings, whole=True)
+    crawler = DatabaseCrawler(location, settings, whole=True, every_row=every_row)
     wanted = uri or f"{crawler.uri}/{inside}".removesuffix("/")
     listed = [seen for seen in crawler.observe() if isinstance(seen, Observation)]
     tables = [seen for seen in listed if not language_of(seen.uri)]
@@ -33,6 +35,12 @@ def open_database_table(url: str, settings: Settings, uri: str | None = None) ->
             raise NotFound(f"There is no table at {wanted}. End the URL with /SCHEMA/TABLE.")
         names = ", ".join(seen.uri.removeprefix(wanted) for seen in tables[:SHOWN_TABLES])
         raise Invalid(f"{wanted} is not one table. End it with a table's name, such as {names}.")
+    return crawler, found
+
+
+def open_database_table(url: str, settings: Settings, uri: str | None, every_row: bool) -> Table:
+    """Read the table that `find_table` finds."""
+    crawler, found = find_table(url, settings, uri, every_row=every_row)
     opened = crawler.open(found)
     read = next(opened)
     table = read.table

@@ -173,6 +173,20 @@ class SqlAlchemyConnection:
     ) -> AbstractContextManager[Found]:
         return self._read(relation, self._columns(relation), key, seen, self._count(relation))
 
+    def pushdown_queries(self, relation: DatabaseRelation) -> tuple[PushdownQueries, int] | None:
+        """The queries that this engine can run on a table, and its number of rows."""
+        if not (engine := self._engine).hashes:
+            return None
+        rows, columns = self._counted(relation, self._columns(relation))
+        name = self.quote(*relation.names)
+        return PushdownQueries(name, columns, engine.dialect, engine.hashes), rows
+
+    def _counted(
+        self, relation: DatabaseRelation, columns: list[SelectedColumn]
+    ) -> tuple[int, list[SelectedColumn]]:
+        """The number of rows, and the columns as they must be selected to keep every value."""
+        return self._count(relation), columns
+
     def _count(self, relation: DatabaseRelation) -> int:
         return int(self.query(f"SELECT COUNT(*) FROM {self.quote(*relation.names)}")[0][0])
 

@@ -114,10 +114,11 @@ class FileCrawler:
             url = self._fs.url(self._path_of(observation.uri))
             options, since = self._source.arguments(), observation.since
             if kind == DELTA:
-                return open_delta(url, options, since)
+                return open_delta(url, options, since, observation.snapshot)
             folder = f"{self._path_of(observation.uri)}/{ICEBERG_METADATA}/".lstrip("/")
             names = by_number(next(self._fs.list([folder], is_iceberg_metadata)))
-            return open_iceberg([self._fs.url(folder + name) for name in names], options, since)
+            urls = [self._fs.url(folder + name) for name in names]
+            return open_iceberg(urls, options, since, observation.snapshot)
         return self._open_files(observation, [*map(self._path_of, details or [observation.uri])])
 
     def _open_files(self, observation: Observation, paths: list[str]) -> Iterator[Found | Failure]:

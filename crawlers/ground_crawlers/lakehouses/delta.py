@@ -23,7 +23,9 @@ OPTION_NAMES = {
 }
 
 
-def open_delta(url: str, options: Mapping[str, Any], since: str) -> Iterator[Found]:
+def open_delta(
+    url: str, options: Mapping[str, Any], since: str, only: str | None = None
+) -> Iterator[Found]:
     """The table's versions after the fingerprint `since`, which starts with a log file's name."""
     with needs_extra("delta"):
         import pyarrow as pa
@@ -53,7 +55,7 @@ def open_delta(url: str, options: Mapping[str, Any], since: str) -> Iterator[Fou
         commits = list(table.history(count))[::-1] or [{"version": newest}]
         size = sum(pa.table(table.get_add_actions())["size_bytes"].to_pylist())
         yield from versions_of(
-            str(metadata.id), [*map(snapshot, commits)], size, metadata.description
+            str(metadata.id), [*map(snapshot, commits)], size, metadata.description, only
         )
 
 

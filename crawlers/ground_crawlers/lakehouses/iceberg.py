@@ -37,7 +37,9 @@ STORE_OPTION_NAMES = {
 }
 
 
-def open_iceberg(urls: Sequence[str], options: Mapping[str, Any], since: str) -> Iterator[Found]:
+def open_iceberg(
+    urls: Sequence[str], options: Mapping[str, Any], since: str, only: str | None = None
+) -> Iterator[Found]:
     """The table's versions after the fingerprint `since`, which starts with a metadata file.
 
     `urls` are its metadata files, highest number first. The one that was written last counts,
@@ -56,7 +58,8 @@ def open_iceberg(urls: Sequence[str], options: Mapping[str, Any], since: str) ->
                 tables.append(StaticTable.from_metadata(url, properties))
                 log = tables[-1].metadata.metadata_log
                 superseded.update(metadata_fingerprint(entry.metadata_file) for entry in log)
-        yield from _versions(max(tables, key=lambda table: table.metadata.last_updated_ms), since)
+        newest = max(tables, key=lambda table: table.metadata.last_updated_ms)
+        yield from _versions(newest, since, only)
 
 
 def _properties(options: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, str]:
@@ -71,7 +74,7 @@ def metadata_fingerprint(metadata_url: str) -> str:
     return metadata_url.rpartition("/")[2]
 
 
-def _versions(table: Any, since: str) -> Iterator[Found]:
+def _versions(table: Any, since: str, only: str | None) -> Iterator[Found]:
     from pyiceberg.table.snapshots import ancestors_of
 
     metadata, current = table.metadata, table.current_snapshot()
@@ -93,6 +96,7 @@ def _versions(table: Any, since: str) -> Iterator[Found]:
         [*snapshots, _snapshot(table, current, pinned=False)],
         size,
         table.properties.get("comment"),
+        only,
     )
 
 
@@ -156,7 +160,8 @@ class IcebergCrawler:
 
     def open(self, observation: Observation) -> Iterator[Found]:
         with self._catalog() as catalog:
-            yield from _versions(catalog.load_table(observation.locator), observation.since)
+            table = catalog.load_table(observation.locator)
+            yield from _versions(table, observation.since, observation.snapshot)
 
     @contextmanager
     def _catalog(self) -> Iterator[Any]:

@@ -31,9 +31,20 @@ class Snapshot:
 
 
 def versions_of(
-    table_id: str, snapshots: Sequence[Snapshot], size: int, description: str | None
+    table_id: str,
+    snapshots: Sequence[Snapshot],
+    size: int,
+    description: str | None,
+    only: str | None = None,
 ) -> Iterator[Found]:
-    """A version for each of `snapshots`, oldest first, of a table that now takes `size` bytes."""
+    """A version for each of `snapshots`, oldest first, of a table that now takes `size` bytes.
+
+    With `only`, just the snapshot of that id if there is one, or for "" the newest.
+    """
+    if only is not None:
+        snapshots = [each for each in snapshots if only in ("", each.id.partition(" ")[0])][-1:]
+        if not snapshots:
+            return
     *earlier, newest = snapshots[-MAX_SNAPSHOTS:]
     first_read = len(earlier) - min(EARLIER_READ, EARLIER_BYTES // max(size, 1))
     for position, snapshot in enumerate([*earlier, newest]):

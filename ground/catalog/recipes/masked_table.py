@@ -26,7 +26,8 @@ def open_dataset(client: Client, name: str, layout: Layout | None = None) -> Tab
     """
     dataset = client.call(reads.dataset, name)
     if dataset.uri and is_in_database(dataset.uri):
-        table = _open_database_table(dataset.uri, client.connection.settings)
+        settings = client.connection.settings
+        table = open_in_database(database_url(dataset.uri, settings), settings, dataset.uri)
     else:
         file, part = locate_table(client, dataset.id)
         table = open_table(file, layout=layout, part=part)
@@ -48,14 +49,14 @@ def open_dataset(client: Client, name: str, layout: Layout | None = None) -> Tab
     return result
 
 
-def _open_database_table(uri: str, settings: Settings) -> Table:
-    """Through the caller's own named source, since the catalog keeps no credentials."""
-    if not uri.startswith(FILE):
-        for source in named_sources(settings).values():
-            if within(uri, source_uri(source.uri)):
-                return open_in_database(source.uri, settings, uri)
-        raise Invalid(
-            f"The catalog keeps no login for {uri}. Name its database under [sources] in the "
-            "settings, or give this URL with a user."
-        )
-    return open_table(uri)
+def database_url(uri: str, settings: Settings) -> str:
+    """The URL of the caller's own named source for a table, since the catalog keeps no login."""
+    if uri.startswith(FILE):
+        return uri
+    for source in named_sources(settings).values():
+        if within(uri, source_uri(source.uri)):
+            return source.uri
+    raise Invalid(
+        f"The catalog keeps no login for {uri}. Name its database under [sources] in the "
+        "settings, or give this URL with a user."
+    )

@@ -4,6 +4,8 @@ Catalogs store those hashes, so this never changes: a test pins its values. It u
 of a cell, and no library's hash.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 import pyarrow as pa
 
@@ -28,6 +30,15 @@ def cell_words(cells: pa.Array) -> Hashes:
     if cells.null_count:
         return np.where(cells.is_null().to_numpy(zero_copy_only=False), NULL, words)
     return words
+
+
+def row_hashes(columns: Iterable[Hashes], rows: int) -> Hashes:
+    """One hash for each row, from the words of its cells. It is for comparing, and not stored."""
+    hashes = np.zeros(rows, np.uint64)
+    for words in columns:
+        hashes += STEP
+        hashes = mix(np.add(hashes, words, out=hashes))
+    return hashes
 
 
 def _text_words(text: pa.Array) -> Hashes:

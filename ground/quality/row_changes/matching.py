@@ -71,13 +71,13 @@ class Matcher:
         rank = _rank_among_equals(old)
         gone = keys_of(old[rank >= self._paired[np.arange(len(old)) - rank]])
         edited = np.sort(np.concatenate(self._edited_keys))
-        is_paired = _is_in(edited, gone)
+        is_paired = has_partner(edited, gone)
         # Keys are short hashes, so a few of many new rows meet the key of a lost row by chance.
         chance = self._new_rows * len(gone) / 2.0 ** (index.key_bits - index.halvings)
         if chance > NEGLIGIBLE and is_paired.sum() <= chance + 4 * chance**0.5 + 1:
             is_paired[:] = False
         changed = edited[is_paired]
-        removed = gone[~_is_in(gone, changed)]
+        removed = gone[~has_partner(gone, changed)]
         scale = 1 << index.halvings
         added = (self._new_rows - len(changed)) * scale
         cells = self._changed_cells(changed, np.concatenate([removed, edited[~is_paired]]))
@@ -118,7 +118,7 @@ def _rank_among_equals(ordered: Hashes) -> NDArray[np.intp]:
     return places - np.maximum.accumulate(starts)
 
 
-def _is_in(these: Hashes, those: Hashes) -> Flags:
+def has_partner(these: Hashes, those: Hashes) -> Flags:
     """Which of `these` have a partner of their own among `those`. Both are in order."""
     if not len(those):
         return np.zeros(len(these), bool)

@@ -1,7 +1,7 @@
 """Following one pass over a table, to index its rows and compare them with the last version's."""
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,12 +10,13 @@ import pyarrow as pa
 from ground.model.row_changes import NewRows, RowChange, RowHistory, RowIndex, TrackedRows
 from ground.profiling.sampling import Sampler
 from ground.quality.row_changes.index import MAX_ROWS, IndexBuilder, hash_rows
-from ground.quality.row_changes.keys import choose_key
+from ground.quality.row_changes.keys import Key, choose_key, distinct_counter
 from ground.quality.row_changes.matching import Matcher
 from ground.quality.row_changes.new_rows import profile_new_rows
 from ground.tables import Table
 
 SALT_BYTES = 8
+KEY_SAMPLE_ROWS = 1 << 14
 
 
 class RowTracker:
@@ -76,7 +77,7 @@ class RowTracker:
         layout = RowIndex(
             salt=earlier.salt if earlier else secrets.token_bytes(SALT_BYTES),
             columns=columns,
-            key=choose_key(batch, columns, preferred) if batch else (),
+            key=_key_of(batch[:KEY_SAMPLE_ROWS], columns, preferred) if batch else (),
             skipped=skipped,
         )
         return IndexBuilder(layout, self._max_rows)
@@ -91,6 +92,10 @@ class RowTracker:
         duplicated = min(self._rows, max(0, index.duplicates - earlier.duplicates))
         change = replace(change, duplicated=duplicated, duplicates=index.duplicates, key=index.key)
         return TrackedRows(index, earlier.digest, change, delivery)
+
+
+def _key_of(rows: pa.RecordBatch, columns: Sequence[str], preferred: Sequence[Key]) -> Key:
+    return choose_key(rows, columns, preferred, distinct_counter(rows), len(rows))
 
 
 class _SampledRows:

@@ -4,7 +4,8 @@ Each query selects from `t`, where column N is `cN`, its hash is `hN`, and its v
 is `vN`. Only the hash is particular to an engine.
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
@@ -13,6 +14,7 @@ import sqlglot
 from ground_crawlers.databases.values import SelectedColumn
 
 PRIME = 2_147_483_647  # two numbers below it multiply within 64 bits
+NULL_HASH = 1_234_567_891
 WEIGHTS = 65_521
 SAMPLE_SCALE = 1_000_003
 EPOCH = date(1970, 1, 1)
@@ -104,11 +106,10 @@ class PushdownQueries:
     def _hash(self, number: int) -> str:
         """An integer is its own hash, which is much quicker."""
         own = "c" if self.columns[number].data_type == "integer" else "h"
-        return f"COALESCE(CAST({own}{number} % {PRIME} AS BIGINT), 1234567891)"
+        return f"COALESCE(CAST({own}{number} % {PRIME} AS BIGINT), {NULL_HASH})"
 
     def _row_hash(self) -> str:
-        terms = (f"{self._hash(n)} * {pow(48_271, n + 2, PRIME)} % {PRIME}" for n in self._numbers)
-        return f"(({_balanced_sum([*terms])}) % {PRIME})"
+        return weighted_sum([*map(self._hash, self._numbers)], 48_271)
 
     def _within(self, span: Span) -> str:
         """Compares the column itself, so that an index or partitions can serve it."""
@@ -120,14 +121,28 @@ class PushdownQueries:
         return "1 = 0" if value is None else f"c{self.by} > {_literal(value)}"
 
     def _render(self, query: str) -> str:
-        selected = []
-        for n, column in enumerate(self.columns):
-            hashed = self.hashes.get(column.form) or self.hashes.get(column.data_type)
-            hashed = (hashed or self.hashes[""]).format(column.quoted)
+        return rendered(query, {"t": self})
+
+
+def rendered(query: str, tables: Mapping[str, PushdownQueries]) -> str:
+    """A query in its tables' dialect, with each of their short names written out."""
+
+    def written_out(found: re.Match[str]) -> str:
+        table, selected = tables[found[1]], []
+        for n, column in enumerate(table.columns):
+            hashed = table.hashes.get(column.form) or table.hashes.get(column.data_type)
+            hashed = (hashed or table.hashes[""]).format(column.quoted)
             selected.append(f"{column.quoted} AS c{n}, {hashed} AS h{n}, {column.sql} AS v{n}")
-        table = f"(SELECT {', '.join(selected)} FROM {self.name}) t"
-        tree = sqlglot.parse_one(query, dialect="duckdb")
-        return tree.sql(self.dialect).replace(" FROM t", f" FROM {table}")
+        return f" FROM (SELECT {', '.join(selected)} FROM {table.name}) {found[1]}"
+
+    text = sqlglot.parse_one(query, dialect="duckdb").sql(next(iter(tables.values())).dialect)
+    return re.sub(rf" FROM ({'|'.join(tables)})\b", written_out, text)
+
+
+def weighted_sum(hashes: Sequence[str], base: int) -> str:
+    """One hash below PRIME from several, each weighted by another power of `base`."""
+    terms = [f"{each} * {pow(base, n, PRIME)} % {PRIME}" for n, each in enumerate(hashes, 2)]
+    return f"(({_balanced_sum(terms)}) % {PRIME})"
 
 
 def _balanced_sum(terms: Sequence[str]) -> str:

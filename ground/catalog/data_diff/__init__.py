@@ -1,0 +1,1 @@
+"""`compare`: the data diff of two tables, wherever they are kept."""
