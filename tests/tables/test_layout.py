@@ -117,6 +117,8 @@ def test_what_was_skipped_is_noted_and_a_clean_file_has_no_notes(saved):
         ("price\n1,5\n2,25\n", "price", 2),
         ("id,tags\n1,a|b\n2,c|d\n3,e|f\n", "id tags", 3),
         ("a,b\n", "a b", 0),
+        ("code,\nx1,\nx2,\n", "code", 2),
+        ("1, I;\n2, L;\n3, V;\n", "column_1 column_2", 3),
         ("Label,text,\n" * 15 + "x,y,z\n" + "1,2,3\n" * 30, "x y z", 30),
         ("a,b\nc\nd,e,f,g\nh,i\nj,k,l\n", "a b column_3 column_4", 4),
         ("firm,sales\nShell,5\nEni,4\nTotal,3\n", "firm sales", 3),

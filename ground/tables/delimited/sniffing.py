@@ -149,7 +149,7 @@ def _score(dialect: Dialect, text: bytes) -> float:
     """From 0 to 1: how much the text looks like a table in this dialect."""
     rows = _table_rows(dialect, text)
     split = [row for row in rows if len(row) > 1]
-    if not any(filled(row) > 1 for row in split) or _splits_numbers(dialect, rows):
+    if not split or _splits_numbers(dialect, rows):
         return 0
     width = typical_width(split)
     positions = [index for index, row in enumerate(rows) if len(row) > 1]
@@ -158,6 +158,8 @@ def _score(dialect: Dialect, text: bytes) -> float:
     regularity = (len(split) + sum(len(row) == width for row in split)) / 2 / weighed
     if len(rows[0]) != width:
         regularity *= 1 - LATE_START_COST
+    if all(filled(row) < 2 for row in split):  # it may only end each line
+        regularity /= 2
     has_open_quote = dialect.open_quote(text, 0, len(text)) is not None
     return regularity * (1 - UNTIDY_COST * _untidiness(split)) - OPEN_QUOTE_COST * has_open_quote
 
