@@ -11,7 +11,9 @@ def _in_any_case(*words: str) -> frozenset[str]:
 
 # Read as null in any column. Only what programs write is here, since in a column of text
 # "None" and "-" may be real answers.
-TEXT_NULL_MARKERS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "\\N"})
+TEXT_NULL_MARKERS = frozenset(
+    {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "\\N"}
+)
 
 # Read as null among numbers, dates and booleans, where what people type cannot be a value either.
 NULL_MARKERS = (
@@ -21,11 +23,8 @@ NULL_MARKERS = (
 )
 
 # What detectors take for a placeholder, in lower case. They report a cell and never erase it, so
-# they can afford words that may be real values. The markers left out are rare in typed text, and
-# "Nat" is a name.
-PLACEHOLDERS = frozenset(map(str.lower, NULL_MARKERS)).difference(
-    {"nat", "<na>", "(null)", "\\n", "..", "\N{EN DASH}", "\N{EM DASH}"}
-) | {
+# they can afford words that may be real values. "Nat" is a name, and ".." a folder.
+PLACEHOLDERS = frozenset(map(str.lower, NULL_MARKERS)) - {"nat", ".."} | {
     *("---", "??", "???", "*", "**", "***", "xxx", "xxxx", "tbd", "empty", "blank", "missing"),
     *("unknown", "undefined", "not available", "not applicable"),
 }

@@ -198,6 +198,8 @@ def open_orc(file: File) -> Table:
 
     with _random_access(file) as stream:
         opened = orc.ORCFile(stream)
+        if "union<" in str(opened.schema):
+            raise Unreadable("a column has ORC's union type, which Ground does not read")
         packed = opened.content_length // max(1, opened.nstripes)
         check_piece("stripe", packed, decompressed_size.stripe_bytes(opened))
         return typed_table(opened.schema, scan, file.size)

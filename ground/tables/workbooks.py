@@ -68,14 +68,14 @@ class Sheet:
         preamble = find_preamble(top, pinned)
         start, end = preamble.start, int(np.flatnonzero(used)[-1]) + 1
         bottom = max(start, end - SAMPLE_ROWS)
-        footer = find_footer(self._rows(bottom, end), pinned)
+        kept, footer_notes = find_footer(self._rows(bottom, end), pinned)
         breaks = []
         below = [cells[start:] for cells in self.columns]
         if pinned.footer != 0 and may_hold_header(below, preamble.header):
             breaks = page_breaks(self._rows(start, end), preamble)
         for one in breaks:
             used[start + one.start : start + one.stop] = False
-        body = start + np.flatnonzero(used[start : bottom + footer.end])
+        body = start + np.flatnonzero(used[start : bottom + kept])
 
         # A title or a note may stand beside the table, in a column that the table does not use.
         named = [index for index, name in enumerate(preamble.header) if name.strip()]
@@ -84,10 +84,10 @@ class Sheet:
         names = column_names(preamble.header[left:], right - left)
         rows = pa.table([cells.take(body) for cells in self.columns[left:right]], names)
 
-        notes = preamble.notes + footer.notes
+        notes = preamble.notes + footer_notes
         if breaks:
             notes += (REPEAT_NOTE.format(len(breaks) - 1),)
-        elif blank := bottom + footer.end - start - len(body):
+        elif blank := bottom + kept - start - len(body):
             notes += (BLANK_NOTE.format(blank),)
         if pinned.decimal is None and not self.has_fractions:
             pinned = replace(pinned, decimal=decimal_mark(chain.from_iterable(top[start:])))

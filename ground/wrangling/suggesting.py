@@ -82,7 +82,9 @@ def _fix(group: Sequence[Discrepancy], structure: ColumnStructure | None) -> _Fi
         return "Replace each with the likely right value.", Replace(column, shown)
     if kind == "structure" and fits:
         where = fits.replace("value", _quoted(column, '"'), 1)
-        return "Set them aside, to mend apart.", Divide(column, where, (column, f"{column}_other"))
+        return "Move the values that do not fit to a column of their own.", Divide(
+            column, where, (column, f"{column}_other")
+        )
     return None
 
 

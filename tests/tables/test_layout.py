@@ -117,6 +117,14 @@ def test_what_was_skipped_is_noted_and_a_clean_file_has_no_notes(saved):
         ("price\n1,5\n2,25\n", "price", 2),
         ("id,tags\n1,a|b\n2,c|d\n3,e|f\n", "id tags", 3),
         ("a,b\n", "a b", 0),
+        ("'id'\t'n'\n1\t2\n3\t4\n5\t6\n7\t8\n", "id n", 4),
+        ("country,no,flag\nPeru,no,a.png\nSpain,no,b.png\nChile,no,c.png\n", "country no flag", 3),
+        ("INV-ab\nINV-xy\nINV-cd\n", "column_1", 3),
+        ("shop,n\na,1\nb,2\nc,4\nCounty totals,7\n", "shop n", 3),
+        ("shop,n\na,1\nb,2\nc,4\nTotal Gas,9\n", "shop n", 4),
+        ("% Made by Bo\n% in May, at sea\n1 2.5 3\n4 5.5 6\n", "column_1 column_2 column_3", 2),
+        ("%,land\n5,Peru\n7,Chad\n", "% land", 2),
+        ("Points,3\nMode,fast\n[Scan]\nangle,n\n1.5,7\n2.5,4\n3.5,5\n", "angle n", 3),
         ("code,\nx1,\nx2,\n", "code", 2),
         ("1, I;\n2, L;\n3, V;\n", "column_1 column_2", 3),
         ("Label,text,\n" * 15 + "x,y,z\n" + "1,2,3\n" * 30, "x y z", 30),
@@ -164,6 +172,10 @@ def test_columns_that_cannot_be_told_apart_are_refused_rather_than_read_as_one(
     [
         ("# who,where\nAda,London\nBo,Paris\n", ["# who", "where"]),
         ("# Made today\n# id; n\na; 1; \nb; 2; \n", ["# id", "n"]),
+        ("# a,b\n\n1,2\n3,4\n", ["# a", "b"]),
+        ("# time;heat\n#\n1;2\n3;4\n", ["# time", "heat"]),
+        ("# x y z\n1 2 3\n4 5 6\n", ["# x", "y", "z"]),
+        ("#7,5,6\n8,1,2\n", ["column_1", "column_2", "column_3"]),
         ("# Made by Bo, today\nwho,where\nAda,London\nBo,Paris\n", ["who", "where"]),
         ("# a,b\nname,city\nAda,London\nBo,Paris\n", ["name", "city"]),
         ("k,A,,B,\n,x,y,x,y\na,1,2,3,4\nb,5,6,7,8\n", ["k", "A x", "A y", "B x", "B y"]),
@@ -240,7 +252,7 @@ def test_a_first_row_that_may_be_data_is_noted_with_the_pin_that_settles_it(save
 def test_a_stray_quote_among_quoted_cells_is_refused_rather_than_swallowing_rows(saved):
     content = "n,text\n" + '1,"a, b"\n' * 20 + '2,"stray\n3,plain\n4,"c, d"\n'
 
-    with pytest.raises(Unreadable, match="not properly closed"):
+    with pytest.raises(Unreadable, match="no closing quote"):
         ground.read(saved(content))
 
 

@@ -79,6 +79,8 @@ def test_timestamps_are_read_in_their_common_spellings(spellings, moment):
         "104523|4512E1",
         "1e999|1",
         "$5|€5",
+        "25%|0.5",
+        "25/03/45|25/03/85",
         "1,23|4.56",
         "1|2|three",
         "F",
@@ -93,6 +95,13 @@ def test_a_column_that_would_lose_something_stays_text(spellings):
     found = typed(spellings)
 
     assert (found.data_type, found.values.to_pylist()) == ("string", spellings.split("|"))
+
+
+@pytest.mark.parametrize(
+    ("spellings", "cause"), [("$5|€7", "units, $ and €"), ("25-Mar-45", "1900s or the 2000s")]
+)
+def test_a_note_says_why_a_column_stays_text(spellings, cause):
+    assert cause in typed(spellings).note
 
 
 def test_dates_that_could_be_day_first_or_month_first_are_never_guessed():

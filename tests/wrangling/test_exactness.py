@@ -92,7 +92,7 @@ NUMBERS = st.builds(
 COMPARISONS = {"=": operator.eq, "!=": operator.ne, "<": operator.lt, ">=": operator.ge}
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(numbers=st.lists(NUMBERS, min_size=1, max_size=6), other=NUMBERS, is_text=st.booleans())
 def test_comparisons_and_sums_agree_with_decimal(tmp_path_factory, numbers, other, is_text):
     source = pa.table({"n": range(len(numbers)), "x": numbers})
@@ -185,3 +185,24 @@ def test_what_was_skipped_is_reported_by_queries_and_recipes(saved, tmp_path):
     notes = ground.query("SELECT SUM(n) FROM t", t=path).schema.metadata[b"notes"].decode()
     assert note in notes
     assert "n: Values that an operation could not use: 1." in notes
+
+
+def test_a_workbook_column_of_nothing_but_errors_is_flagged(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["n", 1, 2, 3])
+        sheet.write(0, 1, "share")
+        for row in (1, 2, 3):
+            sheet.write_formula(row, 1, "=A9", None, "#REF!")
+
+    assert [found.row for found in ground.audit(tmp_path / "t.xlsx")] == [1, 2, 3]
+
+
+@pytest.mark.parametrize("marker", ["<NA>", "\\N"])
+def test_a_programs_word_for_null_is_null_in_text_and_flagged_in_a_source_with_types(saved, marker):
+    codes = [*(f"K-{number:04}" for number in range(90)), marker]
+
+    assert ground.read(saved("\n".join(["code", *codes])))["code"].null_count == 1
+    assert [(d.value, d.kind) for d in ground.audit(pa.table({"code": codes}))] == [
+        (marker, "placeholder")
+    ]

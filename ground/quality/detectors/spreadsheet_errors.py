@@ -12,7 +12,7 @@ from ground.structure.domains.base import fits, mask
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _AS_DATE = f"[0-9]{{1,2}}-{_MONTH}|{_MONTH}-[0-9]{{2}}"
 _ROUNDED = r"[1-9](?:\.[0-9]{1,5})?E\+[12][0-9]"
-_FORMULA_ERROR = r"#(?:REF!|VALUE!|DIV/0!|NUM!|NULL!|NAME\?|#{3,})"
+_FORMULA_ERROR = r"#(?:REF!|VALUE!|DIV/0!|NUM!|NULL!|SPILL!|CALC!|NAME\?|#{3,})"
 # Past this share of rows, it is how the column is meant to be written.
 MAX_SHARE = 0.4
 
@@ -28,11 +28,11 @@ _FAILED = DiscrepancyReason(
 
 
 def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
-    if column.data_type != "string" or column.is_uniform:
+    if column.data_type != "string":
         return
-    if not fits(column.unexplained, f"{_AS_DATE}|{_ROUNDED}|{_FORMULA_ERROR}").any():
+    yield from detect_formula_errors(column)  # even if every cell holds one
+    if column.is_uniform or not fits(column.unexplained, f"{_AS_DATE}|{_ROUNDED}").any():
         return
-    yield from detect_formula_errors(column)
     for regex, cause in ((_AS_DATE, _DATED), (_ROUNDED, _SHORTENED)):
         chosen = fits(column.text, regex)
         if column.share(chosen) <= MAX_SHARE and not column.patterns[0].is_number:

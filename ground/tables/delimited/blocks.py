@@ -95,9 +95,10 @@ def parse_ragged(text: bytes, dialect: Dialect, width: int, has_comments: bool) 
     irregular_rows: Counter[str] = Counter()
     rows: list[Row] = []
     for row, _ in dialect.records(text):
+        is_marked = has_comments and len(row) < width and is_comment(row)
         if is_blank(row):
             irregular_rows[BLANK_NOTE] += len(row) > 1
-        elif has_comments and len(row) < width and _is_remark(row):
+        elif is_marked and (filled(row) == 1 or row[0].startswith("# ")):  # "#12,red" is a row
             irregular_rows[COMMENT] += 1
         else:
             irregular_rows[SHORT] += len(row) < width
@@ -105,11 +106,10 @@ def parse_ragged(text: bytes, dialect: Dialect, width: int, has_comments: bool) 
     return Block(as_columns(rows, width), irregular_rows)
 
 
-def count_overflow(block: Block, width: int) -> int:
-    """How many rows have something past their first `width` cells."""
-    if len(block.columns) <= width:
-        return 0
-    return int(reduce(pc.or_, map(filled_mask, block.columns[width:])).true_count)
+def overflows(block: Block, width: int) -> pa.BooleanArray:
+    """Which rows have something past their first `width` cells."""
+    extra = block.columns[width:]
+    return reduce(pc.or_, map(filled_mask, extra)) if extra else pa.array([], pa.bool_())
 
 
 def used_width(block: Block, named: int) -> int:
@@ -122,17 +122,11 @@ def used_width(block: Block, named: int) -> int:
 
 def narrowed(block: Block, width: int, delimiter: str) -> Block:
     """The block in `width` columns. Any extra cells are joined onto the last, as written."""
-    columns = block.columns[:width]
-    if overflow := count_overflow(block, width):
+    columns, spills = block.columns[:width], overflows(block, width)
+    if overflow := spills.true_count:
         joined = pc.binary_join_element_wise(*block.columns[width - 1 :], delimiter)
-        spills = reduce(pc.or_, map(filled_mask, block.columns[width:]))
         columns[-1] = pc.if_else(spills, pc.utf8_rtrim(joined, delimiter), columns[-1])
     return Block(columns, block.irregular_rows + Counter({OVERFLOW: overflow}))
-
-
-def _is_remark(row: Row) -> bool:
-    """A comment may hold the delimiter, but "#12,red" is a row."""
-    return is_comment(row) and (filled(row) == 1 or row[0].startswith("# "))
 
 
 def _without_blank_rows(columns: list[pa.Array]) -> Block:
@@ -159,6 +153,6 @@ def _check_quotes(text: bytes, dialect: Dialect) -> None:
     """Refuse an unclosed quote, which would silently swallow the rows after it."""
     if dialect.open_quote(text, 0, len(text)) is not None:
         raise Unreadable(
-            f"a cell opens with {dialect.quote} and is not properly closed. Mend the file or, "
-            "if its cells are not quoted, pin an empty quote in the source's layout"
+            f"a cell starts with {dialect.quote} and has no closing quote, so it would take in the "
+            'rows below it. Add the quote or, if no cell is quoted, pin quote=""'
         )

@@ -120,8 +120,7 @@ def _patterns(dialect: Dialect) -> _Patterns:
     edge = re.escape(dialect.delimiter) + r"\r\n" + " " * dialect.padded
     escape, escaped = (r"\\", r"|\\[\s\S]") if dialect.backslash else ("", "")
     within_line = rf"{quote}(?:[^{quote}{escape}\r\n]++|{quote}{quote}{escaped})*+{quote}"
-    # In a cell of several lines, text after the closing quote means that the first was no opening
-    # quote.
+    # In a cell of several lines, text after the last quote shows that the first opened no cell.
     over_lines = (
         rf"{quote}(?:[^{quote}{escape}]++|{quote}{quote}{escaped})*+{quote}(?= *(?:[{edge}]|\Z))"
     )

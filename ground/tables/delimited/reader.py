@@ -15,12 +15,7 @@ from ground.tables.decoding import DecodedText
 from ground.tables.delimited import blocks
 from ground.tables.delimited.blocks import Block, count_lines
 from ground.tables.delimited.dialect import Dialect
-from ground.tables.delimited.sniffing import (
-    SEPARATOR_LINE,
-    find_dialect,
-    hints_at_other_quotes,
-    may_be_escaped,
-)
+from ground.tables.delimited.sniffing import SEPARATOR_LINE, find_dialect, may_be_escaped
 from ground.tables.files import File
 from ground.tables.layout.cells import Row, is_blank, typical_width
 from ground.tables.layout.footer import find_footer, is_plain_end
@@ -99,16 +94,14 @@ def _columns(plan: ParsePlan, first: Block) -> tuple[list[str], tuple[str, ...]]
     named = len(plan.preamble.header)
     names = column_names(plan.preamble.header, blocks.used_width(first, named))
     check_grid(1, len(names))
-    overflow = named and blocks.count_overflow(first, named)
+    overflow = named and blocks.overflows(first, named).true_count
     return names, plan.preamble.notes + _row_notes(Counter({blocks.LONG: overflow}))
 
 
 def _in_memory_table(plan: ParsePlan, block: Block, last_notes: tuple[str, ...]) -> Table:
     names, notes = _columns(plan, block)
-    rows = pa.table(block.columns[: len(names)], names)
-    return in_memory(
-        rows, names, notes + _row_notes(block.irregular_rows) + last_notes, plan.layout
-    )
+    notes += _row_notes(block.irregular_rows) + last_notes
+    return in_memory(pa.table(block.columns[: len(names)], names), names, notes, plan.layout)
 
 
 def looks_delimited(file: File) -> bool:
@@ -140,15 +133,16 @@ def _start(source: DecodedText) -> tuple[bytes, bool]:
 
 
 def _has_lines(text: bytes, count: int) -> bool:
-    ends = re.finditer(b"\n" if b"\n" in text else b"\r", text)
-    return len(list(islice(ends, count))) == count
+    return (text.count(b"\n") or text.count(b"\r")) >= count
 
 
 def _sniff(text: bytes, whole: bool, pinned: Layout) -> tuple[ParsePlan, Block, tuple[str, ...]]:
     """The plan for a file that begins with `text`, the rows in that text, and footer notes."""
     with suppress(Unreadable):
         plan = _plan(text, whole, SHORT_SAMPLE_LINES, pinned)
-        if plan.is_plain and not hints_at_other_quotes(text[:SAMPLE_BYTES]):
+        # An unusual escape may come after the first lines. A search for one byte is far quicker.
+        start = text[:SAMPLE_BYTES]
+        if plan.is_plain and not any(e[:1] in start and e in start for e in (b"''", b'\\"')):
             body, notes = _body(text, whole, plan)
             block = blocks.parse_even(body, plan.dialect, plan.width)
             if block and not may_hold_header(block.columns, plan.preamble.header):
@@ -174,6 +168,8 @@ def _plan(text: bytes, whole: bool, lines: int, pinned: Layout) -> ParsePlan:
     check_grid(1, max(map(len, rows), default=0))
     if SEPARATOR_LINE.match(sample):
         rows[0] = []
+    elif dialect.delimiter == " ":  # in "# x y", the mark is no column
+        rows = [[f"# {row[1]}", *row[2:]] if row[:1] == ["#"] and row[1:] else row for row in rows]
     preamble = find_preamble(rows, pinned)
     body = [row for row in rows[preamble.start :] if not is_blank(row)]
     decimal = decimal_mark(chain.from_iterable(body))
@@ -221,8 +217,8 @@ def _without_footer(text: bytes, plan: ParsePlan) -> tuple[bytes, tuple[str, ...
                 f"its footer is pinned to {footer:,} rows, and at most the last {len(records):,} "
                 "can be skipped. Cut them from the file"
             )
-    found = find_footer([row for row, _ in records], plan.layout)
-    return text[: start + (records[found.end - 1][1] if found.end else 0)], found.notes
+    end, notes = find_footer([row for row, _ in records], plan.layout)
+    return text[: start + (records[end - 1][1] if end else 0)], notes
 
 
 def _last_records(text: bytes, dialect: Dialect, size: int) -> tuple[int, list[tuple[Row, int]]]:

@@ -57,18 +57,12 @@ def find_dialect(text: bytes, pinned: Layout) -> Dialect:
     if pinned.skip:
         text = b"".join(text.splitlines(keepends=True)[pinned.skip :]) or text
     delimiters = [pinned.delimiter] if pinned.delimiter else _delimiters(text)
-    dialects = [dialect for mark in delimiters for dialect in _variants(text, mark, pinned)]
-    scores = {dialect: _score(dialect, text) for dialect in dialects}
-    best = max(dialects, key=scores.__getitem__, default=None)
+    scores = {d: _score(d, text) for mark in delimiters for d in _variants(text, mark, pinned)}
+    best = max(scores, key=scores.__getitem__, default=None)
     if best and (pinned.delimiter or scores[best] > ONE_COLUMN or not _table_rows(best, text)):
         return best
-    rare = (
-        dialect
-        for delimiter in RARE_DELIMITERS
-        if delimiter.encode() in text
-        for dialect in _variants(text, delimiter, pinned)
-        if _splits_evenly(dialect, text)
-    )
+    marks = (mark for mark in RARE_DELIMITERS if mark.encode() in text)
+    rare = (d for mark in marks for d in _variants(text, mark, pinned) if _splits_evenly(d, text))
     return next(rare, None) or _one_column(text, pinned)
 
 
@@ -78,12 +72,6 @@ def _delimiters(text: bytes) -> list[str]:
     likeliest = sorted((run for run, _ in runs.most_common(2)), key=len)
     long = [run for run in likeliest if "|" in run or _splits_evenly(Dialect(run), text)]
     return long[:1] + [mark for mark in DELIMITERS if mark.encode() in text]
-
-
-def hints_at_other_quotes(text: bytes) -> bool:
-    """Whether a quote is escaped in an unusual way, which a file's first lines may not show."""
-    # A search for one byte is far quicker, and usually settles it.
-    return any(escape[:1] in text and escape in text for escape in (b"''", b'\\"'))
 
 
 def _one_column(text: bytes, pinned: Layout) -> Dialect:
@@ -127,10 +115,11 @@ def may_be_escaped(text: bytes, dialect: Dialect) -> bool:
 
 
 def _has_single_quotes(text: bytes, delimiter: bytes) -> bool:
-    """Whether single quotes enclose cells: they protect a delimiter, or are on most lines."""
+    """Whether single quotes protect a delimiter, enclose the header, or are on most lines."""
     edge = re.escape(delimiter) + rb"\r\n"
     cells = re.findall(rb"(?<![^%b]) ?'((?:[^'\r\n]|'')*+)'(?![^%b])" % (edge, edge), text)
-    is_needed = any(delimiter in cell or b"''" in cell for cell in cells)
+    in_header = re.match(rb"('[^'\r\n]*'[%b]){2,}(?<=[\r\n])" % edge, text) is not None
+    is_needed = in_header or any(delimiter in cell or b"''" in cell for cell in cells)
     has_double = re.search(rb'(?<![^%b])"[^"\r\n]*"(?![^%b])' % (edge, edge), text)
     return is_needed or (len(cells) * 2 > len(text.splitlines()) and not has_double)
 

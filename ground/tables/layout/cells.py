@@ -17,7 +17,7 @@ from ground.tables.types.numbers import FORMATTED, PLAIN
 Row = Sequence[str]
 
 BLANK_NOTE = "Skipped rows of empty cells: {:,}."
-COMMENT_MARKS = ("#", "//", "```")
+COMMENT_MARKS = ("#", "% ", "//", "```")
 MONTH = re.compile(r"\d{4}[-/ ]?[MQ]?\d\d?|[A-Z][a-z]{2,8}[- ]\d\d(?:\d\d)?")
 LONGEST_VALUE = 64  # characters; a longer cell is text, and no pattern is tried on it
 # A column is of a kind if this share of its cells are, since real columns hold some bad values.
@@ -88,7 +88,7 @@ def is_blank(row: Row) -> bool:
 
 
 def is_comment(row: Row) -> bool:
-    return bool(row) and row[0].lstrip().startswith(COMMENT_MARKS)
+    return bool(row) and f"{row[0].strip()} ".startswith(COMMENT_MARKS)
 
 
 def is_label(cell: str) -> bool:

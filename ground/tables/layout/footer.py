@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import product, takewhile
 
 from ground.model.layout import Layout
@@ -47,17 +46,11 @@ AVERAGE = re.compile(r"(?:average|avg|mean):?", re.I)
 # A pivot table ends in this, whether the row holds sums, means or counts.
 GRAND_TOTAL = re.compile(r"grand totals?:?", re.I)
 SUMMARIES = (TOTAL, AVERAGE, GRAND_TOTAL)
+ANY_LABEL = re.compile(rf"\b(?:{TOTAL.pattern}|{AVERAGE.pattern})(?!\w)", re.I)  # "County totals"
 
 
-@dataclass(frozen=True, slots=True)
-class Footer:
-    end: int
-    """The index after the last row of data."""
-    notes: tuple[str, ...]
-
-
-def find_footer(rows: Sequence[Row], pinned: Layout) -> Footer:
-    """Find where the data ends among a table's last rows. `rows` holds no header."""
+def find_footer(rows: Sequence[Row], pinned: Layout) -> tuple[int, tuple[str, ...]]:
+    """The index after the last row of data, and notes on the rest. `rows` holds no header."""
     last = end = _last_filled(rows, len(rows))
     if pinned.footer is not None:
         end = max(0, last - pinned.footer)
@@ -71,12 +64,12 @@ def find_footer(rows: Sequence[Row], pinned: Layout) -> Footer:
         end = _last_filled(rows, end - count)
     elif pinned.footer is None and end and _has_summary_label(rows[end - 1]):
         notes.append("The last row is labelled as a total, but does not add up. It is kept.")
-    return Footer(end, tuple(notes))
+    return end, tuple(notes)
 
 
 def is_plain_end(rows: Sequence[Row], width: int) -> bool:
     """Whether the last row is so clearly data that `find_footer` is not needed."""
-    return bool(rows) and not _is_sparse(rows[-1], width) and not _has_summary_label(rows[-1])
+    return bool(rows) and not (_is_sparse(rows[-1], width) or ANY_LABEL.search(" ".join(rows[-1])))
 
 
 def _last_filled(rows: Sequence[Row], end: int) -> int:
@@ -147,13 +140,13 @@ def _summary_rows(rows: Sequence[Row]) -> int:
 def _sums_up(row: Row, body: Sequence[Row]) -> bool:
     """Whether `row` holds the sums or means of `body`, under a word that says so, or bare sums."""
     labels = [cell.strip() for cell in row if kind_of(cell) is CellKind.TEXT]
-    if not labels:
-        is_bare = not row[0].strip() and filled(row) * 2 < len(row)
-        return is_bare and any(
+    if not _has_summary_label(row):  # then only an exact sum of several rows will do
+        is_bare = not labels and not row[0].strip() and filled(row) * 2 < len(row)
+        return (is_bare or (len(labels) == 1 and bool(ANY_LABEL.search(labels[0])))) and any(
             sum(map(bool, numbers)) > 2 and math.isclose(total, sum(numbers))
             for total, numbers in _totals_and_columns(row, body)
         )
-    if len(labels) > 1 or not _has_summary_label(row) or any(labels[0] in each for each in body):
+    if len(labels) > 1 or any(labels[0] in each for each in body):
         return False
     if GRAND_TOTAL.fullmatch(labels[0]):
         return True

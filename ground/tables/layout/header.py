@@ -28,12 +28,14 @@ DIGIT = re.compile(r"\d")
 SENTENCE = re.compile(r"\s*(?:\S+ ){4,}\S")
 # A short word is no evidence of a unit, since TBD and "free" are short too.
 UNIT = re.compile(
-    r"[(\[].*[)\]]|-|%|°[CFK]?|[$€£¥]|[kMGcmµμun]?(?:[mgslLWJVAN]|Wh|Hz|Pa|mol|bar)[23²³]?"
-    r"(?:/\S{1,4})?|(?i:deg ?[cf]?|secs?|mins?|h|hrs?|hours|days|years|ft|lbs?|ppm|usd|eur|gbp)"
+    r"[(\[].*[)\]]|-|%|°[CFK]?|[$€£¥]|[kMGcmµμun]?(?:[mgslLWJVAN]|Wh|eV|Hz|Pa|mol|bar)[23²³]?"
+    r"(?:/\S{1,4})?|(?i:deg ?[cf]?|secs?|mins?|h|hrs?|hours|days|years|ft|lbs?|pp[mb]|lux|dba?"
+    r"|rpm|usd|eur|gbp)"
 )
 BESIDE_UNITS = re.compile(r"[-(\[]|units?:?$", re.I)
 # No name is written with these, or with a full stop at its end.
 PUNCTUATION = re.compile(r"[=+{!;'\"]|\.\s*$|\.[^\0-\x7f]")
+PREFIX = re.compile(r"\w+[-.:/]")  # as in the codes INV-a and INV-b
 CODE = re.compile(r"[A-Z]{2,5}|[a-z]{2}")
 WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 # What columns of text are commonly called. One of these settles a doubt in favour of a header.
@@ -69,8 +71,8 @@ def header_evidence(row: Row, body: Sequence[Row]) -> int:
         else:
             scores.append(_text_score(cell, below))
     names = scores.count(1)
-    if not names and not values and _has_column_name(row, body):
-        return 1
+    if not values and _has_column_name(row, body):
+        return max(names, 1)
     if not names and _is_prose(row, body):
         return -1
     if values and _is_axis(row, values, body, named=names > 0):
@@ -93,16 +95,14 @@ def _has_column_name(row: Row, body: Sequence[Row]) -> bool:
 def is_like_body(row: Row, body: Sequence[Row]) -> bool:
     """Whether neither the words of a row of text nor the way they are written set it apart."""
     words = {word.lower() for cell in row for word in WORD.findall(cell)}
-    if not body or COLUMN_WORDS & (words | {word.removesuffix("s") for word in words}):
-        return False
-    columns = ((cell.strip(), column(body, index)) for index, cell in enumerate(row))
-    return all(_style(cell) in map(_style, below) for cell, below in columns if below)
+    is_named = COLUMN_WORDS & (words | {word.removesuffix("s") for word in words})
+    return bool(body) and not is_named and all(same_styles(row, body))
 
 
-def stands_out(row: Row, body: Sequence[Row]) -> bool:
-    """Whether each cell is written in a way that none below it is."""
+def same_styles(row: Row, body: Sequence[Row]) -> list[bool]:
+    """For each cell with values below it, whether one of those is written in the same way."""
     columns = ((cell.strip(), column(body, index)) for index, cell in enumerate(row))
-    return not any(_style(cell) in map(_style, below) for cell, below in columns)
+    return [_style(cell) in map(_style, below) for cell, below in columns if below]
 
 
 def _style(cell: str) -> tuple[bool, ...]:
@@ -128,14 +128,14 @@ def _text_score(cell: str, below: Sequence[str]) -> int:
             if not is_name:
                 return -1
             return 0 if mark.search(cell) else 1
-    return -1 if _starts_sorted_list(cell, below) else 0
+    prefix = PREFIX.match(cell)
+    has_prefix = prefix and sum(one.startswith(prefix[0]) for one in below) >= MARKED * len(below)
+    return -1 if has_prefix or _starts_sorted_list(cell, below) else 0
 
 
 def _is_prose(row: Row, body: Sequence[Row]) -> bool:
     """Whether a cell is a sentence or is punctuated, or two are the same, as in most rows below."""
-    if len(set(row)) == 1 < len(row) and sum(len(set(other)) == 1 for other in body) * 2 > len(
-        body
-    ):
+    if len(set(row)) == 1 < len(row) and sum(len(set(one)) == 1 for one in body) * 2 > len(body):
         return True
     for (index, cell), mark in product(enumerate(row), (SENTENCE.match, PUNCTUATION.search)):
         below = column(body, index) if mark(cell) else []
@@ -178,9 +178,8 @@ def _are_years(numbers: Sequence[float]) -> bool:
     return bool(numbers) and all(n.is_integer() and int(n) in YEARS for n in numbers)
 
 
-def _is_ordered(numbers: Sequence[float]) -> bool:
-    steps = [after - before for before, after in pairwise(numbers)]
-    return all(step > 0 for step in steps) or all(step < 0 for step in steps)
+def _is_ordered(numbers: list[float]) -> bool:
+    return sorted(set(numbers)) in (numbers, numbers[::-1])
 
 
 def _is_evenly_spaced(numbers: Sequence[float]) -> bool:

@@ -68,11 +68,21 @@ def find_preamble(rows: Sequence[Row], pinned: Layout) -> Preamble:
         evidence, body = top.evidence(first), top.below(first)
         is_doubtful = evidence == 0 and is_like_body(rows[first], body)
         has_header = evidence >= 0 and not (is_doubtful and shares_values(rows[first], body))
-    if pinned.skip is None and top.is_header_above(first, has_header, pinned.header):
-        first, has_header, is_doubtful = first - 1, True, False
     header, start = rows[first], first + 1
-    if has_header and pinned.skip is None:
-        header, first, start = top.whole_header(first)
+    if pinned.skip is None:
+        # Blank rows and bare comment marks may stand between a commented header and its rows.
+        over = next((n for n in range(first)[::-1] if "".join(rows[n]).strip("#/ ")), first)
+        if over < first and top.is_header_above(over, first, has_header, pinned.header):
+            header, first, start, has_header, is_doubtful = rows[over], over, first, True, False
+        elif has_header:
+            header, first, start = top.whole_header(first)
+        elif (
+            over == first - 1
+            and is_comment(rows[over])
+            and top.is_full(over)
+            and top.evidence(over) < 0
+        ):
+            first = over
 
     notes = []
     if above := [row for row in rows[:first] if not is_blank(row)]:
@@ -125,26 +135,24 @@ class _LeadingRows:
     def whole_header(self, first: int) -> tuple[Row, int, int]:
         """The names of a header that may take several rows, and where those start and end."""
         rows, end = self.rows, first + 1
-        while end < len(rows) and joined_names(rows[end - 1], rows[end]) and self._is_names(end):
+        while end < len(rows) and joined_names(rows[end - 1], rows[end]):
+            if self.evidence(end) <= 1 or any(kind_of(cell) in TYPED for cell in rows[end]):
+                break
             end += 1
         start, names = end - 1, rows[end - 1]
         while start and (joined := joined_names(rows[start - 1], names)):
             start, names = start - 1, joined
         return (names, start, end) if start <= first else (rows[first], first, first + 1)
 
-    def _is_names(self, index: int) -> bool:
-        return self.evidence(index) > 1 and not any(kind_of(c) in TYPED for c in self.rows[index])
-
     def subheaders(self, start: int) -> list[Row]:
         """The rows from `start` on that carry on the header above them."""
-        places = range(start, min(start + SUBHEADER_ROWS, len(self.rows)))
-        header = self.rows[start - 1]
-
-        def continues_header(index: int) -> bool:
+        header, found = self.rows[start - 1], []
+        for index in range(start, min(start + SUBHEADER_ROWS, len(self.rows))):
             page = takewhile(lambda row: row != header, self.below(index))
-            return is_subheader(self.rows[index], header, list(page))
-
-        return [self.rows[index] for index in takewhile(continues_header, places)]
+            if not is_subheader(self.rows[index], header, list(page)):
+                break
+            found.append(self.rows[index])
+        return found
 
     def first_row(self) -> int:
         """The index of the table's first row, be it the header or data."""
@@ -158,11 +166,11 @@ class _LeadingRows:
         for index in islice(candidates, PREAMBLE_ROWS):
             if self._is_better_header(index, first):
                 first = index
-            elif self._starts_table(first, index) or (self.width > 2 and self._is_full(first)):
+            elif self._starts_table(first, index) or (self.width > 2 and self.is_full(first)):
                 break
         return first
 
-    def _is_full(self, index: int) -> bool:
+    def is_full(self, index: int) -> bool:
         return len(self.rows[index]) == self.width and filled(self.rows[index]) >= self.filled
 
     def _is_title(self, index: int) -> bool:
@@ -188,7 +196,7 @@ class _LeadingRows:
         names_all = filled(row[1:]) >= self.filled - 1 and abs(len(row) - self.width) <= 1
         if not names_all or is_label(row[0]):
             return False
-        set_apart = is_blank(self.rows[index - 1])
+        set_apart = filled(self.rows[index - 1]) < 2  # by a blank row, or a heading
         misshapen = len(row) == self.width and extent(current) != self.width != len(current)
         much_sparser = filled(current) * 2 <= filled(row)
         sparser = filled(current[1:]) < filled(row[1:])
@@ -198,8 +206,7 @@ class _LeadingRows:
             return False
         if any(kind in TYPED for kind in column_kinds(self.below(index))):
             return self.evidence(index) > 0
-        # In a table of only text any row could be the header, so the current one must clearly not
-        # be.
+        # Among only text any row could be the header, so the current one must clearly not be.
         is_adjacent_and_sparse = much_sparser and index - first < 3
         return self.evidence(index) >= 0 and (
             is_adjacent_and_sparse or is_label(current[0]) or (set_apart and (misshapen or sparser))
@@ -207,17 +214,16 @@ class _LeadingRows:
 
     def _starts_table(self, first: int, end: int) -> bool:
         """Whether the rows from `first` to `end` are already a table, with a header or not."""
-        block = [self.rows[index] for index in self.plain if first < index < end]
-        full = [row for row in block if len(row) == self.width and filled(row) >= self.filled]
+        full = [self.rows[n] for n in self.plain if first < n < end and self.is_full(n)]
         if self.width > 2:
             return len(full) > 1
         # With two columns, "label, value" lines above a table look like data, except that their
         # values are of mixed kinds.
         return len(full) > 2 and any(kind in TYPED for kind in column_kinds(full, share=0.9))
 
-    def is_header_above(self, first: int, has_header: bool, pinned: bool | None) -> bool:
-        """Whether the row above `first` is the header, though sparse or marked as a comment."""
-        row, body = self.rows[first - 1] if first else (), self.below(first - 1)
+    def is_header_above(self, index: int, first: int, has_header: bool, pin: bool | None) -> bool:
+        """Whether a row above `first` is the header, though sparse or marked as a comment."""
+        row, body = self.rows[index], self.below(index)
         if filled(row) < 2 or extent(row) > self.width:
             return False
         evidence = header_evidence(row, body)
@@ -225,7 +231,8 @@ class _LeadingRows:
         is_list = not any(cell.startswith(" ") for cell in row[1:])
         if is_comment(row) and is_list and filled(row) >= max(map(extent, body)):
             return evidence >= 0 and (not has_header or self.evidence(first) < max(evidence, 1))
-        return bool(pinned or not has_header) and self.width <= len(row) and evidence > 0
+        is_wanted = index == first - 1 and (pin or not has_header)
+        return bool(is_wanted) and self.width <= len(row) and evidence > 0
 
 
 def _has_row_names(header: Row, body: Sequence[Row]) -> bool:

@@ -23,7 +23,7 @@ from ground.tables.layout.cells import (
     kind_of,
 )
 from ground.tables.layout.footer import find_footer
-from ground.tables.layout.header import header_evidence, stands_out
+from ground.tables.layout.header import header_evidence, same_styles
 from ground.tables.layout.preamble import BODY_ROWS, TITLE_ROWS, Preamble
 
 REPEAT_NOTE = "Skipped repeats of the header, with the titles and totals around them: {:,}."
@@ -55,23 +55,20 @@ def page_breaks(rows: Sequence[Row], preamble: Preamble) -> list[range]:
     names = _names(preamble.header)
     if not names or (len(names) == 1 and column_kinds(rows[:BODY_ROWS]) in ([], [CellKind.TEXT])):
         return []  # in a lone column of words, the header may be one more
-    repeats = [index for index, row in enumerate(rows) if _repeats(row, names)]
+    likely = (n for n, row in enumerate(rows) if names[-1] in "".join(row).casefold())
+    repeats = [index for index in likely if _names(rows[index]) == names]
     breaks: list[range] = []
     for index in [*repeats, len(rows)] if repeats else []:
         top = breaks[-1].stop if breaks else 0
         titles = _count_like(preamble.above, (rows[n] for n in range(index - 1, top - 1, -1)))
         units = _count_like(preamble.below, rows[index + 1 : index + 1 + len(preamble.below)])
-        end = find_footer(rows[top : index - titles], UNPINNED).end
+        end, _ = find_footer(rows[top : index - titles], UNPINNED)
         breaks.append(range(top + end, min(index + 1 + units, len(rows))))
     return breaks
 
 
 def _names(row: Row) -> list[str]:
     return [name for cell in row if (name := cell.strip(MARGIN).strip('"').casefold())]
-
-
-def _repeats(row: Row, names: list[str]) -> bool:
-    return names[-1] in "".join(row).casefold() and _names(row) == names
 
 
 def _count_like(heading: Sequence[Row], rows: Iterable[Row]) -> int:
@@ -120,14 +117,11 @@ def _runs(rows: Sequence[Row], start: int) -> Iterator[range]:
     names = set(next((_names(row) for row in rows[start:] if filled(row) > 1), ()))
     for length, group in groupby(rows[start:], lambda row: 0 if is_blank(row) else len(row)):
         run = list(group)
-        cuts = [n for n, row in enumerate(run) if length and n and _only_names(row, names)]
+        likely = (n for n, row in enumerate(run) if length and n and row[-1].casefold() in names)
+        cuts = [n for n in likely if set(_names(run[n])) == names]
         for begin, end in pairwise([0, *cuts, len(run)] if length else []):
             yield range(start + begin, start + end)
         start += len(run)
-
-
-def _only_names(row: Row, names: set[str]) -> bool:
-    return row[-1].casefold() in names and set(_names(row)) == names
 
 
 def _is_table(rows: Sequence[Row]) -> bool:
@@ -164,4 +158,4 @@ def _begins_another(
         return is_apart or named > 1
     # One word among numbers may be a remark in a row of data, such as "closed".
     is_unlike = has_title or kinds != column_kinds(table[1:]) or bool(set(names) & set(known))
-    return is_apart and named + (is_unlike or stands_out(row, body)) > 1
+    return is_apart and named + (is_unlike or not any(same_styles(row, body))) > 1

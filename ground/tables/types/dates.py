@@ -21,6 +21,7 @@ MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", 
 MONTH_ENDING = "(?i:uary|ruary|ch|il|e|y|ust|tember|t|ober|ember)?"
 # As in POSIX, a two-digit year from this one on is in the 1900s.
 PIVOT_YEAR = "69"
+AMBIGUOUS_YEAR = r"^(?:[45]\d|6[0-8])$"  # 45 may be a birth in 1945, or a bond due in 2045
 
 # These patterns are read both by `re` and by Arrow's RE2.
 _DAY, _MONTH = r"(?P<day>\d\d?)", r"(?P<month>\d\d?)"
@@ -91,8 +92,13 @@ def _either_order(
     yield TextFormat(name, month_first, note)
 
 
+def has_ambiguous_year(text: str) -> bool:
+    matches = (re.fullmatch(pattern, text) for pattern in (*UNAMBIGUOUS_DATES, DAY_FIRST))
+    return any(match and re.match(AMBIGUOUS_YEAR, match["year"]) for match in matches)
+
+
 def _century_note(first: re.Match[str]) -> str | None:
-    return "Two-digit years are read as 1969 to 2068." if len(first["year"]) == 2 else None
+    return "Two-digit years are read as 1969 to 2039." if len(first["year"]) == 2 else None
 
 
 def _iso(kind: pa.DataType, text: pa.Array) -> pa.Array:
@@ -118,6 +124,7 @@ def _times(text: pa.Array) -> pa.Array:
 
 def _iso_date(parts: dict[str, pa.Array]) -> pa.Array:
     year, month = parts["year"], parts.get("month")
+    require(pc.invert(pc.match_substring_regex(year, AMBIGUOUS_YEAR)))
     century = pc.if_else(pc.greater_equal(year, PIVOT_YEAR), "19", "20")
     year = pc.if_else(pc.equal(pc.binary_length(year), 2), _joined(century, year), year)
     if month is None:

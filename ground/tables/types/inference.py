@@ -14,7 +14,7 @@ from more_itertools import sliced
 from ground.model.layout import UNPINNED, Layout
 from ground.model.null_markers import NULL_MARKERS, TEXT_NULL_MARKERS
 from ground.tables.buffers import is_ascii, text_buffers
-from ground.tables.types.dates import ANY_DATE_OR_TIME, date_formats
+from ground.tables.types.dates import ANY_DATE_OR_TIME, date_formats, has_ambiguous_year
 from ground.tables.types.formats import (
     AlternativeFormat,
     Chunks,
@@ -23,7 +23,7 @@ from ground.tables.types.formats import (
     null_out,
     require,
 )
-from ground.tables.types.numbers import FORMATTED, number_formats
+from ground.tables.types.numbers import FORMATTED, number_formats, units_in
 
 SAMPLE = 8  # enough values to rule out most formats before Arrow is called
 BOOLEANS = (("true", "false"), ("yes", "no"), ("t", "f"))
@@ -143,10 +143,14 @@ def _booleans(yes: str, no: str, text: pa.Array) -> pa.Array:
 def _why_text(sample: Sequence[str], chunks: Chunks) -> str | None:
     """What a person would want to know about a column that stays text. It quotes no value."""
     if all(map(str.isdigit, sample)):
-        return "Kept as text: some values are codes, too long to be exact, or not numbers."
+        return "Kept as text: some values start with 0, have over 18 digits, or are not numbers."
+    if len(units := units_in(sample)) > 1:
+        return f"Kept as text: the amounts are in different units, {' and '.join(sorted(units))}."
+    if any(map(has_ambiguous_year, sample)):
+        return "Kept as text: a two-digit year from 40 to 68 may be in the 1900s or the 2000s."
     for pattern, kind in ((ANY_DATE_OR_TIME, "dates or times"), (FORMATTED, "numbers")):
         if sum(map(bool, map(pattern.fullmatch, sample))) * 2 > len(sample):
-            return f"Kept as text: the values look like {kind}, but no one spelling fits them all."
+            return f"Kept as text: it holds {kind}, but some are invalid or in another format."
     for text in islice(chunks(), 1):
         if pc.starts_with(text, " ").true_count or pc.ends_with(text, " ").true_count:
             return "Some values have outer spaces, which are kept."

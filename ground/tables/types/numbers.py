@@ -56,6 +56,11 @@ def decimal_mark(cells: Iterable[str]) -> Literal[".", ","] | None:
     return None if point == comma else "." if point else ","
 
 
+def units_in(sample: Sequence[str]) -> set[str]:
+    matches = filter(None, map(FORMATTED.fullmatch, sample))
+    return {unit for match in matches if (unit := match["before"] or match["after"])}
+
+
 def number_formats(sample: Sequence[str], layout: Layout, chunks: Chunks) -> Iterator[TextFormat]:
     """The formats that a column which begins with `sample` may have, likeliest first."""
     whole = all(text.lstrip("+-").isdigit() for text in sample)
@@ -67,10 +72,8 @@ def number_formats(sample: Sequence[str], layout: Layout, chunks: Chunks) -> Ite
     places = cache(partial(_long_places, chunks))
     if plain and layout.decimal != "," and not is_ambiguous:
         yield from _fraction_formats(_plain, places)
-    if matches := list(filter(None, map(FORMATTED.fullmatch, sample))):
-        units = {match["before"] or match["after"] for match in matches} - {None}
-        if len(matches) == len(sample) and len(units) <= 1:
-            yield from _separated_formats("".join(units), layout, is_ambiguous, places)
+    if all(map(FORMATTED.fullmatch, sample)) and len(units := units_in(sample)) <= 1:
+        yield from _separated_formats("".join(units), layout, is_ambiguous, places)
     if plain and (layout.decimal == "," or is_ambiguous):
         yield from _fraction_formats(_plain, places)
 
@@ -99,8 +102,8 @@ def _separated_formats(
         outcome = "kept as text" if is_ambiguous else "read with a decimal point"
         alternative = AlternativeFormat(
             partial(_formatted, ",", unit, _floats),
-            f"Ambiguous numbers, {outcome}: a mark before three digits may part thousands or "
-            "start decimals. Pin decimal in the source's layout.",
+            f"Ambiguous numbers, {outcome}: 1,234 and 1.234 can each be a thousand or about one. "
+            'Pin decimal="." or decimal="," in the layout.',
             keep_as_text=is_ambiguous,
         )
     for mark in {None: ".,", ".": ".", ",": ",."}[layout.decimal]:
@@ -112,6 +115,8 @@ def _separated_formats(
 
 def _formatted(mark: str, unit: str, cast: Convert, text: pa.Array) -> pa.Array:
     text = normalise(text)
+    if unit == "%":  # beside 25%, a bare 0.5 may be 50% or 0.5%
+        require(pc.match_substring_regex(text, r"%|^[0.,]+$"))
     if unit:
         text = pc.replace_substring_regex(
             text, f"{_GAP}{re.escape(unit)}{_GAP}", "", max_replacements=1
