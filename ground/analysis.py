@@ -48,10 +48,8 @@ def analyse(table: "Table", settings: Settings, history: RowHistory | None = Non
     table = cached(table)  # so that locating discrepancies needs no second parse
     tracker = RowTracker(table, history) if history else None
     with thread_pool(), count_table(table, tracker.add if tracker else None) as counts:
-        profile, summary = (
-            summarise(counts),
-            audit_summary(table, counts, declared_domains(settings)),
-        )
+        profile, duplicates = summarise(counts), tracker.duplicates() if tracker else None
+        summary = audit_summary(table, counts, declared_domains(settings), duplicates)
         content = Content(
             "dataset",
             digest=content_digest(table.schema, counts.digest),

@@ -1,6 +1,7 @@
 """What an audit finds: each column's structure, and the values that look wrong."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
@@ -114,6 +115,7 @@ class ColumnTrace:
     value to the first row where it was flagged. Absence from an incomplete one proves nothing.
     `repeats` counts the cells of those flagged more than once. `zeros` counts the cells that are 0.
     `amounts` are the moments of a column of numbers that a few other values keep typed as text.
+    A column of `long_free_text` gets only the quickest checks.
     """
 
     shapes: dict[str, int] = field(default_factory=dict)
@@ -123,6 +125,7 @@ class ColumnTrace:
     repeats: dict[str, int] = field(default_factory=dict)
     zeros: int = 0
     amounts: Moments | None = None
+    long_free_text: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,6 +150,17 @@ class AuditSummary:
     traces: dict[str, ColumnTrace] = field(default_factory=dict)
     categories: dict[str, dict[str, int]] = field(default_factory=dict)
     standing: dict[str, Standing] | None = None
+    dependencies_sampled: bool = False
+
+    def skipped_checks(self) -> Iterator[str]:
+        """A sentence for each check that the table was too large to get in full."""
+        if names := [name for name, trace in self.traces.items() if trace.long_free_text]:
+            yield (
+                "Only garbled characters and spreadsheet errors were looked for in the free text "
+                f"of {', '.join(names)}."
+            )
+        if self.dependencies_sampled:
+            yield "Dependencies between columns were looked for in a sample of the rows."
 
 
 # What an audit may fail on: a kind of discrepancy, or a least confidence.

@@ -31,8 +31,14 @@ _UNFLAGGED = ColumnTrace()
 class Audit:
     """What looks wrong in a table. Iterating streams every discrepancy, and can be repeated."""
 
-    def __init__(self, table: Table, counts: TableCounts, domains: Sequence[Domain] = ()) -> None:
-        self._audited = AuditedTable(table, counts)
+    def __init__(
+        self,
+        table: Table,
+        counts: TableCounts,
+        domains: Sequence[Domain] = (),
+        duplicates: int | None = None,
+    ) -> None:
+        self._audited = AuditedTable(table, counts, duplicates)
         known = (*domains, *installed_domains())
         self._scans = {
             column.name: ColumnScan(counts, at, known) for at, column in enumerate(counts.columns)
@@ -75,7 +81,13 @@ class Audit:
             for name, scan in self._scans.items()
         }
         categories = {name: one.categories for name, one in self._scans.items() if one.categories}
-        return replace(found, structures=self.structures, traces=traces, categories=categories)
+        return replace(
+            found,
+            structures=self.structures,
+            traces=traces,
+            categories=categories,
+            dependencies_sampled=not self._audited.counts.whole,
+        )
 
     def report(
         self, fail_on: Iterable[Gate] = (), *, every: bool = False, limit: int | None = None
@@ -88,7 +100,7 @@ class Audit:
         least = min((gate for gate in gates if isinstance(gate, float)), default=math.inf)
         failed = sum(g.count for g in found.groups if g.kind in gates or g.confidence >= least)
         results = tuple(islice(self, limit) if every else found.examples)
-        notes = self._audited.table.notes
+        notes = (*self._audited.table.notes, *found.skipped_checks())
         return AuditReport(results, found.groups, found.structures, failed, notes)
 
 
@@ -109,7 +121,7 @@ def audit(source: Source, *, domains: Sequence[Domain] = ()) -> Audit:
 
 
 def audit_summary(
-    table: Table, counts: TableCounts, domains: Sequence[Domain] = ()
+    table: Table, counts: TableCounts, domains: Sequence[Domain] = (), duplicates: int | None = None
 ) -> AuditSummary:
     """The audit of a counted table, in the bounded form that a catalog stores."""
-    return Audit(table, counts, domains).findings()
+    return Audit(table, counts, domains, duplicates).findings()

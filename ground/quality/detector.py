@@ -80,6 +80,8 @@ class AuditedTable:
 
     table: Table
     counts: TableCounts
+    duplicates: int | None = None
+    """About how many rows repeat another, if its row index has told that."""
     flagged: list[DiscrepantValues] = field(default_factory=list)
 
     def batches(self, columns: Sequence[str]) -> Iterator[tuple[int, pa.RecordBatch]]:

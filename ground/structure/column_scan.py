@@ -80,6 +80,7 @@ class ColumnScan:
             shapes_complete=self._shapes_complete,
             zeros=self._zeros,
             amounts=self._amounts,
+            long_free_text=self.is_long_free_text,
         )
 
     def structure(self) -> ColumnStructure:

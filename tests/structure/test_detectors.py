@@ -1,10 +1,14 @@
 import random
 
+import numpy as np
+import pyarrow as pa
 import pytest
 
 from ground.catalog.privacy.masking import Mask
 from ground.quality import audit
+from ground.quality.detectors import duplicate_rows
 from tests.structure.cells import amounts, choices, dates, draw, flagged, table
+from tests.structure.histories import History
 
 CITIES = choices("Birmingham,Montgomery,Huntsville,Tuscaloosa")
 STREETS = draw(
@@ -282,6 +286,36 @@ def test_a_load_that_ran_twice_is_flagged_as_repeated_rows():
     assert [(one.row, one.column, one.kind) for one in found] == [
         (row, None, "duplicate_row") for row in range(301, 451)
     ]
+
+
+def test_a_few_copies_in_a_table_far_larger_than_its_sample_are_all_found(monkeypatch):
+    monkeypatch.setattr(duplicate_rows, "HASHES_AT_ONCE", 100_000)
+    dice, size = np.random.default_rng(0), 300_000
+    rows = pa.table({name: dice.integers(0, 50_000, size) for name in "abcd"})
+    rows = pa.concat_tables([rows, rows[1000:1005]])
+
+    audited = [one.row for one in audit(rows) if one.kind == "duplicate_row"]
+    crawled = History.of([rows]).analysis.findings.groups
+
+    assert audited == list(range(size + 1, size + 6))
+    assert [group.count for group in crawled if group.kind == "duplicate_row"] == [5]
+
+
+def test_checks_that_a_table_is_too_large_for_are_named():
+    dice = random.Random(0)
+    notes = [" ".join(dice.choices(VOCABULARY, k=dice.randint(6, 9))) for _ in range(70_000)]
+
+    in_text, in_sample = audit(table(note=notes)).report().notes
+
+    assert in_text.endswith("in the free text of note.")
+    assert in_sample.startswith("Dependencies")
+
+
+def test_an_outer_space_matters_in_a_name_and_not_in_a_sentence():
+    sentence = " ".join(VOCABULARY * 2)
+
+    assert not flagged([*(f"{sentence} {n}" for n in STREETS), f"{sentence} 1 MAPLE BOULEVARD "])
+    assert flagged([*CITIES, "Mobile "])["Mobile "].cause == "padding"
 
 
 def test_rows_that_coincide_by_chance_are_not_repeats():

@@ -248,3 +248,18 @@ def test_a_rare_new_category_is_no_news_beside_others_as_rare(rarest, found):
     history = History.of([pa.table({"size": sizes})])
 
     assert causes(history, pa.table({"size": [*sizes[3:], *["tiny"] * 3]})) == found
+
+
+def test_a_delivery_of_one_day_is_drift_only_if_no_day_was_ever_as_busy():
+    def matches(first, days, each):
+        played = [MONDAY.date() + timedelta(first + n // each) for n in range(days * each)]
+        return pa.table({"match_id": np.arange(len(played)) + 1000 * first, "day": played})
+
+    deliveries = [matches(0, 1, 30), *(matches(10 * n, 10, 2) for n in range(1, 8))]
+    usual = History.of(pa.concat_tables(deliveries[:n]) for n in range(2, 9))
+    quiet = History.of(pa.concat_tables(deliveries[1:n]) for n in range(2, 9))
+
+    assert not causes(usual, pa.concat_tables([*deliveries, matches(80, 1, 20)]))
+    assert causes(quiet, pa.concat_tables([*deliveries[1:], matches(80, 1, 20)])) == [
+        ("day", "constant")
+    ]

@@ -41,7 +41,9 @@ def skipped_in(analysis: Analysis | None) -> tuple[str, ...]:
     if analysis is None:
         return (NO_ROWS,)
     seen, rows = analysis.profile.rows_seen, analysis.profile.rows
-    return (f"Only a sample was examined: {seen:,} of {rows:,} rows.",) if seen < rows else ()
+    if seen < rows:
+        return (f"Only a sample was examined: {seen:,} of {rows:,} rows.",)
+    return tuple(analysis.findings.skipped_checks())
 
 
 def note_skipped(tx: Transaction, id: str, analysis: Analysis | None, *, is_new: bool) -> None:

@@ -12,6 +12,8 @@ from ground.tables.buffers import is_ascii, text_buffers
 _GARBLED = "[\u00c2\u00c3][\u0080-\u00bf\u0152-\u2122]|\u00e2\u20ac|[\ufffd\\x00-\\x08\\x0e-\\x1f]"
 _ESCAPED = "&(?:amp|nbsp|quot|lt|gt|#[0-9]+);|[A-Za-z]''[A-Za-z]"
 _PADDED = "^[ \t\u00a0]|[ \t\u00a0]$"
+# An outer space breaks a join or a filter, and nobody joins on a sentence.
+_SENTENCE = r"(?:\S+\s+){11}\S"
 # Past this share of rows, padding and escapes are how the column is written.
 MAX_SHARE = 0.25
 
@@ -30,6 +32,8 @@ def detect(column: DistinctValues) -> Iterator[DiscrepantValues]:
     yield from detect_garbled(column)
     for regex, cause, fix in ((_ESCAPED, _ESCAPES, _unescaped), (_PADDED, _PADDING, str.strip)):
         chosen = contains(column.text, regex)
+        if cause is _PADDING and chosen.any():
+            chosen = chosen & ~contains(column.text, _SENTENCE)
         if 0 < column.share(chosen) <= MAX_SHARE:
             fixed = [fix(text) for text in column.text.filter(chosen).to_pylist()]
             yield from flag_values(column, chosen, cause, fixed)

@@ -134,6 +134,8 @@ def has_risen(now: Share, past: Sequence[Share], table: Share, jump: float) -> b
 def share_versus_past(now: Share, what: str, past: Sequence[Share]) -> str:
     """Such as "Is 40% null, against 0% to 2% before."."""
     shares = [k / n for k, n in past if n] or [0.0]
+    if max(shares) >= now[0] / now[1]:  # in a delivery too small to count
+        shares = [sum(k for k, _ in past) / max(1, sum(n for _, n in past))]
     before = format_range(min(shares), max(shares), ".0%")
     return f"Is {now[0] / now[1]:.0%} {what}, against {before} before."
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import pairwise
 from statistics import median
 
-from ground.model.column_names import is_identifier
+from ground.model.column_names import is_label
 from ground.model.moments import Moments
 from ground.quality.drift.baseline import (
     NEW_DAY_FACTOR,
@@ -23,7 +23,7 @@ STANDARD_ERRORS = 5.0
 # Numbers must change by this factor to matter. With little to go by, it must be about ten.
 SCALE_FACTOR, EARLY_FACTOR = 3.0, 8.0
 SPREAD_FACTOR = 5.0
-# Ids rise with every load, and may jump.
+# Ids and codes are not amounts: they rise with every load, and may jump.
 ID_FACTOR = 30.0
 # New numbers this many times beyond all those of a table of KNOWN_RANGE rows are out of its range.
 RANGE_FACTOR, KNOWN_RANGE = 1.8, 100
@@ -200,7 +200,7 @@ def _is_serial(column: Comparison) -> bool:
     is_key = whole.distinct_count == whole.total >= MANY_ROWS and whole.data_type == "integer"
     if is_key and isinstance(whole.min, int) and isinstance(whole.max, int):
         is_key = whole.max - whole.min < SPREAD_FACTOR * whole.total
-    return is_key or is_identifier(whole.name)
+    return is_key or is_label(whole.name)
 
 
 def _is_calendar(column: Comparison) -> bool:

@@ -60,6 +60,9 @@ def constant(column: Comparison) -> Drift | None:
     now = column.now
     if now.values.distinct != 1 or now.present < CONSTANT_ROWS:
         return None
+    busiest = max((value.count for value in column.profile.frequent), default=0)
+    if now.values.days and now.present <= busiest and not column.is_whole:
+        return None  # the rows of one day, and the table has had as many on a day before
     counts = [one.values.distinct for one in column.past if one.present >= CONSTANT_ROWS]
     if not counts:
         table = column.table

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -44,12 +45,15 @@ class RowTracker:
             self._added.add(batch, added)
             self._changed.add(batch, changed)
 
+    def duplicates(self) -> int | None:
+        """About how many rows repeat another. None if the index does not cover just this table."""
+        return None if self._history.appends or self._index.skipped else self._index.duplicates
+
     def finish(self, whole: Callable[[], NewRows] | None = None) -> TrackedRows:
         """`whole` profiles all the rows. It saves doing so again if every one of them is new."""
-        builder, earlier = self._builder or self._start(None), self._earlier
         if self._history.appends:
-            return self._appended(builder, whole() if whole else None)
-        index = builder.finish()
+            return self._appended(whole() if whole else None)
+        index, earlier = self._index, self._earlier
         if not (earlier and self._matcher):
             return TrackedRows(index)
         change = self._matcher.change(index)
@@ -67,6 +71,11 @@ class RowTracker:
         delivery, edited = profile(change.added, *added), profile(change.changed, self._changed)
         return TrackedRows(index, earlier.digest, change, delivery, edited)
 
+    @cached_property
+    def _index(self) -> RowIndex:
+        builder = self._builder or self._start(None)
+        return builder.finish(self._earlier if self._history.appends else None)
+
     def _start(self, batch: pa.RecordBatch | None) -> IndexBuilder:
         earlier, known = self._earlier, self._history.index
         if earlier and self._history.appends:
@@ -82,13 +91,13 @@ class RowTracker:
         )
         return IndexBuilder(layout, self._max_rows)
 
-    def _appended(self, builder: IndexBuilder, delivery: NewRows | None) -> TrackedRows:
+    def _appended(self, delivery: NewRows | None) -> TrackedRows:
         """The table has only new partitions, so every earlier row is still there."""
         earlier = self._earlier
         change = RowChange(added=self._rows)
         if earlier is None:
             return TrackedRows(None, None, change, delivery)
-        index = builder.finish(earlier)
+        index = self._index
         duplicated = min(self._rows, max(0, index.duplicates - earlier.duplicates))
         change = replace(change, duplicated=duplicated, duplicates=index.duplicates, key=index.key)
         return TrackedRows(index, earlier.digest, change, delivery)
