@@ -16,7 +16,13 @@ from ground.lineage.relation import (
     substitute,
     union_by_name,
 )
-from ground.model.script_lineage import STAR, ColumnMapping, ScriptLineage, WorkflowStep
+from ground.model.script_lineage import (
+    STAR,
+    ColumnMapping,
+    JoinCondition,
+    ScriptLineage,
+    WorkflowStep,
+)
 
 # Stands for a part of a name or text that is known only at run time. It is a letter with no case
 # that no script uses, so it parses as a SQL identifier and survives `upper()`.
@@ -48,6 +54,7 @@ class LineageCollector:
         self.with_parts = with_parts  # whether a sheet is `book.xlsx#Sheet`, or just its file
         self.inputs: set[str] = set()
         self.writes: list[TableWrite] = []
+        self.joins: list[JoinCondition] = []
         self.wildcard_names: set[str] = set()  # names whose `*` replaces a WILDCARD
         self.listed_folders: set[str] = set()  # the folders that the script lists
         self._workflow: dict[WorkflowStep, None] = {}  # an ordered set
@@ -123,6 +130,7 @@ class LineageCollector:
             workflow=tuple(self._workflow),
             unresolved=tuple(f"line {line}: {text}" for line, text in sorted(self._unresolved)),
             undetermined=tuple(sorted(self.wildcard_names & (unlisted | outputs))),
+            joins=tuple(dict.fromkeys(self.joins)),
         )
 
     def _is_listed(self, name: str) -> bool:

@@ -10,6 +10,7 @@ from ground.model.page import Page
 LINK = "ground.link"  # the type of the edges that hold strong links
 
 Cardinality = Literal["one-to-one", "many-to-one", "one-to-many", "many-to-many"]
+Basis = Literal["foreign key", "dbt test", "code", "query history"]
 Normalisation = Literal["type", "case or padding"]
 
 
@@ -34,6 +35,24 @@ class Join:
     cardinality: Cardinality
     match_rate: float
     exact: bool
+
+
+@dataclass(frozen=True, slots=True)
+class KnownJoin:
+    """A join that is declared or used, by the ids of two datasets and `on` pairs of their columns.
+
+    If it is declared, `source` refers to `target`.
+    """
+
+    source: str
+    target: str
+    on: tuple[tuple[str, str], ...]
+    basis: Basis
+    uses: int = 0
+
+    @property
+    def declared(self) -> bool:
+        return self.basis in ("foreign key", "dbt test")
 
 
 @dataclass(frozen=True, slots=True)

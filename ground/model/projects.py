@@ -114,6 +114,8 @@ class DbtRelation:
     tags: dict[str, Any] = field(default_factory=dict)
     is_foreign: bool = False
     possible_files: tuple[str, ...] = ()
+    # From its relationships tests: a column, the key of another relation, and a column of that.
+    references: tuple[tuple[str, str, str], ...] = ()
 
     @property
     def dotted(self) -> str:

@@ -56,6 +56,15 @@ class WorkflowStep:
 
 
 @dataclass(frozen=True, slots=True)
+class JoinCondition:
+    """Two tables that a script joins, `on` pairs of their columns."""
+
+    left: str
+    right: str
+    on: tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True, slots=True)
 class ScriptLineage:
     """The lineage of a script. Every pair names the source first.
 
@@ -73,3 +82,4 @@ class ScriptLineage:
     workflow: tuple[WorkflowStep, ...] = ()
     unresolved: tuple[str, ...] = ()
     undetermined: tuple[str, ...] = ()
+    joins: tuple[JoinCondition, ...] = ()

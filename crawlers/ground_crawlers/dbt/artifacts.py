@@ -33,8 +33,13 @@ class NodeConfig(Struct):
     contract: ContractConfig | None = None
 
 
+class GenericTestArguments(Struct):
+    field: Any = None
+
+
 class GenericTest(Struct):
     name: str
+    kwargs: GenericTestArguments | None = None
 
 
 class NodeOwner(Struct):

@@ -48,8 +48,10 @@ class DbtProject:
         self.definitions = Definitions(self.document, target.folder, files)
         self.dialect = DIALECTS.get(self.document.metadata.adapter_type or "")
         self.tests = defaultdict(list)
+        self.references: dict[str, list[tuple[str, str, str]]] = defaultdict(list)
         for test in (node for node in self.nodes.values() if node.resource_type == "test"):
             self.tests[tested_node(test)].append(name_of_test(test))
+            self.references[tested_node(test)] += _references(test)
         self.relations = {k: self._relation(k, n) for k, n in self.nodes.items() if _is_table(n)}
 
     def manifest(self) -> Manifest:
@@ -98,6 +100,7 @@ class DbtProject:
             tags=tags,
             is_foreign=node.resource_type in BUILT and not node.path,
             possible_files=files if len(files) > 1 else (),
+            references=tuple(sorted(self.references[key])),
         )
 
     def _reached(self, node: ManifestNode) -> list[str]:
@@ -206,6 +209,15 @@ def _is_table(node: ManifestNode) -> bool:
     return node.resource_type in BUILT and not (
         node.config and node.config.materialized == "ephemeral"
     )
+
+
+def _references(test: ManifestNode) -> list[tuple[str, str, str]]:
+    """What a relationships test says that a column refers to."""
+    about, tested = test.test_metadata, tested_node(test)
+    if not (about and about.name.startswith("relationships") and about.kwargs and test.column_name):
+        return []
+    target = next((key for key in test.depends_on.nodes if key != tested), tested)
+    return [(test.column_name.strip('"`'), target, str(about.kwargs.field).strip('"`'))]
 
 
 def _reference(node: ManifestNode) -> str:

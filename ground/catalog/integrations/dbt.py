@@ -13,11 +13,13 @@ from ground.catalog.core.transaction import Transaction
 from ground.catalog.datasets.recording import record_removal
 from ground.catalog.integrations.dbt_locations import RelationLocator, plain_name
 from ground.catalog.integrations.dbt_scripts import ScriptRecorder
+from ground.catalog.lineage.joins import record_joins
 from ground.catalog.lineage.linking import queue_for_linking
 from ground.catalog.lineage.same_as import members, offer_join
 from ground.model import dataset as tag
 from ground.model.credentials import code_without_secrets, without_secrets
 from ground.model.graph import Draft
+from ground.model.match import KnownJoin
 from ground.model.names import NamedItem, checked_name
 from ground.model.observation import Outcome, Source
 from ground.model.projects import (
@@ -28,6 +30,7 @@ from ground.model.projects import (
     DbtRelation,
     Exposure,
     Manifest,
+    text_key,
 )
 from ground.model.settings import Settings
 from ground.model.tags import MAX_KEY_LENGTH, Tags
@@ -59,6 +62,7 @@ class _ManifestRecorder:
         for key, relation in manifest.relations.items():
             self.ids[key], outcome = self._record_relation(relation, built_by.get(key))
             outcomes.append(outcome)
+        self._record_relationships()
         nodes = DbtNodes(dict(self.ids))
         recorded = [scripts.record_shared(*file) for file in manifest.shared_files.items()]
         for model in sorted(manifest.models, key=lambda m: (m.output is not None, len(m.uses))):
@@ -77,6 +81,16 @@ class _ManifestRecorder:
         known = self.tx.get(DBT_NODES, self.uri) or DbtNodes()
         self.tx.load([*known.datasets.values(), *known.scripts.values()])
         self.tx.load_heads()
+
+    def _record_relationships(self) -> None:
+        """They are kept for each project, since another may have the same table as a source."""
+        for key, relation in self.manifest.relations.items():
+            joins = (
+                KnownJoin(self.ids[key], self.ids[parent], ((column, field),), "dbt test")
+                for column, parent, field in relation.references
+                if parent in self.ids
+            )
+            record_joins(self.tx, self.ids[key], f"dbt test {text_key(self.uri)}", joins)
 
     def _remove_all_but(self, ids: list[str]) -> list[Outcome]:
         """Remove the members that the manifest has lost, unless another manifest has taken them."""

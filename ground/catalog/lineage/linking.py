@@ -23,6 +23,7 @@ from ground.catalog.core.records.lineage import (
 from ground.catalog.core.records.names import NAMES
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.lineage.edges import VersionRef, drop_edge, edge_key, put_edge
+from ground.catalog.lineage.joins import record_joins
 from ground.catalog.lineage.script_plans import ScriptPlan, read_plan
 from ground.catalog.lineage.workflows import store_workflow
 from ground.model.dataset import INPUTS, OUTPUTS, QUERY, content_version
@@ -125,6 +126,7 @@ def _link(tx: Transaction, head: Draft) -> None:
         tuple(sorted(edges)), tuple(sorted(current.mentions)), before.paired | paired
     )
     tx.put(LINK_STATES, head.item, linked)
+    record_joins(tx, head.item, "code", current.joins)
     if current.is_script and not head.removed:
         for past in _never_linked(tx, head):
             _store_links(tx, past, read_plan(tx, head, past.id))

@@ -7,11 +7,13 @@ from itertools import product
 from ground.catalog.core.records.datasets import CODE
 from ground.catalog.core.records.names import NAMES
 from ground.catalog.core.transaction import Transaction
+from ground.catalog.lineage.joins import joins_in
 from ground.catalog.lineage.name_resolution import ITSELF, References
 from ground.model.dataset import DIALECT, INPUTS, OUTPUTS, QUERY, QUERY_DIALECT, URI
 from ground.model.errors import GroundError
 from ground.model.graph import Draft
 from ground.model.lineage import How, Link
+from ground.model.match import KnownJoin
 from ground.model.names import segments
 from ground.model.observation import Code
 from ground.model.projects import BUILT_BY, IS_TEMPLATE
@@ -38,6 +40,7 @@ class ScriptPlan:
     unresolved: tuple[str, ...] = ()
     mentions: frozenset[str] = frozenset()
     modules: tuple[str, ...] = ()  # the ids of the scripts that it imports or runs
+    joins: tuple[KnownJoin, ...] = ()
 
 
 def read_plan(tx: Transaction, head: Draft, version: str) -> ScriptPlan:
@@ -78,7 +81,17 @@ def read_plan(tx: Transaction, head: Draft, version: str) -> ScriptPlan:
     unresolved = (*flow.unresolved, *references.problems.values())
     modules = tuple(sorted(references.modules))
     return ScriptPlan(
-        head, version, is_script, flow, pairs, inputs, outputs, unresolved, mentions, modules
+        head,
+        version,
+        is_script,
+        flow,
+        pairs,
+        inputs,
+        outputs,
+        unresolved,
+        mentions,
+        modules,
+        joins_in(flow, references),
     )
 
 

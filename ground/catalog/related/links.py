@@ -16,6 +16,7 @@ from ground.catalog.core.records.names import NAMES
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.lineage.traversal import walk
 from ground.catalog.metamodel.items import edges_at, locate
+from ground.catalog.related.declared_keys import record_declared_keys
 from ground.model.codec import encode
 from ground.model.graph import End, Item, Span, Version
 from ground.model.lineage import Direction, Place
@@ -23,6 +24,7 @@ from ground.model.match import LINK, StrongLink
 from ground.model.page import Limit, Page, page_of
 from ground.storage.ports import GraphStore
 
+CURSOR = f"{LINK}:2"  # under a new name, the next crawl links every table again
 KIND, CONFIDENCE = "ground.kind", "ground.confidence"
 SOURCE_COLUMN, TARGET_COLUMN = "ground.source_column", "ground.target_column"
 
@@ -78,7 +80,7 @@ def links_of(store: GraphStore, ids: Collection[str]) -> list[StrongLink]:
 
 def link_related(ctx: Context) -> None:
     """Link the tables that have been indexed since the last call, and unlink what has changed."""
-    start = position = LINKS_CURSOR.get(ctx.store, LINK) or 0
+    start = position = LINKS_CURSOR.get(ctx.store, CURSOR) or 0
     indexed = ctx.index.position()
     changed: dict[str, str] = {}
     for batch in follow_log(ctx.store, start, indexed) if start < indexed else ():
@@ -90,8 +92,9 @@ def link_related(ctx: Context) -> None:
     )  # by name, since related tables are often adjacent
     for tables in chunked(ids, TABLES_PER_BATCH):
         _relink(ctx, tables)
+        ctx.transact(partial(record_declared_keys, tables))
     if position > start:
-        ctx.transact(lambda tx: tx.put(LINKS_CURSOR, LINK, position))
+        ctx.transact(lambda tx: tx.put(LINKS_CURSOR, CURSOR, position))
 
 
 def _relink(ctx: Context, ids: list[str]) -> None:

@@ -6,6 +6,7 @@ from itertools import chain, islice
 
 from ground.catalog.core.context import Context
 from ground.catalog.core.records.quality import FLAGGED
+from ground.catalog.lineage.joins import joins_of
 from ground.catalog.search.join_keys import DECLARED
 from ground.catalog.search.question import (
     Concept,
@@ -104,13 +105,14 @@ def with_every_word(index: Index, text: str, scope: IndexQuery, count: int) -> l
 
 
 def _links(store: GraphStore, ids: list[str]) -> Links:
-    """The foreign keys that crawls have found in the values of these tables."""
+    """The known joins of these tables, and the foreign keys that crawls found in their values."""
     edges = (pair for end in ("source", "target") for pair in store.edges("edge", end, ids))
     pairs = {
         (edge.source or "", edge.target or "")
         for edge, version in edges
         if edge.type == LINK and not version.removed and "foreign_key" in version.tags.values()
     }
+    pairs |= {(join.source, join.target) for join in joins_of(store, ids)}
     return pairs | {(target, source) for source, target in pairs}
 
 

@@ -1,6 +1,7 @@
 """Merges, joins and concatenations."""
 
 from ground.lineage import relation
+from ground.lineage.join_conditions import join_conditions
 from ground.lineage.python.call import PythonCall
 from ground.lineage.python.columns import add_step, bound_sources
 from ground.lineage.python.values import Frame, Value, flatten, names, relation_of, text
@@ -17,6 +18,8 @@ def join(frame: Frame, call: PythonCall) -> Relation:
     keys = names(on) or [key for key in left_on if key in right_on]
     if merges and on is None and not left_on and how != "cross":
         keys = [name for name in left.names if name != STAR and right.column(name)]
+    equal = zip(left_on or keys, right_on or keys, strict=False)
+    call.script.collector.joins += join_conditions((left.find(a), right.find(b)) for a, b in equal)
     side_keys = (*left.select(left_on).fields, *right.select(right_on).fields)
     matched = merge([*(key.sources for key in side_keys), bound_sources(on, frame, call)])
     if frame.library == "polars" and how != "full":

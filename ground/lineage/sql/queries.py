@@ -8,6 +8,7 @@ from graphlib import TopologicalSorter
 
 from sqlglot import exp
 
+from ground.lineage.join_conditions import join_conditions
 from ground.lineage.relation import (
     OPAQUE,
     Relation,
@@ -307,6 +308,8 @@ def _join(left: Relation, clause: exp.Join, scope: QueryScope) -> Relation:
     kind = " ".join(filter(None, [clause.side, clause.kind, "JOIN"]))
     lines = scope.context.lines(clause) if keys else (0, 0)
     step = ExpressionStep(f"{kind} USING ({', '.join(keys)})", *lines)
+    joins = join_conditions((left.find(key), right.find(key)) for key in keys)
+    scope.context.tables.collector.joins += joins
     scope.row = both = join(left, right, keys, step)
     scope.restrict(clause.args.get("on"), f"{kind} ON")
     scope.restrict(clause.args.get("match_condition"), f"{kind} ON")

@@ -12,6 +12,7 @@ from sqlglot import Dialect, ErrorLevel, exp
 from sqlglot.generator import Generator
 
 from ground.lineage.collector import WILDCARD
+from ground.lineage.join_conditions import equal_columns, join_conditions
 from ground.lineage.relation import (
     AMBIGUOUS,
     Relation,
@@ -138,6 +139,10 @@ class QueryScope:
         if condition:
             for part in condition.flatten() if isinstance(condition, exp.And) else [condition]:
                 self.restrict_by(self.gather(part)[0], self.context.step(part, clause))
+            self.context.tables.collector.joins += join_conditions(
+                (self._column(left), self._column(right))
+                for left, right in equal_columns(condition)
+            )
 
     def restrict_by(self, sources: Sources, step: ExpressionStep) -> None:
         self.include(Relation(filters=derive(sources, step)))
