@@ -54,7 +54,8 @@ class Dependent:
 
     `tainted` if its current data came from the version asked about. `stale` if an input or its
     script has changed since it was written, or an input is stale. Given a value, `holds` says
-    whether it has that value now, or is None if the catalog cannot tell.
+    whether it has that value now, or is None if the catalog cannot tell. `columns` are computed
+    from the column asked about. With `any_column`, the others may be affected too, as by a filter.
     """
 
     id: str
@@ -65,6 +66,7 @@ class Dependent:
     tainted: bool
     stale: bool
     holds: bool | None = None
+    any_column: bool = True
 
 
 @dataclass(frozen=True, slots=True)

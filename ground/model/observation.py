@@ -144,7 +144,7 @@ class Analysis:
     """What was learnt from a table's rows. It is stored with a version, and can be redone.
 
     `change` is None in a first version. `delivery` profiles the rows that the version added, and
-    `edited` those that it changed, if they are known.
+    `edited` those that it changed, if they are known. `revision` is that of the analyser.
     """
 
     profile: Profile
@@ -153,6 +153,7 @@ class Analysis:
     delivery: NewRows | None = None
     edited: NewRows | None = None
     open_drift: tuple[OpenDrift, ...] = ()
+    revision: int = 0
 
 
 @dataclass(frozen=True, slots=True)

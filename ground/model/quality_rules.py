@@ -57,6 +57,10 @@ class Rules:
     pins: dict[str, Expectation] = field(default_factory=dict)
     accepted: tuple[Acceptance, ...] = ()
 
+    def accepted_changes(self) -> set[tuple[str | None, str, str]]:
+        """The column, kind and cause of each group that was accepted as one change."""
+        return {(one.column, one.kind, one.cause) for one in self.accepted if one.version}
+
     def muted_checks(self) -> list[str]:
         """A sentence for each check that is muted."""
         muted = (one for one in self.accepted if one.is_mute)

@@ -1,5 +1,6 @@
 """Failed reads, runs and crawls are causes, and nothing unchecked passes for all clear."""
 
+import gzip
 import os
 import shutil
 
@@ -28,6 +29,26 @@ def test_an_empty_file_is_a_cause_with_an_alert_until_it_is_read(catalog, team):
     deliver(catalog, team, orders(1))
     assert (catalog.causes(), catalog.dataset("orders.csv").warnings) == ([], ())
     assert heard(catalog)[0] == [("resolved", cause.id)]
+
+
+def test_a_cut_off_file_is_a_cause_and_no_all_clear(catalog, lake):
+    whole = gzip.compress(orders().encode())
+    for data in (whole, whole[: len(whole) // 2]):
+        (lake / "orders.csv.gz").write_bytes(data)
+        catalog.crawl(lake)
+
+    assert [places(cause) for cause in catalog.causes()] == [[("orders.csv.gz", "failed_read")]]
+    assert [one.name for one in catalog.unchecked()] == ["lake/orders.csv.gz"]
+
+
+def test_rows_that_could_not_be_compared_are_named_as_unchecked(embedded, team):
+    for text in (orders(0), orders(1).replace("code", "label")):
+        team.write("orders.csv", text)
+        embedded.crawl(team.lake)
+
+    [skipped] = embedded.unchecked()
+
+    assert skipped.reason == "Its rows were not compared with the previous version's."
 
 
 def test_alerts_do_not_depend_on_when_they_are_read(catalog, team):

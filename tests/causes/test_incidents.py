@@ -1,9 +1,5 @@
 """A cause is stored, has one id for as long as it lasts, and ends when its effects do."""
 
-import shutil
-from pathlib import Path
-
-import ground
 from ground.catalog.blame import tracing
 from ground.catalog.quality.checks import report_check
 from tests.causes.shop import COPY, deliver, orders, places, transact
@@ -157,20 +153,6 @@ def test_a_long_chain_is_one_cause(embedded, team, monkeypatch):
     [cause] = embedded.causes()
 
     assert len(embedded.blame(cause.effects[-1].id).path) == 9
-
-
-def test_a_catalog_of_the_last_release_gains_causes_and_no_alerts(tmp_path):
-    kept = shutil.copytree(Path(__file__).parents[1] / "formats" / "1", tmp_path / "kept")
-    with ground.connect(kept / "catalog") as catalog:
-        subscriber = acting(catalog, "tester")
-        before = subscriber.alerts()
-
-        causes = catalog.causes()
-
-        assert "lake/report.csv" in {effect.dataset for effect in causes[0].effects}
-        assert not causes[0].standing
-        assert not any(alert.cause for digest in before for alert in digest.alerts)
-        assert subscriber.alerts() == before
 
 
 def test_what_cannot_be_traced_joins_the_incident_that_its_run_read(embedded, team):

@@ -94,3 +94,54 @@ def test_why_on_a_whole_table_has_edits_and_ordinary_changes_of_inputs(catalog, 
 
     assert found[0] == ("edit", "lake/report.sql")
     assert ("data", "lake/orders.csv") in found
+
+
+def test_why_ranks_a_new_bad_value_above_a_new_table_s_growth(catalog, team):
+    header, *rows = orders(0).splitlines(True)
+    deliver(catalog, team, "".join([header, *rows[:170]]))
+    deliver(catalog, team, orders(0).replace("AB-1190", "#REF!"))
+
+    first = catalog.why("report.csv")[0]
+
+    assert (first.kind, first.name, first.column) == ("discrepancy", "lake/orders.csv", "code")
+
+
+@pytest.mark.parametrize("changed", ["all.sql", "day2.csv"])
+def test_why_names_a_change_that_has_not_been_run_yet(embedded, team, changed):
+    script = "COPY (FROM 'day*.csv') TO 'all.csv'"
+    team.write("all.sql", script)
+    team.write("day1.csv", orders(0))
+    team.run("all.sql", "all.csv")
+    embedded.crawl(team.lake)
+    team.write(changed, script.replace("')", "' LIMIT 5)") if "sql" in changed else orders(1))
+    embedded.crawl(team.lake)
+
+    [change] = embedded.why("all.csv")
+
+    assert changed in change.name + change.reason
+
+
+def test_a_value_is_only_presumed_where_just_its_shape_was_seen(embedded, team):
+    pick = random.Random(0).choices
+    notes = ["".join(pick("abcXYZ019 -/.", k=14)) + "z" for _ in range(300)]
+    notes[7] = "#TODO!"
+    text = "id,code\n" + "".join(f"{n},{note.strip()}\n" for n, note in enumerate(notes))
+    team.write("report.sql", COPY)
+    team.write("orders.csv", text)
+    team.write("report.csv", text.replace("code", "reference").replace("#TODO!", "#REF!"))
+    embedded.crawl(team.lake)
+
+    [error] = [one for one in embedded.discrepancies("report.csv") if one.value == "#REF!"]
+
+    assert "orders.csv.code holds" not in embedded.blame(error.id).reason
+    assert "not seen" in embedded.blame(error.id).reason
+
+
+def test_impact_names_the_columns_of_a_table_that_is_also_filtered(embedded, team, cli):
+    team.write("report.sql", COPY.replace("')", "' WHERE code IS NOT NULL)"))
+    deliver(embedded, team, orders(0))
+
+    [report] = embedded.impact("orders.csv", "code").dependents
+
+    assert (report.columns, report.any_column) == (("reference",), True)
+    assert "reference, and any other" in cli("impact", "orders.csv", "--column", "code")

@@ -158,7 +158,8 @@ class _AlertCollector:
 
     def _add_effects(self, news: CauseNews) -> None:
         """Each subscriber hears of a cause once, for the nearest table that concerns them."""
-        told = self._recipients_of(news.cause)
+        known = self._recipients_of(news.cause)
+        told = [] if news.is_worse else list(known)
         for id, event in cause_events(self._store, news):
             for one, path in self._audience(id).of(event):
                 recipient = Recipient(one.subscriber, one.webhook, path)
@@ -167,6 +168,8 @@ class _AlertCollector:
                     continue
                 if self._add(recipient, event.alert(path), news.cause):
                     told.append(recipient)
+        heard = {(one.subscriber, one.webhook) for one in known}
+        known += [one for one in told if (one.subscriber, one.webhook) not in heard]
 
     def _add_resolution(self, id: str) -> None:
         cause = CAUSES.get(self._store, id)

@@ -8,11 +8,13 @@ from more_itertools import unique_justseen
 
 from ground.catalog.core.entries import has_tag, is_read
 from ground.catalog.core.names import names_of
+from ground.catalog.core.records.datasets import ANALYSES
 from ground.catalog.lineage.traversal import walk
 from ground.catalog.metamodel.diff import column_changes, text_diff
+from ground.catalog.quality.revisions import is_read_again
 from ground.model.alerts import Alert, AlertKind, NewDiscrepancies, Subscription
 from ground.model.changes import ColumnChange
-from ground.model.dataset import NAME, OWNER
+from ground.model.dataset import NAME, OWNER, content_version
 from ground.model.graph import Item, Version
 from ground.model.lineage import VIA, Place
 from ground.storage.ports import GraphStore
@@ -60,9 +62,14 @@ def _events_between(store: GraphStore, old: Version, new: Version) -> Iterator[A
         return
     if diff := text_diff(store, old, new):
         yield AlertEvent("script", f"{name} was edited.", diff=diff[:MAX_DIFF_LENGTH])
-    if changes := list(column_changes(old, new)):
+    if (changes := list(column_changes(old, new))) and not _is_read_again(store, old, new):
         summary = f"{name} {join_some([_describe_change(change) for change in changes])}."
         yield AlertEvent("schema", summary, frozenset(change.name for change in changes))
+
+
+def _is_read_again(store: GraphStore, old: Version, new: Version) -> bool:
+    before, after = (ANALYSES.get(store, content_version(one)) for one in (old, new))
+    return bool(before and after and is_read_again((old, before), (new, after)))
 
 
 def _describe_change(change: ColumnChange) -> str:

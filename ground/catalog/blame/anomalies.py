@@ -13,7 +13,13 @@ from ground.catalog.blame.metrics import (
     is_serial,
     metric_change,
 )
-from ground.catalog.blame.symptoms import DUPLICATES, Symptom, SymptomKind, value_symptom
+from ground.catalog.blame.symptoms import (
+    DUPLICATES,
+    Symptom,
+    SymptomKind,
+    as_presumed,
+    value_symptom,
+)
 from ground.catalog.blame.value_presence import find_value
 from ground.model.discrepancy import DiscrepancyGroup
 from ground.model.discrepancy_groups import group_key
@@ -53,6 +59,22 @@ class InputChange:
         """New duplicates of a key, or of whole rows."""
         found = (symptom for group, symptom in self._new_groups(column) if group.kind in DUPLICATES)
         return next(found, None)
+
+    def rewritten(self, column: str) -> Anomaly | None:
+        """The old rows in which a column changed. With no key, those count as removed."""
+        change = self.new.change if self.new else None
+        if not (self.old and change and change.compared):
+            return None
+        if self._before != self._history.previous(self._after):
+            return None
+        cells = change.columns.get(column, 0) if change.columns else change.changed
+        if not (cells := cells if change.key else change.removed):
+            return None
+        known = "changed" if change.columns else "may have changed"
+        text = f"{known} in {cells:,} of {self.old.profile.rows:,} old rows"
+        return Anomaly(
+            self.symptom(column, "rewritten", text), cells / max(1, self.old.profile.rows)
+        )
 
     def lost_uniqueness(self, column: ColumnProfile) -> Symptom | None:
         old, duplicates = column_profile(self.old, column.name), self.duplicates(column.name)
@@ -105,7 +127,8 @@ class InputChange:
     def gained_or_lost(self, column: ColumnProfile, value: str) -> Iterator[Anomaly]:
         was, now = (find_value(one, column.name, value) for one in (self.old, self.new))
         if self.old and now.state == "seen" != was.state:
-            yield Anomaly(self._value_symptom(column.name, value, now.row), 1)
+            held = self._value_symptom(column.name, value, now.row)
+            yield Anomaly(as_presumed(held) if now.by_shape else held, 1)
         elif was.state == "seen" != now.state:
             text = f'no longer holds "{value:.80}"'
             yield Anomaly(self.symptom(column.name, "categories", text, value=value), 1)

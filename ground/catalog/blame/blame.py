@@ -4,6 +4,9 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import islice
+from typing import Literal
+
+from xxhash import xxh3_64_hexdigest
 
 from ground.catalog.blame.explaining import explain, mentioned_items
 from ground.catalog.blame.history_loader import HistoryLoader
@@ -11,6 +14,7 @@ from ground.catalog.blame.lateness import trace_lateness
 from ground.catalog.blame.symptoms import Symptom, lost_keys, symptom_of, symptom_of_test
 from ground.catalog.blame.tracing import Tracer, TraceResult
 from ground.catalog.core.context import Context
+from ground.catalog.core.entries import modified
 from ground.catalog.core.operation import operation
 from ground.catalog.core.records.names import NAMES
 from ground.catalog.datasets.authorship import authorship
@@ -18,9 +22,11 @@ from ground.catalog.quality.checks import as_discrepancy, find_failure
 from ground.catalog.quality.discrepancies import find_discrepancy
 from ground.model.blame import Blame, Verdict, without_hidden
 from ground.model.causes import FailedCheck
-from ground.model.dataset import DatasetDiscrepancy
+from ground.model.codec import encode
+from ground.model.dataset import COLUMNS, URI, DatasetDiscrepancy
 from ground.model.graph import Version
 from ground.model.lineage import Place
+from ground.model.names import PART
 from ground.storage.ports import GraphStore
 
 MAX_RUNS_UPSTREAM = 50
@@ -33,7 +39,8 @@ class Diagnosis:
     """Where the trace of one effect ended: in `column` of a `version` of an `item`.
 
     All the effects of one event have the same `event`. `explain` puts the result into words, which
-    quote the data only if it is given True.
+    quote the data only if it is given True. If the event is the `arrival` of data, that says
+    whether the version brought only "rows" to the column, or the "column" itself.
     """
 
     event: str
@@ -43,6 +50,7 @@ class Diagnosis:
     column: str | None = None
     distance: int = 0
     is_known: bool = True
+    arrival: Literal["rows", "column"] | None = None
 
 
 @operation("GET /discrepancies/{discrepancy_id}/blame")
@@ -111,7 +119,8 @@ class Blamer:
 
     def events_upstream(self, version: str) -> list[str]:
         """The new inputs and the edits that went into a version, as events, nearest first."""
-        history, events, versions = self.history, {version: None}, [version]
+        history, versions = self.history, [version]
+        events = {self._data_event(history.versions[version]): None}
         for id in islice(versions, MAX_RUNS_UPSTREAM):
             made = history.versions[id]
             earlier = history.inputs(history.previous(made))
@@ -119,10 +128,20 @@ class Blamer:
             for one in history.inputs(made):
                 if one.script_version and one.script_version not in unchanged:
                     events[self._edit_event(history.versions[one.script_version])] = None
-                if one.version and one.version not in unchanged and one.version not in events:
-                    events[one.version] = None
+                if one.version and one.version not in unchanged and one.version not in versions:
+                    events[self._data_event(history.versions[one.version])] = None
                     versions.append(one.version)
         return list(events)
+
+    def _data_event(self, version: Version) -> str:
+        """The files of one commit arrive together, as do the sheets or tables of one file."""
+        if self.history.inputs(version):
+            return version.id
+        if self._authorship(version.id):
+            return self._edit_event(version)
+        file = str(version.tags.get(URI, version.item)).partition(PART)[0]
+        written = modified(version)
+        return xxh3_64_hexdigest(encode([file, written, version.commit])) if written else version.id
 
     def _edit_event(self, script: Version) -> str:
         """The edits of one commit are one event."""
@@ -131,16 +150,21 @@ class Blamer:
 
     def _diagnosis(self, start: Symptom, result: TraceResult) -> Diagnosis:
         history, end = self.history, result.symptom
-        origin = history.versions[result.edit.version] if result.edit else end.version
-        return Diagnosis(
-            self._edit_event(origin) if result.edit else origin.id,
+        found = Diagnosis(
+            self._data_event(end.version),
             end.version.item,
             partial(self._explain, start, result),
             end.version.id,
-            None if result.edit else end.column,
-            len(result.path),
-            not result.unknown,
+            distance=len(result.path),
+            is_known=not result.unknown,
         )
+        if result.edit:
+            script = history.versions[result.edit.version]
+            return replace(found, event=self._edit_event(script))
+        before = history.previous(end.version)
+        if before and end.column and end.column not in before.tags.get(COLUMNS, [end.column]):
+            return replace(found, arrival="column")
+        return replace(found, column=end.column, arrival="rows")
 
     def _explain(self, start: Symptom, result: TraceResult, quote: bool) -> Explanation:
         found = explain(self.history, start, result, quote=quote)

@@ -67,6 +67,8 @@ class _RunComparison:
         self.history, self.symptom = history, symptom
         self.effect = _as_metric_change(history, symptom, good)
         self.good_rows = _row_count(history.analysis(good))
+        own = InputChange(history, good, symptom.version).rewritten(symptom.column or "")
+        self.rewritten_share = own.share if own else 0
         self._good = {input.dataset: input for input in history.inputs(good)}
         self._bad = {input.dataset: input for input in history.inputs(symptom.version)}
 
@@ -124,6 +126,7 @@ class _InputRules:
     ) -> None:
         self._symptom, self._effect, self._output_rows = runs.symptom, runs.effect, runs.good_rows
         self._input, self._diff, self._union_share = input, diff, share
+        self._rewritten_share = runs.rewritten_share
         self._links = links = input.links(runs.symptom.column)
         self._aggregates = any(k.role == "aggregate" or k.target != STAR == k.source for k in links)
 
@@ -161,6 +164,10 @@ class _InputRules:
         if kind == "duplicates":
             if duplicates := diff.duplicates(column.name) or diff.lost_uniqueness(column):
                 yield Candidate(Likelihood.CERTAIN, self._input, link, duplicates)
+            return
+        if kind == "rewritten":
+            rewritten = diff.rewritten(column.name)
+            yield from self._by_share(link, filter(None, [rewritten]), self._rewritten_share)
             return
         bad = [] if link.role == "copy" and kind == "value" else list(diff.bad_values(column))
         if effect and effect.metric != "rows" and effect.size:
@@ -245,7 +252,7 @@ def _as_metric_change(
     history: HistoryLoader, symptom: Symptom, good: Version | None
 ) -> MetricChange | None:
     """The symptom as a metric change, since only metrics can be traced through an aggregate."""
-    if symptom.change or symptom.kind == "schema":
+    if symptom.change or symptom.kind in ("schema", "rewritten"):
         return symptom.change
     metric: Metric = "total" if symptom.kind == "value" else "rows"
     change = metric_change(history, good, symptom.version, symptom.column, metric)

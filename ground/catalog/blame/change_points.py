@@ -17,6 +17,7 @@ from ground.model.column_names import is_identifier
 from ground.model.graph import Version
 
 MAX_CHANGE_POINTS = 3  # each one costs a trace
+NEW_TABLE_VERSIONS = 2  # so few earlier versions show no trend
 
 Shift = tuple[Symptom, MetricChange]  # with its clearest change
 
@@ -26,7 +27,7 @@ def shifts(history: HistoryLoader, versions: list[Version], column: str | None) 
     for later, version in pairwise([None, *versions]):
         if version and (symptom := _largest_change(history, version, column)) and symptom.change:
             # A new table has no baseline yet, so only later versions show that it was just growing.
-            is_new = len(history.baseline(version)) <= 2
+            is_new = len(history.baseline(version)) <= NEW_TABLE_VERSIONS
             growing = is_new and later is not None and len(history.appends(later)) > 1
             if not growing or symptom.change.in_delivery or symptom.change.metric == "nulls":
                 yield symptom, symptom.change.clearest

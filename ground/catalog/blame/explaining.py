@@ -73,6 +73,9 @@ def _blame_source(history: HistoryLoader, end: Symptom, is_upstream: bool) -> Bl
     verb = "presumably came from" if end.presumed else "first appeared in"
     began = f"It {verb} version {origin.version} of {origin.name}, {_seen(end.version)}"
     rest = f": {_sentence(history, end, 'in')}" if is_upstream else "."
+    analysis = history.analysis(end.version)
+    if analysis and analysis.change and analysis.change.compared:
+        rest += f" That version's change: {analysis.change}."
     if not history.is_derived(end.version):
         rest += " No known script writes it."
     found = Blame(verdict="source", origin=origin, path=(), reason=began + rest, row=end.row)

@@ -48,6 +48,7 @@ def impact(
         if len(into) > limit:
             break
     into.pop(item.id, None)
+    computed = _computed_columns(ctx.store, item, column, limit)
 
     tainted = _derived_versions(ctx.store, item, asked, column) if asked else set()
     history.expect_items(into)
@@ -55,17 +56,19 @@ def impact(
     for id in _rebuild_order(history, into):
         newest = history.newest(id)
         inputs = [dependents[hop.edge.source] for hop in into[id] if hop.edge.source in dependents]
-        columns = [hop.far("downstream")[1] for hop in into[id]]
+        reached = {hop.far("downstream")[1] for hop in into[id]}
+        columns = sorted(computed[id] | set(filter(None, reached)))
         scripts = filter(None, (hop.version.tags.get(VIA) for hop in into[id]))
         dependents[id] = Dependent(
             id,
             history.names[id],
             newest.id if newest else None,
-            columns=() if None in columns else tuple(sorted(set(filter(None, columns)))),
+            columns=tuple(columns),
             via=tuple(sorted({history.names[script] for script in scripts})),
             tainted=newest is not None and newest.id in tainted,
             stale=any(one.stale for one in inputs) or _is_stale(history, newest),
             holds=None if value is None else _holds(history.analysis(newest), columns, value),
+            any_column=None in reached,
         )
     vias = {script for dependent in dependents.values() for script in dependent.via}
     dependents |= {each.id: each for each in routines_reading(ctx.store, item.id, column, vias)}
@@ -73,12 +76,26 @@ def impact(
     return Impact(start, tuple(dependents.values())[:limit], partial=len(dependents) > limit)
 
 
-def _holds(analysis: Analysis | None, columns: list[str | None], value: str) -> bool | None:
-    """None among `columns` stands for all of them."""
+def _computed_columns(
+    store: GraphStore, item: Item, column: str | None, limit: int
+) -> dict[str, set[str]]:
+    """The columns that get their values from `column`, even in tables whose rows it filters."""
+    found: dict[str, set[str]] = defaultdict(set)
+    for level in walk(store, item, column, "downstream") if column else ():
+        for id, name in (hop.far("downstream") for hop in level):
+            found[id].update([name] if name else [])
+        if len(found) > limit:
+            break
+    return found
+
+
+def _holds(analysis: Analysis | None, columns: list[str], value: str) -> bool | None:
+    """With no `columns`, it looks in all of them."""
     if analysis is None:
         return None
-    names = [one.name for one in analysis.profile.columns] if None in columns else columns
-    states = {find_value(analysis, name, value).state for name in names}
+    names = columns or [one.name for one in analysis.profile.columns]
+    found = (find_value(analysis, name, value) for name in names)
+    states = {"possible" if one.by_shape else one.state for one in found}
     return True if "seen" in states else None if "possible" in states else False
 
 

@@ -10,7 +10,9 @@ from ground.model.causes import FailedCheck
 from ground.model.dataset import DatasetDiscrepancy
 from ground.model.graph import Version
 
-SymptomKind = Literal["value", "duplicates", "metric", "categories", "schema", "missing_input"]
+SymptomKind = Literal[
+    "value", "duplicates", "metric", "rewritten", "categories", "schema", "missing_input"
+]
 
 DUPLICATES = ("duplicate_key", "duplicate_row")
 
@@ -56,6 +58,11 @@ def value_symptom(version: Version, column: str | None, value: str, row: int | N
     return Symptom(version, column, "value", f'holds "{value:.80}"', value, row)
 
 
+def as_presumed(symptom: Symptom) -> Symptom:
+    description = f'is presumed to hold "{symptom.value:.80}", which was not seen there'
+    return replace(symptom, description=description, presumed=True)
+
+
 def symptom_of(history: HistoryLoader, version: Version, flagged: DatasetDiscrepancy) -> Symptom:
     column, reason = flagged.column, flagged.reason.rstrip(".")
     description = reason[:1].lower() + reason[1:]
@@ -66,6 +73,8 @@ def symptom_of(history: HistoryLoader, version: Version, flagged: DatasetDiscrep
         return replace(symptom, contextual=flagged.kind == "dependency")
     if metric := _DRIFT_METRICS.get(flagged.cause):
         change = metric_change(history, history.previous(version), version, column, metric)
+        if flagged.cause == "rewritten" and not (change and change.is_significant):
+            return Symptom(version, column, "rewritten", description)
         return Symptom(version, column, "metric", str(change or description), change=change)
     kind: SymptomKind = "categories" if flagged.cause in _CATEGORY_DRIFT else "schema"
     return Symptom(version, column, kind, description, flagged.value)

@@ -12,7 +12,7 @@ from ground.catalog.blame.candidates import Candidate, Likelihood, best_candidat
 from ground.catalog.blame.history_loader import HistoryLoader
 from ground.catalog.blame.metrics import column_profile
 from ground.catalog.blame.script_edits import ScriptEdit, script_edits
-from ground.catalog.blame.symptoms import Symptom, value_symptom
+from ground.catalog.blame.symptoms import Symptom, as_presumed, value_symptom
 from ground.catalog.blame.value_presence import (
     InputLookup,
     as_number,
@@ -119,8 +119,7 @@ class Tracer:
         possible = [one for one in lookups if one.presence.state == "possible"]
         if len(possible) == 1 and could_go_unflagged(history, possible[0]):
             candidate = self._candidate(possible[0], symptom)
-            description = f'is presumed to hold "{symptom.value:.80}", which was not seen there'
-            presumed = replace(candidate.symptom, description=description, presumed=True)
+            presumed = as_presumed(candidate.symptom)
             return self._follow(symptom, [replace(candidate, symptom=presumed)])
         if as_number(symptom.value) is not None or self._missing_evidence(symptom):
             return None
@@ -181,6 +180,8 @@ class Tracer:
         name = column.name if column else lookup.link.source
         upstream = value_symptom(lookup.version, name, lookup.presence.value, lookup.presence.row)
         upstream = replace(upstream, contextual=symptom.contextual)
+        if lookup.presence.by_shape:
+            upstream = as_presumed(upstream)
         return Candidate(Likelihood.LIKELY, lookup.input, lookup.link, upstream)
 
     def _first_bad_version(self, symptom: Symptom) -> Symptom:
@@ -190,6 +191,7 @@ class Tracer:
             if found.state != "seen" or (symptom.contextual and found.row is None):
                 break
             symptom = replace(symptom, version=before, row=found.row, before=None)
+            symptom = as_presumed(symptom) if found.by_shape else symptom
         return symptom
 
     def _compare_runs(self, symptom: Symptom) -> TraceResult:
@@ -248,8 +250,9 @@ class Tracer:
             if not input.is_view and self._history.input_analysis(input) is None:
                 return f"No data of its input {name} is in the catalog. Crawl that too."
             unsure_script = input.other_script_version not in (None, input.script_version)
-            if unsure_script or input.other_version not in (None, input.version):
-                changed = name if input.other_version else self._names[input.script]
+            unsure_input = input.other_version not in (None, input.version)
+            if unsure_script or unsure_input:
+                changed = name if unsure_input else self._names[input.script]
                 return (
                     f"{changed} was changed after this version was written, so it is not certain "
                     "what the run used. Run the pipeline again, then crawl."

@@ -26,11 +26,15 @@ _LETTERS = re.compile("[Aa]+")
 
 @dataclass(frozen=True, slots=True)
 class ValuePresence:
-    """A value is "seen" if there is evidence of it, and "possible" if nothing rules it out."""
+    """A value is "seen" if there is evidence of it, and "possible" if nothing rules it out.
+
+    If the evidence is only `by_shape`, a value of its rare shape was seen, and it may be another.
+    """
 
     state: State
     value: str = ""  # as written in this column
     row: int | None = None  # where it was flagged, if it was
+    by_shape: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +104,7 @@ def find_value(
     shape = masked.shape if masked else shape_of(value)
     shape_rows = trace.shapes.get(shape or "", 0)
     if 0 < shape_rows <= RARE_SHAPE * column.total and not trace.flagged:
-        return ValuePresence("seen", value)
+        return ValuePresence("seen", value, by_shape=True)
     lacks_shape = trace.shapes_complete and shape is not None and not shape_rows
     ruled_out = lacks_shape or bool(categories) or _out_of_range(column, value)
     read_in_full = analysis.profile.rows_seen == analysis.profile.rows

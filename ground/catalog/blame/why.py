@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 
-from ground.catalog.blame.change_points import change_points, shifts
+from ground.catalog.blame.change_points import NEW_TABLE_VERSIONS, change_points, shifts
 from ground.catalog.blame.history_loader import HistoryLoader
 from ground.catalog.blame.impact import unused_versions
 from ground.catalog.blame.script_edits import ScriptEdit, script_edits
@@ -14,10 +14,12 @@ from ground.catalog.blame.symptoms import Symptom
 from ground.catalog.blame.tracing import Tracer
 from ground.catalog.core.context import Context
 from ground.catalog.core.operation import operation
+from ground.catalog.lineage.run_matching import crawl_end
 from ground.catalog.lineage.runs import recent_runs
 from ground.catalog.lineage.traversal import known_column, walk
 from ground.catalog.metamodel.diff import column_changes, text_diff
 from ground.catalog.metamodel.items import locate
+from ground.catalog.quality.new_or_standing import is_new
 from ground.model.blame import ChangeKind, UpstreamChange
 from ground.model.dataset import COLUMNS
 from ground.model.discrepancy import DiscrepancyGroup
@@ -42,6 +44,7 @@ PRIORS: dict[ChangeKind, float] = {
 TRACED_SCORE = 0.9  # of a cause that blame finds for a change point in the dataset itself
 UNLIKELY_EDIT_SCORE = 0.25  # of an edit that is not known to affect the column
 FIXED_FACTOR = 0.5  # scales the score of a problem that seems to be over
+GROWTH_FACTOR = 0.25  # scales the score of added rows, while it is unknown how many are usual
 DERIVED_PENALTY = 0.05  # of two changes of one kind, the one in raw data probably came first
 
 Columns = set[str | None]  # None stands for all of them
@@ -62,7 +65,7 @@ def why(
     item, history = locate(ctx.store, name), HistoryLoader(ctx.store)
     if column is not None:
         column = known_column(ctx.store, item, name, column)
-    finder = _ChangeFinder(history, since or datetime.now(UTC) - DEFAULT_WINDOW)
+    finder = _ChangeFinder(history, item.id, since or datetime.now(UTC) - DEFAULT_WINDOW)
     upstream = _upstream(ctx, item, column)
     history.expect_items(upstream)
     changes = [one for id, columns in upstream.items() for one in finder.changes(id, columns)]
@@ -109,8 +112,12 @@ def _direct_inputs(ctx: Context, item: Item) -> list[str]:
 
 
 class _ChangeFinder:
-    def __init__(self, history: HistoryLoader, since: datetime) -> None:
+    def __init__(self, history: HistoryLoader, item: str, since: datetime) -> None:
         self._history, self._names, self._since = history, history.names, since
+        # What came with the same crawl as the item's own earliest data is no change.
+        newest = history.newest(item)
+        oldest = [newest, *history.baseline(newest)][-1] if newest else None
+        self._known_until = crawl_end(history.store, oldest.commit) if oldest else None
 
     def changes(self, id: str, columns: Columns) -> Iterator[UpstreamChange]:
         """What has happened to one dataset, and to the runs that write it."""
@@ -119,6 +126,8 @@ class _ChangeFinder:
                 yield from self._edits(before, version, columns)
                 yield from self._data_changes(before, version, columns)
                 yield self._new_data(version)
+            elif self._known_until is not None and version.commit > self._known_until:
+                yield self._change("data", version, None, "Was added.")
         for column in columns:
             for symptom, change in shifts(self._history, self._recent(id), column):
                 found = self._from_symptom(symptom)
@@ -137,7 +146,19 @@ class _ChangeFinder:
                 effect = f" In {self._names[id]}, {symptom.description}."
                 reason = found.reason + effect * bool(result.path or edit)
                 score = (TRACED_SCORE - rank / 20) * (1 if lasts else FIXED_FACTOR)
+                score *= GROWTH_FACTOR if not edit and self._may_be_growth(end) else 1
                 yield replace(found, score=round(score, 3), reason=reason)
+
+    def _may_be_growth(self, symptom: Symptom) -> bool:
+        """Whether rows were only added, to a table too new to have a usual number of them."""
+        history, version = self._history, symptom.version
+        analysis = history.analysis(version)
+        change = analysis.change if analysis else None
+        if not (symptom.change and symptom.change.metric == "rows" and change and change.compared):
+            return False
+        only_added = not (change.removed or change.changed or change.duplicated)
+        is_new_table = len(history.baseline(version)) <= NEW_TABLE_VERSIONS
+        return only_added and is_new_table and not symptom.change.in_delivery
 
     def _edits(self, old: Version, new: Version, columns: Columns) -> Iterator[UpstreamChange]:
         every = {*old.tags.get(COLUMNS, ()), *new.tags.get(COLUMNS, ())} if None in columns else ()
@@ -178,10 +199,10 @@ class _ChangeFinder:
     def _missing_runs(self, output: Version) -> Iterator[UpstreamChange]:
         for input in self._history.inputs(output):
             for newer in unused_versions(self._history, input):
-                if newer.item == input.dataset:
-                    reason = f"Has not been rebuilt since {self._names[newer.item]} changed."
-                    found = self._change("missing_run", output, None, reason)
-                    yield replace(found, time=newer.time)
+                reason = f"Has not been rebuilt since {self._names[newer.item]} changed."
+                found = self._change("missing_run", output, None, reason)
+                score = found.score if newer.item == input.dataset else PRIORS["data"]
+                yield replace(found, time=newer.time, score=score)
 
     def _failed_runs(self, id: str) -> Iterator[UpstreamChange]:
         runs = recent_runs(self._history.store, id)
@@ -223,13 +244,15 @@ class _ChangeFinder:
 
 
 def _new_groups(history: HistoryLoader, version: Version) -> list[DiscrepancyGroup]:
-    """A version's drift, and its discrepancies that the last version and most earlier ones lack."""
+    """A version's new drift, and discrepancies that the last version and most earlier ones lack."""
     analyses = history.analyses([version, *history.baseline(version)])
     own, *before = (analysis.findings.groups if analysis else () for analysis in analyses)
     earlier = [set(map(group_key, groups)) for groups in before]
 
     def is_recurring(group: DiscrepancyGroup) -> bool:
+        if group.kind == "drift" and analyses[0]:
+            return not is_new(analyses[0].findings, group)
         had = [group_key(group) in keys for keys in earlier]
         return had[0] or 2 * sum(had) >= len(had)
 
-    return [group for group in own if group.kind == "drift" or not is_recurring(group)]
+    return [group for group in own if not is_recurring(group)]

@@ -11,7 +11,7 @@ from ground.catalog.quality.discrepancies import dataset_discrepancies
 from ground.catalog.quality.suppressions import unaccepted
 from ground.model.causes import FailedCheck
 from ground.model.dataset import COLUMNS, DatasetDiscrepancy, content_version
-from ground.model.discrepancy import value_key
+from ground.model.discrepancy import AuditSummary, value_key
 from ground.model.discrepancy_groups import group_key, severity
 from ground.model.graph import Version
 from ground.model.quality_rules import Rules
@@ -81,7 +81,7 @@ def discrepancy_groups(
             last=version.id,
             severity=severity(example.confidence, example.count),
         )
-        began = _began_after_first_check(history, example)
+        began = _began_after_first_check(history, example, analysis.findings)
         is_news = began and _has_just_begun(example, pending)
         yield Finding(effect, example, is_news or (began and pending.is_upgrade), is_news)
 
@@ -104,12 +104,14 @@ def newest_example(
     return examples[0]
 
 
-def _began_after_first_check(history: HistoryLoader, found: DatasetDiscrepancy) -> bool:
+def _began_after_first_check(
+    history: HistoryLoader, found: DatasetDiscrepancy, summary: AuditSummary
+) -> bool:
     """Whether its table, and its column, were there without it before."""
     if found.kind in ("late", "expectation"):
         return True
     before = history.previous(history.versions[found.since])
-    if before is None or history.analysis(before) is None:
+    if summary.standing is None or before is None or history.analysis(before) is None:
         return False
     return found.column is None or found.column in before.tags.get(COLUMNS, ())
 

@@ -120,6 +120,7 @@ class _Review:
         self._history = self._blamer.history
         self._traced: dict[str, list[tuple[Effect, Diagnosis]]] = defaultdict(list)  # by cause
         self._news: dict[str, list[Effect]] = defaultdict(list)  # by cause
+        self._worse: set[str] = set()
 
     def run(self) -> None:
         self._ledger.load_for(self._queued)
@@ -162,6 +163,10 @@ class _Review:
         if one.cause.standing and found.is_news and now.since != old.since:
             one.put(replace(old, state="gone"))  # it has grown sharply
             return found
+        has_worsened = found.is_news and now.since != old.since and now.kind != "late"
+        if has_worsened and now.state == "open":
+            self._news[one.cause.id].append(now)
+            self._worse.add(one.cause.id)
         one.put(replace(old, state=now.state, since=now.since, last=now.last, failure=now.failure))
         return None
 
@@ -192,9 +197,13 @@ class _Review:
             key=lambda each: (not each[0].is_incident, not each[1].is_known, len(each[2]))
         )
         self._ledger.load_events({e for _, d, events in diagnosed for e in (*events, _standing(d))})
+        opened: dict[str, OpenCause] = {}  # the incidents of this review, by table of origin
         for found, diagnosis, events in diagnosed:
+            is_delivered = found.is_news and diagnosis.is_known and diagnosis.arrival
             one = next(filter(None, map(self._ledger.of_event, events)), None)
             one = one or self._failure_behind(found, diagnosis)
+            if one is None and is_delivered:  # its value may be old, but it went wrong now
+                one = opened.get(diagnosis.item)
             if one is None and not found.is_incident:
                 one = self._ledger.of_event(_standing(diagnosis))
             one = one or self._ledger.open(
@@ -203,12 +212,16 @@ class _Review:
                 began=self._began(found),
             )
             self._attach(one, found.effect, diagnosis)
+            if is_delivered and one.stored is None:
+                opened[diagnosis.item] = one
             if found.is_news:
                 self._news[one.cause.id].append(found.effect)
+                if one.cause.state == "accepted":
+                    self._worse.add(one.cause.id)
 
     def _events(self, found: Finding, diagnosis: Diagnosis) -> list[str]:
         """What could not be traced joins an incident in what its run read, if there is one."""
-        if found.is_incident and not diagnosis.is_known and diagnosis.event == diagnosis.version:
+        if found.is_incident and not diagnosis.is_known and diagnosis.arrival:
             return self._blamer.events_upstream(diagnosis.version)
         return [diagnosis.event]
 
@@ -286,7 +299,10 @@ class _Review:
     def _save(self) -> None:
         for id, traced in self._traced.items():
             _explain(self._ledger.causes[id], traced)
-        news = [CauseNews(id, tuple(effects)) for id, effects in self._news.items()]
+        news = [
+            CauseNews(id, tuple(effects), is_worse=id in self._worse)
+            for id, effects in self._news.items()
+        ]
         ended = self._ledger.save()
         news += [CauseNews(cause.id, resolved=True) for cause in ended if not cause.standing]
         for one in news:
@@ -299,9 +315,9 @@ def _has_changed(old: Effect, now: Effect) -> bool:
 
 
 def _standing(diagnosis: Diagnosis) -> str:
-    """No event began a standing problem, so each column of origin has a cause of its own."""
-    is_edit = diagnosis.event != diagnosis.version
-    return f"standing {diagnosis.event if is_edit else diagnosis.item} {diagnosis.column or ''}"
+    """Each column of origin has a cause of its own, unless one event added the columns."""
+    is_old = diagnosis.arrival == "rows"
+    return f"standing {diagnosis.item if is_old else diagnosis.event} {diagnosis.column or ''}"
 
 
 def _explain(one: OpenCause, traced: list[tuple[Effect, Diagnosis]]) -> None:

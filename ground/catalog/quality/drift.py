@@ -11,6 +11,7 @@ from ground.catalog.core.records.quality import DEADLINES, Deadline
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.quality.new_or_standing import since, standing
 from ground.catalog.quality.queues import source_of
+from ground.catalog.quality.revisions import is_read_again
 from ground.catalog.quality.suppressions import of_kind, unaccepted
 from ground.model.dataset import NAME, URI, content_version
 from ground.model.discrepancy import AuditSummary, DiscrepancyGroup
@@ -41,8 +42,10 @@ def check_drift(
         arrivals.append(modified(version) or datetime.now(UTC))
     _set_deadline(tx, version, arrivals)
 
-    if content_version(before) == content and (old := tx.get(ANALYSES, content)):
-        return _as_judged(analysis, old, content)
+    last = content_version(before)
+    old = tx.get(ANALYSES, last)
+    if old and (last == content or is_read_again((before, old), (version, analysis))):
+        return _as_judged(analysis, old, last)
     analyses = ANALYSES.many(tx.store, [one.id for one in earlier])
     if not analyses:
         return analysis

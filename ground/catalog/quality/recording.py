@@ -1,8 +1,10 @@
 """Storing each version's analysis, and adding its drift, lateness and foreign key checks."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import partial
 
+from ground.analysis import REVISION
 from ground.catalog.core.context import Context
 from ground.catalog.core.records.datasets import ANALYSES
 from ground.catalog.core.records.quality import (
@@ -19,7 +21,9 @@ from ground.catalog.core.review_queue import queue_for_review
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.quality.drift import check_drift, overdue
 from ground.catalog.quality.foreign_keys import check_foreign_keys
+from ground.catalog.quality.new_or_standing import renew_worsened
 from ground.catalog.quality.queues import queue_key, report_late_count
+from ground.catalog.quality.revisions import across_revisions
 from ground.catalog.quality.suppressions import amend, of_kind, update_flagged
 from ground.catalog.quality.unchecked import note_skipped
 from ground.model.dataset import content_version
@@ -41,10 +45,14 @@ def store_analysis(
         note_skipped(tx, version.item, analysis, is_new=before is None)
     if analysis is None:
         return 0
-    rules = None
+    rules, analysis = None, replace(analysis, revision=REVISION)
     if before:
         rules = tx.get(RULES, version.item)
         analysis = check_drift(tx, version, analysis, before, rules)
+        last = tx.get(ANALYSES, content_version(before))
+        if last and content_version(before) != content_version(version):
+            analysis = renew_worsened(analysis, last, rules.accepted_changes() if rules else ())
+            analysis = across_revisions(tx, version, analysis)
         tx.delete(LATE_COUNTS, queue_key(version))
     if rules and rules.pins:
         tx.put(ROW_CHECK_QUEUE, queue_key(version), ())

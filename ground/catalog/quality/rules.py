@@ -16,15 +16,17 @@ from ground.catalog.core.records.quality import RULES
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.quality.checks import accept_check, find_failure
 from ground.catalog.quality.discrepancies import discrepancies_of, find_discrepancy, version_of
+from ground.catalog.quality.new_or_standing import since
 from ground.catalog.quality.suppressions import unaccepted, unlisted_cells, update_flagged
 from ground.model.dataset import DatasetDiscrepancy, content_version
-from ground.model.discrepancy import ColumnStructure
+from ground.model.discrepancy import AuditSummary, ColumnStructure
 from ground.model.discrepancy_groups import GroupKey, group_key
 from ground.model.errors import Invalid, LimitExceeded, NotFound
 from ground.model.quality_rules import Acceptance, Expectation, Rules
 
 MAX_PATTERN = 10_000
 CHANGE_KINDS = ("drift", "late")  # these are about one change, and not about values
+LEVEL_KINDS = ("outlier", "structure", "notation")  # what a new scale or format shows up as
 
 
 @operation("GET /datasets/{name}/rules")
@@ -84,8 +86,17 @@ def accept_shown(tx: Transaction, item: str, examples: Sequence[DatasetDiscrepan
     earlier = (one for one in (tx.get(RULES, item) or Rules()).accepted if _group_of(one) == key)
     group = next(one for one in summary.groups if group_key(one) == key)
     rest = unlisted_cells(summary, group, {*values, *(one.value for one in earlier)})
+    if rest > 0 and _came_with_drift(summary, first):
+        return _add(tx, item, [_acceptance(tx, first, version=first.since)])
     added = [_acceptance(tx, first, value=value) for value in values]
     return _add(tx, item, added + [_acceptance(tx, first, count=rest)] * (rest > 0))
+
+
+def _came_with_drift(summary: AuditSummary, found: DatasetDiscrepancy) -> bool:
+    """Whether these cells are just a column's new level, of which each delivery will bring more."""
+    drifts = (one for one in summary.groups if (one.column, one.kind) == (found.column, "drift"))
+    began = {since(summary, one) or found.version for one in drifts}
+    return found.kind in LEVEL_KINDS and found.since in began
 
 
 def reopen_group(tx: Transaction, item: str, examples: Sequence[DatasetDiscrepancy]) -> None:

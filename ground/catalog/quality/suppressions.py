@@ -8,6 +8,7 @@ from ground.catalog.core.records.quality import FLAGGED, RULES
 from ground.catalog.core.review_queue import queue_for_review
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.quality.new_or_standing import is_new, since
+from ground.catalog.quality.revisions import across_revisions
 from ground.model.dataset import content_version
 from ground.model.discrepancy import AuditSummary, Discrepancy, DiscrepancyGroup, value_key
 from ground.model.discrepancy_groups import group_key, replace_groups, worst_first
@@ -82,6 +83,8 @@ def amend(
     if analysis is None:
         return 0
     summary = replace_groups(analysis.findings, outdated, more)
+    if more.groups:
+        summary = across_revisions(tx, head, replace(analysis, findings=summary)).findings
     if summary != analysis.findings:
         tx.put(ANALYSES, content_version(head), replace(analysis, findings=summary))
     return update_flagged(tx, head, summary, tx.get(RULES, head.item))

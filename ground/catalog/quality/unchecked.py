@@ -43,7 +43,11 @@ def skipped_in(analysis: Analysis | None) -> tuple[str, ...]:
     seen, rows = analysis.profile.rows_seen, analysis.profile.rows
     if seen < rows:
         return (f"Only a sample was examined: {seen:,} of {rows:,} rows.",)
-    return tuple(analysis.findings.skipped_checks())
+    skipped = list(analysis.findings.skipped_checks())
+    if (change := analysis.change) and change.partial:
+        how = "only partly" if change.compared else "not"
+        skipped.append(f"Its rows were {how} compared with the previous version's.")
+    return tuple(skipped)
 
 
 def note_skipped(tx: Transaction, id: str, analysis: Analysis | None, *, is_new: bool) -> None:

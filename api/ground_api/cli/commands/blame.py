@@ -21,7 +21,7 @@ from ground_api.text import (
 )
 
 if TYPE_CHECKING:
-    from ground.model.blame import Blame, Impact, UpstreamChange
+    from ground.model.blame import Blame, Dependent, Impact, UpstreamChange
     from ground.model.dataset import DatasetDiscrepancy
 
 WIDTH = 96
@@ -104,13 +104,20 @@ def why(**arguments: Any) -> list["UpstreamChange"]:
     return catalog().why(**arguments)
 
 
+def _columns(dependent: "Dependent", impact: "Impact") -> str:
+    named = clipped(dependent.columns, 40)
+    if impact.start.column is None or not dependent.any_column:
+        return named
+    return f"{named}, and any other" if named else "any"
+
+
 def _impact(impact: "Impact") -> Iterator[str]:
     if not impact.dependents:
         yield f"Nothing depends on {safe(impact.start)}."
         return
     yield f"What depends on {bold(impact.start)}, in the order in which to rebuild it:\n"
     rows = (
-        (d.name, clipped(d.columns, 40), d.via, "yes" * d.tainted, HOLDS[d.holds], "yes" * d.stale)
+        (d.name, _columns(d, impact), d.via, "yes" * d.tainted, HOLDS[d.holds], "yes" * d.stale)
         for d in impact.dependents
     )
     header = "dataset", "columns", "made by", "from this version", "holds the value", "stale"

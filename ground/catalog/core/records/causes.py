@@ -64,11 +64,15 @@ class StoredCause:
 
 @dataclass(frozen=True, slots=True)
 class CauseNews:
-    """What a review found that is worth an alert: new `effects` of a cause, or that it is over."""
+    """What a review found that is worth an alert: new `effects` of a cause, or that it is over.
+
+    If it `is_worse`, even those who have heard of it are told.
+    """
 
     cause: str
     effects: tuple[Effect, ...] = ()
     resolved: bool = False
+    is_worse: bool = False
 
 
 def _without_hidden_effects(cause: StoredCause, viewer: Viewer) -> StoredCause:
