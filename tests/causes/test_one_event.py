@@ -144,9 +144,9 @@ def test_a_late_table_and_its_copy_are_one_cause_until_data_arrives(catalog, lak
 def test_the_links_of_nested_tables_are_not_checked_against_other_tables(catalog, lake):
     records = [{"name": f"n{n}", "items": [{"size": n}, {"size": n + 1}]} for n in range(200)]
     (lake / "nested.json").write_text(json.dumps(records))
-    (lake / "parent.csv").write_text("id,size\n" + "".join(f"{n},{n}\n" for n in range(1, 196)))
+    (lake / "parent.csv").write_text("parent,size\n" + "".join(f"{n},{n}\n" for n in range(1, 196)))
 
     catalog.crawl(lake)
 
-    assert "_parent_id" in [one.name for one in catalog.dataset("nested.json#items").columns]
-    assert not [one for one in catalog.discrepancies() if one.column in ("_id", "_parent_id")]
+    assert "_parent" in [one.name for one in catalog.dataset("nested.json#items").columns]
+    assert catalog.causes() == []

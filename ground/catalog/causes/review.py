@@ -121,6 +121,8 @@ class _Review:
         self._traced: dict[str, list[tuple[Effect, Diagnosis]]] = defaultdict(list)  # by cause
         self._news: dict[str, list[Effect]] = defaultdict(list)  # by cause
         self._worse: set[str] = set()
+        # By table of origin: the incident that its newest data began, or made worse.
+        self._delivered: dict[str, OpenCause] = {}
 
     def run(self) -> None:
         self._ledger.load_for(self._queued)
@@ -167,6 +169,8 @@ class _Review:
         if has_worsened and now.state == "open":
             self._news[one.cause.id].append(now)
             self._worse.add(one.cause.id)
+            if not old.distance:
+                self._delivered[old.subject] = one
         one.put(replace(old, state=now.state, since=now.since, last=now.last, failure=now.failure))
         return None
 
@@ -197,13 +201,12 @@ class _Review:
             key=lambda each: (not each[0].is_incident, not each[1].is_known, len(each[2]))
         )
         self._ledger.load_events({e for _, d, events in diagnosed for e in (*events, _standing(d))})
-        opened: dict[str, OpenCause] = {}  # the incidents of this review, by table of origin
         for found, diagnosis, events in diagnosed:
             is_delivered = found.is_news and diagnosis.is_known and diagnosis.arrival
             one = next(filter(None, map(self._ledger.of_event, events)), None)
             one = one or self._failure_behind(found, diagnosis)
             if one is None and is_delivered:  # its value may be old, but it went wrong now
-                one = opened.get(diagnosis.item)
+                one = self._delivered.get(diagnosis.item)
             if one is None and not found.is_incident:
                 one = self._ledger.of_event(_standing(diagnosis))
             one = one or self._ledger.open(
@@ -213,7 +216,7 @@ class _Review:
             )
             self._attach(one, found.effect, diagnosis)
             if is_delivered and one.stored is None:
-                opened[diagnosis.item] = one
+                self._delivered[diagnosis.item] = one
             if found.is_news:
                 self._news[one.cause.id].append(found.effect)
                 if one.cause.state == "accepted":
