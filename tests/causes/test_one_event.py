@@ -84,9 +84,11 @@ def test_rewritten_text_is_traced_by_the_rows_that_changed(catalog, sell):
     assert (first.name, first.column) == ("lake/sales.csv", "code")
 
 
-def test_a_cause_that_gets_far_worse_is_told_again(catalog, sell):
-    sell(good=5)
-    sell(good=1)
+def test_a_cause_that_gets_far_worse_is_told_again(catalog, team):
+    deliver(catalog, team, orders(0))
+    catalog.subscribe("orders.csv")
+    for day, largest in enumerate((2_000, 2_100, 3_000_000), 1):
+        deliver(catalog, team, orders(day) + f"200,AB-9999,{largest}\n")
 
     [cause] = catalog.causes()
 
@@ -142,11 +144,13 @@ def test_a_late_table_and_its_copy_are_one_cause_until_data_arrives(catalog, lak
 
 
 def test_the_links_of_nested_tables_are_not_checked_against_other_tables(catalog, lake):
-    records = [{"name": f"n{n}", "items": [{"size": n}, {"size": n + 1}]} for n in range(200)]
+    records = [{"id": n, "items": [{"size": n}, {"size": n + 1}]} for n in range(200)]
     (lake / "nested.json").write_text(json.dumps(records))
-    (lake / "parent.csv").write_text("parent,size\n" + "".join(f"{n},{n}\n" for n in range(1, 196)))
+    (lake / "parent.csv").write_text(
+        "parent_id,size\n" + "".join(f"{n},{n}\n" for n in range(1, 196))
+    )
 
     catalog.crawl(lake)
 
-    assert "_parent" in [one.name for one in catalog.dataset("nested.json#items").columns]
+    assert "_parent_id" in [one.name for one in catalog.dataset("nested.json#items").columns]
     assert catalog.causes() == []
