@@ -13,9 +13,9 @@ def _without_hidden_ends(joins: Joins, viewer: Viewer) -> Joins:
 
 # By dataset, origin and group: the joins that have the dataset at either end.
 JOINS: Space[Joins] = Space(
-    "joins", Joins, visible_to=ReadersOf(key=(0, 1), redact=_without_hidden_ends)
+    "known_joins", Joins, visible_to=ReadersOf(key=(0, 1), redact=_without_hidden_ends)
 )
 # By origin and group: the datasets under which its joins are kept.
-JOINED = Space("joined", list[str], visible_to=ReadersOf(key=(0,), value=lambda ids: ids))
+JOINED = Space("known_join_ends", list[str], visible_to=ReadersOf(key=(0,), value=lambda ids: ids))
 # By dataset: those that declare a foreign key to a table that has not been crawled.
 AWAITING_PARENTS = Space("awaiting_parents", bool, visible_to=ReadersOf(key=(0,)))
