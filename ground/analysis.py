@@ -39,6 +39,7 @@ def content_digest(schema: "pa.Schema", cells_digest: str) -> str:
 def analyse(table: "Table", settings: Settings, history: RowHistory | None = None) -> Content:
     """Profile, audit and sketch a table. Given its `history`, index and compare its rows too."""
     from ground.profiling import cached, count_table, summarise
+    from ground.profiling.value_samples import value_samples
     from ground.quality import audit_summary
     from ground.quality.row_changes import RowTracker
     from ground.related import sketch_table
@@ -57,6 +58,7 @@ def analyse(table: "Table", settings: Settings, history: RowHistory | None = Non
             data_types=tuple(column.data_type for column in profile.columns),
             analysis=Analysis(profile, summary),
             sketch=sketch_table(counts, summary),
+            value_samples=value_samples(counts),
         )
     if tracker is None:
         return content

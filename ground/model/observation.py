@@ -186,7 +186,8 @@ class Content:
 
     `digest` covers its schema and its data, so equal digests mean the same version. `tags` are
     what its source says of it, and `modified` overrides the time of its observation. Its analysis
-    has the rows that changed since the digest `compared_with`.
+    has the rows that changed since the digest `compared_with`. `value_samples` has a few values of
+    each column, which serve to recognise personal data and are never stored.
     """
 
     type: Literal["dataset", "script"]
@@ -205,6 +206,7 @@ class Content:
     cursor: str = ""
     row_index: RowIndex | None = None
     compared_with: str | None = None
+    value_samples: tuple[tuple[str, ...], ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -96,9 +96,13 @@ def _retry_later(key: str, entry: OutboxEntry, tx: Transaction) -> None:
 def _send(ctx: Context, entry: OutboxEntry) -> bool:
     """Returns False if there is nowhere to send it, or the subscriber may no longer see it."""
     name = entry.subscriber
-    if (digest := DIGESTS.get(as_subscriber(ctx, name).store, entry.digest)) is None:
+    whole, visible = (DIGESTS.get(c.store, entry.digest) for c in (ctx, as_subscriber(ctx, name)))
+    if whole is None or visible is None:
         return False
-    digest = replace(digest, alerts=tuple(digest.alerts[at] for at in entry.alerts))
+    wanted = (whole.alerts[at] for at in entry.alerts)
+    digest = replace(whole, alerts=tuple(filter(visible.alerts.__contains__, wanted)))
+    if not digest.alerts:
+        return False
     if entry.webhook:
         if webhook := webhooks(ctx.settings).get(entry.webhook):
             post_to_webhook(webhook, digest)

@@ -69,7 +69,8 @@ def subscriptions(ctx: Context) -> Page[Subscription]:
 def alerts(ctx: Context, limit: Limit = 50) -> Page[Digest]:
     """The caller's latest digests, newest first."""
     build_digests(ctx)
-    return Page(islice((one for _, one in DIGESTS.scan(ctx.store, f"{ctx.caller.name}\n")), limit))
+    digests = DIGESTS.scan(ctx.store, f"{ctx.caller.name}\n")
+    return Page(islice((one for _, one in digests if one.alerts), limit))
 
 
 def _subscriber(ctx: Context, user: str | None) -> str:

@@ -76,8 +76,7 @@ def restrict(
         add_audit_entry(tx, "restrict", f"{scope} {name}", rule.summary)
 
     ctx.write(plan)
-    if scope != "source":  # what a source shares with others is not a copy of it
-        protect_existing_copies(ctx, covered_by(ctx.store, [given])[given])
+    protect_existing_copies(ctx, covered_by(ctx.store, [given])[given])
     rules = ACCESS_RULES.get(ctx.store, ALL_RULES) or {}
     return statuses(ctx, [rules.get(key, given)])[0]
 

@@ -50,7 +50,8 @@ class Arrival:
     written: Mapping[str, Any] = NO_TAGS
     seal: QuarantineKey | None = None
     inherited: Mapping[str, str] | None = None
-    others_changed: bool = False  # see ReadTask
+    others_changed: bool = False  # for this and the next, see ReadTask
+    vanished: tuple[str, ...] = ()
 
 
 def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[str, Outcome]:
@@ -112,9 +113,15 @@ def _inherit(tx: Transaction, id: str, head: Draft | None, arrival: Arrival) -> 
         keep_source_rules(tx, id, old_name, name)
     if not content.columns or (head and head.tags.get(tag.DIGEST) == content.digest):
         return labels
-    is_new = not is_read(head)
     table = PossibleCopy(
-        id, name, content.columns, content.digest, content.sketch, is_new, arrival.others_changed
+        id,
+        name,
+        content.columns,
+        content.digest,
+        content.sketch,
+        is_new=not is_read(head),
+        others_changed=arrival.others_changed,
+        vanished=arrival.vanished,
     )
     return inherit_on_arrival(tx, table) | labels
 

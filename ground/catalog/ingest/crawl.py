@@ -89,10 +89,12 @@ class Crawl:
             source, settings = state.source, with_analysis_settings(own_settings, state.analysis)
             projects = record_projects(client, state, crawler)
             client.call(add_source, crawler.uri, source.name)  # after listing, in case of a typo
-            plan = _CrawlPlan(projects, crawler, revision(settings), self.written, self.inherited)
-            key = plan.quarantine.key if plan.quarantine else None
-            job = CrawlJob(source, state.number, plan.tasks, plan.missing, key, self.wait)
-            with recording_query_history(client, crawler, source, projects.listed):
+            with recording_query_history(client, crawler, source, projects.listed) as logged:
+                plan = _CrawlPlan(
+                    projects, crawler, revision(settings), self.written, self.inherited, logged
+                )
+                key = plan.quarantine.key if plan.quarantine else None
+                job = CrawlJob(source, state.number, plan.tasks, plan.missing, key, self.wait)
                 done = plan.outcomes + run_job(
                     client, job, Reader(crawler, settings), self.progress
                 )
@@ -130,6 +132,7 @@ class _CrawlPlan:
         revision: str,
         written: Tags | None,
         inherited: dict[str, str] | None,
+        has_logged_scripts: bool,
     ) -> None:
         crawl = projects.crawl
         source, unlisted = crawl.source, dict(crawl.known)
@@ -166,7 +169,7 @@ class _CrawlPlan:
             {found.size for found in stale if found.uri not in crawl.known},
         )
         others_changed = bool(self.missing) or any(found.uri in crawl.known for found in stale)
-        self.quarantine = _quarantine(projects, stale)
+        self.quarantine = _quarantine(projects, stale, has_logged_scripts)
         self.tasks = [
             ReadTask(
                 source,
@@ -184,13 +187,18 @@ class _CrawlPlan:
         ]
 
 
-def _quarantine(projects: RecordedProjects, stale: Iterable[Observation]) -> QuarantineKey | None:
+def _quarantine(
+    projects: RecordedProjects, stale: Iterable[Observation], has_logged_scripts: bool
+) -> QuarantineKey | None:
     """A key to quarantine new values under, or None if there is no lineage to carry labels.
 
     It is needed even if nothing has a label yet: the last table to be read may bring the first.
     """
-    scripts_changed = any(outcome.state != "unchanged" for outcome in projects.outcomes)
-    scripts_changed = scripts_changed or any(language_of(found.uri) for found in stale)
+    scripts_changed = (
+        has_logged_scripts
+        or any(outcome.state != "unchanged" for outcome in projects.outcomes)
+        or any(language_of(found.uri) for found in stale)
+    )
     if scripts_changed or projects.crawl.has_lineage:
         return QuarantineKey.new(rewires=scripts_changed and projects.crawl.has_labels)
     return None

@@ -27,9 +27,12 @@ class LoggingCrawler(Protocol):
 @contextmanager
 def recording_query_history(
     client: Client, crawler: object, source: Source, listed: Sequence[Observation | Failure]
-) -> Iterator[None]:
-    """Record scripts before the block reads the tables that they wrote, and usage after it."""
-    history = None
+) -> Iterator[bool]:
+    """Record scripts before the block reads the tables that they wrote, and usage after it.
+
+    Yields whether there were any such scripts.
+    """
+    history, scripts = None, 0
     if isinstance(crawler, LoggingCrawler):
         history = crawler.query_history(client.call(history_cursor, crawler.uri))
     if history and history.uses:
@@ -38,8 +41,8 @@ def recording_query_history(
         history = replace(history, uses=normalised(history.uses, history.dialect))
         uris = (seen.uri for seen in listed if isinstance(seen, Observation))
         tables = [source.name_of(uri) for uri in uris if not language_of(uri)]
-        client.call(record_logged_writes, source.name, history, tables)
-    yield
+        scripts = client.call(record_logged_writes, source.name, history, tables)
+    yield scripts > 0
     if history and history.uses:
         client.call(record_logged_uses, source.name, history)
 

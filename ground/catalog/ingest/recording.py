@@ -183,4 +183,5 @@ def _arrival(task: ReadTask, content: Content) -> Arrival:
         seal=task.seal,
         inherited=task.inherited,
         others_changed=task.others_changed,
+        vanished=task.vanished,
     )

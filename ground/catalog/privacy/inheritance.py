@@ -33,7 +33,10 @@ ENDS: tuple[End, ...] = ("source", "target")
 
 @dataclass(frozen=True, slots=True)
 class PossibleCopy:
-    """A table to check. If `others_changed` in its crawl, their sketches may be out of date."""
+    """A table to check. If `others_changed` in the same crawl, their sketches may be out of date.
+
+    `vanished` are the missing files that it may have replaced.
+    """
 
     id: str
     name: str
@@ -42,6 +45,7 @@ class PossibleCopy:
     sketch: TableSketch | None
     is_new: bool = False
     others_changed: bool = False
+    vanished: Sequence[str] = ()
 
 
 def inherit(tx: Transaction, table: PossibleCopy, among: ProtectedDatasets) -> dict[str, str]:
@@ -101,9 +105,11 @@ def _coverage_of_all_rules(store: GraphStore) -> Coverage:
 
 
 def _is_similar(table: PossibleCopy, dataset: ProtectedDataset) -> bool:
-    """With the same number of columns, a copy may have another header, or none."""
+    """A copy may have more columns. With the same number, it may have another header, or none."""
     ours, theirs = table.columns, dataset.columns
-    return len(ours) == len(theirs) or resemblance.have_similar_columns(ours, theirs)
+    keys = resemblance.column_keys(theirs)
+    is_wider = len(keys) > 1 and keys < resemblance.column_keys(ours)
+    return is_wider or len(ours) == len(theirs) or resemblance.have_similar_columns(ours, theirs)
 
 
 def _is_copy(store: GraphStore, table: PossibleCopy, dataset: ProtectedDataset) -> bool:
@@ -118,14 +124,19 @@ def _is_copy(store: GraphStore, table: PossibleCopy, dataset: ProtectedDataset) 
     if table.sketch and table.sketch.rows and any(v.tags[DIGEST] == table.digest for v in versions):
         return True
     has_unknown_values = sketch is None or len(versions) > 1 or table.others_changed
-    return table.is_new and has_unknown_values and _has_same_header(table, dataset)
+    return (has_unknown_values or dataset.file is None) and _has_same_header(table, dataset)
 
 
 def _has_same_header(table: PossibleCopy, dataset: ProtectedDataset) -> bool:
-    """Whether a new table has the columns of a protected one in the same source."""
+    """Whether a new table has the columns of a protected one in the same source.
+
+    Most of them are enough if that one has gone, since this may be its successor.
+    """
     ours, theirs = map(resemblance.column_keys, (table.columns, dataset.columns))
     same_source = table.name.partition("/")[0] == dataset.name.partition("/")[0]
-    return table.is_new and same_source and ours >= theirs
+    has_gone = dataset.file is None or dataset.file in table.vanished
+    fits = ours >= theirs or (has_gone and resemblance.have_similar_columns(ours, theirs))
+    return table.is_new and same_source and fits
 
 
 def _has_lineage(store: GraphStore, table: PossibleCopy) -> bool:

@@ -13,6 +13,7 @@ from ground.catalog.core.records.privacy import LABELS, SALTS
 from ground.catalog.core.records.quality import RULES
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.privacy.column_identity import carried_labels, header_change
+from ground.catalog.privacy.displaced_columns import displaced_labels
 from ground.catalog.privacy.masking import (
     Mask,
     data_in_header,
@@ -62,7 +63,8 @@ def mask_content(
         content = _without_data_in_header(
             content, head.tags.get(COLUMNS, ()), masked_columns(known)
         )
-        carried = carried_labels(header_change(tx, head, content), known, content)
+        carried = displaced_labels(tx, head, content, masked_columns(known))
+        carried |= carried_labels(header_change(tx, head, content), known, content)
     else:
         carried = {}
     analysis, sketch = content.analysis, content.sketch
@@ -71,7 +73,7 @@ def mask_content(
     if is_sensitive("\n".join(["\n".join(values) for values in shown.values()])):
         sensitive = {name: some for name, some in shown.items() if is_sensitive("\n".join(some))}
     if analysis:
-        found = detect_labels(analysis, shown, sensitive, sketch)
+        found = detect_labels(content, shown, sensitive)
     else:
         found = {name: label for name in content.columns if (label := label_by_name(name))}
     labels = _inherited_labels(content.columns, inherited or {})

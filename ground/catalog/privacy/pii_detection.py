@@ -2,13 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
-from functools import cache
+from collections.abc import Callable, Collection, Iterator, Sequence
 
-from ground.catalog.privacy.sensitive_names import Announced, announced_by
+from ground.catalog.privacy.personal_values import (
+    are_full_names,
+    are_names,
+    are_street_addresses,
+    could_be_names,
+    share,
+)
+from ground.catalog.privacy.sensitive_names import Announced, announced_by, describes_people
 from ground.model.credentials import holds_personal, holds_secret
 from ground.model.labels import PERSONAL, SECRET, MaskedValue
-from ground.model.observation import Analysis
+from ground.model.observation import Analysis, Content
 from ground.model.profile import ColumnProfile
 from ground.model.search_terms import words
 from ground.model.sketch import TableSketch
@@ -17,18 +23,19 @@ _SECRETS = (Announced.PASSWORD, Announced.TOKEN, Announced.PIN)
 # A name of one of these kinds says too little without values that bear it out.
 _AMBIGUOUS = (
     *(Announced.TOKEN, Announced.PIN, Announced.MAYBE_PHONE),
-    *(Announced.ACCOUNT, Announced.MAYBE_PERSON),
+    *(Announced.ACCOUNT, Announced.MAYBE_PERSON, Announced.MAYBE_BIRTH_DATE),
 )
 _FLAGS = frozenset(("0", "1", "y", "n", "t", "f", "yes", "no", "true", "false", "pass", "fail"))
+_OWN_NAME = (("name",), ("first",), ("middle",), ("last",), ("maiden",), ("display", "name"))
 _IP_DOMAINS = ("IPAddress", "IPv6Address")
 _VERSION_WORDS = frozenset(words("version ver v release build firmware revision rev sdk os"))
 _SOCIAL_SECURITY = re.compile(r"\d{3}-\d{2}-\d{4}")
 _PHONE = re.compile(r"\D{0,3}(\d[ ().-]{0,3}){7,15}(\D{1,6}\d{1,5})?")
-_ACCOUNT = re.compile(r"[A-Z]{2}\d\d[A-Z\d ]{11,38}|\d[\d -]{7,}")
+_ACCOUNT = re.compile(r"[A-Z]{2}\d\d[A-Z\d ]{11,38}|[A-Z]{0,2}\d[\d -]{7,}")
 _TOKEN = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{6,}|\S{20,}")
 _KEY_COLUMN = re.compile(r"(.*?)(key|name|setting|param(eter)?|property|option|variable)", re.I)
 _SECRET_SETTINGS = ("password", "passwd", "secret", "token", "api_key", "db_password")
-MIN_PEOPLE = 5  # fewer names than this prove little about a column
+_DATE = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}|\w{3,9} \d\d?, \d{4}")
 
 ValuesByColumn = dict[str, list[str]]
 
@@ -55,19 +62,23 @@ def is_sensitive(value: str) -> bool:
 
 
 def detect_labels(
-    analysis: Analysis,
-    shown: ValuesByColumn,
-    sensitive: Collection[str],
-    sketch: TableSketch | None,
+    content: Content, shown: ValuesByColumn, sensitive: Collection[str]
 ) -> dict[str, str]:
     """The label of each column that needs one. `sensitive` columns show a sensitive value."""
-    labels = dict.fromkeys(_secret_settings(shown, sketch), SECRET)
+    analysis, samples = (
+        content.analysis,
+        dict(zip(content.columns, content.value_samples, strict=False)),
+    )
+    assert analysis
+    labels = dict.fromkeys(_secret_settings(shown, content.sketch), SECRET)
     for column in analysis.profile.columns:
         name, structure = column.name, analysis.findings.structures.get(column.name)
+        usual = _usual_values(column, samples.get(name, ()))
         label = (
-            _label_by_name_and_values(column, shown[name])
+            _label_by_name_and_values(column, usual)
             or (PERSONAL if structure and _is_personal_domain(name, structure.domain) else None)
-            or (_label_by_values(shown[name]) if name in sensitive else None)
+            or (_label_by_values(usual) if name in sensitive else None)
+            or (PERSONAL if _names_or_locates_people(column, usual, content.columns) else None)
         )
         if label and column.data_type != "boolean":
             labels[name] = label
@@ -81,15 +92,26 @@ def label_by_name(column: str) -> str | None:
     ['personal', 'secret', None]
     """
     kind = announced_by(column)
-    if kind is None or kind in (Announced.ACCOUNT, Announced.MAYBE_PERSON):
+    if kind is None or kind in (
+        Announced.ACCOUNT,
+        Announced.MAYBE_PERSON,
+        Announced.MAYBE_BIRTH_DATE,
+    ):
         return None
     return SECRET if kind in _SECRETS else PERSONAL
 
 
-def _label_by_name_and_values(column: ColumnProfile, shown: list[str]) -> str | None:
+def _usual_values(column: ColumnProfile, sample: Collection[str]) -> set[str]:
+    """Flagged values are left out, since a few of those say nothing about a column."""
+    values = sample or [one.value for one in column.frequent]
+    if not sample and column.min is not None:
+        values = [*values, str(column.min), str(column.max)]
+    return {text for value in values if (text := value.strip()) and not MaskedValue.parse(text)}
+
+
+def _label_by_name_and_values(column: ColumnProfile, values: set[str]) -> str | None:
     if (kind := announced_by(column.name)) is None:
         return None
-    values = {value for value in shown if value and not MaskedValue.parse(value)}
     if values:
         is_borne_out = not {v.lower() for v in values} <= _FLAGS and _fits(kind, column, values)
     else:
@@ -101,7 +123,7 @@ def _fits(kind: Announced, column: ColumnProfile, values: set[str]) -> bool:
     """Whether a column's type and values could be what its name announces."""
 
     def mostly(test: Callable[[str], object]) -> bool:
-        return 2 * sum(bool(test(value)) for value in values) > len(values)
+        return share(values, test) > 1 / 2
 
     is_text, parts = column.data_type == "string", words(column.name)
     is_time = column.data_type in ("date", "timestamp", "time")
@@ -109,6 +131,8 @@ def _fits(kind: Announced, column: ColumnProfile, values: set[str]) -> bool:
     match kind:
         case Announced.BIRTH_DATE:
             return True
+        case Announced.MAYBE_BIRTH_DATE:
+            return is_time or mostly(_DATE.match)
         case Announced.PASSWORD | Announced.ID_NUMBER:
             return not (is_time or is_amount)
         case Announced.PHONE:
@@ -117,6 +141,8 @@ def _fits(kind: Announced, column: ColumnProfile, values: set[str]) -> bool:
             return is_text or (is_number and not (is_time or is_amount))
         case Announced.MAYBE_PHONE:
             return not (is_time or is_amount) and mostly(_PHONE.fullmatch)
+        case Announced.USER_NAME:
+            return is_text and not mostly(_DATE.match)
         case Announced.TOKEN if parts[-1] == "pass":
             return is_text and (
                 mostly(_TOKEN.fullmatch) or 2 * column.distinct_count > column.total
@@ -128,28 +154,17 @@ def _fits(kind: Announced, column: ColumnProfile, values: set[str]) -> bool:
         case Announced.ACCOUNT:
             return not (is_time or is_amount) and mostly(_ACCOUNT.fullmatch)
         case Announced.MAYBE_PERSON:
-            return is_text and len(values) >= MIN_PEOPLE and mostly(_is_full_name)
+            return is_text and are_names(values)
         case _:
             return is_text
 
 
-def _is_full_name(value: str) -> bool:
-    """Whether a value has a common given name and a common surname, in either order."""
-    parts = words(value)
-    if not 2 <= len(parts) <= 4 or not all(map(str.isalpha, parts)):
+def _names_or_locates_people(column: ColumnProfile, values: set[str], table: Sequence[str]) -> bool:
+    if column.data_type != "string":
         return False
-    given, surnames = _common_names()
-    first, last = (parts[-1], parts[0]) if "," in value else (parts[0], parts[-1])
-    return first in given and last in surnames
-
-
-@cache
-def _common_names() -> tuple[frozenset[str], frozenset[str]]:
-    """zxcvbn lists each word once, so a name such as "Lee" may be on another of its lists."""
-    from zxcvbn.frequency_lists import FREQUENCY_LISTS as LISTS
-
-    given = frozenset(LISTS["female_names"] + LISTS["male_names"])
-    return given, given.union(LISTS["surnames"])
+    if words(column.name) in _OWN_NAME and could_be_names(values) and describes_people(table):
+        return True
+    return are_full_names(values) or are_street_addresses(values)
 
 
 def _is_personal_domain(column: str, domain: str | None) -> bool:
@@ -182,10 +197,9 @@ def _holds_any(sketch: TableSketch, columns: Collection[str], values: tuple[str,
     return not all(map(wanted.isdisjoint, held))
 
 
-def _label_by_values(values: list[str]) -> str | None:
+def _label_by_values(values: set[str]) -> str | None:
     """Most values must be sensitive: a lone email address does not mask its whole column."""
-    distinct = set(values)
-    found = [value for value in distinct if is_sensitive(value)]
-    if 2 * len(found) <= len(distinct):
+    found = [value for value in values if is_sensitive(value)]
+    if 2 * len(found) <= len(values):
         return None
     return SECRET if any(map(holds_secret, found)) else PERSONAL

@@ -15,7 +15,7 @@ from ground.catalog.core.records.privacy import LABELS, ORIGINS
 from ground.catalog.privacy.coverage import Coverage, all_datasets, all_rules
 from ground.catalog.privacy.resemblance import column_keys, hashes_of, undated_name
 from ground.model.access import AccessRule
-from ground.model.dataset import COLUMNS, NAME
+from ground.model.dataset import COLUMNS, NAME, URI
 from ground.model.labels import ORDINARY
 from ground.model.names import PART
 from ground.model.sketch import ColumnSketch
@@ -36,7 +36,10 @@ class MarkedColumn:
 
 @dataclass(frozen=True, slots=True)
 class ProtectedDataset:
-    """A dataset with access rules, or with labels that detection would not give to a copy."""
+    """A dataset with access rules, or with labels that detection would not give to a copy.
+
+    `file` is the URI that it is read from, or None if it has been removed.
+    """
 
     id: str
     name: str
@@ -44,6 +47,7 @@ class ProtectedDataset:
     labels: dict[str, str]
     rules: frozenset[AccessRule]
     marked: tuple[MarkedColumn, ...]
+    file: str | None
 
 
 class ProtectedDatasets:
@@ -53,15 +57,20 @@ class ProtectedDatasets:
         self.by_id = {dataset.id: dataset for dataset in datasets}
         self.marked = [(dataset, column) for dataset in datasets for column in dataset.marked]
         self._by_term: dict[object, list[str]] = defaultdict(list)
+        self._by_longest_key: dict[str, list[str]] = defaultdict(list)
         for dataset in datasets:
-            for term in (*column_keys(dataset.columns), undated_name(dataset.name)):
+            keys = column_keys(dataset.columns)
+            for term in (*keys, undated_name(dataset.name)):
                 self._by_term[term].append(dataset.id)
+            self._by_longest_key[max(keys, key=len, default="")].append(dataset.id)
 
     def candidates(self, name: str, columns: Sequence[str]) -> set[str]:
-        """Those of a similar name, and all that may have more than half of these columns."""
-        lists = sorted((self._by_term.get(key, []) for key in column_keys(columns)), key=len)
+        """Those of a similar name, and all that may have most of these columns, or only these."""
+        keys = column_keys(columns)
+        lists = sorted((self._by_term.get(key, []) for key in keys), key=len)
+        narrower = (self._by_longest_key.get(key, []) for key in keys)
         rarest = lists[: (len(lists) + 1) // 2]
-        return set(self._by_term.get(undated_name(name), ())).union(*rarest)
+        return set(self._by_term.get(undated_name(name), ())).union(*rarest, *narrower)
 
     def shares_a_term(self, name: str, columns: Sequence[str]) -> bool:
         """Whether any has a similar name, or one of these columns."""
@@ -124,6 +133,7 @@ def _describe(
             {column: label.name for column, label in labels.get(id, {}).items()},
             frozenset(covered.get(id, ())),
             marked(id),
+            None if head.removed else head.tags.get(URI, "").partition(PART)[0],
         )
         for id, head in (store.latest(wanted) if wanted else {}).items()
         if COLUMNS in head.tags

@@ -50,7 +50,7 @@ def list_users() -> list["User"]:
 @click.argument("name")
 @prints(lambda name: [f"Removed {safe(name)}."])
 def remove_user(name: str) -> str:
-    """Take a user out of every group. `ground token revoke` ends their access."""
+    """Revoke a user's tokens, and take them out of every group."""
     return catalog().remove_user(name)
 
 
@@ -88,12 +88,20 @@ def restrict(
     return catalog().restrict(scope, target, allowed, [*deny], replace)
 
 
+def _rules_left(found: list["RuleStatus"]) -> Iterator[str]:
+    given = click.get_current_context().params
+    yield safe(f"Removed the rule for the {given['scope']} {given['target']}.")
+    yield "These rules remain:" if found else "No rules remain, so every user sees everything."
+    if found:
+        yield from _rules(found)
+
+
 @access.command("remove")
 @click.argument("scope", type=SCOPE)
 @click.argument("target")
-@prints(_rules)
+@prints(_rules_left)
 def unrestrict(scope: "Scope", target: str) -> list["RuleStatus"]:
-    """Remove the rule for TARGET."""
+    """Remove the rule for TARGET, or release a copy from the rules that it inherited."""
     return catalog().unrestrict(scope, target)
 
 

@@ -1,9 +1,9 @@
 """Subscriptions, alert digests, and the outbox of digests that have yet to be sent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
-from ground.catalog.core.space import ADMINS, EVERYONE, ReadersOf, Space
+from ground.catalog.core.space import ADMINS, EVERYONE, ReadersOf, Space, Viewer
 from ground.model.alerts import Digest, Subscription
 from ground.model.discrepancy_groups import GroupKey
 from ground.model.lineage import Place
@@ -33,6 +33,12 @@ class Recipient:
     path: tuple[Place, ...]
 
 
+def _without_hidden_alerts(digest: Digest, viewer: Viewer) -> Digest:
+    hidden = viewer.hidden(place.id for alert in digest.alerts for place in alert.path)
+    shown = (one for one in digest.alerts if hidden.isdisjoint(place.id for place in one.path))
+    return replace(digest, alerts=tuple(shown))
+
+
 # By subscriber, then by what they follow.
 SUBSCRIPTIONS = Space(
     "subscriptions",
@@ -41,14 +47,8 @@ SUBSCRIPTIONS = Space(
         value=lambda subscription: [subscription.place.id] if subscription.place else []
     ),
 )
-# By subscriber, newest first.
-DIGESTS = Space(
-    "digests",
-    Digest,
-    visible_to=ReadersOf(
-        value=lambda digest: [place.id for alert in digest.alerts for place in alert.path]
-    ),
-)
+# By subscriber, newest first. Access rules may leave one with no alerts.
+DIGESTS = Space("digests", Digest, visible_to=ReadersOf(redact=_without_hidden_alerts))
 # By digest and webhook.
 OUTBOX = Space("outbox", OutboxEntry, visible_to=ADMINS)
 # By cause: those who must be told when it is resolved.
