@@ -31,6 +31,7 @@ def main(lake, labels):
             shutil.copy(Path(lake, table), copy)
         catalog.crawl(copy)
         masked = {(t, c.name) for t in tables for c in catalog.dataset(t).columns if c.label}
+    masked &= columns
     print(f"{len(columns)} columns, {len(sensitive)} sensitive")
     report("Ground", masked, sensitive)
     report("keywords", {c for c in columns if any(w in c[1].lower() for w in KEYWORDS)}, sensitive)

@@ -129,8 +129,8 @@ def _fits(kind: Announced, column: ColumnProfile, values: set[str]) -> bool:
     is_time = column.data_type in ("date", "timestamp", "time")
     is_amount = not is_text and mostly(re.compile(r"-?\d*\.\d*[1-9]0*").fullmatch)
     match kind:
-        case Announced.BIRTH_DATE:
-            return True
+        case Announced.BIRTH_DATE:  # unless it is only the day of the month
+            return not mostly(re.compile(r"\d\d?(\.0)?").fullmatch)
         case Announced.MAYBE_BIRTH_DATE:
             return is_time or mostly(_DATE.match)
         case Announced.PASSWORD | Announced.ID_NUMBER:

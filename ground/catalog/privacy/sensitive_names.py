@@ -31,7 +31,10 @@ _PEOPLE = """customer|cust|patient|pat|employee|emp|staff|student|stu|person|peo
     |borrower|insured|subscriber|(card|account|policy) ?holder|guardian|spouse|mother|father|kin
     |legal|billing|real|nick"""
 _PEOPLE_OR_THINGS = """client|driver|owner|tenant|parent|child|user|player|artist|director|agent
-    |rep|coach|captain|winner|reviewer|assignee|by"""
+    |rep|coach|captain|winner|reviewer|assignee|by|judge|justice|officer|principal|president|ceo
+    |chair|mayor|senator|governor|representative|pilot|actor|actress|writer|editor|producer|composer
+    |speaker|host|lead|attorney|lawyer|surgeon|provider|prescriber|inspector|analyst|engineer|broker
+    |sales ?(person|man)|umpire|referee|nominee|athlete|victim|defendant|approver|creator|who"""
 _PARTS = "first|last|given|family|middle|maiden"
 # Each is matched against the end of a name, so `work_email` matches and `email_opened` does not.
 _NAMES = {
