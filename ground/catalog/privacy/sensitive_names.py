@@ -49,16 +49,17 @@ _NAMES = {
         |\w*tele?fon([eo]|nummer)?|handynummer
         |(mobile|tel|cell|contact|sms) ?(no|num|number)|(num|no) tel""",
     Announced.MAYBE_PHONE: "mobile|mob|tel|cell|whats ?app|sms|contact",
-    Announced.ID_NUMBER: """ssn|social security|national (id|insurance)|passport|tax ?id
-        |driv(ers?|ing) licen[cs]e|(credit|debit|payment) ?card|(card|cc) ?(no|num|number)|iban
-        |bank account|ip ?addr(ess)?|medical record (no|number)|mrn|nhs (no|number)""",
+    Announced.ID_NUMBER: """ssn|soc(ial)? ?sec(urity)?( id)?|national (id|insurance)|tax ?id
+        |passport|driv(ers?|ing) licen[cs]e|(credit|debit|payment) ?card|(card|cc) ?(no|num|number)
+        |iban|bank account|ip ?addr(ess)?|medical record (no|number)|mrn|nhs (no|number)""",
     Announced.BIRTH_DATE: "dob|d o b|date ?(of ?)?birth|birth ?(date|day|dt)|bdate|born date"
     "|geburtsdatum|(date|fecha) (de )?(naissance|nacimiento)",
     Announced.MAYBE_BIRTH_DATE: "born( on| at)?|birth|birth ?(date ?)?time",
     Announced.PERSON: rf"""\w*(first|last|sur|fore)name|({_PARTS}|sur|fore|f|l|m) ?(names?|nm)
         |name ?({_PARTS})|(vor|nach)name( de[rs] \w+)?|prenom|apellidos?
         |({_PEOPLE}) ?s? ?(full ?)?name|^full ?name|name of ({_PEOPLE})""",
-    Announced.USER_NAME: "user ?name|login( ?(name|id))?|screen ?name",
+    Announced.USER_NAME: """user ?name|login( ?(name|id))?|screen ?name
+        |(facebook|twitter|instagram|linked ?in|skype|telegram)( ?(handle|name|id|profile))?""",
     Announced.ADDRESS: r"""((home|billing|shipping|ship|mailing|street|postal)?addr(ess)?
         |\w*adresse)( ?(line|street|details?|content))?|street( name)?""",
     Announced.ACCOUNT: "account|acct|drivers|licen[cs]e",
