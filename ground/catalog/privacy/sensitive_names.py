@@ -62,7 +62,7 @@ _NAMES = {
         |(facebook|twitter|instagram|linked ?in|skype|telegram)( ?(handle|name|id|profile))?""",
     Announced.ADDRESS: r"""((home|billing|shipping|ship|mailing|street|postal)?addr(ess)?
         |\w*adresse)( ?(line|street|details?|content))?|street( name)?""",
-    Announced.ACCOUNT: "account|acct|drivers|licen[cs]e",
+    Announced.ACCOUNT: "account|acct|cc|card|drivers|licen[cs]e",
     Announced.MAYBE_PERSON: f"names?|{_PARTS}|{_PEOPLE}|{_PEOPLE_OR_THINGS}",
 }
 _SUFFIXES = r"""( ?(address|addr|number|num|no|hash|salt|value|raw|plain|text|\d+
