@@ -35,7 +35,12 @@ def names(found):
 
 def test_every_route_and_page_as_nobody_as_a_reader_and_as_a_barred_user(embedded, lake):
     fill(embedded, lake)
-    embedded.record_usage([{"user": "u", "query": "SELECT * FROM orders, zzpay"}])
+    queries = [
+        "SELECT * FROM orders, zzpay",
+        "SELECT zzwage FROM orders JOIN zzpay ON orders.staff_id = zzpay.staff_id",
+        "INSERT INTO report SELECT zzwage FROM zzpay",
+    ]
+    embedded.record_usage([{"user": "u", "query": query} for query in queries])
     read = dataset(f"{lake}/zzpay.csv", "file")
     embedded.record_event(event(inputs=[read], outputs=["made"], job="zzjob"))
     parent = {"job": {"namespace": "etl", "name": "zzjob"}, "run": {"runId": "1"}}
@@ -43,6 +48,7 @@ def test_every_route_and_page_as_nobody_as_a_reader_and_as_a_barred_user(embedde
     embedded.restrict("dataset", "zzpay.csv", deny=["bob"])
     pay, orders = embedded.dataset("zzpay.csv"), embedded.dataset("orders.csv")
     flags = [embedded.discrepancies(name)[0].id for name in ("zzpay.csv", "orders.csv")]
+    flags += [cause.id for cause in embedded.causes()]
     subjects = [pay.id, pay.version, *flags, orders.id, "report.csv", "report.sql", "etl:child"]
     ann, bob = (
         Asker(embedded, embedded.create_token(*who).token)
@@ -99,8 +105,7 @@ def test_a_page_is_full_however_much_is_hidden(embedded, lake, tmp_path, cli):
     assert names(bob.search("t", limit=1)) == names(bob.datasets(limit=1)) == ["open/t"]
     assert not bob.sources()
 
-    cli("access", "remove", "source", "lake")
-
+    assert "Removed the rule for the source lake." in cli("access", "remove", "source", "lake")
     assert len(bob.datasets()) == 41
 
 

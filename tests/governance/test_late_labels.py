@@ -4,9 +4,11 @@ import re
 
 import pytest
 
+from ground.catalog.catalog import client_of
+from ground.catalog.datasets.row_indexes import row_indexes
 from tests.governance.acting import acting
 from tests.governance.asking import Asker
-from tests.governance.test_identity import served
+from tests.governance.test_identity import has_wage, served
 from tests.governance.test_masking import stored, write
 
 # Wages, their mean and spread, the dates and the unions, however they are formatted or stemmed.
@@ -26,7 +28,7 @@ def deliver(lake, day, faulty=False):
         "guild": ["Zqunionary" if n in last else guilds[n % 3] for n in rows],
         "joined": [f"1931-0{n % 9 + 1}-{n % 18 + 10}" + "x" * (n == 3) for n in rows],
     }
-    write(lake / "pay.csv", **columns)
+    write(lake / "pay.csv", **columns, **({"grade": rows} if faulty else {}))
     write(lake / "report.csv", **columns)
     write(lake / "towns.csv", town=["Oslo", "Lima"], **({"size": [1, 2]} if faulty else {}))
 
@@ -81,6 +83,54 @@ def test_nor_in_any_reply_or_page(site):
 
     assert [route for route, _, reply in replies if reply.status_code >= 500] == []
     assert {route: found(r.data) for route, _, r in replies if found(r.data)} == {}
+
+
+def test_a_writer_gets_no_row_index_of_what_is_masked_or_hidden(site, lake):
+    def indexed(name):
+        [parts] = client_of(acting(site, "bob", "writer")).call(row_indexes, [name]).values() or [
+            {}
+        ]
+        return any(index.entries or index.checksums or index.salt for index in parts.values())
+
+    assert all(map(indexed, ("lake/pay.csv", "lake/report.csv", "lake/towns.csv")))
+
+    site.label("pay.csv", "wage")
+    site.restrict("dataset", "towns.csv", deny=["bob"])
+
+    assert not any(map(indexed, ("lake/pay.csv", "lake/report.csv", "lake/towns.csv")))
+
+
+BAD_LINES = {
+    "31,d1,x,y,z,765499999.25": "csv",
+    "31,d1765499999.25": "csv",
+    "31;d1;765499999.25": "csv",
+    '{"id": 31, "wage": {"amount": 765499999.25}}': "jsonl",
+    '{"id": 31, "wage": [765499999.25]}': "jsonl",
+}
+
+
+@pytest.mark.parametrize("late", [False, True])
+@pytest.mark.parametrize("line", BAD_LINES)
+def test_a_label_covers_a_value_in_a_malformed_row(lake, tmp_path, line, late):
+    file = lake / f"pay.{BAD_LINES[line]}"
+    row = (
+        "{0},d{1},7654{0:05}.25\n"
+        if file.suffix == ".csv"
+        else '{{"id": {0}, "wage": 7654{0:05}.25}}\n'
+    )
+    rows = [row.format(n, n % 3) for n in range(30)]
+    header = "id,dept,wage\n" * (file.suffix == ".csv")
+    file.write_text(header + "".join(rows))
+    with served(tmp_path / "catalog", lake) as catalog:
+        catalog.crawl("lake")
+        file.write_text(header + "".join([*rows[:20], f"{line}\n", *rows[20:]]))
+        steps = [lambda: catalog.label(f"lake/{file.name}", "wage"), lambda: catalog.crawl("lake")]
+
+        for step in reversed(steps) if late else steps:
+            step()
+
+        replies = f"{catalog.causes()} {[catalog.rows(one.id) for one in catalog.datasets()]}"
+        assert not has_wage(stored(catalog, tmp_path / "catalog") + replies.encode())
 
 
 def test_a_late_rule_hides_the_cause_and_keeps_alerts_about_other_tables(site):

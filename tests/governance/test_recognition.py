@@ -31,6 +31,11 @@ SENSITIVE = {
     "account": IBANS * 20,
     "c1": each("zqfake{n}@пример.рф"),
     "name": PEOPLE * 8,
+    "c2": [f"{given} Zqfake{last}" for given in ("Anna", "David") for last in "abcdefghij"] * 2,
+    "c3": each("1{n} Zqfake Street"),
+    "judge": [person.split()[1] for person in PEOPLE] * 8,
+    "cc": each("67595218649{n:08}"),
+    "twitter": each("zqfake{n}"),
 }
 ORDINARY = {
     "opt_in_email": [n % 2 for n in ROWS],
@@ -45,6 +50,9 @@ ORDINARY = {
     "exam_pass": ["pass", "fail"] * 20,
     "product_name": each("Widget {n}"),
     "ledger_account": each("4{n:03}"),
+    "birth_day": [n % 28 + 1 for n in ROWS],
+    "school": [f"{person.split()[0]} Ward College" for person in PEOPLE] * 8,
+    "owner": ["Data Platform", "Sales Operations"] * 20,
 }
 
 

@@ -1,5 +1,6 @@
 """Whatever happens to the files and the rules, a barred user never sees a planted value."""
 
+import os
 import random
 import re
 import shutil
@@ -18,7 +19,7 @@ class Lake:
 
     def __init__(self, catalog, folder, seed):
         self.catalog, self.folder, self.random = catalog, folder, random.Random(seed)
-        self.made, self.files = 0, [folder / "pay.csv"]
+        self.made, self.files, self.has_unseen_copy = 0, [folder / "pay.csv"], False
         self.deliver()
         write(folder / "towns.csv", town=["Oslo", "Lima"])
         self.crawl()
@@ -46,7 +47,11 @@ class Lake:
         return self.random.choice(self.files)
 
     def deliver(self, file=None):
-        (file or self.pick()).write_text("id,wage,note\n" + "".join(self.row() for _ in range(20)))
+        """With all its rows replaced, a copy that no crawl has seen would be an unrelated table."""
+        file = file or self.pick()
+        if self.has_unseen_copy:
+            self.crawl()
+        file.write_text("id,wage,note\n" + "".join(self.row() for _ in range(20)))
 
     def append(self):
         file = self.pick()
@@ -57,8 +62,19 @@ class Lake:
         file = self.pick()
         file.write_text(header + "\n" + file.read_text().partition("\n")[2])
 
+    def lose_header(self):
+        file = self.pick()
+        file.write_text(file.read_text().partition("\n")[2])
+
+    def date(self):
+        """The next day's file replaces one."""
+        self.files.remove(file := self.pick())
+        self.files.append(file.rename(file.with_stem(f"{file.stem}_{20260100 + self.number()}")))
+        self.deliver(self.files[-1])
+
     def copy(self):
         self.files.append(shutil.copy(self.pick(), self.new_path()))
+        self.has_unseen_copy = True
 
     def rename(self):
         self.files.remove(file := self.pick())
@@ -87,6 +103,7 @@ class Lake:
 
     def crawl(self):
         assert not self.catalog.crawl(self.folder).failed
+        self.has_unseen_copy = False
 
     def seen_by_bob(self):
         bob = acting(self.catalog, "bob")
@@ -98,7 +115,7 @@ class Lake:
 
 EVENTS = [
     *(Lake.deliver, Lake.append, Lake.change_header, Lake.copy, Lake.rename, Lake.rotate),
-    *(Lake.move_source, Lake.deny_another, Lake.lift_or_restore_rule),
+    *(Lake.move_source, Lake.deny_another, Lake.lift_or_restore_rule, Lake.lose_header, Lake.date),
 ]
 
 
@@ -121,6 +138,6 @@ def test_on_each_set_up(catalog, lake):
     run(catalog, lake, 0)
 
 
-@pytest.mark.parametrize("seed", range(1, 9))
+@pytest.mark.parametrize("seed", range(1, 1 + int(os.environ.get("GROUND_TEST_SEEDS", 8))))
 def test_with_other_seeds(embedded, lake, seed):
     run(embedded, lake, seed)

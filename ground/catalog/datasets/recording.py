@@ -20,6 +20,7 @@ from ground.catalog.lineage.same_as import regroup
 from ground.catalog.privacy.column_identity import carried_annotations
 from ground.catalog.privacy.inheritance import PossibleCopy, inherit_on_arrival, keep_source_rules
 from ground.catalog.privacy.masking_gate import mask_content
+from ground.catalog.privacy.nested_labels import labels_from_parents
 from ground.catalog.privacy.quarantine import quarantine
 from ground.catalog.quality.checks import drop_checks
 from ground.catalog.quality.recording import drop_discrepancies, store_analysis
@@ -123,7 +124,7 @@ def _inherit(tx: Transaction, id: str, head: Draft | None, arrival: Arrival) -> 
         others_changed=arrival.others_changed,
         vanished=arrival.vanished,
     )
-    return inherit_on_arrival(tx, table) | labels
+    return labels_from_parents(tx, name, content.columns) | inherit_on_arrival(tx, table) | labels
 
 
 def record_removal(tx: Transaction, id: str, source: str = "") -> list[Outcome]:

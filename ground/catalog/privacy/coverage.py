@@ -72,7 +72,7 @@ class Coverage:
         heads, groups = store.latest(ids), GROUPS.many(store, ids)
         names = {id: named.name for id, named in NAMES.many(store, ids).items()}
         origins = ORIGINS.many(store, ids)
-        outer = {id: _enclosing_names(name) for id, name in names.items()}
+        outer = {id: enclosing_names(name) for id, name in names.items()}
         outer_ids = ALIASES.many(store, {name for some in outer.values() for name in some})
         for id in ids:
             origin = origins.get(id, Origins())
@@ -106,10 +106,10 @@ def _places_of(target: str, sources: Sequence[Source]) -> Iterator[str]:
     yield from (s.name_of(uri) for uri in uris for s in sources if within(uri, s.uri))
 
 
-def _enclosing_names(name: str) -> list[str]:
+def enclosing_names(name: str) -> list[str]:
     """The names of the tables that a nested table may be in.
 
-    >>> _enclosing_names("lake/a.json#orders.items")
+    >>> enclosing_names("lake/a.json#orders.items")
     ['lake/a.json', 'lake/a.json#orders']
     """
     start = name.find(PART)

@@ -130,12 +130,17 @@ def _is_copy(store: GraphStore, table: PossibleCopy, dataset: ProtectedDataset) 
 def _has_same_header(table: PossibleCopy, dataset: ProtectedDataset) -> bool:
     """Whether a new table has the columns of a protected one in the same source.
 
-    Most of them are enough if that one has gone, since this may be its successor.
+    If that one has gone, this may be its successor. Then most of the columns are enough, or the
+    same number if either table lacks a header.
     """
     ours, theirs = map(resemblance.column_keys, (table.columns, dataset.columns))
     same_source = table.name.partition("/")[0] == dataset.name.partition("/")[0]
     has_gone = dataset.file is None or dataset.file in table.vanished
-    fits = ours >= theirs or (has_gone and resemblance.have_similar_columns(ours, theirs))
+    is_bare = any(map(resemblance.lacks_header, (table.columns, dataset.columns)))
+    is_alike = resemblance.have_similar_columns(ours, theirs) or (
+        is_bare and len(ours) == len(theirs)
+    )
+    fits = ours >= theirs or (has_gone and is_alike)
     return table.is_new and same_source and fits
 
 

@@ -13,10 +13,10 @@ from ground.catalog.core.names import names_of
 from ground.catalog.core.records.datasets import SKETCHES
 from ground.catalog.core.records.privacy import LABELS, ORIGINS
 from ground.catalog.privacy.coverage import Coverage, all_datasets, all_rules
-from ground.catalog.privacy.resemblance import column_keys, hashes_of, undated_name
+from ground.catalog.privacy.resemblance import column_keys, hashes_of, lacks_header, undated_name
 from ground.model.access import AccessRule
 from ground.model.dataset import COLUMNS, NAME, URI
-from ground.model.labels import ORDINARY
+from ground.model.labels import ORDINARY, Label
 from ground.model.names import PART
 from ground.model.sketch import ColumnSketch
 from ground.storage.ports import GraphStore
@@ -26,7 +26,7 @@ IDS_PER_QUERY = 1000
 
 @dataclass(frozen=True, slots=True)
 class MarkedColumn:
-    """A column that a person labelled, in a table of `rows` rows."""
+    """A column whose label a person gave, to it or to its origin, in a table of `rows` rows."""
 
     label: str
     sketch: ColumnSketch
@@ -60,7 +60,8 @@ class ProtectedDatasets:
         self._by_longest_key: dict[str, list[str]] = defaultdict(list)
         for dataset in datasets:
             keys = column_keys(dataset.columns)
-            for term in (*keys, undated_name(dataset.name)):
+            width = len(dataset.columns), lacks_header(dataset.columns)
+            for term in (*keys, undated_name(dataset.name), width):
                 self._by_term[term].append(dataset.id)
             self._by_longest_key[max(keys, key=len, default="")].append(dataset.id)
 
@@ -70,11 +71,23 @@ class ProtectedDatasets:
         lists = sorted((self._by_term.get(key, []) for key in keys), key=len)
         narrower = (self._by_longest_key.get(key, []) for key in keys)
         rarest = lists[: (len(lists) + 1) // 2]
-        return set(self._by_term.get(undated_name(name), ())).union(*rarest, *narrower)
+        alike = (self._by_term.get(term, []) for term in _other_terms(name, columns))
+        return set[str]().union(*alike, *rarest, *narrower)
 
     def shares_a_term(self, name: str, columns: Sequence[str]) -> bool:
         """Whether any has a similar name, or one of these columns."""
-        return not self._by_term.keys().isdisjoint((*column_keys(columns), undated_name(name)))
+        return not self._by_term.keys().isdisjoint(
+            (*column_keys(columns), *_other_terms(name, columns))
+        )
+
+
+def _other_terms(name: str, columns: Sequence[str]) -> list[object]:
+    """A table's name and, to match where either table lacks a header, its number of columns."""
+    return [
+        undated_name(name),
+        (len(columns), True),
+        *[(len(columns), False)] * lacks_header(columns),
+    ]
 
 
 _lock = threading.Lock()
@@ -113,16 +126,16 @@ def _describe(
         id: {column: label for column, label in known.items() if label.name != ORDINARY}
         for id, known in LABELS.many(store, ids).items()
     }
-    hows = {id: {label.how for label in known.values()} for id, known in labels.items()}
+    labelled = {id for id, known in labels.items() if any(map(_is_a_persons, known.values()))}
     covered = Coverage(store, rules).rules_of(ids) if rules else {}
-    wanted = [id for id in ids if covered.get(id) or hows.get(id, set()) - {"recognised"}]
-    sketches = SKETCHES.many(store, [id for id in wanted if "marked" in hows.get(id, ())])
+    wanted = [id for id in ids if covered.get(id) or id in labelled]
+    sketches = SKETCHES.many(store, labelled)
 
     def marked(id: str) -> tuple[MarkedColumn, ...]:
         return tuple(
             MarkedColumn(label.name, column, frozenset(hashes_of(column)), sketches[id].rows)
             for column in (sketches[id].columns if id in sketches else ())
-            if (label := labels[id].get(column.name)) and label.how == "marked"
+            if (label := labels[id].get(column.name)) and _is_a_persons(label)
         )
 
     return [
@@ -138,6 +151,10 @@ def _describe(
         for id, head in (store.latest(wanted) if wanted else {}).items()
         if COLUMNS in head.tags
     ]
+
+
+def _is_a_persons(label: Label) -> bool:
+    return label.how != "recognised"
 
 
 def _possibly_protected(store: GraphStore, rules: Sequence[AccessRule]) -> set[str]:

@@ -8,6 +8,7 @@ from ground.model.column_names import is_link
 from ground.model.names import stem
 from ground.model.search_terms import single_term, words
 from ground.model.sketch import HASH_BYTES, ColumnSketch, TableSketch
+from ground.model.words import header_words
 
 MOSTLY = 0.7  # the share of a column's values that a copy has, after some rows have changed
 COLUMNS_PER_CHANGE = 5  # one column in this many may have been rewritten in a copy
@@ -54,6 +55,11 @@ def have_similar_columns(one: Collection[str], other: Collection[str]) -> bool:
     """Whether most of the columns of each table are in the other."""
     ours, theirs = column_keys(one), column_keys(other)
     return 2 * len(ours & theirs) > max(len(ours), len(theirs))
+
+
+def lacks_header(columns: Iterable[str]) -> bool:
+    """Whether columns are named only by their position."""
+    return not any(map(header_words, columns))
 
 
 def hashes_of(column: ColumnSketch) -> list[int]:

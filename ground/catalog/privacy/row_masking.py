@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,6 +15,7 @@ from ground.catalog.privacy.pii_detection import is_sensitive, label_by_name
 from ground.model.credentials import MASK
 from ground.model.dataset import COLUMNS, content_version
 from ground.model.secret_patterns import HINTS
+from ground.model.words import header_words
 from ground.profiling import as_text
 from ground.storage.ports import GraphStore
 from ground.tables import Table
@@ -38,6 +40,10 @@ def mask_table(store: GraphStore, dataset: str, table: Table) -> Table:
         table = with_names(table, [renamed.get(name, name) for name in table.schema.names])
     unseen = set(table.schema.names).difference(crawled)
     hidden = {*masked, *(name for name in unseen if masked or label_by_name(name))}
+    if masked and any(
+        map(header_words, table.schema.names)
+    ):  # long rows spill into unnamed columns
+        hidden.update(takewhile(lambda name: not header_words(name), reversed(table.schema.names)))
     if QUARANTINED.get(store, dataset):
         hidden.update(table.schema.names)
     analysis = ANALYSES.get(store, content_version(head)) if masked else None

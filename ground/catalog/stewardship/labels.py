@@ -11,10 +11,11 @@ from ground.catalog.datasets.recording import forget_fingerprint
 from ground.catalog.lineage.label_propagation import propagate_labels
 from ground.catalog.privacy.existing_copies import protect_existing_copies
 from ground.catalog.privacy.masking_gate import mask_history, masked_columns
+from ground.catalog.privacy.nested_labels import label_nested_tables
 from ground.catalog.privacy.resemblance import column_key
 from ground.model.errors import NotFound
 from ground.model.labels import ORDINARY, PERSONAL, Label
-from ground.model.names import checked_name
+from ground.model.names import checked_name, paths_overlap
 
 
 @operation("POST /datasets/{name}/labels", "writer")
@@ -31,11 +32,14 @@ def label(ctx: Context, name: str, column: str, label: str = PERSONAL) -> dict[s
     if checked_name(label, "label") == ORDINARY:
         ctx.caller.require("admin")
         names = [column] if column in seen else names
+    else:  # and the columns that it is flattened into
+        names += [name for name in seen if paths_overlap(column, name) and len(name) > len(column)]
 
     def plan(tx: Transaction) -> None:
         labels = (tx.get(LABELS, named.id) or {}) | dict.fromkeys(names, Label(label, "marked"))
         tx.put(LABELS, named.id, labels)
         mask_history(tx, named.id, masked_columns(labels))
+        label_nested_tables(tx, named.name)
         if label == ORDINARY:
             forget_fingerprint(tx, named.id)
         add_audit_entry(tx, "label", f"{named.name}.{column}", label)
