@@ -140,12 +140,12 @@ def test_a_barred_writer_can_start_a_crawl_and_sees_only_their_part(lake, tmp_pa
     pay(lake / "pay.csv")
     write(lake / "open.csv", n=range(3))
     with served(tmp_path / "catalog", lake) as catalog:
-        _crawl_on_server(client_of(catalog), "lake", None)
+        _crawl_on_server(client_of(catalog), "lake", None, False)
         catalog.restrict("dataset", "pay.csv", deny=["bob"])
         bob = acting(catalog, "bob", "writer")
         pay(lake / "pay.csv", rows=31)
 
-        report = _crawl_on_server(client_of(bob), "lake", None)
+        report = _crawl_on_server(client_of(bob), "lake", None, False)
 
         assert (report.changed, report.unchanged) == ([], ["lake/open.csv"])
         assert catalog.dataset("pay.csv").rows == 31
