@@ -8,6 +8,7 @@ from ground.model.errors import GroundError
 if TYPE_CHECKING:
     from ground.catalog.data_diff.comparing import compare
     from ground.connection import connect
+    from ground.contracts.files import check
     from ground.lineage import script_lineage, sql_lineage
     from ground.profiling import profile
     from ground.quality import audit
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 __all__ = [
     "GroundError",
     "audit",
+    "check",
     "compare",
     "connect",
     "learn_split",
@@ -31,6 +33,7 @@ __all__ = [
 _HOMES = {
     "audit": "ground.quality",
     "compare": "ground.catalog.data_diff.comparing",
+    "check": "ground.contracts.files",
     "connect": "ground.connection",
     "learn_split": "ground.wrangling",
     "load_ipython_extension": "ground.notebook",

@@ -24,6 +24,8 @@ from ground.catalog.data_diff.comparing import compare_in_catalog
 from ground.catalog.datasets.reads import dataset, datasets, history, lookup, recent, script, show
 from ground.catalog.datasets.row_indexes import row_indexes
 from ground.catalog.datasets.series import series
+from ground.catalog.gate.checking import check, locate, pinned_datasets
+from ground.catalog.gate.drafts import draft_contract
 from ground.catalog.ingest.crawl_by_name import crawl, crawl_all
 from ground.catalog.ingest.crawl_outcomes import report_crawl
 from ground.catalog.ingest.crawl_runs import (
@@ -67,6 +69,7 @@ from ground.catalog.metamodel.items import heads, item, items, version, versions
 from ground.catalog.metamodel.traversal import closure, neighbours
 from ground.catalog.metamodel.writing import add_version, batch, create_item, remove_item, revert
 from ground.catalog.privacy.policies import add_policy, policies, remove_policy
+from ground.catalog.quality.contracts import bound_contracts, contract_runs, record_contract_runs
 from ground.catalog.quality.discrepancies import attention, discrepancies, discrepancy
 from ground.catalog.quality.row_checks import finish_row_checks, pending_row_checks
 from ground.catalog.quality.rules import accept, mute, pin, reopen, rules, unpin
@@ -151,6 +154,10 @@ class Catalog:
     unchecked = unchecked
     why = why
     impact = impact
+
+    # The gate
+    check = client_side(check)
+    draft_contract = draft_contract
 
     # Lineage
     lineage = lineage
@@ -290,6 +297,11 @@ INTERNAL_OPERATIONS: tuple[Operation[..., Any], ...] = (
     record_manifest,
     pending_row_checks,
     finish_row_checks,
+    bound_contracts,
+    contract_runs,
+    record_contract_runs,
+    pinned_datasets,
+    locate,
     record_recipe_run,
     related_to_sketch,
 )

@@ -50,7 +50,7 @@ def code_lineage(
     `beside` loads the modules and SQL files that the script uses. With `parts`, a workbook's sheet
     or an archive's member is added to the file's name, as in `book.xlsx#Sheet`.
     """
-    if language == "recipe":  # a recipe names no data; each run records its own lineage
+    if language in ("recipe", "contract"):  # a recipe's runs record their own lineage
         return ScriptLineage()
     code = notebook_code(text) if language == "notebook" else text.removeprefix("\ufeff")
     check_length(len(code))

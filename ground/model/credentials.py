@@ -35,6 +35,8 @@ def code_without_secrets(code: str, language: Language = "sql") -> str:
     >>> code_without_secrets("WHERE card = 4111111111111111 OR a.token=b.token -- pwd: abc")
     'WHERE card = 0000000000000000 OR a.token=b.token -- pwd: ***'
     """
+    if language == "contract":
+        return _yaml_without_secrets(code)
     is_sql = language == "sql"
 
     def masked(piece: re.Match[str]) -> str:
@@ -69,6 +71,12 @@ def without_pasted_secrets(text: str) -> str:
         piece if index % 2 else _without_passwords(piece, _IN_PROSE)
         for index, piece in enumerate(pieces)
     )
+
+
+def _yaml_without_secrets(text: str) -> str:
+    """A bare mask would be an alias in YAML, so one that is a whole value is quoted."""
+    masked = without_secrets(text)
+    return re.sub(rf"(?m)(?<=[:-] ){re.escape(MASK)}\S*(?=\s*$)", r'"\g<0>"', masked)
 
 
 def holds_secret(value: str) -> bool:

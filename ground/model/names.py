@@ -16,6 +16,7 @@ FILE = "file://"
 PART = "#"  # between a file's name and its sheet or member
 LOGGED = ".queries.sql"  # after a table's name: the logged statements that write it
 ROUTINE = "().sql"  # ends the name of a stored function or procedure
+CONTRACT_SUFFIXES = (".odcs.yaml", ".odcs.yml")
 JOB = "job"  # the item type of an OpenLineage job, which is named like a dataset or a script
 
 State = Literal["present", "removed", "mentioned"]  # by precedence, where a name fits several
@@ -93,6 +94,8 @@ def segments(name: str) -> list[str]:
 
 def language_of(name: str) -> Language | None:
     """The language of a script with this name."""
+    if name.lower().endswith(CONTRACT_SUFFIXES):
+        return "contract"
     return _LANGUAGES.get(name[name.rfind(".") :].lower())
 
 

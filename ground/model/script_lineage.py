@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Language = Literal["sql", "python", "notebook", "recipe"]
+Language = Literal["sql", "python", "notebook", "recipe", "contract"]
 
 # Stands for the columns that are not known by name, and for an undetermined part of a path.
 STAR = "*"

@@ -15,6 +15,7 @@ from ground.model.discrepancy import (
     Gate,
     parse_gate,
 )
+from ground.model.discrepancy_groups import replace_groups
 from ground.profiling import ColumnCounts, TableCounts, cached, count_table
 from ground.quality.detector import AuditedTable, DiscrepantValues, ValueDetector
 from ground.quality.detectors import FREE_TEXT_DETECTORS, ROW_DETECTORS, VALUE_DETECTORS, weak_signs
@@ -90,17 +91,25 @@ class Audit:
         )
 
     def report(
-        self, fail_on: Iterable[Gate] = (), *, every: bool = False, limit: int | None = None
+        self,
+        fail_on: Iterable[Gate] = (),
+        *,
+        every: bool = False,
+        limit: int | None = None,
+        broken: AuditSummary | None = None,
     ) -> AuditReport:
         """The discrepancies, and how many of them fail. `every` lists up to `limit`, not a few.
 
         `fail_on` holds kinds, "any", or a least confidence. Raises Invalid for anything else.
+        `broken` has the breaches of the table's pins and contracts.
         """
         gates, found = [*map(parse_gate, fail_on)], self.findings()
+        broken = broken or AuditSummary()
+        found = replace_groups(found, lambda _: False, broken)
         least = min((gate for gate in gates if isinstance(gate, float)), default=math.inf)
         failed = sum(g.count for g in found.groups if g.kind in gates or g.confidence >= least)
-        results = tuple(islice(self, limit) if every else found.examples)
         notes = (*self._audited.table.notes, *found.skipped_checks())
+        results = tuple(islice(chain(broken.examples, self), limit) if every else found.examples)
         return AuditReport(results, found.groups, found.structures, failed, notes)
 
 

@@ -1,12 +1,13 @@
 """Checks that come from outside a table, such as a pinned structure, applied to its values."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
-from ground.model.discrepancy import AuditSummary
+from ground.model.discrepancy import AuditSummary, Discrepancy
+from ground.model.discrepancy_groups import as_summary, replace_groups
 from ground.model.quality_rules import Expectation
 from ground.profiling import Counts, count_table
 from ground.quality.detector import AuditedTable, DiscrepancyReason, DiscrepantValues
@@ -30,6 +31,23 @@ def expectation_rule(column: str, expected: Expectation) -> Rule:
     reason = f"Does not fit the pinned structure, {expected.pattern}."
     cause = DiscrepancyReason("expectation", "", reason, 1.0)
     return Rule(column, cause, lambda part: ~fits(part.text, expected.regex))
+
+
+def check_pins(
+    table: Table, pins: Mapping[str, Expectation], others: Sequence[Rule] = ()
+) -> AuditSummary:
+    """The cells that break a pin or one of the `others`, and the pinned columns that are gone."""
+    names = table.schema.names
+    pinned = [expectation_rule(name, pin) for name, pin in pins.items() if name in names]
+    missing = as_summary([_missing_column(name) for name in pins if name not in names])
+    return replace_groups(check_rules(table, [*pinned, *others]), lambda _: False, missing)
+
+
+def _missing_column(column: str) -> Discrepancy:
+    reason = "Is missing, though its structure is pinned."
+    return Discrepancy(
+        row=None, column=column, value=None, kind="expectation", reason=reason, confidence=1.0
+    )
 
 
 def check_rules(table: Table, rules: Sequence[Rule]) -> AuditSummary:

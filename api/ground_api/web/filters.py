@@ -46,7 +46,13 @@ METRIC_NAMES = {
 }
 
 _AGES = (("day", 86_400), ("hour", 3600), ("minute", 60))
-_LEXERS = {"sql": "sql", "python": "python", "notebook": "python", "recipe": "toml"}
+_LEXERS = {
+    "sql": "sql",
+    "python": "python",
+    "notebook": "python",
+    "recipe": "toml",
+    "contract": "yaml",
+}
 # Raw HTML stays text, and no picture is fetched from wherever its author chose.
 _MARKDOWN = MarkdownIt("js-default").disable("image")
 

@@ -32,6 +32,7 @@ from ground_crawlers.include_exclude import is_selected
 
 if TYPE_CHECKING:
     from ground.tables import Table
+    from ground.tables.databases import SqlTable
 
 DATABASE = "database"  # the first item of a database observation's locator
 SUFFIXES = (".db", ".sqlite", ".sqlite3", ".duckdb")
@@ -152,6 +153,19 @@ class DatabaseCrawler:
                     found = Found(Code(text, "sql", database.dialect))
             yield found
 
+    def sql_table(self, observation: Observation) -> "SqlTable":
+        from ground.tables.databases import SqlTable
+
+        def query(text: str, timeout: int | None) -> Sequence[Sequence[Any]]:
+            with self.connected(timeout) as database:
+                return database.select(text)
+
+        *_, schema, name, kind = observation.locator
+        relation = DatabaseRelation(schema, name, kind != TABLE)
+        with self.connected() as database:
+            columns = {c.name: c.data_type for c in database.declarations(relation).columns}
+            return SqlTable(self._database, database.dialect or "", relation.names, columns, query)
+
     def _table(
         self,
         database: DatabaseConnection,
@@ -209,7 +223,8 @@ class DatabaseCrawler:
         return [split_password(self._location)[1], *map(options.get, self._source.credentials)]
 
     @contextmanager
-    def connected(self) -> Iterator[DatabaseConnection]:
+    def connected(self, timeout: int | None = None) -> Iterator[DatabaseConnection]:
+        source = replace(self._source, timeout=timeout or self._source.timeout)
         url, password = split_password(self._location)
         options = self._source.arguments()
         if password is not None:
@@ -218,12 +233,12 @@ class DatabaseCrawler:
             if self._file and _engine_of(self._file) == "duckdb":
                 with needs_extra("duckdb"):
                     from ground_crawlers.databases.duckdb_driver import open_duckdb
-                with open_duckdb(self._file) as database:
+                with open_duckdb(self._file, source.timeout) as database:
                     yield database
             else:
                 with needs_extra("sql"):
                     from ground_crawlers.databases.connecting import open_database
-                with open_database(self._file or url, options, self._source) as database:
+                with open_database(self._file or url, options, source) as database:
                     yield database
 
 

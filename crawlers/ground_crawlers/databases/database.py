@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from ground.model.dataset import Declared
 from ground.model.observation import Observation
@@ -88,6 +88,9 @@ class DatabaseConnection(Protocol):
 
     def history(self, cursor: str) -> tuple[list[Use], str]:
         """Others' queries since a cursor, and the next cursor."""
+
+    def select(self, text: str) -> Sequence[Sequence[Any]]:
+        """The rows of a query, which is stopped at the source's timeout."""
 
     def rows(
         self, relation: DatabaseRelation, key: Sequence[str], seen: Observation

@@ -11,6 +11,7 @@ from ground.catalog.ingest.crawler import Found
 from ground.model.dataset import Declared
 from ground.model.observation import Observation
 from ground.model.usage import Use
+from ground.tables.databases import interrupted_after
 from ground.tables.table import BATCH_ROWS
 from ground_crawlers.databases.database import (
     DatabaseConnection,
@@ -59,16 +60,16 @@ KEYS = f"""
 
 
 @contextmanager
-def open_duckdb(path: Path) -> Iterator[DatabaseConnection]:
+def open_duckdb(path: Path, timeout: int) -> Iterator[DatabaseConnection]:
     with duckdb.connect(path, read_only=True, config=dict(SANDBOX)) as connection:
-        yield _DuckDBConnection(connection)
+        yield _DuckDBConnection(connection, timeout)
 
 
 class _DuckDBConnection:
     dialect: str | None = "duckdb"
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
-        self._connection = connection
+    def __init__(self, connection: duckdb.DuckDBPyConnection, timeout: int) -> None:
+        self._connection, self._timeout = connection, timeout
 
     def relations(self) -> Iterator[DatabaseRelation]:
         return (DatabaseRelation(*row[:3]) for row in self._query(RELATIONS))
@@ -112,6 +113,10 @@ class _DuckDBConnection:
         reader: Any = result.to_arrow_reader(BATCH_ROWS)
         with spooled_table(reader.schema, reader) as table:
             yield Found(table)
+
+    def select(self, text: str) -> list[Any]:
+        with interrupted_after(self._timeout, self._connection.interrupt):
+            return self._query(text)
 
     def _query(self, query: str, *values: str) -> list[Any]:
         return self._connection.execute(query, values).fetchall()

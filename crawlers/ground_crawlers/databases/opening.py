@@ -11,6 +11,7 @@ from ground.model.observation import Observation
 from ground.model.settings import Settings
 from ground.model.sources import split_file_database
 from ground.tables import Table
+from ground.tables.databases import SqlTable
 from ground_crawlers.databases.crawler import DatabaseCrawler
 
 SHOWN_TABLES = 5
@@ -50,3 +51,9 @@ def open_database_table(url: str, settings: Settings, uri: str | None, every_row
 
     notes = (f"Only some of its {read.rows:,} rows were read.",) if read.rows else ()
     return replace(table, scan=scan, notes=notes + table.notes)
+
+
+def open_sql_table(url: str, settings: Settings, uri: str | None) -> SqlTable:
+    """The same table, to be queried in place."""
+    crawler, found = find_table(url, settings, uri)
+    return crawler.sql_table(found)

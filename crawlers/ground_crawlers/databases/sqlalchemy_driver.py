@@ -15,6 +15,8 @@ from ground.model.dataset import Declared
 from ground.model.observation import Observation
 from ground.model.sources import SourceSettings
 from ground.model.usage import Use
+from ground.tables.databases import interrupted_after
+from ground.tables.regex import compile_regex
 from ground_crawlers.databases.database import (
     DatabaseRelation,
     Declarations,
@@ -55,6 +57,14 @@ class SqlAlchemyConnection:
         """Run SQL exactly as it is written."""
         result = self._connection.exec_driver_sql(text, execution_options={"no_parameters": True})
         return result.all() if result.returns_rows else ()
+
+    def select(self, text: str) -> Sequence[Sequence[Any]]:
+        if self.dialect != "sqlite":  # a server's session has the timeout
+            return self.query(text)
+        driver: Any = self._connection.connection.driver_connection
+        driver.create_function("matches", 2, _matches, deterministic=True)
+        with interrupted_after(self._source.timeout, driver.interrupt):
+            return self.query(text)
 
     def optional_query(self, text: str | None) -> Sequence[Sequence[Any]]:
         """Rows of metadata, or none if this account or this release of the server lacks them."""
@@ -239,3 +249,8 @@ class SqlAlchemyConnection:
         with self._connection.exec_driver_sql(text, execution_options=options) as result:
             for chunk in result.partitions(CHUNK_ROWS):
                 yield as_batch(chunk, schema)
+
+
+def _matches(value: object, pattern: str) -> bool:
+    """SQLite has no regular expressions of its own."""
+    return compile_regex(pattern).search(str(value)) is not None

@@ -36,7 +36,12 @@ LARGEST_SCRIPT_FILE = 10 * MAX_SCRIPT_CHARACTERS
 def open_file(file: File, layout: Layout, *, chosen: bool) -> Iterator[Found | Failure]:
     """A script, or each table in a file. One that was not `chosen` by name may hold neither."""
     if language := language_of(file.name):
-        yield Found(script_code(file, language))
+        code = script_code(file, language)
+        if language == "contract":  # if it is malformed, the last good version stays in force
+            from ground.contracts.odcs import parse_contract
+
+            parse_contract(code.text, file.name)
+        yield Found(code)
     elif chosen or _holds_tables(file, layout):
         for part, opener in tables_in(file, layout):
             try:

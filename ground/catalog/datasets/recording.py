@@ -7,6 +7,7 @@ from typing import Any
 
 from ground.catalog.core.entries import is_read, mark_removed, revise, with_source_owner
 from ground.catalog.core.names import set_name
+from ground.catalog.core.records.contracts import CONTRACTS
 from ground.catalog.core.records.datasets import CODE, REWRITTEN, SKETCHES
 from ground.catalog.core.records.ingest import SEEN
 from ground.catalog.core.records.names import ALIASES
@@ -89,6 +90,8 @@ def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[s
     queue_for_linking(tx, arrival.source, id)
     if content.code:
         tx.put(CODE, tag.content_version(version), content.code)
+        if content.code.language == "contract":
+            tx.put(CONTRACTS, id, True)
     if content.sketch:
         tx.put(SKETCHES, id, content.sketch)
     elif not new:

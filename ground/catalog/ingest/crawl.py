@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ground.analysis import revision, with_analysis_settings
 from ground.catalog.core.operation import Client
+from ground.catalog.ingest.contract_checks import check_contracts
 from ground.catalog.ingest.crawl_outcomes import report_crawl
 from ground.catalog.ingest.crawler import Crawler, crawler_for
 from ground.catalog.ingest.moves import MissingFiles, move_source
@@ -107,6 +108,7 @@ class Crawl:
                 break
         projects.record_results(client)
         report = report_of(source.name, skipped, outcomes)
+        check_contracts(client, self.location, source.name)
         flagged = report.flagged | check_rows(client, crawler, source.name)
         return replace(report, flagged={name: n for name, n in sorted(flagged.items()) if n})
 

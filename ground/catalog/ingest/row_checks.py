@@ -12,8 +12,7 @@ from ground.catalog.core.operation import Client
 from ground.catalog.ingest.crawler import Crawler, Found
 from ground.catalog.quality.queues import source_of
 from ground.catalog.quality.row_checks import finish_row_checks, pending_row_checks
-from ground.model.discrepancy import Discrepancy
-from ground.model.discrepancy_groups import as_summary, replace_groups
+from ground.model.discrepancy import AuditSummary
 from ground.model.errors import GroundError, Unreadable
 from ground.model.observation import Observation
 from ground.model.quality_rules import (
@@ -65,6 +64,9 @@ def _check_open_table(
 def _check_all(crawler: Crawler, requests: Sequence[RowCheckRequest]) -> Iterator[RowCheckResult]:
     listed = {seen.uri: seen for seen in crawler.observe() if isinstance(seen, Observation)}
     for request in requests:
+        if not (request.pins or request.references):  # it waited only for its contract
+            yield RowCheckResult(request.place.dataset, request.version, AuditSummary())
+            continue
         rules = {}
         for reference in request.references:
             with suppress(GroundError):
@@ -112,19 +114,11 @@ def _key_rule(reference: ForeignKeyCheck, table: "Table") -> "Rule":
 def _check_table(
     request: RowCheckRequest, table: "Table", keys: "Mapping[ForeignKeyCheck, Rule]"
 ) -> RowCheckResult:
-    from ground.quality.rules import check_rules, expectation_rule
+    from ground.quality.rules import check_pins
 
     names = table.schema.names
-    pinned = [expectation_rule(name, pin) for name, pin in request.pins.items() if name in names]
-    found = check_rules(table, [*pinned, *(rule for rule in keys.values() if rule.column in names)])
-    missing = as_summary([_missing_column(name) for name in request.pins if name not in names])
-    checked = tuple((rule.column, rule.cause.key) for rule in keys.values())
-    found = replace_groups(found, lambda _: False, missing)
-    return RowCheckResult(request.place.dataset, request.version, found, checked)
-
-
-def _missing_column(column: str) -> Discrepancy:
-    reason = "Is missing, though its structure is pinned."
-    return Discrepancy(
-        row=None, column=column, value=None, kind="expectation", reason=reason, confidence=1.0
+    found = check_pins(
+        table, request.pins, [rule for rule in keys.values() if rule.column in names]
     )
+    checked = tuple((rule.column, rule.cause.key) for rule in keys.values())
+    return RowCheckResult(request.place.dataset, request.version, found, checked)

@@ -84,6 +84,10 @@ class References(Mapping[str, Sequence[str]]):
             set_name(self._tx, NamedItem(item.id, name, "dataset", "mentioned"), new=True)
         return [item.id]
 
+    def datasets(self, reference: str) -> list[NamedItem]:
+        """The known datasets that a reference means."""
+        return self._datasets(reference)
+
     def narrow(self, flow: ScriptLineage) -> None:
         """Narrow each path such as f"{name}.csv" to the files that there is evidence for.
 

@@ -54,7 +54,7 @@ def store_analysis(
             analysis = renew_worsened(analysis, last, rules.accepted_changes() if rules else ())
             analysis = across_revisions(tx, version, analysis)
         tx.delete(LATE_COUNTS, queue_key(version))
-    if rules and rules.pins:
+    if (rules and rules.pins) or _broke_rules(tx, before):
         tx.put(ROW_CHECK_QUEUE, queue_key(version), ())
     tx.put(ANALYSES, content_version(version), analysis)
     tx.put(FOREIGN_KEY_QUEUE, version.item, True)
@@ -63,6 +63,12 @@ def store_analysis(
         if before or analysis.findings.groups
         else 0
     )
+
+
+def _broke_rules(tx: Transaction, before: Draft | None) -> bool:
+    """If so, its causes stay as they are until the new version's rows have been checked."""
+    analysis = tx.get(ANALYSES, content_version(before)) if before else None
+    return analysis is not None and any(map(of_kind("expectation"), analysis.findings.groups))
 
 
 def drop_discrepancies(tx: Transaction, id: str) -> None:

@@ -69,7 +69,7 @@ def finish_row_checks(ctx: Context, source: str, results: list[RowCheckResult]) 
 def _store_result(tx: Transaction, head: Draft, result: RowCheckResult) -> None:
     def outdated(group: DiscrepancyGroup) -> bool:
         checked = group.kind == "reference" and (group.column, group.cause) in result.checked
-        return checked or group.kind == "expectation"
+        return checked or (group.kind, group.cause) == ("expectation", "")  # a pin
 
     found = mask_of(tx, head.item).summary(result.findings)
     report_late_count(tx, head, amend(tx, head, outdated, found))
@@ -82,7 +82,7 @@ def _request(
     references = tuple(
         ForeignKeyCheck(
             orphans.column,
-            _table_location(store, heads[orphans.target]),
+            table_location(store, heads[orphans.target]),
             orphans.key,
             orphans.confidence,
         )
@@ -91,11 +91,11 @@ def _request(
     )
     pins = (RULES.get(store, id) or Rules()).pins
     return RowCheckRequest(
-        _table_location(store, heads[id]), content_version(heads[id]), pins, references
+        table_location(store, heads[id]), content_version(heads[id]), pins, references
     )
 
 
-def _table_location(store: GraphStore, head: Draft) -> TableLocation:
+def table_location(store: GraphStore, head: Draft) -> TableLocation:
     name, uri = head.tags[NAME], head.tags.get(URI, "")
     for file, seen in SEEN.many(store, {uri, uri.rpartition(PART)[0]} - {""}).items():
         for part, id in seen.parts.items():

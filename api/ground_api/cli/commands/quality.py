@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground.model.errors import Invalid
+from ground.model.errors import Invalid, NotFound
 from ground_api.cli.commands.blame import NEW, discrepancy_line
 from ground_api.cli.commands.causes import cause_lines, nothing_wrong, unchecked_lines
-from ground_api.cli.commands.profiling import layout_option, part_option, table_of
+from ground_api.cli.commands.profiling import is_file_or_url, layout_option, part_option, table_of
 from ground_api.cli.common import (
     as_of_option,
     catalog,
     limit_option,
     main,
+    options,
     param,
     prints,
     suggest,
@@ -23,7 +24,13 @@ from ground_api.text import bold, clipped, counted, dim, more, safe, table
 
 if TYPE_CHECKING:
     from ground.model.dataset import DatasetDiscrepancy
-    from ground.model.discrepancy import AuditReport, ColumnStructure, Discrepancy, Gate
+    from ground.model.discrepancy import (
+        AuditReport,
+        AuditSummary,
+        ColumnStructure,
+        Discrepancy,
+        Gate,
+    )
     from ground.model.quality_rules import Acceptance, Rules
 
 SHOWN = 3  # examples of each group
@@ -179,7 +186,24 @@ def audit(
 
     domains = declared_domains(Settings.load(settings)) if settings else []
     audited = quality.audit(table_of(source, **reading), domains=domains)
-    return audited.report(fail_on, every=every or param("as_json"), limit=limit)
+    broken = _broken_rules(source) if fail_on or not is_file_or_url(source) else None
+    return audited.report(fail_on, every=every or param("as_json"), limit=limit, broken=broken)
+
+
+def _broken_rules(source: str) -> "AuditSummary":
+    """The pins and contracts that a table breaks, if it is in the catalog."""
+    from ground.connection import require_catalog
+    from ground.model.contracts import as_discrepancies
+
+    try:
+        require_catalog(options().location)
+        name = catalog().dataset(source).id
+    except NotFound:
+        return as_discrepancies([])
+    results = catalog().check(name).results
+    return as_discrepancies(
+        one for one in results if one.status == "failed" and one.blocking and one.kind != "cause"
+    )
 
 
 def _scope(one: "Acceptance") -> str:

@@ -1,0 +1,1 @@
+"""Stopping a fault before it spreads: `check`, drafted contracts, and `preview`."""
