@@ -98,10 +98,10 @@ def in_peer(peer, action, files):
     """One process for all the files, since it takes seconds to start."""
     code = (
         "import sys, json; from datacontract.data_contract import DataContract as D; print(json."
-        f"dumps([D(data_contract_file=f).{action}().has_passed() for f in sys.argv[1:]]))"
+        f"dumps([D(data_contract_file=f).{action}().result.value for f in sys.argv[1:]]))"
     )
     done = subprocess.run([Path(peer).with_name("python"), "-c", code, *files], capture_output=True)
-    return json.loads(done.stdout.splitlines()[-1])
+    return [result in ("passed", "warning") for result in json.loads(done.stdout.splitlines()[-1])]
 
 
 def verdicts(peer):
