@@ -6,7 +6,7 @@ from typing import Literal
 
 from ground.model.changes import State
 from ground.model.dataset import DatasetDiscrepancy
-from ground.model.recipe import RejectedValue
+from ground.model.recipe import AmbiguousSplit, RejectedValue
 from ground.model.search import Hit
 
 FacetField = Literal["kind", "source", "owner", "tag"]
@@ -76,6 +76,8 @@ class Grid:
 
     `whole` if the source has no more. `misfits` are the first of `misfit_count` rejected values.
     `is_sample` if the source is a large database table, of which only a sample is read.
+    `start` is the place of the first row in the result. `is_provisional` if the rows are sorted or
+    grouped, and so may change once more of the source is read.
     """
 
     columns: tuple[str, ...]
@@ -86,3 +88,7 @@ class Grid:
     misfits: tuple[RejectedValue, ...] = ()
     misfit_count: int = 0
     is_sample: bool = False
+    start: int = 0
+    is_provisional: bool = False
+    notes: tuple[str, ...] = ()
+    ambiguous_split: AmbiguousSplit | None = None

@@ -20,6 +20,18 @@ class RejectedValue:
 
 
 @dataclass(frozen=True, slots=True)
+class AmbiguousSplit:
+    """A value that a split's examples leave open. It gets the first of `splits`.
+
+    Adding it as an example settles the choice. `row` is the source's, from 1.
+    """
+
+    row: int | None
+    value: str
+    splits: tuple[tuple[str, ...], ...]
+
+
+@dataclass(frozen=True, slots=True)
 class StepLineage:
     """What one step did, as observed on real columns.
 
@@ -71,6 +83,8 @@ class Preview:
     misfits: tuple[RejectedValue, ...]
     discrepancies: tuple[Discrepancy, ...]
     notes: tuple[str, ...] = ()
+    ambiguous_split: AmbiguousSplit | None = None
+    """Set only if the last step is a split by example."""
 
 
 @dataclass(frozen=True, slots=True)

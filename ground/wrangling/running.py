@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from ground.atomic_write import atomic_write
 from ground.model.errors import Invalid, NotFound
-from ground.model.recipe import Preview, RecipeRun, RejectedValue
+from ground.model.recipe import AmbiguousSplit, Preview, RecipeRun, RejectedValue
 from ground.quality import audit
 from ground.tables import Source, Table
 from ground.tables.files import File, decompressed, locate, reading
@@ -19,6 +19,7 @@ from ground.tables.nested.json_text import LINES_SUFFIX
 from ground.tables.nested.values import JSON, to_text
 from ground.tables.table import in_memory
 from ground.wrangling.algebra.conversion import concat_batches
+from ground.wrangling.algebra.limits import UNLIMITED, ResourceLimits, limited_to
 from ground.wrangling.engine import (
     observed_lineage,
     open_source,
@@ -29,6 +30,7 @@ from ground.wrangling.engine import (
 from ground.wrangling.export import refuse_to_overwrite, write_table
 from ground.wrangling.querying import mixed_as_text, with_notes
 from ground.wrangling.recipe import Recipe
+from ground.wrangling.steps import Split
 from ground.wrangling.steps.base import Rows, concat_rows
 
 PREVIEW_ROWS = 1000
@@ -73,7 +75,25 @@ def preview(
         ),
         discrepancies=tuple(audit(as_text_table(result))),
         notes=table.notes,
+        ambiguous_split=ambiguous_split(recipe, table, table_name(source), max(rows, 0)),
     )
+
+
+def ambiguous_split(
+    recipe: Recipe, table: Table, name: str, rows: int, limits: ResourceLimits = UNLIMITED
+) -> AmbiguousSplit | None:
+    """If the last step is a split by example, the row that its examples settle least."""
+    step = recipe.steps[-1] if recipe.steps else None
+    if not isinstance(step, Split) or not step.examples:
+        return None
+    before = concat_rows(transform(recipe.steps[:-1], source_rows(table, name, rows), limits))
+    values = to_text(before[step.column]).to_pylist()
+    with limited_to(limits):
+        found = step.learned().ambiguity(values)
+    if found is None:
+        return None
+    row = before.numbers[values.index(found.text)]
+    return AmbiguousSplit(row, found.text, (tuple(found.chosen), tuple(found.other)))
 
 
 def _head(source: Source) -> Source:

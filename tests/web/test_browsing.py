@@ -15,7 +15,7 @@ from ground.model.dataset import Declared
 from ground.model.errors import Forbidden, GroundError, NotFound
 from ground.tables.table import Table
 from ground.wrangling import Recipe, steps
-from ground.wrangling.grid import SortOrder, grid
+from ground.wrangling.grid import SortOrder, Window, grid
 from tests.web.sites import catalog_of
 
 
@@ -132,7 +132,9 @@ def test_a_file_that_has_gone_is_a_clear_error(shop, lake):
 def test_a_sort_refines_as_more_is_read():
     table = in_batches([str(n) for n in range(5000)], 700)
 
-    some, every = (grid(Recipe(), table, "t", 0, 1, SortOrder("n", True, n)) for n in (100, 10_000))
+    some, every = (
+        grid(Recipe(), table, "t", Window(0, 1, SortOrder("n", True), n)) for n in (100, 10_000)
+    )
 
     assert (column(some), some.whole) == (["99"], False)
     assert (column(every), every.whole) == (["4999"], True)
@@ -141,7 +143,7 @@ def test_a_sort_refines_as_more_is_read():
 def test_the_grid_reads_on_until_a_rare_row_turns_up():
     table = in_batches([str(n) for n in range(5000)], 700)
 
-    assert column(grid(Recipe.of(steps.Select("n = 4321")), table, "t", 0, 5)) == ["4321"]
+    assert column(grid(Recipe.of(steps.Select("n = 4321")), table, "t", Window(0, 5))) == ["4321"]
 
 
 @given(
@@ -159,8 +161,8 @@ def test_any_stretch_is_that_of_the_whole_table_however_it_is_batched(values, si
     ordered = [v for kind in kinds for v in sorted(kind, reverse=descending)]
     ordered += [None] * values.count(None)
 
-    plain = grid(Recipe(), table, "t", start, limit)
-    by_value = grid(Recipe(), table, "t", start, limit, SortOrder("n", descending, 100))
+    plain = grid(Recipe(), table, "t", Window(start, limit))
+    by_value = grid(Recipe(), table, "t", Window(start, limit, SortOrder("n", descending), 100))
 
     assert column(plain) == spelled(values)[stretch]
     assert column(by_value) == spelled(ordered)[stretch]

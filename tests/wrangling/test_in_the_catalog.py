@@ -200,3 +200,14 @@ def test_suggested_steps_are_printed_as_a_recipe_that_runs(cli, lake):
     cli("recipe", "run", lake / "fix.recipe", source, lake / "out.csv", "--no-record")
 
     assert (lake / "out.csv").read_text() == write_orders(lake / "good.csv").read_text()
+
+
+def test_split_asks_for_the_row_that_tells_two_splits_apart(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("name,n\nLi Ito,1\nEve Patel,2\nTom van Dyke,3\n")
+    split = ("split", tmp_path / "t.csv", "name", "-e", "{Li} {Ito}", "-e", "{Eve} {Patel}")
+
+    asked, answered = cli(*split), cli(*split, "-e", "{Tom} {van Dyke}")
+
+    assert "two splits of row 3" in asked
+    assert "-e '{Tom} {van Dyke}'" in asked
+    assert "two splits" not in answered

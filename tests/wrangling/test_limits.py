@@ -10,7 +10,7 @@ from ground.wrangling import Recipe, apply_recipe, recipe, steps
 from ground.wrangling.algebra import parser
 from ground.wrangling.algebra.limits import ResourceLimits
 from ground.wrangling.engine import source_rows, transform
-from ground.wrangling.grid import MAX_SORTED_ROWS, SERVER_LIMITS, SortOrder, as_csv, grid
+from ground.wrangling.grid import MAX_SORTED_ROWS, SERVER_LIMITS, SortOrder, Window, as_csv, grid
 from ground.wrangling.splitting import splitter
 from ground.wrangling.steps import reshaping
 
@@ -76,9 +76,9 @@ def test_the_grid_and_its_download_have_the_servers_room():
         return Recipe.of(steps.Add("z", f"REPLACE(word, '0', '{'x' * (size // 2000)}') = ''"))
 
     table = open_table(TABLE)
-    assert grid(padded(SERVER_LIMITS.size - 200_000), table, "t", 0, 1).rows
+    assert grid(padded(SERVER_LIMITS.size - 200_000), table, "t", Window(0, 1)).rows
     with pytest.raises(Invalid, match="128 MB"):
-        grid(padded(SERVER_LIMITS.size + 2000), table, "t", 0, 1)
+        grid(padded(SERVER_LIMITS.size + 2000), table, "t", Window(0, 1))
     with pytest.raises(Invalid, match="128 MB"):
         list(as_csv(padded(SERVER_LIMITS.size + 2000), table, "t"))
 
@@ -89,7 +89,7 @@ def _unfolded(width):
 
 
 def _sorted_row(number):
-    return grid(Recipe(), open_table(TABLE), "t", number - 1, 1, SortOrder("n", False, 10))
+    return grid(Recipe(), open_table(TABLE), "t", Window(number - 1, 1, SortOrder("n", False), 10))
 
 
 @pytest.mark.parametrize(

@@ -7,13 +7,14 @@ from hypothesis import strategies as st
 
 from ground.model.errors import Invalid
 from ground.wrangling.splitting import learn_split
+from ground.wrangling.splitting.marking import marked, marked_examples
 
 
 def tasks():
     text = Path(__file__).with_name("split_tasks.txt").read_text(encoding="utf-8")
     for task in text.split("\n= ")[1:]:
-        name, *marked = task.strip("\n").split("\n")
-        rows = [(re.sub("[«»]", "", row), re.findall("«(.*?)»", row) or None) for row in marked]
+        name, *lines = task.strip("\n").split("\n")
+        rows = [(re.sub("[«»]", "", row), re.findall("«(.*?)»", row) or None) for row in lines]
         yield pytest.param(rows, id=name)
 
 
@@ -70,3 +71,32 @@ def test_a_text_of_nothing_but_separators_is_given_up_on():
 def test_bad_examples_are_refused(examples, error, message):
     with pytest.raises(error, match=message):
         learn_split(examples)
+
+
+def test_the_value_that_the_examples_leave_open_is_asked_for_until_it_is_given():
+    examples = [("Li Ito", ["Li", "Ito"]), ("Eve Patel", ["Eve", "Patel"])]
+    names = ["Bo Kim", None, "Tom van Dyke", "Al de Witt"]
+
+    doubt = learn_split(examples).ambiguity(names)
+    settled = learn_split([*examples, (doubt.text, ["Tom", "van Dyke"])])
+
+    assert sorted([doubt.chosen, doubt.other]) == [["Tom", "van Dyke"], ["Tom van", "Dyke"]]
+    assert (settled("Al de Witt"), settled.ambiguity(names)) == (["Al", "de Witt"], None)
+
+
+def test_a_field_that_is_empty_in_every_example_takes_only_what_is_in_its_place():
+    split = learn_split([("Bo (1949-)", ["Bo", "1949", ""]), ("Eve (1951-)", ["Eve", "1951", ""])])
+
+    assert split("Ann (1939-1984)") == ["Ann", "1939", "1984"]
+
+
+@given(st.lists(st.text('ab{}" ', min_size=1, max_size=5), min_size=1, max_size=3))
+def test_a_value_with_braces_can_be_an_example(fields):
+    text = "{|}".join(fields)
+
+    assert marked_examples([marked(text, fields)]) == {text: tuple(fields)}
+
+
+@pytest.mark.parametrize("example", [r"{C:\logs}\{a.txt}", r"{C:\logs\}{a.txt}"])
+def test_a_backslash_of_a_path_escapes_no_brace(example):
+    assert [fields[1] for fields in marked_examples([example]).values()] == ["a.txt"]

@@ -5,6 +5,8 @@ from base64 import urlsafe_b64decode, urlsafe_b64encode
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from msgspec import structs
+
 from ground.model.errors import Invalid, LimitExceeded
 
 if TYPE_CHECKING:
@@ -46,6 +48,15 @@ class RecipeDraft:
 
     def then(self, *steps: "Step") -> "RecipeDraft":
         return self.of(self.recipe.then(*steps))
+
+    def with_example(self, text: str, fields: tuple[str, ...]) -> "RecipeDraft":
+        """With one more example in the last step, which must be a split by example."""
+        from ground.wrangling.steps import Split
+
+        *earlier, last = self.recipe.steps
+        assert isinstance(last, Split)
+        taught = structs.replace(last, examples={**last.examples, text: fields})
+        return self.of(type(self.whole)((*earlier, taught)))
 
     def without(self, number: int) -> "RecipeDraft":
         return RecipeDraft(self.whole.undo(number), self.done - (number <= self.done))

@@ -113,11 +113,13 @@ def step_in_form() -> "Step":
 def examples_for(grid: Grid, column: str) -> list[str]:
     """A few of a column's values to mark up, as unlike each other as those in view allow."""
     from ground.model.shapes import shape_of
+    from ground.wrangling.splitting.marking import escaped
 
     at = grid.columns.index(column)
     values = list(dict.fromkeys(filter(None, (row.cells[at] for row in grid.rows))))
     unlike = {(shape_of(value), len(value)): value for value in reversed(values)}
-    return list(dict.fromkeys([*sorted(unlike.values(), key=values.index), *values]))[:EXAMPLES]
+    chosen = dict.fromkeys([*sorted(unlike.values(), key=values.index), *values])
+    return [*map(escaped, chosen)][:EXAMPLES]
 
 
 def _value(field: FormField) -> Any:
@@ -130,7 +132,7 @@ def _value(field: FormField) -> Any:
         case "check":
             return bool(texts)
         case "examples":
-            from ground.wrangling.splitting.splitter import marked_examples
+            from ground.wrangling.splitting.marking import marked_examples
 
             return marked_examples(texts)
     return "".join(texts)

@@ -51,25 +51,30 @@ def rows(
     sort: str | None = None,
     descending: bool = False,
     among: Position = 10_000,
+    row: Position | None = None,
 ) -> Grid:
     """Rows as they are in the source now, after a recipe's steps, with what looks wrong marked.
 
-    A `sort` orders the first `among` rows: ask again with more, until the answer is `whole`.
+    A `sort` or a grouping takes the first `among` rows: ask again with more, until the answer is
+    `whole`. Given a `row` of the source, the rows start just above it, and not at `start`.
     """
     from ground.wrangling import Recipe
-    from ground.wrangling.grid import SortOrder, grid
+    from ground.wrangling.grid import SortOrder, Window, grid
 
     steps, version = Recipe.parse(recipe), _latest_version(ctx, name)
-    order = None if sort is None else SortOrder(sort, descending, among)
+    order = None if sort is None else SortOrder(sort, descending)
+    window = Window(start, limit, order, among, row)
     discrepancies = discrepancies_of(ctx.store, version)
     with _reader_slot(_views), _open_masked(ctx, version, GRID_ROWS) as (table, is_sample):
-        shown = grid(steps, table, version.tags[NAME], start, limit, order, discrepancies)
+        shown = grid(steps, table, version.tags[NAME], window, discrepancies)
     return replace(shown, is_sample=is_sample)
 
 
 @operation("POST /datasets/{name}/csv")
-def rows_as_csv(ctx: Context, name: str, recipe: str = "") -> Generator[bytes, None, None]:
-    """All the rows after a recipe's steps, as CSV in which no cell is a formula.
+def rows_as_csv(
+    ctx: Context, name: str, recipe: str = "", misfits: bool = False
+) -> Generator[bytes, None, None]:
+    """All the rows after a recipe's steps, or its `misfits`, as CSV that holds no formula.
 
     Only the web app calls this. It is no method of a Catalog, and so is not among the API's routes.
     """
@@ -83,7 +88,7 @@ def rows_as_csv(ctx: Context, name: str, recipe: str = "") -> Generator[bytes, N
                 f"The server reads only a sample of {version.tags[NAME]}, so the result would lack "
                 "rows. An operator can raise its source's sample_rows or whole_rows."
             )
-        yield from as_csv(steps, table, version.tags[NAME])
+        yield from as_csv(steps, table, version.tags[NAME], misfits)
 
 
 @contextmanager

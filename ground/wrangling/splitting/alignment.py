@@ -16,6 +16,8 @@ from ground.wrangling.splitting.characters import (
 # A field may occur in its text more than once, and an empty one occurs everywhere. These costs
 # choose among the placements: agree with the other examples, keep tokens whole, share gaps evenly.
 UNLIKE_OTHERS, BREAKS_TOKEN, NO_GAP, UNEVEN = 4.0, 3.0, 1.0, 0.001
+# An empty field is more likely inside a bracket than just after it, as the last in "(1924-)".
+CLOSING, AFTER_BRACKET = (")", "]", "}"), 2.5
 ROUNDS = 3
 # The most pairs of placements of adjacent fields, over all examples: about a second per round.
 MAX_WAYS = 500_000
@@ -99,6 +101,8 @@ def _place(
                 if last <= start
             )
             broken = BREAKS_TOKEN * (inside_token(shape, start) + inside_token(shape, end))
+            if start == end and text[:start].endswith(CLOSING):
+                broken += AFTER_BRACKET
             placed[end] = cost + broken, (*spans, (start, end))
         best = placed
     return AlignedExample(text, best[len(text)][1][:-1])

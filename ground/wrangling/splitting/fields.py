@@ -6,8 +6,11 @@ in rough bits, which is higher where all the examples agree.
 
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import and_
 
 from ground.model.null_markers import FIELD_PLACEHOLDERS
 from ground.model.shapes import DIGIT, LOWER, UPPER, character_classes, tokens
@@ -24,6 +27,11 @@ _FIRST_RUN = re.compile(r"(.)\1*", re.DOTALL)
 def _first_run(shape: str) -> str:
     run = _FIRST_RUN.match(shape)
     return run.group() if run else ""
+
+
+def _class_counts(shape: str) -> Counter[str]:
+    """How often each mark occurs. A space, or a class of letters or digits, counts once."""
+    return Counter({c: 1 if c in ALPHANUMERIC or c == " " else shape.count(c) for c in set(shape)})
 
 
 def _is_balanced(shape: str) -> bool:
@@ -53,7 +61,7 @@ _FEATURES = (
     _Feature(lambda shape: shape[-1].isspace(), 6.0, 0.0),
 )
 
-EMPTY = 6.0
+EMPTY = NEVER_FILLED = 6.0  # no value where every example has one, and the reverse
 CAPPED_COST = 4.0  # the most for a null marker, or for any value that fills a fixed width
 OTHER_NUMBER = 1.0  # a sign, a fraction or more digits than the examples have
 NEW_CLASS, NEW_PUNCTUATION, LOST_CLASS, LOST_WORD = 2.0, 1.5, 1.5, 2.0
@@ -94,7 +102,7 @@ class FieldPattern:
         self._shapes = frozenset(shapes)
         self._seen = [(each, {each.of(shape) for shape in shapes}) for each in _FEATURES]
         self._some = frozenset("".join(shapes))
-        self._all = self._some.intersection(*shapes)
+        self._least = reduce(and_, map(_class_counts, shapes)) if shapes else Counter()
         self._start = shared_start(runs)
         self._end = shared_start([run[::-1] for run in runs])
         self._lengths = sorted({len(value) for value in values})
@@ -122,7 +130,7 @@ class FieldPattern:
             return self._empty
         cost = self._separator_cost(value)
         if not self._shapes:
-            return cost + NEW_CLASS
+            return cost + NEVER_FILLED
         cost += self._length_cost(len(value)) + LOST_WORD * sum(w not in value for w in self.words)
         shape = character_classes(value)
         if shape in self._shapes:
@@ -170,7 +178,8 @@ class FieldPattern:
         )
         present, runs = set(shape), tokens(shape)
         new = sum(NEW_CLASS if c in ALPHANUMERIC else NEW_PUNCTUATION for c in present - self._some)
-        cost += new * (PROSE_DISCOUNT if self._prose else 1) + LOST_CLASS * len(self._all - present)
+        cost += new * (PROSE_DISCOUNT if self._prose else 1)
+        cost += LOST_CLASS * (self._least - _class_counts(shape)).total()
         for shared, own in ((self._start, runs), (self._end, runs[::-1])):
             if not own.startswith(shared):
                 lost_mark = shared[0] not in ALPHANUMERIC and shared[0] != own[0]

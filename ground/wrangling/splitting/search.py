@@ -1,7 +1,7 @@
 """Search for the lowest-cost way to split a text."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ground.wrangling.splitting.fields import FieldPattern
 from ground.wrangling.splitting.separators import Separator, SeparatorMatch
@@ -13,7 +13,7 @@ MAX_WORK = 5_000_000
 FIRST_BUDGETS = (0.1, 4.0, 12.0, 30.0)
 BUDGET, BUDGET_PER_FIELD = 20.0, 14.0
 
-_Found = tuple[float, tuple[SeparatorMatch, ...]]
+Found = tuple[float, tuple[SeparatorMatch, ...]]
 
 
 class Search:
@@ -29,23 +29,35 @@ class Search:
         self._text, self._fields = text, fields
         self._vagueness = [cut.vagueness for cut in cuts]
         self._places = [cut.places(text) for cut in cuts]
-        self._solved: dict[tuple[int, int, int, int], _Found] = {}
+        self._solved: dict[tuple[int, int, int, int], Found] = {}
         self._costs_at_least: dict[tuple[int, int, int, int], float] = {}
         self._work = 0
 
-    def run(self) -> tuple[SeparatorMatch, ...] | None:
+    def run(self, most: float | None = None) -> Found | None:
+        """The cheapest places for the cuts and their cost, if that is under `most`."""
         if not all(self._places):
             return None
-        most = BUDGET + BUDGET_PER_FIELD * len(self._fields)
+        most = most or BUDGET + BUDGET_PER_FIELD * len(self._fields)
         for budget in (*(first for first in FIRST_BUDGETS if first < most), most):
             found = self._cheapest(-1, len(self._places), 0, len(self._text), budget)
             if self._work > MAX_WORK:
                 break
             if found:
-                return found[1]
+                return found
         return None
 
-    def _cheapest(self, low: int, high: int, start: int, end: int, budget: float) -> _Found | None:
+    def rivals(self, best: Found, margin: float) -> Iterator[Found]:
+        """For each cut, the cheapest split that moves it, if that costs under `margin` more."""
+        for index, taken in enumerate(best[1]):
+            places = self._places[index]
+            self._places[index] = [place for place in places if place != taken]
+            self._solved, self._costs_at_least = {}, {}
+            found = self.run(best[0] + margin)
+            self._places[index] = places
+            if found:
+                yield found
+
+    def _cheapest(self, low: int, high: int, start: int, end: int, budget: float) -> Found | None:
         """The best places in `text[start:end]` for the cuts between cuts `low` and `high`."""
         key = (low, high, start, end)
         if key not in self._solved:
@@ -58,7 +70,7 @@ class Search:
         found = self._solved.get(key)
         return found if found and found[0] < budget else None
 
-    def _divide(self, low: int, high: int, start: int, end: int, budget: float) -> _Found | None:
+    def _divide(self, low: int, high: int, start: int, end: int, budget: float) -> Found | None:
         pivot = min(range(low + 1, high), key=self._vagueness.__getitem__)
         self._work += len(self._places[pivot])
         best = None

@@ -1,12 +1,17 @@
 """Learn a split from examples, and apply it to texts."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
+from operator import itemgetter
+from typing import NamedTuple
+
+from more_itertools import constrained_batches, unique_everseen
 
 from ground.model.errors import Invalid, LimitExceeded
 from ground.model.null_markers import FIELD_PLACEHOLDERS
 from ground.model.shapes import character_classes
+from ground.wrangling.algebra.limits import check_limits
 from ground.wrangling.splitting.alignment import (
     AlignedExample,
     Span,
@@ -16,7 +21,7 @@ from ground.wrangling.splitting.alignment import (
 )
 from ground.wrangling.splitting.characters import has_alphanumeric
 from ground.wrangling.splitting.fields import FieldPattern, inner_separators
-from ground.wrangling.splitting.search import Search
+from ground.wrangling.splitting.search import Found, Search
 from ground.wrangling.splitting.separators import Separator
 
 Example = tuple[str, Sequence[str | None]]
@@ -26,6 +31,17 @@ MAX_LENGTH = 20_000  # a longer text does not fit
 # One field of the wrong type is tolerated for this many fields in the text.
 FIELDS_PER_MISMATCH = 3
 CACHED_SHAPES = 50_000
+# A second split that costs less than this more than the best fits the examples about as well.
+RIVAL_MARGIN = 4.0
+COMPARED_CHARACTERS = 10_000  # of texts with different shapes; it takes about a second
+
+
+class Ambiguity(NamedTuple):
+    """A text that the examples leave open: the split that it gets, and another."""
+
+    text: str
+    chosen: list[str]
+    other: list[str]
 
 
 def learn_split(examples: Iterable[Example]) -> "Splitter":
@@ -59,11 +75,7 @@ class Splitter:
             return list(self._examples[text])
         if text is None or len(text) > MAX_LENGTH:
             return None
-        # Texts with the same classes, and the same known words in the same places, split alike.
-        key = (
-            character_classes(text),
-            *((m.start(), m.group()) for m in self._keywords.finditer(text)),
-        )
+        key = self._key(text)
         try:
             spans = self._parsed[key]
         except KeyError:
@@ -71,6 +83,29 @@ class Splitter:
                 self._parsed.clear()
             spans = self._parsed[key] = self.parse(text)
         return None if spans is None else [text[start:end] for start, end in spans]
+
+    def _key(self, text: str) -> tuple[object, ...]:
+        """Texts with the same classes, and the same known words in the same places, split alike."""
+        words = ((word.start(), word.group()) for word in self._keywords.finditer(text))
+        return character_classes(text), *words
+
+    def ambiguity(self, texts: Iterable[str | None]) -> Ambiguity | None:
+        """The text whose split the examples settle least, if any has two that fit about as well.
+
+        It is the best one to add as an example.
+
+        >>> split = learn_split([("Li Ito", ["Li", "Ito"]), ("Eve Patel", ["Eve", "Patel"])])
+        >>> split.ambiguity(["Bo Kim", "Tom van Dyke"]).text
+        'Tom van Dyke'
+        """
+        new = (t for t in texts if t and t not in self._examples and len(t) <= MAX_LENGTH)
+        found: list[tuple[float, Ambiguity]] = []
+        unlike = unique_everseen(new, self._key)
+        for text in next(constrained_batches(unlike, COMPARED_CHARACTERS, strict=False), ()):
+            check_limits()
+            structure = next((each for each in self.structures if each.parse(text)), None)
+            found += structure.rivals(text) if structure else ()
+        return min(found, key=itemgetter(0))[1] if found else None
 
     def parse(self, text: str) -> list[Span] | None:
         """The spans of the fields, without the cache."""
@@ -121,10 +156,22 @@ class SplitPattern:
 
     def parse(self, text: str) -> list[Span] | None:
         """The spans of the user's fields, or None if the text does not fit."""
-        places = Search(self.cuts, self.fields, text).run()
-        if places is None or not text.strip(" "):
-            return None
-        spans = list(pairwise(edge for place in places for edge in (place.start, place.end)))
+        found = Search(self.cuts, self.fields, text).run()
+        return self._spans(text, found) if found and text.strip(" ") else None
+
+    def rivals(self, text: str) -> Iterator[tuple[float, Ambiguity]]:
+        """The other splits of a text that fit nearly as well, each with how much more it costs."""
+        search = Search(self.cuts, self.fields, text)
+        if (best := search.run()) is None:
+            return
+        chosen = [text[start:end] for start, end in self._spans(text, best) or ()]
+        for rival in search.rivals(best, RIVAL_MARGIN):
+            other = [text[start:end] for start, end in self._spans(text, rival) or ()]
+            if other and [*map(str.strip, other)] != [*map(str.strip, chosen)]:
+                yield rival[0] - best[0], Ambiguity(text, chosen, other)
+
+    def _spans(self, text: str, found: Found) -> list[Span] | None:
+        spans = list(pairwise(edge for place in found[1] for edge in (place.start, place.end)))
         values = [text[start:end] for start, end in spans[1::2]]
         if self._is_forced(values) or self._is_ambiguous(values):
             return None
@@ -152,19 +199,3 @@ class SplitPattern:
             if extra and left.plain and left.plain == right.plain:
                 return True
         return False
-
-
-_FIELD = re.compile(r"\{([^{}]*)\}")
-
-
-def marked_examples(texts: Iterable[str]) -> dict[str, tuple[str, ...]]:
-    """The fields of each text that has any marked. Raises Invalid if none has.
-
-    >>> marked_examples(["{12}{kg}", "7lb"])
-    {'12kg': ('12', 'kg')}
-    """
-    fields = {text: tuple(_FIELD.findall(text)) for text in texts}
-    marked = {_FIELD.sub(r"\1", text): found for text, found in fields.items() if found}
-    if not marked:
-        raise Invalid("Put each field of an example in braces, as in {12}{kg}.")
-    return marked

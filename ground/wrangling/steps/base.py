@@ -189,6 +189,11 @@ class Step(
         return []
 
     @property
+    def combines_rows(self) -> bool:
+        """Whether later rows of the source can change the first rows of the result."""
+        return not self.batch_by_batch
+
+    @property
     def batch_by_batch(self) -> bool:
         """Whether each batch can be done without the others. If not, `apply_stream` is used."""
         return not any(map(reduces_rows, self.expressions()))

@@ -13,7 +13,7 @@ from ground.tables.nested.values import to_text
 from ground.tables.regex import compile_regex
 from ground.wrangling.algebra.conversion import null_unless
 from ground.wrangling.algebra.limits import CELL_BYTES, check_limits
-from ground.wrangling.splitting import learn_split
+from ground.wrangling.splitting import Splitter, learn_split
 from ground.wrangling.steps.base import Rows, Sources, Step, check_distinct
 
 _learned = lru_cache(maxsize=32)(learn_split)
@@ -67,6 +67,10 @@ class Split(Step, frozen=True):
         if self.pattern:
             compile_regex(self.pattern)
             return partial(_split_at_pattern, self.pattern, len(self.into) - 1)
+        return self.learned()
+
+    def learned(self) -> Splitter:
+        """What the examples teach. Raises Invalid."""
         if any(len(fields) != len(self.into) for fields in self.examples.values()):
             raise Invalid(f'Each example needs {len(self.into)} fields, one for each of "into".')
         return _learned(tuple((text, tuple(fields)) for text, fields in self.examples.items()))

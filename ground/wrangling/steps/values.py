@@ -112,6 +112,10 @@ class Fill(Step, frozen=True):
     def batch_by_batch(self) -> bool:
         return not self.down
 
+    @property
+    def combines_rows(self) -> bool:
+        return False
+
     def expressions(self) -> list[Expression]:
         if (self.value is None) != self.down:
             raise Invalid('Give either "value" or "down = true".')

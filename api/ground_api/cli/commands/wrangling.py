@@ -1,5 +1,6 @@
 """Querying and fixing data: `query`, `split` and `recipe`."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,14 @@ from ground_api.text import bold, clipped, counted, dim, safe, table
 
 if TYPE_CHECKING:
     from ground.model.dataset import Script
-    from ground.model.recipe import Preview, RecipeRun, RecordedRun, RejectedValue, Suggestion
+    from ground.model.recipe import (
+        AmbiguousSplit,
+        Preview,
+        RecipeRun,
+        RecordedRun,
+        RejectedValue,
+        Suggestion,
+    )
     from ground.wrangling import Recipe
 
 SHOWN_ROWS, SHOWN_PROBLEMS = 15, 5
@@ -102,6 +110,17 @@ def _preview(shown: "Preview") -> Iterator[str]:
             (d.row, d.column, clipped(d.value, 24), d.reason) for d in flagged[:SHOWN_PROBLEMS]
         )
         yield from table(("row", "column", "value", "reason"), examples)
+    if doubt := shown.ambiguous_split:
+        yield from _question(doubt)
+
+
+def _question(doubt: "AmbiguousSplit") -> Iterator[str]:
+    from ground.wrangling.splitting.marking import marked
+
+    place = f"row {doubt.row:,}" if doubt.row else "one value"
+    yield bold(f"The examples allow two splits of {place}. It got the first. Add the right one:")
+    for fields in doubt.splits:
+        yield safe(f"  -e {shlex.quote(marked(doubt.value, fields))}")
 
 
 @main.command()
@@ -113,7 +132,8 @@ def _preview(shown: "Preview") -> Iterator[str]:
     "examples",
     multiple=True,
     required=True,
-    help="A value with each field in braces: '{12}{kg}'. Give two or three.",
+    help="A value with each field in braces: '{12}{kg}'. Give two or three. "
+    r"Write a brace of the value's own as \{ or \}.",
 )
 @click.option("--into", help="The new columns' names, with commas between them.")
 @click.option("--save", type=Path, help="Add the step to this recipe file.")
@@ -134,7 +154,7 @@ def split(
     """
     from ground.wrangling import Recipe, preview, steps
     from ground.wrangling.recipe import read_recipe_file
-    from ground.wrangling.splitting.splitter import marked_examples
+    from ground.wrangling.splitting.marking import marked_examples
 
     marked = dict(marked_examples([each]).popitem() for each in examples)  # each must be marked
     count = min(map(len, marked.values()))

@@ -1,16 +1,25 @@
-// The grid: more rows as it scrolls, and a sort that refines as more of the table is read.
+// The grid: more rows as it scrolls, and a sort or grouping that refines as more of the table is read.
 
 import { fetchPart, report } from "./swap.js";
 
 const AHEAD = "800px"; // rows are fetched this far before they come into view
 
+const FIRST_RETRY = 2000; // milliseconds, doubled after each failure
+const LONGEST_RETRY = 60000;
+
 const grid = () => document.getElementById("grid");
 
-/** The grid at a URL. Rejects with the error that the page shows in its place. */
+/** The grid at a URL, once the server answers. Rejects with the error shown in the grid's place. */
 async function fetchGrid(url) {
-  const part = await fetchPart(url, "grid");
-  if (part.querySelector(".sheet")) return part;
-  throw new Error(part.querySelector("[role=alert]").textContent);
+  for (let wait = FIRST_RETRY; ; wait = Math.min(2 * wait, LONGEST_RETRY)) {
+    const part = await fetchPart(url, "grid").catch(warn);
+    if (part?.querySelector(".sheet")) {
+      report(part);
+      return part;
+    }
+    if (part) throw new Error(part.querySelector("[role=alert]").textContent);
+    await new Promise((resume) => setTimeout(resume, wait));
+  }
 }
 
 function warn(error) {
@@ -40,11 +49,11 @@ function loadOnScroll(sheet, body) {
   watcher.observe(body.lastElementChild);
 }
 
-async function refineSort(sheet) {
+async function refine(sheet) {
   while (sheet.dataset.refine) {
     const part = await fetchGrid(sheet.dataset.refine);
     sheet.dataset.refine = part.querySelector(".sheet").dataset.refine ?? "";
-    for (const selector of ["tbody", "[role=status]"]) {
+    for (const selector of ["thead", "tbody", "[role=status]"]) {
       grid().querySelector(selector).replaceWith(part.querySelector(selector));
     }
   }
@@ -55,5 +64,5 @@ const sheet = grid().querySelector(".sheet");
 if (sheet) {
   const chosen = sheet.querySelector("th.chosen");
   if (chosen) sheet.scrollLeft = chosen.offsetLeft - (sheet.clientWidth - chosen.offsetWidth) / 2;
-  refineSort(sheet).catch(warn);
+  refine(sheet).catch(warn);
 }

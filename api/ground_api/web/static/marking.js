@@ -1,9 +1,11 @@
 // Split by example: a selected field gets braces, and each example is shown as it will be split.
 
-const FIELD = /\{([^{}]*)\}/;
+const FIELD = /(?<!\\)\{((?:\\[{}]|[^{}])*)(?<!\\)\}/;
+const ESCAPED_BRACE = /\\([{}])/g;
 
 function show(input, output) {
-  const pieces = input.value.split(FIELD); // every other piece is a field
+  // Every other piece is a field.
+  const pieces = input.value.split(FIELD).map((text) => text.replace(ESCAPED_BRACE, "$1"));
   const nodes = pieces.map((text, at) =>
     at % 2 ? Object.assign(document.createElement("mark"), { textContent: text }) : text,
   );
