@@ -3,16 +3,18 @@
 import re
 
 import pytest
+from playwright.sync_api import expect
 
 from ground.wrangling import Recipe, steps
 from ground_api.web.recipe_draft import RecipeDraft
+from tests.support.servers import serving
+from tests.web.sites import Site, catalog_of, serious_faults
 from tests.web.test_pages import link
 
 ROWS = 12_000
 
 
-@pytest.fixture
-def long(shop, lake):
+def write_long_table(lake):
     """Every fifth weight after the first 2,000 rows is a word, and every 40th code is spoilt."""
 
     def row(n):
@@ -20,8 +22,25 @@ def long(shop, lake):
         return f"{n},{weight},{f'#{n}?' if n % 40 == 0 else f'K-{n:05}'},{n % 150}"
 
     (lake / "long.csv").write_text("\n".join(["n,weight,code,bin", *map(row, range(1, ROWS + 1))]))
+
+
+@pytest.fixture
+def long(shop, lake):
+    write_long_table(lake)
     shop.crawl(lake)
     return shop
+
+
+@pytest.fixture(scope="module")
+def site(chromium, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wrangler")
+    (folder / "lake").mkdir()
+    write_long_table(folder / "lake")
+    with catalog_of(folder) as catalog:
+        catalog.crawl(folder / "lake")
+        token = catalog.create_token("ann", "writer").token
+    with serving(folder / "catalog") as url:
+        yield Site(url, token)
 
 
 def steps_of(*steps):
@@ -87,6 +106,7 @@ def test_saving_replaces_a_colleagues_recipe_only_once_it_has_been_shown(shop, v
     theirs = shop.save_recipe("tidy.recipe", str(Recipe.of(steps.Rename("id", "key"))))
     writer, url = visitor("writer"), f"/save-recipe/stock.csv?{steps_of(SPLIT)}"
 
+    assert writer.post(url, title="mine").status_code == 303
     asked = writer.post(url, title="tidy")
     assert (asked.status_code, shop.script("tidy.recipe").text) == (409, theirs.text)
     assert f'name="replaces" value="{theirs.version}"' in asked.text
@@ -106,3 +126,25 @@ def test_the_page_asks_which_of_two_splits_is_right_and_learns_from_it(shop, lak
     page = reader.get(reader.post(url, split="1").location).text
     assert "<td>van Dyke</td>" in page
     assert "<td>de Witt</td>" in page
+
+
+def test_a_grouped_grid_is_refined_to_every_row_even_after_a_failed_request(page):
+    counts = steps_of(steps.Query("SELECT bin, COUNT(*) AS n GROUP BY bin"))
+    page.route("**/grid/**", lambda route: route.abort(), times=1)
+
+    page.goto(f"/wrangle/long.csv?{counts}")
+    expect(page.locator("#grid [role=status]")).to_have_text("150 rows.")
+    page.locator("#grid tbody tr").last.scroll_into_view_if_needed()
+
+    expect(page.locator("#grid td:nth-of-type(2)")).to_have_text(["80"] * 150)
+    expect(page.get_by_role("alert")).to_have_count(0)
+    page.errors.clear()  # the browser logs the failed request
+
+
+def test_the_warning_before_a_download_is_accessible(page):
+    page.goto(f"/wrangle/long.csv?{steps_of(SPLIT)}")
+
+    page.get_by_role("link", name="Run on every row").click()
+
+    expect(page.get_by_role("heading", name="2,000 values")).to_be_visible()
+    assert serious_faults(page) == []

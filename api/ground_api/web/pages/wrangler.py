@@ -12,10 +12,9 @@ from werkzeug.exceptions import NotFound
 from werkzeug.utils import secure_filename
 
 from ground.catalog.recipes.rows import rows_as_csv
-from ground.model import errors
 from ground.model.browsing import Grid
 from ground.model.dataset import Dataset, Script
-from ground.model.errors import GroundError, Invalid
+from ground.model.errors import Ambiguous, GroundError, Invalid
 from ground.model.names import stem
 from ground_api.web.pages.items import PageSubject, subject_of
 from ground_api.web.recipe_draft import RecipeDraft
@@ -96,7 +95,7 @@ def save(name: str) -> ResponseReturnValue:
 
 
 def _saved_as(name: str) -> Script | None:
-    with suppress(errors.NotFound, errors.Ambiguous):
+    with suppress(NotFound, Ambiguous):
         if (found := catalog().script(name)).name == name:  # not one that only ends in the name
             return found
     return None
