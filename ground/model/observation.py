@@ -231,6 +231,7 @@ class Outcome:
     cause: str | None = None
     flagged: int = 0
     sampled: bool = False
+    skipped_rows: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -250,6 +251,7 @@ class CrawlReport:
 
     `queued` are those left to the workers, if the crawl did not wait for them.
     `unchecked` are those of `unchanged` of which only a sample was read: other rows may differ.
+    `skipped_rows` has the notes on titles, totals and the like, for each added or changed table.
     """
 
     source: str
@@ -261,3 +263,4 @@ class CrawlReport:
     flagged: dict[str, int]
     queued: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
+    skipped_rows: dict[str, tuple[str, ...]] = field(default_factory=dict)

@@ -211,3 +211,9 @@ def test_split_asks_for_the_row_that_tells_two_splits_apart(cli, tmp_path):
     assert "two splits of row 3" in asked
     assert "-e '{Tom} {van Dyke}'" in asked
     assert "two splits" not in answered
+
+
+def test_a_crawl_says_which_rows_it_skipped(cli, lake):
+    (lake / "sums.csv").write_text("item,n\na,1\nb,2\nTotal,3\n")
+
+    assert "sums.csv: Skipped 1 row of totals" in cli("crawl", lake)

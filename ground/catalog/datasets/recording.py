@@ -101,11 +101,12 @@ def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[s
     if arrival.seal and content.analysis:
         quarantine(tx, arrival.seal, version, head)
 
-    if head is None or head.removed or not is_read(head):
-        return id, Outcome(arrival.name, "added", flagged=flagged)
-    if version is not head:
-        return id, Outcome(arrival.name, "changed", flagged=flagged)
     profile = content.analysis.profile if content.analysis else None
+    skipped = tuple(note for note in profile.notes if "Skipped " in note) if profile else ()
+    if head is None or head.removed or not is_read(head):
+        return id, Outcome(arrival.name, "added", flagged=flagged, skipped_rows=skipped)
+    if version is not head:
+        return id, Outcome(arrival.name, "changed", flagged=flagged, skipped_rows=skipped)
     sampled = profile is not None and profile.rows_seen < profile.rows and not content.cursor
     return id, Outcome(arrival.name, "unchanged", flagged=flagged, sampled=sampled)
 

@@ -230,4 +230,5 @@ def report_of(source: str, skipped: list[str], outcomes: Sequence[Outcome]) -> C
         flagged={outcome.name: outcome.flagged for outcome in outcomes if outcome.flagged},
         queued=named("queued"),
         unchecked=[outcome.name for outcome in outcomes if outcome.sampled],
+        skipped_rows={each.name: each.skipped_rows for each in outcomes if each.skipped_rows},
     )

@@ -52,6 +52,10 @@ def summary(report: "CrawlReport") -> Iterator[str]:
     if report.unchecked:
         tables = counted(len(report.unchecked), "unchanged table")
         yield dim(f"  Only a sample was read of {tables}; updates to other rows are unchecked.")
+    for name, notes in list(report.skipped_rows.items())[:SHOWN]:
+        yield dim(safe(f"  note    {name}: {' '.join(notes)}"))
+    if (more := len(report.skipped_rows) - SHOWN) > 0:
+        yield dim(f"  {'':8}Rows were skipped in {counted(more, 'more table')}.")
     for failure in report.failed:
         yield f"  {click.style('failed', fg='red')}  {safe(failure)}"
     if report.flagged:
