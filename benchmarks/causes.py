@@ -1,13 +1,12 @@
 """Listing causes on a chain of tables with two faults, against a chain a tenth as long."""
 
+import argparse
 import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
 import ground
-
-LENGTHS = (100, 1000)
 
 
 def table(day: int, odd: str | None) -> str:
@@ -41,6 +40,9 @@ def measure(folder: Path, length: int) -> str:
 
 
 if __name__ == "__main__":
-    for length in LENGTHS:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", type=int, nargs="?", default=1000)
+    longest = parser.parse_args().tables
+    for length in (longest // 10, longest):
         with TemporaryDirectory() as scratch:
             print(measure(Path(scratch), length))

@@ -121,6 +121,16 @@ def test_why_names_a_change_that_has_not_been_run_yet(embedded, team, changed):
     assert changed in change.name + change.reason
 
 
+def test_why_names_an_input_that_was_removed(embedded, team):
+    deliver(embedded, team, orders(0))
+    (team.lake / "orders.csv").unlink()
+    embedded.crawl(team.lake)
+
+    [change] = embedded.why("report.csv")
+
+    assert (change.name, change.reason) == ("lake/orders.csv", "Was removed.")
+
+
 def test_a_value_is_only_presumed_where_just_its_shape_was_seen(embedded, team):
     pick = random.Random(0).choices
     notes = ["".join(pick("abcXYZ019 -/.", k=14)) + "z" for _ in range(300)]

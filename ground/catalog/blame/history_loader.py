@@ -13,11 +13,12 @@ from ground.catalog.core.entries import brings_content, content_history, modifie
 from ground.catalog.core.names import names_of
 from ground.catalog.core.records.datasets import ANALYSES, CODE, REWRITTEN
 from ground.catalog.core.records.recipes import RECIPE_RUNS
+from ground.catalog.lineage.open_edges import with_unchanged_inputs
 from ground.catalog.lineage.traversal import Hop, describe_hop
 from ground.model.codec import decode
 from ground.model.dataset import content_version
 from ground.model.graph import Version
-from ground.model.lineage import RECORDS_RUN, LineageEdge, Link
+from ground.model.lineage import MODULE_VERSIONS, RECORDS_RUN, VIA_VERSION, LineageEdge, Link
 from ground.model.observation import Analysis
 from ground.model.row_changes import NewRows
 from ground.storage.ports import GraphStore
@@ -73,6 +74,7 @@ class HistoryLoader:
         self._analyses = BatchLoader(partial(store.records, ANALYSES.name))  # decoded on demand
         self._rewritten = BatchLoader(partial(REWRITTEN.many, store))
         self._recent = BatchLoader(self._read_recent)
+        self._run_edges = BatchLoader(self._read_run_edges)
         self._inputs = BatchLoader(self._read_inputs)
         self._edges_into = BatchLoader(self._read_edges_into)
         self._decoded: dict[str, Analysis] = {}
@@ -148,6 +150,16 @@ class HistoryLoader:
             for one in self._inputs.get(version.id) or []
         ]
 
+    def code_that_ran(self, version: Version) -> set[str]:
+        """The versions of the scripts and modules that wrote a version. It reads no inputs."""
+        tags = [edge.tags for edge in self._run_edges.get(version.id) or ()]
+        ids = (id for one in tags for id in (one.get(VIA_VERSION), *one.get(MODULE_VERSIONS, ())))
+        return set(filter(None, ids))
+
+    def has_run(self, version: Version) -> bool:
+        """Whether a run is known to have written a version. It reads no inputs."""
+        return bool(self._run_edges.get(version.id))
+
     def _is_made_from(self, id: str | None, origin: Version) -> bool:
         """Whether a version was made from `origin`. In a cycle, that rules it out as an input."""
         level = {id} if id else set()
@@ -170,7 +182,7 @@ class HistoryLoader:
         return describe_hop(hop, {id: self.names[id] for id in hop.ids()})
 
     def _expect_data(self, ids: Collection[str | None]) -> None:
-        for loader in (self.versions, self._analyses, self._inputs):
+        for loader in (self.versions, self._analyses, self._inputs, self._run_edges):
             loader.expect(ids)
 
     def _read_recent(self, items: list[str]) -> dict[str, list[Version]]:
@@ -181,9 +193,13 @@ class HistoryLoader:
         return histories
 
     def _read_inputs(self, outputs: list[str]) -> dict[str, list[RunInput]]:
-        versions = self.store.edge_versions("target", outputs)
+        self._run_edges.expect(outputs)
+        self.versions.expect(outputs)
         of_runs = {
-            (v.target.first, v.item): v for v in versions if v.target and v.tags.get(RECORDS_RUN)
+            (output, version.item): version
+            for output in outputs
+            if (added := self._run_edges.get(output))
+            for version in with_unchanged_inputs(self.store, self.versions[output], added)
         }
         edges = self.store.items({edge for _, edge in of_runs})
         found: dict[str, list[RunInput]] = defaultdict(list)
@@ -194,6 +210,13 @@ class HistoryLoader:
             self._expect_run(output, inputs)
         for inputs in found.values():
             inputs.sort(key=lambda input: self.names[input.dataset])
+        return found
+
+    def _read_run_edges(self, outputs: list[str]) -> dict[str, list[Version]]:
+        found: dict[str, list[Version]] = defaultdict(list)
+        for version in self.store.edge_versions("target", outputs):
+            if version.target and version.tags.get(RECORDS_RUN):
+                found[version.target.first].append(version)
         return found
 
     def _expect_run(self, output: str, inputs: list[RunInput]) -> None:

@@ -11,6 +11,7 @@ from ground.catalog.blame.value_presence import find_value
 from ground.catalog.core.context import Context
 from ground.catalog.core.operation import operation
 from ground.catalog.core.records.lineage import SCRIPT_LINKS
+from ground.catalog.lineage.open_edges import outputs_covered
 from ground.catalog.lineage.traversal import Hop, known_column, walk
 from ground.catalog.metamodel.items import locate, version_at
 from ground.model.blame import Dependent, Impact
@@ -126,9 +127,9 @@ def _derived_versions(store: GraphStore, item: Item, version: str, column: str |
         for id, name in frontier:
             columns[id].add(name)
         frontier = {
-            (edge.target.first, name)
-            for edge in store.edge_versions("source", columns)
-            if edge.source and edge.target and edge.tags.get(RECORDS_RUN, VIA not in edge.tags)
+            (output, name)
+            for edge, output in outputs_covered(store, store.edge_versions("source", columns))
+            if edge.source and edge.tags.get(RECORDS_RUN, VIA not in edge.tags)
             for name in _target_columns(edge, columns[edge.source.first])
         } - reached
         reached |= frontier

@@ -134,6 +134,7 @@ class _ChangeFinder:
                 yield replace(found, score=round(found.score * min(1, abs(change.size)), 3))
         if newest := self._history.newest(id):
             yield from self._missing_runs(newest)
+            yield from self._removed_inputs(newest)
         yield from self._failed_runs(id)
 
     def traced_causes(self, id: str, column: str | None) -> Iterator[UpstreamChange]:
@@ -161,6 +162,8 @@ class _ChangeFinder:
         return only_added and is_new_table and not symptom.change.in_delivery
 
     def _edits(self, old: Version, new: Version, columns: Columns) -> Iterator[UpstreamChange]:
+        if self._history.code_that_ran(old) == self._history.code_that_ran(new):
+            return
         every = {*old.tags.get(COLUMNS, ()), *new.tags.get(COLUMNS, ())} if None in columns else ()
         for column in [*columns, *sorted(every)]:
             for edit in script_edits(self._history, column, old, new):
@@ -204,6 +207,15 @@ class _ChangeFinder:
                 score = found.score if newer.item == input.dataset else PRIORS["data"]
                 yield replace(found, time=newer.time, score=score)
 
+    def _removed_inputs(self, output: Version) -> Iterator[UpstreamChange]:
+        """What its last run or the one before read, and is now gone."""
+        history = self._history
+        runs = (history.inputs(one) for one in (output, history.previous(output)))
+        heads = history.store.latest({input.dataset for inputs in runs for input in inputs})
+        for head in heads.values():
+            if head.removed and head.time >= self._since:
+                yield self._change("schema", head, None, "Was removed.")
+
     def _failed_runs(self, id: str) -> Iterator[UpstreamChange]:
         runs = recent_runs(self._history.store, id)
         fixed = False
@@ -234,7 +246,7 @@ class _ChangeFinder:
     def _change(
         self, kind: ChangeKind, version: Version, column: str | None, reason: str
     ) -> UpstreamChange:
-        is_derived = bool(self._history.inputs(version) and kind != "missing_run")
+        is_derived = self._history.has_run(version) and kind != "missing_run"
         name, score = self._names[version.item], PRIORS[kind] - DERIVED_PENALTY * is_derived
         return UpstreamChange(kind, name, column, version.id, version.time, reason, round(score, 3))
 

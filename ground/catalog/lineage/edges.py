@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 from ground.catalog.core.records.lineage import EDGES_BY_PRODUCER
 from ground.catalog.core.review_queue import queue_for_review
 from ground.catalog.core.transaction import Transaction
+from ground.catalog.lineage.open_edges import is_open
 from ground.model.graph import Span
 from ground.model.lineage import (
     FLOW,
@@ -20,6 +22,8 @@ from ground.model.lineage import (
     link_tags,
 )
 from ground.model.tags import Tags
+
+TargetSpan = Literal["closed", "open", "extended"]  # see ground.catalog.lineage.open_edges
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,12 +48,14 @@ def put_edge(
     links: Iterable[Link],
     *,
     fed: bool,
+    span: TargetSpan = "closed",
     **more: object,
 ) -> str:
     """Record that `via` makes `target` from `source`, and return the edge's id.
 
     An edge that already says so gets no new version. `fed` also asserts that exactly these versions
-    produced the target's version, which blame relies on. `more` are further tags.
+    produced the target's version, which blame relies on. `more` are further tags. With the `span`
+    "extended", an open edge that says the same of an earlier target gets none either.
     """
     key = edge_key(source.id, target.id, via.id if via else None)
     if (edge := tx.find("lineage_edge", key)) is None:
@@ -68,6 +74,9 @@ def put_edge(
     tags = Tags({k: v for k, v in (given | more).items() if v is not None} | link_tags(links))
     spans = [Span(end.version, end.version) if end.version else None for end in (source, target)]
     head = tx.latest(edge.id)
+    if span != "closed" and target.version:
+        is_same = head and is_open(head) and [head.source, head.tags] == [spans[0], tags]
+        spans[1] = head.target if head and is_same and span == "extended" else Span(target.version)
     if head is None or head.removed or [head.source, head.target, head.tags] != [*spans, tags]:
         tx.add(edge.id, tags, source=spans[0], target=spans[1])
         if fed:

@@ -5,8 +5,9 @@ or a dataset that it may refer to does. Linking waits for the end of a crawl, so
 things are crawled does not matter.
 """
 
+from collections.abc import Iterator
 from functools import partial
-from itertools import islice, takewhile
+from itertools import chain, islice, repeat, takewhile
 
 from more_itertools import chunked
 
@@ -22,8 +23,9 @@ from ground.catalog.core.records.lineage import (
 )
 from ground.catalog.core.records.names import NAMES
 from ground.catalog.core.transaction import Transaction
-from ground.catalog.lineage.edges import VersionRef, drop_edge, edge_key, put_edge
+from ground.catalog.lineage.edges import TargetSpan, VersionRef, drop_edge, edge_key, put_edge
 from ground.catalog.lineage.joins import record_joins
+from ground.catalog.lineage.open_edges import MAX_CLOSED_INPUTS
 from ground.catalog.lineage.script_plans import ScriptPlan, read_plan
 from ground.catalog.lineage.workflows import store_workflow
 from ground.model.dataset import INPUTS, OUTPUTS, QUERY, content_version
@@ -152,20 +154,15 @@ def _pair_versions(tx: Transaction, current: ScriptPlan, made: Version) -> set[s
     target = VersionRef(made.item, made.id)
     imported = (version_when_written(tx.store, id, made).version for id in plan.modules)
     modules = {MODULE_VERSIONS: list(filter(None, imported)) or None}
-    return {
-        put_edge(
-            tx,
-            version_when_written(tx.store, source, made),
-            target,
-            via,
-            how,
-            links,
-            fed=True,
-            **modules,
-        )
-        for (source, output), (how, links) in plan.pairs.items()
-        if output == made.item
-    }
+    inputs = {source: how for (source, output), how in plan.pairs.items() if output == made.item}
+    spans: Iterator[TargetSpan] = repeat("closed")
+    if via and plan is current and len(inputs) > MAX_CLOSED_INPUTS:
+        spans = chain(["open"], repeat("extended"))
+    edges = set()
+    for (source, (how, links)), span in zip(inputs.items(), spans, strict=False):
+        read = version_when_written(tx.store, source, made)
+        edges.add(put_edge(tx, read, target, via, how, links, fed=True, span=span, **modules))
+    return edges
 
 
 def version_when_written(

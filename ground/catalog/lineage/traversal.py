@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 from typing import get_args
@@ -13,9 +13,10 @@ from ground.catalog.core.entries import is_read
 from ground.catalog.core.names import names_of
 from ground.catalog.core.operation import operation
 from ground.catalog.core.records.lineage import EDGES_BY_PRODUCER
+from ground.catalog.lineage.open_edges import covering, is_open
 from ground.catalog.lineage.same_as import AliasGroups, groups
 from ground.catalog.metamodel.items import edges_at, locate
-from ground.model.dataset import COLUMNS
+from ground.model.dataset import COLUMNS, content_version
 from ground.model.errors import LimitExceeded, NotFound
 from ground.model.graph import End, Item, Version
 from ground.model.lineage import (
@@ -87,6 +88,7 @@ def lineage(
     if column is not None and not (levels or indirect):
         choosing = walk(ctx.store, item, column, direction, at, indirect=True)
         levels, partial = _within_budget(islice(choosing, 1), limit)
+    levels = [_with_newest_outputs(ctx.store, level, at) for level in levels]
     ids = {id for level in levels for hop in level for id in hop.ids()}
     names = names_of(ctx.store, {item.id, *ids})
     edges = [
@@ -174,6 +176,18 @@ def _hops(
             counts = direction == "downstream" and link.source == STAR != link.target
             if link.role != "indirect" or (indirect and not counts):
                 yield Hop(edge, version, link)
+
+
+def _with_newest_outputs(store: GraphStore, hops: list[Hop], at: int | None) -> list[Hop]:
+    """An open edge names the first version that it went into, and covers those since."""
+    outputs = {hop.edge.target for hop in hops if hop.edge.target and is_open(hop.version)}
+    newest = store.latest(outputs, at) if outputs else {}
+    return [
+        replace(hop, version=covering(hop.version, content_version(newest[hop.edge.target])))
+        if is_open(hop.version) and hop.edge.target in newest
+        else hop
+        for hop in hops
+    ]
 
 
 def _own_edges(store: GraphStore, start: Item, at: int | None) -> list[tuple[Item, Version]]:
