@@ -51,7 +51,7 @@ def test_a_failed_read_is_on_every_page_that_could_say_all_is_well(catalog, team
         page = browse(path)
         assert cause.id in page
         assert "Nothing looks wrong" not in page
-    assert "This may be out of date" in browse("/datasets/orders.csv")
+    assert "This may be out of date" in browse("/item/orders.csv")
     page = browse(f"/causes/{cause.id}", assignee="bob", note="<b>Asked</b>")
     assert "Assigned to bob" in page
     assert "&lt;b&gt;Asked" in page
