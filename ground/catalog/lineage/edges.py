@@ -1,6 +1,6 @@
 """Writing the lineage edges between datasets: one for each source, target and producer."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -21,7 +21,7 @@ from ground.model.lineage import (
     Link,
     link_tags,
 )
-from ground.model.tags import Tags
+from ground.model.tags import NO_TAGS, Tags
 
 TargetSpan = Literal["closed", "open", "extended"]  # see ground.catalog.lineage.open_edges
 
@@ -49,7 +49,7 @@ def put_edge(
     *,
     fed: bool,
     span: TargetSpan = "closed",
-    **more: object,
+    more: Mapping[str, object] = NO_TAGS,
 ) -> str:
     """Record that `via` makes `target` from `source`, and return the edge's id.
 
@@ -71,7 +71,7 @@ def put_edge(
         OTHER_VIA: via.other if via else None,
         OTHER_SOURCE: source.other,
     }
-    tags = Tags({k: v for k, v in (given | more).items() if v is not None} | link_tags(links))
+    tags = Tags({k: v for k, v in {**given, **more}.items() if v is not None} | link_tags(links))
     spans = [Span(end.version, end.version) if end.version else None for end in (source, target)]
     head = tx.latest(edge.id)
     if span != "closed" and target.version:

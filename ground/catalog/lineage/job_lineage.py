@@ -105,7 +105,7 @@ def _put_current_edge(
     if head and current == (how, state) and links_in(head.tags) == links:
         return head.item
     read, written, via = map(VersionRef, (source, output, run.job))
-    return put_edge(tx, read, written, via, how, links, fed=False, **{RUN_STATE: state})
+    return put_edge(tx, read, written, via, how, links, fed=False, more={RUN_STATE: state})
 
 
 def _column_links(record: RunRecord) -> dict[str, Inputs]:

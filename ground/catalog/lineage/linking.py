@@ -161,7 +161,7 @@ def _pair_versions(tx: Transaction, current: ScriptPlan, made: Version) -> set[s
     edges = set()
     for (source, (how, links)), span in zip(inputs.items(), spans, strict=False):
         read = version_when_written(tx.store, source, made)
-        edges.add(put_edge(tx, read, target, via, how, links, fed=True, span=span, **modules))
+        edges.add(put_edge(tx, read, target, via, how, links, fed=True, span=span, more=modules))
     return edges
 
 

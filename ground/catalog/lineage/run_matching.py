@@ -150,7 +150,9 @@ def _record_inputs(tx: Transaction, run: RunRecord, made: Version) -> set[str]:
             edge = tx.find("lineage_edge", edge_key(read.id, made.item, run.job))
             if edge is None or recorded.get(edge.id) != (read.version, via.version):
                 state = {RUN_STATE: run.state}
-                written.add(put_edge(tx, read, target, via, "observed", links, fed=True, **state))
+                written.add(
+                    put_edge(tx, read, target, via, "observed", links, fed=True, more=state)
+                )
     return written
 
 
