@@ -52,8 +52,9 @@ $(BIN)/uv:
 TRIALS ?= $(VENV)/trials
 ROWS ?= 100000000
 STATEMENTS ?= 100000
+MODELS ?= 5000
 TRIAL_INSTALL = $(BIN)/uv venv --quiet $@ && $(BIN)/uv pip install --quiet --system-certs --python $@/bin/python
-.PHONY: trino-trial snowflake-trial query-log-trial
+.PHONY: trino-trial snowflake-trial query-log-trial superset-trial airflow-trial dbt-manifest-trial
 
 trino-trial: $(VENV)/dev.installed | $(TRIALS)/trino
 	$(BIN)/python -m benchmarks.trino_trial $(TRIALS)/trino $(ROWS)
@@ -64,6 +65,15 @@ snowflake-trial: $(VENV)/dev.installed | $(TRIALS)/fakesnow $(TRIALS)/snowflake
 query-log-trial: $(VENV)/dev.installed | $(TRIALS)/datahub
 	$(BIN)/python -m benchmarks.query_log $(TRIALS)/datahub/bin/python $(STATEMENTS)
 
+superset-trial: $(VENV)/dev.installed | $(TRIALS)/superset
+	$(BIN)/python -m benchmarks.superset_trial $(TRIALS)/superset
+
+airflow-trial: $(VENV)/dev.installed | $(TRIALS)/airflow
+	$(BIN)/python -m benchmarks.airflow_trial $(TRIALS)/airflow
+
+dbt-manifest-trial: $(VENV)/dev.installed | $(TRIALS)/parrant
+	$(BIN)/python -m benchmarks.dbt_manifest $(TRIALS)/parrant $(MODELS)
+
 $(TRIALS)/trino:
 	micromamba create --quiet --yes --prefix $@ --channel conda-forge trino-server
 $(TRIALS)/fakesnow:
@@ -72,3 +82,9 @@ $(TRIALS)/snowflake:
 	$(BIN)/uv pip install --quiet --system-certs --python $(BIN)/python --target $@ snowflake-sqlalchemy 'sqlalchemy<2.1' 'snowflake-connector-python<5'
 $(TRIALS)/datahub:
 	$(TRIAL_INSTALL) 'acryl-datahub[sql-parser]'
+$(TRIALS)/superset:
+	$(TRIAL_INSTALL) 'apache-superset==6.1.*' rich cachetools flask-caching==2.3.1
+$(TRIALS)/airflow:
+	$(TRIAL_INSTALL) 'apache-airflow==3.4.*' apache-airflow-providers-openlineage apache-airflow-providers-postgres
+$(TRIALS)/parrant:
+	$(TRIAL_INSTALL) parrant

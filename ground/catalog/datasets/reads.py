@@ -88,7 +88,7 @@ def dataset(
         **entry,
         rows=profile.rows,
         rows_seen=profile.rows_seen,
-        columns=_columns(analysis, tags, annotations),
+        columns=_columns(analysis, annotations),
         keys=profile.keys,
         primary_key=tuple(tags.get(tag.PRIMARY_KEY, ())),
         foreign_keys=tuple(tags.get(tag.FOREIGN_KEYS, ())),
@@ -209,7 +209,9 @@ def entry_fields(id: str, name: str, state: Version | None) -> dict[str, Any]:
 def _column_annotations(ctx: Context, id: str, state: Version | None) -> Annotations:
     tags = state.tags if state else NO_TAGS
     labels, terms = masked_columns(LABELS.get(ctx.store, id) or {}), terms_of(ctx.store, tags)
+    comments = dict(zip(tags.get(tag.COLUMNS, ()), tags.get(tag.COLUMN_COMMENTS, ()), strict=False))
     return lambda column: {
+        "comment": comments.get(column) or None,
         "label": labels.get(column),
         "description": tags.get(tag.COLUMN_DESCRIPTION + column)
         or tags.get(tag.COLUMN_DOCUMENTED + column.casefold()),
@@ -217,13 +219,11 @@ def _column_annotations(ctx: Context, id: str, state: Version | None) -> Annotat
     }
 
 
-def _columns(analysis: Analysis, tags: Tags, annotations: Annotations) -> tuple[Column, ...]:
-    comments = dict(zip(tags.get(tag.COLUMNS, ()), tags.get(tag.COLUMN_COMMENTS, ()), strict=False))
+def _columns(analysis: Analysis, annotations: Annotations) -> tuple[Column, ...]:
     return tuple(
         Column(
             **{field: getattr(column, field) for field in _PROFILE_FIELDS},
             structure=analysis.findings.structures.get(column.name),
-            comment=comments.get(column.name) or None,
             **annotations(column.name),
         )
         for column in analysis.profile.columns
