@@ -15,7 +15,8 @@ from ground.model.script_lineage import STAR, ExpressionStep
 MAX_STEPS = 32
 # An Origin has this column when only the table's row count is used, as in `count(*)`.
 ROW_COUNT = ""
-AMBIGUOUS = "could be in several tables; give their schemas"
+AMBIGUOUS = "could be in several tables; crawl them, or give their schemas"
+UNKNOWN_STAR = "the columns of `*` are unknown; crawl its table, or list them"
 
 
 class Origin(NamedTuple):

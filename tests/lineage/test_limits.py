@@ -47,7 +47,7 @@ def test_a_script_is_followed_until_its_budget_is_spent(monkeypatch):
     monkeypatch.setattr(interpreter, "SCRIPT_BUDGET", 100)
 
     assert code_lineage("x\n" * 100 + "open('a')", "python").inputs == ("a",)
-    assert "too involved" in code_lineage("x\n" * 101 + "open('a')", "python").unresolved[0]
+    assert "too complex" in code_lineage("x\n" * 101 + "open('a')", "python").unresolved[0]
 
 
 @pytest.mark.parametrize(("steps", "first"), [(MAX_STEPS, "a + 0"), (MAX_STEPS + 1, "a + 1")])

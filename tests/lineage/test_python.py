@@ -51,7 +51,7 @@ def test_a_computed_column_keeps_every_expression_on_its_way():
 def test_schemas_tell_which_side_of_a_merge_has_a_column():
     assert mappings(SCRIPT)["zones.csv", "name", "name"].copies
     assert code_lineage(SCRIPT, "python").unresolved == (
-        'line 7: "name" could be in several tables; give their schemas',
+        'line 7: "name" could be in several tables; crawl them, or give their schemas',
     )
 
 
@@ -98,7 +98,7 @@ def test_a_table_is_followed_through_code_whose_columns_are_not():
 
 def test_a_path_that_the_code_does_not_give_is_reported():
     assert code_lineage("import sys\npd.read_csv(sys.argv[1])", "python").unresolved == (
-        "line 2: the script does not give the name of what read_csv reads",
+        "line 2: the name of what read_csv reads is known only when the script runs",
     )
 
 

@@ -90,7 +90,9 @@ def test_a_broken_statement_is_reported_and_the_rest_count(broken):
 def test_a_column_that_could_be_in_either_table_is_reported():
     flow = sql_lineage("INSERT INTO o SELECT a FROM t, u")
 
-    assert flow.unresolved == ('line 1: "a" could be in several tables; give their schemas',)
+    assert flow.unresolved == (
+        'line 1: "a" could be in several tables; crawl them, or give their schemas',
+    )
 
 
 def test_a_statement_that_does_not_parse_is_neither_logged_nor_quoted(caplog):
@@ -148,7 +150,7 @@ def test_recursive_queries_deep_within_each_other_are_given_up_on():
 
     flow = sql_lineage(f"{level * 30}SELECT 1{')) SELECT a FROM r' * 30}")
 
-    assert "too involved" in flow.unresolved[0]
+    assert "too complex" in flow.unresolved[0]
 
 
 def test_a_dumps_rows_are_passed_over_and_lines_still_hold():

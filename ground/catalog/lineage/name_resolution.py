@@ -106,7 +106,9 @@ class References(Mapping[str, Sequence[str]]):
                 kept = set(same_schema_files(pattern, files, columns_named(pattern, flow)))
             self._found[pattern] = [named for named in matching if named in kept]
             if not kept:
-                self.problems[pattern] = f'nothing shows which files "{pattern}" stands for'
+                self.problems[pattern] = (
+                    f'"{pattern}" could be any file; put more of its name in the code'
+                )
 
     def pairs(self, source: str, target: str) -> list[tuple[str, str]]:
         """The pairs of datasets at the two ends of a flow.
@@ -261,7 +263,9 @@ class References(Mapping[str, Sequence[str]]):
                 if len(found) == 1:
                     return found
                 names = ", ".join(named.name for named in found[:5])
-                self.problems[reference] = f'"{reference}" could be any of {names}'
+                self.problems[reference] = (
+                    f'"{reference}" could be any of {names}; write more of its name'
+                )
                 break
         return []
 

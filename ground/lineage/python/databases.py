@@ -41,7 +41,7 @@ def call_function(_: str, call: PythonCall) -> Value:
     if call.name == "register" and isinstance(first, str):
         call.script.session.tables.views[first.lower()] = relation_of(call.argument(1))
     elif call.name in RUNS_SQL - {"query", "run"} and path_pattern(first) is None:
-        call.report(f"the script does not give the SQL that {call.name} runs")
+        call.report(f"the SQL that {call.name} runs is known only when the script runs")
     return NotImplemented
 
 

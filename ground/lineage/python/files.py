@@ -77,7 +77,7 @@ def _paths(paths: Value, call: PythonCall, verb: str) -> list[str]:
         elif path_pattern(given := path.text if isinstance(path, ColumnValue) else path):
             found.append(given)
         elif path is not None and not _in_memory(path):
-            call.report(f"the script does not give the name of what {call.name} {verb}")
+            call.report(f"the name of what {call.name} {verb} is known only when the script runs")
     named = [(f"{path_pattern(path)}{part}", path) for path in found for part in _parts(call)]
     call.script.collector.wildcard_names.update(name for name, path in named if WILDCARD in path)
     return [name for name, _ in named]

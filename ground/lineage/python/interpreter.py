@@ -121,7 +121,9 @@ class Interpreter(ExpressionEvaluator):
             self.variables, self._stack, self._open_branches = before
             if line and not self._gave_up:
                 self._gave_up = self.cost > SCRIPT_BUDGET
-                self.collector.report(line, "this code is too involved to follow to its end")
+                self.collector.report(
+                    line, "this code is too complex, so Ground stopped following it"
+                )
 
     def _run_module(self, statements: list[ast.stmt], namespace: dict[str, Value]) -> None:
         outer = self.variables, self.star_import, dict(self._uncalled)

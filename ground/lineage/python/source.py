@@ -125,7 +125,7 @@ def _repaired(lines: list[str], start: int, collector: LineageCollector) -> ast.
         if not isinstance(tree, int):
             return tree
         at = min(tree, len(lines)) - 1
-        collector.report(start + at, "this is not Python that can be parsed, and is passed over")
+        collector.report(start + at, "this line is not valid Python, so it was skipped")
         if at in replaced:
             _blank_block(lines, at)
         else:

@@ -4,7 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
 
-from ground.lineage.relation import Relation, RelationColumn, cross_join, union_by_name
+from ground.lineage.relation import (
+    UNKNOWN_STAR,
+    Relation,
+    RelationColumn,
+    cross_join,
+    union_by_name,
+)
 from ground.lineage.sql import queries
 from ground.lineage.sql.dialects import TRANSACT_SQL
 from ground.lineage.sql.scope import FromItem, QueryScope
@@ -65,7 +71,7 @@ def align(
     partitions = partition.expressions if partition else []
     if listed:
         if STAR in rows.names:
-            scope.context.report(table, "`*` cannot be matched to a column list without its schema")
+            scope.context.report(table, UNKNOWN_STAR)
         return rows.relabel([*listed, *(p.name for p in partitions if isinstance(p, exp.Column))])
     name = scope.context.name(table)
     fixed = {p.this.name.lower() for p in partitions if isinstance(p, exp.EQ)}

@@ -44,6 +44,7 @@ EQUIVALENTS = {
     rf"|ATTACH\s+PARTITION\s+(?={NAME}\s+(?:FOR|DEFAULT)\b))({NAME}).*": (
         r"INSERT INTO \1 SELECT * FROM \2"
     ),
+    r"^CREATE\s+SNAPSHOT\s+TABLE\b": "CREATE TABLE",
     rf"^ALTER\s+TABLE\s+({NAME})\s+UPDATE\b": r"UPDATE \1 SET",
     rf"^EXCHANGE\s+TABLES\s+({NAME})\s+AND\s+({NAME}).*": r"ALTER TABLE \1 SWAP WITH \2",
     rf"^((?:CREATE\s[^(]*?\bAS|INSERT\s+INTO\s+{NAME}(?:\s*\([^()]*\))?(?:\s+BY\s+NAME)?)\s+)"

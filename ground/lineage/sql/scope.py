@@ -324,7 +324,7 @@ class QueryScope:
                 return self._missing(node, name, AMBIGUOUS)
         if whole_row := self.member([name]):
             return whole_row.rows.all_sources()
-        return self._missing(node, name, "is in none of the tables")
+        return self._missing(node, name, "is not a column of any table in this query")
 
     def _own(self, name: str) -> Sources | None:
         """Resolve a bare name in this scope alone. Without schemas, infer it from the query."""

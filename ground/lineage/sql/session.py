@@ -70,5 +70,7 @@ class SqlSession:
                 with nullcontext() if self.embedded else step:
                     rows = execute(parsed.tree, QueryScope(context, parsed.tree))
             except MALFORMED:
-                self.collector.report(line, "this statement is incomplete or too involved")
+                self.collector.report(
+                    line, "this statement is incomplete, or too complex to follow"
+                )
         return rows

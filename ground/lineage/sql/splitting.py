@@ -49,6 +49,7 @@ WITHOUT_LINEAGE = DDL | _words(
 # The first words of statements that move data in ways that are not followed.
 NOT_FOLLOWED = re.compile(
     r"(?:IMPORT|EXPORT|RESTORE|PUT|GET(?! DIAGNOSTICS| STACKED)|LOAD (?:XML|TABLE|FROM|LABEL))\b"
+    r"|COPY FROM DATABASE "
     r"|CREATE (?:\S+ ){0,4}(?:STREAM|SYNONYM|MODEL|DICTIONARY|SUBSCRIPTION|SINK|SOURCE|LOAD) "
     r"|(?:CREATE|ALTER) (?:\S+ ){0,3}(?:DATABASE|SCHEMA) .*\b(?:CLONE|SWAP)\b"
 )
@@ -243,6 +244,8 @@ class _Scanner(Tokens):
             return False
         if word in DDL:
             return self.kind(at) in ("TABLE", "VIEW", "STAGE")
+        if (word, after) == ("COPY", "FROM"):  # of a whole database
+            return False
         if word in ("LOAD", "EXPORT"):
             return after == "DATA"
         if (word, after) in (("REPLACE", "INTO"), ("RENAME", "TABLE")):
@@ -273,7 +276,8 @@ class _Scanner(Tokens):
         """Whether a statement that moves no data may contain some that do. Reports non-SQL."""
         word = self.word(at)
         if NOT_FOLLOWED.match(" ".join(takewhile(";".__ne__, self.words[at : at + KIND_WITHIN]))):
-            self.collector.report(self.line(at), f"this kind of {word} statement is not followed")
+            problem = f"Ground has no lineage for this kind of {word} statement"
+            self.collector.report(self.line(at), problem)
             return False
         if word in DDL and word != "DROP" and self.kind(at):
             self.procedural, self.variables = True, TRIGGER_ROWS
@@ -282,7 +286,7 @@ class _Scanner(Tokens):
         elif word in BLOCKS:
             self.procedural |= self.word(at + 1) not in (";", "TRANSACTION", "TRAN", "WORK")
         elif not (self.procedural or word in CONTROL or word == ";"):
-            self.collector.report(self.line(at), "this does not start like a SQL statement")
+            self.collector.report(self.line(at), "Ground does not recognise this statement")
             return False
         return True
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
-from ground.lineage.relation import Relation, RelationColumn, union_by_name
+from ground.lineage.relation import UNKNOWN_STAR, Relation, RelationColumn, union_by_name
 from ground.lineage.sql import dml, queries
 from ground.lineage.sql.dialects import SELECTS_INTO_VARIABLES, THREE_LEVELS, TRANSACT_SQL
 from ground.lineage.sql.parsing import OUTPUT_INTO
@@ -34,7 +34,7 @@ def execute(node: exp.Expr, outer: QueryScope) -> Relation:
         if outer.outer:  # what it returns is read by the statement around it
             scope.context.tables.collector.inputs |= rows.tables
         return rows
-    scope.context.report(node, "this kind of statement is not followed")
+    scope.context.report(node, "Ground has no lineage for this kind of statement")
     return Relation()
 
 
@@ -57,7 +57,7 @@ def _assign(node: exp.Expr, rows: Relation, scope: QueryScope) -> None:
         context.tables.assign(into[0], rows, line, branch)
         return
     if into and STAR in rows.names:
-        context.report(node, "`*` cannot be matched to variables without its schema")
+        context.report(node, UNKNOWN_STAR)
     names = into or [queries.assigned_variable(i, context.dialect) for i in node.expressions]
     for column in rows.relabel(names).fields[: len(names)]:
         if column.name:

@@ -44,7 +44,7 @@ class Tables:
             parts = parts[1:]
         written = ".".join(parts)
         if not written.replace(WILDCARD, "").strip(". /") or parts[-1] == WILDCARD:
-            self.collector.report(line, "a table is named by a value that the script does not give")
+            self.collector.report(line, "a table's name is known only when the script runs")
             return None
         if WILDCARD in written:
             written = written.replace(WILDCARD, STAR)
