@@ -1,22 +1,25 @@
 """The history of the git repositories that hold a crawl's scripts."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from more_itertools import chunked
 
 from ground.catalog.ingest.projects import ProjectListing
+from ground.model.code_diff import code_diff
 from ground.model.errors import GroundError
 from ground.model.names import FILE, language_of, within
 from ground.model.observation import Code, Failure
-from ground.model.projects import Authorship, GitCommit, History, ScriptChange
+from ground.model.projects import Authorship, GitCommit, History, LineEdit, ScriptChange, text_key
 
 if TYPE_CHECKING:
     from dulwich.diff_tree import TreeChange
-    from dulwich.objects import Commit, ObjectID
+    from dulwich.objects import Commit, ObjectID, TreeEntry
     from dulwich.repo import Repo
 
 MAX_COMMITS = 10_000  # in one crawl; older commits are left out
@@ -63,7 +66,11 @@ class _HistoryReader:
         commits = self._new_commits(head)
         reached = {commit.id for commit in commits}
         changes = [list(self._changes(commit, reached)) for commit in commits]
-        last = {uri: change for some in changes for uri, change in some}
+        by_file = defaultdict(list)
+        for uri, change in chain.from_iterable(changes):
+            by_file[uri].append(change)
+        seeds = {uri: self._seed_edit(uri, by_file[uri]) for uri in filter(self._is_seed, by_file)}
+        last = {uri: some[-1] for uri, some in by_file.items()} | seeds
         for batch in chunked(zip(commits, changes, strict=True), COMMITS_AT_ONCE):
             read = (self._commit(commit, some, last) for commit, some in batch)
             yield History(self.uri, self.scope, tuple(read))
@@ -72,6 +79,21 @@ class _HistoryReader:
 
     def _is_dbts(self, uri: str) -> bool:
         return uri in self.listing.watched or self.listing.hides(uri)
+
+    def _is_seed(self, uri: str) -> bool:
+        return self._is_dbts(uri) and not (language_of(uri) or uri.endswith(".yml"))
+
+    def _seed_edit(self, uri: str, changes: list["TreeChange"]) -> "TreeChange | None":
+        """The one change that a seed's new data can be put down to. Added rows come second."""
+        if not self._saved(uri, self._content(changes[-1].new)):
+            return None
+        if not self.followed or len(changes) == 1:
+            return changes[-1]
+        edits = [c for c in changes if not self._content(c.new).startswith(self._content(c.old))]
+        return edits[0] if len(edits) == 1 else None
+
+    def _content(self, entry: "TreeEntry | None") -> bytes:
+        return self.repository.object_store[entry.sha].as_raw_string() if entry else b""
 
     def _tracks_scope(self, head: "ObjectID") -> bool:
         """A lake that merely lies in someone's checkout has no part in its history."""
@@ -131,7 +153,7 @@ class _HistoryReader:
         self,
         commit: "Commit",
         changes: list[tuple[str, "TreeChange"]],
-        last: dict[str, "TreeChange"],
+        last: dict[str, "TreeChange | None"],
     ) -> GitCommit:
         name, _, email = _line(commit.author, commit).partition("<")
         by = Authorship(
@@ -139,7 +161,7 @@ class _HistoryReader:
             (name.strip() or email.strip(">")).partition("@")[0] or "unknown",  # never an address
             datetime.fromtimestamp(commit.commit_time, UTC),
         )
-        scripts = (self._script(uri, c, commit.commit_time, last[uri] is c) for uri, c in changes)
+        scripts = (self._script(uri, c, by, last[uri] is c) for uri, c in changes)
         return GitCommit(
             by,
             email.rstrip("> "),
@@ -149,15 +171,15 @@ class _HistoryReader:
         )
 
     def _script(
-        self, uri: str, change: "TreeChange", time: float, is_last: bool
+        self, uri: str, change: "TreeChange", by: Authorship, is_last: bool
     ) -> ScriptChange | None:
-        template = self._is_dbts(uri)
+        template, time = self._is_dbts(uri), by.time.timestamp()
         if change.new is None:
             return ScriptChange(uri, None, time, template=template)
-        content = self.repository.object_store[change.new.sha].as_raw_string()
-        if template and not (language_of(uri) or uri.endswith(".yml")):  # a seed
-            saved = self._saved(uri, content) if is_last else None
+        if self._is_seed(uri):
+            saved = self.on_disk[uri] if is_last else None
             return ScriptChange(uri, None, time, template=True, saved=saved)
+        content = self._content(change.new)
         if (code := _code(uri, content)) is None:
             return None
         if is_last and (saved := self._saved(uri, content)):
@@ -165,7 +187,17 @@ class _HistoryReader:
             time = saved if self.followed else min(saved, time + 1)
         old = change.old if change.type == "rename" else None
         was = f"{self.uri}/{old.path.decode(errors='replace')}" if old else None
-        return ScriptChange(uri, code, time, was, template)
+        return ScriptChange(uri, code, time, was, template, edit=self._edit(uri, change, code, by))
+
+    def _edit(self, uri: str, change: "TreeChange", code: Code, by: Authorship) -> LineEdit | None:
+        """None for commits from before the first crawl, since no run is compared across them."""
+        if not (self.followed and change.old):
+            return None
+        if (old := _code(uri, self._content(change.old))) is None:
+            return None
+        kept = code_diff(old.text, code.text, uri.endswith(".sql")).kept
+        origins = (kept.get(line, 0) for line in range(1, max(kept, default=0) + 1))
+        return LineEdit(by, text_key(old.text), tuple(origins))
 
     def _saved(self, uri: str, content: bytes) -> float | None:
         """When the working tree's file was saved, if it holds just this content."""

@@ -20,6 +20,7 @@ class FailedCheck:
 
     `check` tells it apart from the dataset's other checks of the same `kind`. `version` has the
     dataset's data when it failed. `by` is the id of the script or job whose run failed.
+    A test of a foreign key has the id and the column of its `parent`.
     """
 
     name: str
@@ -33,6 +34,7 @@ class FailedCheck:
     asserts: Assertion | None = None
     by: str | None = None
     accepted: bool = False
+    parent: tuple[str, str] | None = None
 
 
 def is_failed_check(effect: DatasetDiscrepancy) -> bool:

@@ -56,11 +56,24 @@ class Authorship:
 
 
 @dataclass(frozen=True, slots=True)
+class LineEdit:
+    """A commit's edit to the text whose `text_key` is `before`.
+
+    `origins` has each line's number in that text, or 0 if the commit changed its code.
+    """
+
+    by: Authorship
+    before: str
+    origins: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class ScriptChange:
     """A script after a commit, or with no `code`, its deletion. `was` is its URI before a rename.
 
     `modified` is in seconds since 1970. A `template` is cataloged only as dbt compiles it.
-    A dbt seed has no code, but the time at which its file was `saved` with this commit's data.
+    A dbt seed has no code, but the time at which its file was `saved`, if this commit is to blame.
+    `edit` compares it with the commit before.
     """
 
     uri: str
@@ -69,6 +82,7 @@ class ScriptChange:
     was: str | None = None
     template: bool = False
     saved: float | None = None
+    edit: LineEdit | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,7 +183,7 @@ class DbtResult:
     """What came of building a model, running a test, or checking a source's freshness.
 
     `node` is the key of what ran, and `subject` that of its relation. A model that was skipped may
-    be `blocked_by` one that failed.
+    be `blocked_by` one that failed. A `relationships` test has its `parent`'s key and column.
     """
 
     invocation: str
@@ -184,6 +198,7 @@ class DbtResult:
     failures: int = 0
     message: str = ""
     blocked_by: str | None = None
+    parent: tuple[str, str] | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -60,14 +60,16 @@ class Project(Repository):
         with duckdb.connect(self.root / "warehouse/city.duckdb") as database:
             database.execute(f"CREATE OR REPLACE TABLE trips AS FROM '{self.folder}/seeds/*.csv'")
             for name in ("fares", "refunds"):
-                sql = raw = (self.folder / f"models/{name}.sql").read_text()
+                sql = raw = (self.folder / f"models/{name}.sql").read_text().strip()
                 for text in ("", body, "city.main.trips", first):
                     sql = re.sub("{{.*?}}", text, sql, count=1)
-                database.execute(f"CREATE OR REPLACE TABLE {name} AS {sql}")
+                if name not in statuses:
+                    database.execute(f"CREATE OR REPLACE TABLE {name} AS {sql}")
                 code = {"raw_code": raw, "compiled_code": sql, "depends_on": uses}
                 nodes |= node(name, **code | self.more.get(name, {}))
         tested = {"attached_node": "model.cabs.fares", "test_metadata": {"name": "not_null"}}
-        nodes |= node("paid", "test", "models/schema.yml", column_name="paid", **tested)
+        tested |= {"column_name": "paid"} | self.more.get("paid", {})
+        nodes |= node("paid", "test", "models/schema.yml", **tested)
         macro_sql = macro[macro.index("{%") :].strip()
         macros = node("dollars", "macro", "macros/dollars.sql", macro_sql=macro_sql)
         results = [
@@ -137,9 +139,39 @@ def test_an_edit_to_a_model_is_blamed_on_the_line_of_its_file(project):
     )
 
 
-def test_an_edit_to_a_seed_is_blamed_on_its_commit(project):
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("select id", "SELECT id"), ("select id,", "select id,\n  2 * id as twice,"), ("{{", "\n{{")],
+)
+def test_a_later_harmless_commit_to_the_same_model_is_not_blamed(project, old, new):
+    project.build()
+    broken = MODEL + "\n  and id < 20"
+    commit = project.commit({"models/fares.sql": broken}, "bo")
+    project.commit({"models/fares.sql": broken.replace(old, new, 1)}, "cy")
+    project.build()
+
+    assert [(c.blame.commit, c.blame.author) for c in project.catalog.causes()] == [(commit, "bo")]
+
+
+def test_a_failed_relationships_test_is_blamed_on_what_removed_the_parents_rows(project):
+    project.more["paid"] = {
+        "column_name": "id",
+        "test_metadata": {"name": "relationships", "kwargs": {"field": "id"}},
+        "depends_on": {"nodes": ["model.cabs.refunds", "model.cabs.fares"]},
+    }
+    project.build()
+    commit = project.commit({"models/refunds.sql": MODEL + "\n  and id < 20"}, "bo")
+    project.build(paid="fail")
+
+    [cause] = project.catalog.causes()
+
+    assert (cause.blame.commit, "failed_test" in {e.kind for e in cause.effects}) == (commit, True)
+
+
+def test_an_edit_to_a_seed_is_blamed_on_its_commit_and_not_on_rows_added_later(project):
     project.build()
     commit = project.commit(trips(scale=100), "bo")
+    project.commit({path: text + "201,95000\n" for path, text in trips(scale=100).items()}, "cy")
     project.build()
 
     assert [cause.blame.commit for cause in project.catalog.causes()] == [commit]
@@ -166,6 +198,24 @@ def test_a_failed_model_and_those_skipped_after_it_are_one_cause(project):
 
     assert (cause.blame.origin.name, len(cause.effects)) == ("work/cabs/models/fares.sql", 2)
     assert project.catalog.runs("main/fares")[0].error == "Cannot cast …"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"models/fares.sql": MODEL.replace("id >", "nothing >")},
+        {"macros/dollars.sql": MACRO.replace("/ 100", "/ /")},
+        {"seeds/trips.csv": trips()["seeds/trips.csv"].replace("cents", "price")},
+    ],
+)
+def test_a_failed_model_is_blamed_on_the_commit_that_broke_it(project, files):
+    project.build()
+    commit = project.commit(files, "bo")
+    project.build(fares="error", refunds="error")
+
+    blamed = {e.dataset: c.blame.commit for c in project.catalog.causes() for e in c.effects}
+
+    assert blamed["work/warehouse/city.duckdb/main/fares"] == commit
 
 
 def test_a_stale_source_is_a_cause(project):

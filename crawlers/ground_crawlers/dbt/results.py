@@ -55,7 +55,17 @@ def results(
                 failures=result.failures or 0,
                 message=_message(result, node) if status != "passed" else "",
                 blocked_by=_failed_model(node, nodes, broken) if status == "skipped" else None,
+                parent=_parent(node),
             )
+
+
+def _parent(test: ManifestNode) -> tuple[str, str] | None:
+    """The relation and the column that a test of a foreign key refers to."""
+    arguments = test.test_metadata and test.test_metadata.kwargs
+    others = [key for key in test.depends_on.nodes if key != tested_node(test)]
+    if arguments and isinstance(arguments.field, str) and others:
+        return others[0], arguments.field.strip('"`')
+    return None
 
 
 def _failed_model(

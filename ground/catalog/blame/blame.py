@@ -9,15 +9,23 @@ from typing import Literal
 from xxhash import xxh3_64_hexdigest
 
 from ground.catalog.blame.explaining import explain, mentioned_items
+from ground.catalog.blame.failed_runs import trace_failed_run
 from ground.catalog.blame.history_loader import HistoryLoader
 from ground.catalog.blame.lateness import trace_lateness
-from ground.catalog.blame.symptoms import Symptom, lost_keys, symptom_of, symptom_of_test
+from ground.catalog.blame.shared_code import compiled_from
+from ground.catalog.blame.symptoms import (
+    Symptom,
+    keys_lost_from,
+    lost_keys,
+    symptom_of,
+    symptom_of_test,
+)
 from ground.catalog.blame.tracing import Tracer, TraceResult
 from ground.catalog.core.context import Context
 from ground.catalog.core.entries import modified
 from ground.catalog.core.operation import operation
 from ground.catalog.core.records.names import NAMES
-from ground.catalog.datasets.authorship import authorship
+from ground.catalog.datasets.authorship import edits_since, line_authorship
 from ground.catalog.quality.checks import as_discrepancy, find_failure
 from ground.catalog.quality.discrepancies import find_discrepancy
 from ground.model.blame import Blame, Verdict, without_hidden
@@ -83,7 +91,7 @@ class Blamer:
     def __init__(self, store: GraphStore) -> None:
         self.history = HistoryLoader(store)
         self._tracer = Tracer(self.history)
-        self._authorship = cache(lambda id: authorship(store, self.history.versions[id]))
+        self._edit_event = cache(self._event_of_edit)
 
     def discrepancy(self, version: Version, flagged: DatasetDiscrepancy) -> Diagnosis:
         history = self.history
@@ -105,7 +113,13 @@ class Blamer:
             return self._lateness(version, as_discrepancy(subject, failure))
         if version and failure.kind == "failed_test" and history.analysis(version):
             symptom = symptom_of_test(history, version, failure)
-            return self._diagnosis(symptom, self._tracer.trace(symptom))
+            lost = failure.parent and keys_lost_from(history, version, *failure.parent)
+            return self._diagnosis(symptom, self._tracer.trace(lost or symptom))
+        traced = failure.by and trace_failed_run(history, self._tracer, failure.by)
+        if traced and not traced.unknown:
+            return self._diagnosis(
+                traced.path[0].symptom if traced.path else traced.symptom, traced
+            )
         item, verdict, reason = failure.by or subject, _VERDICTS.get(failure.kind, "unknown"), ""
         named = NAMES.get(history.store, item)
         origin: Place | None = Place(item, named.name if named else failure.name)
@@ -127,7 +141,7 @@ class Blamer:
             unchanged = {old for one in earlier for old in (one.version, one.script_version)}
             for one in history.inputs(made):
                 if one.script_version and one.script_version not in unchanged:
-                    events[self._edit_event(history.versions[one.script_version])] = None
+                    events |= dict.fromkeys(self._edit_events(one.script_version))
                 if one.version and one.version not in unchanged and one.version not in versions:
                     events[self._data_event(history.versions[one.version])] = None
                     versions.append(one.version)
@@ -137,16 +151,24 @@ class Blamer:
         """The files of one commit arrive together, as do the sheets or tables of one file."""
         if self.history.inputs(version):
             return version.id
-        if self._authorship(version.id):
-            return self._edit_event(version)
+        if (commit := self._edit_event(version.id, None, None)) != version.id:
+            return commit
         file = str(version.tags.get(URI, version.item)).partition(PART)[0]
         written = modified(version)
         return xxh3_64_hexdigest(encode([file, written, version.commit])) if written else version.id
 
-    def _edit_event(self, script: Version) -> str:
+    def _edit_events(self, version: str) -> list[str]:
+        """The events that a new version of a script may stand for."""
+        history, shared = self.history, compiled_from(self.history, version)
+        script = history.versions[shared.after if shared else version]
+        edits = edits_since(history.store, script, history.previous(script))
+        return [self._edit_event(script.id, None, None), *(f"commit {e.by.commit}" for e in edits)]
+
+    def _event_of_edit(self, version: str, before: str | None, line: int | None) -> str:
         """The edits of one commit are one event."""
-        by = self._authorship(script.id)
-        return f"commit {by.commit}" if by else script.id
+        versions = self.history.versions
+        by = line_authorship(self.history.store, versions[version], versions.get(before), line)
+        return f"commit {by.commit}" if by else version
 
     def _diagnosis(self, start: Symptom, result: TraceResult) -> Diagnosis:
         history, end = self.history, result.symptom
@@ -158,9 +180,8 @@ class Blamer:
             distance=len(result.path),
             is_known=not result.unknown,
         )
-        if result.edit:
-            script = history.versions[result.edit.version]
-            return replace(found, event=self._edit_event(script))
+        if edit := result.edit:
+            return replace(found, event=self._edit_event(edit.version, edit.before, edit.line))
         before = history.previous(end.version)
         if before and end.column and end.column not in before.tags.get(COLUMNS, [end.column]):
             return replace(found, arrival="column")

@@ -7,7 +7,7 @@ from ground.catalog.blame.history_loader import HistoryLoader
 from ground.catalog.blame.script_edits import ScriptEdit
 from ground.catalog.blame.symptoms import Symptom
 from ground.catalog.blame.tracing import TraceResult
-from ground.catalog.datasets.authorship import authorship
+from ground.catalog.datasets.authorship import authorship, line_authorship
 from ground.catalog.metamodel.diff import text_diff
 from ground.model.blame import Blame
 from ground.model.graph import Version
@@ -89,7 +89,7 @@ def _blame_script(history: HistoryLoader, end: Symptom, edit: ScriptEdit) -> Bla
     script = history.versions[edit.version]
     before = history.versions[edit.before] if edit.before else None
     origin = Place(script.item, history.names[script.item], end.column, script.id)
-    by = authorship(history.store, script)
+    by = line_authorship(history.store, script, before, edit.line)
     where = origin.name + (f", line {edit.line}" if edit.line else "")
     code = " ".join(edit.link.expression.split()) if edit.link else ""
     quoted = f": {code:.200}" if code else ""

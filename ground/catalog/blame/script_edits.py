@@ -1,21 +1,18 @@
 """Whether an edit to a script affects a column."""
 
-import difflib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 from ground.catalog.blame.history_loader import HistoryLoader
 from ground.catalog.blame.inputs import RunInput
 from ground.catalog.blame.shared_code import SharedEdit, compiled_from, edited_modules
+from ground.model.code_diff import CodeDiff, code_diff
+from ground.model.dataset import NAME
 from ground.model.graph import Version
 from ground.model.lineage import Link, links_in
 
-_COMMENT = re.compile(r"\s*(--|#).*")
-_LOG_OR_IMPORT = re.compile(r"\s*(print\(|log(ger|ging)?\.|import\s|from\s+[\w.]+\s+import\s)")
 _ROUNDING = re.compile(r"^ROUND\((.*?)(?:,\d+)?\)$|\.round\(\d*\)", re.IGNORECASE)
-MAX_EXACT_TOKENS = 2000  # past this, difflib skips common tokens, since it is quadratic
 
 Step = tuple[str, str, str, str]  # an input, its column, the output's column, and an expression
 
@@ -31,12 +28,12 @@ class ScriptEdit:
     certain: bool  # lineage shows that it changed how the column is computed or filtered
     only_rounds: bool = False  # so it cannot change a metric by much
     ran_harmlessly: bool = False  # it ran before and changed nothing, so it is never `certain`
-    shared: str | None = None  # the version of the macro or module that was edited, if one was
+    edited: str | None = None  # the version with the edit, such as a macro's, if not the run's
 
     @property
     def version(self) -> str | None:
         """The version that has the edit. `before` and `line` are of the same script."""
-        return self.shared or self.input.script_version
+        return self.edited or self.input.script_version
 
 
 def script_edits(
@@ -47,7 +44,10 @@ def script_edits(
     for script in dict.fromkeys(one.script for one in now if one.script and one.script_version):
         old, new = ([one for one in inputs if one.script == script] for inputs in (was, now))
         before, after = old[0].script_version if old else None, new[0].script_version
-        if was and before != after and (edit := _edit(history, column, before, old, new)):
+        is_edited = was and before != after
+        if is_edited and _is_sql(history, after):  # in Python, another import can be an edit
+            is_edited = _has_changed(history, before, after)
+        if is_edited and (edit := _edit(history, column, before, old, new)):
             harmless = history.rebuilt_since(was[0].output_version, history.versions[after])
             if shared := compiled_from(history, after):
                 edit = _moved(history, edit, shared)
@@ -56,12 +56,22 @@ def script_edits(
             yield from _module_edits(history, column, old, new)
 
 
+def whole_edit(history: HistoryLoader, run: RunInput, after: str) -> ScriptEdit | None:
+    """The edit from a run's script to a later version, at its first line, whatever it affects."""
+    if not _has_changed(history, before := run.script_version, after):
+        return None
+    diff = _diff(history, before, after)
+    line = min(diff.added or diff.cut, default=None)
+    edit = ScriptEdit(run, None, before, line, certain=True, edited=after)
+    return _moved(history, edit, shared) if (shared := compiled_from(history, after)) else edit
+
+
 def _module_edits(
     history: HistoryLoader, column: str | None, old: list[RunInput], new: list[RunInput]
 ) -> Iterator[ScriptEdit]:
     """Edits to the modules that a script imports. Lineage cannot tell which of several it was."""
     modules = edited_modules(history, old[0], new[0])
-    if edited := [one for one in modules if any(_changed_lines(history, one.before, one.after))]:
+    if edited := [one for one in modules if _has_changed(history, one.before, one.after)]:
         edit = _edit(history, column, new[0].script_version, old, new)
         edit = edit or ScriptEdit(new[0], None, None, None, certain=False)
         for shared in edited:
@@ -70,9 +80,11 @@ def _module_edits(
 
 def _moved(history: HistoryLoader, edit: ScriptEdit, shared: SharedEdit) -> ScriptEdit:
     """The same edit, at its place in the shared file."""
-    added, removed = _changed_lines(history, shared.before, shared.after)
-    lines = [n for n in sorted(added) + sorted(removed) if not shared.lines or n in shared.lines]
-    return replace(edit, before=shared.before, shared=shared.after, line=next(iter(lines), None))
+    diff = _diff(history, shared.before, shared.after)
+    lines = [
+        n for n in sorted(diff.added) + sorted(diff.cut) if not shared.lines or n in shared.lines
+    ]
+    return replace(edit, before=shared.before, edited=shared.after, line=next(iter(lines), None))
 
 
 def _edit(
@@ -83,13 +95,15 @@ def _edit(
     new: list[RunInput],
 ) -> ScriptEdit | None:
     had, has = _column_steps(old, column), _column_steps(new, column)
-    added, removed = _changed_lines(history, before, new[0].script_version)
+    added, removed, _, cut = _diff(history, before, new[0].script_version)
     if steps := [has[step] for step in has if step not in had]:
         # Of the new steps, prefer one on an edited line, and a computation to a filter.
-        input, link, line = min(steps, key=lambda s: (s[2] not in added, s[1].role == "indirect"))
+        edited = added | cut
+        input, link, line = min(steps, key=lambda s: (s[2] not in edited, s[1].role == "indirect"))
+        line = line and min((n for n in edited if n >= line), default=line)  # it may span lines
         only_rounds = set(map(_unrounded, had)) == set(map(_unrounded, has))
         return ScriptEdit(input, link, before, line or None, certain=True, only_rounds=only_rounds)
-    first_line = min(added or removed, default=None)
+    first_line = min(added or cut, default=None)
     if had.keys() - has.keys():
         return ScriptEdit(new[0], None, before, first_line, certain=True)
 
@@ -97,7 +111,8 @@ def _edit(
     added -= _lines_of_steps_only_in(new, old)
     removed -= _lines_of_steps_only_in(old, new)
     if added or removed:
-        return ScriptEdit(new[0], None, before, min(added, default=first_line), certain=False)
+        first_line = min(added or cut, default=first_line)
+        return ScriptEdit(new[0], None, before, first_line, certain=False)
     return None
 
 
@@ -141,32 +156,18 @@ def _lines_of_steps_only_in(run: list[RunInput], other_run: list[RunInput]) -> s
     return {line for step, lines in steps(run).items() if step not in shared for line in lines}
 
 
-def _changed_lines(history: HistoryLoader, *versions: str | None) -> tuple[set[int], set[int]]:
-    """The line numbers that were added and removed between an old and a new script version.
-
-    Comments, spacing, line breaks, commas, imports and log messages do not count.
-    """
-    old, new = (code.text if code else "" for code in map(history.code.get, versions))
-    added, removed = _diff_lines(old, new)
-    return set(added), set(removed)
+def _diff(history: HistoryLoader, before: str | None, after: str | None) -> CodeDiff:
+    old, new = (code.text if code else "" for code in map(history.code.get, (before, after)))
+    return code_diff(old, new, _is_sql(history, after))
 
 
-@lru_cache(maxsize=16)  # each column of a table asks about the same edit
-def _diff_lines(old_text: str, new_text: str) -> tuple[set[int], set[int]]:
-    old, new = _tokens(old_text), _tokens(new_text)
-    matcher = difflib.SequenceMatcher(
-        None, [t for t, _ in old], [t for t, _ in new], autojunk=len(new) > MAX_EXACT_TOKENS
-    )
-    changes = [span for change, *span in matcher.get_opcodes() if change != "equal"]
-    added = {line for _, _, start, end in changes for _, line in new[start:end]}
-    return added, {line for start, end, _, _ in changes for _, line in old[start:end]}
+def _is_sql(history: HistoryLoader, version: str | None) -> bool:
+    """dbt's settings are stored as SQL, but their letter case matters."""
+    code, script = history.code.get(version), history.versions.get(version)
+    is_settings = script is not None and ".yml" in script.tags.get(NAME, "").rpartition("/")[2]
+    return code is not None and code.language == "sql" and not is_settings
 
 
-def _tokens(text: str) -> list[tuple[str, int]]:
-    return [
-        (token, number)
-        for number, line in enumerate(text.splitlines(), 1)
-        if not _LOG_OR_IMPORT.match(line)
-        for token in re.findall(r"""'[^']*'|"[^"]*"|--.*|#.*|\w+|[^\s,;]""", line)
-        if not _COMMENT.fullmatch(token)
-    ]
+def _has_changed(history: HistoryLoader, before: str | None, after: str | None) -> bool:
+    diff = _diff(history, before, after)
+    return bool(diff.added or diff.removed)

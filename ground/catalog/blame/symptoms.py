@@ -99,6 +99,13 @@ def lost_keys(
     if flagged.kind != "reference":
         return None
     id, _, column = flagged.cause.partition(".")
+    return keys_lost_from(history, version, id, column)
+
+
+def keys_lost_from(
+    history: HistoryLoader, version: Version, id: str, column: str
+) -> Symptom | None:
+    """The loss of keys in the column that `version` refers to, if it just lost some."""
     parent, since = history.newest(id), history.previous(version) or version
     if parent is None or parent.commit <= since.commit:
         return None

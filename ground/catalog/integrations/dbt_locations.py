@@ -1,6 +1,5 @@
 """Which dataset a dbt relation is: the one that a crawl of its warehouse gives."""
 
-import re
 from itertools import islice
 
 from ground.catalog.core.entries import is_read
@@ -54,17 +53,23 @@ class RelationLocator:
 
     def _crawled(self, relation: DbtRelation) -> dict[str, str]:
         """The URIs, by name, of the crawled tables with this database, schema and name."""
-        database = rf"/{re.escape(relation.database)}(?:\.\w+)?" if relation.database else ""
-        ending = re.compile(database + re.escape(f"/{relation.schema}/{relation.name}") + "$", re.I)
         prefix = "".join(f"{word}/" for word in segments(f"{relation.schema}/{relation.name}"))
         found = {}
         for _, named in islice(SUFFIXES.scan(self._tx.store, prefix), MAX_CANDIDATES):
             is_table = named.type == "dataset" and named.state == "present"
             if is_table and (head := self._tx.latest(named.id)) and is_read(head):
                 uri = head.tags.get(URI, "")
-                if ending.search(uri) and not any(within(uri, other) for other in self._assigned):
+                if _is_at(relation, uri) and not any(within(uri, u) for u in self._assigned):
                     found[named.name] = uri
         return found
+
+
+def _is_at(relation: DbtRelation, uri: str) -> bool:
+    """Whether a URI ends in a relation's database, or a file of that name, its schema and name."""
+    place = uri.casefold()
+    above = place.removesuffix(f"/{relation.schema}/{relation.name}".casefold())
+    names = (last := above.rpartition("/")[2]), last.rpartition(".")[0]
+    return above != place and (not relation.database or relation.database.casefold() in names)
 
 
 def plain_name(relation: DbtRelation) -> str:

@@ -91,7 +91,7 @@ def _report(tx: Transaction, dataset: str, result: DbtResult, nodes: DbtNodes) -
         failure = f"It fails dbt's freshness check. {result.message}"
         report_check(tx, dataset, "late", FRESHNESS_CHECK, failure if fails else None)
     else:
-        count = max(result.failures, 1)
+        count, (key, column) = max(result.failures, 1), result.parent or ("", "")
         failure = f"dbt's test {result.name} fails, with {count:,} result{'s' * (count > 1)}."
         if result.status == "error":
             failure = f"dbt could not run the test {result.name}. {result.message}"
@@ -104,6 +104,7 @@ def _report(tx: Transaction, dataset: str, result: DbtResult, nodes: DbtNodes) -
             column=result.column,
             count=count,
             asserts=ASSERTS.get(result.name.partition("(")[0]),
+            parent=(members(tx, nodes.datasets[key])[0], column) if key in nodes.datasets else None,
         )
 
 

@@ -14,6 +14,7 @@ from ground.catalog.core.records.integrations import (
     GIT_AUTHORS,
     GIT_CODE_KEYS,
     GIT_COMMITS,
+    GIT_EDITS,
     GIT_HEADS,
 )
 from ground.catalog.core.records.names import ALIASES, NAMES
@@ -122,6 +123,8 @@ def _record_change(
         if tx.get(GIT_CODE_KEYS, change.uri) != code:
             tx.put(GIT_AUTHORS, f"{change.uri}\ncode {code}", by)
             tx.put(GIT_CODE_KEYS, change.uri, code)
+    if change.edit and change.edit.before != written:
+        tx.put(GIT_EDITS, f"{change.uri}\n{written}", change.edit)
     if saved := as_time(change.saved):
         tx.put(GIT_AUTHORS, f"{change.uri}\nsaved {saved.isoformat()}", by)
     if change.template:

@@ -33,6 +33,7 @@ def report_check(
     asserts: Assertion | None = None,
     by: str | None = None,
     name: str | None = None,
+    parent: tuple[str, str] | None = None,
 ) -> bool:
     """Record that a check of a dataset has failed or, if `failure` is None, that it now passes.
 
@@ -72,6 +73,7 @@ def report_check(
         version=old.version if old else content_version(head) if head and is_read(head) else "",
         asserts=asserts,
         by=by,
+        parent=parent,
         accepted=bool(old and old.accepted and count <= old.count),
     )
     if new != old:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from ground.catalog.core.space import EVERYONE, ReadersOf, Space
-from ground.model.projects import Authorship
+from ground.model.projects import Authorship, LineEdit
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +24,8 @@ GIT_COMMITS = Space("git_commits", str, visible_to=ReadersOf(value=lambda versio
 GIT_APPLIED = Space("git_applied", bool, visible_to=EVERYONE)
 # By URI and `text_key`, `code_key` or the time of saving. Only reached from a version of the file.
 GIT_AUTHORS = Space("git_written_by", Authorship, visible_to=EVERYONE)
+# By URI and `text_key`: the edit that gave that text. Only reached from a version of the file.
+GIT_EDITS = Space("git_edits", LineEdit, visible_to=EVERYONE)
 # By manifest: the ids of its models and exposures.
 DBT_MEMBERS = Space("dbt_members", list[str], visible_to=ReadersOf(value=list))
 # By manifest.
