@@ -80,4 +80,7 @@ HINTS = {
 # The last word of a column that identifies something.
 KEY_WORDS = ("id", "key", "code", "no", "num", "number", "sk", "uuid")
 # These are often written with no break before them, as in `playerid`.
-JOINED_ENDINGS = ("id", "key", "code", "name", "date", "type", "time", "year", "price", "status")
+JOINED_ENDINGS = (
+    *("id", "key", "code", "name", "date", "type", "time", "year", "price", "status"),
+    *("amount", "data", "detail", "info", "item", "number"),
+)

@@ -92,10 +92,17 @@ def _report_repeats(
     columns = [origin[1] for origin in origins if origin]
     is_plain = relation.table or _only_selects(relation, names)
     if table and is_plain and table.dataset.rows_seen and len(columns) == len(on):
-        rows = table.dataset.rows_seen - sum(column.null_count for column in columns)
+        null_share = sum(column.null_count / (column.total or 1) for column in columns)
+        rows = round(table.dataset.rows_seen * (1 - null_share))
         combinations = math.prod(max(1, column.distinct_count) for column in columns)
         filtered = [c for c in conditions.constant if c.relation is relation]
-        if rows > combinations and not _may_pick_one(rows / combinations, filtered, names):
+        # Where a database counted the nulls, the sample's share of them is only close to that.
+        is_sure = not any(c.estimated and c.null_count and not c.frequent for c in columns)
+        if (
+            is_sure
+            and rows > combinations
+            and not _may_pick_one(rows / combinations, filtered, names)
+        ):
             keys = ", ".join(column.name for column in columns)
             how = (
                 f"about {rows / combinations:,.3g} rows for each {keys}"
@@ -122,13 +129,8 @@ def _may_pick_one(repeats: float, filtered: Iterable[Reference], names: Names) -
 def _is_unique(relation: Relation, columns: set[str], names: Names) -> bool:
     """Whether no two rows of a relation are known to agree in these columns."""
     if table := relation.table:
-        dataset = table.dataset
-        keys = [dataset.primary_key] if dataset.primary_key else []
-        keys += [
-            (c.name,) for c in dataset.columns if c.distinct_count == c.total - c.null_count > 0
-        ]
-        is_key = any(columns.issuperset(map(str.casefold, key)) for key in (*keys, *dataset.keys))
-        return is_key or dataset.rows == 1
+        is_key = any(columns.issuperset(map(str.casefold, key)) for key in table.keys)
+        return is_key or table.dataset.rows == 1
     if not (relation.scope and isinstance(select := relation.scope.expression, exp.Select)):
         return False
     if _only_selects(relation, names):

@@ -67,14 +67,18 @@ class Names:
         relations = self.relations(scope)
         if not isinstance(scope.expression, exp.Select):
             return
-        for node in scope.walk():
+        for node in list(scope.walk()):
             if isinstance(node, exp.Join):
                 for name in node.args.get("using") or ():
                     self._check_using(name, list(relations.values()))
             elif type(node) is exp.Column and not node.is_star:
                 if origin := self.origin(self.resolve(scope, node)):
                     self._report.used[origin[0].dataset.name].add(origin[1].name)
-                elif not self._may_exist(scope, node):
+                elif self._may_exist(scope, node):
+                    continue
+                elif self._dialect == "sqlite" and _is_meant_as_text(node):
+                    node.replace(exp.Literal.string(node.name))
+                else:
                     self._report_unknown(scope, node)
         for star in _stars(scope.expression):
             for relation in _starred(star, relations):
@@ -131,14 +135,7 @@ class Names:
             return not rest or any(r.open or _has_struct(r, rest) for r in named)
         if any(relation.open or _has_struct(relation, [first]) for relation in visible):
             return True
-        return first in _aliases(scope, node) or (not rest and self._is_keyword(node))
-
-    def _is_keyword(self, node: exp.Column) -> bool:
-        name = node.name.casefold()
-        if node.this.args.get("quoted"):
-            return self._dialect == "sqlite"  # where it is a string, if it is no column
-        is_unit = name in _DATE_PARTS and isinstance(node.parent, exp.Anonymous)
-        return is_unit or bool(_BUILT_IN.fullmatch(name))
+        return first in _aliases(scope, node) or (not rest and _is_keyword(node))
 
     def _report_unknown(self, scope: Scope, node: exp.Column) -> None:
         visible = [each for relations in self._visible(scope) for each in relations.values()]
@@ -162,6 +159,8 @@ class Names:
         where = " or ".join(filter(None, names)) or "the query"
         table = (owners[meant] if meant else relations[0]).table if relations else None
         message = f'There is no column "{node.name}" in {where}.{did_you_mean(meant)}'
+        if _is_meant_as_text(node) and not meant:
+            message += " Text goes in single quotes."
         dataset = table.dataset.name if table else None
         self._report.add(Issue("unknown_column", message, dataset, node.name, line_of(node), meant))
 
@@ -228,6 +227,18 @@ class Names:
             name: given[at] if given[at:] else None for at, name in reversed([*enumerate(names)])
         }
         return Relation(alias, columns, is_open, scope=scope if first is scope else None)
+
+
+def _is_keyword(node: exp.Column) -> bool:
+    name = node.name.casefold()
+    is_unit = name in _DATE_PARTS and isinstance(node.parent, exp.Anonymous)
+    return not node.this.args.get("quoted") and (is_unit or bool(_BUILT_IN.fullmatch(name)))
+
+
+def _is_meant_as_text(node: exp.Expr) -> bool:
+    """As in `city = "Oslo"`. SQLite takes a quoted name for text, if no column has it."""
+    is_quoted = isinstance(node, exp.Column) and not node.table and node.this.args.get("quoted")
+    return bool(is_quoted) and isinstance(node.parent, exp.Predicate) and node.arg_key != "this"
 
 
 def _stars(select: exp.Select) -> list[exp.Expr]:

@@ -28,6 +28,16 @@ class KnownTable:
         """By name, in lower case."""
         return {column.name.casefold(): column for column in self.dataset.columns}
 
+    @cached_property
+    def keys(self) -> list[tuple[str, ...]]:
+        """The sets of columns that no two rows agree in. A sample proves none."""
+        dataset = self.dataset
+        keys = [dataset.primary_key] if dataset.primary_key else []
+        if self.is_fully_read:
+            unique = (c for c in dataset.columns if c.distinct_count == c.total - c.null_count > 0)
+            keys += [*dataset.keys, *((column.name,) for column in unique)]
+        return keys
+
     @property
     def is_fully_read(self) -> bool:
         return bool(self.dataset.rows) and self.dataset.rows_seen == self.dataset.rows

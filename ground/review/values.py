@@ -1,6 +1,7 @@
 """Whether a column holds a value, judged from its profile and its sketch."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from string import ascii_lowercase
 
@@ -43,12 +44,25 @@ def is_held(table: KnownTable, column: Column, value: str) -> bool | None:
     return sketch.variants > 0 or value.casefold() not in map(str.casefold, known)
 
 
-def likely_meant(table: KnownTable, column: Column, value: str) -> str | None:
-    """A value of the column that differs from this one only by its case, punctuation or a typo."""
+def every_value(table: KnownTable, column: Column) -> set[str] | None:
+    """All the values of a text column, if the catalog has them."""
+    if not table.is_fully_read or _is_masked(column) or column.data_type != "string":
+        return None
     known = _known_values(table, column)
-    near = [other for other in known if _is_near(_plain(value), _plain(other))]
-    if near:
-        return min(near, key=lambda other: (OSA.distance(value, other), other))
+    is_whole = len(known) >= column.distinct_count and (column.max_col_len or 0) <= MAX_VALUE_LENGTH
+    return known if is_whole else None
+
+
+def nearest_value(value: str, known: Iterable[str]) -> str | None:
+    """The one that differs from a value only by its case, punctuation or a typo."""
+    near = (other for other in known if _is_near(_plain(value), _plain(other)))
+    return min(near, key=lambda other: (OSA.distance(value, other), other), default=None)
+
+
+def likely_meant(table: KnownTable, column: Column, value: str) -> str | None:
+    """The column's nearest value. Its sketch can confirm one that its profile does not show."""
+    if (near := nearest_value(value, _known_values(table, column))) is not None:
+        return near
     if (sketch := _sketch(table, column)) and max_typos(value) and column.data_type == "string":
         edits = _one_typo_away(value)
         found = np.isin(_hashes(edits), np.frombuffer(sketch.hashes, np.uint64))

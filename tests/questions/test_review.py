@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+import ground
 from ground.model.errors import Invalid, LimitExceeded
 from ground.model.usage import Use
 
@@ -25,6 +26,8 @@ RIGHT = [
     "CREATE VIEW v AS SELECT total FROM orders; SELECT total FROM v",
     "SELECT * FROM orders WHERE status IN ('open', 'refunded') AND total = 12",
     "SELECT * FROM customers WHERE email = 'user1@exampel.com'",
+    "SELECT * FROM customers WHERE lower(city) = 'oslo' AND city LIKE '_o%' AND city NOT LIKE 'X%'",
+    "SELECT * FROM customers WHERE trim(city, 'O') = 'slo' AND email LIKE '%.org'",
     "SELECT list_transform([1], x -> x + total) FROM 'lake/orders.csv'",
 ]
 WRONG = {
@@ -41,6 +44,9 @@ WRONG = {
         "Oslo",
     ),
     "SELECT * FROM orders WHERE status = 'done'": ("unknown_value", None),
+    "SELECT * FROM customers WHERE upper(trim(city)) = 'Oslo'": ("unknown_value", "OSLO"),
+    "SELECT * FROM orders WHERE status ILIKE '%canceled%'": ("unknown_value", "cancelled"),
+    "SELECT * FROM orders WHERE status = 'canceled'::text": ("unknown_value", "cancelled"),
     "SELECT * FROM order_lines WHERE qty = 9": ("unknown_value", None),
     f"SELECT sum(total) {JOINED}": ("fan_out", None),
     f"WITH j AS (SELECT status, total {JOINED}) SELECT sum(total) FROM j": ("fan_out", None),
@@ -74,6 +80,31 @@ def test_what_could_not_be_checked_does_not_pass(embedded, shop):
     with pytest.raises(LimitExceeded):
         embedded.review("SELECT 1" + " " * 200_000)
     assert kinds(embedded, "SELECT " + "(" * 5000 + "1" + ")" * 5000) == ["syntax"]
+
+
+def test_text_in_double_quotes_is_text_only_to_sqlite(embedded, shop):
+    embedded.crawl(shop)
+    sql = 'SELECT "totl" FROM orders WHERE status = "canceled"'
+
+    assert [i.suggestion for i in embedded.review(sql, "sqlite").issues] == ["total", "cancelled"]
+    assert "single quotes" in embedded.review(sql).issues[-1].message
+
+
+def test_a_sample_does_not_prove_that_a_join_keeps_the_rows(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as database, database:
+        for table, rows in ("sales", range(10)), ("people", range(5000)):
+            database.execute(f"CREATE TABLE {table} (person INTEGER, price REAL)")
+            database.executemany(f"INSERT INTO {table} VALUES (?, 1)", zip(rows, strict=True))
+    (tmp_path / "ground.toml").write_text(
+        f'[sources.shop]\nuri = "sqlite:///{tmp_path}/shop.db"\nsample_rows = 1000'
+    )
+    with ground.connect(tmp_path) as catalog:
+        catalog.crawl("shop")
+
+        review = catalog.review("SELECT sum(s.price) FROM sales s JOIN people USING (person)")
+
+    assert review.issues == ()
+    assert "is right only if each row meets one row of" in review.notes[0]
 
 
 def test_a_masked_column_cannot_be_probed_for_its_values(embedded, shop):

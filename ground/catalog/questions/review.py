@@ -10,7 +10,7 @@ from ground.catalog.core.records.datasets import ANALYSES, SKETCHES
 from ground.catalog.datasets.reads import dataset
 from ground.catalog.questions.input_issues import input_issues
 from ground.catalog.search.ranking import search
-from ground.model.dataset import content_version
+from ground.model.dataset import CONSUMER, content_version
 from ground.model.names import NamedItem
 from ground.model.review import Issue, Review
 
@@ -66,7 +66,11 @@ class _Tables:
             return Issue("unknown_table", f"{named.name} has been removed.", named.name)
         if named.name not in self.by_name:
             self.by_name[named.name] = self._read(named.id)
-        return self.by_name[named.name]
+        table = self.by_name[named.name]
+        if kind := table.dataset.tags.get(CONSUMER):
+            message = f"{named.name} is not a table, but this {kind}'s entry in the catalog."
+            return Issue("unknown_table", message, named.name)
+        return table
 
     def _candidates(self, parts: tuple[str, ...]) -> list[NamedItem]:
         """A cataloged name may lack the database and a default schema, but no other part."""
