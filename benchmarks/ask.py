@@ -1,7 +1,7 @@
 """A question against a one-word search among 100,000 datasets, in Python and over REST.
 
 `python -m benchmarks.ask [SIZE] [--cluster]`. With `--cluster`, it also counts the questions for
-which both set-ups give the same first hit. It keeps the catalogs of `benchmarks.scale`.
+which both set-ups give the same first hit. The first run builds the catalogs, and keeps them.
 """
 
 import random
@@ -12,7 +12,8 @@ from pathlib import Path
 from statistics import median
 
 import ground
-from benchmarks import scale, warehouse
+from benchmarks import inputs, scale, warehouse
+from benchmarks.cluster import up
 from benchmarks.timing import report, seconds
 from tests.support.servers import serving
 
@@ -54,11 +55,15 @@ def measure(name: str, location: Path, size: int) -> list[str]:
 
 
 def main(size: int, *, cluster: bool) -> None:
-    with scale.embedded(size) as location:
-        embedded = measure("embedded", location, size)
+    def build(path: Path) -> None:
+        with ground.connect(path) as catalog:
+            warehouse.grow(catalog, range(size), lineage=False)
+
+    kept = inputs.made(f"questions-{size}", build)
+    embedded = measure("embedded", kept, size)
     if cluster:
-        with scale.clustered(size) as location:
-            clustered = measure("cluster", location, size)
+        with up(folder := scale.kept_cluster(kept)):
+            clustered = measure("cluster", folder / "ground.toml", size)
         same = sum(one == other for one, other in zip(embedded, clustered, strict=True))
         report("the same first hit, %", 100 * same / QUESTIONS, at_least=AGREEMENT)
 

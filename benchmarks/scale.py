@@ -140,12 +140,12 @@ def kept_catalog(size: int) -> Path:
     return inputs.made(f"catalog-{size}", build)
 
 
-def kept_cluster(size: int) -> Path:
+def kept_cluster(kept: Path) -> Path:
     """The same catalog, imported. An import is all or nothing, so one that is stopped is redone."""
-    name = f"cluster-{size}-datasets"
+    name = f"cluster-{kept.name}"
 
     def build(mark: Path) -> None:
-        with ground.connect(kept_catalog(size)) as source:
+        with ground.connect(kept) as source:
             source.export(export := mark.with_suffix(".jsonl"))
         with (
             patch.dict(os.environ, FULL_COMPILER),
@@ -174,7 +174,7 @@ def embedded(size: int) -> AbstractContextManager[Path]:
 
 @contextmanager
 def clustered(size: int) -> Iterator[Path]:
-    with copied(kept_cluster(size)) as folder, up(folder):
+    with copied(kept_cluster(kept_catalog(size))) as folder, up(folder):
         settings = folder / "ground.toml"
         with worker_process(settings, folder / "worker.log"):
             yield settings

@@ -57,14 +57,15 @@ def table(number: int) -> Table:
     return Table(name, coined, tuple(dict.fromkeys(columns)), written)
 
 
-def grow(catalog: Catalog, numbers: range) -> None:
-    """Add these tables, with ten lineage edges each, and leave no work waiting."""
+def grow(catalog: Catalog, numbers: range, *, lineage: bool = True) -> None:
+    """Add these tables, by default with ten lineage edges each, and leave no work waiting."""
     assert isinstance(client_of(catalog).connection, LocalConnection)
     ctx = client_of(catalog).connection.own_context()
     above: list[str] = []
     for start in numbers[::AT_ONCE]:
         ids = ctx.write(partial(_add_tables, range(start, start + AT_ONCE)))
-        ctx.write(partial(_add_edges, above or ids, ids, start))
+        if lineage:
+            ctx.write(partial(_add_edges, above or ids, ids, start))
         above = ids
         link_scripts(ctx, SOURCE)
         catalog.search()
