@@ -1,13 +1,14 @@
 """Search by meaning, with a real model."""
 
 import shutil
+from pathlib import Path
 
 import pytest
+from huggingface_hub import try_to_load_from_cache
 
 import ground
-from ground.catalog.search import embedding
 from ground.model.dataset import Declared
-from ground.model.errors import Invalid, Unavailable
+from ground.model.errors import Invalid
 from tests.governance.acting import acting
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -20,10 +21,11 @@ TABLES = {
 
 @pytest.fixture(scope="module")
 def model_folder():
-    try:
-        return embedding._downloaded(MODEL)
-    except Unavailable:
+    """In the hub's cache, so that no test reaches the hub."""
+    weights = try_to_load_from_cache(MODEL, "onnx/model_quantized.onnx")
+    if not isinstance(weights, str):
         pytest.skip(f"needs a model: hf download {MODEL} tokenizer.json onnx/model_quantized.onnx")
+    return Path(weights).parents[1]
 
 
 def fill(catalog):
