@@ -54,13 +54,21 @@ ROWS ?= 100000000
 STATEMENTS ?= 100000
 MODELS ?= 5000
 TRIAL_INSTALL = $(BIN)/uv venv --quiet $@ && $(BIN)/uv pip install --quiet --system-certs --python $@/bin/python
-.PHONY: trino-trial snowflake-trial query-log-trial superset-trial airflow-trial dbt-manifest-trial
+TRIAL_CLIENT = $(BIN)/uv pip install --quiet --system-certs --python $(BIN)/python --target $@
+.PHONY: mysql-trial trino-trial snowflake-trial bigquery-trial query-log-trial
+.PHONY: superset-trial airflow-trial dbt-manifest-trial
+
+mysql-trial: $(VENV)/dev.installed | $(TRIALS)/mysql
+	GROUND_TEST_MYSQLD=$(abspath $(TRIALS))/mysql/bin/mysqld $(BIN)/pytest tests/crawling -k mariadb
 
 trino-trial: $(VENV)/dev.installed | $(TRIALS)/trino
 	$(BIN)/python -m benchmarks.trino_trial $(TRIALS)/trino $(ROWS)
 
 snowflake-trial: $(VENV)/dev.installed | $(TRIALS)/fakesnow $(TRIALS)/snowflake
 	PYTHONPATH=$(TRIALS)/snowflake $(BIN)/python -m benchmarks.snowflake_trial $(TRIALS)/fakesnow/bin/python
+
+bigquery-trial: $(VENV)/dev.installed | $(TRIALS)/bqemulator $(TRIALS)/bigquery
+	PYTHONPATH=$(TRIALS)/bigquery $(BIN)/python -m benchmarks.bigquery_trial $(TRIALS)/bqemulator
 
 query-log-trial: $(VENV)/dev.installed | $(TRIALS)/datahub
 	$(BIN)/python -m benchmarks.query_log $(TRIALS)/datahub/bin/python $(STATEMENTS)
@@ -74,12 +82,18 @@ airflow-trial: $(VENV)/dev.installed | $(TRIALS)/airflow
 dbt-manifest-trial: $(VENV)/dev.installed | $(TRIALS)/parrant
 	$(BIN)/python -m benchmarks.dbt_manifest $(TRIALS)/parrant $(MODELS)
 
+$(TRIALS)/mysql:
+	micromamba create --quiet --yes --prefix $@ --channel conda-forge mysql-server
 $(TRIALS)/trino:
 	micromamba create --quiet --yes --prefix $@ --channel conda-forge trino-server
 $(TRIALS)/fakesnow:
 	$(TRIAL_INSTALL) 'fakesnow[server]==0.12.*' 'snowflake-connector-python<5'
 $(TRIALS)/snowflake:
-	$(BIN)/uv pip install --quiet --system-certs --python $(BIN)/python --target $@ snowflake-sqlalchemy 'sqlalchemy<2.1' 'snowflake-connector-python<5'
+	$(TRIAL_CLIENT) snowflake-sqlalchemy 'sqlalchemy<2.1' 'snowflake-connector-python<5'
+$(TRIALS)/bqemulator:
+	$(TRIAL_INSTALL) 'bqemulator==1.4.*' numpy duckdb-extensions duckdb==1.5.5 duckdb-extension-spatial==1.5.5
+$(TRIALS)/bigquery:
+	$(TRIAL_CLIENT) 'sqlalchemy-bigquery[bqstorage]'
 $(TRIALS)/datahub:
 	$(TRIAL_INSTALL) 'acryl-datahub[sql-parser]'
 $(TRIALS)/superset:

@@ -29,13 +29,13 @@ class SqlTable:
 
 
 def open_in_database(
-    url: str, settings: Settings | None = None, uri: str | None = None, *, every_row: bool = False
+    url: str, settings: Settings | None = None, uri: str | None = None, first_rows: int = 0
 ) -> Table:
     """The table that a URL ends with, or else the one in its database that has this `uri`.
 
-    Unless `every_row` is set, a large table is sampled as it is for a crawl.
+    With `first_rows`, it may have no more than these.
     """
-    table: Table = database_function("databases")(url, settings or Settings(), uri, every_row)
+    table: Table = database_function("databases")(url, settings or Settings(), uri, first_rows)
     return table
 
 

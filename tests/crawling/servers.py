@@ -106,6 +106,32 @@ def postgresql():
 
 
 @contextmanager
+def mysql(daemon):
+    """Like `mariadb`, for MySQL's own server, which Debian lacks."""
+    port = free_port()
+    with data_folder() as folder:
+        (folder / "init.sql").write_text(
+            f"CREATE USER ann@'127.0.0.1' IDENTIFIED BY '{PASSWORD}';\n"
+            "GRANT ALL ON *.* TO ann@'127.0.0.1';"
+        )
+        how = {"cwd": folder, **UNPRIVILEGED}
+        common = [daemon, "--no-defaults", f"--datadir={folder}/data", f"--tmpdir={folder}"]
+        subprocess.run([*common, "--initialize-insecure"], check=True, capture_output=True, **how)
+        network = ["--bind-address=127.0.0.1", f"--port={port}", f"--socket={folder}/socket"]
+        quick = [
+            "--mysqlx=OFF",
+            "--skip-name-resolve",
+            "--skip-log-bin",
+            "--innodb-fast-shutdown=2",
+        ]
+        with running(
+            [*common, *network, *quick, f"--init-file={folder}/init.sql"], **how
+        ) as server:
+            wait_until(lambda: listens(port), server)
+            yield port
+
+
+@contextmanager
 def mariadb():
     """Yields the port of a server whose user `ann` has PASSWORD."""
     install, daemon = (program(n, "mariadb-server") for n in ("mariadb-install-db", "mariadbd"))

@@ -1,5 +1,6 @@
 """A small shop in each kind of database."""
 
+import os
 from dataclasses import dataclass
 from urllib.parse import quote
 from uuid import uuid4
@@ -51,7 +52,9 @@ def postgresql():
 
 @pytest.fixture(scope="session")
 def mariadb():
-    with servers.mariadb() as port:
+    """`make mysql-trial` runs the same tests on MySQL's own server."""
+    daemon = os.environ.get("GROUND_TEST_MYSQLD")
+    with servers.mysql(daemon) if daemon else servers.mariadb() as port:
         yield "pymysql", port, ""
 
 
@@ -62,11 +65,12 @@ def shop(request, tmp_path):
         shop = Shop(kind, f"{kind}:///{tmp_path}/shop.{kind}")
     else:
         driver, port, home = request.getfixturevalue(kind)
+        scheme = "mysql" if kind == "mariadb" else kind
         login, name = f"ann:{quote(PASSWORD, safe='')}@127.0.0.1:{port}", f"shop_{uuid4().hex}"
-        Shop(kind, f"{kind}+{driver}://{login}/{home}").run(f"CREATE DATABASE {name}")
+        Shop(kind, f"{scheme}+{driver}://{login}/{home}").run(f"CREATE DATABASE {name}")
         # A person pastes the password as it is.
-        url = f"{kind}://ann:{PASSWORD}@127.0.0.1:{port}/{name}"
-        shop = Shop(kind, url, f"{kind}+{driver}://{login}/{name}")
+        url = f"{scheme}://ann:{PASSWORD}@127.0.0.1:{port}/{name}"
+        shop = Shop(kind, url, f"{scheme}+{driver}://{login}/{name}")
     shop.run(*SHOP, *{"sqlite": [], "mariadb": MARIADB_COMMENTS}.get(kind, COMMENTS))
     return shop
 

@@ -10,8 +10,11 @@ from sqlalchemy.dialects import mssql, mysql, oracle
 
 import ground
 from ground.model.errors import GroundError, Unavailable
+from ground.model.settings import Settings
 from ground_api.cli import main
 from ground_crawlers.databases import values
+from ground_crawlers.databases.crawler import relation_of
+from ground_crawlers.databases.opening import find_table
 from tests.crawling import servers
 from tests.crawling.servers import PASSWORD
 from tests.crawling.shops import on, on_all
@@ -146,6 +149,57 @@ def test_a_database_file_in_a_lake_is_crawled_with_any_values_it_holds(embedded,
     assert embedded.dataset("app.db/t").columns[0].max == "many"
 
 
+@on("mariadb")
+def test_mysqls_zero_dates_are_flagged_and_its_times_keep_their_form(embedded, shop):
+    shop.run(
+        "SET sql_mode = ''",
+        "CREATE TABLE odd (day DATE, at DATETIME, took TIME, fine DATE)",
+        """INSERT INTO odd SELECT '2026-01-01' + INTERVAL id DAY, NOW() + INTERVAL id HOUR,
+           '09:00', CURRENT_DATE FROM orders""",
+        "INSERT INTO odd VALUES ('2026-03-00', '0000-00-00 00:00:00', '-838:00:01', CURRENT_DATE)",
+    )
+
+    assert embedded.crawl(shop.url).failed == []
+
+    flagged = {(d.column, d.value) for d in embedded.discrepancies("odd")}
+    assert flagged >= {("day", "2026-03-00"), ("at", "0000-00-00 00:00:00")}
+    *_, took, fine = embedded.dataset("odd").columns
+    assert (took.min, took.max, fine.data_type) == ("-838:00:01", "09:00:00", "date")
+
+
+@on("mariadb")
+def test_mysql_skips_a_table_until_it_is_written_and_lists_its_functions(embedded, shop):
+    shop.run(
+        "CREATE FUNCTION top() RETURNS INT READS SQL DATA RETURN (SELECT MAX(price) FROM orders)",
+        "CREATE TABLE plain (id INT)",
+        "INSERT INTO plain SELECT id FROM orders",
+        "DO SLEEP(2)",
+    )
+    embedded.crawl(shop.url, "shop")
+
+    def action():
+        return {scan.name: scan.action for scan in embedded.plan_crawl(shop.url).scans}[
+            "shop/plain"
+        ]
+
+    assert action() == "unchanged"
+    shop.run("UPDATE plain SET id = 0 WHERE id = 10")
+    assert action() == "read"
+    assert "shop/top().sql" in {each.name for each in embedded.impact("orders", "price").dependents}
+
+
+@on_all
+def test_sql_can_be_run_on_a_table_and_cannot_write(shop):
+    url = f"{shop.url}{'/public' * (shop.kind == 'postgresql')}/orders"
+    crawler, seen = find_table(url, Settings())
+
+    with crawler.connected() as database:
+        name = database.quote(*relation_of(seen).names)
+        assert database.query(f"SELECT COUNT(*) FROM {name}")[0][0] == 400
+    with pytest.raises(Unavailable, match=r"(?i)read.?only"), crawler.connected() as database:
+        database.query(f"DELETE FROM {name}")
+
+
 @on_all
 def test_a_table_is_profiled_printed_and_queried_by_url_or_name(configured, shop, tmp_path):
     url = f"{shop.url}{'/public' * (shop.kind == 'postgresql')}/orders"
@@ -179,6 +233,7 @@ def test_a_table_is_profiled_printed_and_queried_by_url_or_name(configured, shop
         (mysql.YEAR(), 2026, 2026),
         (mysql.BIGINT(unsigned=True), 7, 7),
         (mysql.DOUBLE(), 0.25, 0.25),
+        (mysql.DECIMAL(20, 10), Decimal("0E-10"), 0),
     ],
 )
 def test_a_dialects_own_type_keeps_its_value(kind, value, read):

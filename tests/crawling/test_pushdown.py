@@ -1,8 +1,10 @@
 """Tables past `whole_rows`, which the database summarises."""
 
 import pytest
+from click.testing import CliRunner
 
 import ground
+from ground_api.cli import main
 from ground_crawlers.databases.pushdown import reading
 from tests.crawling.shops import on
 
@@ -15,7 +17,8 @@ def sales(shop, first, last, amount="10 + n % 90", note="concat('AB-', 1000 + n 
     numbers = (
         f"generate_series({first}, {last}) n"
         if is_postgresql
-        else f"(SELECT seq AS n FROM seq_{first}_to_{last}) s"
+        else f"""(SELECT {first - 1} + ROW_NUMBER() OVER () AS n FROM orders a, orders b
+                 LIMIT {last - first + 1}) s"""
     )
     day = "date '2026-01-01' + " + ("n / 500" if is_postgresql else "INTERVAL n DIV 500 DAY")
     return f"INSERT INTO sales SELECT n, {day}, {amount}, {note} FROM {numbers}"
@@ -72,3 +75,40 @@ def test_a_bad_delivery_and_an_update_in_the_middle_are_found(pushed, shop, has_
         found = pushed.discrepancies("sales")
         assert {each.column for each in found if each.new} >= {"amount", "note"}
         assert "#REF!" in {each.value for each in found}
+
+
+@pytest.mark.parametrize("day", ["2026-02-10", "2026-01-20", "2025-06-01"])
+def test_a_bad_delivery_is_found_on_the_newest_day_or_an_earlier_one(pushed, shop, day):
+    shop.run("ALTER TABLE sales DROP COLUMN id")
+    pushed.crawl("shop")
+    shop.run(f"INSERT INTO sales SELECT '{day}', 1000 + id * 2, NULL FROM orders")
+
+    pushed.crawl("shop")
+
+    assert {each.column for each in pushed.discrepancies("sales") if each.new} >= {"amount", "note"}
+
+
+def test_ranges_are_of_the_time_of_arrival_and_not_of_a_foreign_key(pushed, shop):
+    shop.run(
+        "ALTER TABLE sales RENAME TO old",
+        """CREATE TABLE sales AS SELECT id % 4000 * 17 AS buyer_id, DATE '1970-01-01' AS born,
+           day, amount, note FROM old""",
+    )
+    pushed.crawl("shop")
+    shop.run("INSERT INTO sales SELECT id * 17, '1970-01-01', '2026-03-01', 50, NULL FROM orders")
+
+    pushed.crawl("shop")
+
+    assert "400 rows added" in pushed.history("sales")[0].tags.values()
+    assert "note" in {each.column for each in pushed.discrepancies("sales") if each.new}
+
+
+def test_a_query_sees_every_row_of_a_table_that_a_crawl_pushes_down(pushed, shop, tmp_path):
+    shop.run(f"ANALYZE {'TABLE' * (shop.kind == 'mariadb')} sales")
+    (scan,) = pushed.plan_crawl("shop").scans
+    pushed.crawl("shop")
+
+    command = ["--catalog", str(tmp_path / "catalog"), "query", "SELECT COUNT(id) FROM sales"]
+
+    assert "20000" in CliRunner().invoke(main, command).output
+    assert (scan.action, scan.pushed_down) == ("read", True)

@@ -1,5 +1,9 @@
 """Logged queries and stored functions, as lineage and usage."""
 
+import pytest
+
+from ground.catalog.integrations.query_history.normalisation import normalised
+from ground.lineage import sql_lineage
 from ground.model.usage import Use
 from tests.crawling.shops import on
 
@@ -89,3 +93,47 @@ def test_an_exported_log_follows_each_sessions_own_temporary_tables(catalog, lak
     assert sources(catalog, "x.csv", "n") == {("a.csv", "n")}
     assert sources(catalog, "y.csv", "n") == {("b.csv", "n")}
     assert [query.count for query in catalog.usage("x.csv").queries] == [2]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "logged", "stored"),
+    [
+        (None, "a FROM t WHERE month=3 AND b IN (1, -2)", "a FROM t WHERE month=? AND b IN (?)"),
+        (None, "CAST(a AS DECIMAL(9, 2)) + 1.5 FROM t", "CAST(a AS DECIMAL(9, 2)) + ? FROM t"),
+        (None, "a, 7 FROM t ORDER BY 1 DESC, 2 LIMIT 5", "a, ? FROM t ORDER BY 1 DESC, 2 LIMIT ?"),
+        ("postgres", "a * $1, date $2, $3::int FROM t", "a * ?, date '?', '?'::int FROM t"),
+        ("mysql", 'a + INTERVAL 3 DAY, "Ann" FROM t', "a + INTERVAL '?' DAY, '?' FROM t"),
+        ("snowflake", "TOP 5 a, $2 FROM t", "TOP (?) a, $2 FROM t"),
+    ],
+)
+def test_a_stored_query_has_placeholders_and_keeps_its_lineage(dialect, logged, stored):
+    (use,) = normalised([Use("ann", query=f"INSERT INTO o SELECT {logged}")], dialect)
+
+    assert use.query == f"INSERT INTO o SELECT {stored}"
+    assert "a" in {each.source_column for each in sql_lineage(use.query, dialect).mappings}
+
+
+def test_one_line_of_a_log_may_hold_several_statements(embedded, lake):
+    for name in "ax":
+        (lake / f"{name}.csv").write_text("n\n1\n")
+    embedded.crawl(lake)
+    script = "CREATE TEMP TABLE t AS SELECT n FROM a; BEGIN; INSERT INTO x SELECT n FROM t; COMMIT;"
+
+    embedded.record_usage([Use("ann", query=script)])
+
+    assert sources(embedded, "x.csv", "n") == {("a.csv", "n")}
+
+
+@on("postgresql")
+def test_a_source_of_one_schema_has_lineage_and_usage_whatever_its_name(embedded, shop):
+    shop.run(
+        "CREATE EXTENSION pg_stat_statements",
+        "CREATE SCHEMA sales",
+        "CREATE TABLE sales.raw AS SELECT id FROM orders",
+        "CREATE TABLE sales.clean AS SELECT id FROM sales.raw",
+    )
+
+    embedded.crawl(f"{shop.url}/sales", "mart")
+
+    assert ("raw", "id") in sources(embedded, "mart/clean", "id")
+    assert embedded.usage("mart/clean").count == 1

@@ -2,8 +2,9 @@
 
 import pytest
 
-from ground.catalog.integrations.openlineage.locations import uri_of
+from ground.catalog.integrations.openlineage.locations import namespace_mappings, uri_of
 from ground.model.openlineage import Identifier
+from ground.model.settings import Settings
 from ground.model.sources import source_uri
 from ground.model.uris import connected_uri, standard_uri, table_uri
 
@@ -27,6 +28,7 @@ TABLES = [  # namespace, name, the URL that is crawled, and the names that its d
     ("postgres://h:5432", r"d.s.a\.b", "postgresql://u@h/d", "s a.b"),
     ("presto://h:8080", "c.s.t", "presto://u@h:8080/c/s", "s t"),
     ("redshift://main.us-east-1:5439", "shop.s.t", REDSHIFT, "s t"),
+    ("sqlserver://h:1433", "d.dbo.t", "mssql+pymssql://u@h:1433/d", "dbo t"),
     ("snowflake://ORG-ACCT", "SHOP.PUBLIC.T", "snowflake://u:p@org-acct/SHOP", "public t"),
     ("snowflake://org-acct", "SHOP.PUBLIC.T", "snowflake://u@org-acct/SHOP/PUBLIC?a=b", "public t"),
     ("snowflake://x1.aws", "D.S.T", "snowflake://u@x1.aws.snowflakecomputing.com/d", "s t"),
@@ -61,3 +63,29 @@ def test_a_file(namespace, url):
     crawled = standard_uri(source_uri(f"{url}/raw/a.csv"))
 
     assert uri_of(Identifier(namespace, "/raw/a.csv"), []) == crawled
+
+
+@pytest.mark.parametrize(
+    ("namespace", "name", "uri"),
+    [
+        ("arn:aws:glue:us-east-1:1", "table/d/t", None),
+        ("azurecosmos://h/dbs/d", "colls/t", "azurecosmos://h/dbs/d/colls/t"),
+        ("azurekusto://h.kusto.windows.net", "d/t", "azurekusto://h.kusto.windows.net/d/t"),
+        ("box://h:443/7", "a/b.csv", "box://h:443/7/a/b.csv"),
+        ("file://host", "/a/b.csv", "file://host/a/b.csv"),
+        ("filenet://h:443/7", "a/b.csv", "filenet://h:443/7/a/b.csv"),
+        ("inmemory://", "frame", "inmemory:///frame"),
+        ("kafka://h:9092", "a.b", "kafka://h:9092/a.b"),
+        ("mssharepoint://h:443/site", "a/b.csv", "mssharepoint://h:443/site/a/b.csv"),
+        ("pubsub", "topic:p:t", None),
+    ],
+)
+def test_a_store_that_no_crawler_reads_keeps_its_name_whole(namespace, name, uri):
+    assert uri_of(Identifier(namespace, name), []) == uri
+
+
+def test_synapse_names_no_database_so_its_source_lists_the_namespace():
+    source = {"uri": "mssql+pyodbc://u@h/pool", "namespaces": ["sqlserver://h:1433"]}
+    mappings = namespace_mappings(Settings(values={"sources": {"pool": source}}))
+
+    assert uri_of(Identifier("sqlserver://h:1433", "dbo.t"), mappings) == "mssql://h/pool/dbo/t"

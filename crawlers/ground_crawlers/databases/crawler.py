@@ -39,6 +39,7 @@ SUFFIXES = (".db", ".sqlite", ".sqlite3", ".duckdb")
 DEFINITION = ".sql"  # added to a view's URI to name the script that creates it
 TABLE, VIEW, SCRIPT, FUNCTION = "table", "view", "script", "function"
 READ_BYTES_PER_SECOND = 20 << 20  # roughly, with the analysis
+PUSHDOWN_SCANS = 2  # one for the summary, and one for the rows
 OVER_BYTES = "Left out: reading it would pass the source's max_scan_bytes."
 OVER_TIME = "Left out: the crawl had passed the source's max_crawl_seconds."
 
@@ -109,6 +110,7 @@ class DatabaseCrawler:
         self._deadline = time.time() + source.max_crawl_seconds
         with self.connected() as database:
             delay, statistics = database.statistics_delay(), database.statistics()
+            pushed = {at for at, known in statistics.items() if database.pushes_down(known.rows)}
         in_doubt = [seen for seen in tables if set(seen.since.split()) & set(seen.stamp.split())]
         if 0 < delay * READ_BYTES_PER_SECOND < sum(seen.size for seen in in_doubt):
             time.sleep(delay)  # which is quicker than reading them
@@ -118,15 +120,18 @@ class DatabaseCrawler:
         scans, budget = [], source.max_scan_bytes
         # What was read longest ago goes first, so that no table is always left out.
         for seen in sorted(tables, key=lambda t: known[t.uri].crawl if t.uri in known else 0):
-            now = statistics.get((seen.locator[-3], seen.locator[-2]), TableStatistics())
+            at = seen.locator[-3], seen.locator[-2]
+            now = statistics.get(at, TableStatistics())
             marks = self._hashed(*now.marks, *(() if delay else now.delayed_marks))
             scan = TableScan(seen.uri, "read", now.rows or None, now.size or None)
+            size = now.size * (PUSHDOWN_SCANS if at in pushed else 1)
             if set(marks) & set(seen.since.split()):
                 scan = replace(scan, action="unchanged")
-            elif now.size > budget:
-                scan = replace(scan, action="left out")
+            elif size > budget:
+                scan = replace(scan, action="left out", size=size)
             else:
-                budget -= now.size
+                budget -= size
+                scan = replace(scan, size=size or None, pushed_down=at in pushed)
             scans.append(scan)
         self._left_out = frozenset(scan.name for scan in scans if scan.action == "left out")
         return scans
@@ -139,8 +144,7 @@ class DatabaseCrawler:
             return QueryHistory(self.uri, uses, database.dialect, cursor, following)
 
     def open(self, observation: Observation) -> Iterator[Found]:
-        *_, schema, name, kind = observation.locator
-        relation = DatabaseRelation(schema, name, kind != TABLE)
+        relation, kind = relation_of(observation), observation.locator[-1]
         with ExitStack() as spool:
             # The connection is closed before the analysis, so that it holds no lock meanwhile.
             with self.connected() as database:
@@ -149,7 +153,7 @@ class DatabaseCrawler:
                 elif kind == SCRIPT:
                     found = Found(Code(database.definition(relation), "sql", database.dialect))
                 else:
-                    text = database.routines(relation)[schema, name]
+                    text = database.routines(relation)[relation.schema, relation.name]
                     found = Found(Code(text, "sql", database.dialect))
             yield found
 
@@ -224,6 +228,7 @@ class DatabaseCrawler:
 
     @contextmanager
     def connected(self, timeout: int | None = None) -> Iterator[DatabaseConnection]:
+        """A read-only session. A driver's error is raised as Unavailable, without credentials."""
         source = replace(self._source, timeout=timeout or self._source.timeout)
         url, password = split_password(self._location)
         options = self._source.arguments()
@@ -240,6 +245,11 @@ class DatabaseCrawler:
                     from ground_crawlers.databases.connecting import open_database
                 with open_database(self._file or url, options, source) as database:
                     yield database
+
+
+def relation_of(observation: Observation) -> DatabaseRelation:
+    *_, schema, name, kind = observation.locator
+    return DatabaseRelation(schema, name, kind != TABLE)
 
 
 def _tags(declared: Declarations, columns: Sequence[str]) -> dict[str, Any]:

@@ -71,12 +71,21 @@ class DatabaseConnection(Protocol):
     dialect: str | None
     """The SQL dialect, as sqlglot names it."""
 
+    def query(self, text: str) -> Sequence[Sequence[Any]]:
+        """Run SQL exactly as it is written, within the session's limits."""
+
+    def quote(self, *names: str) -> str:
+        """A column's or a relation's names, as they are written in this dialect."""
+
     def relations(self) -> Iterator[DatabaseRelation]: ...
 
     def statistics(self) -> Statistics: ...
 
     def statistics_delay(self) -> float:
         """The seconds until `statistics` shows every write that has been committed by now."""
+
+    def pushes_down(self, rows: int) -> bool:
+        """Whether a table of so many rows is summarised by the database, and not read whole."""
 
     def declarations(self, relation: DatabaseRelation) -> Declarations: ...
 

@@ -71,6 +71,15 @@ class _DuckDBConnection:
     def __init__(self, connection: duckdb.DuckDBPyConnection, timeout: int) -> None:
         self._connection, self._timeout = connection, timeout
 
+    def query(self, text: str) -> Sequence[Sequence[Any]]:
+        return self._query(text)
+
+    def quote(self, *names: str) -> str:
+        return ".".join('"' + name.replace('"', '""') + '"' for name in names)
+
+    def pushes_down(self, rows: int) -> bool:
+        return False
+
     def relations(self) -> Iterator[DatabaseRelation]:
         return (DatabaseRelation(*row[:3]) for row in self._query(RELATIONS))
 
@@ -107,8 +116,8 @@ class _DuckDBConnection:
         self, relation: DatabaseRelation, key: Sequence[str], seen: Observation
     ) -> Iterator[Found]:
         # A view's rows come in whatever order its threads finish.
-        order = "ALL" if relation.is_view else ", ".join(map(_quoted, key))
-        query = f"FROM {'.'.join(map(_quoted, relation.names))}"
+        order = "ALL" if relation.is_view else ", ".join(map(self.quote, key))
+        query = f"FROM {self.quote(*relation.names)}"
         result = self._connection.sql(f"{query} ORDER BY {order}" if order else query)
         reader: Any = result.to_arrow_reader(BATCH_ROWS)
         with spooled_table(reader.schema, reader) as table:
@@ -124,7 +133,3 @@ class _DuckDBConnection:
 
 def _data_type(declared: str) -> str:
     return next((ours for word, ours in DATA_TYPES.items() if word in declared), "string")
-
-
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'

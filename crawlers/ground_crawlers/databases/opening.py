@@ -18,14 +18,15 @@ SHOWN_TABLES = 5
 
 
 def find_table(
-    url: str, settings: Settings, uri: str | None = None, *, every_row: bool = False
+    url: str, settings: Settings, uri: str | None = None
 ) -> tuple[DatabaseCrawler, Observation]:
     """The table at the end of a URL, or the one with this `uri` in the database at the URL.
 
+    To run SQL on it, use the crawler's `connected()`, and `relation_of` the observation.
     Raises NotFound, Invalid if the URL holds several tables, and Unavailable.
     """
     location, inside = split_file_database(url) or (url, "")
-    crawler = DatabaseCrawler(location, settings, whole=True, every_row=every_row)
+    crawler = DatabaseCrawler(location, settings, whole=True, every_row=True)
     wanted = uri or f"{crawler.uri}/{inside}".removesuffix("/")
     listed = [seen for seen in crawler.observe() if isinstance(seen, Observation)]
     tables = [seen for seen in listed if not language_of(seen.uri)]
@@ -39,18 +40,23 @@ def find_table(
     return crawler, found
 
 
-def open_database_table(url: str, settings: Settings, uri: str | None, every_row: bool) -> Table:
-    """Read the table that `find_table` finds."""
-    crawler, found = find_table(url, settings, uri, every_row=every_row)
-    opened = crawler.open(found)
-    read = next(opened)
-    table = read.table
+def open_database_table(
+    url: str, settings: Settings, uri: str | None = None, first_rows: int = 0
+) -> Table:
+    """All the rows of the table that `find_table` finds, or only its `first_rows`.
+
+    A sample would give wrong sums, so a table that passes the source's budget raises Unreadable.
+    """
+    crawler, found = find_table(url, settings, uri)
+    if not first_rows:
+        crawler.plan([found], {})
+    opened = crawler.open(replace(found, first_rows=first_rows))
+    table = next(opened).table
 
     def scan(columns: Sequence[str], _keep_open: object = opened) -> Iterable[pa.RecordBatch]:
         yield from table.scan(columns)  # the spooled rows are deleted with `opened`
 
-    notes = (f"Only some of its {read.rows:,} rows were read.",) if read.rows else ()
-    return replace(table, scan=scan, notes=notes + table.notes)
+    return replace(table, scan=scan)
 
 
 def open_sql_table(url: str, settings: Settings, uri: str | None) -> SqlTable:

@@ -69,9 +69,12 @@ BUSY_SESSIONS = f"""
 OF_RELATION = """
     FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
     WHERE nspname = :schema AND relname = :name"""
+# The count of live rows is doubled if a session reports its inserts after it ran ANALYZE.
 STATE = f"""
     SELECT relispopulated, row_security_active(c.oid),
-      greatest(reltuples::int8, pg_stat_get_live_tuples(c.oid)) {OF_RELATION}"""
+      CASE WHEN reltuples > 0 THEN reltuples::int8 ELSE (
+        SELECT coalesce(sum(pg_stat_get_live_tuples(relid)), pg_stat_get_live_tuples(c.oid))::int8
+        FROM pg_partition_tree(c.oid)) END {OF_RELATION}"""
 # A domain has the type that it is over.
 COLUMNS = f"""
     WITH RECURSIVE typed AS (
@@ -108,7 +111,6 @@ ALWAYS_READ_ALIKE = {
     *("bool", "int2", "int4", "int8", "float4", "float8", "date", "timestamp", "timestamptz"),
     *("bytea", "bpchar", "varchar", "text", "uuid"),
 }
-OUT_OF_RANGE = "bool_or({0} < '0001-01-01' OR {0} >= '10000-01-01')"
 HIDDEN_ROWS = "Row-level security applies to this account, so some rows may be hidden from it."
 
 
@@ -191,18 +193,6 @@ class PostgreSqlConnection(SqlAlchemyConnection):
                 if is_domain or kind not in ALWAYS_READ_ALIKE
             )
             yield replace(found, reformatted=tuple(reformatted))
-
-    def _counted(
-        self, relation: DatabaseRelation, columns: list[SelectedColumn]
-    ) -> tuple[int, list[SelectedColumn]]:
-        """The number of rows, and the columns. One with a date such as infinity becomes text."""
-        dated = [column for column in columns if pa.types.is_temporal(column.arrow)]
-        tests = ["count(*)", *(OUT_OF_RANGE.format(column.sql) for column in dated)]
-        rows, *failed = self.query(f"SELECT {', '.join(tests)} FROM {self.quote(*relation.names)}")[
-            0
-        ]
-        as_text = {column.name for column, fails in zip(dated, failed, strict=True) if fails}
-        return rows, [self._column(c.name, "") if c.name in as_text else c for c in columns]
 
     def batches(self, text: str, schema: pa.Schema, rows: int) -> Iterator[pa.RecordBatch]:
         uses_psycopg = self._connection.dialect.driver == "psycopg"

@@ -11,6 +11,7 @@ from ground_crawlers.databases.engines import COMMENT
 FIRST_DAYS = 6  # Snowflake's function refuses to look back a week
 
 Query = Callable[[str], Sequence[Sequence[Any]]]
+LoggedQuery = Sequence[Any]  # when it ended, its user, its session and its text
 
 PG_EXTENSION = """
     SELECT extnamespace::regnamespace::text
@@ -23,17 +24,20 @@ PG_STATEMENTS = """
     GROUP BY userid, queryid ORDER BY min(query)"""
 
 
-def timed_history(query: Query, text: str, cursor: str) -> tuple[list[Use], str]:
-    """`text` selects the end, user, session and text of each query that ended after `{since}`."""
+def history_start(cursor: str) -> datetime:
+    """The time after which a log that has times is to be read."""
     earliest = datetime.now(UTC) - timedelta(days=FIRST_DAYS)
-    since = max(earliest, datetime.fromisoformat(cursor)) if cursor else earliest
-    rows = query(text.format(since=f"{since.astimezone(UTC):%Y-%m-%d %H:%M:%S.%f}"))
+    return max(earliest, datetime.fromisoformat(cursor).astimezone(UTC)) if cursor else earliest
+
+
+def timed_history(logged: Sequence[LoggedQuery], since: datetime) -> tuple[list[Use], str]:
+    """Others' uses among the queries that ended after `since`, and the next cursor."""
     uses = [
         Use(user or "unknown", ended, query=sql, session=session and str(session))
-        for ended, user, session, sql in rows
+        for ended, user, session, sql in logged
         if sql and COMMENT not in sql
     ]
-    return uses, max((row[0] for row in rows), default=since).isoformat()
+    return uses, max((row[0] for row in logged), default=since).isoformat()
 
 
 def counted_history(query: Query, cursor: str) -> tuple[list[Use], str]:

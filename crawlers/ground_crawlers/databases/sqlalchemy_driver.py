@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
-from itertools import chain
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from itertools import chain, compress, repeat, takewhile
 from typing import Any
 
 import pyarrow as pa
@@ -24,15 +24,16 @@ from ground_crawlers.databases.database import (
     Statistics,
     TableStatistics,
 )
-from ground_crawlers.databases.engines import Engine
+from ground_crawlers.databases.engines import COMMENT, Engine
 from ground_crawlers.databases.pushdown import read_pushed_down
 from ground_crawlers.databases.pushdown.queries import PushdownQueries
-from ground_crawlers.databases.query_history import timed_history
+from ground_crawlers.databases.query_history import history_start, timed_history
 from ground_crawlers.databases.sampling import sample_queries
 from ground_crawlers.databases.values import (
     SelectedColumn,
     as_batch,
     as_table,
+    conformed,
     schema_of,
     selected_column,
 )
@@ -43,10 +44,17 @@ SYSTEM_SCHEMAS = {"information_schema", "mysql", "performance_schema", "pg_catal
 
 
 class SqlAlchemyConnection:
-    """Implements DatabaseConnection."""
+    """Implements DatabaseConnection. `scope` has any schema and table that its URL names."""
 
-    def __init__(self, connection: sql.Connection, engine: Engine, source: SourceSettings) -> None:
+    def __init__(
+        self,
+        connection: sql.Connection,
+        engine: Engine,
+        source: SourceSettings,
+        scope: tuple[str, ...],
+    ) -> None:
         self._connection, self._engine, self._source = connection, engine, source
+        self._scope = scope
         self._inspector = sql.inspect(connection)
         self._session = [statement.format(seconds=source.timeout) for statement in engine.session]
         self.dialect: str | None = engine.dialect
@@ -54,7 +62,6 @@ class SqlAlchemyConnection:
             self.query(statement)
 
     def query(self, text: str) -> Sequence[Sequence[Any]]:
-        """Run SQL exactly as it is written."""
         result = self._connection.exec_driver_sql(text, execution_options={"no_parameters": True})
         return result.all() if result.returns_rows else ()
 
@@ -92,12 +99,15 @@ class SqlAlchemyConnection:
             for name in dict.fromkeys([*views, *inspector.get_table_names(schema or None)]):
                 # BigQuery's dialect puts the dataset before each name.
                 own = name.removeprefix(f"{schema}.") if self.dialect == "bigquery" else name
-                yield DatabaseRelation(schema, own, name in views)
+                if self._scope[1:] in ((), (own.casefold(),)):
+                    yield DatabaseRelation(schema, own, name in views)
 
     def _schemas(self) -> list[str]:
         if self.dialect == "sqlite" or self._implied_schema():
             return [""]
         schemas = self._inspector.get_schema_names()
+        if self._scope:
+            return [schema for schema in schemas if schema.casefold() == self._scope[0]]
         return [schema for schema in schemas if schema.lower() not in SYSTEM_SCHEMAS]
 
     def _implied_schema(self) -> str | None:
@@ -130,6 +140,14 @@ class SqlAlchemyConnection:
     def statistics_delay(self) -> float:
         return 0
 
+    def pushes_down(self, rows: int) -> bool:
+        return bool(self._engine.hashes) and not self._source.sample_rows and rows > self._limit()
+
+    def _limit(self) -> int:
+        """The most rows that are read of a table."""
+        default = BILLED_WHOLE_ROWS if self._engine.is_billed else WHOLE_ROWS
+        return self._source.sample_rows or self._source.whole_rows or default
+
     def routines(self, only: DatabaseRelation | None = None) -> dict[tuple[str, str], str]:
         overloads = defaultdict(list)
         for at, (text,) in self._by_name(self._engine.routines):
@@ -140,8 +158,9 @@ class SqlAlchemyConnection:
     def history(self, cursor: str) -> tuple[list[Use], str]:
         if not (text := self._engine.history):
             return [], cursor
-        location = str(getattr(self._connection.dialect, "location", None) or "us").lower()
-        return timed_history(self.optional_query, text.replace("{location}", location), cursor)
+        since = history_start(cursor)
+        logged = self.optional_query(text.format(since=f"{since:%Y-%m-%d %H:%M:%S.%f}"))
+        return timed_history(logged, since)
 
     def declarations(self, relation: DatabaseRelation) -> Declarations:
         inspector, at = self._inspector, (relation.name, relation.schema or None)
@@ -181,7 +200,8 @@ class SqlAlchemyConnection:
     def rows(
         self, relation: DatabaseRelation, key: Sequence[str], seen: Observation
     ) -> AbstractContextManager[Found]:
-        return self._read(relation, self._columns(relation), key, seen, self._count(relation))
+        rows, columns = self._counted(relation, self._columns(relation))
+        return self._read(relation, columns, key, seen, rows)
 
     def pushdown_queries(self, relation: DatabaseRelation) -> tuple[PushdownQueries, int] | None:
         """The queries that this engine can run on a table, and its number of rows."""
@@ -194,11 +214,19 @@ class SqlAlchemyConnection:
     def _counted(
         self, relation: DatabaseRelation, columns: list[SelectedColumn]
     ) -> tuple[int, list[SelectedColumn]]:
-        """The number of rows, and the columns as they must be selected to keep every value."""
-        return self._count(relation), columns
-
-    def _count(self, relation: DatabaseRelation) -> int:
-        return int(self.query(f"SELECT COUNT(*) FROM {self.quote(*relation.names)}")[0][0])
+        """The number of rows, and the columns. One with a date such as infinity becomes text."""
+        test, as_text = self._engine.out_of_range or "", self._engine.as_text
+        dated = [column for column in columns if test and pa.types.is_temporal(column.arrow)]
+        counts = ["*", *(f"CASE WHEN {test.format(column.sql)} THEN 1 END" for column in dated)]
+        selected = ", ".join(f"COUNT({each})" for each in counts)
+        ((rows, *failed),) = self.query(f"SELECT {selected} FROM {self.quote(*relation.names)}")
+        texts = {
+            column.name: SelectedColumn(
+                column.name, column.quoted, as_text.format(column.quoted), pa.string(), "string"
+            )
+            for column in compress(dated, failed)
+        }
+        return int(rows), [texts.get(column.name, column) for column in columns]
 
     @contextmanager
     def _read(
@@ -217,12 +245,10 @@ class SqlAlchemyConnection:
             .select_from(sql.text(f"{name} t".replace(":", r"\:")))
             .order_by(*map(sql.literal_column, order))
         )
-        engine, source = self._engine, self._source
-        default = BILLED_WHOLE_ROWS if engine.is_billed else WHOLE_ROWS
-        limit = source.sample_rows or source.whole_rows or default
-        only_first = not source.sample_rows and 0 < seen.first_rows < rows
-        limit = seen.first_rows if only_first else limit
-        if rows > limit and engine.hashes and not (source.sample_rows or only_first):
+        engine = self._engine
+        only_first = not self._source.sample_rows and 0 < seen.first_rows < rows
+        limit = seen.first_rows if only_first else self._limit()
+        if self.pushes_down(rows) and not only_first:
             pushed = PushdownQueries(name, columns, engine.dialect, engine.hashes)
             with read_pushed_down(self, pushed, key, seen.cursor, rows) as found:
                 yield found
@@ -240,12 +266,21 @@ class SqlAlchemyConnection:
         results = (self._connection.execute(query) for query in queries)
         chunks = chain.from_iterable(result.partitions(CHUNK_ROWS) for result in results)
         with as_table(columns, (as_batch(chunk, schema) for chunk in chunks)) as table:
-            table.notes += (note,)
+            table.notes += () if only_first else (note,)
             yield Found(table, rows=rows)
 
     def batches(self, text: str, schema: pa.Schema, rows: int) -> Iterator[pa.RecordBatch]:
         """The result of a query, which has about so many `rows`."""
         options = {"no_parameters": True, "yield_per": CHUNK_ROWS}
+        if in_arrow := self._engine.arrow_batches:
+            with closing(self._connection.connection.cursor()) as cursor:
+                cursor.execute(f"{COMMENT} {text}")
+                if (parts := in_arrow(cursor)) is None:
+                    chunks = takewhile(len, map(cursor.fetchmany, repeat(CHUNK_ROWS)))
+                    yield from (as_batch(chunk, schema) for chunk in chunks)
+                else:
+                    yield from (conformed(b, schema) for part in parts for b in part.to_batches())
+            return
         with self._connection.exec_driver_sql(text, execution_options=options) as result:
             for chunk in result.partitions(CHUNK_ROWS):
                 yield as_batch(chunk, schema)

@@ -4,10 +4,13 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from datetime import timedelta
+from decimal import Decimal
 from types import NoneType
 from typing import Any, Literal
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sql
 
 from ground.model.layout import Layout
@@ -30,7 +33,8 @@ TYPES = (
 # Types that their dialects derive from none of the above, or do not mark as having a zone.
 NUMBERS = {"MONEY", "SMALLMONEY", "YEAR", "DECFLOAT"}
 ZONED = {"DATETIMEOFFSET", "TIMESTAMP_TZ", "TIMESTAMP_LTZ"}
-NESTED = {"ARRAY", "MAP", "ROW", "JSON"}
+ZONED_IN = {("bigquery", "TIMESTAMP"), ("databricks", "TIMESTAMP")}
+NESTED = {"ARRAY", "JSON", "MAP", "OBJECT", "ROW", "STRUCT", "SUPER", "VARIANT"}
 WIDE_INTEGERS = {"oracle", "clickhouse", "clickhousedb"}  # theirs may pass 64 bits
 
 
@@ -53,6 +57,7 @@ class SelectedColumn:
 
 def selected_column(name: str, quoted: str, kind: Any, engine: str) -> SelectedColumn:
     """A column of this SQLAlchemy type. Any other than the plain ones is read as text."""
+    is_zoned = type(kind).__name__ in ZONED or (engine, type(kind).__name__) in ZONED_IN
     kind = getattr(kind, "nested_type", None) or getattr(kind, "impl_instance", kind)
     arrow, data_type = next(
         ((arrow, data_type) for family, arrow, data_type in TYPES if isinstance(kind, family)),
@@ -65,7 +70,7 @@ def selected_column(name: str, quoted: str, kind: Any, engine: str) -> SelectedC
     )
     if is_wide or (engine == "sqlite" and data_type != "binary"):  # any column holds any value
         arrow = pa.string()
-    elif type(kind).__name__ in ZONED or (data_type == "timestamp" and kind.timezone):
+    elif is_zoned or (data_type == "timestamp" and kind.timezone):
         arrow, data_type = pa.timestamp("us", "UTC"), "timestamp"
     untyped = type_name(arrow) != data_type or isinstance(kind, sql.types.NullType)
     column = SelectedColumn(name, quoted, quoted, arrow, data_type, untyped)
@@ -93,6 +98,23 @@ def as_batch(rows: Sequence[Sequence[Any]], schema: pa.Schema) -> pa.RecordBatch
     return pa.record_batch([*map(as_array, zip(*rows, strict=True), schema.types)], schema=schema)
 
 
+def conformed(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    """A driver's own Arrow batch, with the values that `as_batch` would give for its rows."""
+    return pa.record_batch([*map(_conformed, batch.columns, schema.types)], schema=schema)
+
+
+def _conformed(cells: pa.Array, kind: pa.DataType) -> pa.Array:
+    if pa.types.is_timestamp(kind):
+        return cells.cast(kind, safe=False)  # to microseconds
+    if kind != pa.string() or kind == cells.type:
+        return cells.cast(kind)
+    if pa.types.is_integer(cells.type) or pa.types.is_decimal(cells.type):
+        text = cells.cast(kind)
+        if not pc.match_substring(text, "E").true_count:
+            return text
+    return as_array(cells.to_pylist(), kind)
+
+
 def as_array(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
     """Raises ArrowInvalid rather than round a value."""
     if kind == pa.string():
@@ -101,13 +123,18 @@ def as_array(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
                 return pa.array(values, pa.int64()).cast(kind)
         values = [v if v is None or type(v) is str else _as_text(v) for v in values]
     elif pa.types.is_temporal(kind):
-        values = [None if type(v) is str else v for v in values]  # MySQL's 0000-00-00
+        values = [None if type(v) is str else v for v in values]  # MySQL's 2026-02-31
     elif kind != pa.binary():
         return pa.array(values).cast(kind)
     return pa.array(values, kind)
 
 
 def _as_text(value: object) -> str:
-    if isinstance(value, dict | list):
+    if isinstance(value, Decimal):
+        return f"{value:f}"
+    if isinstance(value, timedelta):  # which is how MySQL's TIME arrives
+        hours, rest = divmod(abs(value), timedelta(hours=1))
+        return f"{'-' * (value.days < 0)}{hours:02}{str(rest).removeprefix('0')}"
+    if isinstance(value, dict | list | tuple):
         return json.dumps(value, default=str, ensure_ascii=False)
     return value.hex() if isinstance(value, bytes | memoryview) else str(value)

@@ -48,7 +48,7 @@ class TableLocation:
     def open(self, settings: Settings) -> Iterator[Table]:
         name = self.source
         if isinstance(name, str) and is_in_database(name):
-            yield open_in_database(name, settings, self.uri, every_row=True)
+            yield open_in_database(name, settings, self.uri)
         elif isinstance(name, str) and (self.snapshot or _is_folder(name)):
             yield from _open_folder(name, settings, self.snapshot)
         else:

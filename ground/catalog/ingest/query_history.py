@@ -40,7 +40,7 @@ def recording_query_history(
 
         history = replace(history, uses=normalised(history.uses, history.dialect))
         uris = (seen.uri for seen in listed if isinstance(seen, Observation))
-        tables = [source.name_of(uri) for uri in uris if not language_of(uri)]
+        tables = {uri: source.name_of(uri) for uri in uris if not language_of(uri)}
         scripts = client.call(record_logged_writes, source.name, history, tables)
     yield scripts > 0
     if history and history.uses:
@@ -55,9 +55,9 @@ def history_cursor(ctx: Context, uri: str) -> str:
 
 @operation("POST /query-history/writes", "writer")
 def record_logged_writes(
-    ctx: Context, source: str, history: QueryHistory, tables: list[str]
+    ctx: Context, source: str, history: QueryHistory, tables: dict[str, str]
 ) -> int:
-    """Record the statements that wrote a source's `tables`. The end of its crawl links them."""
+    """Record the statements that wrote a source's `tables`, which are names by URI."""
     from ground.catalog.integrations.query_history.logged_scripts import record_logged_scripts
     from ground.catalog.integrations.query_history.normalisation import normalised
 

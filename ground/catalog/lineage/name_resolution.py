@@ -39,6 +39,7 @@ from ground.model.names import (
 from ground.model.projects import BOUND_IDS, BOUND_NAMES
 from ground.model.script_lineage import STAR, ScriptLineage
 from ground.model.uris import table_uri
+from ground.storage.ports import GraphStore
 
 DEFAULT_SCHEMAS = ("main", "public", "dbo", "default")
 BINDINGS = BOUND_NAMES, BOUND_IDS
@@ -266,8 +267,9 @@ class References(Mapping[str, Sequence[str]]):
                 self.problems[reference] = (
                     f'"{reference}" could be any of {names}; write more of its name'
                 )
-                break
-        return []
+                return []
+        found = self._nearest(tables_by_uri(self._tx.store, name))
+        return found if len(found) == 1 else []
 
     def _has_rows(self, named: NamedItem) -> bool:
         """A chart or a metric may have the name of a table, but SQL cannot read it."""
@@ -279,6 +281,17 @@ class References(Mapping[str, Sequence[str]]):
         folder, source = posixpath.dirname(self._name), self._name.partition("/")[0]
         beside = [named for named in found if posixpath.dirname(named.name) == folder]
         return beside or [named for named in found if named.name.startswith(f"{source}/")] or found
+
+
+def tables_by_uri(store: GraphStore, qualified: str) -> list[NamedItem]:
+    """The tables whose URIs end with a dotted name. A source's name may stand for their schema."""
+    words = segments(qualified)
+    if len(words) < 2 or _is_path(qualified):
+        return []
+    found = candidates(store, qualified.rpartition(".")[2], "dataset")
+    heads = store.latest([named.id for named in found])
+    uris = {id: str(head.tags.get(URI, "")) for id, head in heads.items()}
+    return [named for named in found if segments(uris.get(named.id, ""))[: len(words)] == words]
 
 
 def _is_stored(named: NamedItem) -> bool:

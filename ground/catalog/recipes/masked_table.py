@@ -18,7 +18,9 @@ from ground.tables import Table, open_table
 from ground.tables.databases import open_in_database
 
 
-def open_dataset(client: Client, name: str, layout: Layout | None = None) -> Table:
+def open_dataset(
+    client: Client, name: str, layout: Layout | None = None, first_rows: int = 0
+) -> Table:
     """The dataset's file as it is now, masked as the catalog masks it.
 
     Raises NotFound for one that the caller may not see, and Invalid if it is in no one file or
@@ -27,7 +29,8 @@ def open_dataset(client: Client, name: str, layout: Layout | None = None) -> Tab
     dataset = client.call(reads.dataset, name)
     if dataset.uri and is_in_database(dataset.uri):
         settings = client.connection.settings
-        table = open_in_database(database_url(dataset.uri, settings), settings, dataset.uri)
+        url = database_url(dataset.uri, settings)
+        table = open_in_database(url, settings, dataset.uri, first_rows)
     else:
         file, part = locate_table(client, dataset.id)
         table = open_table(file, layout=layout, part=part)

@@ -1,4 +1,7 @@
-"""Dates and times that a database can hold and most programs cannot: infinity, 20222, 24:00."""
+"""Dates and times that a database can hold and most programs cannot: infinity, 20222, 24:00.
+
+MySQL's dates with a zero day or month are among them.
+"""
 
 from collections.abc import Iterator
 
@@ -9,10 +12,9 @@ from ground.structure.columns import DistinctValues
 from ground.structure.domains.base import fits
 
 _DAY, _CLOCK = r"-[0-9]{2}-[0-9]{2}", r"[0-9]{2}:[0-9]{2}:[0-9]{2}[-+.:0-9]*"
-_TIME = f"(?:[ T]{_CLOCK})?"
-_OUT_OF_RANGE = (
-    f"-?infinity|[0-9]{{5,7}}{_DAY}{_TIME}|[0-9]{{4}}{_DAY}{_TIME} BC|24:00:00[-+.:0-9]*"
-)
+_TIME = f"(?:[ T]{_CLOCK}(?: UTC)?)?"
+_BAD_DATE = f"(?:(?:[+]?[0-9]{{5,7}}|-[0-9]{{4,7}}|0000){_DAY}|[0-9]{{4}}-(?:00-..|..-00))"
+_OUT_OF_RANGE = f"-?infinity|{_BAD_DATE}{_TIME}|[0-9]{{4}}{_DAY}{_TIME} BC|24:00:00[-+.:0-9]*"
 _OF_THE_KIND = f"{_OUT_OF_RANGE}|[0-9]{{4}}{_DAY}{_TIME}|{_CLOCK}"
 FIRST_VALUES = 8  # enough to rule out other text before all of it is matched
 

@@ -112,7 +112,7 @@ def _script(script: "Script") -> Iterator[str]:
 def _dataset(dataset: "Dataset") -> Iterator[str]:
     rows = cell(dataset.rows)
     if any(column.estimated for column in dataset.columns):
-        rows += " (distinct counts and frequent values are from a sample)"
+        rows += " (distinct counts, frequent values and the extremes of text are from a sample)"
     elif dataset.rows_seen != dataset.rows:
         rows += f" (the statistics are from a sample of {dataset.rows_seen:,})"
     keys = [dataset.primary_key] if dataset.primary_key else dataset.keys[:3]

@@ -125,9 +125,8 @@ def _plan(plan: "ScanPlan") -> Iterator[str]:
     size = f", about {plan.size / 1e6:,.1f} MB" if plan.size else ""
     unchanged = len(plan.scans) - len(due)
     yield f"{bold(plan.source)}: would read {read}{size}, and skip {unchanged:,} unchanged."
-    yield from table(
-        ("name", "action", "rows", "bytes"), ((s.name, s.action, s.rows, s.size) for s in due)
-    )
+    rows = ((s.name, "push down" if s.pushed_down else s.action, s.rows, s.size) for s in due)
+    yield from table(("name", "action", "rows", "bytes"), rows)
 
 
 def _as_list(result: Any) -> list[Any]:

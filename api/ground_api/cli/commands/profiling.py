@@ -40,17 +40,24 @@ layout_option = click.option(
 )
 
 
-def table_of(source: str, part: str | None, layout: "Layout") -> "Table":
-    """The table in a file or at a URL, or else the catalog's dataset of that name."""
-    from ground.tables import open_table
+def table_of(source: str, part: str | None, layout: "Layout", first_rows: int = 0) -> "Table":
+    """The table in a file or at a URL, or else the catalog's dataset of that name.
 
+    With `first_rows`, a database need send no more than these.
+    """
+    from ground.model.sources import is_in_database
+    from ground.tables import open_table
+    from ground.tables.databases import open_in_database
+
+    if first_rows and not part and is_in_database(source):
+        return open_table(open_in_database(source, first_rows=first_rows))
     if is_file_or_url(source) or part:
         return open_table(source, layout=layout, part=part)
     from ground.catalog.catalog import client_of
     from ground.catalog.recipes.masked_table import open_dataset
 
     try:
-        return open_dataset(client_of(catalog(existing=True)), source, layout)
+        return open_dataset(client_of(catalog(existing=True)), source, layout, first_rows)
     except NotFound as error:
         raise NotFound(f'There is no file "{source}". {error}') from None
 
@@ -163,7 +170,8 @@ def cat(source: str, as_text: bool, limit: int | None, as_json: bool, **where: A
     from ground.profiling.preview import first_rows, json_rows
     from ground.tables import read
 
-    opened, shown = table_of(source, **where), limit or SHOWN_ROWS
+    shown = limit or SHOWN_ROWS
+    opened = table_of(source, first_rows=0 if as_json else shown + 1, **where)
     if as_json:
         for piece in json_rows(read(opened, as_text).slice(0, limit)):
             click.echo(piece, nl=False)

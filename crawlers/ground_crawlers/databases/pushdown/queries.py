@@ -17,6 +17,7 @@ PRIME = 2_147_483_647  # two numbers below it multiply within 64 bits
 NULL_HASH = 1_234_567_891
 WEIGHTS = 65_521
 SAMPLE_SCALE = 1_000_003
+SHARE_OF_KEYS = 251  # one in so many
 EPOCH = date(1970, 1, 1)
 NUMBERS, TIMES = ("integer", "float", "decimal"), ("date", "timestamp")
 
@@ -36,6 +37,10 @@ class PushdownQueries:
     hashes: dict[str, str]
     by: int | None = None
 
+    def positioned(self) -> list[int]:
+        """The columns that can give each row a position."""
+        return [n for n in self._numbers if self.columns[n].data_type in ("integer", *TIMES)]
+
     def ends(self, candidates: Sequence[int]) -> str:
         """The least and greatest position by each of these columns."""
         positions = (
@@ -44,9 +49,15 @@ class PushdownQueries:
         )
         return self._render(f"SELECT {', '.join(f'MIN({p}), MAX({p})' for p in positions)} FROM t")
 
+    def distinct_in_share(self, number: int) -> str:
+        """The rows and the distinct values, in a small share of an integer column's values."""
+        c = f"c{number}"
+        some = f"({c} % {SHARE_OF_KEYS} + {SHARE_OF_KEYS}) % {SHARE_OF_KEYS} = 1"
+        return self._render(f"SELECT COUNT({c}), COUNT(DISTINCT {c}) FROM t WHERE {some}")
+
     def nth_value(self, span: Span, number: int) -> str:
-        first = f"SELECT c{self.by} FROM t WHERE {self._within(span)} ORDER BY 1 LIMIT {number}"
-        return self._render(f"SELECT MAX(c{self.by}) FROM ({first}) AS f")
+        first = f"SELECT c{self.by} FROM t WHERE {self._within(span)} ORDER BY c{self.by}"
+        return self._render(f"SELECT MAX(c{self.by}) FROM ({first} LIMIT {number}) AS f")
 
     def summary(self, width: int, newest: object) -> str:
         """For each range of positions, apart for the rows past `newest`: see `Summary`."""
@@ -79,14 +90,23 @@ class PushdownQueries:
             found |= {"min_col_len": f"MIN(LENGTH({c}))", "max_col_len": f"MAX(LENGTH({c}))"}
         return found
 
-    def rows(self, share: float, spans: Sequence[Span], newest: object, is_key: bool) -> str:
+    def rows(
+        self,
+        share: float,
+        spans: Sequence[Span],
+        newest: object,
+        grown: Sequence[Span],
+        is_key: bool,
+    ) -> str:
         """A random `share` of the rows and all in the spans, each with: is it sampled, is it new?
 
-        A row is sampled by its hash, so an unchanged table always gives the same sample.
+        A row is sampled by its hash, so an unchanged table always gives the same sample. It counts
+        as new if it is past `newest`, or in a span that has `grown`.
         """
         hashed = f"CAST(h{self.by} AS BIGINT)" if is_key else self._row_hash()
         sampled = f"ABS({hashed}) % {SAMPLE_SCALE} < {max(1, round(share * SAMPLE_SCALE))}"
-        marks = (f"CASE WHEN {test} THEN 1 ELSE 0 END" for test in (sampled, self._after(newest)))
+        is_new = " OR ".join([self._after(newest), *map(self._within, grown)])
+        marks = (f"CASE WHEN {test} THEN 1 ELSE 0 END" for test in (sampled, is_new))
         selected = ", ".join([*(f"v{n}" for n in self._numbers), *marks])
         wanted = " OR ".join([sampled, *map(self._within, spans)])
         order = self._row_hash() if self.by is None else f"c{self.by}, {self._row_hash()}"

@@ -70,6 +70,10 @@ def summed(parts: Iterable[tuple[int, Sequence[int]]]) -> dict[int, Checksums]:
     return totals
 
 
+def rows_in(checksums: dict[int, Checksums], start: int) -> int:
+    return checksums.get(start, (0,))[0]
+
+
 def compare(old: Ranges, now: dict[int, Checksums], appended: int) -> tuple[RowChange, list[int]]:
     """The change, and the ranges that changed, given the checksums without the `appended` rows.
 

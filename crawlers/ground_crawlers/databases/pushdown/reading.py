@@ -1,6 +1,5 @@
 """Reading a table by push-down: one summary of it all, then its new, changed and sampled rows."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -20,12 +19,13 @@ from ground.profiling import profile
 from ground.profiling.sampling import Sampler
 from ground.quality.row_changes.new_rows import profile_new_rows
 from ground.tables import Table
-from ground_crawlers.databases.pushdown.queries import TIMES, PushdownQueries
+from ground_crawlers.databases.pushdown.queries import PushdownQueries
+from ground_crawlers.databases.pushdown.range_column import choose_ranges
 from ground_crawlers.databases.pushdown.ranges import (
-    FIRST_RANGES,
     NO_POSITION,
     Ranges,
     compare,
+    rows_in,
     summed,
 )
 from ground_crawlers.databases.pushdown.statistics import with_exact_statistics
@@ -34,16 +34,13 @@ from ground_crawlers.databases.values import as_table, schema_of
 SAMPLE_ROWS = 100_000
 CHANGED_ROWS = 400_000  # of changed ranges, and of those that changed lately
 NEW_ROWS = 10_000_000
-MAX_POSITION = 2**62
 MAX_SPANS = 200
-MIN_KEY_WIDTH = 64  # so that the ranges, which are stored, give away no key
-ROWS_PER_KEY = 10  # with more than this, an integer column is not taken for a key
-KEY_NAME = re.compile(r"(id|key|no|number|seq)$", re.I)
 NOTE = (
     "The database computed the counts, extremes and averages of all rows. Values were checked in "
     "a random sample, and in the newest and the changed rows."
 )
 UNCHECKED = "So many rows are new or changed that only some of them were checked."
+MIXED = "Rows were added among older ones, and their statistics were judged together."
 UNLOCATED = "It has no integer or date column by which to find its new and changed rows."
 
 
@@ -62,10 +59,10 @@ def read_pushed_down(
     names = tuple(column.name for column in columns)
     old = Ranges.from_cursor(cursor) if cursor else None
     if old and (
-        old.columns != names or (old.by is not None and old.by not in _candidates(queries))
+        old.columns != names or (old.by is not None and old.by not in queries.positioned())
     ):
         old = None
-    layout = old or _choose_ranges(database, queries, key, rows)
+    layout = old or choose_ranges(database.query, queries, key, rows)
     queries = replace(queries, by=layout.by)
     newest = _newest_value(database, queries, old) if old else None
 
@@ -82,17 +79,24 @@ def read_pushed_down(
     appended = sorted({start for start, is_new, _ in parts if is_new}, reverse=True)
     new_rows = sum(sums[0] for _, is_new, sums in parts if is_new)
     change, changed = None, sorted(now.checksums)[-1:]
+    grown: list[int] = []
     if old:
         earlier = summed((start, sums) for start, is_new, sums in parts if not is_new)
         change, changed = compare(old, earlier, new_rows)
-    now, is_complete = _with_ranges_to_read(now, appended, changed)
+        if change.added > 2 * new_rows:  # most came late, or on the same day as the last
+            grown = [s for s in changed if rows_in(earlier, s) > rows_in(old.checksums, s)]
+            new_rows = change.added
+    now, is_complete = _with_ranges_to_read(now, appended + grown[:MAX_SPANS], changed)
+    grown = [start for start in grown if start in now.read]
+    is_mixed = old is not None and any(start in old.checksums for start in grown)
 
     share = min(1, SAMPLE_ROWS / max(1, rows))
     marks: list[np.ndarray] = []
-    text = queries.rows(share, now.spans(now.read), newest, now.is_key)
+    text = queries.rows(share, now.spans(now.read), newest, now.spans(grown), now.is_key)
     with as_table(columns, _unmarked(database, text, schema_of(columns), marks)) as table:
         sampled, is_new = np.concatenate([np.zeros((2, 0), bool), *marks], axis=1)
         table.notes += (NOTE, *[UNLOCATED if now.by is None else UNCHECKED] * (not is_complete))
+        table.notes += (MIXED,) * is_mixed
         pushed = PushedDown(
             _profile(_only(table, sampled), queries, summary, rows),
             digest,
@@ -102,37 +106,6 @@ def read_pushed_down(
             _delivery(_only(table, is_new), new_rows) if is_new.any() else None,
         )
         yield Found(table, rows=rows, pushed_down=pushed)
-
-
-def _candidates(queries: PushdownQueries) -> list[int]:
-    """The columns that can give each row a position."""
-    return [
-        n for n, column in enumerate(queries.columns) if column.data_type in ("integer", *TIMES)
-    ]
-
-
-def _choose_ranges(
-    database: QueryRunner, queries: PushdownQueries, key: Sequence[str], rows: int
-) -> Ranges:
-    """Ranges of the column that is likeliest only to rise: a key, else a time, else any integer."""
-    columns, candidates = queries.columns, _candidates(queries)
-    names = tuple(column.name for column in columns)
-    ends = database.query(queries.ends(candidates))[0] if candidates else ()
-    spans = {
-        n: int(high) - int(low) + 1
-        for n, low, high in zip(candidates, ends[::2], ends[1::2], strict=True)
-        if low is not None and max(-int(low), int(high)) < MAX_POSITION
-    }
-    integers = [n for n in spans if columns[n].data_type == "integer"]
-    keys = [n for n in integers if (names[n],) == tuple(key)]
-    wide = [n for n in integers if spans[n] * ROWS_PER_KEY >= rows and KEY_NAME.search(names[n])]
-    times = [n for n in spans if n not in integers]
-    by = next(iter([*keys, *wide, *times, *sorted(integers, key=lambda n: -spans[n])]), None)
-    if by is None:
-        return Ranges(names, None, False, 1)
-    width = 1 << ((spans[by] - 1) // FIRST_RANGES).bit_length()
-    is_key = by in keys or by in wide
-    return Ranges(names, by, is_key, max(width, MIN_KEY_WIDTH) if is_key else width)
 
 
 def _newest_value(database: QueryRunner, queries: PushdownQueries, old: Ranges) -> object:

@@ -6,8 +6,8 @@ that it read.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache, partial
 
@@ -35,6 +35,8 @@ _WRITES = re.compile(r"\b(?:INSERT|CREATE|MERGE|UPDATE|DELETE|INTO|COPY|RENAME)\
 _CREATES = re.compile(r"CREATE\b|ALTER\b.*\bRENAME TO\b|SELECT\b.*\bINTO\b", re.I)
 _TEMPORARY = re.compile(r"CREATE (?:\w+ ){0,3}(?:TEMP\w*|VOLATILE) |.*\bINTO TEMP(ORARY)? ", re.I)
 _VIEW = re.compile(r"CREATE (?:\w+ ){0,3}VIEW ", re.I)
+_STATEMENT = re.compile(r"""(?:"[^"]*"|`[^`]*`|[^;])+""")  # its strings are stripped by now
+_BLOCK = re.compile(r"\bCREATE (?:\w+ ){0,3}(?:PROC\w*|FUNCTION|TRIGGER) ", re.I)
 
 Paragraph = tuple[str, ...]
 
@@ -52,11 +54,11 @@ def record_logged_scripts(
     uses: Sequence[Use],
     dialect: str | None,
     source: str = "",
-    tables: Collection[str] | None = None,
+    tables: Mapping[str, str] | None = None,
 ) -> int:
     """Record the writes among normalised uses, for `source` to link. Returns the tables written.
 
-    Given the names of the source's `tables`, any other is taken to be temporary.
+    Given the names of the source's `tables` by URI, any other is taken to be temporary.
     """
     name_of = cache(partial(_cataloged_name, ctx) if tables is None else _finder(tables))
     written = _writes_by_table(uses, dialect, name_of, with_views=tables is None)
@@ -70,20 +72,23 @@ def _cataloged_name(ctx: Context, table: str) -> str:
     return found[0].name if len(found) == 1 else table
 
 
-def _finder(names: Collection[str]) -> Callable[[str], str | None]:
-    """A function from a table in a statement to the one of these names that it means."""
+def _finder(names: Mapping[str, str]) -> Callable[[str], str | None]:
+    """A function from a table in a statement to its dataset, given datasets' names by URI.
+
+    It goes by URIs, since a source may have another name than its database or schema.
+    """
     by_last_word = defaultdict(list)
-    for name in names:
-        by_last_word[segments(name)[0]].append(NamedItem("", name, "dataset"))
+    for uri, name in names.items():
+        by_last_word[segments(uri)[0]].append(NamedItem(name, uri, "dataset"))
 
     def find(table: str) -> str | None:
-        words = segments(table)[:2]  # the source may have another name than its database
+        words = segments(table)
         alike = by_last_word.get(words[0], []) if words else []
         found = best_name_matches(
             table, (n for n in alike if segments(n.name)[: len(words)] == words)
         )
         found = found if len(found) == 1 else [n for n in found if "/public/" in n.name]
-        return found[0].name if len(found) == 1 else None
+        return found[0].id if len(found) == 1 else None
 
     return find
 
@@ -98,9 +103,9 @@ def _writes_by_table(
 
     written: dict[str, _Writes] = defaultdict(_Writes)
     sessions: dict[tuple[str, str | None], dict[str, Paragraph]] = defaultdict(dict)
-    for use in _in_order([use for use in uses if use.query and parsed(use.query)[1]]):
-        query, temporary = (use.query or "").removesuffix(";"), sessions[use.user, use.session]
-        inputs, outputs = parsed(use.query)
+    for use in _in_order([use for use in _one_statement_each(uses) if parsed(use.query)[1]]):
+        query, temporary = use.query or "", sessions[use.user, use.session]
+        inputs, outputs = parsed(query)
         earlier = [line for table in inputs for line in temporary.get(table.casefold(), ())]
         paragraph, creates = (*dict.fromkeys(earlier), query), bool(_CREATES.match(query))
         for table in outputs:
@@ -115,6 +120,15 @@ def _writes_by_table(
                     writes.paragraphs.clear()
                 writes.paragraphs[query], writes.time = paragraph, _time_of(use)
     return written
+
+
+def _one_statement_each(uses: Sequence[Use]) -> Iterator[Use]:
+    for use in uses:
+        if use.query and ";" in use.query and not _BLOCK.search(use.query):
+            parts = (part.strip() for part in _STATEMENT.findall(use.query))
+            yield from (replace(use, query=part) for part in parts if part)
+        elif use.query:
+            yield replace(use, query=use.query[:-1]) if use.query.endswith(";") else use
 
 
 def _in_order(uses: list[Use]) -> Iterator[Use]:

@@ -11,6 +11,7 @@ from ground.catalog.core.names import candidates
 from ground.catalog.core.records.stewardship import USAGE_COUNTS, USAGE_TOTALS, StoredUsage
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.integrations.query_history.parsed_queries import joins_in, tables_in
+from ground.catalog.lineage.name_resolution import tables_by_uri
 from ground.catalog.search.hits import popularity
 from ground.model.credentials import without_secrets
 from ground.model.names import NamedItem
@@ -52,6 +53,7 @@ def _key_finder(
     @cache
     def named(name: str, type: str = "dataset") -> NamedItem | None:
         found = [each for each in candidates(store, name, type) if each.state != "mentioned"]
+        found = found or (tables_by_uri(store, name) if type == "dataset" else [])
         found = [each for each in found if source is None or each.name.startswith(f"{source}/")]
         return found[0] if len(found) == 1 else None
 
