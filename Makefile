@@ -95,7 +95,7 @@ $(TRIALS)/bqemulator:
 $(TRIALS)/bigquery:
 	$(TRIAL_CLIENT) 'sqlalchemy-bigquery[bqstorage]'
 $(TRIALS)/datahub:
-	$(TRIAL_INSTALL) 'acryl-datahub[sql-parser]'
+	$(TRIAL_INSTALL) 'acryl-datahub[sql-parser]' sqlparse
 $(TRIALS)/superset:
 	$(TRIAL_INSTALL) 'apache-superset==6.1.*' rich cachetools flask-caching==2.3.1
 $(TRIALS)/airflow:

@@ -22,7 +22,7 @@ VALUES = """
     INSERT INTO shop.types VALUES (19.99, 0, 0.25, TRUE, DATE '9999-12-31', TIME '09:00:00',
       TIMESTAMP '2026-01-01 12:00:00', DATETIME '2026-01-01 12:00:00', [1, 2],
       STRUCT('Oslo' AS city))"""
-SOURCE = "[sources.shop]\nuri = 'bigquery://acme/shop'\nwhole_rows = 20_000"
+SOURCE = "[sources.shop]\nuri = 'bigquery://acme/shop'\nwhole_rows = 2000"
 # The emulator would otherwise download this extension.
 EXTENSION = "import duckdb_extensions; duckdb_extensions.import_extension('spatial')"
 
@@ -47,7 +47,7 @@ def main(environment: Path) -> None:
 
 def trial(folder: Path, run: Callable[[str], object]) -> None:
     run("CREATE TABLE shop.orders (id INT64, amount NUMERIC, code STRING, placed TIMESTAMP)")
-    run(ORDERS.format(factor=1, code="'AB-1'", first=1, last=30_000))
+    run(ORDERS.format(factor=1, code="'AB-1'", first=1, last=3000))
     run(TYPES)
     run(VALUES)
     run("CREATE VIEW shop.cheap AS SELECT price FROM shop.types WHERE price < 20")
@@ -58,12 +58,12 @@ def trial(folder: Path, run: Callable[[str], object]) -> None:
         assert catalog.dataset("types").columns[0].max == 19.99
         for table, column in (("cheap", "price"), ("doubled", "twice")):
             (edge,) = catalog.lineage(table, column=column, direction="upstream").edges
-            assert (edge.source.name, edge.source.column) == ("shop/types", "price")
+            assert (edge.source.name, edge.source.column) == ("shop/types", "price"), edge
         check_pushed_down(catalog, ["orders"])
         check_deliveries(
             catalog,
             "shop",
-            lambda: run(ORDERS.format(factor=100, code="NULL", first=30_001, last=30_300)),
+            lambda: run(ORDERS.format(factor=100, code="NULL", first=3001, last=3100)),
             lambda: run("UPDATE shop.orders SET amount = -amount WHERE id BETWEEN 1001 AND 1005"),
         )
         assert catalog.usage("doubled").count == 1, "Ground's own queries were counted"

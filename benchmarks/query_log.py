@@ -1,6 +1,7 @@
 """A query log, loaded by Ground and by DataHub's SqlParsingAggregator: `make query-log-trial`.
 
-The log is generated, with a known answer. DataHub runs in the Python that the first argument names.
+One log is generated, with a known answer. The other makes a table of each TPC-DS query, and shows
+what DataHub finds and Ground does not. DataHub runs in the Python that the first argument names.
 """
 
 import csv
@@ -10,12 +11,18 @@ import random
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 
+import sqlglot
+
 import ground
-from benchmarks.timing import seconds
+from benchmarks.sql_lineage import tpcds
 from ground.model.dataset import Declared
+
+Edge = tuple[str, str]
 
 TABLES, COLUMNS = 200, ("id", "buyer", "amount", "state")
 # Each has its sources for the target's columns, in order. A and B are its two input tables.
@@ -42,13 +49,13 @@ resolver = SchemaResolver(platform="postgres")
 for table, columns in schemas.items():
     urn = DatasetUrn("postgres", f"shop.public.{table}").urn()
     resolver.add_raw_schema_info(urn, dict.fromkeys(columns, "int"))
-began = time.perf_counter()
+began = time.perf_counter(), time.process_time()
 aggregator = SqlParsingAggregator(platform="postgres", schema_resolver=resolver)
 for row in csv.DictReader(open(log)):
     aggregator.add(ObservedQuery(
         query=row["query"], session_id=row["session"], default_db="shop", default_schema="public"))
 aspects = [proposal.aspect for proposal in aggregator.gen_metadata()]
-took = time.perf_counter() - began
+took = time.perf_counter() - began[0], time.process_time() - began[1]
 def name(urn):
     field = SchemaFieldUrn.from_string(urn)
     return DatasetUrn.from_string(field.parent).name.split(".")[-1] + "." + field.field_path
@@ -63,7 +70,7 @@ def _tables(number: int) -> dict[str, str]:
     return {"t": f"out{number}", "a": f"in{number}", "b": f"in{(number + 1) % TABLES}"}
 
 
-def _log(truth: set[tuple[str, str]]) -> Iterator[tuple[str, int, str]]:
+def _log(truth: set[Edge]) -> Iterator[tuple[str, int, str]]:
     draw = random.Random(1)
     for session in range(sys.maxsize):
         number = draw.randrange(TABLES)
@@ -78,30 +85,68 @@ def _log(truth: set[tuple[str, str]]) -> Iterator[tuple[str, int, str]]:
             yield f"user{session % 20}", session, query
 
 
-def main(python: str, statements: int) -> None:
-    truth: set[tuple[str, str]] = set()
-    schemas = {f"{kind}{n}": COLUMNS for kind in ("in", "out") for n in range(TABLES)}
+def race(
+    python: str, rows: Iterable[tuple[str, int, str]], schemas: Mapping[str, Sequence[str]]
+) -> tuple[set[Edge], set[Edge]]:
+    """Print how long each takes over a log. Returns Ground's column edges, and DataHub's."""
     with tempfile.TemporaryDirectory() as folder, ground.connect(folder) as catalog:
         log = Path(folder) / "log.csv"
         with log.open("w", newline="") as file:
-            rows = (row for _, row in zip(range(statements), _log(truth), strict=False))
             csv.writer(file).writerows([("user", "session", "query"), *rows])
-        for table in schemas:
-            catalog.register_dataset(f"shop/public/{table}", [*map(Declared, COLUMNS)])
-        ours = seconds(lambda: catalog.load_usage(log, "postgres"))
+        for table, columns in schemas.items():
+            catalog.register_dataset(f"shop/public/{table}", [*map(Declared, columns)])
+        began = time.perf_counter(), time.process_time()
+        catalog.load_usage(log, "postgres")
+        ours = time.perf_counter() - began[0], time.process_time() - began[1]
         found = {
-            (f"{edge.source.name.split('/')[-1]}.{edge.source.column}", f"out{n}.{column}")
-            for n in range(TABLES)
-            for column in COLUMNS
-            for edge in catalog.lineage(f"shop/public/out{n}", column=column).edges
+            (f"{edge.source.name.split('/')[-1]}.{edge.source.column}", f"{table}.{column}")
+            for table, columns in schemas.items()
+            if table.startswith("out")
+            for column in columns
+            for edge in catalog.lineage(
+                f"public/{table}", column=column, direction="upstream"
+            ).edges
+            if not edge.indirect
         }
         quiet = {**os.environ, "DATAHUB_TELEMETRY_ENABLED": "false"}
         command = [python, "-c", DATAHUB, str(log), json.dumps(schemas)]
         theirs, edges = json.loads(subprocess.check_output(command, env=quiet))
-    for who, took, got in (("Ground", ours, found), ("DataHub", theirs, set(map(tuple, edges)))):
-        right = f"{len(got & truth)} of {len(truth)} column edges, and {len(got - truth)} wrong"
-        print(f"{who}: {statements / took:,.0f} statements a second; {right}")
+    for kind, mine, other in zip(("Wall", "CPU"), ours, theirs, strict=True):
+        print(
+            f"{kind}: Ground {mine:.1f} s, DataHub {other:.1f} s; {other / mine:.1f} times the rate"
+        )
+    return found, set(map(tuple, edges))
+
+
+def generated(python: str, statements: int) -> None:
+    truth: set[Edge] = set()
+    schemas = {f"{kind}{n}": COLUMNS for kind in ("in", "out") for n in range(TABLES)}
+    print(f"{statements:,} generated statements")
+    found = race(python, islice(_log(truth), statements), schemas)
+    for who, got in zip(("Ground", "DataHub"), found, strict=True):
+        print(f"{who}: {len(got & truth)} of {len(truth)} column edges; {len(got - truth)} wrong")
+
+
+def benchmark_queries(python: str) -> None:
+    queries, schemas = tpcds()
+    rows = []
+    for n, query in enumerate(queries):
+        tree = sqlglot.parse_one(query, "duckdb")
+        names = [name.lower() for name in tree.named_selects]
+        # A column with no name of its own is named by the engine, so it cannot be compared.
+        schemas[f"out{n}"] = [name for name in names if name.isidentifier()]
+        if len(set(schemas[f"out{n}"])) == len(tree.selects):
+            rows.append(("ann", n, f"CREATE TABLE out{n} AS {tree.sql('postgres')}"))
+        else:
+            del schemas[f"out{n}"]
+    print(f"{len(rows)} TPC-DS queries, each run once")
+    ours, theirs = race(python, rows, schemas)
+    print(f"Column edges: Ground {len(ours)}, DataHub {len(theirs)}, both {len(ours & theirs)}")
+    print("Only DataHub:", sorted(theirs - ours))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]))
+    if statements := int(sys.argv[2]):
+        generated(sys.argv[1], statements)
+    if "generated" not in sys.argv:
+        benchmark_queries(sys.argv[1])

@@ -124,10 +124,13 @@ def varied(catalog: Catalog, run: Callable[[str], Any]) -> None:
 
 
 def main(environment: Path, rows: int) -> None:
-    with tempfile.TemporaryDirectory() as name, server(environment, Path(name)) as run:
-        with ground.connect(name) as catalog:
-            deliveries(catalog, run, rows)
-            varied(catalog, run)
+    with (
+        tempfile.TemporaryDirectory() as name,
+        server(environment, Path(name)) as run,
+        ground.connect(name) as catalog,
+    ):
+        deliveries(catalog, run, rows)
+        varied(catalog, run)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import sqlalchemy as sql
 from google.api_core.exceptions import Forbidden, GoogleAPICallError
 from google.cloud import bigquery
 
+from ground.model.errors import Unavailable
 from ground.model.sources import SourceSettings
 from ground.model.usage import Use
 from ground_crawlers.databases.database import DatabaseRelation, Statistics, TableStatistics
@@ -19,6 +20,7 @@ from ground_crawlers.databases.query_history import LoggedQuery, history_start, 
 from ground_crawlers.databases.sqlalchemy_driver import SqlAlchemyConnection
 from ground_crawlers.databases.values import SelectedColumn, conformed
 
+VIEWS = "SELECT table_name, view_definition FROM {schema}.INFORMATION_SCHEMA.VIEWS"
 PARALLEL_REQUESTS = 8
 LONGEST_JOB = timedelta(hours=6)  # jobs are listed by when they began, and logged when they end
 
@@ -65,8 +67,10 @@ class BigQueryConnection(SqlAlchemyConnection):
         return TableStatistics()
 
     def definition(self, view: DatabaseRelation) -> str:
-        table = self._table(view)
-        text = table.view_query or table.mview_query
+        listed = self.optional_query(VIEWS.format(schema=self.quote(view.schema)))
+        text = next((text for name, text in listed if name == view.name), None)
+        if not (text := text or self._table(view).mview_query):
+            raise Unavailable("BigQuery does not give this view's SQL.")
         return f"CREATE VIEW {self.quote(*view.names)} AS\n{text}"
 
     def history(self, cursor: str) -> tuple[list[Use], str]:

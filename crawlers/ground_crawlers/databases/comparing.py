@@ -8,6 +8,7 @@ from functools import cache
 from ground.model.settings import Settings
 from ground.model.uris import connected_uri
 from ground.quality.data_diff import DifferingRows, shared_columns
+from ground_crawlers.databases.crawler import relation_of
 from ground_crawlers.databases.database import DatabaseRelation
 from ground_crawlers.databases.opening import find_table
 from ground_crawlers.databases.pushdown.differences import DifferenceQueries
@@ -27,7 +28,7 @@ def differing_rows_in_database(
     if connected_uri(crawler.uri) != connected_uri(other.uri):
         yield None
         return
-    relations = [DatabaseRelation(seen.locator[-3], seen.locator[-2]) for seen in (old, new)]
+    relations = [relation_of(old), relation_of(new)]
     with crawler.connected() as database, ExitStack() as spools:
         assert isinstance(database, SqlAlchemyConnection)
         yield _differing_rows(database, relations, spools)

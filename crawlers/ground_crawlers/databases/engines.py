@@ -121,6 +121,11 @@ MSSQL_ROUTINES = """
     FROM sys.sql_modules m JOIN sys.objects o ON o.object_id = m.object_id
     WHERE o.type IN ('P', 'FN', 'IF', 'TF') AND m.definition IS NOT NULL"""
 
+ORACLE_FORMATS = """
+    ALTER SESSION SET NLS_DATE_FORMAT = 'YYYY-MM-DD'
+      NLS_TIMESTAMP_FORMAT = 'YYYY-MM-DD HH24:MI:SSXFF'
+      NLS_TIMESTAMP_TZ_FORMAT = 'YYYY-MM-DD HH24:MI:SSXFFTZH:TZM'"""
+
 TRINO_HISTORY = f"""
     SELECT "end", "user", NULL, query FROM system.runtime.queries
     WHERE state = 'FINISHED' AND source IS DISTINCT FROM '{LABEL}'
@@ -135,6 +140,8 @@ SNOWFLAKE_HISTORY = f"""
 TRINO_HASHES = {
     "": "crc32(to_utf8(CAST({} AS VARCHAR)))",
     "binary": "crc32({})",
+    "date": "date_diff('day', DATE '1970-01-01', {})",
+    "integer": "crc32(to_big_endian_64(CAST({} % 9223372036854775807 AS BIGINT)))",
     "float": "crc32(to_ieee754_64({}))",
     "nested": "crc32(to_utf8(json_format(CAST({} AS JSON))))",
 }
@@ -222,10 +229,8 @@ ENGINES = {
     "clickhousedb": Engine(
         "clickhouse",
         "clickhouse-connect[sqlalchemy]",
-        arguments=lambda source: {
-            "client_name": LABEL,
-            "settings": {"max_execution_time": source.timeout, "readonly": 2},
-        },
+        # A read-only account may not change the server's own limits.
+        arguments=lambda source: {"client_name": LABEL, "send_receive_timeout": source.timeout},
         statistics=CLICKHOUSE_STATISTICS,
         hashes={"": "CRC32(toString({}))"},
     ),
@@ -245,7 +250,7 @@ ENGINES = {
     ),
     "oracle": Engine(
         "oracle",
-        session=("SET TRANSACTION READ ONLY",),
+        session=(ORACLE_FORMATS, "SET TRANSACTION READ ONLY"),
         statistics=ORACLE_STATISTICS,
         hashes={"": "ORA_HASH({})"},
     ),

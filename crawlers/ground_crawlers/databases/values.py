@@ -28,7 +28,7 @@ TYPES = (
     (sql.DateTime, pa.timestamp("us"), "timestamp"),
     (sql.Date, pa.date32(), "date"),
     (sql.Time, pa.string(), "time"),
-    ((sql.LargeBinary, sql.BINARY, sql.VARBINARY), pa.binary(), "binary"),
+    (sql.types._Binary, pa.binary(), "binary"),
 )
 # Types that their dialects derive from none of the above, or do not mark as having a zone.
 NUMBERS = {"MONEY", "SMALLMONEY", "YEAR", "DECFLOAT"}
@@ -72,6 +72,8 @@ def selected_column(name: str, quoted: str, kind: Any, engine: str) -> SelectedC
         arrow = pa.string()
     elif is_zoned or (data_type == "timestamp" and kind.timezone):
         arrow, data_type = pa.timestamp("us", "UTC"), "timestamp"
+    elif type(kind).__name__ == "TIMESTAMP_NTZ":
+        arrow, data_type = pa.timestamp("us"), "timestamp"
     untyped = type_name(arrow) != data_type or isinstance(kind, sql.types.NullType)
     column = SelectedColumn(name, quoted, quoted, arrow, data_type, untyped)
     if type(kind).__name__ in NESTED:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
 import sqlglot
+from sqlglot import exp
 
 from ground_crawlers.databases.values import SelectedColumn
 
@@ -155,7 +156,9 @@ def rendered(query: str, tables: Mapping[str, PushdownQueries]) -> str:
             selected.append(f"{column.quoted} AS c{n}, {hashed} AS h{n}, {column.sql} AS v{n}")
         return f" FROM (SELECT {', '.join(selected)} FROM {table.name}) {found[1]}"
 
-    text = sqlglot.parse_one(query, dialect="duckdb").sql(next(iter(tables.values())).dialect)
+    dialect = next(iter(tables.values())).dialect
+    tree = sqlglot.parse_one(query, dialect="duckdb")
+    text = tree.transform(_corrected, dialect, copy=False).sql(dialect)
     return re.sub(rf" FROM ({'|'.join(tables)})\b", written_out, text)
 
 
@@ -163,6 +166,18 @@ def weighted_sum(hashes: Sequence[str], base: int) -> str:
     """One hash below PRIME from several, each weighted by another power of `base`."""
     terms = [f"{each} * {pow(base, n, PRIME)} % {PRIME}" for n, each in enumerate(hashes, 2)]
     return f"(({_balanced_sum(terms)}) % {PRIME})"
+
+
+def _corrected(node: exp.Expr, dialect: str) -> exp.Expr:
+    """In place of what sqlglot would render in a form that the engine lacks."""
+    if dialect == "tsql" and isinstance(node, exp.VariancePop):
+        return exp.Anonymous(this="VARP", expressions=[node.this])
+    if dialect == "oracle" and isinstance(node, exp.DateDiff):
+        day = exp.Anonymous(this="TRUNC", expressions=[node.this])
+        return exp.Paren(this=exp.Sub(this=day, expression=node.expression))
+    if dialect in ("databricks", "redshift") and isinstance(node, exp.DataType):
+        node.set("expressions", None)  # their timestamps have no precision
+    return node
 
 
 def _balanced_sum(terms: Sequence[str]) -> str:

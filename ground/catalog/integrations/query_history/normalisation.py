@@ -52,7 +52,7 @@ def without_literals(sql: str, dialect: Dialect) -> str:
     """The query on one line with no comment, and still SQL. Empty if it cannot be read.
 
     A number becomes ? and a string '?'. A list of values keeps only its first. What is no value
-    stays: a column's position in GROUP BY or ORDER BY, and the size of a type.
+    stays: a column's position in GROUP BY or ORDER BY, the size of a type, and TOP's count.
 
     >>> without_literals("SELECT a FROM t -- for Ann\\n WHERE b='x' AND c IN (3.5, 4)", Dialect())
     "SELECT a FROM t WHERE b='?' AND c IN (?)"
@@ -70,10 +70,10 @@ def without_literals(sql: str, dialect: Dialect) -> str:
         before = tokens[at - 1].token_type if at else None
         if kind in _NUMBERS:
             is_position = in_positions and len(text) <= MAX_POSITION_DIGITS and text.isdigit()
-            if not (is_position or in_size or before == TokenType.PARAMETER):
+            if not (is_position or in_size or before in (TokenType.PARAMETER, TokenType.TOP)):
                 # pg_stat_statements writes DATE $1, and ?:: is an operator of its own.
                 is_typed = before in types or sql.startswith("::", token.end + 1)
-                text = "'?'" if is_typed else "(?)" if before == TokenType.TOP else "?"
+                text = "'?'" if is_typed else "?"
         elif kind.name.endswith("STRING"):
             text = "'?'"
         in_list = kind in (TokenType.NUMBER, TokenType.COMMA, TokenType.ASC, TokenType.DESC)
