@@ -4,6 +4,7 @@ import sys
 import tempfile
 from functools import partial
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import psycopg
@@ -26,7 +27,7 @@ CRAWL = "import ground, sys; ground.connect(sys.argv[1]).crawl(sys.argv[2])"
 SCANS = "SELECT sum(seq_tup_read + coalesce(idx_tup_fetch, 0)) FROM pg_stat_user_tables"
 
 
-def run(url: str, *statements: str) -> object:
+def run(url: str, *statements: str) -> Any:
     with psycopg.connect(url, autocommit=True) as connection:
         for statement in statements:
             result = connection.execute(statement.encode())
@@ -63,14 +64,16 @@ def whole(url: str, folder: Path) -> None:
 
 
 def unchanged(url: str, folder: Path) -> None:
+    """Another session is at work meanwhile, as on any real server."""
     run(url, *(f"CREATE TABLE t{n} AS SELECT generate_series(1, 20) AS n" for n in range(TABLES)))
-    with ground.connect(folder / "catalog") as catalog:
+    with ground.connect(folder / "catalog") as catalog, psycopg.connect(url) as other:
         catalog.crawl(url)
-        run(url, "CREATE SEQUENCE another_write", "SELECT pg_sleep(1)")
-        before = run(url, SCANS)
+        run(url, "CREATE SEQUENCE another_write", "SELECT pg_sleep(2)")
+        other.execute("SELECT 1")
+        [(before,)] = run(url, SCANS)
         report = catalog.crawl(url)
-    after = run(url, "SELECT pg_sleep(1)", SCANS)
-    print(f"{len(report.unchanged):,} unchanged. Rows read so far: {before}, and then {after}")
+    [(after,)] = run(url, "SELECT pg_sleep(2)", SCANS)
+    print(f"{len(report.unchanged):,} unchanged. Rows read: {before:,}, and then {after - before}")
 
 
 def pushdown(url: str, folder: Path) -> None:

@@ -39,6 +39,7 @@ SUFFIXES = (".db", ".sqlite", ".sqlite3", ".duckdb")
 DEFINITION = ".sql"  # added to a view's URI to name the script that creates it
 TABLE, VIEW, SCRIPT, FUNCTION = "table", "view", "script", "function"
 READ_BYTES_PER_SECOND = 20 << 20  # roughly, with the analysis
+TABLE_SECONDS = 0.1  # to connect, and to read the declarations of even the smallest
 PUSHDOWN_SCANS = 2  # one for the summary, and one for the rows
 OVER_BYTES = "Left out: reading it would pass the source's max_scan_bytes."
 OVER_TIME = "Left out: the crawl had passed the source's max_crawl_seconds."
@@ -112,7 +113,7 @@ class DatabaseCrawler:
             delay, statistics = database.statistics_delay(), database.statistics()
             pushed = {at for at, known in statistics.items() if database.pushes_down(known.rows)}
         in_doubt = [seen for seen in tables if set(seen.since.split()) & set(seen.stamp.split())]
-        if 0 < delay * READ_BYTES_PER_SECOND < sum(seen.size for seen in in_doubt):
+        if 0 < delay < sum(TABLE_SECONDS + t.size / READ_BYTES_PER_SECOND for t in in_doubt):
             time.sleep(delay)  # which is quicker than reading them
             with self.connected() as database:
                 delay, statistics = 0, database.statistics()
