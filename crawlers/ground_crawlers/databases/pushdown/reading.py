@@ -101,7 +101,7 @@ def read_pushed_down(
             _profile(_only(table, sampled), queries, summary, rows),
             digest,
             now.bounded().as_cursor(),
-            old and old.digest,
+            old.digest if old else None,
             change,
             _delivery(_only(table, is_new), new_rows) if is_new.any() else None,
         )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from sqlglot import Dialect, TokenType
 from sqlglot.dialects import Postgres
 from sqlglot.errors import SqlglotError
-from sqlglot.tokens import Token
+from sqlglot.tokenizer_core import Token
 
 from ground.model.credentials import code_without_secrets
 from ground.model.errors import Invalid
