@@ -56,7 +56,7 @@ class DatasetOpener:
         location = self._location_of(place.uri)
         if is_in_database(place.uri):
             at = location, self._settings, place.uri
-            yield sql_table(*at) if in_place else open_in_database(*at, every_row=True)
+            yield sql_table(*at) if in_place else open_in_database(*at)
             return
         crawler = crawler_for(location, self._settings)
         for seen in crawler.observe():
