@@ -79,8 +79,12 @@ def write_contract(table, cases):
         (described.setdefault(name, {"name": name}) if name else whole).update(change)
     server = {"server": "own", "type": "local", "path": str(table), "format": table.suffix[1:]}
     document = {
-        **{"apiVersion": "v3.1.0", "kind": "DataContract", "id": "lineitem", "version": "1.0.0"},
-        **{"status": "active", "servers": [server]},
+        "apiVersion": "v3.1.0",
+        "kind": "DataContract",
+        "id": "lineitem",
+        "version": "1.0.0",
+        "status": "active",
+        "servers": [server],
         "schema": [whole | {"properties": list(described.values())}],
     }
     (file := table.with_name("lineitem.odcs.yaml")).write_text(yaml.safe_dump(document))

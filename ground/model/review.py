@@ -90,8 +90,18 @@ class JoinContext:
 
 
 @dataclass(frozen=True, slots=True)
+class MetricContext:
+    """A metric that a question names. Its filters, and how it combines its parts, are not known."""
+
+    name: str
+    description: str | None
+    computed_from: tuple[str, ...]  # each such as "SUM(paid) of shop/public/fares"
+
+
+@dataclass(frozen=True, slots=True)
 class QuestionContext:
     """The tables that best answer a question, best first, and the joins between them."""
 
     tables: tuple[TableContext, ...]
     joins: tuple[JoinContext, ...]
+    metrics: tuple[MetricContext, ...] = ()

@@ -264,6 +264,11 @@ def test_a_metric_is_found_and_has_column_lineage(project):
     edges = project.catalog.lineage("metrics/revenue", "revenue").edges
     assert [edge.source.column for edge in edges] == ["takings", "paid", "cents", "cents"]
     assert project.catalog.unresolved() == []
+    context = project.catalog.context("What was our revenue?")
+    [table], [metric] = context.tables, context.metrics
+    assert (table.name[-6:], metric.computed_from) == ("/fares", (f"SUM(paid) of {table.name}",))
+    [issue] = project.catalog.review("SELECT revenue FROM metrics.revenue").issues
+    assert "is not a table" in issue.message
 
 
 def test_another_projects_model_keeps_its_description_and_gets_no_script(embedded, tmp_path):

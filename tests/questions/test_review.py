@@ -147,6 +147,7 @@ def test_context_has_the_tables_values_joins_and_queries_for_a_question(catalog,
     tables = {table.name: table for table in found.tables}
     orders, customers = tables["lake/orders.csv"], tables["lake/customers.csv"]
     assert orders.columns[2].examples == ("cancelled", "shipped", "open")
+    assert orders.columns[0].examples == ("1000", "1199")
     assert orders.queries == ("SELECT total FROM orders WHERE status = '?'",)
     assert [(c.examples, c.label) for c in customers.columns[1:]] == [
         (("Rome", "Oslo"), None),

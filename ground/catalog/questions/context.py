@@ -12,6 +12,7 @@ from ground.catalog.core.operation import operation
 from ground.catalog.core.records.datasets import ANALYSES
 from ground.catalog.datasets.reads import dataset
 from ground.catalog.questions.input_issues import input_issues
+from ground.catalog.questions.metrics import tables_and_metrics
 from ground.catalog.related.search import related_to_dataset
 from ground.catalog.search.ranking import search
 from ground.catalog.stewardship.usage import usage
@@ -26,6 +27,7 @@ DETAILED_COLUMNS = 12  # of one table, unless more of them match or join
 EXAMPLES, MAX_EXAMPLE_LENGTH = 3, 60
 ALL_VALUES = 8  # a column with no more than this shows every value, since filters need them
 QUERIES = 2
+MAX_CONSUMERS = 10  # metrics and charts that may rank among the tables
 MIN_JOIN_SCORE, MIN_MATCH_RATE = 0.5, 0.5
 JOIN_CANDIDATES = 30
 
@@ -37,15 +39,16 @@ def context(
     """What is needed to answer a question in SQL.
 
     That is the likeliest tables, their columns with formats and example values, the joins that
-    their values confirm, their commonest queries, and any open fault.
+    their values confirm, their commonest queries, any open fault, and the metrics that it names.
     """
     if not question.strip():
         raise Invalid("question is empty.")
-    hits = search(ctx, question, limit, kind="dataset")
+    found = search(ctx, question, limit + MAX_CONSUMERS, kind="dataset")
+    hits, metrics = tables_and_metrics(ctx, found, limit)
     tables = [dataset(ctx, hit.id) for hit in hits]
     joins = _joins(ctx, tables)
     described = (_table(ctx, *each, joins, question) for each in zip(hits, tables, strict=True))
-    return QuestionContext(tuple(described), joins)
+    return QuestionContext(tuple(described), joins, tuple(metrics))
 
 
 def _table(
@@ -80,7 +83,9 @@ def _table(
 def _column(column: Column, categories: list[str], question: str) -> ColumnContext:
     """The examples start with any value that the question names, as the column writes it."""
     asked = set(query_words(question))
-    values = dict.fromkeys([*(each.value for each in column.frequent), *categories])
+    # Where no value repeats, the extremes are the only ones that a profile has.
+    extremes = [str(each) for each in (column.min, column.max) if each is not None]
+    values = dict.fromkeys([*(each.value for each in column.frequent), *categories] or extremes)
     shown = [v for v in values if len(v) <= MAX_EXAMPLE_LENGTH and not MaskedValue.parse(v)]
     shown.sort(key=lambda value: not (query_words(value) and asked.issuperset(query_words(value))))
     is_text, has_few = column.data_type == "string", column.distinct_count <= ALL_VALUES

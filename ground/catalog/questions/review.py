@@ -11,6 +11,7 @@ from ground.catalog.datasets.reads import dataset
 from ground.catalog.questions.input_issues import input_issues
 from ground.catalog.search.ranking import search
 from ground.model.dataset import CONSUMER, content_version
+from ground.model.graph import Version
 from ground.model.names import NamedItem
 from ground.model.review import Issue, Review
 
@@ -65,12 +66,12 @@ class _Tables:
         if named.state == "removed":
             return Issue("unknown_table", f"{named.name} has been removed.", named.name)
         if named.name not in self.by_name:
-            self.by_name[named.name] = self._read(named.id)
-        table = self.by_name[named.name]
-        if kind := table.dataset.tags.get(CONSUMER):
-            message = f"{named.name} is not a table, but this {kind}'s entry in the catalog."
-            return Issue("unknown_table", message, named.name)
-        return table
+            head = self.ctx.store.latest([named.id]).get(named.id)
+            if head and CONSUMER in head.tags:
+                message = f"{named.name} is not a table, so a query cannot read it."
+                return Issue("unknown_table", message, named.name)
+            self.by_name[named.name] = self._read(named.id, head)
+        return self.by_name[named.name]
 
     def _candidates(self, parts: tuple[str, ...]) -> list[NamedItem]:
         """A cataloged name may lack the database and a default schema, but no other part."""
@@ -89,11 +90,10 @@ class _Tables:
         message = f'The catalog has no table "{written}".{did_you_mean(meant)}'
         return Issue("unknown_table", message, suggestion=meant)
 
-    def _read(self, id: str) -> "KnownTable":
+    def _read(self, id: str, head: Version | None) -> "KnownTable":
         from ground.review.report import KnownTable
 
         store = self.ctx.store
-        head = store.latest([id]).get(id)
         analysis = ANALYSES.get(store, content_version(head)) if head else None
         categories = analysis.findings.categories if analysis else {}
         return KnownTable(dataset(self.ctx, id), SKETCHES.get(store, id), categories)

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 
 
 def _context(found: "QuestionContext") -> Iterator[str]:
+    for metric in found.metrics:
+        yield f"{dim('metric')} {bold(metric.name)} {safe(metric.description or '')}".rstrip()
+        yield from (f"{dim('from')} {safe(part)}" for part in metric.computed_from)
+        yield ""
     for each in found.tables:
         rows = "" if each.rows is None else f" ({counted(each.rows, 'row')})"
         yield bold(each.name) + rows + " " + dim(safe("; ".join(each.reasons)))
