@@ -58,6 +58,20 @@ def test_once_switched_on_it_finds_tables_with_no_word_in_common(
         assert "garage/automobiles" not in found(semantic, "cars")
 
 
+def test_a_purge_reaches_the_index_of_another_setting(
+    catalog, location, lake, model_folder, monkeypatch
+):
+    (lake / "shops.csv").write_text("id,city\n" + "".join(f"{n},Oslo\n" for n in range(30)))
+    catalog.crawl(lake)
+    assert found(catalog, "Oslo") == ["lake/shops.csv"]
+
+    monkeypatch.setenv("GROUND__SEARCH__MODEL", MODEL)
+    with ground.connect(location) as semantic:
+        semantic.purge("shops")
+
+    assert found(catalog, "Oslo") == []
+
+
 def test_the_model_may_be_in_a_folder(model_folder, tmp_path):
     with ground.connect(tmp_path) as catalog:
         fill(catalog)

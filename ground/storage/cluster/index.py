@@ -1,5 +1,6 @@
 """The index on Elasticsearch."""
 
+import re
 import uuid
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -114,12 +115,20 @@ class ElasticsearchIndex:
                 client.indices.delete(index=build)
             raise
         new = {"add": {"index": build, "alias": self._alias}}
-        old = {"remove_index": {"index": self._progress()[0]}}
+        old = [{"remove_index": {"index": each}} for each in self._live_builds()]
         with self._elastic.client() as client:
-            client.indices.update_aliases(actions=[new, old])
+            client.indices.update_aliases(actions=[new, *old])
 
     def close(self) -> None:
         self._elastic.close()
+
+    def _live_builds(self) -> list[str]:
+        """Those of every layout and variant, since a purge must leave nothing in any of them."""
+        start = f"{self._elastic.server.prefix}.v"
+        is_live = re.compile(rf"{re.escape(start)}\d+(-[0-9a-f]+)?").fullmatch
+        with self._elastic.client() as client:
+            builds = client.indices.get_alias(index=f"{start}*")
+        return [build for build in builds if any(map(is_live, builds[build]["aliases"]))]
 
     def _progress(self) -> tuple[str, int]:
         """The build in use and its position. If there is none, an empty one is made."""
