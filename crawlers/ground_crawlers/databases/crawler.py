@@ -165,8 +165,7 @@ class DatabaseCrawler:
             with self.connected(timeout) as database:
                 return database.select(text)
 
-        *_, schema, name, kind = observation.locator
-        relation = DatabaseRelation(schema, name, kind != TABLE)
+        relation = relation_of(observation)
         with self.connected() as database:
             columns = {c.name: c.data_type for c in database.declarations(relation).columns}
             return SqlTable(self._database, database.dialect or "", relation.names, columns, query)
