@@ -30,13 +30,14 @@ cluster-demo: $(VENV)/cluster.installed
 
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--extra all --group dev --group spark --output-file requirements.lock pyproject.toml
+		--extra all --extra kerberos --group dev --group spark --output-file requirements.lock pyproject.toml
 
 # Every environment is installed at the locked versions, and has only what its target needs.
 INSTALL = $(BIN)/uv pip install --quiet --system-certs --python $(BIN)/python --constraint requirements.lock
 $(VENV)/demo.installed: WHAT = --editable '.[demo]'
 $(VENV)/cluster.installed: WHAT = --editable '.[demo,cluster]'
 $(VENV)/dev.installed: WHAT = --editable '.[all]' --group dev
+$(VENV)/kerberos.installed: WHAT = --editable '.[kerberos]'
 $(VENV)/spark.installed: WHAT = --group spark
 $(VENV)/%.installed: pyproject.toml requirements.lock | $(BIN)/uv
 	@echo "Installing into $(VENV)"

@@ -16,7 +16,8 @@ Location = str | os.PathLike[str] | None
 def connect(location: Location = None, token: str | None = None) -> "Catalog":
     """Open a folder (made on first use), a cluster's `.toml` file, or an http(s) URL.
 
-    The defaults are GROUND_CATALOG, or else the user's data folder, and GROUND_TOKEN.
+    The defaults are GROUND_CATALOG, or else the user's data folder, and GROUND_TOKEN. With no
+    token, a server that takes Kerberos tickets is sent the user's.
     """
     from ground.catalog.catalog import Catalog
 

@@ -21,6 +21,7 @@ from ground_crawlers.drivers import wrap_driver_errors
 from ground_crawlers.files.filesystems import FileSystem, Stat, file_system_at
 from ground_crawlers.files.listing import DELTA_LOG, log_fingerprint
 from ground_crawlers.files.partitions import HIVE_NULL
+from ground_crawlers.hive_kerberos import sasl_transport
 from ground_crawlers.hive_storage import DataFile, is_readable, read_files
 from ground_crawlers.include_exclude import is_selected
 from ground_crawlers.lakehouses import metadata_fingerprint, open_delta, open_iceberg
@@ -133,9 +134,21 @@ class HiveCrawler:
         with wrap_driver_errors(self.uri):
             socket = TSocket.TSocket(self._url.hostname, self._url.port or PORT)
             socket.setTimeout(self._source.timeout * 1000)
-            with closing(TTransport.TBufferedTransport(socket)) as transport:
-                transport.open()
-                yield ThriftHiveMetastore.Client(TBinaryProtocol(transport))
+            principal = self._source.kerberos_principal.replace("_HOST", self._url.hostname or "")
+            plain = TTransport.TBufferedTransport(socket)
+            with closing(sasl_transport(socket, principal) if principal else plain) as transport:
+                try:
+                    transport.open()
+                    yield ThriftHiveMetastore.Client(TBinaryProtocol(transport))
+                except TTransport.TTransportException as error:
+                    if "Could not connect" in str(error) or error.type == error.TIMED_OUT:
+                        raise
+                    advice = (
+                        f"Check that it uses Kerberos, and that {principal} is its principal."
+                        if principal
+                        else "If it uses Kerberos, set the source's kerberos_principal."
+                    )
+                    raise Unavailable(f"{self.uri} hung up ({error}). {advice}") from None
 
 
 def _table(metastore: Any, database: str, name: str) -> Any:

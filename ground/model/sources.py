@@ -39,6 +39,7 @@ class SourceSettings:
     query_history: bool = True
     namespaces: tuple[str, ...] = ()
     dbt_targets: tuple[str, ...] = ()
+    kerberos_principal: str = ""
     options: dict[str, Any] = field(default_factory=dict)
     credentials: dict[str, str] = field(default_factory=dict)
 

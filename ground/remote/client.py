@@ -15,6 +15,7 @@ from ground.model.names import without_credentials
 from ground.model.page import Page
 from ground.model.settings import Settings
 from ground.remote import wire
+from ground.remote.negotiate import NegotiateAuth
 from ground.storage.embedded.pool import PoolQueue
 
 R = TypeVar("R")
@@ -32,9 +33,10 @@ class HttpConnection:
         if token and not (token.strip().isascii() and token.strip().isprintable()):
             raise Unauthenticated("That is not a token: it has characters that no token has.")
         headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
+        auth = None if token else NegotiateAuth(f"{self._url}{wire.PREFIX}/openapi.json")
         with self._translating_errors():
             self._http = httpx.Client(
-                base_url=self._url + wire.PREFIX, headers=headers, timeout=TIMEOUT
+                base_url=self._url + wire.PREFIX, headers=headers, timeout=TIMEOUT, auth=auth
             )
 
     def call(self, operation: Operation[..., R], arguments: dict[str, Any], key: str | None) -> R:

@@ -25,12 +25,13 @@ ORC = "org.apache.hadoop.hive.ql.io.orc.OrcSerde"
 COLUMNS = [hive.FieldSchema("id", "int"), hive.FieldSchema("city", "string", "Where they live")]
 
 
-def start(folder):
+def start(folder, more_settings=()):
     jars = Path(find_spec("pyspark").origin).parent / "jars"
     settings = {
         "hive.metastore.schema.verification": "false",
         "datanucleus.schema.autoCreateAll": "true",
         "hive.metastore.warehouse.dir": folder / "warehouse",
+        **dict(more_settings),
     }
     (folder / "log4j2.properties").write_text("rootLogger.level = off\n")
     java = [
@@ -41,7 +42,7 @@ def start(folder):
     ]
     java += [f"-D{name}={value}" for name, value in settings.items()]
     server = ["org.apache.hadoop.hive.metastore.HiveMetaStore", "-p", str(PORT)]
-    return running([*java, "-cp", f"{jars}/*", *server], cwd=folder)
+    return running([*java, "-cp", f"{jars}/*:{folder}", *server], cwd=folder)
 
 
 def storage(folder, serde):

@@ -38,6 +38,7 @@ SETTINGS = {
     "search": ("ground.catalog.search.semantic:SearchSettings", "search.md#search-by-meaning"),
     "web": ("ground_api.web.pages.account:WebSettings", "web.md#sessions"),
     "sign_in": (f"{AUTH}.identities:SignIn", "access.md#signing-in"),
+    "kerberos": (f"{AUTH}.kerberos:Kerberos", "kerberos.md#signing-in"),
     "ldap": (f"{AUTH}.ldap:Ldap", "access.md#signing-in"),
     "oidc": (f"{AUTH}.oidc:Oidc", "access.md#signing-in"),
     "smtp": (f"{ALERTS}.channels:Smtp", "alerts.md#delivery"),

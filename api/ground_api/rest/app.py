@@ -11,10 +11,14 @@ from flask import Flask, Response, g, request
 from werkzeug.exceptions import HTTPException
 
 from ground.catalog.alerts.subscriptions import alerts
+from ground.catalog.auth.identities import caller_for_request
+from ground.catalog.auth.kerberos import SCHEME, Kerberos, negotiate_token
+from ground.catalog.auth.ldap import Ldap
 from ground.catalog.auth.tokens import authenticate
 from ground.catalog.core.local_connection import LocalConnection
+from ground.model.access import Caller
 from ground.model.codec import encode
-from ground.model.errors import GroundError
+from ground.model.errors import GroundError, Unauthenticated
 from ground.remote import wire
 from ground_api.rest import atom
 from ground_api.rest.endpoint import Endpoint, endpoints, idempotency_key
@@ -27,7 +31,7 @@ log = logging.getLogger(__name__)
 
 
 def create_api(connection: LocalConnection) -> Flask:
-    """Every route but health refuses a caller without a token."""
+    """Every route but health refuses a caller without a token or a Kerberos ticket."""
     app = Flask(__name__, static_folder=None)
     app.url_map.merge_slashes = False
     monitor(app, connection)
@@ -41,7 +45,7 @@ def create_api(connection: LocalConnection) -> Flask:
     @app.before_request
     def identify_caller() -> None:
         if request.path not in OPEN_PATHS:
-            g.caller = authenticate(connection.store, _token())
+            g.caller = _caller(connection)
 
     @app.get(f"{wire.PREFIX}/health")
     def health() -> Response:
@@ -63,8 +67,23 @@ def create_api(connection: LocalConnection) -> Flask:
     def openapi() -> Response:
         return _json(openapi_json())
 
+    @app.after_request
+    def offer_kerberos(response: Response) -> Response:
+        if response.status_code == 401 and Kerberos.of(connection.settings).keytab:
+            response.headers.add("WWW-Authenticate", SCHEME)
+        return response
+
     app.register_error_handler(Exception, _problem)
     return app
+
+
+def _caller(connection: LocalConnection) -> Caller:
+    if (ticket := negotiate_token(request.headers.get("Authorization", ""))) is None:
+        return authenticate(connection.store, _token())
+    if "Origin" in request.headers:  # a browser would send its ticket for any site's request
+        raise Unauthenticated("A web page cannot call the API with a Kerberos ticket. Use a token.")
+    identity = Kerberos.of(connection.settings).identify(ticket, Ldap.of(connection.settings))
+    return caller_for_request(connection.own_context(), identity)
 
 
 def _token() -> str | None:

@@ -36,7 +36,10 @@ PAGES = (
     *(search, items, quality, lineage, related, history, wrangler),
     *(glossary, alerts, account, access, sources),
 )
-OPEN_ENDPOINTS = {"static", "account.sign_in", "account.to_provider", "account.from_provider"}
+OPEN_ENDPOINTS = {
+    *("static", "account.sign_in", "account.by_kerberos"),
+    *("account.to_provider", "account.from_provider"),
+}
 API = "/api/"
 MAX_FORM_BYTES = 4 << 20
 

@@ -1,15 +1,17 @@
-"""Signing in a user whom LDAP or OpenID Connect has authenticated."""
+"""Signing in a user whom LDAP, OpenID Connect or Kerberos has authenticated."""
 
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
+from typing import Any
 
 from ground.catalog.auth.tokens import issue_token
 from ground.catalog.auth.users import put_user
 from ground.catalog.core.audit_trail import add_audit_entry
 from ground.catalog.core.context import Context
-from ground.catalog.core.principals import DIRECTORY_GROUPS
+from ground.catalog.core.principals import DIRECTORY_GROUPS, OWN_GROUPS, entries_of, merged_tags
 from ground.catalog.core.transaction import Transaction
-from ground.model.access import ROLES, NewToken, Role
+from ground.model.access import ROLES, Caller, NewToken, Role
 from ground.model.errors import Unauthenticated
 from ground.model.names import checked_name
 
@@ -35,8 +37,10 @@ class SignIn:
 
 @dataclass(frozen=True, slots=True)
 class Identity:
+    """`groups` is None if nothing could be asked for them, which is not the same as having none."""
+
     name: str
-    groups: tuple[str, ...]
+    groups: tuple[str, ...] | None
     full_name: str | None = None
     email: str | None = None
 
@@ -46,14 +50,37 @@ def sign_in_identity(ctx: Context, identity: Identity) -> NewToken:
 
     Raises Unauthenticated if the groups give no role.
     """
-    settings, name = ctx.settings.section("sign_in", SignIn), checked_name(identity.name)
-    if (role := settings.role_of(identity.groups)) is None:
+    role, lifetime = _role_of(ctx, identity), ctx.settings.section("sign_in", SignIn).hours
+    return ctx.transact(
+        lambda tx: issue_token(tx, _record(identity, role, tx), role, timedelta(hours=lifetime))
+    )
+
+
+def caller_for_request(ctx: Context, identity: Identity) -> Caller:
+    """The same for one request, with no token. It writes only if the user is new or has changed."""
+    role, known = _role_of(ctx, identity), merged_tags(entries_of(ctx.store, identity.name))
+    if known and all(known.get(key) == value for key, value in _tags(identity).items()):
+        return Caller(known["name"], role)
+    return Caller(ctx.transact(partial(_record, identity, role)), role)
+
+
+def _role_of(ctx: Context, identity: Identity) -> Role:
+    """With no directory, the role comes from the groups that an admin has given."""
+    name, groups = checked_name(identity.name), identity.groups
+    if groups is None:
+        groups = tuple(merged_tags(entries_of(ctx.store, name)).get(OWN_GROUPS, ()))
+    if (role := ctx.settings.section("sign_in", SignIn).role_of(groups)) is None:
         raise Unauthenticated(f"{name} is in no group that may use this catalog.")
-    known = {"full_name": identity.full_name, "email": identity.email}
+    return role
 
-    def plan(tx: Transaction) -> NewToken:
-        user = put_user(tx, name, known | {DIRECTORY_GROUPS: sorted(set(identity.groups))})
-        add_audit_entry(tx, "sign in", user, role)
-        return issue_token(tx, user, role, timedelta(hours=settings.hours))
 
-    return ctx.transact(plan)
+def _tags(identity: Identity) -> dict[str, Any]:
+    groups = None if identity.groups is None else sorted(set(identity.groups))
+    tags = {"full_name": identity.full_name, "email": identity.email, DIRECTORY_GROUPS: groups}
+    return {key: value for key, value in tags.items() if value is not None}
+
+
+def _record(identity: Identity, role: Role, tx: Transaction) -> str:
+    user = put_user(tx, checked_name(identity.name), _tags(identity))
+    add_audit_entry(tx, "sign in", user, role)
+    return user

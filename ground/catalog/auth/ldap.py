@@ -5,7 +5,7 @@ This uses ldap3, because python-ldap and bonsai have no Linux wheels.
 
 import ssl
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,12 +42,23 @@ class Ldap:
             raise NotFound("This catalog's settings name no directory.")
         if not (name.strip() and password):  # LDAP treats an empty password as an anonymous bind
             raise Unauthenticated(BAD_CREDENTIALS)
+        with self._translating_errors(), self._bound(self._entry_to_bind(name), password) as bound:
+            return self._identity(bound, bound.user)
+
+    def look_up(self, name: str) -> Identity:
+        """A user whom Kerberos has authenticated. One whose groups are unknown is refused."""
+        with self._translating_errors(), self._searching() as connection:
+            if len(found := self._entries(connection, name)) != 1:
+                raise Unauthenticated(f"The directory has no user {name}, or has several.")
+            return self._identity(connection, found[0].entry_dn)
+
+    @contextmanager
+    def _translating_errors(self) -> Iterator[None]:
         with needs_extra("ldap"):
             from ldap3.core import exceptions
 
         try:
-            with self._bound(self._find_entry(name), password) as connection:
-                return self._identity(connection)
+            yield
         except (
             exceptions.LDAPInvalidCredentialsResult,
             exceptions.LDAPInvalidDNSyntaxResult,
@@ -83,33 +94,46 @@ class Ldap:
         finally:
             connection.unbind()
 
-    def _find_entry(self, name: str) -> str:
-        """Search for a user's entry. If none may search, try one right under `users`."""
+    @contextmanager
+    def _searching(self) -> Iterator[Any]:
+        """A connection as `bind_dn`, or an anonymous one."""
         from ldap3.core.exceptions import LDAPOperationResult
-        from ldap3.utils.conv import escape_filter_chars
-        from ldap3.utils.dn import escape_rdn
 
         password = resolve_secret(self.bind_password) if self.bind_dn else None
         try:
             with self._bound(self.bind_dn or None, password) as connection:
-                query = f"({self.name_attribute}={escape_filter_chars(name)})"
-                found = self._search(connection, self.users, query, [self.name_attribute])
+                yield connection
         except LDAPOperationResult as error:
-            if self.bind_dn:
-                raise Unavailable(
-                    f"The directory at {self.url} refused a search by bind_dn: {error.description}."
-                ) from None
-            found = []
+            if not self.bind_dn:
+                raise
+            raise Unavailable(
+                f"The directory at {self.url} refused a search by bind_dn: {error.description}."
+            ) from None
+
+    def _entries(self, connection: Any, name: str) -> list[Any]:
+        from ldap3.utils.conv import escape_filter_chars
+
+        query = f"({self.name_attribute}={escape_filter_chars(name)})"
+        return self._search(connection, self.users, query, [self.name_attribute])
+
+    def _entry_to_bind(self, name: str) -> str:
+        """Search for a user's entry. If none may search, try one right under `users`."""
+        from ldap3.core.exceptions import LDAPOperationResult
+        from ldap3.utils.dn import escape_rdn
+
+        found = []
+        with suppress(LDAPOperationResult), self._searching() as connection:
+            found = self._entries(connection, name)
         if len(found) > 1 or (self.bind_dn and not found):
             raise Unauthenticated(BAD_CREDENTIALS)
         return (
             found[0].entry_dn if found else f"{self.name_attribute}={escape_rdn(name)},{self.users}"
         )
 
-    def _identity(self, connection: Any) -> Identity:
+    def _identity(self, connection: Any, dn: str) -> Identity:
         """The name comes from the directory, which accepts many variants of one user's name."""
         attributes = [self.name_attribute, "cn", "mail"]
-        connection.search(connection.user, "(objectClass=*)", "BASE", attributes=attributes)
+        connection.search(dn, "(objectClass=*)", "BASE", attributes=attributes)
         if not connection.entries:
             raise Unavailable(f"The directory at {self.url} hides users' own entries from them.")
         [entry] = connection.entries

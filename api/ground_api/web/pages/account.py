@@ -10,9 +10,10 @@ from werkzeug import Response
 
 from ground.catalog.auth import sessions
 from ground.catalog.auth.identities import Identity, sign_in_identity
+from ground.catalog.auth.kerberos import SCHEME, Kerberos, negotiate_token
 from ground.catalog.auth.ldap import Ldap
 from ground.catalog.auth.oidc import Oidc
-from ground.model.errors import Unauthenticated
+from ground.model.errors import NotFound, Unauthenticated
 
 COOKIE = "ground_session"
 
@@ -54,6 +55,21 @@ def from_provider() -> Response:
     )
 
 
+@pages.get("/sign-in/kerberos")
+def by_kerberos() -> Response:
+    """A browser that has a ticket answers the challenge by itself. Any other shows this page."""
+    settings = g.connection.settings
+    if not (kerberos := Kerberos.of(settings)).keytab:
+        raise NotFound("This catalog's settings do not allow Kerberos.")
+    if (ticket := negotiate_token(request.headers.get("Authorization", ""))) is not None:
+        return _start_session(lambda: _token_of(kerberos.identify(ticket, Ldap.of(settings))))
+    challenge = _sign_in_form(
+        "Your browser sent no Kerberos ticket. Run kinit, and let it use Kerberos on this site."
+    )
+    challenge.status_code, challenge.headers["WWW-Authenticate"] = 401, SCHEME
+    return challenge
+
+
 @pages.post("/sign-out")
 def sign_out() -> Response:
     sessions.end_session(g.connection, g.cookie)
@@ -79,7 +95,11 @@ def _callback_url() -> str:
 def _sign_in_form(fault: str | None) -> Response:
     """A signed-out visitor gets a cookie too, for the form's CSRF key. It opens no session."""
     settings = g.connection.settings
-    ways = {"directory": Ldap.of(settings).url, "provider": Oidc.of(settings).issuer}
+    ways = {
+        "directory": Ldap.of(settings).url,
+        "provider": Oidc.of(settings).issuer,
+        "kerberos": Kerberos.of(settings).keytab,
+    }
     page = render_template("sign_in.html", fault=fault, **ways)
     return _with_cookie(make_response(page), g.cookie)
 
