@@ -187,7 +187,7 @@ def at_ten_times_the_size() -> None:
             times = race(partial(search, few, task), partial(search, many, task))
             detail = f"five queries: {times.ours:.3g} s, then {times.peer:.3g} s"
             report(
-                f"{task} among 100,000 tables over 10,000", times.ratio, at_most=2, detail=detail
+                f"{task} among 100,000 tables over 10,000", times.ratio, at_most=1.5, detail=detail
             )
 
 

@@ -61,6 +61,8 @@ from ground.catalog.integrations.dbt import record_manifest
 from ground.catalog.integrations.dbt_results import record_dbt_results
 from ground.catalog.integrations.git import followed_commit, record_history
 from ground.catalog.integrations.openlineage.receiving import record_event, record_events
+from ground.catalog.joins.paths import join_path, join_path_in_catalog
+from ground.catalog.joins.search import related, related_to_dataset, related_to_upload
 from ground.catalog.lineage.runs import runs
 from ground.catalog.lineage.traversal import lineage
 from ground.catalog.lineage.workflows import workflow
@@ -82,13 +84,7 @@ from ground.catalog.recipes.runs import recipe_run, record_recipe_run
 from ground.catalog.recipes.saving import save_recipe, undo_step
 from ground.catalog.recipes.suggestions import suggestions
 from ground.catalog.related.links import links
-from ground.catalog.related.search import (
-    holding,
-    related,
-    related_to_dataset,
-    related_to_sketch,
-    related_to_upload,
-)
+from ground.catalog.related.search import holding, related_to_sketch
 from ground.catalog.search.indexing import reindex
 from ground.catalog.search.ranking import faceted_search, search
 from ground.catalog.stewardship.aliases import alias, aliases, unalias, unresolved
@@ -170,6 +166,7 @@ class Catalog:
     related = client_side(related)
     related_to_dataset = related_to_dataset
     related_to_upload = related_to_upload
+    join_path = client_side(join_path)
     holding = holding
     links = links
 
@@ -304,6 +301,7 @@ INTERNAL_OPERATIONS: tuple[Operation[..., Any], ...] = (
     locate,
     record_recipe_run,
     related_to_sketch,
+    join_path_in_catalog,
 )
 
 

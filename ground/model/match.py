@@ -9,7 +9,7 @@ from ground.model.page import Page
 
 LINK = "ground.link"  # the type of the edges that hold strong links
 
-Cardinality = Literal["one-to-one", "many-to-one", "one-to-many", "many-to-many"]
+Cardinality = Literal["one-to-one", "many-to-one", "one-to-many", "many-to-many", "unknown"]
 Basis = Literal["foreign key", "dbt test", "code", "query history"]
 Normalisation = Literal["type", "case or padding"]
 
@@ -28,13 +28,21 @@ class ColumnPair:
 class Join:
     """How to join. `match_rate` is the share of all the query's rows that find a partner.
 
-    It is counted if `exact`, and otherwise estimated from the sketches.
+    It is counted if `exact`. Otherwise it is an estimate, and the true share is in `match_range`.
+    "One" in the `cardinality` is never a guess. `growth` is the rows of a left join for each of
+    the query's, if that is known. A `verified` join was measured on the rows in the sources.
+    `basis` is what is known of it besides the data, and `uses` counts the scripts and queries.
     """
 
     on: tuple[ColumnPair, ...]
     cardinality: Cardinality
     match_rate: float
     exact: bool
+    match_range: tuple[float, float] = (0, 1)
+    growth: float | None = None
+    verified: bool = False
+    basis: tuple[Basis, ...] = ()
+    uses: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +83,26 @@ class Match:
     adds: tuple[str, ...] = ()
     sql: str = ""
     pandas: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class JoinStep:
+    """One join of a path, from the dataset named `source` to that named `target`."""
+
+    source: str
+    target: str
+    score: float
+    join: Join
+    reasons: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class JoinPath:
+    """The joins that lead from one table to another, and a warning wherever rows may multiply."""
+
+    steps: tuple[JoinStep, ...]
+    warnings: tuple[str, ...]
+    sql: str
 
 
 @dataclass(frozen=True, slots=True)

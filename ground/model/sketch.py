@@ -103,6 +103,8 @@ class TableSketch:
     sample: RowSample = RowSample()
     prints: bytes = b""
     """A hash of all the cells, and one of all the headers. Empty if they are not known."""
+    sampled: bool = False
+    """Whether `rows` are only some of the table's. An older sketch may not say."""
 
     def __post_init__(self) -> None:
         kept, rest = divmod(len(self.sample.cells), 4 * len(self.columns) or 1)

@@ -1,7 +1,7 @@
 """The tables worth comparing with a query, from an index that can only count shared hashes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from operator import attrgetter
 from typing import Protocol
 
@@ -50,26 +50,39 @@ def candidate_tables(query: TableView, lake: SketchIndex, limit: int) -> list[Ta
 
 
 def candidate_columns(
-    query: TableView, columns: Sequence[ColumnView], lake: SketchIndex, limit: int
+    query: TableView,
+    columns: Sequence[ColumnView],
+    lake: SketchIndex,
+    limit: int,
+    known: Collection[str] = (),
 ) -> list[ColumnView]:
-    """Columns that share values or labels with any of `columns`, in order of table name."""
+    """Columns that share values or labels with any of `columns`, in order of table name.
+
+    So many columns hold 1, 2 and 3 that the right one may not be among them. So the tables that
+    are most like the query are taken whole, as are those with the `known` ids.
+    """
     probes = [*map(_probe, columns)]
-    # Also search by labels alone, or the many columns that hold 1, 2 and 3 would fill the results.
     probes += [column.labels + large_column_label(column) for column in columns]
     each = max(COLUMNS_FOUND // max(1, len(columns)), LEAST_FOUND_PER_COLUMN, limit + 1)
     hits = _search(query, lake, probes, each, max(ENOUGH_ALIKE, limit))
     found = {(id, slot - 1) for id, slot, _ in hits if slot != TABLE_SLOT}
+    terms = query.sketch.terms()[: TERMS_PROBED * HASH_BYTES]
+    alike = {id for id, _, _ in _search(query, lake, [terms], TABLES_BY_VALUES, enough=0)}
+    whole = alike.union(known) - {query.id}
     return [
         column
-        for table in _load(lake, [id for id, _ in found])
+        for table in _load(lake, whole.union(id for id, _ in found))
         for column in table.columns
-        if column.joinable and ((table.id, column.index) in found or column.index == 0)
+        if table.id in known
+        or (column.joinable and (table.id in whole or (table.id, column.index) in found))
+        or (column.joinable and column.identifies)
     ]
 
 
-def join_columns(query: TableView) -> list[ColumnView]:
-    """The columns that a table is likeliest to be joined on."""
-    return _most_distinctive([column for column in query.columns if column.joinable])
+def join_columns(query: TableView, known: Collection[str] = ()) -> list[ColumnView]:
+    """The columns that a table is likeliest to be joined on, and those with the `known` names."""
+    likeliest = _most_distinctive([column for column in query.columns if column.joinable])
+    return list(dict.fromkeys(likeliest + [c for c in query.columns if c.name.casefold() in known]))
 
 
 def large_column_label(column: ColumnView) -> bytes:

@@ -1,13 +1,14 @@
 """A query and one candidate: everything that a measure may use, computed on first use."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from ground.model.match import Task
 from ground.related.column_similarity import ColumnFeatures
 from ground.related.entities import Entities
 from ground.related.joins import can_join, complete_key, repeats
+from ground.related.known_joins import KnownJoins
 from ground.related.row_overlap import identifies_rows, shared_rows
 from ground.related.schema_mapping import Alignment, features_of
 from ground.related.sketch_view import ColumnView, Pair, TableView
@@ -23,6 +24,9 @@ class Pool:
     query: TableView
     tables: Sequence[TableView]
     columns: Sequence[ColumnView] = ()
+    known: KnownJoins = field(default_factory=KnownJoins)
+    wanted: int = 0
+    """How many answers the search is to give."""
 
     @cached_property
     def traits(self) -> ColumnFeatures:
@@ -30,7 +34,7 @@ class Pool:
 
     @cached_property
     def entities(self) -> Entities:
-        return Entities([*self.query.columns, *self.columns])
+        return Entities([*self.query.columns, *self.columns], self.known.references, self.wanted)
 
     @cached_property
     def topics(self) -> dict[TableView, tuple[float, float]]:
@@ -74,9 +78,9 @@ class Comparison:
     @cached_property
     def links(self) -> dict[Pair, float]:
         """The chance that each option is a real link."""
-        entities = self.pool.entities
-        chance = entities.refers if self.task.finds == "keys" else entities.same
-        return {pair: chance(*pair) for pair in self.options}
+        of_key, pool = self.task.finds == "keys", self.pool
+        guess = pool.entities.refers if of_key else pool.entities.same
+        return {pair: pool.known.chance(pair, guess(*pair), of_key) for pair in self.options}
 
     @cached_property
     def lead(self) -> Pair | None:
@@ -84,6 +88,7 @@ class Comparison:
         if self.options:
             least = NEARLY * max(self.links.values())
             likely = [pair for pair, chance in self.links.items() if chance >= least]
+            likely = [pair for pair in likely if pair in self.pool.known.joins] or likely
         else:
             likely = [pair for pair in self.alignment.mapped if can_join(pair)]
         return max(likely, key=_join_preference, default=None)
@@ -93,6 +98,8 @@ class Comparison:
         """The `lead`, and the rest of its composite key."""
         if not self.lead:
             return ()
+        if known := self.pool.known.joins.get(self.lead):
+            return next(iter(known.values()))
         if any(column.unique for column in self.lead):
             return (self.lead,)
         return complete_key(self.lead, self.alignment.mapped)

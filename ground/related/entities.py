@@ -1,86 +1,155 @@
-"""Which key each column refers to, when several could hold its values."""
+"""Which columns stand for the same entity, and which of them is its key.
+
+Each pair is first judged alone. Then it is judged again in the lake: a column refers to one key,
+so keys compete for it, and two columns that refer to the same key join each other.
+"""
 
 import heapq
 import math
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import product
 
-from ground.model.sketch import Kind
-from ground.related.foreign_keys import NEVER, chance, peer_odds, reference_odds
-from ground.related.headers import Words, subject
-from ground.related.sketch_view import ColumnView
+import numpy as np
 
-MAX_COMPETING_KEYS = 24  # the keys that are weighed against each other for one column
-# Keys less likely than this are not used to link two columns that both refer to them.
-MIN_KEY_CHANCE = 0.05
-# Text does not overlap by chance, so at these log odds it joins a key even if another is likelier.
-SURE_TEXT_ODDS = 2.0
+from ground.related.join_features import JoinFeatures
+from ground.related.join_model import Trees, probability, trained
+from ground.related.sketch_view import ColumnView, Pair, TableView
+from ground.tables.buffers import Floats
+
+NEVER, STATED = -12.0, 12.0  # log odds
+# These bound the work: the keys that compete for a column, and the columns judged in the lake.
+COMPETING_KEYS, LIKELY_KEYS, SHORTLIST = 24, 3, 40
+LEAST_ODDS = -6.0  # a pair that is less likely than this by itself is not judged again
+CONTEXT = """+forward +backward +forward_share +backward_share +forward_lead +backward_lead
+    +same_key +same_key_odds our_best their_best -better_there -better_here +other_links
+    refers_to_rival rival_refers""".split()  # noqa: SIM905
 
 
 class Entities:
-    """Probabilities that columns identify the same things, among those of one search.
+    """Probabilities that columns identify the same things, among the `columns` of one search.
 
-    A column refers to one key, so each key is judged against the best of the others. Copies of a
-    key tie, and do not lower each other's probability.
+    `stated` has each column that is known to refer to another, with that other.
     """
 
-    def __init__(self, columns: Iterable[ColumnView]) -> None:
-        self._keys = [column for column in columns if column.unique]
-        self._odds = cache(reference_odds)
-        self._nearest = cache(self._find_nearest)
-        self._best_odds = cache(self._find_best_odds)
-        self._likely_keys = cache(self._find_likely_keys)
-
-    def refers(self, column: ColumnView, key: ColumnView) -> float:
-        """The probability that `column` refers to `key`."""
-        return _chance(self._odds(column, key), self._best_odds(column))
+    def __init__(
+        self,
+        columns: Iterable[ColumnView],
+        stated: Iterable[Pair] = (),
+        shortlist: int = SHORTLIST,
+        pair_model: Trees | None = None,
+    ) -> None:
+        self._columns = [column for column in dict.fromkeys(columns) if column.joinable]
+        self._keys = defaultdict(list)
+        for key in (column for column in self._columns if column.unique):
+            self._keys[key.sketch.kind].append(key)
+        self._features, self._model = JoinFeatures(), pair_model or trained("pair")
+        self._odds = dict.fromkeys(stated, STATED)
+        self._shortlist = max(shortlist, SHORTLIST)
+        self._chances, self._competing = cache(self._judge), cache(self._competing_keys)
 
     def same(self, column: ColumnView, other: ColumnView) -> float:
-        """The probability that one refers to the other, both to a third, or they are peers."""
-        peers = peer_odds(column, other)
-        if peers == NEVER:  # they share too few values to be worth joining
-            return 0.0
-        best_odds = max(self._best_odds(column), self._best_odds(other))
-        keys = self._likely_keys(column).items()
-        via = (likely * self.refers(other, key) for key, likely in keys if key is not other)
-        return max(
-            self.refers(column, other), self.refers(other, column), _chance(peers, best_odds), *via
-        )
+        """The probability that one refers to the other, or that both refer to a third."""
+        return self._chances(column).get(other, (0, 0))[0]
 
-    def same_at_most(self, column: ColumnView, other: ColumnView) -> float:
-        """A bound on `same` that does not look for the other column's best key."""
-        peers = peer_odds(column, other)
-        if peers == NEVER:
-            return 0.0
-        keys = self._likely_keys(column).items()
-        via = (likely * chance(self._odds(other, key)) for key, likely in keys)
-        direct = chance(self._odds(other, column)), _chance(peers, self._best_odds(column))
-        return max(self.refers(column, other), *direct, *via)
+    def refers(self, column: ColumnView, key: ColumnView) -> float:
+        """The probability that `key` is the key that `column` refers to."""
+        return self._chances(column).get(key, (0, 0))[1] * key.unique
+
+    def _judge(self, column: ColumnView) -> dict[ColumnView, tuple[float, float]]:
+        others, rows = self.in_context(column)
+        same, key = (probability(trained(each).log_odds(rows)).tolist() for each in ("same", "key"))
+        return dict(zip(others, zip(same, key, strict=True), strict=True))
+
+    def in_context(self, column: ColumnView) -> tuple[list[ColumnView], Floats]:
+        """The columns likeliest to join `column`, each with its FEATURES and then its CONTEXT."""
+        near = [c for c in self._columns if c is not column and self._features.can_match(column, c)]
+        ours = self._scored(column, [key for key in near if key.unique])
+        likely = [k for k in heapq.nlargest(LIKELY_KEYS, ours, ours.__getitem__) if ours[k] > -3]
+        near = [other for other in near if other.table is not column.table]
+        self._score([*product([column], near), *product(near, [column, *likely])])
+        odds = self._odds
+
+        def by_key(other: ColumnView) -> float:
+            both = (min(ours[key], odds[other, key]) for key in likely if key is not other)
+            return max(both, default=NEVER)
+
+        alone = {c: max(odds[column, c], odds[c, column], by_key(c)) for c in near}
+        best = heapq.nlargest(self._shortlist, near, alone.__getitem__)
+        others = [other for other in best if alone[other] > LEAST_ODDS]
+        mates = [c for c in column.table.columns if c is not column and c.could_be_key]
+        mates = mates[:COMPETING_KEYS]
+        self._score([(other, key) for other in others for key in self._competing(other)])
+        self._score([*product(mates, others), *product(likely, others)])
+        links = self._links(mates, {other.table for other in others})
+        rows = []
+        for other in others:
+            theirs = self._scored(other, [*self._competing(other), *likely])
+            our_rival, our_share = _against_rivals(ours, other, odds[column, other])
+            their_rival, their_share = _against_rivals(theirs, column, odds[other, column])
+            rivals = [key for key in likely if key is not other]
+            beside = (alone[c] for c in other.table.columns if c is not other and c in alone)
+            rows.append(
+                (
+                    *(odds[column, other], odds[other, column], our_share, their_share),
+                    *(odds[column, other] - our_rival, odds[other, column] - their_rival),
+                    sum(_share(ours, key) * _share(theirs, key) for key in rivals),
+                    *(by_key(other), our_rival, their_rival),
+                    max(beside, default=NEVER) - alone[other],
+                    max((odds[mate, other] for mate in mates), default=NEVER) - odds[column, other],
+                    max(
+                        (odds[a, b] for a, b in links[other.table] if b is not other), default=NEVER
+                    ),
+                    max((theirs[key] for key in rivals), default=NEVER),
+                    max((odds[key, other] for key in rivals), default=NEVER),
+                )
+            )
+        context = np.array(rows, float).reshape(len(others), len(CONTEXT))
+        return others, np.hstack([self._features.of([(column, c) for c in others]), context])
+
+    def _links(
+        self, mates: list[ColumnView], tables: set[TableView]
+    ) -> dict[TableView, list[Pair]]:
+        """For each table, the other pairs of columns that may tie it to the table of `mates`."""
+        links = {
+            table: [(a, b) for a in mates for b in table.columns if a.name == b.name and b.joinable]
+            for table in tables
+        }
+        self._score(pair for pairs in links.values() for pair in pairs)
+        return links
 
     def _competing_keys(self, column: ColumnView) -> list[ColumnView]:
-        nearest = self._nearest(column.sketch.kind, subject(column.words), column.sketch.distinct)
-        return [key for key in nearest if key is not column][:MAX_COMPETING_KEYS]
-
-    def _find_nearest(self, kind: Kind, words: Words, distinct: int) -> list[ColumnView]:
-        """The keys most worth weighing: those named like a column, then the nearest in size."""
-        wanted, size = set(words), math.log1p(distinct)
+        """The keys most worth weighing: those named like a column, then the nearest in range."""
+        wanted = set(column.subject)
 
         def distance(key: ColumnView) -> tuple[bool, float]:
-            unnamed = wanted.isdisjoint(key.words + key.table.words)
-            return unnamed, abs(math.log1p(key.sketch.distinct) - size)
+            return wanted.isdisjoint(key.words + key.table.words), abs(key.reach - column.reach)
 
-        keys = (key for key in self._keys if key.sketch.kind == kind)
-        return heapq.nsmallest(MAX_COMPETING_KEYS + 1, keys, key=distance)
+        keys = (key for key in self._keys[column.sketch.kind] if key is not column)
+        return heapq.nsmallest(COMPETING_KEYS, keys, key=distance)
 
-    def _find_best_odds(self, column: ColumnView) -> float:
-        keys = (key for key in self._competing_keys(column) if key.table is not column.table)
-        best = max((self._odds(column, key) for key in keys), default=NEVER)
-        return best if column.sketch.kind == "integer" else min(best, SURE_TEXT_ODDS)
+    def _scored(self, column: ColumnView, keys: Sequence[ColumnView]) -> dict[ColumnView, float]:
+        self._score([(column, key) for key in keys])
+        return {key: self._odds[column, key] for key in keys}
 
-    def _find_likely_keys(self, column: ColumnView) -> dict[ColumnView, float]:
-        chances = {key: self.refers(column, key) for key in self._competing_keys(column)}
-        return {key: likely for key, likely in chances.items() if likely >= MIN_KEY_CHANCE}
+    def _score(self, pairs: Iterable[Pair]) -> None:
+        """Judge by itself each pair that has not been judged yet, all in one call of the model."""
+        new = dict.fromkeys((pair for pair in pairs if pair not in self._odds), NEVER)
+        if possible := [(a, b) for a, b in new if a is not b and self._features.can_match(a, b)]:
+            odds = self._model.log_odds(self._features.of(possible))
+            new.update(zip(possible, odds.tolist(), strict=True))
+        self._odds |= new
 
 
-def _chance(odds: float, best_odds: float) -> float:
-    return chance(odds) * math.exp(odds - best_odds) if best_odds > odds else chance(odds)
+def _against_rivals(
+    keys: dict[ColumnView, float], key: ColumnView, odds: float
+) -> tuple[float, float]:
+    """The odds of a column's best other key, and the share that `key` has among them all."""
+    rival = max((each for other, each in keys.items() if other is not key), default=NEVER)
+    return rival, _share(keys | {key: odds}, key)
+
+
+def _share(keys: dict[ColumnView, float], key: ColumnView) -> float:
+    """A softmax over a column's keys, and over its having none."""
+    return math.exp(keys[key]) / (1 + sum(map(math.exp, keys.values())))

@@ -5,18 +5,25 @@ from collections.abc import Iterator, Mapping, Sequence
 from ground.model.match import ColumnPair, Join, Match
 from ground.related import snippets
 from ground.related.comparison import Comparison
-from ground.related.joins import cardinality, match_rate, shows_duplicates
-from ground.related.overlap import MIN_SAMPLE, normalised, overlap
-from ground.related.sketch_view import ColumnView, Pair
+from ground.related.joins import cardinality, growth, is_key, match_rate
+from ground.related.overlap import normalised
+from ground.related.sketch_view import Pair
 
 NAMES_LISTED = 8
 LIKELY = 0.5
 DECIMALS = 4
+NOTICEABLE_GROWTH = 1.05
+BASES = {
+    "foreign key": "a declared foreign key",
+    "dbt test": "a dbt relationships test",
+    "code": "joins in scripts",
+    "query history": "joins in the query history",
+}
 
 
 def explain(pair: Comparison, score: float, measures: Mapping[str, float]) -> Match:
     """The match for a comparison that is among the best."""
-    join, mapped = _join(pair), pair.alignment.mapped
+    join, mapped = _join(pair), pair.alignment.reported
     if join:
         sql, pandas = snippets.join(pair.on, pair.adds)
     else:
@@ -44,17 +51,26 @@ def explain(pair: Comparison, score: float, measures: Mapping[str, float]) -> Ma
 
 def _join(pair: Comparison) -> Join | None:
     """A whole table is joined only on a key. A pair of columns is joined even many to many."""
-    if not (pair.options or pair.task.use == "join") or not pair.on:
+    if not (pair.options or pair.task.use == "join") or not (pair.lead and pair.on):
         return None
-    kind = cardinality(pair.on)
-    if kind == "many-to-many" and not pair.options:
+    if not pair.options and not any(map(is_key, zip(*pair.on, strict=True))):
         return None
-    rate, exact = match_rate(pair.on)
+    kind, rate, known = cardinality(pair.on), match_rate(pair.on), pair.pool.known.behind(pair.lead)
     on = (
         _described(both, max(pair.links.get(both, 0), pair.alignment.mapped.get(both, 0)))
         for both in pair.on
     )
-    return Join(tuple(on), kind, round(rate, DECIMALS), exact)
+    grows = 1.0 if kind.endswith("one") else growth(*pair.on[0]) if len(pair.on) == 1 else None
+    return Join(
+        tuple(on),
+        kind,
+        round(rate.estimate, DECIMALS),
+        rate.exact,
+        match_range=(round(rate.low, DECIMALS), round(rate.high, DECIMALS)),
+        growth=grows and round(grows, DECIMALS),
+        basis=tuple(dict.fromkeys(join.basis for join in known)),
+        uses=sum(join.uses for join in known) if pair.lead in pair.pool.known.joins else 0,
+    )
 
 
 def _described(pair: Pair, similarity: float) -> ColumnPair:
@@ -68,16 +84,40 @@ def reasons(pair: Comparison, join: Join | None, measures: Mapping[str, float]) 
         yield from _rows(pair)
     if join:
         yield from _how_to_join(pair, join)
-        yield from _join_warnings(pair, join)
     yield from _gains(pair, measures)
     for table in (pair.query, pair.other):
         if table.sampled:
             yield f"Warning: only a sample of {table.name} was seen, so shares may be too low."
 
 
+def claims(join: Join) -> list[str]:
+    """What a join does to the rows: a sentence, and then a warning if they may multiply."""
+    low, high = (_share(end, exact=True) for end in join.match_range)
+    rate = f"{low if low == high else f'between {low} and {high}'} of the query's rows match"
+    if join.match_range == (0, 1):
+        rate = "it is not known how many of the query's rows match"
+    kind = "" if join.cardinality == "unknown" else f" {join.cardinality}"
+    on = _listed([c.query if c.query == c.other else f"{c.query} = {c.other}" for c in join.on])
+    said = f"Joins{kind} on {on}: {rate}{', as checked on the data' * join.verified}."
+    if join.cardinality.endswith("one") or (join.growth == 1 and join.exact):
+        return [said]
+    if join.growth and join.growth >= NOTICEABLE_GROWTH:
+        return [said, f"Warning: this multiplies rows, about {_times(join.growth)}."]
+    if join.cardinality == "unknown":
+        return [said, "Warning: the key was not checked for duplicates, so rows may multiply."]
+    return [said, "Warning: the key has duplicates, so some rows may multiply."]
+
+
 def _how_to_join(pair: Comparison, join: Join) -> Iterator[str]:
-    rate = _share(join.match_rate, join.exact)
-    yield f"Joins {join.cardinality} on {_pairs(pair.on)}: {rate} of the query's rows match."
+    yield from claims(join)
+    # The column that was asked for is the one that would be used alone, or else the first.
+    ours, theirs = pair.lead if pair.lead and len(pair.options) == 1 else pair.on[0]
+    if len(pair.on) > 1 and (alone := growth(ours, theirs) or 0) >= NOTICEABLE_GROWTH:
+        yield f"Warning: {ours.name} alone multiplies rows, about {_times(alone)}."
+    if join.basis:
+        verb = "rests on" if pair.lead in pair.pool.known.joins else "shares a key through"
+        uses = f", and is used {join.uses:,} time{'s' * (join.uses > 1)}" if join.uses else ""
+        yield f"It {verb} {_listed([BASES[basis] for basis in join.basis])}{uses}."
     for columns in join.on:
         if what := columns.normalised:
             yield f"{columns.query} differs in {what}, so its values are normalised to match."
@@ -87,29 +127,13 @@ def _how_to_join(pair: Comparison, join: Join) -> Iterator[str]:
         yield f"It also joins on {_pairs(others, 'or')}."
 
 
-def _join_warnings(pair: Comparison, join: Join) -> Iterator[str]:
-    repeated = [(ours, theirs) for ours, theirs in pair.on if not theirs.unique]
-    if len(pair.on) > 1 and repeated:
-        # The column that was asked for is the one that would be used alone, or else the first.
-        asked = [both for both in repeated if len(pair.options) == 1 and both == pair.lead]
-        ours, theirs = (asked or repeated)[0]
-        yield f"Warning: {ours.name} alone multiplies rows, about {_times(theirs.rows_per_value)}."
-        if join.cardinality.endswith("to-one") and not shows_duplicates([b for _, b in pair.on]):
-            yield "Warning: only some rows were checked for duplicates of this key."
-    elif repeated and join.cardinality == "many-to-many":
-        yield f"Warning: this multiplies rows, about {_times(repeated[0][1].rows_per_value)}."
-    elif len(pair.on) == 1 and not repeated and (extra := _duplicates(pair.on[0][1])):
-        yield f"Warning: {pair.on[0][1].name} is unique except for {extra:,} of the table's rows."
-    if any(overlap(*both).checked < min(MIN_SAMPLE, len(both[0].hashes)) for both in pair.on):
-        yield "Warning: the table is too large to check these few values, so the rate is a guess."
-
-
 def _columns(pair: Comparison) -> Iterator[str]:
-    mapped, widths = pair.alignment.mapped, (len(pair.query.columns), len(pair.other.columns))
+    mapped, widths = pair.alignment.reported, (len(pair.query.columns), len(pair.other.columns))
     renamed = [(ours, theirs) for ours, theirs in mapped if ours.name != theirs.name]
     ending = f", with {_pairs(renamed)}" if renamed else ""
-    yield f"It has {len(mapped)} of the query's {widths[0]} columns{ending}."
-    if 2 * len(mapped) < min(widths) and pair.task.use != "join":
+    verb = "has" if pair.alignment.mapped else "may have"
+    yield f"It {verb} {len(mapped)} of the query's {widths[0]} columns{ending}."
+    if 2 * len(pair.alignment.mapped) < min(widths) and pair.task.use != "join":
         yield "Warning: this is a loose match. The tables look alike, but few columns surely agree."
 
 
@@ -134,10 +158,6 @@ def _gains(pair: Comparison, measures: Mapping[str, float]) -> Iterator[str]:
         yield "It has fewer flagged values or inconsistently written values."
     if measures.get("provenance", 0) >= LIKELY:
         yield "The two were made in similar ways, or from the same tables."
-
-
-def _duplicates(key: ColumnView) -> int:
-    return key.filled - key.sketch.distinct
 
 
 def _share(share: float, exact: bool) -> str:

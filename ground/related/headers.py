@@ -59,6 +59,7 @@ def name_similarity(one: Words, other: Words) -> float:
     return shared / (len(few) + (len(many) - len(few)) / 3)
 
 
+@lru_cache(maxsize=1 << 16)
 def _word_similarity(one: str, other: str) -> float:
     if one == other:
         return 1.0

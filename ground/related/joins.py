@@ -3,12 +3,16 @@
 import math
 from collections.abc import Iterable, Sequence
 from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
 
 from ground.model.match import Cardinality
 from ground.model.sketch import NO_LIMIT
-from ground.related.overlap import MIN_SAMPLE, overlap
+from ground.related.overlap import MIN_SAMPLE, normalised, overlap
 from ground.related.row_overlap import RowCheck
 from ground.related.sketch_view import ROWS_PER_KEY, ColumnView, Pair
+from ground.tables.buffers import Integers
 
 MAX_KEY_COLUMNS, MEMBERS_TRIED = 5, 8
 # A pair joins a composite key only if this share of one column's values is in the other.
@@ -17,6 +21,16 @@ LEAST_INCLUSION = 0.5
 DENSE_GRID = 2
 # Otherwise the sample must be large enough to show this many duplicates, if every row had one.
 MIN_EXPECTED_DUPLICATES = 2
+DEVIATIONS = 2.6  # a range holds the true rate 99 times in 100
+
+
+class MatchRate(NamedTuple):
+    """The share of the query's rows that find a partner."""
+
+    estimate: float
+    low: float
+    high: float
+    exact: bool = False
 
 
 def complete_key(lead: Pair, mapped: Iterable[Pair]) -> tuple[Pair, ...]:
@@ -29,13 +43,13 @@ def complete_key(lead: Pair, mapped: Iterable[Pair]) -> tuple[Pair, ...]:
         for size in range(1, MAX_KEY_COLUMNS):
             for rest in combinations(members[:MEMBERS_TRIED], size):
                 on = tuple(sorted((lead, *rest), key=lambda pair: pair[1].index))
-                if is_key([pair[side] for pair in on]) and match_rate(on)[0]:
+                if is_key([pair[side] for pair in on]) and match_rate(on).estimate:
                     return on
     return (lead,)
 
 
 def is_key(columns: Sequence[ColumnView]) -> bool:
-    """Whether hardly any two rows agree in all of these columns."""
+    """Whether these columns look like a key. This chooses a join, and is never stated as fact."""
     if any(column.unique for column in columns):
         return True
     table = columns[0].table
@@ -56,31 +70,104 @@ def shows_duplicates(columns: Sequence[ColumnView]) -> bool:
 
 
 def cardinality(on: Sequence[Pair]) -> Cardinality:
-    """A key may have a few duplicates, but a join is one to one only if the query's has none."""
-    ours, theirs = (is_key(columns) for columns in zip(*on, strict=True))
-    if theirs:
-        ours &= len(on) > 1 or on[0][0].rows_per_value == 1
-        return "one-to-one" if ours else "many-to-one"
-    return "one-to-many" if ours else "many-to-many"
+    """A side is "one" only if it is proven unique."""
+    loosely = any(normalised(*pair) for pair in on)
+    ours, theirs = (_is_unique(columns, loosely) for columns in zip(*on, strict=True))
+    return "unknown" if theirs is None else cardinality_of(bool(ours), theirs)
 
 
-def match_rate(on: Sequence[Pair]) -> tuple[float, bool]:
-    """The share of the query's rows that find a partner, and whether it is exact."""
+def cardinality_of(ours_unique: bool, theirs_unique: bool) -> Cardinality:
+    if theirs_unique:
+        return "one-to-one" if ours_unique else "many-to-one"
+    return "one-to-many" if ours_unique else "many-to-many"
+
+
+def _is_unique(columns: Sequence[ColumnView], loosely: bool) -> bool | None:
+    """None if the sketch cannot tell. Values that are compared `loosely` may become equal."""
+    table = columns[0].table
+    rows = [row for row in table.cells[[c.index for c in columns]].T.tolist() if all(row)]
+    repeats = len(columns) == 1 and columns[0].counts.max(initial=0) > 1
+    if repeats or len({*map(tuple, rows)}) < len(rows):
+        return False
+    steady = [c for c in columns if c.sketch.complete or not (loosely and c.sketch.spellings)]
+    if table.primary_key and {c.name for c in steady}.issuperset(table.primary_key):
+        return True
+    # A sketch that was merged from two has only an estimate of `distinct`, and always has counts.
+    counted = [c for c in steady if c.sketch.complete or not c.sketch.counts]
+    if not table.sampled and (
+        table.cells.shape[1] == table.rows or any(c.rows_per_value == 1 for c in counted)
+    ):
+        return True
+    combinations = math.prod(column.sketch.distinct for column in columns)
+    return False if combinations < table.rows - sum(c.sketch.nulls for c in columns) else None
+
+
+def match_rate(on: Sequence[Pair]) -> MatchRate:
     query, other = (column.table for column in on[0])
-    rates = [overlap(*pair).rows * pair[0].filled / max(1, query.rows) for pair in on]
+    rates = [*map(_rate_of_column, on)]
     if len(on) == 1:
-        return rates[0], all(column.sketch.complete for column in on[0])
+        return rates[0]
     check = RowCheck(on)
     keys = {*map(tuple, check.theirs.T.tolist())}
     found = sum(all(key) and tuple(key) in keys for key in check.ours.T.tolist())
-    if check.exact and found:
-        return found / query.rows, True
-    # The columns' own rates rest on thousands of values, so the few sampled rows can only lower it.
-    at_most = min(rates)
-    if is_key([ours for ours, _ in on]):
-        at_most = min(at_most, other.rows / query.rows)
-    rate = check.share(found, at_most) if check.conclusive else min(at_most, math.prod(rates))
-    return rate, False
+    checked = check.ours.shape[1] if other.cells.size else 0
+    if check.exact and checked and not (query.sampled or other.sampled):
+        rate = found / query.rows
+        return MatchRate(rate, rate, rate, exact=True)
+    # Values that each have a partner may never occur together, so the columns give only a ceiling.
+    at_most, low, high = min(r.estimate for r in rates), 0.0, min(r.high for r in rates)
+    if checked:
+        # Rows are sampled by their anchors: the query's own, and then the other table's.
+        own = query.sketch.sample.anchor
+        anchors = [(query.columns[own], query.cells[own])]
+        if check.anchor is not None and other.sketch.sample.limit != NO_LIMIT:
+            anchors.append((on[check.anchor][0], check.ours[check.anchor]))
+        lows, highs = zip(
+            *(_range(found / checked, c, np.unique_counts(cells).counts) for c, cells in anchors),
+            strict=True,
+        )
+        low = min(lows) * min(1 - ours.null_share for ours, _ in on)
+        high = min(high, max(highs)) if check.fraction == 1 and not other.sampled else high
+    density = other.rows / math.prod(theirs.sketch.distinct for _, theirs in on)
+    estimate = check.share(found, at_most) if check.conclusive else at_most * min(1, density)
+    return MatchRate(min(max(low, estimate), high), min(low, high), high)
+
+
+def _rate_of_column(pair: Pair) -> MatchRate:
+    ours, theirs = pair
+    seen, filled = overlap(ours, theirs), ours.filled / max(1, ours.table.rows)
+    rate = seen.rows * filled
+    if ours.sketch.complete and theirs.sketch.complete:
+        return MatchRate(rate, rate, rate, exact=True)
+    if not seen.shared and seen.checked < MIN_SAMPLE:
+        return MatchRate(rate, 0, filled)
+    low, high = _range(seen.rows, ours, ours.counts[: seen.checked])
+    return MatchRate(rate, low * filled, filled if theirs.table.sampled else high * filled)
+
+
+def _range(share: float, column: ColumnView, counts: Integers) -> tuple[float, float]:
+    """Where a share of all rows lies, if it was measured on some values with `counts` rows each."""
+    rows = counts.astype(float)
+    # Wilson's interval, in which the rows of one value count as one observation.
+    weight = DEVIATIONS**2 * (rows @ rows) / rows.sum() ** 2
+    middle, spread = share + weight / 2, math.sqrt(weight * (share * (1 - share) + weight / 4))
+    low, high = max(0, (middle - spread) / (1 + weight)), min(1, (middle + spread) / (1 + weight))
+    # The rows that such values do not account for belong to a few frequent ones, which went unseen.
+    typical = min(1, rows.mean() / column.rows_per_value)
+    seen = min(typical, rows.sum() / column.filled)
+    known, rest = seen * share, typical - seen
+    return float(known + rest * low), float(known + rest * high + 1 - typical)
+
+
+def growth(ours: ColumnView, theirs: ColumnView) -> float | None:
+    """The rows of a left join on two columns for each of our rows, by the values in both."""
+    _, here, there = np.intersect1d(ours.hashes, theirs.hashes, True, return_indices=True)
+    checked = ours.counts[: overlap(ours, theirs).checked].sum()
+    if not checked or theirs.table.sampled:
+        return None
+    return float(
+        1 + ours.counts[here] @ (theirs.counts[there] - 1) / checked * (1 - ours.null_share)
+    )
 
 
 def repeats(on: Sequence[Pair], pair: Pair) -> bool:

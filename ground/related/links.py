@@ -11,14 +11,15 @@ from ground.model.lineage import Place
 from ground.model.match import StrongLink
 from ground.model.sketch import HASH_BYTES
 from ground.related.candidates import SketchIndex
-from ground.related.foreign_keys import chance, reference_odds
-from ground.related.headers import subject
+from ground.related.join_features import JoinFeatures
+from ground.related.join_model import probability, trained
 from ground.related.overlap import MIN_SAMPLE, overlap
 from ground.related.row_overlap import shared_rows
 from ground.related.sketch_view import ColumnView, TableView
 
 HITS, COLUMNS_PROBED, HASHES_PROBED = 40, 8, 32
-SURE_ODDS = 3.5
+# Text does not overlap by chance, so the model doubts only whether anyone would declare the key.
+SURE_OF_INTEGERS, SURE_OF_TEXT = 0.8, 0.3
 LEAST_INCLUSION = 0.7
 # A reference to a key numbered from 1 reaches this far up its range. A longer key is the wrong one.
 LEAST_REACH = 0.8
@@ -115,10 +116,15 @@ def _in_range(ours: ColumnView, theirs: ColumnView) -> bool:
 def _foreign_keys(referring: _Linkable, keyed: _Linkable) -> Iterator[StrongLink]:
     """Each column refers to one of a table's keys at most."""
     for column in referring.references if keyed.keys else ():
-        odds = {key: reference_odds(column, key) for key in keyed.keys if _is_included(column, key)}
-        if odds and odds[key := max(odds, key=odds.__getitem__)] >= SURE_ODDS:
-            source, target = (Place(c.table.id, c.table.name, c.name) for c in (column, key))
-            yield StrongLink("foreign_key", source, target, round(chance(odds[key]), 2))
+        if not (keys := [key for key in keyed.keys if _is_included(column, key)]):
+            continue
+        features = JoinFeatures().of([(column, key) for key in keys])
+        chances = probability(trained("pair").log_odds(features))
+        sure = SURE_OF_TEXT if column.sketch.kind == "text" else SURE_OF_INTEGERS
+        if (chance := float(chances.max())) >= sure:
+            ends = column, keys[chances.argmax()]
+            source, target = (Place(c.table.id, c.table.name, c.name) for c in ends)
+            yield StrongLink("foreign_key", source, target, round(chance, 2))
 
 
 def _is_included(column: ColumnView, key: ColumnView) -> bool:
@@ -151,6 +157,4 @@ def _could_link(column: ColumnView) -> bool:
 
 def _names_its_key(column: ColumnView) -> bool:
     """Whether its header, or its table's name, says what it identifies."""
-    return column.named_as_key and bool(
-        subject(column.words) or column.labels != column.sketch.labels
-    )
+    return column.named_as_key and bool(column.subject or column.labels != column.sketch.labels)

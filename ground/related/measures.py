@@ -103,7 +103,7 @@ def key_quality(pair: Comparison) -> float:
     if not pair.on:
         return 0.0
     ours, theirs = zip(*pair.on, strict=True)
-    if is_key(theirs):
+    if is_key(theirs) or pair.lead in pair.pool.known.joins:
         return 1.0 if len(theirs) == 1 else 0.75
     if is_key(ours):
         return 0.5
@@ -114,7 +114,7 @@ def key_quality(pair: Comparison) -> float:
 
 def matched_rows(pair: Comparison) -> float:
     """The share of the query's rows that a join finds a partner for."""
-    return match_rate(pair.on)[0] if pair.on else 0.0
+    return match_rate(pair.on).estimate if pair.on else 0.0
 
 
 def _mean_width(pair: Comparison) -> float:
@@ -128,12 +128,6 @@ def _width_bound(pair: Comparison) -> float:
 def _row_count_bound(pair: Comparison) -> float:
     few, many = sorted((pair.query.rows, pair.other.rows))
     return few / max(1, many)
-
-
-def _link_at_most(pair: Comparison) -> float:
-    entities = pair.pool.entities
-    bound = entities.refers if pair.task.finds == "keys" else entities.same_at_most
-    return max((bound(*option) for option in pair.options), default=0.0)
 
 
 def _decrement(pair: Comparison, share_of: Callable[[ColumnView], float]) -> float:
@@ -156,7 +150,7 @@ MEASURES = (
     Measure("vocabulary", NAMES, vocabulary),
     Measure("company", NAMES, company),
     Measure("provenance", LINKS, provenance, lambda pair: float(bool(pair.query.provenance))),
-    Measure("link", LINKS, link, _link_at_most),
+    Measure("link", LINKS, link, link),
     Measure("column_similarity", COLUMNS, column_similarity, _width_bound),
     Measure("column_order", COLUMNS, column_order, _width_bound),
     Measure("new_columns", COLUMNS, new_columns),

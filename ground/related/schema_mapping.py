@@ -46,6 +46,11 @@ class Alignment:
         """The pairs that are likely to be right."""
         return {pair: score for pair, score in self.noticed.items() if score >= MAPPED}
 
+    @property
+    def reported(self) -> dict[Pair, float]:
+        """The likely pairs or, if there are none, the best guesses."""
+        return self.mapped or self.noticed
+
     def in_order(self) -> float:
         """The greatest total similarity of pairs that keep both tables' order of columns."""
         best = np.zeros(self._similarities.shape[1] + 1)

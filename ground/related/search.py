@@ -8,10 +8,11 @@ from itertools import groupby, islice, takewhile
 from typing import Generic, TypeVar
 
 from ground.model.errors import Invalid, NotFound
-from ground.model.match import Match, Task
+from ground.model.match import KnownJoin, Match, Task
 from ground.related.candidates import SketchIndex, candidate_columns, candidate_tables, join_columns
 from ground.related.comparison import Comparison, Pool
 from ground.related.explaining import explain
+from ground.related.known_joins import KnownJoins
 from ground.related.measures import Measure, installed_measures
 from ground.related.sketch_view import ColumnView, TableView
 
@@ -23,11 +24,17 @@ MINIMUMS_WITHOUT_COLUMN = {"link": 0.5, "key_quality": 0.1}
 
 
 def find_related(
-    query: TableView, lake: SketchIndex, task: Task, column: str | None = None, limit: int = 10
+    query: TableView,
+    lake: SketchIndex,
+    task: Task,
+    column: str | None = None,
+    limit: int = 10,
+    known: Sequence[KnownJoin] = (),
 ) -> list[Match]:
     """The best answers to `task`, by name on a tie, and never from the query's own table.
 
     With a `column`, each column that it joins is an answer. Without, a table appears at most once.
+    `known` has the joins of the query, and of the tables that it refers to.
     Raises Invalid for a task that cannot be run, and NotFound for a column that the query lacks.
     """
     if task.finds != "tables" and column is None:
@@ -41,16 +48,22 @@ def find_related(
         WeightedMeasure(task.weights.get(m.name, 0), m.score, m.bound, task.at_least.get(m.name, 0))
         for m in measures
     ]
-    ranked = best_first(comparisons(query, lake, task, column, limit), terms)
+    ranked = best_first(comparisons(query, lake, task, column, limit, known), terms)
     good = takewhile(lambda answer: answer[1] >= task.least_score, ranked)
+    usable = (answer for answer in good if answer[0].options or answer[0].alignment.reported)
     return [
         explain(pair, score, {m.name: value for m, value in zip(measures, values, strict=True)})
-        for pair, score, values in islice(good, limit)
+        for pair, score, values in islice(usable, limit)
     ]
 
 
 def comparisons(
-    query: TableView, lake: SketchIndex, task: Task, column: str | None, limit: int
+    query: TableView,
+    lake: SketchIndex,
+    task: Task,
+    column: str | None,
+    limit: int,
+    known: Sequence[KnownJoin],
 ) -> Iterator[Comparison]:
     """The query beside each candidate that the index offers, in order of name."""
     if not query.columns:
@@ -61,9 +74,12 @@ def comparisons(
         pool = Pool(query, candidate_tables(query, lake, limit))
         yield from (Comparison(pool, task, table) for table in pool.tables)
         return
-    ours = join_columns(query) if column is None else [_column(query, column)]
-    theirs = candidate_columns(query, ours, lake, limit)
-    pool = Pool(query, list(dict.fromkeys(other.table for other in theirs)), theirs)
+    ends = [((j.source, a), (j.target, b)) for j in known for a, b in j.on]
+    named = {name.casefold() for both in ends for id, name in both if id == query.id}
+    ours = join_columns(query, named) if column is None else [_column(query, column)]
+    theirs = candidate_columns(query, ours, lake, limit, {id for both in ends for id, _ in both})
+    tables = list(dict.fromkeys(other.table for other in theirs))
+    pool = Pool(query, tables, theirs, KnownJoins(known, [query, *tables]), limit)
     for _, group in groupby(theirs, lambda other: other.table if column is None else other):
         options = [(one, other) for other in group for one in ours]
         yield Comparison(pool, task, options[0][1].table, options)

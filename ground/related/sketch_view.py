@@ -47,6 +47,11 @@ class TableView:
     description: str = ""
     provenance: Provenance = ()
     location: str | None = None
+    primary_key: tuple[str, ...] = ()
+    referring: frozenset[str] = frozenset()
+    """The columns of its declared foreign keys."""
+    qualified: tuple[str, ...] = ()
+    """Its schema and its name, if it is in a database."""
 
     @property
     def rows(self) -> int:
@@ -65,7 +70,7 @@ class TableView:
     @cached_property
     def sampled(self) -> bool:
         """Whether only a sample of the table was read, so even short columns are incomplete."""
-        return any(
+        return self.sketch.sampled or any(
             len(c.hashes) == c.sketch.distinct and not c.sketch.complete for c in self.columns
         )
 
@@ -82,10 +87,24 @@ class TableView:
         return frozenset(c.name for c in self.sketch.columns if header_words(c.name))
 
     @cached_property
+    def header_words(self) -> frozenset[str]:
+        return frozenset(word for column in self.columns for word in column.words)
+
+    @cached_property
+    def text_share(self) -> float:
+        return sum(column.kind == "text" for column in self.sketch.columns) / len(self.columns)
+
+    @cached_property
+    def dates(self) -> list[float]:
+        """The latest time in each of its last few columns of dates."""
+        dated = [c for c in self.columns if c.sketch.kind == "moment" and c.sketch.quantiles]
+        return [float(column.quantiles[-1]) for column in dated[-NAMING_COLUMNS:]]
+
+    @cached_property
     def topics(self) -> tuple[Words, ...]:
         """What its rows may be, going by the headers of the first few columns that name them."""
-        names = [c for c in self.columns if c.names_rows and subject(c.words)][:NAMING_COLUMNS]
-        return tuple((word,) for column in names for word in subject(column.words))
+        names = [c for c in self.columns if c.names_rows and c.subject][:NAMING_COLUMNS]
+        return tuple((word,) for column in names for word in column.subject)
 
     @cached_property
     def describes(self) -> bool:
@@ -121,6 +140,14 @@ class ColumnView:
     @cached_property
     def words(self) -> tuple[str, ...]:
         return header_words(self.name)
+
+    @cached_property
+    def subject(self) -> Words:
+        return subject(self.words)
+
+    @cached_property
+    def style(self) -> Style | None:
+        return style_of(self.name) if self.words else None
 
     @cached_property
     def labels(self) -> bytes:
@@ -189,6 +216,21 @@ class ColumnView:
         return self.sketch.kind == "text" and 0 < self.rows_per_value < 2 and not self.named_as_key
 
     @property
+    def is_declared(self) -> bool:
+        """Whether its source says what it identifies, with a primary key or a foreign key."""
+        return self.name in self.table.referring or (self.name,) == self.table.primary_key
+
+    @cached_property
+    def could_be_key(self) -> bool:
+        """Whether it is worth asking what it refers to: it holds integers, or is named as a key."""
+        return self.joinable and (self.named_as_key or self.sketch.kind == "integer")
+
+    @cached_property
+    def reach(self) -> float:
+        """The logarithm of its greatest integer, or else of its number of values."""
+        return math.log1p(abs(self.extent[1]) if self.extent else self.sketch.distinct)
+
+    @property
     def numbered(self) -> bool:
         """Whether it holds small integers, as so many columns do."""
         return self.extent is not None and self.extent[0] < FAR_FROM_ONE
@@ -204,7 +246,7 @@ class ColumnView:
         """Whether it looks like its own table's key."""
         if not self.unique or self.sketch.nulls:
             return False
-        if self.index == 0 or name_similarity(subject(self.words), self.table.words) >= SHORTENED:
+        if self.index == 0 or name_similarity(self.subject, self.table.words) >= SHORTENED:
             return True
         first = self.table.columns[0]
         return self.named_as_key and not (first.unique and first.named_as_key)

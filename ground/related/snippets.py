@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ground.model.match import Join
 from ground.model.words import base_name
 from ground.related.overlap import normalised
 from ground.related.sketch_view import ColumnView, Pair, TableView
@@ -26,20 +27,45 @@ def join(on: Sequence[Pair], adds: Sequence[ColumnView]) -> Code:
     query, other = (column.table for column in on[0])
     taken = {column.name for column in query.columns}
     names = {c.name: f"{c.name}_other" if c.name in taken else c.name for c in adds}
-    templates = [_normaliser(pair)[0] for pair in on]
-
     selected = ["q.*", *(f"o.{_aliased(name, alias)}" for name, alias in names.items())]
-    equalities = [
-        f"{sql.format('q.' + _quoted(ours.name))} = {sql.format('o.' + _quoted(theirs.name))}"
-        for (ours, theirs), sql in zip(on, templates, strict=True)
-    ]
     left, right = _table_names(query, other)
-    lines = [
-        _select(selected),
-        f"FROM {left} AS q",
-        f"LEFT JOIN {right} AS o ON {' AND '.join(equalities)}",
-    ]
+    lines = [_select(selected), f"FROM {left} AS q", _left_join(right, on, "q", "o")]
     return "\n".join(lines), "\n".join([*_loading(query, other), *_merging(on, list(names))])
+
+
+def join_path(tables: Sequence[TableView], joins: Sequence[Join]) -> str:
+    """SQL that adds the last table's columns to the first's rows, through those between."""
+    first, last = tables[0], tables[-1]
+    taken = {column.name.casefold() for column in first.columns}
+    added = (
+        _aliased(c.name, f"{c.name}_other" if c.name.casefold() in taken else c.name)
+        for c in last.columns
+    )
+    selected = ["t0.*", *(f"t{len(joins)}.{column}" for column in added)]
+    lines = [_select(selected), f"FROM {_in_place(first)} AS t0"]
+    for at, step in enumerate(joins):
+        ours, theirs = ({c.name: c for c in table.columns} for table in tables[at : at + 2])
+        on = [(ours[pair.query], theirs[pair.other]) for pair in step.on]
+        lines.append(_left_join(_in_place(tables[at + 1]), on, f"t{at}", f"t{at + 1}"))
+    return "\n".join(lines)
+
+
+def _in_place(table: TableView) -> str:
+    """A file by its path, which DuckDB reads, and a database's table with its schema."""
+    if table.location:
+        return _quoted(table.location)
+    return ".".join(map(_quoted, table.qualified or [base_name(table.name)]))
+
+
+def _left_join(table: str, on: Sequence[Pair], left: str, right: str) -> str:
+    equalities = (
+        " = ".join(
+            _normaliser(pair)[0].format(f"{alias}.{_quoted(column.name)}")
+            for alias, column in zip((left, right), pair, strict=True)
+        )
+        for pair in on
+    )
+    return f"LEFT JOIN {table} AS {right} ON {' AND '.join(equalities)}"
 
 
 def _merging(on: Sequence[Pair], adds: list[str]) -> list[str]:

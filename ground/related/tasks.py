@@ -2,13 +2,17 @@
 
 from ground.model.match import Task
 
+LEAST_CHANCE = 0.05
+
+# A join scores the chance that it is real, and a key settles a near tie. A measure of no weight is
+# only reported.
 TASKS = {
     "join": Task(
-        {"link": 0.85, "key_quality": 0.06, "matched_rows": 0.06, "new_columns": 0.03},
-        at_least={"link": 0.1},
+        {"link": 0.98, "key_quality": 0.02, "matched_rows": 0, "new_columns": 0},
+        at_least={"link": LEAST_CHANCE},
         finds="columns",
     ),
-    "keys": Task({"link": 0.95, "matched_rows": 0.05}, at_least={"link": 0.1}, finds="keys"),
+    "keys": Task({"link": 1, "matched_rows": 0}, at_least={"link": LEAST_CHANCE}, finds="keys"),
     "union": Task(
         {
             "column_similarity": 0.27,

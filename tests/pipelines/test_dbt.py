@@ -26,6 +26,10 @@ models:
     description: What each zone took.
     columns:
       - {name: zone, description: Where it began., data_tests: [unique, not_null]}
+  - name: report
+    columns:
+      - name: zone
+        data_tests: [{relationships: {arguments: {to: "ref('totals')", field: zone}}}]
 exposures:
   - {name: board, type: dashboard, owner: {name: finance}, depends_on: [ref('report')]}
 """,
@@ -116,6 +120,14 @@ def test_a_secret_in_a_description_is_masked(embedded, artifacts):
 
     for entry in (embedded.dataset("main/totals"), embedded.script("models/totals.sql")):
         assert "hunter2" not in entry.description
+
+
+def test_a_relationships_test_gives_a_join(embedded, project):
+    embedded.crawl(project)
+
+    match = embedded.related("main/report", "keys", "zone")[0]
+
+    assert (match.name, match.join.basis) == ("cabs/city.duckdb/main/totals", ("dbt test",))
 
 
 def test_a_second_crawl_changes_nothing(embedded, project):

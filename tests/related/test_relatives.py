@@ -105,6 +105,15 @@ def test_columns_are_aligned_whatever_their_headers_and_order(catalog, lake, hea
     assert duckdb.sql(match.sql).df().carrier.count() == len(query) + len(other)
 
 
+def test_a_union_always_has_columns_in_common(family):
+    found = [
+        match for name in ("quakes", "iris", "esoph") for match in family.related(name, "union")
+    ]
+
+    assert found
+    assert all(match.mapping for match in found)
+
+
 def test_no_measure_exceeds_its_bound(family):
     frames = {path.name: ground.read(path) for path in sorted(family.lake.glob("*.csv"))} | shop()
     tables = [

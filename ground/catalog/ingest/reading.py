@@ -147,7 +147,7 @@ def _as_sample(content: Content, rows: int) -> Content:
         ),
         row_index=None,
         compared_with=None,
-        sketch=replace(sketch, columns=columns),
+        sketch=replace(sketch, columns=columns, sampled=True),
     )
 
 

@@ -11,9 +11,9 @@ from ground.catalog.core.names import candidates
 from ground.catalog.core.operation import operation
 from ground.catalog.core.records.datasets import ANALYSES
 from ground.catalog.datasets.reads import dataset
+from ground.catalog.joins.search import related_to_dataset
 from ground.catalog.questions.input_issues import input_issues
 from ground.catalog.questions.metrics import tables_and_metrics
-from ground.catalog.related.search import related_to_dataset
 from ground.catalog.search.ranking import search
 from ground.catalog.stewardship.usage import usage
 from ground.model.dataset import Column, Dataset, content_version

@@ -92,6 +92,13 @@ def rows_as_csv(
 
 
 @contextmanager
+def open_rows(ctx: Context, name: str) -> Iterator[tuple["Table", bool]]:
+    """A dataset's masked rows and whether they are a sample, for a caller that bounds its reads."""
+    with _open_masked(ctx, _latest_version(ctx, name)) as opened:
+        yield opened
+
+
+@contextmanager
 def _reader_slot(readers: Semaphore) -> Iterator[None]:
     if not readers.acquire(timeout=PATIENCE_SECONDS):
         raise Unavailable(

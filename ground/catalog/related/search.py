@@ -1,61 +1,31 @@
-"""The operations that find related tables, and the columns that hold a value."""
+"""Searching the sketches for related tables, and for the columns that hold a value."""
 
-import os
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
 
-from ground.analysis import analyse
 from ground.catalog.core.context import Context
 from ground.catalog.core.names import resolve
-from ground.catalog.core.operation import Client, Upload, operation
-from ground.catalog.core.settings import effective_settings
+from ground.catalog.core.operation import operation
+from ground.catalog.lineage.joins import joins_of
+from ground.catalog.metamodel.items import locate
 from ground.catalog.privacy.pii_detection import is_sensitive
+from ground.catalog.related.links import lineage_relatives
 from ground.catalog.search.indexing import catch_up
-from ground.model.errors import Invalid, NotFound
-from ground.model.match import Holder, Match, Matches, Task
-from ground.model.names import canonical_uri
+from ground.model.errors import Invalid
+from ground.model.match import Holder, KnownJoin, Match, Task
 from ground.model.page import Page
-from ground.model.settings import Settings
 from ground.model.sketch import TableSketch
+from ground.storage.ports import GraphStore
 
 if TYPE_CHECKING:
     from ground.related.sketch_view import TableView
 
 MAX_MATCHES = 1000
+MAX_JOINS_OF_PARENTS = 300  # a calendar may be joined by every table in a warehouse
 MatchLimit = Annotated[int, Meta(ge=1, le=MAX_MATCHES)]
 
 UNCATALOGED = "query"  # the name of a query that has no other
-
-
-@operation("GET /datasets/{name}/related")
-def related_to_dataset(
-    ctx: Context, name: str, task: str = "join", column: str | None = None, limit: MatchLimit = 10
-) -> Page[Match]:
-    """The tables that best answer a task for a dataset, best first.
-
-    The task is join, keys, union, augment, features, cleaning, contains, or one in the settings.
-    """
-    from ground.catalog.related.sketch_index import CatalogSketchIndex
-
-    named = resolve(ctx.store, name, "dataset")
-    if found := CatalogSketchIndex(ctx, with_provenance=True).tables([named.id]):
-        return _search(ctx, found[0], task, column, limit)
-    why = "was removed" if named.state == "removed" else "has not been read"
-    raise Invalid(f"{named.name} {why}, so it has no values to compare. Crawl its data first.")
-
-
-@operation("POST /related")
-def related_to_upload(
-    ctx: Context,
-    file: Upload,
-    task: str = "join",
-    column: str | None = None,
-    limit: MatchLimit = 10,
-) -> Page[Match]:
-    """The same for an uploaded file, which is not kept."""
-    return related_to_sketch(ctx, _sketch(file.path, ctx.settings), task, column, limit)
 
 
 @operation("POST /related/sketch", body="sketch")
@@ -67,14 +37,14 @@ def related_to_sketch(
     limit: MatchLimit = 10,
     uri: str | None = None,
 ) -> Page[Match]:
-    """The same for a table that the caller has sketched. `uri` is only quoted in the code."""
+    """The related tables of one that the caller has sketched. `uri` is only quoted in the code."""
     from ground.catalog.related.sketch_index import readable_location
     from ground.related.sketch_view import TableView
 
     query = TableView(
         "", uri.rpartition("/")[2] if uri else UNCATALOGED, sketch, location=readable_location(uri)
     )
-    return _search(ctx, query, task, column, limit)
+    return search_lake(ctx, query, task, column, limit)
 
 
 @operation("GET /values")
@@ -89,29 +59,21 @@ def holding(ctx: Context, value: str, limit: MatchLimit = 20) -> Page[Holder]:
     return Page(find_holders(value, CatalogSketchIndex(ctx), limit))
 
 
-def related(
-    client: Client, name: Any, task: str = "join", column: str | None = None, limit: int = 10
-) -> Matches:
-    """The tables that best answer a task, for a dataset, a file or a dataframe.
+def cataloged_table(ctx: Context, name: str) -> "TableView":
+    """A dataset as a query. Raises Invalid if it has no sketch."""
+    from ground.catalog.related.sketch_index import CatalogSketchIndex
 
-    A file or a dataframe is read here, and only its sketch is sent. Raises NotFound if `name`
-    is neither a dataset nor a file, and Invalid for an unknown task.
-    """
-    uri = None
-    if isinstance(name, str | os.PathLike):
-        try:
-            return Matches(client.call(related_to_dataset, name, task, column, limit))  # type: ignore[arg-type]
-        except NotFound:
-            if not _is_file(os.fspath(name)):
-                raise
-        uri = canonical_uri(os.fspath(name))
-    sketch = _sketch(name, effective_settings(client))
-    return Matches(client.call(related_to_sketch, sketch, task, column, limit, uri))
+    named = resolve(ctx.store, name, "dataset")
+    if found := CatalogSketchIndex(ctx, with_provenance=True).tables([named.id]):
+        return found[0]
+    why = "was removed" if named.state == "removed" else "has not been read"
+    raise Invalid(f"{named.name} {why}, so it has no values to compare. Crawl its data first.")
 
 
-def _search(
+def search_lake(
     ctx: Context, query: "TableView", name: str, column: str | None, limit: int
 ) -> Page[Match]:
+    """The answers to the task called `name`, from sketches and known joins alone."""
     from ground.catalog.related.sketch_index import CatalogSketchIndex
     from ground.related.search import find_related
     from ground.related.tasks import TASKS
@@ -120,22 +82,23 @@ def _search(
     if name not in tasks:
         raise Invalid(f'There is no task "{name}". Use: {", ".join(tasks)}.')
     catch_up(ctx.store, ctx.index)
-    index = CatalogSketchIndex(
-        ctx,
-        with_provenance=bool(query.provenance) and "provenance" in tasks[name].weights,
-        # An upload can hold any guess at a masked column's values.
-        hides_masked=not query.id and ctx.caller.role != "admin",
-    )
-    return Page(find_related(query, index, tasks[name], column, limit))
+    task = tasks[name]
+    known = _known_joins(ctx.store, query.id) if query.id and task.finds != "tables" else []
+    summaries: set[str] = set()
+    if query.id and task.finds == "keys":
+        # A table that is made from the query may hold its ids, but is not their key.
+        summaries = lineage_relatives(ctx.store, locate(ctx.store, query.id), "downstream")
+        summaries -= {join.target for join in known if join.declared}
+    with_provenance = bool(query.provenance) and "provenance" in task.weights
+    # An upload can hold any guess at a masked column's values.
+    hides_masked = not query.id and ctx.caller.role != "admin"
+    index = CatalogSketchIndex(ctx, with_provenance, hides_masked, without=summaries)
+    return Page(find_related(query, index, task, column, limit, known))
 
 
-def _sketch(source: Any, settings: Settings) -> TableSketch:
-    from ground.tables import open_table
-
-    return analyse(open_table(source), settings).sketch or TableSketch(0, ())
-
-
-def _is_file(location: str) -> bool:
-    from ground.tables import is_table_file
-
-    return is_table_file(location) if "://" in location else Path(location).expanduser().is_file()
+def _known_joins(store: GraphStore, id: str) -> list[KnownJoin]:
+    """A dataset's joins, and those of the tables that it may refer to, which give its siblings."""
+    own = joins_of(store, [id])
+    parents = {join.target for join in own} | {join.source for join in own if not join.declared}
+    further = sorted(joins_of(store, parents - {id}), key=lambda j: (not j.declared, -j.uses))
+    return list(dict.fromkeys(own + further[:MAX_JOINS_OF_PARENTS]))

@@ -1,14 +1,18 @@
 """The catalog's sketches and provenance, for the related-table search. This imports NumPy."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+
+from fsspec.registry import known_implementations
 
 from ground.catalog.core.context import Context
 from ground.catalog.core.names import names_of
 from ground.catalog.core.records.datasets import SKETCHES
 from ground.catalog.lineage.workflows import operations_of
 from ground.catalog.metamodel.items import edges_at
-from ground.model.dataset import NAME, URI, description_of
+from ground.catalog.related.declared_keys import declared_keys
+from ground.model.dataset import NAME, PRIMARY_KEY, URI, description_of
 from ground.model.graph import Item, Version
 from ground.model.lineage import VIA, VIA_VERSION, links_in
 from ground.model.names import FILE, PART
@@ -19,6 +23,7 @@ from ground.tables import is_table_file
 
 Edges = list[tuple[Item, Version]]
 MAX_PROVENANCE_DEPTH, MAX_STARS = 4, 30  # bound the work for a table with much upstream
+_DATABASE_FILE = re.compile(r"\.(?:db|duckdb|ddb|sqlite3?)/")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +36,7 @@ class CatalogSketchIndex:
     ctx: Context
     with_provenance: bool = False
     hides_masked: bool = False
+    without: Collection[str] = ()
 
     def overlaps(self, queries: Sequence[bytes], limit: int) -> list[list[tuple[str, int, int]]]:
         answers = self.ctx.index.overlaps(queries, limit) if queries else []
@@ -47,7 +53,7 @@ class CatalogSketchIndex:
 
     def tables(self, ids: Sequence[str]) -> list[TableView]:
         store = self.ctx.store
-        sketches = SKETCHES.many(store, ids)
+        sketches = SKETCHES.many(store, [id for id in ids if id not in self.without])
         if self.hides_masked:
             sketches = {id: sketch.without_masked_values() for id, sketch in sketches.items()}
         heads = store.latest(sketches) if sketches else {}
@@ -60,10 +66,22 @@ class CatalogSketchIndex:
                 description_of(head) or "",
                 provenance.get(id, ()),
                 readable_location(head.tags.get(URI)),
+                tuple(head.tags.get(PRIMARY_KEY, ())),
+                frozenset(column for key in declared_keys(head) for column, _ in key.on),
+                _qualified(head.tags.get(URI, "")),
             )
             for id, head in heads.items()
             if not head.removed
         ]
+
+
+def _qualified(uri: str) -> tuple[str, ...]:
+    """The schema and name of a table on a server or in a database's file. Empty for a file."""
+    scheme, _, place = uri.partition("://")
+    if scheme in known_implementations:
+        parts = _DATABASE_FILE.split(place)
+        place = f"/{parts[-1]}" if parts[1:] else ""
+    return tuple(place.split("/")[1:][-2:])
 
 
 def readable_location(uri: str | None) -> str | None:

@@ -9,10 +9,20 @@ from ground_api.cli.common import catalog, limit_option, main, param, prints
 from ground_api.text import LINKS, bold, dim, safe, table
 
 if TYPE_CHECKING:
-    from ground.model.match import Holder, Match, StrongLink
+    from ground.model.match import Holder, JoinPath, Match, StrongLink
 
 
-def matches(found: Sequence["Match"]) -> Iterator[str]:
+def path(found: "JoinPath") -> Iterator[str]:
+    for step in found.steps:
+        yield f"{step.score:.2f}  {safe(step.source)} -> {bold(step.target)}"
+        yield from (f"      {safe(reason)}" for reason in step.reasons)
+    yield f"\n{safe(found.sql, lines=True)}"
+
+
+def matches(found: "Sequence[Match] | JoinPath") -> Iterator[str]:
+    if not isinstance(found, Sequence):
+        yield from path(found)
+        return
     language = param("code")
     if not found:
         yield "No table is related closely enough."
@@ -35,12 +45,17 @@ def matches(found: Sequence["Match"]) -> Iterator[str]:
     help="join, keys, union, augment, features, cleaning, contains, or one of your own.",
 )
 @click.option("--column", help="The column to join on. [default: the best for each table]")
+@click.option("--to", help="Give the best path of joins to this dataset, with its SQL.")
 @limit_option(10)
 @click.option("--code", type=click.Choice(["sql", "pandas"]), help="Print code for each match.")
 @prints(matches)
-def related(code: str | None, **arguments: Any) -> Sequence["Match"]:
+def related(code: str | None, to: str | None, **arguments: Any) -> "Sequence[Match] | JoinPath":
     """Find the tables that join with, extend or clean a dataset or a file."""
-    return catalog().related(**arguments)
+    if to is None:
+        return catalog().related(**arguments)
+    if arguments["column"] or arguments["task"] != "join" or code == "pandas":
+        raise click.UsageError("--to chooses the joins and gives SQL. Leave the other options out.")
+    return catalog().join_path(arguments["name"], to)
 
 
 def holders(found: Sequence["Holder"]) -> Iterator[str]:

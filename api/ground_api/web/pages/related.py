@@ -39,7 +39,7 @@ def to_file() -> str:
     if not file.filename:
         raise Invalid("Choose a file to compare.")
     with TemporaryDirectory() as folder:
-        path = Path(folder, secure_filename(f"upload {file.filename[-100:]}"))
+        path = Path(folder, secure_filename(file.filename[-100:]) or "upload")
         file.save(path)
         upload = Upload(str(path))
         found = {

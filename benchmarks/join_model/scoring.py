@@ -1,0 +1,90 @@
+"""Score joins and keys: `python -m benchmarks.join_model.scoring FOLDER`.
+
+FOLDER holds SQLite databases that played no part in training. They are dealt into lakes with
+unrelated tables, under names that say nothing, and their declared keys are hidden.
+"""
+
+import random
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+from more_itertools import distribute
+
+from benchmarks.join_model.databases import Database, public, strangers
+from benchmarks.join_model.lakes import Lake, mixed
+from ground.related.overlap import overlap
+from ground.related.search import find_related
+from ground.related.sketch_view import ColumnView, TableView
+from ground.related.tasks import TASKS
+from ground.storage.embedded.postings import Postings
+
+TOP, DATABASES_IN_LAKE, STRANGERS_IN_LAKE = 5, 5, 30
+LARGE = 1000  # rows in a database. Most smaller ones were written by hand, with 15 rows a table.
+
+
+class LakeIndex:
+    def __init__(self, lake: Lake, folder: Path) -> None:
+        self._tables, postings = {table.id: table for table in lake.tables}, Postings(folder)
+        postings.update({t.id: (t.name, t.sketch.postings(t.name)) for t in lake.tables})
+        self.overlaps = postings.overlaps
+
+    def tables(self, ids: Sequence[str]) -> list[TableView]:
+        return [self._tables[id] for id in ids]
+
+
+def baseline(lake: Lake, column: ColumnView, task: str) -> list[ColumnView]:
+    """Half for the Jaccard similarity of the values, and half for that of the headers' words."""
+
+    def score(other: ColumnView) -> float:
+        shared = overlap(column, other).values * column.sketch.distinct
+        values = shared / max(1, column.sketch.distinct + other.sketch.distinct - shared)
+        ours, theirs = set(column.words), set(other.words)
+        return values and values + len(ours & theirs) / max(1, len(ours | theirs))
+
+    others = (c for table in lake.tables if table is not column.table for c in table.columns)
+    return sorted((c for c in others if c.unique or task == "join"), key=score, reverse=True)[:TOP]
+
+
+def average_precision(found: Sequence[ColumnView], wanted: set[ColumnView]) -> float:
+    ranks = [rank for rank, column in enumerate(found, 1) if column in wanted]
+    return sum(hits / rank for hits, rank in enumerate(ranks, 1)) / min(TOP, len(wanted))
+
+
+def score(title: str, databases: Sequence[Database], renamed_share: float) -> None:
+    draw, precisions, chances = random.Random(0), defaultdict(list), []
+    for some in distribute(-(-len(databases) // DATABASES_IN_LAKE), databases):
+        unrelated = draw.sample(strangers()[1::2], STRANGERS_IN_LAKE)
+        lake = mixed([*some, *unrelated], draw, renamed_share)
+        places = {(t.id, c.name): c for t in lake.tables for c in t.columns}
+        with tempfile.TemporaryDirectory() as folder:
+            index = LakeIndex(lake, Path(folder))
+            for task, answers in (("join", lake.partners), ("keys", lake.keys)):
+                for column in (c for c in places.values() if answers(c)):
+                    wanted = answers(column)
+                    matches = find_related(column.table, index, TASKS[task], column.name, TOP)
+                    found = [places[match.id, match.column] for match in matches]
+                    both = found, baseline(lake, column, task)
+                    precisions[task].append([average_precision(each, wanted) for each in both])
+                    chances += [(m.score, c in wanted) for m, c in zip(matches, found, strict=True)]
+    for task, rows in precisions.items():
+        ours, plain = map(fmean, zip(*rows, strict=True))
+        print(f"{title}, {task}: MAP@5 {ours:.3f}, baseline {plain:.3f}, {len(rows)} queries")
+    scores, right = np.array(chances).T
+    bins = [np.minimum(scores * 5, 4).astype(int) == each for each in range(5)]
+    shown = (f"{scores[b].mean():.2f} is right {right[b].mean():.0%}" for b in bins if b.any())
+    print(f"  a score of {', '.join(shown)}", flush=True)
+
+
+if __name__ == "__main__":
+    by_size = defaultdict(list)
+    for database in public(Path(sys.argv[1])):
+        rows = sum(table.rows for table in database.tables.values())
+        by_size["large" if rows >= LARGE else "small"].append(database)
+    for size in sys.argv[2:] or ("large", "small"):
+        for headers, share in (("own headers", 0), ("half renamed", 0.5)):
+            score(f"{len(by_size[size])} {size} databases, {headers}", by_size[size], share)

@@ -1,0 +1,1 @@
+"""Searches for related tables, checked on the data where it can be read, and paths of joins."""
