@@ -17,6 +17,7 @@ from more_itertools import distribute
 
 from benchmarks.join_model.databases import Database, public, strangers
 from benchmarks.join_model.lakes import Lake, mixed
+from benchmarks.ranking import average_precision, jaccard
 from ground.related.overlap import overlap
 from ground.related.search import find_related
 from ground.related.sketch_view import ColumnView, TableView
@@ -43,16 +44,10 @@ def baseline(lake: Lake, column: ColumnView, task: str) -> list[ColumnView]:
     def score(other: ColumnView) -> float:
         shared = overlap(column, other).values * column.sketch.distinct
         values = shared / max(1, column.sketch.distinct + other.sketch.distinct - shared)
-        ours, theirs = set(column.words), set(other.words)
-        return values and values + len(ours & theirs) / max(1, len(ours | theirs))
+        return values and values + jaccard(set(column.words), set(other.words))
 
     others = (c for table in lake.tables if table is not column.table for c in table.columns)
     return sorted((c for c in others if c.unique or task == "join"), key=score, reverse=True)[:TOP]
-
-
-def average_precision(found: Sequence[ColumnView], wanted: set[ColumnView]) -> float:
-    ranks = [rank for rank, column in enumerate(found, 1) if column in wanted]
-    return sum(hits / rank for hits, rank in enumerate(ranks, 1)) / min(TOP, len(wanted))
 
 
 def score(title: str, databases: Sequence[Database], renamed_share: float) -> None:
@@ -69,7 +64,7 @@ def score(title: str, databases: Sequence[Database], renamed_share: float) -> No
                     matches = find_related(column.table, index, TASKS[task], column.name, TOP)
                     found = [places[match.id, match.column] for match in matches]
                     both = found, baseline(lake, column, task)
-                    precisions[task].append([average_precision(each, wanted) for each in both])
+                    precisions[task].append([average_precision(each, wanted, TOP) for each in both])
                     chances += [(m.score, c in wanted) for m, c in zip(matches, found, strict=True)]
     for task, rows in precisions.items():
         ours, plain = map(fmean, zip(*rows, strict=True))
