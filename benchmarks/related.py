@@ -1,8 +1,11 @@
 """Related tables: the sketches and their index beside datasketch's LSH Ensemble, and a search
 among 10,000 tables beside one among 100,000.
+
+`python -m benchmarks.related TABLES [TASK ...]` times only the search, up to that many tables.
 """
 
 import random
+import sys
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -41,7 +44,7 @@ from ground.tables import Source, open_table
 COLUMNS, QUERIES, CONTAINMENT = 20_000, 300, 0.7
 LEAST_DISTINCT = 10
 PERMUTATIONS, PARTITIONS = 128, 16
-FEW_TABLES, MANY_TABLES, AT_ONCE = 10_000, 100_000, 1000
+MANY_TABLES, AT_ONCE = 100_000, 1000
 SMALL_FILE, ORIGINALS = 2000, 200
 
 
@@ -177,21 +180,27 @@ def filled(tables: int) -> Path:
     return inputs.made(f"sketches-{tables}", fill)
 
 
-def at_ten_times_the_size() -> None:
+def at_ten_times_the_size(tables: int, tasks: Sequence[str]) -> None:
     def search(catalog: Catalog, task: str) -> None:
         for number in range(0, ORIGINALS, 40):
             catalog.related(f"lake/t{number}.csv", task)
 
-    with ground.connect(filled(FEW_TABLES)) as few, ground.connect(filled(MANY_TABLES)) as many:
-        for task in TASKS:
+    with ground.connect(filled(tables // 10)) as few, ground.connect(filled(tables)) as many:
+        for task in tasks:
             times = race(partial(search, few, task), partial(search, many, task))
             detail = f"five queries: {times.ours:.3g} s, then {times.peer:.3g} s"
             report(
-                f"{task} among 100,000 tables over 10,000", times.ratio, at_most=1.5, detail=detail
+                f"{task} among {tables:,} tables over a tenth",
+                times.ratio,
+                at_most=1.5,
+                detail=detail,
             )
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        beside_lsh_ensemble(Path(scratch))
-    at_ten_times_the_size()
+    if not sys.argv[1:]:
+        with tempfile.TemporaryDirectory() as scratch:
+            beside_lsh_ensemble(Path(scratch))
+    at_ten_times_the_size(
+        int(sys.argv[1]) if sys.argv[1:] else MANY_TABLES, sys.argv[2:] or [*TASKS]
+    )

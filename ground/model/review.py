@@ -79,7 +79,8 @@ class TableContext:
 class JoinContext:
     """A join `on` pairs of columns. `match_rate` is the share of the left rows with a partner.
 
-    Where the catalog has no values to check a declared key with, both figures are None.
+    Where it could not be counted it is None, and `match_range` bounds it. Where the catalog has no
+    values to check a declared key with, every figure is None.
     """
 
     left: str
@@ -87,6 +88,7 @@ class JoinContext:
     on: tuple[tuple[str, str], ...]
     cardinality: Cardinality | None = None
     match_rate: float | None = None
+    match_range: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,12 +7,14 @@ rights. Both see the rows masked, so a join on a masked column keeps its estimat
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
+from threading import Semaphore
 from typing import TYPE_CHECKING, TypeVar
 
 from ground.catalog.core.context import Context
 from ground.catalog.core.operation import Client
 from ground.catalog.datasets.reads import dataset
-from ground.catalog.recipes.rows import open_rows
+from ground.catalog.recipes.rows import MAX_CONCURRENT_READS, open_rows
+from ground.model.dataset import Dataset
 from ground.model.errors import GroundError, LimitExceeded
 from ground.model.match import Join, JoinStep, Match
 from ground.model.names import FILE
@@ -26,10 +28,13 @@ Explained = TypeVar("Explained", Match, JoinStep)
 MATCHES_VERIFIED = 5  # each costs a read of two tables' key columns
 LEAST_RATE = 0.01  # a guessed join that proves to match fewer rows goes to the end of the list
 
+_slots = Semaphore(MAX_CONCURRENT_READS)  # each verification holds two columns of hashes
+
 
 @contextmanager
 def in_source(ctx: Context, name: str) -> Iterator["Table"]:
     """A dataset's rows as the server may read them. Raises a GroundError unless it has them all."""
+    _refuse_if_large(dataset(ctx, name))
     with open_rows(ctx, name) as (table, is_sample):
         if is_sample:
             raise LimitExceeded(f"Only a sample of {name} can be read.")
@@ -39,13 +44,21 @@ def in_source(ctx: Context, name: str) -> Iterator["Table"]:
 @contextmanager
 def on_this_machine(client: Client, name: str) -> Iterator["Table"]:
     """A dataset's local file. Raises a GroundError if it has none, or it is too large."""
-    from ground.catalog.joins.measuring import MAX_ROWS
     from ground.catalog.recipes.masked_table import open_dataset
 
     known = client.call(dataset, name)
-    if not (known.uri or "").startswith(FILE) or (known.rows or 0) > MAX_ROWS:
-        raise LimitExceeded(f"{known.name} is not a local file of at most {MAX_ROWS:,} rows.")
+    if not (known.uri or "").startswith(FILE):
+        raise LimitExceeded(f"{known.name} is not a local file.")
+    _refuse_if_large(known)
     yield open_dataset(client, name)
+
+
+def _refuse_if_large(known: Dataset) -> None:
+    """Ask the catalog first, so that no warehouse is sent a query whose answer would be dropped."""
+    from ground.catalog.joins.measuring import MAX_ROWS
+
+    if (known.rows or 0) > MAX_ROWS:
+        raise LimitExceeded(f"{known.name} has over {MAX_ROWS:,} rows.")
 
 
 def verified_matches(
@@ -62,7 +75,7 @@ def verified(found: Explained, query: Opened, other: Opened) -> Explained:
         return found
     from ground.catalog.joins.measuring import measured
 
-    with suppress(GroundError, OSError), query as ours, other as theirs:
+    with _slots, suppress(GroundError, OSError), query as ours, other as theirs:
         join = measured(found.join, ours, theirs)
         return replace(found, join=join, reasons=_restated(found.reasons, found.join, join))
     return found

@@ -121,7 +121,8 @@ def _measured(ctx: Context, table: Dataset) -> Iterator[JoinContext]:
             join = match.join
             if join and match.score >= MIN_JOIN_SCORE and join.match_rate >= MIN_MATCH_RATE:
                 on = tuple((pair.query, pair.other) for pair in join.on)
-                yield JoinContext(table.name, match.name, on, join.cardinality, join.match_rate)
+                rate = (join.match_rate, None) if join.exact else (None, join.match_range)
+                yield JoinContext(table.name, match.name, on, join.cardinality, *rate)
 
 
 def _declared(ctx: Context, table: Dataset) -> Iterator[JoinContext]:

@@ -42,8 +42,9 @@ def _context(found: "QuestionContext") -> Iterator[str]:
         yield ""
     for join in found.joins:
         on = " AND ".join(f"{left} = {right}" for left, right in join.on)
-        rate = join.match_rate
-        how = "declared" if rate is None else f"{join.cardinality}, {rate:.0%} of rows match"
+        rates = (rate for rate in join.match_range or [join.match_rate] if rate is not None)
+        share = " to ".join(f"{rate:.0%}" for rate in rates)
+        how = f"{join.cardinality}, {share} of rows match" if share else "declared"
         yield safe(f"{join.left} joins {join.right} on {on} ({how})")
 
 
