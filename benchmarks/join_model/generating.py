@@ -36,9 +36,9 @@ class Generator:
         self.prefixed, self.shortened = self.chance(0.07), self.chance(0.12)
         self.audit = draw.choice([None, None, ["modified", "date"], ["created", "at"], ["updated"]])
         self.today = draw.randint(9000, 20000)
-        self.text_keys = draw.choice([0, 0, 0.1, 0.3, 0.9])
+        self.text_keys = draw.choice([0, 0.1, 0.1, 0.3, 0.9])
         self.offset_keys, self.roles = draw.choice([0, 0.2, 0.7]), draw.choice([0.05, 0.2, 0.5])
-        self.largest = draw.choice([30, 300, 1000, 3000, 12000])
+        self.largest = draw.choice([8, 30, 300, 1000, 3000, 12000])
 
     def chance(self, probability: float) -> bool:
         return self.draw.random() < probability
@@ -56,7 +56,7 @@ class Generator:
                 self.add_subtype(draw.choice(self.entities[-2:]))
         for _ in range(draw.randint(1, 2 + count // 2)):
             self.add_facts()
-        if self.chance(0.3):
+        if self.chance(0.5):
             self.add_time_series()
         return self.database
 
@@ -78,8 +78,8 @@ class Generator:
     def new_key(self, size: int) -> np.ndarray:
         draw = self.draw
         if self.chance(self.text_keys):
-            prefix, letters = "".join(draw.choices(string.ascii_uppercase, k=2)), draw.randint(2, 8)
-            if self.chance(0.4):
+            prefix, letters = "".join(draw.choices(string.ascii_uppercase, k=2)), draw.randint(2, 6)
+            if self.chance(0.3):
                 return np.array([f"{prefix}{number:04}" for number in range(size)])
             codes = {"".join(draw.choices(string.ascii_uppercase, k=letters)) for _ in range(size)}
             return np.array(sorted(codes))
@@ -146,13 +146,17 @@ class Generator:
         if name in columns or name == taken:
             return ""
         pool = self.part_of(parent.values) if self.chance(0.25) else parent.values
+        if self.chance(0.06):  # a few of very many, as one airline's hubs are among all airports
+            pool = self.numbers.choice(pool, min(len(pool), draw.randint(2, 6)), replace=False)
         weights = 1 / np.arange(1, len(pool) + 1) ** draw.choice([0, 0, 0, 0.7, 1.5])
         weights = weights if self.chance(0.5) else self.numbers.permutation(weights)
         cells = self.numbers.choice(pool, size, p=weights / weights.sum())
         if self.chance(0.45 if size >= len(pool) else 0.15):  # every value once, as far as it goes
             cells[: len(pool)] = (pool if self.chance(0.5) else pool[::-1])[:size]
-        if cells.dtype.kind == "i" and self.chance(0.06):  # orphans
-            cells[self.numbers.random(size) < 0.04] = draw.choice([0, -1, pool.max() + 2])
+        if self.chance(0.08):  # orphans
+            strays = [0, -1, pool.max() + 2] if cells.dtype.kind == "i" else ["X1", "X2", "X3"]
+            lost = self.numbers.random(size) < 0.04
+            cells[lost] = self.numbers.choice(strays[: draw.randint(1, 3)], lost.sum())
         nulls = self.numbers.random(size) < draw.choice([0] * 7 + [0.05, 0.3, 0.8])
         columns[name] = pa.array(cells, mask=nulls)
         self.database.references.append(((table, name), (parent.table, parent.key)))
@@ -180,14 +184,19 @@ class Generator:
         draw, entity = self.draw, self.draw.choice(self.entities)
         unit, steps = draw.choice([("D", 1), ("s", 3600)])
         first = self.today * (1 if unit == "D" else 86400)
-        times = (first + steps * np.arange(draw.randint(30, 6000))).astype(f"datetime64[{unit}]")
-        name, repeats = self.header([draw.choice(["date", "time", "period"])]), draw.randint(1, 3)
+        times = (first + steps * np.arange(int(30 * 400 ** draw.random()))).astype(
+            f"datetime64[{unit}]"
+        )
+        words = draw.sample(["date", "time", "period", "day", "hour"], draw.randint(1, 2))
+        name, repeats = self.header(words), draw.choice([1, 1, 2, 3, 5])
         tables = [self.table_name([word, "log"]) for word in ("reading", "event")]
-        events = self.numbers.choice(times, int(len(times) * draw.uniform(0.3, 4)))
+        events = self.numbers.choice(times, int(len(times) * 0.3 * 40 ** draw.random()))
         for table, cells in zip(tables, (np.tile(times, repeats), events), strict=True):
             columns = [*self.attributes(table, len(cells)).items()]
             columns.insert(draw.randint(0, len(columns)), (name, cells))
-            self.add_reference(table, by_name := dict(columns), entity, len(cells))
+            by_name = dict(columns)
+            for parent in [entity, *draw.sample(self.entities, draw.randint(0, 2))]:
+                self.add_reference(table, by_name, parent, len(cells))
             self.store(table, by_name)
         pairs = self.database.references if repeats == 1 else self.database.copies
         pairs.append(((tables[1], name), (tables[0], name)))

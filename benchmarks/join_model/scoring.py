@@ -18,6 +18,7 @@ from more_itertools import distribute
 from benchmarks.join_model.databases import Database, public, strangers
 from benchmarks.join_model.lakes import Lake, mixed
 from benchmarks.ranking import average_precision, jaccard
+from ground.related.join_model import WEIGHTS
 from ground.related.overlap import overlap
 from ground.related.search import find_related
 from ground.related.sketch_view import ColumnView, TableView
@@ -76,8 +77,10 @@ def score(title: str, databases: Sequence[Database], renamed_share: float) -> No
 
 
 if __name__ == "__main__":
-    by_size = defaultdict(list)
+    by_size, learnt = defaultdict(list), np.load(WEIGHTS)["databases"]
     for database in public(Path(sys.argv[1])):
+        if database.name in learnt:
+            sys.exit(f"The model was trained on {database.name}. Take it out of the folder.")
         rows = sum(table.rows for table in database.tables.values())
         by_size["large" if rows >= LARGE else "small"].append(database)
     for size in sys.argv[2:] or ("large", "small"):

@@ -2,7 +2,8 @@
 
 FOLDER holds SQLite databases that declare foreign keys, as `*.sqlite`. They are mixed into lakes
 with generated databases and unrelated tables, under their own headers and under spoilt ones.
-Sketches are cached in GROUND_BENCH_DATA.
+Sketches are cached in GROUND_BENCH_DATA: empty it after changing the generator or the databases.
+The model's file also names its features, and the databases that it learnt from.
 """
 
 import random
@@ -24,7 +25,7 @@ from ground.related.join_model import MISSING, WEIGHTS, Trees
 from ground.related.overlap import overlap
 from ground.related.sketch_view import ColumnView
 
-GENERATED, LAKES, DEPTH, TREES = 200, 72, 5, 130
+GENERATED, LAKES, DEPTH, TREES = 300, 128, 5, 170
 NEGATIVES = 30  # of each column, for the model of pairs
 QUERIES, OTHER_QUERIES = 70, 25  # of each lake: columns that join, and columns that do not
 LARGE = 1000  # rows in a public database. There are few such, and they are used more often.
@@ -37,8 +38,8 @@ def lakes(real: Sequence[Database], made: Sequence[Database], seed: int) -> Iter
     large = [each for each in real if sum(t.rows for t in each.tables.values()) >= LARGE]
     small = [each for each in real if each not in large]
     for number in range(LAKES // 2):
-        parts = [*draw.sample(large, 2), *draw.sample(small, 2), *draw.sample(made, 3)]
-        parts = draw.sample(parts, draw.choice([1, 3, 7, 7, 7]))
+        parts = [*draw.sample(large, 2), *draw.sample(small, 2), *draw.sample(made, 4)]
+        parts = draw.sample(parts, draw.choice([1, 2, 4, 8, 8, 8]))
         yield mixed(
             parts + draw.sample(unrelated, draw.choice([0, 10, 25])),
             draw,
@@ -57,10 +58,8 @@ def same_entity(lake: Lake, column: ColumnView, other: ColumnView) -> float:
     kinds, found = {column.sketch.kind, other.sketch.kind}, overlap(column, other)
     share = max(found.values, overlap(other, column).values)
     namesakes = lake.headers[column].lower() == lake.headers[other].lower()
-    if column.table is other.table or share < 0.5 or kinds not in ({"text"}, {"moment"}):
+    if column.table is other.table or share < 0.5 or kinds != {"text"}:
         return 0
-    if kinds == {"moment"}:  # dates coincide, unless both tables are about them
-        return UNDECLARED * (namesakes and found.shared >= 10 and column.name == other.name)
     return UNDECLARED * (found.shared >= (3 if namesakes else 10))
 
 
@@ -191,4 +190,5 @@ if __name__ == "__main__":
         for question, trees in train(Path(sys.argv[1])).items()
         for part, array in zip(Trees.__match_args__, astuple(trees), strict=True)
     }
-    np.savez_compressed(WEIGHTS, **arrays)
+    names = [database.name for database in public(Path(sys.argv[1]))]
+    np.savez_compressed(WEIGHTS, **arrays, features=FEATURES + CONTEXT, databases=names)

@@ -19,11 +19,12 @@ UNKNOWN = math.nan
 # A sign says that the chance of a join can only rise (+) or fall (-) with the feature.
 OF_COLUMN = """integer text distinct rows_per_value null_share position named_as_key own_key
     named_for_table has_header has_subject low density unevenness length row_number width
-    describes text_share first_is_key"""
+    describes text_share first_is_key skew"""
 OF_VALUES = """+included +rows_included contains shared checked size_ratio
-    +same_top +same_bottom span_ratio ends_missed outside +gaps_avoided distinct_of_expected"""
-OF_HEADERS = """+same_header +subjects +names_table +names_topic +tables_alike named_by_table
-    -better_header -better_header_back same_style same_key_style"""
+    +same_top +same_bottom span_ratio ends_missed outside +gaps_avoided distinct_of_expected
+    +letters_shared"""
+OF_HEADERS = """+same_header +subjects +names_table +names_topic +names_any +tables_alike
+    named_by_table -better_header -better_header_back same_style same_key_style"""
 OF_TABLES = "same_table +same_folder +shared_headers +shared_words +styles +cases -years_apart"
 FEATURES = f"{OF_VALUES} {OF_HEADERS} {OF_TABLES}".split() + [
     f"{name}_{side}" for side in ("from", "to") for name in OF_COLUMN.split()
@@ -70,13 +71,14 @@ def _of_column(column: ColumnView) -> tuple[float, ...]:
         bool(column.subject),
         column.extent[0] if column.extent else UNKNOWN,
         column.density if column.extent else UNKNOWN,
-        column.unevenness if column.extent else UNKNOWN,
+        column.unevenness if sketch.quantiles else UNKNOWN,
         sketch.length,
         sketch.numbers_rows,
         len(table.columns),
         table.describes,
         table.text_share,
         table.columns[0].unique and table.columns[0].named_as_key,
+        column.counts.max(initial=1) / column.rows_per_value,
     )
 
 
@@ -87,7 +89,7 @@ def _of_values(column: ColumnView, key: ColumnView, inside: Overlap) -> tuple[fl
     # So many rows, drawn evenly from the key, would hold about this many of its values.
     expected = ours / (theirs * -math.expm1(-column.filled / theirs))
     if not (column.extent and key.extent):
-        return (*shared, *[UNKNOWN] * 6, expected)
+        return (*shared, *[UNKNOWN] * 6, expected, inside.shared * column.sketch.length or UNKNOWN)
     (low, high), (key_low, key_high) = column.extent, key.extent
     span = key_high - key_low + 1
     # Integers are evidence where the key has gaps that they avoid. A run of them counts once.
@@ -101,16 +103,19 @@ def _of_values(column: ColumnView, key: ColumnView, inside: Overlap) -> tuple[fl
         (max(0, high - key_high) + max(0, key_low - low)) / span,
         runs * math.log(max(1, inside.values / key.density)),
         expected,
+        UNKNOWN,
     )
 
 
 def _of_headers(column: ColumnView, key: ColumnView) -> tuple[float, ...]:
     own = column.table.identifier
+    table, topics = (subject(key.table.words), key.table.topics) if key.unique else ((), ())
     return (
         _if_both(column.subject, key.subject, column.words == key.words),
         _alike(column.subject, key.subject),
-        _alike(column.subject, subject(key.table.words)) if key.unique else UNKNOWN,
-        _alike(column.subject, *key.table.topics) if key.unique else UNKNOWN,
+        _alike(column.subject, table),
+        _alike(column.subject, *topics),
+        _alike(column.subject, key.subject, table, *(() if key.subject else topics)),
         _alike(subject(column.table.words), key.subject or subject(key.table.words)),
         _alike(key.subject, subject(column.table.words)) if column.unique else UNKNOWN,
         _has_namesake_beside(column, key),

@@ -1,6 +1,7 @@
 from array import array
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 
 import httpx
 import pandas as pd
@@ -255,3 +256,17 @@ def test_a_damaged_sketch_is_refused_or_answered(embedded, lake):
             )
 
     ask()
+
+
+def test_each_set_up_gives_the_answers_of_the_embedded_one(catalog, tmp_path, lake):
+    tables = shop()
+    save(lake, **tables, more_orders=pd.DataFrame(tables["orders"])[100:].assign(quantity=2))
+    with ground.connect(tmp_path / "other") as other:
+        answers = []
+        for each in (catalog, other):
+            each.crawl(lake)
+            asked = product(["lake/orders.csv", "customers"], TASKS)
+            answers.append([[replace(m, id="") for m in each.related(*one)] for one in asked])
+
+    assert any(answers[0])
+    assert answers[0] == answers[1]

@@ -5,6 +5,9 @@ import pandas as pd
 import pytest
 
 import ground
+from ground.related.entities import CONTEXT
+from ground.related.join_features import FEATURES
+from ground.related.join_model import WEIGHTS
 from tests.related.lakes import places, run_pandas, save, shop
 
 
@@ -205,3 +208,17 @@ def test_a_composite_key_is_found_beside_a_more_varied_measure(embedded):
     assert [pair.other for pair in match.join.on] == ["club_id", "year"]
     assert match.join.cardinality == "unknown"
     assert "not checked for duplicates" in match.reasons[1]
+
+
+def test_the_model_was_trained_on_the_features_that_it_is_given():
+    with np.load(WEIGHTS) as arrays:
+        assert arrays["features"].tolist() == FEATURES + CONTEXT
+
+
+def test_a_few_values_of_a_larger_key_find_it_under_another_name(embedded, lake):
+    staff = {"StaffNo": range(5001, 5400, 3), "Name": [f"person {n}" for n in range(133)]}
+    rivers = {"river": [f"river {n}" for n in range(900)], "flow": range(4800, 5700)}
+    embedded.crawl(save(lake, staff=staff, rivers=rivers))
+    papers = pd.DataFrame({"Owner": [5010, 5013, 5100, 5013, 5301, 5010, 5250] * 4})
+
+    assert places(embedded.related(papers, "keys", "Owner"))[0] == "staff.StaffNo"
