@@ -25,7 +25,7 @@ from ground.related.join_model import MISSING, WEIGHTS, Trees
 from ground.related.overlap import overlap
 from ground.related.sketch_view import ColumnView
 
-GENERATED, LAKES, DEPTH, TREES = 300, 128, 5, 170
+GENERATED, LAKES, DEPTH, TREES = 300, 96, 5, 170
 NEGATIVES = 30  # of each column, for the model of pairs
 QUERIES, OTHER_QUERIES = 70, 25  # of each lake: columns that join, and columns that do not
 LARGE = 1000  # rows in a public database. There are few such, and they are used more often.
