@@ -10,7 +10,7 @@ from ground.model.page import Page
 LINK = "ground.link"  # the type of the edges that hold strong links
 
 Cardinality = Literal["one-to-one", "many-to-one", "one-to-many", "many-to-many", "unknown"]
-Basis = Literal["foreign key", "dbt test", "code", "query history"]
+Basis = Literal["foreign key", "dbt test", "contract", "code", "query history"]
 Normalisation = Literal["type", "case or padding"]
 
 
@@ -60,7 +60,7 @@ class KnownJoin:
 
     @property
     def declared(self) -> bool:
-        return self.basis in ("foreign key", "dbt test")
+        return self.basis in ("foreign key", "dbt test", "contract")
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,6 +16,7 @@ NOTICEABLE_GROWTH = 1.05
 BASES = {
     "foreign key": "a declared foreign key",
     "dbt test": "a dbt relationships test",
+    "contract": "a contract",
     "code": "joins in scripts",
     "query history": "joins in the query history",
 }

@@ -1,4 +1,4 @@
-"""What is known of joins before any guessing: declared keys, dbt tests, and the joins in code."""
+"""What is known of joins before any guessing: keys, dbt tests, contracts, and joins in code."""
 
 from collections import defaultdict
 from collections.abc import Iterable

@@ -41,6 +41,8 @@ def test_pg_stat_statements_gives_lineage_usage_and_joins_once(catalog, shop):
     assert [join.name for join in usage.joins] == [
         "shop/public/orders.buyer = shop/public/people.id"
     ]
+    known = catalog.related("public/orders", "keys", "buyer")[0].join
+    assert ("query history" in known.basis, known.uses) == (True, 4)
 
 
 @on("postgresql")

@@ -8,6 +8,7 @@ import pytest
 
 import ground
 from ground.model.errors import Invalid, NotFound
+from tests.gate.contracts import column, contract
 from tests.governance.acting import acting
 from tests.related.lakes import places, save, shop
 
@@ -74,6 +75,21 @@ def test_joins_in_code_are_counted_until_the_code_is_gone(catalog, lake):
         (lake / script).unlink()
     catalog.crawl(lake)
     assert not any(match.join.basis for match in catalog.related("a.csv", column="n"))
+
+
+def test_a_contract_gives_a_key_until_it_is_gone(catalog, lake):
+    save(lake, orders={"n": [1, 2, 2]}, people={"x": [3, 2, 1], "y": [1, 2, 3]})
+    buyer = column("n", "integer", relationships=[{"to": "people.y"}])
+    file = contract(lake / "orders.odcs.yaml", buyer)
+    catalog.crawl(lake)
+
+    match = catalog.related("orders.csv", "keys")[0]
+
+    assert (match.column, match.score, match.join.basis) == ("y", 1, ("contract",))
+    assert "It rests on a contract." in match.reasons
+    file.unlink()
+    catalog.crawl(lake)
+    assert not any(match.join.basis for match in catalog.related("orders.csv", column="n"))
 
 
 @pytest.mark.parametrize(

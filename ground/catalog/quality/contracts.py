@@ -10,6 +10,7 @@ from ground.catalog.core.operation import operation
 from ground.catalog.core.records.contracts import CONTRACT_RUNS, CONTRACTS
 from ground.catalog.core.records.datasets import ANALYSES, CODE
 from ground.catalog.core.transaction import Transaction
+from ground.catalog.lineage.joins import record_joins
 from ground.catalog.lineage.name_resolution import References
 from ground.catalog.privacy.masking_gate import mask_of
 from ground.catalog.quality.checks import report_check
@@ -31,6 +32,7 @@ from ground.model.dataset import NAME, content_version
 from ground.model.discrepancy import Kind
 from ground.model.errors import GroundError
 from ground.model.graph import Draft
+from ground.model.match import KnownJoin
 from ground.model.page import Page
 
 ASSERTIONS: dict[str, Assertion] = {"duplicates": "unique", "missing": "not_null", "rows": "rows"}
@@ -106,6 +108,10 @@ def record_contract_runs(ctx: Context, runs: list[ContractRun]) -> None:
     ]
 
     def store(tx: Transaction) -> None:
+        for script, _ in CONTRACTS.scan(tx.store):
+            if script not in malformed:
+                joins = (join for one in bound if one.script == script for join in _joins(one))
+                record_joins(tx, script, "contract", joins)
         tx.load([run.dataset for run in (*gone, *runs)])
         for run in gone:
             _replace_run(tx, replace(run, results=()))
@@ -117,6 +123,14 @@ def record_contract_runs(ctx: Context, runs: list[ContractRun]) -> None:
                 _replace_run(tx, run)
 
     ctx.transact(store)
+
+
+def _joins(bound: BoundContract) -> Iterator[KnownJoin]:
+    """The relationships of one table, where both ends are in the catalog."""
+    for rule in (rule for rule in bound.table.rules if rule.kind == "reference"):
+        if bound.dataset and (target := bound.related.get(rule.argument)):
+            on = tuple(zip(rule.columns, rule.values or (), strict=True))
+            yield KnownJoin(bound.dataset.dataset, target.dataset, on, "contract")
 
 
 def _key(dataset: str, script: str, table: str) -> str:
