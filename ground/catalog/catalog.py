@@ -26,6 +26,8 @@ from ground.catalog.datasets.row_indexes import row_indexes
 from ground.catalog.datasets.series import series
 from ground.catalog.gate.checking import check, locate, pinned_datasets
 from ground.catalog.gate.drafts import draft_contract
+from ground.catalog.gate.preview.baseline import preview_baseline
+from ground.catalog.gate.preview.previewing import preview, preview_branch
 from ground.catalog.ingest.crawl_by_name import crawl, crawl_all
 from ground.catalog.ingest.crawl_outcomes import report_crawl
 from ground.catalog.ingest.crawl_runs import (
@@ -154,6 +156,7 @@ class Catalog:
     # The gate
     check = client_side(check)
     draft_contract = draft_contract
+    preview = client_side(preview)
 
     # Lineage
     lineage = lineage
@@ -299,6 +302,8 @@ INTERNAL_OPERATIONS: tuple[Operation[..., Any], ...] = (
     record_contract_runs,
     pinned_datasets,
     locate,
+    preview_baseline,
+    preview_branch,
     record_recipe_run,
     related_to_sketch,
     join_path_in_catalog,

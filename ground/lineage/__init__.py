@@ -18,7 +18,14 @@ from ground.model.errors import GroundError, Invalid
 from ground.model.names import language_of
 from ground.model.script_lineage import Language, ScriptLineage
 
-__all__ = ["CellTracer", "code_lineage", "notebook_code", "script_lineage", "sql_lineage"]
+__all__ = [
+    "CellTracer",
+    "code_lineage",
+    "collect_lineage",
+    "notebook_code",
+    "script_lineage",
+    "sql_lineage",
+]
 
 
 def sql_lineage(
@@ -50,12 +57,25 @@ def code_lineage(
     `beside` loads the modules and SQL files that the script uses. With `parts`, a workbook's sheet
     or an archive's member is added to the file's name, as in `book.xlsx#Sheet`.
     """
+    return collect_lineage(text, language, dialect, schemas, beside=beside, parts=parts).lineage()
+
+
+def collect_lineage(
+    text: str,
+    language: Language,
+    dialect: str | None,
+    schemas: Schemas | None,
+    *,
+    beside: LoadScripts,
+    parts: bool,
+) -> LineageCollector:
+    """As `code_lineage`, with all that was collected on the way."""
+    collector = LineageCollector(parts)
     if language in ("recipe", "contract"):  # a recipe's runs record their own lineage
-        return ScriptLineage()
+        return collector
     code = notebook_code(text) if language == "notebook" else text.removeprefix("\ufeff")
     check_length(len(code))
     code = code.replace("\r\n", "\n").replace("\r", "\n")
-    collector = LineageCollector(parts)
     session = SqlSession(collector, schemas, embedded=language != "sql")
     if language == "sql":
         session.run(code, dialect)
@@ -64,7 +84,7 @@ def code_lineage(
         interpreter.run(code)
         interpreter.run_uncalled()
     session.tables.close()
-    return collector.lineage()
+    return collector
 
 
 def script_lineage(

@@ -36,7 +36,7 @@ SECTIONS = {
     "Look around": "search datasets show annotate history diff series revert",
     "See what looks wrong": "discrepancies causes cause unchecked blame why impact accept mute "
     "pin rules",
-    "Stop it early": "check contract",
+    "Stop it early": "check contract preview",
     "Follow lineage": "lineage runs workflow unresolved alias unalias",
     "Find related tables": "related links holding",
     "Write SQL, or let an agent": "context review mcp",

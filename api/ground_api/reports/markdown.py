@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ground_api.text import safe, truncated
 
 MAX_CELL = 300
-MAX_TABLE_CHARACTERS = 12_000  # five such tables fit in GitHub's 65,536
+MAX_TABLE_CHARACTERS = 9_000  # six such tables fit in GitHub's 65,536
 
 
 def code(value: object) -> str:

@@ -83,6 +83,8 @@ def find_sources(frame: Frame, name: str, line: int, script: ScriptState) -> Sou
     sources = frame.rows.find(name)
     if sources is None and sum(bool(star.sources) for star in frame.rows.stars(name)) > 1:
         script.collector.report(line, f'"{name}" {AMBIGUOUS}')
+    if sources is None and frame.rows.fields and not frame.rows.stars(name):
+        script.collector.missing_columns.setdefault(name, line)
     script.columns_read.append(sources or {})
     return sources or {}
 

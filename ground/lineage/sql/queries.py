@@ -149,6 +149,12 @@ def select(node: exp.Expr, scope: QueryScope) -> Relation:
     for tail in filter(None, map(node.args.get, ("order", "limit", "offset"))):
         if tail.find(exp.Select):
             scope.gather(tail)
+        else:
+            known = cross_join(Relation(tuple(fields)), *(s.row for s in scope.outwards()))
+            for column in tail.find_all(exp.Column):
+                member = scope.member([column.table]) if column.table else None
+                if member or not column.table:
+                    scope.require(member.rows if member else known, column)
     return scope.result(fields)
 
 
@@ -303,6 +309,9 @@ def _join_all(rows: Relation, node: exp.Expr, scope: QueryScope) -> Relation:
 def _join(left: Relation, clause: exp.Join, scope: QueryScope) -> Relation:
     right = source(clause.this, scope)
     keys = [key.name for key in clause.args.get("using") or ()]
+    for key in clause.args.get("using") or ():
+        scope.require(left, key)
+        scope.require(right, key)
     if clause.method == "NATURAL":
         keys = [name for name in left.names if name != STAR and right.column(name)]
     kind = " ".join(filter(None, [clause.side, clause.kind, "JOIN"]))

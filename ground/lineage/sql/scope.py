@@ -256,6 +256,8 @@ class QueryScope:
             member = self.member(qualifier)
             rows = member.rows if member else self._struct_star(node, qualifier)
             node = node.this
+        for excluded in node.args.get("except_") or ():
+            self.require(rows, excluded)
         rows = rows.without(column.name for column in node.args.get("except_") or ())
         for new in node.args.get("replace") or ():
             rows = rows.assign(self.field(new.alias, new))
@@ -357,7 +359,17 @@ class QueryScope:
     def _missing(self, node: exp.Expr, name: str, why: str) -> Sources:
         if name.lower() not in self.context.statement.variables:
             self.context.report(node, f'"{name}" {why}')
+            if why != AMBIGUOUS:
+                self.note_missing(node, name)
         return {}
+
+    def note_missing(self, node: exp.Expr, name: str) -> None:
+        self.context.tables.collector.missing_columns.setdefault(name, self.context.line(node))
+
+    def require(self, rows: Relation, name: exp.Expr) -> None:
+        """Note a column that must exist, though its values go nowhere."""
+        if not (rows.column(name.name) or rows.stars(name.name)):
+            self.note_missing(name, name.name)
 
 
 def _is_struct_member(node: exp.Expr) -> bool:

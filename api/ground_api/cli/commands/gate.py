@@ -9,9 +9,10 @@ import click
 
 from ground.model.contracts import SQL_TIMEOUT_SECONDS, CheckReport
 from ground.model.errors import NotFound
+from ground.model.preview import Preview
 from ground_api.cli.commands.profiling import is_file_or_url
 from ground_api.cli.common import catalog, main, prints
-from ground_api.reports import checks
+from ground_api.reports import checks, previews
 
 Formats = Mapping[str, Callable[[Any], Iterable[str]]]
 
@@ -80,3 +81,16 @@ def _check(table: str | None, contract: str | None, timeout: int) -> CheckReport
 def contract(name: str) -> str:
     """Draft an ODCS contract from what a dataset has always been."""
     return catalog(existing=True).draft_contract(name)
+
+
+PREVIEW_FORMATS: Formats = {"text": previews.text, "markdown": previews.markdown}
+
+
+@main.command()
+@click.argument("folder")
+@click.option("--against", metavar="PLACE", help="The folder or schema where the branch is built.")
+@_format_option(PREVIEW_FORMATS)
+@prints(_lines(PREVIEW_FORMATS), failed=lambda found: found.breaking)
+def preview(folder: str, against: str | None, form: str) -> Preview:
+    """Show what merging a working tree would break and change. Exits 1 if anything breaks."""
+    return catalog(existing=True).preview(folder, against)

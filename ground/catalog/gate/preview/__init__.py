@@ -1,0 +1,1 @@
+"""`preview`: what merging a working tree would do. Nothing here writes to the catalog."""

@@ -1,0 +1,73 @@
+"""Previews of a dbt project, which the branch never compiles."""
+
+import shutil
+
+import pytest
+
+from tests.pipelines.test_dbt import built, project  # noqa: F401
+
+
+@pytest.fixture
+def branch(embedded, project, tmp_path):  # noqa: F811
+    embedded.crawl(project)
+    ignored = shutil.ignore_patterns("target", "*.duckdb")
+    folder = shutil.copytree(project, tmp_path / "branch", ignore=ignored)
+
+    def preview(name=None, old="", new=None):
+        if name and new is None:
+            (folder / name).unlink()
+        elif name:
+            text = (folder / name).read_text() if old else ""
+            assert old in text
+            (folder / name).write_text(text.replace(old, new))
+        return embedded.preview(folder)
+
+    return preview
+
+
+def places(found):
+    return {(one.name.rpartition("/")[2], one.column) for one in found}
+
+
+@pytest.mark.parametrize(
+    ("edit", "broken"),
+    [
+        (("models/fares.sql", "as fare", "as cents"), {("totals.sql", "fare")}),
+        (("models/totals.sql", "select zone", "select zone as area"), {("schema.yml", "zone")}),
+        (("seeds/trips.csv", "fare", "price"), {("fares.sql", "fare"), ("totals.sql", "fare")}),
+        (("models/totals.sql",), {("report.sql", None)}),
+        (("models/report.sql",), {("schema.yml", None), ("board", None)}),
+        (("models/new.sql", "", "select tip from {{ ref('totals') }}"), {("new.sql", "tip")}),
+        (("models/report.sql", "'totals'", "'total'"), {("report.sql", None)}),
+    ],
+)
+def test_what_would_fail_to_build_breaks(branch, edit, broken):
+    assert places(branch(*edit).breaking) == broken
+
+
+def test_an_edit_to_a_macro_reaches_a_dashboard_and_its_owner(branch):
+    assert branch().edited == ()
+
+    found = branch("macros/cents.sql", "100", "1000")
+
+    assert not found.breaking
+    assert places(found.changed) == {("totals", "total"), ("report", "total"), ("board", None)}
+    assert {(one.type, one.owner) for one in found.changed if one.owner} == {
+        ("exposure", "finance")
+    }
+    assert {one.edits for one in found.changed} == {("macros/cents.sql",)}
+
+
+def test_a_loop_that_gives_the_same_sql_has_no_effect(branch):
+    loop = "{% for c in ['zone'] %}{{ c }},{% endfor %}"
+
+    found = branch("models/totals.sql", "zone,", loop)
+
+    assert (found.changed, found.no_effect) == ((), ("models/totals.sql",))
+
+
+def test_a_model_that_asks_the_warehouse_is_not_checked(branch):
+    found = branch("models/report.sql", "*", "{{ run_query('select 1') }}")
+
+    assert "dbt compile" in found.unchecked[0].reason
+    assert not found.no_effect
