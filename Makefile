@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 GROUND := $(BIN)/ground
 BENCHMARKS ?= crawl
 
-.PHONY: demo test lint bench cluster-demo lock
+.PHONY: lint-workflow demo test lint bench cluster-demo lock
 
 demo: $(VENV)/demo.installed
 	@$(GROUND) demo --folder .demo
@@ -17,6 +17,10 @@ lint: $(VENV)/dev.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+# Needs actionlint, which conda-forge has.
+lint-workflow:
+	sed -n '/^```yaml/,/^```$$/{/^```/d;p}' docs/preview.md | actionlint -
 
 bench: $(VENV)/dev.installed
 	@set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name; done

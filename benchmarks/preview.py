@@ -110,7 +110,7 @@ def build(dbt, project, count):
             print(json.dumps(words), file=worker.stdin, flush=True)
             return json.loads(worker.stdout.readline())
 
-        assert not (error := run("build")), error
+        assert not (error := run("seed") or run("build")), error
         with ground.connect(project.with_suffix(".catalog")) as catalog:
             catalog.crawl(project)
         shutil.copytree(project, saved)

@@ -73,7 +73,7 @@ class WorkingTree:
                 yield Edit(path=path, action="unreadable", problem=str(error))
                 continue
             if known is None or known.digest != content.digest:
-                yield Edit(path=path, script=known and known.id, code=content.code)
+                yield Edit(path=path, script=known.id if known else None, code=content.code)
         present = set(self._files)
         for path, known in baseline.scripts.items():
             is_file = PART not in path and not any(f"{end}/" in path for end in SUFFIXES)

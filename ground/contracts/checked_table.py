@@ -113,7 +113,9 @@ class CheckedTable:
             typed = [exp.convert(_BOOLEANS[v.lower()]) for v in values if v.lower() in _BOOLEANS]
         if self.dialect == "mysql":  # which would ignore letter case
             text = exp.cast(text, "binary")
-        tests = [text.isin(*map(exp.Literal.string, values))] if len(typed) < len(values) else []
+        tests: list[exp.Expr] = []
+        if len(typed) < len(values):
+            tests.append(text.isin(*map(exp.Literal.string, values)))
         if typed:
             tests.append(_filled("NOT :v IS NULL AND :test", v=self.value(column),
                                  test=self.value(column).isin(*typed)))  # fmt: skip

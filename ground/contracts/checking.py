@@ -42,7 +42,7 @@ def check_table(
         @cache
         def related(other: str) -> CheckedTable | None:
             found = open_related(other)
-            return found and loader.load(found, contract.table(other), other)
+            return loader.load(found, contract.table(other), other) if found else None
 
         measurer = Measurer(loader.load(table, own), own, related, timeout)
         return [_judge(measurer, rule, name, contract.name) for rule in own.rules]

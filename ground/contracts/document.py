@@ -39,6 +39,10 @@ class Value:
     def is_null(self) -> bool:
         return self.node.tag == _NULL
 
+    @property
+    def is_mapping(self) -> bool:
+        return isinstance(self.node, yaml.MappingNode)
+
     def error(self, problem: str) -> Invalid:
         return Invalid(f"{self.file}:{self.line}: {problem}")
 
@@ -50,7 +54,7 @@ class Value:
         return self._known[self.node]
 
     def _read_fields(self) -> "dict[str, Value]":
-        if not isinstance(self.node, yaml.MappingNode):
+        if not self.is_mapping:
             raise self.error(f"{self.key} must be a mapping of keys to values.")
         own: dict[str, Value] = {}
         merged: dict[str, Value] = {}

@@ -50,7 +50,7 @@ class Measurer:
         timeout: int,
     ) -> None:
         self._table, self._contract, self._timeout = table, contract, timeout
-        self._related = lambda name: table if contract.is_named(name) else related(name)
+        self._open_related = related
         self._rows: int | None = None
 
     def measure(self, rule: Rule) -> Measurement:
@@ -79,6 +79,9 @@ class Measurer:
         measure = {"duplicates": self._duplicates, "reference": self._orphans, "sql": self._sql}
         return measure.get(rule.kind, self._age)(rule)
 
+    def _related(self, name: str) -> CheckedTable | None:
+        return self._table if self._contract.is_named(name) else self._open_related(name)
+
     def _spelled(self, rule: Rule) -> Rule | None:
         """The rule with its columns in the table's letter case, unless one is missing."""
         names = [match_column_name(name, self._table.own.columns) for name in rule.columns]
@@ -93,7 +96,7 @@ class Measurer:
     @cached_property
     def _first_pass(self) -> dict[Rule, int]:
         """The bad rows of every rule about values, from one scan. If that fails, each is tried."""
-        conditions, counts = {}, {}
+        conditions, counts = {}, dict[Rule, int]()
         for rule in filter(None, map(self._spelled, self._contract.rules)):
             if rule.kind in VALUE_RULES and (rule.kind != "type" or self._has_loose_type(rule)):
                 with suppress(Invalid):
@@ -171,7 +174,11 @@ class Measurer:
     def _sql(self, rule: Rule) -> Measurement:
         own, name = self._table.own, self._contract.physical_name
         query = guarded_query(
-            rule.argument, own, name, rule.column, lambda n: (t := self._related(n)) and t.own
+            rule.argument,
+            own,
+            name,
+            rule.column,
+            lambda n: t.own if (t := self._related(n)) else None,
         )
         limited = exp.select("*").from_(query.subquery("q")).limit(2)
         rows = own.query(limited.sql(own.dialect, comments=False), self._timeout)

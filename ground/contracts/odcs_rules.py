@@ -93,9 +93,7 @@ def type_rule(element: Value, column: str) -> Iterator[Rule]:
 def option_rules(element: Value, column: str) -> Iterator[Rule]:
     at = (column,)
     if listed := element.get("enum"):
-        items = (
-            one.required("value") if one.node.id == "mapping" else one for one in listed.items()
-        )
+        items = (one.required("value") if one.is_mapping else one for one in listed.items())
         values = tuple(one.text() for one in items if not one.is_null)
         yield Rule(kind="invalid", name="enum", columns=at, values=values, line=listed.line)
     if not (options := element.get("logicalTypeOptions")):

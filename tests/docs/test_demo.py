@@ -101,6 +101,18 @@ def test_every_command_that_it_suggests_works(demo):
         shlex.split(line, comments=True) for line in demo[1].splitlines() if "  # " in line
     ]
 
-    assert len(suggested) == 9
+    assert len(suggested) == 11
     for _, *words in suggested:
-        assert CliRunner().invoke(main, words).exit_code == 0
+        result = CliRunner().invoke(main, words)
+        assert result.exit_code == (words[2] in ("preview", "check")), result.output
+        assert not result.stderr
+
+
+def test_the_branch_breaks_the_fleet_and_december_breaks_the_contract(demo):
+    with ground.connect(demo[0]) as catalog:
+        preview, check = catalog.preview(demo[0].parent / "branch"), catalog.check("flights.csv")
+
+    assert [(one.name, one.column) for one in preview.breaking] == [
+        ("lake/scripts/fleet.sql", "aircraft")
+    ]
+    assert [bad.value for one in check.results for bad in one.examples] == ["#REF!"]

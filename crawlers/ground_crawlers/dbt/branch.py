@@ -10,7 +10,7 @@ from typing import Any
 
 from ground.model.credentials import code_without_secrets
 from ground.model.errors import Unreadable
-from ground.model.names import stem
+from ground.model.names import segments
 from ground.model.observation import Code
 from ground.model.preview import Baseline, Branch, ColumnUse, Consequence, Edit
 from ground.model.projects import code_key, text_key
@@ -52,7 +52,7 @@ class DbtBranch:
         return {f"ref.{node.name}": node for node in self._project.nodes if node.kind != "test"}
 
     def branch(self) -> Branch:
-        edits, no_effect = [], []
+        edits, no_effect = list[Edit](), list[str]()
         causes = self._shared_causes()
         for node in self._nodes.values():
             known = self._scripts.get(node.script)
@@ -129,17 +129,11 @@ class DbtBranch:
 
     def _table_id(self, key: str) -> str | None:
         """The dataset that a reference means, unless it is new or now names another table."""
-        table, declared = self._tables.get(key), self._project.sources.get(key, "")
-        is_moved = table and declared and "{" not in declared
-        if (
-            table
-            and is_moved
-            and not re.search(
-                rf"\b{re.escape(declared.partition('.')[2])}$", stem(table.name), re.I
-            )
-        ):
+        if (table := self._tables.get(key)) is None:
             return None
-        return table and table.id
+        name = self._project.sources.get(key, "").partition(".")[2]
+        is_same = "{" in name or segments(table.name)[:1] == segments(name)[:1]
+        return table.id if is_same or not name else None
 
     def _name(self, key: str) -> str:
         """What the rendered SQL calls a table. A column may be qualified by its last part."""
@@ -158,7 +152,7 @@ class DbtBranch:
             yield Edit(
                 path=node.path,
                 action="seed",
-                script=known and known.id,
+                script=known.id if known else None,
                 code=Code(f"CREATE TABLE {self._name(key)} AS SELECT {columns}", "sql", "duckdb"),
                 bindings={self._name(key).lower(): table.id} if table else {},
             )

@@ -168,7 +168,10 @@ class DbtCheckout:
     @property
     def _manifest_file(self) -> Path:
         return (
-            self._folder / self.home / self.settings.get("target-path", "target") / "manifest.json"
+            self._folder
+            / self.home
+            / str(self.settings.get("target-path", "target"))
+            / "manifest.json"
         )
 
     @cached_property

@@ -70,7 +70,7 @@ class Renderer:
 
     def _with_names(self, text: str, context: dict[str, Any], package: str = "") -> dict[str, Any]:
         """The context, with each macro and package that the text calls."""
-        names = {}
+        names: dict[str, Any] = {}
         for name, dot in set(re.findall(r"(?<![\w.])(\w+)(?:(\.)\w+)?\s*\(", _tags(text))):
             if name in context or name in _ENVIRONMENT.globals:
                 continue

@@ -243,16 +243,27 @@ def _cause_results(
             reason=cause.blame.reason,
         )
 
-    incidents = (cause for cause in client.call(causes) if not cause.standing)
+    broken = {(one.name, one.check) for one in rules if one.status == "failed" and one.blocking}
+    incidents = (
+        cause
+        for cause in client.call(causes)
+        if not cause.standing
+        and not any((e.dataset, e.cause) in broken for e in cause.effects if e.cause)
+    )
     found = [result(c, e) for c in incidents for e in list(filter(counts, c.effects))[:1]]
     yield from found
     whole = CheckResult(name=scope or "catalog", rule="no new cause", kind="cause", status="passed")
     if not client.call(datasets, limit=1):
         yield replace(whole, status="not_checked", reason="Nothing has been crawled.")
-    elif not found:
+    elif not (found or broken):
         yield whole
     for gap in client.call(unchecked, limit=MAX_UNCHECKED):
         if scope is None or within(gap.name, scope) or within(scope, gap.name):
             yield replace(
-                whole, name=gap.name, status="not_checked", reason=gap.reason, blocking=False
+                whole,
+                name=gap.name,
+                rule="audit",
+                status="not_checked",
+                reason=gap.reason,
+                blocking=False,
             )

@@ -64,8 +64,8 @@ class DatasetOpener:
                 # A source that keeps snapshots then gives only its newest.
                 parts = crawler.open(replace(seen, since=seen.stamp))
                 with closing(cast(Generator[object], parts)):
-                    for found in parts:
-                        is_part = isinstance(found, Found) and (found.part or "") == place.part
+                    for found in (one for one in parts if isinstance(one, Found)):
+                        is_part = (found.part or "") == place.part
                         if is_part and isinstance(found.content, Table) and found.rows is None:
                             yield found.content
                             return

@@ -364,7 +364,8 @@ class QueryScope:
         return {}
 
     def note_missing(self, node: exp.Expr, name: str) -> None:
-        self.context.tables.collector.missing_columns.setdefault(name, self.context.line(node))
+        missing, line = self.context.tables.collector.missing_columns, self.context.line(node)
+        missing[name] = min(line, missing.get(name, line))
 
     def require(self, rows: Relation, name: exp.Expr) -> None:
         """Note a column that must exist, though its values go nowhere."""

@@ -39,7 +39,7 @@ def demo(folder: Path, port: int | None, serve: bool) -> None:
 
     The catalog is a new one in the folder, unless --catalog names another.
     """
-    from ground_api.demo.lake import PLANTED, deliveries
+    from ground_api.demo.lake import PLANTED, deliveries, write_branch
 
     _reset_folder(folder)
     location = options().location or _own_catalog(folder)
@@ -50,17 +50,18 @@ def demo(folder: Path, port: int | None, serve: bool) -> None:
         with progress_bar() as progress:
             report = opened.crawl(folder / "lake", progress=progress)
         click.echo("\n".join(summary(report)) + "\n")
+    write_branch(folder / "lake", folder / "branch")
     click.echo(bold("The second delivery has two planted faults:"))
     click.echo("\n".join(f"  - {fault}" for fault in PLANTED))
     click.echo("Whatever else is flagged is in the real data.\n")
-    click.echo("\n".join(_things_to_try(opened)))
+    click.echo("\n".join(_things_to_try(opened, folder)))
     if serve and not location.startswith(("http://", "https://")):
         _serve(opened, location, port)
 
 
 def _reset_folder(folder: Path) -> None:
     if (folder / MARKER_FILE).exists():
-        for made in ("lake", "catalog"):
+        for made in ("lake", "branch", "catalog"):
             shutil.rmtree(folder / made, ignore_errors=True)
     elif folder.exists() and any(folder.iterdir()):
         raise click.ClickException(f"{folder} holds other files. Give --folder an empty one.")
@@ -75,7 +76,7 @@ def _own_catalog(folder: Path) -> str:
     return str(folder / "catalog")
 
 
-def _things_to_try(opened: "Catalog") -> Iterator[str]:
+def _things_to_try(opened: "Catalog", folder: Path) -> Iterator[str]:
     from ground_api.demo.lake import BAD_TAILNUM
 
     fleet, routes = opened.discrepancies("jfk_fleet.csv"), opened.discrepancies("routes.csv")
@@ -84,6 +85,8 @@ def _things_to_try(opened: "Catalog") -> Iterator[str]:
         "and one to an edit": [found for found in routes if (found.value or "").endswith("*")],
     }
     commands = {
+        "what a branch would break": ["preview", str(folder / "branch")],
+        "a contract that December broke": ["check", "flights.csv"],
         "all that looks wrong, by cause": ["causes"],
         **{purpose: ["blame", examples[0].id] for purpose, examples in planted.items() if examples},
         "a table by its column": ["search", "dep", "delay"],

@@ -37,7 +37,10 @@ def preview_baseline(ctx: Context, folder: str, paths: list[str]) -> Baseline:
     scripts = {
         path: CatalogedScript(
             head.item,
-            *(head.tags.get(key, "") for key in (DIGEST, MANIFEST, WRITTEN_AS, CODE_KEY)),
+            head.tags.get(DIGEST, ""),
+            head.tags.get(MANIFEST, ""),
+            head.tags.get(WRITTEN_AS, ""),
+            head.tags.get(CODE_KEY, ""),
             text=codes[content_version(head)].text if IS_TEMPLATE in head.tags else None,
         )
         for path, head in inside.items()

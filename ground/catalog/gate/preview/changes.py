@@ -49,6 +49,13 @@ class Changes:
             direct += [(table, name, NEW) for name in columns if name.casefold() not in had]
             self._spread([one for one in direct if one[1] != STAR], merge.causes[table])
 
+        for script in merge.scripts.values():
+            if script.after.missing.keys() - script.before.missing.keys():
+                failing = [
+                    (t, None, "Its script would fail.") for t in sorted(script.after.outputs)
+                ]
+                self._spread(failing, merge.causes_of(script))
+
     def consequences(self) -> Iterator[Consequence]:
         for (table, column), (reason, edits) in self._found.items():
             yield self._consequence(table, column, reason, tuple(edits))

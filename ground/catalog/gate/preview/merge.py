@@ -21,14 +21,13 @@ from ground.catalog.ingest.sources import sources
 from ground.catalog.lineage.same_as import members
 from ground.catalog.metamodel.items import edges_at
 from ground.model.dataset import COLUMNS, DIALECT, NAME, QUERY, URI, content_version
-from ground.model.graph import Draft, Item, Version
+from ground.model.graph import Draft, End, Item, Version
 from ground.model.names import segments, within
 from ground.model.observation import Code
 from ground.model.preview import Branch, Edit
 from ground.model.projects import BOUND_IDS, BOUND_NAMES, BUILT_BY, MANIFEST
 from ground.model.script_lineage import STAR
 from ground.model.tags import Tags
-from ground.storage.ports import End
 
 MAX_READS_OF_A_SCRIPT = 50  # ends a cycle of tables
 MAX_INFERENCE_DEPTH = 60

@@ -56,7 +56,7 @@ def preview_branch(ctx: Context, branch: Branch) -> Preview:
     said = {one.name for one in plain}
     found = (one for one in breaks(ctx, merge) if one.column or one.name not in said)
     breaking, changed = (*plain, *dict.fromkeys(found)), tuple(changes.consequences())
-    unchecked = tuple(_unchecked(ctx, merge))
+    unchecked = tuple(_unchecked(ctx, merge, {one.name for one in breaking if not one.column}))
     edits = (edit for edit in branch.edits if edit.action != "test")
     edited = {path for edit in edits for path in edit.causes or (edit.path,)}.union(
         branch.no_effect
@@ -73,7 +73,7 @@ def preview_branch(ctx: Context, branch: Branch) -> Preview:
     )
 
 
-def _unchecked(ctx: Context, merge: "Merge") -> Iterator[Consequence]:
+def _unchecked(ctx: Context, merge: "Merge", lack_a_table: set[str]) -> Iterator[Consequence]:
     from ground.catalog.gate.preview.breaks import unknown_tables
 
     for script in merge.scripts.values():
@@ -81,7 +81,7 @@ def _unchecked(ctx: Context, merge: "Merge") -> Iterator[Consequence]:
         reasons = [f"Part of it was not followed: {gap.rstrip('.')}." for gap in reasons]
         if script.edit and script.edit.problem:
             reasons.append(script.edit.problem)
-        for table in unknown_tables(merge, script):
+        for table in () if script.name in lack_a_table else unknown_tables(merge, script):
             reasons.append(f"It reads {merge.name_of(table)}, which is not in the catalog.")
         for table, columns in script.after.defines.items() if script.causes else ():
             if STAR in columns and STAR not in script.before.defines.get(table, STAR):

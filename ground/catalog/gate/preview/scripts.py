@@ -73,7 +73,7 @@ class ScriptReader(Mapping[str, Columns]):
         except GroundError as error:
             return ScriptFacts(gaps=frozenset([str(error)]))
         references.narrow(flow := found.lineage())
-        links = defaultdict(list)
+        links: dict[tuple[str, str], list[Link]] = defaultdict(list)
         for names, between in links_between(flow).items():
             for source, target in references.pairs(*names):
                 links[self._main(source), self._main(target)] += between
