@@ -36,6 +36,16 @@ def content_digest(schema: "pa.Schema", cells_digest: str) -> str:
     return xxh3_128_hexdigest(encode([fields, cells_digest]))
 
 
+def table_digest(table: "Table") -> str:
+    """The digest that a table's analysis would give it."""
+    from ground.profiling.digest import TableDigest
+
+    digest = TableDigest(len(table.schema))
+    for batch in table.batches():
+        digest.add(batch)
+    return content_digest(table.schema, digest.hex())
+
+
 def analyse(table: "Table", settings: Settings, history: RowHistory | None = None) -> Content:
     """Profile, audit and sketch a table. Given its `history`, index and compare its rows too."""
     from ground.profiling import cached, count_table, summarise

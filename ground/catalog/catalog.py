@@ -87,6 +87,9 @@ from ground.catalog.recipes.saving import save_recipe, undo_step
 from ground.catalog.recipes.suggestions import suggestions
 from ground.catalog.related.links import links
 from ground.catalog.related.search import holding, related_to_sketch
+from ground.catalog.reproducing.experiments import blame_by_running
+from ground.catalog.reproducing.plans import build_plan, fault_plans
+from ground.catalog.reproducing.reproducing import reproduce
 from ground.catalog.search.indexing import reindex
 from ground.catalog.search.ranking import faceted_search, search
 from ground.catalog.stewardship.aliases import alias, aliases, unalias, unresolved
@@ -146,6 +149,8 @@ class Catalog:
     pin = pin
     unpin = unpin
     blame = blame
+    blame_by_running = client_side(blame_by_running)
+    reproduce = client_side(reproduce)
     causes = causes
     cause = cause
     update_cause = update_cause
@@ -279,6 +284,8 @@ class Catalog:
 # The routes by which Ground's own client sends a server what it has read. They are not methods.
 INTERNAL_OPERATIONS: tuple[Operation[..., Any], ...] = (
     analysis_settings,
+    build_plan,
+    fault_plans,
     begin_crawl,
     crawl_state,
     history_cursor,

@@ -4,8 +4,8 @@ from functools import cached_property
 
 import pytest
 
-from tests.pipelines.repository import Repository
 from tests.support.pipelines import run
+from tests.support.repository import Repository
 
 
 class Team:

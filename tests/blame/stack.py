@@ -19,7 +19,7 @@ from openlineage.client.facet_v2 import error_message_run
 from openlineage.client.uuid import generate_new_uuid
 
 from tests.crawling.servers import PASSWORD
-from tests.pipelines.repository import Repository
+from tests.support.repository import Repository
 
 TABLES = {
     "orders": {"order_id": "int", "store_id": "int", "amount": "float", "status": "text"},

@@ -34,8 +34,8 @@ from ground.model.projects import DbtRelation, Exposure, Manifest, Model
 from ground.model.usage import Use
 from ground.model.writes import NewItem, NewVersion
 from tests.catalog.shop import deliver, fill, orders
-from tests.pipelines.repository import Repository
 from tests.support.events import column_lineage, dataset, event, field, schema
+from tests.support.repository import Repository
 
 HOME = "/srv"  # stands for the folder in which it was made
 SETTINGS = """

@@ -11,8 +11,8 @@ from contextlib import closing
 import pyarrow as pa
 from pyarrow import parquet
 
-from tests.pipelines.repository import Repository
 from tests.support.events import dataset, event
+from tests.support.repository import Repository
 
 ROWS = 120
 MARKS = rb"Zq(\d{4})x", rb"zq(\d{4})x", rb"4539\W?88(\d\d\W?\d\d)77\W?000"

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 import ground
-from tests.pipelines.repository import Repository
+from tests.support.repository import Repository
 
 PROJECT = {
     "dbt_project.yml": "name: cabs\nprofile: cabs\nflags: {send_anonymous_usage_stats: false}\n",

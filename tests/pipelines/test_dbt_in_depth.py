@@ -10,7 +10,7 @@ import fsspec
 import pytest
 
 from ground_crawlers.dbt.alignment import aligned
-from tests.pipelines.repository import Repository
+from tests.support.repository import Repository
 
 MACRO = "-- Money\n{% macro dollars(x) %}\n  {{ x }} / 100\n{% endmacro %}\n"
 MODEL = "{{ config(materialized='table') }}\n\nselect id,\n  {{ dollars('cents') }} as paid\nfrom {{ ref('trips') }}\nwhere id > {{ var('first') }}"  # noqa: E501

@@ -4,7 +4,7 @@ import pytest
 
 from ground.catalog.datasets.authorship import authorship
 from ground.catalog.local import open_local
-from tests.pipelines.repository import Repository
+from tests.support.repository import Repository
 
 FIRST = "INSERT INTO paid\nSELECT id, zone, fare\nFROM trips\n"
 SECOND = "INSERT INTO paid\nSELECT id, zone, fare\nFROM rides\n"

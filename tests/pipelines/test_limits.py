@@ -7,7 +7,7 @@ import pytest
 from ground.catalog.lineage import workflows
 from ground_crawlers import git
 from ground_crawlers.dbt import files
-from tests.pipelines.repository import Repository
+from tests.support.repository import Repository
 
 MANIFEST = '{"metadata": {"dbt_schema_version": "v12"}}'
 

@@ -263,3 +263,30 @@ def test_a_delivery_of_one_day_is_drift_only_if_no_day_was_ever_as_busy():
     assert causes(quiet, pa.concat_tables([*deliveries[1:], matches(80, 1, 20)])) == [
         ("day", "constant")
     ]
+
+
+def test_provisional_figures_are_revised_without_alarm_and_the_settled_past_is_not():
+    def report(week):
+        weeks = np.arange(100 + week)
+        provisional = weeks >= len(weeks) - 8
+        dice = np.random.default_rng(week)
+        revised = {f"age_{n}": provisional & (dice.random(len(weeks)) < 0.5) for n in range(12)}
+        rates = {name: 50.5 + weeks % 7 + cells * week / 100 for name, cells in revised.items()}
+        return pa.table({"week_id": weeks, **rates})
+
+    history = History.of(map(report, range(8)))
+
+    assert not any(history.first(count).drift for count in range(3, 9))
+    restated = changed(report(8), "age_3", lambda cells: pc.multiply(cells, 1.03))
+    assert causes(history, restated) == [("age_3", "rewritten")]
+
+
+def test_a_drift_that_comes_again_after_a_good_delivery_is_new_though_the_first_is_open(totals):
+    rows, history, news = pa.concat_tables(map(orders, range(10))), totals, []
+    for day, is_bad in enumerate((True, True, False, True), 10):
+        delivery = changed(orders(day), "amount", mostly_null) if is_bad else orders(day)
+        history = history.then(rows := pa.concat_tables([rows, delivery]))
+        news.append(bool(history.new))
+
+    assert news == [True, False, False, True]
+    assert history.drift == [("amount", "nulls")]

@@ -16,6 +16,8 @@ from pathlib import Path
 
 import duckdb
 
+from tests.support.repository import Repository
+
 FAULTS = (
     "malformed fact",
     "malformed dimension",
@@ -91,11 +93,15 @@ totals.to_csv("../work/totals.csv", index=False)
 
 @dataclass
 class Pipeline:
-    """After `play`, `culprit` is the name of the file at fault, and `symptom` where it shows."""
+    """After `play`, `culprit` is the name of the file at fault, and `symptom` where it shows.
+
+    With `decoy`, a harmless edit to the same column comes with the fault, and the lake is in git.
+    """
 
     lake: Path
     fault: str
     seed: int
+    decoy: bool = False
     culprit: str = ""
     symptom: tuple[str, str] = ("totals.csv", "revenue")
     _clock: int = 1_700_000_000
@@ -143,6 +149,7 @@ class Pipeline:
         ]
         for folder in ("raw", "work", "jobs"):
             (self.lake / folder).mkdir(parents=True)
+        self._repository = Repository(self.lake) if self.decoy else None
 
     def play(self, catalog):
         """Some ordinary deliveries, then the faulty one."""
@@ -162,6 +169,7 @@ class Pipeline:
             parts |= {"note_sql": "LOWER(channel)", "note_py": 'rows["channel"].str.lower()'}
         if faulty:
             self._plant(facts, dimension)
+            self._add_decoy(facts)
         if self._appends:
             facts = self._earlier = self._earlier + facts
         header = [parts["id"], parts["key"], "code", parts["measure"], "status", "channel", "day"]
@@ -177,6 +185,8 @@ class Pipeline:
                 self._stamp(script)
             run(script)
             self._stamp(self.lake / "work" / f"{step}.csv")
+        if self.decoy:
+            self._repository.commit({".gitignore": "work\n"}, time=self._clock)
 
     def _facts(self, number):
         pick = self.random
@@ -240,6 +250,24 @@ class Pipeline:
             case "missing partition":
                 facts[:] = [row for row in facts if row[6].endswith("1")]
 
+    def _add_decoy(self, facts):
+        """Both the script and the data change in a way that bears on the faulty column."""
+        if not self.decoy:
+            return
+        parts, pick = self._parts, self.random
+        if self.culprit == self.scripts["clean"]:
+            factor = pick.uniform(1.1, 1.3)
+            facts += self._facts(8)[: round(len(facts) * (factor - 1))]
+            for row in facts:
+                row[3] = round(row[3] * factor, 2)
+        else:
+            parts["amount_sql"] += " * 1.02"
+            parts["amount_py"] += " * 1.02"
+            parts["code_sql"] = f"TRIM({parts['code_sql']})"
+            parts["code_py"] += ".str.strip()"
+            parts["filter_sql"] += f" AND {parts['id']} % 50 > 0"
+            parts["filter_py"] = f'({parts["filter_py"]}) & (rows["{parts["id"]}"] % 50 > 0)'
+
     def _write(self, name, rows):
         with (self.lake / name).open("w", newline="") as file:
             csv.writer(file).writerows(rows)
@@ -260,6 +288,16 @@ def run(script):
                 database.execute(script.read_text())
 
 
+def new_flags(catalog, pipeline):
+    """One flag of each kind that is new in the tables that scripts make."""
+    for name in (f"{step}.csv" for step in STEPS):
+        old = {(f.column, f.kind, f.cause) for f in catalog.discrepancies(name, pipeline.last_good)}
+        flags = {(f.column, f.kind, f.cause): f for f in reversed(catalog.discrepancies(name))}
+        for flag in (flag for group, flag in flags.items() if group not in old):
+            if flag.column != "note" and flag.kind != "late":  # of the edits, and of the clock
+                yield flag
+
+
 def diagnose(catalog, pipeline):
     """The files that blame accuses, for every flag that is new in the tables that scripts make.
 
@@ -268,13 +306,9 @@ def diagnose(catalog, pipeline):
     """
     table, column = pipeline.symptom
     accused, flagged = set(), False
-    for name in (f"{step}.csv" for step in STEPS):
-        old = {(f.column, f.kind, f.cause) for f in catalog.discrepancies(name, pipeline.last_good)}
-        flags = {(f.column, f.kind, f.cause): f for f in reversed(catalog.discrepancies(name))}
-        for flag in (flag for group, flag in flags.items() if group not in old):
-            if flag.column != "note" and flag.kind != "late":  # of the edits, and of the clock
-                accused.add(catalog.blame(flag.id).origin)
-                flagged |= name == table and flag.column in (column, None)
+    for flag in new_flags(catalog, pipeline):
+        accused.add(catalog.blame(flag.id).origin)
+        flagged |= flag.dataset.endswith(f"/{table}") and flag.column in (column, None)
     if not flagged:
         accused.add(next(iter(catalog.why(table, column, pipeline.last_good)), None))
     return {origin and origin.name.rpartition("/")[2] for origin in accused}, flagged

@@ -37,7 +37,7 @@ SECTIONS = {
     "See what looks wrong": "discrepancies causes cause unchecked blame why impact accept mute "
     "pin rules",
     "Stop it early": "check contract preview",
-    "Follow lineage": "lineage runs workflow unresolved alias unalias",
+    "Follow lineage": "lineage reproduce runs workflow unresolved alias unalias",
     "Find related tables": "related links holding",
     "Write SQL, or let an agent": "context review mcp",
     "Work on a file": "profile audit compare cat query split recipe flow griffin",

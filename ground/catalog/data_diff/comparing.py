@@ -34,7 +34,7 @@ def compare(
     from ground.catalog.data_diff.locations import locate
 
     sides = locate(before), locate(after)
-    return _compare(sides, Settings(), set(), key, tolerance, relative_tolerance)
+    return compare_locations(sides, Settings(), set(), key, tolerance, relative_tolerance)
 
 
 def compare_in_catalog(
@@ -57,7 +57,9 @@ def compare_in_catalog(
             side = side if side.exists else locate_dataset(client, known, side.snapshot)
         sides.append(side)
     settings = client.connection.settings
-    return _compare((sides[0], sides[1]), settings, labelled, key, tolerance, relative_tolerance)
+    return compare_locations(
+        (sides[0], sides[1]), settings, labelled, key, tolerance, relative_tolerance
+    )
 
 
 def _dataset_at(client: Client, side: "TableLocation") -> Dataset | None:
@@ -76,13 +78,14 @@ def _dataset_at(client: Client, side: "TableLocation") -> Dataset | None:
         raise NotFound(f'There is no file "{name}". {error}') from None
 
 
-def _compare(
+def compare_locations(
     sides: tuple["TableLocation", "TableLocation"],
     settings: Settings,
     labelled: set[str],
     key: str | Sequence[str] | None,
     *tolerances: float,
 ) -> DataDiff:
+    """`labelled` has the names of the columns to mask, in lower case."""
     from ground.catalog.data_diff.locations import open_differing_rows
     from ground.catalog.privacy.pii_detection import is_sensitive, label_by_name
     from ground.quality.data_diff import Tolerance, compare_rows

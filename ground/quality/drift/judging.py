@@ -15,7 +15,8 @@ from ground.quality.drift.versions import Drift, DriftKey, Observed, ordinary_st
 
 # A column gets only the first drift that these find, since the others follow from it.
 COLUMN_CHECKS = (values.nulls, values.formats, numeric.scale, values.constant, categories)
-# A loss or rewrite that is this many times the open one is a new event.
+# A loss or rewrite that is this many times the open one is a new event. So is any drift that
+# comes again after a good delivery, though the earlier one is still open.
 WORSE = 3
 
 
@@ -47,7 +48,8 @@ def judge(past: Sequence[Observed], now: Observed) -> Judgement:
     for key, one in found.items():
         left = carried[key].left if key in carried else 0
         open_drift[key] = OpenDrift(*key, left + one.size, left + one.size)
-        if one.cause in ("rows", "rewritten") and abs(one.size) > WORSE * abs(left) > 0:
+        is_worse = one.cause in ("rows", "rewritten") and abs(one.size) > WORSE * abs(left)
+        if left and (is_worse or (one.size and not last.open_drift[key].recurred)):
             continued.remove(key)
     earlier = {(e.column, e.cause): e for e in last.analysis.findings.examples if e.kind == "drift"}
     listed = [_discrepancy(found[key]) if key in found else earlier[key] for key in open_drift]
@@ -101,7 +103,7 @@ def _row_drift(
         count := volume.row_count(past, steps, now, excused)
     ):
         yield count
-    for one in rewritten(steps, last, now):
+    for one in rewritten(past, steps, now):
         if not any(one.column in (None, drift.column) or not drift.column for drift in repaired):
             yield one
 

@@ -1,6 +1,7 @@
 """Old rows that were rewritten, in a table whose past does not change."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from statistics import median
 
 from ground.model.discrepancy_groups import amounts_of
 from ground.model.moments import Moments
@@ -15,15 +16,19 @@ FEW_FACTOR = 3.0
 # A sum that moves by less than this share was only rounded, unless it has not moved at all.
 ROUNDING, NO_MOVE = 1e-3, 1e-10
 MOVED = 0.02
+REVISED = 0.25  # where more of the rows change in every version, each column is judged alone
 
 
-def rewritten(steps: Steps, last: Observed, now: Observed) -> Iterator[Drift]:
+def rewritten(past: Sequence[Observed], steps: Steps, now: Observed) -> Iterator[Drift]:
+    last = past[-1]
     history = [(before.total, after.change) for before, after in steps if after.change]
     if not (now.change and history and last.total):
         return
     if is_replaced(now):
         if all(change.removed <= MANY * total for total, change in history):
             yield from _replaced(last, now, now.change)
+        return
+    if _is_usual_revision(past, now.change):
         return
     never = not any(change.changed or change.removed for _, change in history)
     changed_cells: dict[str | None, int] = dict(now.change.columns.items())
@@ -45,6 +50,16 @@ def rewritten(steps: Steps, last: Observed, now: Observed) -> Iterator[Drift]:
             where = "an old row" if cells == 1 else f"{cells} old rows"
             reason = f"Was rewritten in {where}, to {factor:.3g} times what it was."
             yield Drift(name, "rewritten", reason, 0.75, size=shift)
+
+
+def _is_usual_revision(past: Sequence[Observed], change: RowChange) -> bool:
+    """Whether most versions revise about so many rows, as when the latest figures are provisional.
+
+    Which of their columns change is then a matter of chance. Flagged versions count too, or one
+    false alarm would keep the table's routine out of its baseline for good.
+    """
+    usual = median(one.change.changed for one in past if one.change)
+    return change.changed <= min(MORE_THAN_USUAL * usual, REVISED * past[-1].total)
 
 
 def changed_in(change: RowChange, name: str | None) -> int:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground_api.cli.common import TIME, catalog, limit_option, main, prints, suggest
+from ground_api.cli.common import TIME, catalog, limit_option, main, prints, show_command, suggest
 from ground_api.text import (
     at_line,
     bold,
@@ -64,9 +64,12 @@ def _blame(blame: "Blame") -> Iterator[str]:
 
 @main.command()
 @click.argument("discrepancy_id")
+@click.option("--run", is_flag=True, help="If unknown, run old and new scripts here to find out.")
 @prints(_blame)
-def blame(discrepancy_id: str) -> "Blame":
+def blame(discrepancy_id: str, run: bool) -> "Blame":
     """Trace a discrepancy to the data or the code that caused it."""
+    if run:
+        return catalog().blame_by_running(discrepancy_id, progress=show_command)
     return catalog().blame(discrepancy_id)
 
 
