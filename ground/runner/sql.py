@@ -69,8 +69,6 @@ def _run_in_duckdb(text: str, root: Path, reads: Tables, writes: Tables) -> None
 
 
 def _run_in_sqlite(text: str, _root: Path, reads: Tables, writes: Tables) -> None:
-    import pyarrow as pa
-
     def authorize(action: int, *_: object) -> int:
         return sqlite3.SQLITE_DENY if action == sqlite3.SQLITE_ATTACH else sqlite3.SQLITE_OK
 
@@ -81,14 +79,7 @@ def _run_in_sqlite(text: str, _root: Path, reads: Tables, writes: Tables) -> Non
             for schema in _qualifiers([*reads, *writes]) - {("main",)}:
                 database.execute(f"ATTACH ':memory:' AS {_quoted(schema)}")
             for table, path in reads.items():
-                rows, name = _read(path), _quoted(table.split("."))
-                if any(map(pa.types.is_temporal, rows.schema.types)):  # SQLite keeps these as text
-                    written = _read(path, as_text=True)
-                    cells = [
-                        (written if pa.types.is_temporal(f.type) else rows)[f.name]
-                        for f in rows.schema
-                    ]
-                    rows = pa.table(cells, rows.column_names)
+                rows, name = _in_sqlite_types(path), _quoted(table.split("."))
                 columns = ", ".join(_quoted([column]) for column in rows.column_names)
                 database.execute(f"CREATE TABLE {name} ({columns})")
                 insert = f"INSERT INTO {name} VALUES ({', '.join('?' * rows.num_columns)})"
@@ -104,6 +95,19 @@ def _run_in_sqlite(text: str, _root: Path, reads: Tables, writes: Tables) -> Non
                     writer.writerows(found)
     except sqlite3.Error as error:
         raise Invalid(str(error)) from None
+
+
+def _in_sqlite_types(path: Path) -> "pa.Table":
+    """SQLite has no decimals, and keeps dates and times as they are written."""
+    import pyarrow as pa
+
+    rows, written = _read(path), _read(path, as_text=True)
+    for at, field in enumerate(rows.schema):
+        if pa.types.is_temporal(field.type):
+            rows = rows.set_column(at, field.name, written[at])
+        elif pa.types.is_decimal(field.type):
+            rows = rows.set_column(at, field.name, rows[at].cast(pa.float64()))
+    return rows
 
 
 def _qualifiers(tables: Iterable[str]) -> set[tuple[str, ...]]:

@@ -53,7 +53,7 @@ rows["reference"] = {code_py}
 rows["amount"] = {amount_py}
 rows["note"] = {note_py}
 rows = rows[["{id}", "{key}", "reference", "amount", "note", "day"]]
-rows.to_csv("../work/clean.csv", index=False)
+{opaque_py}rows.to_csv("../work/clean.csv", index=False)
 {remark_py}""",
     ),
     "joined": (
@@ -95,7 +95,7 @@ totals.to_csv("../work/totals.csv", index=False)
 class Pipeline:
     """After `play`, `culprit` is the name of the file at fault, and `symptom` where it shows.
 
-    With `decoy`, a harmless edit to the same column comes with the fault, and the lake is in git.
+    With `decoy`, a small change of the other kind comes with the fault, and the lake is in git.
     """
 
     lake: Path
@@ -137,6 +137,8 @@ class Pipeline:
             "filter_py": 'rows["status"] != "void"',
             "remark_sql": "",
             "remark_py": "",
+            # Column lineage ends at an unknown library, so blame cannot tell what an edit touches.
+            "opaque_py": "import copy\nrows = copy.deepcopy(rows)\n" * self.decoy,
         }
         self.scripts = {step: f"{step}.{pick.choice(['sql', 'py'])}" for step in STEPS}
         self._size, self._keys = pick.randint(600, 1500), pick.randint(40, 90)
@@ -256,8 +258,8 @@ class Pipeline:
             return
         parts, pick = self._parts, self.random
         if self.culprit == self.scripts["clean"]:
-            factor = pick.uniform(1.1, 1.3)
-            facts += self._facts(8)[: round(len(facts) * (factor - 1))]
+            factor = pick.uniform(1.5, 2.5) ** (-1 if "/" in parts["amount_sql"] else 1)
+            del facts[round(len(facts) * pick.uniform(0.8, 0.9)) :]
             for row in facts:
                 row[3] = round(row[3] * factor, 2)
         else:

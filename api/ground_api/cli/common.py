@@ -147,6 +147,11 @@ def suggest(*words: str) -> str:
     return safe(shlex.join([_program(), *where, *words]))
 
 
+def show_command(command: str) -> None:
+    """Say what is about to be run."""
+    click.echo(f"$ {safe(command)}", err=True)
+
+
 def _program() -> str:
     """How to start this program again, which may be in an environment that is not activated."""
     import shutil

@@ -110,7 +110,7 @@ class Build:
     def _restore_inputs(self) -> None:
         """Where an input is gone, a table that was made from it may itself survive."""
         origins: dict[str, str | None] = {}
-        lacking = set()
+        lacking: set[str] = set()
         for id in self.plan.in_order():
             step = self.plan.steps.get(id)
             if step is None or lacking.intersection(step.inputs):

@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -161,7 +162,8 @@ def makefile(title: str, commands: Sequence[Command], problems: Mapping[str, str
     """A rule for each script. It stops at one that is not run, or whose input has a problem."""
     targets = {id: f"step-{n}" for n, command in enumerate(commands, 1) for id in command.outputs}
     every = " ".join(dict.fromkeys(targets.values()))
-    lines = [f"# {title}", "PYTHON ?= python3", f".PHONY: all {every}", f"all: {every}"]
+    python = f"PYTHON ?= {_escaped([sys.executable])}"
+    lines = [f"# {title}", python, f".PHONY: all {every}", f"all: {every}"]
     for number, command in enumerate(commands, 1):
         inputs = command.step.inputs
         needs = dict.fromkeys(targets[id] for id in inputs if id in targets)
