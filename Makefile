@@ -10,7 +10,7 @@ demo: $(VENV)/demo.installed
 	@$(GROUND) demo --folder .demo
 
 test: $(VENV)/dev.installed
-	GROUND_TEST_CLUSTER=1 PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest
+	GROUND_TEST_CLUSTER=1 PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest -n 2 --dist loadgroup
 
 lint: $(VENV)/dev.installed
 	$(BIN)/ruff check .

@@ -23,6 +23,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """In a parallel run, one process has the cluster, and a file's fixtures are built once."""
+    for item in items:
+        on_cluster = "servers" in item.fixturenames or "cluster" in item.name.partition("[")[2]
+        item.add_marker(pytest.mark.xdist_group("cluster" if on_cluster else item.path.stem))
+
+
 @pytest.fixture(autouse=True)
 def no_catalog_of_the_users(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("GROUND_CATALOG", str(tmp_path_factory.getbasetemp() / "default-catalog"))

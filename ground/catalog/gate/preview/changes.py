@@ -51,7 +51,7 @@ class Changes:
 
         for script in merge.scripts.values():
             if script.after.missing.keys() - script.before.missing.keys():
-                failing = [
+                failing: list[Change] = [
                     (t, None, "Its script would fail.") for t in sorted(script.after.outputs)
                 ]
                 self._spread(failing, merge.causes_of(script))
