@@ -9,7 +9,6 @@ from ground.contracts.checked_table import CheckedTable
 from ground.contracts.measuring import Measurer
 from ground.model.contracts import (
     QUERY_FAILED,
-    SQL_TIMEOUT_SECONDS,
     CheckResult,
     Contract,
     Rule,
@@ -18,6 +17,7 @@ from ground.model.contracts import (
 )
 from ground.model.errors import GroundError, Unavailable
 from ground.model.names import match_column_name
+from ground.model.times import SQL_TIMEOUT_SECONDS
 from ground.tables import Table
 from ground.tables.databases import SqlTable
 

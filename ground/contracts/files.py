@@ -10,7 +10,6 @@ from pathlib import Path
 from ground.contracts.checking import check_table
 from ground.contracts.odcs import parse_contract
 from ground.model.contracts import (
-    SQL_TIMEOUT_SECONDS,
     CheckReport,
     CheckResult,
     Contract,
@@ -21,6 +20,7 @@ from ground.model.errors import Ambiguous, Invalid, NotFound
 from ground.model.formats import is_table_file
 from ground.model.names import segments, stem, without_credentials
 from ground.model.sources import is_in_database
+from ground.model.times import SQL_TIMEOUT_SECONDS
 from ground.tables import Source, Table, open_table
 from ground.tables.databases import SqlTable, sql_table
 from ground.tables.decoding import DecodedText

@@ -10,7 +10,6 @@ from ground.model.discrepancy import AuditSummary, Discrepancy
 from ground.model.discrepancy_groups import group_of
 from ground.model.quality_rules import TableLocation
 
-SQL_TIMEOUT_SECONDS = 60
 CONTRACT_CHECK = "contract "  # starts the name under which a broken rule is an effect of a cause
 QUERY_FAILED = "Its query failed."
 

@@ -4,6 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 from ground.model.errors import Invalid
 
+SQL_TIMEOUT_SECONDS = 60  # for each of a contract's SQL rules
+
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)

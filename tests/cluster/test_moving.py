@@ -95,7 +95,7 @@ def test_an_import_of_many_transactions_that_fails_leaves_nothing(
             patch.setattr(type(neo4j), "await_writer", lambda _: None)
         with pytest.raises(Invalid, match="cut short"):
             clustered.import_(file)
-        assert neo4j._run_alone("RETURN EXISTS { (:Item) }", {}) == dies
+        assert neo4j._run_autocommit("RETURN EXISTS { (:Item) }", {}) == dies
 
     with ground.connect(cluster) as clustered:
         assert not clustered.datasets()

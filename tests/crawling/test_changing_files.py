@@ -137,6 +137,7 @@ def test_a_crawl_records_no_wrong_version_and_the_next_gets_it_right(
         assert embedded.history(name) == before
     else:  # it was swapped before a byte of it was read
         assert (moment, fault) == ("once listed", replaced_with_the_same_size_and_time)
+    write({"stays.sql": "SELECT 1"})  # a source that is suddenly empty would fail its crawl
     assert embedded.crawl(lake).failed == []
     left = [ground.read(lake / path)["n"].to_pylist() for path in paths if (lake / path).exists()]
     dataset = embedded.dataset(name)

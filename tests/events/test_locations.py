@@ -31,7 +31,7 @@ SOURCES = {
         ("hive://meta:9083", "Default.T1", "hive://meta/default/t1"),
         ("duckdb:///srv/a.duckdb", "a.main.t", "file:///srv/a.duckdb/main/t"),
         ("duckdb://relative.duckdb", "relative.main.t", None),
-        ("bigquery", "project.set.t", None),
+        ("bigquery", "project.set.t", "bigquery://project/set/t"),
         # By the settings:
         ("postgres://main:5432", "shop.public.t", "postgresql://replica/shop/public/t"),
         ("postgres://main:5432", "public.t", "postgresql://replica/shop/public/t"),

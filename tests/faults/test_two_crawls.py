@@ -17,6 +17,12 @@ from tests.catalog.shop import fill
 from tests.support.tables import table
 
 
+@pytest.fixture
+def never_empty(lake):
+    """A script that stays, since a source that is suddenly empty fails its crawl."""
+    (lake / "stays.sql").write_text("SELECT 1")
+
+
 def sizes(catalog, name):
     return [catalog.dataset(name, version=version.id).rows for version in catalog.history(name)]
 
@@ -52,6 +58,7 @@ def test_a_crawl_that_is_overtaken_undoes_nothing_of_the_later_one(catalog, lake
     assert (sizes(catalog, changing), sizes(catalog, returning)) == ([12, 10], [51, 50])
 
 
+@pytest.mark.usefixtures("never_empty")
 def test_a_file_that_comes_back_unchanged_between_two_listings_ends_present(catalog, lake):
     file, aside = lake / "orders.csv", lake.parent / "aside"
     file.write_text(table(10))
@@ -67,21 +74,24 @@ def test_a_file_that_comes_back_unchanged_between_two_listings_ends_present(cata
     assert not catalog.dataset("orders.csv").removed
 
 
+@pytest.mark.usefixtures("never_empty")
 def test_a_file_that_goes_after_it_was_read_ends_removed(embedded, lake, monkeypatch):
     file, record_now = lake / "orders.csv", record.function
     file.write_text(table(10))
 
     def record_late(ctx, readings):
+        monkeypatch.setattr(record, "function", record_now)
         file.unlink()
         embedded.crawl(lake)
         return record_now(ctx, readings)
 
     monkeypatch.setattr(record, "function", record_late)
 
-    assert embedded.crawl(lake).added == []
+    assert "lake/orders.csv" not in embedded.crawl(lake).added
     assert embedded.dataset("orders.csv").removed
 
 
+@pytest.mark.usefixtures("never_empty")
 def test_what_an_earlier_crawl_found_after_this_one_listed_is_not_removed(catalog, lake):
     file, crawler = lake / "orders.csv", crawler_for(str(lake), Settings())
     file.write_text(table(10))
@@ -91,7 +101,7 @@ def test_what_an_earlier_crawl_found_after_this_one_listed_is_not_removed(catalo
 
     def once_it_has_listed(_done, _total):
         file.write_text(table(11))
-        [seen] = crawler.observe()
+        [seen] = (each for each in crawler.observe() if each.uri.endswith(".csv"))
         client_of(catalog).call(
             record, [Reader(crawler, Settings())(ReadTask(slow.source, slow.number, seen, ""))]
         )

@@ -153,7 +153,7 @@ def test_a_name_that_only_a_run_would_give_is_matched_on_evidence(embedded, lake
     embedded.crawl(lake)
 
     assert upstream(embedded, "result.csv") == [f"lake/{name}.csv" for name in sources]
-    assert sources or "which files" in embedded.script("job.py").unresolved[-1]
+    assert sources or "could be any file" in embedded.script("job.py").unresolved[-1]
 
 
 def test_a_namesake_is_evidence_at_both_ends(embedded, lake):

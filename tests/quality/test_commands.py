@@ -78,7 +78,7 @@ def test_discrepancies_are_grouped_accepted_and_pinned(cli, file, lake):
         cli("accept", flag["id"])
     cli("pin", "orders.csv", "code")
 
-    assert cli("discrepancies", "orders.csv") == "Nothing looks wrong.\n"
+    assert cli("discrepancies", "orders.csv").startswith("Nothing looks wrong in what was checked.")
     assert all(text in cli("rules", "orders.csv") for text in ("-999", "'AB-' Integer(5)"))
     assert "AB-" not in cli("pin", "orders.csv", "--undo")
 

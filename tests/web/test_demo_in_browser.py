@@ -199,4 +199,4 @@ def test_a_source_is_crawled_from_its_page(page):
 
     click(page, "Crawl now", "button")
 
-    expect(page.get_by_role("status")).to_contain_text("13 unchanged")
+    expect(page.get_by_role("status")).to_contain_text("14 unchanged")

@@ -170,7 +170,7 @@ def test_a_discrepancy_is_accepted_and_reopened(shop, lake, visitor):
     writer, id = visitor("writer"), shop.discrepancies("codes.csv")[0].id
 
     writer.post("/discrepancies/codes.csv", accept=id)
-    assert "Accepted as fine" in writer.get("/discrepancies/codes.csv").text
+    assert "Accepted or muted" in writer.get("/discrepancies/codes.csv").text
     assert shop.discrepancies("codes.csv") == []
     writer.post("/discrepancies/codes.csv", reopen=id)
 

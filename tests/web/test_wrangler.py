@@ -116,10 +116,10 @@ def test_saving_replaces_a_colleagues_recipe_only_once_it_has_been_shown(shop, v
 
 
 def test_the_page_asks_which_of_two_splits_is_right_and_learns_from_it(shop, lake, visitor):
-    (lake / "who.csv").write_text("name,n\nLi Ito,1\nEve Patel,2\nTom van Dyke,3\nAl de Witt,4\n")
+    (lake / "who.csv").write_text("brand,n\nLi Ito,1\nEve Patel,2\nTom van Dyke,3\nAl de Witt,4\n")
     shop.crawl(lake)
     reader, examples = visitor("reader"), ["{Li} {Ito}", "{Eve} {Patel}"]
-    form = {"do": "split-by-example", "column": "name", "examples": examples, "into": "a,b"}
+    form = {"do": "split-by-example", "column": "brand", "examples": examples, "into": "a,b"}
     url = reader.post("/wrangle/who.csv", **form).location
 
     assert "Which split is right" in reader.get(url).text

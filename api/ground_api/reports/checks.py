@@ -1,14 +1,19 @@
 """The results of `ground check`, as text, JUnit XML and Markdown."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 import click
 
-from ground.model.contracts import CheckReport, CheckResult
 from ground_api.reports import markdown as md
 from ground_api.text import at_line, bold, cell, clipped, dim, safe
+
+if TYPE_CHECKING:
+    from ground.model.contracts import CheckReport, CheckResult
 
 
 def _verdict(result: CheckResult) -> str:

@@ -1,12 +1,17 @@
 """The results of `ground preview`, as text and as a pull-request comment."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 import click
 
-from ground.model.preview import Consequence, Preview, TableDiff
 from ground_api.reports import markdown as md
 from ground_api.text import at_line, bold, counted, dim, safe
+
+if TYPE_CHECKING:
+    from ground.model.preview import Consequence, Preview, TableDiff
 
 SHOWN = 40  # of each section, in a terminal
 MAX_NAMES = 30

@@ -183,10 +183,13 @@ class _ChangeFinder:
         def matters(column: str | None) -> bool:
             return column is None or None in folded or column.casefold() in folded
 
-        for change in column_changes(old, new):
+        changes = list(column_changes(old, new))
+        added = [change.name for change in changes if not change.before]
+        removed = f'Was removed, and "{added[0]}" was added.' if len(added) == 1 else "Was removed."
+        for change in changes:
             if change.before and matters(change.name):
                 retyped = f"Changed type from {change.before} to {change.after}."
-                reason = retyped if change.after else "Was removed."
+                reason = retyped if change.after else removed
                 yield self._change("schema", new, change.name, reason)
         for group in _new_groups(self._history, new):
             if matters(group.column):

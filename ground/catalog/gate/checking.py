@@ -21,7 +21,6 @@ from ground.catalog.quality.unchecked import unchecked
 from ground.model.causes import Cause
 from ground.model.contracts import (
     CONTRACT_CHECK,
-    SQL_TIMEOUT_SECONDS,
     BadValue,
     BoundContract,
     CheckReport,
@@ -36,6 +35,7 @@ from ground.model.errors import GroundError, NotFound
 from ground.model.names import FILE, canonical_uri, within
 from ground.model.page import Page
 from ground.model.quality_rules import RowCheckRequest, TableLocation
+from ground.model.times import SQL_TIMEOUT_SECONDS
 
 MAX_UNCHECKED = 1000
 TRUSTED_FOR = timedelta(days=1)  # a stored pass of a rule whose result changes with time

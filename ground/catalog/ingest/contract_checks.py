@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, cast
 from ground.catalog.core.operation import Client
 from ground.catalog.ingest.crawler import Found, crawler_for
 from ground.catalog.quality.contracts import bound_contracts, contract_runs, record_contract_runs
-from ground.model.contracts import SQL_TIMEOUT_SECONDS, BoundContract, CheckResult, ContractRun
+from ground.model.contracts import BoundContract, CheckResult, ContractRun
 from ground.model.errors import GroundError, NotFound, Unavailable
 from ground.model.names import FILE, within
 from ground.model.observation import Observation
 from ground.model.quality_rules import TableLocation
 from ground.model.settings import Settings
 from ground.model.sources import is_in_database, named_sources, source_uri
+from ground.model.times import SQL_TIMEOUT_SECONDS
 
 if TYPE_CHECKING:
     from ground.tables import Table

@@ -75,6 +75,7 @@ def cause_lines(causes: list["Cause"]) -> Iterator[str]:
     type=click.Choice(["open", "resolved", "accepted", "all"]),
     default="open",
     show_default=True,
+    help="Which to list.",
 )
 @limit_option()
 @prints(cause_lines)

@@ -3,16 +3,19 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground.model.contracts import SQL_TIMEOUT_SECONDS, CheckReport
 from ground.model.errors import NotFound
-from ground.model.preview import Preview
+from ground.model.times import SQL_TIMEOUT_SECONDS
 from ground_api.cli.commands.profiling import is_file_or_url
 from ground_api.cli.common import catalog, main, prints
 from ground_api.reports import checks, previews
+
+if TYPE_CHECKING:
+    from ground.model.contracts import CheckReport
+    from ground.model.preview import Preview
 
 Formats = Mapping[str, Callable[[Any], Iterable[str]]]
 
@@ -50,16 +53,16 @@ CHECK_FORMATS: Formats = {"text": checks.text, "junit": checks.junit, "markdown"
 @prints(_lines(CHECK_FORMATS), failed=lambda report: not report.passed)
 def check(
     table: str | None, contract: str | None, timeout: int, allow_unchecked: bool, form: str
-) -> CheckReport:
+) -> "CheckReport":
     """Check a file, a table, a source or the catalog. Exits 1 on a broken rule or a new cause."""
     report = _check(table, contract, timeout)
     if not allow_unchecked:
         return report
     results = (replace(r, blocking=r.blocking and r.status == "failed") for r in report.results)
-    return CheckReport.of(results)
+    return report.of(results)
 
 
-def _check(table: str | None, contract: str | None, timeout: int) -> CheckReport:
+def _check(table: str | None, contract: str | None, timeout: int) -> "CheckReport":
     from ground.model.names import language_of
 
     if table and not contract and language_of(table) == "contract" and Path(table).is_file():
@@ -91,6 +94,6 @@ PREVIEW_FORMATS: Formats = {"text": previews.text, "markdown": previews.markdown
 @click.option("--against", metavar="PLACE", help="The folder or schema where the branch is built.")
 @_format_option(PREVIEW_FORMATS)
 @prints(_lines(PREVIEW_FORMATS), failed=lambda found: found.breaking)
-def preview(folder: str, against: str | None, form: str) -> Preview:
+def preview(folder: str, against: str | None, form: str) -> "Preview":
     """Show what merging a working tree would break and change. Exits 1 if anything breaks."""
     return catalog(existing=True).preview(folder, against)

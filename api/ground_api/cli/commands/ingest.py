@@ -145,7 +145,8 @@ def _repeated(command: Callable[..., None]) -> Callable[..., None]:
             began = time.monotonic()
             with suppress(SystemExit):
                 try:
-                    with click.Context(main, obj=options()):  # which closes the catalog each time
+                    with click.Context(main, obj=options()) as each:  # which closes the catalog
+                        each.params = arguments
                         command(**arguments)
                 except GroundError as error:
                     click.echo(f"Error: {safe(error, lines=True)}", err=True)

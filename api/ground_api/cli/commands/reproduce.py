@@ -47,7 +47,7 @@ def _pairs(_ctx: object, _option: object, given: tuple[str, ...]) -> dict[str, s
 @main.command()
 @click.argument("name")
 @click.argument("folder")
-@click.option("--version", help="[default: the newest]")
+@click.option("--version", help="The version to make again. [default: the newest]")
 @click.option("--run", is_flag=True, help="Run its scripts on this machine, and check the result.")
 @click.option(
     "--with",

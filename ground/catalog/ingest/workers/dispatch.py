@@ -54,9 +54,9 @@ def run_job(
 ) -> list[Outcome]:
     """Read and record every task, and then finish the crawl."""
     connection, results = client.connection, _Collector(len(job.tasks), progress)
-    if job.tasks and isinstance(connection, LocalConnection) and connection.broker:
-        dispatch = _Dispatch(connection.own_context(), connection.broker, job, results)
-        removed = dispatch.run(reader, connection.queue)
+    ctx = connection.own_context() if isinstance(connection, LocalConnection) else None
+    if job.tasks and ctx and ctx.open_broker and (broker := ctx.open_broker()):
+        removed = _Dispatch(ctx, broker, job, results).run(reader, connection.queue)
     else:
         for tasks in _with_row_indexes(job.tasks, lambda uris: client.call(row_indexes, uris)):
             results.add(

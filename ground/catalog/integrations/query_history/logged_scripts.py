@@ -79,7 +79,7 @@ def _finder(names: Mapping[str, str]) -> Callable[[str], str | None]:
     """
     by_last_word = defaultdict(list)
     for uri, name in names.items():
-        by_last_word[segments(uri)[0]].append(NamedItem(name, uri, "dataset"))
+        by_last_word[next(iter(segments(uri)), "")].append(NamedItem(name, uri, "dataset"))
 
     def find(table: str) -> str | None:
         words = segments(table)
