@@ -14,7 +14,7 @@ def undecided(catalog, lake, fault, seed):
 
 @pytest.mark.parametrize(
     ("fault", "seed", "verdict"),
-    [("unit in the data", 1, "source"), ("corrupting edit", 1, "transform")],
+    [("unit in the data", 1001, "source"), ("corrupting edit", 1, "transform")],
 )
 def test_the_change_that_brings_the_fault_alone_is_blamed(embedded, lake, fault, seed, verdict):
     pipeline, flag = undecided(embedded, lake, fault, seed)
