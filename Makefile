@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 GROUND := $(BIN)/ground
 BENCHMARKS ?= crawl
 
-.PHONY: lint-workflow demo test lint bench cluster-demo lock
+.PHONY: lint-deploy demo test lint bench cluster-demo lock
 
 demo: $(VENV)/demo.installed
 	@$(GROUND) demo --folder .demo
@@ -17,10 +17,6 @@ lint: $(VENV)/dev.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
-
-# Needs actionlint, which conda-forge has.
-lint-workflow:
-	sed -n '/^```yaml/,/^```$$/{/^```/d;p}' docs/preview.md | actionlint -
 
 bench: $(VENV)/dev.installed
 	@set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name; done
@@ -63,6 +59,17 @@ TRIAL_CLIENT = $(BIN)/uv pip install --quiet --system-certs --python $(BIN)/pyth
 .PHONY: mysql-trial trino-trial snowflake-trial bigquery-trial query-log-trial
 .PHONY: superset-trial airflow-trial dbt-manifest-trial
 
+# The container files, alert rules and example workflow, each checked by its own tool. None is run.
+lint-deploy: export PATH := $(abspath $(TRIALS))/linters/bin:$(PATH)
+lint-deploy: | $(TRIALS)/linters $(TRIALS)/kubernetes
+	hadolint deploy/Dockerfile
+	LAKE=/lake $(foreach name,NEO4J KAFKA ELASTIC CHANGES,$(name)_PASSWORD=x) \
+		docker-compose --file deploy/compose.yaml config --quiet
+	kustomize build deploy/kubernetes > $(TRIALS)/manifests.yaml
+	$(TRIALS)/kubernetes/bin/kubernetes-validate --strict $(TRIALS)/manifests.yaml
+	promtool check rules deploy/alerts.yaml
+	sed -n '/^```yaml/,/^```$$/{/^```/d;p}' docs/preview.md | actionlint -
+
 mysql-trial: $(VENV)/dev.installed | $(TRIALS)/mysql
 	GROUND_TEST_MYSQLD=$(abspath $(TRIALS))/mysql/bin/mysqld $(BIN)/pytest tests/crawling -k mariadb
 
@@ -87,6 +94,11 @@ airflow-trial: $(VENV)/dev.installed | $(TRIALS)/airflow
 dbt-manifest-trial: $(VENV)/dev.installed | $(TRIALS)/parrant
 	$(BIN)/python -m benchmarks.dbt_manifest $(TRIALS)/parrant $(MODELS)
 
+$(TRIALS)/linters:
+	micromamba create --quiet --yes --prefix $@ --channel conda-forge \
+		actionlint docker-compose hadolint kustomize prometheus
+$(TRIALS)/kubernetes: | $(BIN)/uv
+	$(TRIAL_INSTALL) kubernetes-validate
 $(TRIALS)/mysql:
 	micromamba create --quiet --yes --prefix $@ --channel conda-forge mysql-server
 $(TRIALS)/trino:

@@ -8,7 +8,7 @@ from xxhash import xxh3_128_hexdigest
 from ground.model.codec import encode
 from ground.model.deliveries import all_rows, limited_to
 from ground.model.observation import Analysis, Content
-from ground.model.row_changes import RowHistory, TrackedRows
+from ground.model.row_changes import RowHistory
 from ground.model.settings import Settings
 
 if TYPE_CHECKING:
@@ -72,15 +72,7 @@ def analyse(table: "Table", settings: Settings, history: RowHistory | None = Non
         )
     if tracker is None:
         return content
-    return with_tracked_rows(content, tracker.finish(lambda: all_rows(profile, summary)))
-
-
-def with_tracked_rows(content: Content, rows: TrackedRows) -> Content:
-    """Analysed content, with its row index and its change since an earlier version."""
-    assert content.analysis
-    profile, findings = content.analysis.profile, content.analysis.findings
-    delivery, edited = (
-        limited_to(some, profile, findings) for some in (rows.delivery, rows.edited)
-    )
-    analysis = replace(content.analysis, change=rows.change, delivery=delivery, edited=edited)
+    rows = tracker.finish(lambda: all_rows(profile, summary))
+    delivery, edited = (limited_to(some, profile, summary) for some in (rows.delivery, rows.edited))
+    analysis = Analysis(profile, summary, rows.change, delivery, edited)
     return replace(content, analysis=analysis, row_index=rows.index, compared_with=rows.since)

@@ -15,7 +15,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from local_cluster.server import HOST, Server, program, run
-from local_cluster.servers import CERTIFICATE, KEY, Elasticsearch, Kafka, Neo4j
+from local_cluster.servers import CERTIFICATE, CHANGE_READER, KEY, Elasticsearch, Kafka, Neo4j
 
 SERVER_TYPES = (Neo4j, Kafka, Elasticsearch)
 PLAN = "cluster.json"  # the ports, and whether they speak TLS
@@ -98,7 +98,7 @@ def _plan(folder: Path, tls: bool) -> None:
     free = filter(_is_free, secrets.SystemRandom().sample(PORTS, len(PORTS)))
     ports = {kind.name: [next(free), next(free)] for kind in SERVER_TYPES}
     (folder / PLAN).write_text(json.dumps({"ports": ports, "tls": tls}))
-    sections = ['[worker]\nreach = ["file:///"]\n']
+    sections = []
     for server in _servers(folder):
         server.password_file.write_text(secrets.token_hex(24))
         sections.append(_section(server))
@@ -112,6 +112,8 @@ def _section(server: Server) -> str:
         "password": f"file:{server.password_file}",
         "tls": server.tls,
     }
+    if isinstance(server, Kafka):
+        settings["change_readers"] = [CHANGE_READER]
     if server.tls:
         settings["ca"] = str(server.folder / CERTIFICATE)
     lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()]

@@ -3,6 +3,7 @@
 import base64
 import os
 import pwd
+import secrets
 import shutil
 import ssl
 import stat
@@ -22,6 +23,7 @@ from local_cluster.server import (
 )
 
 CERTIFICATE, KEY = "certificate.pem", "key.pem"
+CHANGE_READER = "changes"  # the Kafka user who may read the change log, and nothing else
 
 
 class Neo4j(Server):
@@ -72,12 +74,15 @@ class Kafka(Server):
     artifacts = ("org.apache.kafka:kafka_2.13:4.3.1:jar", "org.slf4j:slf4j-simple:1.7.36:jar")
 
     def install(self) -> None:
+        reader_password = secrets.token_hex(24)
+        (self.folder / f"{CHANGE_READER}.password").write_text(reader_password)
         controller = f"{HOST}:{self.ports[1]}"
         listeners = f"CLIENT://{self.address},CONTROLLER://{controller}"
         protocol = "SASL_SSL" if self.tls else "SASL_PLAINTEXT"
         login = (
             "org.apache.kafka.common.security.plain.PlainLoginModule required "
-            f'username="{self.user}" password="{self.password}" user_{self.user}="{self.password}";'
+            f'username="{self.user}" password="{self.password}" user_{self.user}="{self.password}" '
+            f'user_{CHANGE_READER}="{reader_password}";'
         )
         options = {
             "process.roles": "broker,controller",
@@ -94,6 +99,8 @@ class Kafka(Server):
             "sasl.mechanism.controller.protocol": "PLAIN",
             "listener.name.client.plain.sasl.jaas.config": login,
             "listener.name.controller.plain.sasl.jaas.config": login,
+            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+            "super.users": f"User:{self.user}",
             "auto.create.topics.enable": "false",
             "offsets.topic.num.partitions": 1,
             "offsets.topic.replication.factor": 1,

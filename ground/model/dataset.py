@@ -134,7 +134,7 @@ class DatasetDiscrepancy(Discrepancy):
 
     `count` is the full size of its group: the discrepancies with the same column, kind and cause.
     The group first appeared in version `since`. It is `new` if that is this version, unless this is
-    the dataset's first.
+    the dataset's first. If `sampled`, only some rows were examined, so `count` may be too low.
     """
 
     id: str
@@ -143,3 +143,4 @@ class DatasetDiscrepancy(Discrepancy):
     count: int = 1
     since: str = ""
     new: bool = False
+    sampled: bool = False

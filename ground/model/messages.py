@@ -22,6 +22,14 @@ class Message:
 
 
 @dataclass(frozen=True, slots=True)
+class Chunks:
+    """Where the broker keeps rows that are too many for one message."""
+
+    partition: int
+    offsets: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class DeadLetter:
     """A message that kept failing. Its `key` is the URI of what it was about."""
 

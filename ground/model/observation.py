@@ -137,6 +137,7 @@ class CrawlJob:
     missing: dict[str, int]  # with the last crawl to have recorded each
     key: str | None = field(repr=False)  # the tasks' quarantine key
     wait: bool = True
+    left_out: frozenset[str] = frozenset()  # the URIs that are over the source's budget
 
 
 @dataclass(frozen=True, slots=True)
@@ -224,7 +225,10 @@ class ReadResult:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """What became of one dataset or script. `flagged` counts the discrepancies just found."""
+    """What became of one dataset or script. `flagged` counts the discrepancies just found.
+
+    A table is `sampled` if only some rows were examined, and `unchecked` if others may differ.
+    """
 
     name: str
     state: Literal["added", "changed", "unchanged", "removed", "failed", "queued"]
@@ -232,6 +236,7 @@ class Outcome:
     flagged: int = 0
     sampled: bool = False
     skipped_rows: tuple[str, ...] = ()
+    unchecked: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -250,7 +255,8 @@ class CrawlReport:
     """What a crawl did, by name. `flagged` counts the discrepancies in each table that it read.
 
     `queued` are those left to the workers, if the crawl did not wait for them.
-    `unchecked` are those of `unchanged` of which only a sample was read: other rows may differ.
+    `sampled` are those of which only some rows were examined.
+    `unchecked` are those of `unchanged` whose other rows may differ.
     `skipped_rows` has the notes on titles, totals and the like, for each added or changed table.
     """
 
@@ -264,3 +270,4 @@ class CrawlReport:
     queued: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
     skipped_rows: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    sampled: list[str] = field(default_factory=list)

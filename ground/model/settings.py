@@ -4,6 +4,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -65,8 +66,9 @@ class Settings:
         """A section as a dataclass, or as a dict of them. Raises Invalid, naming the setting."""
         given = self.values.get(name, {})
         try:
+            given = given and _with_lists(given, _type_info(wanted))
             section = msgspec.convert(given, wanted, strict=False)
-        except msgspec.ValidationError as error:
+        except msgspec.DecodeError as error:
             raise Invalid(f"In the settings, [{name}] is not valid: {error}.") from None
         _refuse_unknown(given, section, name)
         return section
@@ -82,6 +84,26 @@ def resolve_secret(reference: str) -> str:
     if scheme in ("env", "file"):
         raise Invalid(f"The settings refer to the credential {reference}, which is not there.")
     raise Invalid("A credential in the settings must be a reference: env:NAME or file:PATH.")
+
+
+@cache
+def _type_info(wanted: Any) -> "msgspec.inspect.Type":
+    return msgspec.inspect.type_info(wanted)
+
+
+def _with_lists(given: object, wanted: "msgspec.inspect.Type") -> object:
+    """The environment holds only text, so a list there is a JSON array, or has commas."""
+    match given, wanted:
+        case str() as text, msgspec.inspect.CollectionType():
+            if text.startswith("["):
+                return msgspec.json.decode(text)
+            return [item.strip() for item in text.split(",") if item.strip()]
+        case dict() as table, msgspec.inspect.DataclassType(fields=known):
+            types = {each.name: each.type for each in known}
+            return {k: _with_lists(v, types[k]) if k in types else v for k, v in table.items()}
+        case dict() as table, msgspec.inspect.DictType(value_type=each_type):
+            return {key: _with_lists(value, each_type) for key, value in table.items()}
+    return given
 
 
 def _refuse_if_misspelt(name: str) -> None:

@@ -12,7 +12,7 @@ from typing import Protocol
 
 from ground.model.errors import Unavailable
 from ground.model.graph import Change, Commit, End, Item, Kind, Version
-from ground.model.messages import DeadLetter, Message, QueueStatus
+from ground.model.messages import Chunks, DeadLetter, Message, QueueStatus
 from ground.model.observation import Outcome, ReadResult, ReadTask
 from ground.model.search import (
     Candidate,
@@ -173,6 +173,9 @@ class Consumer(Protocol):
     def acknowledge(self) -> None:
         """Never deliver again what `receive` last returned."""
 
+    def release(self) -> None:
+        """Leave what `receive` last returned for another worker, as if it had not been received."""
+
     def is_leader(self) -> bool:
         """Whether this is the leader: the one worker that publishes the change log."""
 
@@ -188,6 +191,12 @@ class Broker(Protocol):
 
     def send_to_all(self, value: bytes) -> None:
         """Queue a message at the end of every partition."""
+
+    def put_chunks(self, chunks: Iterable[bytes]) -> Chunks:
+        """Keep some messages outside the queue, for as long as those in it."""
+
+    def get_chunks(self, chunks: Chunks) -> Iterator[bytes]:
+        """Read them back in order. Raises Unreadable if they have expired."""
 
     def subscribe(self) -> AbstractContextManager[Consumer]:
         """Join the workers' consumer group."""

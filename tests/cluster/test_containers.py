@@ -33,10 +33,11 @@ def test_images_are_pinned_to_the_versions_that_the_tests_run_on():
     assert all(re.match(r"\w+:\d+\.\d+\.\d+", base) for base in re.findall("FROM (.*)", DOCKERFILE))
 
 
-def test_every_service_is_checked_no_password_has_a_default_and_only_the_api_is_open():
+def test_every_service_is_checked_no_password_has_a_default_and_ports_are_on_loopback():
     assert all(service["healthcheck"]["test"] for service in SERVICES.values())
     assert set(re.findall(r"\$\{\w+(..)", COMPOSE_TEXT)) == {":?"}
-    assert [p for s in SERVICES.values() for p in s.get("ports", ())] == ["127.0.0.1:8080:8080"]
+    assert all(service["mem_limit"] for service in SERVICES.values())
+    assert {p.split(":")[0] for s in SERVICES.values() for p in s.get("ports", ())} == {"127.0.0.1"}
 
 
 def test_the_settings_name_the_services_and_their_passwords():
@@ -57,9 +58,22 @@ def test_the_image_copies_what_is_there_and_runs_commands_that_exist():
         SERVICES["worker"]["command"],
     ]
 
+    for name in ("api", "worker"):
+        deployment = next(yaml.safe_load_all((DEPLOY / "kubernetes" / f"{name}.yaml").read_text()))
+        commands.append(deployment["spec"]["template"]["spec"]["containers"][0]["args"])
+    let_in = re.findall("^!(.*)", (DEPLOY.parent / ".dockerignore").read_text(), re.M)
+
+    assert sorted(copied) == sorted(let_in)
     assert all((DEPLOY.parent / path).exists() for path in copied)
     for name, *arguments in commands:
         assert main.commands[name].make_context(name, arguments).params
+
+
+def test_the_alert_rules_use_metrics_that_are_documented():
+    used = set(re.findall(r"ground_\w+", (DEPLOY / "alerts.yaml").read_text()))
+    documented = re.findall(r"ground_\w+", (DEPLOY.parent / "docs" / "operations.md").read_text())
+
+    assert used and used <= set(documented)
 
 
 def test_the_script_names_the_step_that_installs_java(tmp_path):

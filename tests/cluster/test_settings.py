@@ -3,8 +3,10 @@
 import pytest
 
 import ground
+from ground.catalog.ingest.workers.messages import WorkerSettings
 from ground.model.errors import Invalid
 from ground.model.settings import Settings
+from ground.model.sources import named_sources
 from ground.storage.cluster.settings import KafkaServer
 
 SERVERS = "".join(f'[{name}]\naddress = "127.0.0.1:1"\n' for name in ("neo4j", "elasticsearch"))
@@ -19,6 +21,18 @@ def test_the_environment_overrides_the_file_and_tls_is_the_default(tmp_path, mon
 
     assert (server.addresses, server.partitions) == (["b:2", "c:3"], 32)
     assert (server.tls, server.ca) == (True, str(tmp_path / "ca.pem"))
+
+
+@pytest.mark.parametrize("text", ["s3://a/, s3://b/", '["s3://a/", "s3://b/"]'])
+def test_a_list_can_come_from_the_environment(tmp_path, monkeypatch, text):
+    monkeypatch.setenv("GROUND__WORKER__REACH", text)
+    monkeypatch.setenv("GROUND__SOURCES__LAKE__URI", "s3://a/")
+    monkeypatch.setenv("GROUND__SOURCES__LAKE__EXCLUDE", "tmp/*")
+
+    settings = Settings.load(tmp_path / "ground.toml")
+
+    assert WorkerSettings.of(settings).reach == ("s3://a/", "s3://b/")
+    assert named_sources(settings)["lake"].exclude == ("tmp/*",)
 
 
 @pytest.mark.parametrize(

@@ -1,20 +1,17 @@
-"""Crawls whose tables reach the workers as samples."""
+"""Crawls, the queue and the workers, when messages are late, lost or cannot be handled."""
 
 import json
-import random
 from concurrent.futures import ThreadPoolExecutor
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 import ground
 from ground.catalog.catalog import client_of
+from ground.catalog.ingest.workers import encryption
+from ground.catalog.ingest.workers.worker import MAX_ATTEMPTS
 from ground.model.errors import Invalid, Unavailable
 from tests.governance.acting import acting
 from tests.support.cluster import amend, eventually, next_batch, working
-
-ROWS = 40_000  # of random text, which no message can hold
 
 
 @pytest.fixture
@@ -23,88 +20,8 @@ def clustered(cluster):
         yield catalog
 
 
-def write_large(path, last="AB-1"):
-    """Every 997th code is misshapen."""
-    draw = random.Random(0)
-    codes = ["?!" if row % 997 == 0 else f"AB-{row % 9}" for row in range(1, ROWS)]
-    lines = [f"{code},{draw.randbytes(24).hex()}x" for code in [*codes, last]]
-    path.write_text("\n".join(["code,noise", *lines]))
-
-
 def drained(catalog):
     eventually(lambda: catalog.queue_status().waiting == 0)
-
-
-def test_a_worker_that_cannot_reach_a_table_works_from_its_sample(cluster, clustered, lake):
-    write_large(lake / "large.csv")
-    (lake / "small.csv").write_text("id\n1\n2\n")
-    amend(cluster, worker={"reach": []})
-
-    with working(cluster):
-        clustered.crawl(lake)
-        large, small = clustered.dataset("large.csv"), clustered.dataset("small.csv")
-        flags = [flag for flag in clustered.discrepancies("large.csv") if flag.value == "?!"]
-        write_large(lake / "large.csv", last="AB-2")
-        again = clustered.crawl(lake)
-
-    assert (small.rows, small.rows_seen) == (2, 2)
-    assert 1000 < large.rows_seen < large.rows == ROWS
-    assert flags
-    assert {flag.row % 997 for flag in flags} == {0}
-    assert again.changed == ["lake/large.csv"]
-
-
-def test_a_worker_that_can_reach_it_reads_it_all_and_finds_the_same_version(
-    cluster, clustered, lake
-):
-    write_large(lake / "large.csv")
-    with working(cluster):
-        clustered.crawl(lake)
-    assert clustered.dataset("large.csv").rows_seen == ROWS
-
-    (lake / "large.csv").touch()
-    clustered.crawl(lake, wait=False)
-    (lake / "large.csv").unlink()
-    with working(cluster):
-        drained(clustered)
-
-    assert len(clustered.history("large.csv")) == 1
-
-
-def test_a_very_wide_table_and_a_huge_cell_fit_in_messages(cluster, clustered, lake):
-    draw = random.Random(0)
-    wide = {f"column {number}": [draw.random() for _ in range(40)] for number in range(5000)}
-    pq.write_table(pa.table(wide), lake / "wide.parquet")
-    huge = draw.randbytes(5_000_000).hex()
-    pq.write_table(pa.table({"text": ["a", huge, "b"]}), lake / "cell.parquet")
-    pq.write_table(pa.table({"text": [huge]}), lake / "alone.parquet")
-    amend(cluster, worker={"reach": []})
-
-    with working(cluster) as worker:
-        report = clustered.crawl(lake)
-
-    wide, cell, alone = (clustered.dataset(f"{name}.parquet") for name in ("wide", "cell", "alone"))
-    assert (report.failed, worker.counts["recorded"]) == ([], 2)
-    assert (len(wide.columns), wide.rows) == (5000, 40)
-    assert (cell.rows, cell.rows_seen, alone.rows_seen) == (3, 2, 1)
-
-
-def test_without_samples_no_row_enters_the_queue(cluster, lake):
-    for folder in ("near", "far"):
-        (lake / folder).mkdir()
-        (lake / folder / "a.csv").write_text("id\n1\n")
-    amend(cluster, worker={"samples": False, "reach": [f"file://{lake}/near"]})
-
-    with ground.connect(cluster) as catalog:
-        report = catalog.crawl(lake, wait=False)
-        with client_of(catalog).connection.broker.subscribe() as subscription:
-            [parcel] = eventually(lambda: [m for m in next_batch(subscription) if m.key])
-        with working(cluster):
-            drained(catalog)
-
-        assert (report.queued, report.added) == (["lake/near/a.csv"], ["lake/far/a.csv"])
-        assert json.loads(parcel.value)["samples"] == []
-        assert catalog.dataset("near/a.csv").rows == 1
 
 
 def test_a_crawl_need_not_wait_and_says_that_no_worker_runs(cluster, clustered, lake, caplog):
@@ -203,6 +120,22 @@ def test_a_message_that_keeps_ending_workers_is_buried_and_can_be_replayed(clust
 
         assert catalog.dataset("a.csv").rows == 1
         assert [letter.key for letter in catalog.dead_letters()] == ["junk"]
+
+
+def test_a_worker_leaves_a_message_that_is_too_new_for_it(cluster, clustered, lake, monkeypatch):
+    (lake / "a.csv").write_text("id\n1\n")
+    with monkeypatch.context() as upgraded:
+        upgraded.setattr(encryption, "MESSAGE_FORMAT", encryption.MESSAGE_FORMAT + 1)
+        clustered.crawl(lake, wait=False)
+
+    for _ in range(MAX_ATTEMPTS + 1):
+        with working(cluster) as old:
+            eventually(lambda: old.counts["too_new"])
+    monkeypatch.setattr(encryption, "MESSAGE_FORMAT", encryption.MESSAGE_FORMAT + 1)
+    with working(cluster):
+        drained(clustered)
+
+    assert (clustered.dataset("a.csv").rows, clustered.dead_letters()) == (1, [])
 
 
 def test_the_change_log_is_published_and_the_index_follows_it(cluster, clustered):

@@ -42,10 +42,11 @@ def monitor(app: Flask, connection: LocalConnection) -> None:
     import prometheus_client as prometheus
     from prometheus_client.multiprocess import MultiProcessCollector
 
-    from ground_api.metrics import HealthMetrics
+    from ground_api.metrics import HealthMetrics, SourceMetrics
 
     registry = prometheus.CollectorRegistry()
     registry.register(HealthMetrics(connection))
+    registry.register(SourceMetrics(lambda: connection.context(g.caller)))
     latency = prometheus.Histogram(
         "ground_request_seconds",
         "Time to answer a request.",

@@ -2,16 +2,17 @@
 
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from xxhash import xxh3_64_hexdigest
 
 from ground.catalog.ingest.crawler import Found, RowsNotRead
+from ground.catalog.ingest.row_names import RowsByKey
 from ground.model import dataset as tag
 from ground.model.errors import GroundError, LimitExceeded, NotFound, needs_extra
 from ground.model.names import FILE, ROUTINE, within
@@ -31,7 +32,6 @@ from ground_crawlers.drivers import wrap_driver_errors
 from ground_crawlers.include_exclude import is_selected
 
 if TYPE_CHECKING:
-    from ground.tables import Table
     from ground.tables.databases import SqlTable
 
 DATABASE = "database"  # the first item of a database observation's locator
@@ -195,7 +195,7 @@ class DatabaseCrawler:
             found, description=declared.comment, tags=_tags(declared, table.schema.names)
         )
         if key and set(key) <= set(table.schema.names):
-            return replace(found, checksum="", name_rows=partial(_key_values, table, key))
+            return replace(found, checksum="", name_rows=RowsByKey(table, tuple(key)))
         return replace(found, checksum="" if found.rows else rows_checksum(table))
 
     def _check_budget(self, uri: str) -> None:
@@ -260,17 +260,6 @@ def _tags(declared: Declarations, columns: Sequence[str]) -> dict[str, Any]:
         tag.FOREIGN_KEYS: sorted(map(str, declared.foreign_keys)),
     }
     return {key: value for key, value in tags.items() if value}
-
-
-def _key_values(table: "Table", key: Sequence[str], rows: Set[int]) -> dict[int, str]:
-    """The primary key of each of these rows, since a database's rows have no order."""
-    values = {}
-    first = 1
-    for batch in table.batches(key):
-        for row in (row for row in rows if first <= row < first + len(batch)):
-            values[row] = ", ".join(f"{name}={batch[name][row - first]}" for name in key)
-        first += len(batch)
-    return values
 
 
 def _engine_of(path: Path) -> str | None:

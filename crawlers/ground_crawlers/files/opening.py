@@ -6,6 +6,7 @@ from functools import partial
 
 from ground.catalog.datasets.contents import MAX_SCRIPT_CHARACTERS
 from ground.catalog.ingest.crawler import Found
+from ground.catalog.ingest.row_names import RowsByFile
 from ground.model.errors import GroundError, LimitExceeded, Unreadable
 from ground.model.formats import suffix_of, unpacked_name
 from ground.model.layout import UNPINNED, Layout
@@ -23,7 +24,6 @@ from ground_crawlers.files.partitioned_table import (
     Partition,
     TableCache,
     partitioned_table,
-    row_locations,
 )
 from ground_crawlers.files.partitions import parse_path
 
@@ -68,7 +68,7 @@ def open_partitions(files: Files) -> Iterator[tuple[Found, list[str]]]:
                 table = cache.keep(opener(), partial(open_table, named, layout=layout, part=part))
                 by_part.setdefault(part, []).append(Partition(path, table, parse_path(path).values))
     for part, partitions in by_part.items():
-        table, name_rows = partitioned_table(partitions), partial(row_locations, partitions)
+        table, name_rows = partitioned_table(partitions), RowsByFile(partitions)
         yield Found(table, part or None, name_rows=name_rows), [each.path for each in partitions]
     for file, _ in files.values():
         file.require_unchanged()

@@ -1,15 +1,14 @@
 """The files of a partitioned dataset, read as one table."""
 
 import weakref
-from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import accumulate
 
 import pyarrow as pa
 
+from ground.catalog.ingest.row_names import FileRows
 from ground.tables import Table
 from ground.tables.limits import MEGABYTE
 from ground.tables.table import BATCH_ROWS
@@ -20,13 +19,10 @@ NOTES_SHOWN = 20  # thousands of partitions may each bring a note
 
 
 @dataclass(slots=True)
-class Partition:
-    path: str
+class Partition(FileRows):
     table: Table
     values: Mapping[str, str | None]
     """What its path says of each partition column."""
-    rows: int = 0
-    """Known once a pass has read it."""
 
 
 class TableCache:
@@ -87,13 +83,6 @@ def _notes(tables: Sequence[Table]) -> tuple[str, ...]:
     notes = [f"In each of {n:,} files: {note}" if n > 1 else note for note, n in files.items()]
     more = len(notes) - NOTES_SHOWN
     return (*notes[:NOTES_SHOWN], *([f"Its files have {more:,} more notes."] if more > 0 else []))
-
-
-def row_locations(partitions: Sequence[Partition], rows: Set[int]) -> dict[int, str]:
-    """The file and row number of each of these rows. The table must have been read first."""
-    before = [0, *accumulate(partition.rows for partition in partitions)]
-    numbers = {row: bisect_left(before, row) - 1 for row in rows}
-    return {row: f"{partitions[n].path}, row {row - before[n]:,}" for row, n in numbers.items()}
 
 
 def _common_type(name: str, kinds: set[pa.DataType], tables: Sequence[Table]) -> pa.DataType:

@@ -1,23 +1,33 @@
-"""Whether the store, the index and the queue answer, and what is waiting in the queue."""
+"""Whether the store, the index and the queue answer, what is queued, and how crawls end."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from datetime import datetime
+from typing import TYPE_CHECKING, TypeVar
 
+from ground.catalog.core.context import Context
 from ground.catalog.core.local_connection import LocalConnection
 from ground.catalog.core.operation import Client
-from ground.catalog.ingest.workers.dispatch import broker_of
+from ground.catalog.core.records.ingest import CRAWL_TIMES, FAILED_READS
+from ground.catalog.ingest.sources import sources
+from ground.catalog.ingest.workers.dispatch import NO_WORKER, broker_of
 from ground.catalog.ingest.workers.messages import EndOfCrawl
+from ground.catalog.quality.queues import source_of
 from ground.model.codec import encode
 from ground.model.errors import GroundError
 from ground.model.messages import DeadLetter, QueueStatus
+from ground.model.sources import named_sources
+
+if TYPE_CHECKING:
+    from ground.catalog.ingest.workers.encryption import QueueCipher
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
 class Health:
-    """`faults` maps "store", "index" and "queue" to why each is unusable, or to None.
+    """`faults` maps "store", "index", "queue" and "workers" to why each is unusable, or to None.
 
     `index_lag` is the number of commits that are not yet indexed.
     """
@@ -46,8 +56,27 @@ def health(connection: LocalConnection) -> Health:
     last = probe("store", connection.store.last_commit)
     indexed = probe("index", connection.index.position)
     queue = probe("queue", connection.broker.status) if connection.broker else None
+    if queue:
+        faults["workers"] = None if queue.workers else NO_WORKER
     lag = None if last is None or indexed is None else max(0, last - indexed)
     return Health(faults, lag, queue)
+
+
+@dataclass(frozen=True, slots=True)
+class SourceHealth:
+    """When a crawl last listed a source, and how many of its tables cannot be read."""
+
+    name: str
+    succeeded: datetime | None
+    failed_tables: int
+
+
+def source_health(ctx: Context) -> list[SourceHealth]:
+    """Of each source that was crawled, or that the settings name."""
+    names = sorted({*named_sources(ctx.settings), *(source.name for source in sources(ctx))})
+    succeeded = {name: one.succeeded for name, one in CRAWL_TIMES.many(ctx.store, names).items()}
+    failed = Counter(source_of(name) for name, _ in FAILED_READS.scan(ctx.store))
+    return [SourceHealth(name, succeeded.get(name), failed[name]) for name in names]
 
 
 def queue_status(client: Client) -> QueueStatus:
@@ -57,12 +86,27 @@ def queue_status(client: Client) -> QueueStatus:
 
 def dead_letters(client: Client) -> list[DeadLetter]:
     """The messages that a cluster's workers gave up on, oldest first."""
-    return broker_of(client.connection).dead_letters()
+    letters = broker_of(client.connection).dead_letters()
+    return _decrypted(letters, _cipher(client)) if letters else []
 
 
 def replay_dead_letters(client: Client) -> list[DeadLetter]:
     """Give the workers every dead letter again, and return them."""
     broker = broker_of(client.connection)
-    if letters := broker.replay():
-        broker.send_to_all(encode(EndOfCrawl(None)))
-    return letters
+    if not (letters := broker.replay()):
+        return []
+    cipher = _cipher(client)
+    broker.send_to_all(cipher.encrypt(encode(EndOfCrawl(None))))
+    return _decrypted(letters, cipher)
+
+
+def _cipher(client: Client) -> "QueueCipher":
+    from ground.catalog.ingest.workers.encryption import QueueCipher
+
+    assert isinstance(client.connection, LocalConnection)
+    return QueueCipher(client.connection.own_context())
+
+
+def _decrypted(letters: list[DeadLetter], cipher: "QueueCipher") -> list[DeadLetter]:
+    text = cipher.decrypt_text
+    return [DeadLetter(text(letter.key), text(letter.cause), letter.time) for letter in letters]

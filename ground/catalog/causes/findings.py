@@ -61,11 +61,11 @@ def discrepancy_groups(
     version = history.versions[content_version(head)]
     if head.removed or (analysis := history.analysis(version)) is None:
         return
-    every = by_check(dataset_discrepancies(version, analysis.findings))
+    every = by_check(dataset_discrepancies(version, analysis))
     listed = every
     if rules and rules.accepted:
         shown = unaccepted(analysis.findings, rules, version.id)
-        listed = by_check(dataset_discrepancies(version, shown))
+        listed = by_check(dataset_discrepancies(version, analysis, shown))
     for check, examples in every.items():
         example = newest_example(history, version, listed.get(check, examples))
         if (example.kind, example.cause) == ("drift", "added"):

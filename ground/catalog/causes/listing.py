@@ -110,7 +110,8 @@ def examples_of(store: GraphStore, effects: list[Effect]) -> dict[Effect, list[D
         versions, analyses = store.versions(ids), ANALYSES.many(store, ids)
         rules, names = RULES.many(store, subjects), names_of(store, subjects)
         for effect in (one for one in batch if one.last in analyses):
-            summary = analyses[effect.last].findings
+            analysis = analyses[effect.last]
+            summary = analysis.findings
             if effect.state == "open":
                 summary = unaccepted(summary, rules.get(effect.subject), effect.last)
             alike = tuple(
@@ -118,9 +119,8 @@ def examples_of(store: GraphStore, effects: list[Effect]) -> dict[Effect, list[D
                 for one in summary.examples
                 if (one.column, one.kind) == (effect.column, effect.kind)
             )
-            groups = by_check(
-                dataset_discrepancies(versions[effect.last], replace(summary, examples=alike))
-            )
+            shown = replace(summary, examples=alike)
+            groups = by_check(dataset_discrepancies(versions[effect.last], analysis, shown))
             # Masking a column can change the key of its groups.
             if examples := groups.get(effect.check) or next(iter(groups.values()), None):
                 found[effect] = [replace(one, dataset=names[effect.subject]) for one in examples]

@@ -293,7 +293,7 @@ class _Review:
             return Finding(effect, as_discrepancy(effect.subject, effect.failure))
         version = self._history.versions[effect.first]
         analysis = self._history.analysis(version)
-        groups = by_check(dataset_discrepancies(version, analysis.findings)) if analysis else {}
+        groups = by_check(dataset_discrepancies(version, analysis)) if analysis else {}
         examples = groups.get(effect.check)
         return (
             Finding(effect, newest_example(self._history, version, examples)) if examples else None

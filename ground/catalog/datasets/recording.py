@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from ground.catalog.core.entries import is_read, mark_removed, revise, with_source_owner
@@ -103,12 +104,13 @@ def record_content(tx: Transaction, id: str | None, arrival: Arrival) -> tuple[s
 
     profile = content.analysis.profile if content.analysis else None
     skipped = tuple(note for note in profile.notes if "Skipped " in note) if profile else ()
+    sampled = profile is not None and profile.rows_seen < profile.rows
+    outcome = partial(Outcome, arrival.name, flagged=flagged, sampled=sampled)
     if head is None or head.removed or not is_read(head):
-        return id, Outcome(arrival.name, "added", flagged=flagged, skipped_rows=skipped)
+        return id, outcome("added", skipped_rows=skipped)
     if version is not head:
-        return id, Outcome(arrival.name, "changed", flagged=flagged, skipped_rows=skipped)
-    sampled = profile is not None and profile.rows_seen < profile.rows and not content.cursor
-    return id, Outcome(arrival.name, "unchanged", flagged=flagged, sampled=sampled)
+        return id, outcome("changed", skipped_rows=skipped)
+    return id, outcome("unchanged", unchecked=sampled and not content.cursor)
 
 
 def _inherit(tx: Transaction, id: str, head: Draft | None, arrival: Arrival) -> dict[str, str]:

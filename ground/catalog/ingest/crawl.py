@@ -95,7 +95,9 @@ class Crawl:
                     projects, crawler, revision(settings), self.written, self.inherited, logged
                 )
                 key = plan.quarantine.key if plan.quarantine else None
-                job = CrawlJob(source, state.number, plan.tasks, plan.missing, key, self.wait)
+                job = CrawlJob(
+                    source, state.number, plan.tasks, plan.missing, key, self.wait, plan.left_out
+                )
                 done = plan.outcomes + run_job(
                     client, job, Reader(crawler, settings), self.progress
                 )
@@ -158,6 +160,7 @@ class _CrawlPlan:
         same = {uri for uri, scan in scans.items() if scan.action == "unchanged" and not written}
         same = {uri for uri in same if crawl.known[uri].source == source.name}
         self.unchanged += map(source.name_of, same)
+        self.left_out = frozenset(uri for uri, scan in scans.items() if scan.action == "left out")
         stale = [found for found in stale if found.uri not in same]
 
         self.outcomes = [Outcome(source.name_of(f.name), "failed", f.cause) for f in failures]
@@ -229,6 +232,7 @@ def report_of(source: str, skipped: list[str], outcomes: Sequence[Outcome]) -> C
         failed=[Failure(o.name, o.cause or "") for o in outcomes if o.state == "failed"],
         flagged={outcome.name: outcome.flagged for outcome in outcomes if outcome.flagged},
         queued=named("queued"),
-        unchecked=[outcome.name for outcome in outcomes if outcome.sampled],
+        unchecked=[outcome.name for outcome in outcomes if outcome.unchecked],
+        sampled=[outcome.name for outcome in outcomes if outcome.sampled],
         skipped_rows={each.name: each.skipped_rows for each in outcomes if each.skipped_rows},
     )

@@ -41,8 +41,10 @@ def report_crawl(ctx: Context, end: CrawlEnd) -> list[str]:
             record_failed_read(tx, source, failure)
         clear_failed_reads(tx, scope, {*end.queued, *(failure.name for failure in failures)})
         if end.uri == source.uri:
-            now = datetime.now(UTC)
-            tx.put(CRAWL_TIMES, source.name, CrawlTimes(now - timedelta(seconds=end.seconds), now))
+            now, last = datetime.now(UTC), tx.get(CRAWL_TIMES, source.name)
+            succeeded = now if end.error is None else last.succeeded if last else None
+            times = CrawlTimes(now - timedelta(seconds=end.seconds), now, succeeded)
+            tx.put(CRAWL_TIMES, source.name, times)
             report_check(tx, subject_for(source.name), "missed_crawl", "schedule", None)
 
     ctx.transact(plan)

@@ -92,7 +92,7 @@ class Reader:
         elif isinstance(found.content, Sequence):
             content = declared_content(found.content)
         else:
-            content = analyse(found.content, self.settings, row_history(found, index))
+            content = analyse(found.content, self.settings, _row_history(found, index))
             content = _with_row_keys(content, found)
         if found.rows is not None:
             content = _as_sample(content, found.rows)
@@ -110,15 +110,10 @@ class Reader:
         )
 
 
-def row_history(found: Found, index: RowIndex | None) -> RowHistory:
+def _row_history(found: Found, index: RowIndex | None) -> RowHistory:
     """What a table's rows are to be compared with."""
     appends = (found.snapshot or "").startswith(APPENDED_PREFIX)
     return RowHistory(index, tuple(found.tags.get(PRIMARY_KEY, ())), appends)
-
-
-def sampled_digest(digest: str, rows: int) -> str:
-    """The digest of a table of `rows` rows, from that of its sample."""
-    return xxh3_128_hexdigest(encode([digest, rows]))
 
 
 def _as_sample(content: Content, rows: int) -> Content:
@@ -136,7 +131,7 @@ def _as_sample(content: Content, rows: int) -> Content:
     }
     return replace(
         content,
-        digest=sampled_digest(content.digest, rows),
+        digest=xxh3_128_hexdigest(encode([content.digest, rows])),
         analysis=replace(
             analysis,
             profile=replace(analysis.profile, rows=rows, keys=()),

@@ -26,6 +26,7 @@ from ground.model.discrepancy import AuditSummary, Discrepancy
 from ground.model.discrepancy_groups import group_key, group_of, severity
 from ground.model.errors import NotFound
 from ground.model.graph import Version
+from ground.model.observation import Analysis
 from ground.model.page import Limit, Page, SmallLimit, page_of
 from ground.storage.ports import GraphStore
 
@@ -100,9 +101,10 @@ def discrepancies_by_item(
         rules = RULES.many(store, [version.item for version in batch])
         for version in batch:
             content = content_version(version)
-            summary = analyses[content].findings if content in analyses else AuditSummary()
-            shown = unaccepted(summary, rules.get(version.item), content)
-            by_item[version.item] = dataset_discrepancies(version, shown)
+            by_item[version.item] = []
+            if analysis := analyses.get(content):
+                shown = unaccepted(analysis.findings, rules.get(version.item), content)
+                by_item[version.item] = dataset_discrepancies(version, analysis, shown)
     return by_item
 
 
@@ -110,7 +112,7 @@ def find_discrepancy(store: GraphStore, id: str) -> tuple[Version, DatasetDiscre
     """A discrepancy, accepted or not, and the version that it is in. Raises NotFound."""
     if version := version_of(store, id):
         analysis = ANALYSES.get(store, content_version(version))
-        for one in dataset_discrepancies(version, analysis.findings) if analysis else ():
+        for one in dataset_discrepancies(version, analysis) if analysis else ():
             if one.id == id:
                 return version, one
     raise NotFound(f'No discrepancy has the id "{id}". List the discrepancies to see their ids.')
@@ -122,9 +124,11 @@ def version_of(store: GraphStore, id: str) -> Version | None:
     return store.versions([version]).get(version)
 
 
-def dataset_discrepancies(version: Version, summary: AuditSummary) -> list[DatasetDiscrepancy]:
-    """The examples in a version's audit summary, as users see them."""
-    content = content_version(version)
+def dataset_discrepancies(
+    version: Version, analysis: Analysis, shown: AuditSummary | None = None
+) -> list[DatasetDiscrepancy]:
+    """The examples in a version's analysis, or in the part of it `shown`, as users see them."""
+    content, summary = content_version(version), shown or analysis.findings
     groups = {group_key(group): group for group in summary.groups}
 
     def describe(example: Discrepancy) -> DatasetDiscrepancy:
@@ -137,6 +141,7 @@ def dataset_discrepancies(version: Version, summary: AuditSummary) -> list[Datas
             count=group.count,
             since=since(summary, group) or content,
             new=is_new(summary, group),
+            sampled=analysis.profile.rows_seen < analysis.profile.rows,
         )
 
     return [describe(example) for example in summary.examples]

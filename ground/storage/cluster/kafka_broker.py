@@ -1,5 +1,6 @@
 """The queue on Kafka."""
 
+import random
 import threading
 import time
 from collections.abc import Iterable, Iterator
@@ -11,20 +12,22 @@ import msgspec
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.admin import OffsetSpec
 from kafka.errors import KafkaTimeoutError
+from more_itertools import chunked
 
 from ground.model.codec import decode, encode
-from ground.model.errors import Unavailable
-from ground.model.messages import DeadLetter, Message, QueueStatus
+from ground.model.errors import Unavailable, Unreadable
+from ground.model.messages import Chunks, DeadLetter, Message, QueueStatus
 from ground.storage.cluster.kafka_clients import CLOSE_SECONDS, KafkaClients
 from ground.storage.cluster.kafka_consumer import OPTIONS, KafkaGroupConsumer
 from ground.storage.cluster.settings import KafkaServer
 
 MAX_CAUSE_CHARACTERS = 4000
 POLL_MS = 200
+CHUNKS_IN_FLIGHT = 16
 
 
 class _DeadLetterRecord(msgspec.Struct):
-    """Points to a failed message. It is not a copy, since a message may hold raw rows."""
+    """Points to a failed message. It is not a copy, so that rows expire with their message."""
 
     partition: int
     offset: int
@@ -46,6 +49,24 @@ class KafkaBroker:
     def send_to_all(self, value: bytes) -> None:
         sent = [{"value": value, "partition": n} for n in range(self._clients.partition_count())]
         self._produce(self._clients.observations, sent)
+
+    def put_chunks(self, chunks: Iterable[bytes]) -> Chunks:
+        partition, offsets = random.randrange(self._clients.partition_count(self._clients.rows)), []
+        for some in chunked(chunks, CHUNKS_IN_FLIGHT):
+            sent = [{"value": chunk, "partition": partition} for chunk in some]
+            offsets += self._produce(self._clients.rows, sent)
+        return Chunks(partition, tuple(offsets))
+
+    def get_chunks(self, chunks: Chunks) -> Iterator[bytes]:
+        partition = TopicPartition(self._clients.rows, chunks.partition)
+        with self._reading(partition) as consumer:
+            consumer.seek(partition, chunks.offsets[0])
+            records = self._read_to_end(consumer)  # another crawl's may lie between them
+            for offset in chunks.offsets:
+                record = next((each for each in records if each.offset >= offset), None)
+                if record is None or record.offset != offset:
+                    raise Unreadable("Its rows have expired from Kafka. Crawl again.")
+                yield record.value
 
     @contextmanager
     def subscribe(self) -> Iterator[KafkaGroupConsumer]:
@@ -106,13 +127,14 @@ class KafkaBroker:
         if producer:
             producer.close(CLOSE_SECONDS)
 
-    def _produce(self, topic: str, records: list[dict[str, Any]]) -> None:
+    def _produce(self, topic: str, records: list[dict[str, Any]]) -> list[int]:
+        """Returns their offsets."""
         try:
             with self._clients.translating_errors():
                 with self._lock:
                     producer = self._producer = self._producer or self._clients.producer()
-                for future in [producer.send(topic, **record) for record in records]:
-                    future.get(2 * self._clients.server.timeout)
+                futures = [producer.send(topic, **record) for record in records]
+                return [each.get(2 * self._clients.server.timeout).offset for each in futures]
         except Unavailable:
             self.close()  # an idempotent producer that has failed may never send again
             raise

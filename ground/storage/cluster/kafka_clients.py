@@ -6,6 +6,14 @@ from contextlib import closing, contextmanager, suppress
 from typing import Any, TypeVar
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.admin import (
+    ACL,
+    ACLOperation,
+    ACLPermissionType,
+    ACLResourcePatternType,
+    ResourcePattern,
+    ResourceType,
+)
 from kafka.errors import (
     BrokerResponseError,
     KafkaError,
@@ -20,24 +28,24 @@ from ground.storage.cluster.settings import CONNECT_SECONDS, KafkaServer
 T = TypeVar("T")
 
 RETRY_SECONDS = 0.1
-FOR_EVER = {"retention.ms": "-1"}
-DEAD_LETTER_SECONDS = 7 * 24 * 3600  # time for an operator to notice
+BROKERS_DEFAULT = -1
 CLOSE_SECONDS = 5
 
 
 class KafkaClients:
-    """The topics are made on first use, with the broker's own number of replicas."""
+    """The topics are made on first use."""
 
     def __init__(self, server: KafkaServer) -> None:
         self.server = server
         self.observations = f"{server.prefix}.observations"
+        self.rows = f"{server.prefix}.rows"
         self.dead_letters = TopicPartition(f"{server.prefix}.dead-letters", 0)
         self.changes = TopicPartition(f"{server.prefix}.changes", 0)
         self.workers = f"{server.prefix}.workers"
         self.replayers = f"{server.prefix}.replayers"
         self.timeout_ms = int(1000 * server.timeout)
         self._options = _options(server) | {"request_timeout_ms": self.timeout_ms}
-        self._partition_count = 0
+        self._partition_counts: dict[str, int] = {}
 
     @contextmanager
     def translating_errors(self) -> Iterator[None]:
@@ -50,10 +58,10 @@ class KafkaClients:
         except (KafkaError, OSError) as error:
             raise Unavailable(self.server.error_message(error)) from error
 
-    def partition_count(self) -> int:
-        """How many partitions the topic of observations has. The first call creates the topics."""
-        self._partition_count = self._partition_count or self.administer(self._make_topics)
-        return self._partition_count
+    def partition_count(self, topic: str | None = None) -> int:
+        """Of a topic, or else of the observations. The first call creates the topics."""
+        self._partition_counts = self._partition_counts or self.administer(self._make_topics)
+        return self._partition_counts[topic or self.observations]
 
     def administer(self, ask: Callable[[KafkaAdminClient], T]) -> T:
         """Call `ask` with a new admin client, which fails quickly if the broker is down.
@@ -100,24 +108,41 @@ class KafkaClients:
             with self.translating_errors():
                 consumer.close(autocommit=False, timeout_ms=1000 * CLOSE_SECONDS)
 
-    def _make_topics(self, admin: KafkaAdminClient) -> int:
+    def _make_topics(self, admin: KafkaAdminClient) -> dict[str, int]:
+        server = self.server
         wanted = {
-            self.observations: _topic(self.server.partitions, self.server.retention),
-            self.dead_letters.topic: _topic(1, DEAD_LETTER_SECONDS),
-            self.changes.topic: {"num_partitions": 1, "configs": FOR_EVER},
+            self.observations: _topic(server, server.partitions, server.retention),
+            self.rows: _topic(server, server.partitions, server.retention),
+            self.dead_letters.topic: _topic(server, 1, server.dead_letter_retention),
+            self.changes.topic: _topic(server, 1, None),
         }
         found = {topic["name"]: topic["partitions"] for topic in admin.describe_topics([*wanted])}
         for name, options in wanted.items():
             if not found[name]:
                 with suppress(TopicAlreadyExistsError):
                     admin.create_topics({name: options})
-        return len(found[self.observations]) or self.server.partitions
+        if grants := [acl for user in server.change_readers for acl in self._reader_acls(user)]:
+            for error in admin.create_acls(grants)["failed"]:
+                raise error
+        return {name: len(found[name]) or wanted[name]["num_partitions"] for name in wanted}
+
+    def _reader_acls(self, user: str) -> Iterator[ACL]:
+        """Let a user read the change log alone, in groups whose names start with `USER.`."""
+        for resource in (
+            ResourcePattern(ResourceType.TOPIC, self.changes.topic),
+            ResourcePattern(ResourceType.GROUP, f"{user}.", ACLResourcePatternType.PREFIXED),
+        ):
+            yield ACL(f"User:{user}", "*", ACLOperation.READ, ACLPermissionType.ALLOW, resource)
 
 
-def _topic(partitions: int, seconds: float) -> dict[str, Any]:
+def _topic(server: KafkaServer, partitions: int, seconds: float | None) -> dict[str, Any]:
     """A topic's settings. Kafka deletes only whole segments, so those roll as messages expire."""
-    millis = str(int(1000 * seconds))
-    return {"num_partitions": partitions, "configs": {"retention.ms": millis, "segment.ms": millis}}
+    millis = str(int(1000 * seconds)) if seconds else None
+    configs = {"retention.ms": millis, "segment.ms": millis} if millis else {"retention.ms": "-1"}
+    if server.replicas:  # a write then survives the loss of a broker, and does not wait for it
+        configs["min.insync.replicas"] = str(max(1, server.replicas - 1))
+    replicas = server.replicas or BROKERS_DEFAULT
+    return {"num_partitions": partitions, "replication_factor": replicas, "configs": configs}
 
 
 def _options(server: KafkaServer) -> dict[str, Any]:

@@ -45,6 +45,7 @@ class KafkaGroupConsumer:
         self._clients = clients
         self._consumer = consumer
         self._done: dict[TopicPartition, OffsetAndMetadata] = {}
+        self._before: dict[TopicPartition, OffsetAndMetadata] = {}
         consumer.subscribe([clients.observations], listener=_RejoinListener(consumer))
 
     def receive(self, limit: int, seconds: float) -> list[Message]:
@@ -55,12 +56,13 @@ class KafkaGroupConsumer:
                 if records[0].offset < checkpoints[partition][0]:
                     polled = self._keep_first(polled, partition)
                     break
-            taken, self._done, messages = {}, {}, []
+            taken, self._done, self._before, messages = {}, {}, {}, []
             for partition, records in polled.items():
                 (in_flight_until, deliveries), end = checkpoints[partition], records[-1].offset + 1
                 taken[partition] = _checkpoint(
                     records[0].offset, max(end, in_flight_until), deliveries + 1
                 )
+                self._before[partition] = _checkpoint(records[0].offset, *checkpoints[partition])
                 self._done[partition] = _checkpoint(end, in_flight_until, 0)
                 messages += [self._message(record, deliveries + 1) for record in records]
             self._commit(taken)
@@ -69,6 +71,12 @@ class KafkaGroupConsumer:
     def acknowledge(self) -> None:
         with self._clients.translating_errors():
             self._commit(self._done)
+
+    def release(self) -> None:
+        with self._clients.translating_errors():
+            self._commit(self._before)
+            for partition, checkpoint in self._before.items():
+                self._consumer.seek(partition, checkpoint.offset)
 
     def is_leader(self) -> bool:
         return TopicPartition(self._clients.observations, 0) in self._consumer.assignment()

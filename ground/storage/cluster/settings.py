@@ -110,7 +110,8 @@ class Neo4jServer(ServerSettings):
 class KafkaServer(ServerSettings):
     """`prefix` starts the names of topics and groups. `partitions` caps the number of busy workers.
 
-    `retention` is how long a new topic keeps observations, whose samples are raw rows.
+    `retention` is how long tasks and their rows are kept. Like `replicas`, it applies when a topic
+    is made. `change_readers` are the users to let read the change log, and no other topic.
     """
 
     name = "Kafka"
@@ -118,7 +119,10 @@ class KafkaServer(ServerSettings):
     mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
     prefix: Prefix = "ground"
     partitions: Count = 8
+    replicas: Count | None = None
     retention: Seconds = 6 * 3600
+    dead_letter_retention: Seconds = 7 * 24 * 3600
+    change_readers: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

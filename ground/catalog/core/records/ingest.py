@@ -41,8 +41,11 @@ class CrawlRun:
 
 @dataclass(frozen=True, slots=True)
 class CrawlTimes:
+    """`succeeded` is when a crawl last ended with its source listed."""
+
     began: datetime
     ended: datetime
+    succeeded: datetime | None = None
 
 
 ALL_SOURCES = "all"
@@ -65,6 +68,8 @@ def _without_hidden_names(run: CrawlRun, viewer: Viewer) -> CrawlRun:
         changed=shown(report.changed),
         unchanged=shown(report.unchanged),
         unchecked=shown(report.unchecked),
+        sampled=shown(report.sampled),
+        skipped_rows={name: report.skipped_rows[name] for name in shown([*report.skipped_rows])},
         removed=shown(report.removed),
         queued=shown(report.queued),
         failed=[failure for failure in report.failed if shown([failure.name])],
@@ -77,6 +82,8 @@ def _without_hidden_names(run: CrawlRun, viewer: Viewer) -> CrawlRun:
 DISPATCHED_CRAWLS = Space("handovers", DispatchedCrawl, visible_to=ADMINS)
 # By crawl number and URI: the outcomes of a task that a worker has finished.
 TASK_OUTCOMES = Space("receipts", list[Outcome], visible_to=ADMINS)
+# The key that encrypts a cluster's messages. No operation returns it.
+QUEUE_KEYS = Space("queue_keys", bytes, visible_to=ADMINS)
 # By URI.
 SEEN = Space("seen", LastSeen, visible_to=ReadersOf(value=lambda seen: seen.parts.values()))
 # By id.

@@ -8,9 +8,9 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import islice
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from more_itertools import chunked, constrained_batches
+from more_itertools import constrained_batches
 
 from ground.catalog.core.context import Context
 from ground.catalog.core.local_connection import LocalConnection
@@ -31,13 +31,17 @@ from ground.catalog.ingest.workers.messages import (
 )
 from ground.model.codec import encode
 from ground.model.errors import Invalid, Unavailable
+from ground.model.messages import Chunks
 from ground.model.observation import CrawlJob, Outcome, ReadResult, ReadTask
 from ground.storage.ports import Broker, Queue
+
+if TYPE_CHECKING:
+    from ground.catalog.ingest.workers.encryption import QueueCipher
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]  # called with the number of files read, and the total
 
-SEND_BATCH_SIZE = 32
+SEND_BATCH_SIZE, SEND_BYTES = 32, 8 << 20  # so that workers do not wait while more is read
 OUTCOMES_PER_POLL = 500
 INDEXED_BYTES = 512 << 20  # of tables whose row indexes, which are smaller, are loaded at once
 UNKNOWN_BYTES = 8 << 20  # for a table whose source gives no size
@@ -114,12 +118,15 @@ class _Dispatch:
 
     def run(self, reader: Reader, queue: Queue) -> list[str]:
         """Returns the names of what the crawl removed, or none if the job does not wait."""
+        from ground.catalog.ingest.workers.encryption import QueueCipher
+
+        cipher = self._with_retries(QueueCipher, self._ctx)
         self._with_retries(self._ctx.transact, self._begin)
         try:
-            for tasks in _with_row_indexes(self._send(reader), self._load_indexes):
+            for tasks in _with_row_indexes(self._send(reader, cipher), self._load_indexes):
                 self._results.add(queue.process(tasks, reader, self._record))
             end = EndOfCrawl(self._job.crawl, self._job.key)
-            self._with_retries(self._broker.send_to_all, encode(end))
+            self._with_retries(self._broker.send_to_all, cipher.encrypt(encode(end)))
             return self._wait() if self._job.wait else self._report_queued()
         finally:
             if self._job.wait:
@@ -135,19 +142,18 @@ class _Dispatch:
         dispatched = DispatchedCrawl(job.source.name, tx.author, now, job.missing, job.wait)
         tx.put(DISPATCHED_CRAWLS, self._key, dispatched)
 
-    def _send(self, reader: Reader) -> list[ReadTask]:
+    def _send(self, reader: Reader, cipher: "QueueCipher") -> list[ReadTask]:
         """Send all that a worker can do. Returns the other tasks, to be read here."""
         from ground.catalog.ingest.workers.task_encoding import TaskEncoder
 
-        encode_task, local_tasks = (
-            TaskEncoder(reader, self._ctx.caller.name, self._load_indexes),
-            [],
-        )
-        for tasks in chunked(self._job.tasks, SEND_BATCH_SIZE):
+        encode_task = TaskEncoder(reader, self._ctx.caller.name, cipher, self._put_chunks)
+        local_tasks = []
+        for tasks in constrained_batches(self._job.tasks, SEND_BYTES, SEND_BATCH_SIZE, _send_bytes):
             messages = []
             for task in tasks:
-                if message := encode_task(task):
-                    messages.append((task.observation.uri, message))
+                uri = task.observation.uri
+                if uri not in self._job.left_out and (message := encode_task(task)):
+                    messages.append((cipher.encrypt_text(uri), message))
                     self._pending[outcome_key(task)] = task
                 else:
                     local_tasks.append(task)
@@ -155,6 +161,9 @@ class _Dispatch:
             if self._job.wait:
                 self._collect()
         return local_tasks
+
+    def _put_chunks(self, chunks: Callable[[], Iterable[bytes]]) -> Chunks:
+        return self._with_retries(lambda: self._broker.put_chunks(chunks()))
 
     def _load_indexes(self, uris: list[str]) -> dict[str, IndexesByPart]:
         return self._with_retries(stored_indexes, self._ctx.store, uris)
@@ -235,6 +244,10 @@ class _WorkerMonitor:
             log.warning("%s Waiting for it.", NO_WORKER)
             self._warned = True
         return not status.waiting
+
+
+def _send_bytes(task: ReadTask) -> int:
+    return min(task.observation.size, SEND_BYTES)
 
 
 def _delete_outcomes(tx: Transaction, crawl: str) -> None:

@@ -2,7 +2,7 @@
 
 A crawl sends a TaskMessage for each task, and then an EndOfCrawl to every partition. Partitions
 keep their order, so the worker that gets the last EndOfCrawl knows that all tasks are done, and
-finishes the crawl. The tags "parcel" and "closing" are their names on the wire.
+finishes the crawl.
 """
 
 import logging
@@ -13,91 +13,83 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from ground.catalog.ingest.row_names import FileRows
 from ground.model.errors import StaleHead, Unavailable
 from ground.model.layout import Layout
+from ground.model.messages import Chunks
 from ground.model.names import within
 from ground.model.observation import PushedDown, ReadTask
-from ground.model.row_changes import TrackedRows
 from ground.model.settings import Settings
-from ground.model.sources import named_sources, source_uri
 from ground.model.tags import Tags
 
 T = TypeVar("T")
 
 RETRY_SECONDS = 1
+CODEC = "zstd"
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
 class WorkerSettings:
-    """[worker]. `reach` has the URIs under which a worker may read for itself.
+    """[worker]. Workers read for themselves under the URIs in `reach`, and are sent the rest.
 
-    Without `samples`, no row enters the queue. `patience` is how many seconds a crawl waits for
-    a worker, or for a server that is down.
+    The crawl itself analyses a table of over `max_bytes` and, without `samples`, any that it would
+    have to send. `patience` is how many seconds it waits for a worker, or for a server.
     """
 
     reach: tuple[str, ...] = ()
     samples: bool = True
+    max_bytes: int = 1_000_000_000
     patience: float = 600
 
     @staticmethod
     def of(settings: Settings) -> "WorkerSettings":
         return settings.section("worker", WorkerSettings)
 
-
-class Reach:
-    """What a worker may open: the sources that the settings name, and what is under `reach`."""
-
-    def __init__(self, settings: Settings) -> None:
-        self._scopes = WorkerSettings.of(settings).reach
-        self._named = {source_uri(each.uri): each.uri for each in named_sources(settings).values()}
-
-    def location(self, task: ReadTask) -> str | None:
-        """The location to open for a task, or None if the worker may not open it."""
-        uri = task.observation.uri
-        for scope, location in self._named.items():
-            if within(uri, scope):
-                return location
-        return task.source.uri if any(within(uri, scope) for scope in self._scopes) else None
+    def reaches(self, uri: str) -> bool:
+        return any(within(uri, scope) for scope in self.reach)
 
 
 @dataclass(frozen=True, slots=True)
-class Sample:
-    """Some or all of a table's `rows`, as Arrow IPC, with the `digest` of the whole table.
+class SentTable:
+    """A table but for its rows. `pieces` has the encoded sizes of its schema and of each batch.
 
-    `steps` has the sampled row numbers, delta-encoded, or is None if every row that was read is
-    here. `untyped` has column positions. The other fields are as in Table and Found.
-    `tracked` compares all the rows with the last version, which a worker could not do from some.
+    `key` or `files` name its rows. The other fields are as in Table and Found.
     """
 
-    data: bytes
-    rows: int
-    steps: bytes | None
-    digest: str
-    untyped: tuple[int, ...]
+    pieces: tuple[int, ...]
+    size: int
+    untyped: frozenset[str]
     notes: tuple[str, ...]
     layout: Layout
     part: str | None
     description: str | None
     tags: Tags
+    rows: int | None
+    snapshot: str | None
     modified: float | None
-    checksum: str | None = None
-    reformatted: tuple[str, ...] = ()
-    pushed_down: PushedDown | None = None
-    tracked: TrackedRows | None = None
+    checksum: str | None
+    reformatted: tuple[str, ...]
+    pushed_down: PushedDown | None
+    key: tuple[str, ...]
+    files: tuple[FileRows, ...]
 
 
-class TaskMessage(msgspec.Struct, frozen=True, tag="parcel"):
-    """A task, with the crawl's author, the analysis settings, and any samples."""
+class TaskMessage(msgspec.Struct, frozen=True, tag="task"):
+    """A task, with the crawl's author and the analysis settings.
+
+    `rows` has the pieces of all the `tables`, in order. With no tables, a worker reads the source.
+    """
 
     task: ReadTask
     author: str
     analysis: dict[str, Any]
-    samples: tuple[Sample, ...]
+    tables: tuple[SentTable, ...] = ()
+    rows: bytes | Chunks = b""
 
 
-class EndOfCrawl(msgspec.Struct, frozen=True, tag="closing"):
+class EndOfCrawl(msgspec.Struct, frozen=True, tag="end"):
     """Follows a crawl's last task in each partition. `crawl` is None after replayed tasks."""
 
     crawl: int | None

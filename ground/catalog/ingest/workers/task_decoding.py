@@ -1,105 +1,109 @@
-"""Turning a task message into a reading: of the source if reachable, or else of the samples."""
+"""Turning a task's message into a reading: of the rows that came with it, or else of the source."""
 
-import logging
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+from tempfile import TemporaryFile
 from typing import cast
 
-from ground.analysis import with_analysis_settings, with_tracked_rows
+import pyarrow as pa
+
+from ground.analysis import with_analysis_settings
 from ground.catalog.ingest.crawler import Crawler, Found, crawler_for
 from ground.catalog.ingest.reading import Reader
-from ground.catalog.ingest.workers.messages import Reach, Sample, TaskMessage
-from ground.catalog.ingest.workers.task_encoding import decompressed
+from ground.catalog.ingest.row_names import RowsByFile, RowsByKey
+from ground.catalog.ingest.workers.encryption import QueueCipher
+from ground.catalog.ingest.workers.messages import CODEC, SentTable, TaskMessage, WorkerSettings
 from ground.model.errors import GroundError, Unreadable
-from ground.model.observation import APPENDED_PREFIX, Content, Observation, ReadResult, ReadTask
+from ground.model.messages import Chunks
+from ground.model.names import within
+from ground.model.observation import Observation, ReadResult, ReadTask
 from ground.model.settings import Settings
-from ground.tables.table import in_memory
+from ground.model.sources import named_sources, source_uri
+from ground.storage.ports import Broker
+from ground.tables import Table
 
-log = logging.getLogger(__name__)
+Slice = Callable[[int, int], bytes]  # of the rows, from one offset to another
 
 
 class TaskDecoder:
     """Opens nothing that is out of the worker's reach."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._reach = Reach(settings)
+    def __init__(self, settings: Settings, broker: Broker) -> None:
+        self._settings, self._broker = settings, broker
+        self._worker = WorkerSettings.of(settings)
+        self._named = {source_uri(each.uri): each.uri for each in named_sources(settings).values()}
 
-    def __call__(self, message: TaskMessage) -> ReadResult:
-        """Raises Unreadable if the problem is with this worker, and not with the source."""
-        task, settings = message.task, with_analysis_settings(self._settings, message.analysis)
-        location = self._reach.location(task)
-        if not message.samples:
-            if location is None:
-                raise Unreadable("It came with no sample, and is out of this worker's reach.")
-            return _read_source(location, settings, task)
-        if location and any(sample.steps for sample in message.samples):
-            reading = _read_source(location, settings, task)
-            if not (failure := _first_failure(reading)):
-                return reading
-            log.warning("Using the sample of %s. %s", task.observation.uri, failure)
-        reading = Reader(cast(Crawler, _SampleCrawler(message.samples)), settings)(task)
-        if failure := _first_failure(reading):
-            raise Unreadable(failure)
-        contents = map(_renumbered, reading.contents, message.samples)
-        return replace(reading, contents=tuple(map(_with_change, contents, message.samples)))
+    def __call__(self, message: TaskMessage, cipher: QueueCipher) -> ReadResult:
+        """Raises Unreadable if the problem is with the message, and not with the source."""
+        settings = with_analysis_settings(self._settings, message.analysis)
+        if not message.tables:
+            return self._read_source(message.task, settings)
+        with self._fetched(message.rows, cipher) as rows:
+            crawler = cast(Crawler, _SentCrawler(message.tables, rows))
+            return Reader(crawler, settings)(message.task)
+
+    def _read_source(self, task: ReadTask, settings: Settings) -> ReadResult:
+        uri = task.observation.uri
+        named = (location for scope, location in self._named.items() if within(uri, scope))
+        try:
+            if not self._worker.reaches(uri):
+                raise Unreadable("It is not under this worker's `reach`.")
+            reading = Reader(crawler_for(next(named, task.source.uri), settings), settings)(task)
+        except GroundError as error:
+            reading = ReadResult(replace(task, row_indexes={}), failure=str(error))
+        failure = reading.failure and f"A worker could not read it: {reading.failure}"
+        return replace(reading, failure=failure)
+
+    @contextmanager
+    def _fetched(self, rows: bytes | Chunks, cipher: QueueCipher) -> Iterator[Slice]:
+        if isinstance(rows, bytes):
+            yield lambda start, end: rows[start:end]
+            return
+        with TemporaryFile() as spool:
+            spool.writelines(map(cipher.decrypt, self._broker.get_chunks(rows)))
+            spool.flush()
+            yield lambda start, end: os.pread(spool.fileno(), end - start, start)
 
 
 @dataclass(frozen=True, slots=True)
-class _SampleCrawler:
-    """Serves samples in place of the crawler that they came from."""
+class _SentCrawler:
+    """Serves the tables of a message in place of the crawler that they came from."""
 
-    samples: tuple[Sample, ...]
+    tables: tuple[SentTable, ...]
+    rows: Slice
 
     def open(self, observation: Observation) -> Iterator[Found]:
-        for sample in self.samples:
-            rows = decompressed(sample.data)
-            names = rows.schema.names
+        offsets = [0]
+        for sent in self.tables:
+            offsets = list(accumulate(sent.pieces, initial=offsets[-1]))
+            table = self._table(sent, offsets)
+            by_file = RowsByFile(sent.files) if sent.files else None
             yield Found(
-                in_memory(rows, [names[n] for n in sample.untyped], sample.notes, sample.layout),
-                part=sample.part,
-                description=sample.description,
-                tags=sample.tags,
-                rows=sample.rows,
-                snapshot=sample.digest,
-                modified=sample.modified,
-                checksum=sample.checksum,
-                pushed_down=sample.pushed_down,
-                reformatted=sample.reformatted,
+                table,
+                part=sent.part,
+                description=sent.description,
+                tags=sent.tags,
+                rows=sent.rows,
+                snapshot=sent.snapshot,
+                modified=sent.modified,
+                name_rows=RowsByKey(table, sent.key) if sent.key else by_file,
+                checksum=sent.checksum,
+                reformatted=sent.reformatted,
+                pushed_down=sent.pushed_down,
             )
 
+    def _table(self, sent: SentTable, offsets: list[int]) -> Table:
+        header, *batches = pairwise(offsets)
+        schema = pa.ipc.read_schema(self._piece(*header))
 
-def _read_source(location: str, settings: Settings, task: ReadTask) -> ReadResult:
-    try:
-        return Reader(crawler_for(location, settings), settings)(task)
-    except GroundError as error:
-        return ReadResult(replace(task, row_indexes={}), failure=str(error))
+        def scan(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+            for start, end in batches:
+                yield pa.ipc.read_record_batch(self._piece(start, end), schema).select(columns)
 
+        return Table(schema, scan, sent.size, sent.untyped, sent.notes, sent.layout)
 
-def _first_failure(reading: ReadResult) -> str | None:
-    return reading.failure or next(map(str, reading.failed_parts), None)
-
-
-def _with_change(content: Content, sample: Sample) -> Content:
-    """Add what the crawl learnt from all the rows. New partitions are their own delivery."""
-    if sample.tracked is None or content.analysis is None:
-        return content
-    tracked = sample.tracked
-    if sample.digest.startswith(APPENDED_PREFIX):
-        tracked = replace(tracked, delivery=content.analysis.delivery)
-    return with_tracked_rows(content, tracked)
-
-
-def _renumbered(content: Content, sample: Sample) -> Content:
-    """Convert the numbers of flagged rows from the sample's to the table's."""
-    if sample.steps is None or content.analysis is None:
-        return content
-    numbers = [0, *(decompressed(sample.steps)[0].to_numpy().cumsum() + 1).tolist()]
-    findings = content.analysis.findings
-    examples = tuple(replace(e, row=e.row and numbers[e.row]) for e in findings.examples)
-    traces = {
-        name: replace(trace, flagged={key: numbers[row] for key, row in trace.flagged.items()})
-        for name, trace in findings.traces.items()
-    }
-    findings = replace(findings, examples=examples, traces=traces)
-    return replace(content, analysis=replace(content.analysis, findings=findings))
+    def _piece(self, start: int, end: int) -> pa.Buffer:
+        return pa.CompressedInputStream(pa.BufferReader(self.rows(start, end)), CODEC).read_buffer()

@@ -1,41 +1,33 @@
-"""Encoding a task, with samples of its tables, to fit in one message.
+"""Encoding a task for a worker, with every row of its tables unless the worker can read those.
 
-A sample that is too large leaves out rows with a huge cell first. Some tasks cannot be sampled, so
-the crawl reads them itself: scripts, files of more than MAX_TABLES tables, and tables of which no
-row fits.
+Rows that fit go in the task's message, and more go ahead of it as chunks. So a worker analyses
+what an embedded crawl would, and gives the same answers.
 """
 
 import logging
-from collections.abc import Callable, Mapping
-from itertools import islice
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import chain
+from tempfile import SpooledTemporaryFile
+from typing import IO
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from ground.analysis import SECTION, content_digest
-from ground.catalog.datasets.row_indexes import IndexesByPart
+from ground.analysis import SECTION
 from ground.catalog.ingest.crawler import Found
-from ground.catalog.ingest.reading import Reader, row_history, sampled_digest
-from ground.catalog.ingest.workers.messages import Reach, Sample, TaskMessage, WorkerSettings
+from ground.catalog.ingest.reading import Reader
+from ground.catalog.ingest.row_names import FileRows, RowsByFile, RowsByKey
+from ground.catalog.ingest.workers.encryption import QueueCipher
+from ground.catalog.ingest.workers.messages import CODEC, SentTable, TaskMessage, WorkerSettings
 from ground.model.codec import encode
-from ground.model.errors import GroundError, LimitExceeded
-from ground.model.messages import MAX_MESSAGE_BYTES
+from ground.model.errors import GroundError
+from ground.model.messages import MAX_MESSAGE_BYTES, Chunks
 from ground.model.observation import ReadTask
 from ground.model.tags import Tags
-from ground.profiling.digest import TableDigest
-from ground.profiling.sampling import Sampler, sampled_positions
-from ground.quality.row_changes import RowTracker
 from ground.tables import Table
-from ground.tables.buffers import Integers
 
-MAX_SAMPLE_BYTES = 640_000  # for a message's rows, which JSON makes a third longer
-MAX_TABLES = 16  # in one message, so that each gets a fair sample
-MAX_INDEXED_ROWS = 1 << 15  # their index takes under a third of that
-SURELY_WHOLE_BYTES = MAX_SAMPLE_BYTES // 2
-SHRINK = 0.9  # fewer rows compress less well, so aim a little below the limit
-CODEC = "zstd"
-UNBOUNDED_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+INLINE_BYTES = 600_000  # of rows in a task's message, which JSON makes a third longer
+CHUNK_BYTES = 900_000
 
 log = logging.getLogger(__name__)
 
@@ -47,132 +39,88 @@ class TaskEncoder:
         self,
         reader: Reader,
         author: str,
-        load_indexes: Callable[[list[str]], Mapping[str, IndexesByPart]],
+        cipher: QueueCipher,
+        put_chunks: Callable[[Callable[[], Iterable[bytes]]], Chunks],
     ) -> None:
-        self._load_indexes = load_indexes
         self._crawler, self._author = reader.crawler, author
+        self._cipher, self._put_chunks = cipher, put_chunks
         self._analysis = dict(reader.settings.values.get(SECTION, {}))
-        self._sends_samples = WorkerSettings.of(reader.settings).samples
-        self._reach = Reach(reader.settings)
+        self._settings = WorkerSettings.of(reader.settings)
 
     def __call__(self, task: ReadTask) -> bytes | None:
         """The message for a task, or None if the crawl must read it itself."""
-        samples = self._samples(task) if self._sends_samples else ()
-        if not (samples if self._sends_samples else self._reach.location(task)):
+        if self._settings.reaches(task.observation.uri):
+            return self._encrypted(TaskMessage(task, self._author, self._analysis))
+        if not self._settings.samples or task.observation.size > self._settings.max_bytes:
             return None
-        message = encode(TaskMessage(task, self._author, self._analysis, samples))
-        return message if len(message) <= MAX_MESSAGE_BYTES else None
+        with SpooledTemporaryFile(INLINE_BYTES) as spool:
+            if not (tables := self._write_tables(task, spool)):
+                return None
+            is_small = spool.tell() <= INLINE_BYTES
+            spool.seek(0)
+            rows = spool.read() if is_small else self._put_chunks(partial(self._chunks, spool))
+        return self._encrypted(TaskMessage(task, self._author, self._analysis, tables, rows))
 
-    def _samples(self, task: ReadTask) -> tuple[Sample, ...]:
-        """A sample of each of the task's tables, or none at all if any cannot be sampled."""
-        samplers = []
+    def _encrypted(self, message: TaskMessage) -> bytes | None:
+        encrypted = self._cipher.encrypt(encode(message))
+        return encrypted if len(encrypted) <= MAX_MESSAGE_BYTES else None
+
+    def _chunks(self, spool: IO[bytes]) -> Iterable[bytes]:
+        spool.seek(0)
+        return map(self._cipher.encrypt, iter(partial(spool.read, CHUNK_BYTES), b""))
+
+    def _write_tables(self, task: ReadTask, spool: IO[bytes]) -> tuple[SentTable, ...]:
+        """Write the rows of each of the task's tables. Returns none if any cannot be sent."""
+        tables, room = [], self._settings.max_bytes
         try:
-            for found in islice(self._crawler.open(task.observation), MAX_TABLES + 1):
+            for found in self._crawler.open(task.observation):
                 if not (isinstance(found, Found) and isinstance(found.content, Table)):
                     return ()
-                samplers.append(
-                    _TableSampler(found, found.content, self._tracker(task, found, found.content))
-                )
-            if len(samplers) > MAX_TABLES:
-                return ()
-            return tuple(sampler.sample(MAX_SAMPLE_BYTES // len(samplers)) for sampler in samplers)
+                room -= found.table.size
+                # A plugin's own way to name rows is a function, which cannot be sent.
+                if room < 0 or not isinstance(found.name_rows, RowsByKey | RowsByFile | None):
+                    return ()
+                tables.append(_described(found, _write_rows(found.table, spool)))
         except Exception as error:  # the crawl's own read will hit a table's error and report it
             if not isinstance(error, GroundError):
-                log.warning("Cannot sample %s: %r", task.observation.uri, error)
+                log.warning("Cannot send %s: %r", task.observation.uri, error)
             return ()
-
-    def _tracker(self, task: ReadTask, found: Found, table: Table) -> RowTracker | None:
-        """None if the worker will surely get every row, or the source gave only a sample."""
-        if table.size < SURELY_WHOLE_BYTES or found.rows is not None:
-            return None
-        uri = task.observation.uri
-        indexes = self._load_indexes([uri]).get(uri, {}) if task.follows else {}
-        history = row_history(found, indexes.get(found.part or ""))
-        return RowTracker(table, history, MAX_INDEXED_ROWS)
+        return tuple(tables)
 
 
-def compressed(rows: pa.Table) -> bytes:
-    """Arrow IPC, compressed as a whole: a wide table's headers outweigh its buffers."""
-    sink = pa.BufferOutputStream()
-    with pa.CompressedOutputStream(sink, CODEC) as out, pa.ipc.new_stream(out, rows.schema) as ipc:
-        ipc.write_table(rows)
-    return bytes(sink.getvalue())
+def _write_rows(table: Table, spool: IO[bytes]) -> tuple[int, ...]:
+    """Write each batch as compressed Arrow IPC, after the schema. Returns the size of each piece.
+
+    A piece is compressed as a whole, since a wide table's headers outweigh its buffers.
+    """
+    sizes = []
+    for piece in chain([table.schema], table.batches()):
+        sink = pa.BufferOutputStream()
+        with pa.CompressedOutputStream(sink, CODEC) as out:
+            out.write(piece.serialize())
+        sizes.append(spool.write(sink.getvalue()))
+    return tuple(sizes)
 
 
-def decompressed(data: bytes) -> pa.Table:
-    """Read back what `compressed` wrote, checking that it is sound."""
-    rows = pa.ipc.open_stream(pa.CompressedInputStream(pa.BufferReader(data), CODEC)).read_all()
-    rows.validate(full=True)
-    return rows
-
-
-class _TableSampler:
-    """One pass over a table, for its digest and some of its rows."""
-
-    def __init__(self, found: Found, table: Table, tracker: RowTracker | None) -> None:
-        self._tracker = tracker
-        self._found, self._table = found, table
-        self._cell_digest, self._sampler = TableDigest(len(table.schema)), Sampler(table)
-        self._rows_read = 0
-        for batch in table.batches():
-            self._cell_digest.add(batch)
-            self._sampler.add(batch)
-            self._rows_read += batch.num_rows
-            if tracker:
-                tracker.add(batch)
-
-    def sample(self, max_bytes: int) -> Sample:
-        found, table, pushed = self._found, self._table, self._found.pushed_down
-        rows, positions = self._sampler.sample()
-        data = compressed(rows)
-        tracked = None
-        if self._tracker and (len(data) > max_bytes or len(positions) < self._rows_read):
-            tracked = self._tracker.finish()
-            size = len(encode(tracked)) * 3 // 4
-            tracked, max_bytes = (
-                (tracked, max_bytes - size) if 2 * size < max_bytes else (None, max_bytes)
-            )
-        if len(data) > max_bytes:
-            kept, data = _shrink_to_fit(rows, max_bytes)
-            positions = positions[kept]
-        is_whole = len(positions) == self._rows_read
-        return Sample(
-            data,
-            rows=max(self._rows_read, found.rows or 0),
-            steps=None if is_whole else compressed(pa.table({"": np.diff(positions, prepend=0)})),
-            digest=found.snapshot or (pushed.digest if pushed else self._digest()),
-            pushed_down=pushed,
-            untyped=tuple(n for n, name in enumerate(table.schema.names) if name in table.untyped),
-            notes=table.notes,
-            layout=table.layout,
-            part=found.part,
-            description=found.description,
-            tags=Tags(found.tags),
-            modified=found.modified,
-            checksum=found.checksum,
-            reformatted=found.reformatted,
-            tracked=tracked,
-        )
-
-    def _digest(self) -> str:
-        """The digest that reading the table directly would give."""
-        digest, rows = (
-            content_digest(self._table.schema, self._cell_digest.hex()),
-            self._found.rows or 0,
-        )
-        return sampled_digest(digest, rows) if rows > self._rows_read else digest
-
-
-def _shrink_to_fit(rows: pa.Table, max_bytes: int) -> tuple[Integers, bytes]:
-    """The positions and data of rows that fit. Rows with a cell of half the limit are dropped."""
-    small = np.ones(len(rows), bool)
-    for column in rows.columns:
-        if column.type in UNBOUNDED_TYPES:
-            small &= pc.binary_length(column).fill_null(0).to_numpy() < max_bytes // 2
-    candidates, fraction = np.flatnonzero(small), 1.0
-    while len(kept := candidates[sampled_positions(candidates, fraction)]):
-        data = compressed(rows.take(kept))
-        if len(data) <= max_bytes:
-            return kept, data
-        fraction *= SHRINK * max_bytes / len(data)
-    raise LimitExceeded("Not one row fits in a message.")
+def _described(found: Found, pieces: tuple[int, ...]) -> SentTable:
+    """All but the rows. A pass over them may add to the notes, so this comes after it."""
+    table, names = found.table, found.name_rows
+    files = names.files if isinstance(names, RowsByFile) else ()
+    return SentTable(
+        pieces,
+        size=table.size,
+        untyped=table.untyped,
+        notes=table.notes,
+        layout=table.layout,
+        part=found.part,
+        description=found.description,
+        tags=Tags(found.tags),
+        rows=found.rows,
+        snapshot=found.snapshot,
+        modified=found.modified,
+        checksum=found.checksum,
+        reformatted=found.reformatted,
+        pushed_down=found.pushed_down,
+        key=names.key if isinstance(names, RowsByKey) else (),
+        files=tuple(FileRows(file.path, rows=file.rows) for file in files),
+    )

@@ -20,6 +20,7 @@ from ground.catalog.ingest.closing_steps import run_closing_steps
 from ground.catalog.ingest.recording import record_readings
 from ground.catalog.ingest.sources import finish_crawl, sources
 from ground.catalog.ingest.workers.dispatch import broker_of
+from ground.catalog.ingest.workers.encryption import QueueCipher, is_too_new
 from ground.catalog.ingest.workers.log_publisher import LogPublisher
 from ground.catalog.ingest.workers.messages import (
     RETRY_SECONDS,
@@ -43,6 +44,7 @@ T = TypeVar("T")
 BATCH_SIZE = 64  # messages in one commit: few syncs, yet little to do again after a kill
 COMMIT_SECONDS = 2  # slow tables are committed without waiting for the rest of their batch
 POLL_SECONDS = 0.2  # also how soon an idle worker notices that it is to stop
+TOO_NEW_SECONDS = 30  # spent outside the group, so that a newer worker gets the partitions
 MAX_ATTEMPTS = 3  # tries of a message that fails, or deliveries of one that kills its worker
 GIVEN_UP = "The workers gave up on it. `ground queue dead` has the cause."
 
@@ -59,16 +61,17 @@ class _Analysed:
 class Worker:
     """Runs until `stop` is called, and waits out any server that is down.
 
-    `counts` has its metrics: "busy_seconds", "outages", and the messages "recorded" and "buried"
-    (sent to the dead-letter queue).
+    `counts` has its metrics: "busy_seconds", "outages", the messages "recorded", "buried" (sent to
+    the dead-letter queue) and "too_new", and "failed_reads" of the sources in its reach.
     """
 
     def __init__(self, connection: LocalConnection) -> None:
         """Raises Invalid unless the connection is to a cluster."""
         self._broker = broker_of(connection)
         self._ctx = connection.own_context()
-        self._decode = TaskDecoder(connection.settings)
+        self._decode = TaskDecoder(connection.settings, self._broker)
         self._stopping = False
+        self._cipher: QueueCipher
         self.counts: dict[str, float] = defaultdict(float)
 
     def run(self) -> None:
@@ -77,6 +80,9 @@ class Worker:
                 with self._broker.subscribe() as subscription:
                     log.info("Waiting for observations")
                     self._consume(subscription)
+                rejoin_at = time.monotonic() + TOO_NEW_SECONDS
+                while not self._stopping and time.monotonic() < rejoin_at:
+                    time.sleep(POLL_SECONDS)
             except (Unavailable, StaleHead) as error:
                 self.counts["outages"] += 1
                 log.warning("%s", error)
@@ -87,10 +93,18 @@ class Worker:
         self._stopping = True
 
     def _consume(self, subscription: Consumer) -> None:
+        """Returns when stopped, or at a message that is for a newer worker."""
         publisher = LogPublisher(self._ctx, self._broker)
         while not self._stopping:
             if messages := subscription.receive(BATCH_SIZE, POLL_SECONDS):
+                if any(is_too_new(message.value) for message in messages):
+                    subscription.release()
+                    self.counts["too_new"] += 1
+                    log.error("A message from a newer release stays queued. Upgrade this worker.")
+                    return
                 began = time.monotonic()
+                # For each batch, since restoring a backup replaces the key.
+                self._cipher = self._with_retries(QueueCipher, self._ctx)
                 self._handle(messages)
                 subscription.acknowledge()
                 seconds = time.monotonic() - began
@@ -106,7 +120,7 @@ class Worker:
         done: list[_Analysed] = []
         ends, due = [], time.monotonic() + COMMIT_SECONDS
         for message in messages:
-            match self._attempt(message, partial(_parse_message, message)):
+            match self._attempt(message, partial(_parse_message, message, self._cipher)):
                 case TaskMessage() as task:
                     done.append(_Analysed(message, task.author, self._reading(message, task)))
                 case EndOfCrawl() as end:
@@ -129,7 +143,10 @@ class Worker:
     def _read(self, parsed: TaskMessage) -> ReadResult:
         task, uri = parsed.task, parsed.task.observation.uri
         indexes = stored_indexes(self._ctx.store, [uri]).get(uri, {}) if task.follows else {}
-        return self._decode(structs.replace(parsed, task=replace(task, row_indexes=indexes)))
+        indexed = structs.replace(parsed, task=replace(task, row_indexes=indexes))
+        reading = self._decode(indexed, self._cipher)
+        self.counts["failed_reads"] += bool(reading.failure and not parsed.tables)
+        return reading
 
     def _commit(self, done: list[_Analysed]) -> None:
         """Record readings together or, if that fails, each alone."""
@@ -186,9 +203,9 @@ class Worker:
         return None
 
     def _dead_letter(self, message: Message, cause: str) -> None:
-        self._with_retries(self._broker.dead_letter, message, cause)
+        self._with_retries(self._broker.dead_letter, message, self._cipher.encrypt_text(cause))
         self.counts["buried"] += 1
-        log.error("Gave up on %s: %s", message.key or "a message", cause)
+        log.error("Gave up on %s: %s", self._cipher.decrypt_text(message.key) or "a message", cause)
 
     def _context_of(self, author: str) -> Context:
         return replace(self._ctx, caller=Caller(author, "writer"))
@@ -201,9 +218,9 @@ class Worker:
         return not self._stopping
 
 
-def _parse_message(message: Message) -> TaskMessage | EndOfCrawl:
+def _parse_message(message: Message, cipher: QueueCipher) -> TaskMessage | EndOfCrawl:
     parsed: TaskMessage | EndOfCrawl = parse(
-        message.value, TaskMessage | EndOfCrawl, what="The message"
+        cipher.decrypt(message.value), TaskMessage | EndOfCrawl, what="The message"
     )
     return parsed
 
