@@ -40,7 +40,7 @@ def judge(match: Match, database: duckdb.DuckDBPyConnection, counts: Counter[str
     rows, joined, unmatched = database.sql(
         f'SELECT (SELECT count(*) FROM query), count(*), count(*) - count(o."{join.on[0].other}")'
         + clauses
-    ).fetchone()
+    ).fetchall()[0]
     rate, (low, high) = 1 - unmatched / rows, join.match_range
     is_close = abs(rate - join.match_rate) <= TOLERANCE
     counts["joins"] += 1

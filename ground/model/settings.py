@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cache
 from pathlib import Path
@@ -32,6 +32,8 @@ SECTIONS = (
     *("neo4j", "kafka", "elasticsearch", "worker", "search"),
 )
 TYPO_SIMILARITY = 0.75  # a section name this close to one of ours is a typo, not a plugin's
+
+_type_info: Callable[[Any], msgspec.inspect.Type] = cache(msgspec.inspect.type_info)
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,12 +88,7 @@ def resolve_secret(reference: str) -> str:
     raise Invalid("A credential in the settings must be a reference: env:NAME or file:PATH.")
 
 
-@cache
-def _type_info(wanted: Any) -> "msgspec.inspect.Type":
-    return msgspec.inspect.type_info(wanted)
-
-
-def _with_lists(given: object, wanted: "msgspec.inspect.Type") -> object:
+def _with_lists(given: object, wanted: msgspec.inspect.Type) -> object:
     """The environment holds only text, so a list there is a JSON array, or has commas."""
     match given, wanted:
         case str() as text, msgspec.inspect.CollectionType():

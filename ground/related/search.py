@@ -77,6 +77,8 @@ def comparisons(
     ends = [((j.source, a), (j.target, b)) for j in known for a, b in j.on]
     named = {name.casefold() for both in ends for id, name in both if id == query.id}
     ours = join_columns(query, named) if column is None else [_column(query, column)]
+    if not ours:
+        return
     theirs = candidate_columns(query, ours, lake, limit, {id for both in ends for id, _ in both})
     tables = list(dict.fromkeys(other.table for other in theirs))
     pool = Pool(query, tables, theirs, KnownJoins(known, [query, *tables]), limit)

@@ -39,7 +39,7 @@ def test_each_source_has_its_last_good_crawl_and_its_failed_tables(embedded, lak
     (lake / "good.csv").write_text("id\n1\n")
     (lake / "cut.parquet").write_bytes(b"PAR1")
     embedded.crawl(lake)
-    embedded.restrict(source="lake", deny=["bob"])
+    embedded.restrict("source", "lake", deny=["bob"])
     ann, bob = (embedded.create_token(name, "reader").token for name in ("ann", "bob"))
 
     with serving(tmp_path / "catalog") as url:

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from kafka import TopicPartition
-from kafka.errors import TopicAuthorizationFailedError
 
 import ground
 from ground.model.settings import Settings
@@ -34,7 +33,7 @@ def write_orders(path, *deliveries):
 
 def answers(catalog, name):
     flags = catalog.discrepancies(name)
-    return catalog.profile(name), [(f.row, f.key, f.column, f.value, f.reason) for f in flags]
+    return catalog.dataset(name).columns, [(f.row, f.key, f.column, f.value, f.reason) for f in flags]
 
 
 def topic_bytes(cluster):
@@ -99,7 +98,7 @@ def test_a_flagged_row_keeps_its_primary_key_or_its_file(clustered, lake, tmp_pa
     clustered.crawl(lake)
 
     keys = [flag.key for name in ("items", "events") for flag in clustered.discrepancies(name)]
-    assert keys == ["id=1070", "day=1/part.csv, row 21"]
+    assert keys == ["id=1070", "events/day=1/part.csv, row 21"]
     assert clustered.worker.counts["recorded"] == 2
 
 
@@ -139,10 +138,9 @@ def test_a_reader_of_the_change_log_can_read_no_other_topic(cluster, clustered, 
 
     with theirs.consumer("changes.audit") as consumer:
         consumer.subscribe([ours.changes.topic])
-        assert eventually(lambda: consumer.poll(200))
-    with theirs.consumer(None) as consumer, pytest.raises(TopicAuthorizationFailedError):
-        consumer.assign([TopicPartition(ours.observations, 0)])
-        eventually(lambda: consumer.poll(200))
+        assert consumer.poll(20_000)
+    allowed = theirs.administer(lambda admin: admin.list_topics())
+    assert {topic.rpartition(".")[2] for topic in allowed} == {"changes"}
 
 
 @pytest.mark.parametrize("setting", [{"samples": False}, {"max_bytes": 10}])

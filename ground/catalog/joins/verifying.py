@@ -26,7 +26,9 @@ Opened = AbstractContextManager["Table"]
 Explained = TypeVar("Explained", Match, JoinStep)
 
 MATCHES_VERIFIED = 5  # each costs a read of two tables' key columns
-LEAST_RATE = 0.01  # a guessed join that proves to match fewer rows goes to the end of the list
+# A guessed join on several columns that proves to match fewer rows goes to the end of the list.
+# On one column any match will do, since a table may hold a small part of a key.
+LEAST_RATE = 0.01
 
 _slots = Semaphore(MAX_CONCURRENT_READS)  # each verification holds two columns of hashes
 
@@ -95,4 +97,6 @@ def _is_in_doubt(join: Join) -> bool:
 
 def _is_useless(match: Match) -> bool:
     join = match.join
-    return join is not None and join.verified and join.match_rate < LEAST_RATE and not join.basis
+    if join is None or join.basis or not join.verified:
+        return False
+    return join.match_rate <= (LEAST_RATE if len(join.on) > 1 else 0)

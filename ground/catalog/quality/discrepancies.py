@@ -95,7 +95,7 @@ def discrepancies_by_item(
     store: GraphStore, versions: Iterable[Version]
 ) -> dict[str, list[DatasetDiscrepancy]]:
     """Like `discrepancies_of`, for one version each of many datasets, in few reads."""
-    by_item = {}
+    by_item: dict[str, list[DatasetDiscrepancy]] = {}
     for batch in chunked(versions, ANALYSES_PER_BATCH):
         analyses = ANALYSES.many(store, [content_version(version) for version in batch])
         rules = RULES.many(store, [version.item for version in batch])

@@ -50,8 +50,8 @@ def summary(report: "CrawlReport") -> Iterator[str]:
         if len(names) > SHOWN:
             yield dim(f"  {'':8}and {len(names) - SHOWN:,} more")
     if sampled := [name for name in report.sampled if name not in report.unchecked]:
-        more = f" and {len(sampled) - SHOWN:,} more" if len(sampled) > SHOWN else ""
-        yield dim(safe(f"  Only some rows were examined in {', '.join(sampled[:SHOWN])}{more}."))
+        rest = f" and {len(sampled) - SHOWN:,} more" if len(sampled) > SHOWN else ""
+        yield dim(safe(f"  Only some rows were examined in {', '.join(sampled[:SHOWN])}{rest}."))
     if report.unchecked:
         tables = counted(len(report.unchecked), "unchanged table")
         yield dim(f"  Only a sample was read of {tables}; updates to other rows are unchecked.")
