@@ -57,7 +57,7 @@ MODELS ?= 5000
 TRIAL_INSTALL = $(BIN)/uv venv --quiet $@ && $(BIN)/uv pip install --quiet --system-certs --python $@/bin/python
 TRIAL_CLIENT = $(BIN)/uv pip install --quiet --system-certs --python $(BIN)/python --target $@
 .PHONY: mysql-trial trino-trial snowflake-trial bigquery-trial query-log-trial
-.PHONY: superset-trial airflow-trial dbt-manifest-trial
+.PHONY: firefox-trial superset-trial airflow-trial dbt-manifest-trial
 
 # The container files, alert rules and example workflow, each checked by its own tool. None is run.
 lint-deploy: export PATH := $(abspath $(TRIALS))/linters/bin:$(PATH)
@@ -85,6 +85,9 @@ bigquery-trial: $(VENV)/dev.installed | $(TRIALS)/bqemulator $(TRIALS)/bigquery
 query-log-trial: $(VENV)/dev.installed | $(TRIALS)/datahub
 	$(BIN)/python -m benchmarks.query_log $(TRIALS)/datahub/bin/python $(STATEMENTS)
 
+firefox-trial: $(VENV)/dev.installed | $(TRIALS)/firefox
+	GROUND_TEST_FIREFOX=$(abspath $(TRIALS))/firefox/bin/firefox $(BIN)/pytest tests/web -k in_browser
+
 superset-trial: $(VENV)/dev.installed | $(TRIALS)/superset
 	$(BIN)/python -m benchmarks.superset_trial $(TRIALS)/superset
 
@@ -99,6 +102,8 @@ $(TRIALS)/linters:
 		actionlint docker-compose hadolint kustomize prometheus
 $(TRIALS)/kubernetes: | $(BIN)/uv
 	$(TRIAL_INSTALL) kubernetes-validate
+$(TRIALS)/firefox:
+	micromamba create --quiet --yes --prefix $@ --channel conda-forge firefox
 $(TRIALS)/mysql:
 	micromamba create --quiet --yes --prefix $@ --channel conda-forge mysql-server
 $(TRIALS)/trino:

@@ -19,6 +19,7 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import ground
@@ -122,7 +123,10 @@ def build(dbt, project, count):
                     seen.add(key)
                     with edited(project, files):
                         state = "--state", str(saved / "target")
-                        error = run("build", "-s", "state:modified+", "-f", "-x", *state)
+                        if kind == "rename in a seed":  # a source may be a seed, unknown to dbt
+                            error = run("seed", "-f") or run("build", "-f", "-x")
+                        else:
+                            error = run("build", "-s", "state:modified+", "-f", "-x", *state)
                     shutil.copy(database, project)
                     print(json.dumps([kind, files, error]), file=outcomes, flush=True)
 
@@ -139,6 +143,10 @@ def score(*projects):
                     kind, files, error = json.loads(line)
                     with edited(branch, files):
                         found = catalog.preview(branch)
+                    # dbt builds a semantic model without looking for its columns.
+                    breaking = [one for one in found.breaking if one.type != "semantic_model"]
+                    counts["semantic"] += bool(found.breaking and not (breaking or error))
+                    found = replace(found, breaking=tuple(found.breaking if error else breaking))
                     outcome = "missing" if MISSING.search(error) else "other" if error else "builds"
                     counts[outcome] += 1
                     counts[outcome, "preview"] += bool(found.breaking)
@@ -159,6 +167,7 @@ def score(*projects):
             f"{outcome}: {counts[outcome]} edits, of which preview calls "
             f"{counts[outcome, 'preview']} breaking, and dbt's parser {counts[outcome, 'parse']}"
         )
+    print(f"{counts['semantic']} more edits build, and break only a semantic model")
     print(f"{counts['unchecked']} previews left something unchecked")
 
 

@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import httpx
+
 import ground
 from benchmarks import inputs
 from benchmarks.timing import race, report
@@ -17,10 +19,16 @@ from ground.catalog.ingest.sources import begin_crawl
 from ground.model.observation import Observation, ReadResult, ReadTask
 from ground.tables import open_table
 from ground_api.server import create_app
+from tests.support.servers import serving
 
 FEW, MANY, AT_ONCE = 1000, 100_000, 1000
 SMALL_FILE_BYTES = 1_000_000
 PAIRS = 41
+TOP_PAGES = (
+    *("", "search?q=tailnum", "browse", "browse?kind=node", "browse?kind=dashboard", "alerts"),
+    *("discrepancies", "contracts", "compare", "glossary", "sources", "access", "reference"),
+)
+DATASET_PAGES = ("item", "discrepancies", "checks", "why", "lineage", "history", "users", "runs")
 
 
 def reader_of(catalog: Catalog) -> Callable[[str, str], None]:
@@ -62,6 +70,28 @@ def dataset_page(folder: Path) -> None:
     )
 
 
+def every_page(folder: Path) -> None:
+    """Through a real server and one open connection, as a browser would ask."""
+    with ground.connect(folder / "many") as many:
+        token, cause = many.create_token("admin", "admin").token, many.causes(1)[0]
+    name = "lake/7/table_507.csv"
+    urls = [
+        *(f"/{page}" for page in TOP_PAGES),
+        *(f"/{page}/{name}" for page in DATASET_PAGES),
+        *(f"/causes/{cause.id}", f"/blame/{cause.effects[0].id}"),
+    ]
+    with serving(folder / "many") as server, httpx.Client(base_url=server, timeout=60) as client:
+        key = re.findall(r'name="form_key" value="(\w+)"', client.get("/sign-in").text)[0]
+        client.post("/sign-in", data={"form_key": key, "token": token})
+
+        def read(url: str) -> None:
+            client.get(url).raise_for_status()
+
+        for url in urls:
+            timed = race(partial(read, "/api/v1/health"), partial(read, url), pairs=11)
+            report(f"{url} / health", timed.ratio, at_most=20, detail=f"{timed.ours * 1000:.1f} ms")
+
+
 def first_rows(folder: Path) -> None:
     large, small = inputs.lineitem(), folder / "small.csv"
     with large.open("rb") as lines:
@@ -81,6 +111,7 @@ def first_rows(folder: Path) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         dataset_page(Path(folder))
+        every_page(Path(folder))
         first_rows(Path(folder))
 
 

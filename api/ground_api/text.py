@@ -8,6 +8,7 @@ import click
 WIDEST_CELL = 60
 NOTABLE_FACTOR = 3  # a metric that grew or shrank this many times over is pointed out
 LINKS = {"foreign_key": "refers to", "copy": "is a copy of", "subset": "is a subset of"}
+EXTREMES = ("min", "max")  # never rounded, or a minimum could be above every value
 MORE = "There are more. Raise --limit to see them."
 
 
@@ -36,6 +37,27 @@ def cell(value: object) -> str:
         case list() | tuple():
             return ", ".join(map(cell, value))
     return safe(value)
+
+
+def exact(value: object) -> str:
+    """A value with every digit and no separator, for a tag or an extreme.
+
+    >>> exact(12345), exact(12345.678), exact(3.0), exact([1.5, True])
+    ('12345', '12345.678', '3.0', '1.5, true')
+    """
+    if isinstance(value, list | tuple):
+        return ", ".join(map(exact, value))
+    return repr(value) if type(value) in (int, float) else cell(value)
+
+
+def contrasted(before: object, after: object) -> tuple[str, str]:
+    """Two values, rounded only if they still differ.
+
+    >>> contrasted(12345.6, 12346.4), contrasted(1 / 3, 2 / 3)
+    (('12345.6', '12346.4'), ('0.33333', '0.66667'))
+    """
+    show = exact if cell(before) == cell(after) else cell
+    return show(before), show(after)
 
 
 def change_factor(before: object, after: object) -> str:

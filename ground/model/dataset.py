@@ -114,6 +114,7 @@ class Dataset(Entry):
     foreign_keys: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     flagged: int = 0
+    consumer: str | None = None  # such as "dashboard" or "metric", which have no rows
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -22,6 +22,8 @@ USES = "ground.uses"  # for each macro, variable and ephemeral model: its digest
 # If its SQL changed and its template did not: the version of the script that caused that, and
 # perhaps a first and last line there. Empty if the cause is not known.
 CHANGED_BY = "ground.changed_by"
+# If its own file was edited too: the only lines whose change may be due to CHANGED_BY.
+MACRO_LINES = "ground.macro_lines"
 IS_TEMPLATE = "ground.is_template"  # it holds macros or settings, and has no lineage of its own
 MANIFEST = "ground.manifest"  # on a dataset too: the URI of the manifest that describes it
 # Parallel lists: a table's name as written in a dbt model, in lower case, and its dataset's id.
@@ -158,6 +160,7 @@ class Model:
     code_key: str = ""
     uses: tuple[str, ...] = ()
     former_path: str | None = None
+    macro_lines: tuple[int, ...] = ()  # the lines of its file that call a macro or use a variable
 
 
 @dataclass(frozen=True, slots=True)

@@ -109,12 +109,15 @@ else:
 def parse_tag(typed: str) -> tuple[str, Any]:
     """A tag as people type it. A value is JSON, or else a time with its zone, or else text.
 
+    A number that would be written back differently, such as 1.10, is text.
+
     >>> parse_tag("gold"), parse_tag("tier=2"), parse_tag("team=ops")
     (('gold', True), ('tier', 2), ('team', 'ops'))
     """
     key, has_value, text = typed.partition("=")
     with suppress(ValueError, RecursionError):
-        return key, json.loads(text, parse_constant=str) if has_value else True
+        value = json.loads(text, parse_constant=str) if has_value else True
+        return key, text if type(value) in (int, float) and str(value) != text.strip() else value
     with suppress(Invalid):
         return key, _timestamp(key, text)
     return key, text

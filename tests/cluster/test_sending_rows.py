@@ -33,7 +33,9 @@ def write_orders(path, *deliveries):
 
 def answers(catalog, name):
     flags = catalog.discrepancies(name)
-    return catalog.dataset(name).columns, [(f.row, f.key, f.column, f.value, f.reason) for f in flags]
+    return catalog.dataset(name).columns, [
+        (f.row, f.key, f.column, f.value, f.reason) for f in flags
+    ]
 
 
 def topic_bytes(cluster):

@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from ground.catalog.catalog import client_of
 from ground_api.server import create_app
+from ground_api.web.app import create_pages
 
 API = "/api/v1"
 # Whatever else a route takes by name is given the subject.
@@ -24,6 +25,7 @@ class Asker:
 
     def __init__(self, catalog, token=None):
         self._app = create_app(client_of(catalog).connection)
+        self._pages = create_pages(client_of(catalog).connection)
         self._client = self._app.test_client()
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
         if token:
@@ -58,7 +60,7 @@ class Asker:
 
     def pages(self, subjects):
         """Each page that can be opened."""
-        rules = [rule.rule for rule in self._app.url_map.iter_rules() if "GET" in rule.methods]
+        rules = [rule.rule for rule in self._pages.url_map.iter_rules() if "GET" in rule.methods]
         pages = [rule for rule in rules if not rule.startswith((API, "/static", "/sign-"))]
         asked = {
             _filled(page, subject): (page, subject) for page, subject in product(pages, subjects)

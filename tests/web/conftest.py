@@ -1,5 +1,6 @@
 """A real browser, and catalogs for it to look at."""
 
+import os
 import shutil
 
 import pytest
@@ -7,25 +8,31 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.web.sites import Visitor, catalog_of
 
-PATIENCE = 60_000  # for a machine that is busy with other tests
+FIREFOX = os.environ.get("GROUND_TEST_FIREFOX")  # its program, to use in place of Chromium
+PATIENCE = 8_000  # for a machine that is busy with other tests
 
 expect.set_options(timeout=PATIENCE)
 
 
 @pytest.fixture(scope="module")
-def chromium():
+def browser():
     """For one module only, since Playwright holds this thread's event loop while it runs."""
-    if not (program := shutil.which("chromium")):
+    if not (program := FIREFOX or shutil.which("chromium")):
         pytest.skip("Chromium is not on the PATH: apt-get install chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
+        if FIREFOX:
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=program)
+        else:
+            yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
 
 
 @pytest.fixture
-def page(chromium, site):
+def page(browser, site):
     """A tab that has signed in to the module's `site`. Any error in its console fails the test."""
-    context = chromium.new_context(base_url=site.url)
-    context.grant_permissions(["clipboard-read", "clipboard-write"])
+    # Firefox cannot be told to emulate these.
+    media = ("color_scheme", "reduced_motion", "forced_colors", "contrast") if FIREFOX else ()
+    context = browser.new_context(base_url=site.url, **dict.fromkeys(media, "null"))
+    context.grant_permissions([] if FIREFOX else ["clipboard-read", "clipboard-write"])
     context.set_default_timeout(PATIENCE)
     page, errors = context.new_page(), []
     page.on("console", lambda message: message.type == "error" and errors.append(message.text))

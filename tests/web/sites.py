@@ -16,6 +16,7 @@ WIDE, NARROW = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
 class Site:
     url: str
     token: str
+    catalog: object = None
 
 
 def catalog_of(folder, settings=""):

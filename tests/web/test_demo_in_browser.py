@@ -14,7 +14,7 @@ FLIGHTS, ROUTES = "lake/raw/flights.csv", "lake/derived/routes.csv"
 
 
 @pytest.fixture(scope="module")
-def site(chromium, tmp_path_factory):
+def site(browser, tmp_path_factory):
     command = [*GROUND, "demo", "--folder", str(tmp_path_factory.mktemp("demo")), "--port=0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
         try:
@@ -40,7 +40,7 @@ def test_four_clicks_lead_from_a_search_to_a_flagged_cell_and_its_blame(page):
     expect(hit.locator("mark")).to_have_text("aircraft")
 
     hit.get_by_role("link", name="jfk_fleet.csv").click()
-    click(page, "See what looks wrong")
+    click(page, "Discrepancies")
     page.locator(".examples li", has_text="#REF!").get_by_role("link", name="Row").click()
     page.locator("td.flagged").get_by_role("link", name="#REF!").click()
 

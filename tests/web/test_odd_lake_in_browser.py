@@ -47,7 +47,7 @@ def fill(catalog, lake):
 
 
 @pytest.fixture(scope="module")
-def site(chromium, tmp_path_factory):
+def site(browser, tmp_path_factory):
     folder = tmp_path_factory.mktemp("odd")
     (folder / "lake").mkdir()
     with catalog_of(folder) as catalog:
@@ -60,6 +60,8 @@ def site(chromium, tmp_path_factory):
 def test_markup_stays_text_on_every_page_and_axe_finds_no_serious_fault(page):
     page.goto(f"/discrepancies/{MADE}")
     blame = page.get_by_role("link", name="Trace the cause").first.get_attribute("href")
+    page.goto("/")
+    cause = page.locator("a[href^='/causes/']").first.get_attribute("href")
     column = f"column={quote(MARKUP)}"
     urls = [
         *("/", "/browse", "/browse?kind=node", "/discrepancies", "/sources", "/access", blame),
@@ -72,6 +74,10 @@ def test_markup_stays_text_on_every_page_and_axe_finds_no_serious_fault(page):
         f"/users/{quote(ODD)}",
         f"/why/{quote(ODD)}",
         f"/glossary?term={quote(MARKUP)}",
+        f"/checks/{quote(ODD)}",
+        f"/compare?before={quote(ODD)}&after={MADE}",
+        cause,
+        "/contracts",
         "/alerts",
         "/reference",
     ]

@@ -32,7 +32,7 @@ def long(shop, lake):
 
 
 @pytest.fixture(scope="module")
-def site(chromium, tmp_path_factory):
+def site(browser, tmp_path_factory):
     folder = tmp_path_factory.mktemp("wrangler")
     (folder / "lake").mkdir()
     write_long_table(folder / "lake")

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Iterable
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from flask import Flask, Response, g, redirect, render_template, request, url_for
+from flask import Flask, Response, g, jsonify, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
@@ -15,11 +15,13 @@ from ground.catalog.auth import sessions
 from ground.catalog.core.local_connection import LocalConnection
 from ground.model.causes import is_failed_check
 from ground.model.errors import Forbidden, GroundError
-from ground_api.web import charts, filters
+from ground_api.web import charts, filters, forms
 from ground_api.web.pages import (
     access,
     account,
     alerts,
+    causes,
+    checks,
     glossary,
     history,
     items,
@@ -30,10 +32,18 @@ from ground_api.web.pages import (
     sources,
     wrangler,
 )
-from ground_api.web.request_context import has_role, may_edit, page_url, param, this_url
+from ground_api.web.request_context import (
+    has_role,
+    is_past,
+    may_edit,
+    own_page,
+    page_url,
+    param,
+    this_url,
+)
 
 PAGES = (
-    *(search, items, quality, lineage, related, history, wrangler),
+    *(search, items, quality, causes, checks, lineage, related, history, wrangler),
     *(glossary, alerts, account, access, sources),
 )
 OPEN_ENDPOINTS = {
@@ -42,6 +52,7 @@ OPEN_ENDPOINTS = {
 }
 API = "/api/"
 MAX_FORM_BYTES = 4 << 20
+TYPED = ("description", "definition", "note")  # long texts, which an error page gives back
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -72,8 +83,8 @@ def create_pages(connection: LocalConnection) -> Flask:
     app.url_map.merge_slashes = False
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters.update(filters.FILTERS)
-    app.jinja_env.tests["failed_check"] = is_failed_check
-    for function in (page_url, this_url, has_role, may_edit, param):
+    app.jinja_env.tests.update(failed_check=is_failed_check, web_address=filters.is_web_address)
+    for function in (page_url, this_url, has_role, is_past, may_edit, param):
         app.add_template_global(function)
     app.jinja_env.globals["charts"] = charts
     for module in PAGES:
@@ -89,20 +100,37 @@ def create_pages(connection: LocalConnection) -> Flask:
 
     app.before_request(_require_session_and_form_key)
     app.after_request(_add_security_headers)
+    app.after_request(_leave_redirect_to_script)
     app.register_error_handler(Exception, _error_page)
     return app
 
 
 def _require_session_and_form_key() -> ResponseReturnValue | None:
     if g.caller is None and request.endpoint not in OPEN_ENDPOINTS:
+        if forms.is_background():
+            return _signed_out("Your session has ended."), 401
         wanted = request.endpoint and request.method == "GET" and request.path != "/"
-        return redirect(url_for("account.sign_in", next=this_url() if wanted else None), 303)
+        page = this_url() if wanted else own_page(request.referrer)
+        return redirect(url_for("account.sign_in", next=page), 303)
     if request.method == "POST":
         if request.endpoint == "related.to_file":
             request.max_content_length = related.MAX_UPLOAD_BYTES
         if not hmac.compare_digest(request.form.get("form_key", "").encode(), g.form_key.encode()):
+            if forms.is_background():
+                return _signed_out("This page is from an earlier session."), 403
             raise Forbidden("That form is out of date, or came from another site. Reload it.")
     return None
+
+
+def _signed_out(why: str) -> Response:
+    message = f"{why} Sign in in another tab if you must, and then save again here."
+    return jsonify(message=message, signIn=url_for("account.sign_in"))
+
+
+def _leave_redirect_to_script(response: Response) -> Response:
+    if response.status_code == 303 and forms.is_background():
+        response.status_code = 204
+    return response
 
 
 def _add_security_headers(response: Response) -> Response:
@@ -124,4 +152,9 @@ def _error_page(error: Exception) -> ResponseReturnValue:
         log.error("%s %s failed", request.method, request.path, exc_info=error)
         status, message = 500, "Ground hit an internal error. The server's log has the details."
     title = filters.ERROR_TITLES.get(status, HTTP_STATUS_CODES[status])
-    return render_template("error.html", title=title, message=message), status
+    if forms.is_background():
+        return forms.refusal(error, message), status
+    is_mistake = status in (400, 409, 422) and request.method == "POST"
+    typed = {key: request.form[key] for key in TYPED if is_mistake and request.form.get(key)}
+    words = {"message": forms.in_plain_words(message), "back": own_page(request.referrer)}
+    return render_template("error.html", title=title, typed=typed, **words), status

@@ -1,12 +1,24 @@
 """The geometry of the small charts: histograms, lines over time, and the graph of versions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import dropwhile, pairwise
 
 from ground.catalog.datasets.series import Point
 from ground.model.graph import Version
 
 THINNEST_BAR = 0.04  # a bin with one row in it must still show
+
+
+@dataclass(frozen=True, slots=True)
+class Band:
+    """The range of a metric before the version `until`, and its heights in the chart."""
+
+    until: str
+    low: float
+    high: float
+    bottom: float
+    top: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +28,7 @@ class Line:
     dots: list[tuple[Point, float, float]]
     low: float
     high: float
+    expected: Band | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,8 +47,8 @@ def bars(counts: Sequence[int]) -> list[float]:
     return [max(count / tallest, THINNEST_BAR) if count else 0 for count in counts]
 
 
-def line(points: Sequence[Point]) -> Line | None:
-    """None if the metric was never a number."""
+def line(points: Sequence[Point], flagged: str | None = None) -> Line | None:
+    """None if the metric was never a number. The versions before `flagged` give its band."""
     numbers = [(p, p.value) for p in reversed(points) if isinstance(p.value, int | float)]
     if not numbers:
         return None
@@ -43,7 +56,20 @@ def line(points: Sequence[Point]) -> Line | None:
     across = _normalize([point.time.timestamp() for point, _ in numbers])
     up = _normalize([0, *values])[1:]  # from zero, or the least change would fill the chart
     dots = zip((point for point, _ in numbers), across, up, strict=True)
-    return Line(list(dots), min(values), max(values))
+    at = next((n for n, (point, _) in enumerate(numbers) if point.version == flagged), 0)
+    good, heights = values[:at], up[:at]
+    band = Band(flagged or "", min(good), max(good), min(heights), max(heights)) if at else None
+    return Line(list(dots), min(values), max(values), band)
+
+
+def accumulates(points: Sequence[Point], flagged: str) -> bool:
+    """Whether a table grew with every version before `flagged`. Points come newest first."""
+    earlier = list(dropwhile(lambda point: point.version != flagged, points))[1:]
+    return len(earlier) > 2 and all(new.rows > old.rows for new, old in pairwise(earlier))
+
+
+def gains(points: Sequence[Point]) -> list[Point]:
+    return [replace(new, value=new.rows - old.rows) for new, old in pairwise(points)]
 
 
 def version_graph(versions: Sequence[Version]) -> list[VersionRow]:

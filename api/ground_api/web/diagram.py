@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
+from os.path import commonprefix
 from statistics import fmean
 from typing import Literal
 
 from ground.model.lineage import LineageEdge, Place
+from ground_api.text import truncated
 
 Shape = Literal["dataset", "script", "waypoint"]
 
@@ -82,6 +84,26 @@ def lay_out(start: Place | None, edges: Iterable[LineageEdge]) -> Diagram:
     return Diagram(
         sorted(shown, key=lambda b: (b.layer, b.y)), [*map(_arrow, routes)], width, height
     )
+
+
+def labels(names: Iterable[str], width: int) -> dict[str, str]:
+    """Each name, cut to a width. Names that would then read alike are cut before they differ.
+
+    >>> [*labels(["sales_of_north", "sales_of_south", "weekly_report"], 9).values()]
+    ['…north', '…south', 'weekly_r…']
+    """
+    alike = defaultdict(list)
+    for name in dict.fromkeys(names):
+        alike[truncated(name, width)].append(name)
+    found = {}
+    for label, group in alike.items():
+        if len(group) == 1:
+            found[group[0]] = label
+        else:
+            shared = len(commonprefix(group))  # noqa: RUF071 (these are no paths)
+            rests = labels((name[shared:] for name in group), width - 1) if shared else {}
+            found |= {name: f"…{rests[name[shared:]]}" if rests else label for name in group}
+    return found
 
 
 def _without_version(place: Place) -> Place:

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -12,7 +12,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
 from ground.model.search_terms import words
-from ground_api.text import LINKS, cell, change_factor, counted, truncated
+from ground_api.text import LINKS, cell, change_factor, contrasted, counted, exact, truncated
 
 LONGEST_COLOURED = 200_000  # a lexer takes about a second over this much
 
@@ -31,7 +31,7 @@ KINDS = {
     "invalid": "Invalid value",
     "characters": "Odd characters",
     "dependency": "Broken dependency",
-    "expectation": "Broken pin",
+    "expectation": "Broken rule",
     "reference": "Missing key",
     "late": "Late delivery",
 }
@@ -62,6 +62,31 @@ def plain(value: object) -> str:
     if isinstance(value, datetime):
         return moment(value)
     return value if isinstance(value, str) else cell(value)
+
+
+def as_written(value: object) -> str:
+    """A tag's value or an extreme, with every digit."""
+    return plain(value) if isinstance(value, str | datetime) else exact(value)
+
+
+def duration(span: timedelta) -> str:
+    """
+    >>> [duration(timedelta(seconds=seconds)) for seconds in (0.4, 59, 61, 7805)]
+    ['0 s', '59 s', '1 min 1 s', '2 h 10 min']
+    """
+    minutes, seconds = divmod(round(span.total_seconds()), 60)
+    if minutes >= 60:
+        return f"{minutes // 60:,} h {minutes % 60} min"
+    return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+
+
+def tag_condition(key: str) -> str:
+    """What to search for to find a tag, whatever its key holds."""
+    return f'"{key}"' if set(key) & set("<>=") or key != key.strip() else key
+
+
+def is_web_address(value: object) -> bool:
+    return isinstance(value, str) and value.startswith(("http://", "https://"))
 
 
 def moment(time: datetime) -> str:
@@ -108,6 +133,10 @@ def matches(name: str, text: str) -> bool:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     "plain": plain,
+    "exact": as_written,
+    "contrasted": contrasted,
+    "duration": duration,
+    "tag_condition": tag_condition,
     "moment": moment,
     "ago": ago,
     "percent": percent,

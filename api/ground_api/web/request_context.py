@@ -1,11 +1,13 @@
 """What every page knows of the current request: who is asking, about what, and as of when."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
-from flask import abort, g, request, url_for
+from flask import abort, current_app, g, request, url_for
 
 from ground.catalog.catalog import Catalog
 from ground.catalog.core.local_connection import LocalConnection
@@ -18,6 +20,9 @@ from ground.model.times import in_utc
 from ground.storage.ports import Queue
 
 R = TypeVar("R")
+View = TypeVar("View", bound=Callable[..., Any])
+
+_OWN_PAGE = re.compile(r"/\w[!-~]*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +56,29 @@ def catalog() -> Catalog:
     return Catalog(Visitor(g.connection, g.caller))
 
 
+def call(operation: Operation[..., R], **arguments: Any) -> R:
+    """Run an operation that is no method of a Catalog."""
+    return Visitor(g.connection, g.caller).call(operation, arguments, None)
+
+
+def shows_past(view: View) -> View:
+    """Marks a page that honours `as_of`. Every other says that it shows the present."""
+    vars(view)["shows_past"] = True
+    return view
+
+
+def is_past() -> bool:
+    """Whether this page is of the time in its URL."""
+    view = current_app.view_functions.get(request.endpoint or "")
+    return bool(param("as_of")) and getattr(view, "shows_past", False)
+
+
+def own_page(url: str | None) -> str | None:
+    """The path of a URL on this site. Anything else could lead a browser away."""
+    path = (url or "").removeprefix(request.host_url.rstrip("/"))
+    return path if _OWN_PAGE.fullmatch(path) else None
+
+
 def has_role(role: Role) -> bool:
     """Whether to offer what needs a role. The operation decides whether it is done."""
     return g.caller is not None and ROLES.index(g.caller.role) >= ROLES.index(role)
@@ -58,7 +86,7 @@ def has_role(role: Role) -> bool:
 
 def may_edit() -> bool:
     """Whether to offer editing, which a past version never allows."""
-    return has_role("writer") and not (param("as_of") or param("version"))
+    return has_role("writer") and not (is_past() or param("version"))
 
 
 def param(key: str) -> str | None:
@@ -85,11 +113,16 @@ def form_list(key: str) -> list[str]:
 
 
 def as_of() -> datetime | None:
-    """The time that the visitor is looking at the catalog as of. With no zone, it is in UTC."""
-    if not (text := param("as_of")):
+    """The time that the visitor is looking at the catalog as of. With no zone, it is in UTC.
+
+    Pages show times to the second, so such a time includes the whole of that second.
+    """
+    if not is_past():
         return None
+    text = request.args["as_of"]
     try:
-        return in_utc(datetime.fromisoformat(text))
+        time = in_utc(datetime.fromisoformat(text.removesuffix(" UTC")))
+        return time if time.microsecond else time.replace(microsecond=999_999)
     except (ValueError, OverflowError):
         raise Invalid(f'"{text}" is not a time, such as 2026-03-01T14:30.') from None
 

@@ -150,7 +150,10 @@ def _distinct(targets: list[DbtTarget]) -> Iterator[DbtTarget]:
 
     by_age = sorted(targets, key=lambda target: str(target.document.metadata.generated_at))
     newest = {warehouse(target): target for target in by_age}.values()
-    main, *others = sorted(newest, key=lambda t: (t.name not in PRODUCTION, len(t.uri), t.uri))
+    # One outside `target` may be an old copy, such as a project's published docs.
+    main, *others = sorted(
+        newest, key=lambda t: (t.name not in PRODUCTION, "/target/" not in t.uri, len(t.uri), t.uri)
+    )
     yield main
     for other in others:
         yield replace(other, label=parent(other.uri).rpartition("/")[2])

@@ -1,5 +1,6 @@
 """One target of a dbt project, as the relations, models and results that the catalog records."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -19,6 +20,8 @@ SAME_NAME += " redshift snowflake spark sqlite starrocks teradata trino"
 DIALECTS = {name: name for name in SAME_NAME.split()} | {"sqlserver": "tsql", "synapse": "tsql"}
 NO_DATABASES = ("clickhouse", "hive", "mariadb", "mysql", "spark", "starrocks", "teradata")
 BUILT = ("model", "snapshot", "seed")
+
+_CALL = re.compile(r"\{\{-?\s*(?!ref\b|source\b|config\b)[\w.]+\s*\(")
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,6 +173,9 @@ class DbtProject:
             code_key="" if key in uses else code_key(template),
             uses=tuple(dict.fromkeys([*uses, *self._ephemeral(node)])),
             former_path=former_path,
+            macro_lines=tuple(
+                n for n, line in enumerate(template.split("\n"), 1) if _CALL.search(line)
+            ),
         )
 
     def _code(

@@ -16,6 +16,25 @@ _ENVIRONMENT = SandboxedEnvironment(
 )
 _ENVIRONMENT.filters.update(dict.fromkeys(("as_text", "as_bool", "as_number"), lambda value: value))
 
+_TYPES = {
+    "string": "TEXT", "int": "integer", "bigint": "bigint", "float": "float",
+    "numeric": "numeric(28,6)", "boolean": "boolean", "timestamp": "timestamp",
+}  # fmt: skip
+# The commonest of dbt's own macros, for a checkout with no manifest to take them from.
+_CROSS_DATABASE: dict[str, Callable[..., str]] = {
+    **{f"type_{name}": partial(str, sql) for name, sql in _TYPES.items()},
+    "cast": lambda field, type: f"cast({field} as {type})",
+    "safe_cast": lambda field, type: f"cast({field} as {type})",
+    "concat": lambda fields: " || ".join(fields),
+    "hash": lambda field: f"md5(cast({field} as TEXT))",
+    "current_timestamp": lambda: "current_timestamp",
+    "date_trunc": lambda datepart, date: f"date_trunc('{datepart}', {date})",
+    "any_value": lambda expression: f"any_value({expression})",
+    "bool_or": lambda expression: f"bool_or({expression})",
+    "length": lambda expression: f"length({expression})",
+    "string_literal": lambda value: f"'{value}'",
+}
+
 # From a package, or "" for any, and a macro's name, to its text.
 FindMacro = Callable[[str, str], str | None]
 
@@ -109,6 +128,8 @@ class Renderer:
                     return vars(module)[name](*args, **named)
                 except _Return as returned:
                     return returned.args[0]
+        if name in _CROSS_DATABASE and {"", "dbt"} & {*packages}:
+            return _CROSS_DATABASE[name](*args, **named)
         raise LookupError(f"it needs {'.'.join(filter(None, (packages[0], name)))}")
 
 

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, TypeVar
 
+from ground.catalog.causes.missed_crawls import crawl_deadlines, crawled_names
 from ground.catalog.core.context import Context
 from ground.catalog.core.local_connection import LocalConnection
-from ground.catalog.core.operation import Client
+from ground.catalog.core.operation import Client, operation
 from ground.catalog.core.records.ingest import CRAWL_TIMES, FAILED_READS
 from ground.catalog.ingest.sources import sources
 from ground.catalog.ingest.workers.dispatch import NO_WORKER, broker_of
@@ -17,7 +18,7 @@ from ground.catalog.quality.queues import source_of
 from ground.model.codec import encode
 from ground.model.errors import GroundError
 from ground.model.messages import DeadLetter, QueueStatus
-from ground.model.sources import named_sources
+from ground.model.sources import named_sources, source_uri
 
 if TYPE_CHECKING:
     from ground.catalog.ingest.workers.encryption import QueueCipher
@@ -64,19 +65,41 @@ def health(connection: LocalConnection) -> Health:
 
 @dataclass(frozen=True, slots=True)
 class SourceHealth:
-    """When a crawl last listed a source, and how many of its tables cannot be read."""
+    """When a crawl last listed a source, and how many of its tables cannot be read.
+
+    `setting` is its name in the settings, which may differ from the one that it was crawled under.
+    """
 
     name: str
+    uri: str
+    setting: str | None
+    schedule: str
     succeeded: datetime | None
+    next_crawl: datetime | None
+    is_overdue: bool
     failed_tables: int
 
 
+@operation("GET /source-health")
 def source_health(ctx: Context) -> list[SourceHealth]:
-    """Of each source that was crawled, or that the settings name."""
-    names = sorted({*named_sources(ctx.settings), *(source.name for source in sources(ctx))})
-    succeeded = {name: one.succeeded for name, one in CRAWL_TIMES.many(ctx.store, names).items()}
+    """Of each source that was crawled, or that the settings name. It is no route of the API."""
+    named, crawled_as = named_sources(ctx.settings), crawled_names(ctx)
+    settings = {crawled_as[setting]: setting for setting in named}
+    uris = {name: source_uri(named[setting].uri) for name, setting in settings.items()}
+    uris = {source.name: source.uri for source in sources(ctx)} | uris
+    times, now = CRAWL_TIMES.many(ctx.store, uris), datetime.now(UTC)
     failed = Counter(source_of(name) for name, _ in FAILED_READS.scan(ctx.store))
-    return [SourceHealth(name, succeeded.get(name), failed[name]) for name in names]
+
+    def describe(name: str) -> SourceHealth:
+        setting, last = settings.get(name), times.get(name)
+        schedule = named[setting].schedule if setting else ""
+        due, overdue = crawl_deadlines(schedule, last) if schedule and last else (None, None)
+        succeeded, is_overdue = last.succeeded if last else None, bool(overdue and overdue < now)
+        return SourceHealth(
+            name, uris[name], setting, schedule, succeeded, due, is_overdue, failed[name]
+        )
+
+    return [*map(describe, sorted(uris))]
 
 
 def queue_status(client: Client) -> QueueStatus:

@@ -49,7 +49,7 @@ def script_edits(
             is_edited = _has_changed(history, before, after)
         if is_edited and (edit := _edit(history, column, before, old, new)):
             harmless = history.rebuilt_since(was[0].output_version, history.versions[after])
-            if shared := compiled_from(history, after):
+            if shared := compiled_from(history, after, edit.line):
                 edit = _moved(history, edit, shared)
             yield replace(edit, certain=False, ran_harmlessly=True) if harmless else edit
         elif old:
@@ -63,7 +63,8 @@ def whole_edit(history: HistoryLoader, run: RunInput, after: str) -> ScriptEdit 
     diff = _diff(history, before, after)
     line = min(diff.added or diff.cut, default=None)
     edit = ScriptEdit(run, None, before, line, certain=True, edited=after)
-    return _moved(history, edit, shared) if (shared := compiled_from(history, after)) else edit
+    shared = compiled_from(history, after, line)
+    return _moved(history, edit, shared) if shared else edit
 
 
 def _module_edits(

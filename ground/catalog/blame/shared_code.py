@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ground.catalog.blame.history_loader import HistoryLoader
 from ground.catalog.blame.inputs import RunInput
 from ground.model.lineage import MODULE_VERSIONS
-from ground.model.projects import CHANGED_BY
+from ground.model.projects import CHANGED_BY, MACRO_LINES
 
 
 class SharedEdit(NamedTuple):
@@ -17,9 +17,13 @@ class SharedEdit(NamedTuple):
     lines: range | None = None
 
 
-def compiled_from(history: HistoryLoader, version: str | None) -> SharedEdit | None:
-    """The edit that changed a dbt model's SQL, if that was not made in the model's own file."""
+def compiled_from(
+    history: HistoryLoader, version: str | None, line: int | None
+) -> SharedEdit | None:
+    """The edit that changed a line of a dbt model's SQL, if it was not to the model's own file."""
     script = history.versions.get(version)
+    if script and line not in script.tags.get(MACRO_LINES, [line]):
+        return None
     id, *lines = (script.tags.get(CHANGED_BY, "") if script else "").split(" ")
     if (after := history.versions.get(id)) is None:
         return None

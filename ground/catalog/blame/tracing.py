@@ -21,6 +21,7 @@ from ground.catalog.blame.value_presence import (
     find_value,
 )
 from ground.catalog.datasets.contents import recipe_step_lines
+from ground.model.dataset import COLUMNS
 from ground.model.graph import Version
 from ground.model.lineage import Link
 from ground.model.script_lineage import STAR
@@ -238,7 +239,14 @@ class Tracer:
         return TraceResult(symptom, edit=edit)
 
     def _edits(self, symptom: Symptom, good: Version | None) -> list[ScriptEdit]:
-        edits = script_edits(self._history, symptom.column, good, symptom.version)
+        edits = list(script_edits(self._history, symptom.column, good, symptom.version))
+        if symptom.kind == "categories" and symptom.column is None and not edits:
+            # A test of whole rows may be about any column.
+            columns = symptom.version.tags.get(COLUMNS, ())
+            each = (
+                e for c in columns for e in script_edits(self._history, c, good, symptom.version)
+            )
+            edits = list({edit.version: edit for edit in each if edit.certain}.values())
         return [edit for edit in edits if not (edit.only_rounds and symptom.change)]
 
     def _missing_evidence(self, symptom: Symptom) -> str | None:

@@ -1,6 +1,6 @@
 """Reading stored causes. Nothing here traces anything."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Literal
@@ -14,6 +14,7 @@ from ground.catalog.core.context import Context
 from ground.catalog.core.names import names_of, resolve
 from ground.catalog.core.operation import operation
 from ground.catalog.core.records.causes import (
+    ASSIGNED_CAUSES,
     CAUSE_ORDER,
     CAUSES,
     CAUSES_OF_ITEM,
@@ -41,10 +42,12 @@ def causes(
     cursor: str | None = None,
     state: Literal["open", "resolved", "accepted", "all"] = "open",
     name: str | None = None,
+    assignee: str | None = None,
 ) -> Page[Cause]:
     """The causes in one state: the newest incident first, and then the standing problems.
 
-    With `name`, only those that affect that dataset now, or began in it.
+    With `name`, only those that affect that dataset now, or began in it. With `assignee`, only
+    that person's.
     """
     review_causes(ctx)
     states = ("open", "accepted", "resolved") if state == "all" else (state,)
@@ -52,6 +55,9 @@ def causes(
     if name is not None:
         wanted = CAUSES_OF_ITEM.get(ctx.store, resolve(ctx.store, name).id) or ()
         ids = islice(filter(wanted.__contains__, ids), len(wanted))
+    if assignee is not None:
+        theirs = _assigned(ctx.store, assignee, states)
+        ids = islice(filter(theirs.__contains__, ids), len(theirs))
     end = limit and cursor_offset(cursor) + limit + 1
     page = page_of(list(islice(_visible(ctx.store, ids), end)), limit, cursor)
     return Page(describe_causes(ctx.store, page), page.next)
@@ -125,6 +131,17 @@ def examples_of(store: GraphStore, effects: list[Effect]) -> dict[Effect, list[D
             if examples := groups.get(effect.check) or next(iter(groups.values()), None):
                 found[effect] = [replace(one, dataset=names[effect.subject]) for one in examples]
     return found
+
+
+def _assigned(store: GraphStore, assignee: str, states: Collection[str]) -> set[str]:
+    given = [id for _, id in ASSIGNED_CAUSES.scan(store, f"{assignee.casefold()}\n")]
+    found = CAUSES.many(store, given)
+    found |= CAUSES.many(store, [one.merged_into for one in found.values() if one.merged_into])
+    return {
+        id
+        for id, one in found.items()
+        if one.state in states and (one.assignee or "").casefold() == assignee.casefold()
+    }
 
 
 def _visible(store: GraphStore, ids: Iterable[str]) -> Iterator[StoredCause]:

@@ -4,11 +4,11 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from ground.catalog.core.context import Context
-from ground.catalog.core.records.ingest import CRAWL_TIMES
+from ground.catalog.core.records.ingest import ALL_SOURCES, CRAWL_TIMES, SOURCES, CrawlTimes
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.quality.checks import report_check, subject_for
 from ground.model.schedules import next_due
-from ground.model.sources import named_sources
+from ground.model.sources import named_sources, source_uri
 
 MAX_GRACE = timedelta(hours=1)  # covers a restart of the server
 
@@ -16,13 +16,27 @@ MAX_GRACE = timedelta(hours=1)  # covers a restart of the server
 def check_schedules(ctx: Context) -> None:
     """Report each scheduled source whose next crawl should have ended by now."""
     ctx, now = ctx.unrestricted(), datetime.now(UTC)
-    schedules = {name: one.schedule for name, one in named_sources(ctx.settings).items()}
-    scheduled = [name for name in schedules if schedules[name]]
-    for name, last in CRAWL_TIMES.many(ctx.store, scheduled).items():
-        due = next_due(schedules[name], last.began)
-        grace = min(next_due(schedules[name], due) - due, MAX_GRACE) + 2 * (last.ended - last.began)
-        if now > due + grace:
+    named = named_sources(ctx.settings)
+    scheduled = [setting for setting in named if named[setting].schedule]
+    names = crawled_names(ctx) if scheduled else {}
+    schedules = {names[setting]: named[setting].schedule for setting in scheduled}
+    for name, last in CRAWL_TIMES.many(ctx.store, schedules).items():
+        due, overdue = crawl_deadlines(schedules[name], last)
+        if now > overdue:
             ctx.transact(partial(_report_missed, name, last.began, due))
+
+
+def crawl_deadlines(schedule: str, last: CrawlTimes) -> tuple[datetime, datetime]:
+    """When the next crawl is due, and when it should have ended."""
+    due = next_due(schedule, last.began)
+    return due, due + min(next_due(schedule, due) - due, MAX_GRACE) + 2 * (last.ended - last.began)
+
+
+def crawled_names(ctx: Context) -> dict[str, str]:
+    """The name in the catalog of each source in the settings. An earlier crawl may have set it."""
+    known = {one.uri: one.name for one in (SOURCES.get(ctx.store, ALL_SOURCES) or {}).values()}
+    named = named_sources(ctx.settings).items()
+    return {setting: known.get(source_uri(one.uri), setting) for setting, one in named}
 
 
 def _report_missed(source: str, last: datetime, due: datetime, tx: Transaction) -> None:

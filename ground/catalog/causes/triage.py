@@ -7,7 +7,7 @@ from typing import Literal
 from ground.catalog.causes.listing import cause, examples_of, find_cause
 from ground.catalog.core.context import Context
 from ground.catalog.core.operation import operation
-from ground.catalog.core.records.causes import CAUSES, StoredCause
+from ground.catalog.core.records.causes import ASSIGNED_CAUSES, CAUSES, StoredCause
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.quality.checks import accept_check
 from ground.catalog.quality.rules import accept_shown, reopen_group
@@ -48,6 +48,7 @@ def update_cause(
         stored = tx.get(CAUSES, visible.id) or visible
         if assignee is not None:
             stored = replace(stored, assignee=assignee or None)
+            tx.put(ASSIGNED_CAUSES, f"{assignee.casefold()}\n{stored.id}", stored.id)
         if note is not None:
             if len(stored.notes) >= MAX_NOTES:
                 raise LimitExceeded(f"A cause may have at most {MAX_NOTES:,} notes.")

@@ -51,5 +51,5 @@ def annotation_tags(
     """A user's annotations as tags. Raises Invalid for a reserved key."""
     parsed = dict(Tags.parse(tags or {}))
     check_not_reserved(parsed)
-    given = {tag.DESCRIPTION: description, tag.OWNER: owner}
+    given = {tag.DESCRIPTION: description, tag.OWNER: owner and owner.strip()}
     return masked_tags(parsed | {key: value for key, value in given.items() if value is not None})

@@ -81,7 +81,8 @@ def dataset(
         entry["warnings"] += staleness_warnings(ctx.store, named.id, named.name)
     analysis = ANALYSES.get(ctx.store, content_version(state)) if state else None
     if state is None or analysis is None:
-        return Dataset(**entry, columns=_declared_columns(state, annotations))
+        consumer = state.tags.get(tag.CONSUMER) if state else None
+        return Dataset(**entry, columns=_declared_columns(state, annotations), consumer=consumer)
     profile, tags, rules = analysis.profile, state.tags, RULES.get(ctx.store, named.id)
     shown = unaccepted(analysis.findings, rules, content_version(state))
     return Dataset(

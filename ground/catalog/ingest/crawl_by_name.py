@@ -6,10 +6,11 @@ import time
 from ground.catalog.core.operation import Client
 from ground.catalog.ingest.crawl import Crawl, report_of
 from ground.catalog.ingest.crawl_runs import configured_sources, crawl_run, start_crawl
+from ground.catalog.ingest.sources import sources
 from ground.catalog.ingest.workers.dispatch import Progress
 from ground.model.errors import GroundError, Invalid, Unavailable
 from ground.model.observation import CrawlReport, Outcome
-from ground.model.sources import named_sources
+from ground.model.sources import named_sources, source_uri
 
 POLL_SECONDS = 0.25
 
@@ -35,7 +36,9 @@ def crawl(
         raise Invalid('Give a source to crawl: a path, such as ".", a URL or a name.')
     if isinstance(source, str):
         if named := named_sources(client.connection.settings).get(source):
-            return Crawl(client, named.uri, name or source, progress, wait, full=full).run()
+            known = {each.uri: each.name for each in client.call(sources)}
+            name = name or known.get(source_uri(named.uri), source)
+            return Crawl(client, named.uri, name, progress, wait, full=full).run()
         is_bare_name = "://" not in source and not os.path.lexists(source)
         if is_bare_name and any(each.name == source for each in client.call(configured_sources)):
             return _crawl_on_server(client, source, progress, full)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
+from ground.catalog.causes.missed_crawls import crawled_names
 from ground.catalog.core.context import Context
 from ground.catalog.core.local_connection import LocalConnection
 from ground.catalog.core.operation import Client, operation
@@ -108,7 +109,8 @@ class _CrawlRunner:
         )
         try:
             location = named_sources(ctx.settings)[source].uri
-            crawl = Crawl(Client(connection), location, source, self._progress, full=self._full)
+            name = crawled_names(ctx)[source]
+            crawl = Crawl(Client(connection), location, name, self._progress, full=self._full)
             report = crawl.run()
         except GroundError as error:
             self._run = replace(self._run, state="failed", error=str(error))

@@ -5,6 +5,7 @@ import threading
 import time
 from datetime import UTC, datetime
 
+from ground.catalog.causes.missed_crawls import crawled_names
 from ground.catalog.core.context import Context
 from ground.catalog.core.records.ingest import CRAWL_TIMES
 from ground.catalog.ingest.crawl_runs import last_crawl_runs, start_crawl
@@ -39,7 +40,9 @@ def _poll(ctx: Context, schedules: dict[str, str]) -> None:
 
 def _start_due_crawls(ctx: Context, schedules: dict[str, str]) -> None:
     """A source that is overdue is crawled once, however many of its times were missed."""
-    last = {name: times.began for name, times in CRAWL_TIMES.many(ctx.store, schedules).items()}
+    names = crawled_names(ctx)
+    times = CRAWL_TIMES.many(ctx.store, names.values())
+    last = {setting: times[name].began for setting, name in names.items() if name in times}
     for run in last_crawl_runs(ctx):
         if run.state == "failed":  # it may have died before it could record its times
             last[run.source] = max(run.updated, last.get(run.source, run.updated))

@@ -1,6 +1,6 @@
 """A dbt project's models, macro files and settings as scripts, with what changed each model."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -24,6 +24,7 @@ from ground.model.projects import (
     EDIT_AUTHOR,
     EDIT_COMMIT,
     IS_TEMPLATE,
+    MACRO_LINES,
     MANIFEST,
     USES,
     WRITTEN_AS,
@@ -108,6 +109,8 @@ class ScriptRecorder:
                 return self._revise(head, name, described)
             if head.tags.get(tag.DIGEST) == content.digest:
                 return self._revise(head, name, tags)
+        elif head and not model.compiled and model.code_key == head.tags.get(CODE_KEY) != "":
+            return self._revise(head, name, described)  # only its comments or layout differ
         tags[WRITTEN_AS] = model.written_as
         origin, time = self._origin(model, head, content.code.text if content.code else "", uses)
         arrival = Arrival(content, name, uri, self._source.name, time, tags | origin)
@@ -120,23 +123,32 @@ class ScriptRecorder:
         tx, saved = self._tx, as_time(model.modified)
         own = author_tags(tx, self._uri(model.path), model.written_as, model.code_key)
         same_file = head and head.tags.get(WRITTEN_AS) == model.written_as
+        script, by = self._changed_definition(head, uses)
         if head is None or not (same_file or head.tags.get(CODE_KEY) == model.code_key):
-            return own | {CHANGED_BY: None}, saved
+            both_changed = by and head and _keys(uses) <= _keys(head.tags[USES])
+            lines = list(model.macro_lines) if both_changed else None
+            return own | {CHANGED_BY: by if lines else None, MACRO_LINES: lines or None}, saved
         own = {} if same_file else own
         before = tx.get(CODE, tag.content_version(head))
         if before and code_key(before.text) == code_key(sql):  # only comments or layout differ
             kept = {EDIT_COMMIT: "", EDIT_AUTHOR: ""} if CHANGED_BY in head.tags else {}
             return own | kept, max(filter(None, (saved, modified(head))), default=None)
-        changed = [use for use in uses if use not in head.tags.get(USES, ())]
-        used = self._used[changed[0].partition(" ")[2]] if changed and USES in head.tags else None
-        script = tx.latest(used.script) if used else None
-        by = f"{tag.content_version(script)} {used.lines}".strip() if script and used else ""
         # If nothing explains it, as with --vars, all that is known is that it is since last time.
         since = modified(script) if script else getattr(head, "time", None)
         time = max(filter(None, (saved, since)), default=None)
         if time and (generated := self._manifest.generated):
             time = min(time, in_utc(generated))
-        return own | {EDIT_COMMIT: "", EDIT_AUTHOR: "", CHANGED_BY: by}, time
+        return own | {EDIT_COMMIT: "", EDIT_AUTHOR: "", CHANGED_BY: by, MACRO_LINES: None}, time
+
+    def _changed_definition(self, head: Draft | None, uses: list[str]) -> tuple[Draft | None, str]:
+        """The script of the first thing that a model uses and that changed, and its CHANGED_BY."""
+        known = head.tags.get(USES) if head else None
+        changed = [use for use in uses if use not in known] if known is not None else []
+        used = self._used[changed[0].partition(" ")[2]] if changed else None
+        script = self._tx.latest(used.script) if used else None
+        if not (script and used):
+            return None, ""
+        return script, f"{tag.content_version(script)} {used.lines}".strip()
 
     def _revise(self, head: Draft, name: str, tags: Mapping[str, Any]) -> tuple[str, Outcome]:
         if revise(self._tx, head, tags) is head:
@@ -144,3 +156,7 @@ class ScriptRecorder:
         set_name(self._tx, NamedItem(head.item, name, "script"))
         queue_for_linking(self._tx, self._source.name, head.item)
         return head.item, Outcome(name, "changed")
+
+
+def _keys(uses: Iterable[str]) -> set[str]:
+    return {use.partition(" ")[2] for use in uses}

@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import islice
 
 from ground.catalog.core.context import Context
-from ground.catalog.core.names import resolve
+from ground.catalog.core.names import names_of, resolve
 from ground.catalog.core.operation import operation
 from ground.catalog.metamodel.external import refresh_external
 from ground.model.errors import Invalid, NotFound
@@ -38,8 +38,12 @@ def items(
     as_of: datetime | None = None,
     limit: Limit | None = None,
     cursor: str | None = None,
+    internal: bool = False,
 ) -> Page[Item]:
-    """List the items of a kind in order of key: all, those of one type, or the one with a key."""
+    """List the items of a kind in order of key: all, those of one type, or the one with a key.
+
+    With `internal`, the list also has what Ground made itself, such as lineage edges.
+    """
     at = ctx.at(as_of)
 
     def listed() -> Iterator[Item]:
@@ -51,11 +55,17 @@ def items(
             newest = ctx.store.latest([found.id for found in batch], at)
             for found in batch:
                 latest = newest.get(found.id)
-                own = found.is_internal and type is None and key is None
+                own = found.is_internal and type is None and key is None and not internal
                 if not own and (removed or latest is None or not latest.removed):
                     yield found if at is None else _item_at(ctx.store, found, at)
 
     return paged(lambda count: list(islice(listed(), count)), limit, lambda found: found.key)
+
+
+@operation("POST /names")
+def names(ctx: Context, ids: list[str]) -> dict[str, str]:
+    """Each item's name, or else its key. Only the web app calls this."""
+    return names_of(ctx.store, ids)
 
 
 @operation("GET /{kind}/{item}/heads")

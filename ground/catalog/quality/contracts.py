@@ -90,9 +90,11 @@ def bind(tx: Transaction, script: Draft, contract: Contract) -> Iterator[BoundCo
 
 
 @operation("GET /contract-runs")
-def contract_runs(ctx: Context) -> Page[ContractRun]:
-    """The last results of each contract, as a crawl found them."""
-    return Page([run for _, run in CONTRACT_RUNS.scan(ctx.store)])
+def contract_runs(ctx: Context, dataset: str | None = None) -> Page[ContractRun]:
+    """The last results of each contract, as a crawl found them: all, or one dataset's, by id."""
+    return Page(
+        [run for _, run in CONTRACT_RUNS.scan(ctx.store, f"{dataset}\n" if dataset else "")]
+    )
 
 
 @operation("POST /contract-runs", "writer")

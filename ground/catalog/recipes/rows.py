@@ -65,7 +65,7 @@ def rows(
     order = None if sort is None else SortOrder(sort, descending)
     window = Window(start, limit, order, among, row)
     discrepancies = discrepancies_of(ctx.store, version)
-    with _reader_slot(_views), _open_masked(ctx, version, GRID_ROWS) as (table, is_sample):
+    with reader_slot(), _open_masked(ctx, version, GRID_ROWS) as (table, is_sample):
         shown = grid(steps, table, version.tags[NAME], window, discrepancies)
     return replace(shown, is_sample=is_sample)
 
@@ -82,7 +82,7 @@ def rows_as_csv(
     from ground.wrangling.grid import as_csv
 
     steps, version = Recipe.parse(recipe), _latest_version(ctx, name)
-    with _reader_slot(_downloads), _open_masked(ctx, version) as (table, is_sample):
+    with reader_slot(_downloads), _open_masked(ctx, version) as (table, is_sample):
         if is_sample:
             raise LimitExceeded(
                 f"The server reads only a sample of {version.tags[NAME]}, so the result would lack "
@@ -99,7 +99,8 @@ def open_rows(ctx: Context, name: str) -> Iterator[tuple["Table", bool]]:
 
 
 @contextmanager
-def _reader_slot(readers: Semaphore) -> Iterator[None]:
+def reader_slot(readers: Semaphore = _views) -> Iterator[None]:
+    """Wait for a turn to read rows. Raises Unavailable if none comes."""
     if not readers.acquire(timeout=PATIENCE_SECONDS):
         raise Unavailable(
             f"The server reads {MAX_CONCURRENT_READS} tables at a time, and is busy. "

@@ -16,6 +16,7 @@ from ground.model.times import in_utc
 from ground.storage.ports import Index
 
 _CONDITION = re.compile(r"([^<>=]+?)\s*(?:(<=|>=|=|<|>)\s*(.*))?", re.DOTALL)
+_QUOTED = re.compile(r'"(.*[<>=].*|\s.*|.*\s)"', re.DOTALL)  # a key that would be misread
 _NUMBER = re.compile(r"-?\d{1,18}|(-?\d*\.?\d+(e[-+]?\d{1,2})?)", re.IGNORECASE)
 _TYPED = re.compile(r"(?<!\S)[^\s<>=]+(?:<=|>=|=|<|>)[^\s<>=]+(?!\S)")
 
@@ -36,6 +37,8 @@ def typed_conditions(index: Index, text: str) -> tuple[str, list[Condition]]:
 
 def parse_condition(text: str) -> Condition:
     """Raises Invalid."""
+    if quoted := _QUOTED.fullmatch(text):
+        return Condition(quoted[1])
     if not (match := _CONDITION.fullmatch(text.strip())):
         raise Invalid(f'In tags, "{text}" is not a condition such as gold, tier=gold or rows>100.')
     key, comparison, literal = match.groups()

@@ -103,6 +103,7 @@ def _document(
     titles = _joined([name, stem(name), last, stem(last), own, own.rpartition(".")[2]])
     singular = header_words(own)  # so that "store" finds stores.csv by its name
     features = _features(hit, version, uses, values)
+    consumer = [(tag.CONSUMER, kind)] if (kind := version.tags.get(tag.CONSUMER)) else []
     return IndexDocument(
         hit,
         version.id,
@@ -113,7 +114,7 @@ def _document(
             "column_words": _words(hit.columns) + _joined(hit.columns),
             "words": _words(prose) + _joined(dict(tags)),
         },
-        tags=(*tags, (SOURCE, source_of(hit))),
+        tags=(*tags, (SOURCE, source_of(hit)), *consumer),
         postings=sketch.postings(name) if sketch else (),
         popularity=_standing(version, uses),
         ranking_terms=_ranking_terms(hit, prose, features),
@@ -127,7 +128,10 @@ def _hit(item: Item, version: Version) -> Hit:
         key if value is True else f"{key}={value}"
         for key, value in version.tags.written().items()
         if key not in (tag.DESCRIPTION, tag.OWNER, tag.INPUTS, tag.OUTPUTS)
-        and (value is True or (isinstance(value, str) and 0 < len(value) <= MAX_LABEL_LENGTH))
+        and (
+            value is True
+            or (type(value) in (str, int, float) and 0 < len(str(value)) <= MAX_LABEL_LENGTH)
+        )
     )
     return Hit(
         item.id,

@@ -50,7 +50,7 @@ def _item_tags(one: Edit) -> dict[str, Any]:
         raise Invalid(f"Terms are linked to a column. Name one of {one.name}.")
     tags = dict(one.tags or {})
     check_not_reserved(tags)
-    given = {tag.DESCRIPTION: one.description, tag.OWNER: one.owner}
+    given = {tag.DESCRIPTION: one.description, tag.OWNER: one.owner and one.owner.strip()}
     tags |= {key: value or None for key, value in given.items() if value is not None}
     if one.status is not None:
         tags[tag.STATUS] = None if one.status == "none" else one.status

@@ -1,5 +1,7 @@
 """Defining, listing and removing glossary terms. Each is a node."""
 
+import re
+
 from ground.catalog.core.context import Context
 from ground.catalog.core.entries import revise
 from ground.catalog.core.operation import operation
@@ -16,7 +18,7 @@ from ground.catalog.search.indexing import catch_up
 from ground.model import search
 from ground.model.credentials import without_pasted_secrets
 from ground.model.dataset import COLUMNS, DESCRIPTION, NAME
-from ground.model.errors import Invalid, NotFound
+from ground.model.errors import Conflict, Invalid, NotFound
 from ground.model.glossary import Term, TermUses
 from ground.model.lineage import Place
 from ground.model.names import checked_name
@@ -42,6 +44,8 @@ def define(ctx: Context, term: str, definition: str) -> Term:
             {NAME: term, DESCRIPTION: without_pasted_secrets(definition)},
         )
         if head and not head.removed:
+            if _symbols(other := head.tags[NAME]) != _symbols(term):
+                raise Conflict(f'"{term}" would replace "{other}". Spell its symbols out in words.')
             revise(tx, head, tags)
         else:
             tx.add(item.id, tags)
@@ -88,3 +92,8 @@ def term_named(store: GraphStore, name: str) -> Term:
     for found in terms_by_key(store, [term_key(name)]).values():
         return found
     raise NotFound(f'The glossary has no term "{name}". Define it first.')
+
+
+def _symbols(term: str) -> str:
+    """A term's key has only its letters and digits, and yet C# is not C++."""
+    return re.sub(r"[\w\s.'-]", "", term)

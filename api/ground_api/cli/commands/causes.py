@@ -77,6 +77,7 @@ def cause_lines(causes: list["Cause"]) -> Iterator[str]:
     show_default=True,
     help="Which to list.",
 )
+@click.option("--assignee", help="List only this person's.")
 @limit_option()
 @prints(cause_lines)
 def causes(**arguments: Any) -> list["Cause"]:

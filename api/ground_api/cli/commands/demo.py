@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ground.catalog.catalog import Catalog
 
 MARKER_FILE = ".ground-demo"  # only a folder that has this is ever emptied
+BUILDING = "building"  # its text until the folder's own catalog is complete
 TOKEN = "demo"
 
 
@@ -37,36 +38,51 @@ TOKEN = "demo"
 def demo(folder: Path, port: int | None, serve: bool) -> None:
     """Build a lake of real flight data with planted faults, catalog it, and serve it.
 
-    The catalog is a new one in the folder, unless --catalog names another.
+    The catalog is in the folder, unless --catalog names another. A second run opens it as it is.
     """
-    from ground_api.demo.lake import PLANTED, deliveries, write_branch
-
-    _reset_folder(folder)
-    location = options().location or _own_catalog(folder)
+    own = folder / "catalog"
+    is_built = not options().location and own.exists() and _marker(folder) == ""
+    if not is_built:
+        _reset_folder(folder)
+    location = str(own) if is_built else options().location or _own_catalog(folder)
     click.get_current_context().obj = replace(options(), location=location)
     opened = catalog()
+    if is_built:
+        click.echo(f"The demo is already built. To start afresh, delete {folder}.\n")
+    else:
+        _build(opened, folder)
+    click.echo("\n".join(_things_to_try(opened, folder)))
+    if serve and not location.startswith(("http://", "https://")):
+        _serve(opened, location, port)
+
+
+def _build(opened: "Catalog", folder: Path) -> None:
+    from ground_api.demo.lake import PLANTED, deliveries, write_branch
+
     for number, delivery in enumerate(deliveries(folder / "lake"), 1):
         click.echo(bold(f"Delivery {number}: New York's flights, {delivery}"))
         with progress_bar() as progress:
             report = opened.crawl(folder / "lake", progress=progress)
         click.echo("\n".join(summary(report)) + "\n")
     write_branch(folder / "lake", folder / "branch")
+    (folder / MARKER_FILE).write_text("")
     click.echo(bold("The second delivery has two planted faults:"))
     click.echo("\n".join(f"  - {fault}" for fault in PLANTED))
     click.echo("Whatever else is flagged is in the real data.\n")
-    click.echo("\n".join(_things_to_try(opened, folder)))
-    if serve and not location.startswith(("http://", "https://")):
-        _serve(opened, location, port)
+
+
+def _marker(folder: Path) -> str | None:
+    return (folder / MARKER_FILE).read_text() if (folder / MARKER_FILE).exists() else None
 
 
 def _reset_folder(folder: Path) -> None:
-    if (folder / MARKER_FILE).exists():
-        for made in ("lake", "branch", "catalog"):
-            shutil.rmtree(folder / made, ignore_errors=True)
-    elif folder.exists() and any(folder.iterdir()):
+    """The folder's own catalog goes only if it was left half built."""
+    if (marker := _marker(folder)) is None and folder.exists() and any(folder.iterdir()):
         raise click.ClickException(f"{folder} holds other files. Give --folder an empty one.")
+    for made in ("lake", "branch", "catalog") if marker == BUILDING else ("lake", "branch"):
+        shutil.rmtree(folder / made, ignore_errors=True)
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / MARKER_FILE).touch()
+    (folder / MARKER_FILE).write_text("" if options().location else BUILDING)
 
 
 def _own_catalog(folder: Path) -> str:

@@ -8,7 +8,20 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ground_api.cli.common import TIME, as_of_option, catalog, limit_option, main, prints
-from ground_api.text import bold, cell, change_factor, clipped, dim, more, safe, table, unified
+from ground_api.text import (
+    EXTREMES,
+    bold,
+    cell,
+    change_factor,
+    clipped,
+    contrasted,
+    dim,
+    exact,
+    more,
+    safe,
+    table,
+    unified,
+)
 
 if TYPE_CHECKING:
     from ground.model.changes import Diff, ItemChange, MetricDiff
@@ -53,7 +66,8 @@ def history(name: str, as_of: datetime | None, limit: int | None) -> list["Versi
 def _metric_row(change: "MetricDiff") -> tuple[object, ...]:
     before, after = change.before, change.after
     factor = change_factor(before, after)
-    return change.figure, change.column, clipped(before, 40), clipped(after, 40), factor
+    shown = map(exact, (before, after)) if change.figure in EXTREMES else contrasted(before, after)
+    return change.figure, change.column, *(clipped(text, 40) for text in shown), factor
 
 
 def _differences(found: "Diff | list[ItemChange]") -> Iterator[str]:
@@ -73,7 +87,7 @@ def _differences(found: "Diff | list[ItemChange]") -> Iterator[str]:
         ),
         *map(_metric_row, found.figures),
         *(
-            ("tag", k, clipped(before.get(k)), clipped(after.get(k)), "")
+            ("tag", k, clipped(exact(before.get(k))), clipped(exact(after.get(k))), "")
             for k in {**before, **after}
         ),
     ]

@@ -9,7 +9,7 @@ import click
 
 from ground.model.errors import NotFound
 from ground_api.cli.common import TAG, as_of_option, catalog, limit_option, main, param, prints
-from ground_api.text import MORE, bold, cell, clipped, counted, dim, more, safe, table
+from ground_api.text import MORE, bold, cell, clipped, counted, dim, exact, more, safe, table
 
 if TYPE_CHECKING:
     from ground.catalog.datasets.series import Point
@@ -86,7 +86,12 @@ def _row(column: "ColumnProfile") -> tuple[object, ...]:
     varied = column.distinct_count > FEW_VALUES
     return (
         *(column.name, column.data_type, column.null_count, column.distinct_count),
-        *(clipped(column.min, 20), clipped(column.max, 20), column.avg, column.std_dev),
+        *(
+            clipped(exact(column.min), 20),
+            clipped(exact(column.max), 20),
+            column.avg,
+            column.std_dev,
+        ),
         _bars(column.histogram) if column.histogram and varied else commonest,
     )
 

@@ -6,7 +6,7 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from ground.model.access import NewToken
-from ground_api.web.request_context import catalog, form_list
+from ground_api.web.request_context import catalog, form_list, param
 
 AUDIT_ENTRIES = 30
 
@@ -21,7 +21,7 @@ def show(made: NewToken | None = None) -> str:
         tokens=catalog().tokens(),
         users=catalog().users(),
         rules=catalog().access_rules(),
-        audit_trail=catalog().audit_trail(AUDIT_ENTRIES),
+        audit_trail=catalog().audit_trail(AUDIT_ENTRIES, param("cursor")),
     )
 
 

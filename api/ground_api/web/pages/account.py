@@ -1,6 +1,5 @@
 """Signing in and out."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
@@ -14,10 +13,10 @@ from ground.catalog.auth.kerberos import SCHEME, Kerberos, negotiate_token
 from ground.catalog.auth.ldap import Ldap
 from ground.catalog.auth.oidc import Oidc
 from ground.model.errors import NotFound, Unauthenticated
+from ground_api.web.request_context import own_page
 
 COOKIE = "ground_session"
-
-_OWN_PAGE = re.compile(r"/\w[!-~]*")  # anything else could lead a browser to another site
+NEXT_COOKIE, NEXT_SECONDS = "ground_next", 600  # where to go after single sign-on
 
 pages = Blueprint("account", __name__)
 
@@ -43,7 +42,9 @@ def sign_in() -> Response:
 @pages.get("/sign-in/provider")
 def to_provider() -> Response:
     url = Oidc.of(g.connection.settings).authorization_url(g.cookie, _callback_url())
-    return _with_cookie(redirect(url), g.cookie)
+    response = _with_cookie(redirect(url), g.cookie)
+    response.set_cookie(NEXT_COOKIE, _next_page(), NEXT_SECONDS, httponly=True, samesite="Lax")
+    return response
 
 
 @pages.get("/sign-in/back")
@@ -105,8 +106,9 @@ def _sign_in_form(fault: str | None) -> Response:
 
 
 def _next_page() -> str:
-    wanted = request.args.get("next", "")
-    return wanted if _OWN_PAGE.fullmatch(wanted) else url_for("search.home")
+    is_back = request.endpoint == "account.from_provider"
+    wanted = request.cookies.get(NEXT_COOKIE) if is_back else request.args.get("next")
+    return own_page(wanted) or url_for("search.home")
 
 
 def _settings() -> WebSettings:

@@ -7,7 +7,7 @@ from ground.model.changes import summarise_change
 from ground.model.graph import Version
 from ground_api.web import charts
 from ground_api.web.pages.items import subject_of
-from ground_api.web.request_context import as_of, catalog, param
+from ground_api.web.request_context import as_of, catalog, param, shows_past
 
 VERSIONS = 30
 POINTS = 100
@@ -20,6 +20,7 @@ pages = Blueprint("history", __name__)
 
 
 @pages.get("/history/<path:name>")
+@shows_past
 def history(name: str) -> str:
     subject = subject_of(name)
     versions = catalog().history(subject.id, as_of(), VERSIONS, param("cursor"))

@@ -6,6 +6,7 @@ from typing import Any
 from flask import Blueprint, abort, redirect, render_template, request, url_for
 from werkzeug import Response
 
+from ground.catalog.causes.status import DatasetStatus, dataset_status, open_causes
 from ground.catalog.datasets.glossary_terms import TERM
 from ground.catalog.datasets.reads import entry_fields
 from ground.model.dataset import Dataset, Entry
@@ -13,7 +14,16 @@ from ground.model.errors import Invalid
 from ground.model.graph import Item
 from ground.model.tags import parse_tag
 from ground_api.web.filters import matches
-from ground_api.web.request_context import as_of, catalog, form_text, int_param, page_url, param
+from ground_api.web.forms import edited
+from ground_api.web.request_context import (
+    as_of,
+    call,
+    catalog,
+    int_param,
+    page_url,
+    param,
+    shows_past,
+)
 
 COLUMNS = 50
 LINKS = 12
@@ -49,6 +59,14 @@ class PageSubject:
         return self.item.kind == "node" and is_named and not self.entry.removed
 
     @property
+    def consumer(self) -> str | None:
+        return self.entry.consumer if isinstance(self.entry, Dataset) else None
+
+    @property
+    def status(self) -> DatasetStatus:
+        return call(dataset_status, id=self.id, name=self.name)
+
+    @property
     def is_subscribed_to(self) -> bool:
         places = (subscription.place for subscription in catalog().subscriptions())
         return any(place and place.id == self.id and not place.column for place in places)
@@ -70,8 +88,11 @@ def subject_of(name: str) -> PageSubject:
 
 
 @pages.get("/item/<path:name>")
+@shows_past
 def show(name: str) -> str | Response:
     subject = subject_of(name)
+    if subject.consumer:
+        return _consumer(subject)
     if isinstance(subject.entry, Dataset):
         return _dataset(subject, subject.entry)
     if subject.type == TERM and not subject.entry.removed:
@@ -106,16 +127,27 @@ def annotate(name: str) -> Response:
     tags = dict([parse_tag(form["tag"].strip())]) if "tag" in form else None
     if form.keys().isdisjoint(("description", "owner", "tag", "untag")):
         raise Invalid("The form changes nothing.")
-    version = catalog().annotate(
-        name, form_text("description"), tags, form.get("owner"), form.getlist("untag")
-    )
+    entry = subject_of(name).entry
+    description, owner = edited("description", entry.description), edited("owner", entry.owner)
+    version = catalog().annotate(name, description, tags, owner, form.getlist("untag"))
     return redirect(page_url("items.show", subject_of(version.item)), 303)
+
+
+def _consumer(subject: PageSubject) -> str:
+    edges = catalog().lineage(subject.id, as_of=as_of(), limit=NEIGHBOURS).edges
+    sources = {edge.source.id: edge.source for edge in edges}
+    causes = {} if as_of() or param("version") else call(open_causes, ids=list(sources))
+    faulty = {id for id, found in causes.items() if found.incidents}
+    return render_template(
+        "consumer.html", subject=subject, sources=sources.values(), faulty=faulty
+    )
 
 
 def _dataset(subject: PageSubject, dataset: Dataset) -> str:
     text, start = request.args.get("find", ""), int_param("start")
     columns = [c for c in dataset.columns if not text or matches(c.name, text) or text in c.name]
-    discrepancies = catalog().discrepancies(dataset.id, as_of()) if dataset.flagged else []
+    when = dataset.time if param("version") else as_of()
+    discrepancies = catalog().discrepancies(dataset.id, when) if dataset.flagged else []
     return render_template(
         "dataset.html",
         subject=subject,
@@ -123,6 +155,6 @@ def _dataset(subject: PageSubject, dataset: Dataset) -> str:
         total=len(columns),
         start=start,
         size=COLUMNS,
-        links=[] if as_of() or param("version") else catalog().links(dataset.id, LINKS),
+        links=[] if when else catalog().links(dataset.id, LINKS),
         flagged={found.column for found in discrepancies},
     )

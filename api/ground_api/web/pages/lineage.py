@@ -2,15 +2,17 @@
 
 import io
 from dataclasses import dataclass, field
+from functools import partial
 
 from flask import Blueprint, Response, render_template, request, send_file
 
+from ground.catalog.causes.status import open_causes
 from ground.model.errors import LimitExceeded
 from ground.model.lineage import Direction, Lineage, LineageEdge, Place
 from ground.model.page import MAX_LIMIT
-from ground_api.web.diagram import lay_out
+from ground_api.web.diagram import labels, lay_out
 from ground_api.web.pages.items import PageSubject, subject_of
-from ground_api.web.request_context import as_of, catalog, int_param, param
+from ground_api.web.request_context import as_of, call, catalog, int_param, param, shows_past
 
 DIRECTIONS: tuple[Direction, ...] = ("upstream", "downstream")
 MAX_NEIGHBOURS = 10  # on one side of a box; the table has the rest
@@ -39,37 +41,54 @@ class VisibleGraph:
 
 
 @pages.get("/lineage/<path:name>")
+@shows_past
 def graph(name: str) -> str:
     subject, column = subject_of(name), param("column")
     visible = _of_column(subject.id, column) if column else _of_tables(subject.id)
     start = Place(subject.id, subject.name, column) if subject.type == "dataset" else None
     diagram = lay_out(start, visible.edges)
-    return render_template("lineage.html", subject=subject, graph=visible, diagram=diagram)
+    places = [box.place for box in diagram.boxes]
+    causes = {} if as_of() else call(open_causes, ids=[place.id for place in places])
+    return render_template(
+        "lineage.html",
+        subject=subject,
+        graph=visible,
+        diagram=diagram,
+        faulty={id for id, found in causes.items() if found.incidents},
+        labels=partial(labels, [text for place in places for text in _texts(place)]),
+    )
+
+
+def _texts(place: Place) -> tuple[str, ...]:
+    folder, _, last = place.name.rpartition("/")
+    return folder, last, place.column or ""
 
 
 @pages.get("/lineage-table/<path:name>")
+@shows_past
 def table(name: str) -> str:
     subject, start = subject_of(name), int_param("start")
-    edges, partial = _all_edges(subject)
+    edges, is_partial = _all_edges(subject)
     return render_template(
         "lineage_table.html",
         subject=subject,
         edges=edges[start : start + TABLE_ROWS],
         total=len(edges),
-        partial=partial,
+        partial=is_partial,
         start=start,
         size=TABLE_ROWS,
     )
 
 
 @pages.get("/lineage-csv/<path:name>")
+@shows_past
 def export(name: str) -> Response:
     import pyarrow as pa
 
     from ground.wrangling.export import write_delimited
 
-    edges, partial = _all_edges(subject_of(name))
-    if partial:
+    edges, is_partial = _all_edges(subject_of(name))
+    if is_partial:
         raise LimitExceeded(f"An export has up to {MAX_LIMIT:,} edges each way. Follow one column.")
     rows = [dict(zip(HEADER, (way, *_cells(edge)), strict=True)) for way, edge in edges]
     file, schema = io.BytesIO(), pa.schema(dict.fromkeys(HEADER, pa.string()))
@@ -101,15 +120,17 @@ def _of_column(id: str, column: str) -> VisibleGraph:
 
 def _of_tables(id: str) -> VisibleGraph:
     visible = VisibleGraph()
-    opened = [(one, way) for way in DIRECTIONS for one in [id, *request.args.getlist(way)]]
-    if len(opened) > len(DIRECTIONS) + MAX_OPENED:
+    opened = [(one, way) for way in DIRECTIONS for one in request.args.getlist(way)]
+    if len(opened) > MAX_OPENED:
         raise LimitExceeded(f"A graph opens in up to {MAX_OPENED} places. Use the table for more.")
-    reached: set[tuple[str, Direction]] = set()
-    for one, way in opened:
-        found = _hop(one, way, MAX_NEIGHBOURS)
-        visible.add(found)
-        reached |= {((e.source if way == "upstream" else e.target).id, way) for e in found.edges}
-    visible.closed = {end for end in reached.difference(opened) if _hop(*end, 1).edges}
+    reached = [(id, way) for way in DIRECTIONS]
+    for one, way in reached:  # which grows, so that what lies beyond a closed box stays hidden
+        if one == id or (one, way) in opened:
+            visible.add(found := _hop(one, way, MAX_NEIGHBOURS))
+            ends = (((e.source if way == "upstream" else e.target).id, way) for e in found.edges)
+            reached += [end for end in dict.fromkeys(ends) if end not in reached]
+        elif _hop(one, way, 1).edges:
+            visible.closed.add((one, way))
     return visible
 
 

@@ -1,7 +1,6 @@
 """Discrepancies, and the blame for each."""
 
 from collections import defaultdict
-from typing import Any
 
 from flask import Blueprint, redirect, render_template, request
 from werkzeug import Response
@@ -12,39 +11,17 @@ from ground.model.errors import NotFound
 from ground.model.lineage import Place
 from ground.model.times import parse_time
 from ground_api.web.pages.items import subject_of
-from ground_api.web.request_context import as_of, catalog, page_url, param
+from ground_api.web.request_context import as_of, catalog, page_url, param, shows_past
 
-CAUSES = 25
 GROUPS = 100
 AFFECTED = 100
-UNCHECKED = 20
 AGES = {"1d": "a day ago", "3d": "three days ago", "7d": "a week ago", "30d": "a month ago"}
 
 pages = Blueprint("quality", __name__)
 
 
-@pages.get("/discrepancies")
-def causes() -> str:
-    state: Any = param("state") or "open"
-    found = catalog().causes(CAUSES, param("cursor"), state)
-    skipped = [] if found else catalog().unchecked(limit=UNCHECKED)
-    return render_template("causes.html", causes=found, state=state, skipped=skipped)
-
-
-@pages.get("/causes/<id>")
-def cause(id: str) -> str:
-    return render_template("cause.html", cause=catalog().cause(id))
-
-
-@pages.post("/causes/<id>")
-def update_cause(id: str) -> Response:
-    state: Any = request.form.get("state")
-    note = request.form.get("note", "").strip() or None
-    catalog().update_cause(id, state, request.form.get("assignee"), note)
-    return redirect(page_url("quality.cause", id=id), 303)
-
-
 @pages.get("/discrepancies/<path:name>")
+@shows_past
 def discrepancies(name: str) -> str:
     subject, groups = subject_of(name), defaultdict(list)
     for discrepancy in catalog().discrepancies(subject.id, as_of()):
@@ -56,8 +33,8 @@ def discrepancies(name: str) -> str:
         groups=list(groups.values())[:GROUPS],
         total=len(groups),
         failures=[] if as_of() else failed_checks(catalog().causes(name=subject.id), subject.name),
-        skipped=catalog().unchecked(subject.id),
-        accepted=catalog().rules(subject.id).accepted,
+        skipped=[] if as_of() else catalog().unchecked(subject.id),
+        accepted=[] if as_of() else catalog().rules(subject.id).accepted,
     )
 
 

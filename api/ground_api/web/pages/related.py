@@ -32,6 +32,12 @@ def to_dataset(name: str) -> str:
     return render_template("related.html", subject=subject, matches=matches, task=task, tasks=TASKS)
 
 
+@pages.get("/related")
+def past_result() -> str:
+    """The browser's history has the result for a file, and forms.js puts it in this page."""
+    return render_template("related_to_file.html", name=None, found={})
+
+
 @pages.post("/related")
 def to_file() -> str:
     """The file is kept only while it is compared."""

@@ -5,24 +5,19 @@ from collections import defaultdict
 from flask import Blueprint, Response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from ground.catalog.admin.health import source_health
 from ground.model.codec import encode
 from ground.remote import wire
 from ground_api.rest.endpoint import endpoints
-from ground_api.web.request_context import catalog
+from ground_api.web.request_context import call, catalog
 
 pages = Blueprint("sources", __name__)
 
 
 @pages.get("/sources")
 def sources() -> str:
-    configured = {source.name: source for source in catalog().configured_sources()}
-    crawled = {source.name: source for source in catalog().sources()}
-    return render_template(
-        "sources.html",
-        sources=[source for _, source in sorted((crawled | configured).items())],
-        configured=configured,
-        runs={run.source: run for run in catalog().last_crawl_runs()},
-    )
+    runs = {run.source: run for run in catalog().last_crawl_runs()}
+    return render_template("sources.html", sources=call(source_health), runs=runs)
 
 
 @pages.post("/sources")

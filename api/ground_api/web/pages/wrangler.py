@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from flask import Blueprint, Response, g, redirect, render_template, request, send_file
+from flask import Blueprint, Response, redirect, render_template, request, send_file
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import NotFound
 from werkzeug.utils import secure_filename
@@ -16,9 +16,17 @@ from ground.model.browsing import Grid
 from ground.model.dataset import Dataset, Script
 from ground.model.errors import Ambiguous, GroundError, Invalid
 from ground.model.names import stem
+from ground_api.web.forms import in_plain_words, is_background
 from ground_api.web.pages.items import PageSubject, subject_of
 from ground_api.web.recipe_draft import RecipeDraft
-from ground_api.web.request_context import Visitor, catalog, int_param, page_url, param, this_url
+from ground_api.web.request_context import (
+    call,
+    catalog,
+    int_param,
+    page_url,
+    param,
+    this_url,
+)
 from ground_api.web.transforms import TRANSFORMS, examples_for, step_in_form
 
 CELLS = 6000  # in one page of the grid: a browser lays out this many at once
@@ -70,7 +78,9 @@ def add_step(name: str) -> ResponseReturnValue:
         catalog().rows(subject.id, str(longer.recipe), limit=1)
         return redirect(this_url(**longer.parameters(), do=None, sort=None, saved=None), 303)
     except Invalid as error:
-        return _sheet(subject, draft, str(error))
+        if is_background():
+            raise
+        return _sheet(subject, draft, in_plain_words(str(error)))
 
 
 def _with_answer(subject: PageSubject, draft: RecipeDraft, is_second: bool) -> RecipeDraft:
@@ -111,7 +121,7 @@ def run(name: str) -> Response | str:
             return render_template("misfits.html", subject=subject, grid=whole)
     misfits = wanted == "misfits"
     arguments = {"name": subject.id, "recipe": str(draft.recipe), "misfits": misfits}
-    pieces = Visitor(g.connection, g.caller).call(rows_as_csv, arguments, None)
+    pieces = call(rows_as_csv, **arguments)
     header = next(pieces)  # a step's error is raised here, in time for an error page
     response = Response(chain([header], pieces), mimetype="text/csv")
     response.call_on_close(pieces.close)  # so that a cancelled download frees its slot

@@ -1,9 +1,11 @@
 // What every page does: shortcuts, menus, copying, and forms that answer as you type.
 
+import "./forms.js";
 import { swap } from "./swap.js";
 
 const TYPING_PAUSE = 120;
 const POLL_PAUSE = 1000;
+const RETRY_PAUSE = 3000;
 const COPIED_PAUSE = 2000;
 
 function closeMenus(except) {
@@ -28,7 +30,9 @@ async function copy(button) {
 
 async function poll() {
   const part = document.querySelector("[data-poll]");
-  if (part && (await swap(part.id, location.href))) setTimeout(poll, POLL_PAUSE);
+  if (!part) return;
+  const isFresh = await swap(part.id, location.href);
+  setTimeout(poll, isFresh ? POLL_PAUSE : RETRY_PAUSE);
 }
 
 addEventListener("keydown", (event) => {

@@ -10,10 +10,14 @@ function compare() {
   if (!chooser.files.length) return;
   label.textContent = `Comparing ${chooser.files[0].name}…`;
   label.className = "busy";
-  form.submit();
+  form.requestSubmit();
 }
 
-box.setSelectionRange(box.value.length, box.value.length);
+// Focus would scroll to the top, and the Back button should return to where the reader was.
+if (performance.getEntriesByType("navigation")[0]?.type === "navigate") {
+  box.focus({ preventScroll: true });
+  box.setSelectionRange(box.value.length, box.value.length);
+}
 
 addEventListener("keydown", (event) => {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
@@ -23,8 +27,7 @@ addEventListener("keydown", (event) => {
   stops[stops.indexOf(event.target) + step]?.focus();
 });
 
-// The Back button may bring this page back as it was left.
-addEventListener("pagehide", () => {
+form.addEventListener("answered", () => {
   Object.assign(label, { textContent: invitation, className: "" });
   form.reset();
 });

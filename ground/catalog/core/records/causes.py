@@ -105,6 +105,8 @@ def _without_hidden_failures(
 CAUSES = Space("causes", StoredCause, visible_to=ReadersOf(redact=_without_hidden_effects))
 # By state, then in the order in which they are listed: a cause's id.
 CAUSE_ORDER = Space("cause_order", str, visible_to=EVERYONE)
+# By assignee and id: a cause that was given to someone, who may have passed it on since.
+ASSIGNED_CAUSES = Space("assigned_causes", str, visible_to=EVERYONE)
 # By event: the id of its cause, until all the effects are gone.
 CAUSE_OF_EVENT = Space("cause_of_event", str, visible_to=ADMINS)
 # By item: the causes that have an effect or their origin there, until all the effects are gone.

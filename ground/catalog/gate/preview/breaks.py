@@ -71,7 +71,7 @@ def _in_script(merge: Merge, script: MergedScript) -> Iterator[Consequence]:
     for name in missing:
         if table := lost.get(name.casefold()):
             yield broken(name, f"It reads {_no_longer(merge, table, name)}.", table)
-        else:
+        elif merge.unread.isdisjoint(after.inputs):
             yield broken(name, f'It reads "{name}", which none of its tables would have.')
     for table in sorted(after.inputs & merge.gone):
         yield broken(None, f"It reads {_no_longer(merge, table, None)}.", table)
@@ -139,7 +139,7 @@ def _column_uses(merge: Merge) -> Iterator[Consequence]:
     for use in merge.branch.uses:
         by_name = References(merge.tx, _head(merge, use.path))
         for table in [use.table] if use.table in known else by_name.ids(use.table):
-            if _lacks(merge, table, use.column):
+            if _lacks(merge, table, use.column) and table not in merge.unread:
                 yield Consequence(
                     name=merge.name_at(use.path),
                     column=use.column,

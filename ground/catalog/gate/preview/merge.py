@@ -52,7 +52,10 @@ def folded(columns: Iterable[str]) -> set[str]:
 
 
 class Merge:
-    """`columns` has the tables whose columns would change, and `gone` those no longer made."""
+    """`columns` has the tables whose columns would change, and `gone` those no longer made.
+
+    `unread` are those whose edited code could not be read, so that they may have gained any column.
+    """
 
     def __init__(self, ctx: Context, branch: Branch) -> None:
         self.store, self.branch, self._sources = ctx.store, branch, sources(ctx)
@@ -60,6 +63,7 @@ class Merge:
         self.scripts: dict[str, MergedScript] = {}
         self.columns: dict[str, Columns] = {}
         self.causes: dict[str, tuple[str, ...]] = defaultdict(tuple)  # by table
+        self.unread: set[str] = set()
         self._inferring: set[str] = set()
         self._texts = {e.script: e.code.text for e in branch.edits if e.script and e.code}
         self.inferred_columns = cache(self._inferred_columns)
@@ -158,6 +162,7 @@ class Merge:
             script.before = self.reader(head, code, self.columns_before, edited=False).facts()
         if edit.action == "unreadable":
             script.after = script.before
+            self.unread |= script.before.outputs
 
     def _add_stored(self, head: Draft) -> MergedScript:
         if head.item not in self.scripts:
