@@ -29,9 +29,7 @@ def browser():
 @pytest.fixture
 def page(browser, site):
     """A tab that has signed in to the module's `site`. Any error in its console fails the test."""
-    # Firefox cannot be told to emulate these.
-    media = ("color_scheme", "reduced_motion", "forced_colors", "contrast") if FIREFOX else ()
-    context = browser.new_context(base_url=site.url, **dict.fromkeys(media, "null"))
+    context = browser.new_context(base_url=site.url)
     context.grant_permissions([] if FIREFOX else ["clipboard-read", "clipboard-write"])
     context.set_default_timeout(PATIENCE)
     page, errors = context.new_page(), []

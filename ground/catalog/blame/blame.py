@@ -159,7 +159,7 @@ class Blamer:
 
     def _edit_events(self, version: str) -> list[str]:
         """The events that a new version of a script may stand for."""
-        history, shared = self.history, compiled_from(self.history, version)
+        history, shared = self.history, compiled_from(self.history, version, None)
         script = history.versions[shared.after if shared else version]
         edits = edits_since(history.store, script, history.previous(script))
         return [self._edit_event(script.id, None, None), *(f"commit {e.by.commit}" for e in edits)]
