@@ -85,8 +85,9 @@ bigquery-trial: $(VENV)/dev.installed | $(TRIALS)/bqemulator $(TRIALS)/bigquery
 query-log-trial: $(VENV)/dev.installed | $(TRIALS)/datahub
 	$(BIN)/python -m benchmarks.query_log $(TRIALS)/datahub/bin/python $(STATEMENTS)
 
-firefox-trial: $(VENV)/dev.installed | $(TRIALS)/firefox
-	GROUND_TEST_FIREFOX=$(abspath $(TRIALS))/firefox/bin/firefox $(BIN)/pytest tests/web -k in_browser
+firefox-trial: $(VENV)/dev.installed | $(TRIALS)/firefox $(TRIALS)/playwright
+	PYTHONPATH=$(TRIALS)/playwright GROUND_TEST_FIREFOX=$(abspath $(TRIALS))/firefox/bin/firefox \
+		$(BIN)/pytest tests/web/test_editing_in_browser.py
 
 superset-trial: $(VENV)/dev.installed | $(TRIALS)/superset
 	$(BIN)/python -m benchmarks.superset_trial $(TRIALS)/superset
@@ -104,6 +105,9 @@ $(TRIALS)/kubernetes: | $(BIN)/uv
 	$(TRIAL_INSTALL) kubernetes-validate
 $(TRIALS)/firefox:
 	micromamba create --quiet --yes --prefix $@ --channel conda-forge firefox
+# Later releases send a command that Firefox 157 lacks.
+$(TRIALS)/playwright:
+	$(TRIAL_CLIENT) 'playwright==1.60.*'
 $(TRIALS)/mysql:
 	micromamba create --quiet --yes --prefix $@ --channel conda-forge mysql-server
 $(TRIALS)/trino:

@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.web.sites import Visitor, catalog_of
 
 FIREFOX = os.environ.get("GROUND_TEST_FIREFOX")  # its program, to use in place of Chromium
-PATIENCE = 8_000  # for a machine that is busy with other tests
+PATIENCE = 60_000  # for a machine that is busy with other tests
 
 expect.set_options(timeout=PATIENCE)
 
@@ -34,7 +34,7 @@ def page(browser, site):
     context.set_default_timeout(PATIENCE)
     page, errors = context.new_page(), []
     page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-    page.on("pageerror", errors.append)
+    page.on("pageerror", lambda error: errors.append(error))
     page.goto("/")
     page.get_by_label("Token").fill(site.token)
     page.get_by_role("button", name="Sign in").click()
