@@ -24,6 +24,7 @@ USES = "ground.uses"  # for each macro, variable and ephemeral model: its digest
 CHANGED_BY = "ground.changed_by"
 # If its own file was edited too: the only lines whose change may be due to CHANGED_BY.
 MACRO_LINES = "ground.macro_lines"
+IS_UNCOMPILED = "ground.is_uncompiled"  # its text is the model's file, and not the SQL that runs
 IS_TEMPLATE = "ground.is_template"  # it holds macros or settings, and has no lineage of its own
 MANIFEST = "ground.manifest"  # on a dataset too: the URI of the manifest that describes it
 # Parallel lists: a table's name as written in a dbt model, in lower case, and its dataset's id.

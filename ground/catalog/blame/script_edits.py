@@ -11,6 +11,7 @@ from ground.model.code_diff import CodeDiff, code_diff
 from ground.model.dataset import NAME
 from ground.model.graph import Version
 from ground.model.lineage import Link, links_in
+from ground.model.projects import IS_UNCOMPILED
 
 _ROUNDING = re.compile(r"^ROUND\((.*?)(?:,\d+)?\)$|\.round\(\d*\)", re.IGNORECASE)
 
@@ -47,8 +48,13 @@ def script_edits(
         is_edited = was and before != after
         if is_edited and _is_sql(history, after):  # in Python, another import can be an edit
             is_edited = _has_changed(history, before, after)
+        was_raw, is_raw = (_is_uncompiled(history, version) for version in (before, after))
+        if is_raw and not was_raw:  # dbt skipped the model, so its edit has not run
+            continue
         if is_edited and (edit := _edit(history, column, before, old, new)):
             harmless = history.rebuilt_since(was[0].output_version, history.versions[after])
+            if was_raw and not is_raw:  # the two texts would differ even with no edit
+                edit = replace(edit, certain=False)
             if shared := compiled_from(history, after, edit.line):
                 edit = _moved(history, edit, shared)
             yield replace(edit, certain=False, ran_harmlessly=True) if harmless else edit
@@ -167,6 +173,11 @@ def _is_sql(history: HistoryLoader, version: str | None) -> bool:
     code, script = history.code.get(version), history.versions.get(version)
     is_settings = script is not None and ".yml" in script.tags.get(NAME, "").rpartition("/")[2]
     return code is not None and code.language == "sql" and not is_settings
+
+
+def _is_uncompiled(history: HistoryLoader, version: str | None) -> bool:
+    script = history.versions.get(version)
+    return script is not None and IS_UNCOMPILED in script.tags
 
 
 def _has_changed(history: HistoryLoader, before: str | None, after: str | None) -> bool:

@@ -24,6 +24,7 @@ from ground.model.projects import (
     EDIT_AUTHOR,
     EDIT_COMMIT,
     IS_TEMPLATE,
+    IS_UNCOMPILED,
     MACRO_LINES,
     MANIFEST,
     USES,
@@ -109,9 +110,7 @@ class ScriptRecorder:
                 return self._revise(head, name, described)
             if head.tags.get(tag.DIGEST) == content.digest:
                 return self._revise(head, name, tags)
-        elif head and not model.compiled and model.code_key == head.tags.get(CODE_KEY) != "":
-            return self._revise(head, name, described)  # only its comments or layout differ
-        tags[WRITTEN_AS] = model.written_as
+        tags |= {WRITTEN_AS: model.written_as, IS_UNCOMPILED: not model.compiled or None}
         origin, time = self._origin(model, head, content.code.text if content.code else "", uses)
         arrival = Arrival(content, name, uri, self._source.name, time, tags | origin)
         return record_content(tx, id, arrival)
