@@ -55,7 +55,7 @@ class Pipeline:
         for file, text in files.items():
             file.write_text(text)
         git = ["git", "-C", str(self.project), "-c", "user.name=tester", "-c", "user.email=t@t"]
-        subprocess.run([*git, "commit", "-qam", "Change"], check=True)
+        subprocess.run([*git, "commit", "--allow-empty", "-qam", "Change"], check=True)
         return subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
 
     def tidy(self, *choices: Path) -> str:

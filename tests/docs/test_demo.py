@@ -116,3 +116,15 @@ def test_the_branch_breaks_the_fleet_and_december_breaks_the_contract(demo):
         ("lake/scripts/fleet.sql", "aircraft")
     ]
     assert [bad.value for one in check.results for bad in one.examples] == ["#REF!"]
+
+
+def test_a_second_run_keeps_what_was_written_in_the_first(demo):
+    location, _ = demo
+    with ground.connect(location) as catalog:
+        catalog.define("fleet", "All the aircraft.")
+
+        again = CliRunner().invoke(main, ["demo", "--folder", str(location.parent), "--no-serve"])
+
+    assert "already built" in again.output
+    with ground.connect(location) as catalog:
+        assert catalog.term("fleet").definition == "All the aircraft."

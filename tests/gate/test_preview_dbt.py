@@ -71,3 +71,11 @@ def test_a_model_that_asks_the_warehouse_is_not_checked(branch):
 
     assert "dbt compile" in found.unchecked[0].reason
     assert not found.no_effect
+
+
+def test_dbts_own_macros_are_rendered_without_a_manifest(branch):
+    cast = "{{ dbt.cast('zonex', dbt.type_string()) }} as zone,"
+
+    found = branch("models/totals.sql", "zone,", cast)
+
+    assert (places(found.breaking), found.unchecked) == ({("totals.sql", "zonex")}, ())

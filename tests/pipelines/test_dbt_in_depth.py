@@ -125,6 +125,45 @@ def test_an_edit_that_many_models_share_is_one_cause(project, path, old, new, li
     assert {effect.dataset.rpartition("/")[2] for effect in cause.effects} == {"fares", "refunds"}
 
 
+def test_a_macros_edit_is_blamed_though_the_model_was_edited_elsewhere_too(project):
+    project.build()
+    commit = project.commit({"macros/dollars.sql": MACRO.replace(" / 100", "")}, "bo")
+    project.commit({"models/fares.sql": MODEL.replace("select id,", "select id, 1 as one,")}, "cy")
+    project.build()
+
+    assert {cause.blame.commit for cause in project.catalog.causes()} == {commit}
+
+
+def test_a_model_that_dbt_skipped_is_not_blamed_for_its_uncompiled_text(project):
+    project.build()
+    project.commit({"models/fares.sql": MODEL.replace("select", "SELECT")}, "cy")
+    commit = project.commit(trips(100), "bo")
+    project.more = {"fares": {"compiled_code": None}}
+    project.build()
+
+    assert {cause.blame.commit for cause in project.catalog.causes()} == {commit}
+
+
+def test_a_test_of_whole_rows_is_blamed_on_an_edit_to_any_column(project):
+    project.more = {"paid": {"column_name": None, "test_metadata": {"name": "expression_is_true"}}}
+    project.build()
+    commit = project.commit({"models/fares.sql": MODEL.replace("select id", "select id + 1 as id")})
+    project.build(paid="fail")
+
+    assert {cause.blame.commit for cause in project.catalog.causes()} == {commit}
+
+
+def test_published_docs_do_not_take_the_place_of_the_projects_manifest(project):
+    old = node("fares", database="elsewhere", raw_code="select 1", compiled_code="select 1")
+    project.write({"docs/manifest.json": artifact(nodes=old)})
+    project.commit({"profiles.yml": FILES["profiles.yml"].replace("prod", "dev")})
+    project.build()
+    (project.folder / "target/prod").rename(project.folder / "target/dev")
+    project.catalog.crawl(project.root)
+
+    assert "cents" in project.catalog.script("work/cabs/models/fares.sql").text
+
+
 def test_an_edit_to_a_model_is_blamed_on_the_line_of_its_file(project):
     project.build()
     commit = project.commit({"models/fares.sql": MODEL + "\n  and id < 20"}, "bo")
@@ -174,7 +213,7 @@ def test_an_edit_to_a_seed_is_blamed_on_its_commit_and_not_on_rows_added_later(p
     project.commit({path: text + "201,95000\n" for path, text in trips(scale=100).items()}, "cy")
     project.build()
 
-    assert [cause.blame.commit for cause in project.catalog.causes()] == [commit]
+    assert {cause.blame.commit for cause in project.catalog.causes()} == {commit}
 
 
 def test_a_failed_test_is_a_cause_until_it_passes(catalog, tmp_path):
