@@ -17,6 +17,7 @@ from pyarrow import parquet
 
 from benchmarks import inputs
 from benchmarks.timing import peak_megabytes, report
+from ground.tables import open_table
 
 KEY = ["l_orderkey", "l_linenumber"]
 OURS = f"""
@@ -34,6 +35,7 @@ print(time.perf_counter() - began, len(diff.df2_unq_rows), len(diff.df1_unq_rows
 
 def edited(original: Path, path: Path) -> None:
     draw, rows = np.random.default_rng(0), parquet.read_table(original)
+    rows = rows.cast(open_table(original).schema)  # Arrow cannot take rows of string views
     rows = rows.take(draw.permutation(len(rows))[len(rows) // 1000 :])
     edits = (("l_suppkey", 0.01, 1), ("l_orderkey", 0.001, 10**9))  # a new key is a new row
     for name, share, step in edits:

@@ -6,7 +6,6 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 
 from ground.model.codec import encode
-from ground.model.errors import Conflict
 from ground.model.tags import RESERVED, Tags
 
 Kind = Literal["node", "edge", "graph", "structure", "lineage_edge", "lineage_graph"]
@@ -14,8 +13,6 @@ End = Literal["source", "target"]
 
 EDGE_KINDS: tuple[Kind, ...] = ("edge", "lineage_edge")
 MEMBER_KINDS: Mapping[Kind, Kind] = {"graph": "edge", "lineage_graph": "lineage_edge"}
-
-FORMAT_VERSION = 1  # of everything stored: the graph, its records, and exports
 
 RecordKey = tuple[str, str]  # a space, and a key within it
 
@@ -149,16 +146,6 @@ class Change:
         shared = encode({"commit": commit.number, "time": commit.time, "author": commit.author})
         tail = b"," + shared[1:]
         return [encode(draft)[:-1] + tail for draft in self.drafts]
-
-
-def check_format(found: int, holder: object) -> None:
-    """Raises Conflict unless this release can read the format that `holder` is in."""
-    if not 1 <= found <= FORMAT_VERSION:
-        advice = "upgrade Ground" if found > FORMAT_VERSION else "no release of Ground made it"
-        raise Conflict(
-            f"{holder} has format {found}, and this release reads up to {FORMAT_VERSION}. "
-            f"It was left untouched: {advice}."
-        )
 
 
 def heads_after(heads: tuple[str, ...], draft: Draft) -> tuple[str, ...]:

@@ -27,7 +27,8 @@ from ground.catalog.ingest.sources import begin_crawl
 from ground.catalog.integrations.dbt import record_manifest
 from ground.catalog.quality.queues import report_late_count
 from ground.model.dataset import Declared
-from ground.model.graph import FORMAT_VERSION, Reference
+from ground.model.format_version import FORMAT_VERSION
+from ground.model.graph import Reference
 from ground.model.labels import QuarantineKey
 from ground.model.observation import Code, Outcome, ReadTask
 from ground.model.projects import DbtRelation, Exposure, Manifest, Model

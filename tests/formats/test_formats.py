@@ -11,7 +11,7 @@ import pytest
 import ground
 from ground.model.codec import decode, encode
 from ground.model.errors import Conflict
-from ground.model.graph import FORMAT_VERSION
+from ground.model.format_version import FORMAT_VERSION
 from tests.formats.make import answers, spaces
 
 

@@ -17,14 +17,13 @@ from ground.catalog.core.space import scan_raw
 from ground.catalog.search.indexing import catch_up
 from ground.model.codec import encode, parse
 from ground.model.errors import Conflict, Invalid, Unreadable
+from ground.model.format_version import FORMAT_VERSION, check_format
 from ground.model.graph import (
-    FORMAT_VERSION,
     Change,
     Commit,
     Draft,
     HeadMove,
     Item,
-    check_format,
     heads_after,
 )
 from ground.storage.ports import GraphStore, IndexDown

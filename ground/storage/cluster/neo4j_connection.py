@@ -11,7 +11,7 @@ from neo4j import GraphDatabase, NotificationMinimumSeverity, Query, Result, Ses
 from neo4j.exceptions import ConstraintError, DriverError, Neo4jError
 
 from ground.model.errors import LimitExceeded, StaleHead, Unavailable
-from ground.model.graph import FORMAT_VERSION, check_format
+from ground.model.format_version import FORMAT_VERSION, check_format
 from ground.storage.cluster import cypher
 from ground.storage.cluster.settings import CONNECT_SECONDS, Neo4jServer
 

@@ -9,15 +9,14 @@ from typing import Any
 
 from ground.model.codec import decode, decoder, encode
 from ground.model.errors import Conflict, StaleHead
+from ground.model.format_version import FORMAT_VERSION, check_format
 from ground.model.graph import (
-    FORMAT_VERSION,
     Change,
     Commit,
     End,
     Item,
     Kind,
     Version,
-    check_format,
 )
 from ground.model.times import from_micros, to_micros
 from ground.storage.embedded.database import SqliteDatabase, as_array
