@@ -5,6 +5,7 @@ from typing import Any, Self
 from ground.catalog.admin.export_import import export, export_lines, import_, import_lines
 from ground.catalog.admin.health import dead_letters, queue_status, replay_dead_letters
 from ground.catalog.admin.purge import purge
+from ground.catalog.admin.status import status
 from ground.catalog.admin.verify import verify
 from ground.catalog.alerts.delivery import send_alerts
 from ground.catalog.alerts.subscriptions import alerts, subscribe, subscriptions, unsubscribe
@@ -249,6 +250,7 @@ class Catalog:
     audit_trail = audit_trail
 
     # Administration
+    status = status
     verify = verify
     reindex = reindex
     purge = purge

@@ -2,7 +2,10 @@
 
 from ground.model.errors import Conflict
 
-FORMAT_VERSION = 1  # of everything stored: the graph, its records, and exports
+# Of everything stored: the graph, its records, and exports. Format 2 only adds to format 1, so a
+# store raises its number with its next write. The first release then refuses the catalog, since it
+# would ignore the access rules that copies inherit.
+FORMAT_VERSION = 2
 
 
 def check_format(found: int, holder: object) -> None:

@@ -17,19 +17,8 @@ T = TypeVar("T")
 FILE_NAME = "ground.toml"
 OVERRIDE = "GROUND__"  # GROUND__NEO4J__ADDRESS overrides `address` under [neo4j]
 SECTIONS = (
-    *(
-        "sources",
-        "analysis",
-        "tasks",
-        "web",
-        "sign_in",
-        "ldap",
-        "oidc",
-        "kerberos",
-        "smtp",
-        "webhooks",
-    ),
-    *("neo4j", "kafka", "elasticsearch", "worker", "search"),
+    *("sources", "analysis", "search", "retention", "tasks", "web", "smtp", "webhooks"),
+    *("sign_in", "ldap", "oidc", "kerberos", "neo4j", "kafka", "elasticsearch", "worker"),
 )
 TYPO_SIMILARITY = 0.75  # a section name this close to one of ours is a typo, not a plugin's
 

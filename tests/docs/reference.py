@@ -43,6 +43,7 @@ SETTINGS = {
     "oidc": (f"{AUTH}.oidc:Oidc", "access.md#signing-in"),
     "smtp": (f"{ALERTS}.channels:Smtp", "alerts.md#delivery"),
     "webhooks.NAME": (f"{ALERTS}.channels:Webhook", "alerts.md#delivery"),
+    "retention": ("ground.catalog.retention:Retention", "operations.md#size-and-retention"),
     "neo4j": (f"{SERVERS}:Neo4jServer", "cluster.md#settings"),
     "kafka": (f"{SERVERS}:KafkaServer", "cluster.md#settings"),
     "elasticsearch": (f"{SERVERS}:ElasticsearchServer", "cluster.md#settings"),

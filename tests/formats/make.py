@@ -7,7 +7,9 @@ is never written again.
 import os
 import pkgutil
 import shutil
+import sqlite3
 import sys
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from importlib import import_module
 from pathlib import Path
@@ -18,12 +20,22 @@ import msgspec
 import ground
 from ground.catalog.auth.sessions import begin_session
 from ground.catalog.catalog import client_of
-from ground.catalog.core.records.ingest import DISPATCHED_CRAWLS, TASK_OUTCOMES, DispatchedCrawl
+from ground.catalog.core.records.alerts import ALERTED
+from ground.catalog.core.records.causes import CAUSE_NEWS, CauseNews
+from ground.catalog.core.records.datasets import ANALYSES
+from ground.catalog.core.records.ingest import (
+    DISPATCHED_CRAWLS,
+    HISTORY_CURSORS,
+    TASK_OUTCOMES,
+    DispatchedCrawl,
+)
+from ground.catalog.core.records.retention import THINNED
 from ground.catalog.core.space import Space
 from ground.catalog.ingest.crawler import crawler_for
 from ground.catalog.ingest.reading import Reader
 from ground.catalog.ingest.recording import record
 from ground.catalog.ingest.sources import begin_crawl
+from ground.catalog.ingest.workers.encryption import QueueCipher
 from ground.catalog.integrations.dbt import record_manifest
 from ground.catalog.quality.queues import report_late_count
 from ground.model.dataset import Declared
@@ -34,13 +46,15 @@ from ground.model.observation import Code, Outcome, ReadTask
 from ground.model.projects import DbtRelation, Exposure, Manifest, Model
 from ground.model.usage import Use
 from ground.model.writes import NewItem, NewVersion
-from tests.catalog.shop import deliver, fill, orders
+from tests.catalog.shop import REPORT, deliver, fill, orders
+from tests.gate.contracts import column, contract
 from tests.support.events import column_lineage, dataset, event, field, schema
 from tests.support.repository import Repository
 
 HOME = "/srv"  # stands for the folder in which it was made
 SETTINGS = """
 sources.lake.uri = "../lake"
+retention.alerts = 30
 webhooks.ops = { url = "http://127.0.0.1:0/", secret = "env:LOGNAME" }  # so a delivery stays due
 """
 
@@ -139,6 +153,24 @@ def _govern(catalog):
     begin_session(client_of(catalog).connection, token, timedelta(seconds=1))
 
 
+def _monitor(catalog, lake):
+    """A contract, a failed read, an assigned cause, a copy, an edit and a database."""
+    contract(lake / "orders.odcs.yaml", column("id", "integer", required=True))
+    (lake / "broken.parquet").write_text("PAR1")
+    shutil.copy(lake / "people.csv", lake / "people_backup.csv")
+    Repository(lake).commit({"report.sql": REPORT.replace("> 0", ">= 0")})
+    catalog.crawl(lake)
+    catalog.update_cause(catalog.causes()[0].id, assignee="tester", note="Looking into it.")
+    with closing(sqlite3.connect(database := lake.with_name("shop.db"))) as db, db:
+        db.execute("CREATE TABLE sales (id INT PRIMARY KEY, shop INT REFERENCES shops (id))")
+        db.execute("INSERT INTO sales VALUES (1, 1)")
+    catalog.crawl(f"sqlite:///{database}")
+    (gone := lake.with_name("gone")).mkdir()
+    (gone / "old.csv").write_text(orders(5))
+    catalog.crawl(gone)
+    catalog.remove("gone")
+
+
 def _model(catalog):
     """An item of each kind, a tag of each type, a fork and a removal."""
     now = datetime.now(UTC)
@@ -177,12 +209,19 @@ def _leave_unfinished(catalog, lake):
     task = ReadTask(crawl.source, crawl.number, seen, "", seal=QuarantineKey.new())
     client_of(catalog).call(record, [Reader(crawler, client_of(catalog).connection.settings)(task)])
 
+    thinned, cause = catalog.history("daily.csv")[-1].id, catalog.causes()[0].id
+    QueueCipher(client_of(catalog).connection.own_context())
+
     def hand_over(tx):
         tx.put(
             DISPATCHED_CRAWLS,
             f"{crawl.number}:",
             DispatchedCrawl("lake", "tester", datetime.now(UTC), {}, True),
         )
+        tx.put(HISTORY_CURSORS, "postgresql://dw/shop", "2026-01-01T00:00:00Z")
+        tx.put(THINNED, thinned, True)
+        tx.delete(ANALYSES, thinned)
+        tx.put(CAUSE_NEWS, "0", CauseNews(cause))
         report_late_count(tx, tx.latest(catalog.lookup("daily.csv").id), 0)
         tx.put(TASK_OUTCOMES, f"{crawl.number}:{seen.uri}", [Outcome("lake/daily.csv", "changed")])
 
@@ -197,6 +236,7 @@ def make(target, scratch):
         _crawl(catalog, lake)
         _report(catalog, lake)
         _govern(catalog)
+        _monitor(catalog, lake)
         _model(catalog)
         _leave_unfinished(catalog, lake)
         moved = scratch / "moved.jsonl"
@@ -208,9 +248,8 @@ def make(target, scratch):
         (target / "answers.json").write_bytes(
             msgspec.json.format(msgspec.json.encode(answers(catalog)))
         )
-        if missing := {space.name for space in spaces()} - set(
-            client_of(catalog).connection.store.spaces()
-        ):
+        written = {space.name for space in spaces() if space != ALERTED}
+        if missing := written - set(client_of(catalog).connection.store.spaces()):
             sys.exit(
                 f"It has no record in {', '.join(sorted(missing))}. Have this program make one."
             )

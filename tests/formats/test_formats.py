@@ -3,12 +3,15 @@
 import json
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import ground
+from ground.catalog.catalog import client_of
 from ground.model.codec import decode, encode
 from ground.model.errors import Conflict
 from ground.model.format_version import FORMAT_VERSION
@@ -59,6 +62,42 @@ def test_every_kept_record_is_read_with_nothing_left_out(kept):
         types = {space.type for space in declared if space.name == record["space"]}
         read = (json.loads(encode(decode(encode(record["value"]), type))) for type in types)
         assert any(holds(each, record["value"]) for each in read), record["space"]
+
+
+def format_of(folder):
+    with closing(sqlite3.connect(folder / "catalog.db")) as db:
+        return db.execute("PRAGMA user_version").fetchone()[0]
+
+
+KILLED_IN_A_WRITE = """
+import os, sys, ground
+from ground.storage.embedded import graph
+graph._write_graph = lambda *_: os.kill(os.getpid(), 9)
+ground.connect(sys.argv[1]).annotate("orders.csv", description="Lost")"""
+
+
+def test_the_first_write_raises_the_format_unless_it_is_killed(kept):
+    folder, before = kept / "catalog", format_of(kept / "catalog")
+
+    assert subprocess.run([sys.executable, "-c", KILLED_IN_A_WRITE, folder]).returncode == -9
+
+    assert format_of(folder) == before
+    with ground.connect(folder) as catalog:
+        assert_whole(catalog, kept)
+        catalog.annotate("orders.csv", description="Kept")
+    assert format_of(folder) == FORMAT_VERSION
+
+
+def test_the_first_write_raises_the_format_of_a_cluster(cluster):
+    with ground.connect(cluster) as catalog:
+        bolt = client_of(catalog).connection.store._bolt
+        catalog.create_item("first")
+        bolt.run("MATCH (log:Log) SET log.format = 1")
+        assert catalog.verify().faults == ()
+
+        catalog.create_item("second")
+
+        assert bolt.run("MATCH (log:Log) RETURN log.format") == FORMAT_VERSION
 
 
 @pytest.mark.parametrize("format", [FORMAT_VERSION + 1, 0, -1])

@@ -45,7 +45,7 @@ SECTIONS = {
     "subscriptions alerts notify",
     "Govern": "label policy purge user groups access trail",
     "Model anything": "item changes",
-    "Run it": "serve token verify reindex export import worker queue ready",
+    "Run it": "serve token status verify reindex export import worker queue ready",
 }
 
 

@@ -22,6 +22,7 @@ from ground.catalog.privacy.inheritance import inheritance_warnings
 from ground.catalog.privacy.masking_gate import masked_columns
 from ground.catalog.privacy.policies import PURPOSE, warnings
 from ground.catalog.quality.suppressions import unaccepted
+from ground.catalog.quality.thinned import thinning_warnings
 from ground.catalog.quality.unchecked import staleness_warnings
 from ground.model import dataset as tag
 from ground.model.browsing import Update
@@ -81,6 +82,7 @@ def dataset(
         entry["warnings"] += staleness_warnings(ctx.store, named.id, named.name)
     analysis = ANALYSES.get(ctx.store, content_version(state)) if state else None
     if state is None or analysis is None:
+        entry["warnings"] += thinning_warnings(ctx.store, [state] if state else [])
         consumer = state.tags.get(tag.CONSUMER) if state else None
         return Dataset(**entry, columns=_declared_columns(state, annotations), consumer=consumer)
     profile, tags, rules = analysis.profile, state.tags, RULES.get(ctx.store, named.id)

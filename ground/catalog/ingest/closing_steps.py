@@ -12,6 +12,7 @@ from ground.catalog.lineage.run_matching import match_crawl_to_runs
 from ground.catalog.privacy.quarantine import release_quarantined
 from ground.catalog.quality.recording import run_deferred_checks
 from ground.catalog.related.links import link_related
+from ground.catalog.retention import apply_retention
 from ground.catalog.search.indexing import catch_up
 from ground.storage.ports import IndexDown
 
@@ -44,3 +45,4 @@ def run_closing_steps(ctx: Context, source: str, quarantine_key: str | None = No
         for step in CLOSING_STEPS:
             step(crawl)
     review_causes(ctx, before_row_checks=True)
+    apply_retention(crawl.ctx)

@@ -19,6 +19,7 @@ from ground.catalog.quality.checks import as_discrepancy, find_failure
 from ground.catalog.quality.new_or_standing import is_new, since
 from ground.catalog.quality.queues import source_of
 from ground.catalog.quality.suppressions import unaccepted, urgency
+from ground.catalog.quality.thinned import thinning_warnings
 from ground.model.browsing import FlaggedDataset
 from ground.model.codec import encode
 from ground.model.dataset import NAME, DatasetDiscrepancy, content_version
@@ -55,6 +56,8 @@ def discrepancies(
         else:
             ids = [named.id for _, named in BY_NAME.scan(ctx.store, "dataset/")]
         versions = [v for v in ctx.store.latest(ids, ctx.at(as_of)).values() if not v.removed]
+    if as_of and (thinned := thinning_warnings(ctx.store, versions)):
+        raise NotFound(thinned[0])
     found = list(chain.from_iterable(discrepancies_by_item(ctx.store, versions).values()))
     found.sort(key=lambda one: (-severity(one.confidence, one.count), one.dataset))
     return page_of(found, limit, cursor)

@@ -3,6 +3,8 @@
 Without the index hints, a plan cached while the database was empty would scan it for ever after.
 """
 
+from ground.model.format_version import FORMAT_VERSION
+
 SCHEMA = (
     "CREATE CONSTRAINT log_id IF NOT EXISTS FOR (n:Log) REQUIRE n.id IS UNIQUE",
     "CREATE CONSTRAINT commit_number IF NOT EXISTS FOR (n:Commit) REQUIRE n.number IS UNIQUE",
@@ -23,9 +25,11 @@ START_LOG = """MERGE (log:Log {id: 0})
 # Writing
 
 # Lock before reading: Neo4j would let two writers both see the old head.
-LOCK = """MATCH (log:Log) SET log.locked = true
+LOCK = f"""MATCH (log:Log) SET log.locked = true
+    SET log.format = CASE WHEN log.format < {FORMAT_VERSION}
+        THEN {FORMAT_VERSION} ELSE log.format END
     RETURN [log.number, log.micros, log.epoch,
-        EXISTS { MATCH (s:Snapshot) WHERE s.expires > timestamp() }, EXISTS { (:Filling) }]"""
+        EXISTS {{ MATCH (s:Snapshot) WHERE s.expires > timestamp() }}, EXISTS {{ (:Filling) }}]"""
 
 STALE = """RETURN EXISTS {
         UNWIND $moves AS move

@@ -102,6 +102,8 @@ class SqliteStore:
     def commit(self, changes: Iterable[Change]) -> list[Commit]:
         commits = []
         with self._db.writing() as db:
+            if self._db.version < FORMAT_VERSION:
+                db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
             for change in changes:
                 _write_records(db, change)
                 if change.logged:

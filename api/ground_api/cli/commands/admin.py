@@ -10,6 +10,7 @@ from ground_api.text import counted, safe, table
 
 if TYPE_CHECKING:
     from ground.catalog.admin.export_import import Imported
+    from ground.catalog.admin.status import StoredPart
     from ground.catalog.admin.verify import Verification
     from ground.model.access import NewToken, Role, Token
 
@@ -115,6 +116,24 @@ def list_tokens() -> list["Token"]:
 def revoke(name: str) -> str:
     """Stop a token from working."""
     return catalog().revoke_token(name)
+
+
+def _stored_parts(parts: list["StoredPart"]) -> Iterator[str]:
+    from rich.filesize import decimal
+
+    def kept(days: int | None) -> str:
+        return counted(days, "day") if days else "for ever"
+
+    rows = ((p.name, p.count, decimal(p.bytes), kept(p.retention_days)) for p in parts)
+    yield from table(("what", "count", "size", "kept in full"), rows)
+    yield f"{decimal(sum(part.bytes for part in parts))} in all, without the search index."
+
+
+@main.command()
+@prints(_stored_parts)
+def status() -> list["StoredPart"]:
+    """Show what takes the room in the catalog."""
+    return catalog(existing=True).status()
 
 
 def _verification(result: "Verification") -> Iterator[str]:
