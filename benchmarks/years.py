@@ -7,10 +7,8 @@ Every 50 days, one delivery has a fault. Times are those of the processor, in th
 import argparse
 import os
 import random
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
-from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -22,9 +20,12 @@ import ground
 from benchmarks.timing import report
 from ground.catalog.catalog import Catalog
 
-TABLES, ROWS, MONTH, FAULT_EVERY = 200, 60, 30, 50
+Step = Callable[[Catalog], object]
+
+TABLES, ROWS = 200, 60
+MONTH, TIMED_DAYS, FAULT_EVERY = 30, 15, 50
 TARGET = 1.5
-READS: dict[str, Callable[[Catalog], object]] = {
+READS: dict[str, Step] = {
     "dataset": lambda catalog: catalog.dataset("t0.csv"),
     "search": lambda catalog: catalog.search("amount by region"),
     "lineage": lambda catalog: catalog.lineage("t0.csv"),
@@ -64,28 +65,43 @@ def deliver(lake: Path, day: int, daily: int) -> None:
             write(f"copy{table}.sql", f"COPY ({query}) TO 'copy{table}.csv'", now - 90)
 
 
+class Simulation:
+    """A lake and its catalog, which live through one day at a time."""
+
+    def __init__(self, folder: Path, daily: int, days: int) -> None:
+        self._lake, self._daily = folder / "lake", daily
+        self._lake.mkdir(parents=True)
+        self._began, self._day = datetime.now(UTC), 0
+        self.catalog = ground.connect(folder / "catalog")
+        for _ in range(days):
+            self.next_day({})
+
+    def next_day(self, reads: Mapping[str, Step]) -> dict[str, float]:
+        """The seconds that the day's crawl and each read took."""
+        crawl: dict[str, Step] = {"crawl": lambda catalog: catalog.crawl(self._lake)}
+        times = {}
+        with time_machine.travel(self._began + timedelta(self._day)):
+            deliver(self._lake, self._day, self._daily)
+            for name, step in {**crawl, **reads}.items():
+                start = process_time()
+                step(self.catalog)
+                times[name] = process_time() - start
+            if not self._day:
+                self.catalog.subscribe("copy1.csv")
+        self._day += 1
+        return times
+
+
 def measure(folder: Path, days: int, daily: int) -> None:
-    (lake := folder / "lake").mkdir()
-    times: dict[tuple[str, bool], list[float]] = defaultdict(list)
-    began = datetime.now(UTC)
-    with ground.connect(folder / "catalog") as catalog:
-        for day in range(days):
-            with time_machine.travel(began + timedelta(day)):
-                deliver(lake, day, daily)
-                is_timed = MONTH // 2 <= day < MONTH or day >= days - MONTH // 2
-                steps = {"crawl": partial(Catalog.crawl, location=lake)} | (
-                    READS if is_timed else {}
-                )
-                for name, step in steps.items():
-                    start = process_time()
-                    step(catalog)
-                    times[name, day >= MONTH] += [process_time() - start] * is_timed
-                if not day:
-                    catalog.subscribe("copy1.csv")
+    """An old catalog's last days are timed in turn with the end of a new one's first month."""
+    old = Simulation(folder / "old", daily, days - TIMED_DAYS)
+    new = Simulation(folder / "new", daily, MONTH - TIMED_DAYS)
+    with old.catalog, new.catalog:
+        timed = [(new.next_day(READS), old.next_day(READS)) for _ in range(TIMED_DAYS)]
         for name in ("crawl", *READS):
-            first, last = (1000 * median(times[name, is_late]) for is_late in (False, True))
+            first, last = (1000 * median(day[side][name] for day in timed) for side in (0, 1))
             report(name, last / first, at_most=TARGET, detail=f"{first:.1f} ms, then {last:.1f} ms")
-        print(*(f"{part.name} {part.bytes / 1e6:.0f} MB" for part in catalog.status()), sep=", ")
+        print(*(f"{one.name} {one.bytes / 1e6:.0f} MB" for one in old.catalog.status()), sep=", ")
 
 
 if __name__ == "__main__":
