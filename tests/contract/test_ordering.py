@@ -46,3 +46,18 @@ def test_what_was_replaced_is_not_found_after_a_sweep(tmp_path):
     found = [index.search(IndexQuery((QueryTerm("words", word),)), 999) for word in ("old", "new")]
     assert [[hit.name for hit in hits] for hits in found] == [[], NAMES]
     index.close()
+
+
+def test_the_index_outlasts_years_of_daily_updates(tmp_path):
+    index, names = SqliteIndex(tmp_path), NAMES[:20]
+
+    for day in range(1, 2100):
+        words = {"words": (f"day{day}",)}
+        index.update(
+            [IndexDocument(Hit(n, n, "dataset"), "1", words) for n in names], [], day, True
+        )
+
+    found = index.search(IndexQuery((QueryTerm("words", "day2099"),)), 999)
+    assert [hit.name for hit in found] == names
+    assert index.search(IndexQuery((QueryTerm("words", "day1", prefix=True),)), 999) == []
+    index.close()

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from ground.storage.embedded.postings import Postings
     from ground.storage.embedded.vectors import Vectors
 
-LAYOUT = 5  # raise it when documents or tables change, and the index is built again from the log
+LAYOUT = 6  # raise it when documents or tables change, and the index is built again from the log
 LARGE_UPDATE = 20  # documents replaced; smaller updates never cause an optimize
 OPTIMIZE_SHARE = 0.05  # of the documents may be replaced before FTS5 is optimized again
 SCHEMA = (
@@ -47,7 +47,6 @@ ADVANCE = "UPDATE progress SET position = ?"
 DELETE_TAGS = "DELETE FROM tags WHERE id = ?"
 INSERT_TAG = "INSERT INTO tags VALUES (?, ?, ?)"
 COUNT = "SELECT count(*) FROM documents"
-OPTIMIZE = "INSERT INTO terms (terms) VALUES ('optimize')"
 INDEXED = "SELECT id, version FROM documents"
 
 _hit = decoder(Hit)
@@ -159,7 +158,7 @@ class _Build:
         if replaced >= LARGE_UPDATE:
             self._replaced += replaced
             if last and self._replaced >= OPTIMIZE_SHARE * db.execute(COUNT).fetchone()[0]:
-                db.execute(OPTIMIZE)
+                rank_rowids.optimize(db)
                 self._replaced = 0
 
     @cached_property

@@ -17,7 +17,11 @@ GROWTH = 1.4  # a range of 2**n rowids is full at GROWTH**n rows: a billion for 
 # The prefix lengths that FTS5 indexes. Any other length is slow, so these cover most words.
 PREFIXES = " ".join(map(str, range(2, 15)))
 
+# Before SQLite 3.41, each optimize adds two levels to an FTS5 index, which is unreadable at 2,000.
+MAX_OPTIMIZES = 200
+
 SCHEMA = (
+    "CREATE TABLE optimizes AS SELECT 0 AS count",
     """CREATE TABLE documents (
         number INTEGER PRIMARY KEY, place TEXT NOT NULL UNIQUE, id TEXT NOT NULL UNIQUE,
         version TEXT NOT NULL, sketched INTEGER NOT NULL, hit BLOB NOT NULL,
@@ -35,6 +39,11 @@ INSERT = "INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?)"
 INSERT_TERMS = "INSERT INTO terms (rowid, tokens) VALUES (?, ?)"
 DELETE = "DELETE FROM documents WHERE number = ?"
 DELETE_TERMS = "INSERT INTO terms (terms, rowid, tokens) VALUES ('delete', ?, ?)"
+COUNT_OPTIMIZE = f"UPDATE optimizes SET count = (count + 1) % {MAX_OPTIMIZES}"
+OPTIMIZES = "SELECT count FROM optimizes"
+OPTIMIZE = "INSERT INTO terms (terms) VALUES ('optimize')"
+DELETE_ALL_TERMS = "INSERT INTO terms (terms) VALUES ('delete-all')"
+INSERT_ALL_TERMS = "INSERT INTO terms (rowid, tokens) SELECT number, tokens FROM documents"
 
 
 class Row(NamedTuple):
@@ -67,6 +76,15 @@ def insert(db: sqlite3.Connection, rows: Iterable[Row]) -> None:
 def delete(db: sqlite3.Connection, ids: Iterable[str]) -> list[Row]:
     """Returns the deleted rows."""
     return _take(db, WITH_IDS, as_array(ids))
+
+
+def optimize(db: sqlite3.Connection) -> None:
+    """Merge FTS5's segments. Every MAX_OPTIMIZES times, fill it afresh first."""
+    db.execute(COUNT_OPTIMIZE)
+    if db.execute(OPTIMIZES).fetchone() == (0,):
+        db.execute(DELETE_ALL_TERMS)
+        db.execute(INSERT_ALL_TERMS)
+    db.execute(OPTIMIZE)
 
 
 def _renumber(db: sqlite3.Connection, run: Sequence[Row], near: int) -> None:
