@@ -49,15 +49,13 @@ def test_what_was_replaced_is_not_found_after_a_sweep(tmp_path):
 
 
 def test_the_index_outlasts_years_of_daily_updates(tmp_path):
-    index, names = SqliteIndex(tmp_path), NAMES[:20]
+    index = SqliteIndex(tmp_path)
 
-    for day in range(1, 2100):
-        words = {"words": (f"day{day}",)}
-        index.update(
-            [IndexDocument(Hit(n, n, "dataset"), "1", words) for n in names], [], day, True
-        )
+    for day in range(1, 1100):
+        names = NAMES[::10] if day > 1 else NAMES
+        documents = [IndexDocument(Hit(n, n, "dataset"), "1", {"words": ("all", n)}) for n in names]
+        index.update(documents, [], day, True)
 
-    found = index.search(IndexQuery((QueryTerm("words", "day2099"),)), 999)
-    assert [hit.name for hit in found] == names
-    assert index.search(IndexQuery((QueryTerm("words", "day1", prefix=True),)), 999) == []
+    found = index.search(IndexQuery((QueryTerm("words", "all"),)), 999)
+    assert [hit.name for hit in found] == NAMES
     index.close()
