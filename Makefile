@@ -3,6 +3,8 @@ VENV := .venv
 BIN := $(VENV)/bin
 GROUND := $(BIN)/ground
 BENCHMARKS ?= crawl
+# Tests and benchmarks start many processes, and each would compile every library again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: lint-deploy demo test lint bench cluster-demo lock
 
