@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import httpx
+import pyarrow as pa
 
 import ground
 from benchmarks import inputs
@@ -15,7 +16,7 @@ from benchmarks.timing import race, report
 from ground.analysis import analyse
 from ground.catalog.catalog import Catalog, client_of
 from ground.catalog.ingest.recording import record
-from ground.catalog.ingest.sources import begin_crawl
+from ground.catalog.ingest.sources import begin_crawl, finish_crawl
 from ground.model.observation import Observation, ReadResult, ReadTask
 from ground.tables import open_table
 from ground_api.server import create_app
@@ -46,16 +47,20 @@ def reader_of(catalog: Catalog) -> Callable[[str, str], None]:
 
 def fill(catalog: Catalog, count: int) -> None:
     """Datasets with the profile of a real table, recorded as a crawl's workers would."""
-    table = ground.read(inputs.flights(), as_text=True).select(range(9, 15))[:200]
-    content = replace(
-        analyse(open_table(table), client_of(catalog).connection.settings), sketch=None
+    table = ground.read(inputs.flights(), as_text=True).select(range(9, 14))[:200]
+    faulty = table.set_column(0, "carrier", pa.array([*table["carrier"].to_pylist()[1:], "#REF!"]))
+    clean, flagged = (
+        replace(analyse(open_table(rows), client_of(catalog).connection.settings), sketch=None)
+        for rows in (table, faulty)
     )
     crawl = client_of(catalog).call(begin_crawl, "file:///lake")
     for start in range(0, count, AT_ONCE):
         uris = (f"file:///lake/{n % 100}/table_{n}.csv" for n in range(start, start + AT_ONCE))
         tasks = (ReadTask(crawl.source, crawl.number, Observation(uri, "1"), "") for uri in uris)
-        client_of(catalog).call(record, [ReadResult(task, (content,)) for task in tasks])
-    catalog.search()  # the index catches up now, and not during a timing
+        contents = (flagged, *[clean] * (AT_ONCE - 1))
+        results = [ReadResult(task, (one,)) for task, one in zip(tasks, contents, strict=True)]
+        client_of(catalog).call(record, results)
+    client_of(catalog).call(finish_crawl, crawl.number, crawl.source.name, {})
 
 
 def dataset_page(folder: Path) -> None:
@@ -89,7 +94,7 @@ def every_page(folder: Path) -> None:
 
         for url in urls:
             timed = race(partial(read, "/api/v1/health"), partial(read, url), pairs=11)
-            report(f"{url} / health", timed.ratio, at_most=20, detail=f"{timed.ours * 1000:.1f} ms")
+            report(f"{url} / health", timed.ratio, at_most=20, detail=f"{timed.peer * 1000:.1f} ms")
 
 
 def first_rows(folder: Path) -> None:
