@@ -1,9 +1,11 @@
 """Sources and their crawls, and the reference of the API."""
 
 from collections import defaultdict
+from functools import cache
 
 from flask import Blueprint, Response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
+from markupsafe import Markup
 
 from ground.catalog.admin.health import source_health
 from ground.model.codec import encode
@@ -28,12 +30,17 @@ def crawl() -> ResponseReturnValue:
 
 @pages.get("/reference")
 def reference() -> str:
+    return render_template("reference.html", routes=_routes(), prefix=wire.PREFIX)
+
+
+@cache
+def _routes() -> Markup:
     groups = defaultdict(list)
     for endpoint in sorted(endpoints(), key=lambda each: each.path):
         if endpoint.kind in (None, "node"):  # the other five kinds have the same routes
             groups[endpoint.path.split("/")[1]].append(endpoint)
     kinds = list(wire.COLLECTIONS.values())
-    return render_template("reference.html", groups=groups, prefix=wire.PREFIX, kinds=kinds)
+    return Markup(render_template("reference_routes.html", groups=groups, kinds=kinds))
 
 
 @pages.get("/reference/openapi.json")
