@@ -36,6 +36,7 @@ from ground.model.observation import Analysis
 from ground.model.page import Limit, Page, SmallLimit, paged
 from ground.model.profile import ColumnProfile
 from ground.model.tags import NO_TAGS, Tags
+from ground.storage.ports import GraphStore
 
 Annotations = Callable[
     [str], dict[str, Any]
@@ -44,6 +45,7 @@ Annotations = Callable[
 LISTING_BATCH = 500  # items whose versions are fetched in one query
 _PROFILE_FIELDS = [field.name for field in fields(ColumnProfile)]
 RECENT_COMMITS = 200  # how far back in the change log to look
+COMMITS_PER_READ, RECENT_BATCH = 10, 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -265,15 +267,24 @@ def recent(ctx: Context, limit: SmallLimit = 10) -> Page[Update]:
 
 def _updates(ctx: Context) -> Iterator[Update]:
     seen: set[str] = set()
-    after = max(0, ctx.store.last_commit() - RECENT_COMMITS)
-    for commit in reversed(ctx.store.log(after, RECENT_COMMITS)):
-        versions = ctx.store.versions(commit.versions).values()
+    for ids in chunked(_recent_versions(ctx.store), RECENT_BATCH):
+        found = ctx.store.versions(ids)
+        versions = [found[id] for id in ids if id in found]
         items = ctx.store.items({version.item for version in versions} - seen)
         for version in versions:
             if (item := items.pop(version.item, None)) and not item.is_internal:
                 seen.add(item.id)
                 name, kind = version.tags.get(NAME, item.key), item.type or item.kind
                 yield Update(item.id, name, kind, _state(version), version.time, version.author)
+
+
+def _recent_versions(store: GraphStore) -> Iterator[str]:
+    """Newest first. Commits can be large, so few are read at once."""
+    last = store.last_commit()
+    for end in range(last, max(0, last - RECENT_COMMITS), -COMMITS_PER_READ):
+        after = max(0, end - COMMITS_PER_READ)
+        for commit in reversed(store.log(after, end - after)):
+            yield from reversed(commit.versions)
 
 
 def _state(version: Version) -> State:
