@@ -191,7 +191,7 @@ def speed(dbt, folder, models):
     project, store = Path(folder, "big").resolve(), Path(folder, "catalog").resolve()
     if not project.exists():
         write_project(project, int(models))
-        words = "compile", "-q", "--no-introspect", "--exclude-resource-type", "test"
+        words = "compile", "-q", "--no-introspect", "--select", "resource_type:model"
         subprocess.run([dbt, *words], cwd=project, env=OFFLINE, check=True)
         with ground.connect(store) as catalog:
             catalog.crawl(project)
