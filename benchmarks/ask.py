@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from statistics import median
+from uuid import uuid4
 
 import ground
 from benchmarks import inputs, scale, warehouse
@@ -43,7 +44,7 @@ def measure(name: str, location: Path, size: int) -> list[str]:
     """Report the times, and return each question's first hit."""
     with ground.connect(location) as local:
         first = [local.search(question, 1)[0].name for question, _ in asked(size)]
-        token = local.create_token("asker").token
+        token = local.create_token(f"asker-{uuid4()}").token
         with serving(location) as url, ground.connect(url, token) as remote:
             for interface, catalog in ("Python", local), ("REST", remote):
                 times = [[seconds(partial(catalog.search, t)) for t in two] for two in asked(size)]

@@ -26,7 +26,7 @@ from ground.catalog.lineage.edges import VersionRef, edge_key, put_edge
 from ground.storage.ports import GraphStore
 from tests.support.cluster import Cluster, eventually, worker_process
 
-CRAWL_TARGET, LINEAGE_TARGET = 5, 1.5
+CRAWL_TARGET, LINEAGE_TARGET = 2, 1.5
 SHARING_SECONDS = 2  # for workers that have joined to share out the partitions
 FEW_EDGES, MANY_EDGES = 100_000, 1_000_000
 DEPTH, WIDTH, FAN_IN = 10, 25, 3  # an answer of some 500 edges
