@@ -111,7 +111,7 @@ def test_a_file_that_was_cut_short_is_refused_by_name(saved, name):
         (b"\n ,\n", "it is empty"),
         (bytes(range(256)) * 8, "binary data"),
         (b"<!DOCTYPE html><html>Not found</html>", "HTML"),
-        (gzip.compress(CSV), "compressed"),
+        (gzip.compress(CSV, mtime=0), "compressed"),
         (b"SQLite format 3\0" + bytes(99), "database. Crawl it"),
     ],
 )
