@@ -196,7 +196,7 @@ def test_a_new_analyser_finds_nothing_new_in_old_data_and_compares_the_next(
 ):
     with monkeypatch.context() as earlier:
         earlier.setattr("ground.analysis.REVISION", 0)
-        earlier.setattr("ground.catalog.ingest.reading.row_history", lambda *_: None)
+        earlier.setattr("ground.catalog.ingest.reading._row_history", lambda *_: None)
         crawl(embedded, orders(7))
         crawl(embedded, orders(0))
 
