@@ -69,7 +69,7 @@ def server(environment: Path, folder: Path) -> Iterator[Callable[[str], Any]]:
 
     def is_ready() -> bool:
         with suppress(trino.exceptions.Error):
-            run("CREATE TABLE blocks AS SELECT a FROM UNNEST(sequence(0, 9999)) AS u(a)")
+            run("SELECT count(*) FROM tpch.tiny.nation")  # fails until a node takes work
             return True
         return False
 
@@ -93,6 +93,7 @@ def deliveries(catalog: Catalog, run: Callable[[str], Any], rows: int) -> None:
         run(ORDERS.format(rows=rows, updated=updated, blocks=blocks))
         received.append(0)
 
+    run("CREATE TABLE blocks AS SELECT a FROM UNNEST(sequence(0, 9999)) AS u(a)")
     run("INSERT INTO blocks SELECT a + 10000 FROM blocks WHERE a = 0")
     run("CREATE TABLE doubled AS SELECT a * 2 AS twice FROM blocks")
     trino.client.TrinoQuery.fetch = counted_fetch
