@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from itertools import pairwise
 
-from Stemmer import Stemmer  # type: ignore[import-not-found]
+from snowballstemmer import stemmer
 from xxhash import xxh3_64_hexdigest
 
 from ground.model.english import ABBREVIATIONS, FILLER_WORDS, IRREGULAR_FORMS, JOINED_ENDINGS
@@ -21,7 +21,7 @@ def word_stem(word: str) -> str:
     (True, True)
     """
     # A stemmer cannot be shared between threads, and costs next to nothing to make.
-    return str(Stemmer("english", 0).stemWord(IRREGULAR_FORMS.get(word, word)))
+    return str(stemmer("english").stemWord(IRREGULAR_FORMS.get(word, word)))
 
 
 def meanings(word: str) -> tuple[str, ...]:
