@@ -49,6 +49,7 @@ def table_digest(table: "Table") -> str:
 def analyse(table: "Table", settings: Settings, history: RowHistory | None = None) -> Content:
     """Profile, audit and sketch a table. Given its `history`, index and compare its rows too."""
     from ground.profiling import cached, count_table, summarise
+    from ground.profiling.counting import return_freed_memory
     from ground.profiling.value_samples import value_samples
     from ground.quality import audit_summary
     from ground.quality.row_changes import RowTracker
@@ -70,6 +71,7 @@ def analyse(table: "Table", settings: Settings, history: RowHistory | None = Non
             sketch=sketch_table(counts, summary),
             value_samples=value_samples(counts),
         )
+    return_freed_memory(table)
     if tracker is None:
         return content
     rows = tracker.finish(lambda: all_rows(profile, summary))

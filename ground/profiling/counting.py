@@ -21,7 +21,7 @@ from ground.tables.threads import in_parallel, run_both, thread_pool
 
 # What all columns together may hold, as counts and as cells that wait to be counted.
 MEMORY_BUDGET = 48 << 20
-# Before reading a table this large, freed memory is returned to the system, to lower the peak.
+# Between the steps of analysing a table this large, freed memory is returned to the system.
 LARGE_BYTES = 64 << 20
 # Cells are buffered until they take this many times the size of the column's counts, so that
 # merging them into the counts is a small share of the work.
@@ -48,6 +48,7 @@ def count_table(table: Table, watch: Watch | None = None) -> TableCounts:
         rows = _stream(table, buffers, [sampler.add, watch] if watch else [sampler.add])
         columns, sample = run_both(lambda: _finish(buffers, rows), sampler.sample, rows=rows)
         on_failure.pop_all()
+    return_freed_memory(table)
     return TableCounts(rows, digest.hex(), columns, *sample, table.notes, spill)
 
 
@@ -118,8 +119,7 @@ def _stream(table: Table, buffers: Sequence[_ColumnBuffer], watchers: Sequence[W
     """Pass the rows through each column's buffer, and return their number."""
     rows = 0
     keep_working_memory()
-    if table.size > LARGE_BYTES:
-        return_freed_memory()
+    return_freed_memory(table)
     with thread_pool() as pool:
         try:
             for batch in table.batches(coded=True):
@@ -164,8 +164,10 @@ def keep_working_memory() -> None:
     np.empty(WORKING_BYTES, np.uint8)
 
 
-def return_freed_memory() -> None:
+def return_freed_memory(table: Table) -> None:
     """Arrow's allocator and numpy's each keep what was freed, and neither can use the other's."""
+    if table.size <= LARGE_BYTES:
+        return
     pa.default_memory_pool().release_unused()
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
