@@ -104,7 +104,7 @@ def deliveries(catalog: Catalog, run: Callable[[str], Any], rows: int) -> None:
         catalog, "shop", lambda: define("false", blocks + 1), lambda: define(five, blocks + 1)
     )
     print("Rows received in each crawl:", *(f"{n:,} ({n / rows:.2%})" for n in received[1:]))
-    (edge,) = catalog.lineage("doubled", column="twice").edges
+    (edge,) = catalog.lineage("doubled", column="twice", depth=1).edges
     print(f"From query history: {edge.source.name}.{edge.source.column}")
     assert catalog.usage("doubled").count == 1, "Ground's own queries were counted"
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 
 import pytest
+import sqlalchemy as sql
 from click.testing import CliRunner
 from sqlalchemy.dialects import mssql, mysql, oracle
 
@@ -14,7 +15,9 @@ from ground.model.settings import Settings
 from ground_api.cli import main
 from ground_crawlers.databases import values
 from ground_crawlers.databases.crawler import relation_of
+from ground_crawlers.databases.engines import TRINO_HASHES
 from ground_crawlers.databases.opening import find_table
+from ground_crawlers.databases.pushdown.queries import PushdownQueries, rendered
 from tests.crawling import servers
 from tests.crawling.servers import PASSWORD
 from tests.crawling.shops import on, on_all
@@ -241,3 +244,19 @@ def test_a_dialects_own_type_keeps_its_value(kind, value, read):
 
     with values.as_table(columns, [values.as_batch([[value]], values.schema_of(columns))]) as table:
         assert ground.read(table)["a"].to_pylist() == [read]
+
+
+@pytest.mark.parametrize(
+    ("kind", "hashed"),
+    [
+        (sql.VARBINARY(), "crc32(a)"),
+        (sql.JSON(), "crc32(to_utf8(json_format(CAST(a AS JSON))))"),
+        (sql.VARCHAR(), "crc32(to_utf8(CAST(a AS VARCHAR)))"),
+        (sql.Uuid(), "crc32(to_utf8(CAST(a AS VARCHAR)))"),
+    ],
+)
+def test_a_column_is_hashed_as_its_type_allows(kind, hashed):
+    columns = [values.selected_column("a", "a", kind, "trino")]
+    queries = PushdownQueries("orders", columns, "trino", TRINO_HASHES)
+
+    assert f", {hashed} AS h0," in rendered("SELECT h0 FROM t", {"t": queries})

@@ -151,8 +151,8 @@ def rendered(query: str, tables: Mapping[str, PushdownQueries]) -> str:
     def written_out(found: re.Match[str]) -> str:
         table, selected = tables[found[1]], []
         for n, column in enumerate(table.columns):
-            hashed = table.hashes.get(column.form) or table.hashes.get(column.data_type)
-            hashed = (hashed or table.hashes[""]).format(column.quoted)
+            template = table.hashes.get(column.form or column.data_type, table.hashes[""])
+            hashed = template.format(column.quoted)
             selected.append(f"{column.quoted} AS c{n}, {hashed} AS h{n}, {column.sql} AS v{n}")
         return f" FROM (SELECT {', '.join(selected)} FROM {table.name}) {found[1]}"
 
