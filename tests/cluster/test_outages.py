@@ -1,6 +1,7 @@
 """Workers and servers that go away, and come back."""
 
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from unittest.mock import patch
@@ -107,3 +108,21 @@ def test_elasticsearch_is_trusted_on_the_word_of_the_named_authority_alone(clust
         client.cluster.health()
 
     assert context.cert_store_stats()["x509"] == 1
+
+
+def test_a_read_waits_for_an_index_that_another_process_is_creating(cluster):
+    from ground.storage.cluster.elasticsearch_connection import ElasticsearchConnection
+    from ground.storage.cluster.index import ElasticsearchIndex
+    from ground.storage.cluster.settings import ElasticsearchServer
+
+    server = ElasticsearchServer.of(Settings.load(cluster))
+    name, allocation = f"{server.prefix}.starting", "routing.allocation.enable"
+
+    with closing(ElasticsearchConnection(server)) as elastic, elastic.client() as client:
+        client.indices.create(index=name, settings={allocation: "none"}, wait_for_active_shards=0)
+        with ThreadPoolExecutor(1) as pool:
+            position = pool.submit(ElasticsearchIndex(elastic, name).position)
+            time.sleep(1)
+            client.indices.put_settings(index=name, settings={allocation: "all"})
+
+    assert position.result() == 0

@@ -8,6 +8,7 @@ from typing import Any
 
 from elasticsearch import ApiError, Elasticsearch, NotFoundError, TransportError
 from more_itertools import constrained_batches
+from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_exponential
 
 from ground.model.codec import encode
 from ground.storage.cluster.elasticsearch_queries import Json
@@ -16,6 +17,7 @@ from ground.storage.ports import IndexDown
 
 PAGE = 5000  # within the 10,000 results that a server gives at once
 BULK_BYTES = 8 << 20  # in one request, far below the 100 MB that a server accepts
+SHARD_START_SECONDS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,10 +79,19 @@ class ElasticsearchConnection:
         return IndexDown(f"Search is unavailable. {self.server.error_message(cause)}")
 
     def get(self, index: str, id: str) -> Json | None:
-        """The server's reply about a document, found or not. None if there is no such index."""
+        """The server's reply about a document, found or not. None if there is no such index.
+
+        An index is visible before its shards have started, so this waits for them.
+        """
+        patiently = Retrying(
+            retry=retry_if_exception(_is_starting),
+            wait=wait_exponential(multiplier=0.02, max=0.5),
+            stop=stop_after_delay(min(SHARD_START_SECONDS, self.server.timeout)),
+            reraise=True,
+        )
         with self.client(ignoring="index_not_found_exception") as client:
             try:
-                return dict(client.get(index=index, id=id, routing=id).body)
+                return dict(patiently(client.get, index=index, id=id, routing=id).body)
             except NotFoundError as error:
                 if isinstance(error.body, dict) and "found" in error.body:
                     return error.body
@@ -145,3 +156,7 @@ class ElasticsearchConnection:
         if "error" in reply and reply["status"] != HTTPStatus.NOT_FOUND:
             raise self.down(reply["error"]["reason"])
         return str(reply.get("result"))
+
+
+def _is_starting(error: BaseException) -> bool:
+    return isinstance(error, ApiError) and error.status_code == HTTPStatus.SERVICE_UNAVAILABLE

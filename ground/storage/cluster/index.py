@@ -134,8 +134,10 @@ class ElasticsearchIndex:
         """The build in use and its position. If there is none, an empty one is made."""
         found = self._elastic.get(self._alias, PROGRESS)
         if found is None:
-            self._create(f"{self._alias}.first", self._alias)
-            return f"{self._alias}.first", 0
+            first = f"{self._alias}.first"
+            self._create(first, self._alias)
+            # If another process made it a moment ago, this read waits until it can be searched.
+            found = self._elastic.get(self._alias, PROGRESS) or {"_index": first}
         return found["_index"], found.get("_version", 0)
 
     def _create(self, build: str, *aliases: str) -> None:
