@@ -1,14 +1,13 @@
-"""The cluster: its crawl against the embedded one, and lineage among ten times the edges.
+"""The cluster: its crawl against the embedded one, a shared table, and lineage among many edges.
 
-`python -m benchmarks.cluster [crawl | lineage]`. It starts servers of its own, and keeps their data
-beside the other inputs. The first run writes a million edges, and can be stopped and resumed.
+`python -m benchmarks.cluster [crawl | sharing | lineage]`. It starts servers of its own, and keeps
+their data beside the other inputs. `lineage` first writes a million edges, which can be resumed.
 """
 
 import os
 import signal
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
@@ -16,18 +15,20 @@ from pathlib import Path
 from statistics import median
 from unittest.mock import patch
 
+import psutil
+
 import ground
 from benchmarks import inputs
+from benchmarks.crawl import HUGE_SCALE
 from benchmarks.timing import report, seconds
 from ground.catalog.catalog import Catalog, client_of
 from ground.catalog.core.local_connection import LocalConnection
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.lineage.edges import VersionRef, edge_key, put_edge
 from ground.storage.ports import GraphStore
-from tests.support.cluster import Cluster, eventually, worker_process
+from tests.support.cluster import Cluster, amend, wait_for_workers, worker_process
 
-CRAWL_TARGET, LINEAGE_TARGET = 2, 1.5
-SHARING_SECONDS = 2  # for workers that have joined to share out the partitions
+CRAWL_TARGET, SHARE_TARGET, LINEAGE_TARGET = 2, 0.6, 1.5
 FEW_EDGES, MANY_EDGES = 100_000, 1_000_000
 DEPTH, WIDTH, FAN_IN = 10, 25, 3  # an answer of some 500 edges
 FAMILIES_A_COMMIT = 8
@@ -51,15 +52,13 @@ def running(name: str, *options: str) -> AbstractContextManager[Cluster]:
 
 
 @contextmanager
-def staffed(cluster: Cluster, workers: int) -> Iterator[Path]:
+def staffed(cluster: Cluster, workers: int, **worker: object) -> Iterator[Path]:
     """The settings of an empty catalog, whose workers are ready."""
     with cluster.catalog(cluster.folder) as location, ExitStack() as stack:
+        amend(location, worker=worker)
         for number in range(workers):
             stack.enter_context(worker_process(location, cluster.folder / f"worker{number}.log"))
-        with ground.connect(location) as catalog:
-            eventually(lambda: catalog.queue_status().workers == workers)
-        if workers > 1:
-            time.sleep(SHARING_SECONDS)
+        wait_for_workers(location, workers)
         yield location
 
 
@@ -87,6 +86,30 @@ def compare_crawls() -> None:
             detail = f"cluster {taken:.3g} s, embedded {alone:.3g} s"
             name = f"lake, {workers} of 2 workers: cluster / embedded"
             report(name, taken / alone, at_most=CRAWL_TARGET, detail=detail)
+
+
+def compare_sharing() -> None:
+    """A 4 GB table, sent through Kafka and then under `reach`, against one process's answers."""
+    table = inputs.lineitem(scale=HUGE_SCALE)
+
+    def answers(location: str | Path) -> object:
+        with ground.connect(location) as catalog:
+            [name] = catalog.crawl(table).added
+            flags = [(f.row, f.column, f.value, f.reason) for f in catalog.discrepancies(name)]
+            return catalog.dataset(name).columns, flags
+
+    with tempfile.TemporaryDirectory() as home:
+        expected = answers(home)
+    with running("cluster") as cluster:
+        for name, reach in (("sent", []), ("under reach", [table.as_uri()])):
+            with staffed(cluster, 2, reach=reach) as location:
+                workers = [p for p in psutil.Process().children() if "worker" in p.cmdline()]
+                if answers(location) != expected:
+                    raise SystemExit(f"{name}: the answers differ from the embedded ones")
+                used = [sum(worker.cpu_times()[:2]) for worker in workers]
+            title = f"4 GB table, {name}: the busier worker's share of CPU time"
+            detail = " and ".join(f"{each:.0f} s" for each in used)
+            report(title, max(used) / sum(used), at_most=SHARE_TARGET, detail=detail)
 
 
 def add_family(tx: Transaction, family: int) -> None:
@@ -157,6 +180,6 @@ def compare_lineage() -> None:
 
 
 if __name__ == "__main__":
-    comparisons = {"crawl": compare_crawls, "lineage": compare_lineage}
+    comparisons = {"crawl": compare_crawls, "sharing": compare_sharing, "lineage": compare_lineage}
     for name in sys.argv[1:] or comparisons:
         comparisons[name]()

@@ -16,6 +16,7 @@ WORKER_COUNTS = {
     "recorded": "Observations that this worker has committed.",
     "buried": "Messages that this worker has given up on.",
     "failed_reads": "Tables in this worker's reach that it could not read.",
+    "helped": "Shares of other workers' large tables that this worker has analysed.",
     "too_new": "Times that this worker has left a message for a newer one.",
     "outages": "Times that this worker has had to wait for a server.",
     "busy_seconds": "Time that this worker has spent on messages.",

@@ -6,7 +6,6 @@ from ground.profiling.counting import count_table
 from ground.profiling.counts import ColumnCounts, Counts, TableCounts
 from ground.profiling.griffin import run_griffin
 from ground.profiling.hashing import hash_text
-from ground.profiling.summary import summarise
 from ground.profiling.table_profile import profile
 
 __all__ = [
@@ -19,5 +18,4 @@ __all__ = [
     "hash_text",
     "profile",
     "run_griffin",
-    "summarise",
 ]

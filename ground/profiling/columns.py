@@ -11,18 +11,18 @@ import pyarrow as pa
 
 from ground.profiling.cells import countable_type
 from ground.profiling.counts import ColumnCounts, Counts, SortedColumn
-from ground.profiling.hash_counts import Loader, ValueCounts
-from ground.profiling.integer_counter import IntegerCounter, SortedRun, sorted_run
+from ground.profiling.integer_counter import IntegerCounter, SortedRun, merge_runs, sorted_run
 from ground.profiling.sort_keys import FLOAT_CODEC, SortKeyCodec, codec_for
 from ground.profiling.spill import Spill
 from ground.profiling.text_counter import TextCounter
+from ground.profiling.value_counts import Loader, ValueCounts, as_value_counts, concat_counts
 from ground.tables import Table, TextFormat, infer_format, infer_type, type_name
-from ground.tables.buffers import text_buffers
+from ground.tables.buffers import Hashes, text_lengths
 from ground.tables.threads import in_parallel
 from ground.tables.types.formats import Convert
 
-# The most that one column's counts take in memory. Past this, spilling is as fast as hashing.
-COLUMN_BYTES = 4 << 20
+# The most that one column's counts take in memory. Past this, spilling is as fast as merging.
+COLUMN_BYTES = 8 << 20
 
 
 class ColumnCounter(ABC):
@@ -35,8 +35,11 @@ class ColumnCounter(ABC):
         self.spill = spill
 
     @abstractmethod
-    def add(self, chunks: Sequence[pa.Array], max_bytes: int) -> None:
-        """Count `countable` or dictionary-encoded cells, none null, spilling past `max_bytes`."""
+    def add(self, chunks: Sequence[pa.Array], hashes: Hashes | None, max_bytes: int) -> None:
+        """Count `countable` or dictionary-encoded cells, none null, spilling past `max_bytes`.
+
+        `hashes` has the `cell_words` of them all, if they are plain text and those are known.
+        """
 
     @abstractmethod
     def finish(self, total: int) -> ColumnCounts:
@@ -60,7 +63,7 @@ class SortKeyCounter(ColumnCounter):
         self.counter = IntegerCounter(spill)
         self._codec = codec
 
-    def add(self, chunks: Sequence[pa.Array], max_bytes: int) -> None:
+    def add(self, chunks: Sequence[pa.Array], hashes: Hashes | None, max_bytes: int) -> None:
         keys = [self._codec.keys(chunk) for chunk in chunks]
         self.counter.add(sorted_run(np.concatenate(keys) if len(keys) > 1 else keys[0]), max_bytes)
 
@@ -98,8 +101,8 @@ class HashCounter(ColumnCounter):
         super().__init__(field, spill)
         self.counter = TextCounter(countable_type(field.type), spill)
 
-    def add(self, chunks: Sequence[pa.Array], max_bytes: int) -> None:
-        self.counter.add(chunks, max_bytes)
+    def add(self, chunks: Sequence[pa.Array], hashes: Hashes | None, max_bytes: int) -> None:
+        self.counter.add(concat_counts([*map(as_value_counts, chunks)]), hashes, max_bytes)
 
     def finish(self, total: int) -> ColumnCounts:
         parts = in_parallel(self._part, self.counter.parts())
@@ -151,18 +154,18 @@ class HashCounter(ColumnCounter):
                 values = values.cast(codec.kind)
             return sorted_run(codec.keys(values), part.counts)
 
-        if not self.counter.spilled:
-            whole = run(column.loaders[0]())
-            return SortedColumn(codec, [lambda: whole]), len(whole.keys)
         counter = IntegerCounter(self.spill)
-        column.map_parts(lambda part: counter.spill_run(run(part)))
+        if self.counter.spilled:
+            column.map_parts(lambda part: counter.spill_run(run(part)))
+        else:
+            counter.add(merge_runs(column.map_parts(run)), COLUMN_BYTES)
         runs, distinct, _ = counter.finish()
         return SortedColumn(codec, runs), distinct
 
     def _recount(self, column: ColumnCounts, kind: pa.DataType) -> int:
         counter = TextCounter(kind, self.spill)
         for part in column.parts():
-            counter.add([part.values], COLUMN_BYTES)
+            counter.add(ValueCounts(part.values), None, COLUMN_BYTES)
         return sum(len(load().values) for load in counter.parts())
 
 
@@ -203,8 +206,7 @@ class UntypedCounter(HashCounter):
 def _empty_cells(counted: ValueCounts) -> int:
     if counted.values.type != pa.string():
         return 0
-    offsets, _ = text_buffers(counted.values)
-    empty = np.flatnonzero(offsets[1:] == offsets[:-1])
+    empty = np.flatnonzero(text_lengths(counted.values) == 0)
     return int(counted.weights[empty].sum()) if len(empty) else 0
 
 

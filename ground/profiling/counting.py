@@ -1,14 +1,13 @@
 """The one pass over a table that reduces it to counts, on all cores and in bounded memory."""
 
-import ctypes
-import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import Executor, Future, wait
 from contextlib import ExitStack
 
 import numpy as np
 import pyarrow as pa
 
+from ground.profiling.cell_hashes import cell_words
 from ground.profiling.cells import countable, is_dictionary_encoded
 from ground.profiling.columns import COLUMN_BYTES, ColumnCounter, counter_for
 from ground.profiling.counts import ColumnCounts, TableCounts
@@ -16,7 +15,7 @@ from ground.profiling.digest import ColumnDigest, TableDigest
 from ground.profiling.sampling import Sampler
 from ground.profiling.spill import Spill
 from ground.tables import Table
-from ground.tables.buffers import size_of
+from ground.tables.buffers import Hashes, size_of
 from ground.tables.threads import in_parallel, run_both, thread_pool
 
 # What all columns together may hold, as counts and as cells that wait to be counted.
@@ -29,23 +28,41 @@ WAIT_FACTOR = 3
 MIN_WAITING = 1 << 20
 MAX_WAITING = 4 << 20
 CHUNK_BYTES = 1 << 10  # what an array takes beside its cells, which matters in a very wide table
-WORKING_BYTES = 16 << 20
+MIN_HASHED = 1 << 13  # the hashes of a shorter batch are not worth keeping for the count
 
-Watch = Callable[[pa.RecordBatch], None]
+Watch = Callable[[pa.RecordBatch, Mapping[str, Hashes]], None]
 
 
-def count_table(table: Table, watch: Watch | None = None) -> TableCounts:
+def count_table(
+    table: Table, watch: Watch | None = None, only: Collection[str] | None = None
+) -> TableCounts:
     """Count the values of every column, digest the cells and draw a sample, reading once.
 
-    `watch` is called with each batch in turn.
+    `watch` is called with each batch in turn, and the `cell_words` of its columns. With `only`,
+    the other columns are digested and sampled, but not counted.
     Raises Unreadable if the table is damaged, and Unavailable if the disk is too full to spill.
     """
     digest, sampler = TableDigest(len(table.schema)), Sampler(table)
     with ExitStack() as on_failure:
         spill = on_failure.enter_context(Spill())
-        counters = (counter_for(field, table, spill) for field in table.schema)
-        buffers = [*map(_ColumnBuffer, counters, digest.columns)]
-        rows = _stream(table, buffers, [sampler.add, watch] if watch else [sampler.add])
+        buffers, uncounted = {}, {}
+        for field, of_column in zip(table.schema, digest.columns, strict=True):
+            if only is None or field.name in only:
+                buffers[field.name] = _ColumnBuffer(counter_for(field, table, spill), of_column)
+            else:
+                uncounted[field.name] = of_column
+
+        def observe(batch: pa.RecordBatch) -> Mapping[str, Hashes]:
+            sampler.add(batch)
+            for name, of_column in uncounted.items():
+                of_column.add(batch[name])
+            if not watch:
+                return {}
+            words = dict(zip(batch.schema.names, map(cell_words, batch.columns), strict=True))
+            watch(batch, words)
+            return words
+
+        rows = _stream(table, buffers, observe)
         columns, sample = run_both(lambda: _finish(buffers, rows), sampler.sample, rows=rows)
         on_failure.pop_all()
     return_freed_memory(table)
@@ -54,7 +71,7 @@ def count_table(table: Table, watch: Watch | None = None) -> TableCounts:
 
 def count_columns(table: Table, spill: Spill) -> tuple[int, tuple[ColumnCounts, ...]]:
     """The number of rows and each column's counts. Raises as `count_table` does."""
-    buffers = [_ColumnBuffer(counter_for(field, table, spill)) for field in table.schema]
+    buffers = {f.name: _ColumnBuffer(counter_for(f, table, spill)) for f in table.schema}
     rows = _stream(table, buffers)
     return rows, _finish(buffers, rows)
 
@@ -66,6 +83,7 @@ class _ColumnBuffer:
         self._column = counter
         self._digest = digest
         self._waiting: list[pa.Array] = []
+        self._hashes: list[Hashes] = []
         self._waiting_bytes = 0
         self.task: Future[None] | None = None
         self._flush_bytes = MIN_WAITING
@@ -76,15 +94,19 @@ class _ColumnBuffer:
     def is_due(self) -> bool:
         return self._waiting_bytes >= self._flush_bytes
 
-    def append(self, cells: pa.Array) -> None:
+    def append(self, cells: pa.Array, hashes: Hashes | None) -> None:
+        self._waiting.append(cells := cells if is_dictionary_encoded(cells) else countable(cells))
         size = size_of(cells) + CHUNK_BYTES
-        self._waiting.append(cells)
+        if hashes is not None and cells.type == pa.string() and len(cells) >= MIN_HASHED:
+            present = np.asarray(cells.is_valid()) if cells.null_count else slice(None)
+            self._hashes.append(hashes[present])
+            size += hashes.nbytes
         self._waiting_bytes += size
         self.held_bytes += size
 
     def start(self, pool: Executor, max_bytes: int) -> None:
         self.collect(block=True)
-        self.task = pool.submit(self._count, self._take_waiting(), max_bytes)
+        self.task = pool.submit(self._count, *self._take_waiting(), max_bytes)
 
     def collect(self, *, block: bool) -> None:
         """Update the sizes if the task has ended. With `block`, wait for it to end."""
@@ -98,45 +120,55 @@ class _ColumnBuffer:
 
     def finish(self, rows: int) -> ColumnCounts:
         self.collect(block=True)
-        self._count(self._take_waiting(), COLUMN_BYTES)
+        self._count(*self._take_waiting(), COLUMN_BYTES)
         return self._column.finish(rows)
 
-    def _take_waiting(self) -> list[pa.Array]:
-        chunks, self._waiting, self._waiting_bytes = self._waiting, [], 0
-        return chunks
+    def _take_waiting(self) -> tuple[list[pa.Array], list[Hashes]]:
+        waiting = self._waiting, self._hashes
+        self._waiting, self._hashes, self._waiting_bytes = [], [], 0
+        return waiting
 
-    def _count(self, chunks: list[pa.Array], max_bytes: int) -> None:
+    def _count(self, chunks: list[pa.Array], hashes: list[Hashes], max_bytes: int) -> None:
+        if not chunks:
+            return
+        known = np.concatenate(hashes) if len(hashes) == len(chunks) else None
+        hashes.clear()
         if len(chunks) > 1 and all(chunk.type == pa.string() for chunk in chunks):
-            chunks = [pa.concat_arrays(chunks)]  # fewer calls mean fewer waits for the GIL
+            chunks[:] = [pa.concat_arrays(chunks)]  # fewer calls mean fewer waits for the GIL
         if self._digest:
             for chunk in chunks:
                 self._digest.add(chunk)
-        if chunks:
-            self._column.add([c.drop_null() if c.null_count else c for c in chunks], max_bytes)
+        self._column.add([c.drop_null() if c.null_count else c for c in chunks], known, max_bytes)
 
 
-def _stream(table: Table, buffers: Sequence[_ColumnBuffer], watchers: Sequence[Watch] = ()) -> int:
-    """Pass the rows through each column's buffer, and return their number."""
-    rows = 0
-    keep_working_memory()
+def _stream(
+    table: Table,
+    buffers: Mapping[str, _ColumnBuffer],
+    observe: Callable[[pa.RecordBatch], Mapping[str, Hashes]] = lambda _: {},
+) -> int:
+    """Pass the rows through the columns' buffers, and return their number.
+
+    `observe` sees each batch first, and returns any `cell_words` that it needed.
+    """
+    rows, every = 0, list(buffers.values())
     return_freed_memory(table)
     with thread_pool() as pool:
         try:
             for batch in table.batches(coded=True):
-                if rows:  # from the second batch, so that a small table starts no thread
-                    _dispatch(buffers, pool)
+                if rows and every:  # from the second batch, so that a small table starts no thread
+                    _dispatch(every, pool)
                 rows += batch.num_rows
-                for watch in watchers:
-                    watch(batch)
-                for buffer, cells in zip(buffers, batch.columns, strict=True):
-                    buffer.append(cells if is_dictionary_encoded(cells) else countable(cells))
+                words = observe(batch)
+                for name, cells in zip(batch.schema.names, batch.columns, strict=True):
+                    if name in buffers:
+                        buffers[name].append(cells, words.get(name))
         finally:
-            wait([buffer.task for buffer in buffers if buffer.task])  # none may outlast the spill
+            wait([buffer.task for buffer in every if buffer.task])  # none may outlast the spill
     return rows
 
 
-def _finish(buffers: Sequence[_ColumnBuffer], rows: int) -> tuple[ColumnCounts, ...]:
-    return tuple(in_parallel(lambda buffer: buffer.finish(rows), buffers, rows=rows))
+def _finish(buffers: Mapping[str, _ColumnBuffer], rows: int) -> tuple[ColumnCounts, ...]:
+    return tuple(in_parallel(lambda buffer: buffer.finish(rows), [*buffers.values()], rows=rows))
 
 
 def _dispatch(buffers: Sequence[_ColumnBuffer], pool: Executor) -> None:
@@ -156,18 +188,7 @@ def _over_budget(buffers: Iterable[_ColumnBuffer]) -> bool:
     return sum(buffer.held_bytes for buffer in buffers) > MEMORY_BUDGET
 
 
-def keep_working_memory() -> None:
-    """Make glibc keep freed pages, so that each batch does not have to fault them in again.
-
-    It keeps twice the largest block that it has mapped, so this allocates one and leaves it unused.
-    """
-    np.empty(WORKING_BYTES, np.uint8)
-
-
 def return_freed_memory(table: Table) -> None:
-    """Arrow's allocator and numpy's each keep what was freed, and neither can use the other's."""
-    if table.size <= LARGE_BYTES:
-        return
-    pa.default_memory_pool().release_unused()
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
+    """Arrow's allocator keeps what was freed, and numpy cannot use that."""
+    if table.size > LARGE_BYTES:
+        pa.default_memory_pool().release_unused()

@@ -90,10 +90,6 @@ class TableCounts:
         """Whether the sample is the whole table."""
         return bool(self.sample.num_rows == self.rows)
 
-    def map_columns(self, work: Callable[[ColumnCounts], Result]) -> list[Result]:
-        """`work` of each column, in order, on all cores if the table is long enough to gain."""
-        return in_parallel(work, self.columns, rows=self.rows)
-
     def __enter__(self) -> Self:
         return self
 

@@ -5,26 +5,25 @@ cryptographic. A text's UTF-8 bytes are cut into little-endian words, the last o
 0 to 7 bytes, and its hash is `mix(length + sum(mix(word + place * STEP)))`.
 """
 
-from typing import Any
+from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
-from more_itertools import sliced
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ground.tables.buffers import WORD, Hashes, text_buffers, words_at
+from ground.tables.buffers import WORD, Hashes, text_lengths
 
 STEP = np.uint64(0x9E3779B97F4A7C15)
-# Values hashed at once: their working arrays stay in the processor's cache.
-BLOCK = 16_384
-_KEEP_BYTES = np.array([(1 << 8 * kept) - 1 for kept in range(WORD + 1)], np.uint64)
+BLOCK_BYTES = 1 << 19  # hashed at once, so that the working arrays stay in the processor's cache
+
+HashFunction = Callable[[pa.Array], Hashes]
 
 
 def hash_text(text: pa.Array) -> Hashes:
     """The hash of each value of a string or binary array that has no nulls."""
-    if len(text) <= BLOCK:
-        return _hash_block(text)
-    return np.concatenate([_hash_block(block) for block in sliced(text, BLOCK)])
+    return in_even_blocks(_hash_block, text)
 
 
 def mix(words: Hashes) -> Hashes:
@@ -37,24 +36,51 @@ def mix(words: Hashes) -> Hashes:
     return words
 
 
-def first_bytes(counts: NDArray[np.signedinteger[Any]]) -> Hashes:
-    """For each count from 0 to 8, the mask that keeps so many of a word's first bytes."""
-    return _KEEP_BYTES.take(counts)
-
-
-def _hash_block(text: pa.Array) -> Hashes:
+def in_even_blocks(hash_block: Callable[[pa.Array, int], Hashes], text: pa.Array) -> Hashes:
+    """Hash values of similar length together. `hash_block` is told the greatest length."""
     if not len(text):
         return np.zeros(0, np.uint64)
-    offsets, data = text_buffers(text)
-    starts = offsets[:-1].astype(np.int64)
-    lengths = offsets[1:] - starts
+    lengths = text_lengths(text)
+    longest = int(lengths.max())
+    rows = BLOCK_BYTES // (longest + 1) + 1
+    if len(text) <= rows:
+        return hash_block(text, longest)
+    if longest > (widest := 2 * (int(lengths.sum()) // len(text) + WORD)):
+        return hash_apart(text, lengths > widest, *[lambda t: in_even_blocks(hash_block, t)] * 2)
+    blocks = (text.slice(start, rows) for start in range(0, len(text), rows))
+    return np.concatenate([hash_block(block, longest) for block in blocks])
 
-    sizes = (lengths >> 3) + 1
-    ends = np.cumsum(sizes)
-    places = np.arange(ends[-1]) - np.repeat(ends - sizes, sizes)
-    words = words_at(data)[np.repeat(starts, sizes) + places * WORD]
-    words[ends - 1] &= first_bytes(lengths & 7)
-    words += (places.view(np.uint64) + 1) * STEP
 
-    sums = np.add.reduceat(mix(words), ends - sizes)
-    return mix(sums + lengths.view(np.uint64))
+def hash_apart(
+    text: pa.Array, is_long: NDArray[np.bool_], of_short: HashFunction, of_long: HashFunction
+) -> Hashes:
+    """Hash the long values with one function, and the others with another."""
+    hashes = np.empty(len(text), np.uint64)
+    for chosen, function in ((~is_long, of_short), (is_long, of_long)):
+        places = np.flatnonzero(chosen)
+        hashes[places] = function(text if len(places) == len(text) else text.take(places))
+    return hashes
+
+
+def padded(text: pa.Array, size: int) -> NDArray[np.uint8]:
+    """A row for each value, with zeros after its bytes. None may be longer than `size`."""
+    _, *buffers = text.buffers()
+    kind = pa.large_string() if text.type in (pa.large_string(), pa.large_binary()) else pa.string()
+    text = pa.Array.from_buffers(kind, len(text), [None, *buffers], 0, text.offset)
+    data = pc.call_function("ascii_rpad", [text], pc.PadOptions(size, "\0")).buffers()[2]
+    return np.frombuffer(data, np.uint8, len(text) * size).reshape(-1, size)
+
+
+def _hash_block(text: pa.Array, longest: int) -> Hashes:
+    width, lengths = -(-longest // WORD) or 1, text_lengths(text).astype(np.int64)
+    places, padding = _constants(width)
+    words = mix(np.add(padded(text, WORD * width).view("<u8").T, places, order="C"))
+    return mix(words.sum(axis=0) + padding.take(lengths >> 3) + lengths.view(np.uint64))
+
+
+@lru_cache(maxsize=64)
+def _constants(width: int) -> tuple[Hashes, Hashes]:
+    """What to add to each word, and what cancels the padding after each number of whole words."""
+    places = np.arange(1, width + 2, dtype=np.uint64) * STEP
+    of_zeros = mix(places.copy()).cumsum()
+    return places[:width, None], of_zeros - of_zeros[width - 1]

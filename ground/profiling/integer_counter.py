@@ -1,20 +1,20 @@
 """Counting integers by sorting them, in runs that spill to disk and merge by range."""
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from functools import partial
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from ground.profiling.sorting import run_starts
+from ground.profiling.sorting import run_starts, sorted_with_positions
 from ground.profiling.spill import Spill
+from ground.profiling.spilled_runs import SpilledRun, key_ranges
 from ground.tables.buffers import Integers
 from ground.tables.threads import in_parallel
 
-# A spilled run keeps every Nth key in memory (fence pointers), to read only the range wanted.
-FENCE_GAP = 512
-# Keys merged at once: 4 MB with their counts.
-PART_KEYS = 1 << 18
+PART_KEYS = 1 << 18  # loaded at once: 4 MB with their counts
+MIN_TALLIED = 512  # fewer keys are always sorted
 KEY_BYTES = 16  # with its count
 FEW_RUNS = 8  # up to this many sorted runs, a stable sort is the quickest merge
 
@@ -46,15 +46,18 @@ def sorted_run(
     """
     if not len(keys):
         return EMPTY
-    if len(keys) > FENCE_GAP and int(keys.max()) - int(low := keys.min()) < 2 * len(keys):
+    if len(keys) > MIN_TALLIED and int(keys.max()) - int(low := keys.min()) < 2 * len(keys):
         totals = np.bincount(keys - low, counts)
         present = (totals > 0).nonzero()[0]
         return SortedRun(present + low, totals[present].astype(np.int64, copy=False))
     if counts is None or counts.max() == 1:
         keys, counts = np.sort(keys), None
-    else:
-        order = keys.argsort(kind="stable" if few_runs else None)
+    elif few_runs or len(keys) <= MIN_TALLIED:
+        order = keys.argsort(kind="stable")
         keys, counts = keys.take(order), counts.take(order)
+    else:
+        keys, order = sorted_with_positions(keys)
+        counts = counts.take(order)
     starts = run_starts(keys)
     if len(starts) == len(keys):
         return SortedRun(keys, np.ones(len(keys), np.int64) if counts is None else counts)
@@ -77,7 +80,7 @@ class IntegerCounter:
     def __init__(self, spill: Spill) -> None:
         self._spill = spill
         self._known = EMPTY
-        self._spilled: list[_SpilledRun] = []
+        self._spilled: list[SpilledRun] = []
 
     @property
     def held_bytes(self) -> int:
@@ -86,10 +89,6 @@ class IntegerCounter:
     @property
     def spilled(self) -> bool:
         return bool(self._spilled)
-
-    @property
-    def total_bytes(self) -> int:
-        return self.held_bytes + KEY_BYTES * sum(run.distinct for run in self._spilled)
 
     def add(self, run: SortedRun, max_bytes: int) -> None:
         """Count these too, and spill the counts if they take more than `max_bytes` bytes."""
@@ -101,53 +100,30 @@ class IntegerCounter:
     def spill_run(self, run: SortedRun) -> None:
         """Count these too, and spill them at once. Threads may call this together."""
         if len(run.keys):
-            self._spilled.append(_SpilledRun(self._spill, run))
-
-    def between(self, low: int, high: int) -> SortedRun:
-        """The totals of the keys from `low` to `high`, both included."""
-        known = self._known
-        span = _span(known.keys, low, high)
-        spilled = [run.between(low, high) for run in self._spilled]
-        return merge_runs([SortedRun(known.keys[span], known.counts[span]), *spilled])
+            self._spilled.append(SpilledRun(self._spill, *run))
 
     def finish(self) -> Totals:
-        """End the count."""
+        """End the count. The runs depend only on the keys, and not on what was spilled."""
         if not self._spilled:
-            known = self._known
-            return Totals([lambda: known], len(known.keys), int(known.counts.sum()))
-        known_fences = self._known.keys[::FENCE_GAP]
-        fences = np.sort(np.concatenate([known_fences, *(run.fences for run in self._spilled)]))
-        bounds = sorted({*fences[:: PART_KEYS // FENCE_GAP].tolist(), 2**63})
-        parts = in_parallel(self._merge, list(pairwise(bounds)))
-        return Totals(
-            [part.read for part in parts],
-            sum(part.distinct for part in parts),
-            sum(part.cells for part in parts),
-        )
+            keys, counts = self._known
+            spans = (slice(at, at + PART_KEYS) for at in range(0, len(keys) or 1, PART_KEYS))
+            runs = [partial(SortedRun, keys[span], counts[span]) for span in spans]
+            return Totals(runs, len(keys), int(counts.sum()))
+        self.spill_run(self._known)
+        merged, cells = zip(*in_parallel(self._merge, key_ranges(self._spilled)), strict=True)
+        *firsts, distinct = accumulate(map(len, merged), initial=0)
 
-    def _merge(self, span: tuple[int, int]) -> "_SpilledRun":
-        low, end = span
-        return _SpilledRun(self._spill, self.between(low, end - 1))
+        def load(start: int) -> SortedRun:
+            pieces = [
+                run.read(max(0, start - first), start + PART_KEYS - first)
+                for run, first in zip(merged, firsts, strict=True)
+                if start - len(run) < first < start + PART_KEYS
+            ]
+            return SortedRun(*map(np.concatenate, zip(*pieces, strict=True)))
 
+        starts = range(0, distinct, PART_KEYS)
+        return Totals([partial(load, start) for start in starts], distinct, sum(cells))
 
-class _SpilledRun:
-    def __init__(self, spill: Spill, run: SortedRun) -> None:
-        self.fences = run.keys[::FENCE_GAP].copy()
-        self.distinct, self.cells = len(run.keys), int(run.counts.sum())
-        self._last = int(run.keys[-1])
-        self._ranks, self._counts = map(spill.put_integers, run)
-
-    def read(self) -> SortedRun:
-        return SortedRun(self._ranks.read(), self._counts.read())
-
-    def between(self, low: int, high: int) -> SortedRun:
-        if high < self.fences[0] or self._last < low:
-            return EMPTY
-        start = max(0, int(self.fences.searchsorted(low)) - 1) * FENCE_GAP
-        keys = self._ranks.read(start, int(self.fences.searchsorted(high, "right")) * FENCE_GAP)
-        span = _span(keys, low, high)
-        return SortedRun(keys[span], self._counts.read(start + span.start, start + span.stop))
-
-
-def _span(keys: Integers, low: int, high: int) -> slice:
-    return slice(int(keys.searchsorted(low)), int(keys.searchsorted(high, "right")))
+    def _merge(self, span: tuple[int, int]) -> tuple[SpilledRun, int]:
+        merged = merge_runs([SortedRun(*run.between(*span)) for run in self._spilled])
+        return SpilledRun(self._spill, *merged), int(merged.counts.sum())

@@ -8,16 +8,25 @@ from numpy.typing import NDArray
 from ground.tables.buffers import Integers
 
 
-def sorted_with_positions(numbers: NDArray[np.integer[Any]]) -> tuple[Integers, Integers]:
-    """The numbers, stably sorted, and their old positions. Both must fit in 63 bits together.
+def sorted_with_positions(numbers: NDArray[np.signedinteger[Any]]) -> tuple[Integers, Integers]:
+    """The numbers, stably sorted, and their old positions.
 
-    Sorting a number with its position in the low bits is several times quicker than an argsort.
+    Sorting a number with its position in the low bits is quicker than an argsort. A number that is
+    too wide for that gives up its last bits, and the few that then tie are put right afterwards.
     """
-    bits = len(numbers).bit_length()
-    both = np.left_shift(numbers, bits, dtype=np.int64)
+    bits, low = len(numbers).bit_length(), int(numbers.min(initial=0))
+    lost = max(0, max(-low, int(numbers.max(initial=0))).bit_length() + bits - 63)
+    both = np.left_shift(numbers >> lost if lost else numbers, bits, dtype=np.int64)
     both |= np.arange(len(numbers))
     both.sort()
-    return both >> bits, both & ((1 << bits) - 1)
+    if not lost:
+        return both >> bits, both & ((1 << bits) - 1)
+    both &= (1 << bits) - 1
+    ordered = numbers.take(both).astype(np.int64, copy=False)
+    if (ordered[1:] >= ordered[:-1]).all():
+        return ordered, both
+    order = ordered.argsort(kind="stable")
+    return ordered.take(order), both.take(order)
 
 
 def run_starts(ordered: NDArray[Any]) -> Integers:

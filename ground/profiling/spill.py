@@ -91,3 +91,13 @@ class Spilled:
         array = np.empty(stop - start, self.dtype)
         self.spill.read_into(array, self.position + start * self.dtype.itemsize)
         return array.astype(np.int64, copy=False) if self.widened else array
+
+
+@dataclass(frozen=True, slots=True)
+class Held:
+    """An array in memory that is read as a spilled one is."""
+
+    array: NDArray[Any]
+
+    def read(self, start: int = 0, stop: int | None = None) -> NDArray[Any]:
+        return self.array[start:stop]

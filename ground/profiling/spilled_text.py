@@ -1,170 +1,107 @@
-"""Text spilled to disk as it comes, of which only the possible duplicates are merged.
+"""A column's counted text on disk, where a value that was spilled twice is found by its hash."""
 
-Merging values costs several times what storing them does, and among ids and sentences few repeat.
-A value whose fingerprint no other has is certainly distinct, so it never moves again.
-"""
-
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from copy import copy
+from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
-from more_itertools import sliced
-from numpy.typing import NDArray
 
-from ground.profiling.hash_counts import Loader, ValueCounts, concat_counts
-from ground.profiling.hashing import STEP, first_bytes, mix
-from ground.profiling.sorting import repeated_numbers
-from ground.profiling.spill import Spill, Spilled
-from ground.tables.buffers import WORD, text_buffers, words_at
-from ground.tables.table import chunked_by_size
-from ground.tables.threads import in_parallel, thread_count
+from ground.profiling.cell_hashes import xxh3_of_each
+from ground.profiling.sorting import run_starts, sorted_with_positions
+from ground.profiling.spill import Held, Spill
+from ground.profiling.spilled_runs import SpilledRun, key_ranges, read_between
+from ground.profiling.value_counts import ValueCounts
+from ground.tables.buffers import Integers, text_buffers
+from ground.tables.threads import in_parallel
 
-Fingerprints = NDArray[np.uint32]
-
-# Fingerprints are split into ranges, and compared a few ranges at a time, about this many at once.
-RANGES, RANGE_FINGERPRINTS = 256, 1 << 20
-# Recurring fingerprints are marked in a table of slots. A shared slot only costs a needless merge.
-SLOTS_PER_VALUE, MAX_SLOT_BITS = 16, 24
-EXTRACTED_BYTES = 2 << 20  # taken out at once
-_RANGE_STARTS = np.arange(RANGES, dtype=np.uint32) * np.uint32(2**32 // RANGES)
-# A part is at least one bucket, so 10 GB of distinct text in a column makes parts of 10 MB.
-BUCKET_BITS = 10
-BUCKETS = 1 << BUCKET_BITS
-ENTRY_BYTES = 12  # what a value takes beside its text: an offset and a count
-_CHECKSUM_BLOCK = 16_384  # values whose working arrays stay in the processor's cache
-_MODULUS = np.uint64(2**32 - 1)
+# Up to this many entries, two share a 64-bit hash in under one column in 10,000. With more, equal
+# hashes must also agree in a second one.
+MAX_WITH_ONE_HASH = 50_000_000
+ENTRY_BYTES = 12  # what a loaded value takes beside its text: an offset and a count
 
 
-class BucketedText:
-    """Counted binary values on disk, grouped by hash, so that equal values share a bucket."""
+class TextChunk:
+    """Binary values and their counts, read in slices. A value whose count is 0 is left out."""
 
-    def __init__(self, spill: Spill, batch: ValueCounts) -> None:
-        buckets = np.concatenate([*map(_buckets, sliced(batch.values, _CHECKSUM_BLOCK))])
-        order = buckets.argsort(kind="stable")
-        offsets, data = text_buffers(batch.values.take(order))
-        first_rows = np.append(0, np.bincount(buckets, minlength=BUCKETS).cumsum())
-        self.sizes = np.diff(offsets[first_rows] + first_rows * ENTRY_BYTES).astype(np.int32)
-        """The bytes in each bucket."""
-        self._first_rows = spill.put_integers(first_rows)
-        self._offsets, self._data = spill.put(offsets), spill.put(data)
-        self._counts = None if batch.counts is None else spill.put_integers(batch.counts[order])
+    def __init__(self, counted: ValueCounts, spill: Spill | None = None) -> None:
+        offsets, data = text_buffers(counted.values)
+        self._spill, self._length = spill, len(counted.values)
+        self._offsets, self._data = (spill.put(a) if spill else Held(a) for a in (offsets, data))
+        self._counts = spill.put_integers(counted.weights) if spill else Held(counted.weights)
+        self.size = len(data) + ENTRY_BYTES * len(self)
+        """The bytes that it takes when loaded."""
 
-    def read(self, first: int, stop: int) -> ValueCounts:
-        """What it has in this range of buckets."""
-        start, end = self._first_rows.read(first, stop + 1)[[0, -1]].tolist()
-        offsets = self._offsets.read(start, end + 1)
+    def __len__(self) -> int:
+        return self._length
+
+    def sizes(self) -> Integers:
+        """Each value's share of `size`."""
+        return np.where(self._counts.read(), np.diff(self._offsets.read()) + ENTRY_BYTES, 0)
+
+    def slice(self, start: int, stop: int) -> ValueCounts:
+        offsets, counts = self._offsets.read(start, stop + 1), self._counts.read(start, stop)
         data = self._data.read(int(offsets[0]), int(offsets[-1]))
         buffers = [None, pa.py_buffer(offsets - offsets[0]), pa.py_buffer(data)]
-        values = pa.Array.from_buffers(pa.binary(), end - start, buffers)
-        return ValueCounts(values, self._counts.read(start, end) if self._counts else None)
+        counted = ValueCounts(pa.Array.from_buffers(pa.binary(), stop - start, buffers), counts)
+        return counted if counts.all() else counted.filter(counts > 0)
 
-
-def _buckets(values: pa.Array) -> np.ndarray:
-    """Buckets from a checksum of every byte, which costs a quarter of what `hash_text` does.
-
-    The checksum is the sum of a value's 32-bit words modulo 2**32 - 1, as in an IP header. One
-    running sum over the buffer serves all values, since starting a byte late only rotates it.
-    """
-    offsets, data = text_buffers(values)
-    words = np.zeros(len(data) // 4 + 2, np.uint32)
-    words[1:].view(np.uint8)[: len(data)] = data
-    places = offsets.astype(np.int64) >> 2
-    bits = ((offsets & 3) << 3).astype(np.uint32)
-    before = words.astype(np.uint64).cumsum().take(places)
-    before += words[1:].take(places) & ((np.uint32(1) << bits) - np.uint32(1))
-    sums = before[1:] - before[:-1]
-    sums = ((sums >> 32) + (sums & _MODULUS)) << ((32 - bits[:-1]) & 31)
-    sums -= sums // _MODULUS * _MODULUS
-    return (mix(sums) >> 64 - BUCKET_BITS).astype(np.uint16)
-
-
-@dataclass(slots=True, eq=False)
-class SpilledChunk:
-    """Counts on disk, less the possible duplicates that were extracted from them."""
-
-    load_all: Loader
-    hashes: Spilled
-    size: int
-    kept: pa.Array | None = None
-
-    def load(self) -> ValueCounts:
-        return self.load_all() if self.kept is None else self.load_all().filter(self.kept)
-
-    def extract(self, chosen: np.ndarray) -> ValueCounts:
-        taken = self.load_all().filter(chosen)
-        self.kept, self.size = pa.array(~chosen), self.size - taken.size()
-        return taken
+    def with_counts(self, places: Integers, counts: Integers) -> "TextChunk":
+        """A spilled chunk with some counts replaced. Its text is rewritten if little is left."""
+        assert self._spill
+        changed, every = copy(self), self._counts.read()
+        every[places] = counts
+        changed._counts = self._spill.put_integers(every)
+        changed.size = int(changed.sizes().sum())
+        is_sparse = 2 * changed.size < self.size
+        return TextChunk(changed.slice(0, len(self)), self._spill) if is_sparse else changed
 
 
 class SpilledText:
-    """The spilled counts of one column's binary values."""
+    """Chunks of distinct values. Each has a run of its hashes, with their entries and counts."""
 
     def __init__(self, spill: Spill) -> None:
         self._spill = spill
-        self._sorted: list[tuple[Spilled, Spilled]] = []  # fingerprints, and their ranges' bounds
-        self.chunks: list[SpilledChunk] = []
+        self._chunks: list[TextChunk] = []
+        self._runs: list[SpilledRun] = []
+        self.entries = 0
 
-    def add(self, batches: Sequence[ValueCounts]) -> None:
-        if not (batches := [batch for batch in batches if len(batch.values)]):
-            return
-        hashes = [fingerprints(batch.values) for batch in batches]
-        for batch, some in zip(batches, hashes, strict=True):
-            load = batch.stored(self._spill)
-            self.chunks.append(SpilledChunk(load, self._spill.put(some), batch.size()))
-        ordered = np.sort(np.concatenate(hashes))
-        bounds = np.append(ordered.searchsorted(_RANGE_STARTS), len(ordered))
-        self._sorted.append((self._spill.put(ordered), self._spill.put_integers(bounds)))
+    def add(self, counted: ValueCounts, hashes: Integers, places: Integers) -> None:
+        """`hashes` are in order, and `places` says which of the values each is of."""
+        counts = counted.weights.take(places)
+        self._chunks.append(TextChunk(counted, self._spill))
+        self._runs.append(SpilledRun(self._spill, hashes, places + self.entries, counts))
+        self.entries += len(hashes)
 
-    def extract_duplicates(self) -> list[BucketedText]:
-        """Remove and return each value that may occur in more than one place."""
-        if not self.chunks:
-            return []
-        may_repeat = self._duplicate_filter()
+    def merged(self) -> list[TextChunk]:
+        """The chunks, with each value only where it first occurs, and its total count there."""
+        firsts = accumulate(map(len, self._chunks), initial=0)
+        chunks = list(zip(self._chunks, firsts, strict=False))
+        if self.entries > MAX_WITH_ONE_HASH:
+            for run, (chunk, first) in zip(self._runs, chunks, strict=True):
+                second = xxh3_of_each(chunk.slice(0, len(chunk)).values, seed=1).view(np.int64)
+                run.columns.append(self._spill.put(second.take(run.read()[1] - first)))
+        totals = list(filter(None, in_parallel(self._totals, key_ranges(self._runs))))
 
-        def extract(chunks: Sequence[SpilledChunk]) -> list[BucketedText]:
-            candidates = ((chunk, may_repeat(chunk.hashes.read())) for chunk in chunks)
-            found = (chunk.extract(chosen) for chunk, chosen in candidates if chosen.any())
-            groups = chunked_by_size(found, ValueCounts.size, EXTRACTED_BYTES)
-            return [BucketedText(self._spill, concat_counts(group)) for group in groups]
+        def corrected(chunk: TextChunk, first: int) -> TextChunk:
+            entries, counts = read_between(totals, first, first + len(chunk) - 1)
+            return chunk.with_counts(entries - first, counts) if len(entries) else chunk
 
-        return list(chain(*in_parallel(extract, self.shares(thread_count()))))
+        return in_parallel(lambda each: corrected(*each), chunks) if totals else self._chunks
 
-    @property
-    def size(self) -> int:
-        return sum(chunk.size for chunk in self.chunks)
-
-    def shares(self, count: int) -> list[list[SpilledChunk]]:
-        """The chunks in `count` groups, each of which comes from all over the column."""
-        left = [chunk for chunk in self.chunks if chunk.kept is None or chunk.kept.true_count]
-        return [left[first::count] for first in range(count)]
-
-    def _duplicate_filter(self) -> Callable[[Fingerprints], np.ndarray]:
-        """A test that is true of every fingerprint that recurs, and of few others."""
-        total = sum(hashes.length for hashes, _ in self._sorted)
-        spare_bits = 32 - min(MAX_SLOT_BITS, (SLOTS_PER_VALUE * total).bit_length())
-        slots = np.zeros(1 << 32 - spare_bits, bool)
-        step = max(1, RANGES * RANGE_FINGERPRINTS // total)
-
-        def mark(first: int) -> None:
-            spans = ((some, bounds.read(first, first + step + 1)) for some, bounds in self._sorted)
-            hashes = np.concatenate([some.read(at[0], at[-1]) for some, at in spans])
-            slots[repeated_numbers(hashes) >> spare_bits] = True
-
-        in_parallel(mark, range(0, RANGES, step))
-        return lambda hashes: slots.take(hashes >> spare_bits)
-
-
-def fingerprints(values: pa.Array) -> Fingerprints:
-    """Equal for equal values. Only the length and three words count, so long text is as quick."""
-    offsets, data = text_buffers(values)
-    words, firsts = words_at(data), offsets[:-1].astype(np.int64)
-    lengths = offsets[1:] - firsts
-    reach = np.maximum(lengths - WORD, 0)
-    within = first_bytes(lengths - reach)
-    hashes = lengths.view(np.uint64)
-    for places in (firsts, firsts + (reach >> 1), firsts + reach):
-        hashes ^= (hashes >> 32) ^ (words[places] & within)
-        hashes *= STEP
-    return (hashes >> 32).astype(np.uint32)
+    def _totals(self, span: tuple[int, int]) -> SpilledRun | None:
+        """The entries whose hash recurs, with a value's total at its first and 0 at the others."""
+        hashes, entries, counts, *second = read_between(self._runs, *span)
+        hashes, order = sorted_with_positions(hashes)
+        repeats = hashes[1:] == hashes[:-1]
+        if not repeats.any():
+            return None
+        recurring = np.flatnonzero(np.append(repeats, False) | np.append(False, repeats))
+        hashes, order = hashes.take(recurring), order.take(recurring)
+        starts = run_starts(hashes)
+        if second:
+            order = order.take(np.lexsort((second[0].take(order), hashes)))
+            starts = np.union1d(starts, run_starts(second[0].take(order)))
+        totals = np.zeros(len(order), np.int64)
+        totals[starts] = np.add.reduceat(counts.take(order), starts)
+        entries, order = sorted_with_positions(entries.take(order))
+        return SpilledRun(self._spill, entries, totals.take(order))

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from ground.model.profile import ColumnProfile, FrequentValue, Profile, Value
 from ground.profiling.candidate_keys import single_keys
 from ground.profiling.cells import iso_text
-from ground.profiling.counts import ColumnCounts, Counts, TableCounts
+from ground.profiling.counts import ColumnCounts, Counts
 from ground.profiling.sort_keys import codec_for
 from ground.profiling.statistics import FiniteRange, Statistics, finite_range, statistics
 from ground.tables.buffers import is_ascii, text_buffers
@@ -25,17 +25,20 @@ NUMERIC = frozenset({"integer", "float", "decimal"})
 _FEW = 64
 
 
-def summarise(counts: TableCounts) -> Profile:
-    """The exact profile of a counted table, with its keys of one column."""
-    return profile_of(counts.rows, counts.columns, counts.notes)
+def profile_of(
+    rows: int,
+    columns: Sequence[ColumnCounts],
+    notes: Sequence[str],
+    profiles: Sequence[ColumnProfile] = (),
+) -> Profile:
+    """The exact profile of these columns, with their keys of one column.
 
-
-def profile_of(rows: int, columns: Sequence[ColumnCounts], notes: Sequence[str]) -> Profile:
-    """The profile of these columns. `notes` are the table's, and theirs are added."""
+    `notes` are the table's, and theirs are added. `profiles` has each `column_profile`, if known.
+    """
     return Profile(
         rows=rows,
         rows_seen=rows,
-        columns=tuple(in_parallel(_column_profile, columns, rows=rows)),
+        columns=tuple(profiles or in_parallel(column_profile, columns, rows=rows)),
         keys=single_keys(columns),
         notes=(*notes, *(f"{column.name}: {column.note}" for column in columns if column.note)),
     )
@@ -53,7 +56,7 @@ class _PartStatistics:
     extremes: tuple[str | Decimal, ...]
 
 
-def _column_profile(column: ColumnCounts) -> ColumnProfile:
+def column_profile(column: ColumnCounts) -> ColumnProfile:
     name, data_type, total = column.name, column.data_type, column.total
     if not column.distinct_count:
         return ColumnProfile(

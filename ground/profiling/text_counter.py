@@ -1,46 +1,39 @@
-"""Counting text: short values packed into integers, the rest in a hash table and then on disk."""
+"""Counting text by its 64-bit hash. Only the hashes are sorted, and the text never moves.
 
+A value gets a numbered entry when it first occurs. After a spill it may get another, and the end of
+the count folds those into the first.
+"""
+
+from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
-from ground.profiling.cells import countable
-from ground.profiling.hash_counts import (
+from ground.profiling.cell_hashes import cell_words
+from ground.profiling.integer_counter import sorted_run
+from ground.profiling.sorting import run_starts, sorted_with_positions
+from ground.profiling.spill import Spill
+from ground.profiling.spilled_text import ENTRY_BYTES, SpilledText, TextChunk
+from ground.profiling.value_counts import (
     Loader,
     ValueCounts,
-    as_value_counts,
     concat_counts,
     empty_counts,
     merge_counts,
 )
-from ground.profiling.integer_counter import IntegerCounter, sorted_run
-from ground.profiling.short_text import count_packed, fits, pack, unpack
-from ground.profiling.spill import Spill
-from ground.profiling.spilled_text import (
-    BUCKET_BITS,
-    BUCKETS,
-    BucketedText,
-    SpilledChunk,
-    SpilledText,
-)
-from ground.tables.buffers import size_of
-from ground.tables.table import chunked_by_size
-from ground.tables.threads import in_parallel
+from ground.tables.buffers import Hashes, Integers, size_of
 
-# Text that is loaded at once.
-PART_BYTES = 2 << 20
-# Each part reads a slice of every spilled batch. Past this many parts they grow, by up to
-# MAX_GROWTH times, so that the slices are not too small to read efficiently.
-PARTS, MAX_GROWTH = 256, 4
-# Packing beats hashing for this many cells, if nearly all are short.
-PACKING_CELLS = 32_768
-PACKING_SHARE = 0.8
-# If the values that fill this share of the memory limit are nearly all distinct, the rest are
-# assumed to be too.
-SAMPLE_SHARE, NEARLY_ALL = 0.25, 0.95
+PART_BYTES = 4 << 20  # loaded at once
+SLICES = 8  # a part has this many, from all over the column
+HELD_BYTES = 24  # what a held value takes beside its text: a hash, an entry's number and a count
+# Cells that are not hashed yet are quicker to count in Arrow's hash table, up to this many values.
+FEW_VALUES = 1 << 12
+SETTLED = 1000  # if under one cell in this many was new, the next cells may all be known
+
+_NONE = np.zeros(0, np.int64)
 
 
 class TextCounter:
@@ -51,114 +44,137 @@ class TextCounter:
 
     def __init__(self, kind: pa.DataType, spill: Spill) -> None:
         self._kind = kind
-        self._spill = spill
-        self._known = empty_counts(kind)
         self._on_disk = SpilledText(spill)
-        self._packed: IntegerCounter | None = None  # once there is one, it has every short value
-        self._has_duplicates = True
+        self._few: ValueCounts | None = empty_counts(kind)  # None once they are counted by hash
+        self._is_settled = False
+        self._clear()
 
-    @property
-    def held_bytes(self) -> int:
-        return self._known.size() + (self._packed.held_bytes if self._packed else 0)
+    def _clear(self) -> None:
+        self._hashes, self._entries = _NONE, _NONE  # in order of hash
+        self._counts = _NONE  # in order of entry
+        self._text: list[pa.Array] = []
+        self.held_bytes = 0
 
     @property
     def spilled(self) -> bool:
-        return bool(self._on_disk.chunks or (self._packed and self._packed.spilled))
+        return bool(self._on_disk.entries)
 
-    def add(self, chunks: Sequence[pa.Array], max_bytes: int) -> None:
+    def add(self, cells: ValueCounts, hashes: Hashes | None, max_bytes: int) -> None:
         """Count these too, and spill the counts if they take more than `max_bytes` bytes."""
-        if not self._packed and self._gains_by_packing(chunks):
-            self._start_packing(max_bytes)
-        if self._packed:
-            chunks = _pack_short(chunks, self._packed, max_bytes)
-        if not chunks:
-            return
-        if self._has_duplicates and self._would_overflow(chunks, max_bytes):
-            self._has_duplicates = False
-            self._spill_known()
-        if not self._has_duplicates:
-            self._on_disk.add([ValueCounts(_as_bytes(countable(chunk))) for chunk in chunks])
-            return
-        self._known = known = merge_counts(self._known, [*map(as_value_counts, chunks)])
-        if known.size() > max_bytes:
-            # Where values seldom repeat, counting them before they spill is wasted work.
-            self._has_duplicates = known.weights.sum() >= 2 * len(known.values)
-            self._spill_known()
+        if (few := self._few) is not None:
+            if hashes is None and not _is_varied(cells.values):
+                self._few = few = merge_counts(few, cells)
+                self.held_bytes = size_of(few.values) + ENTRY_BYTES * len(few.values)
+                if len(few.values) <= FEW_VALUES and self.held_bytes <= min(max_bytes, PART_BYTES):
+                    return
+                cells = empty_counts(self._kind)
+            self._few, self.held_bytes = None, 0
+            self._count(few, None)
+        self._count(cells, hashes)
+        # Where values seldom repeat, looking them up among the held ones is wasted work.
+        seldom_repeat = self.spilled and 2 * len(self._counts) > self._counts.sum()
+        if self.held_bytes > max_bytes or seldom_repeat:
+            self._spill_held()
 
     def parts(self) -> list[Loader]:
-        """End the count. Each result loads the totals of an even sample of the values."""
-        if not self.spilled:
-            whole = self._with_packed(self._known, 0, BUCKETS)
-            return [lambda: whole]
-        self._spill_known()
-        duplicates = self._on_disk.extract_duplicates()
+        """End the count. The parts depend only on the cells, and not on what was spilled."""
+        if self._few is not None:
+            return [partial(ValueCounts, *self._few)]
+        if self.spilled:
+            self._spill_held()
+            chunks = self._on_disk.merged()
+        else:
+            chunks = [TextChunk(self._held())]
+        self._clear()
+        return [partial(self._load, slices) for slices in _interleaved(chunks)]
 
-        def total(span: tuple[int, int]) -> Loader:
-            # In turn, as one very common value makes the slices far larger than their totals.
-            read = (batch.read(*span) for batch in duplicates)
-            slices = chunked_by_size(read, ValueCounts.size, MAX_GROWTH * PART_BYTES)
-            values, counts = reduce(merge_counts, slices, empty_counts(pa.binary()))
-            batch = self._with_packed(ValueCounts(_from_bytes(values, self._kind), counts), *span)
-            return batch.stored(self._spill)
+    def _count(self, cells: ValueCounts, words: Hashes | None) -> None:
+        if not len(cells.values):
+            return
+        values = _as_bytes(cells.values)
+        hashes = (cell_words(values) if words is None else words).view(np.int64)
+        if self._is_settled and len(self._hashes):
+            run = sorted_run(hashes, cells.counts)
+            if not self._add_to_known(*run, only_all=True).any():
+                return
+        keys, firsts = sorted_with_positions(hashes)
+        starts = run_starts(keys)
+        counts = np.diff(starts, append=len(keys))
+        if cells.counts is not None:
+            counts = np.add.reduceat(cells.counts.take(firsts), starts)
+        if len(starts) < len(keys):
+            keys, firsts = keys.take(starts), firsts.take(starts)
+        if len(self._hashes):
+            new = np.flatnonzero(self._add_to_known(keys, counts))
+            keys, firsts, counts = keys.take(new), firsts.take(new), counts.take(new)
+        self._is_settled = SETTLED * len(keys) < len(values)
+        self._add_entries(values, keys, firsts, counts)
 
-        totals = in_parallel(total, self._spans(duplicates))
-        shares = self._on_disk.shares(len(totals))
-        return [partial(self._load, *part) for part in zip(totals, shares, strict=True)]
+    def _add_to_known(self, keys: Integers, counts: Integers, only_all: bool = False) -> np.ndarray:
+        """Add the counts of the hashes that have an entry, and return which ones have none."""
+        at = self._hashes.searchsorted(keys)
+        is_new: np.ndarray = self._hashes.take(at, mode="clip") != keys
+        if not (only_all and is_new.any()):
+            known = np.flatnonzero(~is_new)
+            self._counts[self._entries.take(at.take(known))] += counts.take(known)
+        return is_new
 
-    def _gains_by_packing(self, chunks: Sequence[pa.Array]) -> bool:
-        if sum(map(len, chunks)) < PACKING_CELLS or self._on_disk.chunks:
-            return False
-        return bool(chunks[0].type == pa.string() and fits(chunks[0]).mean() > PACKING_SHARE)
+    def _add_entries(
+        self, values: pa.Array, keys: Integers, firsts: Integers, counts: Integers
+    ) -> None:
+        """`keys` are new hashes in order, and `firsts` says where in `values` each first occurs."""
+        if len(keys) < len(values):
+            is_first = np.zeros(len(values), bool)
+            is_first[firsts] = True
+            kept, ranks = np.flatnonzero(is_first), np.empty(len(values), np.int64)
+            ranks[kept] = np.arange(len(kept))
+            values, firsts = values.filter(is_first), ranks.take(firsts)
+        by_entry = np.empty(len(keys), np.int64)
+        by_entry[firsts] = counts
+        if held := len(self._counts):
+            hashes = np.concatenate([self._hashes, keys])
+            order = hashes.argsort(kind="stable")  # which merges two sorted runs
+            keys, firsts = hashes.take(order), np.append(self._entries, firsts + held).take(order)
+            by_entry = np.append(self._counts, by_entry)
+        self._hashes, self._entries, self._counts = keys, firsts, by_entry
+        self._text.append(values)
+        self.held_bytes += size_of(values) + HELD_BYTES * len(values)
 
-    def _would_overflow(self, chunks: Sequence[pa.Array], max_bytes: int) -> bool:
-        """Predicts a spill without hashing, for which Arrow needs ten times the values' size."""
-        known, size = self._known, self._known.size()
-        if size < SAMPLE_SHARE * max_bytes or size + sum(map(size_of, chunks)) <= max_bytes:
-            return False
-        return bool(len(known.values) > NEARLY_ALL * known.weights.sum())
+    def _held(self) -> ValueCounts:
+        text = self._text or [pa.array([], pa.binary())]
+        return ValueCounts(text[0] if len(text) == 1 else pa.concat_arrays(text), self._counts)
 
-    def _start_packing(self, max_bytes: int) -> None:
-        short = fits(self._known.values)
-        values, counts = self._known.filter(short)
-        self._packed = IntegerCounter(self._spill)
-        self._packed.add(sorted_run(pack(values), counts), max_bytes)
-        self._known = self._known.filter(~short)
+    def _spill_held(self) -> None:
+        if len(self._counts):
+            self._on_disk.add(self._held(), self._hashes, self._entries)
+        self._clear()
 
-    def _spill_known(self) -> None:
-        self._on_disk.add([ValueCounts(_as_bytes(self._known.values), self._known.counts)])
-        self._known = empty_counts(self._kind)
-
-    def _spans(self, duplicates: Sequence[BucketedText]) -> list[tuple[int, int]]:
-        """A range of buckets for each part."""
-        elsewhere = self._on_disk.size + (self._packed.total_bytes if self._packed else 0)
-        sizes = sum((batch.sizes for batch in duplicates), np.full(BUCKETS, elsewhere / BUCKETS))
-        part_bytes = np.clip(sizes.sum() / PARTS, PART_BYTES, MAX_GROWTH * PART_BYTES)
-        _, firsts = np.unique(sizes.cumsum() // part_bytes, return_index=True)
-        return list(pairwise([*firsts.tolist(), BUCKETS]))
-
-    def _load(self, totals: Loader, unique: Sequence[SpilledChunk]) -> ValueCounts:
-        batches = (chunk.load() for chunk in unique)
-        typed = (ValueCounts(_from_bytes(values, self._kind), counts) for values, counts in batches)
-        return concat_counts([totals(), *typed])
-
-    def _with_packed(self, batch: ValueCounts, first: int, stop: int) -> ValueCounts:
-        """`batch` and the short values whose packed form falls in these buckets."""
-        if not self._packed:
-            return batch
-        low, end = ((bucket << 64 - BUCKET_BITS) - 2**63 for bucket in (first, stop))
-        packed, counts = self._packed.between(low, end - 1)
-        return concat_counts([ValueCounts(unpack(packed), counts), batch])
+    def _load(self, slices: Sequence[Loader]) -> ValueCounts:
+        values, counts = concat_counts([load() for load in slices])
+        return ValueCounts(_from_bytes(values, self._kind), counts)
 
 
-def _pack_short(
-    chunks: Sequence[pa.Array], counter: IntegerCounter, max_bytes: int
-) -> list[pa.Array]:
-    """Count the short values in `counter`, and return the rest."""
-    text, rest = concat_counts([ValueCounts(countable(chunk)) for chunk in chunks]).values, []
-    if not (short := fits(text)).all():
-        text, rest = text.filter(short), [text.filter(~short)]
-    counter.add(count_packed(text), max_bytes)
-    return rest
+def _is_varied(values: pa.Array) -> bool:
+    """Whether there are many, of which the first hardly repeat."""
+    return len(values) > 2 * FEW_VALUES and len(values[:FEW_VALUES].unique()) > 0.9 * FEW_VALUES
+
+
+def _interleaved(chunks: Sequence[TextChunk]) -> list[list[Loader]]:
+    """Cut the values into slices of equal size, and deal those out to parts."""
+    count, step = -(-sum(chunk.size for chunk in chunks) // PART_BYTES), PART_BYTES // SLICES
+    if count <= 1:
+        return [[partial(chunk.slice, 0, len(chunk)) for chunk in chunks]]
+    parts: defaultdict[int, list[Loader]] = defaultdict(list)
+    before = 0
+    for chunk in chunks:
+        sizes = chunk.sizes()
+        numbers = np.arange(before // step, (before + chunk.size) // step + 2)
+        cuts = (sizes.cumsum() - sizes).searchsorted(numbers * step - before).tolist()
+        for number, (start, stop) in zip(numbers.tolist(), pairwise(cuts), strict=False):
+            if sizes[start:stop].any():
+                parts[number % count].append(partial(chunk.slice, start, stop))
+        before += chunk.size
+    return list(parts.values())
 
 
 def _as_bytes(values: pa.Array) -> pa.Array:

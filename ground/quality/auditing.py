@@ -3,30 +3,27 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 
-from ground.model.column_names import is_link
 from ground.model.discrepancy import (
     AuditReport,
     AuditSummary,
     ColumnStructure,
-    ColumnTrace,
     Discrepancy,
     Gate,
     parse_gate,
 )
 from ground.model.discrepancy_groups import replace_groups
-from ground.profiling import ColumnCounts, TableCounts, cached, count_table
-from ground.quality.detector import AuditedTable, DiscrepantValues, ValueDetector
-from ground.quality.detectors import FREE_TEXT_DETECTORS, ROW_DETECTORS, VALUE_DETECTORS, weak_signs
+from ground.profiling import TableCounts, cached, count_table
+from ground.quality.column_audit import ColumnAudit, audit_column
+from ground.quality.detector import AuditedTable
+from ground.quality.detectors import ROW_DETECTORS, weak_signs
 from ground.quality.row_lookup import locate_cells
 from ground.quality.summary import summarise
-from ground.structure.column_scan import ColumnScan
-from ground.structure.columns import DistinctValues
 from ground.structure.domains import Domain, installed_domains
 from ground.tables import Source, Table, open_table
-
-_UNFLAGGED = ColumnTrace()
+from ground.tables.threads import in_parallel
 
 
 class Audit:
@@ -36,34 +33,21 @@ class Audit:
         self,
         table: Table,
         counts: TableCounts,
-        domains: Sequence[Domain] = (),
+        columns: Sequence[ColumnAudit],
         duplicates: int | None = None,
     ) -> None:
-        self._audited = AuditedTable(table, counts, duplicates)
-        known = (*domains, *installed_domains())
-        self._scans = {
-            column.name: ColumnScan(counts, at, known) for at, column in enumerate(counts.columns)
-        }
-        found = self._audited.flagged
-        found.extend(chain.from_iterable(counts.map_columns(self._detect_in_values)))
+        self._columns = dict(zip(table.schema.names, columns, strict=True))
+        found = [each for column in columns for each in column.flagged]
+        determinants = {name for name, column in self._columns.items() if column.may_determine}
+        self._audited = AuditedTable(table, counts, duplicates, found, determinants)
         for detect in ROW_DETECTORS:
             found.extend(list(detect(self._audited)))
         if weak_signs.has_many_errors(self._audited):
-            found.extend(chain.from_iterable(counts.map_columns(self._detect_weak_signs)))
+            weak = in_parallel(lambda column: column.weak_signs(), columns, rows=counts.rows)
+            found.extend(chain.from_iterable(weak))
         self.structures: dict[str, ColumnStructure] = {
-            name: scan.structure() for name, scan in self._scans.items()
+            name: column.structure for name, column in self._columns.items()
         }
-
-    def _detect_in_values(self, counted: ColumnCounts) -> list[DiscrepantValues]:
-        scan = self._scans[counted.name]
-        found = _detect(scan.parts(), () if is_link(counted.name) else VALUE_DETECTORS)
-        return _detect(scan.all_parts(), FREE_TEXT_DETECTORS) if scan.is_long_free_text else found
-
-    def _detect_weak_signs(self, counted: ColumnCounts) -> list[DiscrepantValues]:
-        scan = self._scans[counted.name]
-        if is_link(counted.name) or scan.is_large():
-            return []
-        return _detect(scan.all_parts(), [weak_signs.detect])
 
     def __iter__(self) -> Iterator[Discrepancy]:
         for cells in locate_cells(self._audited):
@@ -77,11 +61,15 @@ class Audit:
     def findings(self) -> AuditSummary:
         """Every group with its true count and a few examples, worst first."""
         found = summarise(locate_cells(self._audited))
-        traces = {
-            name: scan.complete_trace(found.traces.get(name, _UNFLAGGED))
-            for name, scan in self._scans.items()
-        }
-        categories = {name: one.categories for name, one in self._scans.items() if one.categories}
+        traces = {name: column.trace for name, column in self._columns.items()}
+        for name, its in found.traces.items():
+            traces[name] = replace(
+                traces[name],
+                flagged=its.flagged,
+                flagged_complete=its.flagged_complete,
+                repeats=its.repeats,
+            )
+        categories = {name: one.categories for name, one in self._columns.items() if one.categories}
         return replace(
             found,
             structures=self.structures,
@@ -113,12 +101,6 @@ class Audit:
         return AuditReport(results, found.groups, found.structures, failed, notes)
 
 
-def _detect(
-    parts: Iterable[DistinctValues], detectors: Sequence[ValueDetector]
-) -> list[DiscrepantValues]:
-    return [found for part in parts for detect in detectors for found in detect(part)]
-
-
 def audit(source: Source, *, domains: Sequence[Domain] = ()) -> Audit:
     """Audit a file, a URL or a dataframe, knowing `domains` besides the installed ones.
 
@@ -126,11 +108,11 @@ def audit(source: Source, *, domains: Sequence[Domain] = ()) -> Audit:
     """
     table = cached(open_table(source))
     with count_table(table) as counts:
-        return Audit(table, counts, domains)
+        return audit_counts(table, counts, domains)
 
 
-def audit_summary(
-    table: Table, counts: TableCounts, domains: Sequence[Domain] = (), duplicates: int | None = None
-) -> AuditSummary:
-    """The audit of a counted table, in the bounded form that a catalog stores."""
-    return Audit(table, counts, domains, duplicates).findings()
+def audit_counts(table: Table, counts: TableCounts, domains: Sequence[Domain] = ()) -> Audit:
+    """As `audit`, for a table that has been counted."""
+    of_column = partial(audit_column, counts, domains=(*domains, *installed_domains()))
+    columns = in_parallel(of_column, range(len(counts.columns)), rows=counts.rows)
+    return Audit(table, counts, columns)

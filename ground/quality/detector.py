@@ -1,7 +1,7 @@
 """The interface of detectors: what they are given, and what they report."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -83,6 +83,8 @@ class AuditedTable:
     duplicates: int | None = None
     """About how many rows repeat another, if its row index has told that."""
     flagged: list[DiscrepantValues] = field(default_factory=list)
+    determinants: Collection[str] = ()
+    """The columns on which others could be functionally dependent."""
 
     def batches(self, columns: Sequence[str]) -> Iterator[tuple[int, pa.RecordBatch]]:
         """Each batch with the index of its first row. Only a large table is read again."""

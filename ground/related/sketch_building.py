@@ -26,6 +26,12 @@ PROSE_DISTINCT, PROSE_SPACES = 1_000_000, 3
 LEVELS = np.linspace(0, 1, QUANTILES)
 
 
+class Candidates(NamedTuple):
+    counts: Counts
+    are_all: bool
+    """Whether they are all of the column's values, as the source writes them."""
+
+
 class SortedValues(NamedTuple):
     """One column. The arrays have an entry for each value, in ascending order of hash."""
 
@@ -103,23 +109,18 @@ def _quantiles(columns: Sequence[Counts], hashed: Sequence[Hashed]) -> list[Floa
     return found
 
 
-def keeps_all(column: ColumnCounts) -> bool:
-    """Whether the candidates are all of the column's values, as the source writes them."""
-    return column.distinct_count <= MAX_CANDIDATES and len(column.loaders) == 1
-
-
-def sketch_candidates(column: ColumnCounts, table: TableCounts) -> Counts:
+def sketch_candidates(column: ColumnCounts, table: TableCounts) -> Candidates:
     """The values to make a column's sketch from: those with the smallest hashes, and extremes."""
-    if keeps_all(column):
-        return next(column.parts())
+    if column.distinct_count <= MAX_CANDIDATES and len(column.loaders) == 1:
+        return Candidates(next(column.parts()), True)
     if column.data_type == "string" and column.distinct_count > PROSE_DISTINCT:
         cells = as_text(table.sample[column.name].combine_chunks()).drop_null()
         values, counts = cells.value_counts().flatten()
         if (pc.mean(pc.count_substring(values, " ")).as_py() or 0) >= PROSE_SPACES:
-            return _smallest(len(values), Counts(values, counts.to_numpy()))
+            return Candidates(_smallest(len(values), Counts(values, counts.to_numpy())), False)
     few = column.map_parts(partial(_smallest, column.distinct_count))
     values = pa.concat_arrays([part.values for part in few])
-    return Counts(values, np.concatenate([part.counts for part in few]))
+    return Candidates(Counts(values, np.concatenate([part.counts for part in few])), False)
 
 
 def _smallest(distinct: int, part: Counts) -> Counts:

@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
 
 import pyarrow as pa
 from more_itertools import chunked
@@ -13,7 +13,8 @@ from ground.model.sketch import HASH_BYTES, ColumnSketch, Kind, TableSketch
 from ground.model.words import hash_terms, header_labels, header_words, skeleton, stems
 from ground.profiling import ColumnCounts, Counts, TableCounts
 from ground.related.row_sample import COLUMNS_AT_ONCE, HashLookup, sample_rows
-from ground.related.sketch_building import SortedValues, keeps_all, sketch_candidates, sort_by_hash
+from ground.related.sketch_building import Candidates, SortedValues, sketch_candidates, sort_by_hash
+from ground.tables.threads import in_parallel
 
 # Enough hashes to find a column inside one a hundred times its size.
 MAX_HASHES = 4096
@@ -23,18 +24,21 @@ SHAPES_KEPT = 3
 WORDS_KEPT, WORDS_FROM_VALUES, WORDS_FROM_LETTERS = 24, 32, 200
 
 
-def sketch_table(counts: TableCounts, findings: AuditSummary) -> TableSketch:
-    """The sketch of a table, from the counts of all its values."""
+def sketch_table(
+    counts: TableCounts, findings: AuditSummary, loaders: Sequence[Callable[[], Candidates]] = ()
+) -> TableSketch:
+    """The sketch of a table, from its counts or from `loaders` of each column's candidates."""
+    loaders = loaders or [partial(sketch_candidates, column, counts) for column in counts.columns]
     flagged: Counter[str | None] = Counter()
     for group in findings.groups:
         flagged[group.column] += group.count
     columns = [None if column.distinct_count else _empty(column) for column in counts.columns]
     lookups: dict[int, HashLookup] = {}
     as_read = counts.sample.schema.types
-    for index, part, sorted_values in _sorted_columns(counts):
+    for index, (part, are_all), sorted_values in _sorted_columns(counts, loaders):
         column = counts.columns[index]
         columns[index] = _sketch_column(column, part, sorted_values, findings, flagged[column.name])
-        if as_read[index] == pa.string() and keeps_all(column):
+        if as_read[index] == pa.string() and are_all:
             lookups[index] = part.text, sorted_values.hashed.hashes
     sketches = tuple(filter(None, columns))
     headers = sorted(skeleton(header_words(column.name)) for column in sketches)
@@ -58,12 +62,14 @@ def _empty(column: ColumnCounts) -> ColumnSketch:
     )
 
 
-def _sorted_columns(table: TableCounts) -> Iterator[tuple[int, Counts, SortedValues]]:
+def _sorted_columns(
+    table: TableCounts, loaders: Sequence[Callable[[], Candidates]]
+) -> Iterator[tuple[int, Candidates, SortedValues]]:
     """For each column that has values: its index, its candidates, and those sorted by hash."""
     filled = [index for index, column in enumerate(table.columns) if column.distinct_count]
     for indices in chunked(filled, COLUMNS_AT_ONCE):
-        parts = [sketch_candidates(table.columns[index], table) for index in indices]
-        yield from zip(indices, parts, sort_by_hash(parts), strict=True)
+        found = in_parallel(lambda index: loaders[index](), indices, rows=table.rows)
+        yield from zip(indices, found, sort_by_hash([each.counts for each in found]), strict=True)
 
 
 def _sketch_column(

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +10,7 @@ import pyarrow as pa
 from ground.model.discrepancy import ColumnStructure, ColumnTrace, ValuePattern
 from ground.model.moments import Moments
 from ground.profiling import Counts, TableCounts, as_text
+from ground.profiling.counts import SortedColumn
 from ground.structure.columns import NUMBER_TYPES, ORDERED_TYPES, DistinctValues, is_blank
 from ground.structure.domains import Domain
 from ground.structure.domains.base import fits
@@ -61,21 +61,20 @@ class ColumnScan:
         """Whether `parts` passed the column over, as too much text with no pattern to check."""
 
     def parts(self) -> Iterator[DistinctValues]:
-        """The parts for detectors to check. Read all before `structure` or `complete_trace`."""
+        """The parts for detectors to check. Read all before `structure` or `trace`."""
         whole = self._whole
         if not whole.distinct_count:
             return
-        if whole.data_type in ORDERED_TYPES and len(whole.loaders) > 1:
-            self._whole_sample = SortedSample.joined(whole.map_parts(_sorted_sample))
+        if whole.ordered and whole.data_type in ORDERED_TYPES and len(whole.loaders) > 1:
+            self._whole_sample = SortedSample.joined(_sorted_samples(whole.ordered))
         scan_text = self._scan_sample if self.is_large() else self._scan_all
         for column in self._scan_numbers() if self._plain else scan_text():
             self._count_amounts(column)
             yield column
 
-    def complete_trace(self, flagged: ColumnTrace) -> ColumnTrace:
-        """`flagged`, with the shapes, zeros and moments that the scan counted."""
-        return replace(
-            flagged,
+    def trace(self) -> ColumnTrace:
+        """The shapes, zeros and moments that the scan counted."""
+        return ColumnTrace(
             shapes=dict(self._shapes),
             shapes_complete=self._shapes_complete,
             zeros=self._zeros,
@@ -198,5 +197,6 @@ class ColumnScan:
         self._shapes_complete &= complete
 
 
-def _sorted_sample(part: Counts) -> SortedSample:
-    return SortedSample.of(numbers_of(part.values), part.counts)
+def _sorted_samples(ordered: SortedColumn) -> Iterator[SortedSample]:
+    for keys, counts in (load() for load in ordered.runs):
+        yield SortedSample.of(numbers_of(ordered.codec.values(keys)), counts)

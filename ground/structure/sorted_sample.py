@@ -65,8 +65,9 @@ class SortedSample:
     @classmethod
     def of(cls, values: Floats, counts: Integers) -> "SortedSample":
         """From values in any order. Those that are not finite are left out."""
-        order = values.argsort()
-        values, counts = values[order], counts[order]
+        if not (values[1:] >= values[:-1]).all():
+            order = values.argsort()
+            values, counts = values[order], counts[order]
         if len(values) and not -LARGEST < values[0] <= values[-1] < LARGEST:
             finite = np.abs(values) < LARGEST
             values, counts = values[finite], counts[finite]

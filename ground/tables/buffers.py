@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 WORD = 8  # bytes
 _OF_ANY_WIDTH = (pa.string(), pa.binary())
@@ -25,6 +25,12 @@ def text_buffers(text: pa.Array) -> tuple[NDArray[np.signedinteger[Any]], NDArra
     return (offsets - offsets[0] if offsets[0] else offsets), data
 
 
+def text_lengths(text: pa.Array) -> NDArray[np.signedinteger[Any]]:
+    """The bytes in each value of a string or binary array."""
+    offsets, _ = text_buffers(text)
+    return offsets[1:] - offsets[:-1]
+
+
 def is_ascii(data: NDArray[np.uint8]) -> bool:
     return bool(data.max(initial=0) < 0x80)
 
@@ -37,9 +43,3 @@ def size_of(cells: pa.Array) -> int:
         offsets, data = text_buffers(cells)
         return offsets.nbytes + len(data)
     return int(len(cells) * cells.type.bit_width // 8)
-
-
-def words_at(data: NDArray[np.uint8], kind: DTypeLike = "<u8") -> NDArray[Any]:
-    """The little-endian word that starts at each byte, and at the end, reading zeros past it."""
-    padded = np.concatenate([data, np.zeros(WORD, np.uint8)])
-    return np.ndarray(len(data) + 1, kind, padded, strides=(1,))

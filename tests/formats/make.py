@@ -26,8 +26,10 @@ from ground.catalog.core.records.datasets import ANALYSES
 from ground.catalog.core.records.ingest import (
     DISPATCHED_CRAWLS,
     HISTORY_CURSORS,
+    SHARED_TABLES,
     TASK_OUTCOMES,
     DispatchedCrawl,
+    SharedTable,
 )
 from ground.catalog.core.records.retention import THINNED
 from ground.catalog.core.space import Space
@@ -42,6 +44,7 @@ from ground.model.dataset import Declared
 from ground.model.format_version import FORMAT_VERSION
 from ground.model.graph import Reference
 from ground.model.labels import QuarantineKey
+from ground.model.messages import Chunks
 from ground.model.observation import Code, Outcome, ReadTask
 from ground.model.projects import DbtRelation, Exposure, Manifest, Model
 from ground.model.usage import Use
@@ -218,6 +221,8 @@ def _leave_unfinished(catalog, lake):
             f"{crawl.number}:",
             DispatchedCrawl("lake", "tester", datetime.now(UTC), {}, True),
         )
+        posted = {"totals/0": Chunks(0, (7,))}
+        tx.put(SHARED_TABLES, "0", SharedTable(datetime.now(UTC), 1, 1, [[0], [1]], posted))
         tx.put(HISTORY_CURSORS, "postgresql://dw/shop", "2026-01-01T00:00:00Z")
         tx.put(THINNED, thinned, True)
         tx.delete(ANALYSES, thinned)

@@ -1,3 +1,4 @@
+from ground.profiling.summary import profile_of
 from ground.tables import Table
 
 
@@ -8,3 +9,7 @@ def batched(rows, size, untyped=()):
         return rows.select(columns).to_batches(size)
 
     return Table(rows.schema, scan, rows.nbytes, frozenset(untyped))
+
+
+def summarise(counts):
+    return profile_of(counts.rows, counts.columns, counts.notes)

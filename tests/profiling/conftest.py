@@ -2,7 +2,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from ground.profiling import columns, counting, integer_counter, spilled_text, text_counter
+from ground.profiling import columns, counting, integer_counter, spilled_runs, text_counter
 
 
 @pytest.fixture(scope="session")
@@ -14,14 +14,15 @@ def little_memory():
         patch.setattr(counting, "COLUMN_BYTES", 200)
         patch.setattr(counting, "MEMORY_BUDGET", 1000)
         patch.setattr(counting, "CHUNK_BYTES", 0)
+        patch.setattr(counting, "MIN_HASHED", 0)
         patch.setattr(counting, "MIN_WAITING", 50)
         patch.setattr(counting, "MAX_WAITING", 400)
         patch.setattr(text_counter, "PART_BYTES", 150)
-        patch.setattr(text_counter, "PACKING_CELLS", 12)
-        patch.setattr(text_counter, "PACKING_SHARE", 0.3)
-        patch.setattr(spilled_text, "RANGE_FINGERPRINTS", 16)
-        patch.setattr(spilled_text, "EXTRACTED_BYTES", 100)
-        patch.setattr(integer_counter, "FENCE_GAP", 2)
+        patch.setattr(text_counter, "FEW_VALUES", 4)
+        patch.setattr(text_counter, "SETTLED", 2)
+        patch.setattr(spilled_runs, "FENCE_GAP", 2)
+        patch.setattr(spilled_runs, "RANGE_KEYS", 8)
+        patch.setattr(integer_counter, "MIN_TALLIED", 2)
         patch.setattr(integer_counter, "PART_KEYS", 8)
 
     @contextmanager

@@ -6,16 +6,26 @@ from collections import Counter
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pyarrow import parquet
 
-from ground.profiling import cache, count_table, hash_text, sampling, summarise, text_counter
-from ground.profiling.short_text import count_packed, pack, unpack
-from ground.profiling.spilled_text import fingerprints
+from ground.profiling import (
+    cache,
+    count_table,
+    counting,
+    hash_text,
+    hashing,
+    sampling,
+    spilled_text,
+    text_counter,
+)
+from ground.profiling.cell_hashes import cell_words
+from ground.profiling.sorting import sorted_with_positions
 from ground.tables import Table, open_table
-from tests.profiling.batched import batched
+from tests.profiling.batched import batched, summarise
 
 KINDS = [
     (pa.int8(), st.integers(-128, 127)),
@@ -61,13 +71,13 @@ def figures(counts):
     return exact, [column.std_dev, column.kurtosis]
 
 
-@given(arrays(), st.integers(1, 50))
-def test_counts_are_exact_and_spilling_changes_nothing(little_memory, cells, size):
+@given(arrays(), st.integers(1, 50), st.sampled_from([None, lambda batch, words: None]))
+def test_counts_are_exact_and_spilling_changes_nothing(little_memory, cells, size, watch):
     rows = pa.table({"x": cells})
     expected = Counter(cells.drop_null().to_pylist())
     whole = count_table(batched(rows, len(rows)))
 
-    with little_memory(), count_table(batched(rows, size)) as spilled:
+    with little_memory(), count_table(batched(rows, size), watch) as spilled:
         for counts in whole, spilled:
             (column,) = counts.columns
             assert sorted(pairs(column)) == sorted(expected.items())
@@ -77,18 +87,26 @@ def test_counts_are_exact_and_spilling_changes_nothing(little_memory, cells, siz
         assert figures(spilled)[1] == pytest.approx(figures(whole)[1])
 
 
-@given(st.lists(st.text("ab\0é", max_size=4)) | st.lists(st.text("ab", min_size=3, max_size=3)))
-def test_short_text_is_packed_and_unpacked_whole(texts):
-    assert unpack(pack(pa.array(texts, pa.string()))).to_pylist() == texts
+@given(arrays(), st.integers(1, 50))
+def test_the_parts_do_not_depend_on_batches_or_on_the_memory_to_spare(little_memory, cells, size):
+    def parts(size):
+        with count_table(batched(pa.table({"x": cells}), size)) as counts:
+            return [(p.values.to_pylist(), p.counts.tolist()) for p in counts.columns[0].parts()]
+
+    with little_memory(), pytest.MonkeyPatch.context() as patch:
+        spilled = parts(size)
+        for name in ("COLUMN_BYTES", "MEMORY_BUDGET"):
+            patch.setattr(counting, name, 1 << 20)
+
+        assert parts(len(cells)) == spilled
 
 
-@given(st.lists(st.text("ab\0\x7fé", max_size=2), max_size=8), st.sampled_from([1, 200]))
-def test_text_has_one_packed_form_however_it_is_counted(texts, times):
-    text = pa.array(texts * times, pa.string())
+@given(st.lists(st.integers(-(2**63), 2**63 - 1) | st.integers(-5, 5)))
+def test_numbers_of_any_width_are_sorted_stably(numbers):
+    ordered, positions = sorted_with_positions(np.array(numbers, np.int64))
 
-    packed, counts = count_packed(text)
-
-    assert [*zip(packed, counts, strict=True)] == sorted(Counter(pack(text)).items())
+    assert positions.tolist() == sorted(range(len(numbers)), key=numbers.__getitem__)
+    assert ordered.tolist() == sorted(numbers)
 
 
 def test_spellings_of_one_number_are_one_value_across_parts(little_memory):
@@ -120,12 +138,25 @@ def test_a_value_that_floods_a_spilled_column_is_counted_once(little_memory):
         assert counts.columns[0].distinct_count == 101
 
 
-def test_values_with_one_fingerprint_are_still_told_apart(little_memory):
-    cells = [f"https://{n % 70:03}.example.org/the/same/long/path/each/time" for n in range(100)]
-    assert len(set(fingerprints(pa.array(cells)).tolist())) == 1
+def test_in_a_huge_column_values_with_one_hash_are_still_told_apart(little_memory, monkeypatch):
+    def colliding(text):
+        return np.array([int(value) % 200 for value in text.to_pylist()], np.uint64)
+
+    cells = [str(n % 400) for n in range(900)]
+    monkeypatch.setattr(text_counter, "cell_words", colliding)
+    monkeypatch.setattr(spilled_text, "MAX_WITH_ONE_HASH", 10)
 
     with little_memory(), count_table(batched(pa.table({"x": cells}), 5)) as counts:
         assert sorted(pairs(counts.columns[0])) == sorted(Counter(cells).items())
+
+
+def test_text_that_differs_in_few_places_has_different_hashes():
+    digits = pa.array([f"{n:06}" for n in range(200_000)])
+    # The changing bytes come last in their words, where a multiplication spreads them least.
+    texts = pc.replace_substring_regex(digits, r"(\d)", r"abc\1defg")
+
+    for text in (digits, texts, pc.binary_join_element_wise(digits, digits, "")):
+        assert len(np.unique(cell_words(text))) == len(text)
 
 
 def test_each_part_of_a_huge_column_comes_from_all_over_it(little_memory):
@@ -173,13 +204,17 @@ def test_stored_hashes_and_digests_never_change():
     ]
 
 
-@given(st.lists(st.text(max_size=200), min_size=1))
-def test_a_hash_depends_on_the_text_alone(texts):
+@pytest.mark.parametrize("hash", [hash_text, cell_words])
+@given(st.lists(st.text("a\0") | st.text(max_size=200) | st.just("é" * 300), min_size=1))
+def test_a_hash_depends_on_the_text_alone(hash, texts):
     array = pa.array(texts)
-    together = hash_text(array).tolist()
+    together = hash(array).tolist()
 
-    assert together == [hash_text(array.slice(at, 1))[0] for at in range(len(texts))]
+    assert together == [hash(array.slice(at, 1))[0] for at in range(len(texts))]
     assert len(set(together)) == len(set(texts))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(hashing, "BLOCK_BYTES", 64)
+        assert hash(array).tolist() == together
 
 
 def test_a_sample_is_drawn_from_across_the_table_whatever_the_batches(monkeypatch):

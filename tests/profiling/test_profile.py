@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 import ground
 from ground.model.profile import FrequentValue, Histogram, Profile
-from ground.profiling import count_table, summarise
-from tests.profiling.batched import batched
+from ground.profiling import count_table
+from tests.profiling.batched import batched, summarise
 
 
 def column_of(cells, kind=None):

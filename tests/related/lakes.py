@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ground.profiling import count_table
-from ground.quality import audit_summary
+from ground.quality.auditing import audit_counts
 from ground.related import sketch_table
 from ground.tables import open_table
 
@@ -13,7 +13,7 @@ from ground.tables import open_table
 def sketch(source):
     table = open_table(pa.table(source) if isinstance(source, dict) else source)
     with count_table(table) as counts:
-        return sketch_table(counts, audit_summary(table, counts))
+        return sketch_table(counts, audit_counts(table, counts).findings())
 
 
 def save(folder, **tables):

@@ -98,7 +98,7 @@ def test_a_column_in_many_parts_yields_no_more_contenders_than_one_in_a_single_p
     parts = [pa.array([f"{n} {'x' * 300}" for n in range(at, 40_000, 40)]) for at in range(40)]
     loaders = [partial(Counts, values, np.ones(len(values), np.int64)) for values in parts]
 
-    few = sketch_candidates(ColumnCounts("text", "string", 40_000, 0, 40_000, loaders), table=None)
+    few, _ = sketch_candidates(ColumnCounts("text", "string", 40_000, 0, 40_000, loaders), None)
 
     assert len(few) == pytest.approx(MAX_CANDIDATES, rel=0.05)
     assert {len(text) for text in few.values.to_pylist()} == {MAX_CHARACTERS}

@@ -138,6 +138,20 @@ def worker_process(location, log):
             process.kill()
 
 
+def wait_for_workers(location, count):
+    """Wait until so many workers have shared out the partitions."""
+    from ground.storage.cluster.kafka_clients import KafkaClients
+    from ground.storage.cluster.settings import KafkaServer
+
+    clients = KafkaClients(KafkaServer.of(Settings.load(location)))
+
+    def have_settled(admin):
+        group = admin.describe_groups([clients.workers])[clients.workers]
+        return len(group["members"]) == count and group["group_state"] == "Stable"
+
+    eventually(lambda: clients.administer(have_settled))
+
+
 def eventually(ask):
     """The first true answer."""
     deadline = time.monotonic() + PATIENCE_SECONDS

@@ -191,9 +191,8 @@ class DatabaseCrawler:
             schema = Found(declared.columns, description=declared.comment, tags=tags)
             raise RowsNotRead(str(error), schema) from None
         table = found.table
-        found = replace(
-            found, description=declared.comment, tags=_tags(declared, table.schema.names)
-        )
+        tags = _tags(declared, table.schema.names)
+        found = replace(found, description=declared.comment, tags=tags, queried=True)
         if key and set(key) <= set(table.schema.names):
             return replace(found, checksum="", name_rows=RowsByKey(table, tuple(key)))
         return replace(found, checksum="" if found.rows else rows_checksum(table))

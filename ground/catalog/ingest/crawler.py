@@ -43,6 +43,8 @@ class Found:
     reformatted: tuple[str, ...] = ()
     """The columns of a database table whose values the first release wrote differently."""
     pushed_down: PushedDown | None = None
+    queried: bool = False
+    """Whether opening it queries a database, so that it must not be opened more than once."""
 
     @property
     def table(self) -> "Table":

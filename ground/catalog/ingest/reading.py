@@ -1,7 +1,7 @@
 """Reading and analysing the source of one task. This needs no access to the store."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from xxhash import xxh3_128_hexdigest
@@ -28,7 +28,13 @@ from ground.model.row_changes import RowChange, RowHistory, RowIndex
 from ground.model.settings import Settings
 from ground.model.tags import Tags
 
+Analyse = Callable[[Found, Settings, RowHistory], Content]
+
 log = logging.getLogger(__name__)
+
+
+def _analyse_alone(found: Found, settings: Settings, history: RowHistory) -> Content:
+    return analyse(found.table, settings, history)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +43,7 @@ class Reader:
 
     crawler: Crawler
     settings: Settings
+    analyse: Analyse = _analyse_alone
 
     def __call__(self, task: ReadTask) -> ReadResult:
         contents, failed_parts = [], []
@@ -92,7 +99,7 @@ class Reader:
         elif isinstance(found.content, Sequence):
             content = declared_content(found.content)
         else:
-            content = analyse(found.content, self.settings, _row_history(found, index))
+            content = self.analyse(found, self.settings, _row_history(found, index))
             content = _with_row_keys(content, found)
         if found.rows is not None:
             content = _as_sample(content, found.rows)

@@ -12,11 +12,11 @@ import pyarrow as pa
 from ground.model.column_names import is_identifier, is_label
 from ground.model.data_diff import DataDiff
 from ground.model.errors import Invalid
+from ground.profiling.cell_hashes import cell_words, row_hashes
 from ground.profiling.spill import Spill
 from ground.quality.data_diff.differing_rows import DifferingRows
 from ground.quality.data_diff.explaining import IsMasked, Tally, as_floats, is_number
 from ground.quality.data_diff.partitions import SpilledRows, partitions
-from ground.quality.row_changes.cell_hashes import cell_words, row_hashes
 from ground.quality.row_changes.keys import Key, choose_key, has_fractions
 from ground.quality.row_changes.matching import Flags, has_partner
 from ground.tables.buffers import Hashes, Integers

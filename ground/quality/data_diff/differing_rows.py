@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 
 from ground.model.errors import Invalid
 from ground.profiling import cached
+from ground.profiling.cell_hashes import cell_words, row_hashes
 from ground.profiling.sampling import Sampler
 from ground.profiling.spill import Spill, Spilled
-from ground.quality.row_changes.cell_hashes import cell_words, row_hashes
 from ground.quality.row_changes.keys import CountDistinct, Key, distinct_counter
 from ground.quality.row_changes.matching import has_partner
 from ground.tables import Table

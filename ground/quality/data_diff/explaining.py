@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from ground.model.credentials import MASK
 from ground.model.data_diff import Cells, DataDiff, RowDiff, RowKind
 from ground.profiling import as_text
+from ground.profiling.cell_hashes import cell_words
 from ground.quality.data_diff.common_types import NUMBERS
-from ground.quality.row_changes.cell_hashes import cell_words
 from ground.quality.row_changes.keys import CountDistinct, Key
 from ground.quality.row_changes.matching import Flags
 from ground.tables import type_name

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from ground.profiling.cell_hashes import cell_words, row_hashes
 from ground.profiling.spill import Spill
 from ground.quality.data_diff.common_types import ColumnToCompare, converters
-from ground.quality.row_changes.cell_hashes import cell_words, row_hashes
 from ground.tables import Table
 from ground.tables.table import chunked_by_size
 from ground.tables.types.formats import Convert

@@ -61,7 +61,8 @@ def detect(audited: AuditedTable) -> Iterator[DiscrepantValues]:
     counts = audited.counts
     data = (column for column in counts.columns if not is_link(column.name))
     usable = [column for column in data if 2 <= column.distinct_count < counts.rows]
-    ranked = sorted(filter(_may_determine, usable), key=lambda one: one.data_type != "string")
+    ranked = [column for column in usable if column.name in audited.determinants]
+    ranked.sort(key=lambda column: column.data_type != "string")
     if counts.rows < MIN_EVIDENCE_ROWS or len(usable) < 2 or not ranked:
         return
     names = [column.name for column in usable]
@@ -81,7 +82,7 @@ def detect(audited: AuditedTable) -> Iterator[DiscrepantValues]:
             yield from _blame_determinants(chain(*(_violations(window, some) for some in broken)))
 
 
-def _may_determine(column: ColumnCounts) -> bool:
+def may_determine(column: ColumnCounts) -> bool:
     present = column.total - column.null_count
     if not MIN_GROUPS <= column.distinct_count <= present - MIN_PAIRS:
         return False

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ground.profiling.cell_hashes import cell_words, row_hashes
 from ground.profiling.cells import dictionary_encoded
 from ground.profiling.sorting import repeated_numbers
 from ground.profiling.spill import Spill, Spilled
 from ground.quality.detector import AuditedTable, DiscrepancyReason, DiscrepantValues
-from ground.quality.row_changes.cell_hashes import cell_words, row_hashes
 from ground.tables.buffers import Hashes, Integers
 
 MIN_ROWS = 10

@@ -5,6 +5,7 @@ Sorted entries tell which rows are new, changed or gone. To tell in which column
 into ranges, and each column keeps a checksum of its cells in each range.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +14,6 @@ from numpy.typing import NDArray
 
 from ground.model.row_changes import RowIndex
 from ground.profiling.hashing import STEP, mix
-from ground.quality.row_changes.cell_hashes import cell_words
 from ground.tables.buffers import WORD, Hashes
 
 # A larger table keeps only the rows whose key hashes are smallest.
@@ -37,13 +37,13 @@ class HashedRows:
     cells: list[NDArray[np.uint16]]
 
 
-def hash_rows(batch: pa.RecordBatch, layout: RowIndex) -> HashedRows:
-    """Hash the columns that `layout` names, under its salt and key."""
+def hash_rows(words: Mapping[str, Hashes], count: int, layout: RowIndex) -> HashedRows:
+    """Hash `count` rows, from the `cell_words` of the columns that `layout` names."""
     places = np.arange(1, len(layout.columns) + 1, dtype=np.uint64)
     salts = mix(places * STEP + np.uint64(int.from_bytes(layout.salt, "little")))
-    rows, keys, cells = np.zeros(len(batch), np.uint64), np.zeros(len(batch), np.uint64), []
+    rows, keys, cells = np.zeros(count, np.uint64), np.zeros(count, np.uint64), []
     for name, salt in zip(layout.columns, salts, strict=True):
-        hashes = mix(cell_words(batch[name]) + salt)
+        hashes = mix(words[name] + salt)
         rows += hashes
         if name in layout.key:
             keys += hashes

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from ground.model.column_names import is_identifier
-from ground.quality.row_changes.cell_hashes import cell_words, row_hashes
+from ground.profiling.cell_hashes import cell_words, row_hashes
 from ground.tables.buffers import Hashes
 
 MAX_WIDTH = 6

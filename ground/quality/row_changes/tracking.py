@@ -1,7 +1,7 @@
 """Following one pass over a table, to index its rows and compare them with the last version's."""
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -15,6 +15,7 @@ from ground.quality.row_changes.keys import Key, choose_key, distinct_counter
 from ground.quality.row_changes.matching import Matcher
 from ground.quality.row_changes.new_rows import profile_new_rows
 from ground.tables import Table
+from ground.tables.buffers import Hashes
 
 SALT_BYTES = 8
 KEY_SAMPLE_ROWS = 1 << 14
@@ -33,14 +34,15 @@ class RowTracker:
         self._added, self._changed = _SampledRows(table), _SampledRows(table)
         self._rows = 0
 
-    def add(self, batch: pa.RecordBatch) -> None:
+    def add(self, batch: pa.RecordBatch, words: Mapping[str, Hashes]) -> None:
+        """`words` has the `cell_words` of each column."""
         self._builder = builder = self._builder or self._start(batch)
         self._rows += batch.num_rows
-        rows = hash_rows(batch, builder.layout)
+        rows = hash_rows(words, len(batch), builder.layout)
         builder.add(rows)
         if self._matcher and (earlier := self._earlier):
             if (earlier.key, earlier.columns) != (builder.layout.key, builder.layout.columns):
-                rows = hash_rows(batch, earlier)
+                rows = hash_rows(words, len(batch), earlier)
             added, changed = self._matcher.match(rows)
             self._added.add(batch, added)
             self._changed.add(batch, changed)

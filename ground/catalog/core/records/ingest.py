@@ -1,10 +1,11 @@
 """Sources, what crawls last saw in them, and the crawls that are under way."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
 from ground.catalog.core.space import ADMINS, EVERYONE, ReadersOf, Space, Viewer
+from ground.model.messages import Chunks
 from ground.model.observation import CrawlReport, LastSeen, Outcome, Source
 
 
@@ -23,6 +24,20 @@ class DispatchedCrawl:
     watched: bool
     closed: tuple[int, ...] = ()
     removed: list[str] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SharedTable:
+    """A table that a worker `wanted` some helpers for.
+
+    `columns` are divided once those have joined. `posted` says where each share's results are.
+    """
+
+    began: datetime
+    wanted: int
+    helpers: int = 0
+    columns: list[list[int]] = field(default_factory=list)
+    posted: dict[str, Chunks] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +97,8 @@ def _without_hidden_names(run: CrawlRun, viewer: Viewer) -> CrawlRun:
 DISPATCHED_CRAWLS = Space("handovers", DispatchedCrawl, visible_to=ADMINS)
 # By crawl number and URI: the outcomes of a task that a worker has finished.
 TASK_OUTCOMES = Space("receipts", list[Outcome], visible_to=ADMINS)
+# By a random key, while workers share its analysis.
+SHARED_TABLES = Space("shared_tables", SharedTable, visible_to=ADMINS)
 # The key that encrypts a cluster's messages. No operation returns it.
 QUEUE_KEYS = Space("queue_keys", bytes, visible_to=ADMINS)
 # By URI.

@@ -15,7 +15,12 @@ from more_itertools import constrained_batches
 from ground.catalog.core.context import Context
 from ground.catalog.core.local_connection import LocalConnection
 from ground.catalog.core.operation import Client
-from ground.catalog.core.records.ingest import DISPATCHED_CRAWLS, TASK_OUTCOMES, DispatchedCrawl
+from ground.catalog.core.records.ingest import (
+    DISPATCHED_CRAWLS,
+    SHARED_TABLES,
+    TASK_OUTCOMES,
+    DispatchedCrawl,
+)
 from ground.catalog.core.space import scan_raw
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.datasets.row_indexes import IndexesByPart, row_indexes, stored_indexes
@@ -139,6 +144,9 @@ class _Dispatch:
             if now - other.began > ABANDONED_AFTER:
                 tx.delete(DISPATCHED_CRAWLS, key)
                 _delete_outcomes(tx, key)
+        for key, shared in SHARED_TABLES.scan(tx.store):
+            if now - shared.began > ABANDONED_AFTER:
+                tx.delete(SHARED_TABLES, key)
         dispatched = DispatchedCrawl(job.source.name, tx.author, now, job.missing, job.wait)
         tx.put(DISPATCHED_CRAWLS, self._key, dispatched)
 

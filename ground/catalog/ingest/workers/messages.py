@@ -26,6 +26,7 @@ T = TypeVar("T")
 
 RETRY_SECONDS = 1
 CODEC = "zstd"
+CHUNK_BYTES = 900_000
 
 log = logging.getLogger(__name__)
 
@@ -35,12 +36,14 @@ class WorkerSettings:
     """[worker]. Workers read for themselves under the URIs in `reach`, and are sent the rest.
 
     The crawl itself analyses a table of over `max_bytes` and, without `samples`, any that it would
-    have to send. `patience` is how many seconds it waits for a worker, or for a server.
+    have to send. Idle workers help with a table of at least `share_bytes`. `patience` is how many
+    seconds a crawl waits for a worker, or for a server.
     """
 
     reach: tuple[str, ...] = ()
     samples: bool = True
-    max_bytes: int = 1_000_000_000
+    max_bytes: int = 10_000_000_000
+    share_bytes: int = 250_000_000
     patience: float = 600
 
     @staticmethod
@@ -87,6 +90,14 @@ class TaskMessage(msgspec.Struct, frozen=True, tag="task"):
     analysis: dict[str, Any]
     tables: tuple[SentTable, ...] = ()
     rows: bytes | Chunks = b""
+
+
+class Invitation(msgspec.Struct, frozen=True, tag="invitation"):
+    """Asks idle workers to help with one of a task's tables. `key` is that of its SharedTable."""
+
+    key: str
+    task: TaskMessage
+    table: int
 
 
 class EndOfCrawl(msgspec.Struct, frozen=True, tag="end"):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 from tempfile import TemporaryFile
 from typing import cast
 
@@ -12,14 +12,14 @@ import pyarrow as pa
 
 from ground.analysis import with_analysis_settings
 from ground.catalog.ingest.crawler import Crawler, Found, crawler_for
-from ground.catalog.ingest.reading import Reader
+from ground.catalog.ingest.reading import Analyse, Reader
 from ground.catalog.ingest.row_names import RowsByFile, RowsByKey
 from ground.catalog.ingest.workers.encryption import QueueCipher
 from ground.catalog.ingest.workers.messages import CODEC, SentTable, TaskMessage, WorkerSettings
 from ground.model.errors import GroundError, Unreadable
 from ground.model.messages import Chunks
 from ground.model.names import within
-from ground.model.observation import Observation, ReadResult, ReadTask
+from ground.model.observation import Observation, ReadResult
 from ground.model.settings import Settings
 from ground.model.sources import named_sources, source_uri
 from ground.storage.ports import Broker
@@ -36,26 +36,43 @@ class TaskDecoder:
         self._worker = WorkerSettings.of(settings)
         self._named = {source_uri(each.uri): each.uri for each in named_sources(settings).values()}
 
-    def __call__(self, message: TaskMessage, cipher: QueueCipher) -> ReadResult:
+    def read(self, message: TaskMessage, cipher: QueueCipher, analyse: Analyse) -> ReadResult:
         """Raises Unreadable if the problem is with the message, and not with the source."""
-        settings = with_analysis_settings(self._settings, message.analysis)
-        if not message.tables:
-            return self._read_source(message.task, settings)
-        with self._fetched(message.rows, cipher) as rows:
-            crawler = cast(Crawler, _SentCrawler(message.tables, rows))
-            return Reader(crawler, settings)(message.task)
-
-    def _read_source(self, task: ReadTask, settings: Settings) -> ReadResult:
-        uri = task.observation.uri
-        named = (location for scope, location in self._named.items() if within(uri, scope))
         try:
-            if not self._worker.reaches(uri):
-                raise Unreadable("It is not under this worker's `reach`.")
-            reading = Reader(crawler_for(next(named, task.source.uri), settings), settings)(task)
+            with self._crawler(message, cipher) as (crawler, settings):
+                reading = Reader(crawler, settings, analyse)(message.task)
         except GroundError as error:
-            reading = ReadResult(replace(task, row_indexes={}), failure=str(error))
-        failure = reading.failure and f"A worker could not read it: {reading.failure}"
-        return replace(reading, failure=failure)
+            if message.tables:
+                raise
+            reading = ReadResult(replace(message.task, row_indexes={}), failure=str(error))
+        if reading.failure and not message.tables:
+            return replace(reading, failure=f"A worker could not read it: {reading.failure}")
+        return reading
+
+    @contextmanager
+    def table(
+        self, message: TaskMessage, cipher: QueueCipher, number: int
+    ) -> Iterator[tuple[Table, Settings]]:
+        """One of a task's tables, counted from 0, and the settings to analyse it with."""
+        with self._crawler(message, cipher) as (crawler, settings):
+            opened = crawler.open(message.task.observation)
+            contents = (found.content for found in opened if isinstance(found, Found))
+            tables = (content for content in contents if isinstance(content, Table))
+            yield next(islice(tables, number, None)), settings
+
+    @contextmanager
+    def _crawler(
+        self, message: TaskMessage, cipher: QueueCipher
+    ) -> Iterator[tuple[Crawler, Settings]]:
+        settings = with_analysis_settings(self._settings, message.analysis)
+        if message.tables:
+            with self._fetched(message.rows, cipher) as rows:
+                yield cast(Crawler, _SentCrawler(message.tables, rows)), settings
+        elif self._worker.reaches(uri := message.task.observation.uri):
+            named = (location for scope, location in self._named.items() if within(uri, scope))
+            yield crawler_for(next(named, message.task.source.uri), settings), settings
+        else:
+            raise Unreadable("It is not under this worker's `reach`.")
 
     @contextmanager
     def _fetched(self, rows: bytes | Chunks, cipher: QueueCipher) -> Iterator[Slice]:

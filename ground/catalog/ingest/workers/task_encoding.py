@@ -18,7 +18,13 @@ from ground.catalog.ingest.crawler import Found
 from ground.catalog.ingest.reading import Reader
 from ground.catalog.ingest.row_names import FileRows, RowsByFile, RowsByKey
 from ground.catalog.ingest.workers.encryption import QueueCipher
-from ground.catalog.ingest.workers.messages import CODEC, SentTable, TaskMessage, WorkerSettings
+from ground.catalog.ingest.workers.messages import (
+    CHUNK_BYTES,
+    CODEC,
+    SentTable,
+    TaskMessage,
+    WorkerSettings,
+)
 from ground.model.codec import encode
 from ground.model.errors import GroundError
 from ground.model.messages import MAX_MESSAGE_BYTES, Chunks
@@ -27,7 +33,6 @@ from ground.model.tags import Tags
 from ground.tables import Table
 
 INLINE_BYTES = 600_000  # of rows in a task's message, which JSON makes a third longer
-CHUNK_BYTES = 900_000
 
 log = logging.getLogger(__name__)
 

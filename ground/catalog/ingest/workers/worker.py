@@ -25,11 +25,13 @@ from ground.catalog.ingest.workers.log_publisher import LogPublisher
 from ground.catalog.ingest.workers.messages import (
     RETRY_SECONDS,
     EndOfCrawl,
+    Invitation,
     TaskMessage,
     crawl_key,
     outcome_key,
     with_retries,
 )
+from ground.catalog.ingest.workers.sharing import Sharing
 from ground.catalog.ingest.workers.task_decoding import TaskDecoder
 from ground.model.access import Caller
 from ground.model.codec import parse
@@ -40,6 +42,7 @@ from ground.model.observation import ReadResult
 from ground.storage.ports import Consumer
 
 T = TypeVar("T")
+Parsed = TaskMessage | Invitation | EndOfCrawl
 
 BATCH_SIZE = 64  # messages in one commit: few syncs, yet little to do again after a kill
 COMMIT_SECONDS = 2  # slow tables are committed without waiting for the rest of their batch
@@ -62,14 +65,15 @@ class Worker:
     """Runs until `stop` is called, and waits out any server that is down.
 
     `counts` has its metrics: "busy_seconds", "outages", the messages "recorded", "buried" (sent to
-    the dead-letter queue) and "too_new", and "failed_reads" of the sources in its reach.
+    the dead-letter queue) and "too_new", "failed_reads" of the sources in its reach, and the
+    large tables that it has "helped" with.
     """
 
     def __init__(self, connection: LocalConnection) -> None:
         """Raises Invalid unless the connection is to a cluster."""
         self._broker = broker_of(connection)
         self._ctx = connection.own_context()
-        self._decode = TaskDecoder(connection.settings, self._broker)
+        self._decoder = TaskDecoder(connection.settings, self._broker)
         self._stopping = False
         self._cipher: QueueCipher
         self.counts: dict[str, float] = defaultdict(float)
@@ -123,6 +127,8 @@ class Worker:
             match self._attempt(message, partial(_parse_message, message, self._cipher)):
                 case TaskMessage() as task:
                     done.append(_Analysed(message, task.author, self._reading(message, task)))
+                case Invitation() as invitation:
+                    self._with_retries(self._help, invitation)
                 case EndOfCrawl() as end:
                     ends.append((end, message))
             if message is messages[-1] or time.monotonic() > due:
@@ -144,9 +150,15 @@ class Worker:
         task, uri = parsed.task, parsed.task.observation.uri
         indexes = stored_indexes(self._ctx.store, [uri]).get(uri, {}) if task.follows else {}
         indexed = structs.replace(parsed, task=replace(task, row_indexes=indexes))
-        reading = self._decode(indexed, self._cipher)
+        analyse = Sharing(self._ctx, self._broker, self._cipher).leading(parsed)
+        reading = self._decoder.read(indexed, self._cipher, analyse)
         self.counts["failed_reads"] += bool(reading.failure and not parsed.tables)
         return reading
+
+    def _help(self, invitation: Invitation) -> None:
+        table = self._decoder.table(invitation.task, self._cipher, invitation.table)
+        sharing = Sharing(self._ctx, self._broker, self._cipher)
+        self.counts["helped"] += sharing.help(invitation.key, table)
 
     def _commit(self, done: list[_Analysed]) -> None:
         """Record readings together or, if that fails, each alone."""
@@ -218,10 +230,8 @@ class Worker:
         return not self._stopping
 
 
-def _parse_message(message: Message, cipher: QueueCipher) -> TaskMessage | EndOfCrawl:
-    parsed: TaskMessage | EndOfCrawl = parse(
-        cipher.decrypt(message.value), TaskMessage | EndOfCrawl, what="The message"
-    )
+def _parse_message(message: Message, cipher: QueueCipher) -> Parsed:
+    parsed: Parsed = parse(cipher.decrypt(message.value), Parsed, what="The message")
     return parsed
 
 

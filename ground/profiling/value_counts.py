@@ -1,4 +1,4 @@
-"""Counted values in no order, merged in Arrow's hash table."""
+"""Values in no order, with the count of each."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from ground.profiling.spill import Spill
-from ground.tables.buffers import Integers, size_of
+from ground.tables.buffers import Integers
 
 
 class ValueCounts(NamedTuple):
@@ -20,10 +20,6 @@ class ValueCounts(NamedTuple):
     @property
     def weights(self) -> Integers:
         return np.ones(len(self.values), np.int64) if self.counts is None else self.counts
-
-    def size(self) -> int:
-        """The bytes that it takes, with a count for each value."""
-        return size_of(self.values) + 8 * len(self.values)
 
     def filter(self, keep: np.ndarray | pa.Array) -> "ValueCounts":
         counts = None if self.counts is None else self.counts[np.asarray(keep)]
@@ -48,21 +44,16 @@ def concat_counts(batches: Sequence[ValueCounts]) -> ValueCounts:
     return ValueCounts(values, np.concatenate([batch.weights for batch in batches]))
 
 
-def merge_counts(known: ValueCounts, batches: Sequence[ValueCounts]) -> ValueCounts:
-    """Total the counts of equal values. Those of `known` are distinct already."""
-    everything = [known, *batches] if len(known.values) or not batches else batches
-    cells = pa.chunked_array([batch.values for batch in everything], known.values.type)
-    if any(batch.counts is not None for batch in batches):
-        encoded = cells.combine_chunks().dictionary_encode()
-        weights = np.concatenate([batch.weights for batch in everything])
-        totals = np.bincount(encoded.indices, weights).astype(np.int64)
-        return ValueCounts(encoded.dictionary, totals)
-    values, found = cells.value_counts().flatten()
-    counts = found.to_numpy()
-    if len(known.values):
-        # Arrow lists values as it first meets them, so the known ones come first.
-        counts = counts.copy()
-        counts[: len(known.values)] += known.weights - 1
+def merge_counts(known: ValueCounts, cells: ValueCounts) -> ValueCounts:
+    """Total equal values in Arrow's hash table. Those of `known` are distinct, and stay first."""
+    both = pa.chunked_array([known.values, cells.values])
+    if cells.counts is not None:
+        encoded = both.combine_chunks().dictionary_encode()
+        totals = np.bincount(encoded.indices, np.append(known.weights, cells.counts))
+        return ValueCounts(encoded.dictionary, totals.astype(np.int64))
+    values, found = both.value_counts().flatten()
+    counts = found.to_numpy().copy()
+    counts[: len(known.values)] += known.weights - 1
     return ValueCounts(values, counts)
 
 
