@@ -1,5 +1,6 @@
 """What every command shares: the catalog, common options, `--json` and error reporting."""
 
+import atexit
 import gc
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -19,6 +20,8 @@ from ground_api.text import safe
 if TYPE_CHECKING:
     from ground.catalog.catalog import Catalog
     from ground.catalog.core.operation import Connection
+
+GC_THRESHOLD = 10_000  # new objects between collections, most of which come from imports
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +90,8 @@ def main(
     Start with `ground crawl FOLDER`, or with `ground demo`.
     """
     ctx.obj = GlobalOptions(catalog, token, idempotency_key)
+    gc.set_threshold(GC_THRESHOLD)
+    atexit.register(gc.freeze)  # or Python scans every module for garbage as it exits
 
 
 def options() -> GlobalOptions:

@@ -1,5 +1,6 @@
 """Domains that are lists, each read from its library on first use."""
 
+import gzip
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache, partial
@@ -7,6 +8,7 @@ from importlib.resources import files
 
 from pyarrow import csv
 
+from ground.model.codec import decode
 from ground.structure.domains.base import ListDomain
 
 # A few short values may be in a list by chance, so a column needs this many to match one.
@@ -41,9 +43,9 @@ class Vocabulary(ListDomain):
 
 
 def _english() -> Collection[str]:
-    from spellchecker import SpellChecker
-
-    return SpellChecker("en").word_frequency.dictionary
+    """pyspellchecker's words. Its own loader takes five times as long, to list their letters."""
+    packed = (files("spellchecker") / "resources" / "en.json.gz").read_bytes()
+    return decode(gzip.decompress(packed), dict[str, int])
 
 
 @cache
