@@ -1,7 +1,8 @@
 """The cluster: its crawl against the embedded one, a shared table, and lineage among many edges.
 
-`python -m benchmarks.cluster [crawl | sharing | lineage]`. It starts servers of its own, and keeps
-their data beside the other inputs. `lineage` first writes a million edges, which can be resumed.
+`python -m benchmarks.cluster [crawl | crawl-tls | sharing | lineage]`. It starts servers of its
+own, and keeps their data beside the other inputs. `lineage` first writes a million edges, and can
+be stopped and resumed.
 """
 
 import os
@@ -33,22 +34,22 @@ FEW_EDGES, MANY_EDGES = 100_000, 1_000_000
 DEPTH, WIDTH, FAN_IN = 10, 25, 3  # an answer of some 500 edges
 FAMILIES_A_COMMIT = 8
 EDGES_A_COMMIT = FAMILIES_A_COMMIT * DEPTH * WIDTH * FAN_IN
-QUERIES = 100
+QUERIES, PAIRS = 100, 3
 # deploy/cluster favours a quick start. Java's full compiler nearly halves a long load.
 FULL_COMPILER = {"_JAVA_OPTIONS": "-XX:TieredStopAtLevel=4"}
 
 
 @contextmanager
-def up(folder: Path, *options: str) -> Iterator[Cluster]:
+def up(folder: Path, *options: str, tls: bool = True) -> Iterator[Cluster]:
     """The cluster in a folder. It is taken down however the benchmark ends."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with Cluster(folder).running(*options) as cluster:
+    with Cluster(folder, tls=tls).running(*options) as cluster:
         yield cluster
 
 
-def running(name: str, *options: str) -> AbstractContextManager[Cluster]:
+def running(name: str, *options: str, tls: bool = True) -> AbstractContextManager[Cluster]:
     """The cluster that is kept under this name."""
-    return up(inputs.made(name, Path.mkdir), *options)
+    return up(inputs.made(name, Path.mkdir), *options, tls=tls)
 
 
 @contextmanager
@@ -67,25 +68,24 @@ def time_crawl(location: str | Path, lake: Path) -> float:
         return seconds(partial(catalog.crawl, lake))
 
 
-def compare_crawls() -> None:
+def compare_crawls(*, tls: bool) -> None:
+    """Two workers against the embedded pool. The development servers are slow at TLS."""
     lake = inputs.lake()
 
     def embedded() -> float:
         with tempfile.TemporaryDirectory() as home:
             return time_crawl(home, lake)
 
-    def clustered(workers: int) -> float:
-        with staffed(cluster, workers) as location:
+    def clustered() -> float:
+        with staffed(cluster, 2) as location:
             return time_crawl(location, lake)
 
-    alone = median(embedded() for _ in range(3))
-    with running("cluster") as cluster:
-        clustered(2)  # in which the servers compile their code
-        for workers in (1, 2):
-            taken = clustered(workers)
-            detail = f"cluster {taken:.3g} s, embedded {alone:.3g} s"
-            name = f"lake, {workers} of 2 workers: cluster / embedded"
-            report(name, taken / alone, at_most=CRAWL_TARGET, detail=detail)
+    with running("cluster" if tls else "plain", tls=tls) as cluster:
+        # In the first pair, the pool starts and the servers compile their code.
+        pairs = [(clustered(), embedded()) for _ in range(1 + PAIRS)][1:]
+    ratio = median(taken / alone for taken, alone in pairs)
+    detail = ", ".join(f"{taken:.3g} s to {alone:.3g} s" for taken, alone in pairs)
+    report(f"lake{', TLS' * tls}: cluster / embedded", ratio, at_most=CRAWL_TARGET, detail=detail)
 
 
 def compare_sharing() -> None:
@@ -100,7 +100,7 @@ def compare_sharing() -> None:
 
     with tempfile.TemporaryDirectory() as home:
         expected = answers(home)
-    with running("cluster") as cluster:
+    with running("plain", tls=False) as cluster:
         for name, reach in (("sent", []), ("under reach", [table.as_uri()])):
             with staffed(cluster, 2, reach=reach) as location:
                 workers = [p for p in psutil.Process().children() if "worker" in p.cmdline()]
@@ -180,6 +180,11 @@ def compare_lineage() -> None:
 
 
 if __name__ == "__main__":
-    comparisons = {"crawl": compare_crawls, "sharing": compare_sharing, "lineage": compare_lineage}
+    comparisons = {
+        "crawl": partial(compare_crawls, tls=False),
+        "crawl-tls": partial(compare_crawls, tls=True),
+        "sharing": compare_sharing,
+        "lineage": compare_lineage,
+    }
     for name in sys.argv[1:] or comparisons:
         comparisons[name]()

@@ -35,13 +35,13 @@ WIPE = (
 
 
 class Cluster:
-    """Servers that speak TLS and ask for passwords."""
+    """Servers that ask for passwords."""
 
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, *, tls=True):
+        self.folder, self._tls = folder, ["--tls"] * tls
 
     def up(self, *options):
-        self._run("up", "--tls", *options)
+        self._run("up", *self._tls, *options)
 
     def down(self, *options):
         self._run("down", *options)

@@ -14,6 +14,7 @@ OPTIONS = {
     "heartbeat_interval_ms": 1000,
     "max_poll_interval_ms": 3600_000,  # a very large table may take this long
     "fetch_max_wait_ms": 100,  # a commit waits behind a fetch on the same connection
+    "max_partition_fetch_bytes": 4 << 20,  # enough for a whole batch of small tables
 }
 
 

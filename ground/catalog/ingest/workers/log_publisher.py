@@ -15,6 +15,8 @@ from ground.model.graph import Commit
 from ground.storage.ports import Broker, IndexDown
 
 INTERVAL_SECONDS = 1
+# After a long turn it waits this many times as long, since one large update costs less than several.
+REST_FACTOR, MAX_INTERVAL_SECONDS = 5, 5
 IDS_PER_MESSAGE = 4000  # of each of a commit's three lists, so that an entry fits in one message
 
 log = logging.getLogger(__name__)
@@ -31,7 +33,7 @@ class LogPublisher:
         self._last_error = ""
 
     def run_if_due(self) -> None:
-        if time.monotonic() < self._due:
+        if (began := time.monotonic()) < self._due:
             return
         try:
             self._publish()
@@ -43,7 +45,8 @@ class LogPublisher:
             self._index_was_down |= isinstance(error, IndexDown)
         else:
             self._last_error = ""
-        self._due = time.monotonic() + INTERVAL_SECONDS
+        rest = min(REST_FACTOR * (time.monotonic() - began), MAX_INTERVAL_SECONDS)
+        self._due = time.monotonic() + max(rest, INTERVAL_SECONDS)
 
     def _publish(self) -> None:
         if self._position is None:
