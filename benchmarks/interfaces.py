@@ -1,11 +1,13 @@
-"""Every feature through Python, the CLI and REST, on both set-ups, at two sizes.
+"""Every feature through Python, the CLI, REST and MCP, on both set-ups, at two sizes.
 
 `python -m benchmarks.interfaces [embedded | cluster]`. Each interface crawls a third of the lake,
 which is of real tables that no other benchmark has, each with a script and the copy that it makes.
-Python goes first, so a write at the small size also pays for warming the servers up.
+Python goes first, so a write at the small size also pays for warming the servers up. MCP
+repeats those of Python's reads that are tools.
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -17,6 +19,9 @@ from functools import partial
 from itertools import pairwise, product
 from pathlib import Path
 from typing import Any
+
+from anyio.from_thread import start_blocking_portal
+from mcp import Client, StdioServerParameters
 
 import ground
 from benchmarks import inputs
@@ -48,6 +53,7 @@ class Third:
         self.file, self.out = self.lake / "orders.csv", self.folder / f"{self.folder.name}.csv"
         self.orders, self.copy = (f"{self.lake.name}/{n}orders.csv" for n in ("", "copy_"))
         self.recipe, self.events_file = self.folder / "some.recipe", self.folder / "events.json"
+        self.sql_file, self.sql = self.folder / "query.sql", f'SELECT total FROM "{self.orders}"'
 
 
 Feature = tuple[str, Callable[[Catalog, Third], object]]  # its command, and its call
@@ -78,6 +84,25 @@ READS: dict[str, Feature] = {
     "holding": ("holding C-0007", lambda c, _: c.holding("C-0007")),
     "alerts": ("alerts", lambda c, _: c.alerts()),
     "usage": ("usage show {orders}", lambda c, t: c.usage(t.orders)),
+    "context": ("context order total", lambda c, _: c.context("order total")),
+    "review": ("review {sql_file}", lambda c, t: c.review(t.sql)),
+    "compare": ("compare {orders} {copy}", lambda c, t: c.compare(t.orders, t.copy)),
+    "contract": ("contract {orders}", lambda c, t: c.draft_contract(t.orders)),
+    "unchecked": ("unchecked", lambda c, _: c.unchecked()),
+    "status": ("status", lambda c, _: c.status()),
+}
+# The arguments of each read that is also a tool.
+TOOLS: dict[str, dict[str, str]] = {
+    "search": {"text": "order total"},
+    "context": {"question": "order total"},
+    "review": {"sql": "{sql}"},
+    "blame": {"discrepancy_id": "{flag}"},
+    "holding": {"value": "C-0007"},
+    "related, join": {"name": "{orders}"},
+    "related, union": {"name": "{orders}", "task": "union"},
+    **{name: {} for name in ("discrepancies", "causes")},
+    **{name: {"name": "{copy}"} for name in ("lineage", "why")},
+    **{name: {"name": "{orders}"} for name in ("dataset", "history", "diff", "impact", "usage")},
 }
 WRITES: dict[str, Feature] = {
     "annotate": ("annotate {orders} --owner ann", lambda c, t: c.annotate(t.orders, owner="ann")),
@@ -129,6 +154,7 @@ def deliver(third: Third, tables: list[Path], *, faulty: bool) -> None:
     third.events = [event(inputs=[a], outputs=[b], job=b) for a, b in pairwise(steps)]
     third.events_file.write_text(json.dumps(third.events))
     third.recipe.write_text(RECIPE)
+    third.sql_file.write_text(third.sql)
 
 
 @contextmanager
@@ -145,6 +171,24 @@ def caller(interface: str, location: Path) -> Iterator[Callable[[Feature, Third]
             catalog = stack.enter_context(ground.connect(url, token))
         catalog.sources()  # connecting is no part of any feature
         yield command if interface == "cli" else lambda feature, third: feature[1](catalog, third)
+
+
+def time_tools(location: Path, third: Third) -> Iterator[tuple[str, str, float]]:
+    command, *words = *GROUND, "--catalog", str(location), "mcp"
+    server = StdioServerParameters(command=command, args=words, env=dict(os.environ))
+
+    def call(tool: str, arguments: dict[str, str]) -> None:
+        if (reply := portal.call(client.call_tool, tool, arguments)).is_error:
+            raise SystemExit(f"{tool}: {reply.content}")
+
+    with (
+        start_blocking_portal() as portal,
+        portal.wrap_async_context_manager(Client(server)) as client,
+    ):
+        for name, given in TOOLS.items():
+            arguments = {key: text.format_map(vars(third)) for key, text in given.items()}
+            run = partial(call, name.partition(",")[0], arguments)
+            yield name, "mcp", min(map(seconds, [run] * REPEATS))
 
 
 def measure(empty: Empty, size: int, folder: Path) -> Iterator[tuple[str, str, float]]:
@@ -167,6 +211,7 @@ def measure(empty: Empty, size: int, folder: Path) -> Iterator[tuple[str, str, f
             for third in thirds.values():
                 third.flag = catalog.discrepancies(third.copy)[0].id
         yield from timed(READS if location.suffix else ON_A_FILE | READS, REPEATS)
+        yield from time_tools(location, thirds["python"])
         yield from timed(WRITES)
     for interface in INTERFACES:
         with empty(0) as location, caller(interface, location) as call:
@@ -186,14 +231,16 @@ def compare(set_up: str, empty: Empty) -> None:
         with tempfile.TemporaryDirectory() as folder:
             for name, interface, spent in measure(empty, size, Path(folder)):
                 times[name][size, interface] = 1000 * spent
-    print(f"{set_up:20}{'Python, ms':>20}{'growth':>8}{'CLI, ms more':>20}{'REST, ms more':>20}")
+    others = *INTERFACES[1:], "mcp"
+    titles = "".join(f"{way.upper() + ', ms more':>20}" for way in others)
+    print(f"{set_up:20}{'Python, ms':>20}{'growth':>8}{titles}")
     for name, taken in times.items():
         small, large = (taken[size, "python"] for size in SIZES)
         more = "".join(
             f"{taken[size, way] - taken[size, 'python']:10.1f}"
             if (size, way) in taken
             else " " * 10
-            for way, size in product(INTERFACES[1:], SIZES)
+            for way, size in product(others, SIZES)
         )
         print(f"{name:20}{small:10.1f}{large:10.1f}{large / small:8.1f}{more}".rstrip(), flush=True)
 

@@ -2,17 +2,15 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import reduce
 from itertools import combinations
 
 import numpy as np
 import pyarrow as pa
 
 from ground.model.errors import LimitExceeded
-from ground.profiling.cells import as_text
+from ground.profiling.cell_hashes import cell_words, row_hashes
 from ground.profiling.counting import MEMORY_BUDGET
 from ground.profiling.counts import ColumnCounts
-from ground.profiling.hashing import hash_text, mix
 from ground.profiling.integer_counter import IntegerCounter, sorted_run
 from ground.profiling.spill import Spill
 from ground.tables import Table, infer_format
@@ -65,9 +63,7 @@ def _unique(table: Table, columns: Sequence[ColumnCounts], candidates: list[Key]
         for batch in table.batches(list(hashers)):
             hashes = {name: hashers[name](batch[name]) for name in set().union(*counters)}
             for candidate, counter in list(counters.items()):
-                rows = reduce(
-                    lambda left, right: mix(left * 3 + right), [hashes[n] for n in candidate]
-                )
+                rows = row_hashes((hashes[name] for name in candidate), len(batch))
                 run = sorted_run(rows.view(np.int64))
                 if len(run.keys) < batch.num_rows:
                     del counters[candidate]
@@ -81,6 +77,6 @@ def _unique(table: Table, columns: Sequence[ColumnCounts], candidates: list[Key]
 def _hasher(table: Table, column: ColumnCounts) -> Callable[[pa.Array], Hashes]:
     """Hashes cells by value, so that one date written in two formats counts as one."""
     if column.name not in table.untyped or column.data_type == "string":
-        return lambda cells: hash_text(as_text(cells))
+        return cell_words
     text_format = infer_format(lambda: (part.text for part in column.parts()), table.layout)
-    return lambda cells: hash_text(as_text(text_format.convert(cells)))
+    return lambda cells: cell_words(text_format.convert(cells))

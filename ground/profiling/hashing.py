@@ -6,7 +6,6 @@ cryptographic. A text's UTF-8 bytes are cut into little-endian words, the last o
 """
 
 from collections.abc import Callable
-from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -73,14 +72,9 @@ def padded(text: pa.Array, size: int) -> NDArray[np.uint8]:
 
 def _hash_block(text: pa.Array, longest: int) -> Hashes:
     width, lengths = -(-longest // WORD) or 1, text_lengths(text).astype(np.int64)
-    places, padding = _constants(width)
-    words = mix(np.add(padded(text, WORD * width).view("<u8").T, places, order="C"))
-    return mix(words.sum(axis=0) + padding.take(lengths >> 3) + lengths.view(np.uint64))
-
-
-@lru_cache(maxsize=64)
-def _constants(width: int) -> tuple[Hashes, Hashes]:
-    """What to add to each word, and what cancels the padding after each number of whole words."""
     places = np.arange(1, width + 2, dtype=np.uint64) * STEP
-    of_zeros = mix(places.copy()).cumsum()
-    return places[:width, None], of_zeros - of_zeros[width - 1]
+    rows = padded(text, WORD * width).view("<u8")
+    sums = mix(np.add(rows.T, places[:width, None], order="C")).sum(axis=0)
+    of_zeros = mix(places).cumsum()  # which takes the words of padding out of the sums again
+    sums += (of_zeros - of_zeros[width - 1]).take(lengths >> 3)
+    return mix(sums + lengths.view(np.uint64))

@@ -108,7 +108,8 @@ class TextCounter:
             new = np.flatnonzero(self._add_to_known(keys, counts))
             keys, firsts, counts = keys.take(new), firsts.take(new), counts.take(new)
         self._is_settled = SETTLED * len(keys) < len(values)
-        self._add_entries(values, keys, firsts, counts)
+        if len(keys):
+            self._add_entries(values, keys, firsts, counts)
 
     def _add_to_known(self, keys: Integers, counts: Integers, only_all: bool = False) -> np.ndarray:
         """Add the counts of the hashes that have an entry, and return which ones have none."""

@@ -15,7 +15,7 @@ from ground.model.graph import Commit
 from ground.storage.ports import Broker, IndexDown
 
 INTERVAL_SECONDS = 1
-# After a long turn it waits this many times as long, since one large update costs less than several.
+# After a long turn it rests this many times as long, since one large update costs less than many.
 REST_FACTOR, MAX_INTERVAL_SECONDS = 5, 5
 IDS_PER_MESSAGE = 4000  # of each of a commit's three lists, so that an entry fits in one message
 
