@@ -1,10 +1,14 @@
 """The crawl against DuckDB's SUMMARIZE, the profile against Polars, and the crawl's memory.
 
 `--unusual` runs wide, long-text and mostly-distinct tables instead, and `--huge` a 4 GB CSV.
+`--command` times `ground crawl` in a new process, against DuckDB started from Python.
 """
 
 import argparse
+import subprocess
+import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -13,15 +17,20 @@ import polars as pl
 import ground
 from benchmarks import inputs
 from benchmarks.timing import peak_megabytes, race, report
+from tests.support.servers import GROUND
 
 CRAWL_TARGET = 2.0
-PROFILE_TARGETS = {"lineitem CSV": 1.5, "lineitem Parquet": 2.0, "lake": 2.0}
+PROFILE_TARGETS = {"CSV": 1.5, "Parquet": 2.0, "lake": 2.0}
 MEGABYTES_TARGET = 500
 HUGE_SCALE = 5.2  # 4 GB of lineitem
 CRAWL_SCRIPT = """
 import sys, tempfile, ground
 with tempfile.TemporaryDirectory() as home, ground.connect(home) as catalog:
     sys.exit(bool(catalog.crawl(sys.argv[1]).failed))
+"""
+SUMMARIZE_SCRIPT = """
+import sys, duckdb
+duckdb.read_csv(sys.argv[1]).query("data", "SUMMARIZE data").fetchall()
 """
 
 
@@ -53,9 +62,23 @@ def compare(name: str, path: Path, pairs: int) -> None:
     result = race(
         lambda: [*map(ground.profile, files)], lambda: [*map(describe, files)], pairs=pairs
     )
-    target = PROFILE_TARGETS.get(name)
+    target = PROFILE_TARGETS.get(name.split()[-1])
     report(f"{name}: profile against Polars", result.ratio, at_least=target, detail=result)
     weigh(name, path)
+
+
+def compare_commands(pairs: int) -> None:
+    path, run = (
+        inputs.tpch("orders", "csv", 0.2),
+        partial(subprocess.run, check=True, capture_output=True),
+    )
+
+    def ours() -> None:
+        with tempfile.TemporaryDirectory() as home:
+            run([*GROUND, "--catalog", home, "crawl", path])
+
+    result = race(ours, partial(run, [sys.executable, "-c", SUMMARIZE_SCRIPT, path]), pairs=pairs)
+    report("35 MB: the command against DuckDB", result.ratio, at_least=1, detail=result)
 
 
 def weigh(name: str, path: Path) -> None:
@@ -68,7 +91,11 @@ def main() -> None:
     parser.add_argument("--pairs", type=int, default=3, help="timed pairs for each ratio")
     parser.add_argument("--unusual", action="store_true")
     parser.add_argument("--huge", action="store_true")
+    parser.add_argument("--command", action="store_true")
     options = parser.parse_args()
+    if options.command:
+        compare_commands(options.pairs)
+        return
     if options.huge:
         weigh("4 GB CSV", inputs.lineitem(scale=HUGE_SCALE))
         return
