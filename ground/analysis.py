@@ -101,6 +101,7 @@ def analyse(
         counts = share.exchange(own) if share else own
         by_name = _analyse_columns(counts, settings, only)
         by_name.update(share.other_columns() if share else {})
+        return_freed_memory(table)
         columns = [by_name[name] for name in table.schema.names]
         profiles = [column.profile for column in columns]
         profile = profile_of(counts.rows, counts.columns, counts.notes, profiles)

@@ -15,7 +15,7 @@ from ground.tables.buffers import Hashes, Integers
 
 MIN_ROWS = 10
 MIN_COLUMNS = 3
-HASHES_AT_ONCE = 1 << 22
+HASHES_AT_ONCE = 1 << 21
 # Duplicates are errors if rows that agree on the most varied columns nearly always agree on all.
 # Where rows coincide by chance, near duplicates far outnumber exact ones.
 VARIED_COLUMNS = 3
