@@ -161,7 +161,11 @@ def deliver(third: Third, tables: list[Path], *, faulty: bool) -> None:
 def caller(interface: str, location: Path) -> Iterator[Callable[[Feature, Third], object]]:
     def command(feature: Feature, third: Third) -> None:
         words = [word.format_map(vars(third)) for word in feature[0].split()]
-        subprocess.run([*GROUND, "--catalog", location, *words], check=True, capture_output=True)
+        done = subprocess.run(
+            [*GROUND, "--catalog", location, *words], capture_output=True, check=False
+        )
+        if done.returncode and done.stderr:  # a check that finds a fault exits with 1 too
+            raise SystemExit(done.stderr.decode())
 
     with ExitStack() as stack:
         catalog = stack.enter_context(ground.connect(location))
