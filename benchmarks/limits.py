@@ -264,12 +264,6 @@ def aliases(size: int, folder: Path) -> Trial:
     return lambda: [catalog.alias(f"dw:t{n}", "dw:t0") for n in range(1, size)]
 
 
-@limit(32)
-def search_words(size: int, folder: Path) -> Trial:
-    (catalog := _catalog(folder)).record_event(event(inputs=[f"t{n}" for n in range(1000)]))
-    return partial(catalog.search, " ".join("ab"[n % 2] * (5 + n) for n in range(size)))
-
-
 @limit(256 * MB)
 def body_bytes(size: int, folder: Path) -> Trial:
     return _post(folder, "/nodes", b'{"key": "model"}'.ljust(size))

@@ -56,10 +56,9 @@ def count_table(
             sampler.add(batch)
             for name, of_column in uncounted.items():
                 of_column.add(batch[name])
-            if not watch:
-                return {}
-            words = dict(zip(batch.schema.names, map(cell_words, batch.columns), strict=True))
-            watch(batch, words)
+            words = _CellWords(batch)
+            if watch:
+                watch(batch, words)
             return words
 
         rows = _stream(table, buffers, observe)
@@ -74,6 +73,19 @@ def count_columns(table: Table, spill: Spill) -> tuple[int, tuple[ColumnCounts, 
     buffers = {f.name: _ColumnBuffer(counter_for(f, table, spill)) for f in table.schema}
     rows = _stream(table, buffers)
     return rows, _finish(buffers, rows)
+
+
+class _CellWords(dict[str, Hashes]):
+    """The `cell_words` of a batch's columns, each made when it is looked up."""
+
+    def __init__(self, batch: pa.RecordBatch) -> None:
+        self._batch = batch
+
+    def __missing__(self, name: str) -> Hashes:
+        words = cell_words(self._batch[name])
+        if len(words) >= MIN_HASHED:
+            self[name] = words
+        return words
 
 
 class _ColumnBuffer:
@@ -97,7 +109,7 @@ class _ColumnBuffer:
     def append(self, cells: pa.Array, hashes: Hashes | None) -> None:
         self._waiting.append(cells := cells if is_dictionary_encoded(cells) else countable(cells))
         size = size_of(cells) + CHUNK_BYTES
-        if hashes is not None and cells.type == pa.string() and len(cells) >= MIN_HASHED:
+        if hashes is not None and cells.type == pa.string():
             present = np.asarray(cells.is_valid()) if cells.null_count else slice(None)
             self._hashes.append(hashes[present])
             size += hashes.nbytes

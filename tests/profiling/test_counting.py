@@ -71,7 +71,7 @@ def figures(counts):
     return exact, [column.std_dev, column.kurtosis]
 
 
-@given(arrays(), st.integers(1, 50), st.sampled_from([None, lambda batch, words: None]))
+@given(arrays(), st.integers(1, 50), st.sampled_from([None, lambda batch, words: words["x"]]))
 def test_counts_are_exact_and_spilling_changes_nothing(little_memory, cells, size, watch):
     rows = pa.table({"x": cells})
     expected = Counter(cells.drop_null().to_pylist())
