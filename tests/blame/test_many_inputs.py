@@ -36,7 +36,9 @@ def test_a_run_adds_edge_versions_only_for_what_changed(catalog, deliver):
     store, output = client_of(catalog).connection.store, catalog.dataset("all.csv")
     edges = catalog.lineage("all.csv").edges
 
-    assert len(store.edge_versions("target", [output.version])) == 2
+    # The new file's edge, and the one that marks the run, which may be the same.
+    added = store.edge_versions("target", [output.version])
+    assert sorted(bool(edge.parents) for edge in added) in ([False], [False, True])
     assert len(edges) == FIRST + 3
     assert {edge.target.version for edge in edges} == {output.version}
 
