@@ -4,12 +4,14 @@ Catalogs store the rows' hashes, so this never changes: a test pins its values. 
 published formats, Arrow's string views and XXH3, and so on no library's version.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
 from itertools import repeat
 
 import numpy as np
 import pyarrow as pa
+from more_itertools import sliced
 from xxhash import xxh3_64_intdigest
 
 from ground.profiling.cells import countable, is_dictionary_encoded
@@ -20,6 +22,7 @@ NULL = np.uint64(0xA5C3_96E1_7D2B_F048)
 # A string view is two words: a length and the PREFIX, and the rest of a value that is INLINE.
 PREFIX, INLINE = 4, 12
 LONG = 256  # past this many bytes, a call of XXH3 for each value is quickest
+GROUP_CELLS = 1 << 15  # short columns are hashed together, up to this many cells at once
 _MULTIPLIERS = (mix(np.arange(1, LONG // WORD + 2, dtype=np.uint64) * STEP) | 1)[:, None]
 
 
@@ -36,6 +39,27 @@ def cell_words(cells: pa.Array) -> Hashes:
     if cells.null_count:
         return np.where(cells.is_null().to_numpy(zero_copy_only=False), NULL, words)
     return words
+
+
+def batch_words(batch: pa.RecordBatch) -> dict[str, Hashes]:
+    """The `cell_words` of each column."""
+    at_once, words, by_type = columns_at_once(len(batch)), {}, defaultdict(list)
+    for name, cells in zip(batch.schema.names, batch.columns, strict=True):
+        if at_once == 1 or isinstance(cells, pa.DictionaryArray):
+            words[name] = cell_words(cells)
+        else:
+            by_type[cells.type].append((name, cells))
+    for columns in by_type.values():
+        for group in sliced(columns, at_once):
+            names, arrays = zip(*group, strict=True)
+            together = cell_words(pa.concat_arrays(arrays)).reshape(len(names), len(batch))
+            words.update(zip(names, together, strict=True))
+    return words
+
+
+def columns_at_once(rows: int) -> int:
+    """How many columns to hash together. On few rows, numpy's calls cost more than their work."""
+    return max(1, GROUP_CELLS // max(1, rows))
 
 
 def row_hashes(columns: Iterable[Hashes], rows: int) -> Hashes:

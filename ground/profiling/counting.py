@@ -1,13 +1,13 @@
 """The one pass over a table that reduces it to counts, on all cores and in bounded memory."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Executor, Future, wait
 from contextlib import ExitStack
 
 import numpy as np
 import pyarrow as pa
 
-from ground.profiling.cell_hashes import cell_words
+from ground.profiling.cell_hashes import batch_words
 from ground.profiling.cells import countable, is_dictionary_encoded
 from ground.profiling.columns import COLUMN_BYTES, ColumnCounter, counter_for
 from ground.profiling.counts import ColumnCounts, TableCounts
@@ -19,14 +19,16 @@ from ground.tables.buffers import Hashes, size_of
 from ground.tables.threads import in_parallel, run_both, thread_pool
 
 # What all columns together may hold, as counts and as cells that wait to be counted.
-MEMORY_BUDGET = 48 << 20
+MEMORY_BUDGET = 40 << 20
+# A very wide table gets this much for each column instead, or every batch would be counted apart.
+MIN_COLUMN_BYTES = 24 << 10
 # Between the steps of analysing a table this large, freed memory is returned to the system.
 LARGE_BYTES = 64 << 20
 # Cells are buffered until they take this many times the size of the column's counts, so that
 # merging them into the counts is a small share of the work.
 WAIT_FACTOR = 3
 MIN_WAITING = 1 << 20
-MAX_WAITING = 4 << 20
+MAX_WAITING = 3 << 20
 CHUNK_BYTES = 1 << 10  # what an array takes beside its cells, which matters in a very wide table
 MIN_HASHED = 1 << 13  # the hashes of a shorter batch are not worth keeping for the count
 
@@ -56,10 +58,10 @@ def count_table(
             sampler.add(batch)
             for name, of_column in uncounted.items():
                 of_column.add(batch[name])
-            words = _CellWords(batch)
-            if watch:
-                watch(batch, words)
-            return words
+            if not watch:
+                return {}
+            watch(batch, words := batch_words(batch))
+            return words if len(batch) >= MIN_HASHED else {}
 
         rows = _stream(table, buffers, observe)
         columns, sample = run_both(lambda: _finish(buffers, rows), sampler.sample, rows=rows)
@@ -73,19 +75,6 @@ def count_columns(table: Table, spill: Spill) -> tuple[int, tuple[ColumnCounts, 
     buffers = {f.name: _ColumnBuffer(counter_for(f, table, spill)) for f in table.schema}
     rows = _stream(table, buffers)
     return rows, _finish(buffers, rows)
-
-
-class _CellWords(dict[str, Hashes]):
-    """The `cell_words` of a batch's columns, each made when it is looked up."""
-
-    def __init__(self, batch: pa.RecordBatch) -> None:
-        self._batch = batch
-
-    def __missing__(self, name: str) -> Hashes:
-        words = cell_words(self._batch[name])
-        if len(words) >= MIN_HASHED:
-            self[name] = words
-        return words
 
 
 class _ColumnBuffer:
@@ -185,19 +174,20 @@ def _finish(buffers: Mapping[str, _ColumnBuffer], rows: int) -> tuple[ColumnCoun
 
 def _dispatch(buffers: Sequence[_ColumnBuffer], pool: Executor) -> None:
     """Start counting the columns that are due, and all that hold too much if memory is short."""
+    budget = max(MEMORY_BUDGET, MIN_COLUMN_BYTES * len(buffers))
+
+    def is_over_budget() -> bool:
+        return sum(buffer.held_bytes for buffer in buffers) > budget
+
     for buffer in buffers:
         buffer.collect(block=False)
-    if _over_budget(buffers):
+    if is_over_budget():
         for buffer in buffers:
             buffer.collect(block=True)
-    fair_share = MEMORY_BUDGET // (2 * len(buffers)) if _over_budget(buffers) else MEMORY_BUDGET
+    fair_share = budget // (2 * len(buffers)) if is_over_budget() else budget
     for buffer in buffers:
         if buffer.is_due or buffer.held_bytes > fair_share:
             buffer.start(pool, min(COLUMN_BYTES, fair_share))
-
-
-def _over_budget(buffers: Iterable[_ColumnBuffer]) -> bool:
-    return sum(buffer.held_bytes for buffer in buffers) > MEMORY_BUDGET
 
 
 def return_freed_memory(table: Table) -> None:

@@ -14,7 +14,7 @@ from ground.profiling.cells import iso_text
 from ground.profiling.counts import ColumnCounts, Counts
 from ground.profiling.sort_keys import codec_for
 from ground.profiling.statistics import FiniteRange, Statistics, finite_range, statistics
-from ground.tables.buffers import is_ascii, text_buffers
+from ground.tables.buffers import is_ascii, text_buffers, text_lengths
 from ground.tables.threads import in_parallel
 
 FREQUENT = 10
@@ -110,9 +110,8 @@ def _part_statistics(part: Counts, data_type: str) -> _PartStatistics | None:
 
 
 def _lengths(text: pa.Array) -> np.ndarray:
-    offsets, data = text_buffers(text)
-    if is_ascii(data):  # a byte is a character
-        return offsets[1:] - offsets[:-1]
+    if is_ascii(text_buffers(text)[1]):  # a byte is a character
+        return text_lengths(text)
     return np.asarray(pc.utf8_length(text))
 
 

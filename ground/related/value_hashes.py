@@ -17,7 +17,7 @@ from ground.model.sketch import Kind
 from ground.profiling import as_text, hash_text
 from ground.profiling.hashing import mix
 from ground.tables import infer_type
-from ground.tables.buffers import Floats, Hashes, is_ascii, text_buffers
+from ground.tables.buffers import Floats, Hashes, Integers, is_ascii, text_buffers
 
 # Added before mixing, so that the integer 5, its bits as a float and a moment all differ.
 INTEGER, REAL, MOMENT = np.array([0x243F6A8885A308D3, 0x13198A2E03707344, 0x452821E638D01377], "u8")
@@ -108,13 +108,15 @@ def _hash_strings(text: pa.Array) -> Hashed:
         return Hashed("text", hash_text(trimmed))
     folded = pc.ascii_lower(trimmed) if is_ascii(data) else pc.utf8_lower(trimmed)
     hashed = Hashed("text", hash_text(folded), has_variants=not folded.equals(text))
-    if not _STARTS_A_NUMBER[data.take(offsets[:-1], mode="clip")].any():
+    numeric = np.flatnonzero(_STARTS_A_NUMBER[data.take(offsets[:-1], mode="clip")])
+    if not len(numeric):
         return hashed
-    indices = pc.indices_nonzero(pc.match_substring_regex(trimmed, options=_TYPED_TEXT))
-    return _retype(hashed, trimmed.take(indices), indices.to_numpy()) if len(indices) else hashed
+    fits = pc.match_substring_regex(trimmed.take(numeric), options=_TYPED_TEXT)
+    indices = numeric[fits.to_numpy(zero_copy_only=False)]
+    return _retype(hashed, trimmed.take(indices), indices) if len(indices) else hashed
 
 
-def _retype(hashed: Hashed, text: pa.Array, indices: Hashes) -> Hashed:
+def _retype(hashed: Hashed, text: pa.Array, indices: Integers) -> Hashed:
     """Hash the text at `indices` again, as the numbers, dates and times that it holds."""
     kind, numbers = hashed.kind, np.full(len(hashed.hashes), np.nan)
     for pattern, parse in _PARSERS.items():

@@ -13,6 +13,7 @@ def little_memory():
         patch.setattr(columns, "COLUMN_BYTES", 200)
         patch.setattr(counting, "COLUMN_BYTES", 200)
         patch.setattr(counting, "MEMORY_BUDGET", 1000)
+        patch.setattr(counting, "MIN_COLUMN_BYTES", 0)
         patch.setattr(counting, "CHUNK_BYTES", 0)
         patch.setattr(counting, "MIN_HASHED", 0)
         patch.setattr(counting, "MIN_WAITING", 50)

@@ -10,15 +10,11 @@ from hypothesis import strategies as st
 
 from ground.model.codec import encode
 from ground.model.row_changes import RowHistory, RowIndex
-from ground.profiling.cell_hashes import cell_words
+from ground.profiling.cell_hashes import batch_words, cell_words
 from ground.quality.row_changes import RowTracker
 from ground.quality.row_changes.index import hash_rows
 from ground.tables.table import in_memory
 from tests.structure.orders import changed, orders, with_cells
-
-
-def words_of(batch):
-    return {name: cell_words(batch[name]) for name in batch.schema.names}
 
 
 def tracked(rows, index=None, *, batch=1 << 16, appends=False, **options):
@@ -27,7 +23,7 @@ def tracked(rows, index=None, *, batch=1 << 16, appends=False, **options):
     tracker = RowTracker(table, history, **options)
     for some in rows.to_batches(batch):
         if len(some):
-            tracker.add(some, words_of(some))
+            tracker.add(some, batch_words(some))
     return tracker.finish()
 
 
@@ -148,6 +144,19 @@ def test_a_cell_has_the_same_word_in_any_slice_and_only_equal_cells_share_one(va
     assert len(set(words)) == len(values) - 1
 
 
+@pytest.mark.parametrize("rows", [0, 3, 20_000])
+def test_columns_hashed_together_have_the_words_that_they_have_alone(rows):
+    text = pa.array([None if n % 5 == 1 else "x" * (n % 300) for n in range(rows)], pa.string())
+    numbers = pa.array(range(rows), pa.int64())
+    columns = [text, numbers, numbers.cast(pa.string()), text.dictionary_encode(), numbers]
+    batch = pa.record_batch(columns, list("abcde"))
+
+    together = batch_words(batch)
+
+    for name in batch.schema.names:
+        assert together[name].tolist() == cell_words(batch[name]).tolist()
+
+
 def test_stored_hashes_never_change():
     text = pa.array(["a", "nine long", "longer than two words are", None, "long " * 60])
     prices = [1.5, 2.0, None, -0.25, 0]
@@ -155,7 +164,9 @@ def test_stored_hashes_never_change():
     layout = RowIndex(salt=b"12345678", columns=tuple(batch.schema.names), key=("id",))
     coded = batch.set_column(1, "text", text.dictionary_encode())
 
-    entries, of_coded = (hash_rows(words_of(b), 5, layout).entries.tolist() for b in (batch, coded))
+    entries, of_coded = (
+        hash_rows(batch_words(b), 5, layout).entries.tolist() for b in (batch, coded)
+    )
 
     assert entries == [
         11755438400606366359,

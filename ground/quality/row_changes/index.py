@@ -5,14 +5,16 @@ Sorted entries tell which rows are new, changed or gone. To tell in which column
 into ranges, and each column keeps a checksum of its cells in each range.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from ground.model.row_changes import RowIndex
+from ground.profiling.cell_hashes import columns_at_once
 from ground.profiling.hashing import STEP, mix
 from ground.tables.buffers import WORD, Hashes
 
@@ -24,6 +26,7 @@ SPARE_KEY_BITS, MIN_KEY_BITS, MAX_KEY_BITS = 16, 32, 64 - ROW_BITS
 MIN_RANGE_BITS, MAX_RANGE_BITS = 4, 12
 ROWS_PER_CHECKSUM = 4  # so that checksums take at most half a byte a row
 CODEC = "zstd"
+PIECE = 1 << 16  # entries worked on at once, so that no step needs a second copy of them all
 
 Checksums = NDArray[np.uint16]  # by column, then range
 _ROW_MASK = np.uint64((1 << ROW_BITS) - 1)
@@ -34,26 +37,30 @@ class HashedRows:
     """The entries of some rows, and each cell's part in its checksum, by column."""
 
     entries: Hashes
-    cells: list[NDArray[np.uint16]]
+    cells: NDArray[np.uint16]
 
 
 def hash_rows(words: Mapping[str, Hashes], count: int, layout: RowIndex) -> HashedRows:
     """Hash `count` rows, from the `cell_words` of the columns that `layout` names."""
     places = np.arange(1, len(layout.columns) + 1, dtype=np.uint64)
     salts = mix(places * STEP + np.uint64(int.from_bytes(layout.salt, "little")))
-    rows, keys, cells = np.zeros(count, np.uint64), np.zeros(count, np.uint64), []
-    for name, salt in zip(layout.columns, salts, strict=True):
-        hashes = mix(words[name] + salt)
-        rows += hashes
-        if name in layout.key:
-            keys += hashes
+    rows, keys = np.zeros(count, np.uint64), np.zeros(count, np.uint64)
+    cells = np.empty((len(places) if layout.key else 0, count), np.uint16)
+    at_once = columns_at_once(count)
+    for start in range(0, len(places), at_once):
+        group = slice(start, start + at_once)
+        hashes = np.stack([words[name] for name in layout.columns[group]])
+        hashes += salts[group, None]
+        mix(hashes)
+        for name, column in zip(layout.columns[group], hashes, strict=True):
+            rows += column
+            if name in layout.key:
+                keys += column
         if layout.key:
-            cells.append(hashes.astype(np.uint16))
+            cells[group] = hashes
     if not layout.key:
-        return HashedRows(mix(rows), [])
-    weights = mix(keys).astype(np.uint16) | np.uint16(1)  # or two rows could swap values unseen
-    for column in cells:
-        column *= weights
+        return HashedRows(mix(rows), cells)
+    cells *= mix(keys).astype(np.uint16) | np.uint16(1)  # or two rows could swap values unseen
     return HashedRows((keys & ~_ROW_MASK) | (mix(rows) & _ROW_MASK), cells)
 
 
@@ -94,19 +101,30 @@ class IndexBuilder:
     def __init__(self, layout: RowIndex, max_rows: int) -> None:
         self.layout, self._max_rows = layout, max_rows
         self._halvings = layout.halvings
-        self._parts = [np.zeros(0, np.uint64)]
+        # One array, since many small ones that live this long would fragment the heap.
+        self._entries = np.zeros(0, np.uint64)
         self._rows = 0
         self._checksums = empty_checksums(layout)
 
     def add(self, rows: HashedRows) -> None:
         add_checksums(self._checksums, rows)
-        self._parts.append(_lowest(rows.entries, 64, self._halvings))
-        self._rows += len(self._parts[-1])
+        self._append(_lowest(rows.entries, 64, self._halvings))
         while self._rows > self._max_rows and self._halvings < MIN_KEY_BITS - 1:
             self._halvings += 1
-            for at, part in enumerate(self._parts):
-                self._parts[at] = _lowest(part, 64, self._halvings)
-            self._rows = sum(map(len, self._parts))
+            self._rewrite(partial(_lowest, bits=64, halvings=self._halvings))
+
+    def _append(self, entries: Hashes) -> None:
+        start, self._rows = self._rows, self._rows + len(entries)
+        if self._rows > len(self._entries):
+            larger = np.empty(max(self._rows, 2 * self._max_rows if start else 0), np.uint64)
+            larger[:start], self._entries = self._entries[:start], larger
+        self._entries[start : self._rows] = entries
+
+    def _rewrite(self, change: Callable[[Hashes], Hashes]) -> None:
+        """Change the entries in place. `change` may leave some out."""
+        entries, self._rows = self._entries[: self._rows], 0
+        for start in range(0, len(entries), PIECE):
+            self._append(change(entries[start : start + PIECE]))
 
     def finish(self, earlier: RowIndex | None = None) -> RowIndex:
         """The index of the rows added, together with those of an `earlier` one of this layout."""
@@ -117,15 +135,14 @@ class IndexBuilder:
         if earlier:
             key_bits, range_bits = earlier.key_bits, earlier.range_bits
         checksums, halvings = merge_ranges(self._checksums, range_bits), self._halvings
-        parts = [shortened(self._parts.pop(), key_bits) for _ in range(len(self._parts))]
+        self._rewrite(partial(shortened, key_bits=key_bits))
         if earlier:
-            parts.append(_lowest(entries_of(earlier), key_bits + ROW_BITS, halvings))
+            self._append(_lowest(entries_of(earlier), key_bits + ROW_BITS, halvings))
             checksums += checksums_of(earlier)
-        entries = np.concatenate(parts)
-        parts.clear()
-        if len(entries) > self._max_rows:
+        if self._rows > self._max_rows:
             halvings += 1
-            entries = _lowest(entries, key_bits + ROW_BITS, halvings)
+            self._rewrite(partial(_lowest, bits=key_bits + ROW_BITS, halvings=halvings))
+        entries, self._entries = self._entries[: self._rows], np.zeros(0, np.uint64)
         entries.sort()
         return replace(
             self.layout,
@@ -154,7 +171,7 @@ def checksums_of(index: RowIndex) -> Checksums:
 
 def _packed(ordered: Hashes) -> tuple[bytes, ...]:
     """The gaps between entries, byte by byte, since their upper bytes compress to nothing."""
-    gaps = np.diff(ordered, prepend=np.uint64(0)).astype("<u8", copy=False)
+    gaps = np.ediff1d(ordered, to_begin=ordered[:1]).astype("<u8", copy=False)
     planes = gaps.view(np.uint8).reshape(len(gaps), WORD).T
     return tuple(pa.compress(plane.tobytes(), CODEC, asbytes=True) for plane in planes)
 
