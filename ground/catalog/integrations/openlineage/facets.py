@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 
+from ground.catalog.integrations.openlineage.locations import masked_name
 from ground.model.credentials import code_without_secrets, without_secrets
 from ground.model.lineage import Link, Role
 from ground.model.openlineage import (
@@ -27,8 +27,6 @@ _UNNAMED = re.compile(r"_\d+")  # what Airflow calls an expression that has no a
 _DECIDE_VALUES = ("CONDITIONAL", "WINDOW")  # though OpenLineage calls these indirect
 
 ColumnEdge = tuple[Identifier, Link]  # an input dataset, and a link from one of its columns
-
-_masked = lru_cache(maxsize=1 << 14)(without_secrets)  # for names, which every event repeats
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,13 +73,13 @@ def description_of(facet: DocumentationFacet | None) -> str | None:
 
 
 def _assertion(test: Assertion) -> Assertion:
-    column = test.column and _masked(test.column)
+    column = test.column and masked_name(test.column)
     return Assertion(without_secrets(test.assertion), test.success, column)
 
 
 def _columns(fields: Iterable[SchemaField] | None, within: str = "") -> Iterator[tuple[str, str]]:
     for field in fields or ():
-        name = within + _masked(field.name)
+        name = within + masked_name(field.name)
         yield name, field.type or "unknown"
         if field.fields:
             yield from _columns(field.fields, f"{name}.")
@@ -96,9 +94,12 @@ def _column_edges(facets: DatasetFacets) -> Iterator[ColumnEdge]:
             continue
         for source in output.input_fields or ():
             for step in source.transformations or [_legacy_transformation(output)]:
-                yield (_dataset(source), _link(_masked(source.field), _masked(column), step))
+                yield (
+                    _dataset(source),
+                    _link(masked_name(source.field), masked_name(column), step),
+                )
     for source in lineage.dataset or ():
-        yield _dataset(source), Link(_masked(source.field), STAR, "indirect")
+        yield _dataset(source), Link(masked_name(source.field), STAR, "indirect")
 
 
 def _legacy_transformation(output: FieldLineage) -> Transformation:

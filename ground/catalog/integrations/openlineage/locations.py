@@ -4,10 +4,11 @@ import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 
 from ground.model.credentials import without_secrets
-from ground.model.names import FILE, checked_name, within
+from ground.model.names import FILE, MAX_NAME_LENGTH, checked_name, within
 from ground.model.openlineage import Identifier
 from ground.model.settings import Settings
 from ground.model.sources import named_sources, source_uri
@@ -21,6 +22,8 @@ from ground.model.uris import (
 )
 
 FILE_DATABASES = {".db": "sqlite", ".sqlite": "sqlite", ".sqlite3": "sqlite", ".duckdb": "duckdb"}
+
+_cached_masking = lru_cache(maxsize=1 << 14)(without_secrets)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,8 +91,13 @@ def uri_of(given: Identifier, mappings: Sequence[NamespaceMapping]) -> str | Non
     return standard_uri(_path_uri(root, given.name))
 
 
+def masked_name(name: str) -> str:
+    """`without_secrets`, cached, since every event repeats the same names."""
+    return _cached_masking(name) if len(name) <= MAX_NAME_LENGTH else without_secrets(name)
+
+
 def _masked(namespace: str) -> str:
-    return namespace if scheme_of(namespace) in AZURE else without_secrets(namespace)
+    return namespace if scheme_of(namespace) in AZURE else masked_name(namespace)
 
 
 def _namespace_uri(namespace: str) -> str:
