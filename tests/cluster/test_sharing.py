@@ -100,6 +100,21 @@ def test_the_lead_goes_on_alone_if_a_helper(cluster, embedded, lake, monkeypatch
     assert "Analysing a table without help" in caplog.text
 
 
+def test_a_worker_that_cannot_join_keeps_working(cluster, embedded, lake, monkeypatch):
+    def faulty(key, tx):
+        raise MemoryError
+
+    monkeypatch.setattr(sharing, "_join", faulty)
+    monkeypatch.setattr(sharing, "JOIN_SECONDS", 1)
+    csv.write_csv(orders(5000), lake / "orders.csv")
+
+    with two_workers(cluster) as (catalog, helped):
+        assert catalog.crawl(lake) == embedded.crawl(lake)
+        eventually(catalog.dead_letters)
+        wait_for_workers(cluster, 2)
+        assert helped() == 0
+
+
 def test_a_database_under_reach_is_queried_by_one_worker(cluster, tmp_path):
     with closing(sqlite3.connect(tmp_path / "shop.db")) as database, database:
         database.execute("CREATE TABLE items (code TEXT, label TEXT)")

@@ -128,7 +128,7 @@ class Worker:
                 case TaskMessage() as task:
                     done.append(_Analysed(message, task.author, self._reading(message, task)))
                 case Invitation() as invitation:
-                    self._with_retries(self._help, invitation)
+                    self._attempt(message, partial(self._help, invitation))
                 case EndOfCrawl() as end:
                     ends.append((end, message))
             if message is messages[-1] or time.monotonic() > due:
@@ -150,15 +150,16 @@ class Worker:
         task, uri = parsed.task, parsed.task.observation.uri
         indexes = stored_indexes(self._ctx.store, [uri]).get(uri, {}) if task.follows else {}
         indexed = structs.replace(parsed, task=replace(task, row_indexes=indexes))
-        analyse = Sharing(self._ctx, self._broker, self._cipher).leading(parsed)
-        reading = self._decoder.read(indexed, self._cipher, analyse)
+        reading = self._decoder.read(indexed, self._cipher, self._sharing().leading(parsed))
         self.counts["failed_reads"] += bool(reading.failure and not parsed.tables)
         return reading
 
     def _help(self, invitation: Invitation) -> None:
         table = self._decoder.table(invitation.task, self._cipher, invitation.table)
-        sharing = Sharing(self._ctx, self._broker, self._cipher)
-        self.counts["helped"] += sharing.help(invitation.key, table)
+        self.counts["helped"] += self._sharing().help(invitation.key, table)
+
+    def _sharing(self) -> Sharing:
+        return Sharing(self._ctx, self._broker, self._cipher)
 
     def _commit(self, done: list[_Analysed]) -> None:
         """Record readings together or, if that fails, each alone."""
