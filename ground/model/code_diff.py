@@ -6,9 +6,15 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|--.*|#.*|\w+|[^\s,;]""")
+_CODE = r"""('[^']*'|"[^"]*"|\w+|[^\s,;])"""
+# In SQL, "#" also starts operators and the names of temporary tables. Python may hold SQL.
+_SQL_TOKEN = re.compile(rf"--.*|#(?:\s.*|$)|{_CODE}")
+_OTHER_TOKEN = re.compile(rf"#.*|--\s.*|{_CODE}")
 _BLOCK_COMMENT = re.compile(r"""'[^'\n]*'|--.*|(\{#(?s:.*?)#\}|/\*(?s:.*?)\*/)""")
-_LOG_OR_IMPORT = re.compile(r"\s*(print\(|log(ger|ging)?\.|import\s|from\s+[\w.]+\s+import\s)")
+_LOG_OR_IMPORT = re.compile(
+    r"\s*(print\(|log(ger|ging)?\.(debug|info|warn|warning|error|exception|critical)\("
+    r"|import\s|from\s+[\w.]+\s+import\s)"
+)
 MAX_EXACT_TOKENS = 2000  # past this, difflib skips common tokens, since it is quadratic
 
 
@@ -31,7 +37,7 @@ def code_diff(old_text: str, new_text: str, is_sql: bool) -> CodeDiff:
 
     In SQL, nor do letter case and a new name for a CTE or a table's alias.
 
-    >>> code_diff("select t.a from big t", "SELECT b.a\\nFROM big b\\nWHERE x", True).added
+    >>> code_diff("select t.a from big t", "SELECT t.a\\nFROM big t\\nWHERE x", True).added
     frozenset({3})
     """
     old, new = (list(_tokens(text, is_sql)) for text in (old_text, new_text))
@@ -58,9 +64,10 @@ def code_diff(old_text: str, new_text: str, is_sql: bool) -> CodeDiff:
 def _tokens(text: str, is_sql: bool) -> Iterator[tuple[str, int]]:
     if is_sql:
         text = _BLOCK_COMMENT.sub(lambda m: "\n" * m[0].count("\n") if m[1] else m[0], text)
+    pattern = _SQL_TOKEN if is_sql else _OTHER_TOKEN
     for number, line in enumerate(text.split("\n"), 1):
-        for token in () if _LOG_OR_IMPORT.match(line) else _TOKEN.findall(line):
-            if not token.startswith(("--", "#")):
+        if is_sql or not _LOG_OR_IMPORT.match(line):
+            for token in filter(None, pattern.findall(line)):  # a comment is found as ""
                 yield token.lower() if is_sql and token[0] not in "'\"" else token, number
 
 

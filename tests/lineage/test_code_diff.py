@@ -43,3 +43,30 @@ def test_comments_and_blank_lines_only_move_the_others(extra, at):
     assert [(edited[new - 1], old) for new, old in kept.items()] == list(
         zip(lines, range(1, 5), strict=True)
     )
+
+
+@pytest.mark.parametrize(
+    ("code", "is_sql"),
+    [
+        ("select doc #>> '{a}' || 1 from t", True),
+        ("select a from #staged where a > 1", True),
+        ("log.amount * 1 as total", True),
+        ("log.loc[0, 'total'] = 1", False),
+        ("total = amount --1", False),
+    ],
+)
+def test_code_that_looks_like_a_comment_or_a_log_message_counts(code, is_sql):
+    assert code_diff(code, code.replace("1", "2"), is_sql).added == {1}
+
+
+@pytest.mark.parametrize(
+    ("code", "is_sql"),
+    [
+        ("select a from t --1", True),
+        ("select a from t # 1", True),
+        ("total = amount #1", False),
+        ("logger.info('step 1')", False),
+    ],
+)
+def test_comments_and_log_messages_do_not_count(code, is_sql):
+    assert not code_diff(code, code.replace("1", "2"), is_sql).added
