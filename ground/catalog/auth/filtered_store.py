@@ -17,6 +17,7 @@ from ground.catalog.search.indexing import catch_up
 from ground.model.codec import decode, encode
 from ground.model.dataset import FOREIGN_KEYS, INPUTS, OUTPUTS
 from ground.model.errors import Forbidden
+from ground.model.foreign_keys import parse_foreign_keys
 from ground.model.graph import Change, Commit, End, Item, Kind, Version
 from ground.model.search import (
     Candidate,
@@ -144,7 +145,7 @@ class FilteredStore:
         return [_redact_version(self._visibility, v) for v in versions if v.item not in hidden]
 
     def _with_real_expectations(self, change: Change) -> Change:
-        """Its author read filtered records. If those have not changed, there is no conflict."""
+        """Expect the unfiltered records, wherever their filtered form is what the author read."""
         expected = dict(change.expected)
         for space in {space for space, _ in expected}:
             keys = [key for name, key in expected if name == space]
@@ -259,7 +260,7 @@ def _redact_version(viewer: Viewer, version: Version) -> Version:
     for key in {INPUTS, OUTPUTS, FOREIGN_KEYS}.intersection(version.tags):
         given = version.tags[key]
         listed = given if isinstance(given, list) else [given]
-        visible = [one for one in listed if not viewer.hides_name(_dataset_named_in(key, str(one)))]
+        visible = [one for one in listed if not any(map(viewer.hides_name, _names_in(key, one)))]
         if visible != listed:
             version = replace(version, tags=Tags({**version.tags, key: visible}))
     return version
@@ -287,6 +288,8 @@ def _ids_in(rule: ReadersOf[Any], key: str, value: Any) -> set[str]:
     return {*(lines[position] for position in rule.key), *filter(None, in_value)}
 
 
-def _dataset_named_in(key: str, text: str) -> str:
-    """A foreign key reads "(buyer) -> shop/public/customers(id)"."""
-    return text.rpartition(" -> ")[2].rpartition("(")[0] if key == FOREIGN_KEYS else text
+def _names_in(key: str, value: object) -> list[str]:
+    """The datasets that one value of a tag names."""
+    if key == FOREIGN_KEYS:
+        return [declared.parent for declared in parse_foreign_keys([value])]
+    return [str(value)]
