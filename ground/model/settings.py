@@ -47,7 +47,8 @@ class Settings:
                 *tables, key = name.removeprefix(OVERRIDE).lower().split("__")
                 table = values
                 for part in tables:
-                    table = table.setdefault(part, {})
+                    if not isinstance(table := table.setdefault(part, {}), dict):
+                        raise Invalid(f'{name} needs "{part}" to be a table in the settings.')
                 table[key] = value
         for name in values.keys() - SECTIONS:
             _refuse_if_misspelt(name)
