@@ -1,5 +1,6 @@
 """A caller's alerts as an Atom feed."""
 
+import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from uuid import NAMESPACE_URL, uuid5
@@ -8,10 +9,11 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from ground.model.alerts import Digest
 
 CONTENT_TYPE = "application/atom+xml"
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def render_feed(url: str, subscriber: str, digests: Sequence[Digest]) -> bytes:
-    """An entry for each digest, newest first, in which all is plain text."""
+    """An entry for each digest, newest first. All content is plain text."""
     feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     updated = digests[0].time if digests else datetime.now(UTC)
     id = uuid5(NAMESPACE_URL, f"{url}#{subscriber}").urn
@@ -31,5 +33,5 @@ def render_feed(url: str, subscriber: str, digests: Sequence[Digest]) -> bytes:
 
 
 def _add(parent: Element, **texts: str) -> None:
-    for tag, text in texts.items():  # XML has no way to hold a control character
-        SubElement(parent, tag).text = "".join(c for c in text if c.isprintable() or c in "\n\t")
+    for tag, text in texts.items():
+        SubElement(parent, tag).text = _NOT_IN_XML.sub("", text)
