@@ -9,7 +9,7 @@ PERSONAL, SECRET = "personal", "secret"
 ORDINARY = "ordinary"  # set by a person, to say that a column must not be masked
 
 PSEUDONYM_BYTES = 6
-_STAND_IN = re.compile(r"\[masked (?:(.+) )?#([0-9a-f]{12})\]", re.DOTALL)
+_MASKED_VALUE = re.compile(r"\[masked (?:(.+) )?#([0-9a-f]{12})\]", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +56,7 @@ class PurgeResult:
 class MaskedValue:
     """What is kept of a masked value. Equal values have equal pseudonyms, in one catalog.
 
-    >>> str(StandIn("3f9c1a2b7d4e", "9-9"))
+    >>> str(MaskedValue("3f9c1a2b7d4e", "9-9"))
     '[masked 9-9 #3f9c1a2b7d4e]'
     """
 
@@ -66,7 +66,7 @@ class MaskedValue:
     @classmethod
     def parse(cls, text: str) -> "MaskedValue | None":
         """The masked value that `text` represents, or None if it is ordinary text."""
-        found = _STAND_IN.fullmatch(text)
+        found = _MASKED_VALUE.fullmatch(text)
         return cls(found[2], found[1]) if found else None
 
     def __str__(self) -> str:

@@ -121,8 +121,8 @@ def best_name_matches(text: str, candidates: Iterable[NamedItem]) -> list[NamedI
 def match_column_name(column: str, known: Collection[str]) -> str | None:
     """A column's name as its table has it: an exact match, or else one in another letter case.
 
-    >>> spelled_as("ID", ["id", "ID"]), spelled_as("Id", ["id"]), spelled_as("key", ["id"])
-    ('ID', 'id', None)
+    >>> [match_column_name(name, ["id", "ID"]) for name in ("ID", "Id", "key")]
+    ['ID', 'id', None]
     """
     alike = (name for name in known if name.casefold() == column.casefold())
     return column if column in known else next(alike, None)
