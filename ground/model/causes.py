@@ -61,9 +61,8 @@ class CauseNote:
 class Cause:
     """One event, with an example of each thing that it made wrong, nearest first.
 
-    It is open until its effects are gone or accepted. It is `standing` if it did not newly go
-    wrong: its tables have had it since Ground first checked them. `began` and `ended` are when
-    Ground saw that happen.
+    It is open until its effects are gone or accepted. It is `standing` if its tables have had it
+    since Ground first checked them. `began` and `ended` are when Ground saw it begin and end.
     """
 
     id: str

@@ -131,7 +131,7 @@ class CheckResult:
 
     @property
     def check(self) -> str:
-        """The lasting name of its rule. It is empty for a pin, which its column tells apart."""
+        """The stable name of its rule. It is empty for a pin, which its column identifies."""
         subject = " ".join(filter(None, (self.column, self.rule)))
         return f"{CONTRACT_CHECK}{self.contract}: {subject}" if self.contract else ""
 

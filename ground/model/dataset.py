@@ -19,14 +19,14 @@ DATA_TYPES = "ground.data_types"
 MODIFIED = "ground.modified"  # by the source's own clock
 COMMENT = "ground.comment"  # the source's own description
 DOCUMENTED = "ground.documented"  # the description in a dbt project
-COLUMN_COMMENTS = "ground.column_comments"  # likewise, one for each of COLUMNS
+COLUMN_COMMENTS = "ground.column_comments"  # the source's own, one for each of COLUMNS
 PRIMARY_KEY = "ground.primary_key"
-FOREIGN_KEYS = "ground.foreign_keys"  # each such as "(buyer) -> shop/public/customers(id)"
+FOREIGN_KEYS = "ground.foreign_keys"  # each such as "(buyer) -> public.customers(id)"
 SNAPSHOT = "ground.snapshot"  # the source's own id of this version
 ROW_CHANGE = "ground.row_change"  # such as "412 rows added; 3 removed"
 CONTENT = "ground.content"  # in a version that changed only metadata: the one with the content
 SOURCE_OWNER = "ground.owner"  # the owner that dbt or a BI tool gives; OWNER follows it
-# On what reads data and holds none. The kind is such as "chart", "dashboard" or "metric".
+# On an item that reads data and holds none: its kind, such as "chart", "dashboard" or "metric".
 CONSUMER = "ground.consumer"
 QUERY = "ground.query"  # the SELECT that gives its columns
 QUERY_DIALECT = "ground.query_dialect"

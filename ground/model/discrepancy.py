@@ -36,8 +36,8 @@ def value_key(text: str) -> str:
 
     The key of a masked value is its pseudonym.
     """
-    if stand_in := MaskedValue.parse(text):
-        return stand_in.pseudonym
+    if masked := MaskedValue.parse(text):
+        return masked.pseudonym
     whole = _ZERO_FRACTION.fullmatch(text)
     return xxh3_64_hexdigest((whole[1] if whole else text).encode(errors="replace"))
 

@@ -20,9 +20,8 @@ VIA = "ground.via"  # the id of the script or job
 VIA_VERSION = "ground.via_version"
 MODULE_VERSIONS = "ground.module_versions"  # of the scripts that the script imported or ran
 RUN_STATE = "ground.run_state"  # of the run that showed the edge
-RECORDS_RUN = (
-    "ground.fed"  # true if this edge version records the run that wrote its target version
-)
+# True if this edge version records the run that wrote its target version.
+RECORDS_RUN = "ground.fed"
 
 # Where file times are ambiguous, these name another version that may have been read or run.
 OTHER_SOURCE = "ground.other_source"

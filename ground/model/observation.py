@@ -44,8 +44,8 @@ class Observation:
     `uri` is its identity: canonical, under its source's URI, and free of credentials. `stamp` is a
     fingerprint that changes whenever the content may have, or is empty if the source has none.
     `modified` is in seconds since 1970. `locator` is whatever else the crawler needs to open it;
-    any URI there is one of its files. The catalog sets `since` to the fingerprint last read,
-    and `cursor` to the one that that read gave.
+    any URI there is one of its files. The catalog sets `since` to the fingerprint at the last
+    read, and `cursor` to the cursor which that read returned.
     """
 
     uri: str
@@ -202,7 +202,7 @@ class Content:
     code: Code | None = None
     tags: Tags | None = None
     modified: float | None = None
-    checksum: str | None = None  # this and the next are as in Found
+    checksum: str | None = None  # `Found` describes this and `reformatted`
     reformatted: tuple[str, ...] = ()
     cursor: str = ""
     row_index: RowIndex | None = None

@@ -41,7 +41,7 @@ def page_of(results: list[T], limit: int | None, cursor: str | None) -> Page[T]:
 
 
 def cursor_offset(cursor: str | None) -> int:
-    """The offset that a cursor from `window` stands for. Raises Invalid."""
+    """The offset that a cursor from `page_of` stands for. Raises Invalid."""
     if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
         raise Invalid("cursor is not one that this catalog gave.")
     return int(cursor or 0)

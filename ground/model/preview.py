@@ -90,7 +90,7 @@ class Edit:
     """The code that is at `path` on the branch, in place of the cataloged `script`.
 
     `bindings` maps names in it to datasets' ids. `causes` are the paths that were edited, if it
-    differs only because they do. A dbt "test" is in no catalog, so it may not have been edited.
+    differs only because they do. dbt tests are not cataloged, so each is sent, edited or not.
     A "seed" is a statement that gives only the columns.
     """
 

@@ -92,7 +92,7 @@ class NewValues:
 
 @dataclass(frozen=True, slots=True)
 class NewRows:
-    """A profile of `rows` new rows, whose counts are of an even sample of `rows_seen`."""
+    """A profile of `rows` new rows. Its counts come from `rows_seen` of them, evenly spaced."""
 
     rows: int
     rows_seen: int
@@ -104,7 +104,7 @@ class RowIndex:
     """Hashes that tell apart the rows of the content `digest`. It holds no values.
 
     The hashes cover `columns`, and are keyed with the dataset's own random `salt`. `skipped` are
-    masked columns that were left out. After `halvings`, only that share of the keys is kept.
+    masked columns that were left out. A large table keeps one key in 2 ** `halvings`.
     `ground.quality.row_changes.index` describes the rest.
     """
 
@@ -147,10 +147,11 @@ class TrackedRows:
 
 @dataclass(frozen=True, slots=True)
 class OpenDrift:
-    """A drift that is not yet put right. Of its `size`, so much is `left` in the table.
+    """A drift that has not been repaired.
 
-    Both count rows, except that they are the relative change in a sum if numbers were rewritten.
-    They are 0 if the whole table shows the drift. It `recurred` if this version brought it (again).
+    `size` is the number of rows that it affected, and `left` the number still in the table. If
+    numbers were rewritten, both are the relative change in their sum. Both are 0 if the whole table
+    shows the drift. `recurred` says that this version brought it, for the first time or again.
     """
 
     column: str | None

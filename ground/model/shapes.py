@@ -38,7 +38,7 @@ def tokens(shape: str) -> str:
 
 
 def _byte_classes() -> bytes:
-    """`classes` as a table of UTF-8 bytes, so that a whole column is translated in one call.
+    """`character_classes` as a table of UTF-8 bytes, to translate a whole column in one call.
 
     Beyond ASCII, the first byte decides between a letter and a symbol, "?". Catalogs store the
     shapes that this gives, so it must not change.

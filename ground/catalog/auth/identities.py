@@ -37,7 +37,7 @@ class SignIn:
 
 @dataclass(frozen=True, slots=True)
 class Identity:
-    """`groups` is None if nothing could be asked for them, which is not the same as having none."""
+    """An authenticated user. `groups` is None if there is no directory to look them up in."""
 
     name: str
     groups: tuple[str, ...] | None
@@ -57,7 +57,7 @@ def sign_in_identity(ctx: Context, identity: Identity) -> NewToken:
 
 
 def caller_for_request(ctx: Context, identity: Identity) -> Caller:
-    """The same for one request, with no token. It writes only if the user is new or has changed."""
+    """Sign a user in for one request, with no token. It writes only for a new or changed user."""
     role, known = _role_of(ctx, identity), merged_tags(entries_of(ctx.store, identity.name))
     if known and all(known.get(key) == value for key, value in _tags(identity).items()):
         return Caller(known["name"], role)

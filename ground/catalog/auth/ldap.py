@@ -20,7 +20,7 @@ BAD_CREDENTIALS = "The directory does not know that name with that password."
 class Ldap:
     """[ldap]. A user is the entry under `users` whose `name_attribute` is their name.
 
-    Ground searches for it as `bind_dn`, or anonymously. `bind_password` is a reference.
+    Ground searches for it as `bind_dn`, or anonymously. `bind_password` is env:NAME or file:PATH.
     """
 
     url: str = ""

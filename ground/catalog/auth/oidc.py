@@ -16,7 +16,7 @@ LEEWAY_SECONDS = 60
 
 @dataclass(frozen=True, slots=True)
 class Oidc:
-    """[oidc]. `client_secret` is a reference.
+    """[oidc]. `client_secret` is env:NAME or file:PATH.
 
     A `browser_secret` is held by one browser, and ties the provider's answer to that browser.
     """

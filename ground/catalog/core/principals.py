@@ -42,12 +42,6 @@ def principals_of(store: GraphStore, user: str) -> set[str]:
     return groups if user.casefold().startswith(GROUP) else groups | {user.casefold()}
 
 
-def is_among(store: GraphStore, user: str, principals: Collection[str]) -> bool:
-    """Whether a user is named in `principals`, or is in a group that is, in any letter case."""
-    named = {principal.casefold() for principal in principals}
-    return bool(named) and not named.isdisjoint(principals_of(store, user))
-
-
 def principal_key(name: str) -> str:
     return f"{PRINCIPAL}.user:{name.casefold()}"
 

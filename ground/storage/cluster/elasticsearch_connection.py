@@ -83,7 +83,7 @@ class ElasticsearchConnection:
 
         An index is visible before its shards have started, so this waits for them.
         """
-        patiently = Retrying(
+        retrying = Retrying(
             retry=retry_if_exception(_is_starting),
             wait=wait_exponential(multiplier=0.02, max=0.5),
             stop=stop_after_delay(min(SHARD_START_SECONDS, self.server.timeout)),
@@ -91,7 +91,7 @@ class ElasticsearchConnection:
         )
         with self.client(ignoring="index_not_found_exception") as client:
             try:
-                return dict(patiently(client.get, index=index, id=id, routing=id).body)
+                return dict(retrying(client.get, index=index, id=id, routing=id).body)
             except NotFoundError as error:
                 if isinstance(error.body, dict) and "found" in error.body:
                     return error.body

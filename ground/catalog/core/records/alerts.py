@@ -53,7 +53,7 @@ DIGESTS = Space("digests", Digest, visible_to=ReadersOf(redact=_without_hidden_a
 OUTBOX = Space("outbox", OutboxEntry, visible_to=ADMINS)
 # By cause: those who must be told when it is resolved.
 RECIPIENTS = Space("cause_recipients", tuple[Recipient, ...], visible_to=ADMINS)
-# By dataset: the groups that were alerted on before causes were stored. Nothing writes it now.
+# By dataset: the groups that format 1 alerted on. It is declared so that old catalogs open whole.
 ALERTED = Space("told", tuple[GroupKey, ...], visible_to=ADMINS)
 # One record: the last commit that the digests cover.
 ALERTS_CURSOR = Space("told_up_to", int, visible_to=EVERYONE)

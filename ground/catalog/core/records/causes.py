@@ -66,7 +66,7 @@ class StoredCause:
 class CauseNews:
     """What a review found that is worth an alert: new `effects` of a cause, or that it is over.
 
-    If it `is_worse`, even those who have heard of it are told.
+    If it `is_worse`, those who were already alerted to the cause are alerted again.
     """
 
     cause: str
@@ -119,7 +119,7 @@ FAILED_CHECKS = Space(
 )
 # By subject and what happened to it: the id of the transaction that queued it.
 REVIEW_QUEUE = Space("review_queue", str, visible_to=ReadersOf(key=(0,)))
-# One record: set once the discrepancies that were stored before causes were have been queued.
+# One record: set once the discrepancies from format 1, which had no causes, are queued for review.
 CAUSES_STARTED = Space("causes_started", bool, visible_to=EVERYONE)
 # In order of time: what has yet to go into a digest.
 CAUSE_NEWS = Space("cause_news", CauseNews, visible_to=ADMINS)

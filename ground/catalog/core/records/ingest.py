@@ -28,9 +28,9 @@ class DispatchedCrawl:
 
 @dataclass(frozen=True, slots=True)
 class SharedTable:
-    """A table that a worker `wanted` some helpers for.
+    """A table whose analysis workers share. Of the `wanted` helpers, `helpers` have joined.
 
-    `columns` are divided once those have joined. `posted` says where each share's results are.
+    `columns` has the column numbers of each share. `posted` says where each share's results are.
     """
 
     began: datetime
