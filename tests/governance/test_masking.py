@@ -100,6 +100,38 @@ def test_a_label_follows_values_downstream_but_not_their_count(embedded, lake, t
     assert b"zqmark" not in stored(embedded, tmp_path / "catalog")
 
 
+@pytest.mark.parametrize(
+    ("query", "label"),
+    [
+        ("SELECT COUNT(DISTINCT lower(size)) AS n FROM a", None),
+        ("SELECT 100.0 * COUNT(size) / COUNT(*) AS n FROM a", None),
+        ("SELECT COUNT(size) OVER (PARTITION BY k) AS n FROM a", None),
+        ("SELECT MAX(size) AS n FROM a", "special"),
+        ("SELECT SUM(size) / COUNT(*) AS n FROM a", "special"),
+        ("SELECT size || COUNT(*) AS n FROM a GROUP BY size", "special"),
+        ("SELECT discount(MAX(size)) AS n FROM a", "special"),
+        ("SELECT MAX(size) AS n FROM a UNION ALL SELECT COUNT(size) FROM a", "special"),
+        ("a.groupby('k').agg(n=('size', 'count'))", None),
+        ("a.assign(n=a['size'].nunique())", None),
+        ("a.groupby('k').agg(n=('size', 'max'))", "special"),
+        ("a.assign(n=a['size'].sum() / a['size'].count())", "special"),
+    ],
+)
+def test_only_an_aggregate_that_is_wholly_a_count_sheds_a_label(embedded, lake, query, label):
+    write(lake / "a.csv", k=range(20), size=range(100, 120))
+    write(lake / "b.csv", n=range(500, 520))
+    if query.startswith("SELECT"):
+        (lake / "make.sql").write_text(f"CREATE TABLE b AS {query}")
+    else:
+        script = f"import pandas\na = pandas.read_csv('a.csv')\n{query}.to_csv('b.csv')"
+        (lake / "make.py").write_text(script)
+    embedded.crawl(lake)
+
+    embedded.label("a.csv", "size", "special")
+
+    assert [column.label for column in embedded.dataset("b.csv").columns] == [label]
+
+
 def test_marking_a_column_purges_its_past_and_its_future(embedded, lake, cli, tmp_path):
     def deliver(rows):
         write(lake / "staff.csv", union=["zqmarked", "none"] * rows, pay=range(2 * rows))

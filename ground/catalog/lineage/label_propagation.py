@@ -17,7 +17,15 @@ from ground.model.lineage import Link, links_from
 from ground.model.script_lineage import STAR
 from ground.storage.ports import GraphStore
 
-_COUNTS = re.compile(r"\b(count|nunique|size)\b", re.IGNORECASE)
+_INNERMOST_BRACKETS = re.compile(r"[(\[][^()\[\]]*[)\]]")
+# A call that counts, in an expression whose brackets have each become "@" with all that they hold.
+_COUNT_CALL = re.compile(
+    r"(?<![\w.@])(?:[\w.@]+\.)?(?:(?:approx_)?count(?:_?(?:if|big|distinct))?|n_?unique|size)@"
+    r"(?: (?:over|filter) ?@)*",
+    re.IGNORECASE,
+)
+_ARITHMETIC = re.compile(r"[-+*/.\d\s]*")
+_PANDAS_COUNT = re.compile(r"(?:\('[^']*', |agg\(|transform\()'(?:count|nunique|size)'\)")
 
 
 def propagate_labels(ctx: Context) -> None:
@@ -59,8 +67,17 @@ def _downstream_labels(store: GraphStore, ids: set[str]) -> dict[str, dict[str, 
 
 def carries_values(link: Link) -> bool:
     """Whether a link passes on values. Filtering by a column, or counting it, does not."""
-    counts = link.role == "aggregate" and _COUNTS.search(link.expression)
+    counts = link.role == "aggregate" and all(_only_counts(step) for step, _ in link.steps())
     return link.role != "indirect" and link.target != STAR and not counts
+
+
+def _only_counts(expression: str) -> bool:
+    """Whether an expression is made of counts and numbers. If in doubt, it is not."""
+    outline, collapsed = expression, 1
+    while collapsed:
+        outline, collapsed = _INNERMOST_BRACKETS.subn("@", outline)
+    rest, calls = _COUNT_CALL.subn("", outline)
+    return bool((calls and _ARITHMETIC.fullmatch(rest)) or _PANDAS_COUNT.fullmatch(expression))
 
 
 def _inherit(id: str, inherited: dict[str, str], tx: Transaction) -> int:
