@@ -25,6 +25,7 @@ PROPERTY_KEYS = (
     *("logicalType", "logicalTypeOptions", "physicalType", "required", "unique", "primaryKey"),
     *("primaryKeyPosition", "items", "enum"),
 )
+VALUE_RULES = ("required", "unique", "enum", "logicalTypeOptions", "quality", "relationships")
 _PLACEHOLDER = re.compile(r"\{(?:model|object|table)\}")
 
 
@@ -42,6 +43,10 @@ def parse_contract(text: str, name: str) -> Contract:
 def _physical_name(element: Value) -> str:
     name = element.required("name").text()
     return element.text_of("physicalName", name)
+
+
+def _is_stated(element: Value, key: str) -> bool:
+    return element.is_set(key) if key in ("required", "unique") else bool(element.get(key))
 
 
 def _named(elements: list[Value], name: str) -> Value | None:
@@ -108,6 +113,9 @@ class _Reader:
         if nested := element.items_of("properties"):  # a file's reader flattens these
             for one in nested:
                 yield from self._property_rules(one, f"{column}.{_physical_name(one)}")
+            if stated := [key for key in VALUE_RULES if _is_stated(element, key)]:
+                why = "Only the fields of an object are checked."
+                yield unsupported(", ".join(stated), element, at, why)
             return
         if element.get("items") or element.text_of("logicalType") in ("array", "object", "map"):
             yield unsupported("nested values", element, at, "Arrays and maps are not checked.")

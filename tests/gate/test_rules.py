@@ -197,3 +197,13 @@ def test_the_command_needs_no_catalog_and_prints_in_each_format(check, cli, tmp_
     assert cli(*words, "--format", "markdown", status=1).splitlines()[-1].count("|") == 6
     assert "1 failed" in cli("check", tmp_path / "orders.odcs.yaml", status=1)
     assert not (tmp_path / "catalog").exists()
+
+
+@pytest.mark.parametrize(("rules", "passes"), [({}, True), ({"required": True}, False)])
+def test_a_rule_on_a_whole_object_is_not_passed_over_in_silence(check, rules, passes):
+    address = column("address", "object", properties=[column("city", "string")], **rules)
+
+    report = check(address, rows="address.city,n\nOslo,1\n")
+
+    assert report.passed == passes
+    assert passes or set(problems(report)) == {("address", "unsupported", "not_checked")}
