@@ -14,7 +14,9 @@ from mcp.client.streamable_http import streamable_http_client
 import ground
 from ground.catalog.catalog import client_of
 from ground.model.dataset import Declared
+from ground.model.row_changes import RowChange
 from ground_api.demo import lake as demo
+from ground_api.mcp import replies
 from ground_api.mcp.replies import NOTICE
 from ground_api.mcp.server import Backend, create_server
 from tests.support.servers import GROUND
@@ -187,3 +189,11 @@ def test_over_http_each_request_acts_as_its_own_token(embedded, remote, tmp_path
             assert found(url, remote.token) == ["open/orders", "secret/orders"]
             for headers in {}, {"Authorization": "Bearer ground_wrong"}:
                 assert httpx.post(url, json={}, headers=headers, timeout=60).status_code == 401
+
+
+def test_a_column_named_like_a_field_that_is_left_out_stays_in_a_reply():
+    columns = {"id": 2, "name": 3, "variance": 4}
+
+    text = replies.reply(RowChange(changed=9, columns=columns), replies.Cursor(0, None), 2000, 10)
+
+    assert json.loads(text)["columns"] == columns
