@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -153,3 +154,21 @@ def test_an_author_whose_name_is_an_address_is_kept_without_it(embedded, repo):
     embedded.crawl(repo.folder)
 
     assert commits(embedded, "job.sql") == [(commit, "ann")]
+
+
+def test_all_that_is_kept_by_a_files_uri_follows_it_in_a_move(embedded, repo, lake, tmp_path):
+    repo.commit({"a.sql": "CREATE TABLE b AS SELECT 1 AS n"})
+    repo.commit({"a.sql": "CREATE TABLE b AS SELECT 2 AS n"})
+    embedded.crawl(lake)
+
+    def keys_under(folder):
+        lines = map(json.loads, embedded.export_lines())
+        keys = ((line.get("space"), str(line.get("key"))) for line in lines)
+        uri = folder.as_uri()
+        return {(space, key.removeprefix(uri)) for space, key in keys if key.startswith(f"{uri}/")}
+
+    before = keys_under(lake)
+    embedded.move_source("lake", lake.rename(tmp_path / "moved"))
+
+    assert "git_code_keys" in dict(before)
+    assert keys_under(tmp_path / "moved") == before

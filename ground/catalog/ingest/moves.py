@@ -9,11 +9,20 @@ from ground.catalog.core.context import Context
 from ground.catalog.core.entries import revise
 from ground.catalog.core.operation import operation
 from ground.catalog.core.records.datasets import SKETCHES
-from ground.catalog.core.records.ingest import ALL_SOURCES, FORMER_SOURCES, SEEN, SOURCES
+from ground.catalog.core.records.ingest import (
+    ALL_SOURCES,
+    FORMER_SOURCES,
+    HISTORY_CURSORS,
+    SEEN,
+    SOURCES,
+)
 from ground.catalog.core.records.integrations import (
     DBT_MEMBERS,
+    DBT_NODES,
     GIT_APPLIED,
     GIT_AUTHORS,
+    GIT_CODE_KEYS,
+    GIT_EDITS,
     GIT_HEADS,
 )
 from ground.catalog.core.records.names import ALIASES, NAMES
@@ -27,7 +36,10 @@ from ground.model.observation import Content, LastSeen, Observation, ReadTask, S
 from ground.model.sources import source_uri
 
 MAX_MOVE_CANDIDATES = 20  # bounds the lookups for a new file, when many are missing
-KEYED_BY_URI: tuple[Space[Any], ...] = (ALIASES, GIT_HEADS, GIT_APPLIED, GIT_AUTHORS, DBT_MEMBERS)
+KEYED_BY_URI: tuple[Space[Any], ...] = (
+    *(ALIASES, HISTORY_CURSORS, DBT_MEMBERS, DBT_NODES),
+    *(GIT_HEADS, GIT_APPLIED, GIT_AUTHORS, GIT_EDITS, GIT_CODE_KEYS),
+)
 
 
 class MissingFiles:
