@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ground.model.errors import GroundError, Invalid, needs_extra
+from ground.model.errors import GroundError, Invalid
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -44,8 +44,7 @@ def run_sql(
 
 
 def _run_in_duckdb(text: str, root: Path, reads: Tables, writes: Tables) -> None:
-    with needs_extra("duckdb"):
-        import duckdb
+    import duckdb
 
     # With one thread, rows come in the same order every time.
     config = {"autoinstall_known_extensions": False, "threads": 1}

@@ -235,8 +235,8 @@ class DatabaseCrawler:
             options.setdefault("password", password)
         with wrap_driver_errors(self.uri, self._secrets()):
             if self._file and _engine_of(self._file) == "duckdb":
-                with needs_extra("duckdb"):
-                    from ground_crawlers.databases.duckdb_driver import open_duckdb
+                from ground_crawlers.databases.duckdb_driver import open_duckdb
+
                 with open_duckdb(self._file, source.timeout) as database:
                     yield database
             else:
