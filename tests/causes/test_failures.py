@@ -178,3 +178,13 @@ def test_a_missed_crawl_is_a_cause_until_the_server_keeps_the_schedule(team, tmp
 def test_a_schedule_that_cannot_be_kept_is_refused(lake, tmp_path, schedule):
     with pytest.raises(Invalid, match="neither an interval"):
         scheduled(tmp_path / "catalog", lake, schedule).crawl("lake")
+
+
+def test_a_source_crawled_before_the_settings_named_it_is_not_unchecked(tmp_path, lake):
+    (lake / "a.csv").write_text("a,b\n1,2\n")
+    with ground.connect(home := tmp_path / "home") as catalog:
+        catalog.crawl(lake)
+    (home / "ground.toml").write_text(f'[sources.raw]\nuri = "{lake}"\n[sources.new]\nuri = "new"')
+
+    with ground.connect(home) as catalog:
+        assert [one.name for one in catalog.unchecked()] == ["new"]

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, TypeVar
 
-from ground.catalog.causes.missed_crawls import crawl_deadlines, crawled_names
+from ground.catalog.causes.missed_crawls import crawl_deadlines
 from ground.catalog.core.context import Context
 from ground.catalog.core.local_connection import LocalConnection
 from ground.catalog.core.operation import Client, operation
 from ground.catalog.core.records.ingest import CRAWL_TIMES, FAILED_READS
+from ground.catalog.core.settings import crawled_names
 from ground.catalog.ingest.sources import sources
 from ground.catalog.ingest.workers.dispatch import NO_WORKER, broker_of
 from ground.catalog.ingest.workers.messages import EndOfCrawl

@@ -4,11 +4,12 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from ground.catalog.core.context import Context
-from ground.catalog.core.records.ingest import ALL_SOURCES, CRAWL_TIMES, SOURCES, CrawlTimes
+from ground.catalog.core.records.ingest import CRAWL_TIMES, CrawlTimes
+from ground.catalog.core.settings import crawled_names
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.quality.checks import report_check, subject_for
 from ground.model.schedules import next_due
-from ground.model.sources import named_sources, source_uri
+from ground.model.sources import named_sources
 
 MAX_GRACE = timedelta(hours=1)  # covers a restart of the server
 
@@ -30,13 +31,6 @@ def crawl_deadlines(schedule: str, last: CrawlTimes) -> tuple[datetime, datetime
     """When the next crawl is due, and when it should have ended."""
     due = next_due(schedule, last.began)
     return due, due + min(next_due(schedule, due) - due, MAX_GRACE) + 2 * (last.ended - last.began)
-
-
-def crawled_names(ctx: Context) -> dict[str, str]:
-    """The name in the catalog of each source in the settings. An earlier crawl may have set it."""
-    known = {one.uri: one.name for one in (SOURCES.get(ctx.store, ALL_SOURCES) or {}).values()}
-    named = named_sources(ctx.settings).items()
-    return {setting: known.get(source_uri(one.uri), setting) for setting, one in named}
 
 
 def _report_missed(source: str, last: datetime, due: datetime, tx: Transaction) -> None:

@@ -7,11 +7,11 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from ground.catalog.causes.missed_crawls import crawled_names
 from ground.catalog.core.context import Context
 from ground.catalog.core.local_connection import LocalConnection
 from ground.catalog.core.operation import Client, operation
 from ground.catalog.core.records.ingest import CRAWL_RUNS, RECENT_CRAWL_RUNS, CrawlRun
+from ground.catalog.core.settings import crawled_names
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.ingest.crawl import Crawl
 from ground.catalog.ingest.workers.messages import with_retries

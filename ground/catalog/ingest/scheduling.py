@@ -5,9 +5,9 @@ import threading
 import time
 from datetime import UTC, datetime
 
-from ground.catalog.causes.missed_crawls import crawled_names
 from ground.catalog.core.context import Context
 from ground.catalog.core.records.ingest import CRAWL_TIMES
+from ground.catalog.core.settings import crawled_names
 from ground.catalog.ingest.crawl_runs import last_crawl_runs, start_crawl
 from ground.model.errors import GroundError
 from ground.model.schedules import next_due

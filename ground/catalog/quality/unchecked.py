@@ -14,13 +14,13 @@ from ground.catalog.core.records.ingest import ALL_SOURCES, FAILED_READS, SOURCE
 from ground.catalog.core.records.lineage import UNLINKED
 from ground.catalog.core.records.names import BY_NAME
 from ground.catalog.core.records.quality import PARTLY_CHECKED, RULES
+from ground.catalog.core.settings import crawled_names
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.quality.checks import subject_for
 from ground.model.causes import Unchecked
 from ground.model.dataset import content_version
 from ground.model.observation import Analysis
 from ground.model.page import Limit, Page, cursor_offset, page_of
-from ground.model.sources import named_sources
 from ground.storage.ports import GraphStore
 
 ANALYSES_PER_BATCH = 200
@@ -94,7 +94,7 @@ def _in_dataset(store: GraphStore, name: str) -> Iterator[Unchecked]:
 def _in_catalog(ctx: Context) -> Iterator[Unchecked]:
     store = ctx.store
     crawled = SOURCES.get(ctx.unrestricted().store, ALL_SOURCES) or {}
-    for name in sorted(named_sources(ctx.settings).keys() - crawled.keys()):
+    for name in sorted(set(crawled_names(ctx.unrestricted()).values()) - crawled.keys()):
         yield Unchecked(name, "It has never been crawled.")
     for name in sorted({key.partition("\n")[0] for key, _ in UNLINKED.scan(store)} - {""}):
         yield Unchecked(name, "Its last crawl has not finished.")
