@@ -84,7 +84,7 @@ class Comparison:
 
     @cached_property
     def lead(self) -> Pair | None:
-        """The best pair to join on. Of equally likely pairs, a key wins, then the most varied."""
+        """The best pair to join on. Of equally likely pairs, a key wins, then a namesake."""
         if self.options:
             least = NEARLY * max(self.links.values())
             likely = [pair for pair, chance in self.links.items() if chance >= least]
@@ -111,6 +111,7 @@ class Comparison:
         return [pair for pair in same_name if pair not in self.on and repeats(self.on, pair)]
 
 
-def _join_preference(pair: Pair) -> tuple[bool, bool, int]:
+def _join_preference(pair: Pair) -> tuple[bool, bool, bool, int]:
     ours, theirs = pair
-    return theirs.unique, ours.unique, min(ours.sketch.distinct, theirs.sketch.distinct)
+    is_namesake = ours.named_as_key and ours.words == theirs.words
+    return theirs.unique, ours.unique, is_namesake, min(c.sketch.distinct for c in pair)

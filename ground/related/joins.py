@@ -35,17 +35,40 @@ class MatchRate(NamedTuple):
 
 def complete_key(lead: Pair, mapped: Iterable[Pair]) -> tuple[Pair, ...]:
     """`lead`, with the fewest mapped pairs that make it a key of either table, if any do."""
-    members = [pair for pair in mapped if can_join(pair) and {*pair}.isdisjoint(lead)]
+    members = [pair for pair in mapped if {*pair}.isdisjoint(lead) and _can_complete(lead, pair)]
     members.sort(key=lambda pair: (not pair[1].named_as_key, pair[1].index))
     anchor = lead[1].table.sketch.sample.anchor
     members.sort(key=lambda pair: pair[1].index != anchor)  # a key with it can be checked best
     for side in (1, 0):
+        # A unique column makes a key of any lead, so its rows must be seen to agree in the lead.
+        usable = [pair for pair in members if not pair[side].unique or repeats([pair], lead)]
         for size in range(1, MAX_KEY_COLUMNS):
-            for rest in combinations(members[:MEMBERS_TRIED], size):
+            for rest in combinations(usable[:MEMBERS_TRIED], size):
                 on = tuple(sorted((lead, *rest), key=lambda pair: pair[1].index))
                 if is_key([pair[side] for pair in on]) and match_rate(on).estimate:
                     return on
     return (lead,)
+
+
+def _can_complete(lead: Pair, pair: Pair) -> bool:
+    """Whether `pair` could be the rest of a key. That its values overlap is not enough."""
+    ours, theirs = pair
+    if not can_join(pair):
+        return False
+    if ours.is_declared and theirs.is_declared and ours.subject != theirs.subject:
+        return False
+    # A team's code restates its id. Beside the id of another team, it is another attribute.
+    restated = {_restates(lead[side], pair[side]) for side in (0, 1)}
+    return restated != {True, False}
+
+
+def _restates(column: ColumnView, other: ColumnView) -> bool | None:
+    """Whether two columns of a table pair their values one to one. None if too few repeat."""
+    rows = [tuple(row) for row in column.table.cells[[column.index, other.index]].T.tolist()]
+    pairs = {row for row in rows if all(row)}
+    if any(len({pair[side] for pair in pairs}) < len(pairs) for side in (0, 1)):
+        return False
+    return True if min(len(pairs), sum(map(all, rows)) - len(pairs)) >= MIN_SAMPLE else None
 
 
 def is_key(columns: Sequence[ColumnView]) -> bool:

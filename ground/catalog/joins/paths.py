@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 MAX_JOINS, MAX_TABLES_SEARCHED, JOINS_OF_A_TABLE = 6, 40, 50
 # A path costs 1 for each join, and more for one that is doubtful, loses rows or multiplies them.
 DOUBT, LOST_ROWS, GROWTH, MANY_TO_MANY = 4, 0.5, 0.4, 2.5
+# A step that may match no row empties the whole path, so any path without one is better.
+MAY_MATCH_NOTHING = MAX_JOINS
 
 Route = tuple[Match, ...]
 
@@ -90,6 +92,7 @@ def _cost(score: float, join: Join) -> float:
         + LOST_ROWS * (1 - join.match_rate)
         + GROWTH * math.log(join.growth or 1)
         + MANY_TO_MANY * (not has_key and not (join.basis and join.cardinality == "unknown"))
+        + MAY_MATCH_NOTHING * (len(join.on) > 1 and not (join.match_range[0] or join.basis))
     )
 
 
@@ -104,5 +107,5 @@ def _warnings(steps: Sequence[JoinStep]) -> tuple[str, ...]:
     return tuple(
         f"From {step.source} to {step.target}, {warning.removeprefix('Warning: ')}"
         for step in steps
-        for warning in claims(step.join)[1:]
+        for warning in claims(step.join)[1:] + ["no row matches."] * (not step.join.match_range[1])
     )

@@ -60,7 +60,7 @@ def related(code: str | None, to: str | None, **arguments: Any) -> "Sequence[Mat
 
 def holders(found: Sequence["Holder"]) -> Iterator[str]:
     if not found:
-        yield "No column is known to hold that value."
+        yield "No column is known to hold that value. Masked columns are not searched."
     rows = ((h.name, h.column, "perhaps" if h.rows is None else h.rows) for h in found)
     yield from table(("dataset", "column", "rows"), rows)
 
