@@ -149,3 +149,11 @@ def test_the_pages_of_a_question_join_up(embedded):
 
     assert [name for page in pages for name in page] == found(embedded, "price by colour", limit=99)
     assert len({name for page in pages for name in page}) == 60
+
+
+def test_tables_do_not_join_because_they_all_number_their_rows(catalog):
+    declare(catalog, "cup/stadiums", "row_id stadium_id capacity")
+    declare(catalog, "cup/matches", "row_id stadium_id score")
+    declare(catalog, "cup/awards", "row_id title")
+
+    assert found(catalog, "the largest capacity") == ["cup/stadiums", "cup/matches"]

@@ -12,12 +12,15 @@ from ground.model.words import base_name
 DECLARED = "/"  # starts a key that a database may declare, which holds across its schemas
 # Many tables start with one of these columns, and do not join on it.
 _GENERIC = {"id", "name", "date", "year", "code", "key", "type", "index", "rank"}
+# A header of only these words, such as `row_id`, does not say what its rows are.
+_NUMBERING = {*KEY_WORDS, "row", "record", "serial", "index", "unnamed", "0"}
 
 
 def offered_keys(name: str, columns: Iterable[str]) -> frozenset[str]:
     """What other tables may call this one: by its name, or by its first column."""
     stems = [word_stem(word) for word in query_words(base_name(name)) if word.isalpha()]
-    first = "".join(map(word_stem, query_words(next(iter(columns), ""))))
+    words = list(query_words(next(iter(columns), "")))
+    first = "" if _NUMBERING.issuperset(words) else "".join(map(word_stem, words))
     return frozenset({_declared_key(name, name), "".join(stems), first} - _GENERIC - {""})
 
 
