@@ -12,7 +12,7 @@ from ground.lineage.sql.dialects import candidate_dialects
 from ground.model.errors import Invalid, LimitExceeded
 from ground.model.review import Issue
 from ground.review.fan_out import check_sums
-from ground.review.filters import check_filters
+from ground.review.filters import check_filters, check_joins
 from ground.review.names import Names
 from ground.review.report import FindTable, Report
 
@@ -30,6 +30,7 @@ def check_query(sql: str, dialect: str | None, find_table: FindTable) -> Report:
             for scope in _scopes(statement, report):
                 names.check(scope)
                 check_filters(scope, names, report)
+                check_joins(scope, names, report)
                 check_sums(scope, names, report)
             if isinstance(statement, exp.Create) and (made := statement.this.find(exp.Table)):
                 names.created.add(made.name.casefold())

@@ -13,7 +13,7 @@ from sqlglot import exp
 from sqlglot.optimizer.scope import Scope
 
 from ground.model.review import Issue
-from ground.review.names import Names, Reference, Relation
+from ground.review.names import Names, Reference, Relation, shared_columns
 from ground.review.report import Report, line_of
 
 
@@ -104,11 +104,8 @@ def _report_repeats(
             and not _may_pick_one(rows / combinations, filtered, names)
         ):
             keys = ", ".join(column.name for column in columns)
-            how = (
-                f"about {rows / combinations:,.3g} rows for each {keys}"
-                if on
-                else "no join condition"
-            )
+            repeats = float(f"{rows / combinations:.3g}")
+            how = f"about {repeats:,.12g} rows for each {keys}" if on else "no join condition"
             message = (
                 f"{total.sql():.80} counts rows more than once, because {name} has {how}. "
                 "Aggregate it before the join, or use EXISTS."
@@ -181,9 +178,9 @@ def _conditions(scope: Scope, names: Names) -> _Conditions:
     for join in select.args.get("joins") or ():
         clauses += filter(None, [join.args.get("on")])
         joined = relations.get(join.alias_or_name.casefold())
-        if joined and (join.kind in ("SEMI", "ANTI") or join.method):
+        if joined and (join.kind in ("SEMI", "ANTI") or join.method not in ("", "NATURAL")):
             found.narrowed.add(joined)
-        for name in (each.name.casefold() for each in join.args.get("using") or ()):
+        for name in shared_columns(join, relations):
             having = [Reference(r, name) for r in relations.values() if name in r.outputs]
             found.equal += [(a, b) for a in having for b in having if a != b]
     for test in (test for clause in clauses for test in _conjuncts(clause)):

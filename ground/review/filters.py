@@ -13,7 +13,7 @@ from ground.model.null_markers import TEXT_NULL_MARKERS
 from ground.model.review import Issue
 from ground.review.names import Names
 from ground.review.report import KnownTable, Report, did_you_mean, line_of
-from ground.review.values import every_value, is_held, likely_meant, nearest_value
+from ground.review.values import every_value, is_held, likely_meant, nearest_value, share_no_value
 
 # With this many rows for each value, a column has shown all the values that it takes.
 SETTLED_ROWS_PER_VALUE = 20
@@ -64,6 +64,24 @@ def check_filters(scope: Scope, names: Names, report: Report) -> None:
                 report.add(Issue("unknown_value", message, *place, meant))
             else:
                 report.notes[message] = None
+
+
+def check_joins(scope: Scope, names: Names, report: Report) -> None:
+    """Report a join of two tables' columns that have no value in common."""
+    for test in scope.find_all(exp.EQ):
+        left, right = (names.origin(names.resolve(scope, side)) for side in (test.left, test.right))
+        if not (left and right and _is_required(test)) or left[0] is right[0]:
+            continue
+        if left[1].data_type == right[1].data_type and share_no_value(left, right):
+            one, other = (f"{table.dataset.name}.{column.name}" for table, column in (left, right))
+            message = f"{one} and {other} have no value in common, so the join matches no row."
+            join = test.find_ancestor(exp.Join, exp.Select)
+            # An outer join or a subquery may be there to find the rows that have no partner.
+            if (join is scope.expression and scope.is_subquery) or (join and join.args.get("side")):
+                report.notes[message] = None
+            else:
+                place = left[0].dataset.name, left[1].name, line_of(test)
+                report.add(Issue("unknown_value", message, *place))
 
 
 def _in_column(table: KnownTable, column: Column, literal: exp.Literal) -> _Finding:

@@ -72,6 +72,7 @@ class Names:
                 for name in node.args.get("using") or ():
                     self._check_using(name, list(relations.values()))
             elif type(node) is exp.Column and not node.is_star:
+                self._check_ambiguity(scope, node)
                 if origin := self.origin(self.resolve(scope, node)):
                     self._report.used[origin[0].dataset.name].add(origin[1].name)
                 elif self._may_exist(scope, node):
@@ -146,6 +147,29 @@ class Names:
             self._report.add(Issue("unknown_table", message, None, None, line_of(node), meant))
         else:
             self._report_missing(node, named if node.table else visible)
+
+    def _check_ambiguity(self, scope: Scope, node: exp.Column) -> None:
+        """Report a bare name that two joined tables have, unless an output or a join settles it."""
+        relations, name, select = self.relations(scope), node.name.casefold(), scope.expression
+        having = [relation for relation in relations.values() if name in relation.outputs]
+        if node.table or len(having) < 2:
+            return
+        joins = select.args.get("joins") or ()
+        is_merged = any(name in shared_columns(join, relations) for join in joins)
+        is_hidden = any(join.kind in ("SEMI", "ANTI") for join in joins)
+        # A join's condition sees only the tables before it, and a later clause sees the outputs.
+        clause = node.find_ancestor(
+            exp.Join, exp.Order, exp.Group, exp.Having, exp.Qualify, exp.Select
+        )
+        if isinstance(clause, exp.Join):
+            having = [r for r in having if r in _joined_by(clause, relations)]
+        outputs = {each.alias_or_name.casefold() for each in select.expressions}
+        is_output = not isinstance(clause, exp.Join | exp.Select) and bool(outputs & {name, "*"})
+        if len(having) < 2 or is_merged or is_hidden or is_output or name in _aliases(scope, node):
+            return
+        options = " or ".join(f"{relation.alias}.{node.name}" for relation in having)
+        message = f'Several tables have a column "{node.name}". Write {options}.'
+        self._report.add(Issue("unknown_column", message, None, node.name, line_of(node)))
 
     def _check_using(self, name: exp.Expr, relations: list[Relation]) -> None:
         lacking = [r for r in relations if not r.open and name.name.casefold() not in r.outputs]
@@ -227,6 +251,21 @@ class Names:
             name: given[at] if given[at:] else None for at, name in reversed([*enumerate(names)])
         }
         return Relation(alias, columns, is_open, scope=scope if first is scope else None)
+
+
+def shared_columns(join: exp.Join, relations: dict[str, Relation]) -> list[str]:
+    """The columns that USING or NATURAL joins on, in lower case."""
+    joined = relations.get(join.alias_or_name.casefold())
+    if join.method != "NATURAL" or not joined:
+        return [name.name.casefold() for name in join.args.get("using") or ()]
+    before = _joined_by(join, relations)[:-1]
+    return [name for name in joined.outputs if any(name in each.outputs for each in before)]
+
+
+def _joined_by(join: exp.Join, relations: dict[str, Relation]) -> list[Relation]:
+    """The relations up to and including the one that a join adds."""
+    aliases, alias = list(relations), join.alias_or_name.casefold()
+    return list(relations.values())[: aliases.index(alias) + 1 if alias in aliases else 0]
 
 
 def _is_keyword(node: exp.Column) -> bool:

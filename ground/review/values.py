@@ -53,6 +53,17 @@ def every_value(table: KnownTable, column: Column) -> set[str] | None:
     return known if is_whole else None
 
 
+def share_no_value(one: tuple[KnownTable, Column], other: tuple[KnownTable, Column]) -> bool:
+    """Whether two columns surely have no value in common, in any type, case or padding."""
+    hashes = []
+    for table, column in (one, other):
+        sketch = _sketch(table, column)
+        if not (table.is_fully_read and sketch and sketch.complete) or _is_masked(column):
+            return False
+        hashes.append(np.frombuffer(sketch.hashes, np.uint64))
+    return not np.isin(*hashes).any()
+
+
 def nearest_value(value: str, known: Iterable[str]) -> str | None:
     """The one that differs from a value only by its case, punctuation or a typo."""
     near = (other for other in known if _is_near(_plain(value), _plain(other)))

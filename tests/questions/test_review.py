@@ -29,6 +29,9 @@ RIGHT = [
     "SELECT * FROM customers WHERE lower(city) = 'oslo' AND city LIKE '_o%' AND city NOT LIKE 'X%'",
     "SELECT * FROM customers WHERE trim(city, 'O') = 'slo' AND email LIKE '%.org'",
     "SELECT list_transform([1], x -> x + total) FROM 'lake/orders.csv'",
+    f"SELECT o.order_id {JOINED} ORDER BY order_id",
+    "SELECT order_id, sum(qty) FROM orders NATURAL JOIN order_lines GROUP BY order_id",
+    "SELECT 1 FROM customers c LEFT JOIN orders o ON o.status = c.city WHERE o.status IS NULL",
 ]
 WRONG = {
     "SELECT * FROM ordres": ("unknown_table", "lake/orders.csv"),
@@ -51,6 +54,9 @@ WRONG = {
     f"SELECT sum(total) {JOINED}": ("fan_out", None),
     f"WITH j AS (SELECT status, total {JOINED}) SELECT sum(total) FROM j": ("fan_out", None),
     "SELECT sum(total) FROM orders, customers": ("fan_out", None),
+    "SELECT sum(total) FROM orders NATURAL JOIN order_lines": ("fan_out", None),
+    f"SELECT order_id {JOINED}": ("unknown_column", None),
+    "SELECT 1 FROM orders o JOIN customers c ON o.status = c.city": ("unknown_value", None),
     "SELECT FROM WHERE (": ("syntax", None),
 }
 
