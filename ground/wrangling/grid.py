@@ -19,7 +19,7 @@ from ground.tables import Table
 from ground.tables.limits import MEGABYTE
 from ground.tables.nested.values import Indices
 from ground.wrangling.algebra.limits import ResourceLimits, limited_to
-from ground.wrangling.algebra.reductions import sort_keys, sort_order
+from ground.wrangling.algebra.reductions import sort_keys, sort_order, sorts_as_text
 from ground.wrangling.engine import source_rows, table_name, transform
 from ground.wrangling.export import delimited
 from ground.wrangling.recipe import Recipe
@@ -38,7 +38,7 @@ _VALUE_KINDS = {"structure", "notation", "invalid", "placeholder", "misspelling"
 
 @dataclass(frozen=True, slots=True)
 class SortOrder:
-    """A sort by one column: numbers, then text, then empty cells."""
+    """A sort by one column: as text, or else numbers and then text. Empty cells come last."""
 
     column: str
     descending: bool
@@ -195,13 +195,16 @@ def _page(stream: Iterable[Rows], start: int, limit: int) -> Iterator[Rows]:
 
 def _sorted(stream: Iterable[Rows], order: SortOrder, start: int, limit: int) -> Rows:
     best: list[Rows] = []
+    as_text = None  # the first cells settle it, so that every batch is put in the same order
     for rows in stream:
-        best = [_first(concat_rows([*best, rows]), order, start + limit)]
+        if as_text is None and (cells := rows[order.column]).null_count < len(cells):
+            as_text = sorts_as_text(cells, rows.layout)
+        best = [_first(concat_rows([*best, rows]), order, start + limit, as_text)]
     return _slice(best[0], start, start + limit)
 
 
-def _first(rows: Rows, order: SortOrder, count: int) -> Rows:
-    keys = sort_keys(rows[order.column], rows.layout)
+def _first(rows: Rows, order: SortOrder, count: int, as_text: bool | None) -> Rows:
+    keys = sort_keys(rows[order.column], rows.layout, as_text)
     return _take(rows, sort_order([(key, order.descending) for key in keys])[:count])
 
 

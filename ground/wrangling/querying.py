@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -16,8 +17,20 @@ from ground.tables.table import in_memory
 from ground.wrangling.algebra.conversion import concat_batches
 from ground.wrangling.algebra.did_you_mean import no_such
 from ground.wrangling.algebra.parser import parse_query
-from ground.wrangling.algebra.selection import columns_needed, needs_all_rows, select
-from ground.wrangling.algebra.syntax import Call, Expression, children, columns_read, flat_name
+from ground.wrangling.algebra.selection import (
+    columns_needed,
+    needs_all_rows,
+    resolve_output,
+    select,
+)
+from ground.wrangling.algebra.syntax import (
+    Call,
+    Expression,
+    SelectQuery,
+    children,
+    columns_read,
+    flat_name,
+)
 from ground.wrangling.algebra.text_cells import as_selected, with_text
 from ground.wrangling.export import refuse_to_overwrite, write_table
 
@@ -113,15 +126,35 @@ def source_name(text: str) -> str:
 def derived_labels(text: str, labels: Mapping[str, str]) -> dict[str, str]:
     """The labels of a query's result, given those of its source's flattened columns."""
     for level in parse_query(text).levels():
-        derived: dict[str, str] = {}
-        for output in level.outputs:
-            if output.expression is None:
-                derived |= labels
-            elif found := _labels_read(output.expression, labels):
-                names = [name.rpartition(".")[2] for name in found] if output.is_star else []
-                derived |= dict.fromkeys(names or [output.name], next(iter(found.values())))
-        labels = derived
+        labels = _output_labels(level, labels)
     return dict(labels)
+
+
+def refuse_to_compute_on_masks(text: str, labels: Mapping[str, str]) -> None:
+    """Raises Invalid if a query does more with a masked column than to show or count it."""
+    for level in parse_query(text).levels():
+        shown = _output_labels(level, labels)
+        computed = [e for output in level.outputs if (e := output.expression) and not flat_name(e)]
+        used = dict(shown) if level.distinct else {}
+        for node in [*computed, *replace(level, outputs=()).expressions()]:
+            used |= _labels_read(resolve_output(node, level, list(labels)), {**shown, **labels})
+        if used:
+            raise Invalid(
+                f'"{next(iter(used))}" is masked, so a query can only select or count it. To use '
+                "its values, give the table's URL in place of its name."
+            )
+        labels = shown
+
+
+def _output_labels(level: SelectQuery, labels: Mapping[str, str]) -> dict[str, str]:
+    derived: dict[str, str] = {}
+    for output in level.outputs:
+        if output.expression is None:
+            derived |= labels
+        elif found := _labels_read(output.expression, labels):
+            names = [name.rpartition(".")[2] for name in found] if output.is_star else []
+            derived |= dict.fromkeys(names or [output.name], next(iter(found.values())))
+    return derived
 
 
 def _labels_read(node: Expression, labels: Mapping[str, str]) -> dict[str, str]:

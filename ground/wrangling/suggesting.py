@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import pyarrow as pa
 
 from ground.model.discrepancy import ColumnStructure, Discrepancy
+from ground.model.labels import MaskedValue
 from ground.model.recipe import Suggestion
 from ground.wrangling.algebra.evaluation import BatchScope
 from ground.wrangling.algebra.parser import parse_expression
@@ -67,7 +68,13 @@ def _fix(group: Sequence[Discrepancy], structure: ColumnStructure | None) -> _Fi
     column, kind = group[0].column, group[0].kind
     if kind == "duplicate_row":
         return "Keep the first of each.", Query("SELECT DISTINCT *")
-    advice = {found.value: found.suggestion for found in group if found.value is not None}
+    # A masked value is in no file, so a step that names one would change nothing.
+    advice = {
+        found.value: found.suggestion
+        for found in group
+        if found.value is not None
+        and not any(MaskedValue.parse(text or "") for text in (found.value, found.suggestion))
+    }
     # A value that is wrong in one row may be right in another, so no replacement is safe.
     if column is None or not advice or kind in ("dependency", "duplicate_key", "drift"):
         return None

@@ -217,3 +217,25 @@ def test_a_crawl_says_which_rows_it_skipped(cli, lake):
     (lake / "sums.csv").write_text("item,n\na,1\nb,2\nTotal,3\n")
 
     assert "sums.csv: Skipped 1 row of totals" in cli("crawl", lake)
+
+
+@pytest.mark.parametrize("by_path", [False, True])
+def test_the_output_of_the_query_command_inherits_labels(embedded, cli, lake, orders, by_path):
+    embedded.crawl(lake)
+    embedded.label("orders.csv", "code")
+
+    source = orders if by_path else "orders.csv"
+    cli("query", "SELECT code || '!' AS loud FROM data", source, "-o", lake / "loud.csv")
+    embedded.crawl(lake)
+
+    assert [(c.label, c.max) for c in embedded.dataset("loud.csv").columns] == [("personal", None)]
+
+
+def test_no_step_is_suggested_for_a_value_that_is_masked(embedded, lake):
+    write_orders(lake / "orders.csv", bad_code="not available")
+    embedded.crawl(lake)
+    assert "not available" in embedded.suggestions("orders.csv")[0].recipe
+
+    embedded.label("orders.csv", "code")
+
+    assert list(embedded.suggestions("orders.csv")) == []

@@ -20,6 +20,7 @@ from ground.model.lineage import Place
 from ground.model.names import FILE, PART, canonical_uri
 from ground.model.observation import Code
 from ground.model.recipe import RecipeRun, RecordedRun
+from ground.model.sources import is_in_database
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -39,7 +40,7 @@ def locate_table(
 ) -> tuple[str, str | None]:
     """The file and part that a path, a URL or a dataset's name stands for."""
     location = os.fspath(source)
-    if "://" in location or Path(location).expanduser().exists():
+    if "://" in location or Path(location).expanduser().exists() or is_in_database(location):
         return location, part
     known = client.call(dataset, location)
     file, _, own_part = (known.uri or "").removeprefix(FILE).partition(PART)

@@ -11,7 +11,14 @@ from ground.model.errors import Invalid
 from ground.model.layout import UNPINNED, Layout
 from ground.tables.nested.values import field, inflate, kind_of, members
 from ground.wrangling.algebra import operators
-from ground.wrangling.algebra.conversion import as_number, as_text, scatter, units_of, unlike_units
+from ground.wrangling.algebra.conversion import (
+    as_number,
+    as_text,
+    as_time,
+    scatter,
+    units_of,
+    unlike_units,
+)
 from ground.wrangling.algebra.did_you_mean import no_such
 from ground.wrangling.algebra.dimensions import (
     ITEM_BYTES,
@@ -166,10 +173,22 @@ class BatchScope:
             given = [*map(value_of, cells)]
             if name in ("=", "!=") and {kind_of(e.type) for e in given} == {"number", "string"}:
                 given = [*map(text_of, cells)]  # so that '3.10' does not find 3.1
+            self._require_times(node.arguments, given)
             result = operators.compare(COMPARISONS[name], self.layout, *given)
             self._record_failures(node.arguments, given, [result, result], dimension)
             return Values(result, dimension)
         return self._apply(node, find_function(name))
+
+    def _require_times(self, sides: Sequence[Expression], given: Sequence[pa.Array]) -> None:
+        """Refuse to compare dates with a constant that is none, since no row could pass."""
+        for side, other in zip(sides, reversed(given), strict=True):
+            if nesting_depth(side) is None and kind_of(other.type) == "time":
+                constant = self.evaluate(side).array
+                if as_time(constant, self.layout).null_count > constant.null_count:
+                    raise Invalid(
+                        f"A date cannot be compared with {constant[0].as_py()!r:.40}. Write a "
+                        "whole date in quotes, as in '2024-01-31', or compare its YEAR."
+                    )
 
     def _only_argument(self, node: Call) -> Values:
         if len(node.arguments) != 1:
@@ -197,6 +216,8 @@ class BatchScope:
         given, dimension = auto_join(
             [self._operand(e, node.function, as_written) for e in arguments]
         )
+        if node.function in ("+", "-") and any(kind_of(each.type) == "time" for each in given):
+            return Values(operators.date_arithmetic(node.function, self.layout, *given), dimension)
         if node.function in ("+", "-"):
             columns = [self.cells(each).array for each in arguments if isinstance(each, Name)]
             _refuse_unlike_units([*map(text_of, columns)] if len(columns) == 2 else given)

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ground.model.errors import Invalid
 from ground.model.layout import Layout
-from ground.tables.nested.values import members, to_text
+from ground.tables.nested.values import kind_of, members, to_text
 from ground.tables.types.numbers import FLOAT_DIGITS
 from ground.wrangling.algebra.conversion import (
     as_boolean,
@@ -22,6 +23,9 @@ from ground.wrangling.algebra.conversion import (
 from ground.wrangling.algebra.decimals import MAX_DIGITS, exactly, few_places
 
 Binary = Callable[[pa.Array, pa.Array], pa.Array]
+
+FIRST_DAY, LAST_DAY = -719_162, 2_932_896  # from 1970, of the years 1 to 9999 that Python has
+MICROSECONDS_A_DAY = 86_400e6
 
 
 def arithmetic(operation: Binary, left: pa.Array, right: pa.Array) -> pa.Array:
@@ -41,6 +45,23 @@ def arithmetic(operation: Binary, left: pa.Array, right: pa.Array) -> pa.Array:
             return pc.divide(pc.round(pc.multiply(rough, 10.0**most)), 10.0**most)
     exact = None if is_product else exactly(operation, left, right)
     return rough if exact is None else exact
+
+
+def date_arithmetic(sign: str, layout: Layout, left: pa.Array, right: pa.Array) -> pa.Array:
+    """The days from one date to another, or a date some days away. Raises Invalid otherwise."""
+    if sign == "+" and not pa.types.is_date(left.type):
+        left, right = right, left
+    if pa.types.is_date(left.type) and pa.types.is_integer(right.type):
+        shift = pc.add_checked if sign == "+" else pc.subtract_checked
+        days = shift(left.cast(pa.date32()).cast(pa.int32()), right.cast(pa.int64()))
+        exists = pc.and_(pc.greater_equal(days, FIRST_DAY), pc.less_equal(days, LAST_DAY))
+        return null_unless(days, exists).cast(pa.int32()).cast(pa.date32())
+    if sign == "+" or {kind_of(left.type), kind_of(right.type)} - {"time", "string", "null"}:
+        raise Invalid("Subtract one date or time from another, or add whole days to a date.")
+    end, start = unify_types([as_time(side, layout) for side in (left, right)])
+    if all(pa.types.is_date(side.type) for side in (left, right)):
+        return pc.days_between(start, end)
+    return divide(pc.microseconds_between(start, end), pa.repeat(MICROSECONDS_A_DAY, len(end)))
 
 
 def divide(left: pa.Array, right: pa.Array) -> pa.Array:

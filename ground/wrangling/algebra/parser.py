@@ -56,7 +56,7 @@ _PRECEDENCE = {
 _SYNONYMS = {"==": "=", "<>": "!=", "AVG": "AVERAGE", "COALESCE": "??", "CONCAT": "||"}
 _CONSTANTS = {"TRUE": True, "FALSE": False, "NULL": None}
 _RESERVED = {"SELECT", "FROM", "WHERE", "AS", "AND", "OR", "WHEN", "THEN", "ELSE"}
-_CLAUSES = ("FROM", "WHERE", "GROUP", "ORDER", "LIMIT")
+_CLAUSES = ("FROM", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT")
 _SOURCE = 'a word, or a name in double quotes such as "raw/orders.csv",'
 
 
@@ -169,9 +169,10 @@ class _Parser:
         source = self._source() if tokens.skip("FROM") else None
         where = self.expression() if tokens.skip("WHERE") else None
         group_by = self._list(self.expression) if tokens.skip("GROUP", "BY") else ()
+        having = self.expression() if group_by and tokens.skip("HAVING") else None
         order_by = self._list(self._ordering) if tokens.skip("ORDER", "BY") else ()
         limit = self._whole_number() if tokens.skip("LIMIT") else None
-        return SelectQuery(outputs, source, distinct, where, group_by, order_by, limit)
+        return SelectQuery(outputs, source, distinct, where, group_by, order_by, limit, having)
 
     def _output(self) -> Output:
         tokens = self._tokens

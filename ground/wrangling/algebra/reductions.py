@@ -49,9 +49,22 @@ def reduce(name: str, values: Values, layout: Layout) -> Values:
     return Values(REDUCTIONS[name](groups), outer)
 
 
-def sort_keys(values: pa.Array, layout: Layout) -> list[pa.Array]:
-    """The keys to sort by. Text that holds numbers sorts numerically, as it compares."""
+def sorts_as_text(values: pa.Array, layout: Layout) -> bool:
+    """Whether most of a column's different values are words, as titles are though one is 1984."""
+    if (values := value_of(values)).type != pa.string():
+        return False
+    different = values.drop_null().unique()
+    return bool(2 * as_number(different, layout).null_count > len(different))
+
+
+def sort_keys(values: pa.Array, layout: Layout, as_text: bool | None = None) -> list[pa.Array]:
+    """The keys to sort by. Text that mostly holds numbers sorts numerically, with the rest last.
+
+    Give `as_text` if the values are only a part of their column.
+    """
     values = value_of(values)
+    if sorts_as_text(values, layout) if as_text is None else as_text:
+        return [values]
     if values.type == pa.string() or is_mixed(values.type):
         return [as_number(values, layout), to_text(values)]
     return [to_text(values) if pa.types.is_nested(values.type) else values]
@@ -92,6 +105,8 @@ def _average(groups: _Groups) -> pa.Array:
 
 def _amounts(groups: _Groups) -> pa.Array:
     """The values as numbers. Raises Invalid if those of one group are in different units."""
+    if groups.values.type == pa.bool_():  # so that SUM(price > 5) counts
+        return groups.values.cast(pa.int64())
     numbers = as_number(groups.values, groups.layout)
     if (units := units_of(groups.values)) is not None:
         units = null_unless(units, numbers.is_valid())

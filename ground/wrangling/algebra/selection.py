@@ -22,6 +22,7 @@ from ground.wrangling.algebra.syntax import (
     Name,
     SelectQuery,
     columns_read,
+    rewrite,
     walk,
 )
 from ground.wrangling.algebra.text_cells import value_of
@@ -44,9 +45,10 @@ def needs_all_rows(query: SelectQuery) -> bool:
 def columns_needed(query: SelectQuery, names: list[str]) -> list[str]:
     """The columns that a query reads. All of them if it names an unknown one, for the error."""
     innermost = query.levels()[0]
-    keys = [_resolve(key, innermost, names) for key in innermost.group_by]
-    keys += [_resolve(each.expression, innermost, []) for each in innermost.order_by]
-    expressions = replace(innermost, group_by=tuple(keys), order_by=()).expressions()
+    keys = [resolve_output(key, innermost, names) for key in innermost.group_by]
+    keys += [resolve_output(each.expression, innermost, []) for each in innermost.order_by]
+    keys += [_having(innermost, names)] if innermost.having else []
+    expressions = replace(innermost, group_by=tuple(keys), order_by=(), having=None).expressions()
     bare = {node.name for each in expressions for node in walk(each) if isinstance(node, Name)}
     if any(output.expression is None for output in innermost.outputs) or bare.difference(names):
         return names
@@ -81,10 +83,14 @@ def select(
     scope = BatchScope(batch, layout, is_raw_text)
     for condition in _conjuncts(query.where) if query.where else ():
         _filter(scope, condition)
-    keys = [_resolve(key, query, batch.schema.names) for key in query.group_by]
+    keys = [resolve_output(key, query, batch.schema.names) for key in query.group_by]
     grain = scope.group_by(keys) if keys else None
+    if query.having:
+        _filter(scope, _having(query, batch.schema.names))
     names, outputs = zip(*_outputs(query, scope), strict=True)
-    orderings = [scope.evaluate(_resolve(each.expression, query, [])) for each in query.order_by]
+    orderings = [
+        scope.evaluate(resolve_output(each.expression, query, [])) for each in query.order_by
+    ]
     if grain is None and not any(map(reduces_rows, query.expressions())):
         grain = scope.rows
     anchor = [Values(pa.nulls(grain.size), grain)] if grain else []
@@ -127,13 +133,21 @@ def _filter(scope: BatchScope, condition: Expression) -> None:
     dimension.keep(np.asarray(holds))
 
 
-def _resolve(node: Expression, query: SelectQuery, columns: list[str]) -> Expression:
+def resolve_output(node: Expression, query: SelectQuery, columns: list[str]) -> Expression:
     """In GROUP BY and ORDER BY, an output may be given by its name or its number."""
     for number, output in enumerate(query.outputs, 1):
         named = node == Name(output.name) and output.name not in columns
         if output.expression and not output.is_star and (named or node == Literal(number)):
             return output.expression
     return node
+
+
+def _having(query: SelectQuery, columns: list[str]) -> Expression:
+    """The condition on groups, in which an output may be given by its name."""
+    return rewrite(
+        query.having or Literal(True),
+        lambda node: resolve_output(node, query, columns) if isinstance(node, Name) else None,
+    )
 
 
 def _outputs(query: SelectQuery, scope: BatchScope) -> Iterator[tuple[str, Values]]:

@@ -60,6 +60,7 @@ class SelectQuery:
     group_by: tuple[Expression, ...] = ()
     order_by: tuple[Ordering, ...] = ()
     limit: int | None = None
+    having: Expression | None = None
 
     def levels(self) -> list["SelectQuery"]:
         """This query and those within it, innermost first."""
@@ -69,7 +70,8 @@ class SelectQuery:
         """Every expression in this query, leaving out those of its source."""
         selected = (output.expression for output in self.outputs)
         ordered = (ordering.expression for ordering in self.order_by)
-        return [e for e in (*selected, self.where, *self.group_by, *ordered) if e is not None]
+        clauses = *selected, self.where, *self.group_by, self.having, *ordered
+        return [expression for expression in clauses if expression is not None]
 
 
 def call(function: str, *arguments: Expression) -> Call:

@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ground.model.errors import NotFound
 from ground_api.cli.commands.profiling import is_file_or_url, part_option, table_of
 from ground_api.cli.common import catalog, description_option, main, prints, suggest
 from ground_api.text import bold, clipped, counted, dim, safe, table
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from ground.model.dataset import Script
     from ground.model.recipe import (
         AmbiguousSplit,
@@ -64,16 +67,11 @@ def query(text: str, source: str | None, output: Path | None, as_json: bool, gua
     \b
     ground query "SELECT id, SUM(INFLATE(lines).price) FROM data" orders.jsonl
     """
-    from ground.model.layout import Layout
-    from ground.model.sources import is_in_database
     from ground.tables.nested.values import JSON, to_text
-    from ground.wrangling.querying import as_one_batch, notes_of, run_query, source_name
+    from ground.wrangling.querying import as_one_batch, notes_of, source_name
 
     name = source_name(text)
-    given = (source or name).removeprefix(f"{name}=")
-    is_table = not is_file_or_url(given) and is_in_database(catalog().dataset(given).uri or "")
-    file, part = (table_of(given, None, Layout()), None) if is_table else _file_of(given, None)
-    answer = run_query(text, file, output, part=part, guard=guard)
+    answer = _answer(text, (source or name).removeprefix(f"{name}="), output, guard)
     if output:
         click.echo(f"Wrote {counted(len(answer), 'row')} to {safe(output)}.", err=True)
     elif as_json:
@@ -85,6 +83,29 @@ def query(text: str, source: str | None, output: Path | None, as_json: bool, gua
         click.echo("\n".join(table([*map(safe, answer.column_names)], rows)) or "No rows.")
     for line in _notes(notes_of(answer)):
         click.echo(line, err=True)
+
+
+def _answer(text: str, source: str, output: Path | None, guard: bool) -> "pa.Table":
+    from ground.model.layout import Layout
+    from ground.model.sources import is_in_database
+    from ground.wrangling.querying import refuse_to_compute_on_masks, run_query
+
+    if is_file_or_url(source):
+        # The catalog passes the source's labels on to an output, and is not needed otherwise.
+        if output is None or not _has_catalog():
+            return run_query(text, source, output, guard=guard)
+    elif is_in_database((known := catalog().dataset(source)).uri or ""):
+        refuse_to_compute_on_masks(text, {c.name: c.label for c in known.columns if c.label})
+        return run_query(text, table_of(source, None, Layout()), output, guard=guard)
+    return catalog().query(text, source, output, guard=guard)
+
+
+def _has_catalog() -> bool:
+    try:
+        catalog(existing=True)
+    except NotFound:
+        return False
+    return True
 
 
 def _notes(notes: Sequence[str]) -> Iterator[str]:

@@ -1,0 +1,79 @@
+"""Queries as people who know SQL write them."""
+
+from datetime import date
+
+import pytest
+
+import ground
+from ground.model.errors import Invalid
+from ground.wrangling.querying import refuse_to_compute_on_masks
+
+FILMS = """\
+title,kind,votes,released,seen
+Vertigo,film,9,2024-01-01,2024-01-01 12:00:00
+1917,film,100,2024-01-31,2024-01-03 00:00:00
+Alien,film,unrated,2024-03-01,2024-01-02 00:00:00
+24,show,20,2023-12-31,2024-01-02 00:00:00
+Lost,short,3,,
+"""
+
+
+@pytest.fixture
+def ask(tmp_path):
+    (path := tmp_path / "films.csv").write_text(FILMS)
+    return lambda text: [tuple(row.values()) for row in ground.query(text, data=path).to_pylist()]
+
+
+def test_words_sort_as_text_although_some_are_numbers(ask):
+    assert ask("SELECT MIN(title), MAX(title) FROM data") == [("1917", "Vertigo")]
+    assert ask("SELECT title FROM data ORDER BY title DESC LIMIT 2") == [("Vertigo",), ("Lost",)]
+
+
+def test_numbers_sort_as_numbers_although_some_are_words(ask):
+    assert ask("SELECT MIN(votes), MAX(votes) FROM data") == [("3", "100")]
+
+
+@pytest.mark.parametrize("constant", ["'2024'", "2024-01-01", "'01/02/2024'", "'2024-02-30'"])
+def test_a_date_is_not_compared_with_what_is_no_date(ask, constant):
+    with pytest.raises(Invalid, match="A date cannot be compared with"):
+        ask(f"SELECT COUNT(*) FROM data WHERE released >= {constant}")
+
+
+def test_dates_are_subtracted_and_shifted_in_days(ask):
+    assert ask("SELECT MAX(released) - MIN(released), MAX(seen) - MIN(seen) FROM data") == [
+        (61, 1.5)
+    ]
+    assert ask("SELECT released - 1, 31 + released, released - '2023-12-30' FROM data LIMIT 1") == [
+        (date(2023, 12, 31), date(2024, 2, 1), 2)
+    ]
+    with pytest.raises(Invalid, match="add whole days"):
+        ask("SELECT released + released FROM data")
+
+
+def test_a_sum_of_conditions_counts_those_that_hold(ask):
+    assert ask("SELECT SUM(kind = 'film'), AVG(kind = 'film') FROM data") == [(3, 0.6)]
+
+
+@pytest.mark.parametrize("condition", ["COUNT(*) > 1", "n > 1", "MAX(votes) > 50 AND kind > 'a'"])
+def test_having_filters_groups(ask, condition):
+    text = f"SELECT kind, COUNT(*) AS n FROM data GROUP BY kind HAVING {condition} ORDER BY n"
+
+    assert ask(text) == [("film", 3)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "SELECT COUNT(*) FROM t WHERE email LIKE 'a%'",
+        "SELECT COUNT(DISTINCT email) FROM t",
+        "SELECT DISTINCT email FROM t",
+        "SELECT email, COUNT(*) FROM t GROUP BY 1",
+        "SELECT LENGTH(e) FROM (SELECT email AS e FROM t)",
+    ],
+)
+def test_nothing_is_computed_from_a_mask(text):
+    labels = {"email": "personal"}
+    refuse_to_compute_on_masks("SELECT email, COUNT(email) FROM t WHERE id > 1 ORDER BY id", labels)
+
+    with pytest.raises(Invalid, match="is masked"):
+        refuse_to_compute_on_masks(text, labels)
