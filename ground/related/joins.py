@@ -21,6 +21,8 @@ LEAST_INCLUSION = 0.5
 DENSE_GRID = 2
 # Otherwise the sample must be large enough to show this many duplicates, if every row had one.
 MIN_EXPECTED_DUPLICATES = 2
+# Columns restate each other if each has this many values for each pair. Real codes get reused.
+ONE_TO_ONE = 0.9
 DEVIATIONS = 2.6  # a range holds the true rate 99 times in 100
 
 
@@ -66,7 +68,7 @@ def _restates(column: ColumnView, other: ColumnView) -> bool | None:
     """Whether two columns of a table pair their values one to one. None if too few repeat."""
     rows = [tuple(row) for row in column.table.cells[[column.index, other.index]].T.tolist()]
     pairs = {row for row in rows if all(row)}
-    if any(len({pair[side] for pair in pairs}) < len(pairs) for side in (0, 1)):
+    if any(len({pair[side] for pair in pairs}) < ONE_TO_ONE * len(pairs) for side in (0, 1)):
         return False
     return True if min(len(pairs), sum(map(all, rows)) - len(pairs)) >= MIN_SAMPLE else None
 

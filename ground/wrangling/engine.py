@@ -19,6 +19,7 @@ from ground.wrangling.algebra.conversion import null_unless
 from ground.wrangling.algebra.limits import UNLIMITED, ResourceLimits, check_limits, limited_to
 from ground.wrangling.algebra.selection import reduces_rows
 from ground.wrangling.algebra.syntax import Call, walk
+from ground.wrangling.algebra.times import is_day_first
 from ground.wrangling.querying import open_nested
 from ground.wrangling.recipe import Recipe, at_step, step_summary
 from ground.wrangling.steps import Step
@@ -52,13 +53,16 @@ def source_rows(table: Table, name: str, limit: int | None = None) -> Iterator[R
     nothing = pa.RecordBatch.from_pylist([], table.schema)
     is_raw_text = table.untyped == frozenset(table.schema.names)
     yield Rows(nothing, np.zeros(0, np.int64), name, table.layout, is_raw_text)
-    start = 0
+    start, layout = 0, table.layout
     for batch in table.batches():
+        if not start and layout.day_first is None:
+            texts = (batch[name] for name in table.untyped)
+            layout = replace(layout, day_first=is_day_first(texts))
         batch = batch if limit is None else batch[: limit - start]
         size = min(BATCH_ROWS, 1 + len(batch) * BATCH_BYTES // max(batch.nbytes, 1))
         for piece in sliced(batch, size):
             cells = _blanks_as_null(piece, table.untyped)
-            yield Rows(cells, np.arange(start, start + len(cells)), name, table.layout, is_raw_text)
+            yield Rows(cells, np.arange(start, start + len(cells)), name, layout, is_raw_text)
             start += len(cells)
         if start == limit:
             return

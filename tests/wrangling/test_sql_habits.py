@@ -1,4 +1,4 @@
-"""Queries as people who know SQL write them."""
+"""Queries and expressions as people who know SQL write them."""
 
 from datetime import date
 
@@ -6,6 +6,7 @@ import pytest
 
 import ground
 from ground.model.errors import Invalid
+from ground.wrangling import Recipe, run_recipe
 from ground.wrangling.querying import refuse_to_compute_on_masks
 
 FILMS = """\
@@ -77,3 +78,29 @@ def test_nothing_is_computed_from_a_mask(text):
 
     with pytest.raises(Invalid, match="is masked"):
         refuse_to_compute_on_masks(text, labels)
+
+
+def run(tmp_path, step, days):
+    (tmp_path / "in.csv").write_text("id,day\n" + "".join(f"{n},{d}\n" for n, d in enumerate(days)))
+    done = run_recipe(Recipe.parse(f"[[step]]\n{step}"), tmp_path / "in.csv", tmp_path / "out.csv")
+    return ground.read(done.output, as_text=True).to_pydict()
+
+
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%b-%Y"])
+def test_a_recipe_reads_dates_in_any_spelling(tmp_path, spelling):
+    dates = [date(2024, 2, 1), date(2024, 2, 13), date(2024, 3, 5)]
+    days = [each.strftime(spelling) for each in dates]
+
+    cast = run(tmp_path, 'do = "cast"\ncolumn = "day"\nto = "date"', days)
+    later = run(tmp_path, """do = "select"\nwhere = "day > '2024-02-05'\"""", days)
+    same = run(tmp_path, """do = "select"\nwhere = "day = '2024-03-05'\"""", days)
+
+    assert cast["day"] == [each.isoformat() for each in dates]
+    assert (later["id"], same["id"]) == (["1", "2"], ["2"])
+
+
+def test_a_recipe_rejects_an_ambiguous_date_that_it_is_to_order(tmp_path):
+    step = """do = "select"\nwhere = "day < '2024-02-05'\""""
+
+    assert run(tmp_path, step, ["2024-01-01", "01/03/2024"])["id"] == ["0"]
+    assert "01/03/2024" in (tmp_path / "out.csv.misfits").read_text()

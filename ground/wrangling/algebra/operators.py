@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from ground.model.errors import Invalid
 from ground.model.layout import Layout
 from ground.tables.nested.values import kind_of, members, to_text
+from ground.tables.types.dates import DAY_FIRST
 from ground.tables.types.numbers import FLOAT_DIGITS
 from ground.wrangling.algebra.conversion import (
     as_boolean,
@@ -99,7 +100,8 @@ def coalesce(left: pa.Array, right: pa.Array) -> pa.Array:
 def compare(comparison: Binary, layout: Layout, left: pa.Array, right: pa.Array) -> pa.Array:
     """Compare values of one kind. Text is read as the kind of the other side.
 
-    Two texts are ordered as numbers where both are numbers, as every cell of a CSV file is text.
+    Every cell of a CSV file is text, so two texts are ordered as numbers where both are numbers,
+    and compared as dates where both are dates.
     """
     ours, theirs = members(left), members(right)
     results = [pa.nulls(len(left), pa.bool_())]
@@ -111,6 +113,11 @@ def compare(comparison: Binary, layout: Layout, left: pa.Array, right: pa.Array)
         pair = [ours["string"], theirs["string"]]
         if comparison not in (pc.equal, pc.not_equal):
             results.append(comparison(*unify_types([as_number(text, layout) for text in pair])))
+        if any(as_time(text.drop_null()[:1], layout).is_valid().true_count for text in pair):
+            results.append(comparison(*unify_types([as_time(text, layout) for text in pair])))
+            if comparison not in (pc.equal, pc.not_equal):  # 01/02/2024 has no order as text
+                dates = [pc.match_substring_regex(text, f"^{DAY_FIRST}$") for text in pair]
+                pair = [null_unless(text, pc.invert(pc.or_(*dates))) for text in pair]
         results.append(comparison(*pair))
     elif "other" in ours or "other" in theirs:
         results.append(comparison(to_text(left), to_text(right)))

@@ -1,6 +1,7 @@
 """Dates and times, to and from text and epochs."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import partial
 
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 
 from ground.model.errors import Invalid
 from ground.model.layout import UNPINNED
+from ground.tables.types.dates import DAY_FIRST
 from ground.wrangling.algebra.conversion import (
     INSTANT,
     LOCAL_TIME,
@@ -23,6 +25,8 @@ EARLIEST, LATEST = -62_135_596_800e6, 253_402_300_799e6
 # Arrow reads 30 February as 1 or 2 March, so days up to this one are checked again in Python.
 LAST_OVERFLOW_DAY = 3
 WIDEST_DIRECTIVE = 24  # the longest output of a strftime directive, which is that of %c
+MONTHS = 12
+DATES_SOUGHT = 1000  # a column with no date in this many rows is taken to have none
 
 _SOME_TIME = datetime(2001, 2, 3, tzinfo=UTC)
 
@@ -31,6 +35,20 @@ def from_epoch(microseconds_each: int, numbers: pa.Array) -> pa.Array:
     microseconds = pc.round(pc.multiply(numbers.cast(pa.float64(), safe=False), microseconds_each))
     real = pc.and_(pc.greater_equal(microseconds, EARLIEST), pc.less_equal(microseconds, LATEST))
     return null_unless(microseconds, real).cast(pa.int64()).cast(INSTANT)
+
+
+def is_day_first(columns: Iterable[pa.Array]) -> bool | None:
+    """Whether dates such as 01/02/2024 have the day first. None unless each such column says so."""
+    orders = set()
+    for text in columns:
+        if pc.match_substring_regex(text[:DATES_SOUGHT], f"^{DAY_FIRST}$").true_count:
+            parts = pc.extract_regex(text, f"^{DAY_FIRST}$").drop_null()
+            first, second = (
+                pc.max(parts.field(part).cast(pa.int8())).as_py() > MONTHS
+                for part in ("day", "month")
+            )
+            orders.add(None if first == second else first)
+    return orders.pop() if len(orders) == 1 else None
 
 
 def from_iso(text: pa.Array) -> pa.Array:
