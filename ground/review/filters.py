@@ -76,8 +76,9 @@ def check_joins(scope: Scope, names: Names, report: Report) -> None:
             one, other = (f"{table.dataset.name}.{column.name}" for table, column in (left, right))
             message = f"{one} and {other} have no value in common, so the join matches no row."
             join = test.find_ancestor(exp.Join, exp.Select)
-            # An outer join or a subquery may be there to find the rows that have no partner.
-            if (join is scope.expression and scope.is_subquery) or (join and join.args.get("side")):
+            # An outer or anti join, or a subquery, may be there to find rows with no partner.
+            is_outer = isinstance(join, exp.Join) and (join.side or join.kind == "ANTI")
+            if is_outer or scope.is_subquery:
                 report.notes[message] = None
             else:
                 place = left[0].dataset.name, left[1].name, line_of(test)

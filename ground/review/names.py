@@ -152,9 +152,9 @@ class Names:
         """Report a bare name that two joined tables have, unless an output or a join settles it."""
         relations, name, select = self.relations(scope), node.name.casefold(), scope.expression
         having = [relation for relation in relations.values() if name in relation.outputs]
-        if node.table or len(having) < 2:
+        if node.table or len(having) < 2 or node.find_ancestor(exp.Star):
             return
-        joins = select.args.get("joins") or ()
+        joins = list(select.find_all(exp.Join))  # some may be in brackets
         is_merged = any(name in shared_columns(join, relations) for join in joins)
         is_hidden = any(join.kind in ("SEMI", "ANTI") for join in joins)
         # A join's condition sees only the tables before it, and a later clause sees the outputs.

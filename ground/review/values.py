@@ -61,7 +61,7 @@ def share_no_value(one: tuple[KnownTable, Column], other: tuple[KnownTable, Colu
         if not (table.is_fully_read and sketch and sketch.complete) or _is_masked(column):
             return False
         hashes.append(np.frombuffer(sketch.hashes, np.uint64))
-    return not np.isin(*hashes).any()
+    return not np.isin(hashes[0], hashes[1]).any()
 
 
 def nearest_value(value: str, known: Iterable[str]) -> str | None:

@@ -30,6 +30,9 @@ RIGHT = [
     "SELECT * FROM customers WHERE trim(city, 'O') = 'slo' AND email LIKE '%.org'",
     "SELECT list_transform([1], x -> x + total) FROM 'lake/orders.csv'",
     f"SELECT o.order_id {JOINED} ORDER BY order_id",
+    f"SELECT o.* EXCLUDE (order_id) {JOINED}",
+    "SELECT order_id FROM (orders JOIN order_lines USING (order_id)) CROSS JOIN customers",
+    "SELECT 1 FROM customers c ANTI JOIN orders o ON o.status = c.city",
     "SELECT order_id, sum(qty) FROM orders NATURAL JOIN order_lines GROUP BY order_id",
     "SELECT 1 FROM customers c LEFT JOIN orders o ON o.status = c.city WHERE o.status IS NULL",
 ]

@@ -38,10 +38,10 @@ def test_a_unique_column_completes_a_key_where_the_rows_agree(embedded, lake):
 
 
 def test_the_code_of_one_team_is_not_joined_beside_the_id_of_another(embedded, lake):
-    pairs = [(home, away) for home in range(12) for away in range(12) if home != away]
+    pairs = [(home, away) for home in range(12) for away in range(12)]
     matches = {
         "away_team_id": [TEAMS[away] for _, away in pairs],
-        "team_code": [CODES[home] for home, _ in pairs],
+        "home_team_code": [CODES[home] for home, _ in pairs],
     }
     embedded.crawl(
         save(lake, matches=matches, awards={"team_id": TEAMS * 5, "team_code": CODES * 5})
@@ -64,13 +64,13 @@ def test_a_path_does_not_pair_two_different_declared_keys(embedded, tmp_path):
     with closing(sqlite3.connect(tmp_path / "books.db")) as database, database:
         for name in ("author", "book", "sale"):
             database.execute(f"CREATE TABLE {name} ({name}_id INTEGER PRIMARY KEY)")
-            database.executemany(f"INSERT INTO {name} VALUES (?)", zip(range(1, 901)))
-        for name, other in ("book_author", "author"), ("sale_line", "sale"):
+            database.executemany(f"INSERT INTO {name} VALUES (?)", zip(range(1, 9001)))
+        for name, other in ("book_author", "author"), ("order_line", "sale"):
             database.execute(
                 f"CREATE TABLE {name} (book_id INTEGER REFERENCES book, "
                 f"{other}_id INTEGER REFERENCES {other}, PRIMARY KEY (book_id, {other}_id))"
             )
-            rows = draw.integers(1, 901, (2000, 2)).tolist()
+            rows = draw.integers(1, 9001, (15_000, 2)).tolist()
             database.executemany(f"INSERT OR IGNORE INTO {name} VALUES (?, ?)", rows)
     embedded.crawl(tmp_path / "books.db")
 
