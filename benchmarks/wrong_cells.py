@@ -6,36 +6,34 @@ CLONES holds a clone, bare or not, of each GitHub repository named below, under 
 The score is the mean of the tables' F1 over cells that hold a value, since an audit does not flag
 missing ones. The score over all cells is printed too.
 
-Ground was not tuned on `OTHERS`. It was tuned on 42 of Matelda's tables, and the names of 38 were
-not kept. So the samples leave out every table of Matelda's small collections, and are drawn by
-hash from its two largest. If you tune on these tables, choose others.
+Ground was not tuned on the tables in `UNSEEN`. If you tune it on one, replace that one. Matelda's
+score is not held out: Ground was tuned on 38 of that benchmark's tables, whose names were not kept.
+The errors in all these tables were made by programs.
 """
 
 import csv
-import hashlib
 import io
 import sys
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from statistics import fmean, pstdev
 
 import pyarrow.csv
 
 import ground
+from benchmarks.drift import is_number
 from benchmarks.histories import Repository
 from benchmarks.planted import NUMBER
 
 MATELDA = Repository("LUH-DBS/Matelda", "d180052c80614c57831a42950550d47b00eb513f")
-SAMPLED = ["datasets/DGov-subsets/dgov-1173", "datasets/GitTables-subsets/subset_1000"]
-SAMPLE = 50
+MATELDA_TABLES, TUNED = "datasets/DGov_NTR", "Wastewater_Treatment_Plants"
 ZEROED = Repository("WelkinNi/ZeroED", "49678b8470180ab17e9c40bcedd2c00ac49de6ff")
 EFFIED = Repository("montpelllier/EffiED-LLM", "aeb6d8b742e182ab8edec49691a34192f777ccd6")
 ADULTS = Repository("deweydbb/data_clean_datasets", "df64a30cb9ad1376ee42dec5a6e2cd2ee66f5ec8")
-OTHERS = [
+UNSEEN = [
     (ZEROED, "data/billionaire_error-01.csv", "data/billionaire_clean.csv"),
     (ZEROED, "data/tax50k_error-01.csv", "data/tax50k_clean.csv"),
     (EFFIED, "datasets/spotify/dirty.csv", "datasets/spotify/clean.csv"),
@@ -53,15 +51,10 @@ def cells_of(text: str) -> Cells:
 
 
 def same(dirty: str, clean: str) -> bool:
-    """The tools that spoil tables also trim cells, and write 5 as 5.0, and NA as nothing."""
-    try:
-        return (
-            dirty in (clean, clean.strip())
-            or {dirty, clean} <= NULLS
-            or (dirty == dirty.strip() and float(dirty) == float(clean))
-        )
-    except ValueError:
-        return False
+    """The programs that spoil tables also trim cells, and write 5 as 5.0 and NA as nothing."""
+    if dirty in (clean, clean.strip()) or {dirty, clean} <= NULLS:
+        return True
+    return is_number([dirty, clean]) and float(dirty) == float(clean)
 
 
 @dataclass(frozen=True)
@@ -75,10 +68,10 @@ class Pair:
 
     @classmethod
     def of(cls, name: str, dirty: str, clean: str) -> "Pair":
-        """Tables of different shapes cannot be compared, and have no wrong cells."""
         cells, truth = cells_of(dirty), cells_of(clean)
-        compared = cells if cells.keys() == truth.keys() else {}
-        return cls(name, dirty, cells, {at for at in compared if not same(cells[at], truth[at])})
+        if cells.keys() != truth.keys():
+            raise ValueError(f"The dirty and the clean {name} differ in shape.")
+        return cls(name, dirty, cells, {at for at in cells if not same(cells[at], truth[at])})
 
     def filled(self, places: set[Place]) -> set[Place]:
         return {at for at in places if self.cells.get(at) not in NULLS}
@@ -126,52 +119,35 @@ def scores(pair: Pair) -> dict[str, float]:
     }
 
 
-def matelda(clones: Path, collection: str) -> Iterator[Pair]:
-    """The tables that can be scored, in the order of the hashes of their names."""
-    listing = MATELDA.git(clones, "ls-tree", "-rz", "--name-only", MATELDA.commit, "datasets")
-    files = map(PurePosixPath, listing.decode().split("\0"))
-    tables = [file.parent for file in files if file.name == "dirty.csv"]
-    small = {table.name for table in tables if "subsets" not in table.parts[1]}
-    pool = [table for table in tables if str(table.parent) == collection]
-    pool = [table for table in pool if table.name not in small]
-    print(f"{collection}, {SAMPLE} of {len(pool)} tables")
-    for table in sorted(pool, key=lambda table: hashlib.sha256(table.name.encode()).digest()):
-        dirty, clean = (MATELDA.read(clones, f"{table}/{n}.csv") for n in ("dirty", "clean"))
-        pair = Pair.of(table.name, dirty, clean)
-        if pair.filled(pair.wrong):
-            yield pair
+def matelda(clones: Path) -> Iterator[Pair]:
+    folder = f"{MATELDA.commit}:{MATELDA_TABLES}"
+    for name in MATELDA.git(clones, "ls-tree", "-z", "--name-only", folder).decode().split("\0"):
+        if name not in ("", TUNED):
+            paths = (f"{MATELDA_TABLES}/{name}/{file}" for file in ("dirty.csv", "clean.csv"))
+            yield Pair.of(name, *(MATELDA.read(clones, path) for path in paths))
 
 
-def others(clones: Path) -> Iterator[Pair]:
-    print("Other publishers")
-    for repository, dirty, clean in OTHERS:
+def unseen(clones: Path) -> Iterator[Pair]:
+    for repository, dirty, clean in UNSEEN:
         yield Pair.of(dirty, repository.read(clones, dirty), repository.read(clones, clean))
 
 
 def show(title: str, figures: dict[str, float]) -> None:
-    print(f"  {title:34.34}", *(f" {name} {n:.2f}" for name, n in figures.items()), flush=True)
+    print(f"{title:34.34}", *(f" {name} {n:.2f}" for name, n in figures.items()), flush=True)
 
 
-def score(pairs: Iterable[Pair]) -> list[dict[str, float]]:
+def score(title: str, pairs: Iterable[Pair]) -> None:
     tables = []
     for pair in pairs:
-        tables.append(scores(pair))
-        show(pair.name, tables[-1])
-    show_mean(tables)
-    return tables
-
-
-def show_mean(tables: list[dict[str, float]]) -> None:
-    show(f"mean of {len(tables)}", {name: fmean(t[name] for t in tables) for name in tables[0]})
-
-
-def main(clones: Path) -> None:
-    tables = score(others(clones))
-    for collection in SAMPLED:
-        tables += score(islice(matelda(clones, collection), SAMPLE))
-    print("All")
-    show_mean(tables)
+        if pair.filled(pair.wrong):
+            tables.append(scores(pair))
+            show(f"  {pair.name}", tables[-1])
+        else:
+            print(f"  {pair.name} has no wrong value, and is left out")
+    means = {name: fmean(table[name] for table in tables) for name in tables[0]}
+    show(f"{title}, mean of {len(tables)}", means)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    score("Unseen", unseen(Path(sys.argv[1])))
+    score("Matelda", matelda(Path(sys.argv[1])))
