@@ -6,6 +6,19 @@
 PROJECT must run on DuckDB, with its profile and database in its own folder. Each night brings
 more rows of SEED, and the rows of each CHILD seed whose COLUMN refers to them. A mutation comes on
 the last night, between two harmless commits. `build` runs dbt, and saves each night in FOLDER.
+"Noticed" is every verdict but "missed". The blame figures are shares of those.
+
+Ground was not tuned on these two projects on GitHub. Under each are a SEED and a CHILD that fit:
+
+    rafarngt/dbt-duckdb-analytics-kit at b1ff18e
+        raw_orders raw_order_items:order_id
+    Data-Engineer-Camp/dbt-dimensional-modelling at f04d187, in the folder adventureworks
+        salesorderheader salesorderdetail:salesorderid
+
+Make each project a git repository of its own, with a profile whose one output is
+`{type: duckdb, path: NAME.duckdb}`. The second needs dbt_utils committed in dbt_packages, as a
+local package. The arguments behind the published figures were not kept, so a new run draws other
+mutations. The published run had 225, from five projects.
 """
 
 import csv

@@ -2,6 +2,13 @@
 
 FOLDER holds SQLite databases that played no part in training. They are dealt into lakes with
 unrelated tables, under names that say nothing, and their declared keys are hidden.
+Name each NAME.sqlite, in lower case. Those that the model learnt from are listed under "databases"
+in its weights file, and are refused. Sketches are cached in GROUND_BENCH_DATA by FOLDER's name.
+
+The published figures come from four large sample databases of bbrumm/databasestar on GitHub, loaded
+into SQLite, and from the quarter of Spider (Yu and others, 2018) that training left out. Their
+names were not kept. To come closest, take Database Star's movies, olympics, superheroes and video
+games, and Spider's databases that are not listed, but for its copies of Chinook and Sakila.
 """
 
 import random
