@@ -58,6 +58,7 @@ class LineageCollector:
         self.wildcard_names: set[str] = set()  # names whose `*` replaces a WILDCARD
         self.listed_folders: set[str] = set()  # the folders that the script lists
         self.missing_columns: dict[str, int] = {}  # read, but in no table; with the first line
+        self.unparsed_lines: set[int] = set()
         self._workflow: dict[WorkflowStep, None] = {}  # an ordered set
         self._pending = PendingOperation()
         self._unresolved: set[tuple[int, str]] = set()

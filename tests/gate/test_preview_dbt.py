@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.pipelines.test_dbt import built, project  # noqa: F401
+from tests.pipelines.test_dbt import built, project, run_dbt  # noqa: F401
 
 
 @pytest.fixture
@@ -79,3 +79,22 @@ def test_dbts_own_macros_are_rendered_without_a_manifest(branch):
     found = branch("models/totals.sql", "zone,", cast)
 
     assert (places(found.breaking), found.unchecked) == ({("totals.sql", "zonex")}, ())
+
+
+def test_a_source_that_duckdb_reads_from_a_file_is_that_file(embedded, project):  # noqa: F811
+    (project / "data").mkdir()
+    (project / "data" / "zones.csv").write_text("zone,borough\na,north\nb,south\n")
+    (project / "models" / "sources.yml").write_text(
+        "sources: [{name: city, meta: {external_location: 'data/{name}.csv'},"
+        " tables: [{name: zones}]}]"
+    )
+    model = project / "models" / "boroughs.sql"
+    model.write_text("select zone, borough from {{ source('city', 'zones') }}")
+    run_dbt(project, "build")
+    embedded.crawl(project)
+
+    model.write_text(model.read_text().replace("borough", "borough as area"))
+    found = embedded.preview(project)
+
+    assert not found.breaking
+    assert places(found.changed) == {("boroughs", "borough"), ("boroughs", "area")}

@@ -36,6 +36,11 @@ exposures:
 }
 
 
+def run_dbt(folder, *words):
+    offline = {"DO_NOT_TRACK": "1", "DBT_VERSION_CHECK": "false", "PYTHONPATH": ""}
+    subprocess.run(["dbt", *words], cwd=folder, env=os.environ | offline, check=True)
+
+
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     """A project in git, which the real dbt has built and documented."""
@@ -43,9 +48,8 @@ def built(tmp_path_factory):
         pytest.skip("dbt is missing: put `dbt-duckdb` and `dbt-core<1.12` in a venv on the PATH")
     repo = Repository(tmp_path_factory.mktemp("cabs"))
     repo.commit(PROJECT, "bo")
-    offline = {"DO_NOT_TRACK": "1", "DBT_VERSION_CHECK": "false", "PYTHONPATH": ""}
     for words in (["build"], ["docs", "generate", "--target", "dev"]):
-        subprocess.run(["dbt", *words], cwd=repo.folder, env=os.environ | offline, check=True)
+        run_dbt(repo.folder, *words)
     return repo.folder
 
 

@@ -125,3 +125,35 @@ def test_any_history_can_be_judged(steps):
         )
 
         assert len(history.drift) == len(history.analysis.open_drift)
+
+
+def renamed(rows, old, new):
+    return rows.rename_columns([new if name == old else name for name in rows.column_names])
+
+
+def test_a_rename_names_both_columns_and_to_undo_it_is_a_repair(good):
+    spoilt = good.then(renamed(days(GOOD + 1), "amount", "total"))
+    later = spoilt.then(renamed(days(GOOD + 2), "amount", "total"))
+
+    for one in (spoilt, later):
+        [drift] = [e for e in one.analysis.findings.examples if e.kind == "drift"]
+        assert (drift.column, drift.reason) == ("amount", 'Was removed, and "total" was added.')
+    assert later.then(days(GOOD + 3)).drift == []
+
+
+def test_a_rename_in_one_delivery_raises_no_second_alarm_when_the_next_is_right(good):
+    odd = renamed(orders(GOOD, 200), "amount", "total")
+    parts = [days(GOOD), odd, orders(GOOD + 1, 200), orders(GOOD + 2, 200)]
+    history, alarms = good, []
+    for count in (2, 3, 4):
+        history = history.then(pa.concat_tables(parts[:count], promote_options="default"))
+        alarms.append(history.new)
+
+    assert alarms == [[("amount", "nulls")], [], []]
+
+
+def test_a_table_that_was_only_ever_appended_to_may_not_lose_a_few_rows_in_a_hundred(good):
+    settled = good.then(days(GOOD + 1)).then(days(GOOD + 2)).then(days(GOOD + 3))
+
+    assert settled.then(days(GOOD + 4).slice(40)).new == [(None, "rows")]
+    assert settled.then(days(GOOD + 4).slice(3)).new == []

@@ -190,6 +190,10 @@ class DbtBranch:
         self, node: Node, names: dict[str, str], ctes: dict[str, str], within: tuple[str, ...]
     ) -> str:
         def table(key: str) -> str:
+            if external := self._project.external_sources.get(key):
+                if "{{" in external:
+                    raise Unreadable("The location of a source is known only when dbt runs.")
+                return external
             other = self._nodes.get(key)
             if other and other.name in within and self._is_ephemeral(other):
                 raise Unreadable("ephemeral models read one another")

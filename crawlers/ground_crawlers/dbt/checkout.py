@@ -141,6 +141,17 @@ class DbtCheckout:
         }
 
     @cached_property
+    def external_sources(self) -> dict[str, str]:
+        """The SQL that reads each source which dbt-duckdb takes straight from files, by key."""
+        return {
+            f"source.{source.get('name')}.{table.get('name')}": sql
+            for document in self.properties.values()
+            for source in entries(document, "sources")
+            for table in entries(source, "tables")
+            if (sql := _external_location(source, table))
+        }
+
+    @cached_property
     def macros(self) -> dict[str, str]:
         texts = map(self.text, self.paths("macro", ".sql"))
         return {found[1]: found[0] for text in texts for found in MACRO.finditer(text)}
@@ -189,3 +200,21 @@ class DbtCheckout:
         made = self._manifest_file.stat().st_mtime
         is_fresh = all(file.exists() and file.stat().st_mtime <= made for file in files)
         return own.compiled_code if is_fresh else None
+
+
+def _external_location(source: dict[str, Any], table: dict[str, Any]) -> str | None:
+    """A table's setting wins over its source's. It is a path, or a call such as `read_csv(…)`."""
+    settings: dict[str, Any] = {}
+    for entry in (source, table):
+        config = entry["config"] if isinstance(entry.get("config"), dict) else {}
+        for some in (entry.get("meta"), config.get("meta"), config):
+            settings |= some if isinstance(some, dict) else {}
+    if not (location := str(settings.get("external_location") or "")):
+        return None
+    settings |= {
+        "name": table.get("name"),
+        "identifier": table.get("identifier", table.get("name")),
+        "schema": source.get("schema", source.get("name")),
+    }
+    location = re.sub(r"\{(\w+)\}", lambda m: str(settings.get(m[1], m[0])), location)
+    return location if "(" in location or location.startswith("'") else f"'{location}'"

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ground.catalog.alerts.events import MAX_COLUMNS_SHOWN, AlertEvent, join_some
+from ground.catalog.blame.failed_runs import SCRIPT_CHECK
 from ground.catalog.causes.listing import examples_of
 from ground.catalog.core.records.causes import CauseNews, Effect
 from ground.catalog.core.records.names import BY_NAME, NAMES
@@ -50,10 +51,10 @@ def _discrepancies_event(cause: str, found: Sequence[DatasetDiscrepancy]) -> Ale
 
 def _failure_event(cause: str, failed: DatasetDiscrepancy) -> AlertEvent:
     """A run's error is left out, since it may name what a subscriber cannot see."""
-    name = failed.dataset
+    name, is_foreseen = failed.dataset, failed.cause.startswith(SCRIPT_CHECK)
     summary = {
         "failed_read": f"{name} could not be read. {failed.reason}",
-        "failed_run": f"A run for {name} failed.",
+        "failed_run": f"A run for {name} {'would fail' if is_foreseen else 'failed'}.",
         "failed_test": f"{name} failed the test {failed.cause}.",
     }.get(failed.kind, f"{name}: {failed.reason}")
     return AlertEvent("failure", summary, frozenset(filter(None, [failed.column])), cause=cause)

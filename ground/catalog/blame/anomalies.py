@@ -76,6 +76,17 @@ class InputChange:
             self.symptom(column, "rewritten", text), cells / max(1, self.old.profile.rows)
         )
 
+    def replaced_keys(self, column: ColumnProfile) -> Iterator[Anomaly]:
+        """Keys that gave way to others, as when one is renamed, so that their count hides it."""
+        change = self.new.change if self.new else None
+        is_next = self._before == self._history.previous(self._after)
+        if not (self.old and change and change.key == (column.name,) and is_next):
+            return
+        if change.added >= change.removed > 0:
+            text = f"lost {change.removed:,} of its {self.old.profile.rows:,} values"
+            share = change.removed / self.old.profile.rows
+            yield Anomaly(self.symptom(column.name, "categories", text), share)
+
     def lost_uniqueness(self, column: ColumnProfile) -> Symptom | None:
         old, duplicates = column_profile(self.old, column.name), self.duplicates(column.name)
         if is_unique(column) or not (duplicates or (old and is_unique(old))):

@@ -14,6 +14,7 @@ from ground.catalog.blame.history_loader import HistoryLoader
 from ground.catalog.blame.lateness import trace_lateness
 from ground.catalog.blame.shared_code import compiled_from
 from ground.catalog.blame.symptoms import (
+    DUPLICATES,
     Symptom,
     keys_lost_from,
     lost_keys,
@@ -32,6 +33,7 @@ from ground.model.blame import Blame, Verdict, without_hidden
 from ground.model.causes import FailedCheck
 from ground.model.codec import encode
 from ground.model.dataset import COLUMNS, URI, DatasetDiscrepancy
+from ground.model.discrepancy_groups import group_key
 from ground.model.graph import Version
 from ground.model.lineage import Place
 from ground.model.names import PART
@@ -99,12 +101,32 @@ class Blamer:
             return self._lateness(version, flagged)
         if flagged.kind == "drift":  # it stays listed after the version that brought it
             version = history.versions[flagged.since]
+        if flagged.kind in DUPLICATES:
+            version, flagged = self._first_duplicated(version, flagged)
         symptom = symptom_of(history, version, flagged)
         result = self._tracer.trace(lost_keys(history, version, flagged) or symptom)
         if flagged.kind == "reference" and result.symptom.kind == "schema":
             unknown = "The rows with the missing keys could not be found."
             result = TraceResult(symptom, unknown=unknown)
         return self._diagnosis(symptom, result)
+
+    def _first_duplicated(
+        self, version: Version, flagged: DatasetDiscrepancy
+    ) -> tuple[Version, DatasetDiscrepancy]:
+        """The same duplicate where its group began. A rebuilt table may have it in another row."""
+        first = self.history.versions.get(flagged.since)
+        if first and first.id != version.id and (analysis := self.history.analysis(first)):
+            alike = [
+                one
+                for one in analysis.findings.examples
+                if (group_key(one), one.value) == (group_key(flagged), flagged.value)
+            ]
+            rows = [one.row for one in alike]
+            if flagged.row in rows:
+                return first, flagged
+            if rows and (flagged.value is not None or self.history.has_run(version)):
+                return first, replace(flagged, row=rows[0])
+        return version, flagged
 
     def failure(self, subject: str, failure: FailedCheck) -> Diagnosis:
         history = self.history
@@ -115,7 +137,7 @@ class Blamer:
             symptom = symptom_of_test(history, version, failure)
             lost = failure.parent and keys_lost_from(history, version, *failure.parent)
             return self._diagnosis(symptom, self._tracer.trace(lost or symptom))
-        traced = failure.by and trace_failed_run(history, self._tracer, failure.by)
+        traced = trace_failed_run(history, self._tracer, subject, failure)
         if traced and not traced.unknown:
             return self._diagnosis(
                 traced.path[0].symptom if traced.path else traced.symptom, traced

@@ -210,6 +210,7 @@ class _InputRules:
         anomalies = [*diff.category_changes(column), *diff.metric_shifts(column)]
         if not grew:
             anomalies = [*diff.bad_values(column), *anomalies, *diff.schema_changes(column)]
+            anomalies += diff.replaced_keys(column)
         kept = min(1, self._output_rows / max(1, old.total))
         changed = abs(math.expm1(effect.size)) * (KEPT_BY_AGGREGATE if self._aggregates else kept)
         needed = abs(effect.size) if effect.metric == "nulls" else changed

@@ -70,6 +70,9 @@ def _why_unknown(history: HistoryLoader, result: TraceResult, quote: bool) -> st
 
 def _blame_source(history: HistoryLoader, end: Symptom, is_upstream: bool) -> Blame:
     origin = _place(history, end)
+    if end.version.removed:
+        reason = f"{origin.name} was removed, as {_seen(end.version)}."
+        return Blame(verdict="source", origin=origin, path=(), reason=reason)
     verb = "presumably came from" if end.presumed else "first appeared in"
     began = f"It {verb} version {origin.version} of {origin.name}, {_seen(end.version)}"
     rest = f": {_sentence(history, end, 'in')}" if is_upstream else "."

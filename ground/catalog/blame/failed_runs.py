@@ -1,4 +1,4 @@
-"""Why a script that used to run now fails: it was edited, or an input lost a column."""
+"""Why a script that used to run now fails: it was edited, or lost an input or a column."""
 
 from collections.abc import Iterator
 
@@ -9,28 +9,58 @@ from ground.catalog.blame.symptoms import Symptom
 from ground.catalog.blame.tracing import Tracer, TraceResult
 from ground.catalog.core.entries import modified
 from ground.catalog.core.records.lineage import SCRIPT_LINKS
+from ground.catalog.lineage.run_matching import crawl_end
 from ground.catalog.lineage.runs import recent_runs
+from ground.model.causes import FailedCheck
 from ground.model.dataset import COLUMNS
 from ground.model.graph import Version
 from ground.model.lineage import links_in
 
+SCRIPT_CHECK = "script "  # before a script's id: no run was seen to fail, but one would
 
-def trace_failed_run(history: HistoryLoader, tracer: Tracer, script: str) -> TraceResult | None:
+
+def is_broken_script(failure: FailedCheck) -> bool:
+    return failure.kind == "failed_run" and failure.check.startswith(SCRIPT_CHECK)
+
+
+def trace_failed_run(
+    history: HistoryLoader, tracer: Tracer, subject: str, failure: FailedCheck
+) -> TraceResult | None:
     """None if it never ran, or if nothing that has changed since explains the failure."""
-    newest = history.newest(script)
+    script = failure.by
+    newest = history.newest(script) if script else None
     links = SCRIPT_LINKS.get(history.store, newest.id) if newest else None
-    if not (newest and links and len(links.outputs) == 1):
+    if not (newest and links and (is_broken_script(failure) or len(links.outputs) == 1)):
         return None
-    output = history.newest(links.outputs[0])
+    output = history.newest(subject if is_broken_script(failure) else links.outputs[0])
     inputs = [one for one in history.inputs(output) if one.script == script]
     if not (output and inputs):
         return None
+    for head in removed_inputs(history, output, inputs):
+        if head.item in links.inputs:
+            return TraceResult(Symptom(head, None, "missing_input", "no longer exists"))
     lost = next((found for one in inputs for found in _lost_columns(history, one)), None)
     if lost:
         return tracer.trace(lost)
     if _has_run(history, newest, output) or not (edit := whole_edit(history, inputs[0], newest.id)):
         return None
     return TraceResult(Symptom(output, None, "schema", "could not be built"), edit=edit)
+
+
+def removed_inputs(history: HistoryLoader, output: Version, run: list[RunInput]) -> list[Version]:
+    """The removal of each source table that a run read, if nothing was written after it.
+
+    What goes in the crawl that brings the output was used up by the run, as from an inbox.
+    """
+    heads = history.store.latest([one.dataset for one in run]).values()
+    return [
+        head
+        for head in heads
+        if head.removed
+        and head.commit > (crawl_end(history.store, output.commit) or head.commit)
+        and not history.rebuilt_since(output.id, head)
+        and not history.is_derived(head)
+    ]
 
 
 def _lost_columns(history: HistoryLoader, read: RunInput) -> Iterator[Symptom]:

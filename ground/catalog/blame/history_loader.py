@@ -11,6 +11,7 @@ from ground.catalog.blame.inputs import RunInput
 from ground.catalog.blame.view_expansion import expand_views
 from ground.catalog.core.entries import brings_content, content_history, modified
 from ground.catalog.core.names import names_of
+from ground.catalog.core.records.causes import FAILED_CHECKS
 from ground.catalog.core.records.datasets import ANALYSES, CODE, REWRITTEN
 from ground.catalog.core.records.recipes import RECIPE_RUNS
 from ground.catalog.lineage.open_edges import with_unchanged_inputs
@@ -71,6 +72,7 @@ class HistoryLoader:
         self.names = BatchLoader(partial(names_of, store))
         self.code = BatchLoader(partial(CODE.many, store))
         self.recipe_runs = BatchLoader(partial(RECIPE_RUNS.many, store))
+        self.failed_checks = BatchLoader(partial(FAILED_CHECKS.many, store))
         self._analyses = BatchLoader(partial(store.records, ANALYSES.name))  # decoded on demand
         self._rewritten = BatchLoader(partial(REWRITTEN.many, store))
         self._recent = BatchLoader(self._read_recent)
@@ -87,7 +89,7 @@ class HistoryLoader:
         self._expect_data([content_version(version) for version in versions])
 
     def expect_items(self, ids: Collection[str]) -> None:
-        for loader in (self.names, self._recent, self._edges_into):
+        for loader in (self.names, self.failed_checks, self._recent, self._edges_into):
             loader.expect(ids)
 
     def analysis(self, version: Version | None) -> Analysis | None:
@@ -137,7 +139,8 @@ class HistoryLoader:
 
     def rebuilt_since(self, output: str | None, change: Version) -> bool:
         """Whether an output version was written again after `change`, and came out the same."""
-        written, changed = self._rewritten.get(output), modified(change)
+        written = self._rewritten.get(output)
+        changed = change.time if change.removed else modified(change)
         return written is not None and changed is not None and written >= changed
 
     def inputs(self, version: Version | None) -> list[RunInput]:

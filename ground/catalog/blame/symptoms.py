@@ -66,7 +66,7 @@ def as_presumed(symptom: Symptom) -> Symptom:
 def symptom_of(history: HistoryLoader, version: Version, flagged: DatasetDiscrepancy) -> Symptom:
     column, reason = flagged.column, flagged.reason.rstrip(".")
     description = reason[:1].lower() + reason[1:]
-    if flagged.kind in DUPLICATES:
+    if flagged.kind in DUPLICATES or (flagged.cause == "duplicated" and column):
         return Symptom(version, column, "duplicates", description, flagged.value, flagged.row)
     if flagged.kind != "drift" and flagged.value is not None:
         symptom = value_symptom(version, column, flagged.value, flagged.row)

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 
 from ground.catalog.blame.change_points import NEW_TABLE_VERSIONS, change_points, shifts
+from ground.catalog.blame.failed_runs import is_broken_script
 from ground.catalog.blame.history_loader import HistoryLoader
 from ground.catalog.blame.impact import unused_versions
 from ground.catalog.blame.script_edits import ScriptEdit, script_edits
@@ -131,11 +132,14 @@ class _ChangeFinder:
         for column in columns:
             for symptom, change in shifts(self._history, self._recent(id), column):
                 found = self._from_symptom(symptom)
-                yield replace(found, score=round(found.score * min(1, abs(change.size)), 3))
+                score = found.score * min(1, abs(change.size))
+                score *= GROWTH_FACTOR if self._may_be_growth(symptom) else 1
+                yield replace(found, score=round(score, 3))
         if newest := self._history.newest(id):
             yield from self._missing_runs(newest)
             yield from self._removed_inputs(newest)
         yield from self._failed_runs(id)
+        yield from self._broken_scripts(id)
 
     def traced_causes(self, id: str, column: str | None) -> Iterator[UpstreamChange]:
         """What blame finds for the change points in a dataset's own metrics."""
@@ -231,6 +235,14 @@ class _ChangeFinder:
                 yield UpstreamChange(
                     "failed_run", run.job, None, run.id, run.started, reason, score
                 )
+
+    def _broken_scripts(self, id: str) -> Iterator[UpstreamChange]:
+        for failure in filter(
+            is_broken_script, (self._history.failed_checks.get(id) or {}).values()
+        ):
+            if failure.by and (script := self._history.newest(failure.by)):
+                reason = f"Cannot write {self._names[id]}. {failure.reason}"
+                yield replace(self._change("failed_run", script, None, reason), time=failure.time)
 
     def _from_symptom(self, symptom: Symptom) -> UpstreamChange:
         kind: ChangeKind = "shift" if symptom.change else "discrepancy"

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
+from ground.catalog.causes.broken_scripts import check_scripts
 from ground.catalog.causes.review import review_causes
 from ground.catalog.core.context import Context
 from ground.catalog.lineage.label_propagation import propagate_labels
@@ -27,7 +29,7 @@ class _Ended:
 CLOSING_STEPS: tuple[Callable[[_Ended], object], ...] = (
     # First, because linking empties the list of what has arrived.
     lambda crawl: match_crawl_to_runs(crawl.ctx, crawl.source),
-    lambda crawl: link_scripts(crawl.ctx, crawl.source),
+    lambda crawl: link_scripts(crawl.ctx, crawl.source, partial(check_scripts, crawl.ctx)),
     # Labels follow the new lineage before any value that they may cover becomes readable.
     lambda crawl: propagate_labels(crawl.ctx),
     lambda crawl: release_quarantined(crawl.ctx, crawl.quarantine_key),

@@ -5,7 +5,7 @@ or a dataset that it may refer to does. Linking waits for the end of a crawl, so
 things are crawled does not matter.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain, islice, repeat, takewhile
 
@@ -45,16 +45,22 @@ def queue_for_linking(tx: Transaction, source: str, id: str) -> None:
     tx.put(UNLINKED, f"{source}\n{id}", tx.id)
 
 
-def link_scripts(ctx: Context, source: str) -> None:
-    """Link the queued items of one source, and those that belong to no source."""
+def link_scripts(
+    ctx: Context, source: str, then: Callable[[list[str]], None] = lambda _: None
+) -> None:
+    """Link the queued items of one source, and those that belong to no source.
+
+    `then` gets their ids before they leave the queue, so that no crash can skip it.
+    """
     ctx = ctx.unrestricted()
     queued = {k: v for at in {source, ""} for k, v in UNLINKED.scan(ctx.store, f"{at}\n")}
-    if not queued:
-        return
-    producers = _affected_producers(ctx.store, [key.rpartition("\n")[2] for key in queued])
+    arrived = [key.rpartition("\n")[2] for key in queued]
+    producers = _affected_producers(ctx.store, arrived) if arrived else set()
     for batch in chunked(sorted(producers), PRODUCERS_PER_COMMIT):
         ctx.transact(partial(_link_all, batch))
-    ctx.transact(partial(_dequeue, queued))
+    then(arrived)
+    if queued:
+        ctx.transact(partial(_dequeue, queued))
 
 
 def _dequeue(queued: dict[str, str], tx: Transaction) -> None:

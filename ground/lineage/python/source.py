@@ -125,6 +125,7 @@ def _repaired(lines: list[str], start: int, collector: LineageCollector) -> ast.
         if not isinstance(tree, int):
             return tree
         at = min(tree, len(lines)) - 1
+        collector.unparsed_lines.add(start + at)
         collector.report(start + at, "this line is not valid Python, so it was skipped")
         if at in replaced:
             _blank_block(lines, at)

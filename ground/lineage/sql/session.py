@@ -62,6 +62,7 @@ class SqlSession:
             self.collector.report(line, "EXEC runs SQL that is not in this script")
         for parsed in parse(statement.text, dialects):
             if isinstance(parsed, Unparsed):
+                self.collector.unparsed_lines.add(line + parsed.lines_in)
                 self.collector.report(line + parsed.lines_in, parsed.problem)
                 continue
             context = StatementContext(self.tables, statement, parsed.dialect, execute)

@@ -64,9 +64,12 @@ def _column_drift(
     changes = list(schema.changes(past, now))
     yield from changes
     retyped = {one.column: one.key in past[-1].open_drift for one in changes}
+    renamed_back = schema.interim_names(past, now)
     for name in now.columns:
         if retyped.get(name, True) and name in past[-1].columns:
             found = _first_drift(compare(past, now, name))
+            if found and found.cause == "nulls" and name in renamed_back:
+                continue
             if found and not (name in retyped and found.cause == "structure"):
                 yield found
 
@@ -98,6 +101,8 @@ def _row_drift(
         excused -= copied.size
         if not _has_duplicate_rows(now) or _has_duplicate_rows(last):  # or they are flagged already
             yield copied
+    elif (repeated := volume.repeated_key(last, now)) and not _has_duplicates(now, repeated.column):
+        yield repeated
     is_cleaned_up = excused > 0 and now.total - last.total + excused >= 0
     if not (_makes_up_rows(repaired) or is_cleaned_up) and (
         count := volume.row_count(past, steps, now, excused)
@@ -114,6 +119,11 @@ def _makes_up_rows(repaired: Sequence[OpenDrift]) -> bool:
 
 def _has_duplicate_rows(version: Observed) -> bool:
     return any(group.kind == "duplicate_row" for group in version.analysis.findings.groups)
+
+
+def _has_duplicates(version: Observed, key: str | None) -> bool:
+    flagged = {(group.column, group.kind) for group in version.analysis.findings.groups}
+    return (key, "duplicate_key") in flagged or _has_duplicate_rows(version)
 
 
 def _discrepancy(drift: Drift) -> Discrepancy:

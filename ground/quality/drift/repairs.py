@@ -30,6 +30,8 @@ def _undone(drift: OpenDrift, last: Observed, now: Observed, usual_gain: float) 
     if drift.cause == "rows":
         extra = now.total - last.total - usual_gain
         return extra if drift.left and extra / drift.left >= MAKES_UP else 0
+    if drift.cause == "duplicated" and drift.column:
+        return drift.left - now.repeats(drift.column)
     if change is None:  # any of its rows may have been replaced
         return drift.left
     if drift.cause == "duplicated":

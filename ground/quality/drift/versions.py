@@ -95,6 +95,13 @@ class Observed:
         )  # a partition may lack it
         return ColumnSample(values, rows.rows_seen, rows.rows, self.day)
 
+    def repeats(self, name: str) -> int:
+        """The cells of a column that repeat an earlier one, if its values were counted exactly."""
+        column, profile = self.columns[name], self.analysis.profile
+        if profile.rows_seen < profile.rows or "distinct_count" in column.estimated:
+            return 0
+        return column.total - column.null_count - column.distinct_count
+
     def has_drift(self, column: str | None) -> bool:
         return any(name == column for name, _ in self.open_drift)
 

@@ -21,6 +21,7 @@ MIN_ROWS = 20
 WEEK = 7
 # A table that keeps its rows must lose this share of them, and twice the most that it has lost.
 LOST, EARLY_LOST = 0.04, 0.1
+FIRST_LOST = 0.01  # if it has never lost a row
 # A count must change by these factors: with a week of history, with less, and with hardly any.
 COUNT_FACTOR, GAIN_FACTOR, EARLY_FACTOR = 1.12, 1.6, 2.2
 # A table that grows by fits and starts must grow by this share of its size.
@@ -41,6 +42,17 @@ def duplicated(last: Observed, now: Observed) -> Drift | None:
     if change.duplicated == 1:
         reason = "Has a new row that is a copy of another."
     return Drift(None, "duplicated", reason, 0.85, size=change.duplicated)
+
+
+def repeated_key(last: Observed, now: Observed) -> Drift | None:
+    """The column that rows were matched by has stopped being unique, as when a join fans out."""
+    key = last.change.key if last.change else ()
+    if len(key) != 1 or key not in last.analysis.profile.keys or last.total < MIN_ROWS:
+        return None
+    if key[0] not in now.columns or not now.keeps_rows or not (repeats := now.repeats(key[0])):
+        return None
+    reason = f"Was unique, and now repeats an earlier value in {repeats:,} of {now.total:,} rows."
+    return Drift(key[0], "duplicated", reason, 0.85, size=repeats)
 
 
 def row_count(
@@ -86,7 +98,10 @@ def _vanished(steps: Steps, last: Observed, now: Observed, excused: float) -> Dr
     if not (now.change and now.change.key and shares) or is_replaced(now):
         return None
     rows = now.change.removed - max(0, excused)
-    if rows < max(ROUTINE_DAYS, last.total * max(LOST, 3 * max(shares))):
+    least = max(ROUTINE_DAYS, last.total * max(LOST, 3 * max(shares)))
+    if len(shares) >= WEEK and not any(shares):  # it has only ever been appended to
+        least = min(least, max(MIN_ROWS, last.total * FIRST_LOST))
+    if rows < least:
         return None
     return Drift(None, "rows", f"Lost {rows:,.0f} of its {last.total:,} rows.", 0.8, size=rows)
 

@@ -38,6 +38,7 @@ def version_lines(versions: list["Version"]) -> Iterator[str]:
 
     by_id = {version.id: version for version in versions}
     straight = {later.id: (earlier.id,) for later, earlier in pairwise(versions)}
+    straight |= {oldest.id: oldest.parents[:1] for oldest in versions[-1:]}
 
     def row(version: "Version") -> tuple[object, ...]:
         change = summarise_change(

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ground.model.errors import GroundError
+from ground.model.names import language_of, within
 from ground.model.schedules import parse_interval
 from ground_api.cli.commands.blame import discrepancy_line
 from ground_api.cli.common import (
@@ -27,7 +28,7 @@ from ground_api.text import bold, counted, dim, safe, table
 
 if TYPE_CHECKING:
     from ground.catalog.ingest.workers.dispatch import Progress
-    from ground.model.dataset import Dataset, Script
+    from ground.model.dataset import Dataset, DatasetDiscrepancy, Script
     from ground.model.observation import CrawlReport, Source
     from ground.model.scans import ScanPlan
 
@@ -61,11 +62,21 @@ def summary(report: "CrawlReport") -> Iterator[str]:
         yield dim(f"  {'':8}Rows were skipped in {counted(more, 'more table')}.")
     for failure in report.failed:
         yield f"  {click.style('failed', fg='red')}  {safe(failure)}"
+    if failures := _failed_runs_and_tests(report.source):
+        yield "\nWhat is failing:"
+        yield from (f"  {discrepancy_line(found)}" for found in failures[:SHOWN])
+        yield dim(f"  To see why: {suggest('causes')}")
     if report.flagged:
-        yield from _worst_discrepancies(report)
+        yield from _worst_discrepancies(report, bool(failures or report.failed))
 
 
-def _worst_discrepancies(report: "CrawlReport") -> Iterator[str]:
+def _failed_runs_and_tests(source: str) -> list["DatasetDiscrepancy"]:
+    effects = (one for cause in catalog().causes(SHOWN) for one in cause.effects)
+    failed = (one for one in effects if one.kind in ("failed_run", "failed_test"))
+    return [one for one in failed if within(one.dataset, source)]
+
+
+def _worst_discrepancies(report: "CrawlReport", has_failures: bool) -> Iterator[str]:
     """Each table's worst discrepancy. After the first crawl, only the new ones."""
     worst = [each.worst for each in catalog().attention(SHOWN, report.source)]
     added = set(report.added)
@@ -78,13 +89,11 @@ def _worst_discrepancies(report: "CrawlReport") -> Iterator[str]:
     others = len(report.flagged.keys() - {found.dataset for found in shown})
     if shown and others:
         yield dim(f"  {counted(others, 'more table has', 'more tables have')} discrepancies.")
-    elif others and not report.failed:
+    elif others and not has_failures:
         yield f"\nNothing is newly wrong. Older discrepancies remain in {counted(others, 'table')}."
 
 
 def _report(report: "CrawlReport") -> Iterator[str]:
-    from ground.model.names import language_of
-
     yield from summary(report)
     if names := [*report.flagged, *report.changed, *report.added]:
         yield "\nNext:"
