@@ -38,7 +38,7 @@ def test_a_join_that_fans_out_is_flagged_and_blamed_until_it_is_repaired(embedde
 
     night(0)
     night(1)
-    team.write("stores.csv", "\n".join(["store,region", *STORES, "store 100,X", "store 101,X"]))
+    team.write("stores.csv", "\n".join(["store,region", *STORES, "store 100,E", "store 101,W"]))
     for day in (2, 3):
         night(day)
         [found] = drift()

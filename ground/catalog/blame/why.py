@@ -138,8 +138,8 @@ class _ChangeFinder:
         if newest := self._history.newest(id):
             yield from self._missing_runs(newest)
             yield from self._removed_inputs(newest)
+            yield from self._broken_edits(newest)
         yield from self._failed_runs(id)
-        yield from self._broken_scripts(id)
 
     def traced_causes(self, id: str, column: str | None) -> Iterator[UpstreamChange]:
         """What blame finds for the change points in a dataset's own metrics."""
@@ -236,13 +236,18 @@ class _ChangeFinder:
                     "failed_run", run.job, None, run.id, run.started, reason, score
                 )
 
-    def _broken_scripts(self, id: str) -> Iterator[UpstreamChange]:
-        for failure in filter(
-            is_broken_script, (self._history.failed_checks.get(id) or {}).values()
-        ):
-            if failure.by and (script := self._history.newest(failure.by)):
-                reason = f"Cannot write {self._names[id]}. {failure.reason}"
-                yield replace(self._change("failed_run", script, None, reason), time=failure.time)
+    def _broken_edits(self, output: Version) -> Iterator[UpstreamChange]:
+        """The edits that have not run because they cannot."""
+        history = self._history
+        for failure in (history.failed_checks.get(output.item) or {}).values():
+            script = history.newest(failure.by) if failure.by else None
+            if (
+                script
+                and is_broken_script(failure)
+                and script.id not in history.code_that_ran(output)
+            ):
+                reason = f"Cannot write {self._names[output.item]}. {failure.reason}"
+                yield self._change("failed_run", script, None, reason)
 
     def _from_symptom(self, symptom: Symptom) -> UpstreamChange:
         kind: ChangeKind = "shift" if symptom.change else "discrepancy"

@@ -96,11 +96,14 @@ class Observed:
         return ColumnSample(values, rows.rows_seen, rows.rows, self.day)
 
     def repeats(self, name: str) -> int:
-        """The cells of a column that repeat an earlier one, if its values were counted exactly."""
+        """The cells of a column that repeat an earlier one, if any value was seen twice.
+
+        The distinct count alone proves nothing, since it is an estimate in a very large table.
+        """
         column, profile = self.columns[name], self.analysis.profile
-        if profile.rows_seen < profile.rows or "distinct_count" in column.estimated:
+        if profile.rows_seen < profile.rows or all(one.count < 2 for one in column.frequent):
             return 0
-        return column.total - column.null_count - column.distinct_count
+        return max(1, column.total - column.null_count - column.distinct_count)
 
     def has_drift(self, column: str | None) -> bool:
         return any(name == column for name, _ in self.open_drift)
