@@ -135,3 +135,11 @@ def test_a_slip_of_the_hand_loses_nothing(cli, shop, tmp_path):
     assert "not an export" in cli("export", shop / "report.csv", status=1)
     for _ in range(2):
         cli("export", tmp_path / "backup.jsonl")
+
+
+def test_a_history_that_is_cut_short_is_still_a_straight_line(cli, shop):
+    cli("crawl", shop)
+    deliver(shop, last="oops!")
+    cli("crawl", shop)
+
+    assert "follows" not in cli("history", "orders", "--limit", "1")

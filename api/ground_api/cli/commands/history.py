@@ -37,8 +37,8 @@ def version_lines(versions: list["Version"]) -> Iterator[str]:
     from ground.model.projects import AUTHOR, COMMIT
 
     by_id = {version.id: version for version in versions}
-    straight = {later.id: (earlier.id,) for later, earlier in pairwise(versions)}
-    straight |= {oldest.id: oldest.parents[:1] for oldest in versions[-1:]}
+    straight = {oldest.id: oldest.parents[:1] for oldest in versions[-1:]}
+    straight |= {later.id: (earlier.id,) for later, earlier in pairwise(versions)}
 
     def row(version: "Version") -> tuple[object, ...]:
         change = summarise_change(
