@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 
 from ground.catalog.blame.change_points import NEW_TABLE_VERSIONS, change_points, shifts
+from ground.catalog.blame.failed_runs import is_broken_script
 from ground.catalog.blame.history_loader import HistoryLoader
 from ground.catalog.blame.impact import unused_versions
 from ground.catalog.blame.script_edits import ScriptEdit, script_edits
@@ -131,10 +132,13 @@ class _ChangeFinder:
         for column in columns:
             for symptom, change in shifts(self._history, self._recent(id), column):
                 found = self._from_symptom(symptom)
-                yield replace(found, score=round(found.score * min(1, abs(change.size)), 3))
+                score = found.score * min(1, abs(change.size))
+                score *= GROWTH_FACTOR if self._may_be_growth(symptom) else 1
+                yield replace(found, score=round(score, 3))
         if newest := self._history.newest(id):
             yield from self._missing_runs(newest)
             yield from self._removed_inputs(newest)
+            yield from self._broken_edits(newest)
         yield from self._failed_runs(id)
 
     def traced_causes(self, id: str, column: str | None) -> Iterator[UpstreamChange]:
@@ -231,6 +235,19 @@ class _ChangeFinder:
                 yield UpstreamChange(
                     "failed_run", run.job, None, run.id, run.started, reason, score
                 )
+
+    def _broken_edits(self, output: Version) -> Iterator[UpstreamChange]:
+        """The edits that have not run because they cannot."""
+        history = self._history
+        for failure in (history.failed_checks.get(output.item) or {}).values():
+            script = history.newest(failure.by) if failure.by else None
+            if (
+                script
+                and is_broken_script(failure)
+                and script.id not in history.code_that_ran(output)
+            ):
+                reason = f"Cannot write {self._names[output.item]}. {failure.reason}"
+                yield self._change("failed_run", script, None, reason)
 
     def _from_symptom(self, symptom: Symptom) -> UpstreamChange:
         kind: ChangeKind = "shift" if symptom.change else "discrepancy"
