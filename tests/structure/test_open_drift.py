@@ -157,3 +157,31 @@ def test_a_table_that_was_only_ever_appended_to_may_not_lose_a_few_rows_in_a_hun
 
     assert settled.then(days(GOOD + 4).slice(40)).new == [(None, "rows")]
     assert settled.then(days(GOOD + 4).slice(3)).new == []
+
+
+def prices(count, last=None, wobble=0.02):
+    """One row a day, of which the table has 1,000 at first."""
+    days = [date(2020, 1, 1) + timedelta(n) for n in range(1000 + count)]
+    amounts = [round(50 * (1 + wobble * (n * 7 % 5)), 2) for n in range(len(days))]
+    return pa.table({"day": days, "price": [*amounts[:-1], amounts[-1] if last is None else last]})
+
+
+@pytest.mark.parametrize(
+    ("rows", "drift"),
+    [
+        (prices(12), []),
+        (prices(12).slice(1), []),
+        (prices(12).slice(2), [(None, "rows")]),
+        (prices(12, last=0.0), [("price", "scale")]),
+        (prices(12, last=62.0), []),
+        (prices(12, last=85.0), [("price", "scale")]),
+    ],
+)
+def test_a_steady_table_of_one_row_a_day_is_held_to_its_routine(rows, drift):
+    assert History.of(map(prices, range(12))).then(rows).new == drift
+
+
+def test_a_number_that_often_moves_by_a_third_may_move_by_half():
+    history = History.of(prices(count, wobble=0.1) for count in range(12))
+
+    assert history.then(prices(12, last=110.0, wobble=0.1)).new == []

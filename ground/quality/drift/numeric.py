@@ -22,6 +22,8 @@ MANY_ROWS = 20  # from so many, a mean has a standard error
 STANDARD_ERRORS = 5.0
 # Numbers must change by this factor to matter. With little to go by, it must be about ten.
 SCALE_FACTOR, EARLY_FACTOR = 3.0, 8.0
+# A steady metric need only change by this factor, if that is so many times its largest step.
+STEADY_FACTOR, STEADY_STEPS = 1.5, 4
 SPREAD_FACTOR = 5.0
 # Ids and codes are not amounts: they rise with every load, and may jump.
 ID_FACTOR = 30.0
@@ -67,7 +69,8 @@ def _zeros(column: Comparison) -> Drift | None:
     varies = len(past) < SETTLED and any(zeros > FEW_ZEROS * rows for zeros, rows in past)
     if now[0] < now[1] and (varies or column.is_new_kind_of_day):
         return None
-    if now[1] < ROUTINE_DAYS or not column.has_risen(share_of, ZERO_JUMP):
+    is_too_few = now[1] < ROUTINE_DAYS and (column.is_whole or column.table.values.zeros)
+    if is_too_few or not column.has_risen(share_of, ZERO_JUMP):
         return None
     return column.drift("scale", share_versus_past(now, "zero", past), 0.85, now[0])
 
@@ -103,6 +106,9 @@ def _is_rescaled(column: Comparison, past: list[ColumnSample]) -> bool:
     typical = median(_amounts(one).count for one in past)
     is_known = len(baseline.values) >= (ROUTINE_DAYS if column.is_whole else SETTLED)
     factor = SCALE_FACTOR if is_known or (count >= MANY_ROWS and column.past) else EARLY_FACTOR
+    if len(baseline.values) >= 2 * SETTLED and baseline.largest_step:
+        steady = math.exp(min(STEADY_STEPS * baseline.largest_step, math.log(factor)))
+        factor = max(STEADY_FACTOR, steady)
     if column.is_new_kind_of_day:
         factor = NEW_DAY_FACTOR
     noise = 0.0

@@ -21,7 +21,7 @@ MIN_ROWS = 20
 WEEK = 7
 # A table that keeps its rows must lose this share of them, and twice the most that it has lost.
 LOST, EARLY_LOST = 0.04, 0.1
-FIRST_LOST = 0.01  # if it has never lost a row
+SETTLED_LOST = 0.01  # once a week of versions shows how many it usually loses
 # A count must change by these factors: with a week of history, with less, and with hardly any.
 COUNT_FACTOR, GAIN_FACTOR, EARLY_FACTOR = 1.12, 1.6, 2.2
 # A table that grows by fits and starts must grow by this share of its size.
@@ -86,7 +86,9 @@ def _accumulates(steps: Steps, now: Observed) -> bool:
 def _lost(steps: Steps, last: Observed, rows: float) -> Drift | None:
     most = max([0.0, *(1 - after.total / before.total for before, after in steps if before.total)])
     least = LOST if len(steps) >= ROUTINE_DAYS else EARLY_LOST
-    if rows < max(2, last.total * max(least, min(2 * most, (1 + most) / 2))):
+    least = max(2, last.total * max(least, min(2 * most, (1 + most) / 2)))
+    shrank = [before.total - after.total for before, after in steps]
+    if rows < min(least, _unusual_loss(steps, last, shrank)):
         return None
     reason = f"Lost {rows:,.0f} of its {last.total:,} rows."
     return Drift(None, "rows", reason, 0.85, size=rows + max(0, usual_gain(steps)))
@@ -99,11 +101,23 @@ def _vanished(steps: Steps, last: Observed, now: Observed, excused: float) -> Dr
         return None
     rows = now.change.removed - max(0, excused)
     least = max(ROUTINE_DAYS, last.total * max(LOST, 3 * max(shares)))
-    if len(shares) >= WEEK and not any(shares):  # it has only ever been appended to
-        least = min(least, max(MIN_ROWS, last.total * FIRST_LOST))
-    if rows < least:
+    removed = [after.change.removed for _, after in steps if after.change]
+    if rows < min(least, _unusual_loss(steps, last, removed)):
         return None
     return Drift(None, "rows", f"Lost {rows:,.0f} of its {last.total:,} rows.", 0.8, size=rows)
+
+
+def _unusual_loss(steps: Steps, last: Observed, losses: Sequence[int]) -> float:
+    """The fewest rows that matter in a table whose `losses` have been known for a week.
+
+    In a large table that grows, a usual delivery is a small share, and to lose as much matters.
+    """
+    if len(losses) < WEEK:
+        return math.inf
+    material = max(MIN_ROWS, last.total * SETTLED_LOST)
+    if (gain := usual_gain(steps)) > 0:
+        material = min(material, max(2, gain))
+    return max(material, 3 * max(losses))
 
 
 def is_replaced(version: Observed) -> bool:
