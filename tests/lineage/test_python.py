@@ -234,3 +234,9 @@ def test_a_call_that_seems_to_store_a_dataframe_is_listed():
     code = "import pandas, vendor\nvendor.write_pandas(db, pandas.read_csv('a.csv'), 'o')"
 
     assert "write_pandas" in code_lineage(code, "python").unresolved[0]
+
+
+def test_a_procedure_that_a_cursor_calls_is_reported_as_not_followed():
+    flow = code_lineage("cursor.execute('CALL load_orders()')", "python")
+
+    assert flow.unresolved == ("line 1: CALL runs SQL that is not in this script",)

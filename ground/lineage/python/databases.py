@@ -8,10 +8,12 @@ from ground.lineage.python.files import library_of, read, write
 from ground.lineage.python.strings import path_pattern, strip_script_dir
 from ground.lineage.python.values import UNKNOWN, Frame, Value, flatten, relation_of, text
 from ground.lineage.relation import Relation
-from ground.lineage.sql.splitting import READS_AS_SQL
+from ground.lineage.sql.splitting import CALLS, READS_AS_SQL
 
 RUNS_SQL = {"sql", "execute", "executemany", "executescript", "query", "exec_driver_sql", "run"}
 RUNS_SQL |= {"read_sql", "read_sql_query", "read_gbq", "read_database", "read_database_uri"}
+# Methods with these names often run something else, so their text must begin as SQL does.
+MAY_RUN_OTHER_THINGS = {"query", "run"}
 # A parameter that gives the file to a function such as DuckDB's `read_csv`.
 FILE_PARAMETER = re.compile(r"(\bread_\w+\(\s*)(?:\?|\$(\d+))", re.I)
 
@@ -32,7 +34,7 @@ def call_function(_: str, call: PythonCall) -> Value:
     """A function or a method that reads a table or runs SQL. NotImplemented for any other."""
     first = call.argument(0, "sql", "query", "statement", "table_name")
     queries = flatten(first if call.name in RUNS_SQL else call.keywords.get("sql"))
-    if statements := [q for q in queries if isinstance(q, str) and READS_AS_SQL.match(q)]:
+    if statements := [q for q in queries if isinstance(q, str) and _is_sql(q, call)]:
         return [run_sql(statement, call) for statement in statements][-1]
     has_tables = library_of(call) in ("spark", "duckdb")
     names_a_table = call.name == "read_sql" and path_pattern(first)
@@ -40,9 +42,21 @@ def call_function(_: str, call: PythonCall) -> Value:
         return Frame(read_table(_qualified(first, call), call), library_of(call))
     if call.name == "register" and isinstance(first, str):
         call.script.session.tables.views[first.lower()] = relation_of(call.argument(1))
-    elif call.name in RUNS_SQL - {"query", "run"} and path_pattern(first) is None:
+    elif call.name in RUNS_SQL - MAY_RUN_OTHER_THINGS and path_pattern(first) is None:
         call.report(f"the SQL that {call.name} runs is known only when the script runs")
     return NotImplemented
+
+
+def _is_sql(given: str, call: PythonCall) -> bool:
+    """Whether text is a statement. A call that runs nothing but SQL may be given any kind."""
+    if READS_AS_SQL.match(given):
+        return True
+    words = given.split()
+    if len(words) < 2 or call.name not in RUNS_SQL - MAY_RUN_OTHER_THINGS:
+        return False
+    if call.name == "read_sql":  # which also takes a table's name, such as "Order Details"
+        return words[0].upper() in CALLS
+    return path_pattern(" ".join(words)) is not None
 
 
 def _qualified(table: Value, call: PythonCall) -> Value:

@@ -1,7 +1,7 @@
 """Column lineage through the methods of pandas, Polars, Spark and Arrow tables."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from ground.lineage.collector import WILDCARD
@@ -31,7 +31,7 @@ from ground.lineage.python.values import (
     sources_of,
     text,
 )
-from ground.lineage.relation import OPAQUE, Relation, RelationColumn, combine, merge
+from ground.lineage.relation import OPAQUE, Relation, RelationColumn, combine, merge, union_by_name
 from ground.model.script_lineage import STAR, ExpressionStep
 
 KEEP_COLUMNS = """
@@ -79,6 +79,24 @@ def transform(rows: Relation, only: Iterable[str], step: ExpressionStep) -> Rela
         if (sources := rows.find(name)) is not None:
             rows = rows.assign(RelationColumn(name, add_step(sources, step), step.line))
     return rows
+
+
+def aligned(operands: Sequence[Relation]) -> Relation:
+    """Dataframes combined cell by cell, as in `a - b`. The result has the first one's columns."""
+    first, both = operands[0], union_by_name(operands)
+    return both.with_fields(f for f in both.fields if STAR in first.names or f.name in first.names)
+
+
+def drop_columns(frame: Frame, dropped: Sequence[str]) -> Relation:
+    """Remove columns. Except in Spark, a `date` that was made from `Date` outlives it."""
+
+    def is_respelling(column: RelationColumn) -> bool:
+        origins = {origin.column for origin in column.sources}.intersection(dropped)
+        return column.name not in dropped and column.name.lower() in map(str.lower, origins)
+
+    rows = frame.rows.without(dropped)
+    kept = () if frame.library == "spark" else filter(is_respelling, frame.rows.fields)
+    return rows.with_fields([*rows.fields, *kept])
 
 
 def select_columns(frame: Frame, wanted: Iterable[Value], call: PythonCall) -> Relation:
@@ -161,9 +179,9 @@ def relabel(rows: Relation, new: list[Value], line: int) -> Relation:
 def _drop(frame: Frame, call: PythonCall) -> Relation:
     if frame.library != "pandas":
         dropped = flatten(list(call.arguments))
-        return frame.rows.without(text(getattr(part, "name", part)) for part in dropped)
+        return drop_columns(frame, [text(getattr(part, "name", part)) for part in dropped])
     by_axis = call.argument(1, "axis") in (1, "columns")
-    return frame.rows.without(names(call.argument(0 if by_axis else None, "columns", "labels")))
+    return drop_columns(frame, names(call.argument(0 if by_axis else None, "columns", "labels")))
 
 
 def _reindex(frame: Frame, call: PythonCall) -> Relation:
@@ -181,7 +199,7 @@ def _pop(frame: Frame, call: PythonCall) -> ColumnValue:
 def _filter(frame: Frame, call: PythonCall) -> Relation | None:
     first = call.argument(0, "items")
     if call.name == "where" and frame.library == "pandas":
-        return transform_all(frame.rows, call.step())
+        return _change_values(frame, call)
     if call.name == "filter" and frame.library == "pandas":
         return select_columns(frame, first, call) if isinstance(first, list) else None
     if isinstance(first, str):
@@ -204,8 +222,32 @@ def _change_values(frame: Frame, call: PythonCall) -> Relation:
         only = names(list(first))
     elif call.name == "explode":
         only = names(first)
-    step = call.step()
-    return transform(frame.rows, only, step) if only else transform_all(frame.rows, step)
+    step, rows = call.step(), frame.rows
+    if frame.library == "pandas":
+        rows = _with_operands(rows, first if isinstance(first, dict) else {}, call.values)
+    return transform(rows, only, step) if only else transform_all(rows, step)
+
+
+def _with_operands(rows: Relation, by_column: dict[Value, Value], values: list[Value]) -> Relation:
+    """Add the sources of the data that a method takes values from, as in `a.fillna(b)`."""
+    for name in names(list(by_column)):
+        if sources := sources_of(by_column[name]):
+            column = RelationColumn(name, merge([rows.find(name) or {}, sources]))
+            rows = with_column(rows, column, by_column[name])
+    for value in values:
+        if isinstance(value, Frame):
+            rows = aligned([rows, value.rows])
+        elif isinstance(value, ColumnValue):
+            fields = [replace(f, sources=merge([f.sources, value.sources])) for f in rows.fields]
+            rows = combine([rows, value.rows], fields)
+    return rows
+
+
+def _update(frame: Frame, call: PythonCall) -> Relation | None:
+    if frame.library != "pandas":
+        return None
+    frame.rows = _change_values(frame, call)
+    return frame.rows
 
 
 def _apply(frame: Frame, call: PythonCall) -> Value:
@@ -275,4 +317,5 @@ METHODS: dict[str, Callable[[Frame, PythonCall], Value]] = {
     "reindex": _reindex,
     "select": _select,
     "pop": _pop,
+    "update": _update,
 }

@@ -142,9 +142,10 @@ class ExpressionEvaluator(ABC):
             plain = [each.text if isinstance(each, ColumnValue) else each for each in operands]
             result = operators.evaluate(node, plain)
             return replace(columns.compute(operands, node), text=text(result))
-        frame = next((operand for operand in operands if isinstance(operand, Frame)), None)
-        if frame and isinstance(node, ast.BinOp):
-            return replace(frame, rows=dataframes.transform_all(frame.rows, step_of(node)))
+        frames = [operand for operand in operands if isinstance(operand, Frame)]
+        if frames and isinstance(node, ast.BinOp):
+            rows = dataframes.aligned([frame.rows for frame in frames])
+            return replace(frames[0], rows=dataframes.transform_all(rows, step_of(node)))
         value = operators.evaluate(node, operands)
         return opaque(operands) if value is NotImplemented else taint(value, operands)
 

@@ -151,7 +151,7 @@ def _with_options(rows: Relation, call: PythonCall) -> Relation:
 
 def _open(path: Value, mode: Value, call: PythonCall) -> FileValue:
     """Record the read or write at `open`, since later uses of the file may not be visible."""
-    modes = text(mode)
+    modes = re.split("[:|]", text(mode))[0]  # tarfile adds the compression, as in "r:xz"
     if set(modes) & set("wax+"):
         write(path, None, call)
     is_read = "r" in modes or not set(modes) & set("wax")

@@ -256,7 +256,7 @@ class Interpreter(ExpressionEvaluator):
     def _delete(self, node: ast.Delete) -> None:
         for target in (each for each in node.targets if isinstance(each, ast.Subscript)):
             if isinstance(frame := self.value(target.value), Frame):
-                frame.rows = frame.rows.without(names(self.value(target.slice)))
+                frame.rows = dataframes.drop_columns(frame, names(self.value(target.slice)))
 
     def _branches(
         self, branches: list[list[ast.stmt]], known: Sequence[Narrowed] = (), is_try: bool = False

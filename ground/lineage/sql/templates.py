@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ground.lineage.collector import WILDCARD
+from ground.lineage.limits import MAX_NESTING
 
 JINJA_TAG = re.compile(r"\{[{%#]")
 # Jinja blocks whose content is captured for later, and not output.
 CAPTURES = {"set", "macro", "call", "docs", "test", "materialization"}
+BLOCKS = {*CAPTURES, "if", "for"}
+MAX_RENDERINGS = 20  # each is parsed, and only an `if` with this many branches needs more
 VARIABLE = re.compile(r"\$\{[\w:.-]+\}|%\(\w+\)s|(?<![\w'%])%s(?![\w%])")
 # The command by which psql, sqlcmd, SQL*Plus and Hive define a variable, and how its use starts.
 CLIENT_SIGILS = {"\\set": ":", ":setvar": "$", "define": "&", "set": "$"}
@@ -71,8 +74,11 @@ class _Fragment(NamedTuple):
     words: list[str]
 
 
+Choices = dict[int, int]  # from the position of an `if` tag to that of the branch to output
+
+
 def renderings(template: str) -> list[str]:
-    """Render with every `if` true and, if the template has an `else`, with every `if` false.
+    """Render with every `if` true, then with every `if` false, then with each branch left over.
 
     Line numbers are preserved. A text that is not a template is returned unchanged.
     """
@@ -85,7 +91,41 @@ def renderings(template: str) -> list[str]:
     except TemplateSyntaxError:  # as for an array, such as '{{1, 2}, {3, 4}}'
         return [template]
     has_else = any(part.kind == "block" and part.words[:1] == ["else"] for part in parts)
-    return [_render(parts, passes) for passes in ((True, False) if has_else else (True,))]
+    ways: list[tuple[bool, Choices]] = [(True, {}), (False, {})] if has_else else [(True, {})]
+    ways += [(True, choices) for choices in _other_branches(parts)]
+    return [_render(parts, *way) for way in ways[:MAX_RENDERINGS]]
+
+
+def _opens_block(words: list[str]) -> bool:
+    return bool(words) and words[0] in BLOCKS and not (words[0] == "set" and "=" in words)
+
+
+def _closes_block(words: list[str]) -> bool:
+    return len(words) == 1 and words[0].startswith("end") and words[0][3:] in BLOCKS
+
+
+def _other_branches(parts: list[_Fragment]) -> list[Choices]:
+    """Choices that reach each branch for which some `if` must be true and another false."""
+    found: list[Choices] = []
+    inside: Choices = {}  # the open blocks, outermost first, each with its present branch
+    for at, (kind, _, words) in enumerate(parts):
+        if kind != "block" or len(found) >= MAX_RENDERINGS or len(inside) > MAX_NESTING:
+            continue
+        if _opens_block(words):
+            inside[at] = at
+        elif inside and _closes_block(words):
+            inside.popitem()
+        elif inside and words[:1] in (["elif"], ["else"]):
+            inside[next(reversed(inside))] = at
+        else:
+            continue
+        verbs = {parts[branch].words[0] for branch in inside.values()} - {"for"}
+        if "elif" in verbs or {"if", "else"} <= verbs:
+            agreeing = (c for c in found if all(c.get(k, v) == v for k, v in inside.items()))
+            if (choices := next(agreeing, None)) is None:
+                found.append(choices := {})
+            choices |= inside
+    return found
 
 
 def _fragments(template: str) -> Iterator[_Fragment]:
@@ -104,24 +144,26 @@ def _fragments(template: str) -> Iterator[_Fragment]:
             tag.words.append(text)
 
 
-def _render(parts: list[_Fragment], passes: bool) -> str:
-    """Render with each `if` evaluating to `passes`, and each loop running once."""
+def _render(parts: list[_Fragment], passes: bool, choices: Choices) -> str:
+    """Render with each loop running once, and each `if` not in `choices` evaluating to `passes`."""
     output: list[str] = []
     line = 1
-    shown = [True]  # for each block that is open, whether its present branch is output
+    opened: list[int] = []  # the position of each block that is open
+    shown = [True]  # for the template and each of those, whether its present branch is output
     known: dict[str, str] = {}
-    for kind, start, words in parts:
+    for at, (kind, start, words) in enumerate(parts):
         match kind, words:
             case "block", ["set", name, "=", *value]:
                 known[name] = _value(value, known)
-            case "block", ["set", *_] if "=" in words:
-                pass  # of several names, or an attribute
-            case "block", [verb, *_] if verb in CAPTURES or verb in ("if", "for"):
-                shown.append(shown[-1] and (verb == "for" or (verb == "if" and passes)))
-            case "block", ["elif" | "else" as verb, *_] if len(shown) > 1:
-                shown[-1] = shown[-2] and verb == "else" and not passes
-            case "block", [verb] if verb.removeprefix("end") in {*CAPTURES, "if", "for"}:
-                shown = shown[:-1] or shown
+            case "block", [verb, *_] if _opens_block(words):
+                is_true = choices[at] == at if at in choices else passes
+                shown.append(shown[-1] and (verb == "for" or (verb == "if" and is_true)))
+                opened.append(at)
+            case "block", ["elif" | "else" as verb, *_] if opened:
+                by_default = verb == "else" and not passes
+                shown[-1] = shown[-2] and (choices.get(opened[-1]) == at or by_default)
+            case "block", _ if opened and _closes_block(words):
+                del opened[-1], shown[-1]
             case "data" | "variable", _ if shown[-1]:
                 text = words[0] if kind == "data" else _value(words, known)
                 output += "\n" * (start - line), text
