@@ -111,8 +111,9 @@ def _lines(delimiter: str, guard: bool, batch: pa.RecordBatch) -> tuple[memoryvi
                 guarded += count
             text = _quote(text, delimiter)
         cells.append(text)
-    # A lone empty cell is quoted, or its row would be a blank line, which readers skip.
-    empty = pc.JoinOptions("replace", '""' if len(cells) == 1 else "")
+    if len(cells) == 1:  # a blank cell is quoted, since readers skip a blank line
+        cells[0] = pc.replace_substring_regex(cells[0].fill_null(""), r"^[ \t]*$", r'"\0"')
+    empty = pc.JoinOptions("replace", "")
     cells[-1] = pc.binary_join_element_wise(cells[-1], "\n", "", options=empty)
     lines = pc.binary_join_element_wise(*cells, delimiter, options=empty)
     return text_buffers(lines)[1].data, guarded

@@ -247,3 +247,9 @@ def test_a_recipe_and_its_script_give_the_same_table(tmp_path_factory, recipe, r
         runpy.run_path(str(script), run_name="__main__")
 
     assert ground.read(output).to_pydict() == apply_recipe(recipe, source).to_pydict()
+
+
+def test_a_csv_of_one_column_has_no_blank_line(tmp_path):
+    run_recipe(Recipe(), pa.table({"a": ["x", "", " ", None]}), tmp_path / "out.csv")
+
+    assert (tmp_path / "out.csv").read_text() == 'a\nx\n""\n" "\n""\n'

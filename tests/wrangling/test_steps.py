@@ -224,3 +224,13 @@ def test_a_pattern_that_would_backtrack_for_ever_is_quick():
     steps = Format(("v",), pattern=evil), Select(f"NOT MATCHES(v, '{evil}')")
 
     assert result({"v": [text]}, *steps, Split("v", ("v",), pattern=evil)) == {"v": [text]}
+
+
+def test_format_keeps_the_text_of_a_rejected_row_and_not_of_the_rows_beside_it():
+    step = Format(("a",), r"IF(void, NULL, EXTRACT(value, '\d+'))")
+
+    assert result({"a": ["x5", "zz"], "void": [True, False]}, step)["a"] == [None, "zz"]
+
+
+def test_a_hexadecimal_code_is_not_an_integer():
+    assert result({"a": ["0x1F", "3"]}, Cast(("a",), "integer")) == {"a": [None, 3]}

@@ -153,9 +153,11 @@ def _read_numbers(layout: Layout, text: pa.Array) -> pa.Array:
 def as_integer(values: pa.Array, layout: Layout) -> pa.Array:
     """Whole numbers only: a fraction becomes null, and is never truncated."""
     text = values if values.type == pa.string() else pa.nulls(len(values), pa.string())
-    try:
-        exact = text.cast(pa.int64())
-    except ValueError:
+    exact = None
+    if text_buffers(text)[1].max(initial=0) <= ord("9"):  # Arrow would read the code 0x1F as 31
+        with suppress(ValueError):
+            exact = text.cast(pa.int64())
+    if exact is None:
         whole = null_unless(text, pc.match_substring_regex(text, r"^-?\d{1,19}$"))
         exact = try_convert(lambda digits: digits.cast(pa.int64()), whole, pa.int64())
     if exact.null_count == values.null_count:

@@ -125,12 +125,21 @@ class Rows:
         rejected = pa.record_batch(found, schema=REJECTED_SCHEMA).filter(real)
         return replace(self, rejected=(*self.rejected, rejected))
 
-    def compute(self, expression: Expression) -> tuple[pa.Array, "Rows"]:
-        """An expression's values, and these rows with each input that made it null rejected."""
+    def compute(
+        self, expression: Expression, fallback: pa.Array | None = None
+    ) -> tuple[pa.Array, "Rows"]:
+        """An expression's values, and these rows with each input that made it null rejected.
+
+        If the values and `fallback` are both text, a rejected row gets its value in `fallback`.
+        """
         scope = BatchScope(self.cells, self.layout, self.is_raw_text)
         values, rows = scope.column(expression), self
+        is_rejected = np.zeros(len(values), np.bool_)
         for column, failed in scope.failures.items():
-            rows = rows.reject(column, failed & np.asarray(values.is_null()))
+            nulled = failed & np.asarray(values.is_null())
+            rows, is_rejected = rows.reject(column, nulled), is_rejected | nulled
+        if fallback is not None and values.type == fallback.type == pa.string():
+            values = pc.if_else(is_rejected, fallback, values) if is_rejected.any() else values
         return values, rows
 
 

@@ -51,10 +51,7 @@ class Format(Step, frozen=True):
         return rows.change(self.columns, self._formatted)
 
     def _formatted(self, rows: Rows, column: str) -> tuple[pa.Array, Rows]:
-        old = rows[column]
-        new, checked = rows.compute(self._of(column, rows.table_name))
-        keeps_text = checked is not rows and new.type == old.type == pa.string()
-        return pc.coalesce(new, old) if keeps_text else new, checked
+        return rows.compute(self._of(column, rows.table_name), fallback=rows[column])
 
     def sources(self, before: list[str], after: list[str]) -> Sources:
         return {name: tuple(columns_read(self._of(name, ""), before)) for name in self.columns}
