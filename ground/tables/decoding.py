@@ -42,6 +42,8 @@ class DecodedText:
                 elif decoder:
                     yield _decode(decoder, chunk)
                 else:
+                    if not encoding and not chunk[-1:].isascii():
+                        chunk += stream.read(3)  # the rest of a UTF-8 character that is cut in two
                     encoding = encoding or self._detect(chunk)
                     decoder = codecs.getincrementaldecoder(encoding)()
                     yield _decode(decoder, chunk).removeprefix(codecs.BOM_UTF8)

@@ -20,6 +20,7 @@ from pyarrow import feather, orc, parquet
 import ground
 from ground.model.errors import Invalid, Unreadable
 from ground.tables import is_table_file, open_table, tables_in
+from ground.tables.decoding import DecodedText
 from ground.tables.files import locate
 
 ROWS = pa.table({"id": [1, 2], "name": ["Ada", None], "day": [date(2024, 1, 31), None]})
@@ -263,3 +264,11 @@ def test_an_error_leaves_out_the_secrets_in_a_url(web_server):
         ground.read(f"http://ada:hunter2@{web_server}/gone.csv?token=hunter2")
 
     assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("before", range(60, 65))
+def test_the_first_accent_of_a_utf8_file_may_lie_across_two_chunks(tmp_path, before):
+    text = ("x" * before + "é€" + "y" * 10).encode()
+    (tmp_path / "a.txt").write_bytes(text)
+
+    assert b"".join(DecodedText(locate(tmp_path / "a.txt")).chunks(64)) == text
