@@ -23,12 +23,13 @@ def cached(table: Table) -> Table:
             yield from (batch.select(columns) for batch in kept)
             return
         batches: list[pa.RecordBatch] = []
-        free_bytes = CACHE_BYTES if columns == table.schema.names else 0
+        free_bytes = CACHE_BYTES if columns == table.schema.names else -1
         for batch in table.scan(columns):
             free_bytes -= batch.get_total_buffer_size()
             batches = [*batches, batch] if free_bytes >= 0 else []
             yield batch
-        kept.extend(batches)
+        if not kept:  # another pass may have ended while this one was under way
+            kept.extend(batches)
         if owner := weak_reference():
             owner.notes = table.notes
 

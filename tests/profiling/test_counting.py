@@ -273,6 +273,16 @@ def test_a_remembered_table_is_read_once_if_it_fits(monkeypatch, room, scans):
     assert len(passes) == scans
 
 
+def test_only_one_whole_pass_is_remembered():
+    rows = pa.table({"a": [1, 2, 3]})
+    table = cache.cached(open_table(rows))
+
+    list(table.batches([]))
+    list(zip(table.batches(), table.batches(), strict=True))
+
+    assert table.to_arrow() == rows
+
+
 def test_remembered_rows_go_with_their_table_and_wait_for_no_collector():
     gc.disable()
     try:
