@@ -59,3 +59,11 @@ def test_the_index_outlasts_years_of_daily_updates(tmp_path):
     found = index.search(IndexQuery((QueryTerm("words", "all"),)), 999)
     assert [hit.name for hit in found] == NAMES
     index.close()
+
+
+def test_a_rebuild_that_is_interrupted_leaves_no_files(tmp_path):
+    with pytest.raises(KeyboardInterrupt), SqliteIndex(tmp_path).rebuild() as fresh:
+        fresh.position()
+        raise KeyboardInterrupt
+
+    assert list(tmp_path.iterdir()) == []

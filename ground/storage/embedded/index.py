@@ -122,8 +122,14 @@ class SqliteIndex:
         ):
             self._folder.mkdir(exist_ok=True)
             fresh._pointer.write_text(name)
-            yield fresh
-            fresh._pointer.replace(self._pointer)
+            try:
+                yield fresh
+                fresh._pointer.replace(self._pointer)
+            except BaseException:  # or it would look like a build in progress, and stay for ever
+                fresh.close()
+                shutil.rmtree(self._folder / name, ignore_errors=True)
+                fresh._pointer.unlink(missing_ok=True)
+                raise
         for path in self._folder.iterdir():
             if path.is_dir() and path.name != name and not path.with_suffix(".next").exists():
                 shutil.rmtree(path, ignore_errors=True)
