@@ -13,7 +13,7 @@ from ground.tables.buffers import Integers
 MIN_ROWS = 10
 # Another column explains a cluster if its values there average this many rows each, and this share
 # of all the rows with those values are in the cluster.
-ROWS_PER_KIND = 5
+ROWS_PER_CATEGORY = 5
 PURITY = 0.9
 # Only this many other columns are tried, which bounds the cost in a wide table.
 MAX_COLUMNS_TRIED = 24
@@ -51,17 +51,17 @@ def _are_explained(column: DistinctValues, far: Integers) -> bool:
     rows = np.flatnonzero(mask(pc.is_in(cells, values.take(far))))
     if len(rows) < MIN_ROWS or rows[0] >= len(cells) - len(rows) / PURITY**2:
         return False
-    others = [one for one in table.columns if one is not column.whole and _may_hold_kinds(one)]
+    others = [one for one in table.columns if one is not column.whole and _may_be_categorical(one)]
     return any(_sets_apart(table.sample[one.name], rows) for one in others[:MAX_COLUMNS_TRIED])
 
 
-def _may_hold_kinds(column: ColumnCounts) -> bool:
+def _may_be_categorical(column: ColumnCounts) -> bool:
     return column.data_type in ("string", "integer") and 1 < column.distinct_count < column.total
 
 
 def _sets_apart(labels: pa.ChunkedArray, rows: Integers) -> bool:
     cells = countable(labels.combine_chunks())
-    kinds = cells.take(rows).unique()
-    if len(kinds) * ROWS_PER_KIND > len(rows):
+    categories = cells.take(rows).unique()
+    if len(categories) * ROWS_PER_CATEGORY > len(rows):
         return False
-    return bool(len(rows) >= PURITY * pc.is_in(cells, kinds).true_count)
+    return bool(len(rows) >= PURITY * pc.is_in(cells, categories).true_count)

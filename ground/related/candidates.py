@@ -58,8 +58,8 @@ def candidate_columns(
 ) -> list[ColumnView]:
     """Columns that share values or labels with any of `columns`, in order of table name.
 
-    So many columns hold 1, 2 and 3 that the right one may not be among them. So the tables that
-    are most like the query are taken whole, as are those with the `known` ids.
+    Many columns hold 1, 2 and 3, so a search by values may miss the right one. For that reason all
+    columns are taken from the tables most like the query, and from those with the `known` ids.
     """
     probes = [*map(_probe, columns)]
     probes += [column.labels + large_column_label(column) for column in columns]

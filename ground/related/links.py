@@ -18,7 +18,8 @@ from ground.related.row_overlap import shared_rows
 from ground.related.sketch_view import ColumnView, TableView
 
 HITS, COLUMNS_PROBED, HASHES_PROBED = 40, 8, 32
-# Text does not overlap by chance, so the model doubts only whether anyone would declare the key.
+# The least probability at which a foreign key is recorded. It is lower for text, since two columns
+# of text seldom share their values by chance.
 SURE_OF_INTEGERS, SURE_OF_TEXT = 0.8, 0.3
 LEAST_INCLUSION = 0.7
 # A reference to a key numbered from 1 reaches this far up its range. A longer key is the wrong one.

@@ -89,7 +89,7 @@ def vocabulary(pair: Comparison) -> float:
 
 
 def company(pair: Comparison) -> float:
-    """How far the two tables resemble the same other tables."""
+    """Shared nearest neighbours: how far the two tables resemble the same other tables."""
     return pair.pool.topics[pair.other][1]
 
 

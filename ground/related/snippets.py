@@ -25,32 +25,35 @@ _AS_MOMENT = (
 def join(on: Sequence[Pair], adds: Sequence[ColumnView]) -> Code:
     """A left join, which keeps every row of the query and never matches null with null."""
     query, other = (column.table for column in on[0])
-    taken = {column.name for column in query.columns}
-    names = {c.name: f"{c.name}_other" if c.name in taken else c.name for c in adds}
-    selected = ["q.*", *(f"o.{_aliased(name, alias)}" for name, alias in names.items())]
+    selected = ["q.*", *(f"o.{column}" for column in _added_columns(query, adds))]
     left, right = _table_names(query, other)
     lines = [_select(selected), f"FROM {left} AS q", _left_join(right, on, "q", "o")]
-    return "\n".join(lines), "\n".join([*_loading(query, other), *_merging(on, list(names))])
+    pandas = [*_loading(query, other), *_merging(on, [column.name for column in adds])]
+    return "\n".join(lines), "\n".join(pandas)
 
 
 def join_path(tables: Sequence[TableView], joins: Sequence[Join]) -> str:
     """SQL that adds the last table's columns to the first's rows, through those between."""
     first, last = tables[0], tables[-1]
-    taken = {column.name.casefold() for column in first.columns}
-    added = (
-        _aliased(c.name, f"{c.name}_other" if c.name.casefold() in taken else c.name)
-        for c in last.columns
-    )
+    added = _added_columns(first, last.columns)
     selected = ["t0.*", *(f"t{len(joins)}.{column}" for column in added)]
-    lines = [_select(selected), f"FROM {_in_place(first)} AS t0"]
+    lines = [_select(selected), f"FROM {_from_item(first)} AS t0"]
     for at, step in enumerate(joins):
         ours, theirs = ({c.name: c for c in table.columns} for table in tables[at : at + 2])
         on = [(ours[pair.query], theirs[pair.other]) for pair in step.on]
-        lines.append(_left_join(_in_place(tables[at + 1]), on, f"t{at}", f"t{at + 1}"))
+        lines.append(_left_join(_from_item(tables[at + 1]), on, f"t{at}", f"t{at + 1}"))
     return "\n".join(lines)
 
 
-def _in_place(table: TableView) -> str:
+def _added_columns(table: TableView, adds: Sequence[ColumnView]) -> list[str]:
+    """Items of a SELECT. A name that `table` has, in any letter case, gets the suffix `_other`."""
+    taken = {column.name.casefold() for column in table.columns}
+    return [
+        _aliased(c.name, f"{c.name}_other" if c.name.casefold() in taken else c.name) for c in adds
+    ]
+
+
+def _from_item(table: TableView) -> str:
     """A file by its path, which DuckDB reads, and a database's table with its schema."""
     if table.location:
         return _quoted(table.location)

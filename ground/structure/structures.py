@@ -50,7 +50,10 @@ class Part:
         return self.domain.closed is False or self.domain in (TEXT, WORDS, IDENTIFIER)
 
     def loosened(self, *, any_length: bool) -> "Part":
-        """The same, but accepting decimals for integers, words for a word, maybe any length."""
+        """A part that also accepts a decimal for an integer, and several words for one.
+
+        With `any_length`, a part of fixed length loses that instead.
+        """
         if self.constant is not None or self.domain is not self.token:
             return self
         if self.length is not None:
@@ -126,7 +129,7 @@ class Structure:
         )
 
     def loosened(self, *, any_length: bool) -> "Structure":
-        """The same, taking a fraction for an integer, words for a word, and perhaps any length."""
+        """The structure with each part loosened: see `Part.loosened`."""
         return Structure(tuple(part.loosened(any_length=any_length) for part in self.parts))
 
     def components(self, text: pa.Array) -> list[pa.Array]:

@@ -11,8 +11,8 @@ from ground.tables.files import CHUNK_BYTES, File, as_stream
 BEYOND_ASCII = re.compile(rb"[\0\x80-\xff]")
 # chardet is shown the text around the first byte that needs it, with this much before.
 LEAD_IN = 1024
-# What spreadsheets save in. Offered every encoding, chardet takes a lone ° for Urdu. Offered the
-# Turkish and Baltic pages, which differ from the Western one in a few letters, it takes ð for ğ.
+# The encodings that spreadsheets save in. If chardet may choose any, it reads a lone ° as Urdu. The
+# Turkish and Baltic code pages are left out too, since it would read a Western ð as ğ.
 ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *(f"cp{page}" for page in (874, 932, 949, 1250, 1251, 1252, 1253, 1255, 1256)),

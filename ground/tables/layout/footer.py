@@ -161,7 +161,10 @@ def _sums_up(row: Row, body: Sequence[Row]) -> bool:
 
 
 def _totals_and_columns(row: Row, body: Sequence[Row]) -> Iterator[tuple[float, list[float]]]:
-    """Each number in `row`, by either decimal mark, with those above it if several are not zero."""
+    """Each number in `row`, with the numbers above it, read once with each decimal mark.
+
+    A column with fewer than two numbers other than zero is left out.
+    """
     for (index, cell), mark in product(enumerate(row), ".,"):
         total = as_number(cell, mark)
         cells = (as_number(other, mark) for other in column(body, index)) if total else ()

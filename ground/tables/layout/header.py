@@ -134,7 +134,10 @@ def _text_score(cell: str, below: Sequence[str]) -> int:
 
 
 def _is_prose(row: Row, body: Sequence[Row]) -> bool:
-    """Whether a cell is a sentence or is punctuated, or two are the same, as in most rows below."""
+    """Whether the row is free text like most rows below it, and so is no header.
+
+    The signs are a sentence, punctuation, or the same text in every cell.
+    """
     if len(set(row)) == 1 < len(row) and sum(len(set(one)) == 1 for one in body) * 2 > len(body):
         return True
     for (index, cell), mark in product(enumerate(row), (SENTENCE.match, PUNCTUATION.search)):

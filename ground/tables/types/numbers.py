@@ -150,7 +150,7 @@ def _floats(text: pa.Array) -> pa.Array:
 
 
 def fit_floats(text: pa.Array) -> bool:
-    """Whether each plain number comes back the same from a float. One with an exponent is one."""
+    """Whether a float keeps every digit of each number. Those with exponents are not checked."""
     if not (long := _long(text)):
         return True
     shortest = long.cast(pa.float64()).cast(pa.string())

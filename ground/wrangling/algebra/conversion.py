@@ -243,7 +243,7 @@ def unify_types(arrays: Sequence[pa.Array]) -> list[pa.Array]:
     split = [members(array) for array in arrays]
     numeric = [kinds for kinds in split if "number" in kinds]
     numbers = [kinds["number"] for kinds in numeric]
-    if _outgrow_floats(numbers) and (decimals := exact_operands(numbers)):
+    if _need_decimals(numbers) and (decimals := exact_operands(numbers)):
         for kinds, exact in zip(numeric, decimals, strict=True):
             kinds["number"] = exact
     types: dict[Kind, pa.DataType] = {}
@@ -260,7 +260,7 @@ def unify_types(arrays: Sequence[pa.Array]) -> list[pa.Array]:
     return list(map(widened, arrays, split))
 
 
-def _outgrow_floats(numbers: Sequence[pa.Array]) -> bool:
+def _need_decimals(numbers: Sequence[pa.Array]) -> bool:
     """Whether some of these numbers would change in the 64-bit type that they'd otherwise share."""
     types = {each.type for each in numbers}
     if any(map(pa.types.is_decimal, types)):

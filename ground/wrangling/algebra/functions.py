@@ -101,14 +101,14 @@ def _pad(text: pa.Array, width: int, padding: str = " ") -> pa.Array:
 
 
 def _round(numbers: pa.Array, digits: int = 0) -> pa.Array:
-    return pc.round(_with_room(numbers), digits, "half_towards_infinity")
+    return pc.round(_with_spare_digit(numbers), digits, "half_towards_infinity")
 
 
 def _whole(operation: Callable[[pa.Array], pa.Array], numbers: pa.Array) -> pa.Array:
-    return numbers if pa.types.is_integer(numbers.type) else operation(_with_room(numbers))
+    return numbers if pa.types.is_integer(numbers.type) else operation(_with_spare_digit(numbers))
 
 
-def _with_room(numbers: pa.Array) -> pa.Array:
+def _with_spare_digit(numbers: pa.Array) -> pa.Array:
     """A decimal that is rounded up may need one more digit."""
     kind = numbers.type
     if not pa.types.is_decimal(kind):
