@@ -58,6 +58,9 @@ class DecodedText:
 
         first = BEYOND_ASCII.search(chunk)
         sample = chunk[max(0, first.start() - LEAD_IN) if first else 0 :]
+        if b"\0" not in sample:  # in UTF-16, a line does not end at one byte
+            # ASCII lines say nothing of the encoding, and mislead chardet about the language.
+            sample = b"\n".join(line for line in sample.splitlines() if not line.isascii())
         found = chardet.detect(
             sample, max_bytes=len(sample), include_encodings=ENCODINGS, prefer_superset=True
         )

@@ -272,3 +272,13 @@ def test_the_first_accent_of_a_utf8_file_may_lie_across_two_chunks(tmp_path, bef
     (tmp_path / "a.txt").write_bytes(text)
 
     assert b"".join(DecodedText(locate(tmp_path / "a.txt")).chunks(64)) == text
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("José", "cp1252"), ("São Paulo", "cp1252"), ("Москва", "cp1251")]
+)
+def test_one_accented_name_among_many_ascii_rows_is_decoded(tmp_path, name, encoding):
+    rows = "".join(f"{n},x\n" for n in range(300))
+    (tmp_path / "a.csv").write_bytes(f"n,name\n{rows}8,{name}\n{rows}".encode(encoding))
+
+    assert open_table(tmp_path / "a.csv").to_arrow()["name"][300].as_py() == name
