@@ -9,6 +9,7 @@ from ground.model.errors import Unreadable
 from ground.tables.files import CHUNK_BYTES, File, as_stream
 
 BEYOND_ASCII = re.compile(rb"[\0\x80-\xff]")
+CELL_END = re.compile(rb"[,;\t\r\n]")  # no encoding below uses these bytes within a character
 # chardet is shown the text around the first byte that needs it, with this much before.
 LEAD_IN = 1024
 # The encodings that spreadsheets save in. If chardet may choose any, it reads a lone ° as Urdu. The
@@ -58,9 +59,9 @@ class DecodedText:
 
         first = BEYOND_ASCII.search(chunk)
         sample = chunk[max(0, first.start() - LEAD_IN) if first else 0 :]
-        if b"\0" not in sample:  # in UTF-16, a line does not end at one byte
-            # ASCII lines say nothing of the encoding, and mislead chardet about the language.
-            sample = b"\n".join(line for line in sample.splitlines() if not line.isascii())
+        if b"\0" not in sample:  # in UTF-16, a delimiter is more than one byte
+            # ASCII cells say nothing of the encoding, and mislead chardet about the language.
+            sample = b"\n".join(cell for cell in CELL_END.split(sample) if not cell.isascii())
         found = chardet.detect(
             sample, max_bytes=len(sample), include_encodings=ENCODINGS, prefer_superset=True
         )
