@@ -9,10 +9,11 @@ from ground.model.errors import Unreadable
 from ground.tables.files import CHUNK_BYTES, File, as_stream
 
 BEYOND_ASCII = re.compile(rb"[\0\x80-\xff]")
+CELL_END = re.compile(rb"[,;\t\r\n]")  # no encoding below uses these bytes within a character
 # chardet is shown the text around the first byte that needs it, with this much before.
 LEAD_IN = 1024
-# What spreadsheets save in. Offered every encoding, chardet takes a lone ° for Urdu. Offered the
-# Turkish and Baltic pages, which differ from the Western one in a few letters, it takes ð for ğ.
+# The encodings that spreadsheets save in. If chardet may choose any, it reads a lone ° as Urdu. The
+# Turkish and Baltic code pages are left out too, since it would read a Western ð as ğ.
 ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *(f"cp{page}" for page in (874, 932, 949, 1250, 1251, 1252, 1253, 1255, 1256)),
@@ -42,6 +43,8 @@ class DecodedText:
                 elif decoder:
                     yield _decode(decoder, chunk)
                 else:
+                    if not encoding and not chunk[-1:].isascii():
+                        chunk += stream.read(3)  # the rest of a UTF-8 character that is cut in two
                     encoding = encoding or self._detect(chunk)
                     decoder = codecs.getincrementaldecoder(encoding)()
                     yield _decode(decoder, chunk).removeprefix(codecs.BOM_UTF8)
@@ -56,6 +59,9 @@ class DecodedText:
 
         first = BEYOND_ASCII.search(chunk)
         sample = chunk[max(0, first.start() - LEAD_IN) if first else 0 :]
+        if b"\0" not in sample:  # in UTF-16, a delimiter is more than one byte
+            # ASCII cells say nothing of the encoding, and mislead chardet about the language.
+            sample = b"\n".join(cell for cell in CELL_END.split(sample) if not cell.isascii())
         found = chardet.detect(
             sample, max_bytes=len(sample), include_encodings=ENCODINGS, prefer_superset=True
         )

@@ -20,6 +20,7 @@ from pyarrow import feather, orc, parquet
 import ground
 from ground.model.errors import Invalid, Unreadable
 from ground.tables import is_table_file, open_table, tables_in
+from ground.tables.decoding import DecodedText
 from ground.tables.files import locate
 
 ROWS = pa.table({"id": [1, 2], "name": ["Ada", None], "day": [date(2024, 1, 31), None]})
@@ -263,3 +264,21 @@ def test_an_error_leaves_out_the_secrets_in_a_url(web_server):
         ground.read(f"http://ada:hunter2@{web_server}/gone.csv?token=hunter2")
 
     assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("before", range(60, 65))
+def test_the_first_accent_of_a_utf8_file_may_lie_across_two_chunks(tmp_path, before):
+    text = ("x" * before + "é€" + "y" * 10).encode()
+    (tmp_path / "a.txt").write_bytes(text)
+
+    assert b"".join(DecodedText(locate(tmp_path / "a.txt")).chunks(64)) == text
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("José", "cp1252"), ("São Paulo", "cp1252"), ("Москва", "cp1251")]
+)
+def test_one_accented_name_among_many_ascii_rows_is_decoded(tmp_path, name, encoding):
+    rows = "".join(f"{n},x\n" for n in range(300))
+    (tmp_path / "a.csv").write_bytes(f"n,name\n{rows}8,{name}\n{rows}".encode(encoding))
+
+    assert open_table(tmp_path / "a.csv").to_arrow()["name"][300].as_py() == name

@@ -153,9 +153,11 @@ def _read_numbers(layout: Layout, text: pa.Array) -> pa.Array:
 def as_integer(values: pa.Array, layout: Layout) -> pa.Array:
     """Whole numbers only: a fraction becomes null, and is never truncated."""
     text = values if values.type == pa.string() else pa.nulls(len(values), pa.string())
-    try:
-        exact = text.cast(pa.int64())
-    except ValueError:
+    exact = None
+    if text_buffers(text)[1].max(initial=0) <= ord("9"):  # Arrow would read the code 0x1F as 31
+        with suppress(ValueError):
+            exact = text.cast(pa.int64())
+    if exact is None:
         whole = null_unless(text, pc.match_substring_regex(text, r"^-?\d{1,19}$"))
         exact = try_convert(lambda digits: digits.cast(pa.int64()), whole, pa.int64())
     if exact.null_count == values.null_count:
@@ -241,7 +243,7 @@ def unify_types(arrays: Sequence[pa.Array]) -> list[pa.Array]:
     split = [members(array) for array in arrays]
     numeric = [kinds for kinds in split if "number" in kinds]
     numbers = [kinds["number"] for kinds in numeric]
-    if _outgrow_floats(numbers) and (decimals := exact_operands(numbers)):
+    if _need_decimals(numbers) and (decimals := exact_operands(numbers)):
         for kinds, exact in zip(numeric, decimals, strict=True):
             kinds["number"] = exact
     types: dict[Kind, pa.DataType] = {}
@@ -258,7 +260,7 @@ def unify_types(arrays: Sequence[pa.Array]) -> list[pa.Array]:
     return list(map(widened, arrays, split))
 
 
-def _outgrow_floats(numbers: Sequence[pa.Array]) -> bool:
+def _need_decimals(numbers: Sequence[pa.Array]) -> bool:
     """Whether some of these numbers would change in the 64-bit type that they'd otherwise share."""
     types = {each.type for each in numbers}
     if any(map(pa.types.is_decimal, types)):
