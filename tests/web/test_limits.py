@@ -50,7 +50,7 @@ def test_the_openings_of_a_graph(visitor):
 
 
 def test_downloads_take_turns_and_keep_no_grid_waiting(visitor, monkeypatch):
-    monkeypatch.setattr(rows, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(rows, "SLOT_TIMEOUT_SECONDS", 0)
     reader = visitor("reader")
 
     under_way = [reader.get("/result/stock.csv") for _ in range(rows.MAX_CONCURRENT_READS)]
@@ -64,7 +64,7 @@ def test_downloads_take_turns_and_keep_no_grid_waiting(visitor, monkeypatch):
 
 
 def test_grids_take_turns(shop, monkeypatch):
-    monkeypatch.setattr(rows, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(rows, "SLOT_TIMEOUT_SECONDS", 0)
     working, done = threading.Semaphore(0), threading.Event()
 
     def held(text: str) -> str:

@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 
+from ground.catalog.datasets.reads import RECENT_COMMITS
 from ground.wrangling import Recipe
 from ground_api.web.transforms import TRANSFORMS
 from tests.web.sites import Visitor, catalog_of
@@ -243,3 +244,28 @@ def test_a_script_and_a_table_that_it_only_names_break_no_page(shop, lake, visit
     for name in ("job.sql", "ghost"):
         for view in ("item", "why", "history", "lineage", "discrepancies", "related", "rows"):
             assert reader.get(f"/{view}/{name}").status_code < 500, (view, name)
+
+
+@pytest.mark.parametrize("inner_hides", [True, False])
+def test_the_inner_of_two_sources_decides_whether_rows_are_shown(tmp_path, lake, inner_hides):
+    (lake / "hr").mkdir()
+    (lake / "hr/pay.csv").write_text("grade,amount\nA,98765\n")
+    (lake / "shops.csv").write_text("shop,area\nnorth,98765\n")
+    hide, inner = "read_rows = false\n", '[sources.hr]\nuri = "../lake/hr"\n'
+    with catalog_of(tmp_path, inner + hide if inner_hides else hide + inner) as catalog:
+        catalog.crawl(lake)
+        reader = Visitor(catalog, "reader")
+
+        shown = ["98765" in reader.get(f"/rows/{name}").text for name in ("shops.csv", "pay.csv")]
+
+    assert shown == [inner_hides, not inner_hides]
+
+
+def test_a_catalog_is_not_called_empty_because_its_recent_changes_are_hidden(shop, lake, visitor):
+    (lake / "pay.csv").write_text("grade\nA\n")
+    shop.crawl(lake)
+    shop.restrict("dataset", "pay.csv", ["ann"])
+    for number in range(RECENT_COMMITS):
+        shop.annotate("pay.csv", description=str(number))
+
+    assert "This catalog is empty" not in visitor("reader").get("/").text

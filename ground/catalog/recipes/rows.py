@@ -33,7 +33,7 @@ LISTING_TTL = timedelta(minutes=1)  # scrolling asks often, and a large lake is 
 # Each request's memory is limited, so this many at once bounds the process. Downloads have their
 # own slots, since a slow client would otherwise keep everyone's grid waiting.
 MAX_CONCURRENT_READS = 2
-PATIENCE_SECONDS = 20  # how long a request waits for a slot
+SLOT_TIMEOUT_SECONDS = 20
 
 Position = Annotated[int, Meta(ge=0, le=1 << 40)]
 
@@ -101,7 +101,7 @@ def open_rows(ctx: Context, name: str) -> Iterator[tuple["Table", bool]]:
 @contextmanager
 def reader_slot(readers: Semaphore = _views) -> Iterator[None]:
     """Wait for a turn to read rows. Raises Unavailable if none comes."""
-    if not readers.acquire(timeout=PATIENCE_SECONDS):
+    if not readers.acquire(timeout=SLOT_TIMEOUT_SECONDS):
         raise Unavailable(
             f"The server reads {MAX_CONCURRENT_READS} tables at a time, and is busy. "
             "Try again in a moment."
@@ -148,12 +148,18 @@ def _open_masked(
 
 
 def _source_of(ctx: Context, name: str, uri: str) -> SourceSettings:
-    """The named source that allows reading this URI's rows. Raises Forbidden if none does."""
-    for source in named_sources(ctx.settings).values():
-        if source.read_rows and within(uri.partition(PART)[0], source_uri(source.uri)):
-            return source
+    """The named source that allows reading this URI's rows. Raises Forbidden if none does.
+
+    Where one named source lies within another, the inner one decides.
+    """
+    file, named = uri.partition(PART)[0], named_sources(ctx.settings).values()
+    if holders := [source for source in named if within(file, source_uri(source.uri))]:
+        inner = max(holders, key=lambda one: (len(source_uri(one.uri)), not one.read_rows))
+        if not inner.read_rows:
+            raise Forbidden(f"The rows of {name} are hidden: its source has read_rows = false.")
+        return next(source for source in holders if source.read_rows)
     crawled = (SOURCES.get(ctx.store, ALL_SOURCES) or {}).values()
-    parent = next((one for one in crawled if within(uri.partition(PART)[0], one.uri)), None)
+    parent = next((one for one in crawled if within(file, one.uri)), None)
     key, place = (parent.name, parent.uri.removeprefix(FILE)) if parent else ("NAME", "PATH")
     raise Forbidden(
         f"{name} is in no source whose rows this server may read. An operator can allow it in "

@@ -26,9 +26,11 @@ def home() -> str:
     mine = catalog().causes(ON_HOME, assignee=g.caller.name)
     every = catalog().causes(ON_HOME)
     causes = list({cause.id: cause for cause in (*mine, *every)}.values())
+    updates = catalog().recent(ON_HOME)
     return render_template(
         "home.html",
-        updates=catalog().recent(ON_HOME),
+        updates=updates,
+        is_empty=not (updates or causes or catalog().datasets(limit=1)),
         causes=causes,
         has_more=bool(mine.next or every.next),
         sources=call(source_health),
