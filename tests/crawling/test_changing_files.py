@@ -5,7 +5,9 @@ import io
 import json
 import os
 import re
+import sqlite3
 import zipfile
+from contextlib import closing
 
 import pyarrow as pa
 import pytest
@@ -144,3 +146,17 @@ def test_a_crawl_records_no_wrong_version_and_the_next_gets_it_right(
     assert dataset.removed == (not left)
     if left:
         assert (dataset.rows, dataset.columns[0].max) == (sum(map(len, left)), max(map(max, left)))
+
+
+def test_a_damaged_database_fails_and_keeps_its_tables(embedded, lake):
+    with closing(sqlite3.connect(lake / "shop.sqlite")) as database:
+        database.executescript("CREATE TABLE orders (id); INSERT INTO orders VALUES (1)")
+    (lake / "stock.csv").write_text("id\n1\n")
+    (lake / "Thumbs.db").write_bytes(b"another program's file")
+    embedded.crawl(lake)
+    (lake / "shop.sqlite").write_bytes(bytes(4096))
+
+    report = embedded.crawl(lake)
+
+    assert [failure.name for failure in report.failed] == ["lake/shop.sqlite"]
+    assert report.removed == []

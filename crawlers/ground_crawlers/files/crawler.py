@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -246,6 +247,10 @@ class FileCrawler:
         try:
             if DatabaseCrawler.accepts(uri):
                 yield from DatabaseCrawler(uri, self._settings, whole=True).observe()
+            elif uri.startswith(FILE) and (
+                why := _why_not_a_database(Path(uri.removeprefix(FILE)))
+            ):
+                yield Failure(uri, why)  # or its tables would be marked removed
         except GroundError as error:
             yield Failure(uri, str(error))
 
@@ -278,3 +283,16 @@ class FileCrawler:
 
     def _path_of(self, uri: str) -> str:
         return "" if uri == self.uri else uri.removeprefix(self._base)
+
+
+def _why_not_a_database(path: Path) -> str | None:
+    """Why a file that is named as a database was not accepted as one, or None if that is no fault.
+
+    An empty file has no tables, and many other programs' files end in .db.
+    """
+    try:
+        with path.open("rb") as file:
+            is_damaged = file.read(1) and path.suffix != ".db"
+    except OSError as error:
+        return f"Cannot read it: {error.strerror}."
+    return "Cannot read it: it is damaged, encrypted or not a database." if is_damaged else None
