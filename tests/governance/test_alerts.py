@@ -228,3 +228,14 @@ def test_a_digest_has_at_most_200_alerts(embedded, tables):
 def test_a_subscriber_cannot_choose_where_a_webhook_goes(embedded):
     with pytest.raises(NotFound, match="An admin adds one"):
         embedded.subscribe(tag="gold", webhook="http://127.0.0.1:1/")
+
+
+def test_a_subscription_to_a_dropped_column_can_be_ended(embedded, lake):
+    (lake / "stock.csv").write_text("id,Shelf\n1,a\n")
+    embedded.crawl(lake)
+    embedded.subscribe("stock.csv", "shelf")
+    (lake / "stock.csv").write_text("id\n1\n")
+    embedded.crawl(lake)
+
+    assert embedded.unsubscribe("stock.csv", "shelf").place.column == "Shelf"
+    assert not embedded.subscriptions()

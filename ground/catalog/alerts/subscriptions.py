@@ -1,5 +1,6 @@
 """Subscribing to alerts, and reading one's digests."""
 
+from dataclasses import replace
 from itertools import islice
 
 from ground.catalog.alerts.channels import webhooks
@@ -14,7 +15,7 @@ from ground.catalog.metamodel.items import version_at
 from ground.model.alerts import Digest, Subscription
 from ground.model.errors import Invalid, NotFound
 from ground.model.lineage import Place
-from ground.model.names import checked_name
+from ground.model.names import checked_name, match_column_name
 from ground.model.page import Limit, Page
 
 
@@ -27,13 +28,17 @@ def subscribe(
     webhook: str | None = None,
     user: str | None = None,
 ) -> Subscription:
-    """Hear of changes to a dataset, a column, a script or a tag, and to all that is upstream.
+    """Get alerts on changes to a dataset, a column, a script or a tag, and to all that is upstream.
 
     A writer, such as a help desk's tool, may subscribe another `user` to what concerns them.
     """
     if webhook is not None and webhook not in webhooks(ctx.settings):
         raise NotFound(f'The catalog\'s settings name no webhook "{webhook}". An admin adds one.')
-    new = Subscription(_subscriber(ctx, user), _target(ctx, name, column, tag), tag, webhook)
+    subscriber, place = _subscriber(ctx, user), _target(ctx, name, column, tag)
+    if place and column is not None:
+        head = version_at(ctx, place.id, place.name, None)
+        place = replace(place, column=column_named(head, column))
+    new = Subscription(subscriber, place, tag, webhook)
     build_digests(ctx)  # so that the new subscriber gets no alerts for past changes
     ctx.write(lambda tx: tx.put(SUBSCRIPTIONS, _key(new), new))
     return new
@@ -48,7 +53,12 @@ def unsubscribe(
     user: str | None = None,
 ) -> Subscription:
     """End a subscription, and return it."""
-    ended = Subscription(_subscriber(ctx, user), _target(ctx, name, column, tag), tag)
+    subscriber, place = _subscriber(ctx, user), _target(ctx, name, column, tag)
+    if place and column is not None:  # the dataset may have dropped the column since
+        found = SUBSCRIPTIONS.scan(ctx.store, f"{subscriber}\n{place.id}\n")
+        followed = [one.place.column for _, one in found if one.place and one.place.column]
+        place = replace(place, column=match_column_name(column, followed) or column)
+    ended = Subscription(subscriber, place, tag)
 
     def plan(tx: Transaction) -> None:
         if tx.get(SUBSCRIPTIONS, _key(ended)) is None:
@@ -61,7 +71,7 @@ def unsubscribe(
 
 @operation("GET /subscriptions")
 def subscriptions(ctx: Context) -> Page[Subscription]:
-    """The caller's subscriptions. They hear of what they own without one."""
+    """The caller's subscriptions. An owner gets alerts without subscribing."""
     return Page(one for _, one in SUBSCRIPTIONS.scan(ctx.store, f"{ctx.caller.name}\n"))
 
 
@@ -87,8 +97,6 @@ def _target(ctx: Context, name: str | None, column: str | None, tag: str | None)
         checked_name(tag or "", "tag")
         return None
     named = resolve(ctx.store, name)
-    if column is not None:
-        column = column_named(version_at(ctx, named.id, named.name, None), column)
     return Place(named.id, named.name, column)
 
 
