@@ -77,3 +77,15 @@ def test_loading_usage_leaves_the_next_search_nothing_to_index(embedded):
         client_of(embedded).connection.index.position()
         == client_of(embedded).connection.store.last_commit()
     )
+
+
+def test_a_log_of_several_batches_is_counted_once_under_a_key(embedded, lake, monkeypatch):
+    monkeypatch.setattr("ground.catalog.stewardship.usage.MAX_USES", 2)
+    (lake / "stock.csv").write_text("id\n1\n")
+    embedded.crawl(lake)
+    (lake / "log.csv").write_text("user,dataset\n" + "ann,stock.csv\n" * 5)
+
+    for _ in range(2):
+        embedded.once("monday").load_usage(lake / "log.csv")
+
+    assert embedded.usage("stock.csv").count == 5

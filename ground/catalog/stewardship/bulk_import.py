@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date, datetime, time
 from itertools import chain
 from pathlib import Path
@@ -115,5 +116,9 @@ def load_usage(
 ) -> RecordedUses:
     """Count the uses in a query log, a batch at a time."""
     batches = chunked(chain.from_iterable(read_uses(file)), usage.MAX_USES)
-    counts = [client.call(usage.record_usage, uses, dialect) for uses in batches]
+    counts = []
+    for number, uses in enumerate(batches):
+        # An idempotency key stands for one request, so each batch needs a key of its own.
+        key = f"{client.key}:{number}" if client.key and number else client.key
+        counts.append(replace(client, key=key).call(usage.record_usage, uses, dialect))
     return RecordedUses(sum(one.counted for one in counts), sum(one.unmatched for one in counts))
