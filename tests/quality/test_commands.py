@@ -91,3 +91,15 @@ def test_audit_tells_what_was_skipped_to_find_the_table(cli, file):
     file.write_text("Orders for March\n\n" + file.read_text())
 
     assert cli("audit", file).startswith("note Skipped")
+
+
+@pytest.mark.parametrize(("folder", "status"), [("lake", 1), ("elsewhere", 0)])
+def test_audit_applies_only_the_files_own_pins(cli, lake, monkeypatch, folder, status):
+    (lake.parent / "elsewhere").mkdir()
+    for each in (lake, lake.parent / "elsewhere"):
+        (each / "stock.csv").write_text("id,shelf\n1,a\n2,b\n")
+    cli("crawl", lake)
+    cli("pin", "stock.csv", "shelf", "--regex", "x+")
+    monkeypatch.chdir(lake.parent / folder)
+
+    cli("audit", "stock.csv", "--fail-on", "expectation", status=status)

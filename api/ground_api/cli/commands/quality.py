@@ -85,11 +85,11 @@ def _discrepancy_lines(results: list["DatasetDiscrepancy"]) -> Iterator[str]:
     if results:
         yield f"Next: {suggest('blame', results[0].id)}"
         yield f"Fine? {suggest('accept', results[0].id)}"
-    yield from _beyond_discrepancies(param("name"), has_none=not results)
+    yield from _failed_and_unchecked(param("name"), has_none=not results)
 
 
-def _beyond_discrepancies(name: str | None, *, has_none: bool) -> Iterator[str]:
-    """What has failed or was not checked. Only that decides whether all is clear."""
+def _failed_and_unchecked(name: str | None, *, has_none: bool) -> Iterator[str]:
+    """The failed checks and what was not checked, or the all-clear if there is nothing to list."""
     from ground.model.causes import failed_checks
 
     if param("as_of"):
@@ -181,12 +181,19 @@ def audit(
 ) -> "AuditReport":
     """Infer the structure of a file, a URL or a dataset, and list what looks wrong in it now."""
     from ground import quality
+    from ground.model.names import PART
     from ground.model.settings import Settings
+    from ground.model.sources import source_uri
     from ground.structure.settings import declared_domains
 
     domains = declared_domains(Settings.load(settings)) if settings else []
     audited = quality.audit(table_of(source, **reading), domains=domains)
-    broken = _broken_rules(source) if fail_on or not is_file_or_url(source) else None
+    broken = None
+    if not is_file_or_url(source):
+        broken = _broken_rules(source)
+    elif fail_on:  # by its URI, since a relative path could match the name of another table
+        part = reading["part"]
+        broken = _broken_rules(source_uri(source) + (PART + part if part else ""))
     return audited.report(fail_on, every=every or param("as_json"), limit=limit, broken=broken)
 
 
