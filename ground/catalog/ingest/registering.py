@@ -153,7 +153,9 @@ def register(
         report = Crawl(client, location, written=written).run()
         if report.failed:
             raise Unreadable(str(report.failed[0]))
-        return show(client, min(report.added + report.changed + report.unchanged))
+        if not (names := report.added + report.changed + report.unchanged):
+            raise Invalid(f"{seen.uri} holds no table or script.")
+        return show(client, min(names))
     read = Reader(crawler, settings).contents(seen, _last_indexes(client, name))
     contents = [*{content.part: content for content in read}.values()]
     if len(contents) != 1:

@@ -19,7 +19,7 @@ from ground_api.cli.common import (
     suggest,
     tag_option,
 )
-from ground_api.text import bold, cell, clipped, counted, dim, more, safe, table
+from ground_api.text import bold, cell, clipped, counted, dim, exact, more, safe, table
 
 if TYPE_CHECKING:
     from ground.catalog.datasets.reads import Listed
@@ -121,7 +121,7 @@ def _dataset(dataset: "Dataset") -> Iterator[str]:
     yield from (f"{dim('note    ')} {safe(note)}" for note in dataset.notes)
     yield ""
     statistics = (
-        (c.null_count, c.distinct_count, clipped(c.min, 20), clipped(c.max, 20), c.avg)
+        (c.null_count, c.distinct_count, *(clipped(exact(x), 20) for x in (c.min, c.max)), c.avg)
         if c.total
         else [None] * 5
         for c in dataset.columns
@@ -153,7 +153,7 @@ def _facts(facts: Mapping[str, object]) -> Iterator[str]:
 
 def tag_list(tags: Any) -> list[str]:
     """Tags as the command line takes them."""
-    return [key if value is True else f"{key}={cell(value)}" for key, value in tags.items()]
+    return [key if value is True else f"{key}={exact(value)}" for key, value in tags.items()]
 
 
 @main.command()

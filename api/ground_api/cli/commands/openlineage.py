@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
+from ground_api.cli.commands.browse import all_clear
 from ground_api.cli.common import catalog, limit_option, main, prints, suggest
 from ground_api.text import bold, clipped, counted, dim, more, safe, table
 
@@ -99,7 +100,7 @@ def _unresolved(found: list["Unresolved"]) -> Iterator[str]:
     for one in (one for one in found if one.problem):
         yield safe(one.problem)
         yield dim(f"  at {', '.join(_first_few(one.places))}")
-    yield from more(found) if found else ["Every reference matches a dataset."]
+    yield from more(found) if found else [all_clear("Every reference matches a dataset.")]
     if example := next((one for one in found if one.like), None):
         yield dim(f"If two are one: {suggest('alias', example.name or '', example.like[0])}")
 

@@ -40,7 +40,7 @@ def purge(name: str | None, secret: bool) -> "PurgeResult":
     if secret == (name is not None):
         raise click.UsageError("Give either a dataset's name or --secret.")
     text = click.prompt("The text to redact", hide_input=True, err=True) if secret else None
-    return catalog().purge(name, text)
+    return catalog(existing=True).purge(name, text)
 
 
 @main.group()

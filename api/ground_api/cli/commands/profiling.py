@@ -9,7 +9,19 @@ import click
 
 from ground.model.errors import NotFound
 from ground_api.cli.common import TAG, as_of_option, catalog, limit_option, main, param, prints
-from ground_api.text import MORE, bold, cell, clipped, counted, dim, exact, more, safe, table
+from ground_api.text import (
+    EXTREMES,
+    MORE,
+    bold,
+    cell,
+    clipped,
+    counted,
+    dim,
+    exact,
+    more,
+    safe,
+    table,
+)
 
 if TYPE_CHECKING:
     from ground.catalog.datasets.series import Point
@@ -143,7 +155,8 @@ def griffin(job: str, source: str | None) -> "GriffinRun":
 def _points(points: list["Point"]) -> Iterator[str]:
     def row(point: "Point") -> tuple[object, ...]:
         sampled = f"{point.rows_seen:,} of {point.rows:,}" if point.rows_seen != point.rows else ""
-        return point.version, point.time, clipped(point.value), sampled
+        value = exact(point.value) if param("figure") in EXTREMES else point.value
+        return point.version, point.time, clipped(value), sampled
 
     yield from table(("version", "time", safe(param("figure")), "rows sampled"), map(row, points))
     yield from more(points) if points else ["No version of it has been profiled."]
