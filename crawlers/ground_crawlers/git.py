@@ -74,17 +74,20 @@ class _HistoryReader:
         for batch in chunked(zip(commits, changes, strict=True), COMMITS_AT_ONCE):
             read = (self._commit(commit, some, last) for commit, some in batch)
             yield History(self.uri, self.scope, tuple(read))
-        absent = [uri for uri in last if uri not in self.on_disk and not self._is_dbts(uri)]
+        absent = [uri for uri in last if uri not in self.on_disk and not self._belongs_to_dbt(uri)]
         yield History(self.uri, self.scope, (), head.decode(), tuple(sorted(absent)))
 
-    def _is_dbts(self, uri: str) -> bool:
+    def _belongs_to_dbt(self, uri: str) -> bool:
         return uri in self.listing.watched or self.listing.hides(uri)
 
     def _is_seed(self, uri: str) -> bool:
-        return self._is_dbts(uri) and not (language_of(uri) or uri.endswith(".yml"))
+        return self._belongs_to_dbt(uri) and not (language_of(uri) or uri.endswith(".yml"))
 
     def _seed_edit(self, uri: str, changes: list["TreeChange"]) -> "TreeChange | None":
-        """The one change that a seed's new data can be put down to. Added rows come second."""
+        """The change that explains a seed's new data, or None if that is not certain.
+
+        Of several changes, those that only append rows are ignored.
+        """
         if not self._saved(uri, self._content(changes[-1].new)):
             return None
         if not self.followed or len(changes) == 1:
@@ -96,7 +99,7 @@ class _HistoryReader:
         return self.repository.object_store[entry.sha].as_raw_string() if entry else b""
 
     def _tracks_scope(self, head: "ObjectID") -> bool:
-        """A lake that merely lies in someone's checkout has no part in its history."""
+        """Whether git tracks the crawled folder. A lake may lie untracked in a checkout."""
         from dulwich.object_store import tree_lookup_path
 
         path = self.scope.removeprefix(self.uri).strip("/").encode()
@@ -173,7 +176,7 @@ class _HistoryReader:
     def _script(
         self, uri: str, change: "TreeChange", by: Authorship, is_last: bool
     ) -> ScriptChange | None:
-        template, time = self._is_dbts(uri), by.time.timestamp()
+        template, time = self._belongs_to_dbt(uri), by.time.timestamp()
         if change.new is None:
             return ScriptChange(uri, None, time, template=template)
         if self._is_seed(uri):

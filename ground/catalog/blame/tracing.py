@@ -64,7 +64,7 @@ class Tracer:
         self._results: dict[Hashable, TraceResult] = {}
         self._waiting: dict[Hashable, Symptom] = {}  # traces that need one further upstream
         self._active: set[Hashable] = set()
-        self._circled: set[Hashable] = set()  # the active traces that have led back to themselves
+        self._in_cycle: set[Hashable] = set()  # the active traces that have led back to themselves
 
     def trace(self, symptom: Symptom) -> TraceResult:
         self._waiting = {symptom.key: symptom}
@@ -80,7 +80,7 @@ class Tracer:
         if key in self._results:
             return self._results[key]
         if key in self._active or key in self._waiting:
-            self._circled |= {key} & self._active
+            self._in_cycle |= {key} & self._active
             return TraceResult(symptom, unknown="Its lineage leads in a circle.")
         if len(self._active) >= MAX_DEPTH:
             raise _TooDeep(symptom)
@@ -93,8 +93,8 @@ class Tracer:
             raise
         finally:
             self._active.remove(key)
-            self._circled.discard(key)
-        if not self._circled:  # otherwise it would differ if the trace had started from here
+            self._in_cycle.discard(key)
+        if not self._in_cycle:  # otherwise it would differ if the trace had started from here
             self._results[key] = result
         return result
 

@@ -38,9 +38,8 @@ from ground.model.profile import ColumnProfile
 from ground.model.tags import NO_TAGS, Tags
 from ground.storage.ports import GraphStore
 
-Annotations = Callable[
-    [str], dict[str, Any]
-]  # from a column's name to its label, description and terms
+# From a column's name to its label, description and terms.
+Annotations = Callable[[str], dict[str, Any]]
 
 LISTING_BATCH = 500  # items whose versions are fetched in one query
 _PROFILE_FIELDS = [field.name for field in fields(ColumnProfile)]

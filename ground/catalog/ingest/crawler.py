@@ -32,7 +32,8 @@ class Found:
     snapshot: str | None = None
     """The source's own id for this state of the data, which then decides what is a version.
 
-    After `ADDITION`, it is the `sum_of_digests` of new partitions, and the table has only theirs.
+    If it starts with `APPENDED_PREFIX`, the table has only the rows of new partitions, and the
+    rest of the id is their `sum_of_digests`.
     """
     modified: float | None = None
     """When this state was written, if that is not the observation's time."""

@@ -93,7 +93,7 @@ def accept_shown(tx: Transaction, item: str, examples: Sequence[DatasetDiscrepan
 
 
 def _came_with_drift(summary: AuditSummary, found: DatasetDiscrepancy) -> bool:
-    """Whether these cells are just a column's new level, of which each delivery will bring more."""
+    """Whether these cells began with a drift in their column, so each delivery will have more."""
     drifts = (one for one in summary.groups if (one.column, one.kind) == (found.column, "drift"))
     began = {since(summary, one) or found.version for one in drifts}
     return found.kind in LEVEL_KINDS and found.since in began

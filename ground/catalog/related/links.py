@@ -87,9 +87,8 @@ def link_related(ctx: Context) -> None:
         named = NAMES.many(ctx.store, batch.item_ids)
         changed |= {id: item.name for id, item in named.items() if item.type == "dataset"}
         position = batch.position
-    ids = sorted(
-        changed, key=changed.__getitem__
-    )  # by name, since related tables are often adjacent
+    # By name, since related tables are often adjacent.
+    ids = sorted(changed, key=changed.__getitem__)
     for tables in chunked(ids, TABLES_PER_BATCH):
         _relink(ctx, tables)
         ctx.transact(partial(record_declared_keys, tables))

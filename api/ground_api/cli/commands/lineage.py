@@ -10,11 +10,9 @@ from ground_api.cli.common import as_of_option, catalog, main, param, prints
 from ground_api.text import at_line, bold, clipped, dim, safe, table
 
 if TYPE_CHECKING:
+    from ground.model.lineage import Lineage, LineageEdge, Place
     from ground.model.script_lineage import ScriptLineage
     from ground.model.workflow import Workflow
-
-if TYPE_CHECKING:
-    from ground.model.lineage import Lineage, LineageEdge, Place
 
 Key = tuple[str, str | None]
 

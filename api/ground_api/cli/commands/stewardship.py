@@ -9,10 +9,8 @@ from ground_api.cli.common import catalog, limit_option, main, prints
 from ground_api.text import bold, cell, clipped, counted, safe, table
 
 if TYPE_CHECKING:
-    from ground.model.usage import RecordedUses, Usage
-
-if TYPE_CHECKING:
     from ground.model.glossary import Term, TermUses
+    from ground.model.usage import RecordedUses, Usage
 
 
 def _edited(names: list[str]) -> list[str]:
