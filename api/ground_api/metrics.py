@@ -45,7 +45,7 @@ class HealthMetrics(Collector):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class SourceMetrics(Collector):
-    """Of the sources that the caller may see. They are left out while the store is down."""
+    """Metrics of the sources that the caller may see. There are none while the store is down."""
 
     context: Callable[[], Context]
 

@@ -56,10 +56,10 @@ def apply_retention(ctx: Context) -> None:
         for days in (keep.analyses, keep.runs, keep.alerts)
     )
     for after, until in _weeks(store, done.analyses, analyses) if analyses else ():
-        _delete(ctx, _spare_analyses(store, after, until), _delete_analysis)
+        _delete(ctx, _expired_analyses(store, after, until), _delete_analysis)
         _advance(ctx, analyses=until)
     if runs and runs != done.runs:
-        _delete(ctx, _spare_runs(store, runs), _delete_run)
+        _delete(ctx, _expired_runs(store, runs), _delete_run)
         _advance(ctx, runs=runs)
     if alerts and alerts != done.alerts:
         old = (key for key, digest in DIGESTS.scan(store) if digest.time < alerts)
@@ -79,8 +79,8 @@ def _weeks(store: GraphStore, after: int, cut_off: datetime) -> Iterator[tuple[i
         after = until
 
 
-def _spare_analyses(store: GraphStore, after: int, until: int) -> Iterator[str]:
-    """The versions of one week, but for each dataset's last and those that are still needed."""
+def _expired_analyses(store: GraphStore, after: int, until: int) -> Iterator[str]:
+    """The versions of one week, except each dataset's last and those that are still needed."""
     arrivals = defaultdict(list)
     for batch in follow_log(store, after, until):
         for id in (id for commit in batch.commits for id in commit.versions):
@@ -102,8 +102,8 @@ def _needed(store: GraphStore, item: str) -> Iterator[str]:
                 yield from (one.id for one in good)
 
 
-def _spare_runs(store: GraphStore, cut_off: datetime) -> Iterator[tuple[str, RunRecord]]:
-    """Old runs, but for each job's last and those that its present lineage comes from."""
+def _expired_runs(store: GraphStore, cut_off: datetime) -> Iterator[tuple[str, RunRecord]]:
+    """Old runs, except each job's last and those that its present lineage comes from."""
     for job, records in groupby(RUN_RECORDS.scan(store), lambda found: found[1].job):
         outputs = [output for _, output in JOB_OUTPUTS.scan(store, f"{job}\n")]
         needed = {run.partition(" ")[2] for one in outputs for run in (one.complete, one.last)}

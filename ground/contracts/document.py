@@ -27,9 +27,8 @@ class Value:
     file: str
     key: str = "The contract"
     depth: int = 0
-    _known: "dict[yaml.Node, dict[str, Value]]" = field(
-        default_factory=dict
-    )  # aliases repeat nodes
+    # The fields of the nodes read so far, since a YAML alias repeats a node.
+    _known: "dict[yaml.Node, dict[str, Value]]" = field(default_factory=dict)
 
     @property
     def line(self) -> int:

@@ -65,7 +65,7 @@ def null_decrement(pair: Comparison) -> float:
 
 
 def fault_decrement(pair: Comparison) -> float:
-    """The same for nulls, flagged values and other ways to write one value, taken together."""
+    """Like `null_decrement`, but it also counts flagged values and variant spellings."""
     return _decrement(pair, _error_share)
 
 

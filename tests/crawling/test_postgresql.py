@@ -87,7 +87,7 @@ def test_what_cannot_be_read_keeps_its_schema_and_says_why(embedded, shop):
     )
     assert [f.name for f in report.failed] == ["shop/public/orders", "shop/public/takings"]
     assert (orders.rows, orders.columns[2].data_type) == (None, "decimal")
-    assert (people.rows, people.notes[0]) == (2, "Not read, for want of a grant: name, born.")
+    assert (people.rows, people.notes[0]) == (2, "Not read, as SELECT is not granted: name, born.")
     assert (secured.rows, secured.rows_seen) == (1000, 0)
     assert "Row-level security" in secured.notes[0]
     assert "not been filled" in unfilled.notes[0]

@@ -167,7 +167,7 @@ class PostgreSqlConnection(SqlAlchemyConnection):
         refused = [name for name, *_, granted in described if not granted]
         if refused and not columns:
             raise Forbidden("This account may not read its rows. Grant it SELECT.")
-        notes = [f"Not read, for want of a grant: {', '.join(refused)}."] if refused else []
+        notes = [f"Not read, as SELECT is not granted: {', '.join(refused)}."] if refused else []
         is_filled, is_secured, estimate = self._about(STATE, relation)[0]
         if not is_filled:
             with as_table(columns, ()) as table:

@@ -83,7 +83,10 @@ class SourceHealth:
 
 @operation("GET /source-health")
 def source_health(ctx: Context) -> list[SourceHealth]:
-    """Of each source that was crawled, or that the settings name. It is no route of the API."""
+    """The health of each source that was crawled, or that the settings name.
+
+    The web app and the metrics call this. REST does not serve it.
+    """
     named, crawled_as = named_sources(ctx.settings), crawled_names(ctx)
     settings = {crawled_as[setting]: setting for setting in named}
     uris = {name: source_uri(named[setting].uri) for name, setting in settings.items()}

@@ -43,10 +43,8 @@ from ground.storage.ports import GraphStore
 KEPT_DIGESTS = 200  # for each subscriber
 MAX_ALERTS = 200  # in one digest
 ABANDONED_AFTER = timedelta(minutes=30)  # a crawl that has written nothing for this long was killed
-MAX_COMMIT, MAX_NANOSECONDS = (
-    10**15,
-    10**19,
-)  # keys count down, so the newest sorts first
+# A digest's key counts down from these, so that the newest sorts first.
+MAX_COMMIT, MAX_NANOSECONDS = 10**15, 10**19
 
 Topic = tuple[str, str, str]  # an item's name, a kind of alert, and its version or cause
 

@@ -48,7 +48,7 @@ class DatasetStatus:
 
 @operation("POST /open-causes")
 def open_causes(ctx: Context, ids: list[str]) -> dict[str, OpenCauses]:
-    """Of each item that has any, as the place of an effect or as its origin."""
+    """The open causes that affect each item or began in it. Items with none are left out."""
     review_causes(ctx)
     of_items = CAUSES_OF_ITEM.many(ctx.store, ids)
     stored = CAUSES.many(ctx.store, {id for some in of_items.values() for id in some})

@@ -40,7 +40,7 @@ class Found:
     name_rows: Callable[[Set[int]], Mapping[int, str]] | None = None
     """Maps row numbers, from 1, to keys that find those rows in a source with no row order."""
     checksum: str | None = None
-    """Of a database table's rows in any order. It is empty if they always come in one order."""
+    """A checksum of a database table that ignores row order. Empty if the order is fixed."""
     reformatted: tuple[str, ...] = ()
     """The columns of a database table whose values the first release wrote differently."""
     pushed_down: PushedDown | None = None

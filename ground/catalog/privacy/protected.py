@@ -126,7 +126,7 @@ def _describe(
         id: {column: label for column, label in known.items() if label.name != ORDINARY}
         for id, known in LABELS.many(store, ids).items()
     }
-    labelled = {id for id, known in labels.items() if any(map(_is_a_persons, known.values()))}
+    labelled = {id for id, known in labels.items() if any(map(_is_user_label, known.values()))}
     covered = Coverage(store, rules).rules_of(ids) if rules else {}
     wanted = [id for id in ids if covered.get(id) or id in labelled]
     sketches = SKETCHES.many(store, labelled)
@@ -135,7 +135,7 @@ def _describe(
         return tuple(
             MarkedColumn(label.name, column, frozenset(hashes_of(column)), sketches[id].rows)
             for column in (sketches[id].columns if id in sketches else ())
-            if (label := labels[id].get(column.name)) and _is_a_persons(label)
+            if (label := labels[id].get(column.name)) and _is_user_label(label)
         )
 
     return [
@@ -153,7 +153,7 @@ def _describe(
     ]
 
 
-def _is_a_persons(label: Label) -> bool:
+def _is_user_label(label: Label) -> bool:
     return label.how != "recognised"
 
 

@@ -18,6 +18,7 @@ from ground.catalog.search.ranking import search
 from ground.catalog.stewardship.usage import usage
 from ground.model.dataset import Column, Dataset, content_version
 from ground.model.errors import Invalid
+from ground.model.foreign_keys import parse_foreign_keys
 from ground.model.labels import MaskedValue
 from ground.model.review import ColumnContext, JoinContext, QuestionContext, TableContext
 from ground.model.search import Hit
@@ -126,12 +127,9 @@ def _measured(ctx: Context, table: Dataset) -> Iterator[JoinContext]:
 
 
 def _declared(ctx: Context, table: Dataset) -> Iterator[JoinContext]:
-    """A foreign key reads "(buyer) -> public.customers(id)", and stays within its source."""
+    """The joins that a table's foreign keys declare. The parent is in the same source."""
     source, folder = table.name.partition("/")[0], table.name.rpartition("/")[0]
-    for key in table.foreign_keys:
-        own, _arrow, target = key.rpartition(" -> ")
-        name, _bracket, theirs = target.rpartition("(")
-        on = zip(own[1:-1].split(", "), theirs[:-1].split(", "), strict=False)
+    for name, on in parse_foreign_keys(table.foreign_keys):
         found = (candidates(ctx.store, f"{at}/{name}", "dataset") for at in (folder, source))
         for named in next(filter(None, found), [])[:1]:
-            yield JoinContext(table.name, named.name, tuple(on))
+            yield JoinContext(table.name, named.name, on)

@@ -1,33 +1,21 @@
 """The foreign keys that databases declare, as known joins."""
 
-import re
 from collections.abc import Collection
 from posixpath import commonpath
-from typing import NamedTuple
 
 from ground.catalog.core.names import candidates
 from ground.catalog.core.records.related import AWAITING_PARENTS, JOINED
 from ground.catalog.core.transaction import Transaction
 from ground.catalog.lineage.joins import record_joins
 from ground.model.dataset import FOREIGN_KEYS, NAME
+from ground.model.foreign_keys import DeclaredKey, parse_foreign_keys
 from ground.model.graph import Draft
 from ground.model.match import KnownJoin
 from ground.storage.ports import GraphStore
 
-_DECLARATION = re.compile(r"\((.*)\) -> (.*?)\((.*)\)", re.DOTALL)
-
-
-class DeclaredKey(NamedTuple):
-    parent: str
-    on: tuple[tuple[str, str], ...]
-
 
 def declared_keys(head: Draft) -> list[DeclaredKey]:
-    found = (_DECLARATION.fullmatch(str(text)) for text in head.tags.get(FOREIGN_KEYS, ()))
-    return [
-        DeclaredKey(key[2], tuple(zip(key[1].split(", "), key[3].split(", "), strict=False)))
-        for key in filter(None, found)
-    ]
+    return parse_foreign_keys(head.tags.get(FOREIGN_KEYS, ()))
 
 
 def record_declared_keys(changed: Collection[str], tx: Transaction) -> None:

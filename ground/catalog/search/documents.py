@@ -116,7 +116,7 @@ def _document(
         },
         tags=(*tags, (SOURCE, source_of(hit)), *consumer),
         postings=sketch.postings(name) if sketch else (),
-        popularity=_standing(version, uses),
+        popularity=_popularity_rank(version, uses),
         ranking_terms=_ranking_terms(hit, prose, features),
         features=features,
     )
@@ -144,7 +144,7 @@ def _hit(item: Item, version: Version) -> Hit:
     )
 
 
-def _standing(version: Version, uses: int) -> int:
+def _popularity_rank(version: Version, uses: int) -> int:
     """Among equal matches, the certified and the most used come first, and the deprecated last."""
     status = version.tags.get(tag.STATUS)
     if status == "deprecated":

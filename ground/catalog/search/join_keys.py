@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from ground.model.english import KEY_WORDS
+from ground.model.foreign_keys import parse_foreign_keys
 from ground.model.names import segments
 from ground.model.ranking_terms import word_stem
 from ground.model.search_terms import query_words
@@ -26,8 +27,7 @@ def offered_keys(name: str, columns: Iterable[str]) -> frozenset[str]:
 
 def referred_keys(name: str, columns: Iterable[str], foreign_keys: Iterable[str]) -> frozenset[str]:
     """The tables that these columns may refer to."""
-    targets = (key.rpartition(" -> ")[2].rpartition("(")[0] for key in foreign_keys)
-    declared = (_declared_key(name, target) for target in targets)
+    declared = (_declared_key(name, key.parent) for key in parse_foreign_keys(foreign_keys))
     return frozenset(declared).union(*map(_named_by, columns))
 
 

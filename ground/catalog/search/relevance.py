@@ -23,7 +23,7 @@ from ground.catalog.search.scoring import (
     add_meaning,
     own_score,
     score_together,
-    with_standing,
+    sort_with_boosts,
 )
 from ground.catalog.search.semantic import embed, model_of
 from ground.model.match import LINK
@@ -65,7 +65,7 @@ def relevant(ctx: Context, index: Index, text: str, scope: IndexQuery, count: in
     unhealthy = {id for id, urgency in flagged.items() if urgency >= NEW_DISCREPANCY}
     hits = (
         _explained(each.candidate, concepts, _other_reasons(each))
-        for each in with_standing(ranked, concepts, unhealthy)
+        for each in sort_with_boosts(ranked, concepts, unhealthy)
     )
     rest = (_explained(c, concepts) for c in found[CANDIDATES:] if c.hit.id not in pool.scored)
     return list(islice((hit for hit in chain(hits, rest) if hit.reasons), count))

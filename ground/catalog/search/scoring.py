@@ -100,10 +100,10 @@ def score_together(pool: Iterable[Scored], links: Links = ()) -> list[Scored]:
     return ranked
 
 
-def with_standing(
+def sort_with_boosts(
     ranked: Iterable[Scored], concepts: Sequence[Concept], unhealthy: Collection[str]
 ) -> list[Scored]:
-    """Lift what has every word, or is certified, used or healthy. Returns them best first."""
+    """Sort best first, boosting what has every word, or is certified, used or healthy."""
     typed = {number for number, concept in enumerate(concepts) if concept.typed}
 
     def lifted(each: Scored) -> float:

@@ -90,9 +90,8 @@ class Observed:
         """A column in some of its new `rows`, or with None, in the whole table."""
         if rows is None:
             return ColumnSample(self.whole(name), self.columns[name].total, self.total, self.day)
-        values = rows.columns.get(name) or NewValues(
-            nulls=rows.rows_seen
-        )  # a partition may lack it
+        # A partition may lack the column.
+        values = rows.columns.get(name) or NewValues(nulls=rows.rows_seen)
         return ColumnSample(values, rows.rows_seen, rows.rows, self.day)
 
     def repeats(self, name: str) -> int:

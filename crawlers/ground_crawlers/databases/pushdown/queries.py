@@ -61,7 +61,10 @@ class PushdownQueries:
         return self._render(f"SELECT MAX(c{self.by}) FROM ({first} LIMIT {number}) AS f")
 
     def summary(self, width: int, newest: object) -> str:
-        """For each range of positions, apart for the rows past `newest`: see `Summary`."""
+        """The query for each range's row count, checksums and column aggregates.
+
+        Rows past `newest` are summed separately from the others in their range.
+        """
         position = self._position_by(self.by)
         weight = f"(COALESCE({position}, 0) % {WEIGHTS} + {WEIGHTS})"
         inner = [

@@ -110,7 +110,7 @@ class Merge:
         return ScriptReader(self.tx, head, code, columns_of, self._texts if edited else {})
 
     def _inferred_columns(self, id: str) -> Columns:
-        """Of a table that no crawl has read, from the code that makes it."""
+        """The columns of a table that no crawl has read, inferred from the code that makes it."""
         if id in self._inferring or len(self._inferring) > MAX_INFERENCE_DEPTH:
             return UNKNOWN
         self._inferring.add(id)
