@@ -58,13 +58,15 @@ class DecodedText:
         import chardet
 
         first = BEYOND_ASCII.search(chunk)
-        sample = chunk[max(0, first.start() - LEAD_IN) if first else 0 :]
-        if b"\0" not in sample:  # in UTF-16, a delimiter is more than one byte
-            # ASCII cells say nothing of the encoding, and mislead chardet about the language.
-            sample = b"\n".join(cell for cell in CELL_END.split(sample) if not cell.isascii())
-        found = chardet.detect(
-            sample, max_bytes=len(sample), include_encodings=ENCODINGS, prefer_superset=True
+        samples = [text := chunk[max(0, first.start() - LEAD_IN) if first else 0 :]]
+        if b"\0" not in text:  # in UTF-16, a delimiter is more than one byte
+            # The ASCII cells may show the language, or drown out the few others.
+            samples.append(b"\n".join(cell for cell in CELL_END.split(text) if not cell.isascii()))
+        guesses = (
+            chardet.detect(s, max_bytes=len(s), include_encodings=ENCODINGS, prefer_superset=True)
+            for s in samples
         )
+        found = max(guesses, key=lambda guess: guess["confidence"])
         if (encoding := found["encoding"]) is None:
             raise Unreadable("it holds binary data, not text")
         if not encoding.lower().startswith(("utf", "ascii")):

@@ -282,3 +282,10 @@ def test_one_accented_name_among_many_ascii_rows_is_decoded(tmp_path, name, enco
     (tmp_path / "a.csv").write_bytes(f"n,name\n{rows}8,{name}\n{rows}".encode(encoding))
 
     assert open_table(tmp_path / "a.csv").to_arrow()["name"][300].as_py() == name
+
+
+def test_a_pound_sign_in_english_text_is_decoded(tmp_path):
+    rows = "Finance and corporate services,Head of the office,41000\n" * 50
+    (tmp_path / "a.csv").write_bytes(f"Unit,Job title,Pay (£)\n{rows}".encode("cp1252"))
+
+    assert open_table(tmp_path / "a.csv").schema.names[-1] == "Pay (£)"
