@@ -11,6 +11,7 @@ from ground.catalog.privacy.pii_detection import is_sensitive
 from ground.catalog.privacy.resemblance import column_key, column_keys
 from ground.model.credentials import MASK
 from ground.model.discrepancy import (
+    AuditReport,
     AuditSummary,
     ColumnStructure,
     ColumnTrace,
@@ -20,7 +21,7 @@ from ground.model.discrepancy import (
 )
 from ground.model.labels import PSEUDONYM_BYTES, SECRET, MaskedValue
 from ground.model.observation import Analysis
-from ground.model.profile import ColumnProfile, FrequentValue, Value
+from ground.model.profile import ColumnProfile, FrequentValue, Profile, Value
 from ground.model.quality_rules import Rules
 from ground.model.row_changes import NewRows, NewValues
 from ground.model.shapes import shape_of
@@ -40,12 +41,13 @@ _STATISTICS = ("avg", "variance", "std_dev", "kurtosis", "quantiles", "histogram
 class Mask:
     """Hides every value of the columns in `labels`, and each sensitive value of any other.
 
-    `salt` is the catalog's own, so that nobody can test a guess against a pseudonym.
+    `salt` is the catalog's own, so that nobody can test a guess against a pseudonym. With none,
+    a value is given as `***`.
     `misplaced` has more values to hide, by column.
     """
 
     labels: Mapping[str, str]
-    salt: bytes
+    salt: bytes = b""
     misplaced: Mapping[str, Collection[str]] = field(default_factory=dict)
 
     def analysis(self, analysis: Analysis, only: Collection[str]) -> Analysis:
@@ -67,6 +69,25 @@ class Mask:
         return replace(
             analysis, profile=profile, findings=summary, delivery=delivery, edited=edited
         )
+
+    def profile(self, profile: Profile) -> Profile:
+        """The profile with its counts, types and keys, and without the values to hide."""
+        columns = tuple(map(self._column, profile.columns))
+        return replace(profile, columns=columns, notes=self._notes(profile.notes))
+
+    def report(self, report: AuditReport) -> AuditReport:
+        """The report with every discrepancy, and without the values to hide."""
+        return replace(
+            report,
+            results=tuple(map(self._example, report.results)),
+            groups=tuple(map(self._explanation, report.groups)),
+            structures={n: self._structure(n, one) for n, one in report.structures.items()},
+            notes=self._notes(report.notes),
+        )
+
+    def _notes(self, notes: Sequence[str]) -> tuple[str, ...]:
+        """A note on one column starts with its name."""
+        return tuple(self._prose(note.partition(": ")[0], note) for note in notes)
 
     def _new_rows(
         self, rows: NewRows | None, hidden: set[str], only: Collection[str]
@@ -119,6 +140,8 @@ class Mask:
         """`text`, or its pseudonym if it must be hidden."""
         if not self._hides(column, text):
             return text
+        if not self.salt:
+            return MASK
         is_secret = self.labels.get(column or "") == SECRET or self._is_misplaced(column, text)
         shape = "" if is_secret else shape_of(text)
         shown = shape if len(shape) <= MAX_SHAPE_LENGTH else None

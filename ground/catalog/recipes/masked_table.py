@@ -1,12 +1,13 @@
 """A dataset's rows on the caller's machine, read with the caller's own rights to its file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 import pyarrow as pa
 
 from ground.catalog.core.operation import Client
 from ground.catalog.datasets import reads
+from ground.catalog.privacy.masking import Mask
 from ground.catalog.privacy.row_masking import mask_columns, with_masked_names
 from ground.catalog.recipes.running import locate_table
 from ground.model.errors import Invalid
@@ -26,6 +27,17 @@ def open_dataset(
     Raises NotFound for one that the caller may not see, and Invalid if it is in no one file or
     has other columns than were labelled.
     """
+    table, mask = open_with_mask(client, name, layout, first_rows)
+    return _with_notes(mask_columns(table, mask.labels), table)
+
+
+def open_with_mask(
+    client: Client, name: str, layout: Layout | None = None, first_rows: int = 0
+) -> tuple[Table, Mask]:
+    """The dataset's true rows, and the mask to put on what is computed from them.
+
+    Raises as `open_dataset` does.
+    """
     dataset = client.call(reads.dataset, name)
     if dataset.uri and is_in_database(dataset.uri):
         settings = client.connection.settings
@@ -40,15 +52,19 @@ def open_dataset(
             f"{dataset.name} has other columns than when it was cataloged. Crawl it again or, "
             "if its source pins a layout, give that layout."
         )
-    labelled = [column.name for column in dataset.columns if column.label]
-    notes = (f"Masked, for their labels: {', '.join(labelled)}.",) if labelled else ()
-    masked_table = mask_columns(renamed, labelled)
+    labels = {column.name: column.label for column in dataset.columns if column.label}
+    notes = [f"Masked, for their labels: {', '.join(labels)}."] if labels else []
+    return _with_notes(renamed, table, notes), Mask(labels)
+
+
+def _with_notes(view: Table, source: Table, more: Collection[str] = ()) -> Table:
+    """A view of `source` that has its notes, and more."""
 
     def scan(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        yield from masked_table.scan(columns)
-        result.notes = table.notes + notes  # a scan may have added notes
+        yield from view.scan(columns)
+        result.notes = (*source.notes, *more)  # a scan may have added notes
 
-    result = replace(masked_table, scan=scan, notes=table.notes + notes)
+    result = replace(view, scan=scan, notes=(*source.notes, *more))
     return result
 
 

@@ -1,6 +1,7 @@
 """A table's rows, its profile, and its metrics over time."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,7 +25,9 @@ from ground_api.text import (
 )
 
 if TYPE_CHECKING:
+    from ground.catalog.core.operation import Client
     from ground.catalog.datasets.series import Point
+    from ground.catalog.privacy.masking import Mask
     from ground.model.layout import Layout
     from ground.model.profile import ColumnProfile, Histogram, Profile
     from ground.profiling.griffin import GriffinRun
@@ -65,11 +68,29 @@ def table_of(source: str, part: str | None, layout: "Layout", first_rows: int = 
         return open_table(open_in_database(source, first_rows=first_rows))
     if is_file_or_url(source) or part:
         return open_table(source, layout=layout, part=part)
-    from ground.catalog.catalog import client_of
     from ground.catalog.recipes.masked_table import open_dataset
 
+    with _client_for(source) as client:
+        return open_dataset(client, source, layout, first_rows)
+
+
+def table_and_mask(source: str, part: str | None, layout: "Layout") -> "tuple[Table, Mask | None]":
+    """As `table_of`, but a dataset has its true values, and a mask for what is made of them."""
+    if is_file_or_url(source) or part:
+        return table_of(source, part, layout), None
+    from ground.catalog.recipes.masked_table import open_with_mask
+
+    with _client_for(source) as client:
+        return open_with_mask(client, source, layout)
+
+
+@contextmanager
+def _client_for(source: str) -> Iterator["Client"]:
+    """The catalog in which to look for a source that is no file."""
+    from ground.catalog.catalog import client_of
+
     try:
-        return open_dataset(client_of(catalog(existing=True)), source, layout, first_rows)
+        yield client_of(catalog(existing=True))
     except NotFound as error:
         raise NotFound(f'There is no file "{source}". {error}') from None
 
@@ -130,7 +151,9 @@ def profile(
     from ground import profiling
 
     names = None if columns is None else [name.strip() for name in columns.split(",")]
-    return profiling.profile(table_of(source, part, layout), columns=names, **rest)
+    rows, mask = table_and_mask(source, part, layout)
+    found = profiling.profile(rows, columns=names, **rest)
+    return mask.profile(found) if mask else found
 
 
 def _metrics(run: "GriffinRun") -> Iterator[str]:

@@ -9,7 +9,12 @@ import click
 from ground.model.errors import Invalid, NotFound
 from ground_api.cli.commands.blame import NEW, discrepancy_line
 from ground_api.cli.commands.causes import cause_lines, nothing_wrong, unchecked_lines
-from ground_api.cli.commands.profiling import is_file_or_url, layout_option, part_option, table_of
+from ground_api.cli.commands.profiling import (
+    is_file_or_url,
+    layout_option,
+    part_option,
+    table_and_mask,
+)
 from ground_api.cli.common import (
     as_of_option,
     catalog,
@@ -187,14 +192,16 @@ def audit(
     from ground.structure.settings import declared_domains
 
     domains = declared_domains(Settings.load(settings)) if settings else []
-    audited = quality.audit(table_of(source, **reading), domains=domains)
+    rows, mask = table_and_mask(source, **reading)
+    audited = quality.audit(rows, domains=domains)
     broken = None
     if not is_file_or_url(source):
         broken = _broken_rules(source)
     elif fail_on:  # by its URI, since a relative path could match the name of another table
         part = reading["part"]
         broken = _broken_rules(source_uri(source) + (PART + part if part else ""))
-    return audited.report(fail_on, every=every or param("as_json"), limit=limit, broken=broken)
+    report = audited.report(fail_on, every=every or param("as_json"), limit=limit, broken=broken)
+    return mask.report(report) if mask else report
 
 
 def _broken_rules(source: str) -> "AuditSummary":
