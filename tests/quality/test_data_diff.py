@@ -269,3 +269,14 @@ def test_the_command_prints_the_diff_and_fails_only_when_asked(cli, tmp_path):
     shown = cli("compare", *files, "--key", "order_id", "--tolerance", "1%", "--json")
     assert (shown["key"], shown["removed"], shown["columns"]) == (["order_id"], 1, {"amount": 8})
     cli("compare", *files, "--exit-code", status=1)
+
+
+@pytest.mark.parametrize(
+    ("old", "shown"), [("Aruba ", '"Aruba "'), ("", '""'), ("null", '"null"'), ("Cuba", "Cuba")]
+)
+def test_text_that_could_be_misread_is_quoted(old, shown):
+    before, after = (pa.table({"id": [1, 2], "land": [text] * 2}) for text in (old, "Aruba"))
+
+    assert ground.compare(before, after).explanations == (
+        f"land: set from {shown} to Aruba in every row",
+    )

@@ -1,6 +1,8 @@
 """Counting the differences, with examples, and saying what they are where that is simple."""
 
+import json
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -175,7 +177,7 @@ class Tally:
 
     def _of_column(self, name: str, change: _ColumnChange, kept: int) -> str | None:
         count, where = change.values.count, self._condition(change.rows)
-        what = change.describe(lambda value: self._shown(name, value))
+        what = change.describe(lambda value: self._in_words(name, value))
         if not (what or where):
             return None
         share = f"{count / kept:.0%}" if 0.01 <= count / kept <= 0.99 else ""
@@ -191,12 +193,20 @@ class Tally:
                 if rows.count > 1 and not self._is_masked(name, value or "")
             )
             if distinct and distinct ** -(rows.count - 1.0) < CHANCE:
-                return f"all where {name} is {self._shown(name, rows.constants[name])}"
+                return f"all where {name} is {self._in_words(name, rows.constants[name])}"
         return None
 
     def _cells(self, rows: pa.RecordBatch, at: int, names: Sequence[str]) -> Cells:
         texts = ((name, as_text(rows[name].slice(at, 1))[0].as_py()) for name in names)
         return {name: text and self._shown(name, text) for name, text in texts}
 
-    def _shown(self, name: str, value: str | None) -> str:
-        return "null" if value is None else MASK if self._is_masked(name, value) else value
+    def _in_words(self, name: str, value: str | None) -> str:
+        """A value for a sentence. All but a single plain word is quoted, as is the word null."""
+        if value is None:
+            return "null"
+        shown = self._shown(name, value)
+        is_plain = re.fullmatch(r'[^\s",]+', shown) and shown.isprintable() and shown != "null"
+        return shown if is_plain else json.dumps(shown, ensure_ascii=False)
+
+    def _shown(self, name: str, value: str) -> str:
+        return MASK if self._is_masked(name, value) else value
