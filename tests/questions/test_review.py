@@ -192,3 +192,13 @@ def test_a_declared_foreign_key_joins_even_with_no_rows(embedded, tmp_path):
         (("buyer", "id"),),
         None,
     )
+
+
+def test_a_large_fan_out_is_written_in_plain_digits(embedded, lake):
+    (lake / "shops.csv").write_text("shop,rent\nA,10\nB,20\n")
+    (lake / "sales.csv").write_text("shop,n\n" + "A,1\nB,2\n" * 1234)
+    embedded.crawl(lake)
+
+    [issue] = embedded.review("SELECT sum(rent) FROM shops JOIN sales USING (shop)").issues
+
+    assert "about 1,230 rows for each shop" in issue.message

@@ -219,13 +219,14 @@ def test_tables_whose_digests_are_not_known_are_not_copies(embedded):
     assert embedded.links("a") == []
 
 
-def test_a_masked_column_can_be_joined_but_not_searched_by_value(embedded):
+def test_a_masked_column_can_be_joined_but_not_searched_by_value(embedded, cli):
     people = {"email": [f"person{n}@example.org" for n in range(20)]}
     content = Content("dataset", "digest", sketch=sketch(people).mask({"email"}))
     client_of(embedded).call(register_content, "people", content)
 
     assert places(embedded.related(pd.DataFrame(people))) == ["people.email"]
     assert embedded.holding("person1@example.org") == []
+    assert "Masked columns are not searched" in cli("holding", "person1@example.org")
 
 
 def as_doubles(numbers):

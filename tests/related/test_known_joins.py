@@ -165,3 +165,16 @@ def test_a_path_through_files_runs_and_warns_where_rows_multiply(embedded, remot
         embedded.join_path("customers", "towns")
     with pytest.raises(Invalid, match="two different tables"):
         embedded.join_path("customers", "customers.csv")
+
+
+def test_a_path_warns_of_a_declared_join_that_matches_no_row(embedded, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "pets.db")) as database:
+        database.executescript(
+            "CREATE TABLE owners (id INTEGER PRIMARY KEY); INSERT INTO owners VALUES (1), (2);"
+            "CREATE TABLE pets (owner INTEGER REFERENCES owners); INSERT INTO pets VALUES (8), (9);"
+        )
+    embedded.crawl(tmp_path / "pets.db")
+
+    [warning] = embedded.join_path("pets", "owners").warnings
+
+    assert warning.endswith("owners, no row matches.")

@@ -159,6 +159,10 @@ def test_any_stretch_is_that_of_the_whole_table_however_it_is_batched(values, si
     table, stretch = in_batches(spelled(values), batch), slice(start, start + limit)
     kinds = ([v for v in values if isinstance(v, kind)] for kind in (int, str))
     ordered = [v for kind in kinds for v in sorted(kind, reverse=descending)]
+    batches = ({*values[at : at + batch]} - {None} for at in range(0, len(values), batch))
+    first = next(filter(None, batches), set())
+    if 2 * len(first & set("abc")) > len(first):  # the first cells are mostly words
+        ordered.sort(key=str, reverse=descending)
     ordered += [None] * values.count(None)
 
     plain = grid(Recipe(), table, "t", Window(start, limit))
@@ -166,3 +170,12 @@ def test_any_stretch_is_that_of_the_whole_table_however_it_is_batched(values, si
 
     assert column(plain) == spelled(values)[stretch]
     assert column(by_value) == spelled(ordered)[stretch]
+
+
+@pytest.mark.parametrize("batch", [3, 9])
+def test_a_column_of_words_sorts_as_text_although_some_are_numbers(batch):
+    table = in_batches(["Up", "Alien", "Jaws", "300", "1917", "Heat"], batch)
+
+    found = grid(Recipe(), table, "t", Window(0, 9, SortOrder("n", True), 100))
+
+    assert column(found) == ["Up", "Jaws", "Heat", "Alien", "300", "1917"]
