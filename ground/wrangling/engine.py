@@ -16,8 +16,8 @@ from ground.model.recipe import StepLineage
 from ground.tables import Source, Table, open_table
 from ground.tables.threads import map_ahead
 from ground.wrangling.algebra.conversion import null_unless
+from ground.wrangling.algebra.evaluation import reduces_rows
 from ground.wrangling.algebra.limits import UNLIMITED, ResourceLimits, check_limits, limited_to
-from ground.wrangling.algebra.selection import reduces_rows
 from ground.wrangling.algebra.syntax import Call, walk
 from ground.wrangling.algebra.times import is_day_first
 from ground.wrangling.querying import open_nested

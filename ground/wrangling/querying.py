@@ -9,6 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from ground.model.errors import Invalid
+from ground.model.layout import UNPINNED
 from ground.model.names import paths_overlap
 from ground.tables import Source, Table, open_table, read
 from ground.tables.nested import JsonEnvelope
@@ -17,15 +18,11 @@ from ground.tables.table import in_memory
 from ground.wrangling.algebra.conversion import concat_batches
 from ground.wrangling.algebra.did_you_mean import no_such
 from ground.wrangling.algebra.parser import parse_query
-from ground.wrangling.algebra.selection import (
-    columns_needed,
-    needs_all_rows,
-    resolve_output,
-    select,
-)
+from ground.wrangling.algebra.selection import columns_needed, needs_all_rows, select
 from ground.wrangling.algebra.syntax import (
     Call,
     Expression,
+    Name,
     SelectQuery,
     children,
     columns_read,
@@ -47,10 +44,11 @@ def query(text: str, /, **sources: Source) -> pa.Table:
     """
     if (name := source_name(text)) not in sources:
         raise no_such("source", name, list(sources))
-    return _answer(text, sources[name], keep_markers=False)
+    return _answer(text, sources[name], keep_markers=False)[0]
 
 
-def _answer(text: str, source: Source, keep_markers: bool) -> pa.Table:
+def _answer(text: str, source: Source, keep_markers: bool) -> tuple[pa.Table, list[SelectQuery]]:
+    """The answer, and each level of the query as it was expanded."""
     parsed = parse_query(text)
     table = open_nested(source, parsed.levels()[0].expressions())
     rows, notes = _cells(table, columns_needed(parsed, table.schema.names))
@@ -63,7 +61,7 @@ def _answer(text: str, source: Source, keep_markers: bool) -> pa.Table:
     found = concat_batches([answer.cells for answer in answers])
     columns = [as_selected(column, keep_markers) for column in found.columns]
     answer = pa.table(mixed_as_text(pa.record_batch(columns, found.schema.names)))
-    return with_notes(answer, notes)
+    return with_notes(answer, notes), [level.query for level in answers[0].levels]
 
 
 def _cells(table: Table, names: list[str]) -> tuple[pa.Table, list[str]]:
@@ -100,19 +98,34 @@ def run_query(
 
     The file is written as a recipe's is. Raises Invalid if it is the source's own.
     """
+    return run_labelled_query(text, source, {}, output, part=part, guard=guard)[0]
+
+
+def run_labelled_query(
+    text: str,
+    source: Source,
+    labels: Mapping[str, str],
+    output: str | os.PathLike[str] | None,
+    *,
+    part: str | None,
+    guard: bool,
+) -> tuple[pa.Table, Mapping[str, str]]:
+    """As `run_query`, with the answer's labels, given those of the source's flattened columns."""
     source_name(text)
     path = None if output is None else Path(output).expanduser()
     if path:
         refuse_to_overwrite(source, path)
     opened = open_table(source, part=part) if part else source
-    answer = _answer(text, opened, keep_markers=path is not None)
+    answer, levels = _answer(text, opened, keep_markers=path is not None)
     if path:
         write_table(
             answer.replace_schema_metadata().to_batches() or [as_one_batch(answer)],
             path,
             guard=guard,
         )
-    return answer
+    for level in levels:
+        labels = _output_labels(level, labels)
+    return answer, labels
 
 
 def source_name(text: str) -> str:
@@ -123,21 +136,17 @@ def source_name(text: str) -> str:
     return name
 
 
-def derived_labels(text: str, labels: Mapping[str, str]) -> dict[str, str]:
-    """The labels of a query's result, given those of its source's flattened columns."""
-    for level in parse_query(text).levels():
-        labels = _output_labels(level, labels)
-    return dict(labels)
-
-
-def refuse_to_compute_on_masks(text: str, labels: Mapping[str, str]) -> None:
+def refuse_to_compute_on_masks(text: str, schema: pa.Schema, labels: Mapping[str, str]) -> None:
     """Raises Invalid if a query does more with a masked column than to show or count it."""
-    for level in parse_query(text).levels():
+    if not labels:
+        return
+    expanded = select(parse_query(text), as_one_batch(schema.empty_table()), UNPINNED).levels
+    for level in (each.query for each in expanded):
         shown = _output_labels(level, labels)
         computed = [e for output in level.outputs if (e := output.expression) and not flat_name(e)]
         used = dict(shown) if level.distinct else {}
         for node in [*computed, *replace(level, outputs=()).expressions()]:
-            used |= _labels_read(resolve_output(node, level, list(labels)), {**shown, **labels})
+            used |= _labels_read(node, labels)
         if used:
             raise Invalid(
                 f'"{next(iter(used))}" is masked, so a query can only select or count it. To use '
@@ -147,13 +156,14 @@ def refuse_to_compute_on_masks(text: str, labels: Mapping[str, str]) -> None:
 
 
 def _output_labels(level: SelectQuery, labels: Mapping[str, str]) -> dict[str, str]:
+    """The labels of an expanded query's columns. A record that keeps its name keeps its fields'."""
     derived: dict[str, str] = {}
     for output in level.outputs:
-        if output.expression is None:
-            derived |= labels
-        elif found := _labels_read(output.expression, labels):
-            names = [name.rpartition(".")[2] for name in found] if output.is_star else []
-            derived |= dict.fromkeys(names or [output.name], next(iter(found.values())))
+        found = _labels_read(output.expression, labels) if output.expression else {}
+        if output.expression == Name(output.name):
+            derived |= found
+        elif found:
+            derived[output.name] = next(iter(found.values()))
     return derived
 
 

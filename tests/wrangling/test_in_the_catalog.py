@@ -239,3 +239,37 @@ def test_no_step_is_suggested_for_a_value_that_is_masked(embedded, lake):
     embedded.label("orders.csv", "code")
 
     assert list(embedded.suggestions("orders.csv")) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "labelled"),
+    [
+        ("SELECT *, code FROM d", ["code", "b.tag", "code_2"]),
+        ("SELECT a.tag, b.tag FROM d", ["tag_2"]),
+        ("SELECT a.*, b.* FROM d", ["tag_2"]),
+        ("SELECT tag AS x, tag_2 AS y FROM (SELECT a.tag, b.tag FROM d)", ["y"]),
+        ("SELECT (b ?? b).* FROM d", ["tag"]),
+    ],
+)
+def test_a_label_follows_its_column_under_any_name(embedded, lake, text, labelled):
+    rows = ({"code": f"c{n}", "a": {"tag": f"a{n}"}, "b": {"tag": f"b{n}"}} for n in range(3))
+    (lake / "in.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    embedded.crawl(lake)
+    embedded.label("in.jsonl", "code")
+    embedded.label("in.jsonl", "b.tag")
+
+    embedded.query(text, "in.jsonl", lake / "out.jsonl")
+
+    assert [c.name for c in embedded.dataset("out.jsonl").columns if c.label] == labelled
+
+
+def test_steps_for_a_file_are_not_those_of_its_namesake(embedded, cli, lake, tmp_path, monkeypatch):
+    write_orders(lake / "o.csv", "AB/1007")
+    embedded.crawl(lake)
+    (tmp_path / "other").mkdir()
+    monkeypatch.chdir(tmp_path / "other")
+    assert "[[step]]" in cli("recipe", "suggest", "o.csv")
+
+    write_orders(tmp_path / "other" / "o.csv")
+
+    assert "nothing to suggest" in cli("recipe", "suggest", "o.csv")

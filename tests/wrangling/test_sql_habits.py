@@ -2,6 +2,7 @@
 
 from datetime import date
 
+import pyarrow as pa
 import pytest
 
 import ground
@@ -70,14 +71,41 @@ def test_having_filters_groups(ask, condition):
         "SELECT DISTINCT email FROM t",
         "SELECT email, COUNT(*) FROM t GROUP BY 1",
         "SELECT LENGTH(e) FROM (SELECT email AS e FROM t)",
+        "SELECT LENGTH(email_2) FROM (SELECT *, email FROM t)",
+        "SELECT * FROM t ORDER BY 2",
     ],
 )
 def test_nothing_is_computed_from_a_mask(text):
-    labels = {"email": "personal"}
-    refuse_to_compute_on_masks("SELECT email, COUNT(email) FROM t WHERE id > 1 ORDER BY id", labels)
+    labels, schema = {"email": "personal"}, pa.schema({"id": pa.int64(), "email": pa.string()})
+    allowed = "SELECT email, COUNT(email) FROM t WHERE id > 1 ORDER BY id"
+    refuse_to_compute_on_masks(allowed, schema, labels)
 
     with pytest.raises(Invalid, match="is masked"):
-        refuse_to_compute_on_masks(text, labels)
+        refuse_to_compute_on_masks(text, schema, labels)
+
+
+def test_an_output_is_numbered_after_stars_are_expanded(ask):
+    assert ask("SELECT * FROM data ORDER BY 3 DESC") == ask(
+        "SELECT * FROM data ORDER BY votes DESC"
+    )
+    assert ask("SELECT *, 0 FROM data ORDER BY 2 DESC")[0][0] == "24"
+    assert ask("SELECT *, COUNT(*) FROM (SELECT kind FROM data) GROUP BY 1 ORDER BY 2, 1") == [
+        ("short", 1),
+        ("show", 1),
+        ("film", 3),
+    ]
+
+
+def test_a_field_of_a_record_can_be_given_by_its_number():
+    rows = pa.table({"r": [{"a": 1, "b": 9}, {"a": 2, "b": 8}], "r.b": [0, 1]})
+
+    assert ground.query("SELECT r.* FROM t ORDER BY 2", t=rows)["a"].to_pylist() == [2, 1]
+
+
+@pytest.mark.parametrize("clause", ["ORDER BY 5", "ORDER BY 0", "GROUP BY 2"])
+def test_a_number_that_is_no_output_is_refused(ask, clause):
+    with pytest.raises(Invalid, match=f"{clause} names no column"):
+        ask(f"SELECT kind FROM data {clause}")
 
 
 def run(tmp_path, step, days):

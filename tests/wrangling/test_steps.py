@@ -234,3 +234,24 @@ def test_format_keeps_the_text_of_a_rejected_row_and_not_of_the_rows_beside_it()
 
 def test_a_hexadecimal_code_is_not_an_integer():
     assert result({"a": ["0x1F", "3"]}, Cast(("a",), "integer")) == {"a": [None, 3]}
+
+
+@pytest.mark.parametrize(
+    "expression", ["IF(a = 'void', NULL, a * 2)", "CASE WHEN a != 'void' THEN a * 2 END"]
+)
+def test_a_branch_that_is_not_taken_rejects_nothing(expression):
+    assert misfits({"a": ["1", "void", "x"]}, Add("b", expression)) == [(1, 3, "a", "x")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "SELECT IF(a = 'void', NULL, a * 2)",
+        "SELECT a * 2 WHERE a != 'void'",
+        "SELECT a WHERE a != 'void' AND a * 2 > 0",
+        "SELECT SUM(a) FROM (SELECT a WHERE a != 'void')",
+        "SELECT SUM(a * 2 ?? 0), SUM(IF(a = 'void', 0, a * 2))",
+    ],
+)
+def test_a_query_rejects_the_values_that_it_could_not_use(text):
+    assert misfits({"a": ["1", "void", "x"]}, Query(text)) == [(1, 3, "a", "x")]

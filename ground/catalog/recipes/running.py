@@ -64,13 +64,14 @@ def query(
 
     If the dataset has labels, `output` is cataloged at once, so that its columns inherit them.
     """
-    from ground.wrangling.querying import derived_labels, run_query, source_name
+    from ground.wrangling.querying import run_labelled_query, source_name
 
     file, part = locate_table(client, source or source_name(text))
-    answer = run_query(text, file, output, part=part, guard=guard)
-    if output is not None and (labels := derived_labels(text, _labels_of(client, file, part))):
+    labels = {} if output is None else _labels_of(client, file, part)
+    answer, derived = run_labelled_query(text, file, labels, output, part=part, guard=guard)
+    if output is not None and derived:
         with suppress(Forbidden):  # a reader cannot catalog it; a crawl then goes by its values
-            _catalog_file(Client(client.connection), os.fspath(output), None, labels)
+            _catalog_file(Client(client.connection), os.fspath(output), None, dict(derived))
     return answer
 
 

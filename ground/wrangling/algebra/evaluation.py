@@ -12,6 +12,7 @@ from ground.model.layout import UNPINNED, Layout
 from ground.tables.nested.values import field, inflate, kind_of, members
 from ground.wrangling.algebra import operators
 from ground.wrangling.algebra.conversion import (
+    as_boolean,
     as_number,
     as_text,
     as_time,
@@ -38,9 +39,11 @@ from ground.wrangling.algebra.syntax import (
     Literal,
     Member,
     Name,
+    StarField,
     children,
     columns_read,
     flat_name,
+    walk,
 )
 from ground.wrangling.algebra.text_cells import text_of, value_of, without_null_markers
 
@@ -56,6 +59,11 @@ def nesting_depth(node: Expression) -> int | None:
     if isinstance(node, Call) and node.function == "INFLATE":
         return max(below, default=0) + 1
     return 0 if isinstance(node, Name) else max(below, default=None)
+
+
+def reduces_rows(node: Expression) -> bool:
+    """Whether any part of an expression depends on rows other than its own."""
+    return any((nesting_depth(each) or 0) < 0 for each in walk(node))
 
 
 class BatchScope:
@@ -74,6 +82,16 @@ class BatchScope:
         self._pending = self._inflated = 0
         self.failures: dict[str, Mask] = {}
         """By column, the rows where an operation turned a non-null value into null."""
+
+    def take_failures(self, result: Values) -> dict[str, Mask]:
+        """Hand over the failures that cost `result` a value, in the rows that are still wanted."""
+        failures, self.failures = self.failures, {}
+        if not failures:
+            return {}
+        lost = self.rows.selected()
+        if result.dimension is self.rows:
+            lost = lost & np.asarray(result.array.is_null())
+        return {name: failed & lost for name, failed in failures.items()}
 
     @cached_property
     def names(self) -> list[str]:
@@ -128,7 +146,8 @@ class BatchScope:
         return values
 
     def _compute(self, node: Expression) -> Values:
-        if (name := flat_name(node)) is not None and self.batch.schema.get_field_index(name) >= 0:
+        name = None if isinstance(node, StarField) else flat_name(node)
+        if name is not None and self.batch.schema.get_field_index(name) >= 0:
             return Values(self.batch.column(name), self.rows)
         match node:
             case Literal(value):
@@ -213,9 +232,11 @@ class BatchScope:
         constants = _constants(node, function)
         arguments = node.arguments[: len(function.takes)]
         as_written = node.function in _READ_TEXT or as_text in function.takes
-        given, dimension = auto_join(
-            [self._operand(e, node.function, as_written) for e in arguments]
-        )
+        if node.function in ("IF", "??"):
+            given, dimension = self._alternatives(node)
+        else:
+            operands = [self._operand(e, node.function, as_written) for e in arguments]
+            given, dimension = auto_join(operands)
         if node.function in ("+", "-") and any(kind_of(each.type) == "time" for each in given):
             return Values(operators.date_arithmetic(node.function, self.layout, *given), dimension)
         if node.function in ("+", "-"):
@@ -230,6 +251,29 @@ class BatchScope:
             outcomes = converted if unconverted else [result] * len(given)
             self._record_failures(arguments, given, outcomes, dimension)
         return Values(result, dimension)
+
+    def _alternatives(self, node: Call) -> tuple[list[pa.Array], Dimension]:
+        """The operands of IF or `??`. A failure counts only in a row whose result it decides."""
+        earlier, operands, failures = self.failures, [], []
+        for argument in node.arguments:
+            self.failures = {}
+            operands.append(self._operand(argument, node.function))
+            failures.append(self.failures)
+        self.failures = earlier
+        given, dimension = auto_join(operands)
+        for place, (argument, found) in enumerate(zip(node.arguments, failures, strict=True)):
+            for name, failed in found.items():
+                by_row = dimension is self.rows and not reduces_rows(argument)
+                counted = failed & self._decides(node, place, given) if by_row else failed
+                self.failures[name] = self.failures.get(name, counted) | counted
+        return given, dimension
+
+    def _decides(self, node: Call, place: int, given: Sequence[pa.Array]) -> Mask:
+        """The rows in which a failure of the operand at `place` shows in the result."""
+        if node.function == "??":
+            return np.asarray(pc.and_(*(each.is_null() for each in given)))
+        holds = np.asarray(as_boolean(given[0], self.layout).fill_null(False))
+        return holds if place == 1 else ~holds
 
     def _record_failures(
         self,

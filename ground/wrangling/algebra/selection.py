@@ -1,7 +1,7 @@
 """One SELECT over one batch of rows."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,25 +12,22 @@ from ground.model.layout import Layout
 from ground.tables.nested.values import Indices, is_collection, members
 from ground.tables.table import column_names
 from ground.wrangling.algebra.conversion import as_boolean
-from ground.wrangling.algebra.dimensions import Values, auto_join, group_numbers
-from ground.wrangling.algebra.evaluation import BatchScope, nesting_depth
+from ground.wrangling.algebra.dimensions import Mask, Values, auto_join, group_numbers
+from ground.wrangling.algebra.evaluation import BatchScope, reduces_rows
 from ground.wrangling.algebra.reductions import sort_keys, sort_order
 from ground.wrangling.algebra.syntax import (
     Call,
     Expression,
     Literal,
     Name,
+    Ordering,
+    Output,
     SelectQuery,
+    StarField,
     columns_read,
     rewrite,
     walk,
 )
-from ground.wrangling.algebra.text_cells import value_of
-
-
-def reduces_rows(node: Expression) -> bool:
-    """Whether any part of an expression depends on rows other than its own."""
-    return any((nesting_depth(each) or 0) < 0 for each in walk(node))
 
 
 def needs_all_rows(query: SelectQuery) -> bool:
@@ -45,8 +42,8 @@ def needs_all_rows(query: SelectQuery) -> bool:
 def columns_needed(query: SelectQuery, names: list[str]) -> list[str]:
     """The columns that a query reads. All of them if it names an unknown one, for the error."""
     innermost = query.levels()[0]
-    keys = [resolve_output(key, innermost, names) for key in innermost.group_by]
-    keys += [resolve_output(each.expression, innermost, []) for each in innermost.order_by]
+    keys = [_by_name(key, innermost, names) for key in innermost.group_by]
+    keys += [_by_name(each.expression, innermost, []) for each in innermost.order_by]
     keys += [_having(innermost, names)] if innermost.having else []
     expressions = replace(innermost, group_by=tuple(keys), order_by=(), having=None).expressions()
     bare = {node.name for each in expressions for node in walk(each) if isinstance(node, Name)}
@@ -57,14 +54,33 @@ def columns_needed(query: SelectQuery, names: list[str]) -> list[str]:
 
 
 @dataclass(frozen=True, slots=True)
+class Level:
+    """How a query, or one within it, was answered."""
+
+    query: SelectQuery
+    """With one output for each column, under its final name, and no reference to an output."""
+    given: pa.RecordBatch
+    origins: Indices
+    """For each given row, the row of the first batch that it came from, or -1."""
+    failures: dict[str, Mask]
+    """By given column, the rows whose value an operation could not use."""
+
+
+@dataclass(frozen=True, slots=True)
 class Answer:
     cells: pa.RecordBatch
     origins: Indices
     """For each row, the row of the batch that it came from, or -1."""
     left_out: int
     """How many rows were left out for having no defined value."""
-    unused: Counter[str]
-    """By column, how many values an operation could not use."""
+    levels: tuple[Level, ...]
+    """Innermost first."""
+
+    @property
+    def unused(self) -> Counter[str]:
+        """By column, how many values an operation could not use."""
+        counts = ({n: int(f.sum()) for n, f in level.failures.items()} for level in self.levels)
+        return sum(map(Counter, counts), Counter[str]())
 
 
 def select(
@@ -76,21 +92,26 @@ def select(
     keep_undefined: bool = True,
 ) -> Answer:
     """The query's answer. A row with no defined value stays if `keep_undefined`, or under `*`."""
-    origins, unused = np.arange(len(batch)), Counter[str]()
+    origins, levels = np.arange(len(batch)), tuple[Level, ...]()
     if isinstance(query.source, SelectQuery):
         inner = select(query.source, batch, layout, is_raw_text=is_raw_text)
-        batch, origins, unused = inner.cells, inner.origins, inner.unused
-    scope = BatchScope(batch, layout, is_raw_text)
+        batch, origins, levels = inner.cells, inner.origins, inner.levels
+    keep_undefined |= any(output.expression is None for output in query.outputs)
+    query = _expanded(query, BatchScope(batch, layout, is_raw_text))
+    level, scope = Level(query, batch, origins, {}), BatchScope(batch, layout, is_raw_text)
+
+    def checked(values: Values) -> Values:
+        for name, failed in scope.take_failures(values).items():
+            level.failures[name] = level.failures.get(name, failed) | failed
+        return values
+
     for condition in _conjuncts(query.where) if query.where else ():
-        _filter(scope, condition)
-    keys = [resolve_output(key, query, batch.schema.names) for key in query.group_by]
-    grain = scope.group_by(keys) if keys else None
+        _filter(scope, checked(scope.evaluate(condition)))
+    grain = scope.group_by(query.group_by) if query.group_by else None
     if query.having:
-        _filter(scope, _having(query, batch.schema.names))
-    names, outputs = zip(*_outputs(query, scope), strict=True)
-    orderings = [
-        scope.evaluate(resolve_output(each.expression, query, [])) for each in query.order_by
-    ]
+        _filter(scope, checked(scope.evaluate(query.having)))
+    outputs = [checked(scope.cells(o.expression)) for o in query.outputs if o.expression]
+    orderings = [checked(scope.evaluate(each.expression)) for each in query.order_by]
     if grain is None and not any(map(reduces_rows, query.expressions())):
         grain = scope.rows
     anchor = [Values(pa.nulls(grain.size), grain)] if grain else []
@@ -99,7 +120,6 @@ def select(
 
     defined = np.logical_or.reduce([np.asarray(column.is_valid()) for column in columns])
     undefined = dimension.countable() & ~defined  # the filler of an empty array is no row
-    keep_undefined |= any(output.expression is None for output in query.outputs)
     rows = np.flatnonzero(dimension.selected() & (defined | (undefined & keep_undefined)))
     if query.distinct:
         rows = rows[group_numbers([column.take(rows) for column in columns], len(rows))[1]]
@@ -109,13 +129,12 @@ def select(
         rows = rows[sort_order(order)]
     rows = rows[: query.limit]
 
-    answer = pa.record_batch(columns, column_names(names)).take(rows)
+    answer = pa.record_batch(columns, [output.name for output in query.outputs]).take(rows)
     if scope.rows in dimension.ancestry():
         origins = np.asarray(Values(pa.array(origins), scope.rows).within(dimension))[rows]
     else:
         origins = np.full(len(rows), -1)
-    unused += Counter({name: int(failed.sum()) for name, failed in scope.failures.items()})
-    return Answer(answer, origins, 0 if keep_undefined else int(undefined.sum()), unused)
+    return Answer(answer, origins, 0 if keep_undefined else int(undefined.sum()), (*levels, level))
 
 
 def _conjuncts(condition: Expression) -> Iterator[Expression]:
@@ -126,41 +145,65 @@ def _conjuncts(condition: Expression) -> Iterator[Expression]:
         yield condition
 
 
-def _filter(scope: BatchScope, condition: Expression) -> None:
-    values = scope.evaluate(condition)
+def _filter(scope: BatchScope, values: Values) -> None:
     dimension = values.dimension if values.dimension.parent else scope.rows
     holds = as_boolean(values.within(dimension), scope.layout).fill_null(False)
     dimension.keep(np.asarray(holds))
 
 
-def resolve_output(node: Expression, query: SelectQuery, columns: list[str]) -> Expression:
-    """In GROUP BY and ORDER BY, an output may be given by its name or its number."""
-    for number, output in enumerate(query.outputs, 1):
+def _by_name(node: Expression, query: SelectQuery, columns: list[str]) -> Expression:
+    """The expression of the output that `node` names, unless one of `columns` has that name."""
+    for output in query.outputs:
         named = node == Name(output.name) and output.name not in columns
-        if output.expression and not output.is_star and (named or node == Literal(number)):
+        if output.expression and not output.is_star and named:
             return output.expression
     return node
+
+
+def _by_number(node: Expression, outputs: Sequence[Output], clause: str) -> Expression | None:
+    """The expression of the output that `node` numbers, or None if it is no whole number."""
+    if not isinstance(node, Literal) or type(number := node.value) is not int:
+        return None
+    if not 1 <= number <= len(outputs):
+        raise Invalid(f"{clause} {number} names no column: the query selects {len(outputs)}.")
+    return outputs[number - 1].expression
 
 
 def _having(query: SelectQuery, columns: list[str]) -> Expression:
     """The condition on groups, in which an output may be given by its name."""
     return rewrite(
         query.having or Literal(True),
-        lambda node: resolve_output(node, query, columns) if isinstance(node, Name) else None,
+        lambda node: _by_name(node, query, columns) if isinstance(node, Name) else None,
     )
 
 
-def _outputs(query: SelectQuery, scope: BatchScope) -> Iterator[tuple[str, Values]]:
-    for output in query.outputs:
-        if output.expression is None:
-            yield from ((name, scope.cells(Name(name))) for name in scope.names)
-            continue
-        values = scope.cells(output.expression)
-        if not output.is_star:
-            yield output.name, values
-            continue
-        records = members(value_of(values.array)).get("object")
-        if records is None or is_collection(records.type) or not records.type.num_fields:
-            raise Invalid(f"{output.name}.* needs records. Use INFLATE for an array or a map.")
-        for name, array in zip(records.type.names, records.flatten(), strict=True):
-            yield name, Values(array, values.dimension)
+def _expanded(query: SelectQuery, scope: BatchScope) -> SelectQuery:
+    """The query with its stars spelled out, unique names, and references to outputs resolved."""
+    spelled = [each for output in query.outputs for each in _without_star(output, scope)]
+    names = column_names([output.name for output in spelled])
+    outputs = tuple(replace(each, name=name) for each, name in zip(spelled, names, strict=True))
+    group_by = tuple(
+        _by_number(key, outputs, "GROUP BY") or _by_name(key, query, scope.names)
+        for key in query.group_by
+    )
+    order_by = tuple(
+        Ordering(
+            _by_number(each.expression, outputs, "ORDER BY")
+            or _by_name(each.expression, query, []),
+            each.descending,
+        )
+        for each in query.order_by
+    )
+    having = query.having and _having(query, scope.names)
+    return replace(query, outputs=outputs, group_by=group_by, order_by=order_by, having=having)
+
+
+def _without_star(output: Output, scope: BatchScope) -> list[Output]:
+    if output.expression is None:
+        return [Output(Name(name), name) for name in scope.names]
+    if not output.is_star:
+        return [output]
+    records = members(scope.evaluate(output.expression).array).get("object")
+    if records is None or is_collection(records.type) or not records.type.num_fields:
+        raise Invalid(f"{output.name}.* needs records. Use INFLATE for an array or a map.")
+    return [Output(StarField(output.expression, name), name) for name in records.type.names]

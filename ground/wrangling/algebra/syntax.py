@@ -26,6 +26,11 @@ class Member:
 
 
 @dataclass(frozen=True, slots=True)
+class StarField(Member):
+    """A field that `a.*` stands for. Unlike `a.b`, it never means a column named "a.b"."""
+
+
+@dataclass(frozen=True, slots=True)
 class Call:
     """A function, a reduction or an operator, by its name in capitals."""
 

@@ -16,9 +16,8 @@ from ground.tables.nested.values import Indices, to_text
 from ground.wrangling.algebra.conversion import concat_batches
 from ground.wrangling.algebra.did_you_mean import no_such
 from ground.wrangling.algebra.dimensions import Mask
-from ground.wrangling.algebra.evaluation import BatchScope
+from ground.wrangling.algebra.evaluation import BatchScope, reduces_rows
 from ground.wrangling.algebra.limits import check_limits, check_take
-from ground.wrangling.algebra.selection import reduces_rows
 from ground.wrangling.algebra.syntax import Expression
 from ground.wrangling.algebra.text_cells import without_null_markers
 

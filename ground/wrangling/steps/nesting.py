@@ -65,8 +65,12 @@ class Query(Step, frozen=True):
     def apply(self, rows: Rows) -> Rows:
         query = parse_query(self.text)
         answer = select(query, rows.cells, rows.layout, is_raw_text=rows.is_raw_text)
-        origins = np.append(rows.origins, NO_ORIGIN)[answer.origins]
-        return replace(rows, cells=answer.cells, origins=origins)
+        origins = np.append(rows.origins, NO_ORIGIN)
+        for level in answer.levels:
+            rows = replace(rows, cells=level.given, origins=origins[level.origins])
+            for column, failed in level.failures.items():
+                rows = rows.reject(column, failed)
+        return replace(rows, cells=answer.cells, origins=origins[answer.origins])
 
     def apply_stream(self, stream: Iterator[Rows]) -> Iterator[Rows]:
         yield self.apply(concat_rows(map(self._narrowed, stream)))

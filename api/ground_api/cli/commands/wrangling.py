@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -95,8 +96,10 @@ def _answer(text: str, source: str, output: Path | None, guard: bool) -> "pa.Tab
         if output is None or not _has_catalog():
             return run_query(text, source, output, guard=guard)
     elif is_in_database((known := catalog().dataset(source)).uri or ""):
-        refuse_to_compute_on_masks(text, {c.name: c.label for c in known.columns if c.label})
-        return run_query(text, table_of(source, None, Layout()), output, guard=guard)
+        rows = table_of(source, None, Layout())
+        labels = {c.name: c.label for c in known.columns if c.label}
+        refuse_to_compute_on_masks(text, rows.schema, labels)
+        return run_query(text, rows, output, guard=guard)
     return catalog().query(text, source, output, guard=guard)
 
 
@@ -304,15 +307,14 @@ def _suggestions(suggestions: Sequence["Suggestion"]) -> Iterator[str]:
 def suggest_(source: str) -> Any:
     """Print steps that would fix a table, and name the recipes that were run on similar ones."""
     import ground
-    from ground.model.errors import NotFound
     from ground.model.page import Page
+    from ground.model.sources import source_uri
     from ground.wrangling import suggest as suggest_steps
 
-    try:
+    if not is_file_or_url(source):
         return catalog().suggestions(source)
-    except NotFound:
-        if not is_file_or_url(source):
-            raise
+    with suppress(NotFound):  # by its URI, since a relative path could match another table's name
+        return catalog().suggestions(source_uri(source))
     found = ground.audit(source)
     return Page(suggest_steps(found, found.structures))
 
