@@ -89,3 +89,13 @@ def test_a_log_of_several_batches_is_counted_once_under_a_key(embedded, lake, mo
         embedded.once("monday").load_usage(lake / "log.csv")
 
     assert embedded.usage("stock.csv").count == 5
+
+
+@pytest.mark.parametrize("calls", [1, 2])
+def test_a_query_with_no_calls_is_no_use(embedded, lake, tmp_path, calls):
+    (lake / "a.csv").write_text("id\n1\n")
+    embedded.crawl(lake)
+    (tmp_path / "log.csv").write_text(f"user,dataset,calls\nann,a.csv,0\nbo,a.csv,{calls}\n")
+
+    assert embedded.load_usage(tmp_path / "log.csv") == RecordedUses(counted=1, unmatched=0)
+    assert [(one.name, one.count) for one in embedded.usage("a.csv").users] == [("bo", calls)]

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ground.catalog.core.operation import Connection
 
 GC_THRESHOLD = 10_000  # new objects between collections, most of which come from imports
+CONNECTIONS = "ground.connections"  # where a command's context keeps those that it has opened
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,7 +134,7 @@ def catalog(*, existing: bool = False) -> "Catalog":
 def connection() -> "Connection":
     """The connection to that catalog, which a command opens only once."""
     command, place = click.get_current_context(), resolve_location(options().location)
-    opened: dict[object, Connection] = command.meta.setdefault("ground.connections", {})
+    opened: dict[object, Connection] = command.meta.setdefault(CONNECTIONS, {})
     if place not in opened:
         with gc_paused():
             opened[place] = open_connection(place, options().token)
@@ -150,6 +151,20 @@ def suggest(*words: str) -> str:
     location = options().location
     where = ["--catalog", without_credentials(location)] if location else []
     return safe(shlex.join([_program(), *where, *words]))
+
+
+def all_clear(message: str) -> str:
+    """`message`, unless the catalog is empty: a mistyped location must not pass for good news."""
+    return message if catalog().datasets(limit=1) else empty_catalog_note()
+
+
+def empty_catalog_note() -> str:
+    return f"This catalog has no datasets. Try: {suggest('crawl', 'FOLDER')}"
+
+
+def _read_an_empty_catalog() -> bool:
+    is_open = CONNECTIONS in click.get_current_context().meta
+    return is_open and not catalog().datasets(limit=1)
 
 
 def show_command(command: str) -> None:
@@ -180,14 +195,17 @@ def prints(
         @wraps(command)
         def run(as_json: bool, **arguments: Any) -> None:
             result = command(**arguments)
+            text = "" if as_json else "\n".join(lines(result))
             if as_json:
                 from ground.remote.wire import to_json
 
                 click.echo(to_json(result))
-            elif text := "\n".join(lines(result)):
+            elif text:
                 click.echo(text)
             else:
                 click.echo("There are none.", err=True)
+            if result == [] and not text and _read_an_empty_catalog():
+                click.echo(empty_catalog_note(), err=True)
             if failed(result):
                 raise SystemExit(1)
 

@@ -5,7 +5,6 @@ present state. So none is lost, however late the digests are made.
 """
 
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -15,6 +14,7 @@ from uuid import uuid4
 
 from ground.catalog.alerts.cause_alerts import cause_events
 from ground.catalog.alerts.events import Audience, change_events
+from ground.catalog.alerts.subscriber_keys import key_prefix, records_of
 from ground.catalog.causes.review import review_causes
 from ground.catalog.core.change_log import changed_items
 from ground.catalog.core.context import Context
@@ -53,6 +53,7 @@ Topic = tuple[str, str, str]  # an item's name, a kind of alert, and its version
 class _PendingDigest:
     """One subscriber's alerts, and which of them each webhook wants."""
 
+    subscriber: str
     alerts: dict[Topic, Alert] = field(default_factory=dict)
     webhooks: dict[str, set[Topic]] = field(default_factory=dict)
 
@@ -93,8 +94,8 @@ def build_digests(ctx: Context, *, crawl_has_ended: bool = False) -> None:
                 tx.put(RECIPIENTS, cause, tuple(recipients))
             else:
                 tx.delete(RECIPIENTS, cause)
-        for subscriber, pending in collector.pending.items():
-            _store_digest(tx, subscriber, pending, until)
+        for pending in collector.pending.values():
+            _store_digest(tx, pending, until)
 
     ctx.transact(plan)
 
@@ -130,7 +131,7 @@ class _AlertCollector:
         self._subscriptions = [one for _, one in SUBSCRIPTIONS.scan(ctx.store)]
         self._has_owners = cache(partial(_has_owners, ctx))
         self._view_of = cache(partial(as_subscriber, ctx))
-        self.pending: dict[str, _PendingDigest] = defaultdict(_PendingDigest)
+        self.pending: dict[str, _PendingDigest] = {}  # by name in lower case
         self.recipients: dict[str, list[Recipient]] = {}
 
     def add_changes(self, heads: dict[str, Version]) -> None:
@@ -161,13 +162,13 @@ class _AlertCollector:
         for id, event in cause_events(self._store, news):
             for one, path in self._audience(id).of(event):
                 recipient = Recipient(one.subscriber, one.webhook, path)
-                earlier = [old for old in told if old.subscriber == one.subscriber]
+                earlier = [old for old in told if _who(old) == _who(recipient)]
                 if any(one.webhook in (None, old.webhook) for old in earlier):
                     continue
                 if self._add(recipient, event.alert(path), news.cause):
                     told.append(recipient)
-        heard = {(one.subscriber, one.webhook) for one in known}
-        known += [one for one in told if (one.subscriber, one.webhook) not in heard]
+        heard = {(_who(one), one.webhook) for one in known}
+        known += [one for one in told if (_who(one), one.webhook) not in heard]
 
     def _add_resolution(self, id: str) -> None:
         cause = CAUSES.get(self._store, id)
@@ -189,8 +190,13 @@ class _AlertCollector:
         """Returns False, and adds nothing, if the alert names something that they cannot see."""
         ids, view = {place.id for place in alert.path}, self._view_of(recipient.subscriber)
         if visible := view.unfiltered is None or len(view.store.items(ids)) == len(ids):
-            self.pending[recipient.subscriber].add(alert, about, recipient.webhook)
+            pending = self.pending.setdefault(_who(recipient), _PendingDigest(recipient.subscriber))
+            pending.add(alert, about, recipient.webhook)
         return visible
+
+
+def _who(recipient: Recipient) -> str:
+    return recipient.subscriber.casefold()
 
 
 def _has_owners(ctx: Context) -> bool:
@@ -199,13 +205,14 @@ def _has_owners(ctx: Context) -> bool:
     )
 
 
-def _store_digest(tx: Transaction, subscriber: str, pending: _PendingDigest, until: int) -> None:
-    now = datetime.now(UTC)
+def _store_digest(tx: Transaction, pending: _PendingDigest, until: int) -> None:
+    subscriber, now = pending.subscriber, datetime.now(UTC)
     # A failure adds no commit, so digests may share one. Older keys end with its number.
-    key = f"{subscriber}\n{MAX_COMMIT - until - 1} {MAX_NANOSECONDS - time.time_ns():019}"
+    order = f"{MAX_COMMIT - until - 1} {MAX_NANOSECONDS - time.time_ns():019}"
+    key = key_prefix(subscriber) + order
     topics = sorted(pending.alerts)
     alerts = tuple(pending.alerts[topic] for topic in topics)
-    for old, _ in islice(DIGESTS.scan(tx.store, f"{subscriber}\n"), KEPT_DIGESTS - 1, None):
+    for old, _ in islice(records_of(tx.store, DIGESTS, subscriber), KEPT_DIGESTS - 1, None):
         tx.delete(DIGESTS, old)
     tx.put(DIGESTS, key, Digest(str(uuid4()), subscriber, now, alerts))
     for webhook, wanted in [(None, set(topics)), *pending.webhooks.items()]:

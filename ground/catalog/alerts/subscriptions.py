@@ -5,6 +5,7 @@ from itertools import islice
 
 from ground.catalog.alerts.channels import webhooks
 from ground.catalog.alerts.digests import build_digests
+from ground.catalog.alerts.subscriber_keys import after_name, key_prefix, records_of
 from ground.catalog.core.context import Context
 from ground.catalog.core.entries import column_named
 from ground.catalog.core.names import resolve
@@ -40,7 +41,13 @@ def subscribe(
         place = replace(place, column=column_named(head, column))
     new = Subscription(subscriber, place, tag, webhook)
     build_digests(ctx)  # so that the new subscriber gets no alerts for past changes
-    ctx.write(lambda tx: tx.put(SUBSCRIPTIONS, _key(new), new))
+
+    def plan(tx: Transaction) -> None:
+        for key in _stored_keys(tx, new) - {_key(new)}:
+            tx.delete(SUBSCRIPTIONS, key)
+        tx.put(SUBSCRIPTIONS, _key(new), new)
+
+    ctx.write(plan)
     return new
 
 
@@ -55,15 +62,16 @@ def unsubscribe(
     """End a subscription, and return it."""
     subscriber, place = _subscriber(ctx, user), _target(ctx, name, column, tag)
     if place and column is not None:  # the dataset may have dropped the column since
-        found = SUBSCRIPTIONS.scan(ctx.store, f"{subscriber}\n{place.id}\n")
-        followed = [one.place.column for _, one in found if one.place and one.place.column]
+        found = (one.place for _, one in records_of(ctx.store, SUBSCRIPTIONS, subscriber))
+        followed = [one.column for one in found if one and one.id == place.id and one.column]
         place = replace(place, column=match_column_name(column, followed) or column)
     ended = Subscription(subscriber, place, tag)
 
     def plan(tx: Transaction) -> None:
-        if tx.get(SUBSCRIPTIONS, _key(ended)) is None:
+        if not (keys := _stored_keys(tx, ended)):
             raise NotFound(f"{ended.subscriber} has no subscription to {ended.place or tag}.")
-        tx.delete(SUBSCRIPTIONS, _key(ended))
+        for key in keys:
+            tx.delete(SUBSCRIPTIONS, key)
 
     ctx.write(plan)
     return ended
@@ -72,19 +80,19 @@ def unsubscribe(
 @operation("GET /subscriptions")
 def subscriptions(ctx: Context) -> Page[Subscription]:
     """The caller's subscriptions. An owner gets alerts without subscribing."""
-    return Page(one for _, one in SUBSCRIPTIONS.scan(ctx.store, f"{ctx.caller.name}\n"))
+    return Page(one for _, one in records_of(ctx.store, SUBSCRIPTIONS, ctx.caller.name))
 
 
 @operation("GET /alerts")
 def alerts(ctx: Context, limit: Limit = 50) -> Page[Digest]:
     """The caller's latest digests, newest first."""
     build_digests(ctx)
-    digests = DIGESTS.scan(ctx.store, f"{ctx.caller.name}\n")
+    digests = records_of(ctx.store, DIGESTS, ctx.caller.name)
     return Page(islice((one for _, one in digests if one.alerts), limit))
 
 
 def _subscriber(ctx: Context, user: str | None) -> str:
-    if user is None or user == ctx.caller.name:
+    if user is None or user.casefold() == ctx.caller.name.casefold():
         return ctx.caller.name
     ctx.caller.require("writer")
     return checked_name(user, "user")
@@ -102,4 +110,10 @@ def _target(ctx: Context, name: str | None, column: str | None, tag: str | None)
 
 def _key(one: Subscription) -> str:
     followed = (one.place.id, one.place.column or "") if one.place else ("", one.tag or "")
-    return "\n".join([one.subscriber, *followed])
+    return key_prefix(one.subscriber) + "\n".join(followed)
+
+
+def _stored_keys(tx: Transaction, one: Subscription) -> set[str]:
+    """Where a subscription is kept, under any spelling of its subscriber's name."""
+    stored = records_of(tx.store, SUBSCRIPTIONS, one.subscriber)
+    return {key for key, _ in stored if after_name(key) == after_name(_key(one))}

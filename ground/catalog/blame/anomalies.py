@@ -62,6 +62,8 @@ class InputChange:
 
     def rewritten(self, column: str) -> Anomaly | None:
         """The old rows in which a column changed. With no key, those count as removed."""
+        from ground.quality.drift.rewrites import format_cells
+
         change = self.new.change if self.new else None
         if not (self.old and change and change.compared):
             return None
@@ -71,7 +73,7 @@ class InputChange:
         if not (cells := cells if change.key else change.removed):
             return None
         known = "changed" if change.columns else "may have changed"
-        text = f"{known} in {cells:,} of {self.old.profile.rows:,} old rows"
+        text = f"{known} in {format_cells(change, cells)} of {self.old.profile.rows:,} old rows"
         return Anomaly(
             self.symptom(column, "rewritten", text), cells / max(1, self.old.profile.rows)
         )

@@ -29,7 +29,6 @@ from ground.model.graph import Item, Version
 from ground.model.page import Limit, Page
 
 DEFAULT_WINDOW = timedelta(days=7)
-MAX_UPSTREAM = 500  # datasets looked at, nearest first
 
 # Roughly how often each kind of change is the cause, when nothing more is known.
 PRIORS: dict[ChangeKind, float] = {
@@ -102,8 +101,6 @@ def _upstream(ctx: Context, item: Item, column: str | None) -> dict[str, Columns
         for hop in level:
             id, name = hop.far("upstream")
             found[id].add(name)
-        if len(found) > MAX_UPSTREAM:
-            break
     return found
 
 

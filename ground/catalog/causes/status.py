@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import takewhile
 
 from ground.catalog.causes.review import review_causes
 from ground.catalog.core.context import Context
-from ground.catalog.core.entries import modified
+from ground.catalog.core.entries import content_history, modified
 from ground.catalog.core.operation import operation
 from ground.catalog.core.records.causes import CAUSES, CAUSES_OF_ITEM
 from ground.catalog.lineage.runs import runs
@@ -13,12 +14,11 @@ from ground.catalog.lineage.traversal import lineage
 from ground.catalog.quality.contracts import contract_runs
 from ground.catalog.quality.unchecked import unchecked
 from ground.model.contracts import CheckResult
-from ground.model.dataset import content_version
 from ground.model.lineage import Place
 from ground.model.run import Check
 
 UPSTREAM_EDGES = 200
-RECENT_VERSIONS, RECENT_RUNS = 30, 5
+RECENT_RUNS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,9 +79,8 @@ def dataset_status(ctx: Context, id: str, name: str) -> DatasetStatus:
 
 
 def _is_late(ctx: Context, id: str) -> bool | None:
-    from ground.quality.drift import lateness
+    from ground.quality.drift import lateness, schedule_window
 
-    versions = ctx.store.history(id, None, RECENT_VERSIONS, None)
-    times = (modified(version) for version in versions if content_version(version) == version.id)
-    expected = lateness(sorted(filter(None, times)))
+    times = takewhile(bool, map(modified, content_history(ctx.store, id)))
+    expected = lateness(sorted(schedule_window(filter(None, times))))
     return expected[0] < datetime.now(UTC) if expected else None

@@ -1,9 +1,9 @@
 """Checking a dataset's newest content for drift from earlier content, and for lateness."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 
 from ground.catalog.core.entries import brings_content, content_history, modified
 from ground.catalog.core.records.datasets import ANALYSES
@@ -34,10 +34,11 @@ def check_drift(
     `before` was the newest version until now. Also records when the next one is due.
     """
     content = content_version(version)
-    stored = list(islice(content_history(tx.store, version.item), BASELINE_VERSIONS + 1))[::-1]
+    history = content_history(tx.store, version.item)
+    stored = list(islice(history, BASELINE_VERSIONS + 1))[::-1]
     earlier: list[Draft] = [*(one for one in stored if one.id != content)]
     del earlier[:-BASELINE_VERSIONS]
-    arrivals = [modified(one) or one.time for one in stored]
+    arrivals = _arrivals(chain(reversed(stored), history))
     if not stored or stored[-1].id != content:
         arrivals.append(modified(version) or datetime.now(UTC))
     _set_deadline(tx, version, arrivals)
@@ -132,6 +133,12 @@ def _before_open_drift(store: GraphStore, id: str, past: Mapping[str, Analysis])
 def _day(version: Draft) -> date | None:
     time = modified(version)
     return time.date() if time else None
+
+
+def _arrivals(newest_first: Iterable[Version]) -> list[datetime]:
+    from ground.quality.drift import schedule_window
+
+    return schedule_window(modified(one) or one.time for one in newest_first)
 
 
 def _set_deadline(tx: Transaction, version: Draft, arrivals: Sequence[datetime]) -> None:

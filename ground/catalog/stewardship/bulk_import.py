@@ -64,7 +64,8 @@ def read_uses(file: str | os.PathLike[str]) -> Iterator[list[Use]]:
             columns[field] = infer_type(columns[field]).values
         rows = zip(*(cells.to_pylist() for cells in columns.values()), strict=True)
         given = [
-            {f: _cell(cell) for f, cell in zip(columns, row, strict=True) if cell} for row in rows
+            {f: _cell(cell) for f, cell in zip(columns, row, strict=True) if cell not in (None, "")}
+            for row in rows
         ]
         yield convert(given, list[Use], what=str(file))
 

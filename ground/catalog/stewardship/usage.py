@@ -32,7 +32,7 @@ def record_usage(ctx: Context, uses: list[Use], dialect: str | None = None) -> R
 
     if len(uses) > MAX_USES:
         raise LimitExceeded(f"A batch may have at most {MAX_USES:,} uses. Send it in parts.")
-    uses = normalised(uses, dialect)
+    uses = normalised([use for use in uses if use.count > 0], dialect)
     counts, counted = count_uses(ctx.store, uses, dialect)
     if record_logged_scripts(ctx, uses, dialect):
         link_scripts(ctx, "")

@@ -42,14 +42,24 @@ def rewritten(past: Sequence[Observed], steps: Steps, now: Observed) -> Iterator
                 moved = (
                     f", moving their total by {shift:+.1%}" if abs(shift or 0) > ROUNDING else ""
                 )
-                reason = f"Was rewritten in {cells:,} of {last.total:,} old rows{moved}."
+                count = format_cells(now.change, cells)
+                reason = f"Was rewritten in {count} of {last.total:,} old rows{moved}."
                 yield Drift(
                     name, "rewritten", reason, 0.8, size=shift if moved and shift else cells
                 )
         elif never and name and shift and (factor := _factor(last, now, name, cells)):
-            where = "an old row" if cells == 1 else f"{cells} old rows"
+            where = "an old row" if cells == 1 else f"{format_cells(now.change, cells)} old rows"
             reason = f"Was rewritten in {where}, to {factor:.3g} times what it was."
             yield Drift(name, "rewritten", reason, 0.75, size=shift)
+
+
+def format_cells(change: RowChange, cells: int) -> str:
+    """A column's count of changed cells, which says so where it is a bound or an estimate."""
+    if change.at_least:
+        return f"at least {cells:,}"
+    if len(change.columns) > 1 and cells > 1:
+        return f"up to {cells:,}"
+    return f"about {cells:,}" if change.compared < 1 else f"{cells:,}"
 
 
 def _is_usual_revision(past: Sequence[Observed], change: RowChange) -> bool:

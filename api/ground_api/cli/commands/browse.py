@@ -11,6 +11,7 @@ from ground_api.cli.common import (
     catalog,
     connection,
     description_option,
+    empty_catalog_note,
     gc_paused,
     limit_option,
     main,
@@ -31,15 +32,6 @@ STATISTICS = ("nulls", "distinct", "min", "max", "avg")
 COLUMN_HEADER = ("column", "type", "masked", *STATISTICS, "structure", "comment")
 
 
-def all_clear(message: str) -> str:
-    """`message`, unless the catalog is empty: a mistyped location must not pass for good news."""
-    return message if catalog().datasets(limit=1) else _empty()
-
-
-def _empty() -> str:
-    return f"This catalog has no datasets. Try: {suggest('crawl', 'FOLDER')}"
-
-
 def _search(text: str = "", **arguments: Any) -> list["Hit"]:
     with gc_paused():
         from ground.catalog.core.operation import Client
@@ -56,7 +48,7 @@ def _hits(hits: list["Hit"]) -> Iterator[str]:
     yield from table(("name", "kind", "matching columns", "why", "description"), rows)
     yield from more(hits)
     if not hits:
-        yield "Nothing matches." if _search(kind="dataset", limit=1) else _empty()
+        yield "Nothing matches." if _search(kind="dataset", limit=1) else empty_catalog_note()
 
 
 @main.command()

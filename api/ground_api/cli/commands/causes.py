@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ground_api.cli.commands.blame import NEW, blame_lines, discrepancy_line, verdict_line
-from ground_api.cli.commands.browse import all_clear
-from ground_api.cli.common import catalog, limit_option, main, param, prints, suggest
+from ground_api.cli.common import all_clear, catalog, limit_option, main, param, prints, suggest
 from ground_api.text import bold, cell, counted, dim, more, safe, table
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground_api.cli.common import TIME, as_of_option, catalog, limit_option, main, prints
+from ground_api.cli.common import TIME, all_clear, as_of_option, catalog, limit_option, main, prints
 from ground_api.text import (
     EXTREMES,
     bold,
@@ -75,7 +75,7 @@ def _differences(found: "Diff | list[ItemChange]") -> Iterator[str]:
     if isinstance(found, list):
         yield from table(("change", "name", "kind"), ((c.state, c.name, c.kind) for c in found))
         if not found:
-            yield "Nothing changed."
+            yield all_clear("Nothing changed.")
         return
     yield f"{bold(found.name)}: {found.before or 'nothing'} → {found.after}"
     if found.rows:

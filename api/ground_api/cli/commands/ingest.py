@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from ground.model.scans import ScanPlan
 
 SHOWN = 8  # names in each part of a summary
+CAUSES_PER_PAGE = 50
 
 
 def summary(report: "CrawlReport") -> Iterator[str]:
@@ -62,18 +63,27 @@ def summary(report: "CrawlReport") -> Iterator[str]:
         yield dim(f"  {'':8}Rows were skipped in {counted(more, 'more table')}.")
     for failure in report.failed:
         yield f"  {click.style('failed', fg='red')}  {safe(failure)}"
-    if failures := _failed_runs_and_tests(report.source):
+    if failures := _failed_checks(report):
         yield "\nWhat is failing:"
         yield from (f"  {discrepancy_line(found)}" for found in failures[:SHOWN])
+        if len(failures) > SHOWN:
+            yield dim(f"  and {len(failures) - SHOWN:,} more")
         yield dim(f"  To see why: {suggest('causes')}")
     if report.flagged:
         yield from _worst_discrepancies(report, bool(failures or report.failed))
 
 
-def _failed_runs_and_tests(source: str) -> list["DatasetDiscrepancy"]:
-    effects = (one for cause in catalog().causes(SHOWN) for one in cause.effects)
-    failed = (one for one in effects if one.kind in ("failed_run", "failed_test"))
-    return [one for one in failed if within(one.dataset, source)]
+def _failed_checks(report: "CrawlReport") -> list["DatasetDiscrepancy"]:
+    """The source's failed checks, but for the failed reads that the report lists itself."""
+    from ground.model.causes import failed_checks
+
+    page = catalog().causes(CAUSES_PER_PAGE)
+    causes = list(page)
+    while page.next and not page[-1].standing:  # every incident comes before the standing problems
+        page = catalog().causes(CAUSES_PER_PAGE, page.next)
+        causes += page
+    failed = (one for _, one in failed_checks(causes, None) if within(one.dataset, report.source))
+    return [one for one in failed if not (one.kind == "failed_read" and report.failed)]
 
 
 def _worst_discrepancies(report: "CrawlReport", has_failures: bool) -> Iterator[str]:
@@ -89,6 +99,8 @@ def _worst_discrepancies(report: "CrawlReport", has_failures: bool) -> Iterator[
     others = len(report.flagged.keys() - {found.dataset for found in shown})
     if shown and others:
         yield dim(f"  {counted(others, 'more table has', 'more tables have')} discrepancies.")
+    elif others and len(worst) == SHOWN and worst[-1].new:  # more may be new than were fetched
+        yield f"\n{counted(others, 'table has', 'tables have')} discrepancies."
     elif others and not has_failures:
         yield f"\nNothing is newly wrong. Older discrepancies remain in {counted(others, 'table')}."
 

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
-from ground_api.cli.commands.browse import all_clear
-from ground_api.cli.common import catalog, limit_option, main, prints, suggest
+from ground_api.cli.common import all_clear, catalog, limit_option, main, prints, suggest
 from ground_api.text import bold, clipped, counted, dim, more, safe, table
 
 if TYPE_CHECKING:

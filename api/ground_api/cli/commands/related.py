@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ground_api.cli.common import catalog, limit_option, main, param, prints
+from ground_api.cli.common import all_clear, catalog, limit_option, main, param, prints
 from ground_api.text import LINKS, bold, dim, safe, table
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def matches(found: "Sequence[Match] | JoinPath") -> Iterator[str]:
         return
     language = param("code")
     if not found:
-        yield "No table is related closely enough."
+        yield all_clear("No table is related closely enough.")
     for match in found:
         place = f"{match.name}.{match.column}" if match.column else match.name
         yield f"{match.score:.2f}  {bold(place)}"
@@ -60,7 +60,7 @@ def related(code: str | None, to: str | None, **arguments: Any) -> "Sequence[Mat
 
 def holders(found: Sequence["Holder"]) -> Iterator[str]:
     if not found:
-        yield "No column is known to hold that value. Masked columns are not searched."
+        yield all_clear("No column is known to hold that value. Masked columns are not searched.")
     rows = ((h.name, h.column, "perhaps" if h.rows is None else h.rows) for h in found)
     yield from table(("dataset", "column", "rows"), rows)
 
