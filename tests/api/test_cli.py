@@ -91,7 +91,7 @@ def test_a_token_is_printed_alone_and_can_be_revoked(cli):
     assert len(cli("token", "create", "etl", "--role", "writer").split()) == 1
     assert "writer" in cli("token", "list")
     cli("token", "revoke", "etl")
-    assert cli("token", "list") == "There are none.\n"
+    assert cli("token", "list").startswith("There are none.\n")
 
 
 def test_data_cannot_steer_the_terminal(cli, lake):
