@@ -48,3 +48,28 @@ def test_why_reaches_past_500_upstream_tables(embedded, lake):
     embedded.crawl(lake)
 
     assert ("schema", "lake/raw.csv") in {(one.kind, one.name) for one in embedded.why("wide")}
+
+
+def test_a_failure_is_not_hidden_by_newer_ones_in_another_source(lake, tmp_path, cli):
+    (lake / "a.csv").write_text(ROWS + "61,3\n61,3\n")
+    (lake / "b.csv").write_text(ROWS + "60,\n")
+    (lake / "b.odcs.yaml").write_text(CONTRACT)
+    cli("crawl", lake)
+    (other := tmp_path / "other").mkdir()
+    for content, status in ((ROWS, 0), ("", 1)):
+        for n in range(9):
+            (other / f"t{n}.csv").write_text(content)
+        cli("crawl", other, status=status)
+
+    assert "What is failing:\n  lake/b.csv.v" in cli("crawl", lake)
+
+
+def test_a_crawl_reports_a_new_rule_that_old_data_breaks(lake, cli):
+    rule = "logicalType: integer\n    logicalTypeOptions: {maximum: %d}"
+    (lake / "b.csv").write_text(ROWS)
+    for most in (6, 5):
+        (lake / "b.odcs.yaml").write_text(CONTRACT.replace("required: true", rule % most))
+        output = cli("crawl", lake)
+
+    assert 'Breaks the rule "maximum 5"' in output
+    assert "Nothing is newly wrong" not in output

@@ -74,16 +74,27 @@ def summary(report: "CrawlReport") -> Iterator[str]:
 
 
 def _failed_checks(report: "CrawlReport") -> list["DatasetDiscrepancy"]:
-    """The source's failed checks, but for the failed reads that the report lists itself."""
-    from ground.model.causes import failed_checks
+    """The source's failed checks and broken rules, less those that are listed elsewhere."""
+    from ground.model.causes import is_failed_check
 
     page = catalog().causes(CAUSES_PER_PAGE)
     causes = list(page)
     while page.next and not page[-1].standing:  # every incident comes before the standing problems
         page = catalog().causes(CAUSES_PER_PAGE, page.next)
         causes += page
-    failed = (one for _, one in failed_checks(causes, None) if within(one.dataset, report.source))
+    failed = (
+        one
+        for cause in causes
+        for one in cause.effects
+        if within(one.dataset, report.source)
+        # A new rule can break on old data, which makes an incident but no new discrepancy.
+        and (is_failed_check(one) or (_is_old_breach(one) and not cause.standing))
+    )
     return [one for one in failed if not (one.kind == "failed_read" and report.failed)]
+
+
+def _is_old_breach(one: "DatasetDiscrepancy") -> bool:
+    return one.kind == "expectation" and not one.new
 
 
 def _worst_discrepancies(report: "CrawlReport", has_failures: bool) -> Iterator[str]:
