@@ -1,13 +1,15 @@
-"""Replay the git histories of public tables: `python -m benchmarks.histories CLONES`.
+"""Replay the git histories of public tables: `python -m benchmarks.histories CLONES [--tuned]`.
 
 CLONES holds a clone, bare or not, of each GitHub repository in `TABLES`, under the name that
-`git clone` gives it. Ground was not tuned on these tables. If you tune it on one, replace that one.
+`git clone` gives it. Ground was not tuned on these tables. If you tune it on one, move that one to
+`TUNED` and replace it. `--tuned` replays those instead.
 
 Each table's last 24 versions are crawled in turn, as they were published. From the eighth on, each
 counts as an alarm if it raises a new discrepancy, even where the publisher did make a mistake.
 The faults of `drift` are planted one at a time in three versions, in columns drawn at random.
 """
 
+import argparse
 import csv
 import io
 import subprocess
@@ -54,7 +56,7 @@ FLU = Repository(
     "robert-koch-institut/GrippeWeb_Daten_des_Wochenberichts",
     "e498aef08029620a57b414f8801eb310d69962a9",
 )
-TABLES = [
+TUNED = [
     (GAS, "data/daily.csv"),
     (CO2, "data/co2-mm-mlo.csv"),
     (VIX, "data/vix-daily.csv"),
@@ -64,6 +66,27 @@ TABLES = [
     (TENNIS, "wta_matches_2023.csv"),
     (MPOX, "timeseries-country-confirmed.csv"),
     (FLU, "GrippeWeb_Daten_des_Wochenberichts.tsv"),
+]
+
+EXPLOITS = Repository("cisagov/kev-data", "eacf03ec6637cc7be6d3d4ed50785493da5126a2")
+WEBSITES = Repository("citizenlab/test-lists", "7f01e430040e571f1315734ee36151a6897f71b5")
+FOOTBALL = Repository("vaastav/Fantasy-Premier-League", "81980c1d597a1eab8764e3f5189b3a6f20939da8")
+FIGHTS = Repository("Greco1899/scrape_ufc_stats", "9f4b05462f980db3ab5c8ac62dafe2bc2085f460")
+JOBS = Repository("hiring-lab/job_postings_tracker", "8049a926080d19b7332edfd1eafd9d0dd4e5179b")
+TRIALS = Repository("ebmdatalab/euctr-tracker-data", "36279a5cc280c09ab66155919d7bc739a186395a")
+SLOVENIA = Repository("sledilnik/data", "20e42c4ff473df095ae23625f5f9411f75851326")
+SLOVAKIA = Repository(
+    "Institut-Zdravotnych-Analyz/covid19-data", "925b7637170aa7547db7c6c95a2bd4398956d8d3"
+)
+TABLES = [
+    (EXPLOITS, "known_exploited_vulnerabilities.csv"),
+    (WEBSITES, "lists/global.csv"),
+    (FOOTBALL, "data/2021-22/cleaned_players.csv"),
+    (FIGHTS, "ufc_event_details.csv"),
+    (JOBS, "US/aggregate_job_postings_US.csv"),
+    (TRIALS, "new_trials.csv"),
+    (SLOVENIA, "csv/sewage-cases.csv"),
+    (SLOVAKIA, "DailyStats/OpenData_Slovakia_Covid_DailyStats.csv"),
 ]
 
 
@@ -104,12 +127,13 @@ def history(clones: Path, repository: Repository, path: str) -> list[Version]:
     commits = repository.git(clones, *log).decode().split()
     if len(commits) < VERSIONS:
         sys.exit(f"{repository.name} has too few versions of {path}. Is the clone shallow?")
-    delimiter, versions = "\t" if path.endswith(".tsv") else ",", []
+    versions = []
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, Path(path).name)
         for commit in reversed(commits):
             text = repository.read(clones, path, commit)
             file.write_bytes(text.encode())
+            delimiter = max(",;\t", key=text.partition("\n")[0].count)
             _, *rows = map(tuple, csv.reader(io.StringIO(text), delimiter=delimiter))
             versions.append(Version(text, ground.read(file).column_names, rows, delimiter))
     return versions
@@ -124,10 +148,10 @@ def show(title: str, ours: Score, plain: Score) -> None:
     print(f"{title:40}", *map(share, shares), flush=True)
 
 
-def main(clones: Path) -> None:
+def main(clones: Path, tables: list[tuple[Repository, str]]) -> None:
     totals = Score(), Score()
     print(f"{'':40}", *(f"{each:>16}" for each in ("caught", "baseline", "alarms", "baseline")))
-    for repository, path in TABLES:
+    for repository, path in tables:
         versions = history(clones, repository, path)
         with tempfile.TemporaryDirectory() as scratch:
             monitors = Crawls(Path(scratch), Path(path).name), ThreeDeviations()
@@ -145,4 +169,8 @@ def main(clones: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    parser = argparse.ArgumentParser()
+    parser.add_argument("clones", type=Path)
+    parser.add_argument("--tuned", action="store_true")
+    given = parser.parse_args()
+    main(given.clones, TUNED if given.tuned else TABLES)
