@@ -8,17 +8,20 @@ more rows of SEED, and the rows of each CHILD seed whose COLUMN refers to them. 
 the last night, between two harmless commits. `build` runs dbt, and saves each night in FOLDER.
 "Noticed" is every verdict but "missed". The blame figures are shares of those.
 
-Ground was not tuned on these two projects on GitHub. Under each are a SEED and a CHILD that fit:
+Ground was not tuned on the two projects behind the published figures. They are on GitHub:
 
-    rafarngt/dbt-duckdb-analytics-kit at b1ff18e
-        raw_orders raw_order_items:order_id
-    Data-Engineer-Camp/dbt-dimensional-modelling at f04d187, in the folder adventureworks
-        salesorderheader salesorderdetail:salesorderid
+    KIT is rafarngt/dbt-duckdb-analytics-kit at b1ff18e.
+    WORKS is the folder adventureworks of Data-Engineer-Camp/dbt-dimensional-modelling at f04d187.
 
-Make each project a git repository of its own, with a profile whose one output is
-`{type: duckdb, path: NAME.duckdb}`. The second needs dbt_utils committed in dbt_packages, as a
-local package. The arguments behind the published figures were not kept, so a new run draws other
-mutations. The published run had 225, from five projects.
+In each, replace the profile's outputs with one, `{type: duckdb, path: NAME.duckdb}`, where NAME is
+kit or adventureworks. In WORKS, put dbt_project.yml and macros of dbt-labs/dbt-utils 1.0.0 in
+dbt_packages/dbt_utils, and make packages.yml `packages: [{local: dbt_packages/dbt_utils}]`.
+Make each a new git repository with one commit of all its files, the ignored ones too.
+The figures come from these arguments, with dbt-core 1.11.17 and dbt-duckdb 1.12.0:
+
+    build kit KIT 40 raw_orders raw_order_items:order_id
+    build adventureworks WORKS 40 salesorderheader salesorderdetail:salesorderid
+    score kit adventureworks
 """
 
 import csv

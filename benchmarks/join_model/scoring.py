@@ -1,14 +1,12 @@
-"""Score joins and keys: `python -m benchmarks.join_model.scoring FOLDER`.
+"""Score joins and keys: `python -m benchmarks.join_model.scoring CLONES`.
 
-FOLDER holds SQLite databases that played no part in training. They are dealt into lakes with
-unrelated tables, under names that say nothing, and their declared keys are hidden.
-Name each NAME.sqlite, in lower case. Those that the model learnt from are listed under "databases"
-in its weights file, and are refused. Sketches are cached in GROUND_BENCH_DATA by FOLDER's name.
+CLONES holds a clone, bare or not, of each GitHub repository in `DATABASES`, under the name that
+`git clone` gives it. These SQLite databases played no part in training or choosing the model.
+If you tune it on one, replace that one.
 
-The published figures come from four large sample databases of bbrumm/databasestar on GitHub, loaded
-into SQLite, and from the quarter of Spider (Yu and others, 2018) that training left out. Their
-names were not kept. To come closest, take Database Star's movies, olympics, superheroes and video
-games, and Spider's databases that are not listed, but for its copies of Chinook and Sakila.
+They are dealt into lakes with unrelated tables, under names that say nothing. Their declared keys
+are hidden, and are the answers, so a true join that is not declared counts as wrong.
+The databases and their sketches are cached in GROUND_BENCH_DATA: empty it after changing them.
 """
 
 import random
@@ -22,6 +20,8 @@ from statistics import fmean
 import numpy as np
 from more_itertools import distribute
 
+from benchmarks import inputs
+from benchmarks.histories import Repository
 from benchmarks.join_model.databases import Database, public, strangers
 from benchmarks.join_model.lakes import Lake, mixed
 from benchmarks.ranking import average_precision, jaccard
@@ -34,6 +34,42 @@ from ground.storage.embedded.postings import Postings
 
 TOP, DATABASES_IN_LAKE, STRANGERS_IN_LAKE = 5, 5, 30
 LARGE = 1000  # rows in a database. Most smaller ones were written by hand, with 15 rows a table.
+
+MYSTERY = Repository("NUKnightLab/sql-mysteries", "52c8427da76c23242b2faaac5dcaa76a8a501d48")
+ELEMENTS = Repository("lmmentel/mendeleev", "580e34010f5c90cf0a025d365948fd343670e9d2")
+MARKET = Repository("UofT-DSI/sql", "af6cd96a4622eebe7178badaecc60188d5738d5a")
+CARS = Repository("dtaivpp/car_company_database", "929bbf80cb1f7062cc357916c9d9247fd7d8892a")
+ASSAYS = Repository("gvwilson/sql-tutorial", "d563da5492829cb1bb96900dfe3fcda3794e05ef")
+BICYCLES = Repository(
+    "martinandersen3d/AdventureWorks-for-SQLite", "302d5a8e5a69698fc6434a0497e3047c5c3ef27c"
+)
+METALS = Repository(
+    "thomasnield/oreilly_getting_started_with_sql", "8c5bcc45eb679c6a1002ce3a3aa1b92559e772ff"
+)
+DATABASES = [
+    (MYSTERY, "sql-murder-mystery.db"),
+    (ELEMENTS, "mendeleev/elements.db"),
+    (MARKET, "05_src/sql/farmersmarket.db"),
+    (CARS, "Car_Database.db"),
+    (ASSAYS, "db/assays.db"),
+    (BICYCLES, "AdventureWorks-sqlite.db"),
+    (METALS, "rexon_metals.db"),
+]
+
+
+def unseen(clones: Path, sources: Sequence[tuple[Repository, str]]) -> list[Database]:
+    """A database is refused if the model's file lists its name."""
+
+    def extract(folder: Path) -> None:
+        folder.mkdir()
+        for repository, path in sources:
+            content = repository.git(clones, "cat-file", "blob", f"{repository.commit}:{path}")
+            (folder / f"{Path(path).stem.lower()}.sqlite").write_bytes(content)
+
+    databases, learnt = public(inputs.made("unseen", extract)), np.load(WEIGHTS)["databases"]
+    if seen := [database.name for database in databases if database.name in learnt]:
+        sys.exit(f"The model was trained on {', '.join(seen)}. Score it on other databases.")
+    return databases
 
 
 class LakeIndex:
@@ -84,12 +120,10 @@ def score(title: str, databases: Sequence[Database], renamed_share: float) -> No
 
 
 if __name__ == "__main__":
-    by_size, learnt = defaultdict(list), np.load(WEIGHTS)["databases"]
-    for database in public(Path(sys.argv[1])):
-        if database.name in learnt:
-            sys.exit(f"The model was trained on {database.name}. Take it out of the folder.")
+    by_size = defaultdict(list)
+    for database in unseen(Path(sys.argv[1]), DATABASES):
         rows = sum(table.rows for table in database.tables.values())
         by_size["large" if rows >= LARGE else "small"].append(database)
-    for size in sys.argv[2:] or ("large", "small"):
+    for size in ("large", "small"):
         for headers, share in (("own headers", 0), ("half renamed", 0.5)):
             score(f"{len(by_size[size])} {size} databases, {headers}", by_size[size], share)

@@ -1,11 +1,15 @@
-"""The scoring of `benchmarks.histories` and `benchmarks.wrong_cells`."""
+"""The scoring of the benchmarks that run on public data."""
 
 import random
+import sqlite3
 import subprocess
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from benchmarks import drift, histories, wrong_cells
+from benchmarks.join_model import scoring
 
 EMPTY = drift.Version("day,amount", ["day", "amount"], [])
 
@@ -18,6 +22,12 @@ def growing(versions):
 def planted(before, version):
     faults = drift.planted(before, version, {"miles become kilometres": "amount"}, random.Random(0))
     return {name: spoilt.rows for name, _, spoilt in faults}
+
+
+def commit(folder):
+    git = ["git", "-C", folder, "-c", "user.name=tester", "-c", "user.email=t@t"]
+    for command in ["init", "-q"], ["add", "."], ["commit", "-qm", "Deliver"]:
+        subprocess.run([*git, *command], check=True)
 
 
 class Always:
@@ -55,22 +65,47 @@ def test_both_monitors_pass_steady_growth_and_catch_lost_rows(tmp_path):
         assert score.caught("only the new rows are left") == [True]
 
 
-@pytest.mark.parametrize("options", [[], ["--bare"]])
-def test_a_history_ends_at_its_pinned_commit(tmp_path, options):
-    source, clones, versions = tmp_path / "sales", tmp_path / "clones", growing(26)
+@pytest.mark.parametrize(("options", "delimiter"), [([], ","), (["--bare"], ";"), ([], "\t")])
+def test_a_history_ends_at_its_pinned_commit(tmp_path, options, delimiter):
+    source, clones = tmp_path / "sales", tmp_path / "clones"
+    empty = drift.Version(delimiter.join(EMPTY.columns), EMPTY.columns, [], delimiter)
+    versions = [empty.with_rows(version.rows) for version in growing(26)]
     source.mkdir()
     clones.mkdir()
-    git = ["git", "-C", source, "-c", "user.name=tester", "-c", "user.email=t@t"]
-    subprocess.run([*git, "init", "-q"], check=True)
     for version in versions:
         (source / "sales.csv").write_text(version.text)
-        subprocess.run([*git, "add", "."], check=True)
-        subprocess.run([*git, "commit", "-qm", "Deliver"], check=True)
+        commit(source)
     subprocess.run(["git", "clone", "-q", *options, source], cwd=clones, check=True)
 
     found = histories.history(clones, histories.Repository("shop/sales", "HEAD~"), "sales.csv")
 
     assert found == versions[1:25]
+
+
+def test_no_unseen_history_shares_a_repository_with_a_tuned_one():
+    unseen, tuned = (
+        {Path(repository.name).name for repository, _ in tables}
+        for tables in (histories.TABLES, histories.TUNED)
+    )
+
+    assert not unseen & tuned
+
+
+def test_joins_are_scored_only_on_databases_that_the_model_did_not_learn(tmp_path, monkeypatch):
+    def unseen(name):
+        (tmp_path / name).mkdir()
+        with closing(sqlite3.connect(tmp_path / name / f"{name}.db")) as database:
+            database.executescript("""
+                CREATE TABLE shop (id); CREATE TABLE sale (shop REFERENCES shop (id));
+                INSERT INTO shop VALUES (1), (2); INSERT INTO sale VALUES (1), (1);
+            """)
+        commit(tmp_path / name)
+        monkeypatch.setenv("GROUND_BENCH_DATA", str(tmp_path / name / "cache"))
+        return scoring.unseen(tmp_path, [(histories.Repository(name, "HEAD"), f"{name}.db")])
+
+    assert [each.references for each in unseen("Sales")] == [[(("sale", "shop"), ("shop", "id"))]]
+    with pytest.raises(SystemExit, match="trained on cinema"):
+        unseen("Cinema")
 
 
 def test_a_cell_is_wrong_if_more_than_its_spelling_changed():
