@@ -230,3 +230,21 @@ def test_a_masked_number_has_no_figures_and_no_false_drift(embedded, lake):
         (None,) * 3
     }
     assert embedded.diff("all.csv").figures == ()
+
+
+@pytest.mark.parametrize("by", ["query", "recipe"])
+def test_an_output_inherits_the_label_of_a_field_in_an_array(embedded, lake, tmp_path, by):
+    lines = (f'{{"id": {n}, "lines": [{{"code": "zqmark{n % 9}x{n}"}}]}}\n' for n in range(60))
+    (lake / "orders.jsonl").write_text("".join(lines))
+    embedded.crawl(lake)
+    embedded.label("orders.jsonl#lines", "code", "special")
+    query, output = "SELECT id, CONCAT(INFLATE(lines).code, id, '!') AS cut", tmp_path / "out.csv"
+
+    if by == "query":
+        embedded.query(f"{query} FROM data", "orders.jsonl", output)
+    else:
+        (recipe := tmp_path / "cut.recipe").write_text(f'[[step]]\ndo = "query"\ntext = "{query}"')
+        embedded.run_recipe(recipe, "orders.jsonl", output)
+
+    assert [column.label for column in embedded.dataset("out.csv").columns] == [None, "special"]
+    assert b"zqmark" not in stored(embedded, tmp_path / "catalog")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ground.catalog.core.operation import Client
 from ground.catalog.datasets.contents import script_content
-from ground.catalog.datasets.reads import dataset, script
+from ground.catalog.datasets.reads import dataset, datasets, script
 from ground.catalog.ingest.crawl import Crawl
 from ground.catalog.ingest.registering import register_content
 from ground.catalog.quality.discrepancies import discrepancies
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from ground.wrangling import Recipe
 
 Location = str | os.PathLike[str]
+
+PARTS_AT_ONCE = 20
 
 
 def recipe(client: Client, name: str, version: str | None = None) -> "Recipe":
@@ -80,7 +82,21 @@ def _labels_of(client: Client, file: str, part: str | None) -> dict[str, str]:
         known = client.call(dataset, canonical_uri(file) + (PART + part if part else ""))
     except (NotFound, Ambiguous):
         return {}
-    return {column.name: column.label for column in known.columns if column.label}
+    return _labels_with_arrays(client, known)
+
+
+def _labels_with_arrays(client: Client, known: Dataset) -> dict[str, str]:
+    """A dataset's labels by column. An array is cataloged as a part, and has any label in that."""
+    labels = {column.name: column.label for column in known.columns if column.label}
+    prefix = cursor = known.name + PART  # datasets are listed in order of name
+    while cursor.startswith(prefix):
+        page = client.call(datasets, limit=PARTS_AT_ONCE, cursor=cursor)
+        for part in (one for one in page if one.name.startswith(prefix)):
+            found = (one.label for one in client.call(dataset, part.id).columns if one.label)
+            if label := next(found, None):
+                labels[part.name.removeprefix(prefix)] = label
+        cursor = page.next or ""
+    return labels
 
 
 def run_recipe(
@@ -105,7 +121,8 @@ def run_recipe(
     file, part = locate_table(client, source, part)
     read = _catalog_file(client, file, part)
     run = wrangling.run_recipe(steps, file, output, part=part, guard=guard)
-    written = _catalog_file(client, run.output, None, inherited_labels(read, run))
+    labels = inherited_labels(_labels_with_arrays(client, read), run)
+    written = _catalog_file(client, run.output, None, labels)
     replays = wrangling.replay(steps, file, client.call(discrepancies, written.id), part=part)
     if _catalog_file(client, file, part).version != read.version:
         read, replays = replace(read, version=None), ()

@@ -1,6 +1,6 @@
 """Recording a recipe's runs: observed lineage, and the step that caused each discrepancy."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ground.catalog.core.context import Context
@@ -14,9 +14,10 @@ from ground.catalog.lineage.edges import VersionRef, drop_edge, put_edge
 from ground.catalog.lineage.label_propagation import carries_values
 from ground.catalog.metamodel.items import version_at
 from ground.model.credentials import code_without_secrets
-from ground.model.dataset import Dataset, content_version
+from ground.model.dataset import content_version
 from ground.model.errors import NotFound
 from ground.model.lineage import Link, Place, Role
+from ground.model.names import paths_overlap
 from ground.model.recipe import RecipeRun, RecordedRun, StepLineage
 from ground.model.script_lineage import STAR
 
@@ -70,11 +71,14 @@ def recipe_run(ctx: Context, name: str, version: str | None = None) -> RecordedR
     return run
 
 
-def inherited_labels(source: Dataset, run: RecipeRun) -> dict[str, str]:
+def inherited_labels(labels: Mapping[str, str], run: RecipeRun) -> dict[str, str]:
     """The labels that a run's output inherits. It is cataloged before its lineage exists."""
-    labels = {column.name: column.label for column in source.columns if column.label}
-    links = filter(carries_values, _links(run, {}))
-    return {link.target: labels[link.source] for link in links if link.source in labels}
+    return {
+        link.target: label
+        for link in filter(carries_values, _links(run, {}))
+        for column, label in labels.items()
+        if paths_overlap(link.source, column)
+    }
 
 
 def _resolve_place(ctx: Context, place: Place, type: str) -> Place:
