@@ -157,3 +157,15 @@ def test_tables_do_not_join_because_they_all_number_their_rows(catalog):
     declare(catalog, "cup/awards", "row_id title")
 
     assert found(catalog, "the largest capacity") == ["cup/stadiums", "cup/matches"]
+
+
+def test_a_late_page_of_a_faceted_search_has_the_hits_and_reasons_of_a_plain_one(embedded, lake):
+    for n in range(70):
+        (lake / f"t{n:02}.csv").write_text(f"refund_amount,c{n}\n1,2\n")
+    embedded.crawl(lake)
+    plain = embedded.search("refunds by shop", limit=70)
+
+    page = embedded.faceted_search("refunds by shop", limit=10, cursor="50")
+
+    assert list(page.hits) == plain[50:60]
+    assert all(hit.reasons for hit in page.hits)

@@ -59,8 +59,13 @@ def scope_of(tags: Sequence[str], kind: str | None) -> IndexQuery:
     return IndexQuery(conditions=tuple(map(parse_condition, tags)), kind=kind)
 
 
-def best_matches(ctx: Context, text: str, scope: IndexQuery, count: int) -> list[Hit]:
-    """The first `count` in a scope, best first. Raises LimitExceeded for a long text."""
+def best_matches(
+    ctx: Context, text: str, scope: IndexQuery, count: int, shown: int | None = None
+) -> list[Hit]:
+    """The first `count` in a scope, best first. Raises LimitExceeded for a long text.
+
+    If only the first `shown` will be shown, the others may come without their reasons.
+    """
     if len(text) > MAX_TEXT:
         raise LimitExceeded(f"A search may have at most {MAX_TEXT:,} characters.")
     index = searchable(ctx)
@@ -79,7 +84,8 @@ def best_matches(ctx: Context, text: str, scope: IndexQuery, count: int) -> list
         found = _merged(found, with_every_word(index, text, scope, count)) or lookup.despite_typos()
     # A question in a script that leaves no spaces looks like one name.
     if not is_name or not (found or text.isascii()) or model_of(ctx.settings):
-        found = _merged(found, relevant(ctx, index, text, scope, count)) or lookup.by_words()
+        ranked = relevant(ctx, index, text, scope, count, shown or count)
+        found = _merged(found, ranked) or lookup.by_words()
     return found[:count]
 
 
@@ -112,7 +118,7 @@ def faceted_search(
     scope = scope_of([*(tags or ()), *([f"{OWNER}={owner}"] if owner else ())], kind)
     if source is not None:
         scope = replace(scope, conditions=(*scope.conditions, Condition(SOURCE, "=", (source,))))
-    found = best_matches(ctx, text, scope, COUNTED_HITS + 1)
+    found = best_matches(ctx, text, scope, COUNTED_HITS + 1, cursor_offset(cursor) + limit)
     counted = found[:COUNTED_HITS]
     facets = sorted(_facets(counted), key=lambda f: (-f.count, f.value))
     hits = tuple(counted[cursor_offset(cursor) :][:limit])

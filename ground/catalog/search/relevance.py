@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from itertools import islice
 
 from ground.catalog.core.context import Context
 from ground.catalog.core.records.quality import FLAGGED
@@ -42,8 +42,10 @@ STATUSES = ("status=certified", "status=deprecated")
 _PLACES = {"name": "name", "folder": "folder", "columns": "column", "prose": "description or tag"}
 
 
-def relevant(ctx: Context, index: Index, text: str, scope: IndexQuery, count: int) -> list[Hit]:
-    """The first `count` hits for a question.
+def relevant(
+    ctx: Context, index: Index, text: str, scope: IndexQuery, count: int, shown: int
+) -> list[Hit]:
+    """The first `count` hits for a question. Those after the first `shown` may have no reasons.
 
     Each has some of its words, is close to it in meaning, or joins one of the best.
     """
@@ -67,8 +69,10 @@ def relevant(ctx: Context, index: Index, text: str, scope: IndexQuery, count: in
         _explained(each.candidate, concepts, _other_reasons(each))
         for each in sort_with_boosts(ranked, concepts, unhealthy)
     )
-    rest = (_explained(c, concepts) for c in found[CANDIDATES:] if c.hit.id not in pool.scored)
-    return list(islice((hit for hit in chain(hits, rest) if hit.reasons), count))
+    best = [hit for hit in hits if hit.reasons]
+    rest = (c for c in found[CANDIDATES:] if c.hit.id not in pool.scored)
+    best += (_explained(c, concepts) for c in islice(rest, max(0, shown - len(best))))
+    return [*best, *(c.hit for c in rest)][:count]
 
 
 @dataclass
