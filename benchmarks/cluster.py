@@ -59,7 +59,8 @@ def staffed(cluster: Cluster, workers: int, **worker: object) -> Iterator[Path]:
         amend(location, worker=worker)
         for number in range(workers):
             stack.enter_context(worker_process(location, cluster.folder / f"worker{number}.log"))
-        wait_for_workers(location, workers)
+        if workers:  # an empty group never settles
+            wait_for_workers(location, workers)
         yield location
 
 
